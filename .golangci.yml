@@ -1,0 +1,92 @@
+version: "2"
+
+run:
+  timeout: 10m
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - rowserrcheck
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  settings:
+    errcheck:
+      # Closing something that was only read has no failure worth handling.
+      exclude-functions:
+        - (io.Closer).Close
+        - (io.ReadCloser).Close
+        - (*database/sql.Rows).Close
+    staticcheck:
+      # ST1005 is off because many errors are sentences shown to people.
+      checks: [all, -ST1005, -ST1003, -QF1008]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      # Imports run one way; docs/architecture.md draws the layers.
+      rules:
+        pure:
+          files: ["**/proxy/wire/**", "**/proxy/policy/**", "**/proxy/risk/**", "**/migrations/**"]
+          list-mode: lax
+          allow: [toolgate/proxy/wire, toolgate/proxy/policy, toolgate/proxy/risk, toolgate/migrations]
+          deny:
+            - {pkg: toolgate, desc: pure packages import only each other}
+        models:
+          files: ["**/models/**"]
+          list-mode: lax
+          allow: [toolgate/proxy/wire, toolgate/proxy/policy, toolgate/proxy/risk]
+          deny:
+            - {pkg: toolgate/proxy, desc: models sits below the proxy}
+            - {pkg: toolgate/billing, desc: models sits below billing}
+        upstream-and-billing:
+          files: ["**/proxy/upstream/**", "**/billing/**"]
+          list-mode: lax
+          deny:
+            - {pkg: toolgate/proxy$, desc: the proxy imports these and not the reverse}
+        below-web:
+          files: ["**/proxy/**", "**/billing/**", "**/models/**"]
+          list-mode: lax
+          deny:
+            - {pkg: toolgate/web, desc: web sits on top}
+            - {pkg: toolgate/views, desc: only web renders views}
+        views:
+          files: ["**/views/**"]
+          list-mode: lax
+          deny:
+            - {pkg: toolgate/web, desc: web imports views and not the reverse}
+        ops:
+          files: ["**/web/ops/**"]
+          list-mode: lax
+          allow: [toolgate/web/ops]
+          deny:
+            - {pkg: toolgate/web, desc: operations know nothing of HTTP handlers}
+            - {pkg: toolgate/views, desc: operations render nothing}
+            - {pkg: github.com/labstack/echo, desc: operations know nothing of Echo}
+        echo:
+          files: ["$all", "!**/web/**"]
+          list-mode: lax
+          deny:
+            - {pkg: github.com/labstack/echo, desc: Echo types stay inside web}
+        sql:
+          files: ["$all", "!**/models/**", "!**/migrations/**"]
+          list-mode: lax
+          deny:
+            - {pkg: gorm.io, desc: all SQL lives in models}
+            - {pkg: database/sql, desc: all SQL lives in models}
+
+formatters:
+  enable:
+    - gofmt
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
