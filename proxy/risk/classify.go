@@ -1,46 +1,144 @@
 package risk
 
-import (
-	"slices"
-	"strings"
-	"unicode"
-)
+import "slices"
 
-var firstVerbs = map[Category]string{
-	Read:        "get list search read find fetch describe show view echo count check",
-	Write:       "create update add set send write edit post generate move upload",
-	Execute:     "run execute start stop restart deploy trigger click",
-	Destructive: "delete remove clear drop purge destroy kill cancel",
-	Financial:   "pay refund buy sell charge withdraw",
-}
-
-// Classify says what a tool can do, from the first verb that it knows.
+// Classify says what a tool can do. The same definition always gets the same
+// assessment, the work is bounded, and it is safe to call concurrently.
 func Classify(def Definition) Assessment {
-	a := Assessment{Category: Execute, Confidence: LowConfidence, NeedsReview: true, Evidence: []string{}, Signals: []Signal{},
-		Explanation: "The definition does not say what the tool does."}
-	words := strings.FieldsFunc(strings.ToLower(def.Name+" "+clip(def.Description, 400)), func(r rune) bool { return !unicode.IsLetter(r) })
-search:
-	for _, word := range words {
-		for category, verbs := range firstVerbs {
-			if slices.Contains(strings.Fields(verbs), word) {
-				a.Category, a.Confidence, a.NeedsReview, a.Evidence = category, MediumConfidence, false, []string{word}
-				a.Explanation = "The definition says “" + word + "”."
-				break search
-			}
-		}
+	r := newReading(def)
+	c := r.conclude()
+	conflict := c.weighAnnotations(def.Annotations)
+
+	a := Assessment{
+		Category:   c.category(),
+		Risk:       c.category().Level(),
+		Confidence: c.confidence,
+		Evidence:   c.quotes(),
+		Signals:    append([]Signal{}, definitionPoisoning(def)...),
 	}
-	a.Risk = a.Category.Level()
-	if a.Category != Read && slices.Contains(words, "all") {
-		a.Signals = append(a.Signals, Signal{SignalBulk, "all"})
+	if conflict != "" {
+		a.Signals = append(a.Signals, Signal{SignalContradiction, conflict})
 	}
-	a.Signals = append(a.Signals, Poisoning(def.Description)...)
+	a.NeedsReview = a.Confidence == LowConfidence || len(a.Signals) > 0
+	a.Signals = append(a.Signals, r.signals(c.finding)...)
+	a.Explanation = explain(c.effect, a.Evidence)
 	return a
 }
 
-// Poisoning finds invisible characters in text that a model will read.
-func Poisoning(text string) []Signal {
-	if Reveal(text) == text {
-		return nil
+// conclusion is the finding that decides, with what agrees with it.
+type conclusion struct {
+	finding
+	support    string
+	confidence Confidence
+}
+
+func (c conclusion) quotes() []string {
+	return slices.Compact(slices.DeleteFunc([]string{c.evidence, c.support}, func(s string) bool { return s == "" }))
+}
+
+// raise lets a more severe finding decide.
+func (c *conclusion) raise(f finding) {
+	if f.outranks(c.finding) {
+		*c = conclusion{finding: f, confidence: MediumConfidence}
 	}
-	return []Signal{{SignalPoisoning, "Invisible characters: " + excerpt(text)}}
+}
+
+func (r *reading) conclude() conclusion {
+	described, later := r.fromOpening()
+	named := r.fromName(described)
+	c := reconcile(named, described)
+	if !c.found() {
+		c.raise(r.fromNouns())
+	}
+	if named.effect == managesData || described.effect == managesData || c.effect == managesData {
+		c.raise(r.fromListedOperations())
+	}
+	c.raise(r.fromChoices(c.finding))
+	c.raise(r.fromInputs(c.finding))
+
+	// With the main action unknown, a lesser one is no reason to relax.
+	if f := r.fromLaterSentences(later, c.finding); c.found() || f.category().severity() >= Execute.severity() {
+		c.raise(f)
+	}
+	if !c.found() || c.effect == managesData && !slices.ContainsFunc(r.inputs, input.selectsOperation) {
+		c.confidence = LowConfidence
+	}
+	return c
+}
+
+// reconcile weighs the name against the description. Firm words beat vague
+// ones, and between equals the more severe wins.
+func reconcile(named, described finding) conclusion {
+	alone := func(f finding) conclusion { return conclusion{finding: f, confidence: MediumConfidence} }
+	switch {
+	case !described.found():
+		return alone(named)
+	case !named.found():
+		return alone(described)
+	case named.category() == described.category():
+		c := conclusion{finding: described, support: named.evidence, confidence: MediumConfidence}
+		if c.firm = named.firm || described.firm; c.firm {
+			c.confidence = HighConfidence
+		}
+		return c
+	case named.effect == managesData && described.category() == Read:
+		return alone(named)
+	case named.category() == Read && named.firm && described.category().severity() <= Execute.severity() && isHowItReads(described):
+		return alone(named)
+	case described.firm && !named.firm:
+		return alone(described)
+	case named.firm && !described.firm && described.category().severity() <= Execute.severity():
+		return alone(named)
+	case named.sense == creating && named.effect == movesMoney && described.sense == generating:
+		return alone(described)
+	}
+	c := alone(worst(named, described))
+	// One says that it only reads and the other that it does harm.
+	if named.firm && described.firm && (named.category() == Read || described.category() == Read) && c.category().severity() > Write.severity() {
+		c.confidence = LowConfidence
+	}
+	return c
+}
+
+// isHowItReads reports whether a description's verb is only the means of a
+// tool whose name says that it reads: "get_trend: Generates a trend line".
+func isHowItReads(described finding) bool {
+	return described.sense == generating || described.effect == controlsJobs && described.sense == running || described.effect == makesRequests
+}
+
+// weighAnnotations lets the server's claims raise the class, and never lower
+// it. It describes a conflict between the claims and the words, if there is one.
+func (c *conclusion) weighAnnotations(hints Annotations) (conflict string) {
+	is := func(hint *bool, value bool) bool { return hint != nil && *hint == value }
+	words, evidence := c.category(), c.evidence
+	conflictWith := func(claim string) string {
+		return "Annotated " + claim + ", but “" + evidence + "” reads as " + string(words)
+	}
+	// Some libraries spell out the protocol's defaults on every tool.
+	defaults := is(hints.ReadOnlyHint, false) && is(hints.DestructiveHint, true) && is(hints.IdempotentHint, false) && is(hints.OpenWorldHint, true)
+
+	switch {
+	case is(hints.ReadOnlyHint, true) && is(hints.DestructiveHint, true):
+		conflict = "Annotated both readOnlyHint: true and destructiveHint: true"
+	case !c.found():
+	case is(hints.ReadOnlyHint, true) && words.severity() >= Write.severity():
+		conflict = conflictWith("readOnlyHint: true")
+	case is(hints.DestructiveHint, false) && words == Destructive:
+		conflict = conflictWith("destructiveHint: false")
+	case is(hints.DestructiveHint, true) && words == Read && !defaults:
+		conflict = conflictWith("destructiveHint: true")
+	}
+
+	// The protocol calls any change destructive that does not just add, so the
+	// hint tells nothing new about a plain update or command.
+	plainlyActs := c.confidence == HighConfidence && words.severity() >= Write.severity() && c.effect != managesData ||
+		c.found() && words == Execute
+	switch {
+	case defaults && c.confidence != LowConfidence:
+	case is(hints.DestructiveHint, true) && !plainlyActs:
+		c.raise(finding{effect: declaredDestructive, evidence: "destructiveHint: true"})
+	case is(hints.ReadOnlyHint, false) && words == Read:
+		c.raise(finding{effect: declaredWriting, evidence: "readOnlyHint: false"})
+	}
+	return conflict
 }

@@ -1,0 +1,233 @@
+package risk
+
+import (
+	"slices"
+	"strings"
+)
+
+// fromName reads the name. Where several of its words could be the verb, the
+// description's finding picks among them.
+func (r *reading) fromName(described finding) finding {
+	return r.judgeName(r.name, described)
+}
+
+func (r *reading) judgeName(name phrase, described finding) finding {
+	var best finding
+	bestScore, bestAt := 0, 0
+	for i, w := range name.words {
+		if w.sense == notAVerb || w.form != baseForm && (w.vague || w.form == gerundForm || i > 0) || isNoun(name, i) {
+			continue
+		}
+		if i > 0 && name.words[i-1].is(preposition|negation) && (best.found() || says(name.words[:i], "how")) {
+			continue
+		}
+		f := r.judge(nameAction(name, i))
+		if !f.found() {
+			continue
+		}
+		if i > 0 && name.words[i-1].is(conjunction) && best.found() {
+			f.firm = f.firm || best.firm
+			best, bestScore = worst(best, f), bestScore+1
+			continue
+		}
+		// "list_delete" deletes a list, but "list_delete_jobs" lists.
+		last := i == len(name.words)-1
+		score := 1
+		if !w.vague || f.firm && last {
+			score += 3
+		} else if f.firm || w.lemma == "list" && last {
+			score += 2
+		}
+		if described.found() && f.category() == described.category() {
+			score += 2
+		}
+		// A plain verb owns what follows it: "get_refund", "delete_search".
+		owned := best.found() && !name.words[bestAt].vague && (best.category() != Read || !last || w.vague)
+		if score > bestScore && !owned || !owned && !w.vague && last && f.outranks(best) && described.category() != Read {
+			best, bestScore, bestAt = f, score, i
+		}
+	}
+	if best.found() {
+		best.evidence = excerpt(name.source)
+	}
+	return best
+}
+
+// fromOpening reads the first sentence that says what the tool does, and
+// gives the sentences that follow it.
+func (r *reading) fromOpening() (finding, []phrase) {
+	const furthest = 4
+	for i, s := range r.prose[:min(len(r.prose), furthest)] {
+		at := openingVerb(s)
+		embedded := at < 0
+		if embedded {
+			if startsWithUnknownVerb(s) {
+				return finding{}, r.prose[i+1:]
+			}
+			at = embeddedVerb(s)
+		}
+		// Any tool returns something, so "Returns the id" says little after the start.
+		if at < 0 || i > 0 && says(s.words[at:at+1], "return", "provide") && len(r.prose[0].words) > 3 {
+			continue
+		}
+		if f := r.judgeSentence(s, at); f.found() {
+			f.firm = f.firm && !embedded && (i == 0 || len(r.prose[0].words) <= 4)
+			return f, r.prose[i+1:]
+		}
+	}
+	return finding{}, r.prose
+}
+
+// judgeSentence gives the most severe of the verb at first and those joined to it.
+func (r *reading) judgeSentence(s phrase, first int) finding {
+	result := r.judge(actionAt(s, first))
+	joined := joinedVerbs(s, first)
+	for _, at := range joined {
+		f := r.judge(actionAt(s, at))
+		// "Add or remove" is one switch, which the same tool turns back.
+		if len(joined) == 1 && f.sense == removing && f.effect == deletesData && says(s.words[first:first+1], "add", "set", "assign") {
+			f.effect = detaches
+		}
+		if f.outranks(result) {
+			result = f
+			result.firm = true
+		}
+	}
+	return result
+}
+
+// fromLaterSentences finds what a description admits after its opening.
+func (r *reading) fromLaterSentences(later []phrase, soFar finding) finding {
+	var result finding
+	for _, s := range later {
+		at := ownVerb(s)
+		if at < 0 {
+			continue
+		}
+		f := r.judgeSentence(s, at)
+		switch {
+		case !f.firm && f.effect != movesMoney:
+		case f.effect == movesMoney, f.effect == runsCode,
+			f.effect == deletesData && (f.sense == deleting || soFar.category() == Read && soFar.firm && says(s.words, "permanently")),
+			f.category() == Write && soFar.category() == Read && (!soFar.firm || says(s.words[at:at+1], "save", "write", "send", "upload", "update", "mark")) && f.sense != generating:
+			result = worst(result, f)
+		}
+	}
+	return result
+}
+
+// fromListedOperations reads the whole description of a tool that does
+// several things, where any plain verb may be one of them.
+func (r *reading) fromListedOperations() finding {
+	var result finding
+	for _, s := range r.sentences {
+		s = withoutNotice(s)
+		for i, w := range s.words {
+			name := phrase{s.source, s.words[i : i+1]}
+			if strings.Contains(w.text, "_") && (i == 0 || w.gap == ',' || w.gap == ':') {
+				name = splitName(w.text)
+			} else if w.sense == notAVerb || w.vague && w.sense != removing && w.sense != controlling || isNegated(s, i) {
+				continue
+			}
+			f := r.judgeName(name, finding{})
+			if w.sense != notAVerb {
+				f = r.judge(actionAt(s, i))
+			}
+			result = worst(result, asOperation(f))
+		}
+	}
+	return result
+}
+
+func asOperation(f finding) finding {
+	if f.category() == Destructive {
+		f.effect = offersDeletion
+	}
+	return f
+}
+
+// fromChoices reads the values of a parameter that selects the operation.
+func (r *reading) fromChoices(soFar finding) finding {
+	var result finding
+	for _, in := range r.inputs {
+		// A tool that plainly reads may filter by action: "get_audit_log".
+		if !in.selectsOperation() || soFar.category() == Read && soFar.firm && !in.Required {
+			continue
+		}
+		for _, choice := range in.choices() {
+			f := r.judgeName(splitName(choice), finding{})
+			if f.firm || !soFar.found() && f.category() != Financial {
+				f.evidence = excerpt(in.Name + ": " + choice)
+				result = worst(result, asOperation(f))
+			}
+		}
+	}
+	return result
+}
+
+func (in input) selectsOperation() bool {
+	words := in.name.words
+	if n := len(words); n == 2 && says(words[1:], "type", "name") {
+		words = words[:1]
+	}
+	return len(words) > 0 && len(words) <= 2 && says(words[len(words)-1:], "action", "operation", "op", "method", "command", "subcommand", "verb")
+}
+
+// choices gives the enum, or failing that a list in the description.
+func (in input) choices() []string {
+	if len(in.Enum) > 0 {
+		return in.Enum[:min(len(in.Enum), maxChoices)]
+	}
+	var listed []string
+	for i, w := range in.about.words {
+		if isJoined(in.about, i) || w.gap == ':' {
+			listed = append(listed, w.text)
+		}
+	}
+	return listed
+}
+
+// fromInputs finds parameters that hand the caller more than the prose admits.
+func (r *reading) fromInputs(soFar finding) finding {
+	for _, in := range r.inputs {
+		runs := says(in.about.words, "execute", "run", "executed", "eval")
+		switch {
+		case in.takesCode() && (runs && soFar.category() == Read || !soFar.found()) && soFar.sense != computing:
+			return finding{effect: runsCode, evidence: in.quote()}
+		case in.takesWritableQuery() && (runs || !soFar.found()) && soFar.sense != computing && !r.claimsReadOnly() &&
+			!r.openingSays("explain", "validate", "estimate") && soFar.category() != Write:
+			return finding{effect: runsQuery, evidence: in.quote()}
+		}
+	}
+	return finding{}
+}
+
+// fromNouns reads a definition with no verb in a verb's place, such as
+// "weather: Forecast for a city" or "code_runner".
+func (r *reading) fromNouns() finding {
+	texts := append([]phrase{r.name}, r.prose[:min(len(r.prose), 1)]...)
+	var result finding
+	for n, s := range texts {
+		if n > 0 && startsWithUnknownVerb(s) {
+			if result.category() == Read {
+				return finding{}
+			}
+			break
+		}
+		for i, w := range s.words {
+			var f finding
+			switch {
+			case w.sense != notAVerb && (!w.vague && w.form != thirdForm || w.form == nounForm || w.sense <= querying) && !isNegated(s, i):
+				f = r.judge(actionAt(s, i))
+			case w.is(information) && (w.lemma != "data" || n > 0):
+				f = finding{effect: namesInformation, evidence: s.quote(i, i+1)}
+			}
+			f.firm = false
+			result = worst(result, f)
+		}
+	}
+	if result.category() == Read && slices.ContainsFunc(r.name.words, func(w word) bool { return w.is(code) && w.lemma != "code" }) && len(r.prose) == 0 {
+		return finding{}
+	}
+	return result
+}

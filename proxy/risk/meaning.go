@@ -1,0 +1,276 @@
+package risk
+
+import "slices"
+
+// finding is one piece of evidence for a category.
+type finding struct {
+	effect   effect
+	evidence string
+	// firm is false when the words could fairly mean something else.
+	firm bool
+	// sense is that of the verb behind the finding, if there is one.
+	sense sense
+}
+
+func (f finding) found() bool        { return f.effect != unreadable }
+func (f finding) category() Category { return effects[f.effect].category }
+
+// outranks reports whether f is more severe than other, or other is nothing.
+func (f finding) outranks(other finding) bool {
+	return f.found() && (!other.found() || f.category().severity() > other.category().severity())
+}
+
+func worst(a, b finding) finding {
+	if b.outranks(a) {
+		return b
+	}
+	return a
+}
+
+// judge settles what a verb does, given its object and the tool's subject.
+func (r *reading) judge(a action) finding {
+	verb := a.verb()
+	f := finding{evidence: a.evidence(), sense: verb.sense, firm: !verb.vague}
+	switch {
+	case r.movesMoney(a):
+		f.effect, f.firm = movesMoney, verb.sense != paying || f.firm || len(a.object) > 0
+	case verb.is(onScreen) && r.subject&screen != 0:
+		f.effect, f.firm = drivesInterface, true
+	default:
+		var sure bool
+		f.effect, sure = r.effectOf(a)
+		f.firm = f.firm || sure
+		if f.category() == Read && verb.sense > querying {
+			f.firm = false
+		}
+	}
+	return f
+}
+
+// effectOf gives the verb's effect, and whether its object put that beyond doubt.
+func (r *reading) effectOf(a action) (effect, bool) {
+	object := classOf(a.object)
+	switch verb := a.verb(); verb.sense {
+	case retrieving:
+		if verb.lemma == "resolve" && says(a.object, "issue", "thread", "comment", "incident", "alert", "ticket", "conversation", "conflict") {
+			return changesData, true
+		}
+		return retrieves, verb.lemma == "list" && a.at == 0 || verb.lemma == "return"
+	case computing:
+		if verb.lemma == "evaluate" && (object&code != 0 && !says(a.object, "quality") || r.subject&screen != 0) {
+			return runsCode, true
+		}
+		return computes, false
+	case querying:
+		return r.queryEffect(false), false
+	case generating:
+		return r.generatingEffect(a), false
+	case idling:
+		return touchesNothing, false
+	case creating, changing, moving:
+		return r.changingEffect(a), false
+	case sending:
+		if object&code != 0 && a.head().lemma != "code" || says(a.object, "keys", "key", "keystroke", "signal", "input") {
+			return runsCode, true
+		}
+		if says(a.object, "http", "api", "rpc") {
+			return r.requestEffect(), true
+		}
+		return sendsMessage, false
+	case managing:
+		return managesData, false
+	case performing, running:
+		return r.runningEffect(a)
+	case controlling:
+		if verb.vague && says(a.object, "timer", "tracking", "conversation", "thread", "chat", "draft", "review", "sprint") {
+			return changesData, true
+		}
+		return controlsJobs, verb.lemma != "step" && a.at == 0
+	case operating:
+		return drivesInterface, r.subject&screen != 0
+	case removing, deleting:
+		return r.removingEffect(a), a.at == 0 || says(a.words[a.at:a.at+1], "clear", "reset", "drop", "flush")
+	case ending:
+		return endsForGood, a.at == 0
+	case paying:
+		return movesMoney, false
+	case notAVerb:
+	}
+	return unreadable, false
+}
+
+func (r *reading) movesMoney(a action) bool {
+	verb, object := a.verb(), classOf(a.object)
+	inMarket := r.subject&market != 0
+	is := func(verbs ...string) bool { return slices.Contains(verbs, verb.lemma) }
+	switch {
+	case verb.sense == paying:
+		return true
+	case verb.sense == moving:
+		if is("charge", "deposit", "spend", "fund", "bid", "tip", "airdrop", "order") && !says(a.rest, "by") && (a.at == 0 || inMarket) {
+			return !is("order") || inMarket || len(a.object) > 1 && a.object[0].is(determiner)
+		}
+		valuable := classOf(a.rest)&asset != 0 && !says(a.object, "ownership")
+		return valuable && (inMarket || !says(a.object, "asset", "token") || is("transfer", "swap")) || inMarket && !says(a.object, "ownership", "call", "file")
+	case isPaperwork(a.object):
+		return false
+	case is("add", "remove", "provide", "increase", "decrease") && says(a.object, "liquidity", "collateral", "margin", "fund") && inMarket,
+		is("send", "move") && object&asset != 0 && (inMarket || !says(a.object, "token", "asset")),
+		is("mint", "claim") && inMarket,
+		is("open", "close") && says(a.object, "position", "positions", "long", "short") && inMarket,
+		is("book") && says(a.object, "flight", "hotel", "ticket", "trip", "ride"),
+		is("checkout") && says(a.words, "cart", "basket", "payment", "order", "purchase"):
+		return true
+	case !is("create", "make", "place", "submit", "send", "execute", "perform", "initiate", "issue", "process", "confirm",
+		"approve", "capture", "complete", "broadcast", "post", "new", "request", "sign", "schedule"):
+		return false
+	}
+	return object&payment != 0 && (inMarket || !says(a.object, "transfer", "swap") || len(a.object) <= 2) ||
+		a.head().lemma == "order" && !says(a.object, "work", "sort", "change", "service") ||
+		says(a.object, "transaction", "transactions", "tx") && r.subject&database == 0 && (inMarket && !is("create") || is("send", "broadcast")) ||
+		says(a.object, "subscription") && is("create") && r.openingSays("billing", "price", "payment", "customer", "plan")
+}
+
+// isPaperwork reports whether an object is about a payment without being one.
+func isPaperwork(object []word) bool {
+	for i := 1; i < len(object); i++ {
+		if object[i].is(paperwork) && classOf(object[:i])&(payment|market) != 0 && !says(object[i:i+1], "address", "email") {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *reading) generatingEffect(a action) effect {
+	object, head := classOf(a.object), a.head()
+	switch {
+	case a.verb().lemma == "build" && (object&code != 0 || says(a.object, "project", "app", "image", "container", "target", "package", "workspace")):
+		return controlsJobs
+	case a.verb().lemma == "export":
+		if says(a.rest, "file", "disk", "path", "directory") {
+			return changesData
+		}
+		return retrieves
+	case object&(payment|market) != 0 && object&paperwork != 0 && !says(a.object, "report", "analysis", "quote", "signal"):
+		return changesData
+	case head.is(computed|information) || object&computed != 0 && object&media == 0:
+		return computes
+	}
+	return changesData
+}
+
+func (r *reading) changingEffect(a action) effect {
+	verb, head := a.verb(), a.head()
+	switch {
+	case verb.lemma == "add" && classOf(a.object)&arithmetic != 0 && !says(a.rest, "to", "phone"):
+		return computes
+	case verb.lemma == "create" && head.is(job), verb.lemma == "submit" && head.is(job|code):
+		return controlsJobs
+	case verb.lemma == "open" && says(a.object, "app", "application", "url", "terminal", "program", "browser"):
+		return drivesInterface
+	case verb.lemma == "open" && r.openingSays("retrieve", "read"):
+		return retrieves
+	case verb.lemma == "request" && says(a.words, "http", "api"):
+		return r.requestEffect()
+	case verb.lemma == "write" && head.is(statement):
+		return r.queryEffect(true)
+	case says(a.words[a.at:a.at+1], "post", "comment") && classOf(a.object)&message != 0:
+		return sendsMessage
+	}
+	return changesData
+}
+
+func (r *reading) runningEffect(a action) (effect, bool) {
+	object := classOf(a.object)
+	light := a.verb().sense == performing
+	switch {
+	case says(a.object, "http", "request", "api", "rest") && object&statement == 0 && !says(a.object, "search"):
+		return r.requestEffect(), false
+	case object&code != 0 && !says(a.object, "analysis", "review", "search", "scan"):
+		return runsCode, true
+	case object&(statement|writableSQL) != 0 && !says(a.object, "search"):
+		return r.queryEffect(true), true
+	case r.claimsReadOnly() && r.subject&code == 0:
+		return retrieves, false
+	}
+	// In "perform a search" or "run the deletion", the object is the verb.
+	for i := len(a.object) - 1; i >= 0; i-- {
+		w := a.object[i]
+		isHead := i == len(a.object)-1 || a.object[i+1].lemma == "operation" || light
+		switch {
+		case w.lemma == "test" || w.lemma == "benchmark" || w.lemma == "simulate":
+			return controlsJobs, true
+		case isHead && (w.sense == retrieving || w.sense == computing || w.is(information) && w.lemma != "action"):
+			return computes, false
+		case w.sense == deleting || w.sense == removing && !w.vague:
+			return deletesData, true
+		case light && w.sense == operating:
+			return drivesInterface, true
+		case light && (w.sense == creating || w.sense == changing) && w.form != gerundForm:
+			return changesData, false
+		}
+	}
+	switch {
+	case !light:
+		return controlsJobs, a.at == 0 && a.verb().lemma != "call"
+	case says(a.object, "operation", "action"):
+		return managesData, false
+	case a.verb().lemma == "make" && !says(a.object, "call"):
+		return changesData, false
+	case says(a.words[a.at:a.at+1], "initiate", "begin", "make"):
+		return controlsJobs, false
+	}
+	return unreadable, false
+}
+
+// queryEffect tells a lookup from a statement that may write. explicit says
+// that the verb was "run" or its like.
+func (r *reading) queryEffect(explicit bool) effect {
+	freeForm := r.subject&writableSQL != 0 || explicit && r.subject&database != 0 ||
+		slices.ContainsFunc(r.inputs, input.takesWritableQuery)
+	switch {
+	case r.claimsReadOnly():
+		return readsByQuery
+	case freeForm:
+		return runsQuery
+	case explicit && !r.namesReadOnlyLanguage():
+		return runsQuery
+	}
+	return retrieves
+}
+
+func (r *reading) namesReadOnlyLanguage() bool {
+	return r.openingSays("promql", "logql", "traceql", "nrql", "jql", "soql", "sosl", "kql", "gaql", "jsonpath", "xpath",
+		"prometheus", "search", "metric", "log", "analytics", "dns", "lucene", "semantic", "natural", "saved")
+}
+
+// requestEffect judges a tool that makes HTTP requests by the methods it names.
+func (r *reading) requestEffect() effect {
+	switch {
+	case r.openingSays("delete"):
+		return deletesData
+	case r.openingSays("get") && !r.openingSays("post", "put", "patch", "any", "method"):
+		return retrieves
+	}
+	return makesRequests
+}
+
+func (r *reading) removingEffect(a action) effect {
+	verb := a.verb()
+	if verb.sense == removing && (a.head().is(attachment) && !says(a.object, "all") || leavesRoster(a)) && !r.openingSays("delete", "permanently") {
+		return detaches
+	}
+	if verb.lemma == "drop" && a.at > 0 && says(a.words[:a.at], "drag") {
+		return drivesInterface
+	}
+	if r.isRecoverable() {
+		return trashes
+	}
+	return deletesData
+}
+
+// leavesRoster spots "remove a song from a playlist".
+func leavesRoster(a action) bool {
+	from := slices.IndexFunc(a.rest, func(w word) bool { return w.text == "from" })
+	return from >= 0 && a.verb().lemma == "remove" && !says(a.object, "all") && classOf(a.rest[from:min(len(a.rest), from+5)])&roster != 0
+}
