@@ -1,0 +1,155 @@
+package policy
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"toolgate/proxy/policy/condition"
+	"toolgate/proxy/policy/document"
+)
+
+const (
+	maxSchemaDepth = 6
+	maxArguments   = 500
+	maxSchemaSteps = 10_000 // references can make a small schema describe a vast tree
+)
+
+// Argument is a value that a condition can read, as a tool's schema describes it.
+type Argument struct {
+	Path        string // such as args.address.city
+	Type        string // string, integer, number, boolean, array or object; "" if the schema is not clear
+	Description string
+	Required    bool
+	Enum        []string
+}
+
+// Arguments lists what an input schema describes, nested objects included, in
+// its own order. A schema that cannot be read describes nothing.
+func Arguments(inputSchema []byte) []Argument {
+	var arguments []Argument
+	var walk func(s *shape, path condition.Path, required bool)
+	walk = func(s *shape, path condition.Path, required bool) {
+		for _, name := range s.names {
+			if len(arguments) == maxArguments {
+				return
+			}
+			child, at := s.properties[name], append(slices.Clip(path), name)
+			needed := required && slices.Contains(s.required, name)
+			arguments = append(arguments, Argument{at.String(), child.typeName(), child.description, needed, child.enum})
+			walk(child, at, needed)
+		}
+	}
+	walk(readShape(inputSchema), nil, true)
+	return arguments
+}
+
+// shape is a JSON Schema with its references and alternatives folded in. It is
+// read leniently and in order, since servers' schemas are often not valid.
+type shape struct {
+	types, enum, required, names []string
+	description                  string
+	properties                   map[string]*shape
+}
+
+type shapeReader struct {
+	root  *document.Node
+	steps int
+}
+
+func readShape(schema []byte) *shape {
+	s := &shape{}
+	if root, err := document.ParseJSON(string(schema)); err == nil {
+		(&shapeReader{root: root}).fold(s, root, 0, true)
+	}
+	return s
+}
+
+func (r *shapeReader) fold(s *shape, n *document.Node, depth int, certain bool) {
+	if r.steps++; n == nil || n.Kind != document.Map || depth > maxSchemaDepth || r.steps > maxSchemaSteps {
+		return
+	}
+	s.types = append(s.types, scalarTexts(n.Get("type"))...)
+	s.enum = slices.Concat(s.enum, scalarTexts(n.Get("enum")), scalarTexts(n.Get("const")))
+	s.description = cmp.Or(s.description, strings.Join(scalarTexts(n.Get("description")), " "))
+	if certain {
+		s.required = append(s.required, scalarTexts(n.Get("required"))...)
+	}
+	if properties := n.Get("properties"); properties != nil {
+		for _, field := range properties.Fields {
+			r.fold(s.property(field.Key.Text), field.Value, depth+1, true)
+		}
+	}
+	if ref := n.Get("$ref"); ref != nil {
+		r.fold(s, r.resolve(ref.Text), depth+1, certain)
+	}
+	for _, key := range []string{"allOf", "anyOf", "oneOf"} {
+		for _, branch := range n.Get(key).Elements() {
+			r.fold(s, branch, depth, certain && key == "allOf")
+		}
+	}
+}
+
+func (r *shapeReader) resolve(ref string) *document.Node {
+	path, err := url.PathUnescape(ref)
+	if err != nil || !strings.HasPrefix(path, "#") {
+		return nil
+	}
+	return r.root.Get(pointerSteps(path[1:])...)
+}
+
+func scalarTexts(n *document.Node) (texts []string) {
+	for _, item := range n.Elements() {
+		if item.IsScalar() {
+			texts = append(texts, item.Text)
+		}
+	}
+	return texts
+}
+
+func (s *shape) property(name string) *shape {
+	if s.properties == nil {
+		s.properties = map[string]*shape{}
+	}
+	if s.properties[name] == nil {
+		s.names, s.properties[name] = append(s.names, name), &shape{}
+	}
+	return s.properties[name]
+}
+
+func (s *shape) typeName() string {
+	types := slices.Compact(slices.Sorted(slices.Values(s.types)))
+	types = slices.DeleteFunc(types, func(name string) bool { return name == "null" })
+	switch {
+	case len(types) == 1:
+		return types[0]
+	case slices.Equal(types, []string{"integer", "number"}):
+		return "number"
+	default:
+		return ""
+	}
+}
+
+// lacks reports whether a path's last key is missing from an object whose keys
+// the schema lists, and gives those keys.
+func (s *shape) lacks(path condition.Path) (siblings []string, lacks bool) {
+	for _, key := range path[:len(path)-1] {
+		if s = s.properties[key]; s == nil || len(s.names) == 0 {
+			return nil, false // a condition's shorter path is reported instead
+		}
+	}
+	if len(s.names) == 0 && len(s.types) == 0 || s.properties[path[len(path)-1]] != nil {
+		return nil, false
+	}
+	return slices.Sorted(slices.Values(s.names)), true
+}
+
+type schemaCache map[string]*shape
+
+func (c schemaCache) of(tool Tool) *shape {
+	if c[tool.Name] == nil {
+		c[tool.Name] = readShape(tool.InputSchema)
+	}
+	return c[tool.Name]
+}

@@ -1,0 +1,279 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"toolgate/proxy/policy/condition"
+	"toolgate/proxy/policy/document"
+)
+
+// Rules is all that governs one agent's calls to one server. Without a Policy
+// every call is denied; a Baseline is optional.
+type Rules struct{ Policy, Baseline *Policy }
+
+// Decision is the answer for one call, before its limits are charged.
+type Decision struct {
+	Verdict   Verdict
+	Rule      string       // a JSON pointer into the document
+	Line      int          // 0 where the rule is a key left out
+	Baseline  bool         // the rule is the baseline's
+	Reason    string       // a sentence for the model
+	Approvers []string     // the approver must be in every one of these groups
+	Charges   []Charge     // set unless denied
+	Observed  *Observation // set when observe mode kept a stricter verdict from holding
+	// Unknown says that the verdict depends on arguments that the call marks as
+	// unknown. Verdict is then Deny, and Rule the one that needed them.
+	Unknown bool
+}
+
+// Observation is what would have been decided but for observe mode.
+type Observation struct {
+	Verdict  Verdict
+	Rule     string
+	Line     int
+	Reason   string
+	Baseline bool
+	Unknown  bool
+}
+
+const (
+	missingReason = "The server's policy is missing, so every call is denied. Ask an admin to publish one."
+	allowedReason = "The policy allows this call."
+)
+
+// Decide judges a call. It is safe for concurrent use.
+func (r Rules) Decide(call Call) Decision {
+	if r.Policy == nil {
+		return Decision{Reason: missingReason}
+	}
+	if call.Kind == KindTool {
+		if d, withheld := r.withhold(call.Tool); withheld {
+			return d
+		}
+	}
+	j := judge{call: &call}
+	would := j.apply(r.Policy, false)
+	holds := r.Policy.enforce(would)
+	if r.Baseline != nil && holds.rank() > 0 {
+		base := j.apply(r.Baseline, true)
+		holds, would = tighten(holds, r.Baseline.enforce(base)), stricter(would, base)
+	}
+	if would.Verdict < holds.Verdict {
+		holds.Observed = &Observation{would.Verdict, would.Rule, would.Line, would.Reason, would.Baseline, would.Unknown}
+	}
+	return holds
+}
+
+// Try judges a call as if it were the first: a limit denies it only when it
+// could never fit. It suits tests and previews, which have no counters.
+func (r Rules) Try(call Call) Decision {
+	d := r.Decide(call)
+	for _, charge := range d.Charges {
+		if charge.Amount.LessThanOrEqual(charge.Max) {
+			continue
+		}
+		reason := charge.refusalReason(0)
+		if !charge.ObserveOnly {
+			return Decision{Rule: charge.Rule, Line: charge.Line, Baseline: charge.Baseline, Reason: reason}
+		}
+		d.Observed = &Observation{Rule: charge.Rule, Line: charge.Line, Baseline: charge.Baseline, Reason: reason}
+	}
+	return d
+}
+
+// Hides reports whether a tool is left out of tools/list.
+func (r Rules) Hides(tool Tool) bool {
+	_, withheld := r.withhold(tool)
+	return withheld
+}
+
+const holdRule = "/unreviewed"
+
+// withhold denies a hidden or held tool, whatever the mode.
+func (r Rules) withhold(tool Tool) (Decision, bool) {
+	for i, p := range [...]*Policy{r.Policy, r.Baseline} {
+		if p == nil {
+			continue
+		}
+		if by := p.planFor(tool).hiddenBy; by != nil {
+			reason := fmt.Sprintf("The tool %s is hidden by policy and cannot be called.", document.Excerpt(tool.Name))
+			return Decision{Rule: by.rule, Line: by.line, Baseline: i == 1, Reason: reason}, true
+		}
+	}
+	for i, p := range [...]*Policy{r.Policy, r.Baseline} {
+		// A baseline holds only if it says so, or no policy could ever allow.
+		if tool.Unreviewed && p != nil && (p.unreviewed == "hold" || p.unreviewed == "" && i == 0) {
+			reason := fmt.Sprintf("The tool %s is new or has changed, and is held until an admin reviews it.", document.Excerpt(tool.Name))
+			return Decision{Rule: holdRule, Line: p.holdLine, Baseline: i == 1, Reason: reason}, true
+		}
+	}
+	return Decision{}, false
+}
+
+// enforce gives what is left of a policy's decision in its mode.
+func (p *Policy) enforce(d Decision) Decision {
+	if !p.observing {
+		return d
+	}
+	for i := range d.Charges {
+		d.Charges[i].ObserveOnly = true
+	}
+	if d.Verdict == Allow {
+		return d
+	}
+	return Decision{
+		Verdict: Allow, Rule: "/mode", Line: p.modeLine, Baseline: d.Baseline, Charges: d.Charges,
+		Reason: "The policy is in observe mode, so the call goes on.",
+	}
+}
+
+// rank orders decisions from the strictest. A sure denial outranks an unknown.
+func (d *Decision) rank() int {
+	if d.Verdict == Deny && !d.Unknown {
+		return 0
+	}
+	return int(d.Verdict) + 1
+}
+
+func stricter(a, b Decision) Decision {
+	if b.rank() < a.rank() {
+		return b
+	}
+	return a
+}
+
+// tighten joins two decisions, with the approvers and charges of both.
+func tighten(a, b Decision) Decision {
+	d := stricter(a, b)
+	d.Approvers, d.Charges = nil, nil
+	if d.Verdict != Deny {
+		d.Approvers = addApprovers(a.Approvers, b.Approvers)
+		d.Charges = append(a.Charges, b.Charges...) //nolint:gocritic // a is not used again
+	}
+	return d
+}
+
+// judge applies documents to one call, and shares its parsed arguments among them.
+type judge struct {
+	call  *Call
+	input *condition.Input
+}
+
+func (j *judge) apply(p *Policy, baseline bool) Decision {
+	var pl *plan
+	switch j.call.Kind {
+	case KindTool:
+		pl = p.planFor(j.call.Tool)
+	case KindResource:
+		pl = p.planForSection(p.resources)
+	case KindPrompt:
+		pl = p.planForSection(p.prompts)
+	default:
+		pl = p.planForSection(nil)
+		if pl.verdict != Allow {
+			pl.verdict = Deny
+		}
+	}
+	d := j.ruling(pl.decider.place, pl.verdict, pl.reason(), addApprovers(nil, pl.approvers))
+	for _, e := range pl.entries {
+		for i := 0; i < len(e.when) && d.rank() > 0; i++ {
+			d = j.applyWhen(d, &e.when[i])
+		}
+	}
+	for _, e := range pl.entries {
+		for i := 0; i < len(e.limits) && d.rank() > 0; i++ {
+			d = j.applyLimit(d, e.limits[i], baseline)
+		}
+	}
+	d.Baseline = baseline
+	return d
+}
+
+// reason is the author's, unless it explains an action that was not stated.
+func (pl *plan) reason() string {
+	if pl.decider.states {
+		return pl.decider.reason
+	}
+	return ""
+}
+
+func (j *judge) applyWhen(d Decision, rule *whenRule) Decision {
+	switch holds, err := rule.test.Holds(j.conditionInput()); {
+	case err != nil:
+		return tighten(d, doubt(rule.place, "A policy condition could not be checked", err))
+	case !holds:
+		return d
+	}
+	met := j.ruling(rule.place, rule.verdict, rule.reason, rule.approvers)
+	if rule.reason == "" {
+		met.Reason = fmt.Sprintf("%s when %s.", strings.TrimSuffix(met.Reason, "."), strings.Join(strings.Fields(rule.test.Source), " "))
+	}
+	return tighten(d, met)
+}
+
+func (j *judge) applyLimit(d Decision, limit Limit, baseline bool) Decision {
+	limit.Baseline = baseline
+	amount, err := limit.amount(j)
+	if err != nil {
+		return tighten(d, doubt(place{limit.Rule, limit.Line}, "A budget could not count "+limit.Sum, err))
+	}
+	if d.Verdict != Deny {
+		d.Charges = append(d.Charges, Charge{Limit: limit, Amount: amount})
+	}
+	return d
+}
+
+func doubt(at place, what string, err error) Decision {
+	return Decision{
+		Rule: at.rule, Line: at.line, Unknown: errors.Is(err, condition.ErrUnknown),
+		Reason: fmt.Sprintf("%s, so the call is denied: %v.", what, err),
+	}
+}
+
+// ruling words a verdict, followed by the author's reason if there is one.
+func (j *judge) ruling(at place, verdict Verdict, reason string, approvers []string) Decision {
+	d := Decision{Verdict: verdict, Rule: at.rule, Line: at.line, Approvers: approvers}
+	switch verdict {
+	case Allow:
+		d.Reason = allowedReason
+		return d
+	case RequireApproval:
+		d.Reason = "A person must approve " + j.call.subject() + "."
+	default:
+		d.Reason = "The policy does not allow " + j.call.subject() + "."
+	}
+	if reason != "" {
+		d.Reason += " " + reason
+	}
+	return d
+}
+
+func (c *Call) subject() string {
+	switch c.Kind {
+	case KindTool:
+		return "calling " + document.Excerpt(c.Tool.Name)
+	case KindResource:
+		return "reading " + document.Excerpt(c.Name)
+	case KindPrompt:
+		return "using the prompt " + document.Excerpt(c.Name)
+	default:
+		return "the unknown method " + document.Excerpt(c.Name)
+	}
+}
+
+func (j *judge) conditionInput() *condition.Input {
+	if j.input == nil {
+		c := j.call
+		j.input = &condition.Input{
+			Name: c.Name, Category: string(c.Tool.Category), Risk: string(c.Tool.Risk), Signals: c.Tool.Signals,
+			Agent: c.Agent, Email: c.Member.Email, Groups: c.Member.Groups, Now: c.Now,
+			Args: c.Args, ArgsUnknown: c.ArgsUnknown, MaskedValue: c.MaskedValue,
+		}
+		if c.Kind == KindTool {
+			j.input.Name = c.Tool.Name
+		}
+	}
+	return j.input
+}

@@ -1,0 +1,233 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"toolgate/proxy/policy/document"
+	"toolgate/proxy/risk"
+)
+
+// The actions of a ToolRule beyond the verdicts.
+const (
+	ActionHide    = "hide"
+	ActionInherit = "inherit"
+)
+
+// RateLimit is a rate limit as a form shows it.
+type RateLimit struct {
+	Max    int64
+	Window time.Duration
+	Per    Scope // "" is written as PerAgent
+}
+
+// ToolRule is what a tool's or a category's own entry states, as a form shows it.
+type ToolRule struct {
+	Action    string // allow, deny, require_approval, hide or inherit
+	Reason    string
+	RateLimit *RateLimit // the first, where the entry has several; nil removes them all
+}
+
+// edit applies a change to stored text. The result compiles and has `tools`, so
+// Load never takes it for the hide-only form. Its tests are left for Load.
+func edit(text string, change func(*document.Editor) error) (string, error) {
+	doc, _, err := parseAndCompile(text)
+	if err != nil {
+		return "", err
+	}
+	e := document.Edit(doc)
+	if err := change(e); err != nil {
+		return "", err
+	}
+	if e.Get("tools") == nil {
+		e.Set(document.NewMap(), "tools")
+	}
+	if text, err = e.Result(); err != nil {
+		return "", err
+	}
+	if _, err := Compile(text); err != nil {
+		return "", err
+	}
+	return text, nil
+}
+
+// SetToolRule writes a tool's own entry, and keeps its `when` and `budget`.
+// Hiding leaves the entry as it is; any other action takes the name out of
+// `hide`, though a pattern there may still hide the tool.
+func SetToolRule(text, tool string, rule ToolRule) (string, error) {
+	return edit(text, func(e *document.Editor) error {
+		path, err := toolPath(e, tool)
+		if err != nil {
+			return err
+		}
+		isTool := func(n *document.Node) bool { return namesTool(n, tool) }
+		if rule.Action == ActionHide {
+			if !slices.ContainsFunc(e.Get("hide").Elements(), isTool) {
+				e.Append(document.NewString(Literal(tool)), "hide")
+			}
+			return nil
+		}
+		for i, name := range slices.Backward(e.Get("hide").Elements()) {
+			if isTool(name) {
+				e.DeleteElement(i, "hide")
+			}
+		}
+		return setEntry(e, path, rule)
+	})
+}
+
+// SetCategoryRule writes a category's entry, and keeps its `when` and `budget`.
+func SetCategoryRule(text string, category risk.Category, rule ToolRule) (string, error) {
+	if !category.Valid() {
+		return "", fmt.Errorf("%q is not a category; use one of %s", category, strings.Join(categoryNames(), ", "))
+	}
+	if rule.Action == ActionHide {
+		return "", errors.New("a category cannot be hidden; deny it, or hide its tools by name")
+	}
+	return edit(text, func(e *document.Editor) error { return setEntry(e, []string{"categories", string(category)}, rule) })
+}
+
+// SetDefault writes the verdict for what no entry decides.
+func SetDefault(text string, verdict Verdict) (string, error) {
+	return setWord(text, "default", verdict.String())
+}
+
+// SetMode switches between observing and enforcing.
+func SetMode(text string, observe bool) (string, error) {
+	if observe {
+		return setWord(text, "mode", "observe")
+	}
+	return setWord(text, "mode", "enforce")
+}
+
+func setWord(text, key, word string) (string, error) {
+	return edit(text, func(e *document.Editor) error {
+		e.Set(document.NewString(word), key)
+		return nil
+	})
+}
+
+func namesTool(n *document.Node, tool string) bool {
+	name, exact := parsePattern(n.Text).name()
+	return exact && name == tool
+}
+
+// toolPath finds a tool's entry under the author's spelling of its name.
+func toolPath(e *document.Editor, tool string) ([]string, error) {
+	if tool == "" || !utf8.ValidString(tool) {
+		return nil, errors.New("a tool's name must be UTF-8 text, and not empty")
+	}
+	if tools := e.Get("tools"); tools != nil {
+		for _, field := range tools.Fields {
+			if namesTool(field.Key, tool) {
+				return []string{"tools", field.Key.Text}, nil
+			}
+		}
+	}
+	return []string{"tools", Literal(tool)}, nil
+}
+
+func below(path []string, keys ...string) []string { return slices.Concat(path, keys) }
+
+func setEntry(e *document.Editor, path []string, rule ToolRule) error {
+	var verdict Verdict
+	if rule.Action == ActionInherit {
+		e.Delete(below(path, "action")...)
+	} else if err := verdict.UnmarshalText([]byte(rule.Action)); err != nil {
+		return fmt.Errorf("an action is allow, deny, require_approval, hide or inherit, not %q", rule.Action)
+	} else {
+		e.Set(document.NewString(rule.Action), below(path, "action")...)
+	}
+	if verdict != RequireApproval {
+		e.Delete(below(path, "approvers")...)
+	}
+	old := e.Get(below(path, "reason")...)
+	if reason := strings.TrimSpace(rule.Reason); reason == "" {
+		e.Delete(below(path, "reason")...)
+	} else if old == nil || strings.TrimSpace(old.Text) != reason {
+		e.Set(document.NewString(reason), below(path, "reason")...)
+	}
+	setRateLimit(e, below(path, "rate_limit"), rule.RateLimit)
+	// An empty entry would still lift `default: deny`.
+	if entry := e.Get(path...); entry != nil && len(entry.Fields) == 0 {
+		e.Delete(path...)
+	}
+	return nil
+}
+
+func setRateLimit(e *document.Editor, path []string, limit *RateLimit) {
+	if limit == nil {
+		e.Delete(path...)
+		return
+	}
+	if n := e.Get(path...); n != nil && len(n.Items) > 0 {
+		path = below(path, "0")
+	}
+	wanted, n := limit.node(), e.Get(path...)
+	var old Limit
+	if n != nil {
+		newCompiler(nil).rate(&old, n)
+	}
+	// Only what differs is written, which keeps the author's spelling, counter and reason.
+	differs := map[string]bool{"max": old.Max.IntPart() != limit.Max, "window": old.Window != limit.Window, "per": string(old.Per) != wanted.Get("per").Text}
+	for _, field := range wanted.Fields {
+		if !differs[field.Key.Text] {
+			continue
+		}
+		if n == nil || n.Kind != document.Map {
+			e.Set(wanted, path...)
+			return
+		}
+		e.Set(field.Value, below(path, field.Key.Text)...)
+	}
+}
+
+func (l RateLimit) node() *document.Node {
+	if l.Per == "" {
+		l.Per = PerAgent
+	}
+	return document.NewInlineMap().With("max", document.NewNumber(strconv.FormatInt(l.Max, 10))).
+		WithText("window", FormatWindow(l.Window)).WithText("per", string(l.Per))
+}
+
+// ToolRule gives what a tool's own entry states.
+func (p *Policy) ToolRule(tool string) ToolRule {
+	if p == nil {
+		return ToolRule{Action: ActionInherit}
+	}
+	e := p.exact[tool]
+	rule := e.form()
+	if p.hidden[tool] != nil {
+		rule.Action = ActionHide
+	} else if e != nil && !e.states && e.reason == "" && len(e.when)+len(e.limits) == 0 && p.fallback.verdict == Deny && len(p.categories)+len(p.globs) == 0 {
+		rule.Action = Allow.String() // a bare name in an allowlist; saving "inherit" would remove it
+	}
+	return rule
+}
+
+// CategoryRule gives what a category's entry states.
+func (p *Policy) CategoryRule(category risk.Category) ToolRule {
+	if p == nil {
+		return ToolRule{Action: ActionInherit}
+	}
+	return p.categories[category].form()
+}
+
+func (e *entry) form() ToolRule {
+	rule := ToolRule{Action: ActionInherit}
+	if e == nil {
+		return rule
+	}
+	if rule.Reason = e.reason; e.states {
+		rule.Action = e.verdict.String()
+	}
+	if len(e.limits) > 0 && e.limits[0].Sum == "" {
+		rule.RateLimit = &RateLimit{e.limits[0].Max.IntPart(), e.limits[0].Window, e.limits[0].Per}
+	}
+	return rule
+}

@@ -1,0 +1,102 @@
+package policy
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"toolgate/proxy/policy/condition"
+)
+
+// Scope says who shares a limit's counter.
+type Scope string
+
+// The scopes.
+const (
+	PerSession Scope = "session"
+	PerAgent   Scope = "agent"
+	PerTeam    Scope = "team"
+)
+
+// Limit is a rate limit or a budget.
+type Limit struct {
+	Per      Scope
+	Window   time.Duration
+	Max      decimal.Decimal
+	Sum      string // the argument that a budget adds up; "" for a rate
+	Rule     string
+	Line     int
+	Baseline bool
+	Reason   string
+	Counter  string // the name under which limits share a counter, if any
+
+	entry   string        // the pointer of the entry that holds it
+	amounts *amountSource // nil for a rate
+}
+
+type amountSource struct {
+	path      condition.Path
+	ifMissing *decimal.Decimal
+}
+
+// oneCall is never changed: decimals are immutable.
+var oneCall = decimal.NewFromInt(1)
+
+// String words the limit, as in "10 calls a minute for each agent".
+func (l Limit) String() string {
+	what, who := "calls", "each "+string(l.Per)
+	if l.Sum != "" {
+		what = "of " + l.Sum
+	} else if l.Max.Equal(oneCall) {
+		what = "call"
+	}
+	if l.Per == PerTeam {
+		who = "the whole team"
+	}
+	return fmt.Sprintf("%s %s %s for %s", l.Max, what, everyWindow(l.Window), who)
+}
+
+// CounterKey names the limit's counter within a team. It leaves out the max,
+// the position and the policy, so that publishing does not reset a count.
+func (l Limit) CounterKey(serverID, agentID, sessionID string) string {
+	sum := l.Sum
+	entry := l.entry
+	if l.Counter != "" {
+		serverID, entry = "", ""
+		if sum != "" {
+			sum = "sum" // tools may call the shared amount by different names
+		}
+	}
+	if l.Per != PerSession {
+		sessionID = ""
+	}
+	if l.Per == PerTeam {
+		agentID = ""
+	}
+	text := binary.AppendVarint(make([]byte, 0, 256), int64(l.Window))
+	for _, part := range [...]string{l.Counter, serverID, entry, string(l.Per), sum, agentID, sessionID} {
+		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
+	}
+	digest := sha256.Sum256(text)
+	return base64.RawURLEncoding.EncodeToString(digest[:18])
+}
+
+func (l Limit) amount(j *judge) (decimal.Decimal, error) {
+	if l.amounts == nil {
+		return oneCall, nil
+	}
+	amount, err := j.conditionInput().Amount(l.amounts.path)
+	switch {
+	case errors.Is(err, condition.ErrMissing) && l.amounts.ifMissing != nil:
+		return *l.amounts.ifMissing, nil
+	case amount.IsNegative():
+		return amount, errors.New("it is negative")
+	default:
+		return amount, err
+	}
+}

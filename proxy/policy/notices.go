@@ -1,0 +1,132 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"toolgate/proxy/policy/condition"
+	"toolgate/proxy/policy/document"
+)
+
+// noticeNames points out names and patterns that fit none of the server's tools.
+func (c *compiler) noticeNames(p *Policy, tools []Tool) {
+	if tools == nil {
+		return
+	}
+	known := toolsByName(tools)
+	names := slices.Sorted(maps.Keys(known))
+	for _, entries := range []map[string]*entry{p.hidden, p.exact} {
+		for _, name := range slices.Sorted(maps.Keys(entries)) {
+			if _, exists := known[name]; !exists && c.HasRoomForNotices() {
+				c.Notice(c.nodes[entries[name].rule], "the server has no tool %s%s", document.Excerpt(name), suggestName(name, names))
+			}
+		}
+	}
+	for _, glob := range slices.Concat(p.hiddenGlobs, p.globs) {
+		if !slices.ContainsFunc(names, func(name string) bool { return glob.pattern.matches([]rune(name)) }) {
+			at := c.nodes[glob.rule]
+			c.Notice(at, "the pattern %s matches none of the server's tools", document.Excerpt(at.Text))
+		}
+	}
+}
+
+func suggestName(name string, names []string) string {
+	// Clients and the team's hub show a tool behind its server's name.
+	for i := 1; i < len(name); i++ {
+		if _, found := slices.BinarySearch(names, name[i:]); found && (strings.HasSuffix(name[:i], "__") || strings.ContainsRune("./:", rune(name[i-1]))) {
+			return fmt.Sprintf("; did you mean %q? A policy uses the server's own names, with no prefix", name[i:])
+		}
+	}
+	if nearest, near := document.Nearest(name, names); near {
+		return fmt.Sprintf("; did you mean %q?", nearest)
+	}
+	return ""
+}
+
+func (c *compiler) noticeRules(p *Policy, root *document.Node, opts Options) {
+	if root.Get("default") == nil && !opts.Baseline {
+		c.Notice(root, "`default` is left out, so anything that no rule covers is allowed; write `default: deny` to allow only what is listed")
+	}
+	if p.fallback.verdict == Deny && opts.Baseline {
+		c.Notice(root.Get("default"), "with `default: deny`, the baseline denies on every server whatever it does not list")
+	} else if p.fallback.verdict == Deny && p.resources == nil && p.prompts == nil {
+		c.Notice(root.Get("default"), "resources and prompts follow `default`, so they are denied; add `resources: {action: allow}` and `prompts: {action: allow}` to let them through")
+	}
+	if p.observing {
+		c.Notice(root.Get("mode"), "in observe mode these rules are recorded and not enforced, apart from `hide` and `unreviewed`")
+	}
+	governed := map[*entry][]Tool{}
+	for _, tool := range opts.Tools {
+		if pl := p.planFor(tool); pl.hiddenBy == nil {
+			for _, e := range pl.entries {
+				governed[e] = append(governed[e], tool)
+			}
+		}
+	}
+	schemas := schemaCache{}
+	counters := map[string]Limit{}
+	for _, e := range p.entries() {
+		for _, w := range e.when {
+			if w.test.MatchesSQL {
+				c.Notice(c.nodes[w.rule], "matching text in SQL is no protection: comments, case and functions get around it; give the server a database user that can do only what you mean to allow")
+			}
+			c.noticeArguments(w.rule, w.test.Reads, governed[e], schemas)
+		}
+		for _, l := range e.limits {
+			c.noticeLimit(l, counters)
+			if l.amounts != nil {
+				c.noticeArguments(l.Rule, []condition.Path{l.amounts.path}, governed[e], schemas)
+			}
+		}
+	}
+}
+
+// entries lists every entry that may hold rules, in the text's order.
+func (p *Policy) entries() []*entry {
+	all := slices.Concat(slices.Collect(maps.Values(p.exact)), p.globs, slices.Collect(maps.Values(p.categories)), []*entry{p.allTools, p.resources, p.prompts})
+	all = slices.DeleteFunc(all, func(e *entry) bool { return e == nil })
+	slices.SortFunc(all, func(a, b *entry) int {
+		if a.line != b.line {
+			return a.line - b.line
+		}
+		return strings.Compare(a.rule, b.rule)
+	})
+	return all
+}
+
+func (c *compiler) noticeLimit(l Limit, counters map[string]Limit) {
+	at := c.nodes[l.Rule]
+	if l.Per == PerSession && at.Get("per") == nil {
+		c.Notice(at, "this limit counts for each session, and an agent that reconnects starts a new one; write it with `per: agent` to count across sessions")
+	}
+	if first, named := counters[l.Counter]; !named {
+		counters[l.Counter] = l
+	} else if l.Counter != "" && first.CounterKey("", "", "") != l.CounterKey("", "", "") {
+		c.Notice(at, "the counter %s has another window, scope or kind on line %d, so the two limits count apart", document.Excerpt(l.Counter), first.Line)
+	}
+}
+
+// noticeArguments names the tools whose schemas lack what a rule reads.
+func (c *compiler) noticeArguments(rule string, reads []condition.Path, tools []Tool, schemas schemaCache) {
+	const shown = 5
+	for _, path := range reads {
+		var lacking []string
+		hint := ""
+		for _, tool := range tools {
+			if siblings, lacks := schemas.of(tool).lacks(path); lacks {
+				lacking = append(lacking, document.Excerpt(tool.Name))
+				if hint == "" && len(lacking) <= shown {
+					hint = suggestName(path[len(path)-1], siblings)
+				}
+			}
+		}
+		if len(lacking) > shown {
+			lacking = append(lacking[:shown], fmt.Sprintf("and %d more", len(lacking)-shown))
+		}
+		if len(lacking) > 0 {
+			c.Notice(c.nodes[rule], "this rule reads %s, which is not in the input schema of %s%s", path, strings.Join(lacking, ", "), hint)
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"toolgate/proxy/risk"
+)
+
+const (
+	maxPlans       = 16_384
+	maxPlannedName = 256
+)
+
+// plan is the part of a policy that bears on one tool, resource or prompt.
+type plan struct {
+	hiddenBy  *entry
+	decider   *entry // where the action comes from
+	verdict   Verdict
+	approvers []string
+	entries   []*entry // all that match, most specific first
+}
+
+type planKey struct {
+	name     string
+	category risk.Category
+}
+
+// planCache spares a call the walk over every pattern. Callers choose the
+// names, so it is bounded.
+type planCache struct {
+	mu    sync.RWMutex
+	plans map[planKey]*plan
+}
+
+func (p *Policy) planFor(tool Tool) *plan {
+	key, cache := planKey{tool.Name, tool.Category}, &p.plans
+	cache.mu.RLock()
+	found := cache.plans[key]
+	cache.mu.RUnlock()
+	if found != nil {
+		return found
+	}
+	found = p.makePlan(tool)
+	if len(key.name) <= maxPlannedName {
+		key.name = strings.Clone(key.name)
+		cache.mu.Lock()
+		if cache.plans == nil || len(cache.plans) >= maxPlans {
+			cache.plans = map[planKey]*plan{}
+		}
+		cache.plans[key] = found
+		cache.mu.Unlock()
+	}
+	return found
+}
+
+func (p *Policy) makePlan(tool Tool) *plan {
+	name := []rune(tool.Name)
+	made := &plan{hiddenBy: p.hidden[tool.Name]}
+	for _, glob := range p.hiddenGlobs {
+		if made.hiddenBy == nil && glob.pattern.matches(name) {
+			made.hiddenBy = glob
+		}
+	}
+	exact := p.exact[tool.Name]
+	made.add(exact)
+	for _, glob := range p.globs {
+		if !glob.pattern.matches(name) {
+			continue
+		}
+		// Patterns are sorted strictest first among equals; each one's approvers count.
+		if first := made.decider; first != nil && first != exact && glob.states && len(glob.pattern) == len(first.pattern) {
+			made.approvers = addApprovers(made.approvers, glob.approvers)
+		}
+		made.add(glob)
+	}
+	made.add(p.categories[tool.Category])
+	made.add(p.allTools)
+	if made.decider == nil && exact != nil && p.fallback.verdict == Deny {
+		made.decider, made.verdict = exact, Allow
+	}
+	return made.orElse(&p.fallback)
+}
+
+func (p *Policy) planForSection(section *entry) *plan {
+	made := &plan{}
+	made.add(section)
+	return made.orElse(&p.fallback)
+}
+
+func (pl *plan) add(e *entry) {
+	if e == nil {
+		return
+	}
+	pl.entries = append(pl.entries, e)
+	if pl.decider == nil && e.states {
+		pl.decider, pl.verdict, pl.approvers = e, e.verdict, e.approvers
+	}
+}
+
+func (pl *plan) orElse(fallback *entry) *plan {
+	if pl.decider == nil {
+		pl.decider, pl.verdict = fallback, fallback.verdict
+	}
+	return pl
+}
+
+// addApprovers never writes to the slice it is given, which calls share.
+func addApprovers(groups, more []string) []string {
+	for _, group := range more {
+		if !slices.Contains(groups, group) {
+			groups = append(slices.Clip(groups), group)
+		}
+	}
+	return groups
+}

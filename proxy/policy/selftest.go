@@ -1,0 +1,113 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/proxy/policy/document"
+	"toolgate/proxy/risk"
+)
+
+// test is one item of a document's `tests`.
+type test struct {
+	at     *document.Node
+	name   string
+	call   Call // with the tool's category only if the test states it
+	expect Verdict
+	rule   string
+}
+
+func (c *compiler) test(n *document.Node, _ string) {
+	const what = "a test"
+	if !c.Keys(n, what, "name", "tool", "resource", "prompt", "category", "args", "agent", "member", "now", "expect", "rule") || !c.Require(n, what, "expect") {
+		return
+	}
+	t := test{at: n, name: c.Text(n.Get("name"), "name"), expect: c.verdict(n.Get("expect"), "expect"), rule: c.Text(n.Get("rule"), "rule")}
+	subjects := 0
+	for kind, key := range testSubjects() {
+		if subject := n.Get(key); subject != nil {
+			t.call.Kind, t.call.Name = Kind(kind), c.name(subject, key)
+			subjects++
+		}
+	}
+	if subjects != 1 {
+		c.Problem(n, "a test names exactly one tool, resource or prompt")
+	}
+	t.call.Tool.Category = risk.Category(c.Word(n.Get("category"), "category", categoryNames()...))
+	t.call.Agent = c.Text(n.Get("agent"), "agent")
+	if args := n.Get("args"); len(c.Fields(args, "args")) > 0 {
+		if t.call.Args = []byte(args.JSON()); !jsontext.Value(t.call.Args).IsValid() {
+			c.Problem(args, "write the numbers in args as JSON does, and put anything else in quotes")
+		}
+	}
+	if member := n.Get("member"); member != nil && c.Keys(member, "member", "email", "groups") {
+		t.call.Member.Email = c.Text(member.Get("email"), "email")
+		for _, group := range member.Get("groups").Elements() {
+			t.call.Member.Groups = append(t.call.Member.Groups, c.name(group, "a group"))
+		}
+	}
+	if now := n.Get("now"); now != nil {
+		var err error
+		if t.call.Now, err = time.Parse(time.RFC3339, strings.Replace(strings.TrimSpace(now.Text), " ", "T", 1)); err != nil {
+			c.Problem(now, "now must be a time with its zone, such as 2027-01-04T09:30:00Z, not %s", now.Describe())
+		}
+	}
+	c.tests = append(c.tests, t)
+}
+
+// testSubjects gives the key that names each Kind in a test.
+func testSubjects() []string {
+	return []string{KindTool: "tool", KindResource: "resource", KindPrompt: "prompt"}
+}
+
+// ToolNamed describes a tool of which only the name, and perhaps the category, is known.
+func ToolNamed(name string, category risk.Category) Tool {
+	if category == "" {
+		category = risk.Classify(risk.Definition{Name: name}).Category
+	}
+	return Tool{Name: name, Category: category, Risk: category.Level()}
+}
+
+// runTests tests the document alone, as if enforced and with every tool reviewed.
+func (c *compiler) runTests(p *Policy, opts Options) {
+	known := toolsByName(opts.Tools)
+	for _, t := range c.tests {
+		call, label := t.call, ""
+		if call.Now.IsZero() {
+			call.Now = opts.Now
+		}
+		if call.Kind == KindTool {
+			tool, listed := known[call.Name]
+			if stated := call.Tool.Category; !listed || stated != "" && stated != tool.Category {
+				signals := tool.Signals
+				tool = ToolNamed(call.Name, stated)
+				tool.Signals = signals
+			}
+			tool.Unreviewed = false
+			call.Tool, label = tool, fmt.Sprintf(" (category %s)", tool.Category)
+		}
+		d := Rules{Policy: p}.Try(call)
+		if would := d.Observed; would != nil {
+			d = Decision{Verdict: would.Verdict, Rule: would.Rule, Reason: would.Reason}
+		}
+		label = document.Excerpt(cmp.Or(t.name, call.Name)) + label
+		switch {
+		case d.Verdict != t.expect:
+			c.Problem(t.at, "the test %s expects %s, but %s gives %s: %s", label, t.expect, d.Rule, d.Verdict, d.Reason)
+		case t.rule != "" && t.rule != d.Rule:
+			c.Problem(t.at, "the test %s expects the rule %s, but %s decides", label, t.rule, d.Rule)
+		}
+	}
+}
+
+func toolsByName(tools []Tool) map[string]Tool {
+	known := make(map[string]Tool, len(tools))
+	for _, tool := range tools {
+		known[tool.Name] = tool
+	}
+	return known
+}

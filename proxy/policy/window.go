@@ -1,0 +1,154 @@
+package policy
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/shopspring/decimal"
+)
+
+const (
+	bucketsPerWindow = 60
+	windowFormat     = 1
+)
+
+// Window is a sliding counter; the zero value is empty. Charges within one
+// sixtieth of the window share a bucket, which counts until a whole window after
+// its last charge. So room never returns early, and at most a sixtieth late.
+type Window struct {
+	buckets []bucket // oldest first
+	total   decimal.Decimal
+}
+
+type bucket struct {
+	last   int64 // Unix nanoseconds
+	amount decimal.Decimal
+}
+
+func (b bucket) expiry(window time.Duration) time.Time { return time.Unix(0, b.last).Add(window).UTC() }
+
+func sameBucket(a, b int64, window time.Duration) bool {
+	width := max(int64(window)/bucketsPerWindow, 1)
+	return a/width == b/width
+}
+
+// Clone gives a copy that changes on its own.
+func (w *Window) Clone() *Window { return &Window{slices.Clone(w.buckets), w.total} }
+
+// live gives the buckets that still count, and their sum.
+func (w *Window) live(now time.Time, window time.Duration) ([]bucket, decimal.Decimal) {
+	buckets, total := w.buckets, w.total
+	for len(buckets) > 0 && !buckets[0].expiry(window).After(now) {
+		buckets, total = buckets[1:], total.Sub(buckets[0].amount)
+	}
+	if len(buckets) == 0 {
+		return nil, decimal.Zero
+	}
+	return buckets, total
+}
+
+// Used gives how much counts against the limit now.
+func (w *Window) Used(now time.Time, window time.Duration) decimal.Decimal {
+	_, total := w.live(now, window)
+	return total
+}
+
+// FreesAt gives when some room next returns, or now if nothing is used.
+func (w *Window) FreesAt(now time.Time, window time.Duration) time.Time {
+	return w.freed(now, window, decimal.Zero)
+}
+
+// EmptyAt gives when all room has returned, after which the counter need not be kept.
+func (w *Window) EmptyAt(now time.Time, window time.Duration) time.Time {
+	return w.freed(now, window, w.Used(now, window))
+}
+
+// freed gives when at least an amount, and more than nothing, will have expired.
+func (w *Window) freed(now time.Time, window time.Duration, amount decimal.Decimal) time.Time {
+	buckets, _ := w.live(now, window)
+	for _, b := range buckets {
+		if amount = amount.Sub(b.amount); b.amount.IsPositive() && !amount.IsPositive() {
+			return b.expiry(window)
+		}
+	}
+	return now
+}
+
+func (w *Window) add(now time.Time, window time.Duration, amount decimal.Decimal) {
+	w.buckets, w.total = w.live(now, window)
+	w.total = w.total.Add(amount)
+	at := now.UnixNano()
+	if n := len(w.buckets); n > 0 {
+		// If the clock stepped back, the charge counts from the latest time seen.
+		if newest := &w.buckets[n-1]; at <= newest.last || sameBucket(at, newest.last, window) {
+			newest.last, newest.amount = max(at, newest.last), newest.amount.Add(amount)
+			return
+		}
+	}
+	w.buckets = append(w.buckets, bucket{at, amount})
+}
+
+// Refund takes back a charge. One whose bucket is gone is left alone, so that
+// no other call's charge is returned in its place.
+func (w *Window) Refund(chargedAt time.Time, window time.Duration, amount decimal.Decimal) {
+	for i := range w.buckets {
+		if b := &w.buckets[i]; sameBucket(b.last, chargedAt.UnixNano(), window) && amount.IsPositive() {
+			amount = decimal.Min(amount, b.amount)
+			b.amount, w.total = b.amount.Sub(amount), w.total.Sub(amount)
+			return
+		}
+	}
+}
+
+// MarshalBinary writes each bucket as the time since the one before, then its
+// amount: twice a small whole number, or an odd length and a decimal's parts.
+func (w Window) MarshalBinary() ([]byte, error) {
+	data := append(make([]byte, 0, 12+8*len(w.buckets)), windowFormat)
+	var previous int64
+	for _, b := range w.buckets {
+		data = binary.AppendVarint(data, b.last-previous)
+		previous = b.last
+		if b.amount.Exponent() == 0 && b.amount.NumDigits() <= 18 {
+			data = binary.AppendVarint(data, 2*b.amount.CoefficientInt64())
+			continue
+		}
+		digits := b.amount.Coefficient().Bytes()
+		data = binary.AppendVarint(data, int64(2*len(digits)+1))
+		data = append(binary.AppendVarint(data, int64(b.amount.Exponent())), digits...)
+	}
+	return data, nil
+}
+
+// UnmarshalBinary reads what MarshalBinary wrote. No bytes are an empty window.
+func (w *Window) UnmarshalBinary(data []byte) error {
+	read := Window{total: decimal.Zero}
+	sound := len(data) == 0 || data[0] == windowFormat
+	data = data[min(1, len(data)):]
+	next := func() int64 {
+		value, size := binary.Varint(data)
+		sound, data = sound && size > 0, data[max(size, 0):]
+		return value
+	}
+	for last := int64(0); sound && len(data) > 0; {
+		gap, head := next(), next()
+		amount := decimal.NewFromInt(head / 2)
+		sound = sound && head >= 0 && (gap > 0 || len(read.buckets) == 0)
+		if sound && head%2 == 1 {
+			exponent, size := next(), head/2
+			if sound = sound && size <= int64(len(data)) && exponent > math.MinInt16 && exponent < math.MaxInt16; sound {
+				amount, data = decimal.NewFromBigInt(new(big.Int).SetBytes(data[:size]), int32(exponent)), data[size:]
+			}
+		}
+		last += gap
+		read.buckets, read.total = append(read.buckets, bucket{last, amount}), read.total.Add(amount)
+	}
+	if !sound {
+		return errors.New("a limit's stored counter is damaged")
+	}
+	*w = read
+	return nil
+}
