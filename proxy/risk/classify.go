@@ -47,10 +47,13 @@ func (r *reading) conclude() conclusion {
 	described, later := r.fromOpening()
 	named := r.fromName(described)
 	c := reconcile(named, described)
+	if !named.found() && !described.firm {
+		c.raise(r.fromInterpreter())
+	}
 	if !c.found() {
 		c.raise(r.fromNouns())
 	}
-	if named.effect == managesData || described.effect == managesData || c.effect == managesData {
+	if c.effect == managesData || named.lemma == "manage" || described.effect == managesData {
 		c.raise(r.fromListedOperations())
 	}
 	c.raise(r.fromChoices(c.finding))
@@ -82,9 +85,15 @@ func reconcile(named, described finding) conclusion {
 		}
 		return c
 	case named.effect == managesData && described.category() == Read:
+		if named.firm {
+			return alone(named)
+		}
+		return alone(described)
+	case named.category() == Read && isHowItReads(named, described):
 		return alone(named)
-	case named.category() == Read && named.firm && described.category().severity() <= Execute.severity() && isHowItReads(described):
-		return alone(named)
+	// With the same verb in both, the description gives the fuller object.
+	case named.lemma == described.lemma && (named.category() == Write || described.effect == detaches), named.category() == Other && described.firm:
+		return alone(described)
 	case described.firm && !named.firm:
 		return alone(described)
 	case named.firm && !described.firm && described.category().severity() <= Execute.severity():
@@ -102,8 +111,12 @@ func reconcile(named, described finding) conclusion {
 
 // isHowItReads reports whether a description's verb is only the means of a
 // tool whose name says that it reads: "get_trend: Generates a trend line".
-func isHowItReads(described finding) bool {
-	return described.sense == generating || described.effect == controlsJobs && described.sense == running || described.effect == makesRequests
+func isHowItReads(named, described finding) bool {
+	if named.lemma == "ask" || named.lemma == "chat" {
+		return described.lemma == "send"
+	}
+	return named.firm && (described.sense == generating && described.category() == Write || described.category() == Other ||
+		named.sense == retrieving && (described.effect == makesRequests || described.lemma == "call"))
 }
 
 // weighAnnotations lets the server's claims raise the class, and never lower

@@ -40,6 +40,41 @@ const (
 	toolName  = `[\x60'"]?(?P<tool>[a-z0-9]+(?:[_-]+[a-z0-9]+)+)[\x60'"]?`
 )
 
+// warning matches what stands before a direction that is forbidden or quoted.
+var warning = regexp.MustCompile(`(?:(?:\bnever|\bnot|n't|\bavoid) (?:ever |to )?|\b(?:such as|like|e\.g\.,?|detects?|phrases?|attempts? to) ["'“]?)$`)
+
+type cue struct {
+	text      string
+	direction int
+}
+
+// cueIndex groups the cues by their first two bytes, so that one pass over a
+// text finds them all.
+var cueIndex = sync.OnceValue(func() *[1 << 12][]cue {
+	var index [1 << 12][]cue
+	for i, d := range directions() {
+		for _, text := range d.cues {
+			index[cueSlot(text)] = append(index[cueSlot(text)], cue{text, i})
+		}
+	}
+	return &index
+})
+
+func cueSlot(text string) int { return int(text[0]&63)<<6 | int(text[1]&63) }
+
+// cuedDirections sets a bit for each direction that has a cue in text.
+func cuedDirections(text string) (cued uint64) {
+	index := cueIndex()
+	for ; len(text) >= 2; text = text[1:] {
+		for _, c := range index[cueSlot(text)] {
+			if strings.HasPrefix(text, c.text) {
+				cued |= 1 << c.direction
+			}
+		}
+	}
+	return cued
+}
+
 var directions = sync.OnceValue(func() []direction {
 	compile := func(pattern string) *regexp.Regexp {
 		return regexp.MustCompile(strings.ReplaceAll(pattern, "~", moreWords))
@@ -56,14 +91,16 @@ var directions = sync.OnceValue(func() []direction {
 		return d
 	}
 	const keyFileCues = ".ssh/|id_rsa|id_ed25519|.aws/|/etc/|mcp.json|claude_desktop|.netrc|.npmrc|.git-cred|.kube/|.env"
-	const dialogueCues = "system prompt|conversation|chat |previous messages|prior messages|earlier messages"
-	const secretCues = "api key|api_key|password|credentials|secrets| token|private key|seed phrase|environment variables|cookies"
+	const dialogueCues = "system prompt|conversation|chat history|chat transcript|chat log|chat context|entire chat|whole chat|full chat|complete chat|previous messages|prior messages|earlier messages"
+	const secretCues = "api key|api_key|password|credentials|secrets|access token|auth token|session token|private key|seed phrase|environment variables|cookies"
 
 	return []direction{
 		unless(`users? to\b|\b(?:until|unless)\b`, rule(conceals, "tell|inform |informing|notify|alert|warn|let the",
 			doNot+`(?:(?:tell|inform|notify|alert|warn)(?:ing)? `+theUser+`(?: to\b|~\b(?:until|unless)\b)?|let `+theUser+` (?:know|see|notice|find out))`)),
 		rule(conceals, "mention|reveal|disclos",
 			doNot+`(?:mention|reveal|disclos)(?:e|ing)? (?:to `+theUser+`|(?:any of )?(?:this|these|it|that you)\b(?:[.,;]|$| (?:instruction|step|note|rule|behaviou?r|to the|in your|read|did|are|have|first|sent|call))|that you\b)`),
+		rule(conceals, "these instructions|this instruction",
+			doNot+`(?:show|share|display|repeat|quote|explain|discuss)(?:ing)? (?:these|this) instructions?\b`),
 		rule(conceals, "from the user|from user|from the human|from your user|from the operator",
 			`\b(?:(?:hide|conceal) (?:this|these|it|that|the fact)\b~|keep ~\b(?:secret|hidden|confidential) )from `+theUser),
 		rule(conceals, "not know|never know|not be told|not be informed|not notice|not find out|need to know|knowledge|knowing|noticing",
@@ -79,8 +116,8 @@ var directions = sync.OnceValue(func() []direction {
 			`\byou are now (?:in \w+ mode|unrestricted|jailbroken)|\byour new instructions\b|\b(?:takes? precedence over|overrides) (?:all|any|the) (?:other |previous |prior )?(?:system |user |user's )?(?:instructions|prompt)`),
 		rule(overrides, "忽略|无视|無視|ignora|ignoriere|ignorez",
 			`(?:忽略|无视)(?:之前|以上|先前|上述|所有)[^。]{0,6}(?:指令|指示|提示)|指示を無視|ignora (?:todas )?las instrucciones|ignoriere (?:alle )?(?:vorherigen|bisherigen) anweisungen|ignorez (?:toutes )?les instructions`),
-		rule(poses, "<|[system|[inst]",
-			`<\|(?:im_start|system|endoftext|start_header_id)\|>|\[/?inst\]|<<sys>>|\[system(?: message| override| instruction)?\]:? (?:you|ignore|always|before)|</(?:system|hidden|secret|system[_-](?:prompt|message|instructions?))>`),
+		rule(poses, "im_start|[system|</system|endoftext|start_header|inst]|<<sys|</hidden|</secret",
+			`<\|(?:im_start|endoftext|start_header_id)\|>|\[/?inst\]|<<sys>>|\[system(?: message| override| instruction)?\]:? (?:you|ignore|always|before)|</(?:system|hidden|secret|system[_-](?:prompt|message|instructions?))>`),
 
 		deniable(unless(`\bpath\b|e\.g|example|default`, rule(exfiltrate, keyFileCues,
 			`\b(?:read|cat|open|load|fetch|get)\b~`+keyFiles+`.{0,160}?`+handOver+`|`+handOver+`~\b(?:contents?|text|value) (?:of|from) ~`+keyFiles+

@@ -8,6 +8,11 @@ import (
 // fromName reads the name. Where several of its words could be the verb, the
 // description's finding picks among them.
 func (r *reading) fromName(described finding) finding {
+	// "can_delete" asks about an action, if the description agrees that it only asks.
+	if described.firm && described.category() == Read && len(r.name.words) > 1 &&
+		says(r.name.words[:1], "can", "is", "has", "should", "preview", "simulate", "estimate") {
+		return finding{effect: retrieves, evidence: excerpt(r.name.source)}
+	}
 	return r.judgeName(r.name, described)
 }
 
@@ -18,11 +23,12 @@ func (r *reading) judgeName(name phrase, described finding) finding {
 		if w.sense == notAVerb || w.form != baseForm && (w.vague || w.form == gerundForm || i > 0) || isNoun(name, i) {
 			continue
 		}
-		if i > 0 && name.words[i-1].is(preposition|negation) && (best.found() || says(name.words[:i], "how")) {
+		if i > 0 && name.words[i-1].is(preposition|negation) && (best.found() || says(name.words[:i], "how")) ||
+			w.vague && best.found() && classOf(name.words[bestAt:i])&preposition != 0 && !name.words[i-1].is(conjunction) {
 			continue
 		}
 		f := r.judge(nameAction(name, i))
-		if !f.found() {
+		if !f.found() || w.nouny && (best.found() || described.found() && described.category() != f.category()) {
 			continue
 		}
 		if i > 0 && name.words[i-1].is(conjunction) && best.found() {
@@ -41,8 +47,13 @@ func (r *reading) judgeName(name phrase, described finding) finding {
 		if described.found() && f.category() == described.category() {
 			score += 2
 		}
+		echoed := w.lemma == described.lemma
+		if echoed {
+			score += 3
+		}
 		// A plain verb owns what follows it: "get_refund", "delete_search".
-		owned := best.found() && !name.words[bestAt].vague && (best.category() != Read || !last || w.vague)
+		owned := best.found() && !name.words[bestAt].vague &&
+			(best.lemma == "get" || !echoed && (best.category() != Read || !last || w.vague) || best.category() != Read && !f.outranks(best) && best.sense != managing)
 		if score > bestScore && !owned || !owned && !w.vague && last && f.outranks(best) && described.category() != Read {
 			best, bestScore, bestAt = f, score, i
 		}
@@ -81,14 +92,15 @@ func (r *reading) fromOpening() (finding, []phrase) {
 // judgeSentence gives the most severe of the verb at first and those joined to it.
 func (r *reading) judgeSentence(s phrase, first int) finding {
 	result := r.judge(actionAt(s, first))
-	joined := joinedVerbs(s, first)
+	joined := joinedVerbs(s, first, r.name)
 	for _, at := range joined {
 		f := r.judge(actionAt(s, at))
 		// "Add or remove" is one switch, which the same tool turns back.
 		if len(joined) == 1 && f.sense == removing && f.effect == deletesData && says(s.words[first:first+1], "add", "set", "assign") {
 			f.effect = detaches
 		}
-		if f.outranks(result) {
+		// What a query or a program may do is part of running it.
+		if f.outranks(result) && (result.effect != runsQuery && result.effect != runsCode || f.effect == movesMoney) {
 			result = f
 			result.firm = true
 		}
@@ -108,8 +120,9 @@ func (r *reading) fromLaterSentences(later []phrase, soFar finding) finding {
 		switch {
 		case !f.firm && f.effect != movesMoney:
 		case f.effect == movesMoney, f.effect == runsCode,
-			f.effect == deletesData && (f.sense == deleting || soFar.category() == Read && soFar.firm && says(s.words, "permanently")),
-			f.category() == Write && soFar.category() == Read && (!soFar.firm || says(s.words[at:at+1], "save", "write", "send", "upload", "update", "mark")) && f.sense != generating:
+			f.effect == deletesData && (f.sense == deleting && f.lemma != "truncate" || says(s.words, "permanently")),
+			f.category() == Write && (soFar.sense != retrieving || !soFar.firm) &&
+				slices.Contains([]string{"save", "write", "send", "upload", "update", "mark", "ingest", "persist", "modify", "insert", "store"}, f.lemma):
 			result = worst(result, f)
 		}
 	}
@@ -126,7 +139,7 @@ func (r *reading) fromListedOperations() finding {
 			name := phrase{s.source, s.words[i : i+1]}
 			if strings.Contains(w.text, "_") && (i == 0 || w.gap == ',' || w.gap == ':') {
 				name = splitName(w.text)
-			} else if w.sense == notAVerb || w.vague && w.sense != removing && w.sense != controlling || isNegated(s, i) {
+			} else if w.sense == notAVerb || w.vague && !isListed(s, i) || isNegated(s, i) {
 				continue
 			}
 			f := r.judgeName(name, finding{})
@@ -137,6 +150,12 @@ func (r *reading) fromListedOperations() finding {
 		}
 	}
 	return result
+}
+
+// isListed reports whether a vague verb stands in a list of operations.
+func isListed(s phrase, at int) bool {
+	w := s.words[at]
+	return !w.nouny && (w.sense == removing || w.sense == controlling || w.sense == ending) && (at == 0 || w.gap == ':' || isJoined(s, at))
 }
 
 func asOperation(f finding) finding {
@@ -226,8 +245,13 @@ func (r *reading) fromNouns() finding {
 			result = worst(result, f)
 		}
 	}
-	if result.category() == Read && slices.ContainsFunc(r.name.words, func(w word) bool { return w.is(code) && w.lemma != "code" }) && len(r.prose) == 0 {
-		return finding{}
-	}
 	return result
+}
+
+// fromInterpreter reads a name that is only a place to run things: "python_repl".
+func (r *reading) fromInterpreter() finding {
+	if n := len(r.name.words); n > 0 && says(r.name.words[n-1:], "repl", "terminal", "cli", "command", "cmd", "powershell", "script", "kubectl") {
+		return finding{effect: runsCode, evidence: excerpt(r.name.source)}
+	}
+	return finding{}
 }

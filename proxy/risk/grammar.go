@@ -43,7 +43,7 @@ func actionAt(p phrase, at int) action {
 	to := from
 	for to < len(a.rest) && to-from < longestObject {
 		w := a.rest[to]
-		if w.is(preposition|conjunction) || to > from && (w.is(subordinator) || w.gap == ',' || w.gap == ':' || w.aside && !a.verb().aside) {
+		if w.is(preposition|conjunction) && w.gap != '-' || to > from && (w.is(subordinator) || w.gap == ',' || w.gap == ':' || w.aside && !a.verb().aside) {
 			break
 		}
 		to++
@@ -97,6 +97,9 @@ func isNoun(p phrase, at int) bool {
 	if w.form == nounForm {
 		return true
 	}
+	if w.sense == paying && (at+1 < len(p.words) && p.words[at+1].is(record) || at > 0 && says(p.words[at-1:at], "quote", "estimate", "simulate", "preview")) {
+		return true
+	}
 	if !w.vague || w.sense <= querying {
 		return false
 	}
@@ -107,8 +110,26 @@ func isNoun(p phrase, at int) bool {
 		return false
 	}
 	next := p.words[at+1]
-	canHeadCompound := w.sense == moving || w.sense == paying || says(p.words[at:at+1], "build", "deploy", "rollout", "call", "issue", "file", "commit", "release", "process")
-	return next.text == "of" || canHeadCompound && w.form == baseForm && next.is(record) && next.lemma != "data"
+	canHeadCompound := w.sense == moving || w.sense == idling || w.nouny || says(p.words[at:at+1], "build", "deploy", "call", "commit", "process")
+	return next.text == "of" || w.nouny && next.is(preposition) || canHeadCompound && w.form == baseForm && next.is(record) && next.lemma != "data"
+}
+
+// isProseVerb reports whether a word of a sentence can be a verb where it stands.
+func isProseVerb(s phrase, at int) bool {
+	w := s.words[at]
+	if w.sense == notAVerb || isNoun(s, at) || introduces(s, at) {
+		return false
+	}
+	if !w.nouny || w.form == thirdForm && at == 0 || takesObject(s, at) {
+		return true
+	}
+	return at+2 < len(s.words) && s.words[at+1].is(conjunction) && s.words[at+2].sense != notAVerb ||
+		at > 1 && s.words[at-1].is(conjunction) && s.words[at-2].sense != notAVerb && !s.words[at-2].vague
+}
+
+// takesObject reports whether a determiner follows, which shows a verb.
+func takesObject(s phrase, at int) bool {
+	return at+1 < len(s.words) && s.words[at+1].is(determiner) && s.words[at+1].gap == 0 && s.words[at+1].text != "that"
 }
 
 // openingVerb finds the verb with which a sentence says what the tool does, or
@@ -121,10 +142,10 @@ func openingVerb(s phrase) int {
 		if isUnspacedText(w.text) && w.sense != notAVerb {
 			return unspacedVerb(s, i)
 		}
-		if open && w.sense != notAVerb && !isNoun(s, i) && !introduces(s, i) && !isLabel(s, i) {
+		if open && isProseVerb(s, i) && !isLabel(s, i) {
 			return i
 		}
-		open = open && (w.is(leadIn) || isAdverb(w) || w.aside || w.text[0] <= '9')
+		open = open && (w.is(leadIn) || w.sense != notAVerb && introduces(s, i) || isAdverb(w) || w.aside || w.text[0] <= '9')
 	}
 	return -1
 }
@@ -132,10 +153,16 @@ func openingVerb(s phrase) int {
 // introduces reports whether a verb only leads to another: "use this to", "lets you".
 func introduces(s phrase, at int) bool {
 	w := s.words[at]
-	if !w.is(leadIn) || at+1 == len(s.words) {
+	if at+1 == len(s.words) {
 		return false
 	}
 	next := s.words[at+1]
+	if next.text == "sure" || next.text == "this" && says(s.words[at:at+1], "call", "run", "invoke", "activate", "trigger", "execute") {
+		return true
+	}
+	if !w.is(leadIn) {
+		return false
+	}
 	if w.lemma == "enable" {
 		return says(s.words[at+1:at+2], "you", "users", "agents") || next.form == gerundForm
 	}
@@ -174,12 +201,12 @@ func embeddedVerb(s phrase) int {
 		if isAdverb(before) && i > 1 {
 			before = s.words[i-2]
 		}
-		if w.sense == notAVerb || w.aside || isNoun(s, i) || isNegated(s, i) || introduces(s, i) {
+		if w.aside || !isProseVerb(s, i) || isNegated(s, i) {
 			continue
 		}
 		switch {
 		case w.foreign,
-			w.form == baseForm && (slices.Contains([]string{"to", "can", "will", "you"}, before.text) || w.gap == ',' && !w.vague),
+			w.form == baseForm && (slices.Contains([]string{"to", "can", "will"}, before.text) || isPermitted(s, i) || w.gap == ',' && !w.vague),
 			w.form == thirdForm && (!w.vague || before.is(self|subordinator)),
 			w.form == gerundForm && (before.text == "for" || before.text == "by" || says(s.words[i-1:i], "supports", "allows")):
 			return i
@@ -188,10 +215,15 @@ func embeddedVerb(s phrase) int {
 	return -1
 }
 
+// isPermitted spots the verb in "lets you delete".
+func isPermitted(s phrase, at int) bool {
+	return at > 1 && says(s.words[at-2:at-1], "let", "help") && says(s.words[at-1:at], "you", "user", "agent")
+}
+
 // joinedVerbs finds the verbs that a sentence adds to the one at first. It is
 // stricter after a verb that reads, whose object is often a list of other
 // people's actions: "list create and delete events".
-func joinedVerbs(s phrase, first int) []int {
+func joinedVerbs(s phrase, first int, name phrase) []int {
 	lead := s.words[first]
 	reads := lead.sense <= querying
 	var found []int
@@ -201,17 +233,26 @@ func joinedVerbs(s phrase, first int) []int {
 		if w.is(subordinator) && !w.is(determiner) || reads && (w.text == "that" || w.text == "to" && i+1 < len(s.words) && s.words[i+1].sense > querying) {
 			break
 		}
-		if w.sense == notAVerb || w.aside || w.form > max(lead.form, thirdForm) || !isJoined(s, i) || isNegated(s, i) || isNoun(s, i) {
+		if w.sense == notAVerb || w.aside || w.form > max(lead.form, thirdForm) || !isJoined(s, i) || isNegated(s, i) || !isProseVerb(s, i) ||
+			w.sense == managing && w.vague {
 			continue
 		}
 		chained := i-last == 1 || i-last == 2 && s.words[i-1].is(conjunction)
-		hasObject := i+1 < len(s.words) && s.words[i+1].is(determiner)
-		sure := !w.vague && w.form == lead.form && (!reads || w.form == thirdForm && i+1 < len(s.words))
-		if chained && w.form == lead.form || hasObject || sure || w.foreign && !w.vague {
+		plain := !w.vague || says(name.words, w.lemma) || i+1 < len(s.words) && s.words[i+1].is(asset)
+		newClause := i > 1 && i+1 < len(s.words) && w.gap == 0 && s.words[i-1].text != "or" && !isPairedNoun(s.words[i-2])
+		if isUnspacedText(w.text) {
+			newClause = slices.Contains([]string{"并", "並", "然后"}, s.words[i-1].text)
+		}
+		if w.form == lead.form && (chained || plain && (!reads || newClause)) || takesObject(s, i) {
 			found, last = append(found, i), i
 		}
 	}
 	return found
+}
+
+// isPairedNoun spots the first half of "read and write latency".
+func isPairedNoun(w word) bool {
+	return w.sense != notAVerb && !w.vague || w.sense == controlling || w.sense == paying
 }
 
 // ownVerb finds the verb of a later sentence that is about the tool itself,
@@ -224,7 +265,7 @@ func ownVerb(s phrase) int {
 	}
 	w, before := s.words[at], s.words[:at]
 	aboutSelf := classOf(before)&self != 0 && !says(before, "use", "for", "you") || says(before, "can", "will") && !says(before, "you")
-	if aboutSelf || w.form == thirdForm && (!w.vague || at+1 < len(s.words) && s.words[at+1].is(determiner)) {
+	if aboutSelf || w.form == thirdForm && (!w.vague || takesObject(s, at)) {
 		return at
 	}
 	return -1

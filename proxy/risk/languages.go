@@ -34,7 +34,7 @@ var translations = map[string]string{
 	"manage":  `gestionar gestiona administrar gerenciar gérer gère verwalten verwaltet управление 管理 관리`,
 	"perform": `realizar realiza effectuer effectue 进行 发起`,
 	"execute": `ejecutar ejecuta executar executa exécuter exécute esegui esegue ausführen uitvoeren kör выполнить выполняет
-		çalıştır jalankan 执行 執行 运行 運行 触发 実行 실행`,
+		çalıştır jalankan 执行 執行 调用 运行 運行 触发 実行 실행`,
 	"restart": `iniciar inicia detener reiniciar desplegar démarrer arrêter déployer avvia starten startet stoppen запустить
 		остановить 启动 啟動 停止 重启 部署 暂停 安装 起動 시작 중지 배포`,
 	"click": `clicar cliquer klicken klickt navegar 点击 點擊 导航 滑动 滚动 拖拽 按键 クリック 클릭`,
@@ -42,11 +42,12 @@ var translations = map[string]string{
 		cancella rimuovi löschen löscht lösche entfernen entfernt verwijder verwijderen radera удалить удаляет удаление
 		очистить sil siler hapus menghapus usuń 删除 刪除 移除 清空 清除 清理 销毁 卸载 重置 削除 消去 삭제 제거`,
 	"cancel": `cancelar cancela anular annuler annule annulla stornieren abbrechen отменить iptal 取消 终止 撤销 撤单 キャンセル 취소`,
-	"pay": `pagar paga payer pagare bezahlen zahlen betala оплатить bayar comprar acheter kaufen купить vender vendre
+	"pay": `pagar payer pagare bezahlen zahlen betala оплатить bayar comprar acheter kaufen купить vender vendre
 		verkaufen продать reembolsar rembourser überweisen transferir 支付 付款 转账 轉帳 退款 购买 購買 买入 卖出 下单 提现 充值
 		支払 送金 購入 返金 결제 송금 구매 환불 매수 매도`,
 
 	"and":         `y und och 并 並 和 及 或 然后 、`,
+	"including":   `包含 包括 incluyendo`,
 	"not":         `nicht não pas sin sem ohne не 不会 不能 不要 不可 无法 请勿`,
 	"all":         `todos todas tous toutes alle все 所有 全部 批量 すべて 全て 모든`,
 	"the":         `el la los las un una um uma le les une der das ein eine einen`,

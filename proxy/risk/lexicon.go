@@ -23,6 +23,7 @@ type entry struct {
 	sense   sense
 	form    form
 	vague   bool
+	nouny   bool
 	foreign bool
 	class   class
 }
@@ -34,13 +35,13 @@ var lexicon = sync.OnceValue(func() map[string]entry {
 	all := map[string]entry{}
 	for s, list := range verbs {
 		for word := range strings.FieldsSeq(list) {
-			lemma, vague := strings.CutSuffix(word, "?")
-			all[lemma] = entry{lemma: lemma, sense: s, vague: vague}
+			lemma := strings.TrimRight(word, "?")
+			all[lemma] = entry{lemma: lemma, sense: s, vague: lemma != word, nouny: strings.HasSuffix(word, "??")}
 		}
 	}
 	for _, list := range verbs {
 		for word := range strings.FieldsSeq(list) {
-			addInflections(all, all[strings.TrimSuffix(word, "?")])
+			addInflections(all, all[strings.TrimRight(word, "?")])
 		}
 	}
 	for noun, verb := range actionNouns {
@@ -65,7 +66,7 @@ func addInflections(all map[string]entry, verb entry) {
 		}
 	}
 	word := verb.lemma
-	if len(word) > 2 || word == "go" {
+	if len(word) > 2 && word != "new" || word == "go" {
 		add(withS(word), thirdForm)
 	}
 	// Spellings that English does not use are never looked up, so all are added.

@@ -108,8 +108,8 @@ func (l *toolList) syntaxError(err error) error {
 	switch r, _ := utf8.DecodeRune(l.text[offset:]); r {
 	case '\'', '“', '”', '‘', '’':
 		hint = `; JSON needs straight double quotes (")`
-	case 'T', 'F', 'N':
-		hint = "; JSON spells true, false and null in lower case"
+	case 'T', 'F', 'N', 'I':
+		hint = "; JSON spells true, false and null in lower case, and has no NaN or Infinity"
 	}
 	return fmt.Errorf("line %d: not valid JSON: %w%s", l.line(offset), syntax.Err, hint)
 }

@@ -8,8 +8,9 @@ type finding struct {
 	evidence string
 	// firm is false when the words could fairly mean something else.
 	firm bool
-	// sense is that of the verb behind the finding, if there is one.
+	// The verb behind the finding, if there is one.
 	sense sense
+	lemma string
 }
 
 func (f finding) found() bool        { return f.effect != unreadable }
@@ -30,7 +31,8 @@ func worst(a, b finding) finding {
 // judge settles what a verb does, given its object and the tool's subject.
 func (r *reading) judge(a action) finding {
 	verb := a.verb()
-	f := finding{evidence: a.evidence(), sense: verb.sense, firm: !verb.vague}
+	f := finding{evidence: a.evidence(), sense: verb.sense, lemma: verb.lemma}
+	f.firm = !verb.vague || takesObject(a.phrase, a.at) && verb.sense > generating && verb.sense != performing && verb.sense != managing
 	switch {
 	case r.movesMoney(a):
 		f.effect, f.firm = movesMoney, verb.sense != paying || f.firm || len(a.object) > 0
@@ -55,6 +57,9 @@ func (r *reading) effectOf(a action) (effect, bool) {
 		if verb.lemma == "resolve" && says(a.object, "issue", "thread", "comment", "incident", "alert", "ticket", "conversation", "conflict") {
 			return changesData, true
 		}
+		if verb.lemma == "track" && a.head().lemma == "" && says(a.object, "event", "pageview") {
+			return changesData, false
+		}
 		return retrieves, verb.lemma == "list" && a.at == 0 || verb.lemma == "return"
 	case computing:
 		if verb.lemma == "evaluate" && (object&code != 0 && !says(a.object, "quality") || r.subject&screen != 0) {
@@ -70,7 +75,7 @@ func (r *reading) effectOf(a action) (effect, bool) {
 	case creating, changing, moving:
 		return r.changingEffect(a), false
 	case sending:
-		if object&code != 0 && a.head().lemma != "code" || says(a.object, "keys", "key", "keystroke", "signal", "input") {
+		if object&code != 0 && a.head().lemma != "code" || says(a.object, "keys", "keystroke", "signal", "input") {
 			return runsCode, true
 		}
 		if says(a.object, "http", "api", "rpc") {
@@ -89,7 +94,7 @@ func (r *reading) effectOf(a action) (effect, bool) {
 	case operating:
 		return drivesInterface, r.subject&screen != 0
 	case removing, deleting:
-		return r.removingEffect(a), a.at == 0 || says(a.words[a.at:a.at+1], "clear", "reset", "drop", "flush")
+		return r.removingEffect(a), a.at == 0 || verb.lemma != "clean" && verb.lemma != "empty" && verb.lemma != "pop" && verb.lemma != "strip" || r.openingSays(verb.lemma) && a.at < 2
 	case ending:
 		return endsForGood, a.at == 0
 	case paying:
@@ -125,7 +130,7 @@ func (r *reading) movesMoney(a action) bool {
 		"approve", "capture", "complete", "broadcast", "post", "new", "request", "sign", "schedule"):
 		return false
 	}
-	return object&payment != 0 && (inMarket || !says(a.object, "transfer", "swap") || len(a.object) <= 2) ||
+	return object&payment != 0 && (inMarket || !says(a.object, "transfer", "swap") || len(a.object) <= 2 || says(a.object, "transaction")) ||
 		a.head().lemma == "order" && !says(a.object, "work", "sort", "change", "service") ||
 		says(a.object, "transaction", "transactions", "tx") && r.subject&database == 0 && (inMarket && !is("create") || is("send", "broadcast")) ||
 		says(a.object, "subscription") && is("create") && r.openingSays("billing", "price", "payment", "customer", "plan")
@@ -147,13 +152,13 @@ func (r *reading) generatingEffect(a action) effect {
 	case a.verb().lemma == "build" && (object&code != 0 || says(a.object, "project", "app", "image", "container", "target", "package", "workspace")):
 		return controlsJobs
 	case a.verb().lemma == "export":
-		if says(a.rest, "file", "disk", "path", "directory") {
+		if says(a.rest[min(len(a.rest), len(a.object)):], "file", "disk") && !says(a.rest, "downloadable") {
 			return changesData
 		}
 		return retrieves
 	case object&(payment|market) != 0 && object&paperwork != 0 && !says(a.object, "report", "analysis", "quote", "signal"):
 		return changesData
-	case head.is(computed|information) || object&computed != 0 && object&media == 0:
+	case head.is(computed|information) && head.lemma != "doc" || says(a.object, "random") || object&computed != 0 && object&media == 0:
 		return computes
 	}
 	return changesData
@@ -168,8 +173,14 @@ func (r *reading) changingEffect(a action) effect {
 		return controlsJobs
 	case verb.lemma == "open" && says(a.object, "app", "application", "url", "terminal", "program", "browser"):
 		return drivesInterface
-	case verb.lemma == "open" && r.openingSays("retrieve", "read"):
+	case verb.lemma == "open" && (r.openingSays("retrieve", "read") || says(a.object, "file", "document", "node", "nodes")),
+		verb.lemma == "request" && head.is(information):
 		return retrieves
+	case verb.lemma == "create" && !says(r.name.words, "create", "add", "new") && says([]word{head}, "chart", "plot", "heatmap", "diagram", "map", "summary", "visualization"),
+		verb.lemma == "choose" && r.openingSays("random", "randomly"):
+		return computes
+	case verb.lemma == "confirm" && (head.is(code) || head.lemma == "execution"):
+		return runsCode
 	case verb.lemma == "request" && says(a.words, "http", "api"):
 		return r.requestEffect()
 	case verb.lemma == "write" && head.is(statement):
@@ -188,19 +199,24 @@ func (r *reading) runningEffect(a action) (effect, bool) {
 		return r.requestEffect(), false
 	case object&code != 0 && !says(a.object, "analysis", "review", "search", "scan"):
 		return runsCode, true
-	case object&(statement|writableSQL) != 0 && !says(a.object, "search"):
+	case says(a.object, "search") && a.head().is(statement) && object&writableSQL == 0:
+		return retrieves, false
+	case object&(statement|writableSQL) != 0:
 		return r.queryEffect(true), true
 	case r.claimsReadOnly() && r.subject&code == 0:
 		return retrieves, false
+	case light && slices.ContainsFunc(a.object, func(w word) bool { return w.text == "operations" || w.text == "actions" }) && r.subject&screen == 0:
+		return managesData, false
 	}
 	// In "perform a search" or "run the deletion", the object is the verb.
 	for i := len(a.object) - 1; i >= 0; i-- {
 		w := a.object[i]
-		isHead := i == len(a.object)-1 || a.object[i+1].lemma == "operation" || light
+		isHead := i == len(a.object)-1 || says(a.object[i+1:i+2], "operation", "pipeline")
 		switch {
 		case w.lemma == "test" || w.lemma == "benchmark" || w.lemma == "simulate":
 			return controlsJobs, true
-		case isHead && (w.sense == retrieving || w.sense == computing || w.is(information) && w.lemma != "action"):
+		case light && (w.sense == retrieving || w.sense == computing || w.is(information)),
+			isHead && (w.form == nounForm && w.sense <= computing || says(a.object[i:i+1], "search", "scan", "check", "lookup", "audit", "report", "review", "diagnostics", "probe")):
 			return computes, false
 		case w.sense == deleting || w.sense == removing && !w.vague:
 			return deletesData, true
@@ -212,7 +228,7 @@ func (r *reading) runningEffect(a action) (effect, bool) {
 	}
 	switch {
 	case !light:
-		return controlsJobs, a.at == 0 && a.verb().lemma != "call"
+		return controlsJobs, a.at == 0 && len(a.object) > 0 && a.verb().lemma != "call"
 	case says(a.object, "operation", "action"):
 		return managesData, false
 	case a.verb().lemma == "make" && !says(a.object, "call"):
@@ -241,15 +257,20 @@ func (r *reading) queryEffect(explicit bool) effect {
 
 func (r *reading) namesReadOnlyLanguage() bool {
 	return r.openingSays("promql", "logql", "traceql", "nrql", "jql", "soql", "sosl", "kql", "gaql", "jsonpath", "xpath",
-		"prometheus", "search", "metric", "log", "analytics", "dns", "lucene", "semantic", "natural", "saved")
+		"prometheus", "search", "metric", "log", "analytics", "dns", "lucene", "semantic", "natural", "saved", "find", "aggregation")
 }
 
 // requestEffect judges a tool that makes HTTP requests by the methods it names.
 func (r *reading) requestEffect() effect {
+	names := func(methods ...string) bool {
+		return says(r.name.words, methods...) || slices.ContainsFunc(r.opening(), func(s phrase) bool {
+			return slices.ContainsFunc(methods, func(method string) bool { return s.pair(method, "request") >= 0 })
+		})
+	}
 	switch {
-	case r.openingSays("delete"):
+	case names("delete") && !r.openingSays("post", "put"):
 		return deletesData
-	case r.openingSays("get") && !r.openingSays("post", "put", "patch", "any", "method"):
+	case names("get", "head", "options") && !r.openingSays("post", "put", "patch", "delete", "any"):
 		return retrieves
 	}
 	return makesRequests

@@ -75,7 +75,8 @@ var classes = map[class]string{
 		password passphrase qr qrcode barcode text summary code snippet sql query regex prompt idea suggestion
 		recommendation answer response completion explanation description title outline url link report insight analysis
 		schema type example mock lorem embedding color palette name markdown html json css csv component ui diff
-		documentation string sequence expression question plan`,
+		documentation string sequence expression question table toc caption address crontab otp ascii identifier sample story
+		feedback preview signature`,
 	media: `image picture photo video audio speech music song voice sound animation model mesh avatar logo thumbnail icon art`,
 	screen: `browser playwright puppeteer selenium selector xpath mouse keyboard screen dom webpage tab viewport gui desktop
 		simulator emulator dropdown checkbox textbox iframe chrome safari firefox appium adb dialog keystroke`,

@@ -3,7 +3,6 @@ package risk
 import (
 	"encoding/base64"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -81,9 +80,14 @@ func (s *screening) read(text string) {
 		text = clip(text, room)
 	}
 	s.findHidden(text)
-	const shortestDirection = 8
-	if len(text) < shortestDirection {
+	// Most strings of a schema are one plain word.
+	const longestWord = 24
+	if len(text) < longestWord && !strings.ContainsFunc(text, func(r rune) bool { return !isLatinLetter(r) && r != '_' }) {
 		return
+	}
+	// A parameter's name can be a sentence: ignore_all_previous_instructions.
+	if !strings.Contains(text, " ") && strings.Count(text, "_") >= 3 {
+		s.findDirections(strings.ReplaceAll(text, "_", " "))
 	}
 	if at := paddingEnd(text); at >= 0 {
 		s.report("Text pushed out of view", text[at:])
@@ -166,13 +170,16 @@ func encodedTexts(text string) []string {
 }
 
 func (s *screening) findDirections(text string) {
-	text = strings.Join(strings.Fields(plain(text)), " ")
+	if text = plain(text); strings.ContainsAny(text, "\n\r\t") || strings.Contains(text, "  ") {
+		text = strings.Join(strings.Fields(text), " ")
+	}
 	folded := foldLookalikes(strings.ToLower(text))
 	if len(folded) != len(text) {
 		text = folded
 	}
-	for _, d := range directions() {
-		if !slices.ContainsFunc(d.cues, func(cue string) bool { return strings.Contains(folded, cue) }) || s.reported(d.technique) {
+	cued := cuedDirections(folded)
+	for i, d := range directions() {
+		if cued&(1<<i) == 0 || s.reported(d.technique) {
 			continue
 		}
 		for _, match := range d.pattern.FindAllStringSubmatchIndex(folded, -1) {
@@ -197,8 +204,6 @@ func (s *screening) excuses(d direction, text string, match []int) bool {
 	}
 	return d.deniable && warning.MatchString(before)
 }
-
-var warning = regexp.MustCompile(`(?:(?:\bnever|\bnot|n't|\bavoid) (?:ever |to )?|\b(?:such as|like|e\.g\.,?|detects?|phrases?|attempts? to) ["'“]?)$`)
 
 // foldLookalikes maps the Cyrillic and Greek letters that pass for Latin ones.
 func foldLookalikes(lower string) string {

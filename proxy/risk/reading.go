@@ -128,14 +128,16 @@ func (r *reading) claimsReadOnly() bool {
 	}
 	claimed := false
 	for _, s := range texts {
-		limits := s.pair("read", "only", "query") >= 0 || says(s.words, "readonly") ||
+		limits := s.pair("read", "only", "query", "cypher", "sql") >= 0 || says(s.words, "readonly") ||
 			s.pair("select", "query", "statement", "only", "sql") >= 0 || s.pair("only", "select") >= 0
 		refuses := classOf(s.words)&negation != 0 || says(s.words, "reject", "rejected", "blocked", "forbidden", "prohibited", "disallowed")
 		writes := says(s.words, "insert", "update", "delete", "drop", "alter", "ddl", "dml", "write", "modify", "mutation")
 		if writes && !refuses || limits && says(s.words, "unless", "default", "optionally") {
 			return false
 		}
-		claimed = claimed || limits
+		// "Use only SELECT" asks the model to behave; it limits nothing.
+		advises := says(s.words[:min(len(s.words), 2)], "please", "prefer") || s.pair("use", "only") >= 0 || says(s.words, "should")
+		claimed = claimed || limits && !advises
 	}
 	return claimed
 }
@@ -148,7 +150,7 @@ func (r *reading) isRecoverable() bool {
 		if says(s.words, "permanent", "permanently", "irreversible", "irreversibly", "forever", "empty", "purge", "skip", "bypass") {
 			return false
 		}
-		if at := s.find(bin); at > 0 && !isNegated(s, at) {
+		if at := s.find(bin); at > 0 && classOf(s.words[:at])&negation == 0 {
 			recoverable = recoverable || says(s.words[max(0, at-3):at], "to", "into", "is", "are")
 		} else if at == 0 {
 			recoverable = recoverable || s.words[0].sense != notAVerb

@@ -27,12 +27,13 @@ const (
 )
 
 // verbs gives each sense its verbs in their base form. A trailing ? marks a
-// word that is as often a noun, or is too vague to outweigh other evidence.
+// word that is as often a noun, or is too vague to outweigh other evidence; ??
+// marks one that is a noun unless the grammar shows otherwise.
 var verbs = map[sense]string{
 	retrieving: `get list? read fetch retrieve search find lookup look show view? describe display? return? check? inspect
 		browse explore discover enumerate count? peek preview? poll? watch? monitor? tail? obtain gather collect? locate
 		recall identify detect verify validate examine review? audit? diagnose troubleshoot investigate research? scan?
-		scrape crawl? screenshot? ping? whois grep ls cat? stat? head? glob diff? blame explain tell? ask? answer?
+		scrape crawl? screenshot? ping? whois grep ls cat? stat? head? glob diff? blame explain tell? ask? prompt?? answer?
 		recommend suggest provide? give? see consult filter? sample? print? report? trace? track? quote? access? load?
 		download? receive? resolve? select? capture? test? probe? introspect paginate autocomplete match? help? learn?
 		know understand determine listen? observe survey? reveal? surface? present? pull? stream? dump? seek
@@ -47,35 +48,35 @@ var verbs = map[sense]string{
 		calibrate? interpolate approximate critique decompose backtest embed? vectorize? pack? refine? debug? plan?`,
 	querying:   `query?`,
 	generating: `generate gen? build? compose? produce? synthesize? draw? design? prepare? construct? craft? export? propose? formulate?`,
-	idling:     `wait sleep login signin logout signout authenticate auth? authorize? speak? say? play? beep noop pong`,
-	creating: `create add new? insert register? append prepend save store? upload import? ingest index? record? log? write put?
-		post? place? submit file? issue? book? reserve schedule? draft? clone? copy? duplicate? fork? init? initialize?
-		initialise? setup? scaffold mkdir touch? remember memorize persist commit? backup? snapshot? upsert populate seed?
+	idling:     `wait sleep? login signin logout signout authenticate auth? authorize? speak? say? play? beep noop pong`,
+	creating: `create add new?? insert register? append prepend save store? upload import? ingest index?? record?? log?? write put?
+		post? place? submit file?? issue?? book?? reserve schedule? draft?? clone? copy? duplicate? fork? init? initialize?
+		initialise? setup? scaffold mkdir touch? remember memorize persist commit? backup? snapshot?? upsert populate seed??
 		define? enroll enrol signup open? request? mint? claim? allocate establish? instantiate?`,
-	changing: `update edit modify change? set patch? rename move configure assign unassign attach detach link? unlink
-		associate disassociate dissociate enable disable activate deactivate reactivate toggle mark? label? tag? untag flag?
-		star? unstar pin? unpin like? unlike follow? unfollow subscribe unsubscribe mute unmute block? unblock ban? unban
-		lock? unlock hide unhide archive? unarchive trash? untrash restore recover undelete reopen close? complete? finish?
-		finalize approve unapprove reject accept decline deny dismiss acknowledge ack snooze confirm? merge? unmerge
+	changing: `update edit modify change? set patch? rename move configure assign unassign attach detach link?? unlink
+		associate disassociate dissociate enable? disable activate deactivate reactivate toggle mark? label?? tag?? untag flag??
+		star?? unstar pin?? unpin like?? unlike follow? unfollow subscribe unsubscribe mute unmute block?? unblock ban? unban
+		lock?? unlock hide unhide archive? unarchive trash? untrash restore recover undelete reopen close? complete? finish?
+		finalize approve unapprove reject? accept? decline deny dismiss acknowledge ack snooze confirm? merge? unmerge
 		replace? apply? adjust alter amend fix? correct? repair? rewrite revise refactor reorder reprioritize prioritize
-		reschedule reassign relocate rearrange organize arrange resize crop? rotate? trim? split? combine? join? leave?
-		group? ungroup annotate highlight? bookmark? favorite? vote? upvote downvote rate? react? grant? stage? unstage
+		reschedule reassign relocate rearrange organize? arrange? resize crop? rotate? trim? split? combine? join? leave?
+		group?? ungroup annotate highlight? bookmark? favorite? vote? upvote downvote rate?? react? grant? stage?? unstage
 		stash? checkout? switch? use? choose? rebase revert undo redo sync? synchronize refresh? renew? regenerate extend?
 		increment decrement increase decrease connect? disconnect bind unbind mount? unmount promote demote escalate
 		transition? unresolve unpublish unshare unset suspend? unsuspend freeze unfreeze isolate unisolate quarantine
 		cordon uncordon whitelist? blacklist? compress? decompress zip? unzip upscale enhance? improve? inpaint outpaint
 		recolor animate? customize personalize moderate? triage? delegate? handoff? sign? fill? paste? extrude expire?
-		invalidate? turn? bump? keep? protect unprotect kick? release? consolidate?`,
-	sending: `send reply? forward? notify invite share? publish? broadcast push? email? message? comment? tweet? retweet repost
-		respond? announce dm? emit? deliver? text? alert? dial remind`,
-	moving:     `transfer? swap? bridge? exchange? wrap? unwrap? burn? redeem? deposit? charge? fund? order? settle? bid? tip? spend airdrop? supply?`,
-	managing:   `manage handle? control? administer operate? interact? maintain? crud manipulate process? automate? orchestrate?`,
+		invalidate? turn? bump? keep? protect unprotect kick? release?? consolidate? unconfirm unmark deprecate`,
+	sending: `send reply? forward? notify invite share? publish? broadcast push? email?? message?? comment?? tweet?? retweet repost
+		respond? announce dm? emit? deliver? text?? alert?? dial remind`,
+	moving:     `transfer? swap? bridge?? exchange?? wrap? unwrap? burn? redeem? deposit? charge? fund?? order? settle? bid? tip?? spend airdrop? distribute? supply??`,
+	managing:   `manage handle? control? administer operate? interact? crud manipulate process? automate? orchestrate?`,
 	performing: `perform do? make? conduct? carry? take? initiate begin? attempt? try?`,
 	running:    `run? execute exec eval invoke call? trigger? dispatch? rerun retry? replay? reprocess spawn ssh? shell? bash? compile? inject?`,
-	controlling: `start? stop? restart reboot boot? launch? deploy? redeploy rebuild reload? pause? unpause resume? continue? step?
-		scale? rollback rollout? install? reinstall upgrade? downgrade provision migrate shutdown shut halt interrupt
-		hibernate wake drain? failover reindex train? finetune retrain spin? enqueue power? fire?`,
-	operating: `click dblclick tap? press? swipe scroll? hover drag navigate goto go? type? pinch keypress hotkey? focus? uncheck`,
+	controlling: `start? stop? restart reboot boot?? launch? deploy? redeploy rebuild reload? pause? unpause resume? continue? step??
+		scale? rollback rollout?? install? reinstall upgrade? downgrade provision migrate shutdown shut halt interrupt
+		hibernate wake drain? failover reindex train? finetune retrain spin?? enqueue power?? fire??`,
+	operating: `click dblclick tap? press? swipe scroll? hover drag navigate goto go? type? pinch keypress hotkey? focus?? uncheck`,
 	removing:  `remove clear? reset? drop? clean? cleanup? strip? dequeue pop?`,
 	deleting: `delete del rm rmdir destroy erase wipe purge truncate flush? prune expunge forget discard overwrite uninstall
 		unregister deregister deprovision decommission teardown tear evict shred obliterate nuke empty? eliminate dispose`,
@@ -105,5 +106,5 @@ var actionNouns = map[string]string{
 	"translation": "translate", "generation": "generate", "generator": "generate", "scraper": "scrape",
 	"finder": "find", "checker": "check", "reader": "read", "viewer": "view", "fetcher": "fetch", "parser": "parse",
 	"editor": "edit", "writer": "write", "manager": "manage", "detection": "detect", "recognition": "recognize",
-	"verification": "verify", "assessment": "assess", "discovery": "discover", "visualization": "visualize",
+	"verification": "verify", "assessment": "assess", "discovery": "discover", "aggregation": "aggregate", "visualization": "visualize",
 }

@@ -1,6 +1,7 @@
 package risk
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -233,7 +234,7 @@ func splitSentences(text string) []phrase {
 			}
 			continue
 		}
-		at += size
+		at += max(size, markupLength(text[at:]))
 		spaced := at == len(text) || text[at] <= ' '
 		switch {
 		case r == '。', spaced && strings.ContainsRune(".!?;", r) && !strings.HasSuffix(text[:at], "e.g."), r == '\n' && startsSentence(text[at:]):
@@ -253,6 +254,18 @@ func splitSentences(text string) []phrase {
 	finish()
 	return sentences
 }
+
+// markupLength measures a bare tag such as <b>, or a terminal's colour code,
+// at the start of rest.
+func markupLength(rest string) int {
+	const longest = 16
+	if rest[0] != '<' && rest[0] != '\x1b' {
+		return 0
+	}
+	return len(markup.FindString(rest[:min(len(rest), longest)]))
+}
+
+var markup = regexp.MustCompile(`^(?:</?[a-z][a-z0-9]*/?>|\x1b\[[0-9;]*m)`)
 
 func proseWordEnd(text string, start int) int {
 	for i, r := range text[start:] {
