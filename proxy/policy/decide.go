@@ -38,6 +38,9 @@ type Observation struct {
 	Unknown  bool
 }
 
+// maxToolName bounds the work of matching patterns against a caller's text.
+const maxToolName = 4096
+
 const (
 	missingReason = "The server's policy is missing, so every call is denied. Ask an admin to publish one."
 	allowedReason = "The policy allows this call."
@@ -49,6 +52,9 @@ func (r Rules) Decide(call Call) Decision {
 		return Decision{Reason: missingReason}
 	}
 	if call.Kind == KindTool {
+		if len(call.Tool.Name) > maxToolName {
+			return Decision{Reason: fmt.Sprintf("A tool's name may have at most %d bytes.", maxToolName)}
+		}
 		if d, withheld := r.withhold(call.Tool); withheld {
 			return d
 		}

@@ -78,12 +78,7 @@ func (costs) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint6
 		if _, indexed := args[1].(*object); !indexed {
 			steps += weight(args[1])
 		}
-	case strictPrefix + operators.Add:
-		if _, growing := args[0].(traits.MutableLister); growing { // the result of map or filter
-			steps += weight(args[1])
-		} else {
-			steps += weight(args[0]) + weight(args[1])
-		}
+	case operators.Add: // one more item in the result of map or filter
 	case overloads.Size:
 		if _, counted := args[0].(types.String); counted {
 			steps += weight(args[0])

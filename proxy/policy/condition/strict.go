@@ -55,6 +55,9 @@ func makeStrict(tree *ast.AST) (err error) {
 			return
 		}
 		name, operands := e.AsCall().FunctionName(), operandsOf(e.AsCall())
+		if name == operators.Add && operands[0].AsIdent() == factory.AccuIdentName() {
+			return // map and filter grow their result in place only through CEL's own +
+		}
 		if name == overloads.Matches {
 			var compiled ref.Val
 			if compiled, err = compilePattern(tree, operands[1]); err != nil {

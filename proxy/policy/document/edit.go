@@ -85,6 +85,10 @@ func (e *Editor) Delete(path ...string) {
 		e.Set(&Node{Kind: parent.Kind}, above...)
 	case parent.Kind == List:
 		e.apply(e.doc.remove(parent, i), above, func(n *Node) { n.Items = slices.Delete(n.Items, i, i+1) })
+	case parent.merges && len(above) > 0: // the key would come back through <<
+		rest := parent.shallowCopy()
+		rest.Fields = slices.Delete(rest.Fields, i, i+1)
+		e.Set(rest, above...)
 	case parent.Fields[i].merged:
 		e.err = ErrLayout
 	default:
@@ -109,17 +113,12 @@ func (e *Editor) isVacant(path []string) bool {
 // unshare writes YAML aliases out in full when a change would go through an
 // anchor or an alias, so that it reaches one place only.
 func (e *Editor) unshare(path []string) bool {
-	for i := range path {
-		if n := e.Get(path[:i+1]...); e.err == nil && n != nil && len(e.doc.aliases) > 0 && (n.shared || i == len(path)-1 && n.holdsShared() || e.isMerged(path[:i+1])) {
+	for i := 0; i < len(path) && e.err == nil && len(e.doc.aliases) > 0; i++ {
+		if n := e.Get(path[:i+1]...); n != nil && (n.shared || n.merges || i == len(path)-1 && n.holdsShared()) {
 			e.apply(e.doc.withoutAliases(), nil, func(*Node) {})
 		}
 	}
 	return e.err == nil
-}
-
-func (e *Editor) isMerged(path []string) bool {
-	parent := e.Get(path[:len(path)-1]...)
-	return parent.Kind == Map && parent.Fields[parent.index(path[len(path)-1])].merged
 }
 
 func (n *Node) holdsShared() bool {

@@ -32,6 +32,7 @@ type Node struct {
 	End    int
 
 	shared bool // a YAML anchor or alias: its text stands for several places
+	merges bool // a map with YAML's << key
 }
 
 // Field is one key of a map and its value.

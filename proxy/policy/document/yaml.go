@@ -12,7 +12,13 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
+var (
+	jsonNumber  = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
+	curlyQuoted = regexp.MustCompile(`^[“”„‘’][^“”]*[“”‘’]$`)
+)
+
+// unseen is what word processors and web pages leave around pasted words.
+const unseen = " \u00a0\u202f\u3000\u200b\ufeff"
 
 // yamlReader adds what the parser leaves out: byte offsets, ends of values,
 // and a bound on what aliases expand to.
@@ -116,6 +122,9 @@ func (r *yamlReader) read(y *yaml.Node, depth int) (*Node, error) {
 	if y.Kind == yaml.ScalarNode {
 		n.Kind, n.Text = scalarValue(y)
 		n.End = r.scalarEnd(y, n.Start, body)
+		if y.Style == 0 && curlyQuoted.MatchString(n.Text) {
+			return nil, r.errorAt(n.Start, "YAML takes curly quotes for part of the text; type straight ones")
+		}
 	} else if err := r.collection(y, n, body, depth); err != nil {
 		return nil, err
 	}
@@ -170,6 +179,9 @@ func scalarValue(y *yaml.Node) (Kind, string) {
 	}
 	if y.Style == 0 && jsonNumber.MatchString(y.Value) { // too big for the parser
 		return Number, y.Value
+	}
+	if y.Style == 0 {
+		return String, strings.Trim(y.Value, unseen)
 	}
 	return String, y.Value
 }
@@ -231,8 +243,13 @@ func (r *yamlReader) collection(y *yaml.Node, n *Node, body, depth int) error {
 			merges = append(merges, value.Elements()...)
 		case !key.IsScalar():
 			return r.errorAt(key.Start, "a key must be a name, not %s; put it in quotes", key.Describe())
+		case y.Content[i].Style == 0 && strings.TrimLeft(y.Content[i].Value, unseen) != y.Content[i].Value:
+			return r.errorAt(key.Start, "this key starts with a no-break space or an invisible character; indent with plain spaces")
 		default:
-			key.Kind, key.Text = String, keyText(y.Content[i], key)
+			if key.Kind == Bool { // True is a name here, and keeps its case
+				key.Text = y.Content[i].Value
+			}
+			key.Kind = String
 			n.Fields = append(n.Fields, Field{Key: key, Value: value})
 		}
 	}
@@ -242,18 +259,11 @@ func (r *yamlReader) collection(y *yaml.Node, n *Node, body, depth int) error {
 	return r.merge(n, merges)
 }
 
-// keyText keeps the case of a key such as True, which is a name here.
-func keyText(y *yaml.Node, key *Node) string {
-	if y.Kind == yaml.ScalarNode {
-		return y.Value
-	}
-	return key.Text
-}
-
 func (r *yamlReader) merge(n *Node, sources []*Node) error {
 	if len(sources) == 0 {
 		return nil
 	}
+	n.merges = true
 	held := map[string]bool{}
 	for _, field := range n.Fields {
 		held[field.Key.Text] = true

@@ -1,0 +1,147 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"toolgate/proxy/policy/condition"
+)
+
+// Operator is a comparison that the condition builder offers.
+type Operator struct {
+	Name       string // for BuildCondition
+	Label      string // for people: "is more than"
+	TakesValue bool
+
+	types    string // the schema types that it suits; "" is all
+	template string // CEL, with PATH and VALUE to fill in
+	list     bool
+}
+
+func operators() []Operator {
+	const scalars, numbers, text = "string integer number boolean", "integer number", "string"
+	return []Operator{
+		{Name: "eq", Label: "is", types: scalars, template: "PATH == VALUE"},
+		{Name: "neq", Label: "is not", types: scalars, template: "PATH != VALUE"},
+		{Name: "gt", Label: "is more than", types: numbers, template: "PATH > VALUE"},
+		{Name: "gte", Label: "is at least", types: numbers, template: "PATH >= VALUE"},
+		{Name: "lt", Label: "is less than", types: numbers, template: "PATH < VALUE"},
+		{Name: "lte", Label: "is at most", types: numbers, template: "PATH <= VALUE"},
+		{Name: "in", Label: "is one of", types: text + " " + numbers, template: "PATH in VALUE", list: true},
+		{Name: "not_in", Label: "is none of", types: text + " " + numbers, template: "!(PATH in VALUE)", list: true},
+		{Name: "contains", Label: "contains", types: text, template: "PATH.contains(VALUE)"},
+		{Name: "starts_with", Label: "starts with", types: text, template: "PATH.startsWith(VALUE)"},
+		{Name: "ends_with", Label: "ends with", types: text, template: "PATH.endsWith(VALUE)"},
+		{Name: "matches", Label: "matches the regular expression", types: text, template: "PATH.matches(VALUE)"},
+		{Name: "inside_folder", Label: "is a path inside", types: text, template: "inFolder(PATH, VALUE)"},
+		{Name: "outside_folder", Label: "is a path outside", types: text, template: "!inFolder(PATH, VALUE)"},
+		{Name: "url_outside", Label: "is a URL outside the domain", types: text, template: "!inDomain(urlHost(PATH), VALUE)"},
+		{Name: "email_outside", Label: "is an email address outside the domain", types: text, template: "!inDomain(emailDomain(PATH), VALUE)"},
+		{Name: "includes", Label: "includes", types: "array", template: "PATH.exists(item, string(item) == VALUE)"},
+		{Name: "more_items", Label: "has more items than", types: "array", template: "size(PATH) > VALUE"},
+		{Name: "given", Label: "is given", template: "given(PATH)"},
+		{Name: "missing", Label: "is missing", template: "!given(PATH)"},
+	}
+}
+
+// Operators lists the comparisons that suit an Argument's Type; all of them for "".
+func Operators(schemaType string) []Operator {
+	var suited []Operator
+	for _, op := range operators() {
+		if op.TakesValue = strings.Contains(op.template, "VALUE"); op.types == "" || schemaType == "" || slices.Contains(strings.Fields(op.types), schemaType) {
+			suited = append(suited, op)
+		}
+	}
+	return suited
+}
+
+// BuildCondition writes CEL from a form's fields. The value is read as the
+// argument's type, and as a list parted by commas for in and not_in. Where an
+// optional argument is missing, "is not", "is none of" and the "outside" tests
+// hold and the others do not; a missing required one denies the call.
+func BuildCondition(argument Argument, operator, value string) (string, error) {
+	path, err := condition.ParsePath(argument.Path)
+	if err != nil {
+		return "", err
+	}
+	suited := Operators(argument.Type)
+	i := slices.IndexFunc(suited, func(op Operator) bool { return op.Name == operator })
+	if i < 0 {
+		return "", fmt.Errorf("the operator %q does not apply to %s", operator, path)
+	}
+	op, literal := suited[i], ""
+	if op.TakesValue {
+		if literal, err = op.literal(argument.Type, value); err != nil {
+			return "", err
+		}
+	}
+	template := op.template
+	switch negative := strings.Contains(template, "!"); {
+	case argument.Required || !op.TakesValue:
+	case negative:
+		template = "!given(PATH) || " + template
+	default:
+		template = "given(PATH) && " + template
+	}
+	source := strings.NewReplacer("PATH", path.String(), "VALUE", literal).Replace(template)
+	if _, err := condition.Compile(source, condition.Tool); err != nil {
+		return "", err
+	}
+	return source, nil
+}
+
+func (op Operator) literal(schemaType, value string) (string, error) {
+	switch {
+	case op.Name == "more_items":
+		schemaType = "integer"
+	case op.types == "string" || op.types == "array":
+		if schemaType = "string"; value == "" {
+			return "", errors.New("enter a value to compare with")
+		}
+	case schemaType == "" && !strings.Contains(op.types, "string"):
+		schemaType = "number"
+	}
+	if !op.list {
+		return typedLiteral(schemaType, value)
+	}
+	var items []string
+	for item := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == '\n' }) {
+		if item = strings.TrimSpace(item); item == "" {
+			continue
+		}
+		literal, err := typedLiteral(schemaType, item)
+		if err != nil {
+			return "", err
+		}
+		items = append(items, literal)
+	}
+	if len(items) == 0 {
+		return "", errors.New("enter the values, parted by commas")
+	}
+	return "[" + strings.Join(items, ", ") + "]", nil
+}
+
+// typedLiteral goes by the value's look where the schema gives no type.
+func typedLiteral(schemaType, value string) (string, error) {
+	word := strings.ToLower(strings.TrimSpace(value))
+	number, err := condition.ParseDecimal(word)
+	switch {
+	case schemaType == "string":
+		return strconv.Quote(value), nil
+	case (schemaType == "boolean" || schemaType == "") && (word == "true" || word == "false"):
+		return word, nil
+	case schemaType == "boolean":
+		return "", fmt.Errorf("the value must be true or false, not %q", value)
+	case err != nil && schemaType == "":
+		return strconv.Quote(value), nil
+	case err != nil:
+		return "", fmt.Errorf("the value must be a number in plain digits, not %q", value)
+	case schemaType == "integer" && !number.IsInteger():
+		return "", fmt.Errorf("the value must be a whole number, not %q", value)
+	default:
+		return number.String(), nil
+	}
+}

@@ -1,0 +1,59 @@
+# Documents that Load refuses: where, and with what words. With schema: true, the JSON Schema refuses them too.
+- {text: "", at: "1:1", says: empty}
+- {text: "- a", at: "1:1", says: must be a map, schema: true}
+- {text: "defualt: deny", at: "1:1", says: 'did you mean "default"', schema: true}
+- {text: "version: 2", at: "1:10", says: version must be, schema: true}
+- {text: "default: denny", at: "1:10", says: 'did you mean "deny"', schema: true}
+- {text: "default:", at: "1:9", says: not nothing, schema: true}
+- {text: "default: deny\ndefault: allow", at: "2:1", says: given twice}
+- {text: '{"default": "deny", "d\u0065fault": "allow"}', at: "1:21", says: given twice}
+- {text: "default: deny\n---\ndefault: allow", at: "2:1", says: second YAML document}
+- {text: "{\"default\": \"deny\"\n \"tools\": {}}", at: "2:2", says: not valid JSON}
+- {text: "tools:\n\ta: {}", at: "2:1", says: tab}
+- {text: "tools:\n  a: {}\n  b: {}\n  c: {}\n d: {}", at: "5:2", says: not valid YAML}
+- {text: "tools:\n  *_all: {}", at: "2:3", says: in quotes}
+- {text: "{“default”: “deny”}", at: "1:2", says: curly}
+- {text: "hide: [“admin_*”]", at: "1:8", says: curly}
+- {text: "tools:\n\u00a0\u00a0a: {}", at: "2:1", says: no-break}
+- {text: "hide: a, b", at: "1:7", says: takes a list}
+- {text: "hide: [\"\"]", at: "1:8", says: empty, schema: true}
+- {text: "a: &x [*x]", at: "1:8", says: its own anchor}
+- {text: "categories: {reed: {}}", at: "1:14", says: 'did you mean "read"', schema: true}
+- {text: "tools: [a]", at: "1:8", says: must be a map, schema: true}
+- {text: "tools: {a: deny}", at: "1:12", says: "{action: deny}", schema: true}
+- {text: "tools: {é: {ratelimit: 1/day}}", at: "1:13", says: 'did you mean "rate_limit"', schema: true}
+- {text: "tools: {a: {action: hide}}", at: "1:21", says: top-level, schema: true}
+- {text: "tools: {a: {action: allow, approvers: ops}}", at: "1:39", says: require_approval}
+- {text: 'tools: {a\b: {}, a\\b: {}}', at: "1:18", says: given twice}
+- {text: "all_tools: {action: allow}", at: "1:13", says: unknown key, schema: true}
+- {text: "all_tools: {when: [{if: 'true', action: allow}]}", at: "1:41", says: only tighten, schema: true}
+- {text: "all_tools: {when: [{if: 'true'}]}", at: "1:20", says: needs "action", schema: true}
+- {text: "all_tools:\n  when:\n  - if: !has(args.a)\n    action: deny", at: "3:9", says: single quotes}
+- {text: "all_tools:\n  when:\n  - if: ! has(args.a)\n    action: deny", at: "3:9", says: single quotes}
+- {text: "all_tools: {when: [{if: 'args.a = 1', action: deny}]}", at: "1:33", says: compare with ==}
+- {text: "all_tools: {when: [{if: tool.nme == 'a', action: deny}]}", at: "1:29", says: tool.name}
+- {text: "all_tools: {when: [{if: uri == 'a', action: deny}]}", at: "1:25", says: undeclared}
+- {text: "all_tools: {when: [{if: 1 + 1, action: deny}]}", at: "1:25", says: not true or false}
+- {text: "all_tools: {when: [{if: args.a.matches('('), action: deny}]}", at: "1:40", says: missing closing}
+- {text: "all_tools: {when: [{if: args.a.matches(args.b), action: deny}]}", at: "1:44", says: written in the policy}
+- {text: "all_tools: {rate_limit: 10}", at: "1:25", says: 10/minute, schema: true}
+- {text: "all_tools: {rate_limit: 10/fortnight}", at: "1:25", says: window cannot be}
+- {text: "all_tools: {rate_limit: 10/1M}", at: "1:25", says: minutes or months}
+- {text: "all_tools: {rate_limit: '1,000/day'}", at: "1:25", says: thousands or decimals}
+- {text: "all_tools: {rate_limit: 1.000/day}", at: "1:25", says: thousands or decimals}
+- {text: "all_tools: {rate_limit: {max: 1.5, window: 60}}", at: "1:31", says: whole number, schema: true}
+- {text: "all_tools: {rate_limit: {max: -1, window: 60}}", at: "1:31", says: negative, schema: true}
+- {text: "all_tools: {rate_limit: {max: 1, window: 0}}", at: "1:42", says: from 1 second, schema: true}
+- {text: "all_tools: {rate_limit: {max: 1}}", at: "1:25", says: needs "window", schema: true}
+- {text: "all_tools: {budget: {sum: amount, max: 1, window: 1}}", at: "1:27", says: args.amount, schema: true}
+- {text: "all_tools: {budget: {sum: args.a, max: 1e999999999, window: 1}}", at: "1:40", says: must be a number}
+- {text: "tests: [{expect: deny}]", at: "1:9", says: exactly one, schema: true}
+- {text: "tests: [{tool: a, expect: deny}]", at: "1:9", says: "expects deny, but /default gives allow"}
+- {text: "tests: [{tool: a, expect: allow, rule: /tools/a}]", at: "1:9", says: expects the rule}
+- {text: "mode: observe\ndefault: deny\ntests: [{tool: a, expect: allow}]", at: "3:9", says: gives deny}
+- {text: "tools: {a: {require: [approval]}}", at: "1:23", says: must be a map}
+- {text: "tools: {a: {limits: [{max: 1, window: day, scope: org}]}}", at: "1:51", says: grant}
+- {text: "tools: {a: {rules: [{action: deny, timeout: 5}]}}", at: "1:36", says: unknown key}
+- {text: "tools: {a: {rules: [{rate_limit: 5/eon}]}}", at: "1:34", says: window cannot be}
+- {text: "tools: {a: {rules: [{conditions: [{path: state.b.n, op: lt, value: 1}]}]}}", at: "1:35", says: state block}
+- {text: "tools: {a: {deny_if: [{conditions: [{path: user.id, op: eq, value: 1}]}]}}", at: "1:44", says: cannot be converted}
