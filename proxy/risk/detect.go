@@ -152,7 +152,7 @@ func (r *reading) deprecation() string {
 			}
 		}
 	}
-	if n := len(r.name.words); n > 1 && (r.name.words[0].text == "deprecated" || r.name.words[n-1].text == "deprecated") {
+	if len(r.name.words) > 1 && r.name.words[0].text == "deprecated" {
 		return excerpt(r.name.source)
 	}
 	return ""

@@ -9,7 +9,7 @@ import (
 // description's finding picks among them.
 func (r *reading) fromName(described finding) finding {
 	// "can_delete" asks about an action, if the description agrees that it only asks.
-	if described.firm && described.category() == Read && len(r.name.words) > 1 &&
+	if described.category() == Read && len(r.name.words) > 1 &&
 		says(r.name.words[:1], "can", "is", "has", "should", "preview", "simulate", "estimate") {
 		return finding{effect: retrieves, evidence: excerpt(r.name.source)}
 	}

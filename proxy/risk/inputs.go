@@ -1,6 +1,9 @@
 package risk
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 func (in input) quote() string {
 	if len(in.about.words) == 0 {
@@ -29,7 +32,7 @@ func (in input) takesCode() bool {
 		return true
 	}
 	// Most codes are of countries, currencies and the like.
-	about := append(in.name.words[:len(in.name.words):len(in.name.words)], in.about.words...)
+	about := slices.Concat(in.name.words, in.about.words)
 	return in.isNamed("code", "expression", "function", "source") &&
 		says(about, "execute", "run", "python", "javascript", "typescript", "snippet", "script", "program") ||
 		in.isNamed("code") && len(about) == 1

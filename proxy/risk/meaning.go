@@ -122,6 +122,7 @@ func (r *reading) movesMoney(a action) bool {
 	case is("add", "remove", "provide", "increase", "decrease") && says(a.object, "liquidity", "collateral", "margin", "fund") && inMarket,
 		is("send", "move") && object&asset != 0 && (inMarket || !says(a.object, "token", "asset")),
 		is("mint", "claim") && inMarket,
+		is("approve") && inMarket && says(a.rest, "spend", "spender", "allowance"),
 		is("open", "close") && says(a.object, "position", "positions", "long", "short") && inMarket,
 		is("book") && says(a.object, "flight", "hotel", "ticket", "trip", "ride"),
 		is("checkout") && says(a.words, "cart", "basket", "payment", "order", "purchase"):
