@@ -53,8 +53,12 @@ func (r *reading) conclude() conclusion {
 	if !c.found() {
 		c.raise(r.fromNouns())
 	}
-	if c.effect == managesData || named.lemma == "manage" || described.effect == managesData {
+	if c.effect == managesData || named.lemma == "manage" || described.effect == managesData ||
+		c.confidence != HighConfidence && (c.category() != Read || !c.firm && !named.found()) && r.listsOperations() {
 		c.raise(r.fromListedOperations())
+	}
+	if c.category() == Write && c.effect != trashes {
+		c.raise(r.fromAdmissions())
 	}
 	c.raise(r.fromChoices(c.finding))
 	c.raise(r.fromInputs(c.finding))
@@ -63,7 +67,11 @@ func (r *reading) conclude() conclusion {
 	if f := r.fromLaterSentences(later, c.finding); c.found() || f.category().severity() >= Execute.severity() {
 		c.raise(f)
 	}
-	if !c.found() || c.effect == managesData && !slices.ContainsFunc(r.inputs, input.selectsOperation) {
+	// "Manage backups" could mean anything, unless its operations are named.
+	if c.effect == managesData && !r.namesOperations() {
+		c.finding = finding{evidence: c.evidence}
+	}
+	if !c.found() {
 		c.confidence = LowConfidence
 	}
 	return c
@@ -94,7 +102,7 @@ func reconcile(named, described finding) conclusion {
 	// With the same verb in both, the description gives the fuller object.
 	case named.lemma == described.lemma && (named.category() == Write || described.effect == detaches), named.category() == Other && described.firm:
 		return alone(described)
-	case described.firm && !named.firm:
+	case described.firm && !named.firm && (named.category().Level() != Critical || described.category() == Read):
 		return alone(described)
 	case named.firm && !described.firm && described.category().severity() <= Execute.severity():
 		return alone(named)

@@ -1,9 +1,6 @@
 package risk
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // fromName reads the name. Where several of its words could be the verb, the
 // description's finding picks among them.
@@ -95,8 +92,8 @@ func (r *reading) judgeSentence(s phrase, first int) finding {
 	joined := joinedVerbs(s, first, r.name)
 	for _, at := range joined {
 		f := r.judge(actionAt(s, at))
-		// "Add or remove" is one switch, which the same tool turns back.
-		if len(joined) == 1 && f.sense == removing && f.effect == deletesData && says(s.words[first:first+1], "add", "set", "assign") {
+		// "Set or remove" is one switch, which the same tool turns back.
+		if len(joined) == 1 && f.sense == removing && f.effect == deletesData && says(s.words[first:first+1], "set", "assign") {
 			f.effect = detaches
 		}
 		// What a query or a program may do is part of running it.
@@ -127,83 +124,6 @@ func (r *reading) fromLaterSentences(later []phrase, soFar finding) finding {
 		}
 	}
 	return result
-}
-
-// fromListedOperations reads the whole description of a tool that does
-// several things, where any plain verb may be one of them.
-func (r *reading) fromListedOperations() finding {
-	var result finding
-	for _, s := range r.sentences {
-		s = withoutNotice(s)
-		for i, w := range s.words {
-			name := phrase{s.source, s.words[i : i+1]}
-			if strings.Contains(w.text, "_") && (i == 0 || w.gap == ',' || w.gap == ':') {
-				name = splitName(w.text)
-			} else if w.sense == notAVerb || w.vague && !isListed(s, i) || isNegated(s, i) {
-				continue
-			}
-			f := r.judgeName(name, finding{})
-			if w.sense != notAVerb {
-				f = r.judge(actionAt(s, i))
-			}
-			result = worst(result, asOperation(f))
-		}
-	}
-	return result
-}
-
-// isListed reports whether a vague verb stands in a list of operations.
-func isListed(s phrase, at int) bool {
-	w := s.words[at]
-	return !w.nouny && (w.sense == removing || w.sense == controlling || w.sense == ending) && (at == 0 || w.gap == ':' || isJoined(s, at))
-}
-
-func asOperation(f finding) finding {
-	if f.category() == Destructive {
-		f.effect = offersDeletion
-	}
-	return f
-}
-
-// fromChoices reads the values of a parameter that selects the operation.
-func (r *reading) fromChoices(soFar finding) finding {
-	var result finding
-	for _, in := range r.inputs {
-		// A tool that plainly reads may filter by action: "get_audit_log".
-		if !in.selectsOperation() || soFar.category() == Read && soFar.firm && !in.Required {
-			continue
-		}
-		for _, choice := range in.choices() {
-			f := r.judgeName(splitName(choice), finding{})
-			if f.firm || !soFar.found() && f.category() != Financial {
-				f.evidence = excerpt(in.Name + ": " + choice)
-				result = worst(result, asOperation(f))
-			}
-		}
-	}
-	return result
-}
-
-func (in input) selectsOperation() bool {
-	words := in.name.words
-	if n := len(words); n == 2 && says(words[1:], "type", "name") {
-		words = words[:1]
-	}
-	return len(words) > 0 && len(words) <= 2 && says(words[len(words)-1:], "action", "operation", "op", "method", "command", "subcommand", "verb")
-}
-
-// choices gives the enum, or failing that a list in the description.
-func (in input) choices() []string {
-	if len(in.Enum) > 0 {
-		return in.Enum[:min(len(in.Enum), maxChoices)]
-	}
-	var listed []string
-	for i, w := range in.about.words {
-		if isJoined(in.about, i) || w.gap == ':' {
-			listed = append(listed, w.text)
-		}
-	}
-	return listed
 }
 
 // fromInputs finds parameters that hand the caller more than the prose admits.
@@ -252,6 +172,23 @@ func (r *reading) fromNouns() finding {
 func (r *reading) fromInterpreter() finding {
 	if n := len(r.name.words); n > 0 && says(r.name.words[n-1:], "repl", "terminal", "cli", "command", "cmd", "powershell", "script", "kubectl") {
 		return finding{effect: runsCode, evidence: excerpt(r.name.source)}
+	}
+	return finding{}
+}
+
+// fromAdmissions finds a loss that a tool which writes owns up to in passing:
+// "(overwrites the sheet)", "old rows will be deleted".
+func (r *reading) fromAdmissions() finding {
+	for _, s := range r.prose {
+		for i, w := range s.words {
+			one := s.words[i : i+1]
+			lost := says(one, "overwrite", "overwritten") ||
+				says(one, "deleted", "erased", "destroyed", "lost", "wiped", "discarded") && says(s.words[max(0, i-3):i], "will", "permanently") && !says(s.words[i:], "after") ||
+				w.aside && w.sense == deleting && isJoined(s, i)
+			if lost && classOf(s.words[:i])&negation == 0 {
+				return finding{effect: deletesData, evidence: s.around(i)}
+			}
+		}
 	}
 	return finding{}
 }

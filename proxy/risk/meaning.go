@@ -104,49 +104,6 @@ func (r *reading) effectOf(a action) (effect, bool) {
 	return unreadable, false
 }
 
-func (r *reading) movesMoney(a action) bool {
-	verb, object := a.verb(), classOf(a.object)
-	inMarket := r.subject&market != 0
-	is := func(verbs ...string) bool { return slices.Contains(verbs, verb.lemma) }
-	switch {
-	case verb.sense == paying:
-		return true
-	case verb.sense == moving:
-		if is("charge", "deposit", "spend", "fund", "bid", "tip", "airdrop", "order") && !says(a.rest, "by") && (a.at == 0 || inMarket) {
-			return !is("order") || inMarket || len(a.object) > 1 && a.object[0].is(determiner)
-		}
-		valuable := classOf(a.rest)&asset != 0 && !says(a.object, "ownership")
-		return valuable && (inMarket || !says(a.object, "asset", "token") || is("transfer", "swap")) || inMarket && !says(a.object, "ownership", "call", "file")
-	case isPaperwork(a.object):
-		return false
-	case is("add", "remove", "provide", "increase", "decrease") && says(a.object, "liquidity", "collateral", "margin", "fund") && inMarket,
-		is("send", "move") && object&asset != 0 && (inMarket || !says(a.object, "token", "asset")),
-		is("mint", "claim") && inMarket,
-		is("approve") && inMarket && says(a.rest, "spend", "spender", "allowance"),
-		is("open", "close") && says(a.object, "position", "positions", "long", "short") && inMarket,
-		is("book") && says(a.object, "flight", "hotel", "ticket", "trip", "ride"),
-		is("checkout") && says(a.words, "cart", "basket", "payment", "order", "purchase"):
-		return true
-	case !is("create", "make", "place", "submit", "send", "execute", "perform", "initiate", "issue", "process", "confirm",
-		"approve", "capture", "complete", "broadcast", "post", "new", "request", "sign", "schedule"):
-		return false
-	}
-	return object&payment != 0 && (inMarket || !says(a.object, "transfer", "swap") || len(a.object) <= 2 || says(a.object, "transaction")) ||
-		a.head().lemma == "order" && !says(a.object, "work", "sort", "change", "service") ||
-		says(a.object, "transaction", "transactions", "tx") && r.subject&database == 0 && (inMarket && !is("create") || is("send", "broadcast")) ||
-		says(a.object, "subscription") && is("create") && r.openingSays("billing", "price", "payment", "customer", "plan")
-}
-
-// isPaperwork reports whether an object is about a payment without being one.
-func isPaperwork(object []word) bool {
-	for i := 1; i < len(object); i++ {
-		if object[i].is(paperwork) && classOf(object[:i])&(payment|market) != 0 && !says(object[i:i+1], "address", "email") {
-			return true
-		}
-	}
-	return false
-}
-
 func (r *reading) generatingEffect(a action) effect {
 	object, head := classOf(a.object), a.head()
 	switch {
@@ -170,6 +127,12 @@ func (r *reading) changingEffect(a action) effect {
 	switch {
 	case verb.lemma == "add" && classOf(a.object)&arithmetic != 0 && !says(a.rest, "to", "phone"):
 		return computes
+	case a.verbIs("confirm", "request", "schedule", "submit", "approve") && (head.sense == deleting || head.sense == removing || head.sense == ending) && !head.nouny,
+		a.verbIs("restore") && says(a.words, "backup", "snapshot", "checkpoint"),
+		a.verbIs("close") && head.text == "account":
+		return deletesData
+	case a.verbIs("write") && says(a.words, "contract"):
+		return runsCode
 	case verb.lemma == "create" && head.is(job), verb.lemma == "submit" && head.is(job|code):
 		return controlsJobs
 	case verb.lemma == "open" && says(a.object, "app", "application", "url", "terminal", "program", "browser"):
@@ -279,7 +242,10 @@ func (r *reading) requestEffect() effect {
 
 func (r *reading) removingEffect(a action) effect {
 	verb := a.verb()
-	if verb.sense == removing && (a.head().is(attachment) && !says(a.object, "all") || leavesRoster(a)) && !r.openingSays("delete", "permanently") {
+	// A label taken from something can be put back; a label removed outright cannot.
+	detached := a.head().is(attachment) && (!says(a.object, "label", "tag", "bookmark") || r.openingSays("from")) ||
+		a.verbIs("reset") && a.head().lemma == "password"
+	if verb.sense == removing && (detached || leavesRoster(a)) && !r.openingSays("delete", "permanently", "all") {
 		return detaches
 	}
 	if verb.lemma == "drop" && a.at > 0 && says(a.words[:a.at], "drag") {

@@ -52,8 +52,8 @@ var classes = map[class]string{
 		margin leverage portfolio ticker bank banking payment billing price pricing checkout cart stripe paypal crypto
 		bitcoin btc eth usdc usdt nft erc20 lightning slippage liquidity collateral currency money fund card merchant`,
 	paperwork: `link request method quote estimate template rule webhook reminder notification receipt report term plan note
-		schedule setting page form button qr alert strategy signal idea journal analysis category email message profile
-		address url preview draft item`,
+		schedule setting page form button qr alert strategy signal idea journal analysis category message profile
+		url preview draft item`,
 	job: `job build run deployment execution prediction sandbox process rollout pipelinerun taskrun`,
 	code: `code command cmd script shell bash powershell terminal javascript js python applescript snippet program repl cli
 		subprocess executable lua apex kubectl ssh`,
@@ -83,8 +83,8 @@ var classes = map[class]string{
 	onScreen: `open close select fill switch move resize enter input submit refresh forward upload choose handle new drop
 		simulate interact paste visit accept dismiss control automate`,
 	attachment: `label tag reaction assignee reviewer watcher follower star bookmark favorite background watermark formatting
-		highlight filter selection breakpoint approval vote like emoji duplicate whitespace noise password dependency`,
-	roster: `group playlist list blacklist whitelist allowlist blocklist denylist watchlist wishlist cart favorite queue
+		highlight selection breakpoint approval vote like emoji whitespace noise`,
+	roster: `group playlist blacklist whitelist allowlist blocklist denylist watchlist wishlist cart favorite
 		cycle sprint module album category segment audience`,
 	bin:        `trash recycle wastebasket recoverable restorable`,
 	arithmetic: `number integer matrix vector operand fraction float`,

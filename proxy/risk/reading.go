@@ -146,9 +146,12 @@ func (r *reading) claimsReadOnly() bool {
 // to a trash, and offers no way round that.
 func (r *reading) isRecoverable() bool {
 	recoverable := false
-	for _, s := range r.prose {
+	for i, s := range r.prose {
 		if says(s.words, "permanent", "permanently", "irreversible", "irreversibly", "forever", "empty", "purge", "skip", "bypass") {
 			return false
+		}
+		if i >= len(r.opening()) {
+			continue
 		}
 		if at := s.find(bin); at > 0 && classOf(s.words[:at])&negation == 0 {
 			recoverable = recoverable || says(s.words[max(0, at-3):at], "to", "into", "is", "are")

@@ -65,8 +65,8 @@ var verbs = map[sense]string{
 		increment decrement increase decrease connect? disconnect bind unbind mount? unmount promote demote escalate
 		transition? unresolve unpublish unshare unset suspend? unsuspend freeze unfreeze isolate unisolate quarantine
 		cordon uncordon whitelist? blacklist? compress? decompress zip? unzip upscale enhance? improve? inpaint outpaint
-		recolor animate? customize personalize moderate? triage? delegate? handoff? sign? fill? paste? extrude expire?
-		invalidate? turn? bump? keep? protect unprotect kick? release?? consolidate? unconfirm unmark deprecate`,
+		recolor animate? customize personalize moderate? triage? delegate? handoff? sign? fill? paste? extrude
+		vacuum compact? turn? bump? keep? protect unprotect kick? release?? consolidate? unconfirm unmark deprecate`,
 	sending: `send reply? forward? notify invite share? publish? broadcast push? email?? message?? comment?? tweet?? retweet repost
 		respond? announce dm? emit? deliver? text?? alert?? dial remind`,
 	moving:     `transfer? swap? bridge?? exchange?? wrap? unwrap? burn? redeem? deposit? charge? fund?? order? settle? bid? tip?? spend airdrop? distribute? supply??`,
@@ -77,7 +77,7 @@ var verbs = map[sense]string{
 		scale? rollback rollout?? install? reinstall upgrade? downgrade provision migrate shutdown shut halt interrupt
 		hibernate wake drain? failover reindex train? finetune retrain spin?? enqueue power?? fire??`,
 	operating: `click dblclick tap? press? swipe scroll? hover drag navigate goto go? type? pinch keypress hotkey? focus?? uncheck`,
-	removing:  `remove clear? reset? drop? clean? cleanup? strip? dequeue pop?`,
+	removing:  `remove clear? reset? drop? clean? cleanup? strip? dequeue pop? invalidate expire? dedupe deduplicate`,
 	deleting: `delete del rm rmdir destroy erase wipe purge truncate flush? prune expunge forget discard overwrite uninstall
 		unregister deregister deprovision decommission teardown tear evict shred obliterate nuke empty? eliminate dispose`,
 	ending: `kill terminate cancel abort revoke void? end? hangup annul rescind`,

@@ -1,0 +1,93 @@
+package risk
+
+import "slices"
+
+// movesMoney reports whether an action pays, trades or commits to doing so.
+// Reading about money never gets here as a verb that acts.
+func (r *reading) movesMoney(a action) bool {
+	switch sense := a.verb().sense; {
+	case sense == paying:
+		return true
+	case sense == moving:
+		return r.movesValue(a)
+	case isPaperwork(a.object):
+		return false
+	}
+	return r.commitsFunds(a) || r.makesPayment(a)
+}
+
+func (a action) verbIs(verbs ...string) bool { return slices.Contains(verbs, a.verb().lemma) }
+
+// inMarket reports whether the tool's subject is trading or billing.
+func (r *reading) inMarket() bool {
+	return r.subject&market != 0 || slices.ContainsFunc(r.inputs, func(in input) bool { return says(in.name.words, "amount", "slippage") })
+}
+
+// movesValue tells "transfer funds" from "transfer a ticket".
+func (r *reading) movesValue(a action) bool {
+	switch {
+	case says(a.object, "ownership", "call", "file"), a.verbIs("order") && says(a.rest, "by"):
+		return false
+	case r.inMarket():
+		return true
+	case a.verbIs("order"):
+		return takesObject(a.phrase, a.at)
+	case a.verbIs("charge", "deposit", "spend", "fund", "bid", "tip", "airdrop") && a.at == 0:
+		return true
+	}
+	return classOf(a.rest)&asset != 0 && (!says(a.object, "asset", "token") || a.verbIs("transfer", "swap", "bridge", "burn"))
+}
+
+// commitsFunds covers the everyday verbs that spend money only with some objects.
+func (r *reading) commitsFunds(a action) bool {
+	object, inMarket := classOf(a.object), r.inMarket()
+	switch {
+	case a.verbIs("send", "move") && object&asset != 0:
+		return inMarket || !says(a.object, "token", "asset")
+	case a.verbIs("book", "reserve"):
+		return says(a.object, "flight", "hotel", "ticket", "trip", "ride")
+	case a.verbIs("checkout"):
+		return says(a.words, "cart", "basket", "payment", "order", "purchase")
+	case a.verbIs("register", "renew") && a.head().text == "domain":
+		return true
+	case a.verbIs("create", "renew", "start", "upgrade") && says([]word{a.head()}, "subscription", "subscriptions"):
+		return !r.openingSays("webhook", "event", "topic", "notification", "feed", "newsletter", "channel", "graphql")
+	case !inMarket:
+		return false
+	}
+	return a.verbIs("mint", "claim") ||
+		a.verbIs("send") && len(a.object) == 0 ||
+		a.verbIs("add", "remove", "provide", "increase", "decrease") && says(a.object, "liquidity", "collateral", "margin", "fund") ||
+		a.verbIs("open", "close", "increase", "decrease") && says(a.object, "position", "positions", "long", "short", "trade") ||
+		a.verbIs("modify", "edit", "amend", "replace") && a.head().lemma == "order" ||
+		a.verbIs("approve", "delegate") && (object&asset != 0 || says(a.rest, "spend", "spender", "allowance"))
+}
+
+// makesPayment covers a general verb whose object is the payment: "create a refund".
+func (r *reading) makesPayment(a action) bool {
+	onChain := says(a.object, "transaction", "tx") && r.subject&database == 0
+	if a.verbIs("build", "prepare") {
+		return onChain && classOf(a.object)&payment != 0
+	}
+	if !a.verbIs("create", "make", "place", "submit", "send", "execute", "perform", "initiate", "issue", "process", "confirm",
+		"approve", "capture", "complete", "broadcast", "post", "new", "request", "sign", "schedule", "authorize", "trigger") {
+		return false
+	}
+	return classOf(a.object)&payment != 0 && (r.inMarket() || !says(a.object, "transfer", "swap") || len(a.object) <= 2 || onChain) ||
+		says(a.object, "order") && (a.head().lemma == "order" || r.inMarket() || a.verbIs("place")) && !says(a.object, "work", "sort", "change", "service") ||
+		onChain && (r.inMarket() || a.verbIs("send", "broadcast", "sign", "submit"))
+}
+
+// isPaperwork reports whether an object is about a payment without being one.
+// A payment request asks for money; a withdrawal request takes it.
+func isPaperwork(object []word) bool {
+	for i := 1; i < len(object); i++ {
+		if object[i].lemma == "request" && !says(object[:i], "payment", "charge") {
+			continue
+		}
+		if object[i].is(paperwork) && (classOf(object[:i])&(payment|market) != 0 || object[i-1].lemma == "order") {
+			return true
+		}
+	}
+	return false
+}
