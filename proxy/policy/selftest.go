@@ -51,12 +51,20 @@ func (c *compiler) test(n *document.Node, _ string) {
 		}
 	}
 	if now := n.Get("now"); now != nil {
-		var err error
-		if t.call.Now, err = time.Parse(time.RFC3339, strings.Replace(strings.TrimSpace(now.Text), " ", "T", 1)); err != nil {
-			c.Problem(now, "now must be a time with its zone, such as 2027-01-04T09:30:00Z, not %s", now.Describe())
-		}
+		t.call.Now = c.moment(now)
 	}
 	c.tests = append(c.tests, t)
+}
+
+func (c *compiler) moment(n *document.Node) time.Time {
+	text := strings.Replace(strings.TrimSpace(n.Text), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00"} {
+		if moment, err := time.Parse(layout, text); err == nil {
+			return moment
+		}
+	}
+	c.Problem(n, "now must be a time with its zone, such as 2027-01-04T09:30:00Z, not %s", n.Describe())
+	return time.Time{}
 }
 
 // testSubjects gives the key that names each Kind in a test.

@@ -112,6 +112,8 @@ func syntaxError(source string, issue *cel.Error, subject Subject) error {
 	switch {
 	case strings.ContainsAny(source, "“”‘’"):
 		message += "; type straight quotes, not curly ones"
+	case strings.ContainsAny(message, "\u00a0\u202f\u3000\u200b"):
+		message += "; that is a no-break or invisible space, so type a plain one"
 	case strings.HasPrefix(message, "undeclared reference"):
 		message += "; here a condition can read " + subject.names() + ", and text goes in quotes"
 	case strings.Contains(message, "at: '= "):

@@ -58,7 +58,7 @@ func normalizeAuthority(scheme, authority string) string {
 func unescape(text string) string {
 	return escape.ReplaceAllStringFunc(text, func(code string) string {
 		plain, err := url.PathUnescape(code)
-		if err != nil || plain[0] < ' ' || strings.Contains("/?#%", plain) {
+		if err != nil || plain[0] < ' ' || strings.ContainsAny(plain, "/?#%") {
 			return strings.ToUpper(code)
 		}
 		return plain

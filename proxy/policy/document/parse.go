@@ -167,17 +167,20 @@ func (d *Document) checkKeysDiffer(fields []Field) error {
 
 // syntaxError prefers a cause that people cannot see to the parser's words.
 func (d *Document) syntaxError(offset int, format, message string) error {
-	start := d.lineStart(offset)
+	// The parser may stop a line after the cause, or a line before it.
+	start := d.lineStart(max(d.lineStart(offset)-1, 0))
 	near := d.Text[start:d.lineEnd(min(d.lineEnd(offset)+1, len(d.Text)))]
 	for _, suspect := range []struct{ characters, advice string }{
 		{"\u00a0\u202f\u3000", "this is a no-break or wide space; type a plain space"},
 		{"\u200b\ufeff", "there is an invisible character here; remove it"},
 		{"“”‘’", "this is a curly quote; type a straight one"},
-		{"`", "this is a backtick; leave out the ``` lines around a pasted policy"},
 	} {
 		if at := strings.IndexAny(near, suspect.characters); at >= 0 {
 			return d.errorAt(start+at, "not valid %s: %s (%s)", format, message, suspect.advice)
 		}
+	}
+	if at := strings.Index(near, "```"); at >= 0 {
+		return d.errorAt(start+at, "leave out the ``` lines around a pasted policy")
 	}
 	if at := strings.Index("\n"+near, "\n\t"); at >= 0 && format == "YAML" {
 		return d.errorAt(start+at, "this line is indented with a tab; YAML takes only spaces")

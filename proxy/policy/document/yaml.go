@@ -14,6 +14,8 @@ import (
 
 var (
 	jsonNumber  = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
+	standardTag = regexp.MustCompile(`^!!(str|int|float|bool|null|map|seq)$`)
+	gluedKey    = regexp.MustCompile(`^[\w*?.-]+:[\x{a0}\x{202f}\x{3000}]`)
 	curlyQuoted = regexp.MustCompile(`^[“”„‘’][^“”]*[“”‘’]$`)
 )
 
@@ -122,6 +124,9 @@ func (r *yamlReader) read(y *yaml.Node, depth int) (*Node, error) {
 	if y.Kind == yaml.ScalarNode {
 		n.Kind, n.Text = scalarValue(y)
 		n.End = r.scalarEnd(y, n.Start, body)
+		if y.Style == 0 && gluedKey.MatchString(y.Value) {
+			return nil, r.errorAt(n.Start, "a no-break space follows this key's colon; type a plain space")
+		}
 		if y.Style == 0 && curlyQuoted.MatchString(n.Text) {
 			return nil, r.errorAt(n.Start, "YAML takes curly quotes for part of the text; type straight ones")
 		}
@@ -160,7 +165,7 @@ func (r *yamlReader) skipProperties(y *yaml.Node, at int) (int, error) {
 		if length < 0 {
 			length = len(rest)
 		}
-		if rest[0] == '!' && !strings.Contains(" !!str !!int !!float !!bool !!null !!map !!seq ", " "+rest[:length]+" ") {
+		if rest[0] == '!' && !standardTag.MatchString(rest[:length]) {
 			return 0, r.errorAt(at, "YAML reads a leading ! as a tag; put the whole value in single quotes")
 		}
 		at = r.skipTrivia(at + length)

@@ -57,3 +57,8 @@
 - {text: "tools: {a: {rules: [{rate_limit: 5/eon}]}}", at: "1:34", says: window cannot be}
 - {text: "tools: {a: {rules: [{conditions: [{path: state.b.n, op: lt, value: 1}]}]}}", at: "1:35", says: state block}
 - {text: "tools: {a: {deny_if: [{conditions: [{path: user.id, op: eq, value: 1}]}]}}", at: "1:44", says: cannot be converted}
+- {text: "version:\u00a01\ndefault: deny", at: "1:9", says: no-break}
+- {text: "tools: {a:\u00a0x}", at: "1:9", says: no-break}
+- {text: "all_tools: {when: [{if: 'true\u00a0&& true', action: deny}]}", at: "1:30", says: no-break}
+- {text: "```yaml\ndefault: deny\n```", at: "1:1", says: pasted policy}
+- {text: "tests: [{tool: a, now: '2027-01-04 09:30', expect: allow}]", at: "1:24", says: its zone}
