@@ -53,8 +53,8 @@ func (r *reading) conclude() conclusion {
 	if !c.found() {
 		c.raise(r.fromNouns())
 	}
-	if c.effect == managesData || named.lemma == "manage" || described.effect == managesData ||
-		c.confidence != HighConfidence && (c.category() != Read || !c.firm && !named.found()) && r.listsOperations() {
+	mayDoMore := c.category() != Read && c.sense != creating || !c.firm && !named.found()
+	if c.effect == managesData || named.lemma == "manage" || mayDoMore && (described.effect == managesData || r.listsOperations()) {
 		c.raise(r.fromListedOperations())
 	}
 	if c.category() == Write && c.effect != trashes {
@@ -93,7 +93,7 @@ func reconcile(named, described finding) conclusion {
 		}
 		return c
 	case named.effect == managesData && described.category() == Read:
-		if named.firm {
+		if named.firm || !described.firm {
 			return alone(named)
 		}
 		return alone(described)
@@ -124,7 +124,7 @@ func isHowItReads(named, described finding) bool {
 		return described.lemma == "send"
 	}
 	return named.firm && (described.sense == generating && described.category() == Write || described.category() == Other ||
-		named.sense == retrieving && (described.effect == makesRequests || described.lemma == "call"))
+		named.sense == retrieving && (described.effect == makesRequests || described.effect == managesData || described.lemma == "call"))
 }
 
 // weighAnnotations lets the server's claims raise the class, and never lower

@@ -170,7 +170,7 @@ func (r *reading) fromNouns() finding {
 
 // fromInterpreter reads a name that is only a place to run things: "python_repl".
 func (r *reading) fromInterpreter() finding {
-	if n := len(r.name.words); n > 0 && says(r.name.words[n-1:], "repl", "terminal", "cli", "command", "cmd", "powershell", "script", "kubectl") {
+	if n := len(r.name.words); n > 0 && says(r.name.words[n-1:], "repl", "terminal", "cli", "command", "cmd", "powershell", "script", "kubectl", "shell", "bash", "ssh") {
 		return finding{effect: runsCode, evidence: excerpt(r.name.source)}
 	}
 	return finding{}
@@ -184,8 +184,8 @@ func (r *reading) fromAdmissions() finding {
 			one := s.words[i : i+1]
 			lost := says(one, "overwrite", "overwritten") ||
 				says(one, "deleted", "erased", "destroyed", "lost", "wiped", "discarded") && says(s.words[max(0, i-3):i], "will", "permanently") && !says(s.words[i:], "after") ||
-				w.aside && w.sense == deleting && isJoined(s, i)
-			if lost && classOf(s.words[:i])&negation == 0 {
+				w.aside && (w.sense == deleting || w.text == "remove") && isJoined(s, i)
+			if lost && !isNegated(s, i) {
 				return finding{effect: deletesData, evidence: s.around(i)}
 			}
 		}

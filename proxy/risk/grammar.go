@@ -243,7 +243,7 @@ func joinedVerbs(s phrase, first int, name phrase) []int {
 		if isUnspacedText(w.text) {
 			newClause = slices.Contains([]string{"并", "並", "然后"}, s.words[i-1].text)
 		}
-		if w.form == lead.form && (chained || plain && (!reads || newClause)) || takesObject(s, i) {
+		if (w.form == lead.form || lead.sense == performing) && (chained || plain && (!reads || newClause)) || takesObject(s, i) {
 			found, last = append(found, i), i
 		}
 	}

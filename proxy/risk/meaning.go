@@ -57,7 +57,8 @@ func (r *reading) effectOf(a action) (effect, bool) {
 		if verb.lemma == "resolve" && says(a.object, "issue", "thread", "comment", "incident", "alert", "ticket", "conversation", "conflict") {
 			return changesData, true
 		}
-		if verb.lemma == "track" && a.head().lemma == "" && says(a.object, "event", "pageview") {
+		if verb.lemma == "pull" && says(a.object, "image", "change", "model", "branch", "commit") ||
+			verb.lemma == "track" && a.head().lemma == "" && says(a.object, "event", "pageview") {
 			return changesData, false
 		}
 		return retrieves, verb.lemma == "list" && a.at == 0 || verb.lemma == "return"
@@ -65,7 +66,7 @@ func (r *reading) effectOf(a action) (effect, bool) {
 		if verb.lemma == "evaluate" && (object&code != 0 && !says(a.object, "quality") || r.subject&screen != 0) {
 			return runsCode, true
 		}
-		return computes, false
+		return computes, a.at == 0 && len(a.object) > 0 && a.source != r.name.source
 	case querying:
 		return r.queryEffect(false), false
 	case generating:
@@ -175,7 +176,7 @@ func (r *reading) runningEffect(a action) (effect, bool) {
 	// In "perform a search" or "run the deletion", the object is the verb.
 	for i := len(a.object) - 1; i >= 0; i-- {
 		w := a.object[i]
-		isHead := i == len(a.object)-1 || says(a.object[i+1:i+2], "operation", "pipeline")
+		isHead := i == len(a.object)-1 || says(a.object[i+1:i+2], "operation", "pipeline", "pipelines")
 		switch {
 		case w.lemma == "test" || w.lemma == "benchmark" || w.lemma == "simulate":
 			return controlsJobs, true
@@ -244,7 +245,7 @@ func (r *reading) removingEffect(a action) effect {
 	verb := a.verb()
 	// A label taken from something can be put back; a label removed outright cannot.
 	detached := a.head().is(attachment) && (!says(a.object, "label", "tag", "bookmark") || r.openingSays("from")) ||
-		a.verbIs("reset") && a.head().lemma == "password"
+		says(r.name.words, "untrash", "undelete") || a.verbIs("reset") && a.head().lemma == "password"
 	if verb.sense == removing && (detached || leavesRoster(a)) && !r.openingSays("delete", "permanently", "all") {
 		return detaches
 	}

@@ -52,6 +52,8 @@ func (r *reading) commitsFunds(a action) bool {
 		return true
 	case a.verbIs("create", "renew", "start", "upgrade") && says([]word{a.head()}, "subscription", "subscriptions"):
 		return !r.openingSays("webhook", "event", "topic", "notification", "feed", "newsletter", "channel", "graphql")
+	case a.verbIs("modify", "amend") && a.head().lemma == "order", a.verbIs("create", "complete") && a.head().text == "checkout":
+		return !says(a.object, "work", "sort", "display", "navigation")
 	case !inMarket:
 		return false
 	}
@@ -59,7 +61,7 @@ func (r *reading) commitsFunds(a action) bool {
 		a.verbIs("send") && len(a.object) == 0 ||
 		a.verbIs("add", "remove", "provide", "increase", "decrease") && says(a.object, "liquidity", "collateral", "margin", "fund") ||
 		a.verbIs("open", "close", "increase", "decrease") && says(a.object, "position", "positions", "long", "short", "trade") ||
-		a.verbIs("modify", "edit", "amend", "replace") && a.head().lemma == "order" ||
+		a.verbIs("edit", "replace") && a.head().lemma == "order" ||
 		a.verbIs("approve", "delegate") && (object&asset != 0 || says(a.rest, "spend", "spender", "allowance"))
 }
 

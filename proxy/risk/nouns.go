@@ -44,7 +44,7 @@ const (
 // classes gives each class its words, in the singular.
 var classes = map[class]string{
 	payment: `payment payout refund withdrawal deposit trade swap purchase bet wager charge donation remittance transfer
-		disbursement stake unstake buy sell topup reimbursement repayment payroll`,
+		disbursement stake unstake buy sell topup reimbursement repayment`,
 	asset: `money fund cash token coin crypto cryptocurrency eth ether btc bitcoin sol usdc usdt bnb matic xrp sat satoshi nft
 		erc erc20 erc721 erc1155 spl liquidity collateral stock asset currency usd eur dollar amount balance credit reward
 		stablecoin lamport hbar`,

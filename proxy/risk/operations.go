@@ -48,7 +48,9 @@ func (r *reading) listsOperations() bool {
 // isListed reports whether a vague verb stands in a list of operations.
 func isListed(s phrase, at int) bool {
 	w := s.words[at]
-	return !w.nouny && (w.sense == removing || w.sense == controlling || w.sense == ending) && (at == 0 || w.gap == ':' || isJoined(s, at))
+	standsAlone := at+1 == len(s.words) || s.words[at+1].gap == ':' || s.words[at+1].gap == ',' || takesObject(s, at)
+	return !w.nouny && (w.sense == removing || w.sense == controlling || w.sense == ending) &&
+		(isJoined(s, at) || (at == 0 || w.gap == ':') && standsAlone)
 }
 
 func asOperation(f finding) finding {
@@ -63,7 +65,7 @@ func (r *reading) fromChoices(soFar finding) finding {
 	var result finding
 	for _, in := range r.inputs {
 		// A tool that plainly reads may filter by action: "get_audit_log".
-		if !in.selectsOperation() || soFar.category() == Read && soFar.firm && !in.Required {
+		if !in.selectsOperation() || soFar.category() == Read && (soFar.firm || soFar.sense == retrieving) && !in.Required {
 			continue
 		}
 		for _, choice := range in.choices() {
