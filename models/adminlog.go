@@ -1,0 +1,51 @@
+package models
+
+import (
+	"errors"
+	"strconv"
+)
+
+const maxAdminText = 4096
+
+// AdminEvent is one change to a team, chained to the one before it.
+type AdminEvent struct {
+	TeamID  string
+	Seq     int64
+	Time    Instant
+	Actor   string
+	Via     string // "dashboard", or the API key's name
+	Action  string
+	Subject string
+	Before  string `gorm:"column:state_before"`
+	After   string `gorm:"column:state_after"`
+	Hash    string
+}
+
+// ChainHash gives the event's hash, given that of the event before it.
+func (e *AdminEvent) ChainHash(previous string) string {
+	return Digest("admin/1", previous, e.TeamID, strconv.FormatInt(e.Seq, 10), strconv.FormatInt(int64(e.Time), 10),
+		e.Actor, e.Via, e.Action, e.Subject, e.Before, e.After)
+}
+
+// LogAdminEvent appends to the admin log, in the transaction of the change itself.
+func (tx *TeamTx) LogAdminEvent(event AdminEvent) error {
+	last, err := one[AdminEvent](edit[AdminEvent](tx).Order("seq DESC"))
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	event.TeamID, event.Seq, event.Time = tx.teamID, last.Seq+1, At(tx.Now)
+	for _, text := range []*string{&event.Subject, &event.Before, &event.After} {
+		*text = Storable(*text, maxAdminText)
+	}
+	event.Hash = event.ChainHash(last.Hash)
+	return tx.db.Create(&event).Error
+}
+
+// AdminEvents lists changes, newest first, from below the given seq if it is set.
+func (t *TeamStore) AdminEvents(before int64, limit int) ([]AdminEvent, error) {
+	query := own[AdminEvent](t).Order("seq DESC").Limit(limit)
+	if before > 0 {
+		query = query.Where("seq < ?", before)
+	}
+	return all[AdminEvent](query)
+}

@@ -1,0 +1,97 @@
+package models
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// AgentKind says how an agent came to be.
+type AgentKind string
+
+// The kinds of agent.
+const (
+	TokenAgent AgentKind = "token"
+	// DashboardAgent makes a member's "Try it" calls. Nobody ever saw its token.
+	DashboardAgent AgentKind = "dashboard"
+)
+
+// Agent is a named token that a client presents.
+type Agent struct {
+	ID     string
+	TeamID string
+	// MemberID is "" for an agent that belongs to the team, such as a CI bot.
+	MemberID  string
+	Kind      AgentKind
+	Name      string
+	TokenHash string
+	TokenHint string
+	// The token from before a rotation works until PreviousExpires.
+	PreviousHash    string
+	PreviousExpires Instant
+	// URLKey lets the token stand in ?key=, for clients that take only a URL.
+	URLKey bool
+	// Unattended agents are denied where others would wait for approval.
+	Unattended bool
+	AllServers bool
+	ServerIDs  []string `gorm:"column:server_ids;serializer:json"`
+	Mode       Mode
+	Expires    Instant
+	Revoked    Instant
+	LastSeen   Instant
+	LastClient string
+	Created    Instant
+}
+
+// MayUse reports whether the agent is let through to a server at all.
+func (a *Agent) MayUse(serverID string) bool {
+	return a.AllServers || slices.Contains(a.ServerIDs, serverID)
+}
+
+// Accepts reports whether the token with this hash opens the agent now.
+func (a *Agent) Accepts(hash string, now time.Time) bool {
+	inGrace := hash == a.PreviousHash && At(now) < a.PreviousExpires
+	return a.Revoked == 0 && !a.Expires.Passed(now) && (hash == a.TokenHash || inGrace)
+}
+
+// TeamOfToken finds the team whose agent has a token with this hash.
+func (s *Store) TeamOfToken(ctx context.Context, hash string) (string, error) {
+	agent, err := one[Agent](s.reader.WithContext(ctx).Select("team_id").
+		Where("(token_hash = ? OR previous_hash = ?) AND revoked = 0", hash, hash))
+	return agent.TeamID, err
+}
+
+// Agents lists the agents that are not revoked, oldest first.
+func (t *TeamStore) Agents() ([]Agent, error) {
+	return all[Agent](own[Agent](t).Where("revoked = 0").Order("created, id"))
+}
+
+// Agent finds an agent by id, revoked or not.
+func (t *TeamStore) Agent(id string) (Agent, error) {
+	return one[Agent](own[Agent](t).Where("id = ?", id))
+}
+
+// DashboardAgent finds the agent that makes a member's "Try it" calls.
+func (t *TeamStore) DashboardAgent(memberID string) (Agent, error) {
+	return one[Agent](own[Agent](t).Where("member_id = ? AND kind = ? AND revoked = 0", memberID, DashboardAgent))
+}
+
+// CreateAgent stores a new agent.
+func (tx *TeamTx) CreateAgent(agent *Agent) error {
+	agent.ID, agent.TeamID, agent.Mode, agent.Created = NewID("agt"), tx.teamID, Active, At(tx.Now)
+	agent.ServerIDs = append([]string{}, agent.ServerIDs...)
+	return configure[Agent](tx).Create(agent).Error
+}
+
+// UpdateAgent stores all that can be changed of an agent.
+func (tx *TeamTx) UpdateAgent(agent *Agent) error {
+	agent.ServerIDs = append([]string{}, agent.ServerIDs...)
+	return touched(configure[Agent](tx).Where("id = ?", agent.ID).Select("*").
+		Omit("id", "team_id", "last_seen", "last_client").Updates(agent))
+}
+
+// NoteAgentSeen notes a contact, and the client if it said who it is.
+func (tx *TeamTx) NoteAgentSeen(id, client string) error {
+	// Updates skips a struct's empty fields, which keeps the client last named.
+	return edit[Agent](tx).Where("id = ?", id).Updates(&Agent{LastSeen: At(tx.Now), LastClient: Storable(client, 100)}).Error
+}

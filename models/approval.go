@@ -1,0 +1,162 @@
+package models
+
+import (
+	"time"
+
+	"gorm.io/gorm"
+)
+
+// How long each state of an approval lasts.
+const (
+	// PendingLife is how long a request waits for a person.
+	PendingLife = time.Hour
+	// ApprovedLife is how long the agent has to send the approved call again.
+	ApprovedLife = 30 * time.Minute
+	// RejectedLife is how long a retry gets the rejection and raises no new request.
+	RejectedLife = 10 * time.Minute
+)
+
+// ApprovalStatus is where an approval stands.
+type ApprovalStatus string
+
+// The statuses.
+const (
+	Pending  ApprovalStatus = "pending"
+	Approved ApprovalStatus = "approved"
+	Rejected ApprovalStatus = "rejected"
+	Spent    ApprovalStatus = "spent"
+	Expired  ApprovalStatus = "expired"
+	Voided   ApprovalStatus = "voided"
+)
+
+// Approval is a request that a person let one exact call run once.
+type Approval struct {
+	ID     string
+	TeamID string
+	// GrantKey binds the agent, the server, the tool's definition and who may
+	// approve. CallKey binds those and the arguments.
+	GrantKey  string
+	CallKey   string
+	RecordSeq int64
+	AgentID   string
+	Agent     string
+	ServerID  string
+	Server    string
+	Method    string
+	Tool      string
+	// SealedArguments is the uncut copy, erased once the request is settled.
+	SealedArguments []byte
+	// Approvers are groups, all of which the approver must be in.
+	Approvers []string `gorm:"serializer:json"`
+	Status    ApprovalStatus
+	DecidedBy string
+	Note      string
+	Created   Instant
+	Decided   Instant
+	Expires   Instant
+}
+
+// StatusAt allows for an expiry that no sweep has stored yet.
+func (a *Approval) StatusAt(now time.Time) ApprovalStatus {
+	if (a.Status == Pending || a.Status == Approved) && a.Expires.Passed(now) {
+		return Expired
+	}
+	return a.Status
+}
+
+// Arguments unseals the uncut arguments of a request that is not yet settled.
+func (s *Store) Arguments(approval Approval) ([]byte, error) {
+	return s.keys.Unseal(approval.SealedArguments, "approval "+approval.ID)
+}
+
+// Approval finds an approval by id.
+func (t *TeamStore) Approval(id string) (Approval, error) {
+	return one[Approval](own[Approval](t).Where("id = ?", id))
+}
+
+// ApprovalStatus is the cheap read that a held call repeats.
+func (t *TeamStore) ApprovalStatus(id string) (ApprovalStatus, error) {
+	approval, err := one[Approval](own[Approval](t).Select("status", "expires").Where("id = ?", id))
+	return approval.StatusAt(t.store.now()), err
+}
+
+func (t *TeamStore) approvalsWith(status ApprovalStatus) *gorm.DB {
+	now := At(t.store.now())
+	switch status {
+	case "":
+		return own[Approval](t)
+	case Pending, Approved:
+		return own[Approval](t).Where("status = ? AND expires > ?", status, now)
+	case Expired:
+		return own[Approval](t).Where("status = ? OR (status IN ? AND expires <= ?)", status, []ApprovalStatus{Pending, Approved}, now)
+	}
+	return own[Approval](t).Where("status = ?", status)
+}
+
+// Approvals lists those with a status, or all for "", newest first and without
+// their sealed arguments, which can be large.
+func (t *TeamStore) Approvals(status ApprovalStatus, limit int) ([]Approval, error) {
+	return all[Approval](t.approvalsWith(status).Omit("sealed_arguments").Order("created DESC, id").Limit(limit))
+}
+
+// PendingApprovals counts the requests that wait for a person.
+func (t *TeamStore) PendingApprovals() (int64, error) { return count(t.approvalsWith(Pending)) }
+
+// SettleApproval stores a person's answer to a pending request.
+func (tx *TeamTx) SettleApproval(id string, approve bool, by, note string) error {
+	status, life, detail := Rejected, RejectedLife, "Rejected by "+by
+	if approve {
+		status, life, detail = Approved, ApprovedLife, "Approved by "+by
+	}
+	if note != "" {
+		detail += ": " + note
+	}
+	err := touched(tx.approvalsWith(Pending).Where("id = ?", id).
+		Select("Status", "DecidedBy", "Note", "Decided", "Expires", "SealedArguments").
+		Updates(&Approval{Status: status, DecidedBy: by, Note: note, Decided: At(tx.Now), Expires: At(tx.Now.Add(life))}))
+	if err != nil {
+		return err
+	}
+	return tx.closeWaitingRecords(id, status, detail)
+}
+
+func (tx *TeamTx) closeWaitingRecords(approvalID string, status ApprovalStatus, detail string) error {
+	return edit[Record](tx).Where("approval_id <> '' AND approval_id = ? AND outcome = ?", approvalID, Waiting).
+		Updates(&Record{Outcome: Outcome(status), Detail: detail}).Error
+}
+
+// endApprovals ends the unspent approvals that the query picks.
+func (tx *TeamTx) endApprovals(query *gorm.DB, status ApprovalStatus, detail string) error {
+	open, err := all[Approval](query.Select("id").Where("status IN ?", []ApprovalStatus{Pending, Approved}))
+	for _, approval := range open {
+		if err := edit[Approval](tx).Where("id = ?", approval.ID).
+			Select("Status", "SealedArguments").Updates(&Approval{Status: status}).Error; err != nil {
+			return err
+		}
+		if err := tx.closeWaitingRecords(approval.ID, status, detail); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// VoidApprovals ends every unspent approval, grant and continuation of an agent
+// or a server, or of the whole team when both ids are "".
+func (tx *TeamTx) VoidApprovals(agentID, serverID, why string) error {
+	within := func(query *gorm.DB) *gorm.DB {
+		if agentID != "" {
+			query = query.Where("agent_id = ?", agentID)
+		}
+		if serverID != "" {
+			query = query.Where("server_id = ?", serverID)
+		}
+		return query
+	}
+	if err := within(edit[Grant](tx)).Delete(&Grant{}).Error; err != nil {
+		return err
+	}
+	if err := within(edit[Mark](tx)).Where("kind = ?", ContinuationMark).Delete(&Mark{}).Error; err != nil {
+		return err
+	}
+	return tx.endApprovals(within(edit[Approval](tx)), Voided, why)
+}

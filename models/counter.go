@@ -1,0 +1,28 @@
+package models
+
+import (
+	"errors"
+
+	"toolgate/proxy/policy"
+)
+
+// counter is the stored window of one limit. Only the ledger writes it.
+type counter struct {
+	TeamID  string
+	Name    string
+	Buckets []byte
+	Expires Instant
+}
+
+// Window reads what has been charged under a counter's key.
+func (t *TeamStore) Window(key string) (*policy.Window, error) {
+	window := new(policy.Window)
+	stored, err := one[counter](own[counter](t).Where("name = ?", key))
+	if errors.Is(err, ErrNotFound) {
+		return window, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return window, window.UnmarshalBinary(stored.Buckets)
+}

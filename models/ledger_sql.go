@@ -1,0 +1,105 @@
+package models
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+type statement int
+
+const (
+	lockTeam statement = iota
+	advanceChain
+	insertRecord
+	fillOutcome
+	countRepeat
+	readCounter
+	writeCounter
+	spendContinuation
+	findApproval
+	readApproval
+	spendApproval
+	countPending
+	insertApproval
+	findGrant
+	spendGrant
+	statementCount
+)
+
+const approvalColumns = "id, status, decided_by, note, expires"
+
+// statements are prepared once, because GORM's reflection costs more than the
+// queries do on the path of a call.
+type statements [statementCount]*sql.Stmt
+
+func prepareStatements(ctx context.Context, store *Store) (*statements, error) {
+	texts := [statementCount]string{
+		lockTeam:     "SELECT config_version, last_seq, last_hash FROM teams WHERE id = ?" + store.forUpdate(),
+		advanceChain: "UPDATE teams SET last_seq = ?, last_hash = ? WHERE id = ?",
+		insertRecord: `INSERT INTO records (team_id, seq, time, agent_id, agent, member, address, client, session,
+			request_id, server_id, server, method, tool, category, arguments, arguments_digest, verdict, observed, rule,
+			rule_line, policy_id, policy_version, reason, approval_id, approver, hash, outcome, detail, latency, repeats)
+			VALUES (` + strings.Repeat("?, ", 28) + `'', 0, 0)`,
+		fillOutcome: "UPDATE records SET outcome = ?, detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown'",
+		countRepeat: "UPDATE records SET repeats = repeats + 1 WHERE team_id = ? AND seq = ?",
+		readCounter: "SELECT buckets FROM counters WHERE team_id = ? AND name = ?",
+		writeCounter: `INSERT INTO counters (team_id, name, buckets, expires) VALUES (?, ?, ?, ?)
+			ON CONFLICT (team_id, name) DO UPDATE SET buckets = excluded.buckets, expires = excluded.expires`,
+		spendContinuation: "DELETE FROM marks WHERE team_id = ? AND kind = 'continuation' AND name = ? AND expires > ? RETURNING value",
+		findApproval: "SELECT " + approvalColumns + ` FROM approvals WHERE team_id = ? AND call_key = ? AND expires > ?
+			AND status IN ('pending', 'approved', 'rejected') ORDER BY created DESC LIMIT 1`,
+		readApproval:  "SELECT " + approvalColumns + " FROM approvals WHERE team_id = ? AND id = ? AND call_key = ?",
+		spendApproval: "UPDATE approvals SET status = 'spent' WHERE team_id = ? AND id = ?",
+		countPending:  "SELECT COUNT(*) FROM approvals WHERE team_id = ? AND status = 'pending' AND expires > ?",
+		insertApproval: `INSERT INTO approvals (id, team_id, call_key, grant_key, record_seq, agent_id, agent, server_id, server,
+			method, tool, sealed_arguments, approvers, created, expires, status, decided_by, note, decided)
+			VALUES (` + strings.Repeat("?, ", 15) + `'pending', '', '', 0)`,
+		findGrant:  "SELECT id, granted_by FROM grants WHERE team_id = ? AND grant_key = ? AND remaining > 0 AND expires > ? ORDER BY expires LIMIT 1",
+		spendGrant: "UPDATE grants SET remaining = remaining - 1 WHERE team_id = ? AND id = ?",
+	}
+	var prepared statements
+	for i, text := range texts {
+		if store.postgres {
+			text = numberParameters(text)
+		}
+		var err error
+		if prepared[i], err = store.pools[0].PrepareContext(ctx, text); err != nil {
+			return nil, fmt.Errorf("preparing the ledger: %w", err)
+		}
+	}
+	return &prepared, nil
+}
+
+func numberParameters(text string) string {
+	for n := 1; strings.Contains(text, "?"); n++ {
+		text = strings.Replace(text, "?", "$"+strconv.Itoa(n), 1)
+	}
+	return text
+}
+
+// ledgerTx runs the prepared statements in one transaction.
+type ledgerTx struct {
+	ctx      context.Context
+	tx       *sql.Tx
+	prepared *statements
+	bound    statements
+}
+
+func (t *ledgerTx) statement(which statement) *sql.Stmt {
+	if t.bound[which] == nil {
+		t.bound[which] = t.tx.StmtContext(t.ctx, t.prepared[which])
+	}
+	return t.bound[which]
+}
+
+func (t *ledgerTx) exec(which statement, args ...any) error {
+	_, err := t.statement(which).ExecContext(t.ctx, args...)
+	return err
+}
+
+func (t *ledgerTx) row(which statement, args ...any) *sql.Row {
+	return t.statement(which).QueryRowContext(t.ctx, args...)
+}

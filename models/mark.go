@@ -1,0 +1,54 @@
+package models
+
+import (
+	"time"
+
+	"gorm.io/gorm/clause"
+)
+
+// MarkKind says what a Mark is about.
+type MarkKind string
+
+// The kinds of mark.
+const (
+	// ContinuationMark lets one request carry on a call; its value is the approver.
+	ContinuationMark MarkKind = "continuation"
+	// TaskMark says which agent a server's task belongs to.
+	TaskMark MarkKind = "task"
+	// CancelMark tells the replica that holds a request that its client gave up.
+	CancelMark MarkKind = "cancel"
+	// EndedMark says that a hub session was closed.
+	EndedMark MarkKind = "ended"
+	// LinkMark holds the sealed session that the hub has with a server.
+	LinkMark MarkKind = "link"
+)
+
+// Mark is a short-lived fact that replicas share.
+type Mark struct {
+	TeamID   string
+	Kind     MarkKind
+	Name     string
+	AgentID  string
+	ServerID string
+	Value    string
+	Expires  Instant
+}
+
+// Mark finds a mark that has not expired.
+func (t *TeamStore) Mark(kind MarkKind, name string) (Mark, error) {
+	return one[Mark](own[Mark](t).Where("kind = ? AND name = ? AND expires > ?", kind, name, At(t.store.now())))
+}
+
+// Marks lists the live marks of a kind.
+func (t *TeamStore) Marks(kind MarkKind) ([]Mark, error) {
+	return all[Mark](own[Mark](t).Where("kind = ? AND expires > ?", kind, At(t.store.now())))
+}
+
+// PutMark stores a mark for the given time, replacing one of the same name.
+func (tx *TeamTx) PutMark(mark Mark, life time.Duration) error {
+	mark.TeamID, mark.Expires = tx.teamID, At(tx.Now.Add(life))
+	return tx.db.Clauses(clause.OnConflict{
+		Columns:   []clause.Column{{Name: "team_id"}, {Name: "kind"}, {Name: "name"}},
+		DoUpdates: clause.AssignmentColumns([]string{"agent_id", "server_id", "value", "expires"}),
+	}).Create(&mark).Error
+}

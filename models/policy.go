@@ -1,0 +1,88 @@
+package models
+
+import (
+	"errors"
+
+	"gorm.io/gorm"
+)
+
+// DefaultPolicy names the policy that a server's agents get unless given another.
+// Under the server id "" it is the team's baseline.
+const DefaultPolicy = "default"
+
+// Policy is a named document with its current version.
+type Policy struct {
+	ID       string
+	TeamID   string
+	ServerID string
+	Name     string
+	Version  int64
+	Text     string `gorm:"->"`
+}
+
+// PolicyVersion is a document as it was published.
+type PolicyVersion struct {
+	TeamID   string
+	PolicyID string
+	Version  int64
+	Text     string
+	Author   string
+	Note     string
+	Created  Instant
+}
+
+// PolicyAssignment gives a server's named policy to one agent or one group.
+type PolicyAssignment struct {
+	TeamID    string
+	ServerID  string
+	PolicyID  string
+	AgentID   string
+	GroupName string
+}
+
+func (t *TeamStore) policies() *gorm.DB {
+	return t.db.Model(&Policy{}).Select("policies.*, v.text").Where("policies.team_id = ?", t.teamID).
+		Joins("JOIN policy_versions v ON v.team_id = policies.team_id AND v.policy_id = policies.id AND v.version = policies.version")
+}
+
+// Policies lists all the team's policies with their current text.
+func (t *TeamStore) Policies() ([]Policy, error) { return all[Policy](t.policies().Order("name")) }
+
+// Policy finds a server's policy by name, with its current text.
+func (t *TeamStore) Policy(serverID, name string) (Policy, error) {
+	return one[Policy](t.policies().Where("server_id = ? AND name = ?", serverID, name))
+}
+
+// PolicyByID finds a policy with its current text.
+func (t *TeamStore) PolicyByID(id string) (Policy, error) {
+	return one[Policy](t.policies().Where("id = ?", id))
+}
+
+// PolicyVersion finds one published version.
+func (t *TeamStore) PolicyVersion(policyID string, version int64) (PolicyVersion, error) {
+	return one[PolicyVersion](own[PolicyVersion](t).Where("policy_id = ? AND version = ?", policyID, version))
+}
+
+// PolicyAssignments lists who has a named policy, groups in order of name.
+func (t *TeamStore) PolicyAssignments() ([]PolicyAssignment, error) {
+	return all[PolicyAssignment](own[PolicyAssignment](t).Order("group_name"))
+}
+
+// PublishPolicy stores text as the next version, making the policy if it is new.
+func (tx *TeamTx) PublishPolicy(serverID, name, text, author, note string) (Policy, error) {
+	published, err := tx.Policy(serverID, name)
+	switch {
+	case errors.Is(err, ErrNotFound):
+		published = Policy{ID: NewID("pol"), TeamID: tx.teamID, ServerID: serverID, Name: name, Version: 1}
+		err = configure[Policy](tx).Create(&published).Error
+	case err == nil:
+		published.Version++
+		err = configure[Policy](tx).Where("id = ?", published.ID).Update("version", published.Version).Error
+	}
+	if err != nil {
+		return published, err
+	}
+	published.Text = text
+	return published, tx.db.Create(&PolicyVersion{TeamID: tx.teamID, PolicyID: published.ID, Version: published.Version,
+		Text: text, Author: author, Note: Storable(note, 500), Created: At(tx.Now)}).Error
+}

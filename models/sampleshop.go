@@ -1,0 +1,26 @@
+package models
+
+import (
+	"errors"
+
+	"gorm.io/gorm/clause"
+)
+
+type sampleShop struct {
+	TeamID string `gorm:"primaryKey"`
+	State  string
+}
+
+// SampleShop reads the JSON state of the team's sample server, or "" if it is untouched.
+func (t *TeamStore) SampleShop() (string, error) {
+	shop, err := one[sampleShop](own[sampleShop](t))
+	if errors.Is(err, ErrNotFound) {
+		return "", nil
+	}
+	return shop.State, err
+}
+
+// SetSampleShop stores that state.
+func (tx *TeamTx) SetSampleShop(state string) error {
+	return tx.db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&sampleShop{TeamID: tx.teamID, State: state}).Error
+}

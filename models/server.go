@@ -1,0 +1,178 @@
+package models
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+)
+
+// Transport is how a server is reached.
+type Transport string
+
+// The transports.
+const (
+	Streamable Transport = "streamable_http"
+	LegacySSE  Transport = "sse"
+	Sample     Transport = "sample"
+)
+
+// Health is how the last contact with a server went.
+type Health string
+
+// The states of health.
+const (
+	Healthy          Health = "ok"
+	Down             Health = "down"
+	NeedsCredentials Health = "needs_credentials"
+)
+
+// Server is an MCP server that a team has registered.
+type Server struct {
+	ID        string
+	TeamID    string
+	Slug      string
+	Name      string
+	Transport Transport
+	// DisplayURL and HeaderNames are what may be shown of the sealed endpoint.
+	DisplayURL     string
+	HeaderNames    []string `gorm:"serializer:json"`
+	SealedEndpoint []byte   `gorm:"column:endpoint"`
+	Mode           Mode
+	Profile        Profile `gorm:"serializer:json"`
+	// ToolsVersion lets a snapshot keep its tools when only something else changed.
+	ToolsVersion int64
+	Health       Health
+	HealthDetail string
+	Checked      Instant
+	Created      Instant
+}
+
+// Profile is what discovery learned of a server, apart from its tools.
+type Profile struct {
+	Name         string `json:"name"`
+	Version      string `json:"version"`
+	Instructions string `json:"instructions"`
+	// LegacyRevision is what the handshake settled on, or "" if it has none.
+	LegacyRevision string `json:"legacy_revision"`
+	// Modern reports whether it speaks 2026-07-28.
+	Modern      bool `json:"modern"`
+	Prompts     bool `json:"prompts"`
+	Resources   bool `json:"resources"`
+	Completions bool `json:"completions"`
+	// Notices say what discovery had to skip or cut short.
+	Notices []string `json:"notices"`
+}
+
+// Endpoint is where a server is and what opens it. URLs carry keys as often as
+// headers do, so both are sealed.
+type Endpoint struct {
+	URL     string            `json:"url"`
+	Headers map[string]string `json:"headers"`
+}
+
+// Endpoint unseals a server's address and credentials.
+func (s *Store) Endpoint(server Server) (Endpoint, error) {
+	var endpoint Endpoint
+	plain, err := s.keys.Unseal(server.SealedEndpoint, "endpoint "+server.ID)
+	if err != nil {
+		return endpoint, fmt.Errorf("unsealing the endpoint of %s: %w", server.Slug, err)
+	}
+	return endpoint, json.Unmarshal(plain, &endpoint)
+}
+
+func (s *Store) sealEndpoint(server *Server, endpoint Endpoint) error {
+	plain, err := json.Marshal(endpoint)
+	server.SealedEndpoint = s.keys.Seal(plain, "endpoint "+server.ID)
+	server.HeaderNames = append([]string{}, slices.Sorted(maps.Keys(endpoint.Headers))...)
+	return err
+}
+
+// Servers lists the team's servers by slug.
+func (t *TeamStore) Servers() ([]Server, error) { return all[Server](own[Server](t).Order("slug")) }
+
+// Server finds a server by id.
+func (t *TeamStore) Server(id string) (Server, error) {
+	return one[Server](own[Server](t).Where("id = ?", id))
+}
+
+// ServerBySlug finds a server by the name in its URL.
+func (t *TeamStore) ServerBySlug(slug string) (Server, error) {
+	return one[Server](own[Server](t).Where("slug = ?", slug))
+}
+
+// CreateServer stores a server that has just been discovered.
+func (tx *TeamTx) CreateServer(server *Server, endpoint Endpoint) error {
+	server.ID, server.TeamID, server.Mode, server.Health = NewID("srv"), tx.teamID, Active, Healthy
+	server.Created, server.Checked = At(tx.Now), At(tx.Now)
+	if err := tx.store.sealEndpoint(server, endpoint); err != nil {
+		return err
+	}
+	return configure[Server](tx).Create(server).Error
+}
+
+// MoveServer stores a server's new name, transport, display URL and endpoint.
+func (tx *TeamTx) MoveServer(server *Server, endpoint Endpoint) error {
+	if err := tx.store.sealEndpoint(server, endpoint); err != nil {
+		return err
+	}
+	return touched(configure[Server](tx).Where("id = ?", server.ID).
+		Select("Name", "Transport", "DisplayURL", "HeaderNames", "SealedEndpoint").Updates(server))
+}
+
+// SetServerProfile stores what discovery learned.
+func (tx *TeamTx) SetServerProfile(id string, profile Profile) error {
+	return touched(configure[Server](tx).Where("id = ?", id).Select("Profile").Updates(&Server{Profile: profile}))
+}
+
+// SetServerMode moves a server's switch.
+func (tx *TeamTx) SetServerMode(id string, mode Mode) error {
+	return touched(configure[Server](tx).Where("id = ?", id).Update("mode", mode))
+}
+
+// SetServerHealth notes how a contact went. No decision depends on it.
+func (tx *TeamTx) SetServerHealth(id string, health Health, detail string) error {
+	return touched(edit[Server](tx).Where("id = ?", id).Select("Health", "HealthDetail").
+		Updates(&Server{Health: health, HealthDetail: Storable(detail, 1000)}))
+}
+
+// SetServerChecked notes that discovery has just run.
+func (tx *TeamTx) SetServerChecked(id string) error {
+	return touched(edit[Server](tx).Where("id = ?", id).Update("checked", At(tx.Now)))
+}
+
+// DeleteServer removes a server with its tools and policies. Records stay.
+func (tx *TeamTx) DeleteServer(id string) error {
+	if err := touched(configure[Server](tx).Where("id = ?", id).Delete(&Server{})); err != nil {
+		return err
+	}
+	return edit[Policy](tx).Where("server_id = ?", id).Delete(&Policy{}).Error
+}
+
+// ClaimStaleServers takes up to limit servers, of any team, that have not been
+// checked for the given time. No two replicas get the same one.
+func (s *Store) ClaimStaleServers(ctx context.Context, age time.Duration, limit int) ([]Server, error) {
+	now := s.now()
+	stale, err := all[Server](s.reader.WithContext(ctx).Select("id", "team_id", "checked").
+		Where("checked < ?", At(now.Add(-age))).Order("checked").Limit(limit))
+	var claimed []Server
+	for _, server := range stale {
+		result := s.writer.WithContext(ctx).Model(&Server{}).
+			Where("id = ? AND checked = ?", server.ID, server.Checked).Update("checked", At(now))
+		if result.Error != nil {
+			return claimed, result.Error
+		}
+		if result.RowsAffected == 1 {
+			claimed = append(claimed, server)
+		}
+	}
+	return claimed, err
+}
+
+func (tx *TeamTx) toolsChanged(serverID string) error {
+	return configure[Server](tx).Where("id = ?", serverID).Update("tools_version", gorm.Expr("tools_version + 1")).Error
+}

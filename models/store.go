@@ -1,0 +1,165 @@
+// Package models holds Toolgate's records and all of its SQL. Team data is
+// reached only through a TeamStore, which adds the team's id to every query.
+// It knows nothing of HTTP or of who may do what.
+package models
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"time"
+
+	"github.com/libtnb/sqlite"
+	"gorm.io/driver/postgres"
+	"gorm.io/gorm"
+	"gorm.io/gorm/logger"
+
+	"toolgate/migrations"
+)
+
+// Errors that callers tell apart.
+var (
+	ErrNotFound = gorm.ErrRecordNotFound
+	ErrTaken    = gorm.ErrDuplicatedKey
+)
+
+const (
+	sqliteReaders       = 8
+	postgresConnections = 24
+)
+
+// Config says where the data lives. DatabaseURL wins over SQLitePath.
+type Config struct {
+	SQLitePath  string
+	DatabaseURL string
+	// Durable makes SQLite sync each commit, so that it survives a loss of power.
+	Durable   bool
+	SecretKey []byte
+	Now       func() time.Time
+}
+
+// Store is the database. On SQLite all writes share one connection, beside a
+// pool of readers; on PostgreSQL both are the same pool.
+type Store struct {
+	reader, writer *gorm.DB
+	pools          []*sql.DB
+	postgres       bool
+	keys           *Keyring
+	now            func() time.Time
+	listeners      listeners
+}
+
+// Open connects, migrates, and checks that the secret key is the one that the
+// stored secrets were sealed with.
+func Open(ctx context.Context, config Config) (*Store, error) {
+	keys, err := NewKeyring(config.SecretKey)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{postgres: config.DatabaseURL != "", keys: keys, now: config.Now}
+	if s.now == nil {
+		s.now = time.Now
+	}
+	if err = s.connect(config); err == nil {
+		err = migrations.Apply(ctx, s.pools[0], s.postgres)
+	}
+	if err == nil {
+		err = s.checkKey(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) connect(config Config) (err error) {
+	if s.postgres {
+		s.writer, err = s.openPool(postgres.Open(config.DatabaseURL), postgresConnections)
+		s.reader = s.writer
+		return err
+	}
+	synchronous := "NORMAL"
+	if config.Durable {
+		synchronous = "FULL"
+	}
+	path := url.URL{Path: filepath.ToSlash(config.SQLitePath)}
+	dsn := "file:" + path.EscapedPath() + "?_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)"
+	s.writer, err = s.openPool(sqlite.Open(dsn+"&_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous("+synchronous+")"), 1)
+	if err == nil {
+		s.reader, err = s.openPool(sqlite.Open(dsn+"&_pragma=query_only(1)"), sqliteReaders)
+	}
+	return err
+}
+
+func (s *Store) openPool(dialect gorm.Dialector, connections int) (*gorm.DB, error) {
+	db, err := gorm.Open(dialect, &gorm.Config{Logger: logger.Discard, TranslateError: true, SkipDefaultTransaction: true})
+	if err != nil {
+		return nil, fmt.Errorf("opening the database: %w", err)
+	}
+	pool, err := db.DB()
+	if err != nil {
+		return nil, err
+	}
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	s.pools = append(s.pools, pool)
+	return db, nil
+}
+
+// Close ends all connections.
+func (s *Store) Close() error {
+	var failures []error
+	for _, pool := range s.pools {
+		failures = append(failures, pool.Close())
+	}
+	return errors.Join(failures...)
+}
+
+// Ping reports whether the database answers.
+func (s *Store) Ping(ctx context.Context) error {
+	return s.reader.WithContext(ctx).Exec("SELECT 1 FROM settings LIMIT 1").Error
+}
+
+// Now reads the store's clock.
+func (s *Store) Now() time.Time { return s.now() }
+
+// Keys gives the keys derived from the secret key.
+func (s *Store) Keys() *Keyring { return s.keys }
+
+// forUpdate locks the rows that a query reads. SQLite has no such clause and
+// needs none, because its one writer holds the whole database.
+func (s *Store) forUpdate() string {
+	if s.postgres {
+		return " FOR NO KEY UPDATE"
+	}
+	return ""
+}
+
+func all[T any](query *gorm.DB) ([]T, error) {
+	var rows []T
+	err := query.Find(&rows).Error
+	return rows, err
+}
+
+func one[T any](query *gorm.DB) (T, error) {
+	var row T
+	err := query.Take(&row).Error
+	return row, err
+}
+
+func count(query *gorm.DB) (int64, error) {
+	var n int64
+	err := query.Count(&n).Error
+	return n, err
+}
+
+// touched turns a write that matched no row into ErrNotFound.
+func touched(result *gorm.DB) error {
+	if result.Error == nil && result.RowsAffected == 0 {
+		return ErrNotFound
+	}
+	return result.Error
+}

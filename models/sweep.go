@@ -1,0 +1,27 @@
+package models
+
+import (
+	"context"
+	"errors"
+)
+
+// Sweep clears away what has expired, in all teams. Every read checks expiry
+// itself, so nothing depends on when it runs or on how many replicas run it.
+func (s *Store) Sweep(ctx context.Context) error {
+	now, db := At(s.now()), s.writer.WithContext(ctx)
+	failures := []error{
+		db.Where("expires <= ?", now).Delete(&SignIn{}).Error,
+		db.Where("expires <= ?", now).Delete(&Mark{}).Error,
+		db.Where("expires <= ? OR remaining = 0", now).Delete(&Grant{}).Error,
+		db.Where("expires <= ?", now).Delete(&counter{}).Error,
+	}
+	var teamIDs []string
+	failures = append(failures, s.reader.WithContext(ctx).Model(&Approval{}).Distinct().
+		Where("status IN ('pending', 'approved') AND expires <= ?", now).Pluck("team_id", &teamIDs).Error)
+	for _, teamID := range teamIDs {
+		failures = append(failures, s.Write(ctx, teamID, func(tx *TeamTx) error {
+			return tx.endApprovals(edit[Approval](tx).Where("expires <= ?", now), Expired, "Nobody answered in time.")
+		}))
+	}
+	return errors.Join(failures...)
+}

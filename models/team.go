@@ -1,0 +1,114 @@
+package models
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"gorm.io/gorm"
+)
+
+// Team is a tenant. Its row is the lock under which all of its data changes.
+type Team struct {
+	ID   string
+	Slug string
+	Name string
+	Mode Mode
+	// ConfigVersion rises with every change that could alter a decision.
+	ConfigVersion int64
+	// LastSeq and LastHash are the head of the chain of records.
+	LastSeq  int64
+	LastHash string
+	Created  Instant
+}
+
+// TeamStore reads one team's data and no other's.
+type TeamStore struct {
+	store  *Store
+	db     *gorm.DB
+	teamID string
+}
+
+// TeamTx also writes, inside a transaction that holds the team's lock.
+type TeamTx struct {
+	TeamStore
+	// Now was read after the lock was taken.
+	Now           time.Time
+	configChanged bool
+}
+
+// Team gives the view of one team's data.
+func (s *Store) Team(ctx context.Context, teamID string) *TeamStore {
+	return &TeamStore{store: s, db: s.reader.WithContext(ctx), teamID: teamID}
+}
+
+// Write runs change in a transaction under the team's lock. Methods that alter
+// the configuration raise its version themselves, so no caller can forget to.
+func (s *Store) Write(ctx context.Context, teamID string, change func(*TeamTx) error) error {
+	err := s.writer.WithContext(ctx).Transaction(func(db *gorm.DB) error {
+		var locked string
+		if err := touched(db.Raw("SELECT id FROM teams WHERE id = ?"+s.forUpdate(), teamID).Scan(&locked)); err != nil {
+			return err
+		}
+		tx := &TeamTx{TeamStore: TeamStore{store: s, db: db, teamID: teamID}, Now: s.now()}
+		if err := change(tx); err != nil || !tx.configChanged {
+			return err
+		}
+		return db.Exec("UPDATE teams SET config_version = config_version + 1 WHERE id = ?", teamID).Error
+	})
+	if err == nil {
+		s.listeners.notify(teamID)
+	}
+	return err
+}
+
+// own starts a query on the team's rows of T.
+func own[T any](t *TeamStore) *gorm.DB {
+	return t.db.Model(new(T)).Where("team_id = ?", t.teamID)
+}
+
+// edit is own for a write.
+func edit[T any](tx *TeamTx) *gorm.DB { return own[T](&tx.TeamStore) }
+
+// configure is edit for a write that could alter a decision.
+func configure[T any](tx *TeamTx) *gorm.DB {
+	tx.configChanged = true
+	return edit[T](tx)
+}
+
+// Info reads the team's own row.
+func (t *TeamStore) Info() (Team, error) { return one[Team](t.db.Where("id = ?", t.teamID)) }
+
+// ConfigVersion is the one read that tells whether a snapshot is current.
+func (t *TeamStore) ConfigVersion() (int64, error) {
+	var version int64
+	err := touched(t.db.Raw("SELECT config_version FROM teams WHERE id = ?", t.teamID).Scan(&version))
+	return version, err
+}
+
+// SetTeamMode moves the team's switch.
+func (tx *TeamTx) SetTeamMode(mode Mode) error {
+	tx.configChanged = true
+	return tx.db.Model(&Team{}).Where("id = ?", tx.teamID).Update("mode", mode).Error
+}
+
+type listeners struct {
+	mu    sync.RWMutex
+	funcs []func(teamID string)
+}
+
+// OnWrite calls listen after each Write of this process, which spares local
+// waiters the delay of polling. It must not block.
+func (s *Store) OnWrite(listen func(teamID string)) {
+	s.listeners.mu.Lock()
+	defer s.listeners.mu.Unlock()
+	s.listeners.funcs = append(s.listeners.funcs, listen)
+}
+
+func (l *listeners) notify(teamID string) {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	for _, listen := range l.funcs {
+		listen(teamID)
+	}
+}

@@ -1,0 +1,112 @@
+package models
+
+import (
+	"toolgate/proxy/policy"
+	"toolgate/proxy/risk"
+)
+
+// Review says whether a person has seen a tool's current definition.
+type Review string
+
+// The states of review.
+const (
+	Reviewed    Review = "reviewed"
+	NewTool     Review = "new"
+	ChangedTool Review = "changed"
+)
+
+// Tool is one tool of a server, as it was last seen.
+type Tool struct {
+	ID       string
+	TeamID   string
+	ServerID string
+	Name     string
+	Position int
+	// Summary is the start of the description, for lists.
+	Summary string
+	// Definition is the server's JSON, byte for byte.
+	Definition  string
+	Fingerprint string
+	// PinnedDefinition is the reviewed definition, kept only while it differs.
+	PinnedDefinition  string
+	PinnedFingerprint string
+	Review            Review
+	// Unpinned tools take each new definition without review.
+	Unpinned bool
+	// Gone tools are no longer listed. They keep their pin in case they return.
+	Gone bool
+	// Category is the one in force: the override if there is one, else the assessment's.
+	Category         risk.Category
+	Assessment       risk.Assessment `gorm:"serializer:json"`
+	Classifier       int             // the risk.Version that made the assessment
+	OverrideCategory risk.Category
+	OverrideNote     string
+	Changed          Instant
+}
+
+// Risk gives the level of the category in force.
+func (t *Tool) Risk() risk.Level {
+	if t.OverrideCategory != "" {
+		return t.OverrideCategory.Level()
+	}
+	return t.Assessment.Risk
+}
+
+// Parsed reads the definition.
+func (t *Tool) Parsed() risk.Definition {
+	definition, err := risk.ParseDefinition([]byte(t.Definition))
+	if err != nil {
+		return risk.Definition{Name: t.Name}
+	}
+	return definition
+}
+
+// ForPolicy gives what a policy may know of the tool, without its input schema.
+func (t *Tool) ForPolicy() policy.Tool {
+	return policy.Tool{Name: t.Name, Category: t.Category, Risk: t.Risk(),
+		Signals: t.Assessment.SignalNames(), Unreviewed: t.Review != Reviewed}
+}
+
+// Tools lists a server's current tools in the server's own order.
+func (t *TeamStore) Tools(serverID string) ([]Tool, error) {
+	return all[Tool](own[Tool](t).Where("server_id = ? AND NOT gone", serverID).Order("position, name"))
+}
+
+// ToolSummaries is Tools without the definitions, which can be large.
+func (t *TeamStore) ToolSummaries(serverID string) ([]Tool, error) {
+	return all[Tool](own[Tool](t).Omit("definition", "pinned_definition").
+		Where("server_id = ? AND NOT gone", serverID).Order("position, name"))
+}
+
+// Tool finds a tool by id.
+func (t *TeamStore) Tool(id string) (Tool, error) { return one[Tool](own[Tool](t).Where("id = ?", id)) }
+
+// ToolByName finds a tool of a server.
+func (t *TeamStore) ToolByName(serverID, name string) (Tool, error) {
+	return one[Tool](own[Tool](t).Where("server_id = ? AND name = ?", serverID, name))
+}
+
+// ToolCount is the number of a server's tools that share a category and a state of review.
+type ToolCount struct {
+	ServerID string
+	Category risk.Category
+	Review   Review
+	Tools    int
+}
+
+// ToolCounts sums up all the team's current tools.
+func (t *TeamStore) ToolCounts() ([]ToolCount, error) {
+	return all[ToolCount](own[Tool](t).Select("server_id, category, review, COUNT(*) AS tools").
+		Where("NOT gone").Group("server_id, category, review"))
+}
+
+// UpdateTool stores every field of a tool.
+func (tx *TeamTx) UpdateTool(tool *Tool) error {
+	if tool.Category = tool.Assessment.Category; tool.OverrideCategory != "" {
+		tool.Category = tool.OverrideCategory
+	}
+	if err := touched(edit[Tool](tx).Where("id = ?", tool.ID).Select("*").Omit("id", "team_id").Updates(tool)); err != nil {
+		return err
+	}
+	return tx.toolsChanged(tool.ServerID)
+}

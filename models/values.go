@@ -1,0 +1,88 @@
+package models
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// Instant is a time as microseconds since 1970, which both databases store and
+// compare alike. Zero means never.
+type Instant int64
+
+// At converts a time.
+func At(t time.Time) Instant { return Instant(t.UnixMicro()) }
+
+// Time converts back, in UTC.
+func (i Instant) Time() time.Time { return time.UnixMicro(int64(i)).UTC() }
+
+// Passed reports whether the instant is set and not after now.
+func (i Instant) Passed(now time.Time) bool { return i != 0 && i <= At(now) }
+
+// Mode is the switch that a team, a server and an agent each have.
+type Mode string
+
+// The positions of the switch.
+const (
+	Active   Mode = "active"
+	ReadOnly Mode = "read_only"
+	Paused   Mode = "paused"
+)
+
+// Valid reports whether m is one of the modes.
+func (m Mode) Valid() bool { return m == Active || m == ReadOnly || m == Paused }
+
+// NewID makes a random id whose prefix says what it names.
+func NewID(prefix string) string { return prefix + "_" + strings.ToLower(rand.Text()[:16]) }
+
+// Prefixes of tokens, which let people and secret scanners tell them apart.
+const (
+	AgentTokenPrefix = "tga_"
+	APIKeyPrefix     = "tgk_"
+)
+
+// Token is a new secret with the two things about it that may be stored.
+type Token struct{ Secret, Hash, Hint string }
+
+// NewToken makes a secret of 200 random bits.
+func NewToken(prefix string) Token {
+	secret := prefix + strings.ToLower(rand.Text()[:20]+rand.Text()[:20])
+	return Token{Secret: secret, Hash: HashToken(secret), Hint: prefix + "…" + secret[len(secret)-4:]}
+}
+
+// HashToken gives what is stored in a token's place. Tokens are random, so a
+// fast hash is enough.
+func HashToken(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// Digest hashes a list of texts so that no other list gives the same result.
+func Digest(parts ...string) string {
+	buffer := make([]byte, 0, 1024)
+	for _, part := range parts {
+		buffer = append(binary.BigEndian.AppendUint32(buffer, uint32(len(part))), part...)
+	}
+	sum := sha256.Sum256(buffer)
+	return hex.EncodeToString(sum[:])
+}
+
+// Storable makes a stranger's text fit a text column: PostgreSQL refuses NUL
+// and invalid UTF-8, and one refusal would fail a whole batch of records.
+func Storable(text string, maxBytes int) string {
+	if len(text) > maxBytes {
+		text = cutAtRune(text, maxBytes) + "…"
+	}
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\u2400")
+}
+
+func cutAtRune(text string, size int) string {
+	for size > 0 && size < len(text) && !utf8.RuneStart(text[size]) {
+		size--
+	}
+	return text[:min(size, len(text))]
+}

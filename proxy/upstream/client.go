@@ -1,0 +1,178 @@
+// Package upstream talks to the servers that teams register: it guards where
+// requests may go, adds credentials and keeps them out of replies, and discovers
+// what a server offers. It knows nothing of agents or policies.
+package upstream
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"toolgate/models"
+)
+
+const maxRedirects = 5
+
+// Target is a server with all that is needed to reach it.
+type Target struct {
+	teamID    string
+	transport models.Transport
+	url       *url.URL
+	headers   map[string]string
+	secrets   secrets
+	// key changes whenever the address or a credential does.
+	key string
+}
+
+// NewTarget prepares a server's endpoint for use.
+func NewTarget(teamID string, transport models.Transport, endpoint models.Endpoint) (*Target, error) {
+	address, err := url.Parse(endpoint.URL)
+	if err != nil {
+		return nil, &Failure{Cause: Unreachable, What: "has a URL that cannot be read", NeverSent: true}
+	}
+	return &Target{teamID: teamID, transport: transport, url: address, headers: endpoint.Headers,
+		secrets: secretsOf(endpoint, address), key: models.Digest(teamID, endpoint.URL, fmt.Sprint(endpoint.Headers))}, nil
+}
+
+// Key identifies the address and credentials without revealing them.
+func (t *Target) Key() string { return t.key }
+
+// Config sets up a Client.
+type Config struct {
+	Guard *Guard
+	// Sample serves a team's sample server inside this process.
+	Sample          func(teamID string) http.Handler
+	MaxMessageBytes int
+	Version         string
+}
+
+// Client sends requests to servers, each at most once.
+type Client struct {
+	config    Config
+	transport *http.Transport
+	bridge    sseBridge
+}
+
+// NewClient makes a client whose every connection passes the guard.
+func NewClient(config Config) *Client {
+	// HTTP/2 is left off because net/http resends a request after some stream
+	// errors. On HTTP/1.1 it resends a POST only if none of it was written.
+	protocols := new(http.Protocols)
+	protocols.SetHTTP1(true)
+	c := &Client{config: config, transport: &http.Transport{
+		DialContext:            config.Guard.DialContext,
+		Protocols:              protocols,
+		DisableCompression:     true, // compressors hold events back
+		MaxIdleConns:           4096,
+		MaxIdleConnsPerHost:    512,
+		IdleConnTimeout:        50 * time.Second,
+		TLSHandshakeTimeout:    dialTimeout,
+		MaxResponseHeaderBytes: 256 << 10,
+	}}
+	c.bridge.client = c
+	return c
+}
+
+// Close drops the connections that are kept open.
+func (c *Client) Close() {
+	c.bridge.closeAll()
+	c.transport.CloseIdleConnections()
+}
+
+// Request is one HTTP request of the Streamable HTTP transport.
+type Request struct {
+	Method string
+	// Header is taken over by Do.
+	Header http.Header
+	Body   []byte
+	// Silence is how long the server may send nothing; 0 is for ever.
+	Silence time.Duration
+}
+
+// Do sends a request. A server on the old HTTP+SSE transport is made to look
+// like any other. The error is a *Failure, also for 401 and 403, which must
+// not be mistaken for a verdict on the caller's own token.
+func (c *Client) Do(ctx context.Context, target *Target, request Request) (*Response, error) {
+	response := newResponse(ctx, target, request.Silence, c.config.MaxMessageBytes)
+	var answer *http.Response
+	var err error
+	if target.transport == models.LegacySSE {
+		answer, err = c.bridge.roundTrip(response.ctx, target, request) //nolint:bodyclose // the Response closes it
+	} else {
+		answer, err = c.roundTrip(response.ctx, target, target.url, request) //nolint:bodyclose // the Response closes it
+	}
+	if err == nil {
+		err = response.open(answer)
+	}
+	if err != nil {
+		failure := describe(response.ctx, err, c.config.MaxMessageBytes)
+		response.Close()
+		return nil, failure
+	}
+	return response, nil
+}
+
+// roundTrip follows redirects within the origin that say the request was not
+// acted on. 302 and 303 can follow a POST that was, so those are not repeated.
+func (c *Client) roundTrip(ctx context.Context, target *Target, address *url.URL, request Request) (*http.Response, error) {
+	for range maxRedirects {
+		answer, err := c.send(ctx, target, address, request)
+		if err != nil {
+			return nil, err
+		}
+		if refusal := credentialFailure(answer.StatusCode, len(target.headers) > 0); refusal != nil {
+			answer.Body.Close()
+			return nil, refusal
+		}
+		next, err := answer.Location()
+		if answer.StatusCode/100 != 3 || err != nil {
+			return answer, nil //nolint:nilerr // without a Location it is an answer like any other
+		}
+		answer.Body.Close()
+		ambiguous := answer.StatusCode == http.StatusFound || answer.StatusCode == http.StatusSeeOther
+		if !SameOrigin(next, target.url) || (ambiguous && request.Method != http.MethodGet) {
+			shown := target.secrets.redact([]byte(DisplayURL(next)))
+			return nil, &Failure{Cause: NotMCP, Status: answer.StatusCode,
+				What: fmt.Sprintf("redirects to %.200s, where Toolgate does not follow; if that is the MCP endpoint, register that URL", shown)}
+		}
+		address = next
+	}
+	return nil, &Failure{Cause: NotMCP, What: "redirects in a loop"}
+}
+
+func credentialFailure(status int, hasHeaders bool) *Failure {
+	switch {
+	case status == http.StatusForbidden:
+		return &Failure{Cause: Forbidden, Status: status, What: "refused access (HTTP 403); it needs credentials, or ones with more rights"}
+	case status != http.StatusUnauthorized:
+		return nil
+	case hasHeaders:
+		return &Failure{Cause: Unauthorized, Status: status, What: "needs credentials and did not accept the ones that Toolgate has (HTTP 401)"}
+	}
+	return &Failure{Cause: Unauthorized, Status: status, What: "needs credentials, and Toolgate has none for it (HTTP 401)"}
+}
+
+func (c *Client) send(ctx context.Context, target *Target, address *url.URL, request Request) (*http.Response, error) {
+	outgoing := (&http.Request{Method: request.Method, URL: address, Host: address.Host, Header: request.Header,
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Body: http.NoBody}).WithContext(ctx)
+	if request.Body != nil {
+		outgoing.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(request.Body)), nil }
+		outgoing.Body, outgoing.ContentLength = io.NopCloser(bytes.NewReader(request.Body)), int64(len(request.Body))
+		outgoing.Header.Set("Content-Type", "application/json")
+	}
+	if outgoing.Header.Get("Accept") == "" {
+		outgoing.Header.Set("Accept", "application/json, text/event-stream")
+	}
+	outgoing.Header.Set("User-Agent", "Toolgate/"+c.config.Version)
+	for name, value := range target.headers {
+		outgoing.Header.Set(name, value)
+	}
+	if target.transport == models.Sample {
+		return serveInProcess(c.config.Sample(target.teamID), outgoing)
+	}
+	return c.transport.RoundTrip(outgoing)
+}

@@ -1,0 +1,152 @@
+package upstream
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"toolgate/models"
+	"toolgate/proxy/wire"
+)
+
+const (
+	discoveryTimeout = 45 * time.Second
+	probeSilence     = 10 * time.Second
+	maxNotices       = 20
+	maxInstructions  = 32 << 10
+)
+
+// everyCapability is declared in discovery, because servers leave out the tools
+// that a client could not use.
+const everyCapability = `{"roots":{"listChanged":true},"sampling":{"context":{},"tools":{}},"elicitation":{"form":{},"url":{}},` +
+	`"tasks":{"list":{},"cancel":{},"requests":{"sampling":{"createMessage":{}},"elicitation":{"create":{}}}},` +
+	`"extensions":{"io.modelcontextprotocol/tasks":{},"io.modelcontextprotocol/ui":{"mimeTypes":["text/html;profile=mcp-app"]}}}`
+
+// Discovery is what a server offers.
+type Discovery struct {
+	Transport models.Transport
+	Profile   models.Profile
+	// Tools are the definitions as the server sent them, each name once.
+	Tools []wire.Value
+	// Complete is false when the list was cut short, so that absence proves nothing.
+	Complete bool
+}
+
+type discoverer struct {
+	Discovery
+	client   *Client
+	target   *Target
+	maxTools int
+	names    map[string]bool
+}
+
+// Discover finds out which transport and revisions a server speaks, and lists
+// its tools under each, since the lists can differ.
+func (c *Client) Discover(ctx context.Context, target *Target, maxTools int) (*Discovery, error) {
+	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	defer cancel()
+	d := &discoverer{client: c, target: target, maxTools: maxTools, names: map[string]bool{}}
+	d.Complete = true
+	if err := d.tryModern(ctx); err != nil {
+		return nil, err
+	}
+	greeted, err := d.tryLegacy(ctx)
+	if !greeted && AsFailure(err).Cause == NotMCP && !d.Profile.Modern && target.transport == models.Streamable {
+		old := *target
+		old.transport, d.target = models.LegacySSE, &old
+		var oldErr error
+		if greeted, oldErr = d.tryLegacy(ctx); greeted || AsFailure(oldErr).Cause == Unauthorized {
+			err = oldErr
+		}
+	}
+	if err != nil && (greeted || !d.Profile.Modern) {
+		return nil, withAdvice(AsFailure(err), greeted)
+	}
+	d.Transport = d.target.transport
+	return &d.Discovery, nil
+}
+
+func withAdvice(failure *Failure, greeted bool) *Failure {
+	advised := *failure
+	if failure.Cause == NotMCP && !greeted && failure.Status/100 != 3 && failure.Status != 0 {
+		advised.What = "is not an MCP server at that URL: it " + failure.What
+		if failure.Status != http.StatusTooManyRequests {
+			advised.What += ". Check the path, which often ends in /mcp or /sse"
+		}
+	}
+	return &advised
+}
+
+// tryModern fails only where trying the handshake would fail the same way.
+func (d *discoverer) tryModern(ctx context.Context) error {
+	if d.target.transport == models.LegacySSE {
+		return nil
+	}
+	session := Session{Revision: wire.RevisionModern}
+	reply, err := d.client.Exchange(ctx, d.target, session,
+		Call{Method: wire.Discover, Capabilities: wire.AsObject([]byte(everyCapability)), Silence: probeSilence})
+	if err != nil {
+		if failure := AsFailure(err); failure.NeverSent || failure.Cause == Unauthorized {
+			return failure
+		}
+		return nil
+	}
+	offered := wire.AsArray(reply.Result.Get("supportedVersions"))
+	if !slices.ContainsFunc(offered, func(revision wire.Value) bool { return string(revision) == `"`+wire.RevisionModern+`"` }) {
+		return nil
+	}
+	d.Profile.Modern = true
+	d.readGreeting(reply.Result, reply.Result.Object("_meta").Object(wire.MetaServer))
+	return d.listTools(ctx, session)
+}
+
+func (d *discoverer) tryLegacy(ctx context.Context) (greeted bool, err error) {
+	session, greeting, err := d.client.Handshake(ctx, d.target, wire.RevisionLegacy, wire.AsObject([]byte(everyCapability)))
+	if err != nil {
+		return false, err
+	}
+	defer d.client.End(ctx, d.target, session)
+	d.Profile.LegacyRevision = session.Revision
+	d.readGreeting(greeting, greeting.Object("serverInfo"))
+	return true, d.listTools(ctx, session)
+}
+
+func (d *discoverer) readGreeting(greeting, info wire.Object) {
+	capabilities, profile := greeting.Object("capabilities"), &d.Profile
+	profile.Name, profile.Version = models.Storable(info.Text("name"), 100), models.Storable(info.Text("version"), 50)
+	profile.Instructions = models.Storable(greeting.Text("instructions"), maxInstructions)
+	profile.Prompts, profile.Resources = capabilities.Has("prompts"), capabilities.Has("resources")
+	profile.Completions = capabilities.Has("completions")
+}
+
+func (d *discoverer) notice(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); len(d.Profile.Notices) < maxNotices && !slices.Contains(d.Profile.Notices, text) {
+		d.Profile.Notices = append(d.Profile.Notices, text)
+	}
+}
+
+func (d *discoverer) listTools(ctx context.Context, session Session) error {
+	call := Call{Method: wire.ListTools, Capabilities: wire.AsObject([]byte(everyCapability))}
+	list, err := d.client.List(ctx, d.target, session, call, "tools", d.maxTools)
+	if err != nil {
+		return err
+	}
+	if list.Looped {
+		d.Complete = false
+		d.notice("The server's list of tools runs in a circle: a cursor came twice. Toolgate stopped there and kept each tool once.")
+	}
+	for _, definition := range list.Items {
+		name, err := wire.ToolName(definition)
+		if err != nil {
+			d.notice("The tool %.60q was left out and stays hidden: %v.", wire.AsObject(definition).Text("name"), err)
+		} else if !d.names[name] {
+			d.names[name], d.Tools = true, append(d.Tools, definition)
+		}
+	}
+	if list.TooLong || len(d.Tools) > d.maxTools {
+		return &Failure{Cause: CutOff, What: fmt.Sprintf("lists more than the limit of %d tools, or of %d bytes of them", d.maxTools, d.client.config.MaxMessageBytes)}
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package upstream
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"syscall"
+
+	"toolgate/proxy/wire"
+)
+
+// Cause sorts the ways in which talking to a server fails.
+type Cause int
+
+// The causes.
+const (
+	Unreachable Cause = iota
+	Refused           // by the egress guard
+	TimedOut
+	CutOff
+	Unauthorized
+	Forbidden
+	NotMCP
+	SessionGone
+	// Abandoned means that our own caller stopped waiting.
+	Abandoned
+)
+
+// Failure is a failed exchange, in words that hold no URL and no credential.
+type Failure struct {
+	Cause Cause
+	// What completes a sentence that starts with the server's name.
+	What string
+	// NeverSent is set only when the request provably did not leave.
+	NeverSent bool
+	// Status is the HTTP status that the server gave, if it gave one.
+	Status int
+}
+
+func (f *Failure) Error() string { return "The server " + f.What + "." }
+
+// Naming words the failure for someone who may be using several servers.
+func (f *Failure) Naming(server string) string {
+	return fmt.Sprintf("The MCP server %q %s.", server, f.What)
+}
+
+// AsFailure gives err's Failure, or makes one.
+func AsFailure(err error) *Failure {
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return failure
+	}
+	return &Failure{Cause: Unreachable, What: "could not be reached"}
+}
+
+// describe never repeats err's own text, which net/http fills with the URL.
+func describe(ctx context.Context, err error, maxBytes int) *Failure {
+	_, neverSent := errors.AsType[connectError](err)
+	failure := func(cause Cause, what string) *Failure {
+		return &Failure{Cause: cause, What: what, NeverSent: neverSent}
+	}
+	if known, ok := errors.AsType[*Failure](err); ok {
+		return known
+	}
+	if silence, ok := errors.AsType[*Failure](context.Cause(ctx)); ok {
+		return silence
+	}
+	if refusal, ok := errors.AsType[*RefusedError](err); ok {
+		return failure(Refused, "is at an address that is not allowed: "+refusal.Why)
+	}
+	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		neverSent = true
+		return failure(Unreachable, fmt.Sprintf("has a TLS certificate that cannot be trusted (%.200s)", certificate.Err))
+	}
+	_, noSuchHost := errors.AsType[*net.DNSError](err)
+	network, isNetwork := errors.AsType[net.Error](err)
+	switch {
+	case errors.Is(ctx.Err(), context.Canceled):
+		return failure(Abandoned, "was still working when the caller left")
+	case errors.Is(err, wire.ErrEventTooLarge):
+		return failure(CutOff, fmt.Sprintf("sent a message larger than the limit of %d bytes", maxBytes))
+	case noSuchHost:
+		return failure(Unreachable, "is unreachable: its host name was not found")
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return failure(Unreachable, "is unreachable: nothing is listening at that address")
+	case ctx.Err() != nil, isNetwork && network.Timeout():
+		return failure(TimedOut, "did not answer in time")
+	case neverSent:
+		return failure(Unreachable, "is unreachable: no connection could be made")
+	case strings.Contains(err.Error(), "HTTP response to HTTPS client"), strings.Contains(err.Error(), "TLS handshake"):
+		neverSent = true
+		return failure(Unreachable, "does not speak TLS at that address; its URL may need http:// instead of https://")
+	case strings.Contains(err.Error(), "malformed HTTP"):
+		return failure(NotMCP, "is not an MCP server: it does not speak HTTP")
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET):
+		return failure(CutOff, "closed the connection before it had answered")
+	}
+	return failure(CutOff, "broke off the exchange")
+}

@@ -1,0 +1,86 @@
+package upstream
+
+import (
+	"bytes"
+	"cmp"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/proxy/wire"
+)
+
+const (
+	redacted = "[redacted]"
+	// Shorter values turn up in ordinary text, which redacting would corrupt.
+	minSecretBytes = 8
+)
+
+var (
+	credentialName = regexp.MustCompile(`(?i)auth|key|token|secret|pass|cookie|cred|sig`)
+	randomText     = regexp.MustCompile(`^[A-Za-z0-9_=+/.~-]{20,}$`)
+	digitInWord    = regexp.MustCompile(`[A-Za-z][0-9]+[A-Za-z]`)
+)
+
+func looksRandom(text string) bool {
+	return randomText.MatchString(text) && digitInWord.MatchString(text)
+}
+
+// DisplayURL gives an address fit for a page or a log: query values, and path
+// segments that look like keys, are left out.
+func DisplayURL(address *url.URL) string {
+	segments := strings.Split(address.EscapedPath(), "/")
+	for i, segment := range segments {
+		if looksRandom(segment) {
+			segments[i] = "…"
+		}
+	}
+	shown := address.Scheme + "://" + address.Host + strings.Join(segments, "/")
+	if address.RawQuery != "" {
+		shown += "?…"
+	}
+	return shown
+}
+
+// secrets are the parts of an endpoint that must not come back in a reply.
+type secrets [][]byte
+
+func secretsOf(endpoint models.Endpoint, address *url.URL) (found secrets) {
+	add := func(name, value string) {
+		if len(value) >= minSecretBytes && (credentialName.MatchString(name) || looksRandom(value)) {
+			quoted := wire.String(value)
+			inJSON := quoted[1 : len(quoted)-1]
+			// PHP and some others escape slashes.
+			found = append(found, inJSON, bytes.ReplaceAll(inJSON, []byte("/"), []byte(`\/`)))
+		}
+	}
+	for name, value := range endpoint.Headers {
+		if _, credential, hasScheme := strings.Cut(value, " "); hasScheme && strings.HasSuffix(name, "Authorization") {
+			value = strings.TrimSpace(credential)
+		}
+		add(name, value)
+	}
+	for name, values := range address.Query() {
+		for _, value := range values {
+			add(name, value)
+			add(name, url.QueryEscape(value))
+		}
+	}
+	for segment := range strings.SplitSeq(address.EscapedPath(), "/") {
+		add("", segment)
+	}
+	// Longest first, so that a secret inside another leaves nothing of the outer one.
+	slices.SortFunc(found, func(a, b []byte) int { return cmp.Or(len(b)-len(a), bytes.Compare(a, b)) })
+	return slices.CompactFunc(found, bytes.Equal)
+}
+
+func (s secrets) redact(message []byte) []byte {
+	for _, secret := range s {
+		if bytes.Contains(message, secret) {
+			message = bytes.ReplaceAll(message, secret, []byte(redacted))
+		}
+	}
+	return message
+}
