@@ -2,6 +2,7 @@ package models
 
 import (
 	"errors"
+	"slices"
 
 	"gorm.io/gorm"
 )
@@ -85,4 +86,18 @@ func (tx *TeamTx) PublishPolicy(serverID, name, text, author, note string) (Poli
 	published.Text = text
 	return published, tx.db.Create(&PolicyVersion{TeamID: tx.teamID, PolicyID: published.ID, Version: published.Version,
 		Text: text, Author: author, Note: Storable(note, 500), Created: At(tx.Now)}).Error
+}
+
+// AssignedPolicy picks from one server's assignments, in PolicyAssignments' order:
+// the agent's own, else that of the first group. It gives "" for the default.
+func AssignedPolicy(assignments []PolicyAssignment, agentID string, groups []string) (policyID string) {
+	for _, assignment := range assignments {
+		if assignment.AgentID != "" && assignment.AgentID == agentID {
+			return assignment.PolicyID
+		}
+		if policyID == "" && assignment.GroupName != "" && slices.Contains(groups, assignment.GroupName) {
+			policyID = assignment.PolicyID
+		}
+	}
+	return policyID
 }

@@ -1,0 +1,164 @@
+package proxy
+
+import (
+	"fmt"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+	"toolgate/proxy/risk"
+	"toolgate/proxy/wire"
+)
+
+// Rules of Toolgate's own, as records name them. A policy's rules start with "/".
+const (
+	// RuleMalformed marks a message that was refused unread. Its record holds the
+	// message in place of arguments.
+	RuleMalformed = "malformed"
+	ruleBusy      = "busy"
+	rulePaused    = "paused"
+	ruleReadOnly  = "read_only"
+	ruleLookalike = "lookalike_name"
+	ruleUnknown   = "unknown_name"
+	ruleStore     = "store_unavailable"
+)
+
+// call is something that needs a verdict, named as its server names it.
+type call struct {
+	server string // the slug
+	kind   policy.Kind
+	name   string
+	// hubName is what the client asked the hub for, when it asked for a tool.
+	hubName string
+}
+
+// callsOf lists what in a relayed request needs a verdict. Plumbing needs none.
+func callsOf(request *wire.Request, slug string) (calls []call) {
+	switch request.Method {
+	case wire.CallTool:
+		return []call{{server: slug, kind: policy.KindTool, name: request.Name}}
+	case wire.GetPrompt:
+		return []call{{server: slug, kind: policy.KindPrompt, name: request.Name}}
+	case wire.ReadResource, wire.Subscribe:
+		return []call{{server: slug, kind: policy.KindResource, name: request.Name}}
+	case wire.Listen:
+		for _, uri := range request.Resources {
+			calls = append(calls, call{server: slug, kind: policy.KindResource, name: uri})
+		}
+		return calls
+	}
+	if request.Known || request.Method == "" {
+		return nil
+	}
+	return []call{{server: slug, kind: policy.KindMethod, name: request.Method}}
+}
+
+// arguments gives what is recorded, and approved, as the call's arguments.
+func (v *visit) arguments() wire.Value {
+	if !v.request.Known {
+		return v.request.Envelope.Get("params")
+	}
+	return v.request.Arguments
+}
+
+// newEntry starts the ledger entry of this visit, as a denial.
+func (v *visit) newEntry(target *server, name string, arguments []byte) *models.Entry {
+	record := models.Record{TeamID: v.team.id, AgentID: v.agent.ID, Agent: v.agent.Name, Member: v.agent.member.Email,
+		Address: v.address, Client: v.client, Session: v.session.ID, RequestID: wire.IDKey(v.request.ID),
+		Method: v.request.Method, Tool: name}
+	if target != nil {
+		record.ServerID, record.Server = target.ID, target.Slug
+	}
+	record.KeepArguments(arguments, v.proxy.Limits.ArgumentBytes)
+	return &models.Entry{Record: record, Verdict: policy.Deny, ConfigVersion: v.snapshot.ConfigVersion}
+}
+
+// decide judges a call by the visit's snapshot. It reads no database.
+func (v *visit) decide(target *server, c call, heldOn string) *models.Entry {
+	entry := v.newEntry(target, c.name, v.arguments())
+	record := &entry.Record
+	question := policy.Call{Kind: c.kind, Name: c.name, Args: v.request.Arguments,
+		Agent: v.agent.Name, Member: v.agent.member, Now: v.proxy.Store.Now()}
+	var fingerprint string
+	if known := target.byName[c.name]; c.kind == policy.KindTool && known != nil {
+		question.Tool, fingerprint = known.Tool, known.fingerprint
+	} else if c.kind == policy.KindTool {
+		question.Tool = policy.ToolNamed(c.name, "")
+		question.Tool.Unreviewed = true
+	}
+	record.Category = question.Tool.Category
+	if record.Rule, record.Reason = v.ownDenial(target, question); record.Rule != "" {
+		return entry
+	}
+
+	rules, versions := v.snapshot.rulesFor(v.agent, target)
+	decision := rules.Decide(question)
+	entry.Verdict, entry.Charges, entry.Policies = decision.Verdict, decision.Charges, versions
+	record.Rule, record.RuleLine, record.Reason = decision.Rule, decision.Line, decision.Reason
+	versions.Blame(record, decision.Baseline)
+	if seen := decision.Observed; seen != nil {
+		if record.Observed = seen.Verdict.String(); decision.Verdict == policy.Allow {
+			record.Rule, record.RuleLine, record.Reason = seen.Rule, seen.Line, seen.Reason
+			versions.Blame(record, seen.Baseline)
+		}
+	}
+	if entry.Verdict == policy.RequireApproval && v.agent.Unattended {
+		entry.Verdict = policy.Deny
+		record.Reason = "This call needs a person's approval, and this agent is set to run unattended."
+	}
+	if entry.Verdict != policy.Deny && v.request.Continues() {
+		entry.Continuation = v.continuationName(target, c.name, v.request.Params)
+	}
+	if entry.Verdict == policy.RequireApproval {
+		grantKey := models.Digest(append([]string{v.agent.ID, target.ID, v.request.Method, c.name, fingerprint}, decision.Approvers...)...)
+		entry.Ask = &models.Ask{GrantKey: grantKey, CallKey: models.Digest(grantKey, v.canonicalArguments()),
+			Arguments: v.arguments(), Approvers: decision.Approvers, HeldOn: heldOn}
+	}
+	return entry
+}
+
+// ownDenial applies the rules that no policy can lift.
+func (v *visit) ownDenial(target *server, question policy.Call) (rule, reason string) {
+	switches := [...]struct {
+		what string
+		mode models.Mode
+	}{{"team", v.snapshot.Mode}, {"server", target.Mode}, {"agent", v.agent.Mode}}
+	for _, s := range switches {
+		if s.mode != models.Active && s.mode != models.ReadOnly {
+			return rulePaused, fmt.Sprintf("This %s is paused in Toolgate, and no call passes until a person resumes it.", s.what)
+		}
+	}
+	isTool := question.Kind == policy.KindTool
+	if isTool && target.byName[question.Name] == nil {
+		if twin := target.byNameKey[policy.NameKey(question.Name)]; twin != nil {
+			return ruleLookalike, "This name differs from a tool's only by case, spacing or Unicode form. Use the name exactly as it is listed."
+		}
+	}
+	// A name alone is no proof that an unreviewed tool only reads.
+	mayChange := question.Kind == policy.KindMethod || (isTool && (question.Tool.Category != risk.Read || question.Tool.Unreviewed))
+	for _, s := range switches {
+		if s.mode == models.ReadOnly && mayChange {
+			return ruleReadOnly, fmt.Sprintf("This %s is read-only in Toolgate, so only tools that read can be called.", s.what)
+		}
+	}
+	return "", ""
+}
+
+func (v *visit) canonicalArguments() string {
+	if v.arguments() == nil {
+		return "{}"
+	}
+	canonical, err := wire.Canonical(v.arguments())
+	if err != nil {
+		return string(v.arguments()) // binds the exact bytes, which is stricter
+	}
+	return string(canonical)
+}
+
+// continuationName binds this call to the requestState in holder, or to its absence.
+func (v *visit) continuationName(target *server, name string, holder wire.Object) string {
+	state := "absent"
+	if holder.Has("requestState") {
+		state = "given " + models.Fingerprint(holder.Get("requestState"))
+	}
+	return models.Digest(v.agent.ID, target.ID, v.request.Method, name, v.canonicalArguments(), state)
+}

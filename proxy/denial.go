@@ -1,0 +1,62 @@
+package proxy
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+	"toolgate/proxy/wire"
+)
+
+// DecisionKey is the key in a result's _meta under which a denial explains itself.
+const DecisionKey = "toolgate/decision"
+
+// denial is a call that the gate did not pass: denied, or still waiting.
+type denial struct{ receipt models.Receipt }
+
+func (d *denial) Error() string { return d.receipt.Record.Reason }
+
+// explain words a denial for the model. A tool call gets a normal result,
+// because clients hide protocol errors from models.
+func (v *visit) explain(d *denial) (status int, message []byte) {
+	record := d.receipt.Record
+	decision := wire.Fields("verdict", wire.String(d.receipt.Verdict.String())).With("rule", wire.String(record.Rule))
+	text := "Policy violation: " + record.Reason + " The call was not made. "
+	switch {
+	case d.receipt.Verdict == policy.RequireApproval:
+		link := v.approvalURL(record.ApprovalID)
+		decision = decision.With("approval_url", wire.String(link))
+		text = fmt.Sprintf("Approval pending: %s The call has not been made. Ask the user to approve it at %s and then "+
+			"send the same call again, with exactly the same arguments.", record.Reason, link)
+	case d.receipt.RetryAfter > 0:
+		seconds := int64(math.Ceil(d.receipt.RetryAfter.Seconds()))
+		decision = decision.With("retry_after", wire.Int(seconds))
+		text += "You can send it again after the wait."
+	default:
+		text += "Sending it again unchanged will not help; tell the user, or do the task in a way that the policy allows."
+	}
+	meta := wire.Fields(DecisionKey, decision.JSON())
+	if v.request.Method == wire.CallTool {
+		return http.StatusOK, v.result(wire.ToolError(text).With("_meta", meta.JSON()))
+	}
+	status, failure := http.StatusOK, &wire.Error{Code: wire.CodeDenied, Message: text, Data: meta.JSON()}
+	if !v.request.Known && record.Rule != ruleStore {
+		if failure.Code = wire.CodeMethodNotFound; v.modern {
+			status = http.StatusNotFound
+		}
+	}
+	if !v.request.WantsReply() && status == http.StatusOK {
+		status = http.StatusBadRequest
+	}
+	return status, wire.NewError(v.replyID(), failure)
+}
+
+// result builds the response to this visit's request, in its revision's form.
+func (v *visit) result(result wire.Object) []byte {
+	if v.modern {
+		result = wire.Completed(result)
+	}
+	return wire.NewResult(v.request.ID, result)
+}

@@ -1,0 +1,236 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"toolgate/models"
+	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
+)
+
+const (
+	linkLife = 24 * time.Hour
+	// linkIdle is how long a replica keeps an unused link in memory, with its stream open.
+	linkIdle = 5 * time.Minute
+	// listenPatience is how long a call waits for the server's own stream to open.
+	listenPatience = 500 * time.Millisecond
+)
+
+// link is the hub's session with a legacy server: one for each client session,
+// and one for all of an agent's requests that have none. It is kept in the store,
+// so that a restart or another replica carries on with the same server state.
+type link struct {
+	name    string
+	opening chan struct{} // a lock that a request can give up on
+	session upstream.Session
+	idle    *time.Timer
+
+	mu            sync.Mutex
+	callers       []*visit
+	stopListening context.CancelFunc
+}
+
+func (v *visit) linkName(target *server) string {
+	return models.Digest(v.agent.ID, v.session.ID, target.ID, target.target.Key())
+}
+
+// converse runs talk in a session with the server, in the client's own revision
+// if the server has it. The link is nil under a modern revision.
+func (v *visit) converse(ctx context.Context, target *server, talk func(*link, upstream.Session) error) error {
+	if target.target == nil {
+		return errSealedEndpoint
+	}
+	if target.Profile.Modern && (v.modern || target.Profile.LegacyRevision == "") {
+		return talk(nil, upstream.Session{Revision: wire.RevisionModern})
+	}
+	via := v.team.link(v.linkName(target))
+	var forgotten upstream.Session
+	for {
+		session, err := via.open(ctx, v, target, forgotten)
+		if failure, ok := errors.AsType[*upstream.Failure](err); ok {
+			v.proxy.refreshSoon(v.team, target.ID, false) // it may have moved on to another revision
+			return &upstream.Failure{Cause: failure.Cause, What: failure.What, NeverSent: true}
+		} else if err != nil {
+			return err
+		}
+		// A server that does not know the session has not run the request.
+		if err = talk(via, session); err == nil || upstream.AsFailure(err).Cause != upstream.SessionGone || forgotten.ID != "" {
+			return err
+		}
+		forgotten = session
+	}
+}
+
+func (t *team) link(name string) *link {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if known := t.links[name]; known != nil {
+		known.idle.Reset(linkIdle)
+		return known
+	}
+	fresh := &link{name: name, opening: make(chan struct{}, 1)}
+	fresh.idle = time.AfterFunc(linkIdle, func() { t.dropLink(name, false) })
+	t.links[name] = fresh
+	return fresh
+}
+
+func (t *team) dropLink(name string, evenInUse bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	known := t.links[name]
+	if known == nil {
+		return
+	}
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	if len(known.callers) > 0 && !evenInUse {
+		known.idle.Reset(linkIdle)
+		return
+	}
+	known.idle.Stop()
+	if delete(t.links, name); known.stopListening != nil {
+		known.stopListening()
+	}
+}
+
+// open gives the link's session: the one in memory, else the stored one, else a
+// new one. It never gives the forgotten one.
+func (l *link) open(ctx context.Context, v *visit, target *server, forgotten upstream.Session) (upstream.Session, error) {
+	select {
+	case l.opening <- struct{}{}:
+		defer func() { <-l.opening }()
+	case <-ctx.Done():
+		return upstream.Session{}, &upstream.Failure{Cause: upstream.TimedOut, What: "did not answer in time"}
+	}
+	if l.session.Revision != "" && l.session != forgotten {
+		return l.session, nil
+	}
+	session, err := v.storedLink(ctx, l.name)
+	if err == nil && (session.Revision == "" || session == forgotten) {
+		session, err = v.newLink(ctx, target, l.name)
+	}
+	if err != nil {
+		return session, err
+	}
+	if l.session = session; session.ID != "" {
+		l.listen(v, target)
+	}
+	return session, nil
+}
+
+func (v *visit) storedLink(ctx context.Context, name string) (session upstream.Session, err error) {
+	mark, err := v.proxy.Store.Team(ctx, v.team.id).Mark(models.LinkMark, name)
+	if errors.Is(err, models.ErrNotFound) {
+		return session, nil
+	}
+	if err != nil {
+		return session, err
+	}
+	sealed, err := base64.StdEncoding.DecodeString(mark.Value)
+	if err == nil {
+		sealed, err = v.proxy.Store.Keys().Unseal(sealed, "link "+name)
+	}
+	if err != nil {
+		return session, err
+	}
+	return session, json.Unmarshal(sealed, &session)
+}
+
+func (v *visit) newLink(ctx context.Context, target *server, name string) (upstream.Session, error) {
+	session, _, err := v.proxy.Upstream.Handshake(ctx, target.target, cmp.Or(v.session.Revision, wire.RevisionLegacy), wire.AsObject(v.session.Capabilities))
+	if err != nil || session.ID == "" {
+		return session, err
+	}
+	plain, err := json.Marshal(session)
+	if err != nil {
+		return session, err
+	}
+	mark := models.Mark{Kind: models.LinkMark, Name: name, AgentID: v.agent.ID, ServerID: target.ID,
+		Value: base64.StdEncoding.EncodeToString(v.proxy.Store.Keys().Seal(plain, "link "+name))}
+	return session, v.proxy.write(ctx, v.team.id, func(tx *models.TeamTx) error { return tx.PutMark(mark, linkLife) })
+}
+
+// listen opens the server's own stream, on which it announces changed tools, and
+// on which some servers put the requests that belong to a call.
+func (l *link) listen(v *visit, target *server) {
+	p, t, session := v.proxy, v.team, l.session
+	ctx, stop := context.WithCancel(p.choresCtx)
+	l.mu.Lock()
+	if l.stopListening != nil {
+		l.stopListening()
+	}
+	l.stopListening = stop
+	l.mu.Unlock()
+	onMessage := func(message *wire.Reply) {
+		if message.Method == wire.ToolsChanged {
+			p.refreshSoon(t, target.ID, true)
+		} else if caller := l.newestCaller(); caller == nil || message.Method == wire.Progress || !caller.passMessage(target, message) {
+			p.Upstream.Decline(ctx, target.target, session, message)
+		}
+	}
+	opened := make(chan struct{})
+	go func() {
+		defer close(opened)
+		_ = p.Upstream.Listen(ctx, target.target, session, onMessage, stop) // many servers have no such stream
+	}()
+	if len(wire.AsObject(v.session.Capabilities)) > 0 {
+		select {
+		case <-opened:
+		case <-time.After(listenPatience):
+		}
+	}
+}
+
+// attend marks a visit as waiting on the link, until the function it gives is called.
+func (l *link) attend(v *visit) (leave func()) {
+	if l == nil {
+		return func() {}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.callers = append(l.callers, v)
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.callers = slices.DeleteFunc(l.callers, func(caller *visit) bool { return caller == v })
+	}
+}
+
+func (l *link) newestCaller() *visit {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.callers) == 0 {
+		return nil
+	}
+	return l.callers[len(l.callers)-1]
+}
+
+// endHubSession ends a client's session, and the hub's sessions with servers on its behalf.
+func (v *visit) endHubSession(ctx context.Context) error {
+	err := v.proxy.write(ctx, v.team.id, func(tx *models.TeamTx) error {
+		return tx.PutMark(models.Mark{Kind: models.EndedMark, Name: v.session.ID}, time.Unix(v.session.Expires, 0).Sub(tx.Now))
+	})
+	if err != nil {
+		return err
+	}
+	for _, target := range v.snapshot.servers {
+		if target.target == nil {
+			continue
+		}
+		v.team.dropLink(v.linkName(target), true)
+		if session, err := v.storedLink(ctx, v.linkName(target)); err == nil && session.ID != "" {
+			v.proxy.chore(func(ctx context.Context) { v.proxy.Upstream.End(ctx, target.target, session) })
+		}
+	}
+	v.out.answer(http.StatusNoContent, nil)
+	return nil
+}

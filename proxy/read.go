@@ -1,0 +1,99 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"strings"
+	"time"
+
+	"toolgate/proxy/wire"
+)
+
+const (
+	// bodyTimeout is how long a client has to send its whole message.
+	bodyTimeout = 30 * time.Second
+	// trustedLength is how much of a declared length is set aside before it arrives.
+	trustedLength = 64 << 10
+)
+
+// readMessage reads and parses the body. What it refuses, it records.
+func (v *visit) readMessage(ctx context.Context, r *http.Request) error {
+	body, refused := v.readBody(r)
+	if refused == nil {
+		var failure *wire.Error
+		if v.request, failure = wire.ParseRequest(body, v.proxy.Limits.JSONDepth); failure == nil {
+			failure = v.request.CheckHeaders(r.Header)
+		}
+		if failure == nil {
+			return nil
+		}
+		refused = &refusal{http.StatusBadRequest, failure}
+	}
+	return v.refuseMalformed(ctx, refused)
+}
+
+func (v *visit) refuseMalformed(ctx context.Context, refused *refusal) error {
+	if err := v.recordRefusal(ctx, RuleMalformed, refused.failure.Message, v.request.Raw); err != nil {
+		return err
+	}
+	return refused
+}
+
+func (v *visit) readBody(r *http.Request) ([]byte, *refusal) {
+	refused := func(status int, format string, args ...any) ([]byte, *refusal) {
+		return nil, &refusal{status, &wire.Error{Code: wire.CodeInvalidRequest, Message: fmt.Sprintf(format, args...)}}
+	}
+	if !isUTF8JSON(r.Header.Values("Content-Type")) {
+		return refused(http.StatusUnsupportedMediaType, "The Content-Type must be application/json, in UTF-8.")
+	}
+	if encoding := strings.Join(r.Header.Values("Content-Encoding"), ","); encoding != "" && !strings.EqualFold(encoding, "identity") {
+		return refused(http.StatusUnsupportedMediaType, "The content encoding %.40q is not accepted. Send the message uncompressed.", encoding)
+	}
+	limit := int64(v.proxy.Limits.RequestBytes)
+	var body []byte
+	var err error
+	if r.ContentLength <= limit {
+		// Not every connection has deadlines, and one without is merely less guarded.
+		_ = v.out.control.SetReadDeadline(time.Now().Add(bodyTimeout))
+		if body, err = readUpTo(r.Body, r.ContentLength, limit+1); err == nil {
+			_ = v.out.control.SetReadDeadline(time.Time{})
+		}
+	}
+	if r.ContentLength > limit || int64(len(body)) > limit {
+		return refused(http.StatusRequestEntityTooLarge, "The request is larger than the limit of %d bytes.", limit)
+	}
+	if err != nil {
+		return refused(http.StatusRequestTimeout, "The request's body did not arrive whole within %s.", bodyTimeout)
+	}
+	return body, nil
+}
+
+// readUpTo believes a large declared length only once its start has arrived, so
+// that a header alone cannot claim memory.
+func readUpTo(source io.Reader, declared, limit int64) ([]byte, error) {
+	var body bytes.Buffer
+	body.Grow(int(min(max(declared, 0), trustedLength)) + bytes.MinRead)
+	_, err := body.ReadFrom(io.LimitReader(source, min(trustedLength, limit)))
+	if err != nil || body.Len() < trustedLength {
+		return body.Bytes(), err
+	}
+	body.Grow(int(max(declared-trustedLength, 0)) + bytes.MinRead)
+	_, err = body.ReadFrom(io.LimitReader(source, limit-trustedLength))
+	return body.Bytes(), err
+}
+
+func isUTF8JSON(contentTypes []string) bool {
+	if len(contentTypes) != 1 {
+		return false
+	}
+	if contentTypes[0] == "application/json" {
+		return true
+	}
+	mediaType, params, err := mime.ParseMediaType(contentTypes[0])
+	charset := strings.ToLower(params["charset"])
+	return err == nil && mediaType == "application/json" && (charset == "" || charset == "utf-8" || charset == "utf8")
+}

@@ -1,0 +1,64 @@
+package proxy
+
+import (
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"toolgate/proxy/upstream"
+)
+
+// Site is how this Toolgate is reached from outside.
+type Site struct {
+	// PublicURL is an origin without a trailing slash, or "" to go by each request's Host.
+	PublicURL string
+	// Local is set when it listens on loopback and has no public URL.
+	Local bool
+	// AddressHeader names the header in which a trusted balancer gives the client's address.
+	AddressHeader string
+}
+
+// BaseURL gives the origin for links that leave the site.
+func (s Site) BaseURL(r *http.Request) string {
+	if s.PublicURL != "" {
+		return s.PublicURL
+	}
+	return "http://" + r.Host
+}
+
+// ForeignHost reports whether a local Toolgate was reached under another name,
+// as happens when a web page rebinds its own name to 127.0.0.1.
+func (s Site) ForeignHost(r *http.Request) bool {
+	return s.Local && !upstream.IsLoopbackHost((&url.URL{Host: r.Host}).Hostname())
+}
+
+func (s Site) foreignOrigin(r *http.Request) bool {
+	origin := r.Header.Get("Origin")
+	return origin != "" && !strings.EqualFold(origin, s.BaseURL(r))
+}
+
+// ClientAddress gives the IP address that a request came from.
+func (s Site) ClientAddress(r *http.Request) string {
+	if values := r.Header.Values(s.AddressHeader); len(values) > 0 {
+		// Only the last entry of a list is the balancer's own.
+		last := values[len(values)-1]
+		if address, err := netip.ParseAddr(strings.TrimSpace(last[strings.LastIndexByte(last, ',')+1:])); err == nil {
+			return address.WithZone("").String()
+		}
+	}
+	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	return host
+}
+
+// HubPath gives the path of a team's hub.
+func HubPath(teamSlug string) string { return PathPrefix + teamSlug }
+
+// RelayPath gives the path of a server's relay.
+func RelayPath(teamSlug, serverSlug string) string { return HubPath(teamSlug) + "/" + serverSlug }
+
+// ApprovalPath gives the dashboard page on which a held call is decided.
+func ApprovalPath(teamSlug, approvalID string) string {
+	return "/t/" + teamSlug + "/approvals/" + approvalID
+}

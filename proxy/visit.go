@@ -1,0 +1,151 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"toolgate/models"
+	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
+)
+
+// visit is one HTTP request from an agent, from its token to its last byte.
+type visit struct {
+	proxy   *Proxy
+	out     *responder
+	cancel  context.CancelCauseFunc
+	header  http.Header
+	address string
+	baseURL string
+	started time.Time
+
+	team     *team
+	identity identity
+	snapshot *snapshot
+	agent    *agent
+	// verified says that the snapshot has been checked against the store in this visit.
+	verified bool
+
+	request *wire.Request // empty for GET and DELETE
+	modern  bool
+	session session
+	client  string
+	// heldProgress is the last progress that was reported while the call was held.
+	heldProgress float64
+
+	cleanups []func()
+}
+
+// refusal is an answer of Toolgate's own that is not a verdict on a call.
+type refusal struct {
+	status  int
+	failure *wire.Error
+}
+
+func (r *refusal) Error() string { return r.failure.Message }
+
+func refuse(status, code int, format string, args ...any) error {
+	return &refusal{status, &wire.Error{Code: code, Message: fmt.Sprintf(format, args...)}}
+}
+
+// serverError is a failed exchange with a named server.
+type serverError struct {
+	server  string
+	failure *upstream.Failure
+}
+
+func (e *serverError) Error() string { return e.failure.Naming(e.server) }
+
+// Reasons for which Toolgate itself ends a request.
+var (
+	errCancelled  = errors.New("The client cancelled the request.")
+	errDraining   = errors.New("Toolgate is restarting.")
+	errAccessLost = errors.New("The agent's access ended while the request was open.")
+)
+
+func (v *visit) onEnd(cleanup func()) { v.cleanups = append(v.cleanups, cleanup) }
+
+func (v *visit) end() {
+	v.out.close()
+	for _, cleanup := range v.cleanups {
+		cleanup()
+	}
+}
+
+// replyID is the id that an answer must carry, or nil.
+func (v *visit) replyID() wire.Value {
+	if v.request.WantsReply() {
+		return v.request.ID
+	}
+	return nil
+}
+
+func (v *visit) isHandshake() bool {
+	return v.request.Method == wire.Initialize || v.request.Method == wire.Discover
+}
+
+// fail turns whatever ended a visit into the answer that clients expect of it.
+func (v *visit) fail(ctx context.Context, err error) {
+	status, failure := http.StatusServiceUnavailable, &wire.Error{Code: wire.CodeInternal}
+	refused, isRefusal := errors.AsType[*refusal](err)
+	denied, isDenial := errors.AsType[*denial](err)
+	broken, isServer := errors.AsType[*serverError](err)
+	switch cause := context.Cause(ctx); {
+	case errors.Is(cause, errAccessLost):
+		status, failure.Message = http.StatusUnauthorized, cause.Error()
+	case cause != nil:
+		v.out.endWithoutAnswer()
+		return
+	case isDenial:
+		v.out.answer(v.explain(denied))
+		return
+	case isRefusal:
+		status, failure = refused.status, refused.failure
+	case isServer:
+		status, failure.Message = v.statusOf(broken.failure), broken.Error()
+	default:
+		v.proxy.Log.Error("a proxy request failed", "error", err)
+		failure.Message = "Toolgate's database is not answering, so the request was not passed on. Try again shortly."
+	}
+	if v.out.isStreaming() && !v.request.WantsReply() {
+		return
+	}
+	v.out.answer(status, wire.NewError(v.replyID(), failure))
+}
+
+// statusOf keeps a failed call at HTTP 200, where clients show the message to
+// the model. A failed handshake has to look like a failed connection.
+func (v *visit) statusOf(failure *upstream.Failure) int {
+	switch {
+	case failure.Cause == upstream.NotMCP && failure.Status/100 == 4 && v.identity.server != "":
+		return failure.Status // clients tell the revisions apart by it
+	case v.request.WantsReply() && !v.isHandshake():
+		return http.StatusOK
+	case failure.Cause == upstream.TimedOut:
+		return http.StatusGatewayTimeout
+	}
+	return http.StatusBadGateway
+}
+
+// occupy takes one of the team's places for calls or for streams until the visit ends.
+func (v *visit) occupy(ctx context.Context, stream bool) error {
+	count, limit, what := &v.team.calls, v.proxy.Limits.CallsInFlight, "requests in flight"
+	if stream {
+		count, limit, what = &v.team.streams, v.proxy.Limits.OpenStreams, "open streams"
+	}
+	v.onEnd(func() { count.Add(-1) })
+	if count.Add(1) <= int64(limit) {
+		return nil
+	}
+	reason := fmt.Sprintf("The team already has its limit of %d %s. Try again when one has ended.", limit, what)
+	if v.request.Method != wire.CallTool {
+		return refuse(http.StatusTooManyRequests, wire.CodeInternal, "%s", reason)
+	}
+	if err := v.recordRefusal(ctx, ruleBusy, reason, v.request.Arguments); err != nil {
+		return err
+	}
+	return &denial{receipt: models.Receipt{Record: models.Record{Rule: ruleBusy, Reason: reason}, RetryAfter: time.Second}}
+}

@@ -1,0 +1,87 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"toolgate/models"
+	"toolgate/proxy/wire"
+)
+
+const (
+	watchEvery = time.Second
+	// blindLimit is how long a request stays open while its access cannot be checked.
+	blindLimit = 30 * time.Second
+)
+
+// watcher looks after an open request each second. It is a timer and not a
+// goroutine, so a call that ends within the second costs next to nothing.
+type watcher struct {
+	visit    *visit
+	ctx      context.Context
+	lastGood time.Time
+
+	mu    sync.Mutex
+	timer *time.Timer
+	// toolsChanged is the notification to send when what the agent sees changes.
+	toolsChanged []byte
+	seen         string
+	seenIn       *snapshot
+}
+
+// watch ends the visit if its agent loses access, and keeps its stream alive.
+func (v *visit) watch(ctx context.Context) *watcher {
+	w := &watcher{visit: v, ctx: ctx, lastGood: time.Now()}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.timer = time.AfterFunc(watchEvery, w.look)
+	v.onEnd(func() { w.timer.Stop() })
+	return w
+}
+
+// announceChanges makes the visit a standing stream: it hears of changes to the
+// agent's tools if asked, and closes when Toolgate drains.
+func (w *watcher) announceChanges(wanted bool) {
+	v := w.visit
+	stop := context.AfterFunc(v.proxy.draining, func() { v.cancel(errDraining) })
+	v.onEnd(func() { stop() })
+	if !wanted {
+		return
+	}
+	var params wire.Object
+	if v.modern {
+		params = wire.Fields("_meta", wire.Fields(wire.MetaSubscription, v.request.ID).JSON())
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.toolsChanged = wire.NewRequest(nil, wire.ToolsChanged, params)
+	w.seen, w.seenIn = v.snapshot.visibleDigest(v.agent, v.identity.server), v.snapshot
+}
+
+func (w *watcher) look() {
+	v := w.visit
+	s, err := v.proxy.poll(w.ctx, v.team)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if err == nil {
+		w.lastGood = time.Now()
+	}
+	caller, refused := v.identity.agentIn(s, v.proxy.Store.Now())
+	if refused != nil || errors.Is(err, models.ErrNotFound) || time.Since(w.lastGood) > blindLimit {
+		v.cancel(errAccessLost)
+	}
+	if w.ctx.Err() != nil {
+		return
+	}
+	if w.toolsChanged != nil && s != w.seenIn {
+		if visible := s.visibleDigest(caller, v.identity.server); visible != w.seen {
+			w.seen = visible
+			v.out.send(wire.Event{Type: "message", Data: w.toolsChanged})
+		}
+		w.seenIn = s
+	}
+	v.out.keepAlive(v.proxy.Limits.KeepAlive)
+	w.timer.Reset(watchEvery)
+}
