@@ -168,20 +168,7 @@ type judge struct {
 }
 
 func (j *judge) apply(p *Policy, baseline bool) Decision {
-	var pl *plan
-	switch j.call.Kind {
-	case KindTool:
-		pl = p.planFor(j.call.Tool)
-	case KindResource:
-		pl = p.planForSection(p.resources)
-	case KindPrompt:
-		pl = p.planForSection(p.prompts)
-	default:
-		pl = p.planForSection(nil)
-		if pl.verdict != Allow {
-			pl.verdict = Deny
-		}
-	}
+	pl := p.planForCall(j.call)
 	d := j.ruling(pl.decider.place, pl.verdict, pl.reason(), addApprovers(nil, pl.approvers))
 	for _, e := range pl.entries {
 		for i := 0; i < len(e.when) && d.rank() > 0; i++ {

@@ -34,6 +34,22 @@ type planCache struct {
 	plans map[planKey]*plan
 }
 
+func (p *Policy) planForCall(call *Call) *plan {
+	switch call.Kind {
+	case KindTool:
+		return p.planFor(call.Tool)
+	case KindResource:
+		return p.planForSection(p.resources)
+	case KindPrompt:
+		return p.planForSection(p.prompts)
+	}
+	pl := p.planForSection(nil)
+	if pl.verdict != Allow {
+		pl.verdict = Deny
+	}
+	return pl
+}
+
 func (p *Policy) planFor(tool Tool) *plan {
 	key, cache := planKey{tool.Name, tool.Category}, &p.plans
 	cache.mu.RLock()

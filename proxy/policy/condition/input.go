@@ -1,6 +1,7 @@
 package condition
 
 import (
+	"strings"
 	"time"
 	"unsafe"
 
@@ -71,6 +72,9 @@ func (a *activation) ResolveName(name string) (any, bool) {
 	case "now":
 		return types.Timestamp{Time: a.Now.UTC()}, true
 	case "uri":
+		if a.MaskedValue != "" && strings.Contains(a.Name, a.MaskedValue) {
+			return unknown(), true
+		}
 		if a.uri == nil {
 			a.uri = textOrError(normalizeURI(a.Name))
 		}

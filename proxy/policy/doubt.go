@@ -1,0 +1,33 @@
+package policy
+
+import "slices"
+
+// MostCharges gives the most that a call whose Decision is Unknown could have
+// cost. An amount that cannot be read counts as its budget's whole max.
+func (r Rules) MostCharges(call Call) []Charge {
+	var charges []Charge
+	j := judge{call: &call}
+	for i, p := range [...]*Policy{r.Policy, r.Baseline} {
+		if p == nil {
+			continue
+		}
+		for _, e := range p.planForCall(&call).entries {
+			for _, limit := range e.limits {
+				limit.Baseline = i == 1
+				amount, err := limit.amount(&j)
+				if err != nil {
+					amount = limit.Max
+				}
+				charges = append(charges, Charge{Limit: limit, Amount: amount, ObserveOnly: p.observing})
+			}
+		}
+	}
+	return charges
+}
+
+// NamesCounters reports whether calls to other servers can use up one of the policy's limits.
+func (p *Policy) NamesCounters() bool {
+	return p != nil && slices.ContainsFunc(p.entries(), func(e *entry) bool {
+		return slices.ContainsFunc(e.limits, func(l Limit) bool { return l.Counter != "" })
+	})
+}

@@ -1,0 +1,143 @@
+package replay
+
+import (
+	"fmt"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+)
+
+// ledger does in memory what the real one does with limits.
+type ledger struct {
+	sure windows
+	// doubtful holds what calls of unknown fate may have been charged.
+	doubtful windows
+	keys     map[counter]string
+}
+
+type windows map[string]*policy.Window
+
+func (w windows) named(key string) *policy.Window {
+	if w[key] == nil {
+		w[key] = new(policy.Window)
+	}
+	return w[key]
+}
+
+// counter is what decides a limit's key, which is too slow to hash for each call.
+type counter struct {
+	rules                      policy.Rules
+	rule                       string
+	baseline                   bool
+	serverID, agentID, session string
+}
+
+func newLedger() *ledger {
+	return &ledger{sure: windows{}, doubtful: windows{}, keys: map[counter]string{}}
+}
+
+// fate is a decision after limits. One that observe mode let through has the rule
+// and the reason that would have stopped it.
+type fate struct {
+	Verdict           policy.Verdict
+	Unknown, Observed bool
+	Rule              string
+	Line              int
+	Baseline          bool
+	Reason            string
+}
+
+func limitFate(limit policy.Limit, reason string) fate {
+	return fate{Rule: limit.Rule, Line: limit.Line, Baseline: limit.Baseline, Reason: reason}
+}
+
+func (l *ledger) judge(rules policy.Rules, call policy.Call, past *models.PastCall, unattended bool) fate {
+	key := func(limit policy.Limit) string {
+		of := counter{rules, limit.Rule, limit.Baseline, past.ServerID, past.AgentID, past.Session}
+		if l.keys[of] == "" {
+			l.keys[of] = limit.CounterKey(past.ServerID, past.AgentID, past.Session)
+		}
+		return l.keys[of]
+	}
+	d := rules.Decide(call)
+	f := fate{Verdict: d.Verdict, Unknown: d.Unknown, Rule: d.Rule, Line: d.Line, Baseline: d.Baseline, Reason: d.Reason}
+	if seen := d.Observed; seen != nil && d.Verdict == policy.Allow {
+		f = fate{policy.Allow, seen.Unknown, true, seen.Rule, seen.Line, seen.Baseline, seen.Reason}
+	}
+	if f.Unknown {
+		f.Reason = "This rule reads something that the record does not hold, because it was cut, masked or not kept."
+	}
+	switch {
+	case d.Unknown:
+		l.doubt(rules.MostCharges(call), key, call)
+		return f
+	case d.Verdict == policy.RequireApproval && unattended:
+		f.Verdict, f.Reason = policy.Deny, "It needs approval, and the agent runs unattended."
+		return f
+	case d.Verdict == policy.Deny || len(d.Charges) == 0:
+		return f
+	}
+	// An approver is taken to say yes to what ran, and no to the rest.
+	forwarded := (d.Verdict == policy.Allow || ran(past)) && past.Outcome != models.NotSent
+	crowded := l.crowded(d.Charges, key, call)
+	refusal := policy.Admit(d.Charges, key, l.sure.named, call.Now, forwarded && crowded == nil)
+	switch {
+	case refusal != nil && !refusal.Charge.ObserveOnly:
+		return limitFate(refusal.Charge.Limit, refusal.Reason)
+	case crowded != nil:
+		if forwarded {
+			l.doubt(d.Charges, key, call)
+		}
+		f = limitFate(crowded.Limit, fmt.Sprintf("Whether it fits the limit of %s depends on earlier calls whose fate is unknown.", crowded.Limit))
+		f.Unknown = true
+	case refusal != nil && d.Verdict == policy.Allow:
+		f = limitFate(refusal.Charge.Limit, refusal.Reason)
+		f.Verdict, f.Observed = policy.Allow, true
+	}
+	return f
+}
+
+func (l *ledger) doubt(charges []policy.Charge, key func(policy.Limit) string, call policy.Call) {
+	for i := range charges {
+		charges[i].ObserveOnly = true // so that they are added whatever the max
+	}
+	policy.Admit(charges, key, l.doubtful.named, call.Now, true)
+}
+
+// crowded finds a limit that the call would not fit if the doubtful charges were real.
+func (l *ledger) crowded(charges []policy.Charge, key func(policy.Limit) string, call policy.Call) *policy.Charge {
+	for i := 0; i < len(charges) && len(l.doubtful) > 0; i++ {
+		charge := &charges[i]
+		name := key(charge.Limit)
+		if maybe := l.doubtful[name]; maybe != nil && !charge.ObserveOnly {
+			most := maybe.Used(call.Now, charge.Window).Add(l.sure.named(name).Used(call.Now, charge.Window))
+			if most.Add(charge.Amount).GreaterThan(charge.Max) {
+				return charge
+			}
+		}
+	}
+	return nil
+}
+
+// effect compares the fate with what happened. It is "" where they agree.
+func (f fate) effect(past *models.PastCall) Effect {
+	switch was := Was(past); {
+	case f.Unknown:
+		return Unknown
+	case f.Verdict == was && f.Observed:
+		return Flagged
+	case f.Verdict == was:
+		return ""
+	case f.Verdict == policy.Deny && ran(past):
+		return Denied
+	case f.Verdict == policy.Deny:
+		return Refused
+	case was == policy.Allow:
+		return Held
+	case was == policy.RequireApproval:
+		return Unasked
+	case f.Verdict == policy.Allow:
+		return Allowed
+	}
+	return Approvable
+}

@@ -1,0 +1,145 @@
+// Package replay judges a team's recorded calls again under a draft policy, and
+// sums up what agents really used. It only reads, and knows nothing of roles or
+// of how its results are shown.
+package replay
+
+import (
+	"slices"
+	"time"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+)
+
+// MaxRecords is how many of the newest records are read, unless a Target says otherwise.
+const MaxRecords = 100_000
+
+// Target names the policy whose calls are wanted.
+type Target struct {
+	// ServerID is "" for the baseline, which governs every call.
+	ServerID string
+	// PolicyID is ignored for the baseline.
+	PolicyID   string
+	MaxRecords int
+}
+
+// Effect is how a call would fare differently.
+type Effect string
+
+// The effects.
+const (
+	Denied     Effect = "denied"     // it ran, and would be denied
+	Held       Effect = "held"       // it ran unasked, and would need approval
+	Unknown    Effect = "unknown"    // the answer depends on what the record lacks
+	Allowed    Effect = "allowed"    // it was denied, and would run
+	Unasked    Effect = "unasked"    // it needed approval, and would run without
+	Approvable Effect = "approvable" // it was denied, and could be approved
+	Refused    Effect = "refused"    // it asked in vain for approval, and would be denied outright
+	Flagged    Effect = "observed"   // it would run only because of observe mode
+)
+
+// Effects lists the effects, the most pressing first.
+func Effects() []Effect {
+	return []Effect{Denied, Held, Unknown, Allowed, Unasked, Approvable, Refused, Flagged}
+}
+
+// Change is one call that would fare differently.
+type Change struct {
+	Seq      int64     `json:"seq"`
+	Time     time.Time `json:"time"`
+	Agent    string    `json:"agent"`
+	Server   string    `json:"server"`
+	Tool     string    `json:"tool"`
+	Rule     string    `json:"rule"`
+	Line     int       `json:"line"`
+	Baseline bool      `json:"baseline"`
+	Reason   string    `json:"reason"`
+	// Already says that the published version has the same effect, so the draft is not the cause.
+	Already bool `json:"already"`
+}
+
+// Group is the calls that share an effect, newest first.
+type Group struct {
+	Effect  Effect   `json:"effect"`
+	Count   int      `json:"count"`
+	Already int      `json:"already"`
+	Calls   []Change `json:"calls"`
+}
+
+// Scope says which calls a result covers.
+type Scope struct {
+	Calls int       `json:"calls"`
+	Since time.Time `json:"since,omitzero"`
+	// Partial says that older records were left out.
+	Partial bool `json:"partial"`
+	// Unassigned says that nobody has this named policy yet, so all the server's calls stand in.
+	Unassigned bool `json:"unassigned"`
+}
+
+func (s *Scope) count(call *models.PastCall) {
+	if s.Calls++; s.Since.IsZero() {
+		s.Since = call.Time.Time()
+	}
+}
+
+// Result is what a draft would have done.
+type Result struct {
+	Scope
+	Unchanged int     `json:"unchanged"`
+	Groups    []Group `json:"groups"`
+}
+
+// Run replays the calls that a policy governs as if the draft had been in force,
+// with today's tools, groups and assignments, and with counters that start empty.
+func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, error) {
+	team, err := loadTeam(store, target)
+	if err != nil {
+		return Result{}, err
+	}
+	// A named counter is also charged by calls to other servers.
+	everyServer := draft.NamesCounters() || team.baseline.NamesCounters() || team.policies[target.PolicyID].NamesCounters()
+	calls, err := openHistory(store, target, everyServer)
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Scope: Scope{Partial: calls.span.After > 0, Unassigned: team.unassigned}, Groups: []Group{}}
+	changes := map[Effect][]Change{}
+	drafted, published := newLedger(), newLedger()
+	err = calls.each(func(past *models.PastCall) error {
+		seat, call, err := team.place(past)
+		if err != nil || seat == nil {
+			return err
+		}
+		before := published.judge(seat.rules, call, past, seat.unattended)
+		after := drafted.judge(seat.with(draft, target), call, past, seat.unattended)
+		if !seat.governed {
+			return nil
+		}
+		result.count(past)
+		if effect := after.effect(past); effect != "" {
+			changes[effect] = append(changes[effect], Change{Seq: past.Seq, Time: call.Now, Agent: past.Agent, Server: seat.server.slug,
+				Tool: past.Tool, Rule: after.Rule, Line: after.Line, Baseline: after.Baseline, Reason: after.Reason,
+				Already: before.effect(past) == effect})
+		}
+		return nil
+	})
+	result.Unchanged = result.Calls
+	for _, effect := range Effects() {
+		if len(changes[effect]) > 0 {
+			result.Groups = append(result.Groups, newGroup(effect, changes[effect]))
+			result.Unchanged -= len(changes[effect])
+		}
+	}
+	return result, err
+}
+
+func newGroup(effect Effect, oldestFirst []Change) Group {
+	group := Group{Effect: effect, Count: len(oldestFirst), Calls: oldestFirst}
+	slices.Reverse(group.Calls)
+	for _, change := range group.Calls {
+		if change.Already {
+			group.Already++
+		}
+	}
+	return group
+}

@@ -1,0 +1,165 @@
+package replay
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+	"toolgate/proxy/wire"
+)
+
+// MaskMarker stands in a record for text that was masked.
+const MaskMarker = "[masked]"
+
+// maxKeptName is the length at which a record cuts a name or a URI.
+const maxKeptName = 2048
+
+// team is today's configuration, as far as judging needs it.
+type team struct {
+	store      *models.TeamStore
+	target     Target
+	unassigned bool
+	servers    map[string]*server
+	policies   map[string]*policy.Policy
+	baseline   *policy.Policy
+	groups     map[string][]string // by the member's email
+	unattended map[string]bool
+	seats      map[seatKey]*seat
+}
+
+type server struct {
+	slug      string
+	defaultID string
+	assigned  []models.PolicyAssignment
+	tools     map[string]policy.Tool // read with the server's first call
+}
+
+// seat is one agent's place on one server.
+type seat struct {
+	server     *server
+	rules      policy.Rules
+	member     policy.Member
+	unattended bool
+	// governed says that the target is one of the rules.
+	governed bool
+}
+
+type seatKey struct{ serverID, agentID, member string }
+
+func (s *seat) with(draft *policy.Policy, target Target) policy.Rules {
+	rules := s.rules
+	if target.ServerID == "" {
+		rules.Baseline = draft
+	} else if s.governed {
+		rules.Policy = draft
+	}
+	return rules
+}
+
+func loadTeam(store *models.TeamStore, target Target) (*team, error) {
+	servers, serversErr := store.Servers()
+	policies, policiesErr := store.Policies()
+	assignments, assignmentsErr := store.PolicyAssignments()
+	members, membersErr := store.Members()
+	unattended, agentsErr := store.UnattendedAgents()
+	if err := errors.Join(serversErr, policiesErr, assignmentsErr, membersErr, agentsErr); err != nil {
+		return nil, err
+	}
+	t := &team{store: store, target: target, servers: map[string]*server{}, policies: map[string]*policy.Policy{},
+		groups: map[string][]string{}, unattended: setOf(unattended), seats: map[seatKey]*seat{}}
+	for _, stored := range servers {
+		t.servers[stored.ID] = &server{slug: stored.Slug}
+	}
+	for _, stored := range policies {
+		// One that cannot be read is nil, which denies, as it does in the proxy.
+		t.policies[stored.ID], _ = policy.Compile(stored.Text)
+		if owner := t.servers[stored.ServerID]; stored.ServerID == "" {
+			t.baseline = t.policies[stored.ID]
+		} else if owner != nil && stored.Name == models.DefaultPolicy {
+			owner.defaultID = stored.ID
+		}
+	}
+	for _, assignment := range assignments {
+		if owner := t.servers[assignment.ServerID]; owner != nil {
+			owner.assigned = append(owner.assigned, assignment)
+		}
+	}
+	for _, member := range members {
+		t.groups[member.Email] = member.Groups
+	}
+	if owner := t.servers[target.ServerID]; owner != nil && owner.defaultID != target.PolicyID {
+		t.unassigned = !slices.ContainsFunc(owner.assigned, func(a models.PolicyAssignment) bool { return a.PolicyID == target.PolicyID })
+	}
+	return t, nil
+}
+
+// seatOf gives nil for a call to a server that has been removed.
+func (t *team) seatOf(past *models.PastCall) *seat {
+	key, owner := seatKey{past.ServerID, past.AgentID, past.Member}, t.servers[past.ServerID]
+	if found := t.seats[key]; found != nil || owner == nil {
+		return found
+	}
+	member := policy.Member{Email: past.Member, Groups: t.groups[past.Member]}
+	id := models.AssignedPolicy(owner.assigned, past.AgentID, member.Groups)
+	if t.unassigned && past.ServerID == t.target.ServerID {
+		id = t.target.PolicyID
+	} else if id == "" {
+		id = owner.defaultID
+	}
+	t.seats[key] = &seat{server: owner, rules: policy.Rules{Policy: t.policies[id], Baseline: t.baseline}, member: member,
+		unattended: t.unattended[past.AgentID], governed: t.target.ServerID == "" || id == t.target.PolicyID}
+	return t.seats[key]
+}
+
+// place gives a past call's seat, and the call as a policy would see it today.
+func (t *team) place(past *models.PastCall) (*seat, policy.Call, error) {
+	seat := t.seatOf(past)
+	if seat == nil {
+		return nil, policy.Call{}, nil
+	}
+	call := Question(past)
+	if call.Member = seat.member; call.Kind != policy.KindTool {
+		return seat, call, nil
+	}
+	if seat.server.tools == nil {
+		stored, err := t.store.ToolSummaries(past.ServerID)
+		if err != nil {
+			return nil, call, err
+		}
+		seat.server.tools = make(map[string]policy.Tool, len(stored))
+		for i := range stored {
+			seat.server.tools[stored[i].Name] = stored[i].ForPolicy()
+		}
+	}
+	if listed, known := seat.server.tools[past.Tool]; known {
+		call.Tool = listed
+	}
+	return seat, call, nil
+}
+
+// Question gives a past call as its record alone describes it.
+func Question(past *models.PastCall) policy.Call {
+	call := policy.Call{Kind: policy.KindMethod, Name: past.Tool, Agent: past.Agent, Member: policy.Member{Email: past.Member},
+		Now: past.Time.Time(), ArgsUnknown: past.ArgumentsCut, MaskedValue: MaskMarker}
+	switch past.Method {
+	case wire.CallTool:
+		call.Kind, call.Tool = policy.KindTool, policy.ToolNamed(past.Tool, past.Category)
+		call.Tool.Unreviewed = past.Rule == "/unreviewed"
+	case wire.GetPrompt:
+		call.Kind = policy.KindPrompt
+	case wire.ReadResource, wire.Subscribe, wire.Listen:
+		call.Kind = policy.KindResource
+		if len(past.Tool) >= maxKeptName && strings.HasSuffix(past.Tool, "…") {
+			call.Name += MaskMarker // the rest of the URI is as unknown as masked text
+		}
+		return call
+	default:
+		return call
+	}
+	if !past.ArgumentsCut {
+		call.Args = past.Arguments
+	}
+	return call
+}

@@ -1,0 +1,54 @@
+package replay
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+)
+
+// Usage sums up the calls that ran among those that a policy governs.
+func Usage(store *models.TeamStore, target Target) (policy.Usage, Scope, error) {
+	var usage policy.Usage
+	team, err := loadTeam(store, target)
+	if err != nil {
+		return usage, Scope{}, err
+	}
+	calls, err := openHistory(store, target, false)
+	if err != nil {
+		return usage, Scope{}, err
+	}
+	type agentTool struct{ agentID, tool string }
+	type tally struct {
+		minute time.Time
+		calls  int64
+	}
+	scope := Scope{Partial: calls.span.After > 0, Unassigned: team.unassigned}
+	tools, tallies := map[string]policy.ToolUse{}, map[agentTool]tally{}
+	err = calls.each(func(past *models.PastCall) error {
+		if seat := team.seatOf(past); seat == nil || !seat.governed || !ran(past) {
+			return nil
+		}
+		scope.count(past)
+		switch Question(past).Kind {
+		case policy.KindResource:
+			usage.Resources = true
+		case policy.KindPrompt:
+			usage.Prompts = true
+		case policy.KindTool:
+			key, minute := agentTool{past.AgentID, past.Tool}, past.Time.Time().Truncate(time.Minute)
+			current := tally{minute: minute, calls: 1}
+			if tallies[key].minute.Equal(minute) {
+				current.calls += tallies[key].calls
+			}
+			use := tools[past.Tool]
+			tallies[key], tools[past.Tool] = current, policy.ToolUse{Name: past.Tool, PeakPerMinute: max(use.PeakPerMinute, current.calls),
+				Approved: use.Approved || Was(past) == policy.RequireApproval}
+		}
+		return nil
+	})
+	usage.Tools = slices.Collect(maps.Values(tools))
+	return usage, scope, err
+}
