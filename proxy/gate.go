@@ -73,7 +73,7 @@ func (v *visit) commit(ctx context.Context, decide func() *models.Entry) (models
 	for attempt := 0; attempt < maxReloads && errors.Is(err, models.ErrStale); attempt++ {
 		var receipt models.Receipt
 		if receipt, err = v.proxy.Ledger.Commit(ctx, decide()); err == nil {
-			v.verified = true
+			v.verified, v.record = true, receipt.Record
 			return receipt, nil
 		}
 		if errors.Is(err, models.ErrStale) {
@@ -112,7 +112,9 @@ func (v *visit) recordRefusal(ctx context.Context, rule, reason string, argument
 func (p *pass) finish(outcome models.Outcome, detail string) {
 	if !p.finished {
 		p.finished = true
-		p.visit.proxy.Ledger.Finish(p.receipt, models.Result{Outcome: outcome, Detail: detail, Latency: time.Since(p.granted)})
+		record := &p.visit.record
+		record.Outcome, record.Detail, record.Latency = outcome, detail, time.Since(p.granted)
+		p.visit.proxy.Ledger.Finish(p.receipt, models.Result{Outcome: outcome, Detail: detail, Latency: record.Latency})
 	}
 }
 

@@ -2,8 +2,9 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"net/http"
 
 	"toolgate/models"
@@ -30,8 +31,7 @@ type TrialResult struct {
 // Try makes a call by the same path as the hub, except that it is not held: one
 // that needs approval comes back at once as pending.
 func (p *Proxy) Try(ctx context.Context, trial Trial) (TrialResult, error) {
-	params := wire.Fields("name", wire.String(trial.Tool)).With("arguments", trial.Arguments)
-	request, refused := wire.ParseRequest(wire.NewRequest(wire.Int(1), wire.CallTool, params), p.Limits.JSONDepth)
+	request, refused := trial.request(p.Limits)
 	if refused != nil {
 		return TrialResult{}, refused
 	}
@@ -42,29 +42,34 @@ func (p *Proxy) Try(ctx context.Context, trial Trial) (TrialResult, error) {
 		identity: identity{dashboardAgent: trial.AgentID, team: trial.TeamSlug},
 		address:  trial.Address, baseURL: trial.BaseURL, client: "Toolgate dashboard", started: p.Store.Now()}
 	defer v.end()
-	var result TrialResult
 	err := v.reload(ctx)
 	if err == nil {
 		err = v.occupy(ctx, false)
 	}
 	if err == nil {
-		var reply *wire.Reply
-		var granted *pass
-		if reply, granted, err = v.clearAndAsk(ctx, ctx, call{server: trial.Server, kind: policy.KindTool, name: trial.Tool}); granted != nil {
-			result.Record = granted.receipt.Record
-		}
-		if err == nil {
-			v.out.answer(http.StatusOK, v.hubResult(reply.Result))
-		}
-	}
-	if denied, ok := errors.AsType[*denial](err); ok {
-		result.Record = denied.receipt.Record
+		err = v.carry(ctx, ctx, call{server: trial.Server, kind: policy.KindTool, name: trial.Tool})
 	}
 	if err != nil {
 		v.fail(ctx, err)
 	}
-	result.Reply, err = wire.ParseReply(captured.body.Bytes())
-	return result, err
+	reply, err := wire.ParseReply(captured.body.Bytes())
+	return TrialResult{Reply: reply, Record: v.record}, cmp.Or(ctx.Err(), err)
+}
+
+func (t Trial) request(limits Limits) (*wire.Request, *wire.Error) {
+	arguments := t.Arguments
+	if len(bytes.TrimSpace(arguments)) == 0 {
+		arguments = []byte("{}")
+	}
+	if len(arguments) > limits.RequestBytes {
+		return nil, &wire.Error{Code: wire.CodeInvalidParams, Message: fmt.Sprintf("The arguments are larger than the limit of %d bytes.", limits.RequestBytes)}
+	}
+	// On their own first, so that they cannot add members to the request around them.
+	if err := wire.CheckJSON(arguments, limits.JSONDepth); err != nil {
+		return nil, &wire.Error{Code: wire.CodeParse, Message: "The arguments are not strict JSON: " + err.Error() + "."}
+	}
+	params := wire.Fields("name", wire.String(t.Tool)).With("arguments", arguments)
+	return wire.ParseRequest(wire.NewRequest(wire.Int(1), wire.CallTool, params), limits.JSONDepth)
 }
 
 type capture struct {

@@ -35,6 +35,8 @@ type visit struct {
 	client  string
 	// heldProgress is the last progress that was reported while the call was held.
 	heldProgress float64
+	// record is the last one committed for this visit, with its outcome so far.
+	record models.Record
 
 	cleanups []func()
 }
