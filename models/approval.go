@@ -16,6 +16,8 @@ const (
 	RejectedLife = 10 * time.Minute
 )
 
+const maxNoteBytes = 1500
+
 // ApprovalStatus is where an approval stands.
 type ApprovalStatus string
 
@@ -104,6 +106,7 @@ func (t *TeamStore) PendingApprovals() (int64, error) { return count(t.approvals
 
 // SettleApproval stores a person's answer to a pending request.
 func (tx *TeamTx) SettleApproval(id string, approve bool, by, note string) error {
+	note = Storable(note, maxNoteBytes)
 	status, life, detail := Rejected, RejectedLife, "Rejected by "+by
 	if approve {
 		status, life, detail = Approved, ApprovedLife, "Approved by "+by

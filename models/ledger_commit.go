@@ -38,6 +38,9 @@ func (l *Ledger) commit(shares []share) (err error) {
 	return tx.Commit()
 }
 
+// jobError fails one job, and leaves the others in its transaction to commit.
+type jobError struct{ error }
+
 // teamBook is one team's part of a transaction, made under the team's lock.
 type teamBook struct {
 	ledger *Ledger
@@ -74,7 +77,9 @@ func (b *teamBook) write(jobs []*job) error {
 		default:
 			err = b.enter(j)
 		}
-		if err != nil {
+		if _, alone := errors.AsType[jobError](err); alone {
+			j.err = err
+		} else if err != nil {
 			return err
 		}
 	}

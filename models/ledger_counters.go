@@ -31,9 +31,10 @@ func (b *teamBook) openCounters(charges []policy.Charge, record *Record) error {
 		var buckets []byte
 		err := b.sql.row(readCounter, b.teamID, key).Scan(&buckets)
 		if err == nil {
-			err = open.window.UnmarshalBinary(buckets)
-		}
-		if err != nil && !errors.Is(err, sql.ErrNoRows) {
+			if err := open.window.UnmarshalBinary(buckets); err != nil {
+				return jobError{err}
+			}
+		} else if !errors.Is(err, sql.ErrNoRows) {
 			return err
 		}
 		if b.counters == nil {

@@ -31,7 +31,7 @@ type flood struct {
 func (f *floods) note(r *Record, now time.Time, limit int, nextSeq int64) (flooding bool, shared int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if minute := now.Unix() / 60; minute != f.minute || f.agents == nil {
+	if minute := now.Unix() / 60; minute > f.minute || f.agents == nil {
 		f.minute, f.agents = minute, map[string]*flood{}
 	}
 	agent := f.agents[r.AgentID]

@@ -72,6 +72,13 @@ func (v *visit) newEntry(target *server, name string, arguments []byte) *models.
 	return &models.Entry{Record: record, Verdict: policy.Deny, ConfigVersion: v.snapshot.ConfigVersion}
 }
 
+// refusalEntry is the entry of a request that no policy gets to see.
+func (v *visit) refusalEntry(target *server, name, rule, reason string, arguments []byte) *models.Entry {
+	entry := v.newEntry(target, name, arguments)
+	entry.Record.Rule, entry.Record.Reason = rule, reason
+	return entry
+}
+
 // decide judges a call by the visit's snapshot. It reads no database.
 func (v *visit) decide(target *server, c call, heldOn string) *models.Entry {
 	entry := v.newEntry(target, c.name, v.arguments())

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -30,12 +31,16 @@ func (v *visit) clear(ctx context.Context, c call) (*pass, error) {
 	var held hold
 	for {
 		var target *server
+		var mismatch *wire.Error
 		receipt, err := v.commit(ctx, func() *models.Entry {
 			if target = v.usable(c.server); target == nil {
 				return v.unknownName(c)
 			}
 			if known := target.byHubName[c.hubName]; known != nil {
 				c.name = known.Name
+			}
+			if mismatch = v.headerMismatch(target, c); mismatch != nil {
+				return v.refusalEntry(target, c.name, RuleMalformed, mismatch.Message, v.request.Raw)
 			}
 			return v.decide(target, c, held.approvalID)
 		})
@@ -44,6 +49,8 @@ func (v *visit) clear(ctx context.Context, c call) (*pass, error) {
 			return nil, err
 		case target == nil:
 			return nil, refuse(http.StatusOK, wire.CodeInvalidParams, "%s", receipt.Record.Reason)
+		case mismatch != nil:
+			return nil, &refusal{http.StatusBadRequest, mismatch}
 		case receipt.Verdict == policy.Allow:
 			return &pass{visit: v, server: target, name: c.name, receipt: receipt, granted: time.Now()}, nil
 		case c.kind == policy.KindTool && target.byName[c.name] == nil:
@@ -52,11 +59,24 @@ func (v *visit) clear(ctx context.Context, c call) (*pass, error) {
 		if receipt.Verdict == policy.Deny || !held.wait(ctx, v, receipt.Record.ApprovalID) {
 			return nil, &denial{receipt: receipt}
 		}
-		// The token may have expired meanwhile, which raises no version.
-		if err := v.reload(ctx); err != nil {
+		// Neither an expired token nor a cancellation at another replica raises the version.
+		if err := cmp.Or(v.reload(ctx), v.proxy.collectCancellations(v.team)); err != nil {
 			return nil, deniedForStore(v.proxy, err)
 		}
 	}
+}
+
+// headerMismatch leaves a hidden tool to the policy, since a complaint about its
+// headers would show that it exists.
+func (v *visit) headerMismatch(target *server, c call) *wire.Error {
+	known := target.byName[c.name]
+	if c.kind != policy.KindTool || known == nil || len(known.mirrored) == 0 {
+		return nil
+	}
+	if rules, _ := v.snapshot.rulesFor(v.agent, target); rules.Hides(known.Tool) {
+		return nil
+	}
+	return v.request.CheckParamHeaders(v.header, known.mirrored)
 }
 
 // usable gives the server with this slug, if the agent may use it.
@@ -98,9 +118,7 @@ func deniedForStore(p *Proxy, err error) error {
 // It fails only if the agent turns out to have no access at all.
 func (v *visit) recordRefusal(ctx context.Context, rule, reason string, arguments []byte) error {
 	_, err := v.commit(ctx, func() *models.Entry {
-		entry := v.newEntry(v.usable(v.identity.server), v.request.Name, arguments)
-		entry.Record.Rule, entry.Record.Reason = rule, reason
-		return entry
+		return v.refusalEntry(v.usable(v.identity.server), v.request.Name, rule, reason, arguments)
 	})
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return refused
@@ -120,15 +138,20 @@ func (p *pass) finish(outcome models.Outcome, detail string) {
 
 // answered notes the server's response. It runs before the client sees the
 // response, so that the client's next request finds its continuation.
-func (p *pass) answered(ctx context.Context, reply *wire.Reply) error {
-	p.finish(outcomeOf(reply))
-	if !reply.NeedsInput() {
-		return nil
+func (p *pass) answered(ctx context.Context, reply *wire.Reply) {
+	if v := p.visit; reply.NeedsInput() {
+		v.remember(ctx, continuationLife, models.Mark{Kind: models.ContinuationMark, Name: v.continuationName(p.server, p.name, reply.Result),
+			AgentID: v.agent.ID, ServerID: p.server.ID, Value: p.receipt.Record.Approver})
 	}
-	v := p.visit
-	mark := models.Mark{Kind: models.ContinuationMark, Name: v.continuationName(p.server, p.name, reply.Result),
-		AgentID: v.agent.ID, ServerID: p.server.ID, Value: p.receipt.Record.Approver}
-	return v.proxy.write(ctx, v.team.id, func(tx *models.TeamTx) error { return tx.PutMark(mark, continuationLife) })
+	p.finish(outcomeOf(reply))
+}
+
+// remember stores a right that a server's answer gives the agent. If that fails
+// the answer still passes: the call has run, and a lost mark only allows less.
+func (v *visit) remember(ctx context.Context, life time.Duration, mark models.Mark) {
+	if err := v.proxy.write(ctx, v.team.id, func(tx *models.TeamTx) error { return tx.PutMark(mark, life) }); err != nil {
+		v.proxy.Log.Error("a mark could not be stored", "kind", mark.Kind, "error", err)
+	}
 }
 
 // outcomeOf keeps nothing of a result: even a tool's error text may be private data.

@@ -16,8 +16,8 @@ var errSealedEndpoint = &upstream.Failure{Cause: upstream.Unreachable, NeverSent
 type contact struct {
 	health models.Health
 	noted  time.Time
-	// refreshing is closed when the discovery that is under way ends.
-	refreshing chan struct{}
+	// refreshing is set while a discovery is under way.
+	refreshing <-chan struct{}
 	refreshed  time.Time
 	again      bool
 }

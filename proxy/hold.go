@@ -36,7 +36,7 @@ func (h *hold) wait(ctx context.Context, v *visit, approvalID string) bool {
 	}
 	for time.Now().Before(h.deadline) {
 		written := v.team.nextWrite()
-		status, err := v.proxy.Store.Team(ctx, v.team.id).ApprovalStatus(approvalID)
+		status, err := v.store(ctx).ApprovalStatus(approvalID)
 		if (err == nil && status != models.Pending) || v.team.snapshot.Load().ConfigVersion != v.snapshot.ConfigVersion {
 			return true
 		}

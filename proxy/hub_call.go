@@ -1,8 +1,8 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -35,11 +35,6 @@ func (v *visit) hubCall(ctx context.Context) error {
 	if c.name == "" {
 		c.server = ""
 	}
-	if target := v.usable(c.server); target != nil && target.byHubName[c.hubName] != nil {
-		if err := v.checkParamHeaders(ctx, target, target.byHubName[c.hubName].Name); err != nil {
-			return err
-		}
-	}
 	if !v.modern {
 		// To a legacy client a dropped connection is no cancellation, so the call
 		// runs on and its outcome is recorded.
@@ -57,7 +52,7 @@ func (v *visit) carry(attended, running context.Context, c call) error {
 	v.watch(running)
 	v.allowCancel()
 	for range maxRounds {
-		reply, granted, err := v.clearAndAsk(attended, running, c)
+		reply, err := v.clearAndAsk(attended, running, c)
 		if err != nil {
 			return err
 		}
@@ -70,7 +65,7 @@ func (v *visit) carry(attended, running context.Context, c call) error {
 			return nil
 		}
 		if len(reply.Result.Object("inputRequests")) > 0 || !reply.Result.Has("requestState") {
-			return &serverError{granted.server.Slug, &upstream.Failure{Cause: upstream.NotMCP,
+			return &serverError{c.server, &upstream.Failure{Cause: upstream.NotMCP,
 				What: "asks for input in a way that only clients of MCP " + wire.RevisionModern + " can answer"}}
 		}
 		// The server only wants to be asked again, which the hub can do for the client.
@@ -79,10 +74,10 @@ func (v *visit) carry(attended, running context.Context, c call) error {
 	return &serverError{c.server, &upstream.Failure{Cause: upstream.CutOff, What: fmt.Sprintf("had not finished after %d rounds", maxRounds)}}
 }
 
-func (v *visit) clearAndAsk(attended, running context.Context, c call) (*wire.Reply, *pass, error) {
+func (v *visit) clearAndAsk(attended, running context.Context, c call) (*wire.Reply, error) {
 	granted, err := v.clear(attended, c)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	key, target := "name", granted.server
 	var mirrored []wire.MirroredParam
@@ -94,23 +89,19 @@ func (v *visit) clearAndAsk(attended, running context.Context, c call) (*wire.Re
 	reply, err := v.ask(running, target, v.request.Params.With(key, wire.String(granted.name)), mirrored)
 	if err != nil {
 		granted.failed(running, err)
-		return nil, granted, v.blame(running, target, err)
+		return nil, v.blame(running, target, err)
 	}
-	err = errors.Join(v.blame(running, target, nil), granted.answered(running, reply))
-	if err == nil {
-		err = v.errorOf(target, reply)
-	}
-	return reply, granted, err
+	granted.answered(running, reply)
+	return reply, cmp.Or(v.blame(running, target, nil), v.errorOf(target, reply))
 }
 
 func (v *visit) unknownName(c call) *models.Entry {
-	entry := v.newEntry(nil, v.request.Name, v.arguments())
-	entry.Record.Rule = ruleUnknown
-	entry.Record.Reason = fmt.Sprintf("No server of this agent offers %.200q. Names on this URL have the form server__name, as they are listed.", v.request.Name)
+	form := "Names on this URL have the form server__name"
 	if c.kind == policy.KindResource {
-		entry.Record.Reason = fmt.Sprintf("No server of this agent offers %.200q. Resources on this URL have the form server+uri, as they are listed.", v.request.Name)
+		form = "Resources on this URL have the form server+uri"
 	}
-	return entry
+	reason := fmt.Sprintf("No server of this agent offers %.200q. %s, as they are listed.", v.request.Name, form)
+	return v.refusalEntry(nil, v.request.Name, ruleUnknown, reason, v.arguments())
 }
 
 // errorOf puts a server's JSON-RPC error into the client's revision.
@@ -203,7 +194,13 @@ func (v *visit) passResponse(ctx context.Context) error {
 	if target == nil || v.session.ID == "" || !wire.Value(id).IsValid() || (kind != '"' && kind != '0') {
 		return refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "This response answers no request of the hub's.")
 	}
-	return v.blame(ctx, target, v.converse(ctx, target, func(_ *link, session upstream.Session) error {
+	return v.blame(ctx, target, v.converse(ctx, target, func(via *link, session upstream.Session) error {
+		// The replica that holds the call may have renewed the session that this one remembers.
+		if via != nil {
+			if stored, err := v.storedLink(v.store(ctx), via.name); err == nil && stored.ID != "" {
+				session = stored
+			}
+		}
 		return v.proxy.Upstream.Send(ctx, target.target, session, v.request.Envelope.With("id", wire.Value(id)).JSON())
 	}))
 }

@@ -60,7 +60,8 @@ func (v *visit) converse(ctx context.Context, target *server, talk func(*link, u
 			v.proxy.refreshSoon(v.team, target.ID, false) // it may have moved on to another revision
 			return &upstream.Failure{Cause: failure.Cause, What: failure.What, NeverSent: true}
 		} else if err != nil {
-			return err
+			v.proxy.Log.Error("the hub's session with a server could not be read or stored", "server", target.ID, "error", err)
+			return &upstream.Failure{Cause: upstream.Abandoned, What: "was not called, because Toolgate's database is not answering", NeverSent: true}
 		}
 		// A server that does not know the session has not run the request.
 		if err = talk(via, session); err == nil || upstream.AsFailure(err).Cause != upstream.SessionGone || forgotten.ID != "" {
@@ -114,9 +115,9 @@ func (l *link) open(ctx context.Context, v *visit, target *server, forgotten ups
 	if l.session.Revision != "" && l.session != forgotten {
 		return l.session, nil
 	}
-	session, err := v.storedLink(ctx, l.name)
+	session, err := v.storedLink(v.store(ctx), l.name)
 	if err == nil && (session.Revision == "" || session == forgotten) {
-		session, err = v.newLink(ctx, target, l.name)
+		session, err = v.newLink(ctx, target, l.name, forgotten)
 	}
 	if err != nil {
 		return session, err
@@ -127,8 +128,8 @@ func (l *link) open(ctx context.Context, v *visit, target *server, forgotten ups
 	return session, nil
 }
 
-func (v *visit) storedLink(ctx context.Context, name string) (session upstream.Session, err error) {
-	mark, err := v.proxy.Store.Team(ctx, v.team.id).Mark(models.LinkMark, name)
+func (v *visit) storedLink(store *models.TeamStore, name string) (session upstream.Session, err error) {
+	mark, err := store.Mark(models.LinkMark, name)
 	if errors.Is(err, models.ErrNotFound) {
 		return session, nil
 	}
@@ -145,7 +146,8 @@ func (v *visit) storedLink(ctx context.Context, name string) (session upstream.S
 	return session, json.Unmarshal(sealed, &session)
 }
 
-func (v *visit) newLink(ctx context.Context, target *server, name string) (upstream.Session, error) {
+// newLink opens a session and stores it, unless another replica has been quicker.
+func (v *visit) newLink(ctx context.Context, target *server, name string, forgotten upstream.Session) (upstream.Session, error) {
 	session, _, err := v.proxy.Upstream.Handshake(ctx, target.target, cmp.Or(v.session.Revision, wire.RevisionLegacy), wire.AsObject(v.session.Capabilities))
 	if err != nil || session.ID == "" {
 		return session, err
@@ -156,7 +158,18 @@ func (v *visit) newLink(ctx context.Context, target *server, name string) (upstr
 	}
 	mark := models.Mark{Kind: models.LinkMark, Name: name, AgentID: v.agent.ID, ServerID: target.ID,
 		Value: base64.StdEncoding.EncodeToString(v.proxy.Store.Keys().Seal(plain, "link "+name))}
-	return session, v.proxy.write(ctx, v.team.id, func(tx *models.TeamTx) error { return tx.PutMark(mark, linkLife) })
+	var kept upstream.Session
+	err = v.proxy.write(ctx, v.team.id, func(tx *models.TeamTx) (err error) {
+		if kept, err = v.storedLink(&tx.TeamStore, name); err != nil || (kept.ID != "" && kept != forgotten) {
+			return err
+		}
+		kept = session
+		return tx.PutMark(mark, linkLife)
+	})
+	if kept != session {
+		v.proxy.chore(func(ctx context.Context) { v.proxy.Upstream.End(ctx, target.target, session) })
+	}
+	return kept, err
 }
 
 // listen opens the server's own stream, on which it announces changed tools, and
@@ -227,7 +240,7 @@ func (v *visit) endHubSession(ctx context.Context) error {
 			continue
 		}
 		v.team.dropLink(v.linkName(target), true)
-		if session, err := v.storedLink(ctx, v.linkName(target)); err == nil && session.ID != "" {
+		if session, err := v.storedLink(v.store(ctx), v.linkName(target)); err == nil && session.ID != "" {
 			v.proxy.chore(func(ctx context.Context) { v.proxy.Upstream.End(ctx, target.target, session) })
 		}
 	}

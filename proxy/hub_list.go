@@ -64,13 +64,8 @@ func (v *visit) hubTools(ctx context.Context) (tools []wire.Value, err error) {
 		}
 	}
 	if len(refreshes) > 0 {
-		patience, stop := context.WithTimeout(ctx, toolsPatience)
-		defer stop()
 		for _, done := range refreshes {
-			select {
-			case <-done:
-			case <-patience.Done():
-			}
+			<-done
 		}
 		if err := v.reload(ctx); err != nil {
 			return nil, err

@@ -34,7 +34,9 @@ func HubName(slug, name string) string {
 		return full
 	}
 	safe := unsafeInName.ReplaceAllString(full, "_")
-	return safe[:min(len(safe), MaxHubName-len(digestMark)-digestSize)] + digestMark + models.Digest(name)[:digestSize]
+	// The slug is never cut, since calls are routed by it.
+	keep := max(MaxHubName-len(digestMark)-digestSize, len(slug)+len(nameSeparator))
+	return safe[:min(len(safe), keep)] + digestMark + models.Digest(name)[:digestSize]
 }
 
 // hubURI puts the server in a resource's scheme: shop+file:///a. That keeps it a

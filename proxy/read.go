@@ -33,10 +33,6 @@ func (v *visit) readMessage(ctx context.Context, r *http.Request) error {
 		}
 		refused = &refusal{http.StatusBadRequest, failure}
 	}
-	return v.refuseMalformed(ctx, refused)
-}
-
-func (v *visit) refuseMalformed(ctx context.Context, refused *refusal) error {
 	if err := v.recordRefusal(ctx, RuleMalformed, refused.failure.Message, v.request.Raw); err != nil {
 		return err
 	}

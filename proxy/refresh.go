@@ -98,7 +98,8 @@ func (p *Proxy) Refresh(ctx context.Context, teamID, serverID string) (changes m
 }
 
 // refreshSoon starts a refresh in the background unless one was made lately. It
-// gives a channel that is closed when it is done, or nil if there is none to wait for.
+// gives a channel that is closed when that is done or has taken longer than
+// toolsPatience, or nil if there is none to wait for.
 func (p *Proxy) refreshSoon(t *team, serverID string, announced bool) <-chan struct{} {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -110,7 +111,8 @@ func (p *Proxy) refreshSoon(t *team, serverID string, announced bool) <-chan str
 	if !announced && time.Since(known.refreshed) < refreshInterval {
 		return nil
 	}
-	done, pause := make(chan struct{}), announcedInterval-time.Since(known.refreshed)
+	worthWaiting, done := context.WithTimeout(p.choresCtx, toolsPatience)
+	pause := announcedInterval - time.Since(known.refreshed)
 	started := p.chore(func(ctx context.Context) {
 		select {
 		case <-time.After(pause):
@@ -121,12 +123,12 @@ func (p *Proxy) refreshSoon(t *team, serverID string, announced bool) <-chan str
 		again := known.again
 		known.refreshing, known.refreshed, known.again = nil, time.Now(), false
 		t.mu.Unlock()
-		if close(done); again {
+		if done(); again {
 			p.refreshSoon(t, serverID, true)
 		}
 	})
 	if started {
-		known.refreshing = done
+		known.refreshing = worthWaiting.Done()
 	}
 	return known.refreshing
 }

@@ -42,6 +42,9 @@ func (v *visit) relay(ctx context.Context, httpMethod, slug string) error {
 		}
 		return err
 	}
+	if httpMethod == http.MethodDelete && v.session.ID != "" && v.session.Upstream == "" {
+		return methodNotAllowed() // the server keeps no session, and would take this for an error
+	}
 	r.server = v.usable(slug)
 	err := r.forward(ctx, httpMethod)
 	if err != nil {
@@ -56,9 +59,6 @@ func (v *visit) relay(ctx context.Context, httpMethod, slug string) error {
 func (r *relayed) check(ctx context.Context, slug string) error {
 	if len(r.request.Resources)+len(r.request.Tasks) > maxListenResources {
 		return refuse(http.StatusBadRequest, wire.CodeInvalidParams, "One request can subscribe to at most %d resources and tasks.", maxListenResources)
-	}
-	if err := r.checkParamHeaders(ctx, r.usable(slug), r.request.Name); err != nil {
-		return err
 	}
 	calls := callsOf(r.request, slug)
 	if len(calls) > 0 {
@@ -78,20 +78,6 @@ func (r *relayed) check(ctx context.Context, slug string) error {
 		return r.passCancel(ctx)
 	}
 	return r.checkTasks(ctx, r.usable(slug))
-}
-
-// checkParamHeaders leaves a hidden tool to the policy, since a complaint about
-// its headers would show that it exists.
-func (v *visit) checkParamHeaders(ctx context.Context, target *server, name string) error {
-	known := target.byName[name]
-	if v.request.Method != wire.CallTool || known == nil || len(known.mirrored) == 0 {
-		return nil
-	}
-	rules, _ := v.snapshot.rulesFor(v.agent, target)
-	if failure := v.request.CheckParamHeaders(v.header, known.mirrored); failure != nil && !rules.Hides(known.Tool) {
-		return v.refuseMalformed(ctx, &refusal{http.StatusBadRequest, failure})
-	}
-	return nil
 }
 
 func (r *relayed) forward(ctx context.Context, httpMethod string) error {

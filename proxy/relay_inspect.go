@@ -52,15 +52,11 @@ func (r *relayed) inspect(ctx context.Context, message *wire.Reply) ([]byte, err
 	if !message.IsResponse() {
 		return r.inspectNotice(ctx, message)
 	}
-	if err := r.claimTask(ctx, r.server, message); err != nil {
-		return nil, err
-	}
+	r.claimTask(ctx, r.server, message)
 	if message.Answers(r.replyID()) {
 		r.settled = true
 		for _, granted := range r.passes {
-			if err := granted.answered(ctx, message); err != nil {
-				return nil, err
-			}
+			granted.answered(ctx, message)
 		}
 	} else if r.request.Raw == nil {
 		r.finishResumed(ctx, message)
@@ -89,7 +85,7 @@ func (r *relayed) inspectNotice(ctx context.Context, message *wire.Reply) ([]byt
 // can come on a resumed stream, or on another request's when ids are reused.
 func (r *relayed) filterResult(ctx context.Context, message *wire.Reply) ([]byte, error) {
 	result := message.Result
-	isToolResult := result.Get("content") != nil && r.request.Method != wire.ListTools
+	isToolResult := result.Get("content") != nil && r.request.Method == wire.CallTool && message.Answers(r.request.ID)
 	var err error
 	switch {
 	case isToolResult:
@@ -113,7 +109,7 @@ func (r *relayed) filterResult(ctx context.Context, message *wire.Reply) ([]byte
 
 // finishResumed fills in the outcome of a call whose client came back for the response.
 func (r *relayed) finishResumed(ctx context.Context, message *wire.Reply) {
-	record, err := r.proxy.Store.Team(ctx, r.team.id).UnansweredRecord(r.agent.ID, r.session.ID, wire.IDKey(message.ID))
+	record, err := r.store(ctx).UnansweredRecord(r.agent.ID, r.session.ID, wire.IDKey(message.ID))
 	if err == nil {
 		outcome, detail := outcomeOf(message)
 		record.TeamID = r.team.id

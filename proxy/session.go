@@ -59,7 +59,7 @@ func (v *visit) openSession(ctx context.Context) error {
 	live := err == nil && json.Unmarshal(sealed, &v.session) == nil && v.started.Unix() < v.session.Expires
 	if live && v.identity.server == "" {
 		// On a relay the server knows which sessions have ended. The hub has to look.
-		_, err := v.proxy.Store.Team(ctx, v.team.id).Mark(models.EndedMark, v.session.ID)
+		_, err := v.store(ctx).Mark(models.EndedMark, v.session.ID)
 		if live = errors.Is(err, models.ErrNotFound); !live && err != nil {
 			return err
 		}

@@ -17,7 +17,7 @@ const taskLife = 30 * 24 * time.Hour
 
 // taskOwner gives the id of the agent that started a task, or "".
 func (v *visit) taskOwner(ctx context.Context, target *server, taskID string) (string, error) {
-	mark, err := v.proxy.Store.Team(ctx, v.team.id).Mark(models.TaskMark, models.Digest(target.ID, taskID))
+	mark, err := v.store(ctx).Mark(models.TaskMark, models.Digest(target.ID, taskID))
 	if errors.Is(err, models.ErrNotFound) {
 		return "", nil
 	}
@@ -25,13 +25,10 @@ func (v *visit) taskOwner(ctx context.Context, target *server, taskID string) (s
 }
 
 // claimTask notes the task that a response hands to this agent.
-func (v *visit) claimTask(ctx context.Context, target *server, reply *wire.Reply) error {
-	taskID := reply.CreatedTask()
-	if taskID == "" || len(v.request.Tasks) > 0 {
-		return nil
+func (v *visit) claimTask(ctx context.Context, target *server, reply *wire.Reply) {
+	if taskID := reply.CreatedTask(); taskID != "" && len(v.request.Tasks) == 0 {
+		v.remember(ctx, taskLife, models.Mark{Kind: models.TaskMark, Name: models.Digest(target.ID, taskID), AgentID: v.agent.ID, ServerID: target.ID})
 	}
-	mark := models.Mark{Kind: models.TaskMark, Name: models.Digest(target.ID, taskID), AgentID: v.agent.ID, ServerID: target.ID}
-	return v.proxy.write(ctx, v.team.id, func(tx *models.TeamTx) error { return tx.PutMark(mark, taskLife) })
 }
 
 func (v *visit) checkTasks(ctx context.Context, target *server) error {

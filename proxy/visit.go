@@ -65,8 +65,13 @@ func (e *serverError) Error() string { return e.failure.Naming(e.server) }
 var (
 	errCancelled  = errors.New("The client cancelled the request.")
 	errDraining   = errors.New("Toolgate is restarting.")
+	errStoreDown  = errors.New("Toolgate's database is not answering, so it cannot tell what this agent may see and do.")
 	errAccessLost = errors.New("The agent's access ended while the request was open.")
 )
+
+func (v *visit) store(ctx context.Context) *models.TeamStore {
+	return v.proxy.Store.Team(ctx, v.team.id)
+}
 
 func (v *visit) onEnd(cleanup func()) { v.cleanups = append(v.cleanups, cleanup) }
 
@@ -98,7 +103,9 @@ func (v *visit) fail(ctx context.Context, err error) {
 	switch cause := context.Cause(ctx); {
 	case errors.Is(cause, errAccessLost):
 		status, failure.Message = http.StatusUnauthorized, cause.Error()
-	case cause != nil:
+	case errors.Is(cause, errStoreDown):
+		failure.Message = cause.Error()
+	case cause != nil, errors.Is(err, models.ErrGone):
 		v.out.endWithoutAnswer()
 		return
 	case isDenial:
@@ -108,9 +115,12 @@ func (v *visit) fail(ctx context.Context, err error) {
 		status, failure = refused.status, refused.failure
 	case isServer:
 		status, failure.Message = v.statusOf(broken.failure), broken.Error()
+	case v.request.Method == wire.CallTool && v.record.Seq == 0:
+		v.fail(ctx, deniedForStore(v.proxy, err))
+		return
 	default:
 		v.proxy.Log.Error("a proxy request failed", "error", err)
-		failure.Message = "Toolgate's database is not answering, so the request was not passed on. Try again shortly."
+		failure.Message = errStoreDown.Error()
 	}
 	if v.out.isStreaming() && !v.request.WantsReply() {
 		return
@@ -138,8 +148,12 @@ func (v *visit) occupy(ctx context.Context, stream bool) error {
 	if stream {
 		count, limit, what = &v.team.streams, v.proxy.Limits.OpenStreams, "open streams"
 	}
+	room := limit
+	if !stream && !v.request.WantsReply() {
+		room *= 2 // responses and cancellations are what frees a full team's places
+	}
 	v.onEnd(func() { count.Add(-1) })
-	if count.Add(1) <= int64(limit) {
+	if count.Add(1) <= int64(room) {
 		return nil
 	}
 	reason := fmt.Sprintf("The team already has its limit of %d %s. Try again when one has ended.", limit, what)

@@ -21,6 +21,7 @@ const (
 type watcher struct {
 	visit    *visit
 	ctx      context.Context
+	began    time.Time
 	lastGood time.Time
 
 	mu    sync.Mutex
@@ -33,7 +34,7 @@ type watcher struct {
 
 // watch ends the visit if its agent loses access, and keeps its stream alive.
 func (v *visit) watch(ctx context.Context) *watcher {
-	w := &watcher{visit: v, ctx: ctx, lastGood: time.Now()}
+	w := &watcher{visit: v, ctx: ctx, began: time.Now(), lastGood: time.Now()}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.timer = time.AfterFunc(watchEvery, w.look)
@@ -69,10 +70,12 @@ func (w *watcher) look() {
 		w.lastGood = time.Now()
 	}
 	caller, refused := v.identity.agentIn(s, v.proxy.Store.Now())
-	if refused != nil || errors.Is(err, models.ErrNotFound) || time.Since(w.lastGood) > blindLimit {
+	if refused != nil || errors.Is(err, models.ErrNotFound) {
 		v.cancel(errAccessLost)
+	} else if time.Since(w.lastGood) > blindLimit {
+		v.cancel(errStoreDown)
 	}
-	if w.ctx.Err() != nil {
+	if refused != nil || w.ctx.Err() != nil {
 		return
 	}
 	if w.toolsChanged != nil && s != w.seenIn {
@@ -81,6 +84,11 @@ func (w *watcher) look() {
 			v.out.send(wire.Event{Type: "message", Data: w.toolsChanged})
 		}
 		w.seenIn = s
+	}
+	if v.identity.server == "" && v.out.canStream && time.Since(w.began) >= v.proxy.Limits.KeepAlive && !v.out.isStreaming() {
+		// On a relay the server's own first byte passes. On the hub nothing else would
+		// tell a client that a long call is alive.
+		v.out.send(wire.Event{})
 	}
 	v.out.keepAlive(v.proxy.Limits.KeepAlive)
 	w.timer.Reset(watchEvery)

@@ -97,6 +97,9 @@ type Request struct {
 // like any other. The error is a *Failure, also for 401 and 403, which must
 // not be mistaken for a verdict on the caller's own token.
 func (c *Client) Do(ctx context.Context, target *Target, request Request) (*Response, error) {
+	if ctx.Err() != nil {
+		return nil, describe(ctx, connectError{ctx.Err()}, 0)
+	}
 	response := newResponse(ctx, target, request.Silence, c.config.MaxMessageBytes)
 	var answer *http.Response
 	var err error

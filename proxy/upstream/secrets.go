@@ -3,6 +3,7 @@ package upstream
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"net/url"
 	"regexp"
 	"slices"
@@ -22,6 +23,11 @@ var (
 	credentialName = regexp.MustCompile(`(?i)auth|key|token|secret|pass|cookie|cred|sig`)
 	randomText     = regexp.MustCompile(`^[A-Za-z0-9_=+/.~-]{20,}$`)
 	digitInWord    = regexp.MustCompile(`[A-Za-z][0-9]+[A-Za-z]`)
+	// jsonEscapes are how encoders spell a string: plainly, and as PHP, Go, .NET and Gson do.
+	jsonEscapes = []*strings.Replacer{strings.NewReplacer(), strings.NewReplacer("/", `\/`),
+		strings.NewReplacer("&", `\u0026`, "<", `\u003c`, ">", `\u003e`),
+		strings.NewReplacer("&", `\u0026`, "<", `\u003C`, ">", `\u003E`, "'", `\u0027`, "+", `\u002B`),
+		strings.NewReplacer("&", `\u0026`, "<", `\u003c`, ">", `\u003e`, "'", `\u0027`, "=", `\u003d`)}
 )
 
 func looksRandom(text string) bool {
@@ -51,14 +57,18 @@ func secretsOf(endpoint models.Endpoint, address *url.URL) (found secrets) {
 	add := func(name, value string) {
 		if len(value) >= minSecretBytes && (credentialName.MatchString(name) || looksRandom(value)) {
 			quoted := wire.String(value)
-			inJSON := quoted[1 : len(quoted)-1]
-			// PHP and some others escape slashes.
-			found = append(found, inJSON, bytes.ReplaceAll(inJSON, []byte("/"), []byte(`\/`)))
+			for _, escapes := range jsonEscapes {
+				found = append(found, []byte(escapes.Replace(string(quoted[1:len(quoted)-1]))))
+			}
 		}
 	}
 	for name, value := range endpoint.Headers {
 		if _, credential, hasScheme := strings.Cut(value, " "); hasScheme && strings.HasSuffix(name, "Authorization") {
 			value = strings.TrimSpace(credential)
+			if pair, err := base64.StdEncoding.DecodeString(value); err == nil {
+				_, password, _ := strings.Cut(string(pair), ":")
+				add(name, password)
+			}
 		}
 		add(name, value)
 	}

@@ -141,7 +141,7 @@ func (c *Client) exchange(ctx context.Context, target *Target, session Session, 
 	if response.IsStream() {
 		reply, err = c.follow(ctx, target, session, call, response)
 	} else {
-		reply, err = plainReply(response, session, call)
+		reply, err = c.plainReply(ctx, target, session, call, response)
 	}
 	return reply, response.Header, err
 }
@@ -161,7 +161,7 @@ func (c *Client) Decline(ctx context.Context, target *Target, session Session, m
 	_ = c.Send(ctx, target, session, answer) // the server's own time-out covers a failure
 }
 
-func plainReply(response *Response, session Session, call Call) (*wire.Reply, error) {
+func (c *Client) plainReply(ctx context.Context, target *Target, session Session, call Call, response *Response) (*wire.Reply, error) {
 	body, err := response.Body()
 	if err != nil {
 		return nil, err
@@ -169,7 +169,7 @@ func plainReply(response *Response, session Session, call Call) (*wire.Reply, er
 	// The specification says 404, but many servers answer 400 and name the session.
 	forgotten := response.Status == http.StatusNotFound ||
 		(response.Status == http.StatusBadRequest && bytes.Contains(bytes.ToLower(body), []byte("session")))
-	if forgotten && session.ID != "" {
+	if forgotten && session.ID != "" && (call.Method == wire.Ping || c.hasForgotten(ctx, target, session)) {
 		return nil, &Failure{Cause: SessionGone, Status: response.Status, What: "has forgotten the session"}
 	}
 	replies, _ := wire.ParseReplies(body)
@@ -179,6 +179,13 @@ func plainReply(response *Response, session Session, call Call) (*wire.Reply, er
 		}
 	}
 	return nil, response.NotMCP()
+}
+
+// hasForgotten asks for a second sign, because a tool that has run can fail with
+// the same status and words, and SessionGone lets the caller send its call again.
+func (c *Client) hasForgotten(ctx context.Context, target *Target, session Session) bool {
+	_, err := c.Exchange(ctx, target, session, Call{Method: wire.Ping})
+	return err != nil && AsFailure(err).Cause == SessionGone
 }
 
 // follow reads a call's stream to its response. A legacy server may close the

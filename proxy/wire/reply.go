@@ -44,7 +44,7 @@ func ParseReply(raw []byte) (*Reply, error) {
 	if isResponse == (r.Method != "") || r.Envelope.Text("jsonrpc") != "2.0" {
 		return nil, errors.New("it is not a JSON-RPC message")
 	}
-	if err := resultKeys.check(r.Result); err != nil && r.Result.Get("content") == nil {
+	if err := resultKeys.check(r.Result); err != nil {
 		return nil, err
 	}
 	return r, nil

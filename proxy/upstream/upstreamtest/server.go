@@ -177,6 +177,7 @@ func (s *Server) refuse(x *Exchange) bool {
 	default:
 		if s.kind == OldSSE && !opening {
 			x.W.Header().Set("Content-Length", "0")
+			x.W.Header().Set("Connection", "close") // the script may keep it busy
 			x.W.WriteHeader(http.StatusAccepted)
 			x.Write("")
 		}
