@@ -72,11 +72,7 @@ func SetToolRule(text, tool string, rule ToolRule) (string, error) {
 			}
 			return nil
 		}
-		for i, name := range slices.Backward(e.Get("hide").Elements()) {
-			if isTool(name) {
-				e.DeleteElement(i, "hide")
-			}
-		}
+		unhide(e, isTool, len(text))
 		return setEntry(e, path, rule)
 	})
 }
