@@ -1,5 +1,7 @@
 package policy
 
+import "strings"
+
 // Standing is what the rules say of a tool before its arguments are known.
 // It takes no account of observe mode.
 type Standing struct {
@@ -10,6 +12,7 @@ type Standing struct {
 	Baseline     bool
 	Source       string // "this tool", "pattern admin_*", "category write", "default", "hide", "unreviewed" or "baseline"
 	Reason       string // the author's own, if any
+	Approvers    []string
 	Conditions   []Condition
 	Limits       []Limit
 }
@@ -40,6 +43,7 @@ func (r Rules) Standing(tool Tool) Standing {
 			s.Verdict, s.Rule, s.Line, s.Baseline = pl.verdict, pl.decider.rule, pl.decider.line, baseline
 			s.Source, s.Reason = pl.decider.source, pl.reason()
 		}
+		s.Approvers = addApprovers(s.Approvers, pl.approvers)
 		for _, e := range pl.entries {
 			for _, w := range e.when {
 				s.Conditions = append(s.Conditions, Condition{w.test.Source, w.verdict, w.reason, addApprovers(nil, w.approvers), w.rule, w.line, baseline})
@@ -62,3 +66,34 @@ func (r Rules) Standing(tool Tool) Standing {
 	}
 	return s
 }
+
+// Word gives the verdict, or "hidden" or "held" for a tool that is not listed.
+func (s Standing) Word() string {
+	switch {
+	case s.Hidden:
+		return "hidden"
+	case s.Held:
+		return "held"
+	}
+	return s.Verdict.String()
+}
+
+// String words the condition, as in "deny if args.force".
+func (c Condition) String() string {
+	what := "deny"
+	if c.Verdict == RequireApproval {
+		what = strings.TrimSuffix("approval by "+strings.Join(c.Approvers, " and "), " by ")
+	}
+	return what + " if " + strings.Join(strings.Fields(c.If), " ")
+}
+
+// Section gives the verdict for resources or prompts, before conditions.
+func (p *Policy) Section(kind Kind) Verdict {
+	if p == nil {
+		return Deny
+	}
+	return p.planForCall(&Call{Kind: kind}).verdict
+}
+
+// HoldsUnreviewed reports whether, as a server's policy, it holds new and changed tools.
+func (p *Policy) HoldsUnreviewed() bool { return p == nil || p.unreviewed != "allow" }

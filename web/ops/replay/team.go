@@ -163,3 +163,21 @@ func Question(past *models.PastCall) policy.Call {
 	}
 	return call
 }
+
+// Restate gives a record's call with its tool's signals and its member's groups
+// as they are today, and the tool taken as reviewed.
+func Restate(store *models.TeamStore, record *models.Record) (policy.Call, error) {
+	call := Question(record.PastCall())
+	members, err := store.Members()
+	if at := slices.IndexFunc(members, func(m models.Member) bool { return m.Email == record.Member }); at >= 0 {
+		call.Member.Groups = members[at].Groups
+	}
+	tool, toolErr := store.ToolByName(record.ServerID, record.Tool)
+	if errors.Is(toolErr, models.ErrNotFound) {
+		toolErr = nil
+	} else if toolErr == nil && tool.Category == record.Category {
+		call.Tool = tool.ForPolicy()
+	}
+	call.Tool.Unreviewed = false
+	return call, errors.Join(err, toolErr)
+}

@@ -28,6 +28,16 @@ type Diff struct {
 	Added, Removed int
 }
 
+// LastAdded gives the number of the last line that was added, or 0.
+func (d Diff) LastAdded() (number int) {
+	for _, line := range slices.Concat(d.Hunks...) {
+		if line.Old == 0 {
+			number = line.New
+		}
+	}
+	return number
+}
+
 // change replaces the base's lines from start up to end.
 type change struct {
 	start, end int
