@@ -31,7 +31,9 @@ func (v *visit) readMessage(ctx context.Context, r *http.Request) error {
 		if failure == nil {
 			return nil
 		}
-		refused = &refusal{http.StatusBadRequest, failure}
+		if refused = (&refusal{http.StatusBadRequest, failure}); failure.Code == wire.CodeMethodNotFound {
+			refused.status = http.StatusNotFound
+		}
 	}
 	if err := v.recordRefusal(ctx, RuleMalformed, refused.failure.Message, v.request.Raw); err != nil {
 		return err

@@ -144,8 +144,13 @@ func TestResourcesAndPromptsAreJudgedToo(t *testing.T) {
 		w.publish(`{default: allow, prompts: {action: deny}, resources: {when: [{if: 'uri.startsWith("file:///etc/")', action: deny}]}}`)
 		uri := fmt.Sprintf("%q", c.uri("file:///tmp/../etc/passwd"))
 		denied := map[string]string{"resources/read": `"uri":` + uri, "prompts/get": fmt.Sprintf(`"name":%q`, c.name("greet"))}
-		if !c.door.hub {
+		if c.door.modern {
+			w.wantRefused(c, c.message("resources/subscribe", ""), http.StatusNotFound, wire.CodeMethodNotFound, "removed")
+		}
+		switch c.door {
+		case relay2025:
 			denied["resources/subscribe"] = `"uri":` + uri
+		case relay2026:
 			denied["subscriptions/listen"] = `"notifications":{"resourceSubscriptions":["file:///tmp/a",` + uri + `]}`
 		}
 		for method, params := range denied {

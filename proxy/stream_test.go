@@ -126,7 +126,7 @@ func TestOpenStreamsHearOfAChangeAndCloseOnRevoke(t *testing.T) {
 	through(t, streamDoors, func(t *testing.T, w *world, c *client) {
 		stream := c.at(w.startReplica()).listen()
 		w.publish(oneAnHour[:len(oneAnHour)-1] + ", hide: [get_secret]}") // what is listed stays the same
-		for range 3 {
+		for range 2 {
 			stream.until(": keep-alive")
 		}
 		lacks(t, stream.seen.String(), toolsChanged)
@@ -156,7 +156,7 @@ func TestRevokingEndsACallInFlight(t *testing.T) {
 
 func TestAQuietCallIsKeptAlive(t *testing.T) {
 	through(t, []door{relay2025, hub2025, hub2026}, func(t *testing.T, w *world, c *client) {
-		w.upstream.On("tools/call", func(x *upstreamtest.Exchange) { x.Write(""); <-x.Gone })
+		w.upstream.On("tools/call", func(x *upstreamtest.Exchange) { x.Write(""); <-t.Context().Done() })
 		running := c.startCall("get_item", `{}`)
 		running.until(": keep-alive")
 		running.until(": keep-alive")

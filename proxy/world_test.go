@@ -2,6 +2,7 @@ package proxy_test
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"log/slog"
 	"net/http/httptest"
@@ -27,7 +28,8 @@ const (
 
 func TestMain(m *testing.M) {
 	// Many tests wait for the proxy's look each second, which takes no processor.
-	if err := flag.Set("test.parallel", "8"); err != nil {
+	// Property tests draw the same cases on every run.
+	if err := errors.Join(flag.Set("test.parallel", "8"), flag.Set("rapid.seed", "1")); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
@@ -92,6 +94,8 @@ type replica struct {
 	ledger *models.Ledger
 	proxy  *proxy.Proxy
 	stop   func()
+	// stopOnceIdle returns when every request has ended by itself.
+	stopOnceIdle func()
 }
 
 type lockedBuffer struct {
@@ -175,6 +179,7 @@ func (w *world) startReplica() *replica {
 		servers.Close()
 		r.ledger.Close()
 	})
+	r.stopOnceIdle = listener.Close
 	w.t.Cleanup(r.stop)
 	return r
 }

@@ -57,9 +57,16 @@ func (c *Client) Discover(ctx context.Context, target *Target, maxTools int) (*D
 		old := *target
 		old.transport, d.target = models.LegacySSE, &old
 		var oldErr error
-		if greeted, oldErr = d.tryLegacy(ctx); greeted || AsFailure(oldErr).Cause == Unauthorized {
+		greeted, oldErr = d.tryLegacy(ctx)
+		// Without a status, the server did open a stream, and what went wrong next tells more.
+		failure := AsFailure(oldErr)
+		if greeted || failure.Cause == Unauthorized || (failure.Cause == NotMCP && failure.Status == 0 && AsFailure(err).Status != 0) {
 			err = oldErr
 		}
+	}
+	if err != nil && d.Profile.Modern && AsFailure(err).Cause == NotMCP {
+		// Some modern servers shake hands and then refuse all that follows.
+		greeted, d.Profile.LegacyRevision = false, ""
 	}
 	if err != nil && (greeted || !d.Profile.Modern) {
 		return nil, withAdvice(AsFailure(err), greeted)

@@ -55,6 +55,10 @@ func ParseRequest(raw []byte, maxDepth int) (*Request, *Error) {
 	if err := r.readEnvelope(); err != nil {
 		return r, &Error{Code: CodeInvalidRequest, Message: "The message is refused: " + err.Error() + "."}
 	}
+	// Toolgate cannot pass these on unjudged, so it has to give the server's answer itself.
+	if (r.Method == Subscribe || r.Method == TaskResult) && IsModern(r.Params.Object("_meta").Text(MetaRevision)) {
+		return r, &Error{Code: CodeMethodNotFound, Message: r.Method + " was removed in MCP " + RevisionModern + "."}
+	}
 	if err := r.readParams(); err != nil {
 		return r, &Error{Code: CodeInvalidParams, Message: "The params are refused: " + err.Error() + "."}
 	}
