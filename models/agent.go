@@ -95,3 +95,14 @@ func (tx *TeamTx) NoteAgentSeen(id, client string) error {
 	// Updates skips a struct's empty fields, which keeps the client last named.
 	return edit[Agent](tx).Where("id = ?", id).Updates(&Agent{LastSeen: At(tx.Now), LastClient: Storable(client, 100)}).Error
 }
+
+// ServerSlugs names those of the servers that the agent may use.
+func (a *Agent) ServerSlugs(servers []Server) []string {
+	slugs := []string{}
+	for _, server := range servers {
+		if a.MayUse(server.ID) {
+			slugs = append(slugs, server.Slug)
+		}
+	}
+	return slugs
+}

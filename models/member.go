@@ -2,19 +2,6 @@ package models
 
 import "gorm.io/gorm"
 
-// Role decides what a member may do.
-type Role string
-
-// The roles, from most to least trusted.
-const (
-	Owner         Role = "owner"
-	Admin         Role = "admin"
-	PolicyManager Role = "policy_manager"
-	Approver      Role = "approver"
-	PlainMember   Role = "member"
-	Viewer        Role = "viewer"
-)
-
 // Member is a user's place in a team.
 type Member struct {
 	ID      string

@@ -28,6 +28,12 @@ const (
 	Waiting Outcome = "pending"
 )
 
+// Outcomes lists all that a record can show.
+func Outcomes() []Outcome {
+	return []Outcome{OK, ToolError, ProtocolError, InputRequired, UpstreamError, NotSent, Cancelled, Unknown, Blocked,
+		Waiting, Outcome(Approved), Outcome(Rejected), Outcome(Expired), Outcome(Voided)}
+}
+
 // Record is one decision in the audit log. All but the last four fields are
 // covered by Hash and never change.
 type Record struct {

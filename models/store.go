@@ -1,6 +1,6 @@
 // Package models holds Toolgate's records and all of its SQL. Team data is
 // reached only through a TeamStore, which adds the team's id to every query.
-// It knows nothing of HTTP or of who may do what.
+// It knows nothing of HTTP, and leaves checking roles to its callers.
 package models
 
 import (

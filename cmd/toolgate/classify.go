@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/netip"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"toolgate/models"
+	"toolgate/proxy/risk"
+	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
+)
+
+const (
+	classifyMaxBytes = 64 << 20
+	classifyMaxTools = 100_000
+)
+
+type classifyCmd struct {
+	Source string   `arg:"" help:"A tools/list result, an array of tools or JSON Lines of tools; - for standard input; or a server's URL."`
+	JSON   bool     `name:"json" help:"Print one JSON object for each tool."`
+	Header []string `short:"H" sep:"none" placeholder:"'NAME: VALUE'" help:"A header for the server; may be repeated."`
+}
+
+type classified struct {
+	Name           string          `json:"name"`
+	Category       risk.Category   `json:"category"`
+	Risk           risk.Level      `json:"risk"`
+	Signals        []string        `json:"signals"`
+	Confidence     risk.Confidence `json:"confidence"`
+	NeedsReview    bool            `json:"needs_review"`
+	Evidence       []string        `json:"evidence"`
+	Explanation    string          `json:"explanation"`
+	SignalEvidence []risk.Signal   `json:"signal_evidence"`
+}
+
+func (c *classifyCmd) Run(ctx context.Context, out *console) error {
+	data, err := c.read(ctx, out.In)
+	if err != nil {
+		return err
+	}
+	definitions, err := risk.ReadDefinitions(data)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.Source, err)
+	}
+	// The table holds its output back, so any error in writing shows at Flush.
+	table := tabwriter.NewWriter(out.Out, 0, 0, 2, ' ', 0)
+	lines := json.NewEncoder(out.Out)
+	if !c.JSON {
+		_, _ = fmt.Fprintln(table, "TOOL\tCATEGORY\tRISK\tCONFIDENCE\tSIGNALS")
+	}
+	for _, definition := range definitions {
+		a := risk.Classify(definition)
+		if !c.JSON {
+			name := strings.Join(strings.Fields(risk.Reveal(definition.Name)), " ")
+			_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", name, a.Category, a.Risk, a.Confidence, strings.Join(a.SignalNames(), ", "))
+		} else if err := lines.Encode(classified{definition.Name, a.Category, a.Risk, append([]string{}, a.SignalNames()...), a.Confidence,
+			a.NeedsReview, append([]string{}, a.Evidence...), a.Explanation, append([]risk.Signal{}, a.Signals...)}); err != nil {
+			return err
+		}
+	}
+	return table.Flush()
+}
+
+func (c *classifyCmd) read(ctx context.Context, in io.Reader) ([]byte, error) {
+	switch {
+	case c.Source == "-":
+		return io.ReadAll(in)
+	case strings.Contains(c.Source, "://"):
+		return c.discover(ctx)
+	}
+	return os.ReadFile(c.Source)
+}
+
+func (c *classifyCmd) discover(ctx context.Context) ([]byte, error) {
+	address, err := upstream.ParseURL(c.Source)
+	if err != nil {
+		return nil, err
+	}
+	headers := map[string]string{}
+	for _, header := range c.Header {
+		name, value, _ := strings.Cut(header, ":")
+		headers[name] = value
+	}
+	if headers, err = upstream.CleanHeaders(headers); err != nil {
+		return nil, err
+	}
+	target, err := upstream.NewTarget("", models.Streamable, models.Endpoint{URL: address.String(), Headers: headers})
+	if err != nil {
+		return nil, err
+	}
+	// Whoever runs the command chose the address, so their own network is open to it.
+	everywhere := []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
+	client := upstream.NewClient(upstream.Config{Guard: &upstream.Guard{Allowed: everywhere}, MaxMessageBytes: classifyMaxBytes, Version: currentVersion()})
+	defer client.Close()
+	discovery, err := client.Discover(ctx, target, classifyMaxTools)
+	if err != nil {
+		return nil, err
+	}
+	return wire.Array(discovery.Tools...), nil
+}

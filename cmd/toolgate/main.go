@@ -1,0 +1,58 @@
+// Command toolgate is a gateway that enforces a team's policy on every call from
+// its AI agents to its MCP servers.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// version is set by the linker in release builds.
+var version string
+
+type commands struct {
+	Serve    serveCmd    `cmd:"" default:"withargs" help:"Run the dashboard, the API and the proxy. This is the default."`
+	Classify classifyCmd `cmd:"" help:"Give the category and risk of each tool in a file or on a server."`
+	Policy   struct {
+		Check policyCheckCmd `cmd:"" help:"Check a policy and run its tests."`
+		Eval  policyEvalCmd  `cmd:"" help:"Show what a policy decides for one call."`
+	} `cmd:"" help:"Work with policy files."`
+	Version versionCmd `cmd:"" help:"Print the version."`
+}
+
+type versionCmd struct{}
+
+func (versionCmd) Run(out *console) error {
+	_, err := fmt.Fprintln(out.Out, "toolgate", currentVersion())
+	return err
+}
+
+func currentVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" {
+		return cmp.Or(info.Main.Version, "dev")
+	}
+	return cmp.Or(version, "dev")
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// After the first signal, a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+	parsed := kong.Parse(new(commands), kong.Name("toolgate"), kong.DefaultEnvars("TOOLGATE"),
+		kong.Description("A policy gateway between AI agents and MCP servers. With no command it serves; `toolgate serve --help` lists the settings."),
+		kong.BindTo(ctx, (*context.Context)(nil)))
+	if err := parsed.Run(&console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}); err != nil {
+		if !errors.Is(err, errReported) {
+			fmt.Fprintln(os.Stderr, "toolgate:", err)
+		}
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"syscall"
+	"time"
+
+	"toolgate/models"
+	"toolgate/proxy"
+	"toolgate/proxy/sample"
+	"toolgate/proxy/upstream"
+	"toolgate/web"
+	"toolgate/web/ops"
+)
+
+const (
+	headerTimeout = 10 * time.Second
+	idleTimeout   = 2 * time.Minute
+	// shutdownGrace is how long calls in flight may take to finish.
+	shutdownGrace = 25 * time.Second
+)
+
+type serveCmd struct {
+	Addr           string        `default:"127.0.0.1:8080" help:"The address to listen on."`
+	PublicURL      string        `placeholder:"URL" help:"The origin at which people and clients reach this Toolgate."`
+	AllowNetworks  []string      `placeholder:"CIDR" help:"Loopback and private ranges in which teams may register servers."`
+	ClientIPHeader string        `name:"client-ip-header" placeholder:"NAME" help:"The header in which your load balancer gives the client's address."`
+	Signup         bool          `default:"true" negatable:"" help:"Let anyone sign up."`
+	RefreshEvery   time.Duration `default:"1h" help:"How often each server's tools are compared with their pins; 0 is never."`
+
+	Store  storeFlags `embed:""`
+	Limits limitFlags `embed:"" group:"Limits"`
+}
+
+func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
+	site, siteErr := siteOf(c.Addr, c.PublicURL, c.ClientIPHeader)
+	networks, networksErr := parseNetworks(c.AllowNetworks)
+	if err := cmp.Or(siteErr, networksErr, c.Limits.check()); err != nil {
+		return err
+	}
+	config, where, err := c.Store.config()
+	if err != nil {
+		return err
+	}
+	store, err := models.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	log := slog.New(slog.NewJSONHandler(out.Err, nil))
+	ledger, err := models.NewLedger(ctx, store, models.LedgerLimits{PendingApprovals: c.Limits.MaxPendingApprovals, RefusalsPerMinute: c.Limits.MaxRefusalsPerMinute}, log)
+	if err != nil {
+		return err
+	}
+	defer ledger.Close()
+	client := upstream.NewClient(upstream.Config{Guard: &upstream.Guard{Loopback: site.Local, Allowed: networks},
+		Sample: sample.New(store).ForTeam, MaxMessageBytes: c.Limits.MaxMessageBytes, Version: currentVersion()})
+	defer client.Close()
+	gateway := proxy.New(proxy.Config{Store: store, Ledger: ledger, Upstream: client, Site: site, Limits: c.Limits.forProxy(), Log: log, Version: currentVersion()})
+	defer gateway.Close()
+	service := ops.New(gateway, ops.Settings{SignUpOpen: c.Signup, SignUpsPerHour: c.Limits.MaxSignupsPerHour,
+		PolicyBytes: c.Limits.MaxPolicyBytes, RefreshEvery: c.RefreshEvery})
+	handler, err := web.New(gateway, service)
+	if err != nil {
+		return err
+	}
+
+	listener, err := net.Listen("tcp", c.Addr)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("%s is already in use; choose another with --addr, such as --addr 127.0.0.1:8081", c.Addr)
+	} else if err != nil {
+		return fmt.Errorf("--addr: %w", err)
+	}
+	if _, err := fmt.Fprintf(out.Out, "Toolgate keeps its data in %s\nOpen %s\n", where, cmp.Or(site.PublicURL, urlOf(listener))); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var jobs sync.WaitGroup
+	defer jobs.Wait()
+	defer stop()
+	jobs.Go(func() { service.RunJobs(ctx) })
+	return serveUntil(ctx, listener, gateway, &http.Server{Handler: handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
+		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)})
+}
+
+func urlOf(listener net.Listener) string {
+	address := listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		return fmt.Sprintf("http://localhost:%d", address.Port)
+	}
+	return "http://" + address.String()
+}
+
+// serveUntil serves until ctx ends, and then lets calls in flight finish.
+func serveUntil(ctx context.Context, listener net.Listener, gateway *proxy.Proxy, server *http.Server) error {
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	gateway.Drain()
+	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer stop()
+	if server.Shutdown(grace) != nil {
+		return server.Close()
+	}
+	return nil
+}

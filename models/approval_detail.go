@@ -1,0 +1,19 @@
+package models
+
+// ApprovalDetail is a request with what one member needs in order to judge it.
+type ApprovalDetail struct {
+	Approval
+	// Record is that of the call which raised the request.
+	Record Record
+	// Arguments are whole while the request is pending, and the record's after that.
+	Arguments    string
+	ArgumentsCut bool
+	// Definition is the zero value for what is not a known tool.
+	Definition Tool
+	// Earlier holds the agent's last calls before this one.
+	Earlier []Record
+	// Barred says why this member cannot approve, if they cannot.
+	Barred string
+	// OwnTrial is set when the member made the call with "Try it".
+	OwnTrial bool
+}

@@ -1,0 +1,27 @@
+package models
+
+import (
+	"time"
+
+	"github.com/shopspring/decimal"
+
+	"toolgate/proxy/policy"
+)
+
+// LimitUse is how full one counter of a limit is.
+type LimitUse struct {
+	Limit policy.Limit
+	// Agent is "" for a counter that the team shares.
+	Agent string
+	Used  decimal.Decimal
+	// Some room returns at FreesAt, and all of it by EmptyAt.
+	FreesAt, EmptyAt time.Time
+}
+
+// Share gives the used part of the limit, where 1 is full.
+func (u LimitUse) Share() float64 {
+	if !u.Limit.Max.IsPositive() {
+		return 1
+	}
+	return u.Used.Div(u.Limit.Max).InexactFloat64()
+}

@@ -1,0 +1,73 @@
+// Small comforts. Every page works without them.
+"use strict";
+
+const localTime = new Intl.DateTimeFormat(undefined, {
+  month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23",
+});
+
+function showLocalTimes() {
+  for (const time of document.querySelectorAll("time[data-local]")) {
+    time.textContent = localTime.format(new Date(time.dateTime));
+    time.removeAttribute("data-local");
+  }
+}
+
+async function copy(button) {
+  const source = document.getElementById(button.dataset.copy);
+  try {
+    await navigator.clipboard.writeText(source.textContent);
+    button.textContent = "Copied";
+  } catch {
+    // Browsers keep the clipboard from pages on plain HTTP.
+    getSelection().selectAllChildren(source);
+    button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+  }
+  setTimeout(() => { button.textContent = "Copy"; }, 1500);
+}
+
+function showConnectionTrouble(event) {
+  const messages = document.getElementById("messages");
+  if (!messages || event.target.hasAttribute("data-poll")) return;
+  const notice = document.createElement("div");
+  notice.className = "notice bad";
+  notice.textContent = "Toolgate did not answer. Check your connection and try again.";
+  messages.replaceChildren(notice);
+}
+
+showLocalTimes();
+document.addEventListener("htmx:afterSwap", showLocalTimes);
+document.addEventListener("htmx:sendError", showConnectionTrouble);
+document.addEventListener("htmx:responseError", showConnectionTrouble);
+
+document.addEventListener("htmx:beforeRequest", (event) => {
+  if (document.hidden && event.target.hasAttribute("data-poll")) event.preventDefault();
+});
+
+// An error takes the place of the page's messages, whatever the request meant to pick.
+document.addEventListener("htmx:beforeSwap", (event) => {
+  if (event.detail.xhr.getResponseHeader("HX-Retarget") === "#messages") event.detail.selectOverride = ".notice";
+});
+
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("[data-copy]");
+  if (button) copy(button);
+});
+
+document.addEventListener("change", (event) => {
+  if (event.target.matches("form[data-autosubmit] select")) event.target.form.requestSubmit();
+});
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.method !== "post") return;
+  if (form.hasAttribute("aria-busy") || (form.dataset.confirm && !confirm(form.dataset.confirm))) {
+    event.preventDefault();
+  } else {
+    form.setAttribute("aria-busy", "true");
+  }
+});
+
+// The back button can bring back a page whose form was on its way.
+addEventListener("pageshow", () => {
+  for (const form of document.querySelectorAll("form[aria-busy]")) form.removeAttribute("aria-busy");
+});

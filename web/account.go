@@ -1,0 +1,96 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"toolgate/models"
+	"toolgate/views"
+	"toolgate/web/ops"
+)
+
+func (s *Site) accountRoutes() {
+	s.router.GET("/", s.home)
+	s.router.GET("/signup", func(c echo.Context) error { return s.showSignUp(c)(http.StatusOK, views.Form{}) })
+	s.router.POST("/signup", s.signUp)
+	s.router.GET("/login", func(c echo.Context) error {
+		return s.showSignIn(c)(http.StatusOK, views.Form{Values: c.QueryParams()})
+	})
+	s.router.POST("/login", s.logIn)
+	s.router.POST("/logout", s.signedIn(s.logOut))
+}
+
+func (s *Site) home(c echo.Context) error {
+	signIn, err := s.currentSignIn(c.Request())
+	switch {
+	case errors.Is(err, models.ErrNotFound) && s.ops.SignUpOpen:
+		return redirect(c, "/signup")
+	case errors.Is(err, models.ErrNotFound):
+		return redirect(c, "/login")
+	case err != nil:
+		return err
+	}
+	teams, err := s.ops.Teams(c.Request().Context(), signIn.UserID)
+	if err != nil || len(teams) == 0 {
+		return cmp.Or(err, models.ErrNotFound)
+	}
+	return redirect(c, views.TeamPath(teams[0].Slug))
+}
+
+func (s *Site) showSignUp(c echo.Context) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		return render(c.Request().Context(), c, status, views.SignUpPage(form, s.ops.SignUpOpen, ops.MinPasswordLength))
+	}
+}
+
+func (s *Site) showSignIn(c echo.Context) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		return render(c.Request().Context(), c, status, views.SignInPage(form, s.ops.SignUpOpen))
+	}
+}
+
+func (s *Site) signUp(c echo.Context) error {
+	account := ops.NewAccount{Email: c.FormValue("email"), Password: c.FormValue("password"), Team: c.FormValue("team")}
+	actor, err := s.ops.SignUp(c.Request().Context(), account, s.proxy.Site.ClientAddress(c.Request()))
+	if err != nil {
+		return retry(c, err, s.showSignUp(c))
+	}
+	return s.startSignIn(c, actor.Member.UserID, views.TeamPath(actor.Team.Slug))
+}
+
+func (s *Site) logIn(c echo.Context) error {
+	userID, err := s.ops.CheckPassword(c.Request().Context(), c.FormValue("email"), c.FormValue("password"), s.proxy.Site.ClientAddress(c.Request()))
+	if err != nil {
+		return retry(c, err, s.showSignIn(c))
+	}
+	// Only a team's page can follow, so the form cannot send anyone to another site.
+	next := c.FormValue("next")
+	if !strings.HasPrefix(next, "/t/") || strings.ContainsAny(next, "\\\r\n\t") || strings.Contains(next, "/..") {
+		next = "/"
+	}
+	return s.startSignIn(c, userID, next)
+}
+
+func (s *Site) startSignIn(c echo.Context, userID, next string) error {
+	r := c.Request()
+	signIn, err := s.ops.StartSignIn(r.Context(), userID, s.proxy.Site.ClientAddress(r), r.UserAgent())
+	if err == nil {
+		err = s.cookies.Issue(c.Response(), signIn)
+	}
+	if err != nil {
+		return err
+	}
+	return redirect(c, next)
+}
+
+func (s *Site) logOut(c echo.Context, signIn models.SignIn) error {
+	if err := s.ops.SignOut(c.Request().Context(), signIn.ID); err != nil {
+		return err
+	}
+	s.cookies.Clear(c.Response())
+	return redirect(c, "/login")
+}

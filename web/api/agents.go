@@ -1,0 +1,94 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"toolgate/models"
+	"toolgate/web/ops"
+)
+
+func (a *api) agentRoutes() {
+	route(a, endpoint{Route: "GET /agents", Summary: "List the agents."}, a.agents)
+	route(a, endpoint{Route: "POST /agents", Summary: "Make an agent. Its token is shown once.", Status: http.StatusCreated}, a.createAgent)
+	route(a, endpoint{Route: "GET /agents/:agent", Summary: "An agent."}, a.agent)
+	route(a, endpoint{Route: "PATCH /agents/:agent", Summary: "Change the given fields of an agent."}, a.updateAgent)
+	route(a, endpoint{Route: "DELETE /agents/:agent", Summary: "Revoke an agent."}, a.revokeAgent)
+	route(a, endpoint{Route: "POST /agents/:agent/rotate", Summary: "Give an agent a new token."}, a.rotateAgent)
+	route(a, endpoint{Route: "PUT /agents/:agent/mode", Summary: "Pause an agent, make it read-only, or resume it."}, a.setAgentMode)
+}
+
+type agentReply struct {
+	ID         string      `json:"id"`
+	Name       string      `json:"name"`
+	Token      string      `json:"token,omitempty"`
+	TokenHint  string      `json:"token_hint"`
+	TeamOwned  bool        `json:"team_owned"`
+	URLKey     bool        `json:"url_key"`
+	Unattended bool        `json:"unattended"`
+	AllServers bool        `json:"all_servers"`
+	Servers    []string    `json:"servers"`
+	Mode       models.Mode `json:"mode"`
+	Expires    *time.Time  `json:"expires"`
+	LastSeen   *time.Time  `json:"last_seen"`
+	Created    time.Time   `json:"created"`
+}
+
+func agentOf(agent models.Agent, servers []models.Server) agentReply {
+	return agentReply{ID: agent.ID, Name: agent.Name, TokenHint: agent.TokenHint, TeamOwned: agent.MemberID == "", URLKey: agent.URLKey,
+		Unattended: agent.Unattended, AllServers: agent.AllServers, Servers: agent.ServerSlugs(servers), Mode: agent.Mode,
+		Expires: timeOf(agent.Expires), LastSeen: timeOf(agent.LastSeen), Created: agent.Created.Time()}
+}
+
+type agentList struct {
+	Agents []agentReply `json:"agents"`
+}
+
+func (a *api) agents(c call, _ none) (agentList, error) {
+	servers, serversErr := a.ops.Servers(c.ctx, c.actor)
+	agents, err := a.ops.Agents(c.ctx, c.actor)
+	return agentList{each(agents, func(agent models.Agent) agentReply { return agentOf(agent, servers) })}, cmp.Or(err, serversErr)
+}
+
+// agentAfter replies with an agent once a change to it has succeeded.
+func (a *api) agentAfter(c call, id, token string, changeErr error) (agentReply, error) {
+	if changeErr != nil {
+		return agentReply{}, changeErr
+	}
+	servers, serversErr := a.ops.Servers(c.ctx, c.actor)
+	agent, err := a.ops.Agent(c.ctx, c.actor, id)
+	reply := agentOf(agent, servers)
+	reply.Token = token
+	return reply, cmp.Or(err, serversErr)
+}
+
+func (a *api) agent(c call, _ none) (agentReply, error) {
+	return a.agentAfter(c, c.Param("agent"), "", nil)
+}
+
+func (a *api) createAgent(c call, spec ops.AgentSpec) (agentReply, error) {
+	agent, token, err := a.ops.CreateAgent(c.ctx, c.actor, spec)
+	return a.agentAfter(c, agent.ID, token, err)
+}
+
+func (a *api) updateAgent(c call, spec ops.AgentSpec) (agentReply, error) {
+	return a.agentAfter(c, c.Param("agent"), "", a.ops.UpdateAgent(c.ctx, c.actor, c.Param("agent"), spec))
+}
+
+func (a *api) revokeAgent(c call, _ none) (none, error) {
+	return none{}, a.ops.RevokeAgent(c.ctx, c.actor, c.Param("agent"))
+}
+
+type rotateRequest struct {
+	GraceSeconds int32 `json:"grace_seconds,omitempty" jsonschema:"How long the old token keeps working."`
+}
+
+func (a *api) rotateAgent(c call, request rotateRequest) (agentReply, error) {
+	token, err := a.ops.RotateAgent(c.ctx, c.actor, c.Param("agent"), time.Duration(request.GraceSeconds)*time.Second)
+	return a.agentAfter(c, c.Param("agent"), token, err)
+}
+
+func (a *api) setAgentMode(c call, request modeRequest) (modeRequest, error) {
+	return request, a.ops.SetAgentMode(c.ctx, c.actor, c.Param("agent"), request.Mode)
+}

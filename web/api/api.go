@@ -1,0 +1,211 @@
+// Package api serves the JSON API under /api/v1. A route is declared once, with
+// its types, and the OpenAPI document is made from those declarations. It holds
+// no logic of its own: that is in ops.
+package api
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+
+	"toolgate/models"
+	"toolgate/proxy"
+	"toolgate/proxy/policy"
+	"toolgate/web/ops"
+)
+
+// Prefix is where the API lives.
+const Prefix = "/api/v1"
+
+type api struct {
+	ops       *ops.Service
+	site      proxy.Site
+	version   string
+	router    *echo.Echo
+	endpoints []endpoint
+}
+
+// Mount adds the API's routes.
+func Mount(router *echo.Echo, service *ops.Service, site proxy.Site, version string) {
+	a := &api{ops: service, site: site, version: version, router: router}
+	a.teamRoutes()
+	a.serverRoutes()
+	a.toolRoutes()
+	a.policyRoutes()
+	a.agentRoutes()
+	a.approvalRoutes()
+	a.auditRoutes()
+	route(a, endpoint{Route: "GET /openapi.json", Summary: "This document.", Public: true}, a.openAPI)
+}
+
+// endpoint declares a route.
+type endpoint struct {
+	// Route is a method and a path with :parameters.
+	Route   string
+	Summary string
+	// Status is that of success; 200 if left out, or 204 for no reply.
+	Status int
+	Query  []string
+	// Public routes need no key.
+	Public bool
+
+	in, out reflect.Type
+}
+
+type (
+	// none is the type of a body or reply that is not there.
+	none struct{}
+	// document is a body that is not decoded, such as a policy.
+	document []byte
+	// written is the reply of a handler that has written the response itself.
+	written struct{}
+)
+
+// call is a request with its actor.
+type call struct {
+	echo.Context
+	ctx   context.Context
+	actor ops.Actor
+}
+
+// route registers a handler, which gets its body decoded and has its reply encoded.
+func route[In, Out any](a *api, e endpoint, handle func(call, In) (Out, error)) {
+	e.in, e.out = reflect.TypeFor[In](), reflect.TypeFor[Out]()
+	if e.Status == 0 {
+		if e.Status = http.StatusOK; e.out == reflect.TypeFor[none]() {
+			e.Status = http.StatusNoContent
+		}
+	}
+	a.endpoints = append(a.endpoints, e)
+	method, path, _ := strings.Cut(e.Route, " ")
+	a.router.Add(method, Prefix+path, func(c echo.Context) error {
+		current, err := a.authenticate(c, e.Public)
+		if err != nil {
+			return err
+		}
+		in, err := decode[In](c.Request())
+		if err != nil {
+			return err
+		}
+		out, err := handle(current, in)
+		switch {
+		case err != nil || e.out == reflect.TypeFor[written]():
+			return err
+		case e.Status == http.StatusNoContent:
+			return c.NoContent(e.Status)
+		}
+		return writeJSON(c, e.Status, out)
+	})
+}
+
+func (a *api) authenticate(c echo.Context, public bool) (current call, err error) {
+	r := c.Request()
+	current = call{Context: c, ctx: r.Context()}
+	if !public {
+		current.actor, err = a.ops.ActorForKey(current.ctx, proxy.BearerToken(r.Header))
+	}
+	current.actor.Address, current.actor.BaseURL = a.site.ClientAddress(r), a.site.BaseURL(r)
+	return current, err
+}
+
+// decode refuses unknown fields, because a misspelt limit must not pass as none.
+func decode[In any](r *http.Request) (in In, err error) {
+	if reflect.TypeFor[In]() == reflect.TypeFor[none]() {
+		return in, nil
+	}
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return in, err
+	}
+	if raw, ok := any(&in).(*document); ok {
+		*raw = body
+		return in, nil
+	}
+	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); len(body) == 0 {
+		return in, nil
+	}
+	if err := json.Unmarshal(body, &in, json.RejectUnknownMembers(true)); err != nil {
+		return in, &ops.Error{Kind: ops.Malformed, Message: explainJSON(err)}
+	}
+	return in, nil
+}
+
+// explainJSON never repeats a value, which may be a secret.
+func explainJSON(err error) string {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Sprintf("The body is not valid JSON: %v at byte %d.", syntax.Err, syntax.ByteOffset)
+	}
+	semantic, ok := errors.AsType[*json.SemanticError](err)
+	switch {
+	case !ok || semantic.JSONPointer == "":
+		return "The body must be a JSON object."
+	case errors.Is(err, json.ErrUnknownName):
+		return fmt.Sprintf("The field %.60q is unknown. %s/openapi.json lists the fields.", semantic.JSONPointer.LastToken(), Prefix)
+	}
+	return fmt.Sprintf("The field %.60q has the wrong type. %s/openapi.json gives the types.", semantic.JSONPointer[1:], Prefix)
+}
+
+func writeJSON[T any](c echo.Context, status int, value T) error {
+	body, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	if err != nil {
+		return err
+	}
+	return c.JSONBlob(status, append(body, '\n'))
+}
+
+type errorReply struct {
+	Error struct {
+		Message  string           `json:"message"`
+		Field    string           `json:"field,omitempty"`
+		Problems []policy.Problem `json:"problems,omitempty"`
+	} `json:"error"`
+}
+
+// WriteError answers in the API's one form of error.
+func WriteError(c echo.Context, failure *ops.Error) error {
+	var reply errorReply
+	reply.Error.Message, reply.Error.Field, reply.Error.Problems = failure.Message, failure.Field, failure.Problems
+	if failure.Kind == ops.Unauthorized {
+		c.Response().Header().Set("WWW-Authenticate", `Bearer realm="toolgate"`)
+	}
+	return writeJSON(c, int(failure.Kind), reply)
+}
+
+// number reads a whole number from the query.
+func (c call) number(name string, fallback int64) (int64, error) {
+	if c.QueryParam(name) == "" {
+		return fallback, nil
+	}
+	n, err := strconv.ParseInt(c.QueryParam(name), 10, 64)
+	if err != nil || n < 0 {
+		return 0, &ops.Error{Kind: ops.Malformed, Field: name, Message: fmt.Sprintf("The parameter %s must be a whole number, not below zero.", name)}
+	}
+	return n, nil
+}
+
+// timeOf gives nil for never.
+func timeOf(instant models.Instant) *time.Time {
+	if instant == 0 {
+		return nil
+	}
+	return new(instant.Time())
+}
+
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}

@@ -1,0 +1,107 @@
+package api
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/models"
+	"toolgate/proxy/risk"
+	"toolgate/web/ops"
+)
+
+const maxApprovals = 200
+
+func (a *api) approvalRoutes() {
+	route(a, endpoint{Route: "GET /approvals", Summary: "List the newest requests for approval.", Query: []string{"status", "limit"}}, a.approvals)
+	route(a, endpoint{Route: "GET /approvals/:approval", Summary: "A request for approval."}, a.approval)
+	route(a, endpoint{Route: "POST /approvals/:approval/approve", Summary: "Let the call run once."}, a.settle(true))
+	route(a, endpoint{Route: "POST /approvals/:approval/reject", Summary: "Refuse the call."}, a.settle(false))
+	route(a, endpoint{Route: "GET /grants", Summary: "List the grants that can still be spent."}, a.grants)
+	route(a, endpoint{Route: "DELETE /grants/:grant", Summary: "Revoke a grant."}, a.revokeGrant)
+}
+
+type approvalReply struct {
+	ID        string                `json:"id"`
+	Status    models.ApprovalStatus `json:"status"`
+	Agent     string                `json:"agent"`
+	Server    string                `json:"server"`
+	Method    string                `json:"method"`
+	Tool      string                `json:"tool"`
+	Category  risk.Category         `json:"category,omitempty"`
+	Arguments jsontext.Value        `json:"arguments" jsonschema:"Whole while pending; after that as the record keeps them."`
+	Rule      string                `json:"rule"`
+	Reason    string                `json:"reason"`
+	Approvers []string              `json:"approvers"`
+	Seq       int64                 `json:"seq"`
+	DecidedBy string                `json:"decided_by,omitempty"`
+	Note      string                `json:"note,omitempty"`
+	Created   time.Time             `json:"created"`
+	Expires   time.Time             `json:"expires"`
+}
+
+func (a *api) approvalByID(c call, id string) (approvalReply, error) {
+	d, err := a.ops.Approval(c.ctx, c.actor, id)
+	return approvalReply{ID: d.ID, Status: d.Status, Agent: d.Agent, Server: d.Server, Method: d.Method, Tool: d.Tool,
+		Category: d.Record.Category, Arguments: argumentsOf(d.Arguments), Rule: d.Record.Rule, Reason: d.Record.Reason,
+		Approvers: d.Approvers, Seq: d.RecordSeq, DecidedBy: d.DecidedBy, Note: d.Note, Created: d.Created.Time(), Expires: d.Expires.Time()}, err
+}
+
+type approvalList struct {
+	Approvals []approvalReply `json:"approvals"`
+}
+
+func (a *api) approvals(c call, _ none) (list approvalList, err error) {
+	limit, err := c.number("limit", maxApprovals)
+	if err != nil {
+		return list, err
+	}
+	approvals, err := a.ops.Approvals(c.ctx, c.actor, models.ApprovalStatus(c.QueryParam("status")), int(min(limit, maxApprovals)))
+	for _, approval := range approvals {
+		reply, err := a.approvalByID(c, approval.ID)
+		if err != nil {
+			return list, err
+		}
+		list.Approvals = append(list.Approvals, reply)
+	}
+	return list, err
+}
+
+func (a *api) approval(c call, _ none) (approvalReply, error) {
+	return a.approvalByID(c, c.Param("approval"))
+}
+
+func (a *api) settle(approve bool) func(call, ops.Answer) (approvalReply, error) {
+	return func(c call, answer ops.Answer) (approvalReply, error) {
+		if err := a.ops.Settle(c.ctx, c.actor, c.Param("approval"), approve, answer); err != nil {
+			return approvalReply{}, err
+		}
+		return a.approval(c, none{})
+	}
+}
+
+type grantReply struct {
+	ID        string    `json:"id"`
+	Agent     string    `json:"agent"`
+	Server    string    `json:"server"`
+	Tool      string    `json:"tool"`
+	Calls     int       `json:"calls"`
+	Remaining int       `json:"remaining"`
+	GrantedBy string    `json:"granted_by"`
+	Expires   time.Time `json:"expires"`
+}
+
+type grantList struct {
+	Grants []grantReply `json:"grants"`
+}
+
+func (a *api) grants(c call, _ none) (grantList, error) {
+	grants, err := a.ops.Grants(c.ctx, c.actor)
+	return grantList{each(grants, func(g models.Grant) grantReply {
+		return grantReply{g.ID, g.Agent, g.Server, g.Tool, g.Calls, g.Remaining, g.GrantedBy, g.Expires.Time()}
+	})}, err
+}
+
+func (a *api) revokeGrant(c call, _ none) (none, error) {
+	return none{}, a.ops.RevokeGrant(c.ctx, c.actor, c.Param("grant"))
+}

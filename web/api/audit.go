@@ -1,0 +1,92 @@
+package api
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/models"
+	"toolgate/proxy/risk"
+	"toolgate/proxy/wire"
+	"toolgate/web/ops"
+)
+
+const defaultPageSize = 100
+
+func (a *api) auditRoutes() {
+	route(a, endpoint{Route: "GET /audit", Summary: "List records, newest first.", Query: append(ops.RecordFilterKeys(), "limit", "cursor")}, a.audit)
+	route(a, endpoint{Route: "GET /audit/:seq", Summary: "A record."}, a.record)
+}
+
+type recordReply struct {
+	Seq             int64          `json:"seq"`
+	Time            time.Time      `json:"time"`
+	Agent           string         `json:"agent"`
+	AgentID         string         `json:"agent_id"`
+	Member          string         `json:"member"`
+	Address         string         `json:"address"`
+	Client          string         `json:"client"`
+	Session         string         `json:"session"`
+	Server          string         `json:"server"`
+	Method          string         `json:"method"`
+	Tool            string         `json:"tool"`
+	Category        risk.Category  `json:"category"`
+	Arguments       jsontext.Value `json:"arguments" jsonschema:"A string where they were cut or are not JSON."`
+	ArgumentsDigest string         `json:"arguments_digest,omitempty" jsonschema:"The SHA-256 of the whole arguments, if they were cut."`
+	Verdict         string         `json:"verdict"`
+	Observed        string         `json:"observed,omitempty" jsonschema:"The verdict that a policy in observe mode would have given."`
+	Rule            string         `json:"rule"`
+	RuleLine        int            `json:"rule_line"`
+	PolicyVersion   int64          `json:"policy_version"`
+	Reason          string         `json:"reason"`
+	Approval        string         `json:"approval,omitempty"`
+	Approver        string         `json:"approver,omitempty"`
+	Outcome         models.Outcome `json:"outcome"`
+	Detail          string         `json:"detail,omitempty"`
+	LatencyMillis   float64        `json:"latency_ms"`
+	Repeats         int64          `json:"repeats,omitzero" jsonschema:"Further refusals that share this record."`
+	Hash            string         `json:"hash"`
+}
+
+func argumentsOf(text string) jsontext.Value {
+	if arguments := jsontext.Value(cmp.Or(text, "{}")); arguments.IsValid() {
+		return arguments
+	}
+	return wire.String(text)
+}
+
+func recordOf(r models.Record) recordReply {
+	return recordReply{Seq: r.Seq, Time: r.Time.Time(), Agent: r.Agent, AgentID: r.AgentID, Member: r.Member, Address: r.Address,
+		Client: r.Client, Session: r.Session, Server: r.Server, Method: r.Method, Tool: r.Tool, Category: r.Category,
+		Arguments: argumentsOf(r.Arguments), ArgumentsDigest: r.ArgumentsDigest, Verdict: r.Verdict, Observed: r.Observed,
+		Rule: r.Rule, RuleLine: r.RuleLine, PolicyVersion: r.PolicyVersion, Reason: r.Reason, Approval: r.ApprovalID, Approver: r.Approver,
+		Outcome: r.Outcome, Detail: r.Detail, LatencyMillis: float64(r.Latency.Microseconds()) / 1000, Repeats: r.Repeats, Hash: r.Hash}
+}
+
+type recordPage struct {
+	Records    []recordReply `json:"records"`
+	NextCursor string        `json:"next_cursor" jsonschema:"Empty on the last page."`
+}
+
+func (a *api) audit(c call, _ none) (page recordPage, err error) {
+	filter := ops.RecordFilterOf(c.QueryParams())
+	limit, badLimit := c.number("limit", defaultPageSize)
+	cursor, badCursor := c.number("cursor", 0)
+	if err := cmp.Or(badLimit, badCursor); err != nil {
+		return page, err
+	}
+	filter.Limit, filter.Before = int(min(limit, ops.MaxRecordsPerPage)), cursor
+	records, next, err := a.ops.Records(c.ctx, c.actor, filter)
+	if page.Records = each(records, recordOf); next != 0 {
+		page.NextCursor = strconv.FormatInt(next, 10)
+	}
+	return page, err
+}
+
+func (a *api) record(c call, _ none) (recordReply, error) {
+	seq, _ := strconv.ParseInt(c.Param("seq"), 10, 64) // no record has the seq 0
+	record, err := a.ops.Record(c.ctx, c.actor, seq)
+	return recordOf(record), err
+}

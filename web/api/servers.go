@@ -1,0 +1,92 @@
+package api
+
+import (
+	"net/http"
+	"time"
+
+	"toolgate/models"
+	"toolgate/proxy"
+	"toolgate/web/ops"
+)
+
+func (a *api) serverRoutes() {
+	route(a, endpoint{Route: "GET /servers", Summary: "List the team's servers."}, a.servers)
+	route(a, endpoint{Route: "POST /servers", Summary: "Discover a server and register it under the recommended policy.", Status: http.StatusCreated}, a.addServer)
+	route(a, endpoint{Route: "GET /servers/:server", Summary: "A server."}, a.server)
+	route(a, endpoint{Route: "PATCH /servers/:server", Summary: "Rename a server, or change its URL or headers."}, a.updateServer)
+	route(a, endpoint{Route: "DELETE /servers/:server", Summary: "Remove a server. Its records stay."}, a.deleteServer)
+	route(a, endpoint{Route: "POST /servers/:server/refresh", Summary: "Discover a server again and compare its tools with their pins."}, a.refreshServer)
+	route(a, endpoint{Route: "PUT /servers/:server/mode", Summary: "Pause a server, make it read-only, or resume it."}, a.setServerMode)
+}
+
+type serverReply struct {
+	Slug         string           `json:"slug"`
+	Name         string           `json:"name"`
+	URL          string           `json:"url" jsonschema:"Without the parts that may be secret."`
+	HeaderNames  []string         `json:"header_names"`
+	ProxyURL     string           `json:"proxy_url"`
+	Transport    models.Transport `json:"transport"`
+	Mode         models.Mode      `json:"mode"`
+	Health       models.Health    `json:"health"`
+	HealthDetail string           `json:"health_detail,omitempty"`
+	Checked      time.Time        `json:"checked"`
+	Notices      []string         `json:"notices"`
+}
+
+func (c call) serverOf(server models.Server) serverReply {
+	return serverReply{Slug: server.Slug, Name: server.Name, URL: server.DisplayURL, HeaderNames: server.HeaderNames,
+		ProxyURL: c.actor.BaseURL + proxy.RelayPath(c.actor.Team.Slug, server.Slug), Transport: server.Transport, Mode: server.Mode,
+		Health: server.Health, HealthDetail: server.HealthDetail, Checked: server.Checked.Time(), Notices: server.Profile.Notices}
+}
+
+type serverList struct {
+	Servers []serverReply `json:"servers"`
+}
+
+func (a *api) servers(c call, _ none) (serverList, error) {
+	servers, err := a.ops.Servers(c.ctx, c.actor)
+	return serverList{each(servers, c.serverOf)}, err
+}
+
+type newServer struct {
+	ops.ServerSpec
+	Sample bool `json:"sample,omitempty" jsonschema:"Register the sample shop in place of a URL."`
+}
+
+func (a *api) addServer(c call, request newServer) (serverReply, error) {
+	var server models.Server
+	var err error
+	if request.Sample {
+		server, err = a.ops.AddSample(c.ctx, c.actor)
+	} else {
+		server, err = a.ops.AddServer(c.ctx, c.actor, request.ServerSpec)
+	}
+	return c.serverOf(server), err
+}
+
+func (a *api) server(c call, _ none) (serverReply, error) {
+	server, err := a.ops.Server(c.ctx, c.actor, c.Param("server"))
+	return c.serverOf(server), err
+}
+
+func (a *api) updateServer(c call, spec ops.ServerSpec) (serverReply, error) {
+	if err := a.ops.UpdateServer(c.ctx, c.actor, c.Param("server"), spec); err != nil {
+		return serverReply{}, err
+	}
+	return a.server(c, none{})
+}
+
+func (a *api) deleteServer(c call, _ none) (none, error) {
+	return none{}, a.ops.DeleteServer(c.ctx, c.actor, c.Param("server"))
+}
+
+func (a *api) refreshServer(c call, _ none) (serverReply, error) {
+	if _, err := a.ops.RefreshServer(c.ctx, c.actor, c.Param("server")); err != nil {
+		return serverReply{}, err
+	}
+	return a.server(c, none{})
+}
+
+func (a *api) setServerMode(c call, request modeRequest) (modeRequest, error) {
+	return request, a.ops.SetServerMode(c.ctx, c.actor, c.Param("server"), request.Mode)
+}

@@ -1,0 +1,97 @@
+package web
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"toolgate/web/api"
+	"toolgate/web/ops"
+)
+
+const (
+	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+	bodyTimeout = 30 * time.Second
+	// A form spells a byte of a policy with up to three, and may carry two copies.
+	formOverhead = 6
+	minBodyBytes = 1 << 20
+)
+
+func securityHeaders(secure bool) echo.MiddlewareFunc {
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			header := c.Response().Header()
+			header.Set("Content-Security-Policy", contentPolicy)
+			header.Set("X-Content-Type-Options", "nosniff")
+			header.Set("Referrer-Policy", "same-origin")
+			header.Set("Cache-Control", "no-store")
+			if secure {
+				header.Set("Strict-Transport-Security", "max-age=31536000")
+			}
+			return next(c)
+		}
+	}
+}
+
+func (s *Site) recoverPanic() echo.MiddlewareFunc {
+	return middleware.RecoverWithConfig(middleware.RecoverConfig{DisableStackAll: true,
+		LogErrorFunc: func(c echo.Context, err error, stack []byte) error {
+			s.log.Error("a handler panicked", "route", c.Path(), "error", err, "stack", string(stack))
+			return err
+		}})
+}
+
+// screen turns away what no handler should have to think about.
+func (s *Site) screen(crossOrigin *http.CrossOriginProtection) echo.MiddlewareFunc {
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			r := c.Request()
+			switch {
+			case s.proxy.Site.ForeignHost(r):
+				return &ops.Error{Kind: ops.Forbidden, Message: "This Toolgate answers only as localhost. To serve it under another name, start it with --public-url."}
+			case crossOrigin.Check(r) != nil:
+				return &ops.Error{Kind: ops.Forbidden, Message: "This request came from another site, so it was not carried out."}
+			case !isText(r.URL.Path) || !allText(r.URL.Query()):
+				return errNotText
+			}
+			if r.ContentLength != 0 {
+				r.Body = http.MaxBytesReader(c.Response(), r.Body, int64(max(formOverhead*s.ops.PolicyBytes, minBodyBytes)))
+				// net/http lifts the deadline itself once the body has been read.
+				_ = http.NewResponseController(c.Response()).SetReadDeadline(time.Now().Add(bodyTimeout))
+			}
+			if r.Method == http.MethodPost && !isAPI(r) {
+				if err := r.ParseForm(); err != nil {
+					return tooLargeOr(err, &ops.Error{Kind: ops.Malformed, Message: "The form could not be read."})
+				}
+				if !allText(r.PostForm) {
+					return errNotText
+				}
+			}
+			return next(c)
+		}
+	}
+}
+
+var errNotText = &ops.Error{Kind: ops.Malformed, Message: "The request holds a NUL character or is not valid UTF-8."}
+
+func isAPI(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, api.Prefix) }
+
+// isText reports whether both databases can store and compare a value.
+func isText(value string) bool { return utf8.ValidString(value) && !strings.Contains(value, "\x00") }
+
+func allText(values url.Values) bool {
+	for _, list := range values {
+		for _, value := range list {
+			if !isText(value) {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,82 @@
+// Package ops holds what the dashboard, the API and background jobs all do. Each
+// operation is written once, with its role check and its admin-log entry. It
+// knows nothing of Echo or of how its results are shown.
+package ops
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"toolgate/models"
+	"toolgate/proxy"
+)
+
+// Settings are the operator's choices that operations depend on.
+type Settings struct {
+	SignUpOpen     bool
+	SignUpsPerHour int
+	PolicyBytes    int
+	// RefreshEvery is how often each server is compared with its pins; 0 is never.
+	RefreshEvery time.Duration
+}
+
+// Service runs operations.
+type Service struct {
+	Settings
+	store  *models.Store
+	ledger *models.Ledger
+	proxy  *proxy.Proxy
+	log    *slog.Logger
+
+	signUps   *throttle
+	signIns   *throttle
+	passwords *passwordHasher
+}
+
+// New makes a Service on the proxy's store and ledger.
+func New(gateway *proxy.Proxy, settings Settings) *Service {
+	return &Service{Settings: settings, store: gateway.Store, ledger: gateway.Ledger, proxy: gateway, log: gateway.Log,
+		signUps: newThrottle(signUpSpan), signIns: newThrottle(signInSpan), passwords: newPasswordHasher()}
+}
+
+// Actor is the member on whose behalf an operation runs.
+type Actor struct {
+	Team   models.Team
+	Member models.Member
+	// Via is "dashboard", or names the API key.
+	Via string
+	// Address and BaseURL are where the request came from and went to.
+	Address, BaseURL string
+}
+
+// Can reports whether the actor's role has a permission.
+func (a Actor) Can(permission models.Permission) bool { return a.Member.Role.Can(permission) }
+
+func (a Actor) need(permission models.Permission) error {
+	if a.Can(permission) {
+		return nil
+	}
+	return &Error{Kind: Forbidden, Message: "Your role may not " + string(permission) + "."}
+}
+
+// read gives the view of the actor's own team.
+func (s *Service) read(ctx context.Context, actor Actor) *models.TeamStore {
+	return s.store.Team(ctx, actor.Team.ID)
+}
+
+// change checks a permission, and runs apply in one transaction with the
+// admin-log entry that it gives. An entry without an action means nothing changed.
+func (s *Service) change(ctx context.Context, actor Actor, permission models.Permission, apply func(*models.TeamTx) (models.AdminEvent, error)) error {
+	if err := actor.need(permission); err != nil {
+		return err
+	}
+	return s.store.Write(ctx, actor.Team.ID, func(tx *models.TeamTx) error {
+		event, err := apply(tx)
+		if err != nil || event.Action == "" {
+			return err
+		}
+		event.Actor, event.Via = actor.Member.Email, actor.Via
+		return tx.LogAdminEvent(event)
+	})
+}

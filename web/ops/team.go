@@ -1,0 +1,48 @@
+package ops
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"toolgate/models"
+)
+
+const maxGroups = 50
+
+// Members lists the team's people.
+func (s *Service) Members(ctx context.Context, actor Actor) ([]models.Member, error) {
+	return s.read(ctx, actor).Members()
+}
+
+// SetMemberGroups replaces the groups that conditions, approvals and named policies see for a member.
+func (s *Service) SetMemberGroups(ctx context.Context, actor Actor, id string, groups []string) error {
+	return s.change(ctx, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		member, err := tx.Member(id)
+		if err != nil {
+			return event, err
+		}
+		clean := []string{}
+		for _, group := range groups {
+			if group, err = cleanLine("groups", "A group's name", group, 60); err != nil {
+				return event, err
+			}
+			if group != "" && !slices.Contains(clean, group) {
+				clean = append(clean, group)
+			}
+			if len(clean) > maxGroups {
+				return event, Invalidf("groups", "A member can be in at most %d groups.", maxGroups)
+			}
+		}
+		return models.AdminEvent{Action: "member.groups", Subject: member.Email,
+			Before: strings.Join(member.Groups, ", "), After: strings.Join(clean, ", ")}, tx.SetMemberGroups(id, clean)
+	})
+}
+
+// AdminLog lists changes to the team, newest first, from below a seq if it is set.
+func (s *Service) AdminLog(ctx context.Context, actor Actor, before int64, limit int) ([]models.AdminEvent, error) {
+	if err := actor.need(models.ManageTeam); err != nil {
+		return nil, err
+	}
+	return s.read(ctx, actor).AdminEvents(before, limit)
+}

@@ -1,0 +1,158 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"toolgate/models"
+	"toolgate/views"
+	"toolgate/web/ops"
+	"toolgate/web/signin"
+)
+
+// request is a signed-in member's request to a page of their team.
+type request struct {
+	echo.Context
+	site   *Site
+	ctx    context.Context
+	actor  ops.Actor
+	signIn models.SignIn
+	flash  signin.Flash
+}
+
+// get and post add a route under /t/:team. Only they reach team data, so every
+// such route checks sign-in and membership, and every change its CSRF token.
+func (s *Site) get(path string, handle func(*request) error) {
+	s.router.GET("/t/:team"+path, s.forMember(handle))
+}
+
+func (s *Site) post(path string, handle func(*request) error) {
+	s.router.POST("/t/:team"+path, s.forMember(handle))
+}
+
+func (s *Site) forMember(handle func(*request) error) echo.HandlerFunc {
+	return s.signedIn(func(c echo.Context, signIn models.SignIn) (err error) {
+		incoming := c.Request()
+		r := &request{Context: c, site: s, ctx: incoming.Context(), signIn: signIn}
+		if r.actor, err = s.ops.ActorForUser(r.ctx, signIn.UserID, c.Param("team")); err != nil {
+			return err
+		}
+		r.actor.Address, r.actor.BaseURL = s.proxy.Site.ClientAddress(incoming), s.proxy.Site.BaseURL(incoming)
+		if incoming.Method == http.MethodGet && !isHTMX(incoming) {
+			r.flash = s.cookies.TakeFlash(c.Response(), incoming, signIn.ID)
+		}
+		return handle(r)
+	})
+}
+
+func (s *Site) currentSignIn(r *http.Request) (models.SignIn, error) {
+	id := s.cookies.SignInID(r)
+	if id == "" {
+		return models.SignIn{}, models.ErrNotFound
+	}
+	return s.ops.SignIn(r.Context(), id)
+}
+
+func (s *Site) signedIn(handle func(echo.Context, models.SignIn) error) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		r := c.Request()
+		signIn, err := s.currentSignIn(r)
+		switch {
+		case errors.Is(err, models.ErrNotFound) && r.Method == http.MethodGet && !isHTMX(r):
+			return redirect(c, "/login?next="+url.QueryEscape(r.URL.RequestURI()))
+		case errors.Is(err, models.ErrNotFound):
+			return redirect(c, "/login")
+		case err != nil:
+			return err
+		case r.Method != http.MethodGet && !s.cookies.ValidCSRF(signIn.ID, r.PostFormValue(views.CSRFField)):
+			return &ops.Error{Kind: ops.Forbidden, Message: "The form is out of date. Go back, reload the page and send it again."}
+		}
+		return handle(c, signIn)
+	}
+}
+
+func isHTMX(r *http.Request) bool { return r.Header.Get("HX-Request") == "true" }
+
+func redirect(c echo.Context, path string) error {
+	if isHTMX(c.Request()) {
+		c.Response().Header().Set("HX-Redirect", path)
+		return c.NoContent(http.StatusNoContent)
+	}
+	return c.Redirect(http.StatusSeeOther, path)
+}
+
+// render builds the whole answer first, so that a failure cannot leave half a page.
+func render(ctx context.Context, c echo.Context, status int, component templ.Component) error {
+	var page bytes.Buffer
+	if err := component.Render(ctx, &page); err != nil {
+		return err
+	}
+	return c.HTMLBlob(status, page.Bytes())
+}
+
+func (r *request) htmx() bool { return isHTMX(r.Request()) }
+
+// show renders a page or a fragment for the member's team.
+func (r *request) show(status int, component templ.Component) error {
+	pending, err := r.site.ops.PendingApprovals(r.ctx, r.actor)
+	if err != nil {
+		return err
+	}
+	shell := &views.Shell{Team: r.actor.Team, Member: r.actor.Member, CSRF: r.site.cookies.CSRFToken(r.signIn.ID), Pending: pending,
+		BaseURL: r.actor.BaseURL, URL: r.Request().URL, Now: r.site.now(), Flash: r.flash.Message, FlashFailed: r.flash.Failed}
+	return render(views.WithShell(r.ctx, shell), r.Context, status, component)
+}
+
+// path gives the path of a page of the member's team.
+func (r *request) path(parts ...string) string { return views.TeamPath(r.actor.Team.Slug, parts...) }
+
+func (r *request) redirectWith(flash signin.Flash, to string) error {
+	flash.Path, _, _ = strings.Cut(to, "#")
+	flash.Path, _, _ = strings.Cut(flash.Path, "?")
+	if err := r.site.cookies.SetFlash(r.Response(), r.signIn.ID, flash); err != nil {
+		return err
+	}
+	return redirect(r.Context, to)
+}
+
+// mendable gives the errors that belong beside a form rather than on a page of their own.
+func mendable(err error) *ops.Error {
+	if public := ops.Public(err); public != nil && public.Kind != ops.NotFound && public.Kind != ops.Forbidden {
+		return public
+	}
+	return nil
+}
+
+// after ends a button's action: on to a page that says how it went.
+func (r *request) after(err error, success, to string) error {
+	if err == nil {
+		return r.redirectWith(signin.Flash{Message: success}, to)
+	}
+	if public := mendable(err); public != nil {
+		return r.redirectWith(signin.Flash{Message: public.Message, Failed: true}, to)
+	}
+	return err
+}
+
+// retry shows a form again with what was typed, and the error beside its field.
+func retry(c echo.Context, err error, show func(status int, form views.Form) error) error {
+	public := mendable(err)
+	if public == nil {
+		return err
+	}
+	return show(int(public.Kind), views.Form{Values: c.Request().PostForm, Field: public.Field, Error: public.Message})
+}
+
+// number reads a path or query parameter, as 0 if it is no positive number.
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	return max(n, 0)
+}

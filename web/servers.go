@@ -1,0 +1,138 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/views"
+	"toolgate/web/ops"
+)
+
+func (s *Site) serverRoutes() {
+	s.get("/servers", s.servers)
+	s.get("/servers/new", func(r *request) error { return r.show(http.StatusOK, views.NewServerPage(views.Form{})) })
+	s.post("/servers", s.addServer)
+	s.post("/sample", s.addSample)
+	s.get("/servers/:server", s.server)
+	s.get("/servers/:server/settings", s.serverSettings)
+	s.post("/servers/:server/settings", s.updateServer)
+	s.post("/servers/:server/refresh", s.refreshServer)
+	s.post("/servers/:server/mode", s.setServerMode)
+	s.post("/servers/:server/delete", s.deleteServer)
+}
+
+func (s *Site) servers(r *request) error {
+	servers, err := s.ops.Servers(r.ctx, r.actor)
+	counts, countsErr := s.ops.ToolCounts(r.ctx, r.actor)
+	if err := cmp.Or(err, countsErr); err != nil {
+		return err
+	}
+	return r.show(http.StatusOK, views.ServersPage(servers, counts))
+}
+
+// serverSpec reads the form. Headers come one to a line, as in HTTP or after curl's -H.
+func (r *request) serverSpec() (ops.ServerSpec, error) {
+	spec := ops.ServerSpec{Name: r.FormValue("name"), URL: strings.TrimSpace(r.FormValue("url"))}
+	if r.FormValue("drop_headers") != "" {
+		spec.Headers = map[string]string{}
+	}
+	for i, line := range strings.Split(r.FormValue("headers"), "\n") {
+		line = strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(line), "--header "), "-H ")
+		if line = strings.Trim(line, " \t,\\{}\"'"); line == "" {
+			continue
+		}
+		name, value, found := strings.Cut(line, ":")
+		name = strings.Trim(name, " \"'")
+		if _, twice := spec.Headers[name]; twice || !found {
+			return spec, ops.Invalidf("headers", "Line %d must be a name of its own, a colon and a value, such as Authorization: Bearer <key>.", i+1)
+		}
+		if spec.Headers == nil {
+			spec.Headers = map[string]string{}
+		}
+		spec.Headers[name] = strings.TrimLeft(value, " \t\"'")
+	}
+	return spec, nil
+}
+
+func (s *Site) addServer(r *request) error {
+	var server models.Server
+	spec, err := r.serverSpec()
+	if err == nil {
+		server, err = s.ops.AddServer(r.ctx, r.actor, spec)
+	}
+	if err != nil {
+		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.NewServerPage(form)) })
+	}
+	return r.after(nil, server.Name+" is registered, under the recommended policy.", r.path("servers", server.Slug))
+}
+
+func (s *Site) addSample(r *request) error {
+	server, err := s.ops.AddSample(r.ctx, r.actor)
+	if err != nil {
+		return r.after(err, "", r.path("servers", "new"))
+	}
+	return r.after(nil, "The sample shop is ready. Open a tool to set its rule or to try it.", r.path("servers", server.Slug))
+}
+
+func (s *Site) server(r *request) error {
+	server, err := s.ops.Server(r.ctx, r.actor, r.Param("server"))
+	if err != nil {
+		return err
+	}
+	tools, err := s.ops.Tools(r.ctx, r.actor, server.ID)
+	rules, versions, rulesErr := s.ops.Rules(r.ctx, r.actor, server.ID)
+	agents, agentsErr := s.ops.Agents(r.ctx, r.actor)
+	if err := cmp.Or(err, rulesErr, agentsErr); err != nil {
+		return err
+	}
+	return r.show(http.StatusOK, views.ServerPage(views.ServerTools{Server: server, Tools: tools,
+		Governed: views.Governed{Rules: rules, Versions: versions}, HasAgents: len(agents) > 0}))
+}
+
+func (s *Site) showServerSettings(r *request) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		server, err := s.ops.Server(r.ctx, r.actor, r.Param("server"))
+		if err != nil {
+			return err
+		}
+		return r.show(status, views.ServerSettingsPage(server, form))
+	}
+}
+
+func (s *Site) serverSettings(r *request) error {
+	return s.showServerSettings(r)(http.StatusOK, views.Form{})
+}
+
+func (s *Site) updateServer(r *request) error {
+	spec, err := r.serverSpec()
+	if err == nil {
+		err = s.ops.UpdateServer(r.ctx, r.actor, r.Param("server"), spec)
+	}
+	if err != nil {
+		return retry(r, err, s.showServerSettings(r))
+	}
+	return r.after(nil, "Saved.", r.path("servers", r.Param("server"), "settings"))
+}
+
+func (s *Site) refreshServer(r *request) error {
+	changes, err := s.ops.RefreshServer(r.ctx, r.actor, r.Param("server"))
+	message := "The server's tools are as they were."
+	if changes.Any() {
+		message = fmt.Sprintf("The server's tools differ: %s.", changes)
+	}
+	return r.after(err, message, r.path("servers", r.Param("server")))
+}
+
+func (r *request) mode() models.Mode { return models.Mode(r.FormValue("mode")) }
+
+func (s *Site) setServerMode(r *request) error {
+	err := s.ops.SetServerMode(r.ctx, r.actor, r.Param("server"), r.mode())
+	return r.after(err, "The server is now "+views.ModeLabel(r.mode())+".", r.path("servers", r.Param("server"), "settings"))
+}
+
+func (s *Site) deleteServer(r *request) error {
+	return r.after(s.ops.DeleteServer(r.ctx, r.actor, r.Param("server")), "The server is removed. Its records stay in the audit log.", r.path("servers"))
+}

@@ -1,0 +1,82 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+	"toolgate/views"
+	"toolgate/web/ops"
+)
+
+func (s *Site) toolRoutes() {
+	s.get("/tools/:tool", s.tool)
+	s.post("/tools/:tool/rule", s.setToolRule)
+	s.post("/tools/:tool/accept", s.acceptTool)
+	s.post("/tools/:tool/try", s.tryTool)
+}
+
+func (s *Site) loadTool(r *request) (page views.ToolDetail, err error) {
+	if page.Tool, page.Server, err = s.ops.Tool(r.ctx, r.actor, r.Param("tool")); err != nil {
+		return page, err
+	}
+	var rulesErr, usesErr error
+	page.Rules, page.Versions, rulesErr = s.ops.Rules(r.ctx, r.actor, page.Server.ID)
+	page.Uses, usesErr = s.ops.LimitUse(r.ctx, r.actor, page.Tool, page.Server)
+	page.Records, _, err = s.ops.Records(r.ctx, r.actor, models.RecordFilter{Server: page.Server.Slug, Tool: page.Tool.Name, Limit: recentCalls})
+	return page, cmp.Or(rulesErr, usesErr, err)
+}
+
+func (s *Site) tool(r *request) error {
+	page, err := s.loadTool(r)
+	if err != nil {
+		return err
+	}
+	if seq := number(r.QueryParam("from")); seq != 0 {
+		record, err := s.ops.Record(r.ctx, r.actor, seq)
+		if err != nil {
+			return err
+		}
+		page.TrialForm = views.FormWith("arguments", record.Arguments)
+	}
+	return r.show(http.StatusOK, views.ToolPage(page))
+}
+
+func (r *request) toolRule() (rule policy.ToolRule, err error) {
+	rule = policy.ToolRule{Action: r.FormValue("action"), Reason: r.FormValue("reason")}
+	limited := rule.Action == views.ActionLimit
+	if limited {
+		rule.Action = policy.Allow.String()
+	}
+	if limited || (rule.Action == policy.RequireApproval.String() && strings.TrimSpace(r.FormValue("max")) != "") {
+		rule.RateLimit, err = ops.NewRateLimit(number(r.FormValue("max")), r.FormValue("window"), r.FormValue("per"))
+	}
+	if rule.Action != policy.Deny.String() && rule.Action != policy.RequireApproval.String() {
+		rule.Reason = ""
+	}
+	return rule, err
+}
+
+func (s *Site) setToolRule(r *request) error {
+	rule, err := r.toolRule()
+	if err == nil {
+		err = s.ops.SetToolRule(r.ctx, r.actor, r.Param("tool"), rule)
+	}
+	if err == nil {
+		return r.after(nil, "The rule is published. It holds from the next call.", r.path("tools", r.Param("tool")))
+	}
+	return retry(r, err, func(status int, form views.Form) error {
+		page, err := s.loadTool(r)
+		if page.RuleForm = form; err != nil {
+			return err
+		}
+		return r.show(status, views.ToolPage(page))
+	})
+}
+
+func (s *Site) acceptTool(r *request) error {
+	err := s.ops.AcceptTool(r.ctx, r.actor, r.Param("tool"), r.FormValue("fingerprint"))
+	return r.after(err, "Accepted. The policy's rules now apply to this tool.", r.path("tools", r.Param("tool")))
+}

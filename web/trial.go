@@ -1,0 +1,67 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/proxy/wire"
+	"toolgate/views"
+	"toolgate/web/ops"
+)
+
+// trialArguments builds the arguments from the form's fields, unless they were given as JSON.
+func (r *request) trialArguments(tool models.Tool) ([]byte, error) {
+	if raw := strings.TrimSpace(r.FormValue("arguments")); raw != "" {
+		return []byte(raw), nil
+	}
+	arguments := wire.Object{}
+	for i, parameter := range tool.Parsed().Parameters() {
+		field := views.ArgumentField(i)
+		typed := strings.ReplaceAll(r.FormValue(field), "\r\n", "\n")
+		value := wire.Value(strings.TrimSpace(typed))
+		switch {
+		case typed == "":
+			continue
+		case slices.Contains(strings.Split(parameter.Type, " or "), "string"), parameter.Type == "" && !value.IsValid():
+			value = wire.String(typed)
+		case !value.IsValid():
+			return nil, ops.Invalidf(field, "This must be JSON of the type %s.", parameter.Type)
+		}
+		arguments = arguments.With(parameter.Name, value)
+	}
+	return arguments.JSON(), nil
+}
+
+func (s *Site) tryTool(r *request) error {
+	tool, _, err := s.ops.Tool(r.ctx, r.actor, r.Param("tool"))
+	if err != nil {
+		return err
+	}
+	// A waiting call asks every few seconds, and is sent again only once it has an answer.
+	if waitingOn := r.FormValue("waiting_on"); waitingOn != "" {
+		if approval, err := s.ops.Approval(r.ctx, r.actor, waitingOn); err != nil {
+			return err
+		} else if approval.Status == models.Pending {
+			return r.NoContent(http.StatusNoContent)
+		} else if approval.Status != models.Approved && approval.Status != models.Rejected {
+			return r.after(nil, "The request is no longer waiting.", r.path("approvals", waitingOn))
+		}
+	}
+	var trial views.Trial
+	show := func(status int, form views.Form) error {
+		page, err := s.loadTool(r)
+		if page.TrialForm, page.Trial = form, trial; err != nil {
+			return err
+		}
+		return r.show(status, views.ToolPage(page))
+	}
+	if trial.Arguments, err = r.trialArguments(tool); err == nil {
+		trial.TrialResult, err = s.ops.TryTool(r.ctx, r.actor, tool.ID, trial.Arguments)
+	}
+	if err != nil {
+		return retry(r, err, show)
+	}
+	return show(http.StatusOK, views.Form{Values: r.Request().PostForm})
+}

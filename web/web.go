@@ -1,0 +1,80 @@
+// Package web is Toolgate's HTTP face: it sends MCP traffic to the proxy and
+// serves the dashboard and the API with Echo. Handlers read a request, call ops
+// and render a view; they hold no rules of their own.
+package web
+
+import (
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"toolgate/proxy"
+	"toolgate/views"
+	"toolgate/web/api"
+	"toolgate/web/ops"
+	"toolgate/web/signin"
+)
+
+// Site is the handler of everything that Toolgate serves.
+type Site struct {
+	proxy   *proxy.Proxy
+	ops     *ops.Service
+	cookies *signin.Cookies
+	router  *echo.Echo
+	log     *slog.Logger
+	now     func() time.Time
+}
+
+// New wires the routes.
+func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
+	secure := strings.HasPrefix(gateway.Site.PublicURL, "https:")
+	s := &Site{proxy: gateway, ops: service, router: echo.New(), log: gateway.Log, now: gateway.Store.Now,
+		cookies: signin.New(gateway.Store.Keys(), secure, gateway.Store.Now)}
+	crossOrigin := http.NewCrossOriginProtection()
+	if gateway.Site.PublicURL != "" {
+		if err := crossOrigin.AddTrustedOrigin(gateway.Site.PublicURL); err != nil {
+			return nil, err
+		}
+	}
+	s.router.HTTPErrorHandler = s.showError
+	s.router.Pre(middleware.RemoveTrailingSlash())
+	s.router.Use(securityHeaders(secure), s.recoverPanic(), s.screen(crossOrigin))
+
+	s.router.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	s.router.GET("/readyz", s.ready)
+	s.router.GET(views.StaticPrefix+"*", echo.WrapHandler(views.Static()), middleware.Gzip())
+	api.Mount(s.router, service, gateway.Site, gateway.Version)
+	s.accountRoutes()
+	s.overviewRoutes()
+	s.serverRoutes()
+	s.toolRoutes()
+	s.policyRoutes()
+	s.agentRoutes()
+	s.approvalRoutes()
+	s.auditRoutes()
+	s.settingsRoutes()
+	return s, nil
+}
+
+// ServeHTTP hands MCP traffic over first, because browser middleware breaks it.
+func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if strings.HasPrefix(r.URL.Path, proxy.PathPrefix) {
+		s.proxy.ServeHTTP(w, r)
+		return
+	}
+	s.router.ServeHTTP(w, r)
+}
+
+func (s *Site) ready(c echo.Context) error {
+	if s.proxy.Draining() {
+		return c.String(http.StatusServiceUnavailable, "shutting down\n")
+	}
+	if err := s.proxy.Store.Ping(c.Request().Context()); err != nil {
+		return c.String(http.StatusServiceUnavailable, "the database is not answering\n")
+	}
+	return c.String(http.StatusOK, "ok\n")
+}
