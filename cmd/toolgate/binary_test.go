@@ -1,0 +1,211 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"toolgate/models/storetest"
+)
+
+// patience bounds every wait in these tests. It is generous because a test that
+// passes never uses it up.
+const patience = 60 * time.Second
+
+var (
+	must        = storetest.Must
+	buildFolder string
+)
+
+var binaryPath = sync.OnceValues(func() (string, error) {
+	path := filepath.Join(buildFolder, "toolgate")
+	if runtime.GOOS == "windows" {
+		path += ".exe"
+	}
+	if output, err := exec.Command("go", "build", "-o", path, ".").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building toolgate: %w\n%s", err, output)
+	}
+	return path, nil
+})
+
+func TestMain(m *testing.M) {
+	var err error
+	if buildFolder, err = os.MkdirTemp("", "toolgate-test"); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	code := m.Run()
+	_ = os.RemoveAll(buildFolder)
+	os.Exit(code)
+}
+
+// command prepares the built binary, with none of the developer's own settings.
+func command(t *testing.T, args ...string) *exec.Cmd {
+	t.Helper()
+	path, err := binaryPath()
+	must(t, err)
+	cmd := exec.Command(path, args...)
+	for _, variable := range os.Environ() {
+		if !strings.HasPrefix(variable, "TOOLGATE_") {
+			cmd.Env = append(cmd.Env, variable)
+		}
+	}
+	return cmd
+}
+
+// instance is a running toolgate process.
+type instance struct {
+	t      *testing.T
+	url    string
+	banner string
+	cmd    *exec.Cmd
+	log    bytes.Buffer
+}
+
+// start runs the binary on a free port with a data folder of its own.
+func start(t *testing.T, args ...string) *instance {
+	t.Helper()
+	return launch(t, command(t, append([]string{"--addr", "127.0.0.1:0", "--data", t.TempDir()}, args...)...))
+}
+
+func launch(t *testing.T, cmd *exec.Cmd) *instance {
+	t.Helper()
+	running := &instance{t: t, cmd: cmd}
+	cmd.Stderr = &running.log
+	stdout, err := cmd.StdoutPipe()
+	must(t, err)
+	must(t, cmd.Start())
+	t.Cleanup(func() {
+		if running.kill(); t.Failed() {
+			t.Log("toolgate's log:\n" + running.log.String())
+		}
+	})
+	for lines := bufio.NewScanner(stdout); lines.Scan(); {
+		running.banner += lines.Text() + "\n"
+		if url, found := strings.CutPrefix(lines.Text(), "Open "); found {
+			running.url = url
+			return running
+		}
+	}
+	t.Fatal("toolgate ended without printing its URL")
+	return nil
+}
+
+// kill ends the process as a crash would. Its log can be read afterwards.
+func (i *instance) kill() {
+	_ = i.cmd.Process.Kill() // it may have ended already
+	_ = i.cmd.Wait()
+}
+
+// team is an account with its API key.
+type team struct {
+	*instance
+	slug, key string
+}
+
+const testPassword = "correct horse battery"
+
+func (i *instance) signUp(email string) team {
+	i.t.Helper()
+	reply := ask[struct {
+		Team   struct{ Slug string }
+		APIKey string `json:"api_key"`
+	}](team{instance: i}, http.StatusCreated, "POST /signup", fmt.Sprintf(`{"email":%q,"password":%q,"team":"Acme"}`, email, testPassword))
+	return team{i, reply.Team.Slug, reply.APIKey}
+}
+
+// api makes a request such as "GET /audit", expects a status, and gives the body.
+func (m team) api(want int, route, body string) []byte {
+	m.t.Helper()
+	method, path, _ := strings.Cut(route, " ")
+	request, err := http.NewRequestWithContext(m.t.Context(), method, m.url+"/api/v1"+path, strings.NewReader(body))
+	must(m.t, err)
+	request.Header.Set("Authorization", "Bearer "+m.key)
+	response, err := http.DefaultClient.Do(request)
+	must(m.t, err)
+	defer response.Body.Close()
+	reply, err := io.ReadAll(response.Body)
+	if must(m.t, err); response.StatusCode != want {
+		m.t.Fatalf("%s gave %d, want %d: %s", route, response.StatusCode, want, reply)
+	}
+	return reply
+}
+
+// ask is api with the reply decoded.
+func ask[Reply any](m team, want int, route, body string) (reply Reply) {
+	m.t.Helper()
+	must(m.t, json.Unmarshal(m.api(want, route, body), &reply))
+	return reply
+}
+
+type agentKeys struct{ ID, Token string }
+
+func (m team) newAgent(name string) agentKeys {
+	m.t.Helper()
+	return ask[agentKeys](m, http.StatusCreated, "POST /agents", fmt.Sprintf(`{"name":%q}`, name))
+}
+
+type bearer string
+
+func (token bearer) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set("Authorization", "Bearer "+string(token))
+	return http.DefaultTransport.RoundTrip(request)
+}
+
+// connect opens a session with the official Go client.
+func connect(t *testing.T, url, token string) *mcp.ClientSession {
+	t.Helper()
+	transport := &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: &http.Client{Transport: bearer(token)}, MaxRetries: -1}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test-client", Version: "1"}, nil).Connect(t.Context(), transport, nil)
+	must(t, err)
+	t.Cleanup(func() { _ = session.Close() })
+	return session
+}
+
+// callText gives what a model would read of a call, or the client's error.
+func callText(ctx context.Context, session *mcp.ClientSession, tool, arguments string) string {
+	result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
+	if err != nil {
+		return "error: " + err.Error()
+	}
+	var text strings.Builder
+	for _, content := range result.Content {
+		if block, ok := content.(*mcp.TextContent); ok {
+			text.WriteString(block.Text)
+		}
+	}
+	return text.String()
+}
+
+func contains(t *testing.T, text string, wanted ...string) {
+	t.Helper()
+	for _, part := range wanted {
+		if !strings.Contains(text, part) {
+			t.Fatalf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting for " + what)
+		}
+	}
+}
