@@ -43,27 +43,12 @@ func Effects() []Effect {
 	return []Effect{Denied, Held, Unknown, Allowed, Unasked, Approvable, Refused, Flagged}
 }
 
-// Change is one call that would fare differently.
-type Change struct {
-	Seq      int64     `json:"seq"`
-	Time     time.Time `json:"time"`
-	Agent    string    `json:"agent"`
-	Server   string    `json:"server"`
-	Tool     string    `json:"tool"`
-	Rule     string    `json:"rule"`
-	Line     int       `json:"line"`
-	Baseline bool      `json:"baseline"`
-	Reason   string    `json:"reason"`
-	// Already says that the published version has the same effect, so the draft is not the cause.
-	Already bool `json:"already"`
-}
-
 // Group is the calls that share an effect, newest first.
 type Group struct {
-	Effect  Effect   `json:"effect"`
-	Count   int      `json:"count"`
-	Already int      `json:"already"`
-	Calls   []Change `json:"calls"`
+	Effect  Effect               `json:"effect"`
+	Count   int                  `json:"count"`
+	Already int                  `json:"already"`
+	Calls   []models.ChangedCall `json:"calls"`
 }
 
 // Scope says which calls a result covers.
@@ -103,7 +88,7 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 		return Result{}, err
 	}
 	result := Result{Scope: Scope{Partial: calls.span.After > 0, Unassigned: team.unassigned}, Groups: []Group{}}
-	changes := map[Effect][]Change{}
+	changes := map[Effect][]models.ChangedCall{}
 	drafted, published := newLedger(), newLedger()
 	err = calls.each(func(past *models.PastCall) error {
 		seat, call, err := team.place(past)
@@ -117,7 +102,7 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 		}
 		result.count(past)
 		if effect := after.effect(past); effect != "" {
-			changes[effect] = append(changes[effect], Change{Seq: past.Seq, Time: call.Now, Agent: past.Agent, Server: seat.server.slug,
+			changes[effect] = append(changes[effect], models.ChangedCall{Seq: past.Seq, Time: call.Now, Agent: past.Agent, Server: seat.server.slug,
 				Tool: past.Tool, Rule: after.Rule, Line: after.Line, Baseline: after.Baseline, Reason: after.Reason,
 				Already: before.effect(past) == effect})
 		}
@@ -133,7 +118,7 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 	return result, err
 }
 
-func newGroup(effect Effect, oldestFirst []Change) Group {
+func newGroup(effect Effect, oldestFirst []models.ChangedCall) Group {
 	group := Group{Effect: effect, Count: len(oldestFirst), Calls: oldestFirst}
 	slices.Reverse(group.Calls)
 	for _, change := range group.Calls {

@@ -1,0 +1,64 @@
+package models
+
+import (
+	"time"
+
+	"toolgate/proxy/policy"
+	"toolgate/proxy/risk"
+)
+
+// Holders are the agents, by id, and the groups that have a named policy.
+type Holders struct {
+	Agents []string `json:"agents"`
+	Groups []string `json:"groups"`
+}
+
+// ListedPolicy is a policy as lists show it.
+type ListedPolicy struct {
+	PolicySummary
+	Server Server
+	Holders
+	// AgentNames are those of the Agents that the actor may see.
+	AgentNames []string
+	// Drafted says that the actor has unpublished changes.
+	Drafted bool
+}
+
+// ToolStanding is a tool with what a draft makes of it.
+type ToolStanding struct {
+	Tool     Tool
+	Server   string
+	Standing policy.Standing
+	// Was is the Word of its standing under the version in force.
+	Was string
+}
+
+// ToolChange is how a draft changes what holds for one tool.
+type ToolChange struct {
+	ID       string        `json:"id"`
+	Server   string        `json:"server"`
+	Policy   string        `json:"policy"`
+	Tool     string        `json:"tool"`
+	Category risk.Category `json:"category"`
+	Before   string        `json:"before" jsonschema:"allow, require_approval, deny, hidden or held."`
+	After    string        `json:"after"`
+	// Added and Removed word the conditions and limits that differ.
+	Added   []string `json:"added"`
+	Removed []string `json:"removed"`
+	Looser  bool     `json:"looser" jsonschema:"Whether the verdict lets more through than before."`
+}
+
+// ChangedCall is a recorded call that would fare differently under a draft.
+type ChangedCall struct {
+	Seq      int64     `json:"seq"`
+	Time     time.Time `json:"time"`
+	Agent    string    `json:"agent"`
+	Server   string    `json:"server"`
+	Tool     string    `json:"tool"`
+	Rule     string    `json:"rule"`
+	Line     int       `json:"line"`
+	Baseline bool      `json:"baseline"`
+	Reason   string    `json:"reason"`
+	// Already says that the published version has the same effect, so the draft is not the cause.
+	Already bool `json:"already"`
+}
