@@ -155,7 +155,7 @@ func TestCredentialsStayOnTheirOwnSide(t *testing.T) {
 		}
 		sent := w.calls()[0].Header
 		equal(t, "Authorization", sent.Get("Authorization"), "Bearer "+key)
-		equal(t, "trace context", sent.Get("Traceparent") == "00-trace", w.door.server != upstreamtest.OldSSE)
+		equal(t, "trace context", sent.Get("Traceparent"), "00-trace")
 		for _, request := range w.upstream.Received("") {
 			lacks(t, fmt.Sprint(request.URI, request.Header, request.Body), w.token, "browser=1", "192.0.2.1")
 		}

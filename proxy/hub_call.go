@@ -149,10 +149,11 @@ func (v *visit) ask(ctx context.Context, target *server, params wire.Object, mir
 		}
 		defer via.attend(v)()
 		reply, err = v.proxy.Upstream.Exchange(ctx, target.target, session, request)
-		if ctx.Err() != nil && err != nil && via != nil {
+		if err != nil && via != nil && (ctx.Err() != nil || upstream.AsFailure(err).Cause == upstream.TimedOut) {
 			// Closing the connection tells a modern server. A legacy one has to be told.
-			_ = v.proxy.Upstream.Send(context.WithoutCancel(ctx), target.target, session,
-				wire.NewRequest(nil, wire.Cancelled, wire.Fields("requestId", id)))
+			v.proxy.chore(func(ctx context.Context) {
+				_ = v.proxy.Upstream.Send(ctx, target.target, session, wire.NewRequest(nil, wire.Cancelled, wire.Fields("requestId", id)))
+			})
 		}
 		return err
 	})

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -33,6 +34,8 @@ type link struct {
 	opening chan struct{} // a lock that a request can give up on
 	session upstream.Session
 	idle    *time.Timer
+	// streamEnded is set when the server closes its own stream, which the next call reopens.
+	streamEnded atomic.Bool
 
 	mu            sync.Mutex
 	callers       []*visit
@@ -113,6 +116,9 @@ func (l *link) open(ctx context.Context, v *visit, target *server, forgotten ups
 		return upstream.Session{}, &upstream.Failure{Cause: upstream.TimedOut, What: "did not answer in time"}
 	}
 	if l.session.Revision != "" && l.session != forgotten {
+		if l.streamEnded.Swap(false) {
+			l.listen(v, target)
+		}
 		return l.session, nil
 	}
 	session, err := v.storedLink(v.store(ctx), l.name)
@@ -190,10 +196,16 @@ func (l *link) listen(v *visit, target *server) {
 			p.Upstream.Decline(ctx, target.target, session, message)
 		}
 	}
+	l.streamEnded.Store(false)
+	ended := func() {
+		if ctx.Err() == nil {
+			l.streamEnded.Store(true)
+		}
+	}
 	opened := make(chan struct{})
 	go func() {
 		defer close(opened)
-		_ = p.Upstream.Listen(ctx, target.target, session, onMessage, stop) // many servers have no such stream
+		_ = p.Upstream.Listen(ctx, target.target, session, onMessage, ended) // many servers have no such stream
 	}()
 	if len(wire.AsObject(v.session.Capabilities)) > 0 {
 		select {

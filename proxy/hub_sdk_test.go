@@ -55,7 +55,7 @@ func (p *peers) sdkServer(revision string) *mcp.Server {
 	})
 	tool("ask", func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		if person, ok := r.Params.InputResponses["person"].(*mcp.ElicitResult); ok {
-			model := r.Params.InputResponses["model"].(*mcp.CreateMessageWithToolsResult)
+			model := r.Params.InputResponses["model"].(*mcp.CreateMessageWithToolsResult) //nolint:staticcheck // clients still sample
 			return said(fmt.Sprint(person.Action, " ", model.Model, " ", r.Params.RequestState)), nil
 		}
 		return &mcp.CallToolResult{RequestState: "kept", InputRequests: mcp.InputRequestMap{

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -119,5 +120,31 @@ func TestTheHubCarriesOnACallForALegacyClient(t *testing.T) {
 		contains(t, w.calls()[2].Body, `"requestState":"again"`)
 		w.publish(allowAll)
 		c.call("get_item", `{}`).wantError(http.StatusOK, wire.CodeInternal, "16 rounds")
+	})
+}
+
+func TestTheHubReopensAServersOwnStream(t *testing.T) {
+	through(t, []door{hub2025}, func(t *testing.T, w *world, c *client) {
+		w.upstream.On(http.MethodGet, func(x *upstreamtest.Exchange) { x.Write("") })
+		eventually(t, "a second stream", func() bool {
+			c.call("get_item", `{}`).wantRan()
+			return len(w.upstream.Received(http.MethodGet)) > 1
+		})
+	})
+}
+
+func TestReplicasThatRaceShareOneSessionWithTheServer(t *testing.T) {
+	onBothDatabases(t, []door{hub2025}, func(t *testing.T, w *world, c *client) {
+		var greeted sync.WaitGroup
+		greeted.Add(2)
+		w.upstream.On("initialize", func(x *upstreamtest.Exchange) {
+			greeted.Done()
+			greeted.Wait()
+			x.Default()
+		})
+		for _, call := range []*exchange{c.at(w.startReplica()).startCall("get_item", `{}`), c.startCall("get_item", `{}`)} {
+			call.finish().wantRan()
+		}
+		equal(t, "the server's session", w.calls()[1].Session, w.calls()[0].Session)
 	})
 }

@@ -119,6 +119,7 @@ func TestACancellationEndsTheCallAtAnyReplica(t *testing.T) {
 			canceller.cancel(c.ids.Load())
 			equal(t, "id in the answer", string(running.finish().ID), "")
 			w.awaitOutcome(models.Cancelled)
+			eventually(t, "the server to be told", func() bool { return len(w.upstream.Received("notifications/cancelled")) > i })
 			contains(t, w.upstream.Received("notifications/cancelled")[i].Body, fmt.Sprintf(`"requestId":%s`, w.calls()[i].ID))
 		}
 	})

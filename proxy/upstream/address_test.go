@@ -11,12 +11,12 @@ import (
 func TestURLsAreTakenAsPeoplePasteThem(t *testing.T) {
 	t.Parallel()
 	for pasted, want := range map[string]string{
-		" <HTTPS://MCP.Example.com/Mcp#top>\n": "https://mcp.example.com/Mcp",
-		`"https://mcp.example.com/mcp?k=v"`:    "https://mcp.example.com/mcp?k=v",
-		"mcp.example.com/mcp":                  "https://mcp.example.com/mcp",
-		"localhost:3000/sse":                   "http://localhost:3000/sse",
-		"[::1]:3000":                           "http://[::1]:3000",
-		"node.example.com":                     "https://node.example.com",
+		"<HTTPS://MCP.Example.com/Mcp#top>\n": "https://mcp.example.com/Mcp",
+		`"https://mcp.example.com/mcp?k=v"`:   "https://mcp.example.com/mcp?k=v",
+		"mcp.example.com/mcp":                 "https://mcp.example.com/mcp",
+		"localhost:3000/sse":                  "http://localhost:3000/sse",
+		"[::1]:3000":                          "http://[::1]:3000",
+		"node.example.com":                    "https://node.example.com",
 	} {
 		if got, err := upstream.ParseURL(pasted); err != nil || got.String() != want {
 			t.Errorf("%q: got %v, %v", pasted, got, err)

@@ -44,25 +44,25 @@ func (b *sseBridge) roundTrip(ctx context.Context, target *Target, request Reque
 	}
 	line, err := b.resume(ctx, target, id)
 	switch {
+	case errors.Is(err, errLineEnded):
+		return refusal(http.StatusNotFound, message, "The session has ended."), nil
 	case err != nil:
 		failure := *describe(ctx, err, b.client.config.MaxMessageBytes)
 		failure.NeverSent = true
 		return nil, &failure
-	case line == nil:
-		return refusal(http.StatusNotFound, message, "The session has ended."), nil
 	case request.Method == http.MethodDelete:
 		line.close()
 		return answer(http.StatusNoContent, "", http.NoBody), nil
 	case request.Method == http.MethodGet:
 		return answer(http.StatusOK, "text/event-stream", line.expect(ctx, nil)), nil
 	case message.Get("method") == nil || message.Get("id") == nil:
-		if err := line.post(ctx, request.Body); err != nil {
+		if err := line.post(ctx, request.Header, request.Body); err != nil {
 			return nil, err
 		}
 		return answer(http.StatusAccepted, "", http.NoBody), nil
 	}
 	events := line.expect(ctx, message)
-	if err := line.post(ctx, request.Body); err != nil {
+	if err := line.post(ctx, request.Header, request.Body); err != nil {
 		events.stop()
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (b *sseBridge) initialize(ctx context.Context, target *Target, message wire
 	return response, nil
 }
 
-// resume gives the session's line, or nil if it has ended.
+// resume gives the session's line, opening one if this replica has none.
 func (b *sseBridge) resume(ctx context.Context, target *Target, id string) (*sseLine, error) {
 	line, isNew, err := b.claim(target, id)
 	if err != nil {
@@ -106,25 +106,25 @@ func (b *sseBridge) resume(ctx context.Context, target *Target, id string) (*sse
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if errors.Is(err, errNoGreeting) || (err == nil && line.ctx.Err() != nil) {
-		return nil, nil
+	if err == nil && line.ctx.Err() != nil {
+		err = errLineEnded
 	}
 	return line, err
 }
 
-var errNoGreeting = errors.New("the session's id holds no greeting")
+var errLineEnded = errors.New("the session has ended")
 
 func reopen(ctx context.Context, line *sseLine, id string) error {
 	_, encoded, _ := strings.Cut(id, ".")
 	greeting, err := base64.RawURLEncoding.DecodeString(encoded)
 	if err != nil || wire.AsObject(greeting) == nil {
-		return errNoGreeting
+		return errLineEnded
 	}
 	raw := wire.NewRequest(NewID(), wire.Initialize, wire.AsObject(greeting))
 	if _, err := line.connect(ctx, wire.AsObject(raw), raw); err != nil {
 		return err
 	}
-	return line.post(ctx, wire.NewRequest(nil, wire.Initialized, nil))
+	return line.post(ctx, http.Header{}, wire.NewRequest(nil, wire.Initialized, nil))
 }
 
 // claim finds a session's line, or makes one that the caller must connect.
@@ -132,10 +132,10 @@ func (b *sseBridge) claim(target *Target, id string) (line *sseLine, isNew bool,
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	key := target.key + id
-	if line = b.lines[key]; line != nil {
+	if line = b.lines[key]; line != nil && line.wake() {
 		return line, false, nil
 	}
-	if b.open[target.key] >= maxLinesPerServer {
+	if b.open[target.key] >= maxLinesPerServer && !b.restLongestIdle(target) {
 		return nil, false, &Failure{Cause: Unreachable, NeverSent: true, What: fmt.Sprintf("already has the limit of %d open sessions", maxLinesPerServer)}
 	}
 	if b.lines == nil {
@@ -144,20 +144,35 @@ func (b *sseBridge) claim(target *Target, id string) (line *sseLine, isNew bool,
 	line = newSSELine(b.client, target)
 	b.lines[key] = line
 	b.open[target.key]++
-	context.AfterFunc(line.ctx, func() { b.retire(key, target) })
+	context.AfterFunc(line.ctx, func() { b.retire(key, line) })
 	return line, true, nil
 }
 
-func (b *sseBridge) retire(key string, target *Target) {
+// restLongestIdle makes room, since many clients never end their sessions.
+func (b *sseBridge) restLongestIdle(target *Target) bool {
+	var longest *sseLine
+	var earliest time.Time
+	for _, line := range b.lines {
+		if since, idle := line.idleSince(); idle && line.target.key == target.key && (longest == nil || since.Before(earliest)) {
+			longest, earliest = line, since
+		}
+	}
+	return longest != nil && longest.rest()
+}
+
+func (b *sseBridge) retire(key string, line *sseLine) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.open[target.key]--; b.open[target.key] == 0 {
-		delete(b.open, target.key)
+	if b.open[line.target.key]--; b.open[line.target.key] == 0 {
+		delete(b.open, line.target.key)
 	}
+	line.idle.Stop()
 	time.AfterFunc(closedMemory, func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		delete(b.lines, key)
+		if b.lines[key] == line {
+			delete(b.lines, key)
+		}
 	})
 }
 

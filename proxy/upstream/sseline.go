@@ -36,6 +36,10 @@ type sseLine struct {
 	mu      sync.Mutex
 	readers []*lineReader
 	backlog [][]byte
+	// unused is when the last reader left, or zero before the first has.
+	unused time.Time
+	// resting says that the line was closed for being idle, so its session may open another.
+	resting bool
 }
 
 func newSSELine(client *Client, target *Target) *sseLine {
@@ -43,8 +47,36 @@ func newSSELine(client *Client, target *Target) *sseLine {
 	direct.transport = models.Streamable
 	line := &sseLine{client: client, target: &direct, ready: make(chan struct{})}
 	line.ctx, line.close = context.WithCancel(context.Background())
-	line.idle = time.AfterFunc(lineIdleTime, line.close)
+	line.idle = time.AfterFunc(lineIdleTime, func() { line.rest() })
 	return line
+}
+
+func (l *sseLine) idleSince() (time.Time, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.unused, len(l.readers) == 0 && !l.unused.IsZero() && l.ctx.Err() == nil
+}
+
+// rest closes a line that nobody reads, and reports whether it did.
+func (l *sseLine) rest() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.readers) == 0 && l.ctx.Err() == nil {
+		l.resting = true
+		l.close()
+	}
+	return l.resting
+}
+
+// wake keeps the line from resting for now, and gives false if it already does.
+func (l *sseLine) wake() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.unused.IsZero() && l.ctx.Err() == nil {
+		l.unused = time.Now()
+		l.idle.Reset(lineIdleTime)
+	}
+	return !l.resting
 }
 
 // connect opens the stream, sends the initialize request and gives its response.
@@ -65,7 +97,7 @@ func (l *sseLine) connect(ctx context.Context, initialize wire.Object, raw []byt
 	go l.sort(stream)
 	reader := l.expect(ctx, initialize)
 	defer reader.stop()
-	if err := l.post(ctx, raw); err != nil {
+	if err := l.post(ctx, http.Header{}, raw); err != nil {
 		return nil, err
 	}
 	for {
@@ -95,8 +127,9 @@ func (l *sseLine) readEndpoint(stream *Response) error {
 	}
 }
 
-func (l *sseLine) post(ctx context.Context, body []byte) error {
-	response, err := l.client.roundTrip(ctx, l.target, l.endpoint, Request{Method: http.MethodPost, Header: http.Header{}, Body: body})
+func (l *sseLine) post(ctx context.Context, header http.Header, body []byte) error {
+	header.Del(wire.HeaderSession) // it is the bridge's own
+	response, err := l.client.roundTrip(ctx, l.target, l.endpoint, Request{Method: http.MethodPost, Header: header, Body: body})
 	if err != nil {
 		return err
 	}
@@ -179,59 +212,8 @@ func (l *sseLine) expect(ctx context.Context, request wire.Object) *lineReader {
 func (l *sseLine) forget(reader *lineReader) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.readers = slices.DeleteFunc(l.readers, func(r *lineReader) bool { return r == reader }); len(l.readers) == 0 {
+	if l.readers = slices.DeleteFunc(l.readers, func(r *lineReader) bool { return r == reader }); len(l.readers) == 0 && l.ctx.Err() == nil {
+		l.unused = time.Now()
 		l.idle.Reset(lineIdleTime)
 	}
-}
-
-type lineMessage struct {
-	data []byte
-	last bool
-}
-
-// lineReader is one request's share of a line, readable as an event stream.
-type lineReader struct {
-	line     *sseLine
-	id       wire.Value
-	progress string
-	ctx      context.Context
-	stop     context.CancelFunc
-	messages chan lineMessage
-	unread   []byte
-	finished bool
-}
-
-func (r *lineReader) next() (lineMessage, error) {
-	select {
-	case message := <-r.messages:
-		return message, nil
-	case <-r.ctx.Done():
-		return lineMessage{}, r.ctx.Err()
-	case <-r.line.ctx.Done():
-		if len(r.messages) > 0 {
-			return <-r.messages, nil
-		}
-		return lineMessage{}, io.ErrUnexpectedEOF
-	}
-}
-
-func (r *lineReader) Read(buffer []byte) (int, error) {
-	if len(r.unread) == 0 {
-		if r.finished {
-			return 0, io.EOF
-		}
-		message, err := r.next()
-		if err != nil {
-			return 0, err
-		}
-		r.unread, r.finished = wire.Event{Type: "message", Data: message.data}.Append(nil), message.last
-	}
-	n := copy(buffer, r.unread)
-	r.unread = r.unread[n:]
-	return n, nil
-}
-
-func (r *lineReader) Close() error {
-	r.stop()
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,7 +46,7 @@ func mirroredBelow(schema Object, path []string) (params []MirroredParam) {
 		return nil
 	}
 	for _, property := range schema.Object("properties") {
-		inner, here := AsObject(property.Value), append(path[:len(path):len(path)], property.Name)
+		inner, here := AsObject(property.Value), slices.Concat(path, []string{property.Name})
 		if name := inner.Text("x-mcp-header"); httpguts.ValidHeaderFieldName(name) {
 			params = append(params, MirroredParam{Header: http.CanonicalHeaderKey(HeaderParamPrefix + name), Path: here})
 		}
