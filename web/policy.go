@@ -2,43 +2,93 @@ package web
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
+	"slices"
 
+	"github.com/labstack/echo/v4"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+	"toolgate/proxy/policy/textdiff"
 	"toolgate/views"
 	"toolgate/web/ops"
 )
 
+const namedPolicyPath = "/servers/:server/policies/:name"
+
 func (s *Site) policyRoutes() {
-	s.get("/servers/:server/policy", func(r *request) error { return s.showPolicy(r)(http.StatusOK, views.Form{}) })
-	s.post("/servers/:server/policy", s.publishPolicy)
+	s.router.GET(views.PolicySchemaPath, policySchema)
+	s.get("/policies", func(r *request) error { return s.showPolicies(r)(http.StatusOK, views.Form{}) })
+	s.post("/policies", s.createPolicy)
 	s.get("/policies/:policy/versions/:version", s.policyVersion)
-}
-
-func (s *Site) showPolicy(r *request) func(int, views.Form) error {
-	return func(status int, form views.Form) error {
-		server, err := s.ops.Server(r.ctx, r.actor, r.Param("server"))
-		current, policyErr := s.ops.ServerPolicy(r.ctx, r.actor, r.Param("server"))
-		if err := cmp.Or(err, policyErr); err != nil {
-			return err
+	s.post("/audit/:seq/test", s.recordAsTest)
+	for _, home := range []string{"/servers/:server/policy", namedPolicyPath, "/baseline"} {
+		s.get(home, s.policyTable)
+		s.post(home, s.publishDraft)
+		s.post(home+"/edit", s.editFromTable)
+		s.get(home+"/rule", func(r *request) error { return s.showRule(r)(http.StatusOK, views.Form{}) })
+		s.post(home+"/rule", s.editRule)
+		s.get(home+"/text", s.policyText)
+		s.post(home+"/text", s.saveText)
+		s.post(home+"/check", s.checkText)
+		s.post(home+"/discard", s.discardDraft)
+		s.post(home+"/catch-up", s.catchUpDraft)
+		s.get(home+"/review", func(r *request) error { return s.showReview(r)(http.StatusOK, views.Form{}) })
+		s.get(home+"/history", s.policyHistory)
+		s.post(home+"/rollback", s.rollBackPolicy)
+		if home != "/baseline" {
+			s.get(home+"/recipes", s.policyRecipes)
+			s.post(home+"/recipes", s.useRecipe)
 		}
-		return r.show(status, views.PolicyPage(server, current, form))
 	}
+	s.get(namedPolicyPath+"/holders", func(r *request) error { return s.showHolders(r)(http.StatusOK, views.Form{}) })
+	s.post(namedPolicyPath+"/holders", s.assignPolicy)
+	s.post(namedPolicyPath+"/delete", s.deletePolicy)
 }
 
-func (s *Site) publishPolicy(r *request) error {
-	published, err := s.ops.PublishPolicy(r.ctx, r.actor, r.Param("server"),
-		ops.Publication{Source: []byte(r.FormValue("text")), BasedOn: number(r.FormValue("based_on"))})
-	if err != nil {
-		return retry(r, err, s.showPolicy(r))
-	}
-	return r.after(nil, fmt.Sprintf("Version %d is in force.", published.Version), r.path("servers", r.Param("server"), "policy"))
+// policySchema is public, and open to editors that run in a browser.
+func policySchema(c echo.Context) error {
+	c.Response().Header().Set("Access-Control-Allow-Origin", "*")
+	c.Response().Header().Set("Cache-Control", "public, max-age=3600")
+	return c.JSONBlob(http.StatusOK, policy.Schema())
 }
 
-func (s *Site) policyVersion(r *request) error {
-	version, err := s.ops.PolicyVersion(r.ctx, r.actor, r.Param("policy"), number(r.Param("version")))
+func (r *request) policyRef() ops.PolicyRef {
+	return ops.PolicyRef{Server: r.Param("server"), Name: r.Param("name")}
+}
+
+// policyPath gives a page of the policy that the request is about.
+func (r *request) policyPath(more ...string) string {
+	return r.path(views.PolicyPath(r.Param("server"), r.Param("name"), more...)...)
+}
+
+func (r *request) editorOf(live ops.LivePolicy) views.PolicyEditor {
+	return views.PolicyEditor{Server: live.Server, Policy: live.Policy, CanEdit: r.actor.Can(live.Ref().Permission())}
+}
+
+// loadEditor gives what each of a policy's pages shows.
+func (s *Site) loadEditor(r *request) (views.PolicyEditor, ops.LivePolicy, error) {
+	draft, err := s.ops.Draft(r.ctx, r.actor, r.policyRef())
 	if err != nil {
-		return err
+		return views.PolicyEditor{}, draft.Live, err
 	}
-	return r.show(http.StatusOK, views.PolicyVersionPage(version))
+	editor := r.editorOf(draft.Live)
+	editor.Draft, editor.Digest = draft.PolicyDraft, draft.Digest()
+	siblings, err := s.serverPolicies(r, draft.Live)
+	for _, sibling := range siblings {
+		editor.Siblings = append(editor.Siblings, sibling.Name)
+	}
+	if err != nil || !draft.Overtaken() {
+		return editor, draft.Live, err
+	}
+	started, err := s.ops.PolicyText(r.ctx, r.actor, draft.Live, draft.Base)
+	history, historyErr := s.ops.PolicyHistory(r.ctx, r.actor, draft.Live, draft.Live.Version+1)
+	editor.Newer = slices.DeleteFunc(history, func(version models.PolicyVersion) bool { return version.Version <= draft.Base })
+	editor.Theirs = textdiff.Compare(started, draft.Live.Text)
+	return editor, draft.Live, cmp.Or(err, historyErr)
+}
+
+func (s *Site) serverPolicies(r *request, live ops.LivePolicy) ([]models.ListedPolicy, error) {
+	all, err := s.ops.Policies(r.ctx, r.actor)
+	return slices.DeleteFunc(all, func(p models.ListedPolicy) bool { return p.ServerID != live.ServerID }), err
 }

@@ -24,6 +24,8 @@ type commands struct {
 	Policy   struct {
 		Check policyCheckCmd `cmd:"" help:"Check a policy and run its tests."`
 		Eval  policyEvalCmd  `cmd:"" help:"Show what a policy decides for one call."`
+		Push  policyPushCmd  `cmd:"" help:"Publish a file, unless someone else has changed the policy meanwhile."`
+		Pull  policyPullCmd  `cmd:"" help:"Bring the policy in force into a file, keeping the file's own changes."`
 	} `cmd:"" help:"Work with policy files."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }

@@ -1,6 +1,9 @@
 package policy
 
-import _ "embed"
+import (
+	_ "embed"
+	"strings"
+)
 
 var (
 	//go:embed recommended.yaml
@@ -35,4 +38,20 @@ func Recipes() []Recipe {
 		{"sql", "SQL database", "Browse the schema and run read queries. Any other SQL waits for a person.", sqlRecipe},
 		{"filesystem", "Filesystem", "Read and write inside one folder, away from its secrets and Git's own files.", filesystemRecipe},
 	}
+}
+
+// Gaps lists what the recipe says that it does not cover.
+func (r Recipe) Gaps() (gaps []string) {
+	_, list, _ := strings.Cut(r.Text, "# Gaps:\n")
+	for line := range strings.Lines(list) {
+		text, isComment := strings.CutPrefix(strings.TrimSpace(line), "# ")
+		if gap, starts := strings.CutPrefix(text, "- "); !isComment {
+			break
+		} else if starts || len(gaps) == 0 {
+			gaps = append(gaps, gap)
+		} else {
+			gaps[len(gaps)-1] += " " + strings.TrimSpace(text)
+		}
+	}
+	return gaps
 }

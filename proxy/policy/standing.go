@@ -1,6 +1,10 @@
 package policy
 
-import "strings"
+import (
+	"strings"
+
+	"toolgate/proxy/risk"
+)
 
 // Standing is what the rules say of a tool before its arguments are known.
 // It takes no account of observe mode.
@@ -44,15 +48,7 @@ func (r Rules) Standing(tool Tool) Standing {
 			s.Source, s.Reason = pl.decider.source, pl.reason()
 		}
 		s.Approvers = addApprovers(s.Approvers, pl.approvers)
-		for _, e := range pl.entries {
-			for _, w := range e.when {
-				s.Conditions = append(s.Conditions, Condition{w.test.Source, w.verdict, w.reason, addApprovers(nil, w.approvers), w.rule, w.line, baseline})
-			}
-			for _, limit := range e.limits {
-				limit.Baseline = baseline
-				s.Limits = append(s.Limits, limit)
-			}
-		}
+		s.addGuards(pl, baseline)
 	}
 	if d, withheld := r.withhold(tool); withheld {
 		s.Verdict, s.Rule, s.Line, s.Baseline, s.Reason = Deny, d.Rule, d.Line, d.Baseline, ""
@@ -64,6 +60,26 @@ func (r Rules) Standing(tool Tool) Standing {
 	if s.Baseline {
 		s.Source = "baseline"
 	}
+	return s
+}
+
+func (s *Standing) addGuards(pl *plan, baseline bool) {
+	for _, e := range pl.entries {
+		for _, w := range e.when {
+			s.Conditions = append(s.Conditions, Condition{w.test.Source, w.verdict, w.reason, addApprovers(nil, w.approvers), w.rule, w.line, baseline})
+		}
+		for _, limit := range e.limits {
+			limit.Baseline = baseline
+			s.Limits = append(s.Limits, limit)
+		}
+	}
+}
+
+// CategoryStanding says what a category's own entry, or else the default, gives its tools.
+func (p *Policy) CategoryStanding(category risk.Category) Standing {
+	pl := p.planForSection(p.categories[category])
+	s := Standing{Verdict: pl.verdict, Rule: pl.decider.rule, Line: pl.decider.line, Source: pl.decider.source, Reason: pl.reason()}
+	s.addGuards(pl, false)
 	return s
 }
 

@@ -23,7 +23,7 @@ function hiddenCharacters(line) {
 class Editor {
   constructor(form) {
     this.form = form;
-    this.box = form.querySelector(".code");
+    this.box = form.querySelector(".editor");
     this.input = this.box.querySelector("textarea");
     this.status = form.querySelector("[data-status]");
     this.list = form.querySelector("[data-remarks]");
@@ -33,7 +33,7 @@ class Editor {
     this.box.prepend(this.layer, this.gutter);
     this.box.classList.add("code-live");
     // A browser may restore typed text after Back, which the server has not seen.
-    this.saved = this.input.defaultValue;
+    this.saved = form.hasAttribute("data-unsaved") ? null : this.input.defaultValue;
     this.lines = this.input.value.split("\n");
     this.readRemarks();
     this.listen();
@@ -52,10 +52,7 @@ class Editor {
     new ResizeObserver(() => this.draw()).observe(this.input);
     addEventListener("hashchange", () => this.followHash());
     addEventListener("beforeunload", (event) => this.unsaved && !this.submitting && event.preventDefault());
-    this.form.addEventListener("submit", () => {
-      this.submitting = true;
-      clearTimeout(this.timer);
-    });
+    addEventListener("submit", (event) => (this.submitting ||= !event.defaultPrevented));
     addEventListener("pageshow", () => (this.submitting = false));
     this.list.addEventListener("click", (event) => {
       const remark = event.target.closest("a")?.closest("[data-line]");
@@ -97,20 +94,23 @@ class Editor {
   async send() {
     if (this.submitting) return;
     const text = this.input.value;
+    this.status.classList.remove("field-error");
     try {
       const response = await fetch(this.form.dataset.editor, { method: "POST", body: new URLSearchParams(new FormData(this.form)), redirect: "error" });
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       const checked = page.querySelector("[data-checked]");
-      if (!response.ok || !checked) throw new Error(response.status === 413 ? "it is too large" : `Toolgate answered ${response.status}`);
+      if (!response.ok || !checked) throw new Error(page.querySelector("p")?.textContent ?? `Toolgate answered ${response.status}.`);
       this.saved = text;
+      this.form.elements.replaces.value = checked.dataset.digest;
       if (this.unsaved) return;
       this.list.replaceChildren(checked);
       this.status.textContent = checked.dataset.checked;
       this.readRemarks();
       this.draw();
     } catch (error) {
-      const why = error instanceof TypeError ? "Toolgate cannot be reached, or you were signed out" : error.message;
-      this.status.textContent = `Not saved: ${why}. Your text is still here.`;
+      const why = error instanceof TypeError ? "Toolgate cannot be reached, or you were signed out." : error.message;
+      this.status.textContent = `Not saved, but your text is still here. ${why}`;
+      this.status.classList.add("field-error");
     }
   }
 
@@ -168,9 +168,9 @@ class Editor {
   // Tab is left alone, so that the keyboard can always leave the editor.
   key(event) {
     const command = event.metaKey || event.ctrlKey;
-    if (event.isComposing || event.altKey || this.input.readOnly) return;
+    if (event.isComposing || event.altKey) return;
     if (command && event.key === "s") this.save();
-    else if (command && event.key === "Enter") this.form.requestSubmit(this.form.querySelector("[data-review]"));
+    else if (command && event.key === "Enter") this.form.requestSubmit(document.querySelector("[data-review]"));
     else if (command && event.key === "]") this.changeLines((lines) => lines.map((line) => line && indent + line));
     else if (command && event.key === "[") this.changeLines((lines) => lines.map((line) => line.replace(/^ {1,2}/, "")));
     else if (command && event.key === "/") this.changeLines(toggleComments);

@@ -1,40 +1,78 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
+	"toolgate/proxy/policy/textdiff"
 )
 
-// Publication is a document on its way to becoming a policy's next version.
-type Publication struct {
-	Source []byte
-	Note   string
-	// BasedOn is the version that the author started from, or 0 to overwrite any.
-	BasedOn int64
+// emptyBaseline is the text of a baseline that was never published.
+const emptyBaseline = `# The baseline applies to every server, on top of its own policy. It can only tighten.
+version: "1"
+default: allow   # leaves each server's own verdicts as they are
+tools: {}
+`
+
+// PolicyRef names a policy. Without a Server it is the team's baseline, and
+// without a Name the server's default.
+type PolicyRef struct{ Server, Name string }
+
+// LivePolicy is a policy as it is in force. A baseline has the zero Server, and
+// until it is first published, no ID and version 0.
+type LivePolicy struct {
+	models.Policy
+	Server models.Server
 }
 
-// Published is the version that is now in force.
-type Published struct {
-	Version int64
-	Notices []policy.Problem
-}
+// IsBaseline reports whether this is the team's baseline.
+func (p LivePolicy) IsBaseline() bool { return p.ServerID == "" }
 
-// ServerPolicy gives a server's default policy.
-func (s *Service) ServerPolicy(ctx context.Context, actor Actor, slug string) (models.Policy, error) {
-	server, err := s.Server(ctx, actor, slug)
-	if err != nil {
-		return models.Policy{}, err
+// Ref gives the policy's name.
+func (p LivePolicy) Ref() PolicyRef { return PolicyRef{p.Server.Slug, p.Name} }
+
+// Permission gives what it takes to change the policy.
+func (p PolicyRef) Permission() models.Permission {
+	if p.Server == "" {
+		return models.ManageTeam
 	}
-	return s.read(ctx, actor).Policy(server.ID, models.DefaultPolicy)
+	return models.EditPolicies
 }
 
-// PolicyVersion gives a document as it was published.
-func (s *Service) PolicyVersion(ctx context.Context, actor Actor, policyID string, version int64) (models.PolicyVersion, error) {
-	return s.read(ctx, actor).PolicyVersion(policyID, version)
+// String words the name for the admin log.
+func (p PolicyRef) String() string {
+	if p.Name == "" || p.Name == models.DefaultPolicy {
+		return cmp.Or(p.Server, "baseline")
+	}
+	return p.Server + "/" + p.Name
+}
+
+// Policy finds a policy.
+func (s *Service) Policy(ctx context.Context, actor Actor, ref PolicyRef) (LivePolicy, error) {
+	return livePolicy(s.read(ctx, actor), ref)
+}
+
+func livePolicy(store *models.TeamStore, ref PolicyRef) (live LivePolicy, err error) {
+	if ref.Server != "" {
+		if live.Server, err = store.ServerBySlug(ref.Server); err != nil {
+			return live, err
+		}
+	}
+	live.Policy, err = store.Policy(live.Server.ID, cmp.Or(ref.Name, models.DefaultPolicy))
+	if ref.Server == "" && errors.Is(err, models.ErrNotFound) {
+		return LivePolicy{Policy: models.Policy{Name: models.DefaultPolicy, Text: emptyBaseline}}, nil
+	}
+	return live, err
+}
+
+// policyToChange also checks the actor's role.
+func (s *Service) policyToChange(ctx context.Context, actor Actor, ref PolicyRef) (LivePolicy, error) {
+	live, err := s.Policy(ctx, actor, ref)
+	return live, cmp.Or(err, actor.need(ref.Permission()))
 }
 
 // Rules compiles a server's default policy with the team's baseline.
@@ -58,66 +96,47 @@ func rulesOf(store *models.TeamStore, own models.Policy) (rules policy.Rules, ve
 	return rules, models.PolicyVersions{OwnID: own.ID, OwnVersion: own.Version, BaselineID: baseline.ID, BaselineVersion: baseline.Version}, err
 }
 
-// PublishPolicy checks a document and makes it a server's default policy. If it
-// is refused, the published one stays in force.
-func (s *Service) PublishPolicy(ctx context.Context, actor Actor, slug string, publication Publication) (published Published, err error) {
-	err = s.changeServer(ctx, actor, models.EditPolicies, slug, func(tx *models.TeamTx, server models.Server) (event models.AdminEvent, err error) {
-		published, event, err = s.publish(tx, actor, server, publication)
-		return event, err
-	})
-	return published, err
+// CheckPolicy reads a document as publishing would, and stores nothing.
+func (s *Service) CheckPolicy(ctx context.Context, actor Actor, live LivePolicy, source []byte) (*policy.Loaded, error) {
+	store := s.read(ctx, actor)
+	return s.load(live, source, store.Tools)
 }
 
-// editPolicy publishes a small change to a server's default policy, made under
-// the team's lock so that it cannot undo anyone else's.
-func (s *Service) editPolicy(tx *models.TeamTx, actor Actor, server models.Server, note string, edit func(text string) (string, error)) (event models.AdminEvent, err error) {
-	current, err := tx.Policy(server.ID, models.DefaultPolicy)
+// load takes a server's tools from list. Only notices need their definitions.
+func (s *Service) load(live LivePolicy, source []byte, list func(serverID string) ([]models.Tool, error)) (*policy.Loaded, error) {
+	options := policy.Options{Current: live.Text, Baseline: live.IsBaseline(), Now: s.store.Now(), MaxSize: s.PolicyBytes}
+	if !live.IsBaseline() {
+		tools, err := list(live.ServerID)
+		if err != nil {
+			return nil, err
+		}
+		options.Tools = make([]policy.Tool, len(tools))
+		for i := range tools {
+			if options.Tools[i] = tools[i].ForPolicy(); tools[i].Definition != "" {
+				options.Tools[i].InputSchema = tools[i].Parsed().InputSchema
+			}
+		}
+	}
+	var unmerged policy.Problems
+	for _, line := range textdiff.ConflictLines(string(source)) {
+		unmerged = append(unmerged, policy.Problem{Line: line, Column: 1,
+			Message: "two people changed these lines; keep what you want of each, and remove the <<<<<<<, ======= and >>>>>>> lines"})
+	}
+	if len(unmerged) > 0 {
+		return nil, invalidPolicy(unmerged)
+	}
+	loaded, err := policy.Load(source, options)
 	if err != nil {
-		return event, err
+		return nil, invalidPolicy(err)
 	}
-	text, err := edit(current.Text)
-	if err != nil {
-		return event, invalidPolicy(err)
-	}
-	_, event, err = s.publish(tx, actor, server, Publication{Source: []byte(text), Note: note})
-	return event, err
-}
-
-func (s *Service) publish(tx *models.TeamTx, actor Actor, server models.Server, publication Publication) (published Published, event models.AdminEvent, err error) {
-	current, err := tx.Policy(server.ID, models.DefaultPolicy)
-	if err != nil {
-		return published, event, err
-	}
-	if publication.BasedOn != 0 && publication.BasedOn != current.Version {
-		return published, event, &Error{Kind: Conflict, Message: fmt.Sprintf("Version %d was published while you were editing version %d.", current.Version, publication.BasedOn)}
-	}
-	tools, err := tx.Tools(server.ID)
-	if err != nil {
-		return published, event, err
-	}
-	known := make([]policy.Tool, len(tools))
-	for i, tool := range tools {
-		known[i] = tool.ForPolicy()
-		known[i].InputSchema = tool.Parsed().InputSchema
-	}
-	loaded, err := policy.Load(publication.Source, policy.Options{Current: current.Text, Tools: known, Now: tx.Now, MaxSize: s.PolicyBytes})
-	if err != nil {
-		return published, event, invalidPolicy(err)
-	}
-	if published = (Published{Version: current.Version, Notices: loaded.Notices}); loaded.Text == current.Text {
-		return published, event, nil
-	}
-	next, err := tx.PublishPolicy(server.ID, models.DefaultPolicy, loaded.Text, actor.Member.Email, publication.Note)
-	published.Version = next.Version
-	return published, models.AdminEvent{Action: "policy.publish", Subject: server.Slug,
-		Before: fmt.Sprintf("version %d", current.Version), After: fmt.Sprintf("version %d %s", next.Version, publication.Note)}, err
+	return loaded, nil
 }
 
 func invalidPolicy(err error) error {
 	problems, _ := errors.AsType[policy.Problems](err)
-	message := "The policy was not published: " + err.Error()
+	message := "The policy in force is unchanged: " + err.Error() + "."
 	if len(problems) > 0 {
-		message = fmt.Sprintf("The policy was not published. Line %d: %s", problems[0].Line, problems[0].Message)
+		message = fmt.Sprintf("The policy in force is unchanged. Line %d: %s", problems[0].Line, problems[0].Message)
 	}
 	return &Error{Kind: Invalid, Message: message, Problems: problems}
 }

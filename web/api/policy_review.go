@@ -1,0 +1,76 @@
+package api
+
+import (
+	"cmp"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+	"toolgate/proxy/risk"
+	"toolgate/web/ops"
+	"toolgate/proxy/policy/textdiff"
+)
+
+type reviewReply struct {
+	ops.Review
+	Diff string `json:"diff"`
+}
+
+// reviewPolicy pages each effect's calls by limit and offset. Counts are always whole.
+func (a *api) reviewPolicy(c call, source document) (reply reviewReply, err error) {
+	limit, limitErr := c.number("limit", 100)
+	offset, offsetErr := c.number("offset", 0)
+	live, err := a.ops.Policy(c.ctx, c.actor, c.policyRef())
+	if err := cmp.Or(err, limitErr, offsetErr); err != nil {
+		return reply, err
+	}
+	reply.Review, err = a.ops.ReviewPolicy(c.ctx, c.actor, live, source)
+	reply.Diff = textdiff.Unified("published", "draft", live.Text, reply.Text)
+	for i := range reply.Replay.Groups {
+		group := &reply.Replay.Groups[i]
+		rest := group.Calls[min(offset, int64(group.Count)):]
+		group.Calls = rest[:min(limit, int64(len(rest)))]
+	}
+	return reply, err
+}
+
+type editRequest struct {
+	Text  string           `json:"text,omitempty" jsonschema:"The text to edit; left out, the version in force."`
+	Edits []ops.PolicyEdit `json:"edits"`
+}
+
+func (a *api) editPolicy(c call, request editRequest) (models.PolicyDraft, error) {
+	return a.ops.EditPolicyText(c.ctx, c.actor, c.policyRef(), request.Text, request.Edits)
+}
+
+func (a *api) suggestPolicy(c call, _ none) (ops.Suggestion, error) {
+	return a.ops.SuggestPolicy(c.ctx, c.actor, c.policyRef())
+}
+
+type standingReply struct {
+	Server     string        `json:"server"`
+	Tool       string        `json:"tool"`
+	Category   risk.Category `json:"category"`
+	Verdict    string        `json:"verdict" jsonschema:"allow, require_approval, deny, hidden or held."`
+	Source     string        `json:"source"`
+	Rule       string        `json:"rule"`
+	Line       int           `json:"line"`
+	Conditions []string      `json:"conditions"`
+	Limits     []string      `json:"limits"`
+}
+
+type standingList struct {
+	Tools []standingReply `json:"tools"`
+}
+
+func (a *api) policyTools(c call, _ none) (standingList, error) {
+	live, err := a.ops.Policy(c.ctx, c.actor, c.policyRef())
+	if err != nil {
+		return standingList{}, err
+	}
+	table, err := a.ops.PolicyTable(c.ctx, c.actor, live, live.Text)
+	return standingList{each(table.Tools, func(row models.ToolStanding) standingReply {
+		s := row.Standing
+		return standingReply{row.Server, row.Tool.Name, row.Tool.Category, s.Word(), s.Source, s.Rule, s.Line,
+			each(s.Conditions, policy.Condition.String), each(s.Limits, policy.Limit.String)}
+	})}, err
+}

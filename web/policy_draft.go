@@ -1,0 +1,135 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+
+	"toolgate/models"
+	"toolgate/proxy/policy/textdiff"
+	"toolgate/views"
+	"toolgate/web/ops"
+	"toolgate/web/ops/replay"
+)
+
+// checkedEditor is loadEditor with what is wrong with the draft.
+func (s *Site) checkedEditor(r *request) (editor views.PolicyEditor, remarks views.Remarks, err error) {
+	editor, live, err := s.loadEditor(r)
+	if err != nil || !editor.CanEdit {
+		return editor, remarks, err
+	}
+	loaded, err := s.ops.CheckPolicy(r.ctx, r.actor, live, []byte(editor.Draft.Text))
+	if refused := mendable(err); refused != nil {
+		return editor, views.Remarks{Problems: refused.Problems}, nil
+	} else if err == nil {
+		remarks.Notices = loaded.Notices
+	}
+	return editor, remarks, err
+}
+
+func (s *Site) policyText(r *request) error {
+	editor, remarks, err := s.checkedEditor(r)
+	if err != nil {
+		return err
+	}
+	return r.show(http.StatusOK, views.PolicyTextPage(editor, remarks, ""))
+}
+
+func (r *request) typedDraft() models.PolicyDraft {
+	return models.PolicyDraft{Text: r.FormValue("text"), Base: number(r.FormValue("base"))}
+}
+
+func (s *Site) saveText(r *request) error {
+	_, err := s.ops.SaveDraft(r.ctx, r.actor, r.policyRef(), r.typedDraft(), "")
+	switch {
+	case err != nil:
+		return retry(r, err, func(status int, form views.Form) error {
+			editor, _, err := s.loadEditor(r)
+			if editor.Draft = r.typedDraft(); err != nil {
+				return err
+			}
+			return r.show(status, views.PolicyTextPage(editor, views.Remarks{}, form.Error))
+		})
+	case r.FormValue("then") == "review":
+		return redirect(r.Context, r.policyPath("review"))
+	}
+	return r.after(nil, "Your draft is saved. It holds once you publish.", r.policyPath("text"))
+}
+
+// checkText is the save that the editor's script makes after each pause in typing.
+func (s *Site) checkText(r *request) error {
+	if _, err := s.ops.SaveDraft(r.ctx, r.actor, r.policyRef(), r.typedDraft(), r.FormValue("replaces")); err != nil {
+		return err
+	}
+	editor, remarks, err := s.checkedEditor(r)
+	if err != nil {
+		return err
+	}
+	return r.show(http.StatusOK, views.CheckedDraft(editor, remarks))
+}
+
+func (s *Site) discardDraft(r *request) error {
+	return r.after(s.ops.DiscardDraft(r.ctx, r.actor, r.policyRef()), "Your draft is discarded.", r.policyPath())
+}
+
+func (s *Site) catchUpDraft(r *request) error {
+	merge := r.FormValue("merge") != ""
+	conflicts, err := s.ops.CatchUpDraft(r.ctx, r.actor, r.policyRef(), number(r.FormValue("seen")), merge)
+	switch back := map[string]string{"Table": r.policyPath(), "Text": r.policyPath("text")}[r.FormValue("view")]; {
+	case conflicts > 0:
+		return r.after(cmp.Or(err, ops.Invalidf("", "You both changed some of the same lines. The text holds both versions of them, for you to choose.")), "", r.policyPath("text"))
+	case merge:
+		return r.after(err, "Your draft now holds their changes and yours.", cmp.Or(back, r.policyPath("review")))
+	}
+	return r.after(err, "Your draft is as it was. Publishing it will undo their changes, which stay in the history.", r.policyPath("review"))
+}
+
+func (s *Site) showReview(r *request) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		editor, live, err := s.loadEditor(r)
+		if err != nil {
+			return err
+		}
+		page := views.PolicyReview{PolicyEditor: editor, Form: form}
+		if editor.Draft.Text == live.Text || len(editor.Newer) > 0 {
+			return r.show(status, views.PolicyReviewPage(page))
+		}
+		review, err := s.ops.ReviewPolicy(r.ctx, r.actor, live, []byte(editor.Draft.Text))
+		if refused := mendable(err); refused != nil {
+			page.Problems = refused.Problems
+		} else if err != nil {
+			return err
+		}
+		found := review.Replay
+		page.Notices, page.Warnings, page.Tools = review.Notices, review.Warnings, review.Tools
+		page.Diff, page.Converted = textdiff.Compare(live.Text, review.Text), review.Text != editor.Draft.Text
+		page.Calls, page.Unchanged, page.Since, page.Partial, page.Unassigned = found.Calls, found.Unchanged, models.At(found.Since), found.Partial, found.Unassigned
+		tones := map[replay.Effect]views.Tone{replay.Denied: views.Bad, replay.Held: views.Warn, replay.Allowed: views.Warn, replay.Unasked: views.Warn}
+		for _, group := range found.Groups {
+			page.Groups = append(page.Groups, views.ChangedCalls{Effect: string(group.Effect), Headline: group.Headline(),
+				Tone: cmp.Or(tones[group.Effect], views.Plain), Already: group.Already, Calls: group.Calls})
+		}
+		return r.show(status, views.PolicyReviewPage(page))
+	}
+}
+
+func (s *Site) publishDraft(r *request) error {
+	published, err := s.ops.PublishDraft(r.ctx, r.actor, r.policyRef(), r.FormValue("reviewed"), r.FormValue("note"))
+	if err != nil {
+		r.Request().URL.Path = r.policyPath("review") // which the page's own links build on
+		return retry(r, err, s.showReview(r))
+	}
+	return r.after(nil, fmt.Sprintf("Version %d is in force from the next call.", published.Version), r.policyPath())
+}
+
+func (s *Site) recordAsTest(r *request) error {
+	draft, line, err := s.ops.DraftRecordAsTest(r.ctx, r.actor, number(r.Param("seq")))
+	if err != nil {
+		return r.after(err, "", r.path("audit", r.Param("seq")))
+	}
+	to := r.path(views.PolicyPath(draft.Live.Server.Slug, draft.Live.Name, "text")...)
+	if line == 0 {
+		return r.after(nil, "The policy has this test already.", to)
+	}
+	return r.after(nil, "The call is a test in your draft. Every member can read a published policy, so trim any private arguments.", fmt.Sprint(to, "#L", line))
+}

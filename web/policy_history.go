@@ -1,0 +1,51 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"toolgate/models"
+	"toolgate/proxy/policy/textdiff"
+	"toolgate/views"
+)
+
+func (s *Site) policyHistory(r *request) error {
+	editor, live, err := s.loadEditor(r)
+	if err != nil {
+		return err
+	}
+	versions, err := s.ops.PolicyHistory(r.ctx, r.actor, live, number(r.QueryParam("before")))
+	if err != nil {
+		return err
+	}
+	return r.show(http.StatusOK, views.PolicyHistoryPage(editor, versions))
+}
+
+func (s *Site) policyVersion(r *request) error {
+	version, err := s.ops.PolicyVersion(r.ctx, r.actor, r.Param("policy"), number(r.Param("version")))
+	if err != nil {
+		return err
+	}
+	var editor *views.PolicyEditor
+	live, err := s.ops.PolicyByID(r.ctx, r.actor, version.PolicyID)
+	if err == nil {
+		editor = new(r.editorOf(live))
+	} else if !errors.Is(err, models.ErrNotFound) {
+		return err
+	}
+	before := live.Text
+	if editor == nil || r.QueryParam("against") == "" || live.Version == version.Version {
+		previous, err := s.ops.PolicyVersion(r.ctx, r.actor, version.PolicyID, version.Version-1)
+		if before = previous.Text; err != nil && version.Version > 1 {
+			return err
+		}
+	}
+	return r.show(http.StatusOK, views.PolicyVersionPage(version, editor, textdiff.Compare(before, version.Text)))
+}
+
+func (s *Site) rollBackPolicy(r *request) error {
+	to := number(r.FormValue("version"))
+	published, err := s.ops.RollBackPolicy(r.ctx, r.actor, r.policyRef(), to, new(number(r.FormValue("base"))))
+	return r.after(err, fmt.Sprintf("The text of version %d is in force, as version %d.", to, published.Version), r.policyPath("history"))
+}

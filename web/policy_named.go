@@ -1,0 +1,68 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+
+	"toolgate/models"
+	"toolgate/views"
+)
+
+func (s *Site) showPolicies(r *request) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		policies, err := s.ops.Policies(r.ctx, r.actor)
+		if err != nil {
+			return err
+		}
+		return r.show(status, views.PoliciesPage(policies, form))
+	}
+}
+
+func (s *Site) createPolicy(r *request) error {
+	created, err := s.ops.CreatePolicy(r.ctx, r.actor, r.FormValue("server"), r.FormValue("name"), nil)
+	if err != nil {
+		return retry(r, err, s.showPolicies(r))
+	}
+	return r.after(nil, "The policy "+created.Name+" is a copy of the default. Change it, then choose who gets it under Assigned.",
+		r.path(views.PolicyPath(created.Server.Slug, created.Name)...))
+}
+
+func (s *Site) showHolders(r *request) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		editor, live, err := s.loadEditor(r)
+		if err != nil || live.Name == models.DefaultPolicy {
+			return cmp.Or(err, models.ErrNotFound)
+		}
+		policies, err := s.serverPolicies(r, live)
+		agents, agentsErr := s.ops.Agents(r.ctx, r.actor)
+		members, membersErr := s.ops.Members(r.ctx, r.actor)
+		if err := cmp.Or(err, agentsErr, membersErr); err != nil {
+			return err
+		}
+		var groups []string
+		for _, member := range members {
+			groups = append(groups, member.Groups...)
+		}
+		for _, listed := range policies {
+			groups = append(groups, listed.Groups...)
+		}
+		slices.Sort(groups)
+		return r.show(status, views.PolicyHoldersPage(views.PolicyHolders{PolicyEditor: editor, Policies: policies, Agents: agents, Groups: slices.Compact(groups), Form: form}))
+	}
+}
+
+func (s *Site) assignPolicy(r *request) error {
+	form := r.Request().PostForm
+	_, err := s.ops.AssignPolicy(r.ctx, r.actor, r.policyRef(), models.Holders{Agents: form["agents"], Groups: slices.Concat(form["groups"], form["group"])})
+	if err != nil {
+		return retry(r, err, s.showHolders(r))
+	}
+	return r.after(nil, "Saved. It holds from their next call.", r.policyPath("holders"))
+}
+
+func (s *Site) deletePolicy(r *request) error {
+	if err := s.ops.DeletePolicy(r.ctx, r.actor, r.policyRef()); err != nil {
+		return r.after(err, "", r.policyPath("holders"))
+	}
+	return r.after(nil, "The policy is deleted.", r.path("policies"))
+}
