@@ -1,0 +1,50 @@
+# Tools are pinned here and installed into bin/ on first use.
+TEMPL_VERSION := $(shell go list -m -f '{{.Version}}' github.com/a-h/templ)
+LINT_VERSION  := v2.15.0
+TEMPL := bin/templ-$(TEMPL_VERSION)/templ
+LINT  := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+.PHONY: run build generate check-generated lint test test-race test-postgres conformance screenshots
+
+run:
+	go run ./cmd/toolgate
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/toolgate ./cmd/toolgate
+
+generate: $(TEMPL)
+	$(TEMPL) fmt views
+	$(TEMPL) generate
+
+check-generated: $(TEMPL)
+	@before=$$(cat views/*.templ views/*_templ.go go.mod go.sum | cksum); \
+	$(MAKE) --no-print-directory generate && go mod tidy || exit 1; \
+	[ "$$before" = "$$(cat views/*.templ views/*_templ.go go.mod go.sum | cksum)" ] || \
+		{ echo "Generated files or go.mod were out of date. They are current now; commit them."; exit 1; }
+
+lint: $(LINT)
+	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}/*.go' ./...)); [ -z "$$unformatted" ] || { echo "Run gofmt on: $$unformatted"; exit 1; }
+	go vet ./...
+	$(LINT) run
+
+test:
+	go test ./...
+
+test-race:
+	go test -race ./...
+
+test-postgres:
+	.ci/with-postgres go test ./...
+
+conformance:
+	.ci/conformance
+
+screenshots:
+	mkdir -p bin/screenshots
+	TOOLGATE_TEST_SCREENSHOTS=$(CURDIR)/bin/screenshots go test -count=1 -run Browser ./cmd/toolgate
+
+$(TEMPL):
+	GOBIN=$(abspath $(@D)) go install github.com/a-h/templ/cmd/templ@$(TEMPL_VERSION)
+
+$(LINT):
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
