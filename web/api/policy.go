@@ -8,11 +8,11 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
-	"toolgate/web/ops"
 	"toolgate/proxy/policy/textdiff"
+	"toolgate/web/ops"
 )
 
-const namedPolicyPath = "/servers/:server/policies/:policy"
+const namedPolicyPath = "/servers/:server/policies/:name"
 
 func (a *api) policyRoutes() {
 	a.documentRoutes("/servers/:server/policy", "a server's default policy")
@@ -42,7 +42,7 @@ func (a *api) documentRoutes(path, what string) {
 }
 
 func (c call) policyRef() ops.PolicyRef {
-	return ops.PolicyRef{Server: c.Param("server"), Name: c.Param("policy")}
+	return ops.PolicyRef{Server: c.Param("server"), Name: c.Param("name")}
 }
 
 // pathNumber answers a part that is no number as it does an unknown one.

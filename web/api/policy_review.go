@@ -5,9 +5,9 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
+	"toolgate/proxy/policy/textdiff"
 	"toolgate/proxy/risk"
 	"toolgate/web/ops"
-	"toolgate/proxy/policy/textdiff"
 )
 
 type reviewReply struct {

@@ -55,6 +55,9 @@ func (s *Service) applyEdit(ctx context.Context, actor Actor, live LivePolicy, t
 		return recipeText(edit.Recipe)
 	case "use_suggestion":
 		suggestion, err := s.SuggestPolicy(ctx, actor, live.Ref())
+		if err == nil && suggestion.Calls == 0 {
+			err = Invalidf("", "No call has run under this policy yet, so there is nothing to suggest from. Let your agents work for a while first.")
+		}
 		return suggestion.Text, err
 	}
 	// A pasted document in one of PolicyLayer's forms is converted first.

@@ -9,8 +9,8 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
-	"toolgate/web/ops/replay"
 	"toolgate/proxy/policy/textdiff"
+	"toolgate/web/ops/replay"
 )
 
 // Suggestion is the least policy that allows what agents really used.
@@ -30,9 +30,6 @@ func (s *Service) SuggestPolicy(ctx context.Context, actor Actor, ref PolicyRef)
 	}
 	s.ledger.Flush(ctx, actor.Team.ID)
 	usage, scope, err := replay.Usage(s.read(ctx, actor), replay.Target{ServerID: live.ServerID, PolicyID: live.ID})
-	if err == nil && scope.Calls == 0 {
-		err = Invalidf("", "No call has run under this policy yet, so there is nothing to suggest from. Let your agents work for a while first.")
-	}
 	return Suggestion{policy.Suggest(usage), scope}, err
 }
 

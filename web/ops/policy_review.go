@@ -14,12 +14,12 @@ import (
 
 // Review is what an author should know before publishing.
 type Review struct {
-	Base     int64            `json:"base" jsonschema:"The version that it was compared with."`
-	Text     string           `json:"text" jsonschema:"What would be stored, which differs from the body if that was converted."`
-	Notices  []policy.Problem `json:"notices"`
-	Warnings []string         `json:"warnings"`
-	Tools    []models.ToolChange     `json:"tools"`
-	Replay   replay.Result    `json:"replay"`
+	Base     int64               `json:"base" jsonschema:"The version that it was compared with."`
+	Text     string              `json:"text" jsonschema:"What would be stored, which differs from the body if that was converted."`
+	Notices  []policy.Problem    `json:"notices"`
+	Warnings []string            `json:"warnings"`
+	Tools    []models.ToolChange `json:"tools"`
+	Replay   replay.Result       `json:"replay"`
 }
 
 // ReviewPolicy compares a document with the version in force, and replays recorded calls under it.
