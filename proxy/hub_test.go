@@ -148,3 +148,32 @@ func TestReplicasThatRaceShareOneSessionWithTheServer(t *testing.T) {
 		equal(t, "the server's session", w.calls()[1].Session, w.calls()[0].Session)
 	})
 }
+
+func TestResourcesInResultsCanBeReadThroughTheHub(t *testing.T) {
+	through(t, hubs, func(t *testing.T, w *world, c *client) {
+		const embedded = `{"type":"resource","resource":{"uri":"%sa:b","text":"see a:b"}}`
+		w.upstream.On("tools/call", func(x *upstreamtest.Exchange) { x.Result(`{"content":[` + fmt.Sprintf(embedded, "") + `]}`) })
+		w.upstream.On("prompts/get", func(x *upstreamtest.Exchange) {
+			x.Result(`{"messages":[{"content":` + fmt.Sprintf(embedded, "") + `}]}`)
+		})
+		contains(t, c.call("get_item", `{}`).raw, fmt.Sprintf(embedded, "shop+"))
+		contains(t, c.request("prompts/get", `"name":"shop__greet"`).raw, fmt.Sprintf(embedded, "shop+"))
+
+		c.request("resources/read", `"uri":"git+ssh://a"`)
+		equal(t, "the only server's URI", w.upstream.Received("resources/read")[0].Params.URI, "git+ssh://a")
+		w.addServer("twin", models.Streamable, w.upstream.URL)
+		c.request("resources/read", `"uri":"git+ssh://a"`).wantError(http.StatusOK, wire.CodeInvalidParams, "server+uri")
+		equal(t, "reads", len(w.upstream.Received("resources/read")), 1)
+	})
+}
+
+func TestTheHubPutsAServersErrorIntoTheClientsRevision(t *testing.T) {
+	through(t, []door{hub2025, {hub: true, modern: true, server: upstreamtest.Legacy}}, func(t *testing.T, w *world, c *client) {
+		missing := map[bool]int{false: wire.CodeLegacyNotFound, true: wire.CodeInvalidParams}[c.door.modern]
+		for sent, want := range map[int]int{-1: -1, wire.CodeLegacyNotFound: missing, wire.CodeHeaderMismatch: wire.CodeInternal} {
+			w.upstream.On("resources/read", func(x *upstreamtest.Exchange) { x.Fail(http.StatusOK, sent, "its own words") })
+			c.request("resources/read", `"uri":"shop+a:b"`).wantError(http.StatusOK, want, "its own words")
+			equal(t, "outcome", w.lastRecord().Outcome, models.ProtocolError)
+		}
+	})
+}

@@ -107,6 +107,13 @@ func TestTasksBelongToTheAgentThatStartedThem(t *testing.T) {
 		other.request("subscriptions/listen", `"notifications":{"taskIds":["t1"]}`).wantError(http.StatusOK, wire.CodeInvalidParams, "no task")
 		contains(t, other.request("tasks/list", "").raw, `"tasks":[],"nextCursor":"n"`)
 		contains(t, c.request("tasks/list", "").raw, `"tasks":[{"taskId":"t1"}]`)
+
+		w.upstream.On("tools/call", func(x *upstreamtest.Exchange) {
+			x.Send(`{"jsonrpc":"2.0","method":"notifications/tasks/status","params":{"taskId":"t1"}}`)
+			x.Default()
+		})
+		lacks(t, other.call("get_item", `{}`).raw, `"t1"`)
+		contains(t, c.call("get_item", `{}`).raw, `"t1"`)
 	})
 }
 
