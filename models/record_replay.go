@@ -11,9 +11,6 @@ import (
 // continuedReason is all that sets a continuation's record apart from a call's.
 const continuedReason = "It continues a call that was already allowed."
 
-// Continues reports whether the record carries on an earlier call.
-func (r *Record) Continues() bool { return r.Reason == continuedReason }
-
 // PastCall is the part of a Record that judging its call again needs.
 type PastCall struct {
 	Seq                                 int64

@@ -20,7 +20,7 @@ func (s *Site) checkedEditor(r *request) (editor views.PolicyEditor, remarks vie
 	}
 	loaded, err := s.ops.CheckPolicy(r.ctx, r.actor, live, []byte(editor.Draft.Text))
 	if refused := mendable(err); refused != nil {
-		return editor, views.Remarks{Problems: refused.Problems}, nil
+		remarks.Problems, err = refused.Problems, nil
 	} else if err == nil {
 		remarks.Notices = loaded.Notices
 	}

@@ -16,10 +16,10 @@ func openEditor(t *testing.T) (policyTeam, *browser, string) {
 // setRow presses one of the buttons in a row of the policy's table.
 func (b *browser) setRow(label, action string) {
 	b.t.Helper()
-	button := `document.querySelector('form[aria-label="` + label + `"] [value=` + action + `]')`
-	b.until("the button", `!document.querySelector(".htmx-settling") && (`+button+`.focus(), true)`)
+	button := `document.querySelector('[role=group][aria-label="` + label + `"] [value=` + action + `]')`
+	b.until("the button", `!document.querySelector(".htmx-settling") && (`+button+`.focus(), window.scrolled = scrollY, true)`)
 	b.do("pressing Enter", chromedp.KeyEvent("\r"))
-	b.until("the row to change and keep the focus", button+`.ariaPressed === "true" && document.activeElement === `+button)
+	b.until("the row to change, and keep its place and the focus", button+`.ariaPressed === "true" && scrollY === scrolled && document.activeElement === `+button)
 }
 
 // typeOver selects some of the policy's text, and types in its place.
@@ -44,6 +44,7 @@ func TestTheEditorFromTableToRollback(t *testing.T) {
 
 	b.press("create_note")
 	b.until("only comparisons for text", `document.querySelector("#operator [value=gt]").disabled`)
+	b.until("the schema's argument", `document.querySelector("#argument option").text === "title (optional string)"`)
 	b.choose("#operator", "matches")
 	b.fill("#value", "(")
 	b.press("Add to draft")
@@ -74,6 +75,7 @@ func TestTheEditorFromTableToRollback(t *testing.T) {
 	b.sees("The call is a test in your draft", "expects allow")
 	b.typeOver("expect: allow", "expect: deny")
 	b.press("Review and publish")
+	b.sees("Publish version 2")
 	b.fill("#note", "No secrets")
 	b.press("Publish version 2")
 	b.sees("Version 2 is in force")

@@ -10,7 +10,7 @@ function fit() {
   if (operator.selectedOptions[0].disabled) operator.value = [...operator.options].find((option) => !option.disabled).value;
   value.closest(".field").hidden = !operator.selectedOptions[0].hasAttribute("data-takes-value");
   value.setAttribute("list", chosen.values ?? "");
-  form.querySelector("[data-about]").textContent = chosen.about ?? "";
+  form.querySelector("p[data-about]").textContent = chosen.about ?? "";
 }
 
 form.addEventListener("change", fit);

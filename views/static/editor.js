@@ -52,7 +52,10 @@ class Editor {
     new ResizeObserver(() => this.draw()).observe(this.input);
     addEventListener("hashchange", () => this.followHash());
     addEventListener("beforeunload", (event) => this.unsaved && !this.submitting && event.preventDefault());
-    addEventListener("submit", (event) => (this.submitting ||= !event.defaultPrevented));
+    // Only this form, which carries the text, and Discard may leave it unsaved.
+    addEventListener("submit", ({ target, defaultPrevented }) => {
+      this.submitting ||= !defaultPrevented && target.matches("[data-editor], [action$='/discard']");
+    });
     addEventListener("pageshow", () => (this.submitting = false));
     this.list.addEventListener("click", (event) => {
       const remark = event.target.closest("a")?.closest("[data-line]");

@@ -49,7 +49,7 @@ func (s *Service) EditPolicyText(ctx context.Context, actor Actor, ref PolicyRef
 	return models.PolicyDraft{Text: text, Base: live.Version}, err
 }
 
-func (s *Service) applyEdit(ctx context.Context, actor Actor, live LivePolicy, text string, edit PolicyEdit) (string, error) {
+func (s *Service) applyEdit(ctx context.Context, actor Actor, live LivePolicy, text string, edit PolicyEdit) (_ string, err error) {
 	switch edit.Op {
 	case "use_recipe":
 		return recipeText(edit.Recipe)
@@ -61,12 +61,16 @@ func (s *Service) applyEdit(ctx context.Context, actor Actor, live LivePolicy, t
 		return suggestion.Text, err
 	}
 	// A pasted document in one of PolicyLayer's forms is converted first.
-	if loaded, err := s.load(live, []byte(text), s.read(ctx, actor).ToolSummaries); err == nil {
-		text = loaded.Text
+	if text != live.Text {
+		if loaded, err := s.load(live, []byte(text), nil); err == nil {
+			text = loaded.Text
+		}
 	}
-	tools, err := toolsUnder(s.read(ctx, actor), live)
-	if err != nil {
-		return "", err
+	var tools []models.Tool
+	if edit.Op == "add_condition" || edit.Category != "" && (edit.Override || edit.Action == policy.ActionHide) {
+		if tools, err = toolsUnder(s.read(ctx, actor), live); err != nil {
+			return "", err
+		}
 	}
 	if edit.Reason, err = cleanLine("reason", "The reason", edit.Reason, 300); err != nil {
 		return "", err
