@@ -44,6 +44,13 @@ func (t *Tool) Accept() {
 	t.Review, t.PinnedFingerprint, t.PinnedDefinition = Reviewed, t.Fingerprint, ""
 }
 
+// Dismiss stops an unreviewed tool asking for attention, and leaves it held.
+func (t *Tool) Dismiss() {
+	if t.Review.Waiting() {
+		t.Review = Dismissed
+	}
+}
+
 // take replaces the definition with the one just seen, and compares it with the pin.
 func (t *Tool) take(seen Tool, now Instant) {
 	if t.Fingerprint != seen.Fingerprint {
@@ -54,7 +61,7 @@ func (t *Tool) take(seen Tool, now Instant) {
 	}
 	t.Definition, t.Fingerprint, t.Summary = seen.Definition, seen.Fingerprint, seen.Summary
 	t.Assessment, t.Classifier, t.Gone = seen.Assessment, seen.Classifier, false
-	if t.Fingerprint == t.PinnedFingerprint || (t.Unpinned && t.Review != NewTool) {
+	if t.Fingerprint == t.PinnedFingerprint || (t.Unpinned && t.PinnedFingerprint != "") {
 		t.Accept()
 	}
 }

@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+
+	"toolgate/proxy/risk"
+	"toolgate/proxy/wire"
 )
 
 // Transport is how a server is reached.
@@ -64,8 +67,21 @@ type Profile struct {
 	Prompts     bool `json:"prompts"`
 	Resources   bool `json:"resources"`
 	Completions bool `json:"completions"`
+	// Auth is how it answered a request without credentials.
+	Auth risk.Auth `json:"auth"`
 	// Notices say what discovery had to skip or cut short.
 	Notices []string `json:"notices"`
+}
+
+// Revisions lists those that the server was found to speak, newest first.
+func (p Profile) Revisions() (revisions []string) {
+	if p.Modern {
+		revisions = append(revisions, wire.RevisionModern)
+	}
+	if p.LegacyRevision != "" {
+		revisions = append(revisions, p.LegacyRevision)
+	}
+	return revisions
 }
 
 // Endpoint is where a server is and what opens it. URLs carry keys as often as

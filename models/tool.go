@@ -1,6 +1,9 @@
 package models
 
 import (
+	"fmt"
+	"strings"
+
 	"toolgate/proxy/policy"
 	"toolgate/proxy/risk"
 )
@@ -13,7 +16,12 @@ const (
 	Reviewed    Review = "reviewed"
 	NewTool     Review = "new"
 	ChangedTool Review = "changed"
+	// Dismissed tools were hidden in review. They stay held, and no longer ask for attention.
+	Dismissed Review = "dismissed"
 )
+
+// Waiting reports whether the tool still needs a person's answer.
+func (r Review) Waiting() bool { return r == NewTool || r == ChangedTool }
 
 // Tool is one tool of a server, as it was last seen.
 type Tool struct {
@@ -50,6 +58,21 @@ func (t *Tool) Risk() risk.Level {
 		return t.OverrideCategory.Level()
 	}
 	return t.Assessment.Risk
+}
+
+// InForce gives the assessment with an admin's override applied.
+func (t *Tool) InForce() risk.Assessment {
+	a := t.Assessment
+	if t.OverrideCategory != "" {
+		a.Explanation = fmt.Sprintf("An admin set this class: %s The classifier says %s. %s", strings.TrimSuffix(t.OverrideNote, ".")+".", a.Category, a.Explanation)
+		a.Category, a.Risk, a.Confidence, a.NeedsReview = t.OverrideCategory, t.Risk(), risk.HighConfidence, false
+	}
+	return a
+}
+
+// PinnedCategory classifies the definition that was last accepted.
+func (t *Tool) PinnedCategory() risk.Category {
+	return risk.Classify((&Tool{Name: t.Name, Definition: t.PinnedDefinition}).Parsed()).Category
 }
 
 // Parsed reads the definition.

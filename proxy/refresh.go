@@ -2,12 +2,14 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
 	"time"
 
 	"toolgate/models"
+	"toolgate/proxy/risk"
 	"toolgate/proxy/upstream"
 )
 
@@ -23,6 +25,7 @@ type Discovered struct {
 	*upstream.Discovery
 	seen     []models.Tool
 	maxTools int
+	target   *upstream.Target
 }
 
 // Discover asks a server what it offers. Its error is an *upstream.Failure.
@@ -35,13 +38,24 @@ func (p *Proxy) Discover(ctx context.Context, teamID string, transport models.Tr
 	if err != nil {
 		return nil, err
 	}
-	found := &Discovered{Discovery: discovery, maxTools: p.Limits.ToolsPerServer}
+	found := &Discovered{Discovery: discovery, maxTools: p.Limits.ToolsPerServer, target: target}
+	if !target.HasCredentials() {
+		found.Profile.Auth = risk.AuthNone
+	}
 	for _, definition := range discovery.Tools {
 		if seen, err := models.SeeTool(definition); err == nil {
 			found.seen = append(found.seen, seen)
 		}
 	}
 	return found, nil
+}
+
+// ProbeAuth adds how the server answers without credentials. It is for when a
+// person asks, since a server may take repeated refusals for an attack.
+func (p *Proxy) ProbeAuth(ctx context.Context, found *Discovered) {
+	if found.target.HasCredentials() {
+		found.Profile.Auth = p.Upstream.ProbeAuth(ctx, found.target)
+	}
 }
 
 // Store writes a discovery down. Only at registration are its tools trusted as they are.
@@ -91,6 +105,7 @@ func (p *Proxy) Refresh(ctx context.Context, teamID, serverID string) (changes m
 				return err
 			}
 		}
+		found.Profile.Auth = cmp.Or(found.Profile.Auth, latest.Profile.Auth)
 		changes, err = found.Store(tx, latest, false)
 		return err
 	})

@@ -30,7 +30,7 @@ func countTools(counts []models.ToolCount, serverID string) toolTally {
 			continue
 		}
 		tally.all += count.Tools
-		if tally.byCategory[count.Category] += count.Tools; count.Review != models.Reviewed {
+		if tally.byCategory[count.Category] += count.Tools; count.Review.Waiting() {
 			tally.unreviewed += count.Tools
 		}
 	}
@@ -282,9 +282,9 @@ func serverTable(servers []models.Server, counts []models.ToolCount) templ.Compo
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var13 string
-					templ_7745c5c3_Var13, templ_7745c5c3_Err = templruntime.NewAttributeExpression(withQuery(home, nil, "review", "waiting")).ResolveURL(ctx)
+					templ_7745c5c3_Var13, templ_7745c5c3_Err = templruntime.NewAttributeExpression(withQuery(path(ctx, "review"), nil, "server", server.Slug)).ResolveURL(ctx)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/servers.templ`, Line: 76, Col: 57}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/servers.templ`, Line: 76, Col: 74}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var13)
 					if templ_7745c5c3_Err != nil {
@@ -880,7 +880,7 @@ func serverFrame(server models.Server, tab string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = tabs(tab, option{home, "Tools"}, option{home + "/policy", "Policy"}, option{home + "/settings", "Settings"}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = tabs(tab, option{home, "Tools"}, option{home + "/record", "Risk record"}, option{home + "/policy", "Policy"}, option{home + "/settings", "Settings"}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -23,6 +23,7 @@ const canary = "canary"
 // publicRoutes need no sign-in and no key. Any other route is held to the rules below.
 var publicRoutes = []string{
 	"GET /", "GET /signup", "POST /signup", "GET /login", "POST /login", "GET /healthz", "GET /readyz", "GET /static/*",
+	"GET /patterns", "GET /patterns/:pattern",
 	"POST /api/v1/signup", "GET /api/v1/openapi.json", "GET /schema/policy.json",
 }
 

@@ -13,10 +13,12 @@ import (
 
 func (s *Site) serverRoutes() {
 	s.get("/servers", s.servers)
-	s.get("/servers/new", func(r *request) error { return r.show(http.StatusOK, views.NewServerPage(views.Form{})) })
+	s.get("/servers/new", func(r *request) error {
+		return r.show(http.StatusOK, views.NewServerPage(views.Form{Values: r.QueryParams()}))
+	})
 	s.post("/servers", s.addServer)
 	s.post("/sample", s.addSample)
-	s.get("/servers/:server", s.server)
+	s.get("/servers/:server/record", s.serverRecord)
 	s.get("/servers/:server/settings", s.serverSettings)
 	s.post("/servers/:server/settings", s.updateServer)
 	s.post("/servers/:server/refresh", s.refreshServer)
@@ -77,19 +79,16 @@ func (s *Site) addSample(r *request) error {
 	return r.after(nil, "The sample shop is ready. Open a tool to set its rule or to try it.", r.path("servers", server.Slug))
 }
 
-func (s *Site) server(r *request) error {
+func (s *Site) serverRecord(r *request) error {
 	server, err := s.ops.Server(r.ctx, r.actor, r.Param("server"))
 	if err != nil {
 		return err
 	}
-	tools, err := s.ops.Tools(r.ctx, r.actor, server.ID)
-	rules, versions, rulesErr := s.ops.Rules(r.ctx, r.actor, server.ID)
-	agents, agentsErr := s.ops.Agents(r.ctx, r.actor)
-	if err := cmp.Or(err, rulesErr, agentsErr); err != nil {
+	record, err := s.ops.RiskRecord(r.ctx, r.actor, server)
+	if err != nil {
 		return err
 	}
-	return r.show(http.StatusOK, views.ServerPage(views.ServerTools{Server: server, Tools: tools,
-		Governed: views.Governed{Rules: rules, Versions: versions}, HasAgents: len(agents) > 0}))
+	return r.show(http.StatusOK, views.ServerRecordPage(server, record))
 }
 
 func (s *Site) showServerSettings(r *request) func(int, views.Form) error {

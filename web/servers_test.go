@@ -21,7 +21,7 @@ import (
 type remote struct {
 	*mcp.Server
 	url string
-	// authorization is the header that it last got.
+	// authorization is the header that it last got, if any.
 	authorization atomic.Value
 	down          atomic.Bool
 }
@@ -33,7 +33,10 @@ func newRemote(t *testing.T, toolNames ...string) *remote {
 	}
 	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return r.Server }, &mcp.StreamableHTTPOptions{Stateless: true})
 	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if r.authorization.Store(request.Header.Get("Authorization")); r.down.Load() {
+		if given := request.Header.Get("Authorization"); given != "" {
+			r.authorization.Store(given)
+		}
+		if r.down.Load() {
 			w.WriteHeader(http.StatusBadGateway)
 			return
 		}
@@ -90,6 +93,7 @@ func TestCredentialsStayHiddenAndDoNotFollowAMove(t *testing.T) {
 		page.is(http.StatusOK).has("Authorization").lacks(headerKey, urlKey)
 	}
 
+	first.authorization.Store("")
 	v.api("PATCH /servers/remote", fmt.Sprintf(`{"url":%q}`, first.url+"/other")).is(http.StatusOK)
 	if got := first.authorization.Load(); got != "Bearer "+headerKey {
 		t.Errorf("after a move within the origin the server got %q", got)
@@ -99,7 +103,7 @@ func TestCredentialsStayHiddenAndDoNotFollowAMove(t *testing.T) {
 	v.api("GET /servers/remote", "").has(first.url+"/other", "Authorization")
 	second.down.Store(false)
 	v.api("PATCH /servers/remote", fmt.Sprintf(`{"url":%q}`, second.url)).is(http.StatusOK).has(`"header_names":[]`)
-	if got := second.authorization.Load(); got != "" {
+	if got := second.authorization.Load(); got != nil {
 		t.Errorf("another origin got %q", got)
 	}
 }

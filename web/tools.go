@@ -7,6 +7,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
+	"toolgate/proxy/risk"
 	"toolgate/views"
 	"toolgate/web/ops"
 )
@@ -14,7 +15,9 @@ import (
 func (s *Site) toolRoutes() {
 	s.get("/tools/:tool", s.tool)
 	s.post("/tools/:tool/rule", s.setToolRule)
-	s.post("/tools/:tool/accept", s.acceptTool)
+	s.post("/tools/:tool/recommendation", s.applyRecommendation)
+	s.post("/tools/:tool/category", s.overrideCategory)
+	s.post("/tools/:tool/pin", s.pinTool)
 	s.post("/tools/:tool/try", s.tryTool)
 }
 
@@ -67,16 +70,32 @@ func (s *Site) setToolRule(r *request) error {
 	if err == nil {
 		return r.after(nil, "The rule is published. It holds from the next call.", r.path("tools", r.Param("tool")))
 	}
-	return retry(r, err, func(status int, form views.Form) error {
+	return retry(r, err, s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.RuleForm = form }))
+}
+
+// showTool shows the page with one of its forms as it was sent.
+func (s *Site) showTool(r *request, place func(*views.ToolDetail, views.Form)) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
 		page, err := s.loadTool(r)
-		if page.RuleForm = form; err != nil {
+		if place(&page, form); err != nil {
 			return err
 		}
 		return r.show(status, views.ToolPage(page))
-	})
+	}
 }
 
-func (s *Site) acceptTool(r *request) error {
-	err := s.ops.AcceptTool(r.ctx, r.actor, r.Param("tool"), r.FormValue("fingerprint"))
-	return r.after(err, "Accepted. The policy's rules now apply to this tool.", r.path("tools", r.Param("tool")))
+func (s *Site) applyRecommendation(r *request) error {
+	err := s.ops.ApplyRecommendation(r.ctx, r.actor, r.Param("tool"))
+	return r.after(err, "The recommended rule is published.", r.path("tools", r.Param("tool")))
+}
+
+func (s *Site) overrideCategory(r *request) error {
+	if err := s.ops.OverrideCategory(r.ctx, r.actor, r.Param("tool"), risk.Category(r.FormValue("category")), r.FormValue("note")); err != nil {
+		return retry(r, err, s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.OverrideForm = form }))
+	}
+	return r.after(nil, "The class is saved. Rules for its category apply from the next call.", r.path("tools", r.Param("tool")))
+}
+
+func (s *Site) pinTool(r *request) error {
+	return r.after(s.ops.SetToolPinned(r.ctx, r.actor, r.Param("tool"), r.FormValue("pinned") != ""), "Saved.", r.path("tools", r.Param("tool")))
 }

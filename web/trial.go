@@ -50,13 +50,7 @@ func (s *Site) tryTool(r *request) error {
 		}
 	}
 	var trial views.Trial
-	show := func(status int, form views.Form) error {
-		page, err := s.loadTool(r)
-		if page.TrialForm, page.Trial = form, trial; err != nil {
-			return err
-		}
-		return r.show(status, views.ToolPage(page))
-	}
+	show := s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.TrialForm, page.Trial = form, trial })
 	if trial.Arguments, err = r.trialArguments(tool); err == nil {
 		trial.TrialResult, err = s.ops.TryTool(r.ctx, r.actor, tool.ID, trial.Arguments)
 	}

@@ -52,6 +52,8 @@ func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
 	s.overviewRoutes()
 	s.serverRoutes()
 	s.toolRoutes()
+	s.toolListRoutes()
+	s.patternRoutes()
 	s.policyRoutes()
 	s.agentRoutes()
 	s.approvalRoutes()

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"toolgate/models"
@@ -129,6 +130,7 @@ func (c *Client) roundTrip(ctx context.Context, target *Target, address *url.URL
 		}
 		if refusal := credentialFailure(answer.StatusCode, len(target.headers) > 0); refusal != nil {
 			answer.Body.Close()
+			refusal.challenge = strings.Join(answer.Header.Values("WWW-Authenticate"), ", ")
 			return nil, refusal
 		}
 		next, err := answer.Location()

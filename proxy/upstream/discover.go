@@ -153,7 +153,7 @@ func (d *discoverer) listTools(ctx context.Context, session Session) error {
 		}
 	}
 	if list.TooLong || len(d.Tools) > d.maxTools {
-		return &Failure{Cause: CutOff, What: fmt.Sprintf("lists more than the limit of %d tools, or of %d bytes of them", d.maxTools, d.client.config.MaxMessageBytes)}
+		return &Failure{Cause: TooMany, What: fmt.Sprintf("lists more than the limit of %d tools, or of %d bytes of them", d.maxTools, d.client.config.MaxMessageBytes)}
 	}
 	return nil
 }

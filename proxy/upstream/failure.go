@@ -26,6 +26,8 @@ const (
 	Forbidden
 	NotMCP
 	SessionGone
+	// TooMany means that it lists more tools than the limit.
+	TooMany
 	// Abandoned means that our own caller stopped waiting.
 	Abandoned
 )
@@ -39,6 +41,8 @@ type Failure struct {
 	NeverSent bool
 	// Status is the HTTP status that the server gave, if it gave one.
 	Status int
+	// challenge is the WWW-Authenticate header of a 401.
+	challenge string
 }
 
 func (f *Failure) Error() string { return "The server " + f.What + "." }

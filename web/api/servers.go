@@ -6,13 +6,14 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy"
+	"toolgate/proxy/risk"
 	"toolgate/web/ops"
 )
 
 func (a *api) serverRoutes() {
 	route(a, endpoint{Route: "GET /servers", Summary: "List the team's servers."}, a.servers)
 	route(a, endpoint{Route: "POST /servers", Summary: "Discover a server and register it under the recommended policy.", Status: http.StatusCreated}, a.addServer)
-	route(a, endpoint{Route: "GET /servers/:server", Summary: "A server."}, a.server)
+	route(a, endpoint{Route: "GET /servers/:server", Summary: "A server with its risk record."}, a.server)
 	route(a, endpoint{Route: "PATCH /servers/:server", Summary: "Rename a server, or change its URL or headers."}, a.updateServer)
 	route(a, endpoint{Route: "DELETE /servers/:server", Summary: "Remove a server. Its records stay."}, a.deleteServer)
 	route(a, endpoint{Route: "POST /servers/:server/refresh", Summary: "Discover a server again and compare its tools with their pins."}, a.refreshServer)
@@ -53,7 +54,21 @@ type newServer struct {
 	Sample bool `json:"sample,omitempty" jsonschema:"Register the sample shop in place of a URL."`
 }
 
-func (a *api) addServer(c call, request newServer) (serverReply, error) {
+// serverRecord is a server with its risk record.
+type serverRecord struct {
+	serverReply
+	risk.Record
+}
+
+func (a *api) recordOf(c call, server models.Server, err error) (serverRecord, error) {
+	if err != nil {
+		return serverRecord{}, err
+	}
+	record, err := a.ops.RiskRecord(c.ctx, c.actor, server)
+	return serverRecord{c.serverOf(server), record}, err
+}
+
+func (a *api) addServer(c call, request newServer) (serverRecord, error) {
 	var server models.Server
 	var err error
 	if request.Sample {
@@ -61,17 +76,17 @@ func (a *api) addServer(c call, request newServer) (serverReply, error) {
 	} else {
 		server, err = a.ops.AddServer(c.ctx, c.actor, request.ServerSpec)
 	}
-	return c.serverOf(server), err
+	return a.recordOf(c, server, err)
 }
 
-func (a *api) server(c call, _ none) (serverReply, error) {
+func (a *api) server(c call, _ none) (serverRecord, error) {
 	server, err := a.ops.Server(c.ctx, c.actor, c.Param("server"))
-	return c.serverOf(server), err
+	return a.recordOf(c, server, err)
 }
 
-func (a *api) updateServer(c call, spec ops.ServerSpec) (serverReply, error) {
+func (a *api) updateServer(c call, spec ops.ServerSpec) (serverRecord, error) {
 	if err := a.ops.UpdateServer(c.ctx, c.actor, c.Param("server"), spec); err != nil {
-		return serverReply{}, err
+		return serverRecord{}, err
 	}
 	return a.server(c, none{})
 }
@@ -80,9 +95,9 @@ func (a *api) deleteServer(c call, _ none) (none, error) {
 	return none{}, a.ops.DeleteServer(c.ctx, c.actor, c.Param("server"))
 }
 
-func (a *api) refreshServer(c call, _ none) (serverReply, error) {
+func (a *api) refreshServer(c call, _ none) (serverRecord, error) {
 	if _, err := a.ops.RefreshServer(c.ctx, c.actor, c.Param("server")); err != nil {
-		return serverReply{}, err
+		return serverRecord{}, err
 	}
 	return a.server(c, none{})
 }

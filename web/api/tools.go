@@ -14,26 +14,50 @@ import (
 func (a *api) toolRoutes() {
 	route(a, endpoint{Route: "GET /servers/:server/tools", Summary: "List a server's tools, with their risk and what its default policy does with them."}, a.tools)
 	route(a, endpoint{Route: "PUT /tools/:tool/rule", Summary: "Set one tool's rule in its server's default policy, and publish that."}, a.setToolRule)
-	route(a, endpoint{Route: "POST /tools/:tool/accept", Summary: "Accept a new or changed tool."}, a.acceptTool)
+	route(a, endpoint{Route: "GET /tools", Summary: "Search the tools of all servers.", Query: append(ops.ToolFilterKeys(), "limit", "offset")}, a.searchTools)
+	route(a, endpoint{Route: "GET /tools/:tool", Summary: "A tool's risk record and definition."}, a.tool)
+	route(a, endpoint{Route: "PUT /tools/:tool/category", Summary: "Override a tool's category, with a note."}, a.overrideCategory)
+	route(a, endpoint{Route: "PUT /tools/:tool/pin", Summary: "Say whether changes to a tool's definition need review."}, a.pinTool)
+	route(a, endpoint{Route: "POST /review/accept", Summary: "Accept new or changed tools, all or none."}, a.review(true))
+	route(a, endpoint{Route: "POST /review/hide", Summary: "Hide new or changed tools, and leave them held."}, a.review(false))
 	route(a, endpoint{Route: "POST /tools/:tool/try", Summary: "Call a tool through the policy, as the key's member."}, a.tryTool)
 }
 
 type toolReply struct {
-	ID          string        `json:"id"`
-	Name        string        `json:"name"`
-	Summary     string        `json:"summary"`
-	Category    risk.Category `json:"category"`
-	Risk        risk.Level    `json:"risk"`
-	Signals     []string      `json:"signals"`
-	Review      models.Review `json:"review"`
-	Fingerprint string        `json:"fingerprint"`
-	Verdict     string        `json:"verdict"`
-	Hidden      bool          `json:"hidden"`
-	Rule        string        `json:"rule"`
+	ID          string          `json:"id"`
+	Server      string          `json:"server"`
+	Name        string          `json:"name"`
+	Summary     string          `json:"summary"`
+	Category    risk.Category   `json:"category"`
+	Risk        risk.Level      `json:"risk"`
+	Signals     []string        `json:"signals"`
+	Confidence  risk.Confidence `json:"confidence"`
+	NeedsReview bool            `json:"needs_review" jsonschema:"The classifier wants a person to look."`
+	Review      models.Review   `json:"review" jsonschema:"reviewed, new, changed or dismissed."`
+	Fingerprint string          `json:"fingerprint"`
+	Pinned      bool            `json:"pinned"`
+	Verdict     string          `json:"verdict"`
+	Hidden      bool            `json:"hidden"`
+	Rule        string          `json:"rule"`
 }
 
 type toolList struct {
 	Tools []toolReply `json:"tools"`
+	Total int         `json:"total"`
+}
+
+func (a *api) toolListOf(c call, tools []models.Tool, total int, err error) (toolList, error) {
+	if err != nil {
+		return toolList{}, err
+	}
+	governance, err := a.ops.GovernanceOf(c.ctx, c.actor, tools)
+	return toolList{each(tools, func(tool models.Tool) toolReply {
+		governed, assessment := governance[tool.ServerID], tool.InForce()
+		standing := governed.Rules.Standing(tool.ForPolicy())
+		return toolReply{ID: tool.ID, Server: governed.Server.Slug, Name: tool.Name, Summary: tool.Summary, Category: tool.Category, Risk: tool.Risk(),
+			Signals: assessment.SignalNames(), Confidence: assessment.Confidence, NeedsReview: assessment.NeedsReview, Review: tool.Review,
+			Fingerprint: tool.Fingerprint, Pinned: !tool.Unpinned, Verdict: standing.Verdict.String(), Hidden: standing.Hidden || standing.Held, Rule: standing.Rule}
+	}), total}, err
 }
 
 func (a *api) tools(c call, _ none) (toolList, error) {
@@ -41,14 +65,43 @@ func (a *api) tools(c call, _ none) (toolList, error) {
 	if err != nil {
 		return toolList{}, err
 	}
-	rules, _, rulesErr := a.ops.Rules(c.ctx, c.actor, server.ID)
 	tools, err := a.ops.Tools(c.ctx, c.actor, server.ID)
-	return toolList{each(tools, func(tool models.Tool) toolReply {
-		standing := rules.Standing(tool.ForPolicy())
-		return toolReply{ID: tool.ID, Name: tool.Name, Summary: tool.Summary, Category: tool.Category, Risk: tool.Risk(),
-			Signals: tool.Assessment.SignalNames(), Review: tool.Review, Fingerprint: tool.Fingerprint,
-			Verdict: standing.Verdict.String(), Hidden: standing.Hidden || standing.Held, Rule: standing.Rule}
-	})}, cmp.Or(rulesErr, err)
+	return a.toolListOf(c, tools, len(tools), err)
+}
+
+func (a *api) searchTools(c call, _ none) (toolList, error) {
+	const maxLimit, maxOffset = 1000, 1 << 30
+	limit, badLimit := c.number("limit", defaultPageSize)
+	offset, badOffset := c.number("offset", 0)
+	if err := cmp.Or(badLimit, badOffset); err != nil {
+		return toolList{}, err
+	}
+	tools, total, err := a.ops.SearchTools(c.ctx, c.actor, c.QueryParams(), int(min(offset, maxOffset)), int(min(limit, maxLimit)))
+	return a.toolListOf(c, tools, total, err)
+}
+
+type toolDetail struct {
+	toolReply
+	Assessment       risk.Assessment     `json:"assessment" jsonschema:"The classifier's own, before any override."`
+	OverrideNote     string              `json:"override_note,omitempty"`
+	Recommendation   risk.Recommendation `json:"recommendation"`
+	Patterns         []string            `json:"patterns" jsonschema:"Slugs of the pages under /patterns."`
+	Definition       jsontext.Value      `json:"definition"`
+	PinnedDefinition jsontext.Value      `json:"pinned_definition,omitzero" jsonschema:"The accepted definition, while it differs."`
+}
+
+func (a *api) tool(c call, _ none) (toolDetail, error) {
+	tool, _, err := a.ops.Tool(c.ctx, c.actor, c.Param("tool"))
+	list, err := a.toolListOf(c, []models.Tool{tool}, 1, err)
+	if err != nil {
+		return toolDetail{}, err
+	}
+	detail := toolDetail{toolReply: list.Tools[0], Assessment: tool.Assessment, OverrideNote: tool.OverrideNote, Recommendation: risk.Recommend(tool.InForce()),
+		Patterns: each(risk.PatternsFor(tool.InForce()), func(p risk.Pattern) string { return p.Slug }), Definition: jsontext.Value(tool.Definition)}
+	if tool.PinnedDefinition != "" {
+		detail.PinnedDefinition = jsontext.Value(tool.PinnedDefinition)
+	}
+	return detail, nil
 }
 
 type ruleRequest struct {
@@ -71,12 +124,31 @@ func (a *api) setToolRule(c call, request ruleRequest) (_ none, err error) {
 	return none{}, a.ops.SetToolRule(c.ctx, c.actor, c.Param("tool"), rule)
 }
 
-type acceptRequest struct {
-	Fingerprint string `json:"fingerprint" jsonschema:"That of the definition which was reviewed."`
+type reviewRequest struct {
+	Tools []ops.Sighting `json:"tools" jsonschema:"Each with the fingerprint of the definition that was reviewed."`
 }
 
-func (a *api) acceptTool(c call, request acceptRequest) (none, error) {
-	return none{}, a.ops.AcceptTool(c.ctx, c.actor, c.Param("tool"), request.Fingerprint)
+func (a *api) review(accept bool) func(call, reviewRequest) (none, error) {
+	return func(c call, request reviewRequest) (none, error) {
+		return none{}, a.ops.ReviewTools(c.ctx, c.actor, request.Tools, accept)
+	}
+}
+
+type pinRequest struct {
+	Pinned *bool `json:"pinned"`
+}
+
+func (a *api) pinTool(c call, request pinRequest) (none, error) {
+	return none{}, a.ops.SetToolPinned(c.ctx, c.actor, c.Param("tool"), request.Pinned == nil || *request.Pinned)
+}
+
+type categoryRequest struct {
+	Category risk.Category `json:"category" jsonschema:"Empty to go back to the classifier's."`
+	Note     string        `json:"note,omitempty"`
+}
+
+func (a *api) overrideCategory(c call, request categoryRequest) (none, error) {
+	return none{}, a.ops.OverrideCategory(c.ctx, c.actor, c.Param("tool"), request.Category, request.Note)
 }
 
 type tryRequest struct {

@@ -72,6 +72,15 @@ func explainFailure(err error) error {
 	return Invalidf("url", "%v", failure)
 }
 
+func (s *Service) discover(ctx context.Context, teamID string, endpoint models.Endpoint) (*proxy.Discovered, error) {
+	found, err := s.proxy.Discover(ctx, teamID, models.Streamable, endpoint)
+	if err != nil {
+		return nil, explainFailure(err)
+	}
+	s.proxy.ProbeAuth(ctx, found)
+	return found, nil
+}
+
 // AddServer discovers a remote server and registers it under the recommended policy.
 func (s *Service) AddServer(ctx context.Context, actor Actor, spec ServerSpec) (models.Server, error) {
 	name, badName := cleanLine("name", "The server's name", spec.Name, 80)
@@ -79,9 +88,9 @@ func (s *Service) AddServer(ctx context.Context, actor Actor, spec ServerSpec) (
 	if err := cmp.Or(actor.need(models.ManageServers), badEndpoint, badName); err != nil {
 		return models.Server{}, err
 	}
-	found, err := s.proxy.Discover(ctx, actor.Team.ID, models.Streamable, endpoint)
+	found, err := s.discover(ctx, actor.Team.ID, endpoint)
 	if err != nil {
-		return models.Server{}, explainFailure(err)
+		return models.Server{}, err
 	}
 	if name == "" {
 		stated, _ := cleanLine("name", "", found.Profile.Name[strings.LastIndexByte(found.Profile.Name, '/')+1:], 80)
@@ -196,9 +205,9 @@ func (s *Service) tryEndpoint(ctx context.Context, server *models.Server, endpoi
 	if old, err := url.Parse(endpoint.URL); spec.Headers == nil && err == nil && upstream.SameOrigin(old, address) {
 		next.Headers = endpoint.Headers
 	}
-	found, err := s.proxy.Discover(ctx, server.TeamID, models.Streamable, next)
+	found, err := s.discover(ctx, server.TeamID, next)
 	if err != nil {
-		return nil, explainFailure(err)
+		return nil, err
 	}
 	*endpoint, server.DisplayURL, server.Transport = next, upstream.DisplayURL(address), found.Transport
 	return found, nil

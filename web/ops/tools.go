@@ -65,19 +65,6 @@ func (s *Service) SetToolRule(ctx context.Context, actor Actor, id string, rule 
 	})
 }
 
-// AcceptTool pins a new or changed tool. The fingerprint is that of the
-// definition the reviewer saw, so that a later one cannot slip in under it.
-func (s *Service) AcceptTool(ctx context.Context, actor Actor, id, fingerprint string) error {
-	return s.changeTool(ctx, actor, models.EditPolicies, id, func(tx *models.TeamTx, tool *models.Tool, server models.Server) (event models.AdminEvent, err error) {
-		if tool.Fingerprint != fingerprint {
-			return event, &Error{Kind: Conflict, Message: "The tool has changed again since you looked at it. Review it once more."}
-		}
-		event = models.AdminEvent{Action: "tool.accept", Subject: server.Slug + " " + tool.Name, Before: tool.PinnedFingerprint, After: fingerprint}
-		tool.Accept()
-		return event, tx.UpdateTool(tool)
-	})
-}
-
 // NewRateLimit checks the three parts of a rate limit. It counts for each agent
 // unless told otherwise, since a session's count starts anew on reconnecting.
 func NewRateLimit(maxCalls int64, window, per string) (*policy.RateLimit, error) {

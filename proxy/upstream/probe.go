@@ -1,0 +1,57 @@
+package upstream
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/proxy/risk"
+	"toolgate/proxy/wire"
+)
+
+// HasCredentials reports whether the target has headers, or a key in its URL.
+func (t *Target) HasCredentials() bool { return len(t.headers) > 0 || len(t.secrets) > 0 }
+
+// ProbeAuth asks a server for its tools without credentials, and says how it answers.
+func (c *Client) ProbeAuth(ctx context.Context, target *Target) risk.Auth {
+	ctx, cancel := context.WithTimeout(ctx, probeSilence)
+	defer cancel()
+	address := *target.url
+	if len(secretsOf(models.Endpoint{}, &address)) > 0 {
+		if address.RawQuery = ""; len(secretsOf(models.Endpoint{}, &address)) > 0 {
+			return risk.AuthKey // the key is part of the path, so there is no URL without it
+		}
+	}
+	bare := &Target{teamID: target.teamID, transport: target.transport, url: &address, key: models.Digest("probe", address.String())}
+	_, err := c.Discover(ctx, bare, 1)
+	switch failure := AsFailure(err); {
+	case err == nil, failure.Cause == TooMany:
+		return risk.AuthNone
+	case failure.Cause == Forbidden:
+		return risk.AuthKey
+	case failure.Cause != Unauthorized:
+		return risk.AuthUnknown
+	case strings.Contains(strings.ToLower(failure.challenge), "resource_metadata"), c.hasResourceMetadata(ctx, bare):
+		return risk.AuthOAuth
+	}
+	return risk.AuthKey
+}
+
+// hasResourceMetadata looks where RFC 9728 puts an OAuth resource's description.
+func (c *Client) hasResourceMetadata(ctx context.Context, bare *Target) bool {
+	for _, suffix := range []string{strings.TrimSuffix(bare.url.Path, "/"), ""} {
+		address := *bare.url
+		address.Path, address.RawPath, address.RawQuery = "/.well-known/oauth-protected-resource"+suffix, "", ""
+		response, err := c.Do(ctx, &Target{transport: models.Streamable, url: &address},
+			Request{Method: http.MethodGet, Header: http.Header{"Accept": {"application/json"}}})
+		if err != nil {
+			continue
+		}
+		body, err := response.Body()
+		if response.Close(); err == nil && response.OK() && wire.AsObject(body).Has("authorization_servers") {
+			return true
+		}
+	}
+	return false
+}
