@@ -1,0 +1,120 @@
+package models
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// How well a name answers a query, best first.
+const (
+	sameName = iota
+	wholeWords
+	wordStart
+	anywhere
+	// withServer is for a tool whose server's name holds some of the words.
+	withServer
+	noMatch
+)
+
+const maxQueryWords = 8
+
+// searchWords splits a name into lower-case words. It drops the namespace that
+// most of the registry shares, or "github" would find nearly everything.
+func searchWords(name string) []string {
+	return strings.FieldsFunc(strings.TrimPrefix(strings.ToLower(strings.TrimSpace(name)), "io.github."), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r)
+	})
+}
+
+// searchLines puts each name on a line, as "\n get user \n". Every kind of match
+// is then a plain substring, in one line or in all of them at once.
+func searchLines(names ...string) string {
+	var lines strings.Builder
+	for _, name := range names {
+		lines.WriteString("\n " + strings.Join(searchWords(name), " ") + " ")
+	}
+	return lines.String() + "\n"
+}
+
+func (e *CatalogEntry) searchText() (names, tools string) {
+	toolNames := make([]string, len(e.Tools))
+	for i := range e.Tools {
+		toolNames[i] = e.Tools[i].Name
+	}
+	return searchLines(e.Server.Name, e.Server.ShortName(), e.Server.Listing.Title), searchLines(toolNames...)
+}
+
+type matcher struct {
+	// words come longest first, since that one is the likeliest to be missing.
+	words []string
+	// forms are what a text must hold for each rank up to wordStart.
+	forms [anywhere]string
+}
+
+func newMatcher(query string) matcher {
+	words, line := searchWords(query), searchLines(query)
+	slices.SortFunc(words, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	words = slices.Compact(words)
+	return matcher{words[:min(len(words), maxQueryWords)], [...]string{line, line[1 : len(line)-1], line[1 : len(line)-2]}}
+}
+
+// rank gives noMatch for whatever would not rank before the bar. A text of many
+// lines ranks at least as well as its best line. Words may stand in the
+// server's names instead, if one is in the text itself.
+func (m *matcher) rank(text, serverNames string, bar int) int {
+	if bar > anywhere {
+		own := 0
+		for _, word := range m.words {
+			if strings.Contains(text, word) {
+				own++
+			} else if bar <= withServer || !strings.Contains(serverNames, word) {
+				return noMatch
+			}
+		}
+		if own == 0 {
+			return noMatch
+		} else if own < len(m.words) {
+			return withServer
+		}
+	}
+	rank := min(bar, anywhere)
+	for rank > sameName && strings.Contains(text, m.forms[rank-1]) {
+		rank--
+	}
+	if rank >= bar {
+		return noMatch
+	}
+	return rank
+}
+
+// podium keeps the first hits of each rank, until enough better ones are known.
+type podium[Hit any] struct {
+	ranks [][]Hit
+	size  int
+	// bar is the first rank that can no longer get a place.
+	bar int
+}
+
+func newPodium[Hit any](ranks, size int) *podium[Hit] {
+	return &podium[Hit]{ranks: make([][]Hit, ranks), size: size, bar: ranks}
+}
+
+func (p *podium[Hit]) add(rank int, hit Hit) {
+	if rank >= p.bar {
+		return
+	}
+	p.ranks[rank] = append(p.ranks[rank], hit)
+	for i, placed := 0, 0; i < p.bar; i++ {
+		if placed += len(p.ranks[i]); placed >= p.size {
+			p.bar = i
+		}
+	}
+}
+
+// page gives the hits from an offset. The last place only tells that there are more.
+func (p *podium[Hit]) page(offset int) (hits []Hit, more bool) {
+	hits = slices.Concat(p.ranks...)
+	return hits[min(offset, len(hits)):min(p.size-1, len(hits))], len(hits) >= p.size
+}

@@ -1,0 +1,172 @@
+package models
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// CatalogIndex holds the catalogue's names in memory, where any part of a name
+// can be found quickly without a database extension. Each search first reads
+// what has changed, so it is never behind the store. The zero value is ready.
+type CatalogIndex struct {
+	mu  sync.Mutex
+	seq int64
+	// servers is sorted by id, and replaced rather than changed.
+	servers []*indexedServer
+}
+
+type indexedServer struct {
+	ID, SearchNames, SearchTools string
+	Scanned                      Instant
+}
+
+// CatalogQuery asks for a page of servers and a page of tools. Without text it lists all servers.
+type CatalogQuery struct {
+	Text                     string
+	ServerOffset, ToolOffset int
+	Limit                    int
+}
+
+// CatalogResults are the best matches first.
+type CatalogResults struct {
+	Servers                []CatalogServer
+	Tools                  []ToolHit
+	MoreServers, MoreTools bool
+	Size                   CatalogSize
+}
+
+// CatalogSize counts the whole catalogue.
+type CatalogSize struct{ Servers, Scanned int }
+
+// ToolHit is a tool, without its definition, and its server.
+type ToolHit struct {
+	CatalogTool
+	Server CatalogServer
+}
+
+type toolPlace struct {
+	serverID string
+	position int
+}
+
+// Refresh reads what has changed, so that the next search need not.
+func (x *CatalogIndex) Refresh(ctx context.Context, store *Store) error {
+	_, err := x.current(ctx, store)
+	return err
+}
+
+func (x *CatalogIndex) current(ctx context.Context, store *Store) ([]*indexedServer, error) {
+	head, err := store.CatalogHead(ctx)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if err != nil || head <= x.seq {
+		return x.servers, err
+	}
+	// Others wait for this read, so a visitor who leaves must not end it.
+	db := store.reader.WithContext(context.WithoutCancel(ctx))
+	var outdated []string
+	if len(x.servers) > 0 {
+		if err := db.Model(&CatalogChange{}).Where("seq > ? AND seq <= ?", x.seq, head).Pluck("server_id", &outdated).Error; err != nil {
+			return nil, err
+		}
+	}
+	changed, err := all[*indexedServer](db.Table("catalog_servers").Select("id", "search_names", "search_tools", "scanned").Where("seq > ?", x.seq))
+	if err != nil {
+		return nil, err
+	}
+	for _, server := range changed {
+		outdated = append(outdated, server.ID)
+	}
+	x.servers, x.seq = merged(x.servers, outdated, changed), head
+	return x.servers, nil
+}
+
+// merged gives a sorted copy of servers, without the outdated and with the changed.
+func merged(servers []*indexedServer, outdated []string, changed []*indexedServer) []*indexedServer {
+	find := func(in []*indexedServer, id string) (int, bool) {
+		return slices.BinarySearchFunc(in, id, func(s *indexedServer, id string) int { return strings.Compare(s.ID, id) })
+	}
+	kept := slices.Clone(servers)
+	for _, id := range outdated {
+		if i, found := find(servers, id); found {
+			kept[i] = nil
+		}
+	}
+	kept = slices.DeleteFunc(kept, func(s *indexedServer) bool { return s == nil })
+	slices.SortFunc(changed, func(a, b *indexedServer) int { return strings.Compare(a.ID, b.ID) })
+	result := make([]*indexedServer, 0, len(kept)+len(changed))
+	for _, server := range changed {
+		i, _ := find(kept, server.ID)
+		result, kept = append(append(result, kept[:i]...), server), kept[i:]
+	}
+	return append(result, kept...)
+}
+
+// Search finds servers and tools by name.
+func (x *CatalogIndex) Search(ctx context.Context, store *Store, query CatalogQuery) (results CatalogResults, err error) {
+	indexed, err := x.current(ctx, store)
+	if err != nil {
+		return results, err
+	}
+	match, browsing := newMatcher(query.Text), strings.TrimSpace(query.Text) == ""
+	// Each rank of servers is split in two, so that those with a record come first.
+	servers := newPodium[string](2*withServer, query.ServerOffset+query.Limit+1)
+	tools := newPodium[toolPlace](noMatch, query.ToolOffset+query.Limit+1)
+	for _, server := range indexed {
+		unscanned := 1
+		if results.Size.Servers++; server.Scanned != 0 {
+			results.Size.Scanned, unscanned = results.Size.Scanned+1, 0
+		}
+		if browsing {
+			servers.add(unscanned, server.ID)
+		} else if len(match.words) > 0 {
+			servers.add(2*match.rank(server.SearchNames, "", (servers.bar+1)/2)+unscanned, server.ID)
+			server.offerTools(&match, tools)
+		}
+	}
+	ids, moreServers := servers.page(query.ServerOffset)
+	places, moreTools := tools.page(query.ToolOffset)
+	results.MoreServers, results.MoreTools = moreServers, moreTools
+	err = results.load(ctx, store, ids, places)
+	return results, err
+}
+
+func (s *indexedServer) offerTools(match *matcher, tools *podium[toolPlace]) {
+	if match.rank(s.SearchTools, s.SearchNames, tools.bar) == noMatch {
+		return
+	}
+	for position, rest := 0, s.SearchTools; len(rest) > 1; position++ {
+		end := 1 + strings.IndexByte(rest[1:], '\n')
+		tools.add(match.rank(rest[:end+1], s.SearchNames, tools.bar), toolPlace{s.ID, position})
+		rest = rest[end:]
+	}
+}
+
+// load reads the rows of the hits. One that was deleted a moment ago is left out.
+func (r *CatalogResults) load(ctx context.Context, store *Store, ids []string, places []toolPlace) error {
+	wanted, toolQuery := slices.Clone(ids), store.reader.WithContext(ctx).Omit("definition")
+	for _, place := range places {
+		wanted, toolQuery = append(wanted, place.serverID), toolQuery.Or("server_id = ? AND position = ?", place.serverID, place.position)
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	servers, err := store.CatalogServers(ctx, wanted)
+	for _, id := range ids {
+		if server, found := servers[id]; found {
+			r.Servers = append(r.Servers, server)
+		}
+	}
+	if err != nil || len(places) == 0 {
+		return err
+	}
+	tools, err := all[CatalogTool](toolQuery)
+	for _, place := range places {
+		if i := slices.IndexFunc(tools, func(t CatalogTool) bool { return place == toolPlace{t.ServerID, t.Position} }); i >= 0 {
+			r.Tools = append(r.Tools, ToolHit{tools[i], servers[place.serverID]})
+		}
+	}
+	return err
+}
