@@ -1,0 +1,133 @@
+package secrets
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"strings"
+
+	"toolgate/proxy/wire"
+)
+
+// NotKept stands for a value that a team chose not to record. It holds Marker,
+// so that whatever treats masked values as unknown does so for this too.
+const NotKept = Marker + " not kept"
+
+const (
+	namedKind = "named-secret"
+	// maxNesting bounds JSON within strings within JSON.
+	maxNesting = 3
+)
+
+var (
+	secretNames = []string{"password", "passwd", "passphrase", "secret", "secretkey", "secretaccesskey", "apikey", "privatekey", "accesstoken",
+		"authtoken", "apitoken", "refreshtoken", "sessiontoken", "bearertoken", "authorization", "cookie", "cvv", "cvc"}
+	separators = strings.NewReplacer("_", "", "-", "", " ", "")
+	binaryData = regexp.MustCompile(`^[A-Za-z0-9+/]{1000}`)
+)
+
+func namesASecret(name, value string) bool {
+	name = separators.Replace(strings.ToLower(name))
+	for _, ending := range secretNames {
+		if strings.HasSuffix(name, ending) {
+			return value != "" && !strings.Contains(value, Marker)
+		}
+	}
+	// A bare "token" is as often a coin's symbol or address.
+	return name == "token" && len(value) >= 16 && !strings.HasPrefix(value, "0x") && !strings.Contains(value, " ")
+}
+
+// MaskJSON masks the secrets in the strings of raw, and gives the kind of the
+// first, or raw itself and "". All else keeps its bytes. It also takes the start
+// of a document, since it only looks for strings.
+func MaskJSON(raw []byte) (masked []byte, kind string) { return maskJSON(raw, 0) }
+
+func maskJSON(raw []byte, nesting int) (masked []byte, kind string) {
+	var name string
+	copied := 0
+	replace := func(from, to int, text, found string) {
+		masked = append(append(masked, raw[copied:from]...), wire.String(text)...)
+		copied, kind = to, cmp.Or(kind, found)
+	}
+	for at := 0; at < len(raw); at++ {
+		switch c := raw[at]; {
+		case c == '"':
+			end, text := readString(raw, at)
+			isName := bytes.HasPrefix(bytes.TrimLeft(raw[end:], " \t\r\n"), []byte(":"))
+			if isName {
+				name = ""
+			}
+			if clean, found := maskValue(name, text, nesting); found != "" {
+				replace(at, end, clean, found)
+			}
+			if at = end - 1; isName {
+				name = text[max(0, len(text)-64):]
+			}
+		case c == '}':
+			name = ""
+		case c == '-' || isDigit(c):
+			end := len(raw) - len(bytes.TrimLeft(raw[at:], "0123456789+-.eE"))
+			number := string(raw[at:end])
+			if len(number) >= 15 && strings.Contains(strings.ToLower(name), "card") && len(findCards(number)) > 0 {
+				replace(at, end, Marker, cardKind)
+			} else if len(number) >= 3 && namesASecret(name, number) {
+				replace(at, end, Marker, namedKind)
+			}
+			at = end - 1
+		}
+	}
+	if kind == "" {
+		return raw, ""
+	}
+	return append(masked, raw[copied:]...), kind
+}
+
+// readString decodes the string that opens at a quote, as far as it goes.
+func readString(raw []byte, open int) (end int, text string) {
+	escaped := false
+	for end = open + 1; end < len(raw) && raw[end] != '"'; end++ {
+		if raw[end] == '\\' {
+			escaped, end = true, end+1
+		}
+	}
+	inner := raw[open+1 : min(end, len(raw))]
+	if end = min(end+1, len(raw)); escaped {
+		// A cut may have split an escape, of which the longest is a pair of \uXXXX.
+		for cut := 0; cut <= min(12, len(inner)); cut++ {
+			if decoded, ok := wire.AsString([]byte(`"` + string(inner[:len(inner)-cut]) + `"`)); ok {
+				return end, decoded
+			}
+		}
+	}
+	return end, string(inner)
+}
+
+func maskValue(name, text string, nesting int) (masked, kind string) {
+	switch {
+	case namesASecret(name, text):
+		_, kind = MaskText(text)
+		return Marker, cmp.Or(kind, namedKind)
+	case len(text) < shortestSecret, (name == "data" || name == "blob") && binaryData.MatchString(text):
+		return text, ""
+	case nesting < maxNesting && (text[0] == '{' || text[0] == '[') && wire.Value(text).IsValid():
+		inner, kind := maskJSON([]byte(text), nesting+1)
+		return string(inner), kind
+	case name == "" || strings.ContainsAny(text, " \n"):
+		return MaskText(text)
+	}
+	// Many rules know a key only by the name in front of it.
+	return maskFrom(name+"="+text, len(name)+1)
+}
+
+// KeysOnly gives an object with each value replaced by NotKept. Of anything else it gives nothing.
+func KeysOnly(raw []byte) []byte {
+	object := wire.AsObject(raw)
+	if object == nil {
+		return nil
+	}
+	for i := range object {
+		object[i].Name, _ = MaskText(object[i].Name)
+		object[i].Value = wire.String(NotKept)
+	}
+	return object.JSON()
+}

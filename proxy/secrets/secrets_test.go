@@ -1,0 +1,105 @@
+package secrets
+
+import (
+	"strings"
+	"testing"
+
+	"toolgate/proxy/wire"
+)
+
+// The made-up secrets are joined here, so that no scanner takes this file for a leak.
+var (
+	awsKey     = "AKIA" + "QYLPMN5HG7RT2WXZ"
+	githubKey  = "ghp_" + "k3Jd9sLq0PzX7vBn2MwE5rTy8UiO1aSdF4gH"
+	stripeKey  = "sk_live_" + "51Hq8ZkLm3Np0RsTuVwXy9Ab"
+	privateKey = "-----BEGIN RSA " + "PRIVATE KEY-----\n" + strings.Repeat("MIIEowIBAAKCAQEAu1x9Zr4Lq8Vb2Nm7Kd0Ps5Tw3Yh6Jf+Gc/Ea1Ro9Ui4Xn8B\n", 25) + "-----END RSA PRIVATE KEY-----"
+)
+
+func TestMaskTextFindsEachKindAndKeepsTheRest(t *testing.T) {
+	for _, c := range []struct{ text, want, kind string }{
+		{"key " + awsKey + " here", "key [masked] here", "aws-access-token"},
+		{"token=" + githubKey + "\nnext " + stripeKey, "token=[masked]\nnext [masked]", "github-pat"},
+		{"a\n" + privateKey + "\nb", "a\n[masked]\nb", "private-key"},
+		{privateKey[:200], "[masked]", "private-key"},
+		{"DB_PASSWORD=q7Zr2Lx9Vb4Nm1Kd\nPORT=80", "DB_PASSWORD=[masked]\nPORT=80", genericRule},
+		{"postgres://app:hunter22@db/shop", "postgres://app:[masked]@db/shop", "password-in-url"},
+		{"pay with 4242 4242 4242 4242, or 3782-822463-10005.", "pay with [masked], or [masked].", cardKind},
+		{"use tga_" + strings.Repeat("a2b3c4d5", 5), "use [masked]", "toolgate-token"},
+		{strings.Repeat("the api key is not here. ", 4000) + awsKey, strings.Repeat("the api key is not here. ", 4000) + Marker, "aws-access-token"},
+	} {
+		if got, kind := MaskText(c.text); got != c.want || kind != c.kind {
+			t.Errorf("%.60q gave %.200q (%s), want %.200q (%s)", c.text, got, kind, c.want, c.kind)
+		}
+	}
+}
+
+func TestOrdinaryValuesPassUnchanged(t *testing.T) {
+	for _, raw := range []string{
+		`{"key":"PROJ-1234","sha":"9fceb02d0ae598e95dc970b74767f19372d61af8","id":"3f2b8c1e-5d4a-4e7b-9c6d-1a2b3c4d5e6f"}`,
+		`{"nextPageToken":"CiAKGjBpNDd2Nmp2Zml2cXRwYjBpOXA","text":"next_page_token=CiAKGjBpNDd2Nmp2Zml2cXRwYjBpOXA more"}`,
+		`{"token":"ETH","max_tokens":4096,"n":9007199254740993,"id":4242424242424242,"password":""}`,
+		`{"order":"4242424242424241","snowflake":"424242424242424242","ratio":"0.4242424242424242"}`,
+		`{"text":"Reset your password at https://example.com/auth?step=2, and keep the key safe."}`,
+	} {
+		if got, kind := MaskJSON([]byte(raw)); string(got) != raw || kind != "" {
+			t.Errorf("%s gave %s (%s)", raw, got, kind)
+		}
+	}
+}
+
+func TestMaskJSONSeesThroughEscapesNamesAndNesting(t *testing.T) {
+	for raw, want := range map[string]string{
+		`{ "a": "\u0041` + awsKey[1:] + `", "n": 1e999 }`:                `{ "a": "[masked]", "n": 1e999 }`,
+		`{"db":{"Admin_Password":"short"},"user":"root"}`:                `{"db":{"Admin_Password":"[masked]"},"user":"root"}`,
+		`{"card_number":4242424242424242,"cvc":123}`:                     `{"card_number":"[masked]","cvc":"[masked]"}`,
+		`{"text":"{\"api_key\":\"abc\",\"n\":1}"}`:                       `{"text":"{\"api_key\":\"[masked]\",\"n\":1}"}`,
+		`{"` + awsKey + `":["x","` + stripeKey + `"]}`:                   `{"[masked]":["x","[masked]"]}`,
+		`{"pem":` + string(wire.String(privateKey)) + `}`:                `{"pem":"[masked]"}`,
+		`{"pem":` + string(wire.String(privateKey))[:300] + `\u00`:       `{"pem":"[masked]"`,
+		`{"deploy_key":"q7Zr2Lx9Vb4Nm1Kd8Ps5","note":"q7Zr2Lx9Vb4Nm1K"}`: `{"deploy_key":"[masked]","note":"q7Zr2Lx9Vb4Nm1K"}`,
+	} {
+		if got, kind := MaskJSON([]byte(raw)); string(got) != want || kind == "" {
+			t.Errorf("%.80s gave %s (%s), want %s", raw, got, kind, want)
+		}
+	}
+}
+
+// A new release of the rule set must not bring a pattern that fails only when first needed.
+func TestEveryRuleCompiles(t *testing.T) {
+	set, rules := loadRules(), map[*rule]bool{}
+	for _, listed := range set.byKeyword {
+		for _, r := range listed {
+			if rules[r] = true; r.SecretGroup > r.pattern().NumSubexp() {
+				t.Errorf("%s has no group %d", r.ID, r.SecretGroup)
+			}
+			for _, list := range r.Allowlists {
+				list.patterns()
+			}
+		}
+	}
+	if len(rules) < 200 || len(set.harmless.patterns()) == 0 {
+		t.Errorf("only %d rules were read", len(rules))
+	}
+}
+
+func FuzzMaskJSONKeepsJSONValid(f *testing.F) {
+	f.Add([]byte(`{"password":"a\"b","list":["` + awsKey + `",{"card":4242424242424242}]}`))
+	f.Fuzz(func(t *testing.T, raw []byte) {
+		masked, _ := MaskJSON(raw)
+		if wire.AsObject(raw) != nil && wire.AsObject(masked) == nil {
+			t.Errorf("%q became %q", raw, masked)
+		}
+	})
+}
+
+func BenchmarkMaskJSON(b *testing.B) {
+	for name, raw := range map[string]string{"small": `{"amount":1200,"currency":"eur","note":"Second order this week"}`,
+		"prose": `{"text":"` + strings.Repeat("The author can access the API with a key, as https://example.com says. ", 230) + `"}`} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(raw)))
+			for b.Loop() {
+				MaskJSON([]byte(raw))
+			}
+		})
+	}
+}
