@@ -1,9 +1,11 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"gorm.io/gorm"
@@ -107,6 +109,15 @@ func (s *CatalogServer) AddressToAdd() string {
 		return s.Listing.Remotes[0].URL
 	}
 	return s.ScanURL
+}
+
+// TeamName suggests what a team would call it. Many listings are named just com.example/mcp.
+func (s *CatalogServer) TeamName() string {
+	namespace, _, _ := strings.Cut(s.Name, "/")
+	if s.Listing.Title == "" && slices.Contains([]string{"mcp", "server", "mcp-server"}, s.ShortName()) {
+		return strings.TrimPrefix(namespace[strings.LastIndex(namespace, ".")+1:], "@")
+	}
+	return cmp.Or(s.Listing.Title, s.ShortName())
 }
 
 // ShortName is the name without its namespace.

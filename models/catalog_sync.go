@@ -29,6 +29,7 @@ type SyncPass struct {
 	Since   Instant `json:"since"`
 	Cursor  string  `json:"cursor"`
 	Entries int     `json:"entries"`
+	Skipped int     `json:"skipped"`
 }
 
 // HoldCatalogSync takes or renews the right to sync, which one process has at a time.

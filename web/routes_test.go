@@ -24,6 +24,8 @@ const canary = "canary"
 var publicRoutes = []string{
 	"GET /", "GET /signup", "POST /signup", "GET /login", "POST /login", "GET /healthz", "GET /readyz", "GET /static/*",
 	"GET /patterns", "GET /patterns/:pattern",
+	"GET /catalog", "GET /catalog/check", "GET /catalog/servers/:entry", "GET /catalog/servers/:entry/add", "GET /catalog/servers/:entry/tools/:slug",
+	"GET /api/v1/catalog/search", "GET /api/v1/catalog/servers/:entry", "GET /api/v1/catalog/servers/:entry/tools/:slug",
 	"POST /api/v1/signup", "GET /api/v1/openapi.json", "GET /schema/policy.json",
 }
 

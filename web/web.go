@@ -54,6 +54,7 @@ func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
 	s.toolRoutes()
 	s.toolListRoutes()
 	s.patternRoutes()
+	s.catalogRoutes()
 	s.policyRoutes()
 	s.agentRoutes()
 	s.approvalRoutes()

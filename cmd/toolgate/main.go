@@ -27,6 +27,7 @@ type commands struct {
 		Push  policyPushCmd  `cmd:"" help:"Publish a file, unless someone else has changed the policy meanwhile."`
 		Pull  policyPullCmd  `cmd:"" help:"Bring the policy in force into a file, keeping the file's own changes."`
 	} `cmd:"" help:"Work with policy files."`
+	Catalog catalogCmd `cmd:"" help:"Fill the public catalogue."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
 

@@ -37,12 +37,15 @@ type serveCmd struct {
 
 	Store  storeFlags `embed:""`
 	Limits limitFlags `embed:"" group:"Limits"`
+
+	Catalog dailySyncFlags `embed:"" prefix:"catalog-" group:"Catalogue"`
 }
 
 func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	site, siteErr := siteOf(c.Addr, c.PublicURL, c.ClientIPHeader)
 	networks, networksErr := parseNetworks(c.AllowNetworks)
-	if err := cmp.Or(siteErr, networksErr, c.Limits.check()); err != nil {
+	catalogSync, catalogErr := c.Catalog.settings(c.Limits.MaxTools)
+	if err := cmp.Or(siteErr, networksErr, catalogErr, c.Limits.check()); err != nil {
 		return err
 	}
 	config, where, err := c.Store.config()
@@ -66,7 +69,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	gateway := proxy.New(proxy.Config{Store: store, Ledger: ledger, Upstream: client, Site: site, Limits: c.Limits.forProxy(), Log: log, Version: currentVersion()})
 	defer gateway.Close()
 	service := ops.New(gateway, ops.Settings{SignUpOpen: c.Signup, SignUpsPerHour: c.Limits.MaxSignupsPerHour,
-		PolicyBytes: c.Limits.MaxPolicyBytes, RefreshEvery: c.RefreshEvery})
+		PolicyBytes: c.Limits.MaxPolicyBytes, RefreshEvery: c.RefreshEvery, CatalogSync: catalogSync})
 	handler, err := web.New(gateway, service)
 	if err != nil {
 		return err

@@ -42,6 +42,7 @@ func Mount(router *echo.Echo, service *ops.Service, site proxy.Site, version str
 	a.teamRoutes()
 	a.serverRoutes()
 	a.toolRoutes()
+	a.catalogRoutes()
 	a.policyRoutes()
 	a.agentRoutes()
 	a.approvalRoutes()

@@ -19,6 +19,7 @@ const (
 func (s *Service) RunJobs(ctx context.Context) {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { s.repeat(ctx, "sweep", jobInterval, s.sweep) })
+	jobs.Go(func() { s.runCatalogJobs(ctx) })
 	if s.RefreshEvery > 0 {
 		jobs.Go(func() { s.repeat(ctx, "refresh servers", min(jobInterval, s.RefreshEvery), s.refreshStaleServers) })
 	}

@@ -10,6 +10,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy"
+	"toolgate/web/ops/catalog"
 )
 
 // Settings are the operator's choices that operations depend on.
@@ -19,6 +20,8 @@ type Settings struct {
 	PolicyBytes    int
 	// RefreshEvery is how often each server is compared with its pins; 0 is never.
 	RefreshEvery time.Duration
+	// CatalogSync is nil unless the catalogue is to be synced daily.
+	CatalogSync *catalog.Settings
 }
 
 // Service runs operations.
@@ -32,6 +35,8 @@ type Service struct {
 	signUps   *throttle
 	signIns   *throttle
 	passwords *passwordHasher
+
+	catalogIndex models.CatalogIndex
 }
 
 // New makes a Service on the proxy's store and ledger.

@@ -1,0 +1,131 @@
+package api
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"time"
+
+	"toolgate/models"
+	"toolgate/web/ops"
+)
+
+const (
+	catalogPageSize    = 50
+	maxCatalogPageSize = 200
+)
+
+func (a *api) catalogRoutes() {
+	route(a, endpoint{Route: "GET /catalog/search", Summary: "Find public servers and tools by name, best match first.",
+		Query: []string{"q", "limit", "offset"}, Public: true}, a.searchCatalog)
+	route(a, endpoint{Route: "GET /catalog/servers/:entry", Summary: "A public server's risk record, with its tools.", Public: true}, a.catalogServer)
+	route(a, endpoint{Route: "GET /catalog/servers/:entry/tools/:slug", Summary: "A public tool's risk record and definition.", Public: true}, a.catalogTool)
+	route(a, endpoint{Route: "GET /catalog/records", Summary: "Page through every record of the catalogue, with definitions.",
+		Query: []string{"limit", "cursor"}}, a.catalogRecords)
+	route(a, endpoint{Route: "GET /catalog/changes", Summary: "Page through the catalogue's additions, updates and deletions, oldest first.",
+		Query: []string{"limit", "cursor"}}, a.catalogChanges)
+	route(a, endpoint{Route: "POST /catalog/check", Summary: "Give the record of the tool list in the body. Nothing is stored.",
+		Query: []string{"name"}}, a.checkTools)
+}
+
+func (c call) catalogLimit() (int, error) {
+	limit, err := c.number("limit", catalogPageSize)
+	return int(min(cmp.Or(limit, catalogPageSize), maxCatalogPageSize)), err
+}
+
+type catalogHits struct {
+	Servers     []catalogSummary `json:"servers"`
+	Tools       []catalogToolHit `json:"tools"`
+	MoreServers bool             `json:"more_servers"`
+	MoreTools   bool             `json:"more_tools"`
+	Size        int              `json:"catalog_size" jsonschema:"How many servers the whole catalogue has."`
+}
+
+func (a *api) searchCatalog(c call, _ none) (catalogHits, error) {
+	limit, badLimit := c.catalogLimit()
+	offset, badOffset := c.number("offset", 0)
+	if err := cmp.Or(badLimit, badOffset); err != nil {
+		return catalogHits{}, err
+	}
+	from := int(min(offset, 1<<30))
+	found, err := a.ops.SearchCatalog(c.ctx, models.CatalogQuery{Text: c.QueryParam("q"), Limit: limit, ServerOffset: from, ToolOffset: from})
+	return catalogHits{each(found.Servers, catalogSummaryOf), each(found.Tools, catalogToolHitOf), found.MoreServers, found.MoreTools, found.Size.Servers}, err
+}
+
+func (a *api) catalogServer(c call, _ none) (catalogRecord, error) {
+	entry, _, err := a.ops.CatalogRecord(c.ctx, c.Param("entry"))
+	return catalogRecordOf(entry), err
+}
+
+func (a *api) catalogTool(c call, _ none) (catalogToolHit, error) {
+	tool, err := a.ops.CatalogTool(c.ctx, c.Param("entry"), c.Param("slug"))
+	return catalogToolHitOf(tool), err
+}
+
+type catalogRecordPage struct {
+	Records       []catalogRecord `json:"records"`
+	NextCursor    string          `json:"next_cursor" jsonschema:"Empty on the last page."`
+	ChangesCursor string          `json:"changes_cursor" jsonschema:"Where to start in /catalog/changes so as to miss nothing since the first page."`
+}
+
+// A cursor of records carries the first page's place in the changes along.
+func (a *api) catalogRecords(c call, _ none) (reply catalogRecordPage, err error) {
+	limit, err := c.catalogLimit()
+	if err != nil {
+		return reply, err
+	}
+	head, afterID, _ := strings.Cut(c.QueryParam("cursor"), ".")
+	if _, err := strconv.ParseUint(head, 10, 63); c.QueryParam("cursor") != "" && (err != nil || afterID == "") {
+		return reply, &ops.Error{Kind: ops.Malformed, Field: "cursor", Message: "The cursor must be the next_cursor of a page of records."}
+	}
+	page, err := a.ops.CatalogRecords(c.ctx, afterID, limit)
+	if err != nil {
+		return reply, err
+	}
+	reply.Records, reply.ChangesCursor = each(page.Entries, catalogRecordOf), cmp.Or(head, strconv.FormatInt(page.Head, 10))
+	if page.More {
+		reply.NextCursor = reply.ChangesCursor + "." + reply.Records[len(reply.Records)-1].ID
+	}
+	return reply, nil
+}
+
+type catalogChange struct {
+	Seq    int64             `json:"seq"`
+	Time   time.Time         `json:"time"`
+	Kind   models.ChangeKind `json:"kind" jsonschema:"added, updated or deleted."`
+	ID     string            `json:"id"`
+	Name   string            `json:"name"`
+	Source string            `json:"source"`
+	models.ChangeDetail
+	Record *catalogRecord `json:"record,omitzero" jsonschema:"The record as it is now. Absent for a deletion, and if one follows."`
+}
+
+type catalogChangePage struct {
+	Changes    []catalogChange `json:"changes"`
+	NextCursor string          `json:"next_cursor" jsonschema:"Never empty: keep it for the next poll."`
+	More       bool            `json:"more"`
+}
+
+func (a *api) catalogChanges(c call, _ none) (catalogChangePage, error) {
+	limit, badLimit := c.catalogLimit()
+	cursor, badCursor := c.number("cursor", 0)
+	if err := cmp.Or(badLimit, badCursor); err != nil {
+		return catalogChangePage{}, err
+	}
+	news, more, err := a.ops.CatalogChanges(c.ctx, cursor, limit)
+	if len(news) > 0 {
+		cursor = news[len(news)-1].Seq
+	}
+	return catalogChangePage{each(news, func(n ops.CatalogNews) catalogChange {
+		change := catalogChange{Seq: n.Seq, Time: n.Time.Time(), Kind: n.Kind, ID: n.ServerID, Name: n.Name, Source: n.Source, ChangeDetail: n.Detail}
+		if n.Entry != nil {
+			change.Record = new(catalogRecordOf(*n.Entry))
+		}
+		return change
+	}), strconv.FormatInt(cursor, 10), more}, err
+}
+
+func (a *api) checkTools(c call, list document) (checkedTools, error) {
+	entry, err := a.ops.CheckTools(c.QueryParam("name"), list)
+	return checkedTools{entry.Server.Record, each(entry.Tools, catalogToolOf)}, err
+}

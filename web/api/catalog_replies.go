@@ -1,0 +1,91 @@
+package api
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/models"
+	"toolgate/proxy/risk"
+)
+
+type catalogName struct {
+	ID     string        `json:"id"`
+	Name   string        `json:"name"`
+	Origin models.Origin `json:"origin" jsonschema:"registry or import."`
+	Source string        `json:"source" jsonschema:"The registry's URL, or what the import named."`
+}
+
+func catalogNameOf(s models.CatalogServer) catalogName {
+	return catalogName{s.ID, s.Name, s.Origin, s.Source}
+}
+
+type catalogSummary struct {
+	catalogName
+	Title       string `json:"title,omitempty"`
+	Description string `json:"description,omitempty"`
+	Deprecated  bool   `json:"deprecated"`
+	Scanned     bool   `json:"scanned"`
+	Grade       string `json:"grade" jsonschema:"Empty for a server that was not scanned."`
+	ToolCount   int    `json:"tool_count"`
+}
+
+func catalogSummaryOf(s models.CatalogServer) catalogSummary {
+	return catalogSummary{catalogNameOf(s), s.Listing.Title, s.Listing.Description, s.Listing.Deprecated, s.Record.Scanned, s.Record.Grade, s.Record.ToolCount}
+}
+
+type catalogRecord struct {
+	catalogName
+	Listing models.Listing `json:"listing" jsonschema:"What its publisher says, unchecked."`
+	risk.Record
+	ScanNote     string        `json:"scan_note,omitempty" jsonschema:"Why it was not scanned, or why the record may be out of date."`
+	ScannedURL   string        `json:"scanned_url,omitempty"`
+	ScannedAt    *time.Time    `json:"scanned_at" jsonschema:"When its tools were last read or imported."`
+	ChangedAt    *time.Time    `json:"changed_at"`
+	Instructions string        `json:"instructions,omitempty"`
+	Tools        []catalogTool `json:"tools"`
+}
+
+func catalogRecordOf(entry models.CatalogEntry) catalogRecord {
+	s := entry.Server
+	return catalogRecord{catalogNameOf(s), s.Listing, s.Record, s.ScanNote(), s.ScannedURL, timeOf(s.Scanned), timeOf(s.Changed),
+		s.Profile.Instructions, each(entry.Tools, catalogToolOf)}
+}
+
+type catalogTool struct {
+	Name           string              `json:"name"`
+	Slug           string              `json:"slug" jsonschema:"Stands for the name in a URL."`
+	Summary        string              `json:"summary"`
+	Category       risk.Category       `json:"category"`
+	Risk           risk.Level          `json:"risk"`
+	Signals        []string            `json:"signals"`
+	Fingerprint    string              `json:"fingerprint"`
+	Assessment     risk.Assessment     `json:"assessment"`
+	Recommendation risk.Recommendation `json:"recommendation"`
+	Patterns       []string            `json:"patterns" jsonschema:"Slugs of the pages under /patterns."`
+	Definition     jsontext.Value      `json:"definition,omitzero" jsonschema:"Left out of searches and of a server's own record."`
+}
+
+func catalogToolOf(t models.CatalogTool) catalogTool {
+	a := t.Assessment
+	tool := catalogTool{Name: t.Name, Slug: t.Slug, Summary: t.Summary, Category: a.Category, Risk: a.Risk, Signals: a.SignalNames(), Fingerprint: t.Fingerprint,
+		Assessment: a, Recommendation: risk.Recommend(a), Patterns: each(risk.PatternsFor(a), func(p risk.Pattern) string { return p.Slug })}
+	if t.Definition != "" {
+		tool.Definition = jsontext.Value(t.Definition)
+	}
+	return tool
+}
+
+type catalogToolHit struct {
+	catalogTool
+	Server catalogSummary `json:"server"`
+}
+
+func catalogToolHitOf(hit models.ToolHit) catalogToolHit {
+	return catalogToolHit{catalogToolOf(hit.CatalogTool), catalogSummaryOf(hit.Server)}
+}
+
+type checkedTools struct {
+	risk.Record
+	Tools []catalogTool `json:"tools"`
+}

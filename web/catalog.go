@@ -1,0 +1,84 @@
+package web
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"toolgate/models"
+	"toolgate/views"
+)
+
+func (s *Site) catalogRoutes() {
+	s.router.GET("/catalog", s.searchCatalog)
+	s.router.GET("/catalog/servers/:entry", s.catalogServer)
+	s.router.GET("/catalog/servers/:entry/tools/:slug", s.catalogTool)
+	s.router.GET("/catalog/servers/:entry/add", s.addFromCatalog)
+	s.router.GET("/catalog/check", func(c echo.Context) error { return s.toOwnTeam(c, "/catalog/check") })
+	s.get("/catalog/check", func(r *request) error { return r.show(http.StatusOK, views.CheckToolsPage(views.Form{}, nil)) })
+	s.post("/catalog/check", s.checkTools)
+	s.router.Use(s.resumeErrand)
+}
+
+// publicShell gives a page the parts of the shell that need no team.
+func (s *Site) publicShell(c echo.Context) *views.Shell {
+	return &views.Shell{URL: c.Request().URL, Now: s.now()}
+}
+
+// offsetOf reads a page number from the query.
+func offsetOf(c echo.Context, name string, perPage int) int {
+	const lastPage = 1 << 20
+	return int(min(max(number(c.QueryParam(name)), 1), lastPage)-1) * perPage
+}
+
+func (s *Site) searchCatalog(c echo.Context) error {
+	ctx := views.WithShell(c.Request().Context(), s.publicShell(c))
+	query := models.CatalogQuery{Text: strings.TrimSpace(c.QueryParam("q")), Limit: views.CatalogHitsPerPage,
+		ServerOffset: offsetOf(c, "servers", views.CatalogHitsPerPage), ToolOffset: offsetOf(c, "tools", views.CatalogHitsPerPage)}
+	results, err := s.ops.SearchCatalog(ctx, query)
+	if err != nil {
+		return err
+	}
+	return render(ctx, c, http.StatusOK, views.CatalogPage(query, results))
+}
+
+func (s *Site) catalogServer(c echo.Context) error {
+	ctx := views.WithShell(c.Request().Context(), s.publicShell(c))
+	entry, history, err := s.ops.CatalogRecord(ctx, c.Param("entry"))
+	if err != nil {
+		return err
+	}
+	return render(ctx, c, http.StatusOK, views.CatalogServerPage(entry, history, offsetOf(c, "page", views.ToolsPerPage)))
+}
+
+func (s *Site) catalogTool(c echo.Context) error {
+	ctx := views.WithShell(c.Request().Context(), s.publicShell(c))
+	tool, err := s.ops.CatalogTool(ctx, c.Param("entry"), c.Param("slug"))
+	if err != nil {
+		return err
+	}
+	return render(ctx, c, http.StatusOK, views.CatalogToolPage(tool))
+}
+
+func (s *Site) addFromCatalog(c echo.Context) error {
+	const longestName = 76
+	server, err := s.ops.CatalogServer(c.Request().Context(), c.Param("entry"))
+	if err != nil {
+		return err
+	}
+	form := url.Values{"name": {models.Storable(server.TeamName(), longestName)}}
+	if address := server.AddressToAdd(); address != "" {
+		form.Set("url", address)
+	}
+	return s.toOwnTeam(c, "/servers/new?"+form.Encode())
+}
+
+func (s *Site) checkTools(r *request) error {
+	entry, err := s.ops.CheckTools(r.FormValue("name"), []byte(r.FormValue("tools")))
+	if err != nil {
+		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.CheckToolsPage(form, nil)) })
+	}
+	return r.show(http.StatusOK, views.CheckToolsPage(views.Form{Values: r.Request().PostForm}, &entry))
+}

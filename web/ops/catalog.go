@@ -1,0 +1,152 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"toolgate/models"
+	"toolgate/web/ops/catalog"
+)
+
+const (
+	maxCatalogQuery = 200
+	// maxCatalogOffset bounds the hits that one search holds.
+	maxCatalogOffset = 100_000
+	catalogHistory   = 10
+	// toolsPerFeedPage ends a page of whole records early, since one server can have thousands.
+	toolsPerFeedPage = 2000
+)
+
+var errNotInCatalog = &Error{Kind: NotFound, Message: "The catalogue has no such record. Its source may have withdrawn it."}
+
+func inCatalog[T any](found T, err error) (T, error) {
+	if errors.Is(err, models.ErrNotFound) {
+		err = errNotInCatalog
+	}
+	return found, err
+}
+
+// SearchCatalog finds public servers and tools by name. Anyone may.
+func (s *Service) SearchCatalog(ctx context.Context, query models.CatalogQuery) (results models.CatalogResults, err error) {
+	if query.Text, err = cleanLine("q", "A search", strings.Join(strings.Fields(query.Text), " "), maxCatalogQuery); err != nil {
+		return results, err
+	}
+	if max(query.ServerOffset, query.ToolOffset) > maxCatalogOffset {
+		return results, Invalidf("offset", "A search shows its first %d matches. Add a word to narrow it.", maxCatalogOffset)
+	}
+	return s.catalogIndex.Search(ctx, s.store, query)
+}
+
+// CatalogServer gives a public server without its tools.
+func (s *Service) CatalogServer(ctx context.Context, id string) (models.CatalogServer, error) {
+	return inCatalog(s.store.CatalogServer(ctx, id))
+}
+
+// CatalogRecord gives a public server, its tools without their definitions, and its newest changes.
+func (s *Service) CatalogRecord(ctx context.Context, id string) (models.CatalogEntry, []models.CatalogChange, error) {
+	server, err := s.CatalogServer(ctx, id)
+	tools, toolsErr := s.store.CatalogToolSummaries(ctx, id)
+	history, historyErr := s.store.CatalogHistory(ctx, id, catalogHistory)
+	return models.CatalogEntry{Server: server, Tools: tools}, history, cmp.Or(err, toolsErr, historyErr)
+}
+
+// CatalogTool gives one public tool with its server.
+func (s *Service) CatalogTool(ctx context.Context, serverID, slug string) (models.ToolHit, error) {
+	server, err := s.CatalogServer(ctx, serverID)
+	tool, toolErr := inCatalog(s.store.CatalogTool(ctx, serverID, slug))
+	return models.ToolHit{CatalogTool: tool, Server: server}, cmp.Or(err, toolErr)
+}
+
+// CatalogPage is some whole records, in the order of their ids.
+type CatalogPage struct {
+	Entries []models.CatalogEntry
+	More    bool
+	// Head numbers the newest change from before the page was read.
+	Head int64
+}
+
+// CatalogRecords pages through the catalogue.
+func (s *Service) CatalogRecords(ctx context.Context, afterID string, limit int) (page CatalogPage, err error) {
+	if page.Head, err = s.store.CatalogHead(ctx); err != nil {
+		return page, err
+	}
+	servers, err := s.store.CatalogServersAfter(ctx, afterID, limit+1)
+	for tools := 0; err == nil && len(page.Entries) < min(limit, len(servers)) && tools < toolsPerFeedPage; {
+		entry := models.CatalogEntry{Server: servers[len(page.Entries)]}
+		entry.Tools, err = s.store.CatalogTools(ctx, entry.Server.ID)
+		page.Entries, tools = append(page.Entries, entry), tools+len(entry.Tools)
+	}
+	page.More = len(page.Entries) < len(servers)
+	return page, err
+}
+
+// CatalogNews is a change, with the record as it is now unless it has been deleted.
+type CatalogNews struct {
+	models.CatalogChange
+	Entry *models.CatalogEntry
+}
+
+// CatalogChanges lists what happened after a change, oldest first.
+func (s *Service) CatalogChanges(ctx context.Context, after int64, limit int) (news []CatalogNews, more bool, err error) {
+	head, err := s.store.CatalogHead(ctx)
+	if err == nil && after > head {
+		return nil, false, Invalidf("cursor", "The cursor is ahead of this catalogue's newest change. Read the records again, and take the cursor from there.")
+	}
+	changes, changesErr := s.store.CatalogChangesAfter(ctx, after, limit+1)
+	if err := cmp.Or(err, changesErr); err != nil {
+		return nil, false, err
+	}
+	for tools := 0; len(news) < min(limit, len(changes)) && tools < toolsPerFeedPage; {
+		item := CatalogNews{CatalogChange: changes[len(news)]}
+		server, err := s.store.CatalogServer(ctx, item.ServerID)
+		if err == nil && item.Kind != models.Deleted {
+			item.Entry = &models.CatalogEntry{Server: server}
+			item.Entry.Tools, err = s.store.CatalogTools(ctx, server.ID)
+			tools += len(item.Entry.Tools)
+		}
+		if err != nil && !errors.Is(err, models.ErrNotFound) {
+			return nil, false, err
+		}
+		news = append(news, item)
+	}
+	return news, len(news) < len(changes), nil
+}
+
+// CheckTools gives the record of a list that a member pasted, and stores nothing.
+func (s *Service) CheckTools(name string, list []byte) (models.CatalogEntry, error) {
+	name, err := cleanLine("name", "The server's name", name, 80)
+	if err != nil {
+		return models.CatalogEntry{}, err
+	}
+	entry, err := catalog.Assess(name, list, s.proxy.Limits.ToolsPerServer, models.At(s.store.Now()))
+	if err != nil {
+		return entry, Invalidf("tools", "The list cannot be read: %v.", err)
+	}
+	return entry, nil
+}
+
+// runCatalogJobs keeps the search warm, the assessments current and, if the operator asks, the catalogue synced.
+func (s *Service) runCatalogJobs(ctx context.Context) {
+	var jobs sync.WaitGroup
+	jobs.Go(func() {
+		s.repeat(ctx, "index the catalogue", jobInterval, func(ctx context.Context) error { return s.catalogIndex.Refresh(ctx, s.store) })
+	})
+	s.repeat(ctx, "update the catalogue", jobInterval, s.updateCatalog)
+	jobs.Wait()
+}
+
+func (s *Service) updateCatalog(ctx context.Context) error {
+	if err := catalog.Reassess(ctx, s.store); err != nil || s.CatalogSync == nil {
+		return err
+	}
+	syncer := catalog.Syncer{Settings: *s.CatalogSync, Store: s.store, Sleep: catalog.Sleep,
+		Progress: func(line string) { s.log.Debug("syncing the catalogue", "progress", line) }}
+	summary, err := syncer.RunIfDue(ctx)
+	if err == nil && summary != nil {
+		s.log.Info("the catalogue was synced", "summary", *summary)
+	}
+	return err
+}

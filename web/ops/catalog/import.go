@@ -1,0 +1,182 @@
+package catalog
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"toolgate/models"
+	"toolgate/proxy/risk"
+	"toolgate/proxy/wire"
+)
+
+const (
+	maxNameBytes = 200
+	// toolsPerWrite keeps each transaction short, since calls share SQLite's one writer.
+	toolsPerWrite = 200
+)
+
+// Import is a file of tools, one a line, each with the name of its "server".
+type Import struct {
+	Data []byte
+	// Source is for lines that name none.
+	Source string
+	// Prune deletes the servers that the file's sources had before and no longer have.
+	Prune    bool
+	MaxTools int
+}
+
+// Imported counts what a file held and what it changed.
+type Imported struct {
+	Servers, Tools int
+	Changes        models.CatalogTally
+}
+
+// Run replaces the tools of each server in the file. It stores nothing unless every line is good.
+func (in Import) Run(ctx context.Context, store *models.Store) (Imported, error) {
+	done := Imported{Changes: models.CatalogTally{}}
+	entries, err := in.read(models.At(store.Now()))
+	if err != nil {
+		return done, fmt.Errorf("%w; nothing was imported", err)
+	}
+	var batch []models.CatalogEntry
+	sources, written := map[string]bool{}, 0
+	for _, id := range slices.Sorted(maps.Keys(entries)) {
+		entry := entries[id]
+		describe(entry)
+		batch, sources[entry.Server.Source] = append(batch, *entry), true
+		done.Servers, done.Tools = done.Servers+1, done.Tools+len(entry.Tools)
+		if done.Tools-written >= toolsPerWrite || done.Servers == len(entries) {
+			if err := store.PutCatalog(ctx, done.Changes, batch...); err != nil {
+				return done, err
+			}
+			batch, written = nil, done.Tools
+		}
+	}
+	if !in.Prune {
+		return done, nil
+	}
+	for source := range sources {
+		ids, err := store.CatalogIDsFrom(ctx, source)
+		if err == nil {
+			err = store.DeleteFromCatalog(ctx, done.Changes, slices.DeleteFunc(ids, func(id string) bool { return entries[id] != nil })...)
+		}
+		if err != nil {
+			return done, err
+		}
+	}
+	return done, nil
+}
+
+func (in Import) read(now models.Instant) (map[string]*models.CatalogEntry, error) {
+	list, err := readList(in.Data)
+	if err != nil {
+		return nil, err
+	}
+	entries := map[string]*models.CatalogEntry{}
+	for i, definition := range list.definitions {
+		line := wire.AsObject(definition.Raw)
+		name, badName := label(line, "server", "")
+		source, badSource := label(line, "source", in.Source)
+		if _, err := wire.ToolName(definition.Raw); cmp.Or(err, badName, badSource) != nil {
+			return nil, list.errorAt(i, cmp.Or(err, badName, badSource))
+		}
+		id := models.CatalogID(models.FromImport, source, name)
+		if entries[id] == nil {
+			entries[id] = &models.CatalogEntry{Server: models.CatalogServer{ID: id, Origin: models.FromImport, Source: source, Name: name, Scanned: now}}
+		}
+		if err := addTool(entries[id], line.Without("server", "source").JSON(), in.MaxTools); err != nil {
+			return nil, list.errorAt(i, err)
+		}
+	}
+	return entries, nil
+}
+
+// label reads a line's server or source.
+func label(line wire.Object, key, fallback string) (string, error) {
+	value := line.Get(key)
+	switch text := cmp.Or(strings.TrimSpace(line.Text(key)), strings.TrimSpace(fallback)); {
+	case value != nil && value.Kind() != '"' && value.Kind() != 'n':
+		return "", fmt.Errorf("its %q must be a string", key)
+	case text == "" && key == "source":
+		return "", errors.New(`it has no "source"; add one, or give --source`)
+	case text == "":
+		return "", fmt.Errorf("it has no %q", key)
+	case len(text) > maxNameBytes || strings.ContainsFunc(text, unicode.IsControl):
+		return "", fmt.Errorf("its %q must be one line of at most %d bytes", key, maxNameBytes)
+	default:
+		return text, nil
+	}
+}
+
+// addTool takes a definition that comes twice only once.
+func addTool(entry *models.CatalogEntry, definition wire.Value, maxTools int) error {
+	tool, err := toolOf(definition)
+	if err != nil {
+		return err
+	}
+	switch i := slices.IndexFunc(entry.Tools, func(t models.CatalogTool) bool { return t.Name == tool.Name }); {
+	case i >= 0 && entry.Tools[i].Fingerprint != tool.Fingerprint:
+		return errors.New("its server already has a different tool of that name")
+	case i < 0 && len(entry.Tools) >= maxTools:
+		return fmt.Errorf("its server has more than the limit of %d tools", maxTools)
+	case i < 0:
+		entry.Tools = append(entry.Tools, tool)
+	}
+	return nil
+}
+
+// Assess gives the record of a list of tools in any form that the classifier reads.
+func Assess(name string, data []byte, maxTools int, now models.Instant) (models.CatalogEntry, error) {
+	entry := models.CatalogEntry{Server: models.CatalogServer{Name: name, Scanned: now}}
+	list, err := readList(data)
+	if err != nil {
+		return entry, err
+	}
+	for i, definition := range list.definitions {
+		if err := addTool(&entry, definition.Raw, maxTools); err != nil {
+			return entry, list.errorAt(i, err)
+		}
+	}
+	describe(&entry)
+	return entry, nil
+}
+
+// toolList is a file with the definitions in it.
+type toolList struct {
+	data        []byte
+	definitions []risk.Definition
+}
+
+func readList(data []byte) (toolList, error) {
+	definitions, err := risk.ReadDefinitions(data)
+	if err == nil && len(definitions) == 0 {
+		err = errors.New("the input holds no tools")
+	}
+	return toolList{data, definitions}, err
+}
+
+// errorAt names the line of a definition. Where reading has altered the text,
+// as by taking comments out, it gives the definition's number instead.
+func (l toolList) errorAt(index int, cause error) error {
+	text, _, _ := transform.Bytes(textunicode.BOMOverride(transform.Nop), l.data) // what fails to decode is not found below
+	start, end := 0, 0
+	for _, definition := range l.definitions[:index+1] {
+		found := bytes.Index(text[end:], definition.Raw)
+		if found < 0 {
+			return fmt.Errorf("tool %d, %.80q: %w", index+1, l.definitions[index].Name, cause)
+		}
+		start, end = end+found, end+found+len(definition.Raw)
+	}
+	line := 1 + max(bytes.Count(text[:start], []byte("\n")), bytes.Count(text[:start], []byte("\r")))
+	return fmt.Errorf("line %d: the tool %.80q: %w", line, l.definitions[index].Name, cause)
+}

@@ -1,0 +1,172 @@
+package catalog
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"toolgate/models"
+	"toolgate/proxy/upstream"
+)
+
+const (
+	maxListed     = 20
+	maxLabelBytes = 255
+	maxTextBytes  = 2000
+)
+
+var (
+	registryName = regexp.MustCompile(`^[a-zA-Z0-9.-]+/[a-zA-Z0-9._-]+$`)
+	placeholder  = regexp.MustCompile(`\{[^{}]*\}`)
+)
+
+// registryEntry is one version of a server: its server.json, and the registry's word on it.
+type registryEntry struct {
+	Server struct {
+		Name        string           `json:"name"`
+		Title       string           `json:"title"`
+		Description string           `json:"description"`
+		Version     string           `json:"version"`
+		WebsiteURL  string           `json:"websiteUrl"`
+		Remotes     []registryRemote `json:"remotes"`
+		Repository  struct {
+			URL string `json:"url"`
+		} `json:"repository"`
+		Packages []struct {
+			RegistryType string `json:"registryType"`
+			Identifier   string `json:"identifier"`
+		} `json:"packages"`
+	} `json:"server"`
+	Meta struct {
+		Official struct {
+			Status        string    `json:"status"`
+			StatusMessage string    `json:"statusMessage"`
+			PublishedAt   time.Time `json:"publishedAt"`
+			IsLatest      *bool     `json:"isLatest"`
+		} `json:"io.modelcontextprotocol.registry/official"`
+	} `json:"_meta"`
+}
+
+type registryRemote struct {
+	Type      string                   `json:"type"`
+	URL       string                   `json:"url"`
+	Headers   []registryInput          `json:"headers"`
+	Variables map[string]registryInput `json:"variables"`
+}
+
+type registryInput struct {
+	Name       string `json:"name"`
+	Value      string `json:"value"`
+	Default    string `json:"default"`
+	IsRequired bool   `json:"isRequired"`
+	IsSecret   bool   `json:"isSecret"`
+}
+
+// parseEntry gives what it could read beside an error, which often includes the name.
+func parseEntry(raw []byte) (entry registryEntry, err error) {
+	err = json.Unmarshal(raw, &entry)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return entry, fmt.Errorf("its field %q has the wrong type", mismatch.Field)
+	}
+	if name := entry.Server.Name; err == nil && (len(name) > maxNameBytes || !registryName.MatchString(name)) {
+		err = errors.New("its name is not of the form com.example/server")
+	}
+	return entry, err
+}
+
+func (e *registryEntry) id() string { return models.CatalogID(models.FromRegistry, "", e.Server.Name) }
+
+func (e *registryEntry) deleted() bool { return e.Meta.Official.Status == "deleted" }
+
+// latest is also true where a registry does not say, as one that keeps no versions need not.
+func (e *registryEntry) latest() bool {
+	return e.Meta.Official.IsLatest == nil || *e.Meta.Official.IsLatest
+}
+
+// listing keeps what the catalogue shows, with the remotes that can be scanned first.
+func (e *registryEntry) listing() models.Listing {
+	server, official := &e.Server, &e.Meta.Official
+	listing := models.Listing{Title: models.Storable(server.Title, maxLabelBytes), Description: models.Storable(server.Description, maxTextBytes),
+		Version: models.Storable(server.Version, maxLabelBytes), Deprecated: official.Status == "deprecated",
+		StatusMessage: models.Storable(official.StatusMessage, maxTextBytes), Website: webLink(server.WebsiteURL), Repository: webLink(server.Repository.URL)}
+	var open, oldSSE, closed []models.Remote
+	for _, listed := range server.Remotes[:min(len(server.Remotes), maxListed)] {
+		switch remote, usable := listed.resolve(); {
+		case !usable:
+		case !isOpen(remote):
+			closed = append(closed, remote)
+		case listed.Type == "sse":
+			oldSSE = append(oldSSE, remote)
+		default:
+			open = append(open, remote)
+		}
+	}
+	listing.Remotes = slices.Concat(open, oldSSE, closed)
+	for _, listed := range server.Packages[:min(len(server.Packages), maxListed)] {
+		listing.Packages = append(listing.Packages, models.Package{
+			Type: models.Storable(listed.RegistryType, maxLabelBytes), Identifier: models.Storable(listed.Identifier, maxLabelBytes)})
+	}
+	return listing
+}
+
+func isOpen(remote models.Remote) bool { return len(remote.Variables)+len(remote.Headers) == 0 }
+
+// resolve fills in the variables that have a public value, and names what a user must add.
+func (r registryRemote) resolve() (remote models.Remote, usable bool) {
+	remote.URL = placeholder.ReplaceAllStringFunc(r.URL, func(braced string) string {
+		name := strings.Trim(braced, "{}")
+		if variable := r.Variables[name]; cmp.Or(variable.Value, variable.Default) != "" && !variable.IsSecret {
+			return cmp.Or(variable.Value, variable.Default)
+		}
+		remote.Variables = append(remote.Variables, name)
+		return braced
+	})
+	for _, header := range r.Headers[:min(len(r.Headers), maxListed)] {
+		if header.IsRequired {
+			remote.Headers = append(remote.Headers, models.Storable(header.Name, maxLabelBytes))
+		}
+	}
+	if len(remote.Variables) == 0 {
+		address, err := upstream.ParseURL(remote.URL)
+		if err != nil {
+			return remote, false
+		}
+		remote.URL = address.String()
+	}
+	return remote, remote.URL == models.Storable(remote.URL, maxTextBytes)
+}
+
+// webLink drops any link that a browser would not simply fetch.
+func webLink(text string) string {
+	address, err := url.Parse(text)
+	if err != nil || (address.Scheme != "https" && address.Scheme != "http") || address.Host == "" || len(text) > maxTextBytes {
+		return ""
+	}
+	return address.String()
+}
+
+// relist gives a server a new listing. A new address or version is scanned at once.
+func relist(server *models.CatalogServer, listing models.Listing) {
+	var scanURL, scanHost string
+	if len(listing.Remotes) > 0 && isOpen(listing.Remotes[0]) {
+		if address, err := url.Parse(listing.Remotes[0].URL); err == nil {
+			scanURL, scanHost = listing.Remotes[0].URL, strings.TrimSuffix(address.Hostname(), ".")
+		}
+	}
+	if scanURL != server.ScanURL {
+		server.Problem = ""
+	}
+	if scanHost != server.ScanHost {
+		server.NotBefore = 0
+	}
+	if scanURL != server.ScanURL || listing.Version != server.Listing.Version {
+		server.Tried = 0
+	}
+	server.Listing, server.ScanURL, server.ScanHost = listing, scanURL, scanHost
+}

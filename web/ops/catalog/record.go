@@ -1,0 +1,76 @@
+// Package catalog fills the public catalogue: it reads an MCP registry, scans
+// the open servers listed there, and imports files of tools. It knows nothing of
+// teams, so nothing that a team registered can come in through it.
+package catalog
+
+import (
+	"context"
+	"errors"
+
+	"toolgate/models"
+	"toolgate/proxy/risk"
+	"toolgate/proxy/wire"
+)
+
+// toolOf checks and classifies a definition just as a team's server has it done.
+func toolOf(definition wire.Value) (models.CatalogTool, error) {
+	seen, err := models.SeeTool(definition)
+	return models.CatalogTool{Slug: models.ToolSlug(seen.Name), Name: seen.Name, Summary: seen.Summary,
+		Fingerprint: seen.Fingerprint, Assessment: seen.Assessment, Definition: seen.Definition}, err
+}
+
+// describe works out the server's record from what the entry holds.
+func describe(entry *models.CatalogEntry) {
+	server := &entry.Server
+	subject := risk.Subject{Name: server.Profile.Name, URL: server.AddressToAdd(), Scanned: server.Scanned != 0, Auth: server.Profile.Auth,
+		Revisions: server.Profile.Revisions(), Instructions: server.Profile.Instructions}
+	if server.ScannedURL != "" {
+		subject.URL, subject.Reached = server.ScannedURL, true
+	}
+	if server.Origin == models.FromRegistry {
+		subject.RegistryName = server.Name
+	} else {
+		subject.Name = server.Name
+	}
+	definitions := make([]risk.Definition, len(entry.Tools))
+	for i := range entry.Tools {
+		subject.Tools, definitions[i] = append(subject.Tools, entry.Tools[i].Assessment), entry.Tools[i].Parsed()
+	}
+	subject.Tokens = risk.Tokens(definitions)
+	server.Record, server.Classifier = risk.Describe(subject), risk.Version
+}
+
+// load reads an entry in order to change it, with its assessments up to date.
+func load(ctx context.Context, store *models.Store, id string) (entry models.CatalogEntry, err error) {
+	if entry.Server, err = store.CatalogServer(ctx, id); err != nil {
+		return entry, err
+	}
+	entry.Tools, err = store.CatalogTools(ctx, id)
+	if entry.Server.Classifier != risk.Version {
+		for i := range entry.Tools {
+			entry.Tools[i].Assessment = risk.Classify(entry.Tools[i].Parsed())
+		}
+	}
+	return entry, err
+}
+
+// reassess redoes the records that an older classifier made.
+func reassess(ctx context.Context, store *models.Store) error {
+	const serversPerTurn = 200
+	for {
+		ids, err := store.ClassifiedBefore(ctx, risk.Version, serversPerTurn)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		for _, id := range ids {
+			entry, err := load(ctx, store, id)
+			if err == nil {
+				describe(&entry)
+				err = store.PutCatalog(ctx, nil, entry)
+			}
+			if err != nil && !errors.Is(err, models.ErrNotFound) {
+				return err
+			}
+		}
+	}
+}

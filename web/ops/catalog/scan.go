@@ -1,0 +1,177 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"toolgate/models"
+	"toolgate/proxy/risk"
+	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
+)
+
+const (
+	maxMessageBytes = 16 << 20
+	knockSilence    = 10 * time.Second
+	// unstatedWait is for a host that is busy and does not say for how long.
+	unstatedWait = 24 * time.Hour
+)
+
+// busyError is a host's wish to be left alone.
+type busyError struct{ wait time.Duration }
+
+func (busyError) Error() string { return "Its host asked Toolgate to come back later." }
+
+// scanAll scans what is due: several hosts at a time, and one server at a time on
+// each. Every result is stored as it comes, so an interrupted run is not repeated.
+func (r *run) scanAll(ctx context.Context) error {
+	due, err := r.Store.DueScans(ctx, models.At(r.Store.Now().Add(-r.Fresh)))
+	if err != nil {
+		return err
+	}
+	var hosts []string
+	byHost := map[string][]string{}
+	for _, server := range due {
+		if byHost[server.ScanHost] == nil {
+			hosts = append(hosts, server.ScanHost)
+		}
+		byHost[server.ScanHost] = append(byHost[server.ScanHost], server.ID)
+	}
+	// The longest queues take longest, so they start first.
+	slices.SortStableFunc(hosts, func(a, b string) int { return len(byHost[b]) - len(byHost[a]) })
+	r.due = len(due)
+	r.Progress(fmt.Sprintf("Servers to scan: %d. Hosts: %d.", len(due), len(hosts)))
+	client := upstream.NewClient(upstream.Config{Guard: r.Guard, MaxMessageBytes: maxMessageBytes, Version: r.Version})
+	defer client.Close()
+	scans, ctx := errgroup.WithContext(ctx)
+	scans.SetLimit(r.Hosts)
+	for _, host := range hosts {
+		scans.Go(func() error { return r.scanHost(ctx, client, host, byHost[host]) })
+	}
+	return scans.Wait()
+}
+
+func (r *run) scanHost(ctx context.Context, client *upstream.Client, host string, ids []string) error {
+	var wait time.Duration
+	for retried := false; len(ids) > 0; {
+		if err := r.Sleep(ctx, wait); err != nil {
+			return err
+		}
+		err := r.scanServer(ctx, client, ids[0])
+		busy, isBusy := errors.AsType[busyError](err)
+		if !isBusy {
+			if err != nil {
+				return err
+			}
+			ids, wait, retried = ids[1:], r.Pause, false
+			continue
+		}
+		until := r.Store.Now().Add(busy.wait)
+		if err := r.Store.LeaveHostAlone(ctx, host, models.At(until)); err != nil {
+			return err
+		}
+		if retried || busy.wait > longestWait {
+			r.note(&r.summary.Postponed, len(ids), fmt.Sprintf("%q asked for a wait until %s. Its servers are left to a later sync.", host, until.UTC().Format(time.RFC3339)))
+			return nil
+		}
+		wait, retried = max(busy.wait, r.Pause), true
+	}
+	return nil
+}
+
+// scanServer fails only if the store does, the sync is interrupted or the host is busy.
+func (r *run) scanServer(ctx context.Context, client *upstream.Client, id string) error {
+	entry, err := load(ctx, r.Store, id)
+	if err != nil {
+		return err
+	}
+	server, counter := &entry.Server, &r.summary.Scanned
+	failure := r.scan(ctx, client, &entry)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	_, isBusy := errors.AsType[busyError](failure)
+	if server.Problem = ""; failure != nil {
+		server.Problem, counter = models.Storable(failure.Error(), maxTextBytes), &r.summary.Failed
+	}
+	if !isBusy {
+		server.Tried = models.At(r.Store.Now())
+	}
+	describe(&entry)
+	if err := r.Store.PutCatalog(ctx, nil, entry); err != nil || isBusy {
+		return cmp.Or(err, failure)
+	}
+	outcome := fmt.Sprintf("grade %s, tools: %d", server.Record.Grade, len(entry.Tools))
+	r.note(counter, 1, server.Name+": "+risk.Reveal(cmp.Or(server.Problem, outcome)))
+	return nil
+}
+
+// scan reads a server's tools into its entry. After a failure the entry keeps the tools that it had.
+func (r *run) scan(ctx context.Context, client *upstream.Client, entry *models.CatalogEntry) error {
+	server := &entry.Server
+	target, err := upstream.NewTarget("", models.Streamable, models.Endpoint{URL: server.ScanURL})
+	if err == nil {
+		err = r.knock(ctx, client, target)
+	}
+	var found *upstream.Discovery
+	if err == nil {
+		found, err = client.Discover(ctx, target, r.MaxTools)
+	}
+	switch failure := upstream.AsFailure(err); {
+	case err == nil:
+	case failure.Status == http.StatusTooManyRequests:
+		return busyError{unstatedWait}
+	case failure.Cause == upstream.Refused:
+		// The guard's own words would tell the public about the operator's network.
+		return errors.New("Its address is not a public one.")
+	case failure.Cause == upstream.Unauthorized || failure.Cause == upstream.Forbidden:
+		if server.Scanned == 0 {
+			server.Profile.Auth = client.ProbeAuth(ctx, target)
+		}
+		return errors.New("It shows its tools only to those who sign in.")
+	default:
+		return err
+	}
+
+	before := entry.Tools
+	entry.Tools = nil
+	for _, definition := range found.Tools {
+		if tool, err := toolOf(definition); err == nil { // discovery has left out those that fail
+			entry.Tools = append(entry.Tools, tool)
+		}
+	}
+	if !found.Complete && server.ScannedURL == server.ScanURL {
+		for _, tool := range before {
+			_ = addTool(entry, wire.Value(tool.Definition), r.MaxTools) // a name seen today keeps today's definition
+		}
+	}
+	server.Profile, server.ScannedURL, server.Scanned = found.Profile, server.ScanURL, models.At(r.Store.Now())
+	server.Profile.Auth = risk.AuthNone
+	return nil
+}
+
+// knock sends one ping, so that a busy server gets no more than that.
+// Discovery would try each transport in turn, and does not show Retry-After.
+func (r *run) knock(ctx context.Context, client *upstream.Client, target *upstream.Target) error {
+	response, err := client.Do(ctx, target, upstream.Request{Method: http.MethodPost, Header: http.Header{},
+		Body: wire.NewRequest(upstream.NewID(), wire.Ping, nil), Silence: knockSilence})
+	if err != nil {
+		if failure := upstream.AsFailure(err); failure.NeverSent {
+			return failure
+		}
+		return nil
+	}
+	defer response.Close()
+	wait := retryAfter(response.Header, r.Store.Now())
+	if response.Status == http.StatusTooManyRequests || (response.Status == http.StatusServiceUnavailable && wait > 0) {
+		return busyError{cmp.Or(wait, unstatedWait)}
+	}
+	return nil
+}

@@ -1,0 +1,199 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"toolgate/models"
+	"toolgate/proxy/risk"
+	"toolgate/proxy/upstream"
+)
+
+const (
+	// leaseLife is how long a process that died keeps others from syncing.
+	leaseLife    = 30 * time.Second
+	leaseRenewal = leaseLife / 6
+	syncEvery    = 24 * time.Hour
+	afterFailure = time.Hour
+)
+
+// ErrRunning means that another process holds the right to sync.
+var ErrRunning = errors.New("another sync of this catalogue is running")
+
+// Settings are the operator's choices for a sync.
+type Settings struct {
+	// Registry comes from RegistryURL.
+	Registry string
+	// Guard decides which of the listed addresses may be scanned.
+	Guard *upstream.Guard
+	// Hosts is how many are scanned at a time, and Pause the wait between two servers on one.
+	Hosts int
+	Pause time.Duration
+	// Fresh is how long a server is left alone after a scan.
+	Fresh    time.Duration
+	MaxTools int
+	// Full reads the whole registry rather than its changes, and ListOnly scans nothing.
+	Full, ListOnly bool
+	Version        string
+}
+
+// Syncer brings the catalogue up to date.
+type Syncer struct {
+	Settings
+	Store *models.Store
+	// Progress gets one line at a time.
+	Progress func(line string)
+	// Sleep is the package's own, unless a test's clock stands in.
+	Sleep func(context.Context, time.Duration) error
+}
+
+// Sleep waits, or fails when ctx ends.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+// Summary counts what a sync did. Changes are those of listings.
+type Summary struct {
+	Changes                             models.CatalogTally
+	Skipped, Scanned, Failed, Postponed int
+}
+
+// run is one sync, under the lease.
+type run struct {
+	*Syncer
+	holder   string
+	progress models.SyncProgress
+
+	mu      sync.Mutex // for the scans
+	summary Summary
+	due     int
+}
+
+// Run syncs now. It waits out the lease of a sync that died, and gives ErrRunning for one that lives.
+func (s *Syncer) Run(ctx context.Context) (Summary, error) {
+	for waited := time.Duration(0); ; waited += leaseRenewal {
+		summary, err := s.leased(ctx, (*run).sync)
+		if !errors.Is(err, ErrRunning) || waited > leaseLife {
+			return summary, err
+		}
+		if waited == 0 {
+			s.Progress(fmt.Sprintf("Another sync is running, or has just died. Waiting %s to see which.", leaseLife))
+		}
+		if err := s.Sleep(ctx, leaseRenewal); err != nil {
+			return summary, err
+		}
+	}
+}
+
+// RunIfDue syncs if no replica has finished a sync in the last day, and gives nil if it did not.
+func (s *Syncer) RunIfDue(ctx context.Context) (*Summary, error) {
+	due := func(progress models.SyncProgress) bool {
+		now := s.Store.Now()
+		return progress.Registry != s.Registry || (now.Sub(progress.Finished.Time()) >= syncEvery && progress.NotBefore <= models.At(now))
+	}
+	if progress, err := s.Store.SyncProgress(ctx); err != nil || !due(progress) {
+		return nil, err
+	}
+	summary, err := s.leased(ctx, func(r *run, ctx context.Context) error {
+		if !due(r.progress) {
+			return ErrRunning // and it finished just now
+		}
+		return r.sync(ctx)
+	})
+	if errors.Is(err, ErrRunning) {
+		return nil, nil
+	}
+	return &summary, err
+}
+
+// Reassess redoes the records of an older classifier, unless a sync is running, which does so itself.
+func Reassess(ctx context.Context, store *models.Store) error {
+	if stale, err := store.ClassifiedBefore(ctx, risk.Version, 1); err != nil || len(stale) == 0 {
+		return err
+	}
+	_, err := (&Syncer{Store: store}).leased(ctx, func(_ *run, ctx context.Context) error { return reassess(ctx, store) })
+	if errors.Is(err, ErrRunning) {
+		return nil
+	}
+	return err
+}
+
+// leased does work while it holds the right to sync, and ends the work if that is lost.
+func (s *Syncer) leased(ctx context.Context, work func(*run, context.Context) error) (Summary, error) {
+	r := &run{Syncer: s, holder: models.NewID("sync"), summary: Summary{Changes: models.CatalogTally{}}}
+	hold := func(ctx context.Context) error {
+		held, err := s.Store.HoldCatalogSync(ctx, r.holder, leaseLife)
+		if err == nil && !held {
+			return ErrRunning
+		}
+		return err
+	}
+	if err := hold(ctx); err != nil {
+		return r.summary, err
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for Sleep(ctx, leaseRenewal) == nil {
+			if err := hold(ctx); err != nil {
+				stop(err)
+			}
+		}
+	})
+	var err error
+	if r.progress, err = s.Store.SyncProgress(ctx); err == nil {
+		err = work(r, ctx)
+	}
+	if err != nil {
+		err = cmp.Or(context.Cause(ctx), err)
+	}
+	stop(nil)
+	renewing.Wait()
+	return r.summary, errors.Join(err, s.Store.ReleaseCatalogSync(context.WithoutCancel(ctx), r.holder))
+}
+
+func (r *run) sync(ctx context.Context) error {
+	if err := reassess(ctx, r.Store); err != nil {
+		return err
+	}
+	if err := r.readRegistry(ctx); err != nil {
+		wait := afterFailure
+		if refused, ok := errors.AsType[*refusal](err); ok {
+			wait = max(wait, refused.retryAfter)
+		}
+		r.progress.NotBefore = models.At(r.Store.Now().Add(wait))
+		return errors.Join(fmt.Errorf("reading the registry at %s: %w", r.Registry, err), r.save(ctx))
+	}
+	if r.ListOnly {
+		return nil
+	}
+	if err := r.scanAll(ctx); err != nil {
+		return err
+	}
+	r.progress.Finished, r.progress.NotBefore = models.At(r.Store.Now()), 0
+	return r.save(ctx)
+}
+
+func (r *run) save(ctx context.Context) error {
+	err := r.Store.SaveSyncProgress(ctx, r.holder, r.progress)
+	if errors.Is(err, models.ErrNotFound) {
+		return ErrRunning
+	}
+	return err
+}
+
+// note counts scans, and reports them.
+func (r *run) note(counter *int, servers int, line string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	*counter += servers
+	r.Progress(fmt.Sprintf("[%d/%d] %s", r.summary.Scanned+r.summary.Failed+r.summary.Postponed, r.due, line))
+}
