@@ -48,28 +48,32 @@ func (e *CatalogEntry) searchText() (names, tools string) {
 
 type matcher struct {
 	// words come longest first, since that one is the likeliest to be missing.
-	words []string
+	words []needle
 	// forms are what a text must hold for each rank up to wordStart.
-	forms [anywhere]string
+	forms [anywhere]needle
 }
 
 func newMatcher(query string) matcher {
 	words, line := searchWords(query), searchLines(query)
 	slices.SortFunc(words, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	words = slices.Compact(words)
-	return matcher{words[:min(len(words), maxQueryWords)], [...]string{line, line[1 : len(line)-1], line[1 : len(line)-2]}}
+	m := matcher{forms: [...]needle{newNeedle(line), newNeedle(line[1 : len(line)-1]), newNeedle(line[1 : len(line)-2])}}
+	for _, word := range words[:min(len(words), maxQueryWords)] {
+		m.words = append(m.words, newNeedle(word))
+	}
+	return m
 }
 
 // rank gives noMatch for whatever would not rank before the bar. A text of many
 // lines ranks at least as well as its best line. Words may stand in the
 // server's names instead, if one is in the text itself.
-func (m *matcher) rank(text, serverNames string, bar int) int {
+func (m *matcher) rank(text, serverNames haystack, bar int) int {
 	if bar > anywhere {
 		own := 0
-		for _, word := range m.words {
-			if strings.Contains(text, word) {
+		for i := range m.words {
+			if text.has(&m.words[i]) {
 				own++
-			} else if bar <= withServer || !strings.Contains(serverNames, word) {
+			} else if bar <= withServer || !serverNames.has(&m.words[i]) {
 				return noMatch
 			}
 		}
@@ -80,7 +84,7 @@ func (m *matcher) rank(text, serverNames string, bar int) int {
 		}
 	}
 	rank := min(bar, anywhere)
-	for rank > sameName && strings.Contains(text, m.forms[rank-1]) {
+	for rank > sameName && text.has(&m.forms[rank-1]) {
 		rank--
 	}
 	if rank >= bar {

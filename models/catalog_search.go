@@ -20,6 +20,7 @@ type CatalogIndex struct {
 type indexedServer struct {
 	ID, SearchNames, SearchTools string
 	Scanned                      Instant
+	nameGrams, toolGrams         grams
 }
 
 // CatalogQuery asks for a page of servers and a page of tools. Without text it lists all servers.
@@ -78,6 +79,7 @@ func (x *CatalogIndex) current(ctx context.Context, store *Store) ([]*indexedSer
 	}
 	for _, server := range changed {
 		outdated = append(outdated, server.ID)
+		server.nameGrams, server.toolGrams = gramsOf(server.SearchNames), gramsOf(server.SearchTools)
 	}
 	x.servers, x.seq = merged(x.servers, outdated, changed), head
 	return x.servers, nil
@@ -122,8 +124,9 @@ func (x *CatalogIndex) Search(ctx context.Context, store *Store, query CatalogQu
 		if browsing {
 			servers.add(unscanned, server.ID)
 		} else if len(match.words) > 0 {
-			servers.add(2*match.rank(server.SearchNames, "", (servers.bar+1)/2)+unscanned, server.ID)
-			server.offerTools(&match, tools)
+			names := haystack{server.SearchNames, &server.nameGrams}
+			servers.add(2*match.rank(names, names, (servers.bar+1)/2)+unscanned, server.ID)
+			server.offerTools(&match, names, tools)
 		}
 	}
 	ids, moreServers := servers.page(query.ServerOffset)
@@ -133,13 +136,13 @@ func (x *CatalogIndex) Search(ctx context.Context, store *Store, query CatalogQu
 	return results, err
 }
 
-func (s *indexedServer) offerTools(match *matcher, tools *podium[toolPlace]) {
-	if match.rank(s.SearchTools, s.SearchNames, tools.bar) == noMatch {
+func (s *indexedServer) offerTools(match *matcher, names haystack, tools *podium[toolPlace]) {
+	if match.rank(haystack{s.SearchTools, &s.toolGrams}, names, tools.bar) == noMatch {
 		return
 	}
 	for position, rest := 0, s.SearchTools; len(rest) > 1; position++ {
 		end := 1 + strings.IndexByte(rest[1:], '\n')
-		tools.add(match.rank(rest[:end+1], s.SearchNames, tools.bar), toolPlace{s.ID, position})
+		tools.add(match.rank(haystack{rest[:end+1], &s.toolGrams}, names, tools.bar), toolPlace{s.ID, position})
 		rest = rest[end:]
 	}
 }
