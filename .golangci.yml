@@ -35,15 +35,15 @@ linters:
       # Imports run one way; docs/architecture.md draws the layers.
       rules:
         pure:
-          files: ["**/proxy/wire/**", "**/proxy/policy/**", "**/proxy/risk/**", "**/migrations/**"]
+          files: ["**/proxy/wire/**", "**/proxy/policy/**", "**/proxy/risk/**", "**/proxy/secrets/**", "**/migrations/**"]
           list-mode: lax
-          allow: [toolgate/proxy/wire, toolgate/proxy/policy, toolgate/proxy/risk, toolgate/migrations]
+          allow: [toolgate/proxy/wire, toolgate/proxy/policy, toolgate/proxy/risk, toolgate/proxy/secrets, toolgate/migrations]
           deny:
             - {pkg: toolgate, desc: pure packages import only each other}
         models:
           files: ["**/models/**"]
           list-mode: lax
-          allow: [toolgate/proxy/wire, toolgate/proxy/policy, toolgate/proxy/risk]
+          allow: [toolgate/proxy/wire, toolgate/proxy/policy, toolgate/proxy/risk, toolgate/proxy/secrets]
           deny:
             - {pkg: toolgate/proxy, desc: models sits below the proxy}
             - {pkg: toolgate/billing, desc: models sits below billing}

@@ -49,3 +49,12 @@ func (t *TeamStore) AdminEvents(before int64, limit int) ([]AdminEvent, error) {
 	}
 	return all[AdminEvent](query)
 }
+
+// AdminEventsBetween lists changes, oldest first, after one seq and before another if that is set.
+func (t *TeamStore) AdminEventsBetween(after, before int64, limit int) ([]AdminEvent, error) {
+	query := own[AdminEvent](t).Where("seq > ?", after).Order("seq").Limit(limit)
+	if before > 0 {
+		query = query.Where("seq < ?", before)
+	}
+	return all[AdminEvent](query)
+}

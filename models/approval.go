@@ -50,12 +50,14 @@ type Approval struct {
 	SealedArguments []byte
 	// Approvers are groups, all of which the approver must be in.
 	Approvers []string `gorm:"serializer:json"`
-	Status    ApprovalStatus
-	DecidedBy string
-	Note      string
-	Created   Instant
-	Decided   Instant
-	Expires   Instant
+	// OutsideSeq and PrivateSeq are the earlier calls that set the data flow guard off, if it was.
+	OutsideSeq, PrivateSeq int64
+	Status                 ApprovalStatus
+	DecidedBy              string
+	Note                   string
+	Created                Instant
+	Decided                Instant
+	Expires                Instant
 }
 
 // StatusAt allows for an expiry that no sweep has stored yet.

@@ -10,6 +10,8 @@ type ApprovalDetail struct {
 	ArgumentsCut bool
 	// Definition is the zero value for what is not a known tool.
 	Definition Tool
+	// Flow holds the records of OutsideSeq and PrivateSeq.
+	Flow []Record
 	// Earlier holds the agent's last calls before this one.
 	Earlier []Record
 	// Barred says why this member cannot approve, if they cannot.

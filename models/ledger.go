@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"toolgate/proxy/policy"
+	"toolgate/proxy/secrets"
 )
 
 // Bounds on one transaction, which keep one team's flood from delaying the rest.
@@ -40,7 +41,10 @@ type Entry struct {
 	Policies      PolicyVersions
 	// Continuation names the mark that would make this request part of an earlier call.
 	Continuation string
-	// Ask is set when the verdict is RequireApproval.
+	// KeysOnly says that the team keeps no argument values.
+	KeysOnly bool
+	Flow     FlowCheck
+	// Ask is set when the verdict is RequireApproval, or Flow could make it so.
 	Ask *Ask
 }
 
@@ -53,6 +57,10 @@ type Receipt struct {
 	Charged []policy.Charge
 	// raised says that this call made a new request for approval.
 	raised bool
+	// flow is the agent's before this call.
+	flow        policy.Flow
+	flowTripped bool
+	keysOnly    bool
 }
 
 // PolicyVersions names the two documents that a call is judged by.
@@ -99,7 +107,8 @@ type lane struct {
 
 // LedgerLimits bound what one team or agent can make the ledger store.
 type LedgerLimits struct {
-	PendingApprovals  int
+	PendingApprovals int
+	// RefusalsPerMinute is an agent's allowance, of which a sixtieth returns each minute.
 	RefusalsPerMinute int
 }
 
@@ -153,6 +162,7 @@ func (l *Ledger) Commit(ctx context.Context, entry *Entry) (Receipt, error) {
 
 // Finish fills in a call's outcome with the next commit. NotSent returns its charges.
 func (l *Ledger) Finish(receipt Receipt, result Result) {
+	result.Detail, _ = secrets.MaskText(Storable(result.Detail, 4096))
 	result.Detail = Storable(result.Detail, 500)
 	l.enqueue(receipt.Record.TeamID, &job{receipt: receipt, result: &result})
 }

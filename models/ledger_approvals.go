@@ -120,8 +120,12 @@ func (b *teamBook) raise(ask *Ask, receipt *Receipt) error {
 		return err
 	}
 	record.ApprovalID, receipt.raised = NewID("apr"), true
+	var flow policy.Flow
+	if receipt.flowTripped {
+		flow = receipt.flow
+	}
 	sealed := b.ledger.store.keys.Seal(ask.Arguments, "approval "+record.ApprovalID)
 	return b.sql.exec(insertApproval, record.ApprovalID, b.teamID, ask.CallKey, ask.GrantKey, b.lastSeq+1,
 		record.AgentID, record.Agent, record.ServerID, record.Server, record.Method, record.Tool,
-		sealed, string(approvers), int64(At(b.now)), int64(At(b.now.Add(PendingLife))))
+		sealed, string(approvers), int64(At(b.now)), int64(At(b.now.Add(PendingLife))), flow.Outside.Seq, flow.Private.Seq)
 }

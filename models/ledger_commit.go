@@ -93,7 +93,7 @@ func (b *teamBook) write(jobs []*job) error {
 // before approval, and charges are made only for a call that will be forwarded.
 func (b *teamBook) enter(j *job) error {
 	entry, receipt := j.entry, &j.receipt
-	*receipt = Receipt{Record: entry.Record, Verdict: entry.Verdict}
+	*receipt = Receipt{Record: entry.Record, Verdict: entry.Verdict, keysOnly: entry.KeysOnly}
 	if entry.Verdict == policy.Deny {
 		return b.append(receipt)
 	}
@@ -107,13 +107,18 @@ func (b *teamBook) enter(j *job) error {
 	if err := b.openCounters(entry.Charges, &entry.Record); err != nil {
 		return err
 	}
-	if entry.Verdict == policy.RequireApproval && b.admit(entry, receipt, false) {
+	if err := b.guardFlow(entry, receipt); err != nil {
+		return err
+	}
+	if receipt.Verdict == policy.RequireApproval && b.admit(entry, receipt, false) {
 		if nothingNew, err := b.ask(j); err != nil || nothingNew {
 			return err
 		}
 	}
-	if receipt.Verdict == policy.Allow {
-		b.admit(entry, receipt, true)
+	if receipt.Verdict == policy.Allow && b.admit(entry, receipt, true) {
+		if err := b.extendFlow(entry, receipt); err != nil {
+			return err
+		}
 	}
 	return b.append(receipt)
 }
@@ -126,7 +131,7 @@ func (b *teamBook) continued(entry *Entry, receipt *Receipt) (bool, error) {
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}
-	receipt.Verdict, receipt.Record.Reason = policy.Allow, "It continues a call that was already allowed."
+	receipt.Verdict, receipt.Record.Reason = policy.Allow, continuedReason
 	return true, err
 }
 
@@ -188,7 +193,7 @@ func (b *teamBook) append(receipt *Receipt) error {
 	flooding, shared := b.ledger.floods.note(r, b.now, b.ledger.limits.RefusalsPerMinute, b.lastSeq+1)
 	switch {
 	case !flooding:
-		return b.insert(r)
+		return b.insertRefusal(r, receipt.keysOnly)
 	case shared <= b.lastSeq:
 		r.Seq = shared
 		return b.sql.exec(countRepeat, b.teamID, shared)
@@ -197,6 +202,16 @@ func (b *teamBook) append(receipt *Receipt) error {
 	err := b.insert(&summary)
 	r.Seq = summary.Seq
 	return err
+}
+
+// insertRefusal stores less of the reason than the agent is told, where that may quote a value.
+func (b *teamBook) insertRefusal(r *Record, keysOnly bool) error {
+	told := r.Reason
+	if general := WithoutValues(told); keysOnly || (general != told && !r.ArgumentsWhole()) {
+		r.Reason = general
+	}
+	defer func() { r.Reason = told }()
+	return b.insert(r)
 }
 
 func (b *teamBook) insert(r *Record) error {

@@ -14,7 +14,8 @@ const FloodRule = "flood"
 // refused calls fill the disk no faster than small ones.
 const refusalWeightBytes = 1024
 
-// floods counts each agent's refusals in the current minute, on this replica.
+// floods counts each agent's recent refusals, on this replica. The count drains
+// slowly, so that a flood which never ends still leaves few records.
 type floods struct {
 	mu     sync.Mutex
 	minute int64
@@ -31,8 +32,17 @@ type flood struct {
 func (f *floods) note(r *Record, now time.Time, limit int, nextSeq int64) (flooding bool, shared int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if minute := now.Unix() / 60; minute > f.minute || f.agents == nil {
-		f.minute, f.agents = minute, map[string]*flood{}
+	if f.agents == nil {
+		f.agents = map[string]*flood{}
+	}
+	if minute := now.Unix() / 60; minute > f.minute {
+		drained := int(min(minute-f.minute, 60)) * (limit/60 + 1)
+		for id, agent := range f.agents {
+			if agent.weight, agent.shared = agent.weight-drained, 0; agent.weight <= 0 {
+				delete(f.agents, id)
+			}
+		}
+		f.minute = minute
 	}
 	agent := f.agents[r.AgentID]
 	if agent == nil {

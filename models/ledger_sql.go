@@ -26,6 +26,8 @@ const (
 	insertApproval
 	findGrant
 	spendGrant
+	readMark
+	writeMark
 	statementCount
 )
 
@@ -39,13 +41,10 @@ func prepareStatements(ctx context.Context, store *Store) (*statements, error) {
 	texts := [statementCount]string{
 		lockTeam:     "SELECT config_version, last_seq, last_hash FROM teams WHERE id = ?" + store.forUpdate(),
 		advanceChain: "UPDATE teams SET last_seq = ?, last_hash = ? WHERE id = ?",
-		insertRecord: `INSERT INTO records (team_id, seq, time, agent_id, agent, member, address, client, session,
-			request_id, server_id, server, method, tool, category, arguments, arguments_digest, verdict, observed, rule,
-			rule_line, policy_id, policy_version, reason, approval_id, approver, hash, outcome, detail, latency, repeats)
-			VALUES (` + strings.Repeat("?, ", 28) + `'', 0, 0)`,
-		fillOutcome: "UPDATE records SET outcome = ?, detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown'",
-		countRepeat: "UPDATE records SET repeats = repeats + 1 WHERE team_id = ? AND seq = ?",
-		readCounter: "SELECT buckets FROM counters WHERE team_id = ? AND name = ?",
+		insertRecord: "INSERT INTO records (" + recordColumns + ") VALUES (" + strings.Repeat("?, ", 28) + "'', 0, 0)",
+		fillOutcome:  "UPDATE records SET outcome = ?, detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown'",
+		countRepeat:  "UPDATE records SET repeats = repeats + 1 WHERE team_id = ? AND seq = ?",
+		readCounter:  "SELECT buckets FROM counters WHERE team_id = ? AND name = ?",
 		writeCounter: `INSERT INTO counters (team_id, name, buckets, expires) VALUES (?, ?, ?, ?)
 			ON CONFLICT (team_id, name) DO UPDATE SET buckets = excluded.buckets, expires = excluded.expires`,
 		spendContinuation: "DELETE FROM marks WHERE team_id = ? AND kind = 'continuation' AND name = ? AND expires > ? RETURNING value",
@@ -55,8 +54,11 @@ func prepareStatements(ctx context.Context, store *Store) (*statements, error) {
 		spendApproval: "UPDATE approvals SET status = 'spent' WHERE team_id = ? AND id = ?",
 		countPending:  "SELECT COUNT(*) FROM approvals WHERE team_id = ? AND status = 'pending' AND expires > ?",
 		insertApproval: `INSERT INTO approvals (id, team_id, call_key, grant_key, record_seq, agent_id, agent, server_id, server,
-			method, tool, sealed_arguments, approvers, created, expires, status, decided_by, note, decided)
-			VALUES (` + strings.Repeat("?, ", 15) + `'pending', '', '', 0)`,
+			method, tool, sealed_arguments, approvers, created, expires, outside_seq, private_seq, status, decided_by, note, decided)
+			VALUES (` + strings.Repeat("?, ", 17) + `'pending', '', '', 0)`,
+		readMark: "SELECT value FROM marks WHERE team_id = ? AND kind = ? AND name = ?",
+		writeMark: `INSERT INTO marks (team_id, kind, name, agent_id, server_id, value, expires) VALUES (?, ?, ?, ?, '', ?, ?)
+			ON CONFLICT (team_id, kind, name) DO UPDATE SET value = excluded.value, expires = excluded.expires`,
 		findGrant:  "SELECT id, granted_by FROM grants WHERE team_id = ? AND grant_key = ? AND remaining > 0 AND expires > ? ORDER BY expires LIMIT 1",
 		spendGrant: "UPDATE grants SET remaining = remaining - 1 WHERE team_id = ? AND id = ?",
 	}

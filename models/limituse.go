@@ -25,3 +25,10 @@ func (u LimitUse) Share() float64 {
 	}
 	return u.Used.Div(u.Limit.Max).InexactFloat64()
 }
+
+// BudgetUse is a budget's use, with what picks the records that were charged to it.
+type BudgetUse struct {
+	LimitUse
+	// Tool is "" where several share the budget, and AgentID where the team does.
+	Server, Tool, AgentID string
+}

@@ -4,9 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"strconv"
+	"strings"
 	"time"
 
 	"toolgate/proxy/risk"
+	"toolgate/proxy/secrets"
 )
 
 // Outcome is what became of a call after its decision.
@@ -33,6 +35,11 @@ func Outcomes() []Outcome {
 	return []Outcome{OK, ToolError, ProtocolError, InputRequired, UpstreamError, NotSent, Cancelled, Unknown, Blocked,
 		Waiting, Outcome(Approved), Outcome(Rejected), Outcome(Expired), Outcome(Voided)}
 }
+
+// recordColumns is in the order of Record's fields.
+const recordColumns = `team_id, seq, time, agent_id, agent, member, address, client, session, request_id, server_id, server, method, tool,
+	category, arguments, arguments_digest, verdict, observed, rule, rule_line, policy_id, policy_version, reason, approval_id, approver,
+	hash, outcome, detail, latency, repeats`
 
 // Record is one decision in the audit log. All but the last four fields are
 // covered by Hash and never change.
@@ -77,14 +84,43 @@ type Record struct {
 	Repeats int64
 }
 
-// KeepArguments puts up to maxBytes of the arguments in the record.
-func (r *Record) KeepArguments(arguments []byte, maxBytes int) {
-	if len(arguments) <= maxBytes {
-		r.Arguments = string(arguments)
+// KeepArguments puts up to maxBytes of the arguments in the record, with their
+// secrets masked, or with none of their values.
+func (r *Record) KeepArguments(arguments []byte, maxBytes int, keysOnly bool) {
+	// More is searched than is kept, so that the cut splits no secret unseen.
+	const margin, unsafeEnd = 4096, 256
+	kept, whole := arguments, true
+	if keysOnly {
+		kept = secrets.KeysOnly(arguments)
+	} else {
+		whole = len(arguments) <= maxBytes+margin
+		kept, _ = secrets.MaskJSON(arguments[:min(len(arguments), maxBytes+margin)])
+	}
+	if r.Arguments = string(kept); whole && len(kept) <= maxBytes {
 		return
 	}
-	sum := sha256.Sum256(arguments)
-	r.Arguments, r.ArgumentsDigest = cutAtRune(string(arguments[:maxBytes+1]), maxBytes), hex.EncodeToString(sum[:])
+	if !whole {
+		maxBytes = max(0, min(maxBytes, len(kept)-unsafeEnd))
+	}
+	digested := arguments
+	if keysOnly {
+		digested = kept // a digest of the values could confirm a guess at them
+	}
+	sum := sha256.Sum256(digested)
+	r.Arguments, r.ArgumentsDigest = cutAtRune(r.Arguments, maxBytes), hex.EncodeToString(sum[:])
+}
+
+// ArgumentsWhole reports whether Arguments is all that the call had: not cut, masked or left out.
+func (r *Record) ArgumentsWhole() bool {
+	return !r.ArgumentsCut() && !strings.Contains(r.Arguments, secrets.Marker)
+}
+
+// WithoutValues shortens a reason that says why a rule could not be checked, which may quote an argument.
+func WithoutValues(reason string) string {
+	if general, _, quotes := strings.Cut(reason, ", so the call is denied: "); quotes {
+		return general + ", so the call is denied."
+	}
+	return reason
 }
 
 // ArgumentsCut reports whether Arguments holds only the start.
@@ -105,39 +141,6 @@ func (r *Record) makeStorable() {
 		*text = Storable(*text, maxText)
 	}
 	r.Arguments = Storable(r.Arguments, len(r.Arguments))
-}
-
-// RecordFilter picks records. Empty fields match all.
-type RecordFilter struct {
-	Server, Tool, AgentID, Verdict, Outcome, Category, Member, Session, ApprovalID string
-	// Before and After bound the seq, both exclusive.
-	Before, After int64
-	OldestFirst   bool
-	Limit         int
-}
-
-// Records lists the matching records, newest first unless the filter says otherwise.
-func (t *TeamStore) Records(filter RecordFilter) ([]Record, error) {
-	query := own[Record](t).Limit(filter.Limit)
-	for _, match := range []struct{ condition, value string }{
-		{"server = ?", filter.Server}, {"tool = ?", filter.Tool}, {"agent_id = ?", filter.AgentID},
-		{"verdict = ?", filter.Verdict}, {"outcome = ?", filter.Outcome}, {"category = ?", filter.Category},
-		{"member = ?", filter.Member}, {"session = ?", filter.Session}, {"approval_id <> '' AND approval_id = ?", filter.ApprovalID},
-	} {
-		if match.value != "" {
-			query = query.Where(match.condition, match.value)
-		}
-	}
-	if filter.Before > 0 {
-		query = query.Where("seq < ?", filter.Before)
-	}
-	if filter.After > 0 {
-		query = query.Where("seq > ?", filter.After)
-	}
-	if filter.OldestFirst {
-		return all[Record](query.Order("seq"))
-	}
-	return all[Record](query.Order("seq DESC"))
 }
 
 // Record finds a record by its number.

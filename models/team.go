@@ -14,6 +14,7 @@ type Team struct {
 	Slug string
 	Name string
 	Mode Mode
+	Keeping
 	// ConfigVersion rises with every change that could alter a decision.
 	ConfigVersion int64
 	// LastSeq and LastHash are the head of the chain of records.

@@ -6,6 +6,7 @@ import (
 	"toolgate/models"
 	"toolgate/proxy/policy"
 	"toolgate/proxy/risk"
+	"toolgate/proxy/secrets"
 	"toolgate/proxy/wire"
 )
 
@@ -68,8 +69,11 @@ func (v *visit) newEntry(target *server, name string, arguments []byte) *models.
 	if target != nil {
 		record.ServerID, record.Server = target.ID, target.Slug
 	}
-	record.KeepArguments(arguments, v.proxy.Limits.ArgumentBytes)
-	return &models.Entry{Record: record, Verdict: policy.Deny, ConfigVersion: v.snapshot.ConfigVersion}
+	if target == nil || target.byName[name] == nil {
+		record.Tool, _ = secrets.MaskText(models.Storable(name, 8192)) // a URI can hold a password
+	}
+	record.KeepArguments(arguments, v.proxy.Limits.ArgumentBytes, v.snapshot.KeysOnly)
+	return &models.Entry{Record: record, Verdict: policy.Deny, ConfigVersion: v.snapshot.ConfigVersion, KeysOnly: v.snapshot.KeysOnly}
 }
 
 // refusalEntry is the entry of a request that no policy gets to see.
@@ -115,7 +119,10 @@ func (v *visit) decide(target *server, c call, heldOn string) *models.Entry {
 	if entry.Verdict != policy.Deny && v.request.Continues() {
 		entry.Continuation = v.continuationName(target, c.name, v.request.Params)
 	}
-	if entry.Verdict == policy.RequireApproval {
+	if v.snapshot.watchesFlow {
+		entry.Flow = models.FlowCheck{Role: question.Tool.FlowRole(), Guards: rules.FlowGuards(question.Tool), Unattended: v.agent.Unattended}
+	}
+	if entry.Verdict == policy.RequireApproval || (entry.Verdict == policy.Allow && len(entry.Flow.Guards) > 0) {
 		grantKey := models.Digest(append([]string{v.agent.ID, target.ID, v.request.Method, c.name, fingerprint}, decision.Approvers...)...)
 		entry.Ask = &models.Ask{GrantKey: grantKey, CallKey: models.Digest(grantKey, v.canonicalArguments()),
 			Arguments: v.arguments(), Approvers: decision.Approvers, HeldOn: heldOn}

@@ -89,11 +89,12 @@ func (v *visit) usable(slug string) *server {
 
 // commit makes a decision final, deciding again whenever it proves stale.
 func (v *visit) commit(ctx context.Context, decide func() *models.Entry) (models.Receipt, error) {
-	err := models.ErrStale
+	err, began := models.ErrStale, time.Now()
 	for attempt := 0; attempt < maxReloads && errors.Is(err, models.ErrStale); attempt++ {
 		var receipt models.Receipt
 		if receipt, err = v.proxy.Ledger.Commit(ctx, decide()); err == nil {
 			v.verified, v.record = true, receipt.Record
+			v.proxy.Metrics.Committed(&receipt, began)
 			return receipt, nil
 		}
 		if errors.Is(err, models.ErrStale) {
@@ -110,6 +111,7 @@ func deniedForStore(p *Proxy, err error) error {
 		return err
 	}
 	p.Log.Error("a call was denied because it could not be recorded", "error", err)
+	p.Metrics.CommitFailed()
 	return &denial{receipt: models.Receipt{RetryAfter: 5 * time.Second, Record: models.Record{Rule: ruleStore,
 		Reason: "Toolgate could not record this call in its database, and it forwards nothing without a record."}}}
 }
@@ -129,11 +131,20 @@ func (v *visit) recordRefusal(ctx context.Context, rule, reason string, argument
 // finish fills in the outcome, once.
 func (p *pass) finish(outcome models.Outcome, detail string) {
 	if !p.finished {
-		p.finished = true
+		p.finished, detail = true, p.visit.keptDetail(outcome, detail)
 		record := &p.visit.record
 		record.Outcome, record.Detail, record.Latency = outcome, detail, time.Since(p.granted)
+		p.visit.proxy.Metrics.Finished(outcome, record.Latency)
 		p.visit.proxy.Ledger.Finish(p.receipt, models.Result{Outcome: outcome, Detail: detail, Latency: record.Latency})
 	}
+}
+
+// keptDetail drops a server's error message where values are not kept, since it may repeat them.
+func (v *visit) keptDetail(outcome models.Outcome, detail string) string {
+	if outcome == models.ProtocolError && v.snapshot.KeysOnly {
+		return ""
+	}
+	return detail
 }
 
 // answered notes the server's response. It runs before the client sees the

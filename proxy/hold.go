@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/proxy/metrics"
 	"toolgate/proxy/wire"
 )
 
@@ -34,6 +35,8 @@ func (h *hold) wait(ctx context.Context, v *visit, approvalID string) bool {
 	if h.approvalID = approvalID; v.identity.dashboardAgent != "" || !v.request.WantsReply() {
 		return false
 	}
+	v.proxy.Metrics.Add(metrics.Hold, 1)
+	defer v.proxy.Metrics.Add(metrics.Hold, -1)
 	for time.Now().Before(h.deadline) {
 		written := v.team.nextWrite()
 		status, err := v.store(ctx).ApprovalStatus(approvalID)

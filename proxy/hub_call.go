@@ -91,6 +91,7 @@ func (v *visit) clearAndAsk(attended, running context.Context, c call) (*wire.Re
 		granted.failed(running, err)
 		return nil, v.blame(running, target, err)
 	}
+	reply = v.maskSecrets(target, reply)
 	granted.answered(running, reply)
 	return reply, cmp.Or(v.blame(running, target, nil), v.errorOf(target, reply))
 }
@@ -162,6 +163,7 @@ func (v *visit) ask(ctx context.Context, target *server, params wire.Object, mir
 
 // passMessage gives the client a server's progress or request, and reports whether it did.
 func (v *visit) passMessage(target *server, message *wire.Reply) bool {
+	message = v.maskSecrets(target, message)
 	params, out := message.Params(), message.Envelope
 	switch {
 	case message.Method == wire.ToolsChanged:

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/proxy/metrics"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
@@ -44,6 +45,8 @@ type Config struct {
 	Limits   Limits
 	Log      *slog.Logger
 	Version  string
+	// Metrics may be nil.
+	Metrics *metrics.Metrics
 }
 
 // Proxy is the handler of all that lies under PathPrefix.

@@ -28,7 +28,7 @@ func (r *relayed) inspectAll(ctx context.Context, raw []byte, messages []*wire.R
 	var kept []wire.Value
 	changed := false
 	for _, message := range messages {
-		out, err := r.inspect(ctx, message)
+		out, err := r.inspect(ctx, r.maskSecrets(r.server, message))
 		if err != nil {
 			return nil, err
 		}
@@ -112,6 +112,7 @@ func (r *relayed) finishResumed(ctx context.Context, message *wire.Reply) {
 	record, err := r.store(ctx).UnansweredRecord(r.agent.ID, r.session.ID, wire.IDKey(message.ID))
 	if err == nil {
 		outcome, detail := outcomeOf(message)
+		detail = r.keptDetail(outcome, detail)
 		record.TeamID = r.team.id
 		r.proxy.Ledger.Finish(models.Receipt{Record: record},
 			models.Result{Outcome: outcome, Detail: detail, Latency: r.proxy.Store.Now().Sub(record.Time.Time())})

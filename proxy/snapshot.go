@@ -22,7 +22,9 @@ type snapshot struct {
 	bySlug       map[string]*server
 	policies     map[string]*compiled
 	baseline     *compiled
-	visibility   sync.Map // server id + policy id → digest of what is listed
+	// watchesFlow is set if any policy has the data flow guard, which needs the calls to all servers.
+	watchesFlow bool
+	visibility  sync.Map // server id + policy id → digest of what is listed
 }
 
 type agent struct {
@@ -164,6 +166,7 @@ func (p *Proxy) loadPolicies(s *snapshot, store *models.TeamStore, previous *sna
 				p.Log.Error("a published policy cannot be read, so it denies", "policy", stored.ID, "error", err)
 			}
 		}
+		s.watchesFlow = s.watchesFlow || loaded.rules.WatchesFlow()
 		if s.policies[stored.ID] = loaded; stored.Name == models.DefaultPolicy {
 			defaults[stored.ServerID] = loaded
 		}

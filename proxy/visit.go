@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/proxy/metrics"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
@@ -113,6 +114,9 @@ func (v *visit) fail(ctx context.Context, err error) {
 		return
 	case isRefusal:
 		status, failure = refused.status, refused.failure
+		if status == http.StatusUnauthorized {
+			v.proxy.Metrics.Unauthenticated()
+		}
 	case isServer:
 		status, failure.Message = v.statusOf(broken.failure), broken.Error()
 	case v.request.Method == wire.CallTool && v.record.Seq == 0:
@@ -144,15 +148,19 @@ func (v *visit) statusOf(failure *upstream.Failure) int {
 
 // occupy takes one of the team's places for calls or for streams until the visit ends.
 func (v *visit) occupy(ctx context.Context, stream bool) error {
-	count, limit, what := &v.team.calls, v.proxy.Limits.CallsInFlight, "requests in flight"
+	count, limit, what, activity := &v.team.calls, v.proxy.Limits.CallsInFlight, "requests in flight", metrics.Call
 	if stream {
-		count, limit, what = &v.team.streams, v.proxy.Limits.OpenStreams, "open streams"
+		count, limit, what, activity = &v.team.streams, v.proxy.Limits.OpenStreams, "open streams", metrics.Stream
 	}
 	room := limit
 	if !stream && !v.request.WantsReply() {
 		room *= 2 // responses and cancellations are what frees a full team's places
 	}
-	v.onEnd(func() { count.Add(-1) })
+	v.proxy.Metrics.Add(activity, 1)
+	v.onEnd(func() {
+		count.Add(-1)
+		v.proxy.Metrics.Add(activity, -1)
+	})
 	if count.Add(1) <= int64(room) {
 		return nil
 	}

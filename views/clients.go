@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"toolgate/proxy/upstream"
@@ -122,7 +123,7 @@ func unreachableFromCloud(baseURL string) string {
 	case upstream.IsLoopbackHost(host):
 		return "works only on this machine"
 	case notIP == nil && new(upstream.Guard).Check(ip) != nil,
-		notIP != nil && (suffix == host || strings.Contains(" local internal lan home corp localhost test ", " "+suffix+" ")):
+		notIP != nil && (suffix == host || slices.Contains([]string{"local", "internal", "lan", "home", "corp", "localhost", "test"}, suffix)):
 		return "works only inside your network"
 	case address.Scheme != "https":
 		return "is not HTTPS"

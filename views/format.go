@@ -33,6 +33,14 @@ func plural[N int | int64](n N, noun string) string {
 	return itoa(n) + " " + noun + "s"
 }
 
+// grouped writes a count with a comma between thousands.
+func grouped(n int64) string {
+	if n < 1000 {
+		return itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
+}
+
 // span words a length of time in its largest whole unit.
 func span(d time.Duration) string {
 	switch {

@@ -74,7 +74,7 @@ func (s *Site) connect(r *request, token string) error {
 	}
 	var latestErr error
 	page.Tools, err = s.ops.OfferedTools(r.ctx, r.actor, agent, page.Slug)
-	page.Latest, _, latestErr = s.ops.Records(r.ctx, r.actor, models.RecordFilter{AgentID: agent.ID, Limit: 1})
+	page.Latest, latestErr = s.ops.LatestRecords(r.ctx, r.actor, models.RecordFilter{AgentID: agent.ID, Limit: 1})
 	if err := cmp.Or(err, latestErr); err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (s *Site) agentStatus(r *request) error {
 	if err != nil {
 		return err
 	}
-	latest, _, err := s.ops.Records(r.ctx, r.actor, models.RecordFilter{AgentID: agent.ID, Limit: 1})
+	latest, err := s.ops.LatestRecords(r.ctx, r.actor, models.RecordFilter{AgentID: agent.ID, Limit: 1})
 	if err != nil {
 		return err
 	}

@@ -18,15 +18,34 @@ func (s *Site) auditRoutes() {
 }
 
 func (s *Site) audit(r *request) error {
-	filter := ops.RecordFilterOf(r.QueryParams())
-	filter.Limit, filter.Before = recordsPerPage, number(r.QueryParam("before"))
-	records, next, err := s.ops.Records(r.ctx, r.actor, filter)
-	servers, serversErr := s.ops.Servers(r.ctx, r.actor)
-	agents, agentsErr := s.ops.Agents(r.ctx, r.actor)
-	if err := cmp.Or(err, serversErr, agentsErr); err != nil {
+	var log views.AuditLog
+	filter, err := s.ops.RecordFilterOf(r.ctx, r.actor, r.QueryParams())
+	// A search that goes on from an earlier step only has to fill the rest of its page.
+	log.Found = int(min(number(r.QueryParam("found")), recordsPerPage-1))
+	filter.Limit, filter.Before = recordsPerPage-log.Found, number(r.QueryParam("before"))
+	status, patience := http.StatusOK, ops.PageTime
+	if r.QueryParams().Has("found") {
+		patience *= 10
+	}
+	if refused := mendable(err); refused != nil {
+		status, log.Problem, err = int(refused.Kind), refused.Message, nil
+	} else if err == nil {
+		log.RecordPage, err = s.ops.SearchRecords(r.ctx, r.actor, filter, patience)
+	}
+	if log.Filter = filter; err == nil && r.htmx() && r.QueryParams().Has("found") {
+		return r.show(status, views.MoreRecords(log))
+	}
+	var serversErr, agentsErr, membersErr error
+	log.Servers, serversErr = s.ops.Servers(r.ctx, r.actor)
+	log.Agents, agentsErr = s.ops.Agents(r.ctx, r.actor)
+	log.Members, membersErr = s.ops.Members(r.ctx, r.actor)
+	if err := cmp.Or(err, serversErr, agentsErr, membersErr); err != nil {
 		return err
 	}
-	return r.show(http.StatusOK, views.AuditPage(views.AuditLog{Filter: filter, Records: records, Next: next, Servers: servers, Agents: agents}))
+	if r.htmx() && r.QueryParam("seen") == log.Digest() {
+		return r.NoContent(http.StatusNoContent)
+	}
+	return r.show(status, views.AuditPage(log))
 }
 
 func (s *Site) record(r *request) error {
@@ -38,5 +57,9 @@ func (s *Site) record(r *request) error {
 	if err != nil && !errors.Is(err, models.ErrNotFound) {
 		return err
 	}
-	return r.show(http.StatusOK, views.RecordPage(record, tool))
+	around, err := s.ops.CallsAround(r.ctx, r.actor, record)
+	if err != nil {
+		return err
+	}
+	return r.show(http.StatusOK, views.RecordPage(record, tool, around))
 }

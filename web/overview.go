@@ -16,9 +16,17 @@ func (s *Site) overview(r *request) error {
 	servers, serversErr := s.ops.Servers(r.ctx, r.actor)
 	counts, countsErr := s.ops.ToolCounts(r.ctx, r.actor)
 	agents, agentsErr := s.ops.Agents(r.ctx, r.actor)
-	records, _, recordsErr := s.ops.Records(r.ctx, r.actor, models.RecordFilter{Limit: recentCalls})
+	records, recordsErr := s.ops.LatestRecords(r.ctx, r.actor, models.RecordFilter{Limit: recentCalls})
 	if err := cmp.Or(serversErr, countsErr, agentsErr, recordsErr); err != nil {
 		return err
 	}
-	return r.show(http.StatusOK, views.OverviewPage(views.Overview{Servers: servers, Counts: counts, Agents: agents, Records: records}))
+	overview := views.Overview{Servers: servers, Counts: counts, Agents: agents, Records: records}
+	if len(records) > 0 && r.actor.Can(models.SeeAllCalls) {
+		var activityErr, budgetsErr error
+		overview.Activity, activityErr = s.ops.Activity(r.ctx, r.actor, r.QueryParam("over"))
+		if overview.Budgets, budgetsErr = s.ops.BudgetUse(r.ctx, r.actor); cmp.Or(activityErr, budgetsErr) != nil {
+			return cmp.Or(activityErr, budgetsErr)
+		}
+	}
+	return r.show(http.StatusOK, views.OverviewPage(overview))
 }

@@ -35,7 +35,7 @@ func (s *Site) editDraft(r *request) error {
 	edit := ops.PolicyEdit{Op: form.Get("op"), Tool: form.Get("tool"), Category: risk.Category(form.Get("category")), Action: form.Get("action"),
 		Override: form.Get("override") != "", Reason: form.Get("reason"), Max: number(form.Get("max")), Window: form.Get("window"), Per: form.Get("per"),
 		If: form.Get("if"), Argument: form.Get("argument"), Operator: form.Get("operator"), Value: form.Get("value"),
-		Approvers: strings.Split(form.Get("approvers"), ","), Rule: form.Get("rule"), Recipe: form.Get("recipe")}
+		Approvers: strings.Split(form.Get("approvers"), ","), Rule: form.Get("rule"), Recipe: form.Get("recipe"), Guard: form.Get("guard")}
 	if edit.Max == 0 && strings.TrimSpace(form.Get("max")) != "" {
 		edit.Max = -1 // which is refused, where 0 would remove the limit
 	}

@@ -3,16 +3,19 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"toolgate/models"
 	"toolgate/views"
+	"toolgate/web/ops"
 	"toolgate/web/signin"
 )
 
 func (s *Site) settingsRoutes() {
 	s.get("/settings", func(r *request) error { return s.showSettings(r)(http.StatusOK, views.Form{}) })
 	s.post("/settings/mode", s.setTeamMode)
+	s.post("/settings/keeping", s.setKeeping)
 	s.post("/settings/keys", s.createAPIKey)
 	s.post("/settings/keys/:key/revoke", s.revokeAPIKey)
 	s.post("/settings/members/:member/groups", s.setGroups)
@@ -36,6 +39,15 @@ func (s *Site) showSettings(r *request) func(int, views.Form) error {
 
 func (s *Site) setTeamMode(r *request) error {
 	return r.after(s.ops.SetTeamMode(r.ctx, r.actor, r.mode()), "The team is now "+views.ModeLabel(r.mode())+".", r.path("settings"))
+}
+
+func (s *Site) setKeeping(r *request) error {
+	spec := ops.KeepingSpec{Arguments: r.FormValue("arguments")}
+	if days, err := strconv.Atoi(r.FormValue("retention_days")); err == nil {
+		spec.RetentionDays = &days
+	}
+	_, err := s.ops.SetKeeping(r.ctx, r.actor, spec)
+	return r.after(err, "Saved. Records that exist keep what they hold.", r.path("settings"))
 }
 
 func (s *Site) createAPIKey(r *request) error {

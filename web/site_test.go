@@ -32,12 +32,12 @@ var must = storetest.Must
 // testSite is the whole product in this process, with a clock that stands still.
 type testSite struct {
 	*Site
-	t     *testing.T
+	t     testing.TB
 	store *models.Store
 	clock *storetest.Clock
 }
 
-func newSite(t *testing.T, config models.Config, adjust ...func(*proxy.Config, *ops.Settings)) *testSite {
+func newSite(t testing.TB, config models.Config, adjust ...func(*proxy.Config, *ops.Settings)) *testSite {
 	t.Helper()
 	clock, log := storetest.NewClock(), slog.New(slog.NewTextHandler(t.Output(), nil))
 	config.Now = clock.Now
@@ -67,11 +67,12 @@ type visitor struct {
 	cookies map[string]string
 	csrf    string
 	key     string
+	session string // its Mcp-Session-Id
 	actor   ops.Actor
 }
 
 type answer struct {
-	t      *testing.T
+	t      testing.TB
 	route  string
 	status int
 	header http.Header
@@ -149,12 +150,22 @@ func (v *visitor) api(route, body string) answer {
 	return v.send(request)
 }
 
-// call makes a tool call through the sample's relay, with no session.
-func (v *visitor) call(token, tool, arguments string) answer {
-	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, tool, arguments)
-	request := v.request(http.MethodPost, proxy.RelayPath(v.actor.Team.Slug, "sample-shop"), strings.NewReader(body))
-	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+// rpc sends a request to a server's relay, or to the hub for the slug "".
+func (v *visitor) rpc(slug, token, method, params string) answer {
+	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":%s}`, method, params)
+	request := v.request(http.MethodPost, proxy.RelayPath(v.actor.Team.Slug, slug), strings.NewReader(body))
+	request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"},
+		"Accept": {"application/json, text/event-stream"}, "Mcp-Session-Id": {v.session}}
 	return v.send(request)
+}
+
+func (v *visitor) callAt(slug, token, tool, arguments string) answer {
+	return v.rpc(slug, token, "tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s,"_meta":{"progressToken":1}}`, tool, arguments))
+}
+
+// call makes a tool call through the sample's relay.
+func (v *visitor) call(token, tool, arguments string) answer {
+	return v.callAt("sample-shop", token, tool, arguments)
 }
 
 type agentKeys struct{ ID, Token string }

@@ -28,7 +28,7 @@ func (s *Site) loadTool(r *request) (page views.ToolDetail, err error) {
 	var rulesErr, usesErr error
 	page.Rules, page.Versions, rulesErr = s.ops.Rules(r.ctx, r.actor, page.Server.ID)
 	page.Uses, usesErr = s.ops.LimitUse(r.ctx, r.actor, page.Tool, page.Server)
-	page.Records, _, err = s.ops.Records(r.ctx, r.actor, models.RecordFilter{Server: page.Server.Slug, Tool: page.Tool.Name, Limit: recentCalls})
+	page.Records, err = s.ops.LatestRecords(r.ctx, r.actor, models.RecordFilter{Server: page.Server.Slug, Tool: page.Tool.Name, Limit: recentCalls})
 	return page, cmp.Or(rulesErr, usesErr, err)
 }
 

@@ -59,7 +59,9 @@ func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
 	s.agentRoutes()
 	s.approvalRoutes()
 	s.auditRoutes()
+	s.exportRoutes()
 	s.settingsRoutes()
+	s.alertRoutes()
 	return s, nil
 }
 

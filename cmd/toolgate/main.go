@@ -28,6 +28,9 @@ type commands struct {
 		Pull  policyPullCmd  `cmd:"" help:"Bring the policy in force into a file, keeping the file's own changes."`
 	} `cmd:"" help:"Work with policy files."`
 	Catalog catalogCmd `cmd:"" help:"Fill the public catalogue."`
+	Audit   struct {
+		Verify auditVerifyCmd `cmd:"" help:"Check an export's hash chain and signatures, offline."`
+	} `cmd:"" help:"Work with exports of the audit log."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }
 

@@ -82,7 +82,7 @@ func (c *compiler) policy(root *document.Node) *Policy {
 	if root.Kind == document.Null {
 		c.Problem(root, "the policy is empty; write at least `default: deny` or `default: allow`")
 	}
-	c.Keys(root, "the policy", slices.Concat([]string{"version", "description", "default", "mode", "unreviewed", "hide"}, ruleKeys(), []string{"tests", "$schema"})...)
+	c.Keys(root, "the policy", slices.Concat([]string{"version", "description", "default", "mode", "unreviewed", "hide", "guards"}, ruleKeys(), []string{"tests", "$schema"})...)
 	if version := root.Get("version"); version != nil && !slices.Contains([]string{"1", "1.0"}, strings.TrimSpace(version.Text)) {
 		c.Problem(version, `version must be "1", not %s`, version.Describe())
 	}
@@ -95,6 +95,7 @@ func (c *compiler) policy(root *document.Node) *Policy {
 	p.observing, p.modeLine = c.Word(root.Get("mode"), "mode", "enforce", "observe") == "observe", c.place("/mode", root.Get("mode")).line
 	p.unreviewed, p.holdLine = c.Word(root.Get("unreviewed"), "unreviewed", "hold", "allow"), c.place(holdRule, root.Get("unreviewed")).line
 	c.hide(p, root.Get("hide"))
+	p.guards = c.guards(root.Get("guards"))
 	c.categories(p, root.Get("categories"))
 	c.tools(p, root.Get("tools"))
 	for _, field := range root.Fields {

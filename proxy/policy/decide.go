@@ -165,6 +165,8 @@ func tighten(a, b Decision) Decision {
 type judge struct {
 	call  *Call
 	input *condition.Input
+	// secretKind is set once the arguments have been searched.
+	secretKind *string
 }
 
 func (j *judge) apply(p *Policy, baseline bool) Decision {
@@ -175,6 +177,7 @@ func (j *judge) apply(p *Policy, baseline bool) Decision {
 			d = j.applyWhen(d, &e.when[i])
 		}
 	}
+	d = j.applySecretsGuard(d, p.guards.arguments)
 	for _, e := range pl.entries {
 		for i := 0; i < len(e.limits) && d.rank() > 0; i++ {
 			d = j.applyLimit(d, e.limits[i], baseline)

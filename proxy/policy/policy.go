@@ -116,6 +116,7 @@ type Policy struct {
 	modeLine   int
 	unreviewed string // as stated: "hold", "allow" or ""
 	holdLine   int
+	guards     guards
 
 	hidden      map[string]*entry
 	hiddenGlobs []*entry

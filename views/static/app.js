@@ -25,6 +25,14 @@ async function copy(button) {
   setTimeout(() => { button.textContent = "Copy"; }, 1500);
 }
 
+// Each step of a search asks for the next, so ending the one under way ends them all.
+function stopSearch(button) {
+  const search = button.closest("[data-search]");
+  htmx.trigger(search, "htmx:abort");
+  search.querySelector("[role=status]").append(" Stopped.");
+  button.remove();
+}
+
 function showConnectionTrouble(event) {
   const messages = document.getElementById("messages");
   if (!messages || event.target.hasAttribute("data-poll")) return;
@@ -51,6 +59,7 @@ document.addEventListener("htmx:beforeSwap", (event) => {
 document.addEventListener("click", (event) => {
   const button = event.target.closest("[data-copy]");
   if (button) copy(button);
+  if (event.target.matches("[data-stop]")) stopSearch(event.target);
 });
 
 document.addEventListener("change", (event) => {

@@ -47,6 +47,9 @@ func Mount(router *echo.Echo, service *ops.Service, site proxy.Site, version str
 	a.agentRoutes()
 	a.approvalRoutes()
 	a.auditRoutes()
+	a.alertRoutes()
+	a.exportRoutes()
+	a.overviewRoutes()
 	route(a, endpoint{Route: "GET /openapi.json", Summary: "This document.", Public: true}, a.openAPI)
 }
 

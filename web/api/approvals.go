@@ -34,6 +34,7 @@ type approvalReply struct {
 	Reason    string                `json:"reason"`
 	Approvers []string              `json:"approvers"`
 	Seq       int64                 `json:"seq"`
+	Flow      []int64               `json:"flow" jsonschema:"The seqs of the earlier calls that set off the data flow guard."`
 	DecidedBy string                `json:"decided_by,omitempty"`
 	Note      string                `json:"note,omitempty"`
 	Created   time.Time             `json:"created"`
@@ -44,7 +45,8 @@ func (a *api) approvalByID(c call, id string) (approvalReply, error) {
 	d, err := a.ops.Approval(c.ctx, c.actor, id)
 	return approvalReply{ID: d.ID, Status: d.Status, Agent: d.Agent, Server: d.Server, Method: d.Method, Tool: d.Tool,
 		Category: d.Record.Category, Arguments: argumentsOf(d.Arguments), Rule: d.Record.Rule, Reason: d.Record.Reason,
-		Approvers: d.Approvers, Seq: d.RecordSeq, DecidedBy: d.DecidedBy, Note: d.Note, Created: d.Created.Time(), Expires: d.Expires.Time()}, err
+		Approvers: d.Approvers, Seq: d.RecordSeq, Flow: each(d.Flow, func(r models.Record) int64 { return r.Seq }),
+		DecidedBy: d.DecidedBy, Note: d.Note, Created: d.Created.Time(), Expires: d.Expires.Time()}, err
 }
 
 type approvalList struct {

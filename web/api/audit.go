@@ -13,7 +13,11 @@ import (
 	"toolgate/web/ops"
 )
 
-const defaultPageSize = 100
+const (
+	defaultPageSize = 100
+	// searchTime is how long one request scans. After that it gives a short page with a cursor.
+	searchTime = 5 * time.Second
+)
 
 func (a *api) auditRoutes() {
 	route(a, endpoint{Route: "GET /audit", Summary: "List records, newest first.", Query: append(ops.RecordFilterKeys(), "limit", "cursor")}, a.audit)
@@ -62,25 +66,28 @@ func recordOf(r models.Record) recordReply {
 		Client: r.Client, Session: r.Session, Server: r.Server, Method: r.Method, Tool: r.Tool, Category: r.Category,
 		Arguments: argumentsOf(r.Arguments), ArgumentsDigest: r.ArgumentsDigest, Verdict: r.Verdict, Observed: r.Observed,
 		Rule: r.Rule, RuleLine: r.RuleLine, PolicyVersion: r.PolicyVersion, Reason: r.Reason, Approval: r.ApprovalID, Approver: r.Approver,
-		Outcome: r.Outcome, Detail: r.Detail, LatencyMillis: float64(r.Latency.Microseconds()) / 1000, Repeats: r.Repeats, Hash: r.Hash}
+		Outcome: r.Outcome, Detail: r.Detail, LatencyMillis: millis(r.Latency), Repeats: r.Repeats, Hash: r.Hash}
 }
 
 type recordPage struct {
 	Records    []recordReply `json:"records"`
-	NextCursor string        `json:"next_cursor" jsonschema:"Empty on the last page."`
+	NextCursor string        `json:"next_cursor" jsonschema:"Empty on the last page. A search may give a short page before that."`
+}
+
+func (c call) paging() (limit int, cursor int64, err error) {
+	size, badLimit := c.number("limit", defaultPageSize)
+	cursor, badCursor := c.number("cursor", 0)
+	return int(min(size, ops.MaxRecordsPerPage)), cursor, cmp.Or(badLimit, badCursor)
 }
 
 func (a *api) audit(c call, _ none) (page recordPage, err error) {
-	filter := ops.RecordFilterOf(c.QueryParams())
-	limit, badLimit := c.number("limit", defaultPageSize)
-	cursor, badCursor := c.number("cursor", 0)
-	if err := cmp.Or(badLimit, badCursor); err != nil {
-		return page, err
+	filter, badFilter := a.ops.RecordFilterOf(c.ctx, c.actor, c.QueryParams())
+	if filter.Limit, filter.Before, err = c.paging(); cmp.Or(badFilter, err) != nil {
+		return page, cmp.Or(badFilter, err)
 	}
-	filter.Limit, filter.Before = int(min(limit, ops.MaxRecordsPerPage)), cursor
-	records, next, err := a.ops.Records(c.ctx, c.actor, filter)
-	if page.Records = each(records, recordOf); next != 0 {
-		page.NextCursor = strconv.FormatInt(next, 10)
+	found, err := a.ops.SearchRecords(c.ctx, c.actor, filter, searchTime)
+	if page.Records = each(found.Records, recordOf); found.Next != 0 {
+		page.NextCursor = strconv.FormatInt(found.Next, 10)
 	}
 	return page, err
 }

@@ -76,12 +76,20 @@ func (s *Service) Approval(ctx context.Context, actor Actor, id string) (detail 
 	if detail.Definition, err = store.ToolByName(detail.ServerID, detail.Tool); err != nil && !errors.Is(err, models.ErrNotFound) {
 		return detail, err
 	}
+	for _, seq := range slices.Compact([]int64{detail.OutsideSeq, detail.PrivateSeq}) {
+		// Retention may have removed a call that the guard still remembers.
+		if step, err := s.Record(ctx, actor, seq); err == nil {
+			detail.Flow = append(detail.Flow, step)
+		} else if !errors.Is(err, models.ErrNotFound) {
+			return detail, err
+		}
+	}
 	agent, err := store.Agent(detail.AgentID)
 	if err != nil {
 		return detail, err
 	}
 	detail.OwnTrial = agent.Kind == models.DashboardAgent && agent.MemberID == actor.Member.ID
-	detail.Earlier, _, err = s.Records(ctx, actor, models.RecordFilter{AgentID: detail.AgentID, Before: detail.RecordSeq, Limit: agentsLastCalls})
+	detail.Earlier, err = s.LatestRecords(ctx, actor, models.RecordFilter{AgentID: detail.AgentID, Before: detail.RecordSeq, Limit: agentsLastCalls})
 	return detail, err
 }
 

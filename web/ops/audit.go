@@ -1,39 +1,102 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/url"
 	"slices"
+	"strings"
+	"time"
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
+	"toolgate/proxy/secrets"
 )
 
-// MaxRecordsPerPage bounds one page of the audit log.
-const MaxRecordsPerPage = 1000
+const (
+	// MaxRecordsPerPage bounds one page of the audit log.
+	MaxRecordsPerPage = 1000
+	// PageTime is how long a search reads before a page shows what it has.
+	PageTime       = 40 * time.Millisecond
+	maxSearchBytes = 200
+	callsAround    = 5
+)
 
-// Records gives a page of the audit log, and the seq below which the next page
-// starts, or 0 if this is the last.
-func (s *Service) Records(ctx context.Context, actor Actor, filter models.RecordFilter) (records []models.Record, next int64, err error) {
-	if verdicts := []string{"", policy.Allow.String(), policy.Deny.String(), policy.RequireApproval.String()}; !slices.Contains(verdicts, filter.Verdict) {
-		return nil, 0, Invalidf("verdict", "The verdict must be allow, deny or require_approval.")
+// RecordFilterKeys names the query parameters that filter the audit log.
+func RecordFilterKeys() []string {
+	return []string{"q", "from", "until", "server", "tool", "agent", "member", "approver", "session", "category", "verdict", "outcome"}
+}
+
+// RecordFilterOf reads those parameters. An agent is given by its id, or by a name that only it has.
+func (s *Service) RecordFilterOf(ctx context.Context, actor Actor, query url.Values) (filter models.RecordFilter, err error) {
+	text := func(name string) string { return strings.TrimSpace(query.Get(name)) }
+	filter = models.RecordFilter{Search: text("q"), Server: text("server"), Tool: query.Get("tool"), AgentID: text("agent"), Member: normalEmail(text("member")),
+		Approver: normalEmail(text("approver")), Session: text("session"), Category: text("category"), Verdict: text("verdict"), Outcome: text("outcome")}
+	if filter.AgentID != "" && !strings.HasPrefix(filter.AgentID, "agt_") {
+		agents, err := s.read(ctx, actor).Agents()
+		agents = slices.DeleteFunc(agents, func(agent models.Agent) bool { return !strings.EqualFold(agent.Name, filter.AgentID) })
+		if err != nil || len(agents) != 1 {
+			return filter, cmp.Or(err, Invalidf("agent", "%d agents are named %.80q. Give the agent's id.", len(agents), filter.AgentID))
+		}
+		filter.AgentID = agents[0].ID
 	}
+	var badFrom, badUntil error
+	filter.From, badFrom = parseMoment("from", text("from"), s.store.Now())
+	filter.Until, badUntil = parseMoment("until", text("until"), s.store.Now())
+	switch {
+	case !slices.Contains([]string{"", policy.Allow.String(), policy.Deny.String(), policy.RequireApproval.String()}, filter.Verdict):
+		err = Invalidf("verdict", "The verdict must be allow, deny or require_approval.")
+	case filter.Outcome != "" && !slices.Contains(models.Outcomes(), models.Outcome(filter.Outcome)):
+		err = Invalidf("outcome", "The outcome must be one of %v.", models.Outcomes())
+	case len(filter.Search) > maxSearchBytes:
+		err = Invalidf("q", "The search can have at most %d bytes.", maxSearchBytes)
+	case filter.Search != "":
+		err = actor.need(models.SeeArguments) // a search would give values away letter by letter
+	}
+	return filter, cmp.Or(badFrom, badUntil, err)
+}
+
+// parseMoment reads a time, in UTC unless it says otherwise, or a while ago such as 24h.
+func parseMoment(field, text string, now time.Time) (models.Instant, error) {
+	if text == "" {
+		return 0, nil
+	}
+	// An offset's plus sign becomes a space in a URL that was not escaped.
+	if at := strings.LastIndexByte(text, ' '); at > len(time.DateOnly) {
+		text = text[:at] + "+" + text[at+1:]
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if at, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			return max(models.At(at), 1), nil
+		}
+	}
+	if ago, err := policy.ParseWindow(text); err == nil {
+		return models.At(now.Add(-ago)), nil
+	}
+	return 0, Invalidf(field, "“%s” must be a time such as 2031-05-17T09:00:00Z, a date, or a while ago such as 24h.", field)
+}
+
+// SearchRecords gives a page of the audit log, or as much of one as it finds in the given time.
+func (s *Service) SearchRecords(ctx context.Context, actor Actor, filter models.RecordFilter, patience time.Duration) (models.RecordPage, error) {
 	if filter.Limit < 1 {
-		return nil, 0, Invalidf("limit", "The limit must be at least 1.")
+		return models.RecordPage{}, Invalidf("limit", "The limit must be at least 1.")
 	}
-	if !actor.Can(models.SeeAllCalls) {
+	if filter.Limit = min(filter.Limit, MaxRecordsPerPage); !actor.Can(models.SeeAllCalls) {
 		filter.Member = actor.Member.Email
 	}
-	pageSize := min(filter.Limit, MaxRecordsPerPage)
-	filter.Limit = pageSize + 1
 	s.ledger.Flush(ctx, actor.Team.ID)
-	if records, err = s.read(ctx, actor).Records(filter); len(records) > pageSize {
-		records, next = records[:pageSize], records[pageSize-1].Seq
+	page, err := s.read(ctx, actor).SearchRecords(filter, patience)
+	for i := range page.Records {
+		actor.veil(&page.Records[i])
 	}
-	for i := range records {
-		actor.veil(&records[i])
-	}
-	return records, next, err
+	return page, err
+}
+
+// LatestRecords gives the few newest records that a page shows beside something else.
+func (s *Service) LatestRecords(ctx context.Context, actor Actor, filter models.RecordFilter) ([]models.Record, error) {
+	page, err := s.SearchRecords(ctx, actor, filter, 5*PageTime)
+	return page.Records, err
 }
 
 // Record finds one record.
@@ -47,20 +110,32 @@ func (s *Service) Record(ctx context.Context, actor Actor, seq int64) (models.Re
 	return record, err
 }
 
-// veil takes out of a record what the actor may not see.
-func (a Actor) veil(record *models.Record) {
-	if !a.Can(models.SeeArguments) {
-		record.Arguments = ""
+// CallsAround gives a record with its neighbours in its session, or among its agent's
+// calls where the protocol has no sessions. The newest comes first.
+func (s *Service) CallsAround(ctx context.Context, actor Actor, record models.Record) ([]models.Record, error) {
+	const reach = 20_000
+	store, same := s.read(ctx, actor), models.RecordFilter{AgentID: record.AgentID, Session: record.Session, Limit: callsAround}
+	before, after := same, same
+	before.After, before.Before = record.Seq-reach, record.Seq
+	after.After, after.Before, after.OldestFirst = record.Seq, record.Seq+reach, true
+	earlier, earlierErr := store.Records(before)
+	later, laterErr := store.Records(after)
+	slices.Reverse(later)
+	around := slices.Concat(later, []models.Record{record}, earlier)
+	for i := range around {
+		actor.veil(&around[i])
 	}
+	return around, errors.Join(earlierErr, laterErr)
 }
 
-// RecordFilterKeys names the query parameters that filter the audit log.
-func RecordFilterKeys() []string {
-	return []string{"server", "tool", "agent", "member", "session", "category", "verdict", "outcome"}
-}
-
-// RecordFilterOf reads those parameters.
-func RecordFilterOf(query url.Values) models.RecordFilter {
-	return models.RecordFilter{Server: query.Get("server"), Tool: query.Get("tool"), AgentID: query.Get("agent"), Member: query.Get("member"),
-		Session: query.Get("session"), Category: query.Get("category"), Verdict: query.Get("verdict"), Outcome: query.Get("outcome")}
+// veil takes out of a record the values that the actor may not see, and the texts that may quote them.
+func (a Actor) veil(record *models.Record) {
+	if a.Can(models.SeeArguments) {
+		return
+	}
+	record.Arguments, record.ArgumentsDigest = string(secrets.KeysOnly([]byte(record.Arguments))), ""
+	record.Reason = models.WithoutValues(record.Reason)
+	if record.Outcome == models.ProtocolError {
+		record.Detail = ""
+	}
 }

@@ -10,6 +10,8 @@ import (
 
 const (
 	jobInterval      = time.Minute
+	countInterval    = 10 * time.Second
+	pruneInterval    = 10 * time.Minute
 	refreshesPerTurn = 64
 	refreshesAtOnce  = 4
 )
@@ -19,7 +21,11 @@ const (
 func (s *Service) RunJobs(ctx context.Context) {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { s.repeat(ctx, "sweep", jobInterval, s.sweep) })
+	jobs.Go(func() { s.runAlerts(ctx) })
 	jobs.Go(func() { s.runCatalogJobs(ctx) })
+	jobs.Go(func() { s.repeat(ctx, "sign checkpoints", jobInterval, s.store.SignHeads) })
+	jobs.Go(func() { s.repeat(ctx, "count calls", countInterval, s.store.CountCalls) })
+	jobs.Go(func() { s.repeat(ctx, "prune records", pruneInterval, s.pruneRecords) })
 	if s.RefreshEvery > 0 {
 		jobs.Go(func() { s.repeat(ctx, "refresh servers", min(jobInterval, s.RefreshEvery), s.refreshStaleServers) })
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
@@ -46,12 +47,7 @@ func (s *Service) LimitUse(ctx context.Context, actor Actor, tool models.Tool, s
 				if err != nil {
 					return nil, err
 				}
-				use := models.LimitUse{Limit: limit, Used: window.Used(now, limit.Window),
-					FreesAt: window.FreesAt(now, limit.Window), EmptyAt: window.EmptyAt(now, limit.Window)}
-				if limit.Per != policy.PerTeam {
-					use.Agent = agent.Name
-				}
-				if use.Used.IsPositive() {
+				if use := limitUse(limit, agent, window, now); use.Used.IsPositive() {
 					uses = append(uses, use)
 				}
 			}
@@ -59,6 +55,14 @@ func (s *Service) LimitUse(ctx context.Context, actor Actor, tool models.Tool, s
 	}
 	slices.SortStableFunc(uses, func(a, b models.LimitUse) int { return cmp.Compare(b.Share(), a.Share()) })
 	return uses, nil
+}
+
+func limitUse(limit policy.Limit, agent models.Agent, window *policy.Window, now time.Time) models.LimitUse {
+	use := models.LimitUse{Limit: limit, Used: window.Used(now, limit.Window), FreesAt: window.FreesAt(now, limit.Window), EmptyAt: window.EmptyAt(now, limit.Window)}
+	if limit.Per != policy.PerTeam {
+		use.Agent = agent.Name
+	}
+	return use
 }
 
 // agentLimits gives a function that lists a tool's limits for an agent, and

@@ -10,6 +10,8 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy"
+	"toolgate/proxy/upstream"
+	"toolgate/web/ops/alerts"
 	"toolgate/web/ops/catalog"
 )
 
@@ -20,6 +22,9 @@ type Settings struct {
 	PolicyBytes    int
 	// RefreshEvery is how often each server is compared with its pins; 0 is never.
 	RefreshEvery time.Duration
+	// Guard checks where alerts go. Mailer is nil without a mail server.
+	Guard  *upstream.Guard
+	Mailer *alerts.Mailer
 	// CatalogSync is nil unless the catalogue is to be synced daily.
 	CatalogSync *catalog.Settings
 }
@@ -35,6 +40,7 @@ type Service struct {
 	signUps   *throttle
 	signIns   *throttle
 	passwords *passwordHasher
+	alerts    alerting
 
 	catalogIndex models.CatalogIndex
 }
@@ -42,7 +48,7 @@ type Service struct {
 // New makes a Service on the proxy's store and ledger.
 func New(gateway *proxy.Proxy, settings Settings) *Service {
 	return &Service{Settings: settings, store: gateway.Store, ledger: gateway.Ledger, proxy: gateway, log: gateway.Log,
-		signUps: newThrottle(signUpSpan), signIns: newThrottle(signInSpan), passwords: newPasswordHasher()}
+		signUps: newThrottle(signUpSpan), signIns: newThrottle(signInSpan), passwords: newPasswordHasher(), alerts: newAlerting(gateway, settings)}
 }
 
 // Actor is the member on whose behalf an operation runs.

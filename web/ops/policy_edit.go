@@ -15,7 +15,7 @@ import (
 
 // PolicyEdit is one change to a policy's text that keeps its comments and order.
 type PolicyEdit struct {
-	Op       string        `json:"op" jsonschema:"set_action, set_rule, add_condition, remove_condition, set_default, set_mode, use_recipe or use_suggestion."`
+	Op       string        `json:"op" jsonschema:"set_action, set_rule, add_condition, remove_condition, set_default, set_mode, set_guard, use_recipe or use_suggestion."`
 	Tool     string        `json:"tool,omitempty" jsonschema:"The tool whose entry changes. Give this or category."`
 	Category risk.Category `json:"category,omitempty"`
 	Action   string        `json:"action,omitempty" jsonschema:"allow, require_approval, deny, hide or inherit; for set_mode, enforce or observe."`
@@ -31,6 +31,7 @@ type PolicyEdit struct {
 	Value     string   `json:"value,omitempty"`
 	Approvers []string `json:"approvers,omitempty"`
 	Rule      string   `json:"rule,omitempty" jsonschema:"For remove_condition, the condition's JSON pointer."`
+	Guard     string   `json:"guard,omitempty" jsonschema:"For set_guard, a key under guards; action is its value."`
 	Recipe    string   `json:"recipe,omitempty"`
 }
 
@@ -140,13 +141,15 @@ func (e formEditor) apply() (string, error) {
 			return "", err
 		}
 		return policy.SetDefault(e.text, verdict)
+	case "set_guard":
+		return policy.SetGuard(e.text, e.Guard, e.Action)
 	case "set_mode":
 		if e.Action != "enforce" && e.Action != "observe" {
 			return "", Invalidf("action", "The mode must be enforce or observe.")
 		}
 		return policy.SetMode(e.text, e.Action == "observe")
 	}
-	return "", Invalidf("op", "The edit must be set_action, set_rule, add_condition, remove_condition, set_default, set_mode, use_recipe or use_suggestion.")
+	return "", Invalidf("op", "The edit must be set_action, set_rule, add_condition, remove_condition, set_default, set_mode, set_guard, use_recipe or use_suggestion.")
 }
 
 func (e formEditor) setRule() (text string, err error) {

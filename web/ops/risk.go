@@ -24,6 +24,9 @@ func (s *Service) RiskRecord(ctx context.Context, actor Actor, server models.Ser
 		subject.Tools, definitions[i] = append(subject.Tools, tools[i].InForce()), tools[i].Parsed()
 	}
 	subject.Tokens = risk.Tokens(definitions)
+	if server.DisplayURL != "" {
+		subject.RegistryName, err = s.store.RegistryNameByURL(ctx, server.DisplayURL)
+	}
 	return risk.Describe(subject), err
 }
 

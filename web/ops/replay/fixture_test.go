@@ -93,7 +93,7 @@ func (f *fixture) call(tool, args string, changes ...func(*models.Entry)) models
 	return receipt
 }
 
-func cut(entry *models.Entry) { entry.Record.KeepArguments([]byte(entry.Record.Arguments), 4) }
+func cut(entry *models.Entry) { entry.Record.KeepArguments([]byte(entry.Record.Arguments), 4, false) }
 
 // expect checks a replay, written as "3 calls; denied [3 2]".
 func (f *fixture) expect(target replay.Target, draft, want string) replay.Result {

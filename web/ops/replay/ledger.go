@@ -13,6 +13,8 @@ type ledger struct {
 	// doubtful holds what calls of unknown fate may have been charged.
 	doubtful windows
 	keys     map[counter]string
+	// flows holds each agent's, by its id.
+	flows map[string]policy.Flow
 }
 
 type windows map[string]*policy.Window
@@ -33,7 +35,7 @@ type counter struct {
 }
 
 func newLedger() *ledger {
-	return &ledger{sure: windows{}, doubtful: windows{}, keys: map[counter]string{}}
+	return &ledger{sure: windows{}, doubtful: windows{}, keys: map[counter]string{}, flows: map[string]policy.Flow{}}
 }
 
 // fate is a decision after limits. One that observe mode let through has the rule
@@ -52,6 +54,15 @@ func limitFate(limit policy.Limit, reason string) fate {
 }
 
 func (l *ledger) judge(rules policy.Rules, call policy.Call, past *models.PastCall, unattended bool) fate {
+	f := l.decide(rules, call, past, unattended)
+	// A call of unknown fate counts as made, which errs towards asking for approval.
+	if f.Verdict == policy.Allow || f.Unknown || (f.Verdict == policy.RequireApproval && ran(past)) {
+		l.flows[past.AgentID] = l.flows[past.AgentID].After(call.Tool.FlowRole(), policy.FlowStep{Seq: past.Seq, Time: call.Now})
+	}
+	return f
+}
+
+func (l *ledger) decide(rules policy.Rules, call policy.Call, past *models.PastCall, unattended bool) fate {
 	key := func(limit policy.Limit) string {
 		of := counter{rules, limit.Rule, limit.Baseline, past.ServerID, past.AgentID, past.Session}
 		if l.keys[of] == "" {
@@ -60,6 +71,13 @@ func (l *ledger) judge(rules policy.Rules, call policy.Call, past *models.PastCa
 		return l.keys[of]
 	}
 	d := rules.Decide(call)
+	if guard := l.flows[past.AgentID].Tripped(rules.FlowGuards(call.Tool), call.Now); guard != nil && d.Verdict == policy.Allow {
+		if !guard.ObserveOnly {
+			d.Verdict, d.Rule, d.Line, d.Baseline, d.Reason = policy.RequireApproval, guard.Rule, guard.Line, guard.Baseline, policy.FlowReason
+		} else if d.Observed == nil {
+			d.Observed = &policy.Observation{Verdict: policy.RequireApproval, Rule: guard.Rule, Line: guard.Line, Baseline: guard.Baseline, Reason: policy.FlowReason}
+		}
+	}
 	f := fate{Verdict: d.Verdict, Unknown: d.Unknown, Rule: d.Rule, Line: d.Line, Baseline: d.Baseline, Reason: d.Reason}
 	if seen := d.Observed; seen != nil && d.Verdict == policy.Allow {
 		f = fate{policy.Allow, seen.Unknown, true, seen.Rule, seen.Line, seen.Baseline, seen.Reason}

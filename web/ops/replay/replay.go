@@ -81,8 +81,9 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 	if err != nil {
 		return Result{}, err
 	}
-	// A named counter is also charged by calls to other servers.
-	everyServer := draft.NamesCounters() || team.baseline.NamesCounters() || team.policies[target.PolicyID].NamesCounters()
+	// A named counter and the data flow guard also depend on calls to other servers.
+	everyServer := slices.ContainsFunc([]*policy.Policy{draft, team.baseline, team.policies[target.PolicyID]},
+		func(p *policy.Policy) bool { return p.NamesCounters() || p.WatchesFlow() })
 	calls, err := openHistory(store, target, everyServer)
 	if err != nil {
 		return Result{}, err

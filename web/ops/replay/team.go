@@ -7,11 +7,9 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
+	"toolgate/proxy/secrets"
 	"toolgate/proxy/wire"
 )
-
-// MaskMarker stands in a record for text that was masked.
-const MaskMarker = "[masked]"
 
 // maxKeptName is the length at which a record cuts a name or a URI.
 const maxKeptName = 2048
@@ -142,7 +140,7 @@ func (t *team) place(past *models.PastCall) (*seat, policy.Call, error) {
 // Question gives a past call as its record alone describes it.
 func Question(past *models.PastCall) policy.Call {
 	call := policy.Call{Kind: policy.KindMethod, Name: past.Tool, Agent: past.Agent, Member: policy.Member{Email: past.Member},
-		Now: past.Time.Time(), ArgsUnknown: past.ArgumentsCut, MaskedValue: MaskMarker}
+		Now: past.Time.Time(), ArgsUnknown: past.ArgumentsCut, MaskedValue: secrets.Marker}
 	switch past.Method {
 	case wire.CallTool:
 		call.Kind, call.Tool = policy.KindTool, policy.ToolNamed(past.Tool, past.Category)
@@ -152,7 +150,7 @@ func Question(past *models.PastCall) policy.Call {
 	case wire.ReadResource, wire.Subscribe, wire.Listen:
 		call.Kind = policy.KindResource
 		if len(past.Tool) >= maxKeptName && strings.HasSuffix(past.Tool, "…") {
-			call.Name += MaskMarker // the rest of the URI is as unknown as masked text
+			call.Name += secrets.Marker // the rest of the URI is as unknown as masked text
 		}
 		return call
 	default:

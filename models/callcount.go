@@ -1,0 +1,138 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+)
+
+const (
+	// countBatch is how many records one step counts, and the most that a page reads uncounted.
+	countBatch    = 20_000
+	countsPerSave = 500
+	hourlyLife    = 3 * 24 * time.Hour
+	dailyLife     = 35 * 24 * time.Hour
+)
+
+// CallCount is the number of records that share an hour or a day, a tool and a
+// verdict. A job keeps these, so that neither calls nor the overview pay for counting.
+type CallCount struct {
+	TeamID string
+	// Span is in microseconds, as Start is.
+	Span  int64
+	Start Instant
+	// Tool is "" for whatever is not a tool call.
+	Server, Tool, Verdict string
+	Calls                 int64
+}
+
+type callCountHead struct {
+	TeamID string `gorm:"primaryKey"`
+	Seq    int64
+}
+
+func (t *TeamStore) countedThrough() (int64, error) {
+	head, err := one[callCountHead](own[callCountHead](t))
+	if errors.Is(err, ErrNotFound) {
+		return 0, nil
+	}
+	return head.Seq, err
+}
+
+func (t *TeamStore) countRecords(after, through int64, span time.Duration) ([]CallCount, error) {
+	counts, err := all[CallCount](own[Record](t).Where("seq > ? AND seq <= ?", after, through).
+		Select("time - time % ? AS start, server, CASE WHEN method = 'tools/call' THEN tool ELSE '' END AS tool, verdict, COUNT(*) AS calls", span.Microseconds()).
+		Group("1, 2, 3, 4"))
+	for i := range counts {
+		counts[i].TeamID, counts[i].Span = t.teamID, span.Microseconds()
+	}
+	return counts, err
+}
+
+// CallCounts gives the counts by hour or by day from a time on. It is partial
+// only while the job that keeps them is far behind.
+func (t *TeamStore) CallCounts(span time.Duration, from time.Time) (counts []CallCount, partial bool, err error) {
+	for {
+		counted, err := t.countedThrough()
+		stored, storedErr := all[CallCount](own[CallCount](t).Where("span = ? AND start >= ?", span.Microseconds(), At(from)))
+		team, teamErr := t.Info()
+		still, stillErr := t.countedThrough()
+		if err := errors.Join(err, storedErr, teamErr, stillErr); err != nil {
+			return nil, false, err
+		}
+		if still == counted {
+			fresh, err := t.countRecords(max(counted, team.LastSeq-countBatch), team.LastSeq, span)
+			fresh = slices.DeleteFunc(fresh, func(count CallCount) bool { return count.Start < At(from) })
+			return append(stored, fresh...), team.LastSeq-counted > countBatch, err
+		}
+	}
+}
+
+// CountCalls brings every team's counts up to date.
+func (s *Store) CountCalls(ctx context.Context) error {
+	behind, err := all[Team](s.reader.WithContext(ctx).Select("id", "last_seq").
+		Where("last_seq > COALESCE((SELECT seq FROM call_count_heads h WHERE h.team_id = teams.id), 0)"))
+	for _, team := range behind {
+		for counted := int64(0); err == nil && counted < team.LastSeq; {
+			counted, err = s.countBatch(ctx, team)
+		}
+	}
+	return err
+}
+
+func (s *Store) countBatch(ctx context.Context, team Team) (through int64, err error) {
+	store := s.Team(ctx, team.ID)
+	after, err := store.countedThrough()
+	if through = min(after+countBatch, team.LastSeq); err != nil || through <= after {
+		return after, err
+	}
+	hourly, err := store.countRecords(after, through, time.Hour)
+	if err != nil {
+		return after, err
+	}
+	daily := map[CallCount]int64{}
+	for _, count := range hourly {
+		calls := count.Calls
+		count.Span = (24 * time.Hour).Microseconds()
+		count.Start, count.Calls = count.Start-count.Start%Instant(count.Span), 0
+		daily[count] += calls
+	}
+	counts := hourly
+	for count, calls := range daily {
+		count.Calls = calls
+		counts = append(counts, count)
+	}
+	return through, s.Write(ctx, team.ID, func(tx *TeamTx) error {
+		// Another replica may have counted these meanwhile.
+		if still, err := tx.countedThrough(); err != nil || still != after {
+			return err
+		}
+		add := clause.OnConflict{Columns: []clause.Column{{Name: "team_id"}, {Name: "span"}, {Name: "start"}, {Name: "server"}, {Name: "tool"}, {Name: "verdict"}},
+			DoUpdates: clause.Set{{Column: clause.Column{Name: "calls"}, Value: gorm.Expr("call_counts.calls + excluded.calls")}}}
+		for batch := range slices.Chunk(counts, countsPerSave) {
+			if err := tx.db.Clauses(add).Create(&batch).Error; err != nil {
+				return err
+			}
+		}
+		for span, life := range map[time.Duration]time.Duration{time.Hour: hourlyLife, 24 * time.Hour: dailyLife} {
+			if err := edit[CallCount](tx).Where("span = ? AND start < ?", span.Microseconds(), At(tx.Now.Add(-life))).Delete(&CallCount{}).Error; err != nil {
+				return err
+			}
+		}
+		return tx.db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&callCountHead{team.ID, through}).Error
+	})
+}
+
+// RecentLatencies gives, sorted, those of the answered calls among the latest records since a time.
+func (t *TeamStore) RecentLatencies(from time.Time, records int) (latencies []time.Duration, err error) {
+	team, err := t.Info()
+	if err != nil {
+		return nil, err
+	}
+	err = own[Record](t).Where("seq > ? AND time >= ? AND latency > 0", team.LastSeq-int64(records), At(from)).Order("latency").Pluck("latency", &latencies).Error
+	return latencies, err
+}

@@ -1,0 +1,181 @@
+package models
+
+import (
+	"errors"
+	"time"
+
+	"gorm.io/gorm"
+
+	"toolgate/proxy/policy"
+)
+
+// scanWindow is the most records that one query of a search may have to read.
+const scanWindow = 10_000
+
+// RecordFilter picks records. Empty fields match all.
+type RecordFilter struct {
+	Server, Tool, AgentID, Verdict, Outcome, Category, Member, Approver, Session string
+	// Search is text that the arguments must hold, in any ASCII case.
+	Search string
+	// From and Until bound the time, the latter exclusively.
+	From, Until Instant
+	// Before and After bound the seq, both exclusive.
+	Before, After int64
+	OldestFirst   bool
+	Limit         int
+}
+
+func (t *TeamStore) matchingRecords(filter RecordFilter) *gorm.DB {
+	query := own[Record](t)
+	// The seemingly idle conditions are what lets a planner use the partial indexes.
+	verdict, outcome := "verdict <> 'allow' AND verdict = ?", "outcome <> 'ok' AND outcome = ?"
+	if filter.Verdict == policy.Allow.String() {
+		verdict = "verdict = ?"
+	}
+	if filter.Outcome == string(OK) {
+		outcome = "outcome = ?"
+	}
+	for _, match := range []struct{ condition, value string }{
+		{"server = ?", filter.Server}, {"tool = ?", filter.Tool}, {"agent_id = ?", filter.AgentID}, {verdict, filter.Verdict},
+		{outcome, filter.Outcome}, {"category = ?", filter.Category}, {"member = ?", filter.Member},
+		{"approver <> '' AND approver = ?", filter.Approver}, {"session = ?", filter.Session},
+	} {
+		if match.value != "" {
+			query = query.Where(match.condition, match.value)
+		}
+	}
+	if filter.Search != "" {
+		like := map[bool]string{false: "LIKE", true: "ILIKE"}[t.store.postgres]
+		query = query.Where("arguments "+like+` ? ESCAPE '\'`, Holding(filter.Search))
+	}
+	for _, bound := range []struct {
+		condition string
+		value     int64
+	}{{"seq < ?", filter.Before}, {"seq > ?", filter.After}, {"time >= ?", int64(filter.From)}, {"time < ?", int64(filter.Until)}} {
+		if bound.value > 0 {
+			query = query.Where(bound.condition, bound.value)
+		}
+	}
+	return query
+}
+
+// Records lists the matching records with one query, newest first unless the
+// filter says otherwise. Use SearchRecords for a filter that may match few.
+func (t *TeamStore) Records(filter RecordFilter) ([]Record, error) {
+	order := map[bool]string{false: "seq DESC", true: "seq"}[filter.OldestFirst]
+	rows, err := t.matchingRecords(filter).Select(recordColumns).Order(order).Limit(filter.Limit).Rows()
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var records []Record
+	// Exports read millions, and GORM's reflection would take most of their time.
+	for rows.Next() {
+		var r Record
+		if err := rows.Scan(&r.TeamID, &r.Seq, (*int64)(&r.Time), &r.AgentID, &r.Agent, &r.Member, &r.Address, &r.Client, &r.Session,
+			&r.RequestID, &r.ServerID, &r.Server, &r.Method, &r.Tool, (*string)(&r.Category), &r.Arguments, &r.ArgumentsDigest, &r.Verdict,
+			&r.Observed, &r.Rule, &r.RuleLine, &r.PolicyID, &r.PolicyVersion, &r.Reason, &r.ApprovalID, &r.Approver, &r.Hash,
+			(*string)(&r.Outcome), &r.Detail, (*int64)(&r.Latency), &r.Repeats); err != nil {
+			return nil, err
+		}
+		records = append(records, r)
+	}
+	return records, rows.Err()
+}
+
+// RecordPage is what one step of a search found.
+type RecordPage struct {
+	Records []Record
+	// Next is the seq below which the search goes on, or 0 at its end.
+	Next int64
+	// Unfinished says that time ran out before the page was full.
+	Unfinished bool
+	// First and Last are the seqs between which the whole search runs.
+	First, Last int64
+}
+
+// SearchRecords fills a page, newest first, for at most about the given time. It
+// reads a window of seqs at a time, so no filter makes a query of unbounded cost.
+func (t *TeamStore) SearchRecords(filter RecordFilter, patience time.Duration) (page RecordPage, err error) {
+	if page.First, page.Last, err = t.SeqRange(filter.From, filter.Until); err != nil {
+		return page, err
+	}
+	wanted, top, bottom, started := filter.Limit, page.Last+1, max(page.First-1, filter.After), time.Now()
+	if filter.Before > 0 {
+		top = min(top, filter.Before)
+	}
+	for top-1 > bottom {
+		filter.Before, filter.After, filter.Limit = top, max(bottom, top-1-scanWindow), wanted+1-len(page.Records)
+		found, err := t.Records(filter)
+		if page.Records, top = append(page.Records, found...), filter.After+1; err != nil {
+			return page, err
+		}
+		if len(page.Records) > wanted {
+			page.Records, page.Next = page.Records[:wanted], page.Records[wanted-1].Seq
+			break
+		}
+		if top-1 > bottom && time.Since(started) > patience {
+			page.Next, page.Unfinished = top, len(page.Records) < wanted
+			break
+		}
+	}
+	return page, nil
+}
+
+// SeqRange gives the first and last seq of the records between two times, of which
+// either may be 0. With no records, first is above last.
+func (t *TeamStore) SeqRange(from, until Instant) (first, last int64, err error) {
+	team, err := t.Info()
+	if err != nil {
+		return 0, 0, err
+	}
+	if first, err = t.firstSeqFrom(from, team.LastSeq); err != nil || until == 0 {
+		return first, team.LastSeq, err
+	}
+	last, err = t.firstSeqFrom(until, team.LastSeq)
+	return first, last - 1, err
+}
+
+// firstSeqFrom halves the chain, whose times rise with its seqs, so time needs no index.
+func (t *TeamStore) firstSeqFrom(at Instant, lastSeq int64) (int64, error) {
+	low, high := int64(1), lastSeq+1
+	for probe := low; low < high; probe = (low + high) / 2 {
+		found, err := one[Record](own[Record](t).Select("seq", "time").Where("seq >= ?", probe).Order("seq"))
+		switch {
+		case errors.Is(err, ErrNotFound):
+			return lastSeq + 1, nil
+		case err != nil:
+			return 0, err
+		case found.Time < at:
+			low = found.Seq + 1
+		case probe == low:
+			return found.Seq, nil
+		default:
+			high = probe
+		}
+	}
+	return low, nil
+}
+
+// EachRecord visits the matching records, oldest first, in constant memory. It
+// holds no connection during a visit, so a slow reader costs the database nothing.
+func (t *TeamStore) EachRecord(filter RecordFilter, visit func(*Record) error) error {
+	const batch = 500
+	first, last, err := t.SeqRange(filter.From, filter.Until)
+	if filter.Before > 0 {
+		last = min(last, filter.Before-1)
+	}
+	filter.OldestFirst, filter.Limit = true, batch
+	for filter.After = max(filter.After, first-1); err == nil && filter.After < last; {
+		filter.Before = min(last, filter.After+scanWindow) + 1
+		var records []Record
+		records, err = t.Records(filter)
+		for i := 0; i < len(records) && err == nil; i++ {
+			err = visit(&records[i])
+		}
+		if filter.After = filter.Before - 1; len(records) == batch {
+			filter.After = records[batch-1].Seq
+		}
+	}
+	return err
+}

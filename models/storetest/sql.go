@@ -1,0 +1,47 @@
+package storetest
+
+import (
+	"database/sql"
+	"fmt"
+	"testing"
+	"time"
+
+	"toolgate/models"
+)
+
+// Exec changes the database behind the store's back, as an intruder or a fault would.
+func Exec(t testing.TB, config models.Config, statement string) {
+	t.Helper()
+	driver, source := "pgx", config.DatabaseURL
+	if source == "" {
+		driver, source = "sqlite", config.SQLitePath+"?_pragma=busy_timeout(10000)"
+	}
+	db, err := sql.Open(driver, source)
+	Must(t, err)
+	_, err = db.Exec(statement)
+	Must(t, err)
+	Must(t, db.Close())
+}
+
+// FillRecords gives a team with no records so many, spread over the 25 days before
+// now. Their hashes are no chain. The first, alone, has "rare" in every filtered field.
+func FillRecords(t testing.TB, config models.Config, teamID string, n int, now time.Time) {
+	t.Helper()
+	pick := func(rare, usual string) string {
+		return fmt.Sprintf("CASE WHEN i = 1 THEN '%s' ELSE %s END", rare, usual)
+	}
+	step := 25 * 24 * time.Hour.Microseconds() / int64(n)
+	Exec(t, config, fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT CAST(1 AS BIGINT) UNION ALL SELECT i + 1 FROM n WHERE i < %d)
+		INSERT INTO records SELECT '%s', i, %d + i * %d, %s, 'Agent ' || (i %% 20), %s, '192.0.2.1', 'client 1.0', 'mcp_' || (i / 100), '1',
+		'srv', %s, 'tools/call', %s, %s, %s, '', %s, '', '/categories/read', 7, '', 1, 'The policy allows this call.', '', %s, '%064d', %s, '',
+		1000000 + i %% 97 * 400000, 0 FROM n`, n, teamID, models.At(now)-models.Instant(step*int64(n)), step,
+		pick("agt_rare", "'agt_' || (i % 20)"), pick("rare", "'member' || (i % 5) || '@example.com'"), pick("rare", "'server-' || (i % 7)"),
+		pick("rare", "'tool_' || (i % 61 * (i % 3))"), pick("financial", "CASE WHEN i % 3 = 0 THEN 'write' ELSE 'read' END"),
+		pick(`{"query":"rare"}`, `'{"query":"open orders of customer ' || i || '","limit":25,"fields":["id","status","total"]}'`),
+		pick("require_approval", "CASE WHEN i % 29 = 0 THEN 'deny' ELSE 'allow' END"), pick("rare", "''"), 0,
+		pick("expired", "CASE WHEN i % 29 = 0 THEN 'blocked' ELSE 'ok' END")))
+	Exec(t, config, fmt.Sprintf("UPDATE teams SET last_seq = %d WHERE id = '%s'", n, teamID))
+	if config.DatabaseURL != "" {
+		Exec(t, config, "ANALYZE records") // as autovacuum would have
+	}
+}

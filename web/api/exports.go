@@ -1,0 +1,104 @@
+package api
+
+import (
+	"math"
+	"mime"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"toolgate/models"
+	"toolgate/web/ops"
+	"toolgate/web/ops/proof"
+)
+
+func (a *api) exportRoutes() {
+	route(a, endpoint{Route: "GET /audit/export", Summary: "Stream the records, oldest first. Unfiltered JSON Lines can be verified offline.", Query: append(ops.RecordFilterKeys(), "format")}, a.export(models.CallChain))
+	route(a, endpoint{Route: "GET /audit/verify", Summary: "Check the stored chain of records."}, a.verify(models.CallChain))
+	route(a, endpoint{Route: "GET /admin-log", Summary: "List changes to the team, newest first.", Query: []string{"limit", "cursor"}}, a.adminLog)
+	route(a, endpoint{Route: "GET /admin-log/export", Summary: "Stream the admin log, oldest first.", Query: []string{"format"}}, a.export(models.AdminChain))
+	route(a, endpoint{Route: "GET /admin-log/verify", Summary: "Check the stored chain of changes."}, a.verify(models.AdminChain))
+	route(a, endpoint{Route: "GET /access/export", Summary: "Who can call what, as CSV."}, a.exportAccess)
+}
+
+// writeTimeout is how long a client may take over one piece of a download.
+const writeTimeout = time.Minute
+
+type patientWriter struct{ *echo.Response }
+
+func (w patientWriter) Write(data []byte) (int, error) {
+	control := http.NewResponseController(w.Response)
+	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // a connection without deadlines is merely less guarded
+	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
+	return w.Response.Write(data)
+}
+
+// Download streams an export. If it fails midway the connection is cut, so that
+// half a file cannot pass for a whole one.
+func Download(c echo.Context, export ops.Export, err error) error {
+	if err != nil {
+		return err
+	}
+	header := c.Response().Header()
+	header.Set("Content-Type", export.ContentType)
+	header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": export.FileName}))
+	if err = export.Write(patientWriter{c.Response()}); err != nil && c.Response().Committed {
+		c.Error(err)
+		panic(http.ErrAbortHandler)
+	} else if err != nil {
+		header.Del("Content-Disposition")
+		header.Del("Content-Type")
+	}
+	return err
+}
+
+func (a *api) export(chain models.Chain) func(call, none) (written, error) {
+	return func(c call, _ none) (_ written, err error) {
+		var filter models.RecordFilter
+		if chain == models.CallChain {
+			if filter, err = a.ops.RecordFilterOf(c.ctx, c.actor, c.QueryParams()); err != nil {
+				return written{}, err
+			}
+		}
+		export, err := a.ops.ExportLog(c.ctx, c.actor, chain, c.QueryParam("format"), filter)
+		return written{}, Download(c.Context, export, err)
+	}
+}
+
+func (a *api) exportAccess(c call, _ none) (written, error) {
+	export, err := a.ops.ExportAccess(c.ctx, c.actor)
+	return written{}, Download(c.Context, export, err)
+}
+
+type verifyReply struct {
+	OK bool `json:"ok"`
+	proof.Report
+	Break     *proof.Break `json:"break,omitempty"`
+	PublicKey string       `json:"public_key"`
+}
+
+func (a *api) verify(chain models.Chain) func(call, none) (verifyReply, error) {
+	return func(c call, _ none) (verifyReply, error) {
+		progress, err := a.ops.CheckChain(c.ctx, c.actor, chain, proof.Progress{}, math.MaxInt64/2)
+		return verifyReply{progress.Break == nil, progress.Report, progress.Break, a.ops.CheckpointKey()}, err
+	}
+}
+
+type eventPage struct {
+	Events     []proof.EventLine `json:"events"`
+	NextCursor string            `json:"next_cursor" jsonschema:"Empty on the last page."`
+}
+
+func (a *api) adminLog(c call, _ none) (page eventPage, err error) {
+	limit, cursor, err := c.paging()
+	if err != nil {
+		return page, err
+	}
+	events, err := a.ops.AdminLog(c.ctx, c.actor, cursor, limit)
+	if page.Events = each(events, proof.LineOf); len(events) > 0 && events[len(events)-1].Seq > 1 {
+		page.NextCursor = strconv.FormatInt(events[len(events)-1].Seq, 10)
+	}
+	return page, err
+}

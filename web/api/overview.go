@@ -1,0 +1,60 @@
+package api
+
+import (
+	"cmp"
+	"time"
+
+	"toolgate/models"
+	"toolgate/web/ops"
+)
+
+func (a *api) overviewRoutes() {
+	route(a, endpoint{Route: "GET /overview", Summary: "Calls by verdict and by tool over a day, week or month, with latency and budgets.", Query: []string{"over"}}, a.overview)
+	route(a, endpoint{Route: "GET /team/keeping", Summary: "What records hold, and for how long."}, a.keeping)
+	route(a, endpoint{Route: "PATCH /team/keeping", Summary: "Change what records hold, and for how long."}, a.setKeeping)
+}
+
+type budgetReply struct {
+	Limit  string `json:"limit"`
+	Server string `json:"server"`
+	Tool   string `json:"tool,omitempty"`
+	Agent  string `json:"agent,omitempty"`
+	Used   string `json:"used"`
+	Max    string `json:"max"`
+}
+
+type overviewReply struct {
+	models.Activity
+	LatencyMedian float64       `json:"latency_p50_ms"`
+	LatencySlow   float64       `json:"latency_p95_ms"`
+	Budgets       []budgetReply `json:"budgets"`
+}
+
+func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+func (a *api) overview(c call, _ none) (overviewReply, error) {
+	activity, err := a.ops.Activity(c.ctx, c.actor, c.QueryParam("over"))
+	budgets, budgetsErr := a.ops.BudgetUse(c.ctx, c.actor)
+	return overviewReply{activity, millis(activity.Latency(50)), millis(activity.Latency(95)), each(budgets, func(use models.BudgetUse) budgetReply {
+		return budgetReply{use.Limit.String(), use.Server, use.Tool, use.Agent, use.Used.String(), use.Limit.Max.String()}
+	})}, cmp.Or(err, budgetsErr)
+}
+
+type keepingReply struct {
+	Arguments     string     `json:"arguments"`
+	RetentionDays int        `json:"retention_days" jsonschema:"The period that was last chosen; 0 is for ever."`
+	EffectiveFrom *time.Time `json:"effective_from" jsonschema:"When a shortened period takes, or took, effect."`
+}
+
+func keepingOf(k models.Keeping) keepingReply {
+	return keepingReply{map[bool]string{false: "full", true: "keys"}[k.KeysOnly], k.Chosen(), timeOf(k.ShorterFrom)}
+}
+
+func (a *api) keeping(c call, _ none) (keepingReply, error) {
+	return keepingOf(c.actor.Team.Keeping), nil
+}
+
+func (a *api) setKeeping(c call, spec ops.KeepingSpec) (keepingReply, error) {
+	keeping, err := a.ops.SetKeeping(c.ctx, c.actor, spec)
+	return keepingOf(keeping), err
+}
