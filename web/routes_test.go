@@ -46,6 +46,7 @@ func newVictim(s *testSite) victim {
 	v.api("POST /servers/sample-shop/policies", `{"name":"`+canary+`"}`).is(http.StatusCreated)
 	v.api("PUT /baseline", "description: "+canary).is(http.StatusOK)
 	type row struct{ ID string }
+	channel, delivery := v.withFailedDelivery(canary)
 	tool := v.tool("sample-shop", "list_orders")
 	published, err := s.store.Team(s.t.Context(), v.actor.Team.ID).Policy(tool.ServerID, models.DefaultPolicy)
 	must(s.t, err)
@@ -54,6 +55,8 @@ func newVictim(s *testSite) victim {
 		":server":   "sample-shop",
 		":tool":     tool.ID,
 		":agent":    agent.ID,
+		":channel":  channel,
+		":delivery": delivery,
 		":approval": v.newestPending(),
 		":grant":    decoded[struct{ Grants []row }](v.api("GET /grants", "")).Grants[0].ID,
 		":key": decoded[struct {

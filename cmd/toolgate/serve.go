@@ -38,14 +38,18 @@ type serveCmd struct {
 	Store  storeFlags `embed:""`
 	Limits limitFlags `embed:"" group:"Limits"`
 
+	Mail    mailFlags    `embed:"" group:"Alerts and monitoring"`
+	Monitor monitorFlags `embed:"" group:"Alerts and monitoring"`
+
 	Catalog dailySyncFlags `embed:"" prefix:"catalog-" group:"Catalogue"`
 }
 
 func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	site, siteErr := siteOf(c.Addr, c.PublicURL, c.ClientIPHeader)
 	networks, networksErr := parseNetworks(c.AllowNetworks)
+	mailer, mailErr := c.Mail.mailer()
 	catalogSync, catalogErr := c.Catalog.settings(c.Limits.MaxTools)
-	if err := cmp.Or(siteErr, networksErr, catalogErr, c.Limits.check()); err != nil {
+	if err := cmp.Or(siteErr, networksErr, mailErr, catalogErr, c.Limits.check()); err != nil {
 		return err
 	}
 	config, where, err := c.Store.config()
@@ -57,19 +61,25 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	log := slog.New(slog.NewJSONHandler(out.Err, nil))
+	log := slog.New(slog.NewJSONHandler(out.Err, c.Monitor.logOptions()))
+	figures, stopMetrics, err := c.Monitor.serveMetrics(store, out, log)
+	if err != nil {
+		return err
+	}
+	defer stopMetrics()
 	ledger, err := models.NewLedger(ctx, store, models.LedgerLimits{PendingApprovals: c.Limits.MaxPendingApprovals, RefusalsPerMinute: c.Limits.MaxRefusalsPerMinute}, log)
 	if err != nil {
 		return err
 	}
 	defer ledger.Close()
-	client := upstream.NewClient(upstream.Config{Guard: &upstream.Guard{Loopback: site.Local, Allowed: networks},
+	guard := &upstream.Guard{Loopback: site.Local, Allowed: networks}
+	client := upstream.NewClient(upstream.Config{Guard: guard,
 		Sample: sample.New(store).ForTeam, MaxMessageBytes: c.Limits.MaxMessageBytes, Version: currentVersion()})
 	defer client.Close()
-	gateway := proxy.New(proxy.Config{Store: store, Ledger: ledger, Upstream: client, Site: site, Limits: c.Limits.forProxy(), Log: log, Version: currentVersion()})
+	gateway := proxy.New(proxy.Config{Store: store, Ledger: ledger, Upstream: client, Site: site, Limits: c.Limits.forProxy(), Log: log, Metrics: figures, Version: currentVersion()})
 	defer gateway.Close()
 	service := ops.New(gateway, ops.Settings{SignUpOpen: c.Signup, SignUpsPerHour: c.Limits.MaxSignupsPerHour,
-		PolicyBytes: c.Limits.MaxPolicyBytes, RefreshEvery: c.RefreshEvery, CatalogSync: catalogSync})
+		PolicyBytes: c.Limits.MaxPolicyBytes, RefreshEvery: c.RefreshEvery, Guard: guard, Mailer: mailer, CatalogSync: catalogSync})
 	handler, err := web.New(gateway, service)
 	if err != nil {
 		return err
@@ -89,7 +99,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	defer jobs.Wait()
 	defer stop()
 	jobs.Go(func() { service.RunJobs(ctx) })
-	return serveUntil(ctx, listener, gateway, &http.Server{Handler: handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
+	return serveUntil(ctx, listener, gateway, &http.Server{Handler: logRequests(log, site, handler), ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
 		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)})
 }
 

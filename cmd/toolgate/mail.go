@@ -1,0 +1,50 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"net/mail"
+	"net/url"
+	"strconv"
+
+	gomail "github.com/wneessen/go-mail"
+
+	"toolgate/proxy/upstream"
+	"toolgate/web/ops/alerts"
+)
+
+// mailFlags name the mail server through which alerts go.
+type mailFlags struct {
+	SMTPURL  string `name:"smtp-url" placeholder:"URL" help:"The mail server for alerts: smtp://user:password@host:587 for STARTTLS, or smtps://… for TLS."`
+	MailFrom string `placeholder:"ADDRESS" help:"The sender of alerts, such as 'Toolgate <alerts@example.com>'."`
+}
+
+// mailer gives nil when no server is set. Its errors never repeat the URL, which may hold a password.
+func (f mailFlags) mailer() (*alerts.Mailer, error) {
+	if f.SMTPURL == "" && f.MailFrom == "" {
+		return nil, nil
+	}
+	malformed := errors.New("--smtp-url must look like smtp://user:password@host:587 or smtps://user:password@host:465, with signs in the password percent-encoded")
+	server, err := url.Parse(f.SMTPURL)
+	if err != nil || server.Hostname() == "" || len(server.Path) > 1 || (server.RawQuery != "" && server.RawQuery != "tls=off") {
+		return nil, malformed
+	}
+	port, err := strconv.ParseUint(cmp.Or(server.Port(), map[string]string{"smtp": "587", "smtps": "465"}[server.Scheme]), 10, 16)
+	if err != nil || port == 0 || (server.Scheme != "smtp" && server.Scheme != "smtps") {
+		return nil, malformed
+	}
+	from, err := mail.ParseAddress(f.MailFrom)
+	if err != nil {
+		return nil, errors.New("--mail-from must be an address such as alerts@example.com; --smtp-url needs it")
+	}
+	options, auth := []gomail.Option{gomail.WithPort(int(port))}, gomail.SMTPAuthAutoDiscover
+	if server.Scheme == "smtps" {
+		options = append(options, gomail.WithSSL())
+	} else if server.RawQuery == "tls=off" || upstream.IsLoopbackHost(server.Hostname()) {
+		options, auth = append(options, gomail.WithTLSPolicy(gomail.NoTLS)), gomail.SMTPAuthPlainNoEnc
+	}
+	if password, _ := server.User.Password(); server.User != nil {
+		options = append(options, gomail.WithSMTPAuth(auth), gomail.WithUsername(server.User.Username()), gomail.WithPassword(password))
+	}
+	return &alerts.Mailer{Host: server.Hostname(), Options: options, From: from}, nil
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+
+	"toolgate/models"
+	"toolgate/proxy/metrics"
+)
+
+// monitorFlags say what an operator sees of a replica.
+type monitorFlags struct {
+	MetricsAddr string `placeholder:"HOST:PORT" help:"Serve Prometheus metrics at /metrics on this address, with no sign-in. Default: off."`
+	LogLevel    string `default:"info" enum:"debug,info,warn,error" help:"The least level to log: debug, info, warn or error. Debug adds a line for each request."`
+}
+
+func (f monitorFlags) logOptions() *slog.HandlerOptions {
+	levels := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
+	return &slog.HandlerOptions{Level: levels[f.LogLevel]}
+}
+
+// serveMetrics gives nil metrics, which count nothing, unless an address is set.
+func (f monitorFlags) serveMetrics(store *models.Store, out *console, log *slog.Logger) (figures *metrics.Metrics, stop func(), err error) {
+	if f.MetricsAddr == "" {
+		return nil, func() {}, nil
+	}
+	listener, err := net.Listen("tcp", f.MetricsAddr)
+	if err != nil {
+		return nil, nil, fmt.Errorf("--metrics-addr: %w", err)
+	}
+	if _, err := fmt.Fprintf(out.Out, "Metrics are at %s/metrics\n", urlOf(listener)); err != nil {
+		return nil, nil, errors.Join(err, listener.Close())
+	}
+	figures = metrics.New(store)
+	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", figures.Handler())
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)}
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("metrics are no longer served", "error", err)
+		}
+	}()
+	return figures, func() { _ = server.Close() }, nil
+}

@@ -1,0 +1,147 @@
+package models
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"gorm.io/gorm"
+)
+
+// ChannelKind is how a channel's alerts travel.
+type ChannelKind string
+
+// The kinds of channel.
+const (
+	EmailChannel   ChannelKind = "email"
+	SlackChannel   ChannelKind = "slack"
+	WebhookChannel ChannelKind = "webhook"
+)
+
+// Topic is a group of events that a channel can ask for.
+type Topic string
+
+// The topics.
+const (
+	ApprovalsTopic Topic = "approvals"
+	ToolsTopic     Topic = "tools"
+	DenialsTopic   Topic = "denials"
+	BudgetsTopic   Topic = "budgets"
+	ServersTopic   Topic = "servers"
+	// RecordsTopic is the stream of every record, which only a webhook can take.
+	RecordsTopic Topic = "records"
+)
+
+// AlertTopics lists the topics that every kind of channel can take.
+func AlertTopics() []Topic {
+	return []Topic{ApprovalsTopic, ToolsTopic, DenialsTopic, BudgetsTopic, ServersTopic}
+}
+
+// AlertChannel is a place to which a team's alerts go.
+type AlertChannel struct {
+	ID     string
+	TeamID string
+	Name   string
+	Kind   ChannelKind
+	Topics []Topic `gorm:"serializer:json"`
+	// MemberIDs are an email channel's recipients. Addresses are looked up for each
+	// message, so that one who has left the team gets no more.
+	MemberIDs    []string `gorm:"column:member_ids;serializer:json"`
+	SealedTarget []byte   `gorm:"column:target"`
+	// BaseURL is where its admin reached the dashboard, for links when there is no public URL.
+	BaseURL string
+	Paused  bool
+	Created Instant
+}
+
+// Wants reports whether the channel is to hear of a topic now.
+func (c AlertChannel) Wants(topic Topic) bool { return !c.Paused && slices.Contains(c.Topics, topic) }
+
+// Recipients gives the addresses of those members that the channel names.
+func (c AlertChannel) Recipients(members []Member) []string {
+	addresses := []string{}
+	for _, member := range members {
+		if slices.Contains(c.MemberIDs, member.ID) {
+			addresses = append(addresses, member.Email)
+		}
+	}
+	return addresses
+}
+
+// AlertTarget is the secret part of a channel.
+type AlertTarget struct {
+	URL    string `json:"url"`
+	Secret string `json:"secret"`
+	// OldSecret also signs until OldExpires, so that a receiver can change over.
+	OldSecret  string  `json:"old_secret"`
+	OldExpires Instant `json:"old_expires"`
+}
+
+// AlertTarget unseals a channel's URL and secrets.
+func (s *Store) AlertTarget(channel AlertChannel) (target AlertTarget, err error) {
+	plain, err := s.keys.Unseal(channel.SealedTarget, "channel "+channel.ID)
+	if err != nil {
+		return target, fmt.Errorf("unsealing the target of %s: %w", channel.ID, err)
+	}
+	err = json.Unmarshal(plain, &target)
+	return target, err
+}
+
+// AlertChannels lists the team's channels, oldest first.
+func (t *TeamStore) AlertChannels() ([]AlertChannel, error) {
+	return all[AlertChannel](own[AlertChannel](t).Order("created, id"))
+}
+
+// AlertChannel finds a channel by id.
+func (t *TeamStore) AlertChannel(id string) (AlertChannel, error) {
+	return one[AlertChannel](own[AlertChannel](t).Where("id = ?", id))
+}
+
+// PutAlertChannel stores a channel, as a new one if it has no id.
+func (tx *TeamTx) PutAlertChannel(channel *AlertChannel, target AlertTarget) error {
+	team, err := tx.Info()
+	if err != nil {
+		return err
+	}
+	if err := tx.startAlertWatch(team); err != nil {
+		return err
+	}
+	channel.MemberIDs = append([]string{}, channel.MemberIDs...) // nil would be stored as NULL
+	isNew := channel.ID == ""
+	if isNew {
+		channel.ID, channel.TeamID, channel.Created = NewID("chn"), tx.teamID, At(tx.Now)
+	}
+	plain, err := json.Marshal(target)
+	if err != nil {
+		return err
+	}
+	if channel.SealedTarget = tx.store.keys.Seal(plain, "channel "+channel.ID); isNew {
+		err = tx.db.Create(channel).Error
+	} else {
+		err = touched(edit[AlertChannel](tx).Where("id = ?", channel.ID).Select("*").Omit("id", "team_id").Updates(channel))
+	}
+	if err != nil {
+		return err
+	}
+	return tx.switchAlertStream(channel.ID, slices.Contains(channel.Topics, RecordsTopic), team.LastSeq)
+}
+
+// PauseAlertChannel stops a channel's deliveries. Those that wait stay.
+func (tx *TeamTx) PauseAlertChannel(id string) error {
+	return touched(edit[AlertChannel](tx).Where("id = ?", id).Update("paused", true))
+}
+
+// DeleteAlertChannel removes a channel with its deliveries and its stream.
+func (tx *TeamTx) DeleteAlertChannel(id string) error {
+	return touched(edit[AlertChannel](tx).Where("id = ?", id).Delete(&AlertChannel{}))
+}
+
+// unlocked gives a view that writes without the team's lock, for which calls wait.
+// It is for rows that guard themselves with a version or a lease, outside any transaction.
+func (t *TeamStore) unlocked() *TeamStore {
+	return t.on(t.store.writer.WithContext(t.db.Statement.Context))
+}
+
+func (t *TeamStore) on(db *gorm.DB) *TeamStore {
+	return &TeamStore{store: t.store, db: db, teamID: t.teamID}
+}

@@ -1,0 +1,176 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"gorm.io/gorm"
+)
+
+// The bounds of each channel's outbox and log.
+const (
+	MaxWaitingDeliveries = 500
+	maxLoggedDeliveries  = 1000
+	deliveryLogLife      = 30 * 24 * time.Hour
+)
+
+// DeliveryStatus is where a delivery stands.
+type DeliveryStatus string
+
+// The statuses.
+const (
+	DeliveryWaiting DeliveryStatus = "waiting"
+	Delivered       DeliveryStatus = "delivered"
+	DeliveryFailed  DeliveryStatus = "failed"
+)
+
+// AlertDelivery is one event on its way to one channel.
+type AlertDelivery struct {
+	// ID is also the webhook-id, the same on every attempt.
+	ID        string
+	TeamID    string
+	ChannelID string
+	Type      string
+	Title     string
+	Payload   string
+	Status    DeliveryStatus
+	Attempts  int
+	// Due is the time of the next attempt. A sender moves it on by its lease, so
+	// that the row comes due again if the sender dies.
+	Due   Instant
+	Lease string
+	// Detail says how the last attempt went, in Toolgate's own words.
+	Detail  string
+	Created Instant
+}
+
+// enqueueAlerts must run in a transaction.
+func (t *TeamStore) enqueueAlerts(deliveries []AlertDelivery) error {
+	if len(deliveries) == 0 {
+		return nil
+	}
+	channels, err := t.AlertChannels()
+	if err != nil {
+		return err
+	}
+	now := At(t.store.now())
+	for _, channel := range channels { // one that was removed meanwhile gets nothing
+		var rows []AlertDelivery
+		for i, delivery := range deliveries {
+			if delivery.ChannelID == channel.ID {
+				// A microsecond apart, so that they sort as they were found.
+				delivery.TeamID, delivery.Status, delivery.Created, delivery.Due = t.teamID, DeliveryWaiting, now+Instant(i), max(delivery.Due, now)
+				rows = append(rows, delivery)
+			}
+		}
+		for batch := range slices.Chunk(rows, 200) {
+			if err := t.db.Create(&batch).Error; err != nil {
+				return err
+			}
+		}
+		if len(rows) > 0 {
+			if err := t.trimAlerts(channel.ID); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// trimAlerts gives up on the oldest deliveries of a full outbox, and forgets the oldest of a full log.
+func (t *TeamStore) trimAlerts(channelID string) error {
+	beyond := func(status string, kept int) *gorm.DB {
+		rows := func() *gorm.DB { return own[AlertDelivery](t).Where("channel_id = ?", channelID).Where(status) }
+		return rows().Where("id NOT IN (?)", rows().Select("id").Order("created DESC, id").Limit(kept))
+	}
+	err := beyond("status = 'waiting'", MaxWaitingDeliveries).Select("Status", "Lease", "Detail").
+		Updates(&AlertDelivery{Status: DeliveryFailed, Detail: "Dropped, because too many newer alerts were waiting for this channel."}).Error
+	if err != nil {
+		return err
+	}
+	return beyond("status <> 'waiting'", maxLoggedDeliveries).Delete(&AlertDelivery{}).Error
+}
+
+// EnqueueAlert adds one delivery to the outbox.
+func (tx *TeamTx) EnqueueAlert(delivery AlertDelivery) error {
+	return tx.enqueueAlerts([]AlertDelivery{delivery})
+}
+
+// AlertDeliveries lists the newest deliveries, of one channel or with one status unless those are "".
+func (t *TeamStore) AlertDeliveries(channelID string, status DeliveryStatus, before Instant, limit int) ([]AlertDelivery, error) {
+	query := own[AlertDelivery](t).Omit("payload").Order("created DESC, id").Limit(limit)
+	if channelID != "" {
+		query = query.Where("channel_id = ?", channelID)
+	}
+	if status != "" {
+		query = query.Where("status = ?", status)
+	}
+	if before != 0 {
+		query = query.Where("created < ?", before)
+	}
+	return all[AlertDelivery](query)
+}
+
+// AlertDelivery finds a delivery by id.
+func (t *TeamStore) AlertDelivery(id string) (AlertDelivery, error) {
+	return one[AlertDelivery](own[AlertDelivery](t).Where("id = ?", id))
+}
+
+// RetryAlertDelivery makes a delivery due now, unless it is being sent at this moment.
+func (tx *TeamTx) RetryAlertDelivery(id string) error {
+	return edit[AlertDelivery](tx).Where("id = ? AND lease = ''", id).Select("Status", "Due").
+		Updates(&AlertDelivery{Status: DeliveryWaiting, Due: At(tx.Now)}).Error
+}
+
+// ChannelRef names a channel of some team.
+type ChannelRef struct{ TeamID, ChannelID string }
+
+// ChannelsWithDueAlerts lists the live channels, of all teams, for which something is due.
+func (s *Store) ChannelsWithDueAlerts(ctx context.Context) ([]ChannelRef, error) {
+	return all[ChannelRef](s.reader.WithContext(ctx).Table("alert_deliveries AS d").Distinct("d.team_id", "d.channel_id").
+		Joins("JOIN alert_channels AS c ON c.id = d.channel_id").Where("d.status = 'waiting' AND d.due <= ? AND NOT c.paused", At(s.now())))
+}
+
+// LeaseAlertDelivery takes a channel's oldest due delivery for the given time, and counts
+// the attempt. It gives ErrNotFound if there is none, or if another replica was quicker.
+func (t *TeamStore) LeaseAlertDelivery(channelID string, life time.Duration) (AlertDelivery, error) {
+	now := t.store.now()
+	due := func(view *TeamStore) *gorm.DB {
+		return own[AlertDelivery](view).Where("channel_id = ? AND status = 'waiting' AND due <= ?", channelID, At(now))
+	}
+	delivery, err := one[AlertDelivery](due(t).Order("created, id"))
+	if err != nil {
+		return delivery, err
+	}
+	claim := due(t.unlocked()).Where("id = ? AND attempts = ?", delivery.ID, delivery.Attempts)
+	delivery.Lease, delivery.Due, delivery.Attempts = NewID("lease"), At(now.Add(life)), delivery.Attempts+1
+	return delivery, touched(claim.Select("Lease", "Due", "Attempts").Updates(&delivery))
+}
+
+// ReleaseAlertDelivery stores how an attempt went, if its lease still stands.
+func (t *TeamStore) ReleaseAlertDelivery(delivery AlertDelivery) error {
+	held := own[AlertDelivery](t.unlocked()).Where("id = ? AND lease = ?", delivery.ID, delivery.Lease)
+	delivery.Lease = ""
+	return held.Select("Status", "Attempts", "Due", "Lease", "Detail").Updates(&delivery).Error
+}
+
+// PostponeAlerts holds back all that waits for a channel whose receiver has asked for a rest.
+func (t *TeamStore) PostponeAlerts(channelID string, until Instant) error {
+	return own[AlertDelivery](t.unlocked()).Where("channel_id = ? AND status = 'waiting' AND lease = '' AND due < ?", channelID, until).
+		Update("due", until).Error
+}
+
+// AlertBacklog counts, over all teams, the deliveries that wait and the records that streams have yet to send.
+func (s *Store) AlertBacklog(ctx context.Context) (deliveries, records int64, err error) {
+	db := s.reader.WithContext(ctx)
+	deliveries, err = count(db.Model(&AlertDelivery{}).Where("status = 'waiting'"))
+	return deliveries, records, errors.Join(err, db.Raw(`SELECT CAST(COALESCE(SUM(teams.last_seq - s.seq), 0) AS BIGINT)
+		FROM alert_streams AS s JOIN teams ON teams.id = s.team_id`).Row().Scan(&records))
+}
+
+// SweepAlerts forgets old deliveries, in all teams.
+func (s *Store) SweepAlerts(ctx context.Context) error {
+	return s.writer.WithContext(ctx).Where("created < ?", At(s.now().Add(-deliveryLogLife))).Delete(&AlertDelivery{}).Error
+}

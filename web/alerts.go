@@ -1,0 +1,113 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+
+	"toolgate/models"
+	"toolgate/views"
+	"toolgate/web/ops"
+	"toolgate/web/signin"
+)
+
+const deliveriesPerPage = 25
+
+func (s *Site) alertRoutes() {
+	s.get("/alerts", func(r *request) error { return s.showAlerts(r, views.AlertsPage)(http.StatusOK, views.Form{}) })
+	s.get("/alerts/new", func(r *request) error { return s.showAlerts(r, views.NewChannelPage)(http.StatusOK, views.Form{}) })
+	s.post("/alerts/new", s.createChannel)
+	s.get("/alerts/channels/:channel", func(r *request) error { return s.showAlerts(r, views.ChannelPage)(http.StatusOK, views.Form{}) })
+	s.post("/alerts/channels/:channel", s.updateChannel)
+	s.post("/alerts/channels/:channel/pause", s.pauseChannel)
+	s.post("/alerts/channels/:channel/test", s.testChannel)
+	s.post("/alerts/channels/:channel/rotate", s.rotateChannel)
+	s.post("/alerts/channels/:channel/retry", func(r *request) error {
+		return r.after(s.ops.RetryAlertStream(r.ctx, r.actor, r.Param("channel")), "The stream is being tried again.", r.alertsPage())
+	})
+	s.post("/alerts/channels/:channel/delete", func(r *request) error {
+		return r.after(s.ops.DeleteAlertChannel(r.ctx, r.actor, r.Param("channel")), "The channel is removed.", r.path("alerts"))
+	})
+	s.post("/alerts/deliveries/:delivery/retry", func(r *request) error {
+		return r.after(s.ops.RetryAlertDelivery(r.ctx, r.actor, r.Param("delivery")), "It is being sent again.", r.alertsPage())
+	})
+}
+
+// alertsPage gives the page that a button was on: a channel's, or the list.
+func (r *request) alertsPage() string {
+	if id := r.FormValue("from"); id != "" {
+		return r.path("alerts", "channels", id)
+	}
+	return r.path("alerts")
+}
+
+func (r *request) channelPage() string { return r.path("alerts", "channels", r.Param("channel")) }
+
+func (s *Site) showAlerts(r *request, page views.AlertsView) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		alerts := views.Alerts{Form: form, CanMail: s.ops.CanMail(), NewSecret: r.flash.Secret}
+		var channelErr, channelsErr, membersErr, logErr error
+		if id := r.Param("channel"); id != "" {
+			alerts.Channel, channelErr = s.ops.AlertChannel(r.ctx, r.actor, id)
+		}
+		alerts.Channels, alerts.Streams, channelsErr = s.ops.AlertChannels(r.ctx, r.actor)
+		alerts.Members, membersErr = s.ops.Members(r.ctx, r.actor)
+		alerts.Deliveries, alerts.Next, logErr = s.ops.AlertDeliveries(r.ctx, r.actor, ops.DeliveryFilter{ChannelID: alerts.Channel.ID,
+			Status: models.DeliveryStatus(r.QueryParam("status")), Before: models.Instant(number(r.QueryParam("before"))), Limit: deliveriesPerPage})
+		if err := cmp.Or(channelErr, channelsErr, membersErr, logErr); err != nil {
+			return err
+		}
+		return r.show(status, page(alerts))
+	}
+}
+
+// channelSpec reads a channel's form, in which no ticked box means none.
+func (r *request) channelSpec() ops.ChannelSpec {
+	form := r.Request().PostForm
+	spec := ops.ChannelSpec{Name: new(form.Get("name")), Kind: models.ChannelKind(form.Get("kind")), URL: form.Get("url"), Events: []models.Topic{}}
+	for _, topic := range form["events"] {
+		spec.Events = append(spec.Events, models.Topic(topic))
+	}
+	if spec.Kind == models.EmailChannel {
+		spec.Recipients = append([]string{}, form["recipients"]...)
+	}
+	return spec
+}
+
+func (s *Site) createChannel(r *request) error {
+	id, secret, err := s.ops.CreateAlertChannel(r.ctx, r.actor, r.channelSpec())
+	if err != nil {
+		return retry(r, err, s.showAlerts(r, views.NewChannelPage))
+	}
+	return r.redirectWith(signin.Flash{Message: "The channel is added. Send a test to see that it works.", Secret: secret}, r.path("alerts", "channels", id))
+}
+
+func (s *Site) updateChannel(r *request) error {
+	if err := s.ops.UpdateAlertChannel(r.ctx, r.actor, r.Param("channel"), r.channelSpec()); err != nil {
+		return retry(r, err, s.showAlerts(r, views.ChannelPage))
+	}
+	return r.after(nil, "The channel is saved.", r.channelPage())
+}
+
+func (s *Site) pauseChannel(r *request) error {
+	paused, done := r.FormValue("paused") != "", "The channel is on again."
+	if paused {
+		done = "The channel is paused."
+	}
+	return r.after(s.ops.UpdateAlertChannel(r.ctx, r.actor, r.Param("channel"), ops.ChannelSpec{Paused: &paused}), done, r.channelPage())
+}
+
+func (s *Site) testChannel(r *request) error {
+	delivery, err := s.ops.TestAlertChannel(r.ctx, r.actor, r.Param("channel"))
+	if err == nil && delivery.Status != models.Delivered {
+		err = ops.Invalidf("", "The test was not delivered. %s", delivery.Detail)
+	}
+	return r.after(err, "The test was delivered.", r.alertsPage())
+}
+
+func (s *Site) rotateChannel(r *request) error {
+	secret, err := s.ops.RotateAlertSecret(r.ctx, r.actor, r.Param("channel"))
+	if err != nil {
+		return r.after(err, "", r.channelPage())
+	}
+	return r.redirectWith(signin.Flash{Message: "The old secret also signs for one more day.", Secret: secret}, r.channelPage())
+}

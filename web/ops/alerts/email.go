@@ -1,0 +1,93 @@
+package alerts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/mail"
+	"strings"
+	"time"
+
+	gomail "github.com/wneessen/go-mail"
+
+	"toolgate/models"
+)
+
+// mailsPerHour bounds what one team can make the operator's mail server send.
+const mailsPerHour = 60
+
+// Mailer is the operator's mail server. It is their own choice, so it is not behind the egress guard.
+type Mailer struct {
+	Host    string
+	Options []gomail.Option
+	From    *mail.Address
+}
+
+// NoMailServer is what admins are told when the operator has set none.
+const NoMailServer = "This Toolgate has no mail server. Its operator can set one with --smtp-url and --mail-from."
+
+func (e *Engine) sendEmail(ctx context.Context, channel models.AlertChannel, id string, news event) error {
+	if e.Mailer == nil {
+		return &failure{why: NoMailServer}
+	}
+	store := e.Store.Team(ctx, channel.TeamID)
+	members, err := store.Members()
+	if err != nil {
+		return err
+	}
+	recipients := channel.Recipients(members)
+	if len(recipients) == 0 {
+		return &failure{why: "None of the channel's recipients is still a member of the team."}
+	}
+	if allowed, err := store.TakeMailAllowance(mailsPerHour); err != nil {
+		return err
+	} else if now := e.Store.Now(); !allowed {
+		return &failure{why: fmt.Sprintf("The team has had its limit of %d emails for this hour.", mailsPerHour),
+			rest: now.Truncate(time.Hour).Add(time.Hour).Sub(now), untried: true}
+	}
+	err = e.Mailer.send(ctx, e.Mailer.message(recipients, id, news))
+	if err == nil {
+		return nil
+	}
+	// The server's own words are for its operator, not for a tenant.
+	e.Log.Warn("the mail server did not take a message", "channel", channel.ID, "error", err)
+	if refused, ok := errors.AsType[*gomail.SendError](err); ok && refused.ErrorCode() != 0 {
+		return &failure{why: fmt.Sprintf("The mail server refused the message with code %d.", refused.ErrorCode())}
+	}
+	return &failure{why: "The mail server could not be used. Its operator can find the cause in Toolgate's log."}
+}
+
+// message is plain text only, so that nothing in it can be HTML.
+func (m *Mailer) message(recipients []string, id string, news event) *gomail.Msg {
+	message := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
+	message.FromMailAddress(m.From)
+	addresses := make([]*mail.Address, len(recipients))
+	for i, recipient := range recipients {
+		addresses[i] = &mail.Address{Address: recipient}
+	}
+	message.ToMailAddress(addresses...)
+	message.Subject("[Toolgate] " + news.Data.Title)
+	message.SetDateWithValue(news.Timestamp)
+	message.SetMessageIDWithValue(id + m.From.Address[strings.LastIndexByte(m.From.Address, '@'):])
+	message.SetGenHeader("Auto-Submitted", "auto-generated")
+	message.SetBodyString(gomail.TypeTextPlain, fmt.Sprintf("%s\n\n%s\n\nYou get this as a member of the team %s. Its admins choose who is told of what, under Settings, Alerts.\n",
+		news.Data.Text, news.Data.URL, news.Data.Team))
+	return message
+}
+
+func (m *Mailer) send(ctx context.Context, message *gomail.Msg) error {
+	client, err := gomail.NewClient(m.Host, append([]gomail.Option{gomail.WithTimeout(sendTimeout)}, m.Options...)...)
+	if err != nil {
+		return err
+	}
+	session, err := client.DialToSMTPClientWithContext(ctx)
+	if err != nil {
+		return err
+	}
+	// Once the server has the message, a failure to say goodbye is no reason to send it again.
+	defer func() { _, _ = client.CloseWithSMTPClient(session), session.Close() }()
+	if err := client.SendWithSMTPClient(session, message); !message.IsDelivered() {
+		return err
+	}
+	return nil
+}

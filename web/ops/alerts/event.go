@@ -1,0 +1,65 @@
+package alerts
+
+import (
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/models"
+)
+
+// The types of event, as webhooks name them.
+const (
+	approvalRequested = "approval.requested"
+	toolsChanged      = "tools.changed"
+	denialBurst       = "denials.burst"
+	budgetLow         = "budget.low"
+	serverDown        = "server.down"
+	serverLockedOut   = "server.needs_credentials"
+	channelTest       = "channel.test"
+	recordBatch       = "records.batch"
+)
+
+// event is something that a team is told of. It is stored as a delivery's payload.
+type event struct {
+	Type      string    `json:"type"`
+	Timestamp time.Time `json:"timestamp"`
+	Data      facts     `json:"data"`
+
+	topic models.Topic
+}
+
+// facts are an event's data. Title and Text hold strangers' words only in their
+// inert form; the other fields are exact, for programs.
+type facts struct {
+	Team  string `json:"team"`
+	Title string `json:"title"`
+	Text  string `json:"text"`
+	// URL is stored as a path, and made whole for each channel.
+	URL string `json:"url"`
+
+	Agent        string    `json:"agent,omitempty"`
+	Server       string    `json:"server,omitempty"`
+	Tool         string    `json:"tool,omitempty"`
+	ApprovalID   string    `json:"approval_id,omitempty"`
+	Approvers    []string  `json:"approvers,omitempty"`
+	Expires      time.Time `json:"expires,omitzero"`
+	NewTools     []string  `json:"new_tools,omitempty"`
+	ChangedTools []string  `json:"changed_tools,omitempty"`
+	Count        int64     `json:"count,omitzero"`
+	Limit        string    `json:"limit,omitempty"`
+	Used         string    `json:"used,omitempty"`
+	Max          string    `json:"max,omitempty"`
+	Error        string    `json:"error,omitempty"`
+}
+
+func encode[T any](value T) ([]byte, error) {
+	return json.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.EscapeForHTML(true))
+}
+
+// deliveryTo makes the outbox row that carries the event to a channel.
+func (e event) deliveryTo(channel models.AlertChannel) (models.AlertDelivery, error) {
+	payload, err := encode(e)
+	return models.AlertDelivery{ID: models.NewID("msg"), ChannelID: channel.ID, Type: e.Type, Title: e.Data.Title, Payload: string(payload)}, err
+}

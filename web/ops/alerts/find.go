@@ -1,0 +1,116 @@
+package alerts
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/errgroup"
+
+	"toolgate/models"
+)
+
+const (
+	// recordsPerSearch keeps one search short after an outage. The next goes on from there.
+	recordsPerSearch = 100_000
+	searchesAtOnce   = 4
+	// calm is how long a trouble must stay away before its return is news.
+	calm = 15 * time.Minute
+)
+
+// memory holds a team's open episodes. It is stored with the deliveries that a
+// search makes, so each is announced once whatever crashes and whoever searches.
+type memory struct {
+	Bursts  map[string]*burst         `json:"bursts"`  // by agent
+	Budgets map[string]models.Instant `json:"budgets"` // by limit, until when
+	Servers map[string]*serverMemory  `json:"servers"`
+}
+
+// search is one look at what has happened in a team since the last.
+type search struct {
+	store *models.TeamStore
+	team  models.Team
+	now   time.Time
+	// after and through bound the records that are new.
+	after, through int64
+	memory         memory
+	// watch is what the search leaves for the next.
+	watch  models.AlertWatch
+	events []event
+}
+
+// Find puts what has happened since its last run into the outbox.
+func (e *Engine) Find(ctx context.Context) error {
+	watches, err := e.Store.StirredAlertWatches(ctx)
+	var searches errgroup.Group
+	searches.SetLimit(searchesAtOnce)
+	for _, watch := range watches {
+		searches.Go(func() error { return e.search(ctx, watch) })
+	}
+	return cmp.Or(searches.Wait(), err)
+}
+
+func (e *Engine) search(ctx context.Context, watch models.AlertWatch) error {
+	store := e.Store.Team(ctx, watch.TeamID)
+	// The team's row is read first, so that whatever changes later stirs the watch again.
+	team, err := store.Info()
+	channels, channelsErr := store.AlertChannels()
+	s := &search{store: store, team: team, now: e.Store.Now(), after: watch.Seq, through: min(team.LastSeq, watch.Seq+recordsPerSearch), watch: watch,
+		memory: memory{Bursts: map[string]*burst{}, Budgets: map[string]models.Instant{}, Servers: map[string]*serverMemory{}}}
+	if err := cmp.Or(err, channelsErr, json.Unmarshal([]byte(watch.Memory), &s.memory)); err != nil {
+		return err
+	}
+	s.watch.Seq, s.watch.ConfigVersion, s.watch.Wake = s.through, team.ConfigVersion, 0
+	wanted := func(topic models.Topic, find func() error) error {
+		if s.through > s.after && slices.ContainsFunc(channels, func(c models.AlertChannel) bool { return c.Wants(topic) }) {
+			return find()
+		}
+		return nil
+	}
+	err = cmp.Or(wanted(models.ApprovalsTopic, s.findApprovals), wanted(models.DenialsTopic, s.findBursts),
+		wanted(models.BudgetsTopic, func() error { return s.findBudgets(e.limitsOf(team, s.now)) }), s.findServerNews())
+	if err != nil {
+		return err
+	}
+	return s.end(channels)
+}
+
+func (s *search) end(channels []models.AlertChannel) error {
+	var deliveries []models.AlertDelivery
+	for _, found := range s.events {
+		found.Data.Team, found.Timestamp = s.team.Slug, cmp.Or(found.Timestamp, s.now.UTC())
+		for _, channel := range channels {
+			if !channel.Wants(found.topic) {
+				continue
+			}
+			delivery, err := found.deliveryTo(channel)
+			if err != nil {
+				return err
+			}
+			deliveries = append(deliveries, delivery)
+		}
+	}
+	remembered, err := encode(s.memory)
+	if err != nil {
+		return err
+	}
+	s.watch.Memory = string(remembered)
+	return s.store.AdvanceAlertWatch(s.watch, deliveries)
+}
+
+// wakeAt asks for another search by then, even if nothing happens.
+func (s *search) wakeAt(at time.Time) {
+	if s.watch.Wake == 0 || models.At(at) < s.watch.Wake {
+		s.watch.Wake = models.At(at)
+	}
+}
+
+func (s *search) findApprovals() error {
+	approvals, err := s.store.ApprovalsRaised(s.after, s.through)
+	for _, approval := range approvals {
+		s.events = append(s.events, approvalEvent(s.team, approval))
+	}
+	return err
+}

@@ -1,0 +1,175 @@
+package alerts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"toolgate/models"
+)
+
+const (
+	sendTimeout = 15 * time.Second
+	// leaseLife outlasts any attempt, so a lease runs out only when its holder has died.
+	leaseLife    = time.Minute
+	storeTimeout = 10 * time.Second
+	maxAttempts  = 10
+	firstDelay   = 5 * time.Second
+	longestDelay = 12 * time.Hour
+)
+
+// failure is a failed attempt, in words that hold no URL, no secret and nothing that the receiver wrote.
+type failure struct {
+	why string
+	// rest is how long the receiver wants to be left alone.
+	rest time.Duration
+	// gone says that the receiver wants nothing more.
+	gone bool
+	// untried says that nothing was sent, so the attempt does not count.
+	untried bool
+}
+
+func (f *failure) Error() string { return f.why }
+
+// backOff waits four times as long after each failure, and up to a tenth more so that retries spread out.
+func backOff(failures int, longest time.Duration) time.Duration {
+	delay := min(firstDelay<<(2*min(max(failures-1, 0), 10)), longest)
+	return delay + rand.N(delay/10)
+}
+
+// Dispatch starts sending whatever is due, and does not wait for it.
+func (e *Engine) Dispatch(ctx context.Context) error {
+	alerts, err := e.Store.ChannelsWithDueAlerts(ctx)
+	for _, ref := range alerts {
+		e.start(ctx, lane{"deliver", ref.ChannelID}, func() error { return e.drain(ctx, ref, e.deliverNext) })
+	}
+	streams, streamsErr := e.Store.ChannelsWithDueRecords(ctx)
+	for _, ref := range streams {
+		e.start(ctx, lane{"stream", ref.ChannelID}, func() error { return e.drain(ctx, ref, e.streamNext) })
+	}
+	return cmp.Or(err, streamsErr)
+}
+
+// drain repeats a step while it has more to do. The channel is read anew each
+// time, so that an edit, a pause or a removal holds from the next message.
+func (e *Engine) drain(ctx context.Context, ref models.ChannelRef, step func(context.Context, models.AlertChannel) (more bool, err error)) error {
+	for more := true; more; {
+		channel, err := e.Store.Team(ctx, ref.TeamID).AlertChannel(ref.ChannelID)
+		if more = err == nil && !channel.Paused; more {
+			more, err = step(ctx, channel)
+		}
+		if errors.Is(err, models.ErrNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Engine) deliverNext(ctx context.Context, channel models.AlertChannel) (more bool, err error) {
+	delivery, err := e.Store.Team(ctx, channel.TeamID).LeaseAlertDelivery(channel.ID, leaseLife)
+	if err != nil {
+		return false, err
+	}
+	err = e.deliver(ctx, channel, &delivery)
+	return delivery.Status == models.Delivered, err
+}
+
+// Test sends a test message at once and gives its entry in the log. It is not tried again.
+// store must put the delivery into the outbox.
+func (e *Engine) Test(ctx context.Context, team models.Team, channel models.AlertChannel, store func(models.AlertDelivery) error) (models.AlertDelivery, error) {
+	test, now := testEvent(team), e.Store.Now()
+	test.Timestamp = now.UTC()
+	delivery, err := test.deliveryTo(channel)
+	if err != nil {
+		return delivery, err
+	}
+	delivery.Attempts, delivery.Lease, delivery.Due, delivery.Created = 1, models.NewID("lease"), models.At(now.Add(leaseLife)), models.At(now)
+	if err := store(delivery); err != nil {
+		return delivery, err
+	}
+	err = e.deliver(ctx, channel, &delivery)
+	return delivery, err
+}
+
+// deliver makes one attempt at a leased delivery, and stores how it went.
+func (e *Engine) deliver(ctx context.Context, channel models.AlertChannel, delivery *models.AlertDelivery) error {
+	failed := e.attempt(ctx, channel, 0, func(ctx context.Context) error { return e.send(ctx, channel, *delivery) })
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	store, now := e.Store.Team(ctx, channel.TeamID), e.Store.Now()
+	if failed == nil {
+		delivery.Status, delivery.Detail = models.Delivered, ""
+		return store.ReleaseAlertDelivery(*delivery)
+	}
+	delay := failed.rest
+	if failed.untried {
+		delivery.Attempts--
+	} else {
+		delay = max(delay, backOff(delivery.Attempts, longestDelay))
+	}
+	delivery.Status, delivery.Detail, delivery.Due = models.DeliveryWaiting, failed.why, models.At(now.Add(delay))
+	if failed.gone || delivery.Attempts >= maxAttempts || delivery.Type == channelTest {
+		delivery.Status = models.DeliveryFailed
+	}
+	err := store.ReleaseAlertDelivery(*delivery)
+	if failed.rest > 0 {
+		err = errors.Join(err, store.PostponeAlerts(channel.ID, models.At(now.Add(failed.rest))))
+	}
+	return errors.Join(err, e.pauseIfGone(ctx, channel, failed))
+}
+
+// attempt runs send within the time limit, and counts and logs how it went.
+func (e *Engine) attempt(ctx context.Context, channel models.AlertChannel, records int, send func(context.Context) error) *failure {
+	limited, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	err := send(limited)
+	failed, known := errors.AsType[*failure](err)
+	switch {
+	case err == nil:
+	case ctx.Err() != nil:
+		return &failure{why: "The attempt was interrupted on Toolgate's side.", untried: true}
+	case !known:
+		e.Log.Error("an alert could not be sent", "channel", channel.ID, "error", err)
+		failed = &failure{why: "Something went wrong on Toolgate's side. The cause is in the server's log."}
+	case failed.untried:
+		return failed
+	default:
+		e.Log.Warn("an alert was not delivered", "channel", channel.ID, "kind", channel.Kind, "why", failed.why)
+	}
+	e.Metrics.Attempted(channel.Kind, failed == nil, records)
+	return failed
+}
+
+func (e *Engine) pauseIfGone(ctx context.Context, channel models.AlertChannel, failed *failure) error {
+	if !failed.gone || channel.Paused {
+		return nil
+	}
+	return e.Store.Write(ctx, channel.TeamID, func(tx *models.TeamTx) error {
+		if err := tx.PauseAlertChannel(channel.ID); err != nil {
+			return err
+		}
+		return tx.LogAdminEvent(models.AdminEvent{Actor: "Toolgate", Via: "alerts", Action: "alert_channel.pause", Subject: channel.Name, After: failed.why})
+	})
+}
+
+func (e *Engine) send(ctx context.Context, channel models.AlertChannel, delivery models.AlertDelivery) error {
+	var news event
+	if err := json.Unmarshal([]byte(delivery.Payload), &news); err != nil {
+		return err
+	}
+	news.Data.URL = cmp.Or(e.PublicURL, channel.BaseURL) + news.Data.URL
+	switch channel.Kind {
+	case models.EmailChannel:
+		return e.sendEmail(ctx, channel, delivery.ID, news)
+	case models.SlackChannel:
+		return postJSON(ctx, e, channel, delivery.ID, slackMessageOf(news))
+	default:
+		return postJSON(ctx, e, channel, delivery.ID, news)
+	}
+}

@@ -1,0 +1,96 @@
+package alerts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"toolgate/models"
+)
+
+const (
+	batchRecords = 500
+	// batchBytes is reckoned before JSON's escapes, with recordBytes for each record's short fields.
+	batchBytes  = 512 << 10
+	recordBytes = 800
+	// outcomeWait is how long a record is held back while its outcome is open.
+	outcomeWait        = 10 * time.Second
+	longestStreamDelay = 5 * time.Minute
+)
+
+// batch is a run of records, sent in place of an event.
+type batch struct {
+	Type      string    `json:"type"`
+	Timestamp time.Time `json:"timestamp"`
+	Data      struct {
+		Team string `json:"team"`
+		// Batches cover every seq once. A record that retention took first is missing from Records.
+		FirstSeq int64               `json:"first_seq"`
+		LastSeq  int64               `json:"last_seq"`
+		Records  []models.RecordLine `json:"records"`
+	} `json:"data"`
+}
+
+// streamNext sends a stream's next batch. The cursor moves only once the receiver
+// has taken it, and a stream never gives up.
+func (e *Engine) streamNext(ctx context.Context, channel models.AlertChannel) (more bool, err error) {
+	store := e.Store.Team(ctx, channel.TeamID)
+	stream, err := store.AlertStream(channel.ID)
+	team, teamErr := store.Info()
+	if err := cmp.Or(err, teamErr); err != nil {
+		return false, err
+	}
+	records, end, full, err := nextBatch(store, stream, team.LastSeq, e.Store.Now())
+	if err != nil || end <= stream.Seq {
+		return false, err
+	}
+	if err := store.LeaseAlertStream(&stream, end, leaseLife); err != nil {
+		return false, err
+	}
+	body := batch{Type: recordBatch, Timestamp: e.Store.Now().UTC()}
+	body.Data.Team, body.Data.FirstSeq, body.Data.LastSeq = team.Slug, stream.Seq+1, end
+	for i := range records {
+		body.Data.Records, body.Timestamp = append(body.Data.Records, records[i].Line()), records[i].Time.Time()
+	}
+	id := fmt.Sprintf("msg_%s_%d_%d", channel.ID, stream.Seq+1, end)
+	failed := e.attempt(ctx, channel, len(records), func(ctx context.Context) error { return postJSON(ctx, e, channel, id, body) })
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	switch {
+	case failed == nil:
+		stream.Seq, stream.Failures, stream.Detail, stream.Due = end, 0, "", 0
+	case failed.untried:
+		stream.Due = 0
+	default:
+		stream.Failures++
+		stream.Detail, stream.Due = failed.why, models.At(e.Store.Now().Add(max(failed.rest, backOff(stream.Failures, longestStreamDelay))))
+		err = e.pauseIfGone(ctx, channel, failed)
+	}
+	return failed == nil && full, errors.Join(err, e.Store.Team(ctx, channel.TeamID).ReleaseAlertStream(stream))
+}
+
+// nextBatch gives the records to send and the seq up to which they reach. Unless
+// it is full, what follows can wait for the next turn and make a larger batch.
+func nextBatch(store *models.TeamStore, stream models.AlertStream, lastSeq int64, now time.Time) (records []models.Record, end int64, full bool, err error) {
+	retrying := stream.BatchEnd > stream.Seq
+	if end = lastSeq; retrying {
+		end = stream.BatchEnd
+	}
+	records, err = store.Records(models.RecordFilter{After: stream.Seq, Before: end + 1, OldestFirst: true, Limit: batchRecords})
+	if err != nil || retrying {
+		return records, end, true, err
+	}
+	size := 0
+	for i, record := range records {
+		if open := record.Outcome == models.Unknown || record.Outcome == models.Waiting; open && now.Sub(record.Time.Time()) < outcomeWait {
+			return records[:i], record.Seq - 1, false, nil
+		}
+		if size += recordBytes + len(record.Arguments) + len(record.Tool) + len(record.Reason) + len(record.Detail); size >= batchBytes || i+1 == batchRecords {
+			return records[:i+1], record.Seq, true, nil
+		}
+	}
+	return records, end, false, nil
+}

@@ -1,0 +1,141 @@
+package alerts
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"toolgate/models"
+	"toolgate/proxy/upstream"
+)
+
+const (
+	maxAnswerBytes = 16 << 10
+	shortestRest   = 5 * time.Second
+	longestRest    = time.Hour
+)
+
+// NewSecret makes a signing secret in the form of Standard Webhooks.
+func NewSecret() string {
+	key := make([]byte, 32)
+	_, _ = rand.Read(key) // never fails
+	return "whsec_" + base64.StdEncoding.EncodeToString(key)
+}
+
+// guardedClient uses no proxy from the environment, which would dial in the guard's place.
+func guardedClient(guard *upstream.Guard) *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{DialContext: guard.DialContext, TLSHandshakeTimeout: sendTimeout, MaxIdleConns: 100,
+			IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: 64 << 10, DisableCompression: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+// postJSON sends a message to a channel's URL, signed if the channel has a secret.
+func postJSON[T any](ctx context.Context, e *Engine, channel models.AlertChannel, id string, message T) error {
+	target, err := e.Store.AlertTarget(channel)
+	if err != nil {
+		return err
+	}
+	body, err := encode(message)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.URL, bytes.NewReader(body))
+	if err != nil {
+		return &failure{why: "The channel's URL is not valid. Enter it again."}
+	}
+	request.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"Toolgate"}}
+	if target.Secret != "" {
+		if err := sign(request.Header, target, id, body, e.Store.Now()); err != nil {
+			return err
+		}
+	}
+	response, err := e.client.Do(request)
+	if err != nil {
+		return &failure{why: "The receiver " + unreachable(err) + "."}
+	}
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, maxAnswerBytes) // only so that the connection can serve again
+	return judge(response, e.Store.Now())
+}
+
+func sign(header http.Header, target models.AlertTarget, id string, body []byte, now time.Time) error {
+	signatures := []string{target.Secret}
+	if target.OldSecret != "" && !target.OldExpires.Passed(now) {
+		signatures = append(signatures, target.OldSecret)
+	}
+	for i, secret := range signatures {
+		signer, err := webhooks.NewWebhook(secret)
+		if err != nil {
+			return err
+		}
+		if signatures[i], err = signer.Sign(id, now, body); err != nil {
+			return err
+		}
+	}
+	header.Set(webhooks.HeaderWebhookID, id)
+	header.Set(webhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	header.Set(webhooks.HeaderWebhookSignature, strings.Join(signatures, " "))
+	return nil
+}
+
+// judge goes by the status alone. An answer's text may repeat the URL.
+func judge(response *http.Response, now time.Time) error {
+	status := response.StatusCode
+	failed := &failure{why: strings.TrimSpace(fmt.Sprintf("The receiver answered %d %s", status, http.StatusText(status))) + "."}
+	switch {
+	case status/100 == 2:
+		return nil
+	case status/100 == 3:
+		failed.why += " Redirects are not followed: give the channel the final URL."
+	case status == http.StatusGone:
+		failed.why, failed.gone = failed.why+" The channel is paused.", true
+	case status == http.StatusTooManyRequests, status == http.StatusBadGateway, status == http.StatusGatewayTimeout:
+		failed.rest = shortestRest
+	}
+	asked := response.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(asked, 10, 32); err == nil {
+		failed.rest = max(failed.rest, time.Duration(seconds)*time.Second)
+	} else if at, err := http.ParseTime(asked); err == nil {
+		failed.rest = max(failed.rest, at.Sub(now))
+	}
+	failed.rest = min(failed.rest, longestRest)
+	return failed
+}
+
+// unreachable never repeats err's own text, which holds the URL.
+func unreachable(err error) string {
+	refusal, refused := errors.AsType[*upstream.RefusedError](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, unnamed := errors.AsType[*net.DNSError](err)
+	network, isNetwork := errors.AsType[net.Error](err)
+	switch {
+	case refused:
+		return "is at an address that is not allowed: " + refusal.Why
+	case untrusted:
+		return "has a TLS certificate that cannot be trusted"
+	case unnamed:
+		return "has a host name that was not found"
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return "is not listening"
+	case isNetwork && network.Timeout():
+		return fmt.Sprintf("did not answer within %.0f seconds", sendTimeout.Seconds())
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return "does not speak TLS at that address"
+	}
+	return "could not be reached, or broke off the exchange"
+}

@@ -1,0 +1,108 @@
+package alerts
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/proxy"
+	"toolgate/proxy/risk"
+)
+
+const (
+	nameBytes   = 80
+	detailBytes = 300
+	// listedTools are named in a webhook's data, and namedTools in the text.
+	listedTools = 50
+	namedTools  = 5
+)
+
+// linkDot finds the dots by which mail and chat programs recognise a host name or an address.
+var linkDot = regexp.MustCompile(`[.。．｡](\pL|\d+\.)`)
+
+// inert makes a stranger's text one short line in which no program finds a link,
+// a mention or a tag, as in "https[:]//evil[.]example".
+func inert(text string, maxBytes int) string {
+	text = risk.Reveal(strings.Join(strings.Fields(models.Storable(text, maxBytes)), " "))
+	text = strings.NewReplacer("<", "‹", ">", "›", "@", "(at)", ":/", "[:]/", `\\`, `[\\]`, "`", "'", "=?", "= ?", "](", "] (").Replace(text)
+	for range 2 { // a match can end in the dot that starts the next
+		text = linkDot.ReplaceAllString(text, "[.]$1")
+	}
+	return text
+}
+
+// quoted sets a stranger's name apart from Toolgate's own words.
+func quoted(name string) string {
+	return "“" + strings.NewReplacer("“", `"`, "”", `"`).Replace(inert(name, nameBytes)) + "”"
+}
+
+func page(team models.Team, path string) string { return "/t/" + team.Slug + path }
+
+func approvalEvent(team models.Team, approval models.Approval) event {
+	text := fmt.Sprintf("The agent %s wants to call %s on %s. The request expires at %s UTC.",
+		quoted(approval.Agent), quoted(approval.Tool), quoted(approval.Server), approval.Expires.Time().Format("15:04"))
+	tool := approval.Tool
+	if strings.HasPrefix(approval.Method, "resources/") || approval.Method == "subscriptions/listen" {
+		// A resource's URI is the call's argument.
+		tool, text = "", strings.Replace(text, "call "+quoted(approval.Tool), "read a resource", 1)
+	}
+	title := "Approval needed: a resource on " + quoted(approval.Server)
+	if tool != "" {
+		title = "Approval needed: " + quoted(tool) + " on " + quoted(approval.Server)
+	}
+	return event{Type: approvalRequested, topic: models.ApprovalsTopic, Timestamp: approval.Created.Time(), Data: facts{
+		Title: title, Text: text, URL: proxy.ApprovalPath(team.Slug, approval.ID), Agent: approval.Agent, Server: approval.Server,
+		Tool: tool, ApprovalID: approval.ID, Approvers: approval.Approvers, Expires: approval.Expires.Time()}}
+}
+
+func toolsEvent(team models.Team, server models.Server, tools []models.Tool) event {
+	data := facts{Title: "Tools to review on " + quoted(server.Slug), URL: page(team, "/review"), Server: server.Slug, Count: int64(len(tools))}
+	var named []string
+	for i, tool := range tools[:min(len(tools), listedTools)] {
+		if tool.Review == models.NewTool {
+			data.NewTools = append(data.NewTools, tool.Name)
+		} else {
+			data.ChangedTools = append(data.ChangedTools, tool.Name)
+		}
+		if i < namedTools {
+			named = append(named, fmt.Sprintf("%s is %s", quoted(tool.Name), tool.Review))
+		}
+	}
+	if more := len(tools) - len(named); more > 0 {
+		named = append(named, fmt.Sprintf("and %d more", more))
+	}
+	data.Text = "The server's tools differ from those that were reviewed: " + strings.Join(named, ", ") + "."
+	return event{Type: toolsChanged, topic: models.ToolsTopic, Data: data}
+}
+
+func denialsEvent(team models.Team, tally models.DenialTally, denials int64) event {
+	return event{Type: denialBurst, topic: models.DenialsTopic, Data: facts{Title: "A burst of denials for " + quoted(tally.Agent),
+		Text: fmt.Sprintf("The agent %s was denied %d times within %d minutes. It may be stuck, misled, or under a rule that is too tight.", quoted(tally.Agent), denials, burstMinutes),
+		URL:  page(team, "/audit?"+url.Values{"agent": {tally.AgentID}, "verdict": {"deny"}}.Encode()), Agent: tally.Agent, Count: denials}}
+}
+
+func budgetEvent(team models.Team, call models.ToolUse, use models.LimitUse) event {
+	return event{Type: budgetLow, topic: models.BudgetsTopic, Data: facts{
+		Title: fmt.Sprintf("A budget of %s is %d%% used", quoted(call.Tool), int(use.Share()*100)),
+		Text: fmt.Sprintf("%s is used of the limit of %s. It was last charged by the agent %s, on %s.",
+			use.Used, inert(strings.Replace(use.Limit.String(), " of args.", " of ", 1), detailBytes), quoted(call.Agent), quoted(call.Server)),
+		URL:   page(team, "/audit?"+url.Values{"server": {call.Server}, "tool": {call.Tool}}.Encode()),
+		Agent: call.Agent, Server: call.Server, Tool: call.Tool, Limit: use.Limit.String(), Used: use.Used.String(), Max: use.Limit.Max.String()}}
+}
+
+func healthEvent(team models.Team, server models.Server) event {
+	kind, state := serverDown, " is down"
+	if server.Health == models.NeedsCredentials {
+		kind, state = serverLockedOut, " needs credentials"
+	}
+	return event{Type: kind, topic: models.ServersTopic, Data: facts{Title: "The server " + quoted(server.Slug) + state,
+		Text: strings.TrimSpace("Calls to it fail. " + inert(server.HealthDetail, detailBytes)),
+		URL:  page(team, "/servers/"+server.Slug+"/settings"), Server: server.Slug, Error: server.HealthDetail}}
+}
+
+func testEvent(team models.Team) event {
+	return event{Type: channelTest, Data: facts{Team: team.Slug, Title: "A test from Toolgate",
+		Text: "This channel works. An admin sent this test, and nothing needs doing.", URL: page(team, "/alerts")}}
+}
