@@ -1,18 +1,22 @@
 package models
 
-import "strings"
+import (
+	"math"
+	"strings"
+)
 
-// grams has one bit set for each run of two or three bytes in a text. A needle
+// grams has one bit set for each run of two to four bytes in a text. A needle
 // with a run whose bit is clear is not in the text, which then need not be read.
 type grams [16]uint64
 
 func eachGram(text string, visit func(bit uint32)) {
 	const spread, keepTenBits = 0x9E3779B1, 22
-	for i := 1; i < len(text); i++ {
-		pair := uint32(text[i-1])<<8 | uint32(text[i])
-		visit(pair * spread >> keepTenBits)
-		if i > 1 {
-			visit((uint32(text[i-2])<<16 | pair) * spread >> keepTenBits)
+	var lastFour uint32
+	for i := range len(text) {
+		lastFour = lastFour<<8 | uint32(text[i])
+		for length := 2; length <= min(4, i+1); length++ {
+			run := lastFour & (math.MaxUint32 >> (32 - 8*length))
+			visit(run * spread >> keepTenBits)
 		}
 	}
 }

@@ -124,8 +124,9 @@ func BenchmarkCatalogSearch(b *testing.B) {
 		b.Run(database, func(b *testing.B) {
 			store, index := storetest.Open(b, config(b)), new(models.CatalogIndex)
 			fillCatalog(b, store)
-			b.Run("start", func(b *testing.B) { benchmarkIndexing(b, store) })
+			before, start := heapMiB(), time.Now()
 			storetest.Must(b, index.Refresh(b.Context(), store))
+			loadTime, memory := time.Since(start), heapMiB()-before
 			for _, text := range []string{"", "e", "ge", "get", "mcp", "user", "delete file", "user get", "e t a s r", "lanverto", "zq", "nosuchthing", "get nosuchthing"} {
 				b.Run("q="+text, func(b *testing.B) {
 					var times []time.Duration
@@ -140,26 +141,17 @@ func BenchmarkCatalogSearch(b *testing.B) {
 					slices.Sort(times)
 					b.ReportMetric(times[len(times)/2].Seconds()*1000, "p50-ms")
 					b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "p99-ms")
+					b.ReportMetric(loadTime.Seconds(), "index-s")
+					b.ReportMetric(memory, "index-MiB")
 				})
 			}
 		})
 	}
 }
 
-func benchmarkIndexing(b *testing.B, store *models.Store) {
-	heap := func() float64 {
-		var memory runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&memory)
-		return float64(memory.HeapAlloc) / (1 << 20)
-	}
-	before, index := heap(), new(models.CatalogIndex)
-	b.ResetTimer()
-	for range min(b.N, 3) {
-		index = new(models.CatalogIndex)
-		storetest.Must(b, index.Refresh(b.Context(), store))
-	}
-	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(min(b.N, 3)), "ns/op")
-	b.ReportMetric(heap()-before, "MiB")
-	runtime.KeepAlive(index)
+func heapMiB() float64 {
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	return float64(memory.HeapAlloc) / (1 << 20)
 }

@@ -13,6 +13,7 @@ import (
 
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 
 	"toolgate/models"
 	"toolgate/proxy/risk"
@@ -82,13 +83,18 @@ func (in Import) read(now models.Instant) (map[string]*models.CatalogEntry, erro
 	if err != nil {
 		return nil, err
 	}
-	entries := map[string]*models.CatalogEntry{}
+	entries, spellings := map[string]*models.CatalogEntry{}, map[[2]string]string{}
 	for i, definition := range list.definitions {
 		line := wire.AsObject(definition.Raw)
 		name, badName := label(line, "server", "")
 		source, badSource := label(line, "source", in.Source)
 		if _, err := wire.ToolName(definition.Raw); cmp.Or(err, badName, badSource) != nil {
 			return nil, list.errorAt(i, cmp.Or(err, badName, badSource))
+		}
+		// A slip in the name would split a server in two, and grade each half too kindly.
+		folded := [2]string{source, strings.ToLower(norm.NFKC.String(name))}
+		if spellings[folded] = cmp.Or(spellings[folded], name); spellings[folded] != name {
+			return nil, list.errorAt(i, fmt.Errorf("its server %+q is spelt %+q on an earlier line", name, spellings[folded]))
 		}
 		id := models.CatalogID(models.FromImport, source, name)
 		if entries[id] == nil {
