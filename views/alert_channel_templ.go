@@ -33,7 +33,7 @@ func blankChannel(ctx context.Context, form Form) models.AlertChannel {
 func channelURLHint(channel models.AlertChannel) string {
 	switch {
 	case channel.ID != "":
-		return "The stored URL is encrypted and cannot be shown. Leave this empty to keep it."
+		return "It is stored encrypted and cannot be shown. Leave this empty to keep it."
 	case channel.Kind == models.SlackChannel:
 		return "In your Slack app, open Incoming Webhooks, add one for a channel, and paste its URL. It is stored encrypted and not shown again."
 	}
