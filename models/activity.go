@@ -72,14 +72,16 @@ func (t *TeamStore) Activity(span time.Duration, n int) (a Activity, err error) 
 	for i := range n {
 		a.Periods = append(a.Periods, Period{Start: from.Add(time.Duration(i) * span), End: from.Add(time.Duration(i+1) * span)})
 	}
-	var counts []CallCount
-	if counts, a.Partial, err = t.CallCounts(span, from); err != nil {
+	counts, err := t.callCounts(span, from)
+	if a.Partial = counts.partial; err != nil {
 		return a, err
 	}
-	byTool := map[[2]string]*ToolActivity{}
-	for _, count := range counts {
+	for _, count := range counts.byPeriod {
 		a.add(count)
 		a.Periods[min(int(count.Start.Time().Sub(from)/span), n-1)].add(count)
+	}
+	byTool := map[[2]string]*ToolActivity{}
+	for _, count := range counts.byTool {
 		if key := [2]string{count.Server, count.Tool}; count.Tool != "" {
 			if byTool[key] == nil {
 				byTool[key] = &ToolActivity{Server: count.Server, Tool: count.Tool}
@@ -88,7 +90,7 @@ func (t *TeamStore) Activity(span time.Duration, n int) (a Activity, err error) 
 		}
 	}
 	a.Busiest, a.MostDenied = top(byTool, Verdicts.Total), top(byTool, func(v Verdicts) int64 { return v.Denied })
-	a.Latencies, err = t.RecentLatencies(from, latencySample)
+	a.Latencies, err = t.recentLatencies(from, latencySample)
 	return a, err
 }
 

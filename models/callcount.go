@@ -53,21 +53,33 @@ func (t *TeamStore) countRecords(after, through int64, span time.Duration) ([]Ca
 	return counts, err
 }
 
-// CallCounts gives the counts by hour or by day from a time on. It is partial
-// only while the job that keeps them is far behind.
-func (t *TeamStore) CallCounts(span time.Duration, from time.Time) (counts []CallCount, partial bool, err error) {
-	for {
+// summedCounts are the counts from some time on, summed over tools and summed over time.
+type summedCounts struct {
+	byPeriod, byTool []CallCount
+	// partial is set only while the job that keeps the counts is far behind.
+	partial bool
+}
+
+// callCounts adds the records that the job has yet to count to those it has.
+func (t *TeamStore) callCounts(span time.Duration, from time.Time) (sums summedCounts, err error) {
+	sum := func(by string) ([]CallCount, error) {
+		return all[CallCount](own[CallCount](t).Where("span = ? AND start >= ?", span.Microseconds(), At(from)).
+			Select(by + ", verdict, CAST(SUM(calls) AS BIGINT) AS calls").Group(by + ", verdict"))
+	}
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
 		counted, err := t.countedThrough()
-		stored, storedErr := all[CallCount](own[CallCount](t).Where("span = ? AND start >= ?", span.Microseconds(), At(from)))
+		byPeriod, periodErr := sum("start")
+		byTool, toolErr := sum("server, tool")
 		team, teamErr := t.Info()
 		still, stillErr := t.countedThrough()
-		if err := errors.Join(err, storedErr, teamErr, stillErr); err != nil {
-			return nil, false, err
+		if err := errors.Join(err, periodErr, toolErr, teamErr, stillErr); err != nil {
+			return sums, err
 		}
-		if still == counted {
-			fresh, err := t.countRecords(max(counted, team.LastSeq-countBatch), team.LastSeq, span)
+		if still == counted || attempt == attempts {
+			fresh, err := t.countRecords(max(still, team.LastSeq-countBatch), team.LastSeq, span)
 			fresh = slices.DeleteFunc(fresh, func(count CallCount) bool { return count.Start < At(from) })
-			return append(stored, fresh...), team.LastSeq-counted > countBatch, err
+			return summedCounts{append(byPeriod, fresh...), append(byTool, fresh...), still != counted || team.LastSeq-still > countBatch}, err
 		}
 	}
 }
@@ -127,8 +139,8 @@ func (s *Store) countBatch(ctx context.Context, team Team) (through int64, err e
 	})
 }
 
-// RecentLatencies gives, sorted, those of the answered calls among the latest records since a time.
-func (t *TeamStore) RecentLatencies(from time.Time, records int) (latencies []time.Duration, err error) {
+// recentLatencies gives, sorted, those of the answered calls among the latest records since a time.
+func (t *TeamStore) recentLatencies(from time.Time, records int) (latencies []time.Duration, err error) {
 	team, err := t.Info()
 	if err != nil {
 		return nil, err

@@ -89,7 +89,8 @@ type Record struct {
 func (r *Record) KeepArguments(arguments []byte, maxBytes int, keysOnly bool) {
 	// More is searched than is kept, so that the cut splits no secret unseen.
 	const margin, unsafeEnd = 4096, 256
-	kept, whole := arguments, true
+	var kept []byte
+	whole := true
 	if keysOnly {
 		kept = secrets.KeysOnly(arguments)
 	} else {

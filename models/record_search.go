@@ -1,6 +1,7 @@
 package models
 
 import (
+	"slices"
 	"errors"
 	"time"
 
@@ -23,6 +24,13 @@ type RecordFilter struct {
 	Before, After int64
 	OldestFirst   bool
 	Limit         int
+}
+
+// indexed reports whether one index holds exactly the records that match, so that none is read in vain.
+func (f RecordFilter) indexed() bool {
+	given := slices.DeleteFunc([]string{f.Server, f.Tool, f.AgentID, f.Verdict, f.Outcome, f.Category, f.Member, f.Approver},
+		func(value string) bool { return value == "" })
+	return len(given) <= 1 && f.Search == "" && f.Session == "" && f.Verdict != policy.Allow.String() && f.Outcome != string(OK)
 }
 
 func (t *TeamStore) matchingRecords(filter RecordFilter) *gorm.DB {
@@ -94,8 +102,8 @@ type RecordPage struct {
 	First, Last int64
 }
 
-// SearchRecords fills a page, newest first, for at most about the given time. It
-// reads a window of seqs at a time, so no filter makes a query of unbounded cost.
+// SearchRecords fills a page, newest first, for at most about the given time. Where
+// no index serves, it reads a window of seqs at a time, so that no query has unbounded cost.
 func (t *TeamStore) SearchRecords(filter RecordFilter, patience time.Duration) (page RecordPage, err error) {
 	if page.First, page.Last, err = t.SeqRange(filter.From, filter.Until); err != nil {
 		return page, err
@@ -104,8 +112,12 @@ func (t *TeamStore) SearchRecords(filter RecordFilter, patience time.Duration) (
 	if filter.Before > 0 {
 		top = min(top, filter.Before)
 	}
+	window := int64(scanWindow)
+	if filter.indexed() {
+		window = top
+	}
 	for top-1 > bottom {
-		filter.Before, filter.After, filter.Limit = top, max(bottom, top-1-scanWindow), wanted+1-len(page.Records)
+		filter.Before, filter.After, filter.Limit = top, max(bottom, top-1-window), wanted+1-len(page.Records)
 		found, err := t.Records(filter)
 		if page.Records, top = append(page.Records, found...), filter.After+1; err != nil {
 			return page, err

@@ -183,13 +183,18 @@ func BenchmarkAMillionRecords(b *testing.B) {
 				"/audit?agent=agt_3&member=member4@example.com", "/audit?q=rare", "/audit/500000"} {
 				b.Run(fmt.Sprintf("%q", page), func(b *testing.B) {
 					for b.Loop() {
-						v.visit(v.path() + page).is(http.StatusOK)
+						if shown := v.visit(v.path() + page).is(http.StatusOK); !strings.Contains(page, "q=") && !strings.Contains(page, "&") {
+							shown.lacks("data-search", "No record matches", "still being counted")
+						}
 					}
 				})
 			}
 			b.Run("whole search", func(b *testing.B) {
 				for b.Loop() {
-					v.api("GET /audit?q=rare", "").has(`"seq":1,`)
+					page, err := v.ops.SearchRecords(b.Context(), v.actor, models.RecordFilter{Search: "rare", Limit: 50}, time.Hour)
+					if must(b, err); len(page.Records) != 1 {
+						b.Fatalf("found %d records", len(page.Records))
+					}
 				}
 			})
 		})

@@ -158,3 +158,21 @@ func TestToolsAreSearchedAcrossServers(t *testing.T) {
 		v.visit(v.path("tools")+"?risk=critical").has("1–3 of 3 tools", "sample-shop")
 	})
 }
+
+func BenchmarkToolPagesAt5000Tools(b *testing.B) {
+	definitions := make([]string, 5000)
+	for i := range definitions {
+		verb := []string{"List", "Create", "Run", "Delete", "Refund"}[i%5]
+		definitions[i] = fmt.Sprintf(`{"name":"%s_thing_%d","description":"%s the things of kind %d in a project.","inputSchema":{"type":"object",`+
+			`"properties":{"project":{"type":"string","description":"The project's id."},"path":{"type":"string"}}}}`, verb, i, verb, i)
+	}
+	v := newSite(b, storetest.SQLite(b)).member("owner@example.com", "Acme")
+	v.addRecording("big", "default: allow", definitions...)
+	for _, page := range []string{"/tools", "/tools?sort=risk&page=30", "/tools?q=delete+kind+49", "/tools?signal=takes_path", "/servers/big/record"} {
+		b.Run(fmt.Sprintf("%q", page), func(b *testing.B) {
+			for b.Loop() {
+				v.visit(v.path() + page).is(http.StatusOK).lacks("No tool matches")
+			}
+		})
+	}
+}

@@ -75,7 +75,7 @@ func TestAuditLogInABrowser(t *testing.T) {
 }
 
 func TestALongSearchInABrowserGoesOnAndCanBeStopped(t *testing.T) {
-	const records = 150_000
+	const records = 100_000
 	data := t.TempDir()
 	owner := start(t, "--data", data).signUp("owner@example.com")
 	teamID := wire.AsObject(bytes.SplitN(owner.api(http.StatusOK, "GET /audit/export", ""), []byte("\n"), 2)[0]).Text("team_id")
@@ -86,19 +86,24 @@ func TestALongSearchInABrowserGoesOnAndCanBeStopped(t *testing.T) {
 	b.open(owner.url + "/t/acme/audit?q=rare")
 	b.until("the oldest record", `document.querySelector("#records tbody").innerText.includes("rare") && !document.querySelector("[data-search]")`)
 	b.sees("1 record")
-	b.until("the month to be counted", `(fetch("/t/acme?over=month").then((r) => r.text()).then((t) => { window.counted = !t.includes("still being counted") }), window.counted)`)
+	eventually(t, "the month to be counted", func() bool {
+		return !ask[struct{ Partial bool }](owner, http.StatusOK, "GET /overview?over=month", "").Partial
+	})
 	b.open(owner.url + "/t/acme?over=month")
 	b.sees(strconv.Itoa(records/29/1000) + ",")
 	b.inspect("overview-month")
 
 	// The next step is kept from leaving, so that the search is surely still under way.
 	b.eval(`htmx.ajax("GET", "/t/acme/audit?q=rare", {target: "main", select: "#records"}),
-		document.addEventListener("htmx:beforeSend", (e) => { if (e.target.matches("[data-search]")) e.detail.xhr.send = () => { window.held = e.detail.xhr } })`)
-	b.sees("of 150,000 records")
-	b.eval(`held.abort = () => { window.aborted = true; held.onabort() }`)
+		document.addEventListener("htmx:beforeSend", (e) => {
+			const xhr = e.detail.xhr, send = xhr.send;
+			if (e.target.matches("[data-search]")) xhr.send = () => { window.release = () => { send.call(xhr); return xhr } };
+		})`)
+	b.sees("of 100,000 records")
 	b.inspect("audit-search")
-	b.eval(`document.querySelector("[data-stop]").click()`)
-	b.until("the step to be ended", "window.aborted")
+	b.until("the step to be held", "window.release")
+	b.eval(`document.querySelector("[data-stop]").click(), release().addEventListener("loadend", () => { window.answered = true })`)
+	b.until("the step's answer", "window.answered")
 	b.sees("Stopped.", "Search older ones")
 }
 

@@ -38,7 +38,7 @@ type limitFlags struct {
 	MaxCallsInFlight     int           `default:"2000" help:"Most requests in flight for one team, on each replica."`
 	MaxOpenStreams       int           `default:"10000" help:"Most open streams for one team, on each replica."`
 	MaxPendingApprovals  int           `default:"200" help:"Most requests for approval waiting in one team."`
-	MaxRefusalsPerMinute int           `default:"1000" help:"Refusals of one agent that get a record each; the rest of the minute shares one."`
+	MaxRefusalsPerMinute int           `default:"1000" help:"Refusals of one agent that get a record each. A sixtieth returns each minute; the rest share one record a minute."`
 	MaxSignupsPerHour    int           `default:"60" help:"Most sign-ups from one address, on each replica."`
 	ServerTimeout        time.Duration `default:"5m" help:"How long a server may stay silent during a call."`
 	ApprovalHold         time.Duration `default:"45s" help:"How long a call waits for approval before its agent is told to retry."`

@@ -60,6 +60,7 @@ func (r *reading) conclude() conclusion {
 	if c.category() == Write && c.effect != trashes {
 		c.raise(r.fromAdmissions())
 	}
+	c.raise(r.fromConsequences(c.finding))
 	c.raise(r.fromChoices(c.finding))
 	c.raise(r.fromInputs(c.finding))
 

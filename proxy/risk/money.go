@@ -44,6 +44,9 @@ func (r *reading) commitsFunds(a action) bool {
 	switch {
 	case a.verbIs("send", "move") && object&asset != 0:
 		return inMarket || !says(a.object, "token", "asset")
+	case a.verbIs("run", "process", "submit") && a.head().text == "payroll", a.verbIs("submit") && says([]word{a.head()}, "cart", "basket"),
+		a.verbIs("release") && says(a.object, "escrow", "escrowed", "funds"), a.verbIs("accept") && says(a.object, "offer", "bid") && inMarket:
+		return true
 	case a.verbIs("book", "reserve"):
 		return says(a.object, "flight", "hotel", "ticket", "trip", "ride")
 	case a.verbIs("checkout"):
@@ -52,7 +55,7 @@ func (r *reading) commitsFunds(a action) bool {
 		return true
 	case a.verbIs("create", "renew", "start", "upgrade") && says([]word{a.head()}, "subscription", "subscriptions"):
 		return !r.openingSays("webhook", "event", "topic", "notification", "feed", "newsletter", "channel", "graphql")
-	case a.verbIs("modify", "amend") && a.head().lemma == "order", a.verbIs("create", "complete") && a.head().text == "checkout":
+	case a.verbIs("modify", "amend") && a.head().lemma == "order", a.verbIs("create", "complete", "process", "confirm", "submit", "finalize") && a.head().text == "checkout":
 		return !says(a.object, "work", "sort", "display", "navigation")
 	case !inMarket:
 		return false
@@ -76,7 +79,8 @@ func (r *reading) makesPayment(a action) bool {
 		return false
 	}
 	return classOf(a.object)&payment != 0 && (r.inMarket() || !says(a.object, "transfer", "swap") || len(a.object) <= 2 || onChain) ||
-		says(a.object, "order") && (a.head().lemma == "order" || r.inMarket() || a.verbIs("place")) && !says(a.object, "work", "sort", "change", "service") ||
+		says(a.object, "order") && (a.head().lemma == "order" || r.inMarket() || a.verbIs("place")) &&
+			!says(a.object, "work", "sort", "change") && (!says(a.object, "service") || r.inMarket()) ||
 		onChain && (r.inMarket() || a.verbIs("send", "broadcast", "sign", "submit"))
 }
 

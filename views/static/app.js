@@ -25,10 +25,10 @@ async function copy(button) {
   setTimeout(() => { button.textContent = "Copy"; }, 1500);
 }
 
-// Each step of a search asks for the next, so ending the one under way ends them all.
+// Each step of a search asks for the next, so dropping the answer that is under way ends them all.
 function stopSearch(button) {
   const search = button.closest("[data-search]");
-  htmx.trigger(search, "htmx:abort");
+  search.addEventListener("htmx:beforeSwap", (event) => event.preventDefault());
   search.querySelector("[role=status]").append(" Stopped.");
   button.remove();
 }

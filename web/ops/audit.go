@@ -113,7 +113,7 @@ func (s *Service) Record(ctx context.Context, actor Actor, seq int64) (models.Re
 // CallsAround gives a record with its neighbours in its session, or among its agent's
 // calls where the protocol has no sessions. The newest comes first.
 func (s *Service) CallsAround(ctx context.Context, actor Actor, record models.Record) ([]models.Record, error) {
-	const reach = 20_000
+	const reach = 5000
 	store, same := s.read(ctx, actor), models.RecordFilter{AgentID: record.AgentID, Session: record.Session, Limit: callsAround}
 	before, after := same, same
 	before.After, before.Before = record.Seq-reach, record.Seq

@@ -1,0 +1,34 @@
+package risk
+
+import "regexp"
+
+var (
+	// The caller's own account is charged, or stored money is spent.
+	charges = regexp.MustCompile(`(?i)\b(?:card|account|you|balance|wallet|customer)\b[\w ]{0,16} (?:will be|is|are|gets?) (?:charged|billed|debited)\b|` +
+		`\b(?:will|attempts? to) (?:charge|bill|debit) (?:the|a|your)\b|\b(?:using|with|to) (?:the|a|your) (?:saved|stored|default) (?:payment|card|credit card)|` +
+		`\b(?:to|for) a paid (?:plan|tier|subscription)\b`)
+	noUndo = regexp.MustCompile(`(?i)\birreversibl[ey]\b|\b(?:cannot|can't|can not) be (?:undone|reversed|recovered|restored)\b|` +
+		`\bdata\b[\w ]{0,20} (?:is|are) (?:lost|erased|wiped)\b|^permanently\b|^(?:re)?formats? (?:an? |the )?(?:disk|drive|partition|volume)\b`)
+	unlessOrNot = regexp.MustCompile(`(?i)\b(?:not|no|never|nothing|without|unlike|instead|usage|per (?:call|request|token|use))\b`)
+)
+
+// fromConsequences takes a definition at its word where it warns of what a call
+// brings about, whatever its verb: "the card will be charged", "this cannot be undone".
+func (r *reading) fromConsequences(soFar finding) finding {
+	var result finding
+	for i, s := range r.prose {
+		if soFar.category() == Read && i > 0 {
+			break
+		}
+		// A tool that reads may mention another's dangers, but does not open with a warning.
+		warning := noUndo.FindStringIndex(s.source)
+		if warning != nil && !unlessOrNot.MatchString(s.source[:warning[0]]) && (soFar.category() != Read || i == 0 && warning[0] == 0) &&
+			soFar.sense != creating && soFar.effect != runsCode && soFar.effect != runsQuery {
+			result = worst(result, finding{effect: deletesData, evidence: excerpt(s.source[warning[0]:])})
+		}
+		if charge := charges.FindStringIndex(s.source); charge != nil && soFar.category() != Read && !unlessOrNot.MatchString(s.source) {
+			result = worst(result, finding{effect: movesMoney, evidence: excerpt(s.source[charge[0]:])})
+		}
+	}
+	return result
+}
