@@ -196,7 +196,7 @@ func cleanGroups(groups []string) (clean []string, err error) {
 	}
 	slices.Sort(clean)
 	if clean = slices.Compact(clean); len(clean) > maxGroups {
-		return nil, Invalidf("groups", "A policy can be given to at most %d groups.", maxGroups)
+		return nil, Invalidf("groups", "Name at most %d groups.", maxGroups)
 	}
 	return clean, nil
 }

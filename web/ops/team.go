@@ -2,7 +2,6 @@ package ops
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"toolgate/models"
@@ -22,20 +21,12 @@ func (s *Service) SetMemberGroups(ctx context.Context, actor Actor, id string, g
 		if err != nil {
 			return event, err
 		}
-		clean := []string{}
-		for _, group := range groups {
-			if group, err = cleanLine("groups", "A group's name", group, 60); err != nil {
-				return event, err
-			}
-			if group != "" && !slices.Contains(clean, group) {
-				clean = append(clean, group)
-			}
-			if len(clean) > maxGroups {
-				return event, Invalidf("groups", "A member can be in at most %d groups.", maxGroups)
-			}
+		clean, err := cleanGroups(groups)
+		if err != nil {
+			return event, err
 		}
 		return models.AdminEvent{Action: "member.groups", Subject: member.Email,
-			Before: strings.Join(member.Groups, ", "), After: strings.Join(clean, ", ")}, tx.SetMemberGroups(id, clean)
+			Before: strings.Join(member.Groups, ", "), After: strings.Join(clean, ", ")}, tx.SetMemberGroups(id, append([]string{}, clean...))
 	})
 }
 
