@@ -131,6 +131,27 @@ func TestPauseAndReadOnlyAtEachLevel(t *testing.T) {
 	})
 }
 
+func TestAPauseStopsCompletions(t *testing.T) {
+	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
+		params := fmt.Sprintf(`"ref":{"type":"ref/prompt","name":%q},"argument":{"name":"n","value":"x"}`, c.name("brief"))
+		w.changeAgent(func(agent *models.Agent) { agent.Mode = models.Paused })
+		c.request(wire.Complete, params).wantError(http.StatusOK, wire.CodeDenied, "paused")
+		equal(t, "rule", w.lastRecord().Rule, "paused")
+		equal(t, "completions at the server", len(w.upstream.Received(wire.Complete)), 0)
+		w.changeAgent(func(agent *models.Agent) { agent.Mode = models.ReadOnly })
+		c.request(wire.Complete, params)
+		equal(t, "completions at the server", len(w.upstream.Received(wire.Complete)), 1)
+	})
+}
+
+func TestAReasonEndsAsASentence(t *testing.T) {
+	through(t, bothURLs, func(_ *testing.T, w *world, c *client) {
+		w.publish(`{tools: {get_item: {action: deny, reason: Ask Sam}, delete_item: {action: deny, reason: Never!}}}`)
+		c.call("get_item", `{}`).wantDenied("/tools/get_item", "Ask Sam. The call")
+		c.call("delete_item", `{}`).wantDenied("/tools/delete_item", "Never! The call")
+	})
+}
+
 func TestTheBaselineTightensAndAnUnreadablePolicyDenies(t *testing.T) {
 	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
 		w.publishFor("", "{categories: {destructive: {action: deny}}, hide: [get_stock]}")

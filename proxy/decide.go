@@ -130,16 +130,29 @@ func (v *visit) decide(target *server, c call, heldOn string) *models.Entry {
 	return entry
 }
 
+type modeSwitch struct {
+	what string
+	mode models.Mode
+}
+
+func (v *visit) switches(target *server) [3]modeSwitch {
+	return [...]modeSwitch{{"team", v.snapshot.Mode}, {"server", target.Mode}, {"agent", v.agent.Mode}}
+}
+
+// pauseReason is empty unless something between the agent and the server is paused.
+func (v *visit) pauseReason(target *server) string {
+	for _, s := range v.switches(target) {
+		if s.mode != models.Active && s.mode != models.ReadOnly {
+			return fmt.Sprintf("This %s is paused in Toolgate, and no call passes until a person resumes it.", s.what)
+		}
+	}
+	return ""
+}
+
 // ownDenial applies the rules that no policy can lift.
 func (v *visit) ownDenial(target *server, question policy.Call) (rule, reason string) {
-	switches := [...]struct {
-		what string
-		mode models.Mode
-	}{{"team", v.snapshot.Mode}, {"server", target.Mode}, {"agent", v.agent.Mode}}
-	for _, s := range switches {
-		if s.mode != models.Active && s.mode != models.ReadOnly {
-			return rulePaused, fmt.Sprintf("This %s is paused in Toolgate, and no call passes until a person resumes it.", s.what)
-		}
+	if reason := v.pauseReason(target); reason != "" {
+		return rulePaused, reason
 	}
 	isTool := question.Kind == policy.KindTool
 	if isTool && target.byName[question.Name] == nil {
@@ -149,7 +162,7 @@ func (v *visit) ownDenial(target *server, question policy.Call) (rule, reason st
 	}
 	// A name alone is no proof that an unreviewed tool only reads.
 	mayChange := question.Kind == policy.KindMethod || (isTool && (question.Tool.Category != risk.Read || question.Tool.Unreviewed))
-	for _, s := range switches {
+	for _, s := range v.switches(target) {
 		if s.mode == models.ReadOnly && mayChange {
 			return ruleReadOnly, fmt.Sprintf("This %s is read-only in Toolgate, so only tools that read can be called.", s.what)
 		}

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
@@ -23,13 +26,13 @@ func (d *denial) Error() string { return d.receipt.Record.Reason }
 func (v *visit) explain(d *denial) (status int, message []byte) {
 	record := d.receipt.Record
 	decision := wire.Fields("verdict", wire.String(d.receipt.Verdict.String())).With("rule", wire.String(record.Rule))
-	text := "Policy violation: " + record.Reason + " The call was not made. "
+	text := "Policy violation: " + asSentence(record.Reason) + " The call was not made. "
 	switch {
 	case d.receipt.Verdict == policy.RequireApproval:
 		link := v.approvalURL(record.ApprovalID)
 		decision = decision.With("approval_url", wire.String(link))
 		text = fmt.Sprintf("Approval pending: %s The call has not been made. Ask the user to approve it at %s and then "+
-			"send the same call again, with exactly the same arguments.", record.Reason, link)
+			"send the same call again, with exactly the same arguments.", asSentence(record.Reason), link)
 	case d.receipt.RetryAfter > 0:
 		seconds := int64(math.Ceil(d.receipt.RetryAfter.Seconds()))
 		decision = decision.With("retry_after", wire.Int(seconds))
@@ -51,6 +54,15 @@ func (v *visit) explain(d *denial) (status int, message []byte) {
 		status = http.StatusBadRequest
 	}
 	return status, wire.NewError(v.replyID(), failure)
+}
+
+// asSentence keeps an author's reason from running into the words that follow it.
+func asSentence(reason string) string {
+	reason = strings.TrimSpace(reason)
+	if last, _ := utf8.DecodeLastRuneInString(strings.TrimRight(reason, `"')`)); unicode.Is(unicode.Sentence_Terminal, last) {
+		return reason
+	}
+	return reason + "."
 }
 
 // result builds the response to this visit's request, in its revision's form.

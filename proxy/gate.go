@@ -66,6 +66,17 @@ func (v *visit) clear(ctx context.Context, c call) (*pass, error) {
 	}
 }
 
+// clearCompletion stops a completion during a pause. It needs no verdict
+// otherwise, but it does take the agent's text to the server and bring data back.
+func (v *visit) clearCompletion(ctx context.Context, target *server) error {
+	reason := v.pauseReason(target)
+	if reason == "" {
+		return nil
+	}
+	receipt, err := v.commit(ctx, func() *models.Entry { return v.refusalEntry(target, "", rulePaused, reason, nil) })
+	return cmp.Or[error](err, &denial{receipt: receipt})
+}
+
 // headerMismatch leaves a hidden tool to the policy, since a complaint about its
 // headers would show that it exists.
 func (v *visit) headerMismatch(target *server, c call) *wire.Error {

@@ -143,6 +143,9 @@ func (v *visit) hubComplete(ctx context.Context) (wire.Object, error) {
 	if target == nil {
 		return nil, refuse(http.StatusOK, wire.CodeInvalidParams, "No server of this agent offers %.200q.", ref.Text(key))
 	}
+	if err := v.clearCompletion(ctx, target); err != nil {
+		return nil, err
+	}
 	if !target.Profile.Completions {
 		return wire.Fields("completion", wire.Value(`{"values":[]}`)), nil
 	}

@@ -74,8 +74,11 @@ func (r *relayed) check(ctx context.Context, slug string) error {
 	if err := r.verify(ctx); err != nil {
 		return err
 	}
-	if r.request.Method == wire.Cancelled {
+	switch r.request.Method {
+	case wire.Cancelled:
 		return r.passCancel(ctx)
+	case wire.Complete:
+		return r.clearCompletion(ctx, r.usable(slug))
 	}
 	return r.checkTasks(ctx, r.usable(slug))
 }
