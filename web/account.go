@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -17,9 +18,7 @@ func (s *Site) accountRoutes() {
 	s.router.GET("/", s.home)
 	s.router.GET("/signup", func(c echo.Context) error { return s.showSignUp(c)(http.StatusOK, views.Form{}) })
 	s.router.POST("/signup", s.signUp)
-	s.router.GET("/login", func(c echo.Context) error {
-		return s.showSignIn(c)(http.StatusOK, views.Form{Values: c.QueryParams()})
-	})
+	s.router.GET("/login", s.askToSignIn)
 	s.router.POST("/login", s.logIn)
 	s.router.POST("/logout", s.signedIn(s.logOut))
 }
@@ -51,6 +50,26 @@ func (s *Site) showSignIn(c echo.Context) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
 		return render(c.Request().Context(), c, status, views.SignInPage(form, s.ops.SignUpOpen))
 	}
+}
+
+// askToSignIn leads back to the team's page whose form or poll found the sign-in ended.
+func (s *Site) askToSignIn(c echo.Context) error {
+	form := views.Form{Values: c.QueryParams()}
+	from, err := url.Parse(c.Request().Referer())
+	if err == nil && c.QueryString() == "" && from.Host == c.Request().Host && strings.HasPrefix(from.Path, "/t/") {
+		form.Error = "Your sign-in has ended. Sign in again, then repeat any change that you were making."
+		if !s.takesOnlyForms(from.Path) {
+			form.Values = url.Values{"next": {from.RequestURI()}}
+		}
+	}
+	return s.showSignIn(c)(http.StatusOK, form)
+}
+
+// takesOnlyForms is true of the address that a browser shows after a form was refused.
+func (s *Site) takesOnlyForms(path string) bool {
+	probe := s.router.NewContext(nil, nil)
+	s.router.Router().Find(http.MethodGet, path, probe)
+	return probe.Get(echo.ContextKeyHeaderAllow) != nil
 }
 
 func (s *Site) signUp(c echo.Context) error {
@@ -92,5 +111,5 @@ func (s *Site) logOut(c echo.Context, signIn models.SignIn) error {
 		return err
 	}
 	s.cookies.Clear(c.Response())
-	return redirect(c, "/login")
+	return redirect(c, "/login?next=/") // whoever signs in next may be of another team
 }

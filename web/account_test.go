@@ -75,6 +75,21 @@ func TestSignInLeadsOnlyToOwnPages(t *testing.T) {
 	}
 }
 
+func TestAnEndedSignInLeadsBackToThePage(t *testing.T) {
+	s := newSite(t, storetest.SQLite(t))
+	owner := s.member("owner@example.com", "Acme")
+	arrive := func(redirect answer, from string) answer {
+		request := owner.request(http.MethodGet, redirect.is(http.StatusSeeOther).header.Get("Location"), nil)
+		request.Header.Set("Referer", "http://"+request.Host+from)
+		return owner.send(request).is(http.StatusOK)
+	}
+	arrive(owner.submit("/logout", nil), owner.path("agents")).lacks("has ended", owner.path())
+	late := owner.submit(owner.path("agents"), url.Values{"name": {"Laptop"}})
+	arrive(late, owner.path("agents")).has("Your sign-in has ended", `name="next" value="/t/acme/agents"`)
+	arrive(late, owner.path("tools", "tool_1", "rule")).has("Your sign-in has ended", `name="next" value=""`)
+	arrive(late, "/signup").lacks("has ended")
+}
+
 func TestSessionCookieCanBeRevokedAndNotForged(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
 	owner := s.member("owner@example.com", "Acme")
