@@ -47,6 +47,11 @@ func TestAgentLifeCycle(t *testing.T) {
 	})
 }
 
+func TestNoAgentPosesAsTheDashboard(t *testing.T) {
+	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	v.api("POST /agents", `{"name":"try IT"}`).is(422).has("Calls from the dashboard")
+}
+
 func TestTokenIsShownOnce(t *testing.T) {
 	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
 	created := v.submit(v.path("agents"), url.Values{"name": {"Laptop"}})

@@ -150,6 +150,9 @@ func (spec AgentSpec) applyTo(tx *models.TeamTx, agent *models.Agent) (err error
 
 // checkAgentName keeps one member from borrowing a name that a condition trusts in another's agent.
 func checkAgentName(tx *models.TeamTx, agent *models.Agent) error {
+	if strings.EqualFold(agent.Name, dashboardAgentName) {
+		return Invalidf("name", "Calls from the dashboard are recorded under the name %q, so choose another.", dashboardAgentName)
+	}
 	others, err := tx.Agents()
 	if slices.ContainsFunc(others, func(other models.Agent) bool {
 		return strings.EqualFold(other.Name, agent.Name) && (other.MemberID != agent.MemberID || other.Kind != agent.Kind)
