@@ -27,11 +27,25 @@ func (r *request) trialArguments(tool models.Tool) ([]byte, error) {
 		case slices.Contains(strings.Split(parameter.Type, " or "), "string"), parameter.Type == "" && !value.IsValid():
 			value = wire.String(typed)
 		case !value.IsValid():
-			return nil, ops.Invalidf(field, "This must be JSON of the type %s.", parameter.Type)
+			return nil, ops.Invalidf(field, "This must be %s.", describeType(parameter.Type))
 		}
 		arguments = arguments.With(parameter.Name, value)
 	}
 	return arguments.JSON(), nil
+}
+
+func describeType(schemaType string) string {
+	switch schemaType {
+	case "number":
+		return "a number, such as 12 or 0.5"
+	case "integer":
+		return "a whole number, such as 12"
+	case "array":
+		return `a JSON list, such as ["a", "b"]`
+	case "object":
+		return `a JSON object, such as {"id": 1}`
+	}
+	return "JSON of the type " + schemaType
 }
 
 func (s *Site) tryTool(r *request) error {
