@@ -1,8 +1,8 @@
 package models
 
 import (
-	"slices"
 	"errors"
+	"slices"
 	"time"
 
 	"gorm.io/gorm"

@@ -85,6 +85,7 @@ func TestRecordsKeepNoSecretAndOnlyKeysIfAsked(t *testing.T) {
 		agent := v.withShop("Laptop")
 		v.call(agent.Token, "create_product", `{"name":"Jug `+madeUpKey+`","price_cents":1}`).has(madeUpKey) // the server got it whole
 		v.call(agent.Token, "noop", `{"password":"open sesame","a":1,"a":2}`).is(http.StatusBadRequest)
+		v.call(agent.Token, "noop", "key "+madeUpKey).is(http.StatusBadRequest)
 		v.call(agent.Token, "noop", `{"text":"`+strings.Repeat("x ", (16<<10-30)/2)+madeUpKey+strings.Repeat(" x", 9000)+`"}`)
 		v.api("GET /audit/export", "").has(`Jug [masked]`, `"arguments_digest":"`).lacks(madeUpKey[:12], "open sesame")
 

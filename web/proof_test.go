@@ -84,6 +84,7 @@ func TestVerifyNamesTheFirstRecordAtFault(t *testing.T) {
 		}{
 			{"record 3 was changed", edit(3, `"verdict":"allow"`, `"verdict":"deny"`)},
 			{"record 3 was changed", edit(3, `{"seq":3,`, `{"seq":3,"agent":"Twin",`)},
+			{"record 3 was changed", edit(3, `"previous":"`, `"previous":"0`)},
 			{"record 6 was changed and given a new hash", func(l []string) []string { return rehash(t, l, 6, 6) }},
 			{"one of the records 1 to 4 was changed", func(l []string) []string { return rehash(t, l, 2, 8) }},
 			{"one of the records 5 to 8 was changed", func(l []string) []string { return rehash(t, l, 6, 8) }},

@@ -39,12 +39,12 @@ func namesASecret(name, value string) bool {
 
 // MaskJSON masks the secrets in the strings of raw, and gives the kind of the
 // first, or raw itself and "". All else keeps its bytes. It also takes the start
-// of a document, since it only looks for strings.
+// of a document, and searches what is no JSON at all as text.
 func MaskJSON(raw []byte) (masked []byte, kind string) { return maskJSON(raw, 0) }
 
 func maskJSON(raw []byte, nesting int) (masked []byte, kind string) {
 	var name string
-	copied := 0
+	copied, isJSON := 0, true
 	replace := func(from, to int, text, found string) {
 		masked = append(append(masked, raw[copied:from]...), wire.String(text)...)
 		copied, kind = to, cmp.Or(kind, found)
@@ -74,12 +74,20 @@ func maskJSON(raw []byte, nesting int) (masked []byte, kind string) {
 				replace(at, end, Marker, namedKind)
 			}
 			at = end - 1
+		case !strings.ContainsRune("{[]:, \t\r\ntruefalsn", rune(c)):
+			isJSON = false
 		}
 	}
 	if kind == "" {
-		return raw, ""
+		masked = raw
+	} else {
+		masked = append(masked, raw[copied:]...)
 	}
-	return append(masked, raw[copied:]...), kind
+	if !isJSON {
+		text, found := MaskText(string(masked))
+		return []byte(text), cmp.Or(kind, found)
+	}
+	return masked, kind
 }
 
 // readString decodes the string that opens at a quote, as far as it goes.

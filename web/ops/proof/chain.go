@@ -83,7 +83,7 @@ func (c *checker) follow(next link, previous *string) error {
 		return broken(c.Last+1, "record %d was removed", c.Last+1)
 	case next.seq <= c.Last:
 		return broken(next.seq, "record %d is out of order, or stands twice", next.seq)
-	case next.compute(c.hash) == next.hash:
+	case next.compute(c.hash) == next.hash && (previous == nil || *previous == c.hash):
 	case previous != nil && *previous != c.hash && next.compute(*previous) == next.hash && c.Last >= c.First:
 		return broken(c.Last, "record %d was changed and given a new hash, which record %d does not follow", c.Last, next.seq)
 	default:
