@@ -1,9 +1,6 @@
 package secrets
 
-import (
-	"regexp"
-	"strings"
-)
+import "regexp"
 
 const cardKind = "card-number"
 
@@ -32,7 +29,7 @@ func findCards(text string) (found []span) {
 		for to, n := from, 0; to < len(text) && n < len(digits); to++ {
 			if isDigit(text[to]) {
 				digits[n], n = text[to], n+1
-			} else if n%2 != 0 || n < 4 || !isDigit(text[to-1]) || !strings.Contains(" -", text[to:to+1]) {
+			} else if n%2 != 0 || n < 4 || !isDigit(text[to-1]) || (text[to] != ' ' && text[to] != '-') {
 				break
 			}
 			if n >= 15 && isDigit(text[to]) && !joins(text, to+1, 1) && isCard(digits[:n]) {
