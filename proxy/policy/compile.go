@@ -258,6 +258,8 @@ func (c *compiler) when(n *document.Node, rule string, subject condition.Subject
 			at.Start = c.doc.Within(&at, syntax.Character)
 		}
 		c.Problem(&at, "the condition is not valid: %v", err)
+	} else {
+		c.checkVocabulary(n.Get("if"), w.test)
 	}
 	c.conditions[key] = w.test
 	return w

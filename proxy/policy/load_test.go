@@ -179,6 +179,18 @@ func TestSavedFormsReadAsTheCleanOne(t *testing.T) {
 	}
 }
 
+func TestAMisspeltSignalGetsANotice(t *testing.T) {
+	notices := mustLoad(t, `default: allow
+all_tools:
+  when:
+    - {if: '"bulk" in tool.signals && tool.risk == "high" && tool.category in ["read", "write"]', action: deny}
+    - {if: '"blk" in tool.signals', action: deny}
+`, Options{}).Notices
+	if len(notices) != 1 || !hasRemark(notices, 5, `did you mean "bulk"`) {
+		t.Errorf("want one notice, on line 5, got\n%v", Problems(notices))
+	}
+}
+
 func TestNoticesAgainstTheServersTools(t *testing.T) {
 	tools := []Tool{
 		{Name: "push_files", Category: risk.Write, InputSchema: []byte(`{"type":"object","properties":{"branch":{"type":"string"}}}`)},

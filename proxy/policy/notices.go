@@ -39,6 +39,10 @@ func suggestName(name string, names []string) string {
 			return fmt.Sprintf("; did you mean %q? A policy uses the server's own names, with no prefix", name[i:])
 		}
 	}
+	return suggestNearest(name, names)
+}
+
+func suggestNearest(name string, names []string) string {
 	if nearest, near := document.Nearest(name, names); near {
 		return fmt.Sprintf("; did you mean %q?", nearest)
 	}

@@ -38,7 +38,8 @@ func (e *SyntaxError) Error() string { return e.Message }
 type Condition struct {
 	Source     string
 	Reads      []Path // the arguments that it names
-	MatchesSQL bool   // it appears to search SQL as text
+	Literals   []Literal
+	MatchesSQL bool // it appears to search SQL as text
 
 	program cel.Program
 }
@@ -96,6 +97,7 @@ func Compile(source string, subject Subject) (*Condition, error) {
 	c := &Condition{Source: source}
 	tree := checked.NativeRep()
 	c.Reads, c.MatchesSQL = inspect(tree)
+	c.Literals = literalsIn(tree)
 	if err := makeStrict(tree); err != nil {
 		return nil, err
 	}

@@ -62,3 +62,6 @@
 - {text: "all_tools: {when: [{if: 'true\u00a0&& true', action: deny}]}", at: "1:30", says: no-break}
 - {text: "```yaml\ndefault: deny\n```", at: "1:1", says: pasted policy}
 - {text: "tests: [{tool: a, now: '2027-01-04 09:30', expect: allow}]", at: "1:24", says: its zone}
+- {text: "all_tools: {when: [{if: 'tool.category == \"destrutive\"', action: deny}]}", at: "1:43", says: did you mean "destructive"}
+- {text: "all_tools: {when: [{if: '\"Critical\" != tool.risk', action: deny}]}", at: "1:26", says: did you mean "critical"}
+- {text: "all_tools: {when: [{if: 'tool.risk in [\"high\", \"severe\"]', action: deny}]}", at: "1:48", says: never "severe"}
