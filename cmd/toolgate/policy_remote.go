@@ -17,6 +17,7 @@ import (
 // policyRemote is one policy behind a Toolgate's JSON API.
 type policyRemote struct {
 	address, key string
+	target       policyTarget
 	client       *http.Client
 }
 
@@ -52,7 +53,7 @@ func newPolicyRemote(base, key string, target policyTarget) (*policyRemote, erro
 	// A redirect would turn a PUT into a GET, which would look like success.
 	client := &http.Client{Timeout: time.Minute, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	root := strings.TrimSuffix(strings.TrimRight(parsed.String(), "/"), "/api/v1")
-	return &policyRemote{address: root + "/api/v1" + path, key: key, client: client}, nil
+	return &policyRemote{address: root + "/api/v1" + path, key: key, target: target, client: client}, nil
 }
 
 func askRemote[Reply any](r *policyRemote, method, suffix string, body []byte) (reply Reply, err error) {
@@ -85,6 +86,9 @@ func (r *policyRemote) versions() ([]remoteVersion, error) {
 	reply, err := askRemote[struct {
 		Versions []remoteVersion `json:"versions"`
 	}](r, http.MethodGet, "/versions", nil)
+	if failure, ok := errors.AsType[*apiFailure](err); ok && failure.Status == http.StatusNotFound && !r.target.Baseline {
+		failure.Message = fmt.Sprintf("the key's team has no policy %q on a server %q; check --server and --name", r.target.Name, r.target.Server)
+	}
 	return reply.Versions, err
 }
 

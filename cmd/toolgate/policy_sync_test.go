@@ -41,7 +41,8 @@ func TestPushAndPullNeverLoseAChange(t *testing.T) {
 	c := checkout{newPolicyTeam(t), t.TempDir()}
 	c.call("list_notes", `{}`)
 	c.sync(false, "pull notes.yaml", "--server")
-	c.sync(false, "pull notes.yaml --server missing", "nothing here")
+	c.sync(false, "pull notes.yaml --server missing", `on a server "missing"`)
+	c.sync(false, "pull notes.yaml --server notes --name typo", `no policy "typo"`)
 	c.sync(true, "pull notes.yaml --server notes", "version 1 of notes/default")
 	c.write("description: one\ndefault: deny\ntols: {}\n")
 	c.sync(false, "push notes.yaml", "notes.yaml:3:1: ")
