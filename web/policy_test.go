@@ -135,3 +135,10 @@ func TestOnlyTheRightRolesChangePolicies(t *testing.T) {
 		expect("deleting", manager)(nil, a.ops.DeletePolicy(ctx, actor, ops.PolicyRef{Server: "sample-shop", Name: "mine"}))
 	}
 }
+
+func TestTheBuilderWarnsOfOptionalArguments(t *testing.T) {
+	a := newAuthor(t, storetest.SQLite(t))
+	const warning = "leaves out an optional argument"
+	a.visit(a.home + "/rule?tool=" + a.tool("sample-shop", "refund_order").ID).has(warning)
+	a.visit(a.home + "/rule?tool=" + a.tool("sample-shop", "create_product").ID).has("Add a condition").lacks(warning)
+}
