@@ -69,6 +69,10 @@ type Profile struct {
 	Completions bool `json:"completions"`
 	// Auth is how it answered a request without credentials.
 	Auth risk.Auth `json:"auth"`
+	// Needs names the client capability without which the server withholds a tool.
+	// NeedsOf is a digest of the tools' names when that was found out.
+	Needs   map[string]string `json:"needs,omitempty"`
+	NeedsOf string            `json:"needs_of,omitempty"`
 	// Notices say what discovery had to skip or cut short.
 	Notices []string `json:"notices"`
 }

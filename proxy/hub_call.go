@@ -136,7 +136,7 @@ func (v *visit) ask(ctx context.Context, target *server, params wire.Object, mir
 		params = params.With("_meta", meta.JSON())
 	}
 	request := upstream.Call{ID: id, Method: v.request.Method, Params: params, Mirrored: mirrored, Header: http.Header{},
-		Silence: v.proxy.Limits.ServerSilence, Capabilities: only(v.request.Meta.Object(wire.MetaCapabilities), "sampling", "elicitation", "roots")}
+		Silence: v.proxy.Limits.ServerSilence, Capabilities: v.declaredTo(target)}
 	for _, name := range traceHeaders {
 		if values := v.header[name]; values != nil {
 			request.Header[name] = values

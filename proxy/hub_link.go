@@ -46,13 +46,26 @@ func (v *visit) linkName(target *server) string {
 	return models.Digest(v.agent.ID, v.session.ID, target.ID, target.target.Key())
 }
 
+// speaksModern reports whether the hub talks to a server under a modern revision for this visit.
+func (v *visit) speaksModern(target *server) bool {
+	return target.Profile.Modern && (v.modern || target.Profile.LegacyRevision == "")
+}
+
+// declaredTo gives the client's capabilities that the hub passes on to a server: none across eras.
+func (v *visit) declaredTo(target *server) wire.Object {
+	if v.speaksModern(target) {
+		return only(v.request.Meta.Object(wire.MetaCapabilities), "sampling", "elicitation", "roots")
+	}
+	return wire.AsObject(v.session.Capabilities)
+}
+
 // converse runs talk in a session with the server, in the client's own revision
 // if the server has it. The link is nil under a modern revision.
 func (v *visit) converse(ctx context.Context, target *server, talk func(*link, upstream.Session) error) error {
 	if target.target == nil {
 		return errSealedEndpoint
 	}
-	if target.Profile.Modern && (v.modern || target.Profile.LegacyRevision == "") {
+	if v.speaksModern(target) {
 		return talk(nil, upstream.Session{Revision: wire.RevisionModern})
 	}
 	via := v.team.link(v.linkName(target))

@@ -72,9 +72,10 @@ func (v *visit) hubTools(ctx context.Context) (tools []wire.Value, err error) {
 		}
 	}
 	for _, target := range v.serversWith(everyServer) {
+		declared := v.declaredTo(target)
 		for _, listed := range v.snapshot.listed(v.agent, target) {
 			definition := wire.AsObject(listed.definition)
-			if target.byHubName[listed.hubName] != listed || NeedsTasks(definition) {
+			if target.byHubName[listed.hubName] != listed || NeedsTasks(definition) || !upstream.Declares(declared, target.Profile.Needs[listed.Name]) {
 				continue
 			}
 			if !v.modern && definition.Object("outputSchema").Text("type") != "object" {

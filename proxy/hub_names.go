@@ -46,7 +46,7 @@ func hubURI(slug, uri string) string { return slug + uriSeparator + uri }
 // splitURI finds the server of a resource. A URI without a server, as a model may
 // copy it from a text, goes to the only server that has resources.
 func (v *visit) splitURI(uri string) (slug, own string) {
-	if slug, own, found := strings.Cut(uri, uriSeparator); found && own != "" && v.usable(slug) != nil {
+	if slug, own, found := strings.Cut(uri, uriSeparator); found && own != "" && v.snapshot.bySlug[slug] != nil {
 		return slug, own
 	}
 	if offering := v.serversWith(offersResources); len(offering) == 1 {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 	"time"
 
 	"toolgate/models"
@@ -58,6 +59,21 @@ func (p *Proxy) ProbeAuth(ctx context.Context, found *Discovered) {
 	}
 }
 
+// FindNeeds adds which tools depend on a client's capabilities, asking the server
+// only if its tools are not those of the earlier profile. If that fails, all are
+// offered as before, and the next refresh tries again.
+func (p *Proxy) FindNeeds(ctx context.Context, found *Discovered, earlier models.Profile) {
+	profile, tools := &found.Profile, models.Digest(slices.Sorted(slices.Values(found.Names()))...)
+	if profile.Needs, profile.NeedsOf = earlier.Needs, earlier.NeedsOf; tools == earlier.NeedsOf {
+		return
+	}
+	if needs, err := p.Upstream.FindNeeds(ctx, found.target, found.Discovery, found.maxTools); err == nil {
+		if profile.Needs, profile.NeedsOf = nil, tools; len(needs) > 0 {
+			profile.Needs = needs
+		}
+	}
+}
+
 // Store writes a discovery down. Only at registration are its tools trusted as they are.
 func (d *Discovered) Store(tx *models.TeamTx, stored models.Server, trusted bool) (changes models.ToolChanges, err error) {
 	if !reflect.DeepEqual(stored.Profile, d.Profile) {
@@ -93,6 +109,7 @@ func (p *Proxy) Refresh(ctx context.Context, teamID, serverID string) (changes m
 	if p.noteHealth(ctx, p.team(teamID), serverID, health, detail); err != nil {
 		return changes, err
 	}
+	p.FindNeeds(ctx, found, stored.Profile)
 	err = p.Store.Write(ctx, teamID, func(tx *models.TeamTx) error {
 		latest, err := tx.Server(serverID)
 		// What was found belongs to the old address if the server has moved meanwhile.

@@ -16,7 +16,7 @@ import (
 
 func (s *Site) accountRoutes() {
 	s.router.GET("/", s.home)
-	s.router.GET("/signup", func(c echo.Context) error { return s.showSignUp(c)(http.StatusOK, views.Form{}) })
+	s.router.GET("/signup", s.offerSignUp)
 	s.router.POST("/signup", s.signUp)
 	s.router.GET("/login", s.askToSignIn)
 	s.router.POST("/login", s.logIn)
@@ -38,6 +38,13 @@ func (s *Site) home(c echo.Context) error {
 		return cmp.Or(err, models.ErrNotFound)
 	}
 	return redirect(c, views.TeamPath(teams[0].Slug))
+}
+
+func (s *Site) offerSignUp(c echo.Context) error {
+	if _, err := s.currentSignIn(c.Request()); err == nil {
+		return s.home(c)
+	}
+	return s.showSignUp(c)(http.StatusOK, views.Form{})
 }
 
 func (s *Site) showSignUp(c echo.Context) func(int, views.Form) error {

@@ -106,6 +106,7 @@ func TestSessionCookieCanBeRevokedAndNotForged(t *testing.T) {
 		forger.visit(owner.path()).is(http.StatusSeeOther)
 	}
 
+	owner.follow(owner.visit("/signup")).has("Get started")
 	thief := s.nobody()
 	thief.cookies = maps.Clone(owner.cookies)
 	thief.visit(owner.path()).is(http.StatusOK)

@@ -153,6 +153,8 @@ func retry(c echo.Context, err error, show func(status int, form views.Form) err
 
 // number reads a path or query parameter, as 0 if it is no positive number.
 func number(text string) int64 {
-	n, _ := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
-	return max(n, 0)
+	if n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64); err == nil && n > 0 {
+		return n
+	}
+	return 0
 }

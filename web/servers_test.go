@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"toolgate/models"
 	"toolgate/models/storetest"
 	"toolgate/proxy/risk"
+	"toolgate/proxy/upstream/upstreamtest"
 	"toolgate/proxy/wire"
 )
 
@@ -115,9 +117,42 @@ func TestConnectPageWarnsOfWhatAClientCannotTake(t *testing.T) {
 	}
 	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
 	v.register("Big", newRemote(t, names...)).is(http.StatusCreated)
+	v.submit(v.path("tools", v.tool("big", "get_000").ID, "rule"), url.Values{"action": {"limit"}, "max": {"99999999999999999999"}, "window": {"minute"}}).is(422)
 	v.visit(v.path("servers", "big")+"?page=2").has("101–131 of 131 tools", "get_129").lacks("get_099")
 	page := v.path("agents", decoded[agentKeys](v.api("POST /agents", `{"name":"Laptop"}`)).ID)
 	v.visit(page + "?client=vscode").has("offers 131 tools, and VS Code takes at most 128")
 	v.visit(page+"?client=cursor").has(origin+"/mcp/acme<").lacks("will cut", "takes at most")
 	v.visit(page + "?client=cursor&server=big").has("Cursor has room for tool names of 56 characters")
+}
+
+func TestHubListsAToolOnlyToClientsThatTheServerWould(t *testing.T) {
+	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	server := upstreamtest.Start(t, upstreamtest.Legacy)
+	server.On("tools/list", func(x *upstreamtest.Exchange) {
+		greetings := server.Received("initialize")
+		greeting, tools := greetings[len(greetings)-1].Body, upstreamtest.Tool("get_plain")
+		for _, capability := range []string{"sampling", "roots", "tasks"} {
+			if strings.Contains(greeting, `"`+capability+`":`) {
+				tools += "," + upstreamtest.Tool("get_by_"+capability)
+			}
+		}
+		x.Result(`{"tools":[` + tools + `]}`)
+	})
+	v.api("POST /servers", fmt.Sprintf(`{"name":"picky","url":%q}`, server.URL)).is(http.StatusCreated).has(`"tool_count":4`)
+	token := decoded[agentKeys](v.api("POST /agents", `{"name":"Laptop"}`)).Token
+	listTo := func(capabilities string) answer {
+		v.session = v.rpc("", token, "initialize", `{"protocolVersion":"2025-11-25","capabilities":`+capabilities+`}`).header.Get("Mcp-Session-Id")
+		return v.rpc("", token, "tools/list", "{}").has("picky__get_plain").lacks("get_by_roots", "get_by_tasks")
+	}
+	listTo(`{}`).lacks("get_by_sampling")
+	listTo(`{"sampling":{},"roots":{},"tasks":{}}`).has("picky__get_by_sampling")
+}
+
+func TestHubSendsNoResourceOfABarredServerToAnother(t *testing.T) {
+	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	v.withShop("Laptop")
+	v.register("Remote", newRemote(t, "get_a"))
+	token := decoded[agentKeys](v.api("POST /agents", `{"name":"Shop only","servers":["sample-shop"]}`)).Token
+	v.rpc("", token, "resources/read", `{"uri":"shop://catalogue"}`).has("Enamel mug")
+	v.rpc("", token, "resources/read", `{"uri":"remote+shop://catalogue"}`).has("No server of this agent offers")
 }

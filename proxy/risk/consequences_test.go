@@ -25,3 +25,10 @@ func TestAStatedConsequenceOutweighsAMildVerb(t *testing.T) {
 		}
 	}
 }
+
+func TestReadingTheEnvironmentIsReadingSecrets(t *testing.T) {
+	got := risk.Classify(tool("dump_settings", "Returns all environment variables.", ""))
+	if !got.Has(risk.SignalCredentials) || !got.Has(risk.SignalPrivateData) {
+		t.Errorf("its signals are %v", got.SignalNames())
+	}
+}

@@ -39,7 +39,7 @@ func (r *reading) signals(does finding) []Signal {
 	add(SignalOutsideContent, cmp.Or(
 		when(reads, cmp.Or(r.openingAt(func(p phrase) int { return p.find(outside) }), url)),
 		when(does.effect == makesRequests || does.effect == drivesInterface && url != "", does.evidence)))
-	add(SignalPrivateData, when(reads && does.effect != computes || does.effect == runsQuery, r.openingAt(privateAt)))
+	add(SignalPrivateData, when(reads && does.effect != computes || does.effect == runsQuery, cmp.Or(r.openingAt(privateAt), r.openingAt(secretAt))))
 	add(SignalSendsData, cmp.Or(
 		when(does.effect == sendsMessage || does.effect == makesRequests, does.evidence),
 		when(does.category() == Write, r.openingAt(outboundAt)),

@@ -80,5 +80,6 @@ func secretAt(p phrase) int {
 			return i
 		}
 	}
-	return -1
+	// A process's environment is where its keys usually are.
+	return max(p.pair("environment", "variable", "variables"), p.pair("env", "var", "vars", "variable", "variables"))
 }

@@ -78,6 +78,7 @@ func (s *Service) discover(ctx context.Context, teamID string, endpoint models.E
 		return nil, explainFailure(err)
 	}
 	s.proxy.ProbeAuth(ctx, found)
+	s.proxy.FindNeeds(ctx, found, models.Profile{})
 	return found, nil
 }
 
