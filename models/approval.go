@@ -145,6 +145,11 @@ func (tx *TeamTx) endApprovals(query *gorm.DB, status ApprovalStatus, detail str
 	return err
 }
 
+// VoidApproval ends one approval, unless it is spent or settled against the call.
+func (tx *TeamTx) VoidApproval(id, why string) error {
+	return tx.endApprovals(edit[Approval](tx).Where("id = ?", id), Voided, why)
+}
+
 // VoidApprovals ends every unspent approval, grant and continuation of an agent
 // or a server, or of the whole team when both ids are "".
 func (tx *TeamTx) VoidApprovals(agentID, serverID, why string) error {

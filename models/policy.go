@@ -3,6 +3,7 @@ package models
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"gorm.io/gorm"
 )
@@ -10,6 +11,12 @@ import (
 // DefaultPolicy names the policy that a server's agents get unless given another.
 // Under the server id "" it is the team's baseline.
 const DefaultPolicy = "default"
+
+// baselinePrefix opens the baseline's id, so that a record shows whose rule decided without a look-up.
+const baselinePrefix = "base"
+
+// ByBaseline reports whether the record's rule is the team's baseline's.
+func (r *Record) ByBaseline() bool { return strings.HasPrefix(r.PolicyID, baselinePrefix) }
 
 // Policy is a named document with its current version.
 type Policy struct {
@@ -75,6 +82,9 @@ func (tx *TeamTx) PublishPolicy(serverID, name, text, author, note string) (Poli
 	switch {
 	case errors.Is(err, ErrNotFound):
 		published = Policy{ID: NewID("pol"), TeamID: tx.teamID, ServerID: serverID, Name: name, Version: 1}
+		if serverID == "" {
+			published.ID = NewID(baselinePrefix)
+		}
 		err = configure[Policy](tx).Create(&published).Error
 	case err == nil:
 		published.Version++

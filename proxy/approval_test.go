@@ -202,18 +202,29 @@ func TestARequestAndItsApprovalSurviveRestarts(t *testing.T) {
 	}, holding)
 }
 
-func TestALaterDenyWins(t *testing.T) {
+const denyDeleting = "{default: allow, tools: {delete_item: {action: deny}}}"
+
+func TestALaterDenyEndsAHeldCallAndItsRequest(t *testing.T) {
 	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
-		const deny = "{default: allow, tools: {delete_item: {action: deny}}}"
 		w.publish(askFirst)
 		held := c.startCall("delete_item", `{}`)
-		id := w.awaitPending()
-		w.publish(deny)
+		w.awaitPending()
+		w.publish(denyDeleting)
 		held.finish().wantDenied(askRule, "does not allow")
-		w.approve(id)
-		c.call("delete_item", `{}`).wantDenied(askRule, "does not allow")
+		equal(t, "requests left in the inbox", len(w.pending()), 0)
 		w.wantCalls(0)
 	}, holding)
+}
+
+func TestALaterDenyWinsOverAnApproval(t *testing.T) {
+	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
+		w.publish(askFirst)
+		c.call("delete_item", `{}`)
+		w.approve(w.awaitPending())
+		w.publish(denyDeleting)
+		c.call("delete_item", `{}`).wantDenied(askRule, "does not allow")
+		w.wantCalls(0)
+	})
 }
 
 func TestARejectionCarriesItsNoteAlsoToARetry(t *testing.T) {

@@ -37,6 +37,8 @@ func (v *visit) explain(d *denial) (status int, message []byte) {
 		seconds := int64(math.Ceil(d.receipt.RetryAfter.Seconds()))
 		decision = decision.With("retry_after", wire.Int(seconds))
 		text += "You can send it again after the wait."
+	case record.ApprovalID != "" && record.Approver == "":
+		text += "Sending it again would ask for a new approval, so do that only if the user wants it."
 	default:
 		text += "Sending it again unchanged will not help; tell the user, or do the task in a way that the policy allows."
 	}

@@ -56,6 +56,7 @@ func (v *visit) clear(ctx context.Context, c call) (*pass, error) {
 		case c.kind == policy.KindTool && target.byName[c.name] == nil:
 			v.proxy.refreshSoon(v.team, target.ID, false) // it may be a tool that the server has gained
 		}
+		held.withdrawIfOverruled(ctx, v, receipt)
 		if receipt.Verdict == policy.Deny || !held.wait(ctx, v, receipt.Record.ApprovalID) {
 			return nil, &denial{receipt: receipt}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy/metrics"
+	"toolgate/proxy/policy"
 	"toolgate/proxy/wire"
 )
 
@@ -57,6 +58,19 @@ func (h *hold) wait(ctx context.Context, v *visit, approvalID string) bool {
 		}
 	}
 	return false
+}
+
+// withdrawIfOverruled takes a request out of the inbox once the policy has come to
+// deny its call, so that nobody approves what cannot run. A full limit will pass.
+func (h *hold) withdrawIfOverruled(ctx context.Context, v *visit, receipt models.Receipt) {
+	if h.approvalID == "" || receipt.Verdict != policy.Deny || receipt.Record.ApprovalID != "" || receipt.RetryAfter > 0 {
+		return
+	}
+	if err := v.proxy.write(ctx, v.team.id, func(tx *models.TeamTx) error {
+		return tx.VoidApproval(h.approvalID, "The policy now denies this call.")
+	}); err != nil {
+		v.proxy.Log.Warn("an overruled request stays in the inbox", "error", err)
+	}
 }
 
 func (v *visit) reportWaiting(approvalID string) {

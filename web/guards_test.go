@@ -36,6 +36,8 @@ func TestSecretsInArgumentsAreStoppedOnlyWhenAsked(t *testing.T) {
 	v.api("PUT /servers/sample-shop/policy", "default: allow\nguards: {secrets_in_arguments: off}").is(http.StatusOK)
 	v.api("PUT /baseline", "default: allow\nguards: {secrets_in_arguments: require_approval}").is(http.StatusOK)
 	v.call(agent.Token, "create_product", `{"name":"Card 4242 4242 4242 4242","price_cents":1}`).has("Approval pending:", "card-number")
+	v.visit(v.path("audit") + "?verdict=require_approval").has(">baseline<")
+	v.visit(v.path("audit") + "?verdict=deny").lacks(">baseline<")
 	v.api("PUT /baseline", "guards: {secrets_in_argument: deny, data_flow: soon}").is(422).has("secrets_in_arguments")
 	v.api("PUT /baseline", "guards: {data_flow: soon}").is(422).has("such as 1h")
 }
