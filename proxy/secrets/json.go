@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 
 	"toolgate/proxy/wire"
@@ -21,7 +22,8 @@ const (
 
 var (
 	secretNames = []string{"password", "passwd", "passphrase", "secret", "secretkey", "secretaccesskey", "apikey", "privatekey", "accesstoken",
-		"authtoken", "apitoken", "refreshtoken", "sessiontoken", "bearertoken", "authorization", "cookie", "cvv", "cvc"}
+		"authtoken", "apitoken", "refreshtoken", "sessiontoken", "bearertoken", "authorization", "cookie", "cvv", "cvc",
+		"passwords", "passwordconfirmation", "dbpass", "dbpwd"}
 	separators = strings.NewReplacer("_", "", "-", "", " ", "")
 	binaryData = regexp.MustCompile(`^[A-Za-z0-9+/]{1000}`)
 )
@@ -30,8 +32,12 @@ func namesASecret(name, value string) bool {
 	name = separators.Replace(strings.ToLower(name))
 	for _, ending := range secretNames {
 		if strings.HasSuffix(name, ending) {
-			return value != "" && !strings.Contains(value, Marker)
+			return !slices.Contains([]string{"", "true", "false", Marker, NotKept}, value)
 		}
+	}
+	// A bare "pwd" is as often a working directory.
+	if name == "pwd" {
+		return value != "" && !strings.ContainsAny(value, `/\[`)
 	}
 	// A bare "token" is as often a coin's symbol or address.
 	return name == "token" && len(value) >= 16 && !strings.HasPrefix(value, "0x") && !strings.Contains(value, " ")
@@ -43,7 +49,8 @@ func namesASecret(name, value string) bool {
 func MaskJSON(raw []byte) (masked []byte, kind string) { return maskJSON(raw, 0) }
 
 func maskJSON(raw []byte, nesting int) (masked []byte, kind string) {
-	var name string
+	// label says what a member called "value" holds, as in {"name":"DB_PASSWORD","value":…}.
+	var name, label string
 	copied, isJSON := 0, true
 	replace := func(from, to int, text, found string) {
 		masked = append(append(masked, raw[copied:from]...), wire.String(text)...)
@@ -60,11 +67,18 @@ func maskJSON(raw []byte, nesting int) (masked []byte, kind string) {
 			if clean, found := maskValue(name, text, nesting); found != "" {
 				replace(at, end, clean, found)
 			}
-			if at = end - 1; isName {
+			switch at = end - 1; {
+			case isName && strings.EqualFold(text, "value") && namesASecret(label, text):
+				name = label
+			case isName:
 				name = text[max(0, len(text)-64):]
+			case strings.EqualFold(name, "name"), strings.EqualFold(name, "key"):
+				label = text[max(0, len(text)-64):]
 			}
+		case c == '{':
+			label = name
 		case c == '}':
-			name = ""
+			name, label = "", ""
 		case c == '-' || isDigit(c):
 			end := len(raw) - len(bytes.TrimLeft(raw[at:], "0123456789+-.eE"))
 			number := string(raw[at:end])
@@ -74,7 +88,7 @@ func maskJSON(raw []byte, nesting int) (masked []byte, kind string) {
 				replace(at, end, Marker, namedKind)
 			}
 			at = end - 1
-		case !strings.ContainsRune("{[]:, \t\r\ntruefalsn", rune(c)):
+		case !strings.ContainsRune("[]:, \t\r\ntruefalsn", rune(c)):
 			isJSON = false
 		}
 	}

@@ -17,6 +17,12 @@ const (
 	// lazyPrefix opens many of Gitleaks' patterns. It changes no secret that they
 	// find, and makes them many times slower.
 	lazyPrefix = `[\w.-]{0,50}?`
+	// codeEnding closes many of them, and takes only what follows a secret in source
+	// code. In prose, URLs and markup, punctuation does too.
+	codeEnding  = `(?:[\x60'"\s;]|\\[nr]|$)`
+	proseEnding = `(?:[\x60'"\s;,.:!?&#<>)\]}|*\\]|[^\x00-\x7f]|$)`
+	// queryEnding is for the generic rule, which with more would mask names in code.
+	queryEnding = `(?:[\x60'"\s;&<]|\\[nr]|$)`
 )
 
 // ownRules cover what Gitleaks, which is made for source code, leaves out.
@@ -28,14 +34,40 @@ keywords = ["tga_", "tgk_"]
 
 [[rules]]
 id = "password-in-url"
-regex = '''://[^\s/:@"]*:([^\s/@"$<{][^\s/@"]{2,})@'''
+regex = '''://[^\s/:@"?]*:([^\s/@"$<{][^\s/@"]{2,}(?:@[^\s/@"?#,;<]+)*|[^\s/@"$<{?,]{1,2}(?:@[^\s/@"?#,;<]+)+)@'''
 keywords = ["://"]
+allowlists = [{ regexes = ['''^\d{2,5}[?#]'''] }] # a port and a query
+
+[[rules]]
+id = "prefixed-secret"
+regex = '''\b(?:whsec_[A-Za-z0-9+/]{24,}={0,2}|GOCSPX-[\w-]{28}|ya29\.(?:\w\.)?[\w-]{30,})'''
+keywords = ["whsec_", "gocspx-", "ya29."]
+entropy = 3.3
+
+[[rules]]
+id = "signature-in-url"
+regex = '''(?i)[?&](?:x-amz-signature|x-goog-signature|sig)=([\w%+/=-]{32,})'''
+keywords = ["-signature=", "sig="]
+entropy = 3
+
+[[rules]]
+id = "quoted-password"
+regex = '''(?i)pass(?:word|wd|phrase)(?:["']?[ \t]*[:=][ \t]*(?:"([^\s"$<{%+,)][^\s"]{3,})"|'([^\s'$<{%+,)][^\s']{3,})')|>([^\s<${]{4,})</)'''
+keywords = ["passw", "passphrase"]
+allowlists = [{ regexes = ['''^\[masked\]$'''] }]
+
+# Without quotes, only a digit tells a password from a word or a variable.
+[[rules]]
+id = "bare-password"
+regex = '''(?i)(?:pass(?:word|wd|phrase)(?:=|:[ \t]+)|--password[ \t]+)([^\s;"'$<{%][^\s;"'<\\]{5,})'''
+keywords = ["passw", "passphrase"]
+allowlists = [{ regexes = ['''^[^\d&]*(?:$|&\w+=)''', '''^\D*$''', '''[()\[]'''] }]
 
 [[rules]]
 id = "authorization-header"
-regex = '''(?i:bearer|authorization["']?:\s*["']?basic)\s+([A-Za-z0-9._~+/=-]{16,})'''
-keywords = ["bearer", "basic"]
-entropy = 3.3
+regex = '''(?i:bearer)\s+([A-Za-z0-9._~+/=-]{16,})|(?i:authorization["']?:\s*["']?(?:basic|token))\s+([A-Za-z0-9._~+/=-]{12,})'''
+keywords = ["bearer", "authorization"]
+entropy = 3.2
 
 [[rules]]
 id = "private-key"
@@ -88,7 +120,7 @@ var loadRules = sync.OnceValue(func() *ruleSet {
 		if r.Regex == "" || r.Path != "" {
 			continue
 		}
-		r.pattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(strings.ReplaceAll(r.Regex, lazyPrefix, "")) })
+		r.pattern = sync.OnceValue(r.compile)
 		for _, list := range r.Allowlists {
 			list.prepare()
 		}
@@ -103,6 +135,14 @@ var loadRules = sync.OnceValue(func() *ruleSet {
 	set.keywords = ahocorasick.NewTrieBuilder().AddStrings(keywords).Build()
 	return set
 })
+
+func (r *rule) compile() *regexp.Regexp {
+	ending := proseEnding
+	if r.ID == genericRule {
+		ending = queryEnding
+	}
+	return regexp.MustCompile(strings.NewReplacer(lazyPrefix, "", codeEnding, ending).Replace(r.Regex))
+}
 
 func (a *allowlist) prepare() {
 	a.patterns = sync.OnceValue(func() (patterns []*regexp.Regexp) {

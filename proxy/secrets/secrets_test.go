@@ -21,7 +21,8 @@ func TestMaskTextFindsEachKindAndKeepsTheRest(t *testing.T) {
 		{"token=" + githubKey + "\nnext " + stripeKey, "token=[masked]\nnext [masked]", "github-pat"},
 		{"a\n" + privateKey + "\nb", "a\n[masked]\nb", "private-key"},
 		{privateKey[:200], "[masked]", "private-key"},
-		{"DB_PASSWORD=q7Zr2Lx9Vb4Nm1Kd\nPORT=80", "DB_PASSWORD=[masked]\nPORT=80", genericRule},
+		{"DB_PASSWORD=q7Zr2Lx9Vb4Nm1Kd\nPORT=80", "DB_PASSWORD=[masked]\nPORT=80", "bare-password"},
+		{"APP_SECRET=q7Zr2Lx9Vb4Nm1Kd\nPORT=80", "APP_SECRET=[masked]\nPORT=80", genericRule},
 		{"postgres://app:hunter22@db/shop", "postgres://app:[masked]@db/shop", "password-in-url"},
 		{"pay with 4242 4242 4242 4242, or 3782-822463-10005.", "pay with [masked], or [masked].", cardKind},
 		{"use tga_" + strings.Repeat("a2b3c4d5", 5), "use [masked]", "toolgate-token"},
@@ -33,12 +34,35 @@ func TestMaskTextFindsEachKindAndKeepsTheRest(t *testing.T) {
 	}
 }
 
+func TestSecretsAreFoundInProseURLsAndSettings(t *testing.T) {
+	const random, password = "q7Zr2Lx9Vb4Nm1Kd8Ps5Tw3Yh6JfGcEa", "Tr0ub4dor&3!x"
+	for secret, places := range map[string][]string{
+		stripeKey:           {"It is @@.", "Use @@, then", "<b>@@</b>", "(@@)", "**@@**", "“@@”", "/pay?k=@@&n=1"},
+		random:              {"/v1?api_key=@@&n=1", "/v1?n=1&token=@@&m=2", "/o?X-Amz-Signature=@@", "Authorization: Token @@", "<password>@@</password>"},
+		password:            {"password=@@", `DB_PASSWORD="@@"`, "password: @@", `bad {"password": "@@"}`, "Id=sa;Password=@@;", "login --password @@ now"},
+		"p@ss" + random:     {"postgres://app:@@@db/shop"},
+		"whsec_" + random:   {"sign with @@ now"},
+		"ya29." + random:    {"@@"},
+		"dXNlcjpw" + "YXNz": {"Authorization: Basic @@"},
+	} {
+		for _, place := range places {
+			want := strings.Replace(place, "@@", Marker, 1)
+			if got, _ := MaskText(strings.Replace(place, "@@", secret, 1)); got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		}
+	}
+}
+
 func TestOrdinaryValuesPassUnchanged(t *testing.T) {
 	for _, raw := range []string{
 		`{"key":"PROJ-1234","sha":"9fceb02d0ae598e95dc970b74767f19372d61af8","id":"3f2b8c1e-5d4a-4e7b-9c6d-1a2b3c4d5e6f"}`,
 		`{"nextPageToken":"CiAKGjBpNDd2Nmp2Zml2cXRwYjBpOXA","text":"next_page_token=CiAKGjBpNDd2Nmp2Zml2cXRwYjBpOXA more"}`,
 		`{"token":"ETH","max_tokens":4096,"n":9007199254740993,"id":4242424242424242,"password":""}`,
 		`{"order":"4242424242424241","snowflake":"424242424242424242","ratio":"0.4242424242424242"}`,
+		`{"text":"connect(password=password2) or password = getpass() or password: required or PASSWORD='$DB_PASS' or ?password=&page=22"}`,
+		`{"url":"https://example.com:8080?mail=a@b.example","pwd":"/home/ann","is_secret":"false","password":"[masked]"}`,
+		`{"env":[{"name":"API_KEY"},{"name":"PORT","value":"8080"}],"properties":{"password":{"type":"string"}}}`,
 		`{"text":"Reset your password at https://example.com/auth?step=2, and keep the key safe."}`,
 	} {
 		if got, kind := MaskJSON([]byte(raw)); string(got) != raw || kind != "" {
@@ -51,6 +75,9 @@ func TestMaskJSONSeesThroughEscapesNamesAndNesting(t *testing.T) {
 	for raw, want := range map[string]string{
 		`{ "a": "\u0041` + awsKey[1:] + `", "n": 1e999 }`:                `{ "a": "[masked]", "n": 1e999 }`,
 		`{"db":{"Admin_Password":"short"},"user":"root"}`:                `{"db":{"Admin_Password":"[masked]"},"user":"root"}`,
+		`[{"name":"DB_PASSWORD","value":"abc"},{"value":"abc"}]`:         `[{"name":"DB_PASSWORD","value":"[masked]"},{"value":"abc"}]`,
+		`{"password":{"value":"abc"},"pwd":"abc"}`:                       `{"password":{"value":"[masked]"},"pwd":"[masked]"}`,
+		`{"password":"abc[masked]"}`:                                     `{"password":"[masked]"}`,
 		`{"card_number":4242424242424242,"cvc":123}`:                     `{"card_number":"[masked]","cvc":"[masked]"}`,
 		`{"text":"{\"api_key\":\"abc\",\"n\":1}"}`:                       `{"text":"{\"api_key\":\"[masked]\",\"n\":1}"}`,
 		`{"` + awsKey + `":["x","` + stripeKey + `"]}`:                   `{"[masked]":["x","[masked]"]}`,
