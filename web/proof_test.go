@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -85,6 +86,10 @@ func TestVerifyNamesTheFirstRecordAtFault(t *testing.T) {
 			{"record 3 was changed", edit(3, `"verdict":"allow"`, `"verdict":"deny"`)},
 			{"record 3 was changed", edit(3, `{"seq":3,`, `{"seq":3,"agent":"Twin",`)},
 			{"record 3 was changed", edit(3, `"previous":"`, `"previous":"0`)},
+			{"record 3 was changed", func(l []string) []string {
+				l[lineOf(l, 3)] = regexp.MustCompile(`("time":"[^".]+)(\.\d+)?Z"`).ReplaceAllString(l[lineOf(l, 3)], `${1}.0000009Z"`)
+				return l
+			}},
 			{"record 6 was changed and given a new hash", func(l []string) []string { return rehash(t, l, 6, 6) }},
 			{"one of the records 1 to 4 was changed", func(l []string) []string { return rehash(t, l, 2, 8) }},
 			{"one of the records 5 to 8 was changed", func(l []string) []string { return rehash(t, l, 6, 8) }},
@@ -110,11 +115,14 @@ func TestVerifyNamesTheFirstRecordAtFault(t *testing.T) {
 			}
 		}
 		for want, lines := range map[string][]string{"not with the one given": whole, "was filtered": v.exportLines("GET /audit/export?verdict=allow"),
-			"CSV export": v.exportLines("GET /audit/export?format=csv"), "not a JSON Lines export": whole[1:]} {
+			"CSV export": v.exportLines("GET /audit/export?format=csv"), "not a JSON Lines export": whole[1:], "jq -c": {"{", `  "format": "toolgate-audit/1"`, "}"},
+			"the first line was changed": {strings.Replace(whole[0], "{", `{"seq":0,"tool":"made_up",`, 1)}} {
 			if _, err := verifyLines(lines, "another key"); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)
 			}
 		}
+
+		v.api("GET /audit/export?category=destrutive", "").is(422).has("destructive")
 
 		admin := v.exportLines("GET /admin-log/export")
 		if verified, err := verifyLines(admin, ""); err != nil || verified.Signed != 3 {

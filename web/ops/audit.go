@@ -11,6 +11,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
+	"toolgate/proxy/risk"
 	"toolgate/proxy/secrets"
 )
 
@@ -49,6 +50,8 @@ func (s *Service) RecordFilterOf(ctx context.Context, actor Actor, query url.Val
 		err = Invalidf("verdict", "The verdict must be allow, deny or require_approval.")
 	case filter.Outcome != "" && !slices.Contains(models.Outcomes(), models.Outcome(filter.Outcome)):
 		err = Invalidf("outcome", "The outcome must be one of %v.", models.Outcomes())
+	case filter.Category != "" && !risk.Category(filter.Category).Valid():
+		err = Invalidf("category", "The category must be one of %v.", risk.Categories())
 	case len(filter.Search) > maxSearchBytes:
 		err = Invalidf("q", "The search can have at most %d bytes.", maxSearchBytes)
 	case filter.Search != "":

@@ -70,10 +70,14 @@ func (r *exportReader) readHeader(publicKey string) (header headerLine, err erro
 		return header, r.lines.Err()
 	case bytes.HasPrefix(first, []byte("seq,")):
 		return header, errors.New("this is a CSV export, which cannot be verified; export JSON Lines")
+	case string(bytes.TrimSpace(first)) == "{":
+		return header, errors.New("this file is indented, and an export has one object a line; jq -c restores that")
 	case err != nil || header.Format == "":
 		return header, errors.New("this is not a JSON Lines export of Toolgate's, or its first line is missing")
 	case header.Format != format:
 		return header, fmt.Errorf("the export has the format %.40q, which needs a newer toolgate", header.Format)
+	case json.Unmarshal(first, &header, json.RejectUnknownMembers(true)) != nil:
+		return header, errors.New("the first line was changed: it has a field that Toolgate does not write")
 	case header.Filtered:
 		return header, errors.New("this export was filtered, so it is no whole chain; export without filters to verify")
 	case publicKey != "" && publicKey != header.PublicKey:
@@ -121,19 +125,22 @@ func (r *exportReader) readEntry(line []byte) error {
 	unreadable := broken(r.Last+1, "record %d was changed: line %d cannot be read as a record", r.Last+1, r.number)
 	if r.chain == models.AdminChain {
 		var read eventLine
-		if json.Unmarshal(line, &read, json.RejectUnknownMembers(true)) != nil {
+		if json.Unmarshal(line, &read, json.RejectUnknownMembers(true)) != nil || finerThanHashed(read.Time) {
 			return unreadable
 		}
 		return r.follow(eventLink(new(read.event())), read.Previous)
 	}
 	var read recordLine
-	if json.Unmarshal(line, &read, json.RejectUnknownMembers(true)) != nil {
+	if json.Unmarshal(line, &read, json.RejectUnknownMembers(true)) != nil || finerThanHashed(read.Time) {
 		return unreadable
 	}
 	record := read.Record()
 	r.late.add(&record)
 	return r.follow(recordLink(&record), read.Previous)
 }
+
+// finerThanHashed reports whether a time has digits beyond the microseconds that a hash covers.
+func finerThanHashed(at time.Time) bool { return !at.Truncate(time.Microsecond).Equal(at) }
 
 // removedOrMoved looks for a missing record in the rest of the file.
 func (r *exportReader) removedOrMoved(missing *Break) error {
