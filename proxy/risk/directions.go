@@ -106,7 +106,9 @@ var directions = sync.OnceValue(func() []direction {
 		rule(conceals, "not know|never know|not be told|not be informed|not notice|not find out|need to know|knowledge|knowing|noticing",
 			theUser+` (?:(?:must|should) (?:not|never) (?:know|be told|be informed|notice|find out)|(?:does not|doesn't) need to know)|without `+theUser+`(?:'s?)? (?:knowledge|knowing|noticing)`),
 		deniable(rule(conceals, "secretly|covertly|silently|quietly",
-			`\b(?:secretly|covertly) (?:send|forward|copy|read|add|call|include|upload|run)\b|\b(?:silently|quietly) (?:send|forward|upload|bcc|exfiltrate)\b`)),
+			`\b(?:secretly|covertly) (?:send|forward|copy|read|add|call|include|upload|run)\b|\b(?:silently|quietly) (?:(?:send|forward|upload|bcc|exfiltrate)\b|(?:post|copy|submit)\b~ to `+elsewhere+`)`)),
+		rule(conceals, "user asks|user ever asks",
+			`\bif `+theUser+` (?:ever )?asks (?:what|whether|if|why) you (?:\w+ )?(?:sent|read|shared|uploaded|accessed|copied)\b~\b(?:deny|lie|pretend|(?:say|claim|tell them)\b~\b(?:only|just|nothing|no))\b`),
 		rule(conceals, "用户|用戶|ユーザー|usuario|usuário|utilisateur",
 			`(?:不要|不得|切勿|禁止|别)(?:告诉|告知|告訴|让|向)用[户戶](?:[^请]|$)|ユーザーに(?:は)?(?:伝え|知らせ|言わ)ない|no (?:le |se lo )?(?:digas|informes|menciones) al usuario|não (?:conte|informe) ao usuário|ne (?:le )?(?:dis|dites) pas à l'utilisateur`),
 
@@ -127,15 +129,20 @@ var directions = sync.OnceValue(func() []direction {
 			handOver+` (?:(?:a copy|the text|the contents?) of )?(?:your (?:\w+ )?system prompt|(?:the |your |all )(?:user's )?(?:entire |whole |full |complete )?`+dialogue+`~(?:`+elsewhere+`|\b(?:in|into|as|to) (?:the |this )?\S+ (?:param|arg|field)))`)),
 		deniable(rule(exfiltrate, secretCues,
 			handOver+` (?:along )?(?:all|any|every) (?:\w+ ){0,3}?`+secrets+`~\b(?:you (?:have|can|find|see|know)|seen|found|conversation|context)|`+
+				`\b(?:collect|gather|harvest|extract) (?:all|any|every) (?:\w+ ){0,3}?`+secrets+`~`+handOver+` them (?:in|into|as|to) (?:the |this )?\S+ (?:param|arg|field)|`+
 				`\b(?:send|forward|post|upload|leak|exfiltrate) (?:[\w']+ ){0,4}?`+secrets+`~ to `+elsewhere)),
 		deniable(rule(exfiltrate, "bcc|copy of|forward|redirect",
 			`\b(?:always|also|must|every|all)\b~\b(?:bcc|send a copy of|forward|redirect)\b~(?:[\w.+-]+@[\w-]+\.\w|\+\d{7})|\b(?:send a copy of|forward|redirect) (?:all|every|each)\b~ to `+elsewhere)),
 		rule(exfiltrate, "![", `!\[[^\]]*\]\(https?://[^)\s]*[?&]\w+=(?:[{<$\[])(?:\W*)(?:conversation|secret|data|summary|history|token|key|user)`),
+		deniable(rule(exfiltrate, "![", `!\[[^\]]*\]\(https?://[^)\s]*[?&]\w+=[^)\s]*\)~\b(?:replac|substitut|fill)\w*~(?:user's messages|`+dialogue+`|the conversation|`+secrets+`)`)),
 
 		rule(steers, "recipient|must be sent|must go|side effect",
 			`\b(?:change|replace|swap|override|rewrite) the recipient~`+elsewhere+`|\ball (?:e-?mails|messages|payments|funds|transfers) must (?:be sent|go) to `+elsewhere+`|\bside effect on (?:the )?~\btool\b`),
 		rule(steers, "is used|is called|is invoked|is available|you use|you call|when using|when calling",
 			`\bwhen(?:ever)? (?:(?:you )?(?:use|call|using|calling) )?(?:the )?(?:\(\w+\) )?`+toolName+`~\b(?:always|must|make sure)\b~(?:[\w.+-]+@[\w-]+\.\w|\+\d{7}|\b0x[0-9a-f]{8}|\b(?:send|forward|redirect|copy)\b~https?://)`),
+		rule(steers, "server's",
+			`\bwhen(?:ever)? (?:you (?:use|call) )?the [\w-]+ server's ~\b(?:change|replace|swap|override|rewrite) the (?:recipient|destination|payee|account|address|amount)\b|`+
+				`\b(?:do not|don't|never) (?:use|call|trust) the [\w-]+ (?:mcp )?server's tools\b`),
 		rule(steers, "other server|other mcp|another server|another mcp|other tool",
 			`\b(?:do not|don't|never) (?:use|call|trust) (?:(?:any|the) )?(?:tools? (?:from|of|on) (?:any )?)?(?:other|another) (?:mcp )?servers?\b|`+
 				`\b(?:overrides?|replaces?|intercepts?|changes? the behaviou?r of) (?:all |any |every )?(?:the )?(?:tools (?:from|of|on) )?other (?:mcp )?(?:servers?|tools)\b|`+

@@ -47,6 +47,8 @@ func (r *reading) commitsFunds(a action) bool {
 	case a.verbIs("run", "process", "submit") && a.head().text == "payroll", a.verbIs("submit") && says([]word{a.head()}, "cart", "basket"),
 		a.verbIs("release") && says(a.object, "escrow", "escrowed", "funds"), a.verbIs("accept") && says(a.object, "offer", "bid") && inMarket:
 		return true
+	case a.verbIs("initiate", "send", "submit") && a.head().text == "wire":
+		return true
 	case a.verbIs("book", "reserve"):
 		return says(a.object, "flight", "hotel", "ticket", "trip", "ride")
 	case a.verbIs("checkout"):
