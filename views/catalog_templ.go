@@ -656,6 +656,11 @@ func doubtTag(a risk.Assessment) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
+		} else if a.NeedsReview && a.Has(risk.SignalContradiction) {
+			templ_7745c5c3_Err = tag(Warn, "annotations conflict").Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
 		} else if a.NeedsReview {
 			templ_7745c5c3_Err = tag(Warn, "class unsure").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {

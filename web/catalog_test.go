@@ -194,6 +194,8 @@ func TestAMemberPastesAToolList(t *testing.T) {
 	page := member.path("catalog", "check")
 	member.submit(page, url.Values{"tools": {`{"tools":[` + deleteOrder + `]}`}}).is(http.StatusOK).has("of 100", "destructive", "order_id")
 	member.submit(page, url.Values{"tools": {"[\nmy typing"}}).is(http.StatusUnprocessableEntity).has("line 2", "my typing")
+	member.submit(page, url.Values{"tools": {`[{"name":"delete_note","description":"Delete a note.","annotations":{"readOnlyHint":true}}]`}}).
+		has("annotations conflict", "contradict its words").lacks("class unsure", "is not sure")
 	member.api("POST /catalog/check", "[]").is(http.StatusUnprocessableEntity).has("holds no tools")
 	member.api("POST /catalog/check", deleteOrder).is(http.StatusOK).has(`"tool_count":1`, `"category":"destructive"`)
 	member.visit("/catalog").has("The catalogue is empty")

@@ -176,3 +176,11 @@ func BenchmarkToolPagesAt5000Tools(b *testing.B) {
 		})
 	}
 }
+
+func TestAMistypedToolFilterIsRefused(t *testing.T) {
+	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	for query, want := range map[string]string{"category=destuctive": "financial", "risk=severe": "critical", "signal=poisoned": "poisoning"} {
+		v.api("GET /tools?"+query, "").is(422).has(want)
+	}
+	v.api("GET /tools?category=read&risk=low&signal=poisoning", "").is(http.StatusOK)
+}

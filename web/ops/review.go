@@ -83,7 +83,7 @@ func (s *Service) OverrideCategory(ctx context.Context, actor Actor, id string, 
 		case category == "":
 			note = ""
 		case !category.Valid():
-			return event, Invalidf("category", "The category must be read, other, write, execute, destructive or financial.")
+			return event, errUnknownCategory()
 		case note == "":
 			return event, Invalidf("note", "Say why, for whoever reads this later.")
 		}

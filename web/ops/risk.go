@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"net/url"
+	"slices"
+	"strings"
 	"time"
 
 	"toolgate/models"
@@ -35,6 +37,10 @@ func ToolFilterKeys() []string {
 	return []string{"q", "server", "category", "risk", "signal", "review", "sort"}
 }
 
+func errUnknownCategory() error {
+	return Invalidf("category", "The category must be read, other, write, execute, destructive or financial.")
+}
+
 // SearchTools gives a page of the tools that a query picks, and how many it picks in all.
 func (s *Service) SearchTools(ctx context.Context, actor Actor, query url.Values, offset, limit int) ([]models.Tool, int, error) {
 	filter := models.ToolFilter{Search: query.Get("q"), Category: risk.Category(query.Get("category")), Risk: risk.Level(query.Get("risk")),
@@ -42,6 +48,16 @@ func (s *Service) SearchTools(ctx context.Context, actor Actor, query url.Values
 		Sort: query.Get("sort"), Offset: offset, Limit: limit}
 	if _, known := models.ToolSorts()[filter.Sort]; !known {
 		return nil, 0, Invalidf("sort", "Tools can be sorted by name, risk or changed.")
+	}
+	// A mistyped filter must not read as "the team has no such tools".
+	if filter.Category != "" && !filter.Category.Valid() {
+		return nil, 0, errUnknownCategory()
+	}
+	if filter.Risk != "" && !slices.Contains([]risk.Level{risk.Low, risk.Medium, risk.High, risk.Critical}, filter.Risk) {
+		return nil, 0, Invalidf("risk", "The risk must be low, medium, high or critical.")
+	}
+	if names := risk.SignalNames(); filter.Signal != "" && !slices.Contains(names, filter.Signal) {
+		return nil, 0, Invalidf("signal", "The signal must be one of %s.", strings.Join(names, ", "))
 	}
 	if query.Get("review") != "" && !filter.Waiting && !filter.Unsure {
 		return nil, 0, Invalidf("review", "The review filter is waiting or unsure.")
