@@ -2,8 +2,12 @@ package models
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"gorm.io/gorm"
 
@@ -54,7 +58,12 @@ func (t *TeamStore) matchingRecords(filter RecordFilter) *gorm.DB {
 	}
 	if filter.Search != "" {
 		like := map[bool]string{false: "LIKE", true: "ILIKE"}[t.store.postgres]
-		query = query.Where("arguments "+like+` ? ESCAPE '\'`, Holding(filter.Search))
+		holds := "arguments " + like + ` ? ESCAPE '\'`
+		if escaped := asciiJSON(filter.Search); escaped == filter.Search {
+			query = query.Where(holds, Holding(escaped))
+		} else {
+			query = query.Where("("+holds+" OR "+holds+")", Holding(filter.Search), Holding(escaped))
+		}
 	}
 	for _, bound := range []struct {
 		condition string
@@ -65,6 +74,19 @@ func (t *TeamStore) matchingRecords(filter RecordFilter) *gorm.DB {
 		}
 	}
 	return query
+}
+
+// asciiJSON spells text as clients do that escape all but ASCII, since arguments are stored as they came.
+func asciiJSON(text string) string {
+	var spelt strings.Builder
+	for _, unit := range utf16.Encode([]rune(text)) {
+		if unit < utf8.RuneSelf {
+			spelt.WriteByte(byte(unit))
+		} else {
+			fmt.Fprintf(&spelt, `\u%04x`, unit)
+		}
+	}
+	return spelt.String()
 }
 
 // Records lists the matching records with one query, newest first unless the

@@ -34,6 +34,7 @@ func TestAPINamesTheCauseOfBadInput(t *testing.T) {
 			{rule, `{"action":"block"}`, 422, "The action must be"},
 			{rule, `{"action":"allow","rate_limit":{"max":0,"window":"minute"}}`, 422, "at least 1"},
 			{"GET /audit?verdict=denied", "", 422, "The verdict must be"},
+			{"GET /audit?verdit=deny", "", 400, `\"verdit\" is unknown`},
 			{"GET /audit?limit=many", "", 400, "limit must be a whole number"},
 			{"GET /audit?tool=%00", "", 400, "NUL"},
 			{"GET /approvals?status=open", "", 422, "The status must be"},

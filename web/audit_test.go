@@ -52,6 +52,19 @@ func TestEachFilterFindsItsOneRecordAmongMany(t *testing.T) {
 	})
 }
 
+func TestSearchFindsTextHoweverTheClientEscapedIt(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, config models.Config) {
+		v := newSite(t, config).member("owner@example.com", "Acme")
+		agent := v.withShop("Laptop")
+		for _, name := range []string{`Grüße`, `Gr\u00FC\u00dfe`, `Grosse`} {
+			v.call(agent.Token, "noop", `{"name":"`+name+`"}`)
+		}
+		if got := v.seqs("tool=noop&q=" + url.QueryEscape("grüße")); !slices.Equal(got, []int64{2, 1}) {
+			t.Errorf("found %v", got)
+		}
+	})
+}
+
 func TestOverviewCountsTheSameBeforeAndAfterTheJob(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		v := newSite(t, config).member("owner@example.com", "Acme")

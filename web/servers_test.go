@@ -100,6 +100,8 @@ func TestCredentialsStayHiddenAndDoNotFollowAMove(t *testing.T) {
 	if got := first.authorization.Load(); got != "Bearer "+headerKey {
 		t.Errorf("after a move within the origin the server got %q", got)
 	}
+	v.api("PATCH /servers/remote", `{"headers":{"Authorization":"Bearer another-key-77"}}`).is(http.StatusOK)
+	v.api("GET /admin-log?limit=1", "").has("with a new URL or credentials", "API key Key of Acme (tgk_…").lacks("another-key-77")
 	second.down.Store(true)
 	v.api("PATCH /servers/remote", fmt.Sprintf(`{"url":%q}`, second.url)).is(422)
 	v.api("GET /servers/remote", "").has(first.url+"/other", "Authorization")

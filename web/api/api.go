@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -98,6 +100,9 @@ func route[In, Out any](a *api, e endpoint, handle func(call, In) (Out, error)) 
 		if err != nil {
 			return err
 		}
+		if err := e.checkQuery(c.QueryParams()); err != nil {
+			return err
+		}
 		in, err := decode[In](c.Request())
 		if err != nil {
 			return err
@@ -111,6 +116,17 @@ func route[In, Out any](a *api, e endpoint, handle func(call, In) (Out, error)) 
 		}
 		return writeJSON(c, e.Status, out)
 	})
+}
+
+// checkQuery refuses an unknown parameter on a route that has filters, since a
+// misspelt one would give everything.
+func (e endpoint) checkQuery(query url.Values) error {
+	for name := range query {
+		if len(e.Query) > 0 && !slices.Contains(e.Query, name) {
+			return &ops.Error{Kind: ops.Malformed, Message: fmt.Sprintf("The parameter %.60q is unknown. This route takes %s.", name, strings.Join(e.Query, ", "))}
+		}
+	}
+	return nil
 }
 
 func (a *api) authenticate(c echo.Context, public bool) (current call, err error) {

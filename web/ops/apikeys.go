@@ -25,7 +25,7 @@ func (s *Service) ActorForKey(ctx context.Context, secret string) (Actor, error)
 		return Actor{}, err
 	}
 	member, err := store.Member(key.MemberID)
-	return Actor{Team: team, Member: member, Via: "API key " + key.Name}, err
+	return Actor{Team: team, Member: member, Via: "API key " + key.Name + " (" + key.TokenHint + ")"}, err
 }
 
 // APIKeys lists the team's keys.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -172,8 +173,8 @@ func (s *Service) UpdateServer(ctx context.Context, actor Actor, slug string, sp
 	if err := cmp.Or(actor.need(models.ManageServers), err, badName); err != nil {
 		return err
 	}
-	endpoint, err := s.store.Endpoint(current)
-	moved := current
+	stored, err := s.store.Endpoint(current)
+	endpoint, moved := stored, current
 	moved.Name = cmp.Or(name, current.Name)
 	var found *proxy.Discovered
 	if spec.URL != "" || spec.Headers != nil {
@@ -191,7 +192,12 @@ func (s *Service) UpdateServer(ctx context.Context, actor Actor, slug string, sp
 			_, err = found.Store(tx, before, false)
 			err = cmp.Or(err, tx.VoidApprovals("", before.ID, "The server's address or credentials changed."))
 		}
-		return models.AdminEvent{Action: "server.update", Subject: slug, Before: describeServer(before), After: describeServer(moved)}, err
+		event = models.AdminEvent{Action: "server.update", Subject: slug, Before: describeServer(before), After: describeServer(moved)}
+		// The descriptions leave secrets out, so they may be alike though one has changed.
+		if endpoint.URL != stored.URL || !maps.Equal(endpoint.Headers, stored.Headers) {
+			event.After += ", with a new URL or credentials"
+		}
+		return event, err
 	})
 }
 
