@@ -61,7 +61,9 @@ func (t *Tool) take(seen Tool, now Instant) {
 	}
 	t.Definition, t.Fingerprint, t.Summary = seen.Definition, seen.Fingerprint, seen.Summary
 	t.Assessment, t.Classifier, t.Gone = seen.Assessment, seen.Classifier, false
-	if t.Fingerprint == t.PinnedFingerprint || (t.Unpinned && t.PinnedFingerprint != "") {
+	// Unpinning trusts text that changes by design, which poison does not.
+	changesFreely := t.Unpinned && t.PinnedFingerprint != "" && !t.Assessment.Has(risk.SignalPoisoning)
+	if t.Fingerprint == t.PinnedFingerprint || changesFreely {
 		t.Accept()
 	}
 }

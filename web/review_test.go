@@ -11,6 +11,7 @@ import (
 	"toolgate/models"
 	"toolgate/models/storetest"
 	"toolgate/proxy"
+	"toolgate/proxy/upstream/upstreamtest"
 	"toolgate/views"
 	"toolgate/web/ops"
 )
@@ -73,9 +74,20 @@ func TestAnUnpinnedToolMayChange(t *testing.T) {
 		v.api("POST /servers/remote/refresh", "")
 		v.tryTool("get_a").has(c.want)
 	}
+	v.api(pin, `{"pinned":false}`).is(http.StatusNoContent)
+	server.offer("get_a", poison)
 	server.offer("get_new", "Get a value.")
 	v.api("POST /servers/remote/refresh", "")
+	v.tryTool("get_a").has("Policy violation:")
 	v.api("PUT /tools/"+v.tool("remote", "get_new").ID+"/pin", `{"pinned":false}`).is(422).has("Accept it first")
+}
+
+func TestAServerThatDisownsItsToolListLosesNothing(t *testing.T) {
+	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	server := v.addRecording("remote", "default: allow", upstreamtest.Tool("get_a"))
+	server.On("tools/list", func(x *upstreamtest.Exchange) { x.Fail(http.StatusOK, -32601, "Method not found") })
+	v.api("POST /servers/remote/refresh", "").is(422).has("says that it has tools")
+	v.api("GET /servers/remote/tools", "").has("get_a")
 }
 
 func TestTheScheduleFindsAChange(t *testing.T) {

@@ -40,6 +40,8 @@ type discoverer struct {
 	target   *Target
 	maxTools int
 	names    map[string]bool
+	// hasTools is what the latest greeting said.
+	hasTools bool
 }
 
 // Discover finds out which transport and revisions a server speaks, and lists
@@ -125,6 +127,7 @@ func (d *discoverer) readGreeting(greeting, info wire.Object) {
 	profile.Name, profile.Version = models.Storable(info.Text("name"), 100), models.Storable(info.Text("version"), 50)
 	profile.Instructions = models.Storable(greeting.Text("instructions"), maxInstructions)
 	profile.Prompts, profile.Resources = capabilities.Has("prompts"), capabilities.Has("resources")
+	d.hasTools = capabilities.Has("tools")
 	profile.Completions = capabilities.Has("completions")
 }
 
@@ -139,6 +142,9 @@ func (d *discoverer) listTools(ctx context.Context, session Session) error {
 	list, err := d.client.List(ctx, d.target, session, call, "tools", d.maxTools)
 	if err != nil {
 		return err
+	}
+	if list.Unsupported && d.hasTools {
+		return &Failure{Cause: NotMCP, What: "says that it has tools, but does not know the method that lists them"}
 	}
 	if list.Looped {
 		d.Complete = false

@@ -12,6 +12,8 @@ type Listing struct {
 	Items []wire.Value
 	// Looped and TooLong say why the paging stopped early, if it did.
 	Looped, TooLong bool
+	// Unsupported says that the server lacks the method.
+	Unsupported bool
 }
 
 // List gathers the array under key from every page. A server that lacks the
@@ -25,7 +27,7 @@ func (c *Client) List(ctx context.Context, target *Target, session Session, call
 			return list, err
 		}
 		if reply.Error != nil && reply.Error.Code == wire.CodeMethodNotFound && len(cursors) == 0 {
-			return list, nil
+			return Listing{Unsupported: true}, nil
 		}
 		if reply.Error != nil {
 			return list, &Failure{Cause: NotMCP, What: fmt.Sprintf("refused %s: %.200q", call.Method, reply.Error.Message)}
