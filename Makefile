@@ -30,8 +30,9 @@ lint: $(LINT)
 test:
 	go test ./...
 
+# The tests of cmd/toolgate drive a separately built binary, which the detector cannot see into.
 test-race:
-	go test -race ./...
+	go test -race $$(go list ./... | grep -v /cmd/toolgate$$)
 
 test-postgres:
 	.ci/with-postgres go test ./...
