@@ -9,6 +9,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy/upstream/upstreamtest"
+	"toolgate/proxy/wire"
 )
 
 const toolsChanged = "notifications/tools/list_changed"
@@ -57,6 +58,20 @@ func TestAServersRequestIsAnsweredThroughAnyReplica(t *testing.T) {
 			running.finish().wantRan()
 			answer := w.upstream.Received("response")[i]
 			equal(t, "answer", answer.Body+answer.Session, `{"jsonrpc":"2.0","id":77,"result":{"x":1}}`+w.calls()[i].Session)
+		}
+	})
+}
+
+func TestARequestThatCannotCrossErasIsDeclined(t *testing.T) {
+	through(t, []door{{hub: true, modern: true, server: upstreamtest.Legacy}}, func(t *testing.T, w *world, c *client) {
+		for method, code := range map[string]int{"sampling/createMessage": wire.CodeInternal, "elicitation/create": wire.CodeInternal, "shop/ask": wire.CodeMethodNotFound} {
+			earlier := len(w.upstream.Received("response"))
+			w.upstream.On("tools/call", func(x *upstreamtest.Exchange) {
+				x.Send(`{"jsonrpc":"2.0","id":77,"method":"` + method + `","params":{}}`)
+				x.Default()
+			})
+			c.startCall("get_item", `{}`).finish().wantRan()
+			contains(t, w.upstream.Received("response")[earlier].Body, fmt.Sprintf(`"code":%d,"message":"No client is there to answer %s."`, code, method))
 		}
 	})
 }

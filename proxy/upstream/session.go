@@ -151,8 +151,12 @@ func (c *Client) Decline(ctx context.Context, target *Target, session Session, m
 	if message.IsResponse() || message.ID == nil {
 		return
 	}
-	answer := wire.NewError(message.ID, &wire.Error{Code: wire.CodeMethodNotFound, Message: "No client is there to answer " + message.Method + "."})
+	nobody := "No client is there to answer " + message.Method + "."
+	answer := wire.NewError(message.ID, &wire.Error{Code: wire.CodeMethodNotFound, Message: nobody})
 	switch message.Method {
+	case "sampling/createMessage", "elicitation/create":
+		// Servers pass this error on as the call's own, where "method not found" would blame tools/call.
+		answer = wire.NewError(message.ID, &wire.Error{Code: wire.CodeInternal, Message: nobody})
 	case wire.Ping:
 		answer = wire.NewResult(message.ID, wire.Object{})
 	case "roots/list":
