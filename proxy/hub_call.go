@@ -176,7 +176,7 @@ func (v *visit) passMessage(target *server, message *wire.Reply) bool {
 	case message.Method == wire.Cancelled:
 		out = out.With("params", params.With("requestId", hubRequestID(target, params.Get("requestId"))).JSON())
 	case message.Method == "notifications/elicitation/complete":
-	case message.ID != nil && (message.Method == "sampling/createMessage" || message.Method == "elicitation/create"):
+	case message.ID != nil && (message.Method == wire.CreateMessage || message.Method == wire.Elicit):
 		out = out.With("id", hubRequestID(target, message.ID))
 	default:
 		return false

@@ -154,7 +154,7 @@ func (c *Client) Decline(ctx context.Context, target *Target, session Session, m
 	nobody := "No client is there to answer " + message.Method + "."
 	answer := wire.NewError(message.ID, &wire.Error{Code: wire.CodeMethodNotFound, Message: nobody})
 	switch message.Method {
-	case "sampling/createMessage", "elicitation/create":
+	case wire.CreateMessage, wire.Elicit:
 		// Servers pass this error on as the call's own, where "method not found" would blame tools/call.
 		answer = wire.NewError(message.ID, &wire.Error{Code: wire.CodeInternal, Message: nobody})
 	case wire.Ping:

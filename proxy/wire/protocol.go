@@ -35,6 +35,8 @@ const (
 	TaskResult       = "tasks/result"
 	UpdateTask       = "tasks/update"
 	CancelTask       = "tasks/cancel"
+	CreateMessage    = "sampling/createMessage"
+	Elicit           = "elicitation/create"
 	Initialized      = "notifications/initialized"
 	Cancelled        = "notifications/cancelled"
 	Progress         = "notifications/progress"
