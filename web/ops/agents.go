@@ -127,7 +127,7 @@ func (s *Service) RevokeAgent(ctx context.Context, actor Actor, id string) error
 
 func (spec AgentSpec) applyTo(tx *models.TeamTx, agent *models.Agent) (err error) {
 	if spec.Name != nil {
-		if agent.Name, err = cleanName("name", "The agent's name", *spec.Name); err != nil {
+		if agent.Name, err = cleanName("The agent's name", *spec.Name); err != nil {
 			return err
 		}
 		if err := checkAgentName(tx, agent); err != nil {

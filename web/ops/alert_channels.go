@@ -141,7 +141,7 @@ func (s *Service) putChannel(tx *models.TeamTx, actor Actor, channel *models.Ale
 	}
 	before, oldURL := describeChannel(*channel, members), target.URL
 	if spec.Name != nil {
-		if channel.Name, err = cleanName("name", "The channel's name", *spec.Name); err != nil {
+		if channel.Name, err = cleanName("The channel's name", *spec.Name); err != nil {
 			return event, err
 		}
 	}

@@ -40,7 +40,7 @@ func (s *Service) APIKeys(ctx context.Context, actor Actor) ([]models.APIKey, er
 func (s *Service) CreateAPIKey(ctx context.Context, actor Actor, name string) (key models.APIKey, secret string, err error) {
 	token := models.NewToken(models.APIKeyPrefix)
 	err = s.change(ctx, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		if name, err = cleanName("name", "The key's name", name); err != nil {
+		if name, err = cleanName("The key's name", name); err != nil {
 			return event, err
 		}
 		key = models.APIKey{MemberID: actor.Member.ID, Name: name, TokenHash: token.Hash, TokenHint: token.Hint}

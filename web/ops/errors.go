@@ -66,11 +66,11 @@ func cleanLine(field, what, text string, maxRunes int) (string, error) {
 	return text, nil
 }
 
-// cleanName is cleanLine for a name that must be given.
-func cleanName(field, what, text string) (string, error) {
-	name, err := cleanLine(field, what, text, 80)
+// cleanName is cleanLine for the field "name", which must be given.
+func cleanName(what, text string) (string, error) {
+	name, err := cleanLine("name", what, text, 80)
 	if err == nil && name == "" {
-		err = Invalidf(field, "%s is missing.", what)
+		err = Invalidf("name", "%s is missing.", what)
 	}
 	return name, err
 }

@@ -106,7 +106,7 @@ func (s *Service) CreatePolicy(ctx context.Context, actor Actor, slug, name stri
 
 // freePolicyName gives the form of a name that stands in URLs.
 func freePolicyName(tx *models.TeamTx, server models.Server, typed string) (string, error) {
-	typed, err := cleanName("name", "The policy's name", typed)
+	typed, err := cleanName("The policy's name", typed)
 	if err != nil {
 		return "", err
 	}
