@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"toolgate/proxy/upstream"
@@ -18,6 +19,8 @@ type Site struct {
 	Local bool
 	// AddressHeader names the header in which a trusted balancer gives the client's address.
 	AddressHeader string
+	// ClientOrigins are those from which a web page may act as an MCP client.
+	ClientOrigins []string
 }
 
 // BaseURL gives the origin for links that leave the site.
@@ -36,7 +39,7 @@ func (s Site) ForeignHost(r *http.Request) bool {
 
 func (s Site) foreignOrigin(r *http.Request) bool {
 	origin := r.Header.Get("Origin")
-	return origin != "" && !strings.EqualFold(origin, s.BaseURL(r))
+	return origin != "" && !strings.EqualFold(origin, s.BaseURL(r)) && !slices.Contains(s.ClientOrigins, origin)
 }
 
 // ClientAddress gives the IP address that a request came from.

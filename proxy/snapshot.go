@@ -27,11 +27,6 @@ type snapshot struct {
 	visibility  sync.Map // server id + policy id → digest of what is listed
 }
 
-type agent struct {
-	models.Agent
-	member policy.Member
-}
-
 type server struct {
 	models.Server
 	*toolset
@@ -84,28 +79,6 @@ func (p *Proxy) loadSnapshot(ctx context.Context, teamID string, previous *snaps
 		}
 	}
 	return nil, errors.New("the team's configuration keeps changing")
-}
-
-func (s *snapshot) loadAgents(store *models.TeamStore) error {
-	members, err := store.Members()
-	if err != nil {
-		return err
-	}
-	people := make(map[string]policy.Member, len(members))
-	for _, member := range members {
-		people[member.ID] = policy.Member{Email: member.Email, Groups: member.Groups}
-	}
-	agents, err := store.Agents()
-	for _, stored := range agents {
-		member, inTeam := people[stored.MemberID]
-		if !inTeam && stored.MemberID != "" {
-			continue
-		}
-		loaded := &agent{Agent: stored, member: member}
-		s.agentsByID[stored.ID], s.agentsByHash[stored.TokenHash], s.agentsByHash[stored.PreviousHash] = loaded, loaded, loaded
-	}
-	delete(s.agentsByHash, "")
-	return err
 }
 
 func (p *Proxy) loadServers(s *snapshot, store *models.TeamStore, previous *snapshot) error {

@@ -29,6 +29,18 @@ var publicRoutes = []string{
 	"POST /api/v1/signup", "GET /api/v1/openapi.json", "GET /schema/policy.json",
 }
 
+// area tells the walk about one part of the site.
+type area struct {
+	// public routes need no sign-in and no key.
+	public []string
+	// needs gives the permission that a route asks for, where membership is not enough.
+	needs map[string]models.Permission
+	// furnish gives the victim one of everything that the area's routes can name.
+	furnish func(victim)
+}
+
+var areas = []area{serverArea, oauthArea}
+
 var routeParameter = regexp.MustCompile(`:\w+`)
 
 // victim is a team with one of everything that a route can name.
@@ -50,7 +62,7 @@ func newVictim(s *testSite) victim {
 	tool := v.tool("sample-shop", "list_orders")
 	published, err := s.store.Team(s.t.Context(), v.actor.Team.ID).Policy(tool.ServerID, models.DefaultPolicy)
 	must(s.t, err)
-	return victim{v, map[string]string{
+	furnished := victim{v, map[string]string{
 		":team":     v.actor.Team.Slug,
 		":server":   "sample-shop",
 		":tool":     tool.ID,
@@ -68,6 +80,12 @@ func newVictim(s *testSite) victim {
 		":name":    canary,
 		":seq":     "1",
 	}}
+	for _, part := range areas {
+		if part.furnish != nil {
+			part.furnish(furnished)
+		}
+	}
+	return furnished
 }
 
 // fill puts the victim's ids into a route. A new kind of parameter fails the
@@ -96,7 +114,11 @@ func (v victim) state() (state struct {
 }
 
 func (s *testSite) privateRoutes() []*echo.Route {
-	routes := slices.DeleteFunc(s.router.Routes(), func(r *echo.Route) bool { return slices.Contains(publicRoutes, r.Method+" "+r.Path) })
+	public := slices.Clone(publicRoutes)
+	for _, part := range areas {
+		public = append(public, part.public...)
+	}
+	routes := slices.DeleteFunc(s.router.Routes(), func(r *echo.Route) bool { return slices.Contains(public, r.Method+" "+r.Path) })
 	slices.SortFunc(routes, func(a, b *echo.Route) int { return strings.Compare(a.Path+a.Method, b.Path+b.Method) })
 	if len(routes) < 60 {
 		s.t.Fatalf("only %d routes were found", len(routes))

@@ -31,7 +31,9 @@ type commands struct {
 	Audit   struct {
 		Verify auditVerifyCmd `cmd:"" help:"Check an export's hash chain and signatures, offline."`
 	} `cmd:"" help:"Work with exports of the audit log."`
-	Version versionCmd `cmd:"" help:"Print the version."`
+	Accounts accountCommands `embed:""`
+	Store    storeCommands   `embed:""`
+	Version  versionCmd      `cmd:"" help:"Print the version."`
 }
 
 type versionCmd struct{}

@@ -23,8 +23,6 @@ import (
 const (
 	headerTimeout = 10 * time.Second
 	idleTimeout   = 2 * time.Minute
-	// shutdownGrace is how long calls in flight may take to finish.
-	shutdownGrace = 25 * time.Second
 )
 
 type serveCmd struct {
@@ -32,8 +30,10 @@ type serveCmd struct {
 	PublicURL      string        `placeholder:"URL" help:"The origin at which people and clients reach this Toolgate."`
 	AllowNetworks  []string      `placeholder:"CIDR" help:"Loopback and private ranges in which teams may register servers."`
 	ClientIPHeader string        `name:"client-ip-header" placeholder:"NAME" help:"The header in which your load balancer gives the client's address."`
-	Signup         bool          `default:"true" negatable:"" help:"Let anyone sign up."`
 	RefreshEvery   time.Duration `default:"1h" help:"How often each server's tools are compared with their pins; 0 is never."`
+
+	Accounts accountFlags `embed:"" group:"Accounts"`
+	Clients  clientFlags  `embed:""`
 
 	Store  storeFlags `embed:""`
 	Limits limitFlags `embed:"" group:"Limits"`
@@ -49,7 +49,10 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	networks, networksErr := parseNetworks(c.AllowNetworks)
 	mailer, mailErr := c.Mail.mailer()
 	catalogSync, catalogErr := c.Catalog.settings(c.Limits.MaxTools)
-	if err := cmp.Or(siteErr, networksErr, mailErr, catalogErr, c.Limits.check()); err != nil {
+	guard := &upstream.Guard{Loopback: site.Local, Allowed: networks}
+	settings := ops.Settings{SignUpsPerHour: c.Limits.MaxSignupsPerHour, PolicyBytes: c.Limits.MaxPolicyBytes,
+		RefreshEvery: c.RefreshEvery, Guard: guard, Mailer: mailer, CatalogSync: catalogSync}
+	if err := cmp.Or(siteErr, networksErr, mailErr, catalogErr, c.Limits.check(), c.Accounts.applyTo(&settings, site), c.Clients.applyTo(&site)); err != nil {
 		return err
 	}
 	config, where, err := c.Store.config()
@@ -72,14 +75,12 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 		return err
 	}
 	defer ledger.Close()
-	guard := &upstream.Guard{Loopback: site.Local, Allowed: networks}
 	client := upstream.NewClient(upstream.Config{Guard: guard,
 		Sample: sample.New(store).ForTeam, MaxMessageBytes: c.Limits.MaxMessageBytes, Version: currentVersion()})
 	defer client.Close()
 	gateway := proxy.New(proxy.Config{Store: store, Ledger: ledger, Upstream: client, Site: site, Limits: c.Limits.forProxy(), Log: log, Metrics: figures, Version: currentVersion()})
 	defer gateway.Close()
-	service := ops.New(gateway, ops.Settings{SignUpOpen: c.Signup, SignUpsPerHour: c.Limits.MaxSignupsPerHour,
-		PolicyBytes: c.Limits.MaxPolicyBytes, RefreshEvery: c.RefreshEvery, Guard: guard, Mailer: mailer, CatalogSync: catalogSync})
+	service := ops.New(gateway, settings)
 	handler, err := web.New(gateway, service)
 	if err != nil {
 		return err
@@ -109,22 +110,4 @@ func urlOf(listener net.Listener) string {
 		return fmt.Sprintf("http://localhost:%d", address.Port)
 	}
 	return "http://" + address.String()
-}
-
-// serveUntil serves until ctx ends, and then lets calls in flight finish.
-func serveUntil(ctx context.Context, listener net.Listener, gateway *proxy.Proxy, server *http.Server) error {
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	gateway.Drain()
-	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
-	defer stop()
-	if server.Shutdown(grace) != nil {
-		return server.Close()
-	}
-	return nil
 }

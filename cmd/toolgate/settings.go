@@ -154,13 +154,21 @@ func siteOf(addr, publicURL, addressHeader string) (proxy.Site, error) {
 	if publicURL == "" {
 		return site, nil
 	}
-	public, err := url.Parse(strings.TrimSuffix(publicURL, "/"))
-	if err != nil || (public.Scheme != "http" && public.Scheme != "https") || public.Host == "" || public.Path != "" || public.RawQuery != "" || public.User != nil {
+	var ok bool
+	if site.PublicURL, ok = originOf(publicURL); !ok {
 		return site, fmt.Errorf("--public-url must be an origin without a path, such as https://toolgate.example.com, not %q", publicURL)
 	}
-	defaultPort := map[string]string{"http": ":80", "https": ":443"}[public.Scheme]
-	site.PublicURL = public.Scheme + "://" + strings.TrimSuffix(strings.ToLower(public.Host), defaultPort)
 	return site, nil
+}
+
+// originOf spells an origin as browsers do.
+func originOf(text string) (string, bool) {
+	address, err := url.Parse(strings.TrimSuffix(strings.TrimSpace(text), "/"))
+	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Host == "" || address.Path != "" || address.RawQuery != "" || address.User != nil {
+		return "", false
+	}
+	defaultPort := map[string]string{"http": ":80", "https": ":443"}[address.Scheme]
+	return address.Scheme + "://" + strings.TrimSuffix(strings.ToLower(address.Host), defaultPort), true
 }
 
 func parseNetworks(texts []string) (networks []netip.Prefix, err error) {

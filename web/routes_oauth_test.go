@@ -1,0 +1,3 @@
+package web
+
+var oauthArea = area{}

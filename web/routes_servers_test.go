@@ -1,0 +1,3 @@
+package web
+
+var serverArea = area{}
