@@ -44,7 +44,7 @@ func (s *Site) offerSignUp(c echo.Context) error {
 	if _, err := s.currentSignIn(c.Request()); err == nil {
 		return s.home(c)
 	}
-	return s.showSignUp(c)(http.StatusOK, views.Form{})
+	return s.showSignUp(c)(http.StatusOK, views.Form{Values: c.QueryParams()})
 }
 
 func (s *Site) showSignUp(c echo.Context) func(int, views.Form) error {
@@ -85,7 +85,11 @@ func (s *Site) signUp(c echo.Context) error {
 	if err != nil {
 		return retry(c, err, s.showSignUp(c))
 	}
-	return s.startSignIn(c, actor.Member.UserID, views.TeamPath(actor.Team.Slug))
+	next := nextPage(c)
+	if next == "/" {
+		next = views.TeamPath(actor.Team.Slug)
+	}
+	return s.startSignIn(c, actor.Member.UserID, next)
 }
 
 func (s *Site) logIn(c echo.Context) error {
@@ -93,12 +97,7 @@ func (s *Site) logIn(c echo.Context) error {
 	if err != nil {
 		return retry(c, err, s.showSignIn(c))
 	}
-	// Only a team's page can follow, so the form cannot send anyone to another site.
-	next := c.FormValue("next")
-	if !strings.HasPrefix(next, "/t/") || strings.ContainsAny(next, "\\\r\n\t") || strings.Contains(next, "/..") {
-		next = "/"
-	}
-	return s.startSignIn(c, userID, next)
+	return s.startSignIn(c, userID, nextPage(c))
 }
 
 func (s *Site) startSignIn(c echo.Context, userID, next string) error {

@@ -66,6 +66,8 @@ func TestSignInLeadsOnlyToOwnPages(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
 	s.member("owner@example.com", "Acme")
 	for next, want := range map[string]string{"/t/acme/audit?verdict=deny": "/t/acme/audit?verdict=deny",
+		"/oauth/authorize?redirect_uri=https://a.example/../b": "/oauth/authorize?redirect_uri=https://a.example/../b",
+		"/account": "/account", "/invitations/x": "/invitations/x", "/accountant": "/", `/t/\elsewhere.example`: "/",
 		"//elsewhere.example": "/", "https://elsewhere.example/t/": "/", `/t/..//elsewhere.example`: "/"} {
 		form := credentials("owner@example.com", testPassword)
 		form.Set("next", next)
