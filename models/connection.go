@@ -1,0 +1,76 @@
+package models
+
+import "errors"
+
+// Connection is one way into a server: the tokens of an OAuth grant, or a
+// connector. Connecting again makes a new one, so an id never changes hands.
+type Connection struct {
+	ID       string
+	TeamID   string
+	ServerID string
+	// MemberID is "" for the connection that the whole team shares.
+	MemberID string
+	// MakerID is the member who made it, and who is told if it dies.
+	MakerID string
+	Authorization
+	Created Instant
+}
+
+// Authorization is the state of a connection's OAuth grant.
+type Authorization struct {
+	SealedTokens []byte `gorm:"column:tokens"`
+	// Scope is what was asked for, and WantedScope what the server has missed since.
+	Scope, WantedScope string
+	Renewed, Expires   Instant
+	// Version rises with each lease, so that one replica at a time uses the refresh token.
+	Version     int64
+	LeasedUntil Instant
+	// Trouble says why the last renewal failed, or why the connection died.
+	Trouble string
+	Died    Instant
+	// NoticeDue is when its owner is next to be told of its death.
+	NoticeDue Instant
+}
+
+// Connections lists all the team's connections, oldest first.
+func (t *TeamStore) Connections() ([]Connection, error) {
+	return all[Connection](own[Connection](t).Order("created, id"))
+}
+
+// ConnectionsOf lists a member's own connections. Those that the team shares are nobody's own.
+func (t *TeamStore) ConnectionsOf(memberID string) ([]Connection, error) {
+	return all[Connection](own[Connection](t).Where("member_id = ? AND member_id <> ''", memberID).Order("created, id"))
+}
+
+// ConnectionsTo lists a server's connections, oldest first.
+func (t *TeamStore) ConnectionsTo(serverID string) ([]Connection, error) {
+	return all[Connection](own[Connection](t).Where("server_id = ?", serverID).Order("created, id"))
+}
+
+// Connection finds a connection by id.
+func (t *TeamStore) Connection(id string) (Connection, error) {
+	return one[Connection](own[Connection](t).Where("id = ?", id))
+}
+
+// ConnectionFor finds a member's connection to a server, or the team's for "".
+func (t *TeamStore) ConnectionFor(serverID, memberID string) (Connection, error) {
+	return one[Connection](own[Connection](t).Where("server_id = ? AND member_id = ?", serverID, memberID))
+}
+
+// DeleteConnection removes one connection.
+func (tx *TeamTx) DeleteConnection(id string) error {
+	return touched(configure[Connection](tx).Where("id = ?", id).Delete(&Connection{}))
+}
+
+// DeleteConnectionsOf removes a member's own connections.
+func (tx *TeamTx) DeleteConnectionsOf(memberID string) error {
+	if memberID == "" {
+		return errors.New("no member was named")
+	}
+	return configure[Connection](tx).Where("member_id = ?", memberID).Delete(&Connection{}).Error
+}
+
+// DeleteConnectionsTo removes all of a server's connections.
+func (tx *TeamTx) DeleteConnectionsTo(serverID string) error {
+	return configure[Connection](tx).Where("server_id = ?", serverID).Delete(&Connection{}).Error
+}
