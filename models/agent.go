@@ -14,6 +14,8 @@ const (
 	TokenAgent AgentKind = "token"
 	// DashboardAgent makes a member's "Try it" calls. Nobody ever saw its token.
 	DashboardAgent AgentKind = "dashboard"
+	// OAuthAgent has a Consent, and is opened by access tokens alone.
+	OAuthAgent AgentKind = "oauth"
 )
 
 // Agent is a named token that a client presents.

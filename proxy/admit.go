@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -17,7 +18,9 @@ type identity struct {
 	viaURL    bool
 	// dashboardAgent stands in for the token on calls that the dashboard makes.
 	dashboardAgent string
-	team, server   string
+	// consentAgent is the subject of an access token that has been checked.
+	consentAgent string
+	team, server string
 }
 
 func unauthorized(why string) error {
@@ -34,8 +37,8 @@ func notFound() error {
 
 // agentIn gives the agent that the identity opens, if it may use the URL it came to.
 func (id identity) agentIn(s *snapshot, now time.Time) (*agent, error) {
-	caller := s.agentsByID[id.dashboardAgent]
-	if caller == nil {
+	caller := s.agentsByID[cmp.Or(id.dashboardAgent, id.consentAgent)]
+	if caller == nil || caller.Expires.Passed(now) {
 		if caller = s.agentsByHash[id.tokenHash]; caller == nil || !caller.Accepts(id.tokenHash, now) {
 			return nil, badToken()
 		}
@@ -90,32 +93,37 @@ func (v *visit) authenticate(ctx context.Context, r *http.Request) error {
 	if token == "" && r.URL.RawQuery != "" {
 		token, v.identity.viaURL = r.URL.Query().Get("key"), true
 	}
-	switch {
-	case token == "":
-		return unauthorized("Send an agent's token as Authorization: Bearer <token>.")
-	case strings.HasPrefix(token, models.APIKeyPrefix):
-		return unauthorized("That is an API key. MCP clients need an agent's token, which starts with " + models.AgentTokenPrefix + ".")
-	case !strings.HasPrefix(token, models.AgentTokenPrefix):
-		return badToken()
+	teamID, err := v.teamOfToken(ctx, token)
+	if err != nil {
+		return err
 	}
-	v.identity.tokenHash = models.HashToken(token)
-	teamID, known := v.proxy.tokens.Load(v.identity.tokenHash)
-	if !known {
-		found, err := v.proxy.Store.TeamOfToken(ctx, v.identity.tokenHash)
-		if errors.Is(err, models.ErrNotFound) {
-			return badToken()
-		} else if err != nil {
-			return err
-		}
-		teamID = found
-		v.proxy.tokens.Store(v.identity.tokenHash, found)
-	}
-	v.team = v.proxy.team(teamID.(string))
+	v.team = v.proxy.team(teamID)
 	// A stale yes is caught by the ledger or by verify. A stale no would not be.
 	if v.adopt(v.team.snapshot.Load()) == nil {
 		return nil
 	}
 	return v.reload(ctx)
+}
+
+func (v *visit) teamOfToken(ctx context.Context, token string) (teamID string, err error) {
+	switch {
+	case token == "":
+		return "", unauthorized("Sign in with OAuth, or send an agent's token as Authorization: Bearer <token>.")
+	case strings.HasPrefix(token, models.APIKeyPrefix):
+		return "", unauthorized("That is an API key. MCP clients need an agent's token, which starts with " + models.AgentTokenPrefix + ".")
+	case !strings.HasPrefix(token, models.AgentTokenPrefix):
+		return v.teamOfAccessToken(token)
+	}
+	v.identity.tokenHash = models.HashToken(token)
+	if known, ok := v.proxy.tokens.Load(v.identity.tokenHash); ok {
+		return known.(string), nil
+	}
+	if teamID, err = v.proxy.Store.TeamOfToken(ctx, v.identity.tokenHash); errors.Is(err, models.ErrNotFound) {
+		return "", badToken()
+	} else if err == nil {
+		v.proxy.tokens.Store(v.identity.tokenHash, teamID)
+	}
+	return teamID, err
 }
 
 // BearerToken gives the token of an Authorization header, or "".

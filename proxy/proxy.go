@@ -5,6 +5,7 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -103,6 +104,9 @@ func (p *Proxy) chore(work func(context.Context)) bool {
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if p.Site.AllowClientOrigin(w, r) {
+		return
+	}
 	ctx, cancel := context.WithCancelCause(r.Context())
 	defer cancel(nil)
 	v := &visit{proxy: p, out: newResponder(w, r.Header), cancel: cancel, request: new(wire.Request),
@@ -115,7 +119,11 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else if err == nil {
 		err = v.relay(ctx, r.Method, serverSlug)
 	}
-	if err != nil {
-		v.fail(ctx, err)
+	if err == nil {
+		return
 	}
+	if refused, ok := errors.AsType[*refusal](err); (ok && refused.status == http.StatusUnauthorized) || errors.Is(context.Cause(ctx), errAccessLost) {
+		v.out.setHeader("WWW-Authenticate", challenge(r, v.baseURL))
+	}
+	v.fail(ctx, err)
 }

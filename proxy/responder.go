@@ -53,10 +53,7 @@ func (o *responder) answer(status int, message []byte) {
 			header.Set("Content-Type", "application/json")
 			header.Set("Content-Length", strconv.Itoa(len(message)))
 		}
-		switch status {
-		case http.StatusUnauthorized:
-			header.Set("WWW-Authenticate", `Bearer realm="toolgate"`)
-		case http.StatusMethodNotAllowed:
+		if status == http.StatusMethodNotAllowed {
 			header.Set("Allow", "POST")
 		}
 		o.writeHeader(status)

@@ -21,6 +21,8 @@ type Site struct {
 	AddressHeader string
 	// ClientOrigins are those from which a web page may act as an MCP client.
 	ClientOrigins []string
+	// RedirectSchemes are those of applications to which an OAuth code may be sent.
+	RedirectSchemes []string
 }
 
 // BaseURL gives the origin for links that leave the site.

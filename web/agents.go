@@ -65,17 +65,25 @@ func (s *Site) connect(r *request, token string) error {
 	if err != nil {
 		return err
 	}
-	page := views.Connection{Agent: agent, Slugs: agent.ServerSlugs(servers), Client: r.FormValue("client")}
+	latest, err := s.ops.LatestRecords(r.ctx, r.actor, models.RecordFilter{AgentID: agent.ID, Limit: 1})
+	if err != nil {
+		return err
+	}
+	if agent.Kind == models.OAuthAgent {
+		consent, err := s.ops.Consent(r.ctx, r.actor, agent)
+		if err != nil {
+			return err
+		}
+		return r.show(http.StatusOK, views.OAuthAgentPage(agent, consent, latest))
+	}
+	page := views.Connection{Latest: latest, Agent: agent, Slugs: agent.ServerSlugs(servers), Client: r.FormValue("client")}
 	if slices.Contains(page.Slugs, r.FormValue("server")) {
 		page.Slug = r.FormValue("server")
 	}
 	if models.HashToken(token) == agent.TokenHash {
 		page.Token = token
 	}
-	var latestErr error
-	page.Tools, err = s.ops.OfferedTools(r.ctx, r.actor, agent, page.Slug)
-	page.Latest, latestErr = s.ops.LatestRecords(r.ctx, r.actor, models.RecordFilter{AgentID: agent.ID, Limit: 1})
-	if err := cmp.Or(err, latestErr); err != nil {
+	if page.Tools, err = s.ops.OfferedTools(r.ctx, r.actor, agent, page.Slug); err != nil {
 		return err
 	}
 	return r.show(http.StatusOK, views.ConnectPage(page))

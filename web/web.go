@@ -15,6 +15,7 @@ import (
 	"toolgate/proxy"
 	"toolgate/views"
 	"toolgate/web/api"
+	"toolgate/web/oauth"
 	"toolgate/web/ops"
 	"toolgate/web/signin"
 )
@@ -23,6 +24,7 @@ import (
 type Site struct {
 	proxy   *proxy.Proxy
 	ops     *ops.Service
+	oauth   *oauth.Server
 	cookies *signin.Cookies
 	router  *echo.Echo
 	log     *slog.Logger
@@ -32,7 +34,7 @@ type Site struct {
 // New wires the routes.
 func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
 	secure := strings.HasPrefix(gateway.Site.PublicURL, "https:")
-	s := &Site{proxy: gateway, ops: service, router: echo.New(), log: gateway.Log, now: gateway.Store.Now,
+	s := &Site{proxy: gateway, ops: service, oauth: oauth.New(gateway, service), router: echo.New(), log: gateway.Log, now: gateway.Store.Now,
 		cookies: signin.New(gateway.Store.Keys(), secure, gateway.Store.Now)}
 	crossOrigin := http.NewCrossOriginProtection()
 	if gateway.Site.PublicURL != "" {
@@ -57,6 +59,7 @@ func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
 	s.catalogRoutes()
 	s.policyRoutes()
 	s.agentRoutes()
+	s.consentRoutes()
 	s.approvalRoutes()
 	s.auditRoutes()
 	s.exportRoutes()
@@ -65,13 +68,13 @@ func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
 	return s, nil
 }
 
-// ServeHTTP hands MCP traffic over first, because browser middleware breaks it.
+// ServeHTTP hands over what MCP clients send first, because browser middleware breaks it.
 func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.HasPrefix(r.URL.Path, proxy.PathPrefix) {
 		s.proxy.ServeHTTP(w, r)
-		return
+	} else if !s.oauth.Serve(w, r) {
+		s.router.ServeHTTP(w, r)
 	}
-	s.router.ServeHTTP(w, r)
 }
 
 func (s *Site) ready(c echo.Context) error {

@@ -24,6 +24,7 @@ type agentReply struct {
 	Name       string      `json:"name"`
 	Token      string      `json:"token,omitempty"`
 	TokenHint  string      `json:"token_hint"`
+	OAuth      bool        `json:"oauth" jsonschema:"Its client came in through OAuth, so it has no token to rotate."`
 	TeamOwned  bool        `json:"team_owned"`
 	URLKey     bool        `json:"url_key"`
 	Unattended bool        `json:"unattended"`
@@ -36,7 +37,7 @@ type agentReply struct {
 }
 
 func agentOf(agent models.Agent, servers []models.Server) agentReply {
-	return agentReply{ID: agent.ID, Name: agent.Name, TokenHint: agent.TokenHint, TeamOwned: agent.MemberID == "", URLKey: agent.URLKey,
+	return agentReply{ID: agent.ID, Name: agent.Name, TokenHint: agent.TokenHint, OAuth: agent.Kind == models.OAuthAgent, TeamOwned: agent.MemberID == "", URLKey: agent.URLKey,
 		Unattended: agent.Unattended, AllServers: agent.AllServers, Servers: agent.ServerSlugs(servers), Mode: agent.Mode,
 		Expires: timeOf(agent.Expires), LastSeen: timeOf(agent.LastSeen), Created: agent.Created.Time()}
 }

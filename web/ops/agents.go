@@ -78,14 +78,16 @@ func (s *Service) CreateAgent(ctx context.Context, actor Actor, spec AgentSpec) 
 	if spec.Name == nil {
 		spec.Name = new("")
 	}
-	err = s.change(ctx, actor, permission, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		if err := spec.applyTo(tx, &agent); err != nil {
-			return event, err
-		}
-		after, err := describeAgent(tx, agent)
-		return models.AdminEvent{Action: "agent.create", Subject: agent.Name, After: after}, cmp.Or(err, tx.CreateAgent(&agent))
-	})
+	err = s.change(ctx, actor, permission, func(tx *models.TeamTx) (models.AdminEvent, error) { return spec.create(tx, &agent) })
 	return agent, token.Secret, err
+}
+
+func (spec AgentSpec) create(tx *models.TeamTx, agent *models.Agent) (event models.AdminEvent, err error) {
+	if err := spec.applyTo(tx, agent); err != nil {
+		return event, err
+	}
+	after, err := describeAgent(tx, *agent)
+	return models.AdminEvent{Action: "agent.create", Subject: agent.Name, After: after}, cmp.Or(err, tx.CreateAgent(agent))
 }
 
 // UpdateAgent changes what the spec gives.
@@ -104,6 +106,9 @@ func (s *Service) UpdateAgent(ctx context.Context, actor Actor, id string, spec 
 func (s *Service) RotateAgent(ctx context.Context, actor Actor, id string, grace time.Duration) (secret string, err error) {
 	token := models.NewToken(models.AgentTokenPrefix)
 	return token.Secret, s.changeAgent(ctx, actor, id, func(tx *models.TeamTx, agent *models.Agent) (event models.AdminEvent, err error) {
+		if agent.Kind == models.OAuthAgent {
+			return event, Invalidf("", "This agent's client renews its own tokens through OAuth. To end its access, revoke it.")
+		}
 		if grace < 0 || grace > MaxGrace {
 			return event, Invalidf("grace", "The grace period must be between 0 and 30 days.")
 		}
@@ -119,10 +124,13 @@ func (s *Service) RotateAgent(ctx context.Context, actor Actor, id string, grace
 
 // RevokeAgent ends an agent for good, with its streams and its unspent approvals.
 func (s *Service) RevokeAgent(ctx context.Context, actor Actor, id string) error {
-	return s.changeAgent(ctx, actor, id, func(tx *models.TeamTx, agent *models.Agent) (models.AdminEvent, error) {
-		agent.Revoked = models.At(tx.Now)
-		return models.AdminEvent{Action: "agent.revoke", Subject: agent.Name, Before: agent.TokenHint}, tx.VoidApprovals(id, "", "The agent was revoked.")
-	})
+	return s.changeAgent(ctx, actor, id, revokeAgent)
+}
+
+// revokeAgent leaves storing the agent to its caller.
+func revokeAgent(tx *models.TeamTx, agent *models.Agent) (models.AdminEvent, error) {
+	agent.Revoked = models.At(tx.Now)
+	return models.AdminEvent{Action: "agent.revoke", Subject: agent.Name, Before: agent.TokenHint}, tx.VoidApprovals(agent.ID, "", "The agent was revoked.")
 }
 
 func (spec AgentSpec) applyTo(tx *models.TeamTx, agent *models.Agent) (err error) {
@@ -135,7 +143,9 @@ func (spec AgentSpec) applyTo(tx *models.TeamTx, agent *models.Agent) (err error
 		}
 	}
 	if spec.URLKey != nil {
-		agent.URLKey = *spec.URLKey
+		if agent.URLKey = *spec.URLKey; agent.URLKey && agent.Kind == models.OAuthAgent {
+			return Invalidf("url_key", "An OAuth client's token is never accepted in the URL.")
+		}
 	}
 	if spec.Unattended != nil {
 		agent.Unattended = *spec.Unattended
@@ -155,7 +165,7 @@ func checkAgentName(tx *models.TeamTx, agent *models.Agent) error {
 	}
 	others, err := tx.Agents()
 	if slices.ContainsFunc(others, func(other models.Agent) bool {
-		return strings.EqualFold(other.Name, agent.Name) && (other.MemberID != agent.MemberID || other.Kind != agent.Kind)
+		return strings.EqualFold(other.Name, agent.Name) && other.MemberID != agent.MemberID
 	}) {
 		return &Error{Kind: Conflict, Field: "name", Message: fmt.Sprintf("Someone else has an agent named %q. Policies tell agents apart by name, so choose another.", agent.Name)}
 	}

@@ -1,0 +1,98 @@
+package proxy
+
+import (
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"toolgate/proxy/upstream"
+)
+
+const (
+	// AccessTokenLife is how long an OAuth client goes between refreshes.
+	AccessTokenLife = 15 * time.Minute
+	// IssuerPath keeps OAuth metadata away from the site's root, where some clients
+	// find it and then ignore the token that they were given.
+	IssuerPath = "/oauth"
+	// ResourceMetadataPath is followed by the path of an MCP endpoint.
+	ResourceMetadataPath = "/.well-known/oauth-protected-resource"
+	// ScopePrefix is followed by "team" or "team/server".
+	ScopePrefix = "mcp:"
+
+	accessTokenType = "at+jwt"
+)
+
+// AccessClaims are those of an OAuth client's access token. The subject is its agent.
+type AccessClaims struct {
+	jwt.RegisteredClaims
+	TeamID   string `json:"team"`
+	ClientID string `json:"client_id"`
+}
+
+// OffersOAuth is false where tokens would cross a network in clear.
+func OffersOAuth(baseURL string) bool {
+	base, err := url.Parse(baseURL)
+	return err == nil && (base.Scheme == "https" || upstream.IsLoopbackHost(base.Hostname()))
+}
+
+// ScopeOf gives the one scope of the MCP endpoint at a path. It names the endpoint
+// for clients that send no resource parameter.
+func ScopeOf(path string) string {
+	return ScopePrefix + strings.TrimSuffix(strings.TrimPrefix(path, PathPrefix), "/")
+}
+
+func (p *Proxy) accessTokenKey() []byte { return p.Store.Keys().Derive("access token") }
+
+// NewAccessToken makes a token that opens one proxy URL as an agent.
+func (p *Proxy) NewAccessToken(teamID, agentID, clientID, resource string) (string, error) {
+	now := p.Store.Now()
+	base, _, _ := strings.Cut(resource, PathPrefix)
+	token := jwt.NewWithClaims(jwt.SigningMethodHS256, AccessClaims{TeamID: teamID, ClientID: clientID, RegisteredClaims: jwt.RegisteredClaims{
+		Issuer: base + IssuerPath, Subject: agentID, Audience: jwt.ClaimStrings{resource}, ID: rand.Text(),
+		IssuedAt: jwt.NewNumericDate(now), ExpiresAt: jwt.NewNumericDate(now.Add(AccessTokenLife))}})
+	token.Header["typ"] = accessTokenType
+	return token.SignedString(p.accessTokenKey())
+}
+
+// ReadAccessToken checks a token's signature and age, and whatever the options add.
+func (p *Proxy) ReadAccessToken(token string, options ...jwt.ParserOption) (claims AccessClaims, err error) {
+	_, err = jwt.ParseWithClaims(token, &claims, func(*jwt.Token) (any, error) { return p.accessTokenKey(), nil }, append(options,
+		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithExpirationRequired(), jwt.WithTimeFunc(p.Store.Now))...)
+	return claims, err
+}
+
+// teamOfAccessToken checks the token's age only here, so that a call or a stream
+// may outlive it. Revoking the agent still ends both.
+func (v *visit) teamOfAccessToken(token string) (teamID string, err error) {
+	resource := v.baseURL + strings.TrimSuffix(RelayPath(v.identity.team, v.identity.server), "/")
+	claims, err := v.proxy.ReadAccessToken(token, jwt.WithAudience(resource))
+	switch {
+	case errors.Is(err, jwt.ErrTokenInvalidAudience):
+		return "", unauthorized("This access token was issued for another URL.")
+	case errors.Is(err, jwt.ErrTokenExpired):
+		return "", unauthorized("The access token has expired. Refresh it.")
+	case err != nil:
+		return "", badToken()
+	case v.identity.viaURL:
+		return "", unauthorized("An access token is accepted only as Authorization: Bearer.")
+	}
+	v.identity.consentAgent = claims.Subject
+	return claims.TeamID, nil
+}
+
+// challenge gives the WWW-Authenticate header of a 401, which is where OAuth starts.
+func challenge(r *http.Request, baseURL string) string {
+	header := `Bearer realm="toolgate"`
+	if BearerToken(r.Header) != "" {
+		header += `, error="invalid_token"`
+	}
+	if path := r.URL.EscapedPath(); OffersOAuth(baseURL) {
+		header += `, resource_metadata="` + baseURL + ResourceMetadataPath + path + `", scope="` + ScopeOf(path) + `"`
+	}
+	return header
+}

@@ -1,0 +1,142 @@
+package oauth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/models"
+	"toolgate/proxy/upstream"
+)
+
+const (
+	fetchTimeout     = 10 * time.Second
+	maxDocumentBytes = 32 << 10
+	maxKeptDocuments = 256
+	maxKeepSeconds   = 3600
+)
+
+var maxAge = regexp.MustCompile(`(?:^|[ ,])max-age=(\d{1,9})`)
+
+// documents fetches what clients publish about themselves, and keeps it as long as they allow.
+type documents struct {
+	client *http.Client
+	now    func() time.Time
+
+	mu   sync.Mutex
+	kept map[string]document
+}
+
+type document struct {
+	body  []byte
+	until time.Time
+}
+
+func newDocuments(guard *upstream.Guard, now func() time.Time) *documents {
+	transport := &http.Transport{DialContext: cmp.Or(guard, new(upstream.Guard)).DialContext, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
+	return &documents{now: now, kept: map[string]document{}, client: &http.Client{Transport: transport, Timeout: fetchTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
+}
+
+// read decodes the JSON at an address. Its errors complete "The document …".
+func read[T any](ctx context.Context, d *documents, address string) (value T, err error) {
+	d.mu.Lock()
+	found := d.kept[address]
+	d.mu.Unlock()
+	if !d.now().Before(found.until) {
+		if found, err = d.fetch(ctx, address); err != nil {
+			return value, err
+		}
+	}
+	if json.Unmarshal(found.body, &value) != nil {
+		return value, errors.New("is not the JSON that it should be")
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.kept) >= maxKeptDocuments {
+		clear(d.kept)
+	}
+	d.kept[address] = found
+	return value, nil
+}
+
+func (d *documents) fetch(ctx context.Context, address string) (found document, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return found, errors.New("has an address that cannot be read")
+	}
+	request.Header = http.Header{"Accept": {"application/json"}, "User-Agent": {"Toolgate"}}
+	response, err := d.client.Do(request)
+	if refusal, refused := errors.AsType[*upstream.RefusedError](err); refused {
+		return found, fmt.Errorf("is at an address that is not allowed: %w", refusal)
+	} else if err != nil {
+		return found, errors.New("could not be fetched")
+	}
+	defer response.Body.Close()
+	found.body, err = io.ReadAll(io.LimitReader(response.Body, maxDocumentBytes+1))
+	switch {
+	case response.StatusCode != http.StatusOK:
+		return found, fmt.Errorf("was answered with HTTP %d", response.StatusCode)
+	case err != nil || len(found.body) > maxDocumentBytes:
+		return found, fmt.Errorf("was cut off, or is larger than %d bytes", maxDocumentBytes)
+	}
+	control := strings.ToLower(strings.Join(response.Header.Values("Cache-Control"), ","))
+	if match := maxAge.FindStringSubmatch(control); match != nil && !strings.Contains(control, "no-") {
+		seconds, _ := strconv.Atoi(match[1]) // the pattern admits only a number
+		found.until = d.now().Add(time.Duration(min(seconds, maxKeepSeconds)) * time.Second)
+	}
+	return found, nil
+}
+
+type clientDocument struct {
+	clientMetadata
+	ID      string         `json:"client_id"`
+	Secret  string         `json:"client_secret"`
+	KeysURL string         `json:"jwks_uri"`
+	Keys    jsontext.Value `json:"jwks"`
+}
+
+// publishedClient reads a client ID metadata document.
+func (s *Server) publishedClient(ctx context.Context, id string) (client models.OAuthClient, redirectURIs []string, err error) {
+	address, err := url.Parse(id)
+	if err != nil || address.User != nil || len(address.Path) < 2 || strings.ContainsFunc(id, func(r rune) bool { return r > '~' || r == '#' }) ||
+		slices.ContainsFunc(strings.Split(address.Path, "/"), func(part string) bool { return part == "." || part == ".." }) {
+		return client, nil, refuse(invalidClient, "A client_id that is a URL must be ASCII and have a path, and no user, fragment or dot segments.")
+	}
+	found, err := read[clientDocument](ctx, s.documents, id)
+	if err = cmp.Or(err, found.check(id)); err != nil {
+		return client, nil, refuse(invalidClient, "The client's metadata document at %.200s %v.", id, err)
+	}
+	client = models.OAuthClient{ID: id, Name: plainName(found.Name)}
+	if found.AuthMethod == authSigned {
+		client.KeysURL, client.Keys = found.KeysURL, string(found.Keys)
+	}
+	return client, found.RedirectURIs, nil
+}
+
+func (d clientDocument) check(id string) error {
+	switch method := cmp.Or(d.AuthMethod, authNone); {
+	case d.ID != id:
+		return errors.New("names another client_id than its own address")
+	case plainName(d.Name) == "" || len(d.RedirectURIs) == 0:
+		return errors.New("lacks client_name or redirect_uris")
+	case d.Secret != "" || (method != authNone && method != authSigned):
+		return errors.New("asks for a shared secret or another method than none and private_key_jwt")
+	case method == authSigned && d.Keys.Kind() != '{' && !strings.HasPrefix(d.KeysURL, "https://"):
+		return errors.New("asks for private_key_jwt but gives neither jwks nor an https jwks_uri")
+	}
+	return nil
+}

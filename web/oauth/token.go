@@ -1,0 +1,118 @@
+package oauth
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"golang.org/x/oauth2"
+
+	"toolgate/models"
+	"toolgate/proxy"
+	"toolgate/web/ops"
+)
+
+var verifierForm = regexp.MustCompile(`^[\w.~-]{43,128}$`)
+
+// readForm takes parameters from the body alone, since a URL ends up in logs.
+func readForm(r *http.Request, required string) error {
+	if r.ParseForm() != nil || r.PostForm.Get(required) == "" {
+		return refuse(invalidRequest, "The body must be application/x-www-form-urlencoded, with %s.", required)
+	}
+	return checkOnce(r.PostForm)
+}
+
+func (s *Server) token(w http.ResponseWriter, r *http.Request) (err error) {
+	if err := readForm(r, "grant_type"); err != nil {
+		return err
+	}
+	var consent models.Consent
+	var refreshToken string
+	switch r.PostForm.Get("grant_type") {
+	case grantCode:
+		consent, refreshToken, err = s.redeem(r)
+	case grantRefresh:
+		consent, refreshToken, err = s.refresh(r)
+	default:
+		return refuse("unsupported_grant_type", "The grant_type must be %s or %s.", grantCode, grantRefresh)
+	}
+	if err != nil {
+		return err
+	}
+	accessToken, err := s.proxy.NewAccessToken(consent.TeamID, consent.AgentID, consent.Client.ID, consent.Resource)
+	if err != nil {
+		return err
+	}
+	_, endpoint, _ := strings.Cut(consent.Resource, proxy.PathPrefix)
+	writeJSON(w, http.StatusOK, struct {
+		AccessToken  string `json:"access_token"`
+		Type         string `json:"token_type"`
+		ExpiresIn    int    `json:"expires_in"`
+		RefreshToken string `json:"refresh_token"`
+		Scope        string `json:"scope"`
+	}{accessToken, "Bearer", int(proxy.AccessTokenLife.Seconds()), refreshToken, proxy.ScopeOf(endpoint)})
+	return nil
+}
+
+// redeem checks everything before it spends the code, so that someone who has only
+// seen the code can neither use it nor get the agent revoked with it.
+func (s *Server) redeem(r *http.Request) (consent models.Consent, refreshToken string, err error) {
+	if consent, err = s.ops.ConsentByCode(r.Context(), r.PostForm.Get("code")); err != nil {
+		return consent, "", err
+	}
+	if err := cmp.Or(s.checkClient(r, consent.Client), checkResource(r, consent)); err != nil {
+		return consent, "", err
+	}
+	if verifier := r.PostForm.Get("code_verifier"); !verifierForm.MatchString(verifier) || oauth2.S256ChallengeFromVerifier(verifier) != consent.Challenge {
+		return consent, "", refuse(invalidGrant, "The code_verifier does not match the code_challenge.")
+	}
+	if redirect := r.PostForm.Get("redirect_uri"); redirect != "" && redirect != consent.RedirectURI {
+		return consent, "", refuse(invalidGrant, "The redirect_uri is not the one that the code was sent to.")
+	}
+	refreshToken, err = s.ops.RedeemCode(r.Context(), consent)
+	return consent, refreshToken, err
+}
+
+func (s *Server) refresh(r *http.Request) (consent models.Consent, refreshToken string, err error) {
+	presented := r.PostForm.Get(grantRefresh)
+	if consent, err = s.ops.ConsentByToken(r.Context(), presented); err != nil {
+		return consent, "", err
+	}
+	if err := cmp.Or(s.checkClient(r, consent.Client), checkResource(r, consent)); err != nil {
+		return consent, "", err
+	}
+	refreshToken, err = s.ops.RotateRefreshToken(r.Context(), consent, presented)
+	return consent, refreshToken, err
+}
+
+func checkResource(r *http.Request, consent models.Consent) error {
+	if asked := r.PostForm.Get("resource"); asked != "" && canonicalResource(asked) != consent.Resource {
+		return refuse(invalidTarget, "The consent was given for another resource.")
+	}
+	return nil
+}
+
+// revoke ends the whole consent, whichever of its tokens is given.
+func (s *Server) revoke(w http.ResponseWriter, r *http.Request) error {
+	if err := readForm(r, "token"); err != nil {
+		return err
+	}
+	consent, err := s.ops.ConsentByToken(r.Context(), r.PostForm.Get("token"))
+	if errors.Is(err, ops.ErrGrantEnded) {
+		consent, err = s.ops.ConsentByAccessToken(r.Context(), r.PostForm.Get("token"))
+	}
+	if err == nil {
+		err = s.checkClient(r, consent.Client)
+	}
+	if err == nil {
+		err = s.ops.EndConsent(r.Context(), consent)
+	}
+	// A token that is already worthless counts as revoked.
+	if err != nil && !errors.Is(err, ops.ErrGrantEnded) {
+		return err
+	}
+	writeJSON(w, http.StatusOK, struct{}{})
+	return nil
+}
