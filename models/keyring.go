@@ -1,17 +1,14 @@
 package models
 
 import (
-	"context"
 	"crypto/cipher"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 
 	"golang.org/x/crypto/chacha20poly1305"
-	"gorm.io/gorm/clause"
 )
 
 // SecretKeyBytes is the size of the key from which all others derive.
@@ -19,10 +16,6 @@ const SecretKeyBytes = 32
 
 // sealVersion opens every sealed value, so that the format can change.
 const sealVersion = 1
-
-// ErrWrongKey means that the secret key is not the one this database was set up with.
-var ErrWrongKey = errors.New("the secret key is not the one this database was set up with; " +
-	"start with the original --secret-key or secret.key file")
 
 // Keyring derives a key for each purpose from the one secret key.
 type Keyring struct {
@@ -66,19 +59,4 @@ func (k *Keyring) Unseal(sealed []byte, binding string) ([]byte, error) {
 		return nil, errors.New("not a sealed value")
 	}
 	return k.sealer.Open(nil, sealed[1:head], sealed[head:], []byte(binding))
-}
-
-type setting struct{ Name, Value string }
-
-func (s *Store) checkKey(ctx context.Context) error {
-	ours := setting{Name: "key_check", Value: hex.EncodeToString(s.keys.Derive("key check"))}
-	db := s.writer.WithContext(ctx)
-	if err := db.Clauses(clause.OnConflict{DoNothing: true}).Create(&ours).Error; err != nil {
-		return err
-	}
-	stored, err := one[setting](db.Where("name = ?", ours.Name))
-	if err == nil && stored.Value != ours.Value {
-		return ErrWrongKey
-	}
-	return err
 }

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/libtnb/sqlite"
 	"gorm.io/driver/postgres"
 	"gorm.io/gorm"
@@ -38,7 +40,9 @@ type Config struct {
 	// Durable makes SQLite sync each commit, so that it survives a loss of power.
 	Durable   bool
 	SecretKey []byte
-	Now       func() time.Time
+	// PreviousKey is given to move a database from that key to SecretKey.
+	PreviousKey []byte
+	Now         func() time.Time
 }
 
 // Store is the database. On SQLite all writes share one connection, beside a
@@ -67,7 +71,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 		err = migrations.Apply(ctx, s.pools[0], s.postgres)
 	}
 	if err == nil {
-		err = s.checkKey(ctx)
+		err = s.adoptKey(ctx, config.PreviousKey)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -77,19 +81,36 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 
 func (s *Store) connect(config Config) (err error) {
 	if s.postgres {
-		s.writer, err = s.openPool(postgres.Open(config.DatabaseURL), postgresConnections)
-		s.reader = s.writer
-		return err
+		return s.connectPostgres(config.DatabaseURL)
 	}
 	synchronous := "NORMAL"
 	if config.Durable {
 		synchronous = "FULL"
 	}
-	path := url.URL{Path: filepath.ToSlash(config.SQLitePath)}
-	dsn := "file:" + path.EscapedPath() + "?_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)"
+	dsn := sqliteDSN(config.SQLitePath)
 	s.writer, err = s.openPool(sqlite.Open(dsn+"&_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous("+synchronous+")"), 1)
 	if err == nil {
 		s.reader, err = s.openPool(sqlite.Open(dsn+"&_pragma=query_only(1)"), sqliteReaders)
+	}
+	return err
+}
+
+func sqliteDSN(path string) string {
+	return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?_pragma=busy_timeout(5000)&_pragma=foreign_keys(1)"
+}
+
+func (s *Store) connectPostgres(address string) (err error) {
+	// A replica that freezes or loses its network must not keep a team's lock from the others.
+	releaseLocks := stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, "SET idle_in_transaction_session_timeout = '30s'")
+		return err
+	})
+	dialect := postgres.New(postgres.Config{DSN: address, OptionOpenDB: []stdlib.OptionOpenDB{releaseLocks}})
+	if s.writer, err = s.openPool(dialect, postgresConnections); err == nil {
+		s.reader = s.writer
+		// Proxies in front of hosted databases cut connections that are older or idler than this.
+		s.pools[0].SetConnMaxLifetime(10 * time.Minute)
+		s.pools[0].SetConnMaxIdleTime(5 * time.Minute)
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"toolgate/models"
 	"toolgate/models/storetest"
 	"toolgate/proxy"
+	"toolgate/proxy/upstream/upstreamtest"
 	"toolgate/views"
 	"toolgate/web/ops"
 )
@@ -104,14 +105,14 @@ func TestAnAccessTokenOpensOneURLForAShortTime(t *testing.T) {
 func TestConsentToTheHubPicksServers(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
 	owner, client := shopOwner(s), s.newOAuthClient("none", "/mcp/acme")
-	second := decoded[struct{ Slug string }](owner.api("POST /servers", `{"sample":true}`).is(http.StatusCreated)).Slug
+	owner.api("POST /servers", `{"name":"second","url":"`+upstreamtest.Start(t, upstreamtest.Legacy, upstreamtest.Tool("list_orders")).URL+`"}`).is(http.StatusCreated)
 	form := url.Values{"answer": {"allow"}, "name": {"Typed name"}, "scope": {"chosen"}}
 	owner.submit(client.authorizePath(), form).is(http.StatusUnprocessableEntity).has("Choose at least one server", "Typed name")
-	form.Set("servers", second)
+	form.Set("servers", "second")
 	// This client sends no resource, and so is known by the scope that it was told to ask for.
 	code := callbackQuery(owner.submit(client.authorizePath("resource", "", "scope", "openid mcp:acme"), form)).Get("code")
 	tokens := tokensOf(client.redeem(code, url.Values{"resource": {"HTTP://LOCALHOST:8080/mcp/acme/"}}))
-	owner.rpc("", tokens.Access, "tools/list", "{}").is(http.StatusOK).has(second + "__list_orders").lacks("sample-shop__")
+	owner.rpc("", tokens.Access, "tools/list", "{}").is(http.StatusOK).has("second__list_orders").lacks("sample-shop__")
 }
 
 func TestOnlyAMemberGivesConsentAndOnlyOnPurpose(t *testing.T) {

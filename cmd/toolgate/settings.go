@@ -1,31 +1,17 @@
 package main
 
 import (
-	"crypto/rand"
-	"encoding/base64"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/netip"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
-	"toolgate/models"
 	"toolgate/proxy"
 	"toolgate/proxy/upstream"
 )
-
-// storeFlags say where an install keeps its data.
-type storeFlags struct {
-	Data        string `placeholder:"DIR" help:"The folder for SQLite and the generated secret key. Default: toolgate in your user's configuration folder."`
-	DatabaseURL string `placeholder:"URL" help:"Keep the data in PostgreSQL: postgres://user:password@host/database."`
-	SecretKey   string `placeholder:"BASE64" help:"32 bytes in Base64 that seal stored credentials. Default: generated into the data folder."`
-	Durable     bool   `help:"Make SQLite sync every commit, so that records survive a loss of power too."`
-}
 
 // limitFlags are the limits of docs/operating.md.
 type limitFlags struct {
@@ -64,82 +50,6 @@ func (l limitFlags) forProxy() proxy.Limits {
 	return proxy.Limits{RequestBytes: l.MaxRequestBytes, MessageBytes: l.MaxMessageBytes, JSONDepth: l.MaxJSONDepth,
 		ToolsPerServer: l.MaxTools, ArgumentBytes: l.MaxArgumentBytes, CallsInFlight: l.MaxCallsInFlight, OpenStreams: l.MaxOpenStreams,
 		ServerSilence: l.ServerTimeout, ApprovalHold: l.ApprovalHold, KeepAlive: l.KeepAlive}
-}
-
-// config gives the store's settings, and words where the data is. It makes the
-// data folder only if something has to be kept there.
-func (f storeFlags) config() (config models.Config, where string, err error) {
-	config = models.Config{DatabaseURL: f.DatabaseURL, Durable: f.Durable}
-	if f.DatabaseURL != "" {
-		address, err := url.Parse(f.DatabaseURL)
-		if err != nil || (address.Scheme != "postgres" && address.Scheme != "postgresql") {
-			return config, "", errors.New("--database-url must look like postgres://user:password@host/database; for SQLite, use --data")
-		}
-		where = "PostgreSQL at " + address.Host + address.Path
-	}
-	if f.SecretKey != "" {
-		if config.SecretKey, err = decodeKey(f.SecretKey, "--secret-key"); err != nil || f.DatabaseURL != "" {
-			return config, where, err
-		}
-	}
-	folder, err := f.folder()
-	if err != nil {
-		return config, "", fmt.Errorf("--data: %w", err)
-	}
-	if config.SQLitePath = filepath.Join(folder, "toolgate.db"); f.DatabaseURL == "" {
-		where = folder
-	} else {
-		where += ", with the secret key in " + folder
-	}
-	if config.SecretKey == nil {
-		config.SecretKey, err = keyFile(filepath.Join(folder, "secret.key"))
-	}
-	return config, where, err
-}
-
-func (f storeFlags) folder() (string, error) {
-	folder := f.Data
-	if folder == "" {
-		folder = "toolgate-data"
-		if base, err := os.UserConfigDir(); err == nil {
-			folder = filepath.Join(base, "toolgate")
-		}
-	}
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return "", err
-	}
-	return filepath.Abs(folder)
-}
-
-func decodeKey(text, source string) ([]byte, error) {
-	text = strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(strings.TrimSpace(text))
-	key, err := base64.RawStdEncoding.DecodeString(text)
-	if err != nil || len(key) != models.SecretKeyBytes {
-		return nil, fmt.Errorf("%s must be %d bytes in Base64, as `openssl rand -base64 32` prints them", source, models.SecretKeyBytes)
-	}
-	return key, nil
-}
-
-// keyFile reads the secret key, making it first if there is none. Linking the
-// finished file into place lets two processes that start together agree on one.
-func keyFile(path string) ([]byte, error) {
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		key, draft := make([]byte, models.SecretKeyBytes), path+"."+rand.Text()
-		_, _ = rand.Read(key) // never fails
-		if err := os.WriteFile(draft, []byte(base64.StdEncoding.EncodeToString(key)+"\n"), 0o600); err != nil {
-			return nil, err
-		}
-		if err := os.Link(draft, path); err != nil && !errors.Is(err, fs.ErrExist) {
-			_ = os.Rename(draft, path) // for file systems without links; the read below reports a failure
-		}
-		_ = os.Remove(draft)
-		text, err = os.ReadFile(path)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return decodeKey(string(text), path)
 }
 
 func siteOf(addr, publicURL, addressHeader string) (proxy.Site, error) {

@@ -1,4 +1,126 @@
 package main
 
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"toolgate/models"
+	"toolgate/web/ops/proof"
+)
+
 // storeCommands are the operator's commands for an install's data.
-type storeCommands struct{}
+type storeCommands struct {
+	Backup    backupCmd    `cmd:"" help:"Write a consistent copy of the SQLite database, also while Toolgate runs."`
+	CopyDB    copyDBCmd    `cmd:"" name:"copy-db" help:"Copy a stopped SQLite install into an empty PostgreSQL database."`
+	RotateKey rotateKeyCmd `cmd:"" help:"Replace the generated secret key. Stored credentials follow at the next start."`
+}
+
+type backupCmd struct {
+	File  string     `arg:"" help:"The file to write, or a folder in which to write one that is named by the time."`
+	Store storeFlags `embed:""`
+}
+
+func (c *backupCmd) Run(ctx context.Context, out *console) error {
+	if c.Store.DatabaseURL != "" {
+		return errors.New("this install keeps its data in PostgreSQL (--database-url); back that up with pg_dump")
+	}
+	folder, err := c.Store.folder()
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(c.File); err == nil && info.IsDir() {
+		c.File = filepath.Join(c.File, time.Now().UTC().Format("toolgate-20060102-150405.db"))
+	}
+	if err := models.Backup(ctx, filepath.Join(folder, databaseFile), c.File); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out.Out, "Wrote %s\nIt does not hold the secret key, without which it cannot be used. Keep %s too, in another place.\n"+
+		"To restore it, put it in an empty data folder as %s, and start Toolgate there with that key.\n", c.File, c.Store.keyPlace(folder), databaseFile)
+	return err
+}
+
+type copyDBCmd struct {
+	Store storeFlags `embed:""`
+}
+
+func (c *copyDBCmd) Run(ctx context.Context, out *console) error {
+	if c.Store.DatabaseURL == "" {
+		return errors.New("--database-url must name the PostgreSQL database to copy into")
+	}
+	folder, err := c.Store.folder()
+	if err != nil {
+		return err
+	}
+	config, _, err := c.Store.config()
+	if err != nil {
+		return err
+	}
+	config.SQLitePath = filepath.Join(folder, databaseFile)
+	err = models.CopyToPostgres(ctx, config, func(table string, rows int64) {
+		if rows > 0 {
+			_, _ = fmt.Fprintf(out.Out, "%10d  %s\n", rows, strings.ReplaceAll(table, "_", " ")) // progress only
+		}
+	})
+	if err != nil {
+		return err
+	}
+	store, err := models.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	teams, err := checkAllChains(ctx, store)
+	if err = errors.Join(err, store.Close()); err != nil {
+		return fmt.Errorf("everything was copied, but a check of the copy failed; see whether the Verify page says the same on SQLite: %w", err)
+	}
+	_, err = fmt.Fprintf(out.Out, "Copied, and the audit chains of all teams (%d) verify. The SQLite file is left in place.\n"+
+		"Start every replica with this --database-url, and with %s as its --secret-key.\n", teams, c.Store.keyPlace(folder))
+	return err
+}
+
+func checkAllChains(ctx context.Context, store *models.Store) (teams int, err error) {
+	teamIDs, err := store.TeamIDs(ctx)
+	for _, teamID := range teamIDs {
+		for _, chain := range []models.Chain{models.CallChain, models.AdminChain} {
+			progress, failure := proof.Open(ctx, store, teamID, chain).Check(proof.Progress{}, math.MaxInt64/2)
+			if progress.Break != nil {
+				failure = fmt.Errorf("the %s log of %s: %w", chain, teamID, progress.Break)
+			}
+			err = errors.Join(err, failure)
+		}
+	}
+	return len(teamIDs), err
+}
+
+type rotateKeyCmd struct {
+	Store storeFlags `embed:""`
+}
+
+func (c *rotateKeyCmd) Run(out *console) error {
+	if c.Store.SecretKey != "" {
+		return errors.New("this install is given its key by --secret-key. To change it, restart with a new one " +
+			"(openssl rand -base64 32) as --secret-key and the old one as --previous-secret-key")
+	}
+	folder, err := c.Store.folder()
+	if err != nil {
+		return err
+	}
+	current, previous := filepath.Join(folder, keyFileName), filepath.Join(folder, previousKeyFileName)
+	if _, err := os.Stat(previous); err == nil {
+		return fmt.Errorf("%s is left from the last change of key; start Toolgate once if you have not since, then move that file away", previous)
+	}
+	if err := os.Rename(current, previous); err != nil {
+		return fmt.Errorf("there is no generated key to replace: %w", err)
+	}
+	if _, err := keyFile(current); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out.Out, "%s holds a new key. Restart Toolgate, which then seals all that it stores with it.\n"+
+		"After that, move %s away: only older backups need it.\n", current, previous)
+	return err
+}

@@ -1,0 +1,65 @@
+package models
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+)
+
+// Backup writes a consistent copy of a SQLite database, which may be in use, to a new
+// file. It neither migrates nor needs the secret key, so any Toolgate can back up any other.
+func Backup(ctx context.Context, from, to string) (err error) {
+	if _, err := os.Stat(from); err != nil {
+		return fmt.Errorf("there is no database to back up: %w", err)
+	}
+	if _, err := os.Lstat(to); err == nil {
+		return fmt.Errorf("%s exists already, and a backup never replaces a file", to)
+	}
+	// A copy that was cut short must not pass for a backup, and only its owner may read it.
+	draft := to + NewID(".partial")
+	if err := os.WriteFile(draft, nil, 0o600); err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(draft) }() // after success it is gone already
+	err = withSQLite(from, "", func(db *sql.DB) error {
+		_, err := db.ExecContext(ctx, "VACUUM INTO ?", draft)
+		return err
+	})
+	if err == nil {
+		err = withSQLite(draft, "", func(db *sql.DB) error { return checkWhole(ctx, db) })
+	}
+	if err == nil {
+		err = syncFile(draft)
+	}
+	if err != nil {
+		return err
+	}
+	return os.Rename(draft, to)
+}
+
+func withSQLite(path, parameters string, work func(*sql.DB) error) error {
+	db, err := sql.Open("sqlite", sqliteDSN(path)+parameters)
+	if err != nil {
+		return err
+	}
+	db.SetMaxOpenConns(1)
+	return errors.Join(work(db), db.Close())
+}
+
+func checkWhole(ctx context.Context, db *sql.DB) error {
+	var finding string
+	if err := db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&finding); err != nil || finding == "ok" {
+		return err
+	}
+	return fmt.Errorf("the copy is damaged: %s", finding)
+}
+
+func syncFile(path string) error {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
