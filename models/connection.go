@@ -1,6 +1,9 @@
 package models
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 // Connection is one way into a server: the tokens of an OAuth grant, or a
 // connector. Connecting again makes a new one, so an id never changes hands.
@@ -32,6 +35,25 @@ type Authorization struct {
 	NoticeDue Instant
 }
 
+// State says how the connection fares, and what is wrong if anything is.
+func (c Connection) State(_ time.Time) (health Health, detail string) {
+	if c.Died != 0 {
+		return NeedsCredentials, "The connection has ended: " + c.Trouble + "."
+	}
+	return Healthy, ""
+}
+
+// Link is a connection as a member is shown it.
+type Link struct {
+	Connection
+	// Maker is an email address, or "" if that member has left.
+	Maker string
+	// Own says that the agents of the member who is looking use it.
+	Own    bool
+	Health Health
+	Detail string
+}
+
 // Connections lists all the team's connections, oldest first.
 func (t *TeamStore) Connections() ([]Connection, error) {
 	return all[Connection](own[Connection](t).Order("created, id"))
@@ -55,6 +77,14 @@ func (t *TeamStore) Connection(id string) (Connection, error) {
 // ConnectionFor finds a member's connection to a server, or the team's for "".
 func (t *TeamStore) ConnectionFor(serverID, memberID string) (Connection, error) {
 	return one[Connection](own[Connection](t).Where("server_id = ? AND member_id = ?", serverID, memberID))
+}
+
+func (tx *TeamTx) putConnection(connection *Connection) error {
+	connection.TeamID, connection.Created = tx.teamID, At(tx.Now)
+	if err := configure[Connection](tx).Where("server_id = ? AND member_id = ?", connection.ServerID, connection.MemberID).Delete(&Connection{}).Error; err != nil {
+		return err
+	}
+	return tx.db.Create(connection).Error
 }
 
 // DeleteConnection removes one connection.

@@ -21,6 +21,8 @@ const (
 	EndedMark MarkKind = "ended"
 	// LinkMark holds the sealed session that the hub has with a server.
 	LinkMark MarkKind = "link"
+	// AttemptMark is an OAuth authorization that a member has gone to a server for.
+	AttemptMark MarkKind = "attempt"
 )
 
 // Mark is a short-lived fact that replicas share.
@@ -51,4 +53,9 @@ func (tx *TeamTx) PutMark(mark Mark, life time.Duration) error {
 		Columns:   []clause.Column{{Name: "team_id"}, {Name: "kind"}, {Name: "name"}},
 		DoUpdates: clause.AssignmentColumns([]string{"agent_id", "server_id", "value", "expires"}),
 	}).Create(&mark).Error
+}
+
+// DeleteMark uses a mark up. It gives ErrNotFound if that has happened already.
+func (tx *TeamTx) DeleteMark(kind MarkKind, name string) error {
+	return touched(edit[Mark](tx).Where("kind = ? AND name = ?", kind, name).Delete(&Mark{}))
 }

@@ -106,6 +106,16 @@ func (tx *TeamTx) SyncTools(sync ToolSync) (changes ToolChanges, err error) {
 		if !sync.Complete {
 			position = len(stored) + len(added)
 		}
+		if known && sync.Trusted && tool.Review == NewTool {
+			// An agent's list has overtaken the server's first discovery.
+			tool.Position = position
+			tool.take(seen, At(tx.Now))
+			tool.Accept()
+			if err := tx.UpdateTool(tool); err != nil {
+				return changes, err
+			}
+			continue
+		}
 		if known {
 			if err := tx.syncKnownTool(tool, seen, sync.Complete, position, &changes); err != nil {
 				return changes, err

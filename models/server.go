@@ -32,6 +32,8 @@ const (
 	Healthy          Health = "ok"
 	Down             Health = "down"
 	NeedsCredentials Health = "needs_credentials"
+	// NotConnected servers wait for someone to connect, which is no fault.
+	NotConnected Health = "not_connected"
 )
 
 // Server is an MCP server that a team has registered.
@@ -45,14 +47,36 @@ type Server struct {
 	DisplayURL     string
 	HeaderNames    []string `gorm:"serializer:json"`
 	SealedEndpoint []byte   `gorm:"column:endpoint"`
-	Mode           Mode
-	Profile        Profile `gorm:"serializer:json"`
+	// Issuer names the authorization server of a server that is connected to with OAuth.
+	Issuer            string
+	SealedOAuthClient []byte `gorm:"column:oauth_client"`
+	// Personal servers are reached through a connection of each member's own.
+	Personal bool
+	// Undiscovered servers were registered before they could be reached, so their
+	// first discovery counts as the registration.
+	Undiscovered bool
+	Mode         Mode
+	Profile      Profile `gorm:"serializer:json"`
 	// ToolsVersion lets a snapshot keep its tools when only something else changed.
 	ToolsVersion int64
 	Health       Health
 	HealthDetail string
 	Checked      Instant
 	Created      Instant
+}
+
+// UsesOAuth reports whether the server's connections are OAuth grants.
+func (s Server) UsesOAuth() bool { return s.Issuer != "" }
+
+// NeedsConnection reports whether the server is reached only through a Connection.
+func (s Server) NeedsConnection() bool { return s.UsesOAuth() }
+
+// Holder gives the MemberID of the connection that a member uses.
+func (s Server) Holder(memberID string) string {
+	if s.Personal {
+		return memberID
+	}
+	return ""
 }
 
 // Profile is what discovery learned of a server, apart from its tools.
@@ -125,7 +149,7 @@ func (t *TeamStore) ServerBySlug(slug string) (Server, error) {
 	return one[Server](own[Server](t).Where("slug = ?", slug))
 }
 
-// CreateServer stores a server that has just been discovered.
+// CreateServer stores a new server.
 func (tx *TeamTx) CreateServer(server *Server, endpoint Endpoint) error {
 	server.ID, server.TeamID, server.Mode, server.Health = NewID("srv"), tx.teamID, Active, Healthy
 	server.Created, server.Checked = At(tx.Now), At(tx.Now)
@@ -135,18 +159,23 @@ func (tx *TeamTx) CreateServer(server *Server, endpoint Endpoint) error {
 	return configure[Server](tx).Create(server).Error
 }
 
-// MoveServer stores a server's new name, transport, display URL and endpoint.
+// MoveServer stores a server's new name, and how it is reached.
 func (tx *TeamTx) MoveServer(server *Server, endpoint Endpoint) error {
 	if err := tx.store.sealEndpoint(server, endpoint); err != nil {
 		return err
 	}
 	return touched(configure[Server](tx).Where("id = ?", server.ID).
-		Select("Name", "Transport", "DisplayURL", "HeaderNames", "SealedEndpoint").Updates(server))
+		Select("Name", "Transport", "DisplayURL", "HeaderNames", "SealedEndpoint", "Personal").Updates(server))
 }
 
 // SetServerProfile stores what discovery learned.
 func (tx *TeamTx) SetServerProfile(id string, profile Profile) error {
 	return touched(configure[Server](tx).Where("id = ?", id).Select("Profile").Updates(&Server{Profile: profile}))
+}
+
+// SetServerDiscovered notes that a server's first tools have been pinned.
+func (tx *TeamTx) SetServerDiscovered(id string) error {
+	return touched(configure[Server](tx).Where("id = ?", id).Update("undiscovered", false))
 }
 
 // SetServerMode moves a server's switch.

@@ -23,11 +23,11 @@ type contact struct {
 }
 
 // contact must be called with the team's mutex held.
-func (t *team) contact(serverID string) *contact {
-	if t.contacts[serverID] == nil {
-		t.contacts[serverID] = new(contact)
+func (t *team) contact(by way) *contact {
+	if t.contacts[by] == nil {
+		t.contacts[by] = new(contact)
 	}
-	return t.contacts[serverID]
+	return t.contacts[by]
 }
 
 // healthAfter says what an exchange shows of a server's health, or "" for nothing.
@@ -48,41 +48,43 @@ func healthAfter(err error) (health models.Health, detail string) {
 // blame notes how an exchange with a server went, and names the server in its failure.
 func (v *visit) blame(ctx context.Context, target *server, err error) error {
 	if health, detail := healthAfter(err); health != "" {
-		v.proxy.noteHealth(ctx, v.team, target.ID, health, detail)
+		v.proxy.noteHealth(ctx, v.team, v.wayTo(target), health, detail)
 	}
 	if failure, ok := errors.AsType[*upstream.Failure](err); ok {
-		return &serverError{server: target.Slug, failure: failure}
+		return &serverError{server: target.Slug, failure: v.withDirections(target, failure)}
 	}
 	return err
 }
 
 // noteHealth stores a change of health. It looks at the stored value once a
-// minute too, since another replica may have seen otherwise.
-func (p *Proxy) noteHealth(ctx context.Context, t *team, serverID string, health models.Health, detail string) {
+// minute too, since another replica may have seen otherwise. How one member's own
+// connection fares is not the server's health.
+func (p *Proxy) noteHealth(ctx context.Context, t *team, by way, health models.Health, detail string) {
 	t.mu.Lock()
-	known := t.contact(serverID)
+	known := t.contact(by)
 	news := known.health != health || time.Since(known.noted) > time.Minute
 	if news {
 		known.health, known.noted = health, time.Now()
 	}
 	t.mu.Unlock()
-	if !news {
+	if !news || by.memberID != "" {
 		return
 	}
 	ctx = context.WithoutCancel(ctx)
-	stored, err := p.Store.Team(ctx, t.id).Server(serverID)
-	if err == nil && stored.Health != health {
-		err = p.write(ctx, t.id, func(tx *models.TeamTx) error { return tx.SetServerHealth(serverID, health, detail) })
+	stored, err := p.Store.Team(ctx, t.id).Server(by.serverID)
+	// A server counts as healthy only once its tools are known.
+	if err == nil && stored.Health != health && (health != models.Healthy || !stored.Undiscovered) {
+		err = p.write(ctx, t.id, func(tx *models.TeamTx) error { return tx.SetServerHealth(by.serverID, health, detail) })
 	}
 	if err != nil && !errors.Is(err, models.ErrNotFound) {
-		p.Log.Warn("a server's health could not be stored", "server", serverID, "error", err)
+		p.Log.Warn("a server's health could not be stored", "server", by.serverID, "error", err)
 	}
 }
 
 // ailing reports whether a server failed so lately that it is not worth waiting for.
-func (t *team) ailing(serverID string) bool {
+func (t *team) ailing(by way) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	known := t.contact(serverID)
+	known := t.contact(by)
 	return known.health != "" && known.health != models.Healthy && time.Since(known.noted) < refreshInterval
 }

@@ -114,7 +114,7 @@ func (v *visit) errorOf(target *server, reply *wire.Reply) error {
 	switch {
 	case failure.Code == wire.CodeHeaderMismatch, failure.Code == wire.CodeUnsupportedRevision:
 		// These are about the hub's own request, and would mislead the client about its own.
-		v.proxy.refreshSoon(v.team, target.ID, false)
+		v.refreshSoon(target, false)
 		return &serverError{target.Slug, &upstream.Failure{Cause: upstream.NotMCP, What: fmt.Sprintf("refused the hub's request: %.200q", failure.Message)}}
 	case failure.Code == wire.CodeMissingCapability && v.modern:
 		status = http.StatusBadRequest
@@ -142,18 +142,18 @@ func (v *visit) ask(ctx context.Context, target *server, params wire.Object, mir
 			request.Header[name] = values
 		}
 	}
-	err = v.converse(ctx, target, func(via *link, session upstream.Session) (err error) {
+	err = v.converse(ctx, target, func(reached *upstream.Target, via *link, session upstream.Session) (err error) {
 		request.OnMessage = func(message *wire.Reply) {
 			if !v.passMessage(target, message) {
-				v.proxy.Upstream.Decline(ctx, target.target, session, message)
+				v.proxy.Upstream.Decline(ctx, reached, session, message)
 			}
 		}
 		defer via.attend(v)()
-		reply, err = v.proxy.Upstream.Exchange(ctx, target.target, session, request)
+		reply, err = v.proxy.Upstream.Exchange(ctx, reached, session, request)
 		if err != nil && via != nil && (ctx.Err() != nil || upstream.AsFailure(err).Cause == upstream.TimedOut) {
 			// Closing the connection tells a modern server. A legacy one has to be told.
 			v.proxy.chore(func(ctx context.Context) {
-				_ = v.proxy.Upstream.Send(ctx, target.target, session, wire.NewRequest(nil, wire.Cancelled, wire.Fields("requestId", id)))
+				_ = v.proxy.Upstream.Send(ctx, reached, session, wire.NewRequest(nil, wire.Cancelled, wire.Fields("requestId", id)))
 			})
 		}
 		return err
@@ -167,7 +167,7 @@ func (v *visit) passMessage(target *server, message *wire.Reply) bool {
 	params, out := message.Params(), message.Envelope
 	switch {
 	case message.Method == wire.ToolsChanged:
-		v.proxy.refreshSoon(v.team, target.ID, true)
+		v.refreshSoon(target, true)
 		return true
 	case message.Method == wire.Progress && v.request.Meta.Has(wire.MetaProgress) && !v.behindHeldProgress(message):
 		out = out.With("params", params.With(wire.MetaProgress, v.request.Meta.Get(wire.MetaProgress)).JSON())
@@ -197,13 +197,13 @@ func (v *visit) passResponse(ctx context.Context) error {
 	if target == nil || v.session.ID == "" || !wire.Value(id).IsValid() || (kind != '"' && kind != '0') {
 		return refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "This response answers no request of the hub's.")
 	}
-	return v.blame(ctx, target, v.converse(ctx, target, func(via *link, session upstream.Session) error {
+	return v.blame(ctx, target, v.converse(ctx, target, func(reached *upstream.Target, via *link, session upstream.Session) error {
 		// The replica that holds the call may have renewed the session that this one remembers.
 		if via != nil {
 			if stored, err := v.storedLink(v.store(ctx), via.name); err == nil && stored.ID != "" {
 				session = stored
 			}
 		}
-		return v.proxy.Upstream.Send(ctx, target.target, session, v.request.Envelope.With("id", wire.Value(id)).JSON())
+		return v.proxy.Upstream.Send(ctx, reached, session, v.request.Envelope.With("id", wire.Value(id)).JSON())
 	}))
 }

@@ -42,8 +42,8 @@ type link struct {
 	stopListening context.CancelFunc
 }
 
-func (v *visit) linkName(target *server) string {
-	return models.Digest(v.agent.ID, v.session.ID, target.ID, target.target.Key())
+func (v *visit) linkName(target *server, reached *upstream.Target) string {
+	return models.Digest(v.agent.ID, v.session.ID, target.ID, reached.Key())
 }
 
 // speaksModern reports whether the hub talks to a server under a modern revision for this visit.
@@ -61,26 +61,27 @@ func (v *visit) declaredTo(target *server) wire.Object {
 
 // converse runs talk in a session with the server, in the client's own revision
 // if the server has it. The link is nil under a modern revision.
-func (v *visit) converse(ctx context.Context, target *server, talk func(*link, upstream.Session) error) error {
-	if target.target == nil {
-		return errSealedEndpoint
+func (v *visit) converse(ctx context.Context, target *server, talk func(*upstream.Target, *link, upstream.Session) error) error {
+	reached, err := v.reach(target)
+	if err != nil {
+		return err
 	}
 	if v.speaksModern(target) {
-		return talk(nil, upstream.Session{Revision: wire.RevisionModern})
+		return talk(reached, nil, upstream.Session{Revision: wire.RevisionModern})
 	}
-	via := v.team.link(v.linkName(target))
+	via := v.team.link(v.linkName(target, reached))
 	var forgotten upstream.Session
 	for {
-		session, err := via.open(ctx, v, target, forgotten)
+		session, err := via.open(ctx, v, target, reached, forgotten)
 		if failure, ok := errors.AsType[*upstream.Failure](err); ok {
-			v.proxy.refreshSoon(v.team, target.ID, false) // it may have moved on to another revision
-			return &upstream.Failure{Cause: failure.Cause, What: failure.What, NeverSent: true}
+			v.refreshSoon(target, false) // it may have moved on to another revision
+			return &upstream.Failure{Cause: failure.Cause, What: failure.What, NeverSent: true, Reconnect: failure.Reconnect}
 		} else if err != nil {
 			v.proxy.Log.Error("the hub's session with a server could not be read or stored", "server", target.ID, "error", err)
 			return &upstream.Failure{Cause: upstream.Abandoned, What: "was not called, because Toolgate's database is not answering", NeverSent: true}
 		}
 		// A server that does not know the session has not run the request.
-		if err = talk(via, session); err == nil || upstream.AsFailure(err).Cause != upstream.SessionGone || forgotten.ID != "" {
+		if err = talk(reached, via, session); err == nil || upstream.AsFailure(err).Cause != upstream.SessionGone || forgotten.ID != "" {
 			return err
 		}
 		forgotten = session
@@ -121,7 +122,7 @@ func (t *team) dropLink(name string, evenInUse bool) {
 
 // open gives the link's session: the one in memory, else the stored one, else a
 // new one. It never gives the forgotten one.
-func (l *link) open(ctx context.Context, v *visit, target *server, forgotten upstream.Session) (upstream.Session, error) {
+func (l *link) open(ctx context.Context, v *visit, target *server, reached *upstream.Target, forgotten upstream.Session) (upstream.Session, error) {
 	select {
 	case l.opening <- struct{}{}:
 		defer func() { <-l.opening }()
@@ -130,19 +131,19 @@ func (l *link) open(ctx context.Context, v *visit, target *server, forgotten ups
 	}
 	if l.session.Revision != "" && l.session != forgotten {
 		if l.streamEnded.Swap(false) {
-			l.listen(v, target)
+			l.listen(v, target, reached)
 		}
 		return l.session, nil
 	}
 	session, err := v.storedLink(v.store(ctx), l.name)
 	if err == nil && (session.Revision == "" || session == forgotten) {
-		session, err = v.newLink(ctx, target, l.name, forgotten)
+		session, err = v.newLink(ctx, target, reached, l.name, forgotten)
 	}
 	if err != nil {
 		return session, err
 	}
 	if l.session = session; session.ID != "" {
-		l.listen(v, target)
+		l.listen(v, target, reached)
 	}
 	return session, nil
 }
@@ -166,8 +167,8 @@ func (v *visit) storedLink(store *models.TeamStore, name string) (session upstre
 }
 
 // newLink opens a session and stores it, unless another replica has been quicker.
-func (v *visit) newLink(ctx context.Context, target *server, name string, forgotten upstream.Session) (upstream.Session, error) {
-	session, _, err := v.proxy.Upstream.Handshake(ctx, target.target, cmp.Or(v.session.Revision, wire.RevisionLegacy), wire.AsObject(v.session.Capabilities))
+func (v *visit) newLink(ctx context.Context, target *server, reached *upstream.Target, name string, forgotten upstream.Session) (upstream.Session, error) {
+	session, _, err := v.proxy.Upstream.Handshake(ctx, reached, cmp.Or(v.session.Revision, wire.RevisionLegacy), wire.AsObject(v.session.Capabilities))
 	if err != nil || session.ID == "" {
 		return session, err
 	}
@@ -186,15 +187,15 @@ func (v *visit) newLink(ctx context.Context, target *server, name string, forgot
 		return tx.PutMark(mark, linkLife)
 	})
 	if kept != session {
-		v.proxy.chore(func(ctx context.Context) { v.proxy.Upstream.End(ctx, target.target, session) })
+		v.proxy.chore(func(ctx context.Context) { v.proxy.Upstream.End(ctx, reached, session) })
 	}
 	return kept, err
 }
 
 // listen opens the server's own stream, on which it announces changed tools, and
 // on which some servers put the requests that belong to a call.
-func (l *link) listen(v *visit, target *server) {
-	p, t, session := v.proxy, v.team, l.session
+func (l *link) listen(v *visit, target *server, reached *upstream.Target) {
+	p, t, by, session := v.proxy, v.team, v.wayTo(target), l.session
 	ctx, stop := context.WithCancel(p.choresCtx)
 	l.mu.Lock()
 	if l.stopListening != nil {
@@ -204,9 +205,9 @@ func (l *link) listen(v *visit, target *server) {
 	l.mu.Unlock()
 	onMessage := func(message *wire.Reply) {
 		if message.Method == wire.ToolsChanged {
-			p.refreshSoon(t, target.ID, true)
+			p.refreshBy(t, by, true)
 		} else if caller := l.newestCaller(); caller == nil || message.Method == wire.Progress || !caller.passMessage(target, message) {
-			p.Upstream.Decline(ctx, target.target, session, message)
+			p.Upstream.Decline(ctx, reached, session, message)
 		}
 	}
 	l.streamEnded.Store(false)
@@ -218,7 +219,7 @@ func (l *link) listen(v *visit, target *server) {
 	opened := make(chan struct{})
 	go func() {
 		defer close(opened)
-		_ = p.Upstream.Listen(ctx, target.target, session, onMessage, ended) // many servers have no such stream
+		_ = p.Upstream.Listen(ctx, reached, session, onMessage, ended) // many servers have no such stream
 	}()
 	if len(wire.AsObject(v.session.Capabilities)) > 0 {
 		select {
@@ -261,12 +262,13 @@ func (v *visit) endHubSession(ctx context.Context) error {
 		return err
 	}
 	for _, target := range v.snapshot.servers {
-		if target.target == nil {
+		reached, err := v.reach(target)
+		if err != nil {
 			continue
 		}
-		v.team.dropLink(v.linkName(target), true)
-		if session, err := v.storedLink(v.store(ctx), v.linkName(target)); err == nil && session.ID != "" {
-			v.proxy.chore(func(ctx context.Context) { v.proxy.Upstream.End(ctx, target.target, session) })
+		v.team.dropLink(v.linkName(target, reached), true)
+		if session, err := v.storedLink(v.store(ctx), v.linkName(target, reached)); err == nil && session.ID != "" {
+			v.proxy.chore(func(ctx context.Context) { v.proxy.Upstream.End(ctx, reached, session) })
 		}
 	}
 	v.out.answer(http.StatusNoContent, nil)

@@ -59,7 +59,7 @@ func (v *visit) hubTools(ctx context.Context) (tools []wire.Value, err error) {
 	everyServer := func(models.Profile) bool { return true }
 	var refreshes []<-chan struct{}
 	for _, target := range v.serversWith(everyServer) {
-		if done := v.proxy.refreshSoon(v.team, target.ID, false); done != nil && !v.team.ailing(target.ID) {
+		if done := v.refreshSoon(target, false); done != nil && !v.team.ailing(v.wayTo(target)) {
 			refreshes = append(refreshes, done)
 		}
 	}
@@ -94,14 +94,14 @@ func NeedsTasks(definition wire.Object) bool {
 
 // gather gives all pages of one server's list, or nothing if it does not answer in time.
 func (v *visit) gather(ctx context.Context, target *server, method, key string) (items []wire.Object) {
-	if v.team.ailing(target.ID) {
+	if v.team.ailing(v.wayTo(target)) {
 		return nil
 	}
 	ctx, stop := context.WithTimeout(ctx, listPatience)
 	defer stop()
 	var list upstream.Listing
-	err := v.converse(ctx, target, func(_ *link, session upstream.Session) (err error) {
-		list, err = v.proxy.Upstream.List(ctx, target.target, session, upstream.Call{Method: method}, key, v.proxy.Limits.ToolsPerServer)
+	err := v.converse(ctx, target, func(reached *upstream.Target, _ *link, session upstream.Session) (err error) {
+		list, err = v.proxy.Upstream.List(ctx, reached, session, upstream.Call{Method: method}, key, v.proxy.Limits.ToolsPerServer)
 		return err
 	})
 	if v.blame(ctx, target, err) != nil {

@@ -35,6 +35,10 @@ func (p *Proxy) Discover(ctx context.Context, teamID string, transport models.Tr
 	if err != nil {
 		return nil, err
 	}
+	return p.discover(ctx, target)
+}
+
+func (p *Proxy) discover(ctx context.Context, target *upstream.Target) (*Discovered, error) {
 	discovery, err := p.Upstream.Discover(ctx, target, p.Limits.ToolsPerServer)
 	if err != nil {
 		return nil, err
@@ -84,58 +88,117 @@ func (d *Discovered) Store(tx *models.TeamTx, stored models.Server, trusted bool
 	if err := errors.Join(tx.SetServerHealth(stored.ID, models.Healthy, ""), tx.SetServerChecked(stored.ID)); err != nil {
 		return changes, err
 	}
+	if trusted && stored.Undiscovered {
+		if err := tx.SetServerDiscovered(stored.ID); err != nil {
+			return changes, err
+		}
+	}
 	return tx.SyncTools(models.ToolSync{ServerID: stored.ID, Seen: d.seen, Complete: d.Complete, Trusted: trusted, MaxTools: d.maxTools})
 }
 
-// Refresh discovers a registered server again and compares its tools with their
-// pins. A failure changes nothing but the server's health.
-func (p *Proxy) Refresh(ctx context.Context, teamID, serverID string) (changes models.ToolChanges, err error) {
-	stored, err := p.Store.Team(ctx, teamID).Server(serverID)
+// Refresh discovers a registered server again and compares its tools with their pins. A
+// failure changes nothing but the server's health. A personal server is left alone: it
+// is discovered whenever a member connects, or an agent lists its tools.
+func (p *Proxy) Refresh(ctx context.Context, teamID, serverID string) (models.ToolChanges, error) {
+	return p.refresh(ctx, teamID, way{serverID: serverID}, false)
+}
+
+// RefreshFor is Refresh at a member's wish, through their own connection if the server is personal.
+func (p *Proxy) RefreshFor(ctx context.Context, server models.Server, memberID string) (models.ToolChanges, error) {
+	return p.refresh(ctx, server.TeamID, way{server.ID, server.Holder(memberID)}, true)
+}
+
+// Connected is Refresh through a connection that has just been made.
+func (p *Proxy) Connected(ctx context.Context, connection models.Connection) error {
+	_, err := p.refresh(ctx, connection.TeamID, way{connection.ServerID, connection.MemberID}, false)
+	return err
+}
+
+func (p *Proxy) refresh(ctx context.Context, teamID string, by way, wished bool) (changes models.ToolChanges, err error) {
+	store := p.Store.Team(ctx, teamID)
+	stored, err := store.Server(by.serverID)
+	connections, connectionsErr := store.ConnectionsTo(by.serverID)
+	if err := cmp.Or(err, connectionsErr); err != nil {
+		return changes, err
+	}
+	targets, _ := p.targetsOf(stored, connections) // reachedBy words the failure
+	target, err := (&server{Server: stored, targets: targets}).reachedBy(by.memberID)
 	if err != nil {
 		return changes, err
 	}
-	endpoint, err := p.Store.Endpoint(stored)
-	if err != nil {
-		return changes, errSealedEndpoint
-	}
-	found, err := p.Discover(ctx, teamID, stored.Transport, endpoint)
+	found, err := p.discover(ctx, target)
 	if ctx.Err() != nil {
 		return changes, ctx.Err()
 	}
 	health, detail := healthAfter(err)
-	if health == "" {
+	if health == "" && upstream.AsFailure(err).Cause == upstream.Disconnected {
+		return changes, err
+	} else if health == "" {
 		health, detail = models.Down, err.Error()
 	}
-	if p.noteHealth(ctx, p.team(teamID), serverID, health, detail); err != nil {
+	if p.noteHealth(ctx, p.team(teamID), by, health, detail); err != nil {
 		return changes, err
 	}
 	p.FindNeeds(ctx, found, stored.Profile)
-	err = p.Store.Write(ctx, teamID, func(tx *models.TeamTx) error {
-		latest, err := tx.Server(serverID)
-		// What was found belongs to the old address if the server has moved meanwhile.
-		if err != nil || !bytes.Equal(latest.SealedEndpoint, stored.SealedEndpoint) {
-			return err
-		}
-		if latest.Transport != found.Transport {
-			latest.Transport = found.Transport
-			if err := tx.MoveServer(&latest, endpoint); err != nil {
-				return err
-			}
-		}
-		found.Profile.Auth = cmp.Or(found.Profile.Auth, latest.Profile.Auth)
-		changes, err = found.Store(tx, latest, false)
+	// Members can be shown different tools, so one's list does not take another's away.
+	found.Complete = found.Complete && (!stored.Personal || wished || len(connections) == 1)
+	err = p.Store.Write(ctx, teamID, func(tx *models.TeamTx) (err error) {
+		changes, err = p.storeRefresh(tx, found, stored, by)
 		return err
 	})
 	return changes, err
 }
 
-// refreshSoon starts a refresh in the background unless one was made lately. It
+func (p *Proxy) storeRefresh(tx *models.TeamTx, found *Discovered, asked models.Server, by way) (changes models.ToolChanges, err error) {
+	latest, err := tx.Server(asked.ID)
+	// What was found belongs to the old address if the server has moved meanwhile.
+	if err != nil || !bytes.Equal(latest.SealedEndpoint, asked.SealedEndpoint) {
+		return changes, err
+	}
+	if latest.Transport != found.Transport {
+		endpoint, err := p.Store.Endpoint(latest)
+		if latest.Transport = found.Transport; err == nil {
+			err = tx.MoveServer(&latest, endpoint)
+		}
+		if err != nil {
+			return changes, err
+		}
+	}
+	found.Profile.Auth = cmp.Or(found.Profile.Auth, latest.Profile.Auth)
+	reviewer := true
+	if by.memberID != "" {
+		member, err := tx.Member(by.memberID)
+		if err != nil {
+			return changes, err
+		}
+		reviewer = member.Role.Can(models.EditPolicies)
+	}
+	if !reviewer {
+		// Everyone's agents read the instructions, and nobody reviews them.
+		if found.Profile.Instructions = ""; len(latest.Profile.Revisions()) > 0 {
+			found.Profile = latest.Profile
+		}
+	}
+	return found.Store(tx, latest, latest.Undiscovered && reviewer)
+}
+
+// refreshSoon is refreshBy for a server that everyone reaches alike.
+func (p *Proxy) refreshSoon(t *team, serverID string, announced bool) <-chan struct{} {
+	return p.refreshBy(t, way{serverID: serverID}, announced)
+}
+
+// refreshSoon is refreshBy through the agent's own way to a server.
+func (v *visit) refreshSoon(target *server, announced bool) <-chan struct{} {
+	return v.proxy.refreshBy(v.team, v.wayTo(target), announced)
+}
+
+// refreshBy starts a refresh in the background unless one was made lately. It
 // gives a channel that is closed when that is done or has taken longer than
 // toolsPatience, or nil if there is none to wait for.
-func (p *Proxy) refreshSoon(t *team, serverID string, announced bool) <-chan struct{} {
+func (p *Proxy) refreshBy(t *team, by way, announced bool) <-chan struct{} {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	known := t.contact(serverID)
+	known := t.contact(by)
 	if known.refreshing != nil {
 		known.again = known.again || announced
 		return known.refreshing
@@ -150,13 +213,13 @@ func (p *Proxy) refreshSoon(t *team, serverID string, announced bool) <-chan str
 		case <-time.After(pause):
 		case <-ctx.Done():
 		}
-		_, _ = p.Refresh(ctx, t.id, serverID) // a failure shows as the server's health
+		_, _ = p.refresh(ctx, t.id, by, false) // a failure shows as the server's health
 		t.mu.Lock()
 		again := known.again
 		known.refreshing, known.refreshed, known.again = nil, time.Now(), false
 		t.mu.Unlock()
 		if done(); again {
-			p.refreshSoon(t, serverID, true)
+			p.refreshBy(t, by, true)
 		}
 	})
 	if started {

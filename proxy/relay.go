@@ -84,17 +84,19 @@ func (r *relayed) check(ctx context.Context, slug string) error {
 }
 
 func (r *relayed) forward(ctx context.Context, httpMethod string) error {
-	if r.server.target == nil {
-		return errSealedEndpoint
+	target, err := r.reach(r.server)
+	if err != nil {
+		return err
 	}
 	request := upstream.Request{Method: httpMethod, Header: r.outgoingHeader(), Body: r.request.Raw, Silence: r.proxy.Limits.ServerSilence}
 	standing := httpMethod == http.MethodGet || r.request.Method == wire.Listen
 	if standing {
 		request.Silence = 0
+		r.watcher.endWith(r.server, target)
 	} else if len(r.passes) == 0 && r.request.Method != wire.TaskResult {
 		request.Silence = min(request.Silence, upstream.PlumbingSilence)
 	}
-	response, err := r.proxy.Upstream.Do(ctx, r.server.target, request)
+	response, err := r.proxy.Upstream.Do(ctx, target, request)
 	if err != nil {
 		return err
 	}

@@ -67,7 +67,7 @@ func (r *relayed) inspect(ctx context.Context, message *wire.Reply) ([]byte, err
 func (r *relayed) inspectNotice(ctx context.Context, message *wire.Reply) ([]byte, error) {
 	switch {
 	case message.Method == wire.ToolsChanged:
-		r.proxy.refreshSoon(r.team, r.server.ID, true)
+		r.refreshSoon(r.server, true)
 	case message.Method == wire.ListenStarted && r.request.Method == wire.Listen:
 		r.finishAll(models.OK, "")
 		r.watcher.announceChanges(r.request.WantsToolChanges())

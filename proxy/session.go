@@ -29,10 +29,15 @@ type session struct {
 }
 
 func (v *visit) sessionBinding() string {
-	if target := v.snapshot.bySlug[v.identity.server]; target != nil {
+	switch target := v.snapshot.bySlug[v.identity.server]; {
+	case target == nil:
+		return "session " + v.agent.ID
+	case target.Personal:
+		// A session that was opened with the team's credentials must not go on with a member's.
+		return "session " + v.agent.ID + " " + target.ID + " " + v.agent.MemberID
+	default:
 		return "session " + v.agent.ID + " " + target.ID
 	}
-	return "session " + v.agent.ID
 }
 
 // startSession hands the client a new session.

@@ -30,8 +30,8 @@ type snapshot struct {
 type server struct {
 	models.Server
 	*toolset
-	// target is nil if the endpoint could not be unsealed.
-	target   *upstream.Target
+	// targets are the ways in, by the member whose own they are. See reachedBy.
+	targets  map[string]*upstream.Target
 	fallback *compiled
 	assigned []models.PolicyAssignment
 }
@@ -83,7 +83,8 @@ func (p *Proxy) loadSnapshot(ctx context.Context, teamID string, previous *snaps
 
 func (p *Proxy) loadServers(s *snapshot, store *models.TeamStore, previous *snapshot) error {
 	servers, err := store.Servers()
-	if err != nil {
+	connections, connectionsErr := store.Connections()
+	if err := errors.Join(err, connectionsErr); err != nil {
 		return err
 	}
 	for _, stored := range servers {
@@ -93,20 +94,12 @@ func (p *Proxy) loadServers(s *snapshot, store *models.TeamStore, previous *snap
 		} else if loaded.toolset, err = loadTools(store, stored); err != nil {
 			return err
 		}
-		if loaded.target, err = p.targetOf(stored); err != nil {
+		if loaded.targets, err = p.targetsOf(stored, connections); err != nil {
 			p.Log.Error("a server's endpoint cannot be read", "server", stored.ID, "error", err)
 		}
 		s.servers, s.bySlug[stored.Slug] = append(s.servers, loaded), loaded
 	}
 	return nil
-}
-
-func (p *Proxy) targetOf(stored models.Server) (*upstream.Target, error) {
-	endpoint, err := p.Store.Endpoint(stored)
-	if err != nil {
-		return nil, err
-	}
-	return upstream.NewTarget(stored.TeamID, stored.Transport, endpoint)
 }
 
 func loadTools(store *models.TeamStore, owner models.Server) (*toolset, error) {

@@ -36,7 +36,7 @@ type team struct {
 	written     chan struct{}
 	cancellable map[string]*visit
 	agentsSeen  map[string]sighting
-	contacts    map[string]*contact
+	contacts    map[way]*contact
 	links       map[string]*link
 }
 
@@ -44,7 +44,7 @@ func (p *Proxy) team(id string) *team {
 	known, ok := p.teams.Load(id)
 	if !ok {
 		fresh := &team{id: id, written: make(chan struct{}), cancellable: map[string]*visit{},
-			agentsSeen: map[string]sighting{}, contacts: map[string]*contact{}, links: map[string]*link{}}
+			agentsSeen: map[string]sighting{}, contacts: map[way]*contact{}, links: map[string]*link{}}
 		fresh.snapshot.Store(new(snapshot))
 		known, _ = p.teams.LoadOrStore(id, fresh)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
 
@@ -15,6 +16,8 @@ const (
 	// blindLimit is how long a request stays open while its access cannot be checked.
 	blindLimit = 30 * time.Second
 )
+
+var errDisconnected = errors.New("The connection to the server has ended.")
 
 // watcher looks after an open request each second. It is a timer and not a
 // goroutine, so a call that ends within the second costs next to nothing.
@@ -30,6 +33,8 @@ type watcher struct {
 	toolsChanged []byte
 	seen         string
 	seenIn       *snapshot
+	// connected reports whether a standing stream's connection still stands.
+	connected func(*snapshot) bool
 }
 
 // watch ends the visit if its agent loses access, and keeps its stream alive.
@@ -61,6 +66,21 @@ func (w *watcher) announceChanges(wanted bool) {
 	w.seen, w.seenIn = v.snapshot.visibleDigest(v.agent, v.identity.server), v.snapshot
 }
 
+// endWith closes a standing stream when the connection that it runs through is gone.
+func (w *watcher) endWith(opened *server, through *upstream.Target) {
+	memberID := w.visit.agent.MemberID
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.connected = func(s *snapshot) bool {
+		latest := s.bySlug[opened.Slug]
+		if !opened.NeedsConnection() || latest == nil {
+			return true
+		}
+		target, err := latest.reachedBy(memberID)
+		return err == nil && target.Key() == through.Key()
+	}
+}
+
 func (w *watcher) look() {
 	v := w.visit
 	s, err := v.proxy.poll(w.ctx, v.team)
@@ -74,6 +94,8 @@ func (w *watcher) look() {
 		v.cancel(errAccessLost)
 	} else if time.Since(w.lastGood) > blindLimit {
 		v.cancel(errStoreDown)
+	} else if w.connected != nil && !w.connected(s) {
+		v.cancel(errDisconnected)
 	}
 	if refused != nil || w.ctx.Err() != nil {
 		return

@@ -2,12 +2,8 @@ package views
 
 import (
 	"fmt"
-	"net/netip"
-	"net/url"
-	"slices"
 	"strings"
 
-	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
 
@@ -107,26 +103,4 @@ func (c client) warnings(entryName string, tools []string) (warnings []string) {
 			c.label, room, plural(len(long), "name"), long[0]))
 	}
 	return warnings
-}
-
-// unreachableFromCloud says why a client that runs on its vendor's servers could
-// not call this address, or "".
-func unreachableFromCloud(baseURL string) string {
-	address, err := url.Parse(baseURL)
-	if err != nil {
-		return ""
-	}
-	host := address.Hostname()
-	ip, notIP := netip.ParseAddr(host)
-	suffix := host[strings.LastIndexByte(host, '.')+1:]
-	switch {
-	case upstream.IsLoopbackHost(host):
-		return "works only on this machine"
-	case notIP == nil && new(upstream.Guard).Check(ip) != nil,
-		notIP != nil && (suffix == host || slices.Contains([]string{"local", "internal", "lan", "home", "corp", "localhost", "test"}, suffix)):
-		return "works only inside your network"
-	case address.Scheme != "https":
-		return "is not HTTPS"
-	}
-	return ""
 }

@@ -24,6 +24,7 @@ func (s *Site) serverRoutes() {
 	s.post("/servers/:server/refresh", s.refreshServer)
 	s.post("/servers/:server/mode", s.setServerMode)
 	s.post("/servers/:server/delete", s.deleteServer)
+	s.connectionRoutes()
 }
 
 func (s *Site) servers(r *request) error {
@@ -38,6 +39,11 @@ func (s *Site) servers(r *request) error {
 // serverSpec reads the form. Headers come one to a line, as in HTTP or after curl's -H.
 func (r *request) serverSpec() (ops.ServerSpec, error) {
 	spec := ops.ServerSpec{Name: r.FormValue("name"), URL: strings.TrimSpace(r.FormValue("url"))}
+	if r.FormValue("use_oauth") != "" {
+		spec.OAuth = new(true)
+	} else if r.FormValue("drop_oauth") != "" {
+		spec.OAuth = new(false)
+	}
 	if r.FormValue("drop_headers") != "" {
 		spec.Headers = map[string]string{}
 	}
@@ -67,6 +73,9 @@ func (s *Site) addServer(r *request) error {
 	}
 	if err != nil {
 		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.NewServerPage(form)) })
+	}
+	if server.UsesOAuth() {
+		return r.after(nil, server.Name+" is registered. It asks for a sign-in, so its tools appear once you connect.", r.path("servers", server.Slug, "connection"))
 	}
 	return r.after(nil, server.Name+" is registered, under the recommended policy.", r.path("servers", server.Slug))
 }

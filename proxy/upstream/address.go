@@ -133,3 +133,24 @@ func CleanHeaders(headers map[string]string) (map[string]string, error) {
 	}
 	return clean, nil
 }
+
+// WhyNotPublic says why a service on the internet could not call this address, or "".
+func WhyNotPublic(baseURL string) string {
+	address, err := url.Parse(baseURL)
+	if err != nil {
+		return ""
+	}
+	host := address.Hostname()
+	ip, notIP := netip.ParseAddr(host)
+	suffix := host[strings.LastIndexByte(host, '.')+1:]
+	switch {
+	case IsLoopbackHost(host):
+		return "works only on this machine"
+	case notIP == nil && new(Guard).Check(ip) != nil,
+		notIP != nil && (suffix == host || slices.Contains([]string{"local", "internal", "lan", "home", "corp", "localhost", "test"}, suffix)):
+		return "works only inside your network"
+	case address.Scheme != "https":
+		return "is not HTTPS"
+	}
+	return ""
+}

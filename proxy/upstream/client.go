@@ -25,6 +25,7 @@ type Target struct {
 	url       *url.URL
 	headers   map[string]string
 	secrets   secrets
+	oauth     *authorization // nil without OAuth
 	// key changes whenever the address or a credential does.
 	key string
 }
@@ -41,6 +42,15 @@ func NewTarget(teamID string, transport models.Transport, endpoint models.Endpoi
 
 // Key identifies the address and credentials without revealing them.
 func (t *Target) Key() string { return t.key }
+
+// Resource gives the server's canonical URI, by which OAuth names it.
+func (t *Target) Resource() *url.URL {
+	resource := &url.URL{Scheme: t.url.Scheme, Host: t.url.Host}
+	if t.url.Path != "/" {
+		resource.Path, resource.RawPath = t.url.Path, t.url.RawPath
+	}
+	return resource
+}
 
 // Config sets up a Client.
 type Config struct {
@@ -84,6 +94,9 @@ func (c *Client) Close() {
 	c.transport.CloseIdleConnections()
 }
 
+// Guarded gives the transport for other requests that a tenant can steer.
+func (c *Client) Guarded() http.RoundTripper { return c.transport }
+
 // Request is one HTTP request of the Streamable HTTP transport.
 type Request struct {
 	Method string
@@ -105,7 +118,12 @@ func (c *Client) Do(ctx context.Context, target *Target, request Request) (*Resp
 	var answer *http.Response
 	var err error
 	if target.transport == models.LegacySSE {
-		answer, err = c.bridge.roundTrip(response.ctx, target, request) //nolint:bodyclose // the Response closes it
+		if target.oauth != nil {
+			_, err = target.oauth.note(target.oauth.Token(ctx)) // the line may be an earlier Target's, and this one redacts
+		}
+		if err == nil {
+			answer, err = c.bridge.roundTrip(response.ctx, target, request) //nolint:bodyclose // the Response closes it
+		}
 	} else {
 		answer, err = c.roundTrip(response.ctx, target, target.url, request) //nolint:bodyclose // the Response closes it
 	}
@@ -124,13 +142,13 @@ func (c *Client) Do(ctx context.Context, target *Target, request Request) (*Resp
 // acted on. 302 and 303 can follow a POST that was, so those are not repeated.
 func (c *Client) roundTrip(ctx context.Context, target *Target, address *url.URL, request Request) (*http.Response, error) {
 	for range maxRedirects {
-		answer, err := c.send(ctx, target, address, request)
+		answer, err := c.sendAuthorized(ctx, target, address, request)
 		if err != nil {
 			return nil, err
 		}
 		if refusal := credentialFailure(answer.StatusCode, len(target.headers) > 0); refusal != nil {
 			answer.Body.Close()
-			refusal.challenge = strings.Join(answer.Header.Values("WWW-Authenticate"), ", ")
+			refusal.challenge = challengeOf(answer)
 			return nil, refusal
 		}
 		next, err := answer.Location()
@@ -140,13 +158,17 @@ func (c *Client) roundTrip(ctx context.Context, target *Target, address *url.URL
 		answer.Body.Close()
 		ambiguous := answer.StatusCode == http.StatusFound || answer.StatusCode == http.StatusSeeOther
 		if !SameOrigin(next, target.url) || (ambiguous && request.Method != http.MethodGet) {
-			shown := target.secrets.redact([]byte(DisplayURL(next)))
+			shown := target.redact([]byte(DisplayURL(next)))
 			return nil, &Failure{Cause: NotMCP, Status: answer.StatusCode,
 				What: fmt.Sprintf("redirects to %.200s, where Toolgate does not follow; if that is the MCP endpoint, register that URL", shown)}
 		}
 		address = next
 	}
 	return nil, &Failure{Cause: NotMCP, What: "redirects in a loop"}
+}
+
+func challengeOf(answer *http.Response) string {
+	return strings.Join(answer.Header.Values("WWW-Authenticate"), ", ")
 }
 
 func credentialFailure(status int, hasHeaders bool) *Failure {

@@ -30,6 +30,8 @@ const (
 	TooMany
 	// Abandoned means that our own caller stopped waiting.
 	Abandoned
+	// Disconnected means that nobody has made the connection that the caller would use.
+	Disconnected
 )
 
 // Failure is a failed exchange, in words that hold no URL and no credential.
@@ -39,6 +41,8 @@ type Failure struct {
 	What string
 	// NeverSent is set only when the request provably did not leave.
 	NeverSent bool
+	// Reconnect says that a person can mend it by connecting the server again.
+	Reconnect bool
 	// Status is the HTTP status that the server gave, if it gave one.
 	Status int
 	// challenge is the WWW-Authenticate header of a 401.
@@ -59,6 +63,9 @@ func AsFailure(err error) *Failure {
 	}
 	return &Failure{Cause: Unreachable, What: "could not be reached"}
 }
+
+// Describe words the failure of a request through Guarded.
+func Describe(ctx context.Context, err error) *Failure { return describe(ctx, err, 0) }
 
 // describe never repeats err's own text, which net/http fills with the URL.
 func describe(ctx context.Context, err error, maxBytes int) *Failure {

@@ -10,8 +10,23 @@ import (
 	"toolgate/proxy/wire"
 )
 
-// HasCredentials reports whether the target has headers, or a key in its URL.
-func (t *Target) HasCredentials() bool { return len(t.headers) > 0 || len(t.secrets) > 0 }
+// HasCredentials reports whether the target has headers, a key in its URL, or OAuth.
+func (t *Target) HasCredentials() bool {
+	return len(t.headers) > 0 || len(t.secrets) > 0 || t.oauth != nil
+}
+
+// Challenge gives the WWW-Authenticate header with which a server turns the target
+// away, or "" if it does not. It fails only if the server cannot be reached.
+func (c *Client) Challenge(ctx context.Context, target *Target) (string, error) {
+	_, err := c.Discover(ctx, target, 1)
+	if err == nil {
+		return "", nil
+	}
+	if failure := AsFailure(err); !failure.NeverSent {
+		return failure.challenge, nil
+	}
+	return "", err
+}
 
 // ProbeAuth asks a server for its tools without credentials, and says how it answers.
 func (c *Client) ProbeAuth(ctx context.Context, target *Target) risk.Auth {

@@ -28,7 +28,7 @@ type Response struct {
 	cancel   context.CancelCauseFunc
 	silence  time.Duration
 	watchdog *time.Timer
-	secrets  secrets
+	redact   func([]byte) []byte
 	maxBytes int
 	length   int64
 	body     io.Closer
@@ -37,7 +37,7 @@ type Response struct {
 }
 
 func newResponse(ctx context.Context, target *Target, silence time.Duration, maxBytes int) *Response {
-	r := &Response{silence: silence, secrets: target.secrets, maxBytes: maxBytes}
+	r := &Response{silence: silence, redact: target.redact, maxBytes: maxBytes}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	if silence > 0 {
 		r.watchdog = time.AfterFunc(silence, func() {
@@ -95,7 +95,7 @@ func (r *Response) Body() ([]byte, error) {
 	if err != nil {
 		return nil, describe(r.ctx, err, r.maxBytes)
 	}
-	return r.secrets.redact(bytes.TrimPrefix(body.Bytes(), []byte("\ufeff"))), nil
+	return r.redact(bytes.TrimPrefix(body.Bytes(), []byte("\ufeff"))), nil
 }
 
 // Next reads a stream's next event. It gives io.EOF at a clean end, and a
@@ -108,7 +108,7 @@ func (r *Response) Next() (wire.Event, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return event, describe(r.ctx, err, r.maxBytes)
 	}
-	event.Data = r.secrets.redact(event.Data)
+	event.Data = r.redact(event.Data)
 	return event, err
 }
 

@@ -109,8 +109,8 @@ func (l *sseLine) connect(ctx context.Context, initialize wire.Object, raw []byt
 
 func (l *sseLine) readEndpoint(stream *Response) error {
 	// Redaction would damage an endpoint that repeats the key in the server's URL.
-	stream.secrets = nil
-	defer func() { stream.secrets = l.target.secrets }()
+	stream.redact = secrets(nil).redact
+	defer func() { stream.redact = l.target.redact }()
 	for {
 		event, err := stream.Next()
 		if err == nil && event.Type == "" && event.Data == nil {

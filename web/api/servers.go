@@ -14,10 +14,11 @@ func (a *api) serverRoutes() {
 	route(a, endpoint{Route: "GET /servers", Summary: "List the team's servers."}, a.servers)
 	route(a, endpoint{Route: "POST /servers", Summary: "Discover a server and register it under the recommended policy.", Status: http.StatusCreated}, a.addServer)
 	route(a, endpoint{Route: "GET /servers/:server", Summary: "A server with its risk record."}, a.server)
-	route(a, endpoint{Route: "PATCH /servers/:server", Summary: "Rename a server, or change its URL or headers."}, a.updateServer)
+	route(a, endpoint{Route: "PATCH /servers/:server", Summary: "Rename a server, or change its URL, its headers, its OAuth client or who connects."}, a.updateServer)
 	route(a, endpoint{Route: "DELETE /servers/:server", Summary: "Remove a server. Its records stay."}, a.deleteServer)
 	route(a, endpoint{Route: "POST /servers/:server/refresh", Summary: "Discover a server again and compare its tools with their pins."}, a.refreshServer)
 	route(a, endpoint{Route: "PUT /servers/:server/mode", Summary: "Pause a server, make it read-only, or resume it."}, a.setServerMode)
+	a.connectionRoutes()
 }
 
 type serverReply struct {
@@ -32,12 +33,20 @@ type serverReply struct {
 	HealthDetail string           `json:"health_detail,omitempty"`
 	Checked      time.Time        `json:"checked"`
 	Notices      []string         `json:"notices"`
+	OAuthIssuer  string           `json:"oauth_issuer,omitempty"`
+	Personal     bool             `json:"personal" jsonschema:"Each member has their own connection, and health is that of yours."`
+	ConnectURL   string           `json:"connect_url,omitempty" jsonschema:"The page on which a person connects the server."`
 }
 
 func (c call) serverOf(server models.Server) serverReply {
-	return serverReply{Slug: server.Slug, Name: server.Name, URL: server.DisplayURL, HeaderNames: server.HeaderNames,
+	reply := serverReply{Slug: server.Slug, Name: server.Name, URL: server.DisplayURL, HeaderNames: server.HeaderNames,
 		ProxyURL: c.actor.BaseURL + proxy.RelayPath(c.actor.Team.Slug, server.Slug), Transport: server.Transport, Mode: server.Mode,
-		Health: server.Health, HealthDetail: server.HealthDetail, Checked: server.Checked.Time(), Notices: server.Profile.Notices}
+		Health: server.Health, HealthDetail: server.HealthDetail, Checked: server.Checked.Time(), Notices: server.Profile.Notices,
+		OAuthIssuer: server.Issuer, Personal: server.Personal}
+	if server.NeedsConnection() {
+		reply.ConnectURL = c.actor.BaseURL + proxy.ConnectionPath(c.actor.Team.Slug, server.Slug)
+	}
+	return reply
 }
 
 type serverList struct {

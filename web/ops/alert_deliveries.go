@@ -38,6 +38,8 @@ func (s *Service) runAlerts(ctx context.Context) {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { s.repeat(ctx, "find alerts", findEvery, s.alerts.Find) })
 	jobs.Go(func() { s.repeat(ctx, "send alerts", dispatchEvery, s.alerts.Dispatch) })
+	jobs.Go(func() { s.repeat(ctx, "renew idle connections", jobInterval, s.RenewIdleConnections) })
+	jobs.Go(func() { s.repeat(ctx, "tell of dead connections", noticeInterval, s.alerts.TellOwners) })
 	s.repeat(ctx, "sweep alerts", sweepAlertsEvery, func(ctx context.Context) error {
 		s.alerts.byHand.sweep(s.store.Now())
 		return s.alerts.Sweep(ctx)

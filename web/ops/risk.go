@@ -19,7 +19,7 @@ func (s *Service) RiskRecord(ctx context.Context, actor Actor, server models.Ser
 	if err != nil {
 		return risk.Record{}, err
 	}
-	subject := risk.Subject{Name: server.Profile.Name, URL: server.DisplayURL, Scanned: true, Reached: true, Auth: server.Profile.Auth,
+	subject := risk.Subject{Name: server.Profile.Name, URL: server.DisplayURL, Scanned: !server.Undiscovered || len(tools) > 0, Reached: true, Auth: server.Profile.Auth,
 		Revisions: server.Profile.Revisions(), Instructions: server.Profile.Instructions}
 	definitions := make([]risk.Definition, len(tools))
 	for i := range tools {

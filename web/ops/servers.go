@@ -3,17 +3,19 @@ package ops
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"net/url"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 
+	"golang.org/x/net/publicsuffix"
+
 	"toolgate/models"
 	"toolgate/proxy"
 	"toolgate/proxy/policy"
+	"toolgate/proxy/risk"
 	"toolgate/proxy/sample"
 	"toolgate/proxy/upstream"
 )
@@ -23,19 +25,26 @@ const reservedSlug = "new"
 
 // ServerSpec is where a server is. On an update, what is left out stays as it is.
 type ServerSpec struct {
-	Name    string            `json:"name,omitempty"`
-	URL     string            `json:"url,omitempty"`
-	Headers map[string]string `json:"headers,omitempty"`
+	Name     string            `json:"name,omitempty"`
+	URL      string            `json:"url,omitempty"`
+	Headers  map[string]string `json:"headers,omitempty"`
+	OAuth    *bool             `json:"oauth,omitempty" jsonschema:"Whether to connect with OAuth. Left out, a server that answers 401 and offers OAuth gets it."`
+	Personal *bool             `json:"personal,omitempty" jsonschema:"Each member makes their own connection. Changing this ends all connections."`
+	ClientSpec
 }
 
 // Servers lists the team's servers.
 func (s *Service) Servers(ctx context.Context, actor Actor) ([]models.Server, error) {
-	return s.read(ctx, actor).Servers()
+	servers, err := s.read(ctx, actor).Servers()
+	return servers, cmp.Or(err, s.withOwnHealth(ctx, actor, servers))
 }
 
 // Server finds one of the team's servers.
 func (s *Service) Server(ctx context.Context, actor Actor, slug string) (models.Server, error) {
-	return s.read(ctx, actor).ServerBySlug(slug)
+	server, err := s.read(ctx, actor).ServerBySlug(slug)
+	seen := []models.Server{server}
+	err = cmp.Or(err, s.withOwnHealth(ctx, actor, seen))
+	return seen[0], err
 }
 
 func (s *Service) changeServer(ctx context.Context, actor Actor, permission models.Permission, slug string,
@@ -49,56 +58,50 @@ func (s *Service) changeServer(ctx context.Context, actor Actor, permission mode
 	})
 }
 
-func parseEndpoint(rawURL string, headers map[string]string) (models.Endpoint, *url.URL, error) {
-	address, err := upstream.ParseURL(rawURL)
-	if err != nil {
-		return models.Endpoint{}, nil, Invalidf("url", "%v", err)
-	}
-	clean, err := upstream.CleanHeaders(headers)
-	if err != nil {
-		return models.Endpoint{}, nil, Invalidf("headers", "%v", err)
-	}
-	return models.Endpoint{URL: address.String(), Headers: clean}, address, nil
-}
-
-// explainFailure puts a failed discovery beside the input that can mend it.
-func explainFailure(err error) error {
-	failure, ok := errors.AsType[*upstream.Failure](err)
-	if !ok {
-		return err
-	}
-	if failure.Cause == upstream.Unauthorized || failure.Cause == upstream.Forbidden {
-		return Invalidf("headers", "%v Give it a header such as Authorization: Bearer <key>.", failure)
-	}
-	return Invalidf("url", "%v", failure)
-}
-
-func (s *Service) discover(ctx context.Context, teamID string, endpoint models.Endpoint) (*proxy.Discovered, error) {
-	found, err := s.proxy.Discover(ctx, teamID, models.Streamable, endpoint)
-	if err != nil {
-		return nil, explainFailure(err)
-	}
-	s.proxy.ProbeAuth(ctx, found)
-	s.proxy.FindNeeds(ctx, found, models.Profile{})
-	return found, nil
-}
-
-// AddServer discovers a remote server and registers it under the recommended policy.
+// AddServer registers a remote server under the recommended policy. It is discovered
+// now or, if it asks for OAuth, when someone has connected.
 func (s *Service) AddServer(ctx context.Context, actor Actor, spec ServerSpec) (models.Server, error) {
 	name, badName := cleanLine("name", "The server's name", spec.Name, 80)
-	endpoint, address, badEndpoint := parseEndpoint(spec.URL, spec.Headers)
+	a, badEndpoint := parseEndpoint(spec.URL, spec.Headers)
 	if err := cmp.Or(actor.need(models.ManageServers), badEndpoint, badName); err != nil {
 		return models.Server{}, err
 	}
-	found, err := s.discover(ctx, actor.Team.ID, endpoint)
-	if err != nil {
+	server := models.Server{Name: name, DisplayURL: upstream.DisplayURL(a.address), Transport: models.Streamable, Personal: valueOr(spec.Personal, false)}
+	if spec.OAuth == nil && (server.Personal || spec.given()) {
+		spec.OAuth = new(true)
+	}
+	if err := s.try(ctx, actor.Team.ID, &a, spec.OAuth, ""); err != nil {
 		return models.Server{}, err
 	}
-	if name == "" {
-		stated, _ := cleanLine("name", "", found.Profile.Name[strings.LastIndexByte(found.Profile.Name, '/')+1:], 80)
-		name = cmp.Or(stated, address.Hostname())
+	var client models.OAuthApp
+	if a.offer != nil {
+		client, server.Issuer, server.Profile.Auth = a.offer.Onto(client), a.offer.Issuer, risk.AuthOAuth
+		server.Name = cmp.Or(name, nameOfHost(a.address.Hostname()))
+	} else if name == "" {
+		stated, _ := cleanLine("name", "", a.found.Profile.Name[strings.LastIndexByte(a.found.Profile.Name, '/')+1:], 80)
+		server.Name = cmp.Or(stated, a.address.Hostname())
 	}
-	return s.register(ctx, actor, models.Server{Name: name, DisplayURL: upstream.DisplayURL(address)}, endpoint, found)
+	if err := cmp.Or(checkPersonal(server), spec.applyTo(&client)); err != nil {
+		return models.Server{}, err
+	}
+	return s.register(ctx, actor, server, a, func(tx *models.TeamTx, server *models.Server) error { return tx.SetOAuthApp(server, client) })
+}
+
+// nameOfHost makes "linear" of mcp.linear.app, for a server that has not yet said who it is.
+func nameOfHost(host string) string {
+	domain, err := publicsuffix.EffectiveTLDPlusOne(host)
+	if _, notAddress := netip.ParseAddr(host); err != nil || notAddress == nil {
+		return host
+	}
+	name, _, _ := strings.Cut(domain, ".")
+	return name
+}
+
+func checkPersonal(server models.Server) error {
+	if server.Personal && !server.NeedsConnection() {
+		return Invalidf("personal", "Only a server with OAuth or a connector can have a connection for each member.")
+	}
+	return nil
 }
 
 // AddSample registers the sample shop, or gives it if the team has it already.
@@ -115,27 +118,38 @@ func (s *Service) AddSample(ctx context.Context, actor Actor) (models.Server, er
 	if err != nil {
 		return models.Server{}, err
 	}
-	return s.register(ctx, actor, models.Server{Name: "Sample shop"}, endpoint, found)
+	return s.register(ctx, actor, models.Server{Name: "Sample shop"}, approach{endpoint: endpoint, found: found}, nil)
 }
 
-func (s *Service) register(ctx context.Context, actor Actor, server models.Server, endpoint models.Endpoint, found *proxy.Discovered) (models.Server, error) {
-	server.Transport, server.Profile = found.Transport, found.Profile
+// register is the one way in which a server comes to be. also, if set, adds to it in the same transaction.
+func (s *Service) register(ctx context.Context, actor Actor, server models.Server, a approach, also func(*models.TeamTx, *models.Server) error) (models.Server, error) {
+	if server.Undiscovered = a.found == nil; a.found != nil {
+		server.Transport, server.Profile = a.found.Transport, a.found.Profile
+	}
 	err := s.change(ctx, actor, models.ManageServers, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		others, err := tx.Servers()
 		if err := cmp.Or(err, checkNameFree(others, server)); err != nil {
 			return event, err
 		}
 		server.Slug = freeSlug(others, server.Name)
-		if err := tx.CreateServer(&server, endpoint); err != nil {
-			return event, err
+		if err = tx.CreateServer(&server, a.endpoint); err == nil && also != nil {
+			err = also(tx, &server)
 		}
-		if _, err := found.Store(tx, server, true); err != nil {
+		if err == nil && a.found != nil {
+			_, err = a.found.Store(tx, server, true)
+		} else if err == nil {
+			err = resetHealth(tx, server)
+		}
+		if err != nil {
 			return event, err
 		}
 		_, err = tx.PublishPolicy(server.ID, models.DefaultPolicy, policy.Recommended(), actor.Member.Email, "Started with the recommended policy")
 		return models.AdminEvent{Action: "server.add", Subject: server.Slug, After: describeServer(server)}, err
 	})
-	return server, err
+	if err != nil {
+		return server, err
+	}
+	return s.Server(ctx, actor, server.Slug)
 }
 
 func checkNameFree(others []models.Server, server models.Server) error {
@@ -162,62 +176,92 @@ func describeServer(server models.Server) string {
 	if len(server.HeaderNames) > 0 {
 		text += ", headers " + strings.Join(server.HeaderNames, ", ")
 	}
+	if server.UsesOAuth() {
+		text += ", OAuth at " + server.Issuer
+	}
+	if server.Personal {
+		text += ", a connection for each member"
+	}
 	return text
 }
 
-// UpdateServer renames a server or gives it a new address or credentials, which
-// must work. Stored headers never follow a server to another origin.
+// serverChange is a server as an update would leave it.
+type serverChange struct {
+	server   models.Server
+	endpoint models.Endpoint
+	client   models.OAuthApp
+	// found is set if the new address or headers were tried and gave tools.
+	found *proxy.Discovered
+	// dropsConnections is set when the connections were made under terms that no longer hold.
+	dropsConnections bool
+	// secretsDiffer is for the admin log, whose descriptions leave secrets out.
+	secretsDiffer bool
+}
+
+func (s *Service) planChange(ctx context.Context, current models.Server, spec ServerSpec) (serverChange, error) {
+	name, badName := cleanLine("name", "The server's name", spec.Name, 80)
+	stored, unreadable := s.store.Endpoint(current)
+	client, _ := s.store.OAuthApp(current) // one that cannot be read is replaced by a move
+	c := serverChange{server: current, endpoint: stored, client: client}
+	c.server.Name, c.server.Personal = cmp.Or(name, current.Name), valueOr(spec.Personal, current.Personal)
+	moves := spec.URL != "" || spec.Headers != nil || valueOr(spec.OAuth, current.UsesOAuth()) != current.UsesOAuth()
+	if badName != nil || (unreadable != nil && !moves) {
+		return c, cmp.Or(badName, unreadable)
+	}
+	if moves {
+		a, sameOrigin, err := s.tryMove(ctx, current, stored, spec)
+		if err != nil {
+			return c, err
+		}
+		if c.endpoint, c.found, c.server.DisplayURL = a.endpoint, a.found, upstream.DisplayURL(a.address); !sameOrigin || a.offer == nil {
+			c.client = models.OAuthApp{}
+		}
+		if a.offer != nil {
+			c.client = a.offer.Onto(c.client)
+		} else {
+			c.server.Transport, c.server.Personal = a.found.Transport, valueOr(spec.Personal, false)
+		}
+		c.server.Issuer = c.client.Issuer
+		c.dropsConnections = !sameOrigin || c.client.Issuer != client.Issuer || c.client.Resource != client.Resource
+	}
+	err := cmp.Or(checkPersonal(c.server), spec.applyTo(&c.client))
+	c.dropsConnections = c.dropsConnections || c.server.Personal != current.Personal
+	c.secretsDiffer = c.endpoint.URL != stored.URL || !maps.Equal(c.endpoint.Headers, stored.Headers) || c.client != client
+	return c, err
+}
+
+// UpdateServer renames a server or changes how it is reached. A new address or new
+// headers must work, or lead to OAuth.
 func (s *Service) UpdateServer(ctx context.Context, actor Actor, slug string, spec ServerSpec) error {
 	current, err := s.Server(ctx, actor, slug)
-	name, badName := cleanLine("name", "The server's name", spec.Name, 80)
-	if err := cmp.Or(actor.need(models.ManageServers), err, badName); err != nil {
+	if err := cmp.Or(actor.need(models.ManageServers), err); err != nil {
 		return err
 	}
-	stored, err := s.store.Endpoint(current)
-	endpoint, moved := stored, current
-	moved.Name = cmp.Or(name, current.Name)
-	var found *proxy.Discovered
-	if spec.URL != "" || spec.Headers != nil {
-		found, err = s.tryEndpoint(ctx, &moved, &endpoint, spec)
-	}
+	c, err := s.planChange(ctx, current, spec)
 	if err != nil {
 		return err
 	}
 	return s.changeServer(ctx, actor, models.ManageServers, slug, func(tx *models.TeamTx, before models.Server) (event models.AdminEvent, err error) {
 		others, err := tx.Servers()
-		if err := cmp.Or(err, checkNameFree(others, moved)); err != nil {
+		if err := cmp.Or(err, checkNameFree(others, c.server)); err != nil {
 			return event, err
 		}
-		if err = tx.MoveServer(&moved, endpoint); err == nil && found != nil {
-			_, err = found.Store(tx, before, false)
+		if !sameSettings(s.store, before, current) {
+			return event, &Error{Kind: Conflict, Message: "The server was changed meanwhile. Look at it again, and repeat your change if it is still needed."}
+		}
+		if err = cmp.Or(tx.MoveServer(&c.server, c.endpoint), tx.SetOAuthApp(&c.server, c.client)); err == nil && c.dropsConnections {
+			err = dropConnections(tx, c.server)
+		}
+		if err == nil && c.found != nil {
+			_, err = c.found.Store(tx, before, before.Undiscovered)
 			err = cmp.Or(err, tx.VoidApprovals("", before.ID, "The server's address or credentials changed."))
 		}
-		event = models.AdminEvent{Action: "server.update", Subject: slug, Before: describeServer(before), After: describeServer(moved)}
-		// The descriptions leave secrets out, so they may be alike though one has changed.
-		if endpoint.URL != stored.URL || !maps.Equal(endpoint.Headers, stored.Headers) {
+		event = models.AdminEvent{Action: "server.update", Subject: slug, Before: describeServer(before), After: describeServer(c.server)}
+		if c.secretsDiffer {
 			event.After += ", with a new URL or credentials"
 		}
 		return event, err
 	})
-}
-
-func (s *Service) tryEndpoint(ctx context.Context, server *models.Server, endpoint *models.Endpoint, spec ServerSpec) (*proxy.Discovered, error) {
-	if server.Transport == models.Sample {
-		return nil, Invalidf("url", "The sample server lives inside Toolgate and has no address to change.")
-	}
-	next, address, err := parseEndpoint(cmp.Or(spec.URL, endpoint.URL), spec.Headers)
-	if err != nil {
-		return nil, err
-	}
-	if old, err := url.Parse(endpoint.URL); spec.Headers == nil && err == nil && upstream.SameOrigin(old, address) {
-		next.Headers = endpoint.Headers
-	}
-	found, err := s.discover(ctx, server.TeamID, next)
-	if err != nil {
-		return nil, err
-	}
-	*endpoint, server.DisplayURL, server.Transport = next, upstream.DisplayURL(address), found.Transport
-	return found, nil
 }
 
 // RefreshServer discovers a server again. A failure loses nothing.
@@ -226,7 +270,7 @@ func (s *Service) RefreshServer(ctx context.Context, actor Actor, slug string) (
 	if err := cmp.Or(actor.need(models.EditPolicies), err); err != nil {
 		return models.ToolChanges{}, err
 	}
-	changes, err := s.proxy.Refresh(ctx, actor.Team.ID, server.ID)
+	changes, err := s.proxy.RefreshFor(ctx, server, actor.Member.ID)
 	return changes, explainFailure(err)
 }
 

@@ -17,6 +17,7 @@ const (
 	budgetLow         = "budget.low"
 	serverDown        = "server.down"
 	serverLockedOut   = "server.needs_credentials"
+	connectionEnded   = "connection.ended"
 	channelTest       = "channel.test"
 	recordBatch       = "records.batch"
 )
@@ -40,6 +41,7 @@ type facts struct {
 	URL string `json:"url"`
 
 	Agent        string    `json:"agent,omitempty"`
+	Member       string    `json:"member,omitempty"`
 	Server       string    `json:"server,omitempty"`
 	Tool         string    `json:"tool,omitempty"`
 	ApprovalID   string    `json:"approval_id,omitempty"`

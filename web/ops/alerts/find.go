@@ -26,6 +26,7 @@ type memory struct {
 	Bursts  map[string]*burst         `json:"bursts"`  // by agent
 	Budgets map[string]models.Instant `json:"budgets"` // by limit, until when
 	Servers map[string]*serverMemory  `json:"servers"`
+	Dead    []string                  `json:"dead,omitempty"` // connections
 }
 
 // search is one look at what has happened in a team since the last.
@@ -70,7 +71,7 @@ func (e *Engine) search(ctx context.Context, watch models.AlertWatch) error {
 		return nil
 	}
 	err = cmp.Or(wanted(models.ApprovalsTopic, s.findApprovals), wanted(models.DenialsTopic, s.findBursts),
-		wanted(models.BudgetsTopic, func() error { return s.findBudgets(e.limitsOf(team, s.now)) }), s.findServerNews())
+		wanted(models.BudgetsTopic, func() error { return s.findBudgets(e.limitsOf(team, s.now)) }), s.findServerNews(), s.findDeadConnections())
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,9 @@ func (s *search) checkHealth(server models.Server, known *serverMemory) {
 		}
 		return
 	}
-	s.watch.Ailing++
+	if s.watch.Ailing++; server.Health == models.NotConnected {
+		return
+	}
 	if known.Recovered = 0; known.Failing == 0 {
 		known.Failing = models.At(s.now)
 	}

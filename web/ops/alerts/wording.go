@@ -97,9 +97,13 @@ func healthEvent(team models.Team, server models.Server) event {
 	if server.Health == models.NeedsCredentials {
 		kind, state = serverLockedOut, " needs credentials"
 	}
+	link := page(team, "/servers/"+server.Slug+"/settings")
+	if server.NeedsConnection() {
+		link = proxy.ConnectionPath(team.Slug, server.Slug)
+	}
 	return event{Type: kind, topic: models.ServersTopic, Data: facts{Title: "The server " + quoted(server.Slug) + state,
 		Text: strings.TrimSpace("Calls to it fail. " + inert(server.HealthDetail, detailBytes)),
-		URL:  page(team, "/servers/"+server.Slug+"/settings"), Server: server.Slug, Error: server.HealthDetail}}
+		URL:  link, Server: server.Slug, Error: server.HealthDetail}}
 }
 
 func testEvent(team models.Team) event {

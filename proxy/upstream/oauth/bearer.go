@@ -1,0 +1,185 @@
+package oauth
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+	"time"
+
+	"toolgate/models"
+	"toolgate/proxy/upstream"
+)
+
+const (
+	// A token is renewed in the last quarter of its life, but no earlier than this.
+	longestHeadStart = 5 * time.Minute
+	// leaseLife outlasts any request, so a lease runs out only when its holder has died.
+	leaseLife = 2 * requestTimeout
+	leasePoll = 25 * time.Millisecond
+	// rest is how long a failing authorization server is left alone.
+	rest = 5 * time.Second
+)
+
+// bearer reads its connection for each request, so no replica can hold a stale token.
+type bearer struct {
+	*Client
+	teamID, id string
+	// turn lets one of this replica's requests at a time wait on the store.
+	turn chan struct{}
+}
+
+// Bearer gives the source of a connection's access tokens.
+func (c *Client) Bearer(connection models.Connection) upstream.Bearer {
+	return &bearer{Client: c, teamID: connection.TeamID, id: connection.ID, turn: make(chan struct{}, 1)}
+}
+
+// held is a live connection as it was read.
+type held struct {
+	models.Connection
+	models.Tokens
+}
+
+func (h held) due(now time.Time) bool {
+	headStart := min(h.Expires.Time().Sub(h.Renewed.Time())/4, longestHeadStart)
+	return h.Expires.Passed(now.Add(headStart))
+}
+
+func needsOwner(what string) error {
+	return &upstream.Failure{Cause: upstream.Unauthorized, What: what, NeverSent: true, Reconnect: true}
+}
+
+func storeFailure() error {
+	return &upstream.Failure{Cause: upstream.Abandoned, What: "was not called, because Toolgate could not read or store its tokens", NeverSent: true}
+}
+
+func (b *bearer) read(ctx context.Context) (h held, err error) {
+	h.Connection, err = b.store.Team(ctx, b.teamID).Connection(b.id)
+	switch {
+	case errors.Is(err, models.ErrNotFound):
+		return h, &upstream.Failure{Cause: upstream.Disconnected, What: "has been disconnected", NeverSent: true, Reconnect: true}
+	case err == nil && h.Died != 0:
+		return h, needsOwner("has to be connected again: " + h.Trouble)
+	case err == nil:
+		h.Tokens, err = b.store.Tokens(h.Connection)
+	}
+	if err != nil {
+		return h, storeFailure()
+	}
+	return h, nil
+}
+
+func (b *bearer) Token(ctx context.Context) (string, error) {
+	h, err := b.read(ctx)
+	if err != nil || !h.due(b.store.Now()) {
+		return h.Access, err
+	}
+	return b.renew(ctx, h.Access, false)
+}
+
+func (b *bearer) Replace(ctx context.Context, refused string) (string, error) {
+	return b.renew(ctx, refused, true)
+}
+
+// renew gives a token in place of old. Of all the requests that want one, on any
+// replica, one leases the refresh token and the rest wait for what it stores.
+func (b *bearer) renew(ctx context.Context, old string, refused bool) (string, error) {
+	late := &upstream.Failure{Cause: upstream.TimedOut, What: "was not called, because its access token was not renewed in time", NeverSent: true}
+	ctx, cancel := context.WithTimeout(ctx, leaseLife+requestTimeout)
+	defer cancel()
+	select {
+	case b.turn <- struct{}{}:
+		defer func() { <-b.turn }()
+	case <-ctx.Done():
+		return "", late
+	}
+	for tried := false; ; {
+		h, err := b.read(ctx)
+		now := b.store.Now()
+		usable, leased := !refused && !h.Expires.Passed(now), h.LeasedUntil > models.At(now)
+		switch {
+		case err != nil:
+			return "", err
+		case h.Access != old, h.Trouble == "" && !leased && (tried || (!refused && !h.due(now))):
+			return h.Access, nil
+		case usable && (h.Refresh == "" || (leased && h.Trouble != "")):
+			return h.Access, nil
+		case h.Refresh == "":
+			err = b.kill(ctx, h, "its access token has expired or was refused, and the server gave no way to renew it")
+		case leased && h.Trouble != "":
+			return "", &upstream.Failure{Cause: upstream.Unreachable, NeverSent: true, What: "needs a new access token. " + strings.TrimSuffix(h.Trouble, ".")}
+		case leased:
+			select {
+			case <-time.After(leasePoll):
+			case <-ctx.Done():
+				return "", late
+			}
+		default:
+			err = b.refresh(ctx, h)
+			tried = err == nil
+		}
+		// Not found means that another replica was quicker, which the next read shows.
+		if err != nil && !errors.Is(err, models.ErrNotFound) {
+			return "", storeFailure()
+		}
+	}
+}
+
+// refresh runs on when its caller leaves, because the old refresh token may be spent.
+// It holds no lock and no database connection while it waits for the network.
+func (b *bearer) refresh(ctx context.Context, h held) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseLife)
+	defer cancel()
+	store := b.store.Team(ctx, b.teamID)
+	server, err := store.Server(h.ServerID)
+	if err != nil {
+		return err
+	}
+	// An admin may have entered a new secret for the same client.
+	if latest, err := b.store.OAuthApp(server); err == nil && latest.Issuer == h.Client.Issuer && latest.ID == h.Client.ID {
+		h.Client = latest
+	}
+	if err := store.LeaseConnection(&h.Connection, leaseLife); err != nil {
+		return err
+	}
+	grant, err := b.token(ctx, h.Client, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {h.Refresh}, "resource": {h.Client.Resource}})
+	if refusal, final := errors.AsType[*refusedError](err); final {
+		return b.kill(ctx, h, "the authorization server refused to renew its token ("+refusal.why+")")
+	} else if err != nil {
+		return store.RestConnection(h.Connection, err.Error(), rest)
+	}
+	return store.RenewConnection(h.Connection, grant.Tokens, grant.Expires)
+}
+
+func (b *bearer) kill(ctx context.Context, h held, why string) error {
+	return b.store.Write(ctx, b.teamID, func(tx *models.TeamTx) error { return tx.KillConnection(h.Connection, why) })
+}
+
+func (b *bearer) GiveUp(ctx context.Context, refused string) error {
+	const why = "the server refuses even a token that was just issued"
+	h, err := b.read(ctx)
+	if err != nil {
+		return err
+	}
+	// While another request renews it, the refusal may only be of a token that is on its way out.
+	if h.Access != refused || h.LeasedUntil > models.At(b.store.Now()) || b.kill(ctx, h, why) != nil {
+		return &upstream.Failure{Cause: upstream.Forbidden, What: "refused its access token (HTTP 401)"}
+	}
+	return needsOwner("has to be connected again: " + why)
+}
+
+func (b *bearer) Forbidden(ctx context.Context, challenge string) error {
+	parameters := bearerChallenge(challenge)
+	scope := JoinScopes(parameters["scope"])
+	if parameters["error"] != "insufficient_scope" || scope == "" {
+		return nil
+	}
+	h, err := b.read(ctx)
+	if err != nil || JoinScopes(h.Scope, scope) == h.Scope {
+		return nil //nolint:nilerr // asking again for the same would not help, so it stays a plain refusal
+	}
+	if wanted := JoinScopes(h.WantedScope, scope); wanted != h.WantedScope {
+		_ = b.store.Team(ctx, b.teamID).WantScope(b.id, wanted) // the next refusal tries again
+	}
+	return &upstream.Failure{Cause: upstream.Forbidden, Reconnect: true, What: "needs more access for this than it was granted: " + models.Storable(scope, 200)}
+}

@@ -1,0 +1,69 @@
+package api
+
+import (
+	"net/http"
+	"time"
+
+	"toolgate/models"
+	"toolgate/proxy/upstream/oauth"
+)
+
+func (a *api) connectionRoutes() {
+	route(a, endpoint{Route: "GET /servers/:server/connections", Summary: "A server's connections: the team's, or your own and, for admins, everyone's."}, a.connections)
+	route(a, endpoint{Route: "POST /servers/:server/connect", Status: http.StatusCreated,
+		Summary: "Begin an OAuth connection. Open the URL within 15 minutes, in a browser that is signed in as the key's member."}, a.startConnecting)
+	route(a, endpoint{Route: "DELETE /servers/:server/connections/:connection", Summary: "End a connection."}, a.disconnect)
+}
+
+type connectionReply struct {
+	ID          string        `json:"id"`
+	Shared      bool          `json:"shared"`
+	Member      string        `json:"member" jsonschema:"Who made it."`
+	Health      models.Health `json:"health"`
+	Detail      string        `json:"health_detail,omitempty"`
+	Scope       string        `json:"scope,omitempty"`
+	WantedScope string        `json:"wanted_scope,omitempty" jsonschema:"What the server has missed. Connecting again asks for it."`
+	Created     time.Time     `json:"created"`
+}
+
+type oauthClientReply struct {
+	Issuer       string              `json:"issuer"`
+	Resource     string              `json:"resource"`
+	RedirectURI  string              `json:"redirect_uri"`
+	Registration models.Registration `json:"registration,omitempty"`
+	ClientID     string              `json:"client_id,omitempty"`
+	HasSecret    bool                `json:"has_secret"`
+	Scope        string              `json:"scope,omitempty"`
+	NoDocument   bool                `json:"no_metadata_document"`
+}
+
+type connectionList struct {
+	Connections []connectionReply `json:"connections"`
+	OAuthClient *oauthClientReply `json:"oauth_client,omitempty" jsonschema:"For admins."`
+}
+
+func (a *api) connections(c call, _ none) (connectionList, error) {
+	list, err := a.ops.Connections(c.ctx, c.actor, c.Param("server"))
+	reply := connectionList{Connections: each(list.Links, func(link models.Link) connectionReply {
+		return connectionReply{ID: link.ID, Shared: link.MemberID == "", Member: link.Maker, Health: link.Health, Detail: link.Detail,
+			Scope: link.Scope, WantedScope: link.WantedScope, Created: link.Created.Time()}
+	})}
+	if client := list.Client; client.Issuer != "" {
+		reply.OAuthClient = &oauthClientReply{Issuer: client.Issuer, Resource: client.Resource, RedirectURI: c.actor.BaseURL + oauth.CallbackPath,
+			Registration: client.Registration, ClientID: client.ID, HasSecret: client.Secret != "", Scope: client.Scope, NoDocument: client.NoDocument}
+	}
+	return reply, err
+}
+
+type authorizationReply struct {
+	URL string `json:"authorization_url"`
+}
+
+func (a *api) startConnecting(c call, _ none) (authorizationReply, error) {
+	address, err := a.ops.StartConnecting(c.ctx, c.actor, c.Param("server"))
+	return authorizationReply{address}, err
+}
+
+func (a *api) disconnect(c call, _ none) (none, error) {
+	return none{}, a.ops.Disconnect(c.ctx, c.actor, c.Param("server"), c.Param("connection"))
+}
