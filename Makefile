@@ -4,13 +4,19 @@ LINT_VERSION  := v2.15.0
 TEMPL := bin/templ-$(TEMPL_VERSION)/templ
 LINT  := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: run build generate check-generated lint test test-race test-postgres conformance screenshots
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+
+.PHONY: run build dist generate check-generated lint test test-race test-postgres conformance screenshots
 
 run:
 	go run ./cmd/toolgate
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/toolgate ./cmd/toolgate
+
+dist:
+	.ci/dist $(VERSION) $(PLATFORMS)
 
 generate: $(TEMPL)
 	$(TEMPL) fmt views

@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -73,6 +74,7 @@ type instance struct {
 	url    string
 	banner string
 	cmd    *exec.Cmd
+	stdout io.Reader
 	log    bytes.Buffer
 }
 
@@ -84,9 +86,15 @@ func start(t *testing.T, args ...string) *instance {
 
 func launch(t *testing.T, cmd *exec.Cmd) *instance {
 	t.Helper()
+	return spawn(t, cmd).await()
+}
+
+func spawn(t *testing.T, cmd *exec.Cmd) *instance {
+	t.Helper()
 	running := &instance{t: t, cmd: cmd}
 	cmd.Stderr = &running.log
-	stdout, err := cmd.StdoutPipe()
+	var err error
+	running.stdout, err = cmd.StdoutPipe()
 	must(t, err)
 	must(t, cmd.Start())
 	t.Cleanup(func() {
@@ -94,15 +102,28 @@ func launch(t *testing.T, cmd *exec.Cmd) *instance {
 			t.Log("toolgate's log:\n" + running.log.String())
 		}
 	})
-	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		running.banner += lines.Text() + "\n"
+	return running
+}
+
+// await returns once the process listens.
+func (i *instance) await() *instance {
+	i.t.Helper()
+	for lines := bufio.NewScanner(i.stdout); lines.Scan(); {
+		i.banner += lines.Text() + "\n"
 		if url, found := strings.CutPrefix(lines.Text(), "Open "); found {
-			running.url = url
-			return running
+			i.url = url
+			return i
 		}
 	}
-	t.Fatal("toolgate ended without printing its URL")
+	i.t.Fatal("toolgate ended without printing its URL")
 	return nil
+}
+
+// stop ends the process as a deployment does, and expects a clean exit.
+func (i *instance) stop() {
+	i.t.Helper()
+	must(i.t, i.cmd.Process.Signal(syscall.SIGTERM))
+	must(i.t, i.cmd.Wait())
 }
 
 // kill ends the process as a crash would. Its log can be read afterwards.
@@ -170,8 +191,19 @@ func (token bearer) RoundTrip(request *http.Request) (*http.Response, error) {
 // connect opens a session with the official Go client.
 func connect(t *testing.T, url, token string) *mcp.ClientSession {
 	t.Helper()
+	return connectWith(t, url, token, nil)
+}
+
+// connectLegacy is connect for the revision that has sessions.
+func connectLegacy(t *testing.T, url, token string) *mcp.ClientSession {
+	t.Helper()
+	return connectWith(t, url, token, &mcp.ClientSessionOptions{ProtocolVersion: "2025-11-25"})
+}
+
+func connectWith(t *testing.T, url, token string, options *mcp.ClientSessionOptions) *mcp.ClientSession {
+	t.Helper()
 	transport := &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: &http.Client{Transport: bearer(token)}, MaxRetries: -1}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test-client", Version: "1"}, nil).Connect(t.Context(), transport, nil)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test-client", Version: "1"}, nil).Connect(t.Context(), transport, options)
 	must(t, err)
 	t.Cleanup(func() { _ = session.Close() })
 	return session

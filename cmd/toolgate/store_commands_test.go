@@ -146,7 +146,7 @@ func TestRotateKeyReplacesTheGeneratedOne(t *testing.T) {
 
 func TestADatabaseFromANewerToolgateIsRefused(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
-		args := []string{"--data", filepath.Dir(config.SQLitePath), "--database-url=" + config.DatabaseURL}
+		args := storeArgs(config)
 		start(t, args...).kill()
 		storetest.Exec(t, config, "INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)")
 		contains(t, run(t, false, args...), "schema version 9999", "run a newer Toolgate")

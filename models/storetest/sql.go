@@ -2,15 +2,16 @@ package storetest
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
+	"sync"
 	"testing"
 	"time"
 
 	"toolgate/models"
 )
 
-// Exec changes the database behind the store's back, as an intruder or a fault would.
-func Exec(t testing.TB, config models.Config, statement string) {
+func connect(t testing.TB, config models.Config) *sql.DB {
 	t.Helper()
 	driver, source := "pgx", config.DatabaseURL
 	if source == "" {
@@ -18,7 +19,14 @@ func Exec(t testing.TB, config models.Config, statement string) {
 	}
 	db, err := sql.Open(driver, source)
 	Must(t, err)
-	_, err = db.Exec(statement)
+	return db
+}
+
+// Exec changes the database behind the store's back, as an intruder or a fault would.
+func Exec(t testing.TB, config models.Config, statement string) {
+	t.Helper()
+	db := connect(t, config)
+	_, err := db.Exec(statement)
 	Must(t, err)
 	Must(t, db.Close())
 }
@@ -44,4 +52,20 @@ func FillRecords(t testing.TB, config models.Config, teamID string, n int, now t
 	if config.DatabaseURL != "" {
 		Exec(t, config, "ANALYZE records") // as autovacuum would have
 	}
+}
+
+// Lock keeps every other connection from adding records, until release is called.
+func Lock(t testing.TB, config models.Config) (release func()) {
+	t.Helper()
+	db, statement := connect(t, config), "BEGIN; LOCK TABLE records IN EXCLUSIVE MODE"
+	if config.DatabaseURL == "" {
+		statement = "BEGIN IMMEDIATE"
+	}
+	conn, err := db.Conn(t.Context())
+	Must(t, err)
+	_, err = conn.ExecContext(t.Context(), statement)
+	Must(t, err)
+	release = sync.OnceFunc(func() { Must(t, errors.Join(conn.Close(), db.Close())) })
+	t.Cleanup(release)
+	return release
 }
