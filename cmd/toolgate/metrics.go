@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/pprof"
 
 	"toolgate/models"
 	"toolgate/proxy/metrics"
@@ -13,7 +14,7 @@ import (
 
 // monitorFlags say what an operator sees of a replica.
 type monitorFlags struct {
-	MetricsAddr string `placeholder:"HOST:PORT" help:"Serve Prometheus metrics at /metrics on this address, with no sign-in. Default: off."`
+	MetricsAddr string `placeholder:"HOST:PORT" help:"Serve Prometheus metrics at /metrics, and profiles at /debug/pprof/, on this address, with no sign-in. Default: off."`
 	LogLevel    string `default:"info" enum:"debug,info,warn,error" help:"The least level to log: debug, info, warn or error. Debug adds a line for each request."`
 }
 
@@ -37,6 +38,9 @@ func (f monitorFlags) serveMetrics(store *models.Store, out *console, log *slog.
 	figures = metrics.New(store)
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", figures.Handler())
+	// Not pprof's cmdline, which would show flags that hold secrets.
+	routes.HandleFunc("GET /debug/pprof/", pprof.Index)
+	routes.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 	server := &http.Server{Handler: routes, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)}
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+)
+
+// benchPolicy has one condition and one rate limit on the tool that is measured.
+const benchPolicy = `default: deny
+tools:
+  slow: {action: allow}
+  held: {action: require_approval}
+  echo:
+    action: allow
+    when: [{if: args.amount > 100, action: deny}]
+    rate_limit: {max: 1000000000, window: hour, per: agent}
+`
+
+// gateway is a running Toolgate with its default settings.
+type gateway struct {
+	*process
+	rig   *rig
+	data  string
+	teams []*team
+}
+
+// team has the echo server, a policy and an agent.
+type team struct {
+	gateway          *gateway
+	slug, key, token string
+	// calls counts those that should have left a record.
+	calls atomic.Int64
+}
+
+func (r *rig) startGateway(args ...string) (*gateway, error) {
+	data, err := r.newFolder()
+	if err != nil {
+		return nil, err
+	}
+	if r.Binary == "" {
+		r.Binary = filepath.Join(data, "toolgate.exe")
+		build := exec.CommandContext(r.ctx, "go", "build", "-o", r.Binary, "toolgate/cmd/toolgate")
+		if build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr; build.Run() != nil {
+			return nil, fmt.Errorf("toolgate could not be built; run this in its source folder, or give --binary")
+		}
+	}
+	addr := freeAddress()
+	g := &gateway{rig: r, data: data}
+	g.process, err = r.start(addr, r.Binary, append([]string{"--addr", addr, "--data", data, "--max-signups-per-hour", "100000",
+		"--secret-key", strings.Repeat("A", 43)}, args...)...)
+	return g, err
+}
+
+// startWithTeam is startGateway with one team.
+func (r *rig) startWithTeam(policy string, args ...string) (*team, error) {
+	g, err := r.startGateway(args...)
+	if err != nil {
+		return nil, err
+	}
+	return g.addTeam(policy)
+}
+
+func (g *gateway) addTeam(policy string) (*team, error) {
+	echo, err := g.rig.echoServer()
+	if err != nil {
+		return nil, err
+	}
+	t, name := &team{gateway: g}, strings.ToLower(rand.Text()[:10])
+	account, err := ask[struct {
+		Team struct{ Slug string }
+		Key  string `json:"api_key"`
+	}](t, "POST /signup", fmt.Sprintf(`{"email":"%s@example.com","password":%q,"team":%q}`, name, rand.Text(), name))
+	if err != nil {
+		return nil, err
+	}
+	t.slug, t.key, g.teams = account.Team.Slug, account.Key, append(g.teams, t)
+	_, serverErr := ask[struct{}](t, "POST /servers", `{"name":"echo","url":"http://`+echo.addr+`/mcp"}`)
+	_, policyErr := ask[struct{}](t, "PUT /servers/echo/policy", policy)
+	agent, err := ask[struct{ Token string }](t, "POST /agents", `{"name":"Load"}`)
+	t.token = agent.Token
+	return t, cmp.Or(serverErr, policyErr, err)
+}
+
+// request calls the API. The caller closes the body.
+func (t *team) request(route, body string) (io.ReadCloser, error) {
+	method, path, _ := strings.Cut(route, " ")
+	request, err := http.NewRequestWithContext(t.gateway.rig.ctx, method, "http://"+t.gateway.addr+"/api/v1"+path, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+t.key)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode/100 != 2 {
+		defer response.Body.Close()
+		said, _ := io.ReadAll(response.Body) // the status is the error
+		return nil, fmt.Errorf("%s gave %d: %.500s", route, response.StatusCode, said)
+	}
+	return response.Body, nil
+}
+
+func ask[Reply any](t *team, route, body string) (reply Reply, err error) {
+	answer, err := t.request(route, body)
+	if err != nil {
+		return reply, err
+	}
+	defer answer.Close()
+	return reply, json.NewDecoder(answer).Decode(&reply)
+}
+
+func (t *team) relay(tool string) *caller {
+	return &caller{addr: t.gateway.addr, path: "/mcp/" + t.slug + "/echo", token: t.token, tool: tool, calls: &t.calls}
+}
+
+func (t *team) hub(tool string) *caller {
+	return &caller{addr: t.gateway.addr, path: "/mcp/" + t.slug, token: t.token, tool: "echo__" + tool, calls: &t.calls}
+}
+
+// checkRecords expects one record for each call, and none whose outcome is still unknown.
+func (t *team) checkRecords() error {
+	type page struct{ Records []struct{ Seq int64 } }
+	newest, err := ask[page](t, "GET /audit?limit=1", "")
+	open, openErr := ask[page](t, "GET /audit?limit=1&outcome=unknown", "")
+	var records int64
+	if len(newest.Records) > 0 {
+		records = newest.Records[0].Seq
+	}
+	if err = cmp.Or(err, openErr); err == nil && (records != t.calls.Load() || len(open.Records) > 0) {
+		err = fmt.Errorf("%d calls left %d records, and %d were found with no outcome", t.calls.Load(), records, len(open.Records))
+	}
+	return err
+}
+
+func (g *gateway) checkRecords() (err error) {
+	for _, t := range g.teams {
+		err = cmp.Or(err, t.checkRecords())
+	}
+	return err
+}

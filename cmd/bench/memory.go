@@ -1,0 +1,86 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+)
+
+const megabyte = 1e6
+
+type memoryCmd struct {
+	Streams   int `default:"5000" help:"How many streams are held open."`
+	CallBytes int `default:"10000000" help:"The size of the large call, which is echoed."`
+}
+
+// Run gives each figure a process of its own, so that none finds memory that another has freed.
+func (c memoryCmd) Run(r *rig) error {
+	rows := []string{"Resident memory"}
+	idle, _, err := r.growth(func(*team) error { return r.sleep(r.Duration) })
+	rows = append(rows, fmt.Sprintf("Idle, after a sign-up and a call\t%.0f MB", idle/megabyte))
+	for _, door := range []struct {
+		name string
+		to   func(*team, string) *caller
+	}{{"relay", (*team).relay}, {"hub", (*team).hub}} {
+		_, streams, streamsErr := r.growth(func(t *team) error { return c.holdStreams(r, door.to(t, "echo")) })
+		_, large, largeErr := r.growth(func(t *team) error { return callOnce(door.to(t, "echo"), strings.Repeat("word ", c.CallBytes/5)) })
+		if err := cmp.Or(err, streamsErr, largeErr); err != nil {
+			return err
+		}
+		rows = append(rows, fmt.Sprintf("Each of %d open streams, %s\t%.0f KB", c.Streams, door.name, streams/float64(c.Streams)/1e3),
+			fmt.Sprintf("A call of %.0f MB and its echo, %s\t%.0f MB, %.1f times its size", float64(c.CallBytes)/megabyte, door.name, large/megabyte, large/float64(c.CallBytes)))
+	}
+	return r.table(rows...)
+}
+
+// growth gives a new gateway's memory after some work, and how far its peak during the work lay above the start.
+func (r *rig) growth(work func(*team) error) (after, rise float64, err error) {
+	t, err := r.startWithTeam(benchPolicy)
+	if err == nil {
+		defer t.gateway.stop()
+		err = cmp.Or(callOnce(t.relay("echo"), ""), r.sleep(r.Duration))
+	}
+	if err != nil {
+		return 0, 0, err
+	}
+	resetErr := os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", t.gateway.cmd.Process.Pid), []byte("5"), 0) // forgets the peak
+	before, beforeErr := t.gateway.memory("VmRSS")
+	workErr := work(t)
+	peak, peakErr := t.gateway.memory("VmHWM")
+	after, err = t.gateway.memory("VmRSS")
+	return after, peak - before, cmp.Or(beforeErr, resetErr, workErr, peakErr, err)
+}
+
+func callOnce(from *caller, padding string) error {
+	c, err := connect(from)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(c.call(from, padding), c.Close())
+}
+
+func (c memoryCmd) holdStreams(r *rig, from *caller) error {
+	for range c.Streams {
+		stream, err := openStream(from)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = stream.Close() }() // it was only read
+	}
+	return r.sleep(max(r.Duration, time.Second))
+}
+
+func openStream(from *caller) (*connection, error) {
+	c, err := connect(from)
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.send(http.MethodGet, from, nil) //nolint:bodyclose // closing the connection ends it
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("a stream was answered with %d", response.StatusCode)
+	}
+	return c, err
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+)
+
+const (
+	floodConnections = 128
+	slowCalls        = 1000
+	quietPause       = 2 * time.Millisecond
+)
+
+type neighboursCmd struct {
+	Records int64 `default:"300000" help:"How many records the noisy team exports."`
+}
+
+// nuisance is something that a team does until ctx ends.
+type nuisance struct {
+	name string
+	run  func(context.Context, *team) error
+}
+
+func calling(tool string, connections int) func(context.Context, *team) error {
+	return func(ctx context.Context, t *team) error {
+		from := t.relay(tool)
+		from.denied = tool == "denied"
+		_, err := load{callers: []*caller{from}, connections: connections}.run(ctx, time.Hour)
+		return err
+	}
+}
+
+func exporting(ctx context.Context, t *team) error {
+	for ctx.Err() == nil {
+		export, err := t.request("GET /audit/export?format=jsonl", "")
+		if err != nil {
+			return err
+		}
+		stop := context.AfterFunc(ctx, func() { export.Close() })
+		if _, err = io.Copy(io.Discard, export); stop() && cmp.Or(err, export.Close()) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Run puts the same load on the machine twice: once in the quiet team's own Toolgate, and once in another.
+func (c neighboursCmd) Run(r *rig) error {
+	quiet, quietErr := r.startWithTeam(benchPolicy)
+	stranger, err := r.startWithTeam(benchPolicy)
+	if err := cmp.Or(quietErr, err); err != nil {
+		return err
+	}
+	neighbour, err := quiet.gateway.addTeam(benchPolicy)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(r.fill(stranger, c.Records), r.fill(neighbour, c.Records)); err != nil {
+		return err
+	}
+	rows := []string{"", "A quiet team's p99 beside\tin another Toolgate\tin its own\tratio"}
+	for _, n := range []nuisance{
+		{fmt.Sprintf("a flood on %d connections", floodConnections), calling("echo", floodConnections)},
+		{"a flood of denied calls", calling("denied", floodConnections)},
+		{fmt.Sprintf("%d calls to a slow server", slowCalls), calling("slow", slowCalls)},
+		{fmt.Sprintf("exports of %d records", c.Records), exporting},
+	} {
+		var apart, together []float64
+		for range r.Rounds {
+			usual, usualErr := r.p99Beside(quiet, n, stranger)
+			shared, err := r.p99Beside(quiet, n, neighbour)
+			if err := cmp.Or(usualErr, err); err != nil {
+				return fmt.Errorf("%s: %w", n.name, err)
+			}
+			apart, together = append(apart, usual), append(together, shared)
+		}
+		rows = append(rows, fmt.Sprintf("%s\t%.1f ms\t%.1f ms\t%s", n.name, median(apart), median(together), ratio(together, apart)))
+	}
+	return cmp.Or(quiet.checkRecords(), r.table(rows...))
+}
+
+func (r *rig) p99Beside(quiet *team, n nuisance, noisy *team) (milliseconds float64, err error) {
+	ctx, stop := context.WithCancel(r.ctx)
+	noise := make(chan error)
+	go func() { noise <- n.run(ctx, noisy) }()
+	var measured result
+	if err = r.sleep(warmUp); err == nil {
+		measured, err = load{callers: []*caller{quiet.relay("echo")}, connections: 1, pause: quietPause}.run(r.ctx, r.Duration)
+	}
+	stop()
+	return measured.p99.Seconds() * 1e3, errors.Join(err, <-noise)
+}

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+)
+
+type speedCmd struct{}
+
+func (speedCmd) Run(r *rig) error {
+	contenders, err := r.speedContenders()
+	if err != nil {
+		return err
+	}
+	r.printf("%d rounds of %s on %d cores; ratios are to the bare Go proxy, with their range.\n\n", r.Rounds, r.Duration, runtime.NumCPU())
+	if err := r.compare(contenders, true); err != nil {
+		return err
+	}
+	bare := contenders[1]
+	rows := []string{fmt.Sprintf("\tmedian, 1 connection\tratio\tcalls/s, %d connections\tratio\tits CPU a call", busyConnections)}
+	for _, c := range contenders {
+		rows = append(rows, fmt.Sprintf("%s\t%.0f µs\t%s\t%.0f\t%s\t%s", c.name, median(c.latency), ratio(c.latency, bare.latency),
+			median(c.throughput), ratio(c.throughput, bare.throughput), c.cpuCell()))
+	}
+	return r.table(append(rows, "", "Every reply was right, and every call through Toolgate has its record and its outcome.")...)
+}
+
+func (r *rig) speedContenders() ([]*contender, error) {
+	echo, err := r.echoServer()
+	if err != nil {
+		return nil, err
+	}
+	bare, bareErr := r.startSelf("bare", echo.addr)
+	nginx, nginxErr := r.startNginx(echo.addr)
+	t, err := r.startWithTeam(benchPolicy)
+	if err := cmp.Or(bareErr, nginxErr, err); err != nil {
+		return nil, err
+	}
+	plain := func(p *process) []*caller {
+		return []*caller{{addr: p.addr, path: "/mcp", token: t.token, tool: "echo"}}
+	}
+	contenders := []*contender{{name: "Direct", callers: plain(echo)}, {name: "Bare Go proxy", callers: plain(bare), worker: bare}}
+	if nginx != nil {
+		contenders = append(contenders, &contender{name: "nginx", callers: plain(nginx)})
+	}
+	contenders = append(contenders, teamContender("Toolgate, SQLite", t.gateway, t.relay("echo")), teamContender("Toolgate's hub, SQLite", t.gateway, t.hub("echo")))
+	if r.DatabaseURL == "" {
+		return contenders, nil
+	}
+	if t, err = r.startWithTeam(benchPolicy, "--database-url", r.DatabaseURL); err != nil {
+		return nil, err
+	}
+	return append(contenders, teamContender("Toolgate, PostgreSQL", t.gateway, t.relay("echo"))), nil
+}
