@@ -28,6 +28,8 @@ type sealedColumn struct{ table, column, key, prefix string }
 func sealedColumns() []sealedColumn {
 	return []sealedColumn{
 		{"servers", "endpoint", "id", "endpoint "},
+		{"servers", "oauth_client", "id", "oauth client "},
+		{"connections", "tokens", "id", "connection "},
 		{"approvals", "sealed_arguments", "id", "approval "},
 		{"alert_channels", "target", "id", "channel "},
 	}

@@ -54,7 +54,7 @@ func (v *visit) clear(ctx context.Context, c call) (*pass, error) {
 		case receipt.Verdict == policy.Allow:
 			return &pass{visit: v, server: target, name: c.name, receipt: receipt, granted: time.Now()}, nil
 		case c.kind == policy.KindTool && target.byName[c.name] == nil:
-			v.proxy.refreshSoon(v.team, target.ID, false) // it may be a tool that the server has gained
+			v.refreshSoon(target, false) // it may be a tool that the server has gained
 		}
 		held.withdrawIfOverruled(ctx, v, receipt)
 		if receipt.Verdict == policy.Deny || !held.wait(ctx, v, receipt.Record.ApprovalID) {

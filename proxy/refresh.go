@@ -182,11 +182,6 @@ func (p *Proxy) storeRefresh(tx *models.TeamTx, found *Discovered, asked models.
 	return found.Store(tx, latest, latest.Undiscovered && reviewer)
 }
 
-// refreshSoon is refreshBy for a server that everyone reaches alike.
-func (p *Proxy) refreshSoon(t *team, serverID string, announced bool) <-chan struct{} {
-	return p.refreshBy(t, way{serverID: serverID}, announced)
-}
-
 // refreshSoon is refreshBy through the agent's own way to a server.
 func (v *visit) refreshSoon(target *server, announced bool) <-chan struct{} {
 	return v.proxy.refreshBy(v.team, v.wayTo(target), announced)
