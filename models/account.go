@@ -2,53 +2,84 @@ package models
 
 import (
 	"context"
-	"strings"
 
 	"gorm.io/gorm"
-	"gorm.io/gorm/clause"
 )
 
 // User is a person who can sign in. Email is stored trimmed and in lower case.
 type User struct {
-	ID           string
-	Email        string
+	ID    string
+	Email string
+	// PasswordHash is "" for an account that has only single sign-on.
 	PasswordHash string
-	Created      Instant
+	// Verified is when the user showed that the address is theirs.
+	Verified Instant
+	// SealedTOTP is set from the start of setting up, and counts once TOTPEnabled is.
+	SealedTOTP  []byte  `gorm:"column:totp_secret"`
+	TOTPEnabled Instant `gorm:"column:totp_enabled"`
+	// TOTPStep is the time step of the last code taken, so that none works twice.
+	TOTPStep int64 `gorm:"column:totp_step"`
+	Created  Instant
 }
 
-// SignIn is one browser's session. Deleting it revokes the cookie that names it.
-type SignIn struct {
-	ID      string
-	UserID  string
-	Address string
-	Browser string
-	Created Instant
-	Expires Instant
+// Account is a user with all that their own page shows.
+type Account struct {
+	User
+	Teams         []Membership
+	SignIns       []SignIn
+	RecoveryCodes int64
+	// Linked is set if single sign-on opens the account.
+	Linked        bool
+	MayCreateTeam bool
 }
 
-// CreateAccount stores a user with a team that they own. A taken email gives
-// ErrTaken; a taken slug gets a random ending instead.
-func (s *Store) CreateAccount(ctx context.Context, email, passwordHash, teamName, slug string) (Team, Member, error) {
-	now := At(s.now())
-	user := User{ID: NewID("usr"), Email: email, PasswordHash: passwordHash, Created: now}
-	team := Team{ID: NewID("team"), Slug: slug, Name: teamName, Mode: Active, ConfigVersion: 1, Created: now}
-	member := Member{ID: NewID("mem"), TeamID: team.ID, UserID: user.ID, Email: email, Role: Owner, Groups: []string{}, Created: now}
-	err := s.writer.WithContext(ctx).Transaction(func(db *gorm.DB) error {
-		if err := db.Create(&user).Error; err != nil {
+// UserTx changes one account, inside a transaction that holds its lock.
+type UserTx struct {
+	// User is stored as the change leaves it.
+	User  User
+	Now   Instant
+	store *Store
+	db    *gorm.DB
+}
+
+// WriteUser runs change in a transaction under the user's lock.
+func (s *Store) WriteUser(ctx context.Context, userID string, change func(*UserTx) error) error {
+	return s.writer.WithContext(ctx).Transaction(func(db *gorm.DB) error {
+		tx := &UserTx{store: s, db: db}
+		if err := touched(db.Raw("SELECT * FROM users WHERE id = ?"+s.forUpdate(), userID).Scan(&tx.User)); err != nil {
 			return err
 		}
-		for {
-			result := db.Clauses(clause.OnConflict{DoNothing: true}).Create(&team)
-			if result.Error != nil {
-				return result.Error
-			}
-			if result.RowsAffected == 1 {
-				return db.Create(&member).Error
-			}
-			team.Slug = slug + "-" + strings.TrimPrefix(NewID(""), "_")[:4]
+		tx.Now = At(s.now())
+		if err := change(tx); err != nil {
+			return err
 		}
+		return db.Model(&User{}).Where("id = ?", userID).Select("*").Omit("id", "email", "created").Updates(&tx.User).Error
 	})
-	return team, member, err
+}
+
+func (s *Store) insertUser(db *gorm.DB, user *User) error {
+	user.ID, user.Created = NewID("usr"), At(s.now())
+	return db.Create(user).Error
+}
+
+// CreateAccount stores a user with a team that they own. A taken email gives ErrTaken.
+func (s *Store) CreateAccount(ctx context.Context, email, passwordHash, teamName, slug string) (team Team, owner Member, err error) {
+	user := User{Email: email, PasswordHash: passwordHash}
+	err = s.writer.WithContext(ctx).Transaction(func(db *gorm.DB) (err error) {
+		if err = s.insertUser(db, &user); err == nil {
+			team, owner, err = s.insertTeam(db, user, teamName, slug)
+		}
+		return err
+	})
+	return team, owner, err
+}
+
+// CreateUser stores the account of someone who joins the team. A taken email gives ErrTaken.
+func (tx *TeamTx) CreateUser(user *User) error { return tx.store.insertUser(tx.db, user) }
+
+// User finds an account by id.
+func (s *Store) User(ctx context.Context, id string) (User, error) {
+	return one[User](s.reader.WithContext(ctx).Where("id = ?", id))
 }
 
 // UserByEmail finds the account with exactly this address.
@@ -56,25 +87,19 @@ func (s *Store) UserByEmail(ctx context.Context, email string) (User, error) {
 	return one[User](s.reader.WithContext(ctx).Where("email = ?", email))
 }
 
-// CreateSignIn stores a new session.
-func (s *Store) CreateSignIn(ctx context.Context, signIn *SignIn) error {
-	signIn.ID, signIn.Created = NewID("ses"), At(s.now())
-	signIn.Browser = Storable(signIn.Browser, 200)
-	return s.writer.WithContext(ctx).Create(signIn).Error
+// SetTOTPSecret starts setting up an authenticator.
+func (tx *UserTx) SetTOTPSecret(secret string) {
+	tx.User.SealedTOTP = tx.store.keys.Seal([]byte(secret), "totp "+tx.User.ID)
 }
 
-// LiveSignIn finds a session that is neither revoked nor expired.
-func (s *Store) LiveSignIn(ctx context.Context, id string) (SignIn, error) {
-	return one[SignIn](s.reader.WithContext(ctx).Where("id = ? AND expires > ?", id, At(s.now())))
+// TOTPSecret unseals the secret that a user shares with their authenticator.
+func (s *Store) TOTPSecret(user User) (string, error) {
+	secret, err := s.keys.Unseal(user.SealedTOTP, "totp "+user.ID)
+	return string(secret), err
 }
 
-// RevokeSignIn ends a session.
-func (s *Store) RevokeSignIn(ctx context.Context, id string) error {
-	return s.writer.WithContext(ctx).Where("id = ?", id).Delete(&SignIn{}).Error
-}
-
-// TeamsOf lists the teams that a user belongs to, oldest membership first.
-func (s *Store) TeamsOf(ctx context.Context, userID string) ([]Team, error) {
-	return all[Team](s.reader.WithContext(ctx).Select("teams.*").
-		Joins("JOIN members ON members.team_id = teams.id").Where("members.user_id = ?", userID).Order("members.created"))
+// RemoveTOTP forgets the authenticator and the recovery codes.
+func (tx *UserTx) RemoveTOTP() error {
+	tx.User.SealedTOTP, tx.User.TOTPEnabled, tx.User.TOTPStep = nil, 0, 0
+	return tx.DropTokens(RecoveryCode)
 }

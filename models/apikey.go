@@ -2,15 +2,20 @@ package models
 
 import "context"
 
-// APIKey lets a program act as the member who made it.
+// APIKey lets a program act as the member who made it, as far as both the
+// key's role and the member's present one allow.
 type APIKey struct {
 	ID        string
 	TeamID    string
 	MemberID  string
+	Maker     string `gorm:"->"`
 	Name      string
+	Role      Role
 	TokenHash string
 	TokenHint string
 	Created   Instant
+	Expires   Instant
+	LastUsed  Instant
 }
 
 // APIKeyByHash finds a key before its team is known.
@@ -18,8 +23,20 @@ func (s *Store) APIKeyByHash(ctx context.Context, hash string) (APIKey, error) {
 	return one[APIKey](s.reader.WithContext(ctx).Where("token_hash = ?", hash))
 }
 
-// APIKeys lists the team's keys, oldest first.
-func (t *TeamStore) APIKeys() ([]APIKey, error) { return all[APIKey](own[APIKey](t).Order("created")) }
+// NoteAPIKeyUsed keeps a key's LastUsed roughly current.
+func (s *Store) NoteAPIKeyUsed(ctx context.Context, key APIKey) error {
+	now := At(s.now())
+	if now-key.LastUsed < usePrecision {
+		return nil
+	}
+	return s.writer.WithContext(ctx).Model(&APIKey{}).Where("id = ?", key.ID).Update("last_used", now).Error
+}
+
+// APIKeys lists the team's keys with their makers' addresses, oldest first.
+func (t *TeamStore) APIKeys() ([]APIKey, error) {
+	return all[APIKey](own[APIKey](t).Order("created").
+		Select("api_keys.*, (SELECT email FROM users JOIN members ON members.user_id = users.id WHERE members.id = api_keys.member_id) AS maker"))
+}
 
 // APIKey finds a key by id.
 func (t *TeamStore) APIKey(id string) (APIKey, error) {

@@ -1,25 +1,67 @@
 package models
 
-import "gorm.io/gorm"
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"gorm.io/gorm"
+)
 
 // Member is a user's place in a team.
 type Member struct {
-	ID      string
-	TeamID  string
-	UserID  string
-	Email   string `gorm:"->"`
-	Role    Role
-	Groups  []string `gorm:"column:group_names;serializer:json"`
+	ID     string
+	TeamID string
+	UserID string
+	// Email, Verified and TOTPEnabled are the account's.
+	Email       string  `gorm:"->"`
+	Verified    Instant `gorm:"->"`
+	TOTPEnabled Instant `gorm:"->;column:totp_enabled"`
+	Role        Role
+	Groups      []string `gorm:"column:group_names;serializer:json"`
+	Suspended   Instant
+	// SignedOut shuts this team, and no other, to the sign-ins from before it.
+	SignedOut Instant
+	// Visited is when the user last switched to this team.
+	Visited Instant
 	Created Instant
 }
 
-func (t *TeamStore) members() *gorm.DB {
-	return own[Member](t).Select("members.*, users.email").Joins("JOIN users ON users.id = members.user_id")
+// Can reports whether the member has a permission now.
+func (m Member) Can(permission Permission) bool { return m.Suspended == 0 && m.Role.Can(permission) }
+
+// Membership is a team as one of its members has it.
+type Membership struct {
+	TeamID, MemberID string
+	Slug, Name       string
+	Role             Role
+	Suspended        Instant
 }
 
-// Members lists the team's people, oldest first.
+// Memberships lists all of a user's teams by name, with those that have suspended them.
+func (s *Store) Memberships(ctx context.Context, userID string) ([]Membership, error) {
+	return all[Membership](s.reader.WithContext(ctx).Table("members").Select("team_id, members.id AS member_id, slug, name, role, suspended").
+		Joins("JOIN teams ON teams.id = members.team_id").Where("user_id = ?", userID).Order("LOWER(name), slug"))
+}
+
+// TeamsOf lists the teams that are open to a user, the one that they last switched to first.
+func (s *Store) TeamsOf(ctx context.Context, userID string) ([]Team, error) {
+	return all[Team](s.reader.WithContext(ctx).Select("teams.*").Joins("JOIN members ON members.team_id = teams.id").
+		Where("members.user_id = ? AND members.suspended = 0", userID).Order("members.visited DESC, members.created"))
+}
+
+// NoteVisit puts the member's team first among their teams.
+func (s *Store) NoteVisit(ctx context.Context, member Member) error {
+	return s.writer.WithContext(ctx).Model(&Member{}).Where("id = ?", member.ID).Update("visited", At(s.now())).Error
+}
+
+func (t *TeamStore) members() *gorm.DB {
+	return own[Member](t).Select("members.*, users.email, users.verified, users.totp_enabled").Joins("JOIN users ON users.id = members.user_id")
+}
+
+// Members lists the team's people, suspended or not, oldest first.
 func (t *TeamStore) Members() ([]Member, error) {
-	return all[Member](t.members().Order("members.created"))
+	return all[Member](t.members().Order("members.created, users.email"))
 }
 
 // Member finds a member by id.
@@ -32,7 +74,98 @@ func (t *TeamStore) MemberByUser(userID string) (Member, error) {
 	return one[Member](t.members().Where("members.user_id = ?", userID))
 }
 
+// MembersWho counts the members who have a permission now.
+func (t *TeamStore) MembersWho(permission Permission) (int64, error) {
+	return count(own[Member](t).Where("suspended = 0 AND role IN ?", permitted[permission]))
+}
+
+// CreateMember gives ErrTaken for a user who is in the team already.
+func (tx *TeamTx) CreateMember(member *Member) error {
+	member.ID, member.TeamID, member.Created = NewID("mem"), tx.teamID, At(tx.Now)
+	member.Groups = append([]string{}, member.Groups...)
+	return configure[Member](tx).Create(member).Error
+}
+
+// UpdateMember stores all that can be changed of a member.
+func (tx *TeamTx) UpdateMember(member Member) error {
+	member.Groups = append([]string{}, member.Groups...)
+	return touched(configure[Member](tx).Where("id = ?", member.ID).Select("Role", "Groups", "Suspended", "SignedOut").Updates(&member))
+}
+
 // SetMemberGroups replaces the groups that policies see for a member.
 func (tx *TeamTx) SetMemberGroups(id string, groups []string) error {
 	return touched(configure[Member](tx).Where("id = ?", id).Select("Groups").Updates(&Member{Groups: groups}))
+}
+
+// DeleteMember takes a member out of the team. Their records stay.
+func (tx *TeamTx) DeleteMember(id string) error {
+	return touched(configure[Member](tx).Where("id = ?", id).Delete(&Member{}))
+}
+
+// Access is all through which a member acts in one team.
+type Access struct {
+	// SignIns are the live ones that open this team.
+	SignIns     int64
+	Keys        []APIKey
+	Agents      []Agent
+	Connections []Connection
+	// Invitations and Grants are those that the member gave.
+	Invitations []Invitation
+	Grants      []Grant
+}
+
+// Connected gives the slugs of the servers that the connections lead to.
+func (a Access) Connected(servers []Server) (slugs []string) {
+	for _, server := range servers {
+		if slices.ContainsFunc(a.Connections, func(c Connection) bool { return c.ServerID == server.ID }) {
+			slugs = append(slugs, server.Slug)
+		}
+	}
+	return slugs
+}
+
+// AccessOf gathers what EndAccess would end.
+func (t *TeamStore) AccessOf(member Member) (access Access, err error) {
+	now := At(t.store.now())
+	var failures [6]error
+	if member.Suspended == 0 {
+		access.SignIns, failures[0] = count(t.db.Model(&SignIn{}).Where("user_id = ? AND created >= ? AND expires > ?", member.UserID, member.SignedOut, now))
+	}
+	access.Keys, failures[1] = all[APIKey](own[APIKey](t).Where("member_id = ?", member.ID).Order("created"))
+	access.Agents, failures[2] = all[Agent](own[Agent](t).Where("member_id = ? AND revoked = 0", member.ID).Order("created"))
+	access.Connections, failures[3] = t.ConnectionsOf(member.ID)
+	access.Invitations, failures[4] = all[Invitation](own[Invitation](t).Where("member_id = ? AND expires > ?", member.ID, now).Order("created"))
+	access.Grants, failures[5] = all[Grant](own[Grant](t).Where("granted_by = ? AND remaining > 0 AND expires > ?", member.Email, now).Order("created"))
+	return access, errors.Join(failures[:]...)
+}
+
+// EndAccess ends for good a member's keys, agents and connections, and the
+// invitations and grants that they gave.
+func (tx *TeamTx) EndAccess(member Member, why string) error {
+	return errors.Join(
+		tx.VoidApprovalsOf(member.ID, why),
+		configure[Agent](tx).Where("member_id = ? AND revoked = 0", member.ID).Update("revoked", At(tx.Now)).Error,
+		edit[APIKey](tx).Where("member_id = ?", member.ID).Delete(&APIKey{}).Error,
+		edit[Invitation](tx).Where("member_id = ?", member.ID).Delete(&Invitation{}).Error,
+		edit[Grant](tx).Where("granted_by = ?", member.Email).Delete(&Grant{}).Error,
+		tx.DeleteConnectionsOf(member.ID),
+	)
+}
+
+// VoidApprovalsOf is VoidApprovals for each of a member's agents.
+func (tx *TeamTx) VoidApprovalsOf(memberID, why string) error {
+	agents, err := all[Agent](edit[Agent](tx).Select("id").Where("member_id = ? AND revoked = 0", memberID))
+	for _, agent := range agents {
+		if err := tx.VoidApprovals(agent.ID, "", why); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// EndSignIns deletes a member's sign-ins, unless another team is open to them:
+// one team must not be able to sign a person out of the others.
+func (tx *TeamTx) EndSignIns(member Member) error {
+	return tx.db.Where("user_id = ? AND NOT EXISTS (SELECT 1 FROM members WHERE user_id = ? AND team_id <> ? AND suspended = 0)",
+		member.UserID, member.UserID, tx.teamID).Delete(&SignIn{}).Error
 }

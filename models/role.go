@@ -18,9 +18,11 @@ const (
 // Permission is something that a role may do. Its text completes "You may not …".
 type Permission string
 
-// The permissions. Every member may look at servers, tools and policies.
+// The permissions.
 const (
-	ManageTeam    Permission = "change the team's settings"
+	SeeTeam       Permission = "see the team's servers, tools, policies and members"
+	OwnTeam       Permission = "delete the team or change its owners"
+	ManageTeam    Permission = "manage the team's settings or members"
 	ManageServers Permission = "change servers or their credentials"
 	EditPolicies  Permission = "change policies or review tools"
 	Approve       Permission = "settle approvals"
@@ -32,6 +34,8 @@ const (
 
 // permitted is the one table of who may do what, in the dashboard and the API alike.
 var permitted = map[Permission][]Role{
+	SeeTeam:       Roles(),
+	OwnTeam:       {Owner},
 	ManageTeam:    {Owner, Admin},
 	ManageServers: {Owner, Admin},
 	ManageAgents:  {Owner, Admin},
@@ -44,3 +48,22 @@ var permitted = map[Permission][]Role{
 
 // Can reports whether the role has a permission.
 func (r Role) Can(permission Permission) bool { return slices.Contains(permitted[permission], r) }
+
+// Within reports whether someone has each of the role's permissions. The roles are
+// no ladder: a viewer sees calls that a member does not.
+func (r Role) Within(has func(Permission) bool) bool {
+	for permission := range permitted {
+		if r.Can(permission) && !has(permission) {
+			return false
+		}
+	}
+	return true
+}
+
+// Roles lists them all.
+func Roles() []Role { return []Role{Owner, Admin, PolicyManager, Approver, PlainMember, Viewer} }
+
+// Permissions lists them all, from the most widely held.
+func Permissions() []Permission {
+	return []Permission{SeeTeam, OwnAgents, SeeArguments, SeeAllCalls, Approve, EditPolicies, ManageServers, ManageAgents, ManageTeam, OwnTeam}
+}

@@ -14,6 +14,9 @@ func (s *Store) Sweep(ctx context.Context) error {
 		db.Where("expires <= ?", now).Delete(&Mark{}).Error,
 		db.Where("expires <= ? OR remaining = 0", now).Delete(&Grant{}).Error,
 		db.Where("expires <= ?", now).Delete(&counter{}).Error,
+		db.Where("expires <= ?", now).Delete(&Invitation{}).Error,
+		db.Where("expires <= ?", now).Delete(&attempt{}).Error,
+		db.Where("expires BETWEEN 1 AND ?", now).Delete(&accountToken{}).Error,
 	}
 	var teamIDs []string
 	failures = append(failures, s.reader.WithContext(ctx).Model(&Approval{}).Distinct().
@@ -23,5 +26,5 @@ func (s *Store) Sweep(ctx context.Context) error {
 			return tx.endApprovals(edit[Approval](tx).Where("expires <= ?", now), Expired, "Nobody answered in time.")
 		}))
 	}
-	return errors.Join(failures...)
+	return errors.Join(append(failures, s.purgeDeletedTeams(ctx))...)
 }

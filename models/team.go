@@ -15,6 +15,8 @@ type Team struct {
 	Name string
 	Mode Mode
 	Keeping
+	// SelfApproval lets members approve their own agents' calls however many approvers there are.
+	SelfApproval bool
 	// ConfigVersion rises with every change that could alter a decision.
 	ConfigVersion int64
 	// LastSeq and LastHash are the head of the chain of records.
@@ -28,6 +30,8 @@ type TeamStore struct {
 	store  *Store
 	db     *gorm.DB
 	teamID string
+	// hidden holds the ids of the servers that Hide left out.
+	hidden []string
 }
 
 // TeamTx also writes, inside a transaction that holds the team's lock.
@@ -65,7 +69,12 @@ func (s *Store) Write(ctx context.Context, teamID string, change func(*TeamTx) e
 
 // own starts a query on the team's rows of T.
 func own[T any](t *TeamStore) *gorm.DB {
-	return t.db.Model(new(T)).Where("team_id = ?", t.teamID)
+	row := new(T)
+	query := t.db.Model(row).Where("team_id = ?", t.teamID)
+	if ofServer, ok := any(row).(hideable); ok && len(t.hidden) > 0 {
+		return query.Where(ofServer.serverColumn()+" NOT IN ?", t.hidden)
+	}
+	return query
 }
 
 // edit is own for a write.

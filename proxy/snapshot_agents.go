@@ -1,6 +1,9 @@
 package proxy
 
 import (
+	"errors"
+	"slices"
+
 	"toolgate/models"
 	"toolgate/proxy/policy"
 )
@@ -10,24 +13,45 @@ type agent struct {
 	member policy.Member
 }
 
+// loadAgents leaves out those whose member may not make calls, and narrows the
+// others to the servers that their member's groups get.
 func (s *snapshot) loadAgents(store *models.TeamStore) error {
-	members, err := store.Members()
-	if err != nil {
-		return err
-	}
-	people := make(map[string]policy.Member, len(members))
+	members, membersErr := store.Members()
+	agents, agentsErr := store.Agents()
+	servers, serversErr := store.Servers()
+	kept, keptErr := store.ServerGroups()
+	callers := make(map[string]models.Member, len(members))
 	for _, member := range members {
-		people[member.ID] = policy.Member{Email: member.Email, Groups: member.Groups}
-	}
-	agents, err := store.Agents()
-	for _, stored := range agents {
-		member, inTeam := people[stored.MemberID]
-		if !inTeam && stored.MemberID != "" {
-			continue
+		if member.Can(models.OwnAgents) {
+			callers[member.ID] = member
 		}
-		loaded := &agent{Agent: stored, member: member}
+	}
+	for _, stored := range agents {
+		loaded := &agent{Agent: stored}
+		if stored.MemberID != "" {
+			member, mayCall := callers[stored.MemberID]
+			if !mayCall {
+				continue
+			}
+			loaded.member = policy.Member{Email: member.Email, Groups: member.Groups}
+			loaded.shutOut(kept.ClosedTo(member.Groups), servers)
+		}
 		s.agentsByID[stored.ID], s.agentsByHash[stored.TokenHash], s.agentsByHash[stored.PreviousHash] = loaded, loaded, loaded
 	}
 	delete(s.agentsByHash, "")
-	return err
+	return errors.Join(membersErr, agentsErr, serversErr, keptErr)
+}
+
+// shutOut takes the closed servers away from those that the agent may use.
+func (a *agent) shutOut(closed []string, servers []models.Server) {
+	if len(closed) == 0 {
+		return
+	}
+	var open []string
+	for _, server := range servers {
+		if a.MayUse(server.ID) && !slices.Contains(closed, server.ID) {
+			open = append(open, server.ID)
+		}
+	}
+	a.AllServers, a.ServerIDs = false, open
 }

@@ -20,6 +20,7 @@ const CSRFField = "csrf"
 // Shell is what every page of a team knows.
 type Shell struct {
 	Team    models.Team
+	Teams   []models.Team
 	Member  models.Member
 	CSRF    string
 	Pending int64

@@ -1,10 +1,7 @@
 package web
 
 import (
-	"cmp"
-	"errors"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -12,110 +9,119 @@ import (
 	"toolgate/models"
 	"toolgate/views"
 	"toolgate/web/ops"
+	"toolgate/web/signin"
 )
 
+const accountPath = "/account"
+
 func (s *Site) accountRoutes() {
-	s.router.GET("/", s.home)
-	s.router.GET("/signup", s.offerSignUp)
-	s.router.POST("/signup", s.signUp)
-	s.router.GET("/login", s.askToSignIn)
-	s.router.POST("/login", s.logIn)
-	s.router.POST("/logout", s.signedIn(s.logOut))
+	s.signInRoutes()
+	s.singleSignOnRoutes()
+	s.resetRoutes()
+	s.invitationRoutes()
+	s.router.GET(accountPath, s.forUser(func(r *request) error { return s.showAccount(r)(http.StatusOK, views.Form{}) }))
+	s.router.POST("/account/teams", s.forUser(s.createTeam))
+	s.router.POST("/account/password", s.forUser(s.changePassword))
+	s.router.POST("/account/verification", s.forUser(func(r *request) error {
+		return r.after(s.ops.SendVerification(r.ctx, r.signIn.UserID), "The link is on its way.", accountPath)
+	}))
+	s.router.GET(ops.VerifyPath, s.forUser(func(r *request) error { return r.show(http.StatusOK, views.ConfirmEmailPage(r.QueryParam("token"))) }))
+	s.router.POST(ops.VerifyPath, s.forUser(func(r *request) error {
+		return r.after(s.ops.VerifyEmail(r.ctx, r.signIn.UserID, r.FormValue("token")), "Your address is confirmed.", accountPath)
+	}))
+	s.router.POST("/account/sign-ins/:signin/revoke", s.forUser(func(r *request) error {
+		return r.after(s.ops.RevokeSignIn(r.ctx, r.signIn.UserID, r.Param("signin")), "That browser is signed out.", accountPath)
+	}))
+	s.router.POST("/account/sign-ins/revoke", s.forUser(func(r *request) error {
+		return r.after(s.ops.RevokeOtherSignIns(r.ctx, r.signIn), "All other browsers are signed out.", accountPath)
+	}))
+	s.router.POST("/account/totp/begin", s.forUser(s.beginTOTP))
+	s.router.GET("/account/totp", s.forUser(func(r *request) error { return s.showTOTPSetup(r)(http.StatusOK, views.Form{}) }))
+	s.router.POST("/account/totp", s.forUser(s.enableTOTP))
+	s.router.POST("/account/totp/codes", s.forUser(s.renewRecoveryCodes))
+	s.router.POST("/account/totp/off", s.forUser(s.disableTOTP))
 }
 
-func (s *Site) home(c echo.Context) error {
-	signIn, err := s.currentSignIn(c.Request())
-	switch {
-	case errors.Is(err, models.ErrNotFound) && s.ops.SignUpOpen:
-		return redirect(c, "/signup")
-	case errors.Is(err, models.ErrNotFound):
-		return redirect(c, "/login")
-	case err != nil:
-		return err
+func (s *Site) showAccount(r *request) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		account, err := s.ops.Account(r.ctx, r.signIn.UserID)
+		if err != nil {
+			return err
+		}
+		return r.show(status, views.AccountPage(views.OwnAccount{Account: account, Ways: s.waysIn(r), SignInID: r.signIn.ID, NewCodes: r.flash.Secret, Form: form}))
 	}
+}
+
+func (s *Site) waysIn(c echo.Context) views.WaysIn {
+	ways := views.WaysIn{SignUp: s.ops.SignUpOpen, Mail: s.ops.MailsLinks(c.Request().Context()), MinPassword: ops.MinPasswordLength}
+	if s.ops.SSO != nil {
+		ways.Provider = s.ops.SSO.Name
+	}
+	return ways
+}
+
+func (s *Site) createTeam(r *request) error {
+	team, err := s.ops.CreateTeam(r.ctx, r.signIn.UserID, r.FormValue("name"), s.browserOf(r).Address)
+	if err != nil {
+		return retry(r, err, s.showAccount(r))
+	}
+	return redirect(r, views.TeamPath(team.Slug))
+}
+
+func (s *Site) changePassword(r *request) error {
+	if err := s.ops.ChangePassword(r.ctx, r.signIn, r.FormValue("current"), r.FormValue("password")); err != nil {
+		return retry(r, err, s.showAccount(r))
+	}
+	return r.after(nil, "Your password is changed, and all other browsers are signed out.", accountPath)
+}
+
+func (s *Site) beginTOTP(r *request) error {
+	if err := s.ops.BeginTOTP(r.ctx, r.signIn, r.FormValue("confirm")); err != nil {
+		return retry(r, err, s.showAccount(r))
+	}
+	return redirect(r, "/account/totp")
+}
+
+func (s *Site) showTOTPSetup(r *request) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		secret, uri, err := s.ops.PendingTOTP(r.ctx, r.signIn)
+		if err != nil {
+			return r.after(err, "", accountPath)
+		}
+		return r.show(status, views.TOTPSetupPage(secret, uri, form))
+	}
+}
+
+func (s *Site) enableTOTP(r *request) error {
+	codes, err := s.ops.EnableTOTP(r.ctx, r.signIn, r.FormValue("code"))
+	if err != nil {
+		return retry(r, err, s.showTOTPSetup(r))
+	}
+	return r.redirectWith(signin.Flash{Message: "Two-step sign-in is on, and all other browsers are signed out.", Secret: strings.Join(codes, "\n")}, accountPath)
+}
+
+func (s *Site) renewRecoveryCodes(r *request) error {
+	codes, err := s.ops.RenewRecoveryCodes(r.ctx, r.signIn, r.FormValue("confirm"), r.FormValue("code"))
+	if err != nil {
+		return retry(r, err, s.showAccount(r))
+	}
+	return r.redirectWith(signin.Flash{Message: "Your earlier recovery codes no longer work.", Secret: strings.Join(codes, "\n")}, accountPath)
+}
+
+func (s *Site) disableTOTP(r *request) error {
+	if err := s.ops.DisableTOTP(r.ctx, r.signIn, r.FormValue("confirm"), r.FormValue("code")); err != nil {
+		return retry(r, err, s.showAccount(r))
+	}
+	return r.after(nil, "Two-step sign-in is off.", accountPath)
+}
+
+// homeOf gives the team that a user was last in, or their own page if they have none.
+func (s *Site) homeOf(c echo.Context, signIn models.SignIn) error {
 	teams, err := s.ops.Teams(c.Request().Context(), signIn.UserID)
-	if err != nil || len(teams) == 0 {
-		return cmp.Or(err, models.ErrNotFound)
+	if err != nil {
+		return err
+	} else if len(teams) == 0 {
+		return redirect(c, accountPath)
 	}
 	return redirect(c, views.TeamPath(teams[0].Slug))
-}
-
-func (s *Site) offerSignUp(c echo.Context) error {
-	if _, err := s.currentSignIn(c.Request()); err == nil {
-		return s.home(c)
-	}
-	return s.showSignUp(c)(http.StatusOK, views.Form{Values: c.QueryParams()})
-}
-
-func (s *Site) showSignUp(c echo.Context) func(int, views.Form) error {
-	return func(status int, form views.Form) error {
-		return render(c.Request().Context(), c, status, views.SignUpPage(form, s.ops.SignUpOpen, ops.MinPasswordLength))
-	}
-}
-
-func (s *Site) showSignIn(c echo.Context) func(int, views.Form) error {
-	return func(status int, form views.Form) error {
-		return render(c.Request().Context(), c, status, views.SignInPage(form, s.ops.SignUpOpen))
-	}
-}
-
-// askToSignIn leads back to the team's page whose form or poll found the sign-in ended.
-func (s *Site) askToSignIn(c echo.Context) error {
-	form := views.Form{Values: c.QueryParams()}
-	from, err := url.Parse(c.Request().Referer())
-	if err == nil && c.QueryString() == "" && from.Host == c.Request().Host && strings.HasPrefix(from.Path, "/t/") {
-		form.Error = "Your sign-in has ended. Sign in again, then repeat any change that you were making."
-		if !s.takesOnlyForms(from.Path) {
-			form.Values = url.Values{"next": {from.RequestURI()}}
-		}
-	}
-	return s.showSignIn(c)(http.StatusOK, form)
-}
-
-// takesOnlyForms is true of the address that a browser shows after a form was refused.
-func (s *Site) takesOnlyForms(path string) bool {
-	probe := s.router.NewContext(nil, nil)
-	s.router.Router().Find(http.MethodGet, path, probe)
-	return probe.Get(echo.ContextKeyHeaderAllow) != nil
-}
-
-func (s *Site) signUp(c echo.Context) error {
-	account := ops.NewAccount{Email: c.FormValue("email"), Password: c.FormValue("password"), Team: c.FormValue("team")}
-	actor, err := s.ops.SignUp(c.Request().Context(), account, s.proxy.Site.ClientAddress(c.Request()))
-	if err != nil {
-		return retry(c, err, s.showSignUp(c))
-	}
-	next := nextPage(c)
-	if next == "/" {
-		next = views.TeamPath(actor.Team.Slug)
-	}
-	return s.startSignIn(c, actor.Member.UserID, next)
-}
-
-func (s *Site) logIn(c echo.Context) error {
-	userID, err := s.ops.CheckPassword(c.Request().Context(), c.FormValue("email"), c.FormValue("password"), s.proxy.Site.ClientAddress(c.Request()))
-	if err != nil {
-		return retry(c, err, s.showSignIn(c))
-	}
-	return s.startSignIn(c, userID, nextPage(c))
-}
-
-func (s *Site) startSignIn(c echo.Context, userID, next string) error {
-	r := c.Request()
-	signIn, err := s.ops.StartSignIn(r.Context(), userID, s.proxy.Site.ClientAddress(r), r.UserAgent())
-	if err == nil {
-		err = s.cookies.Issue(c.Response(), signIn)
-	}
-	if err != nil {
-		return err
-	}
-	return redirect(c, next)
-}
-
-func (s *Site) logOut(c echo.Context, signIn models.SignIn) error {
-	if err := s.ops.SignOut(c.Request().Context(), signIn.ID); err != nil {
-		return err
-	}
-	s.cookies.Clear(c.Response())
-	return redirect(c, "/login?next=/") // whoever signs in next may be of another team
 }

@@ -20,7 +20,7 @@ func (s *Site) overview(r *request) error {
 	if err := cmp.Or(serversErr, countsErr, agentsErr, recordsErr); err != nil {
 		return err
 	}
-	overview := views.Overview{Servers: servers, Counts: counts, Agents: agents, Records: records}
+	overview := views.Overview{Servers: servers, Counts: counts, Agents: agents, Records: records, Unconfirmed: r.actor.Member.Verified == 0 && s.ops.MailsLinks(r.ctx)}
 	if len(records) > 0 && r.actor.Can(models.SeeAllCalls) {
 		var activityErr, budgetsErr error
 		overview.Activity, activityErr = s.ops.Activity(r.ctx, r.actor, r.QueryParam("over"))

@@ -18,7 +18,8 @@ import (
 	"toolgate/web/signin"
 )
 
-// request is a signed-in member's request to a page of their team.
+// request is a signed-in member's request to a page of their team. On a page of
+// their own account it has no actor.
 type request struct {
 	echo.Context
 	site   *Site
@@ -38,19 +39,37 @@ func (s *Site) post(path string, handle func(*request) error) {
 	s.router.POST("/t/:team"+path, s.forMember(handle))
 }
 
-func (s *Site) forMember(handle func(*request) error) echo.HandlerFunc {
-	return s.signedIn(func(c echo.Context, signIn models.SignIn) (err error) {
-		incoming := c.Request()
-		r := &request{Context: c, site: s, ctx: incoming.Context(), signIn: signIn}
-		if r.actor, err = s.ops.ActorForUser(r.ctx, signIn.UserID, c.Param("team")); err != nil {
-			return err
-		}
-		r.actor.Address, r.actor.BaseURL = s.proxy.Site.ClientAddress(incoming), s.proxy.Site.BaseURL(incoming)
-		if incoming.Method == http.MethodGet && !isHTMX(incoming) {
-			r.flash = s.cookies.TakeFlash(c.Response(), incoming, signIn.ID)
+func (s *Site) forUser(handle func(*request) error) echo.HandlerFunc {
+	return s.signedIn(func(c echo.Context, signIn models.SignIn) error {
+		r := &request{Context: c, site: s, ctx: c.Request().Context(), signIn: signIn}
+		if isPageLoad(c.Request()) {
+			r.flash = s.cookies.TakeFlash(c.Response(), c.Request(), signIn.ID)
 		}
 		return handle(r)
 	})
+}
+
+func (s *Site) forMember(handle func(*request) error) echo.HandlerFunc {
+	return s.forUser(func(r *request) (err error) {
+		incoming := r.Request()
+		if r.actor, err = s.ops.ActorForSignIn(r.ctx, r.signIn, r.Param("team")); err == nil && isPageLoad(incoming) {
+			err = s.ops.NoteVisit(r.ctx, r.actor)
+		}
+		if errors.Is(err, ops.ErrSignInEnded) {
+			return toSignIn(r)
+		} else if err != nil {
+			return err
+		}
+		r.actor.Address, r.actor.BaseURL = s.proxy.Site.ClientAddress(incoming), s.proxy.Site.BaseURL(incoming)
+		return handle(r)
+	})
+}
+
+func toSignIn(c echo.Context) error {
+	if isPageLoad(c.Request()) {
+		return redirect(c, "/login?next="+url.QueryEscape(c.Request().URL.RequestURI()))
+	}
+	return redirect(c, "/login")
 }
 
 func (s *Site) currentSignIn(r *http.Request) (models.SignIn, error) {
@@ -66,10 +85,8 @@ func (s *Site) signedIn(handle func(echo.Context, models.SignIn) error) echo.Han
 		r := c.Request()
 		signIn, err := s.currentSignIn(r)
 		switch {
-		case errors.Is(err, models.ErrNotFound) && r.Method == http.MethodGet && !isHTMX(r):
-			return redirect(c, "/login?next="+url.QueryEscape(r.URL.RequestURI()))
 		case errors.Is(err, models.ErrNotFound):
-			return redirect(c, "/login")
+			return toSignIn(c)
 		case err != nil:
 			return err
 		case r.Method != http.MethodGet && !s.cookies.ValidCSRF(signIn.ID, r.PostFormValue(views.CSRFField)):
@@ -80,6 +97,8 @@ func (s *Site) signedIn(handle func(echo.Context, models.SignIn) error) echo.Han
 }
 
 func isHTMX(r *http.Request) bool { return r.Header.Get("HX-Request") == "true" }
+
+func isPageLoad(r *http.Request) bool { return r.Method == http.MethodGet && !isHTMX(r) }
 
 func redirect(c echo.Context, path string) error {
 	if isHTMX(c.Request()) {
@@ -106,7 +125,7 @@ func (r *request) show(status int, component templ.Component) error {
 	if err != nil {
 		return err
 	}
-	shell := &views.Shell{Team: r.actor.Team, Member: r.actor.Member, CSRF: r.site.cookies.CSRFToken(r.signIn.ID), Pending: pending,
+	shell := &views.Shell{Team: r.actor.Team, Teams: r.actor.Teams, Member: r.actor.Member, CSRF: r.site.cookies.CSRFToken(r.signIn.ID), Pending: pending,
 		BaseURL: r.actor.BaseURL, URL: r.Request().URL, Now: r.site.now(), Flash: r.flash.Message, FlashFailed: r.flash.Failed}
 	return render(views.WithShell(r.ctx, shell), r.Context, status, component)
 }

@@ -23,6 +23,8 @@ const canary = "canary"
 // publicRoutes need no sign-in and no key. Any other route is held to the rules below.
 var publicRoutes = []string{
 	"GET /", "GET /signup", "POST /signup", "GET /login", "POST /login", "GET /healthz", "GET /readyz", "GET /static/*",
+	"POST /login/code", "GET /login/sso", "GET /login/sso/callback", "GET /forgot", "POST /forgot", "GET /reset", "POST /reset",
+	"GET /invitations/accept", "POST /invitations/signup",
 	"GET /patterns", "GET /patterns/:pattern",
 	"GET /catalog", "GET /catalog/check", "GET /catalog/servers/:entry", "GET /catalog/servers/:entry/add", "GET /catalog/servers/:entry/tools/:slug",
 	"GET /api/v1/catalog/search", "GET /api/v1/catalog/servers/:entry", "GET /api/v1/catalog/servers/:entry/tools/:slug",
@@ -39,7 +41,7 @@ type area struct {
 	furnish func(victim)
 }
 
-var areas = []area{serverArea, oauthArea}
+var areas = []area{{needs: coreNeeds()}, serverArea, oauthArea}
 
 var routeParameter = regexp.MustCompile(`:\w+`)
 
@@ -49,8 +51,10 @@ type victim struct {
 	parameters map[string]string
 }
 
-func newVictim(s *testSite) victim {
-	v := s.member(canary+"@example.com", canary)
+func newVictim(s *testSite) victim { return furnish(s.member(canary+"@example.com", canary)) }
+
+func furnish(v *visitor) victim {
+	s := v.testSite
 	agent := v.withShop(canary)
 	v.call(agent.Token, "delete_product", `{"product_id":"`+canary+`"}`).has("Approval pending:")
 	v.api("POST /approvals/"+v.newestPending()+"/approve", `{"grant_calls":2,"grant_minutes":60}`).is(http.StatusOK)
@@ -74,11 +78,13 @@ func newVictim(s *testSite) victim {
 		":key": decoded[struct {
 			Keys []row `json:"api_keys"`
 		}](v.api("GET /api-keys", "")).Keys[0].ID,
-		":member":  v.actor.Member.ID,
-		":policy":  published.ID,
-		":version": "1",
-		":name":    canary,
-		":seq":     "1",
+		":member":     v.seat(models.Viewer).ID,
+		":signin":     v.settled().ID,
+		":invitation": decoded[row](v.api("POST /invitations", `{"email":"`+canary+`-guest@example.com"}`)).ID,
+		":policy":     published.ID,
+		":version":    "1",
+		":name":       canary,
+		":seq":        "1",
 	}}
 	for _, part := range areas {
 		if part.furnish != nil {
@@ -93,7 +99,7 @@ func newVictim(s *testSite) victim {
 func (v victim) fill(path string) string {
 	return routeParameter.ReplaceAllStringFunc(path, func(name string) string {
 		if v.parameters[name] == "" {
-			v.t.Fatalf("%s: give %s a value in newVictim", path, name)
+			v.t.Fatalf("%s: give %s a value in furnish", path, name)
 		}
 		return v.parameters[name]
 	})
@@ -134,7 +140,7 @@ func (v *visitor) try(method, path string) answer {
 	if method == http.MethodGet {
 		return v.visit(path)
 	}
-	return v.submit(path, url.Values{"mode": {"paused"}, "action": {"deny"}, "name": {"renamed"}})
+	return v.submit(path, url.Values{"mode": {"paused"}, "action": {"deny"}, "name": {"renamed"}, "server": {"sample-shop"}, "version": {"1"}})
 }
 
 func TestEveryRouteKeepsTeamsApart(t *testing.T) {

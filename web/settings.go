@@ -1,13 +1,12 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 	"strconv"
-	"strings"
 
 	"toolgate/models"
 	"toolgate/views"
+	"toolgate/web/api"
 	"toolgate/web/ops"
 	"toolgate/web/signin"
 )
@@ -18,23 +17,33 @@ func (s *Site) settingsRoutes() {
 	s.post("/settings/keeping", s.setKeeping)
 	s.post("/settings/keys", s.createAPIKey)
 	s.post("/settings/keys/:key/revoke", s.revokeAPIKey)
-	s.post("/settings/members/:member/groups", s.setGroups)
+	s.post("/settings/team", s.updateTeam)
+	s.post("/settings/export", func(r *request) error { return api.DownloadTeam(r.Context, s.ops, r.actor) })
+	s.post("/settings/delete", s.deleteTeam)
+	s.memberRoutes()
 	s.get("/admin-log", s.adminLog)
 }
 
 func (s *Site) showSettings(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		members, err := s.ops.Members(r.ctx, r.actor)
-		var keys []models.APIKey
-		var keysErr error
-		if r.actor.Can(models.ManageTeam) {
-			keys, keysErr = s.ops.APIKeys(r.ctx, r.actor)
-		}
-		if err := cmp.Or(err, keysErr); err != nil {
+		keys, err := s.ops.APIKeys(r.ctx, r.actor)
+		if err != nil {
 			return err
 		}
-		return r.show(status, views.SettingsPage(views.TeamSettings{Members: members, Keys: keys, NewKey: r.flash.Secret, KeyForm: form}))
+		return r.show(status, views.SettingsPage(views.TeamSettings{Keys: keys, NewKey: r.flash.Secret, Form: form}))
 	}
+}
+
+func (s *Site) updateTeam(r *request) error {
+	_, err := s.ops.UpdateTeam(r.ctx, r.actor, ops.TeamSpec{Name: new(r.FormValue("team")), SelfApproval: new(r.FormValue("self_approval") != "")})
+	return r.after(err, "The team is saved.", r.path("settings"))
+}
+
+func (s *Site) deleteTeam(r *request) error {
+	if err := s.ops.DeleteTeam(r.ctx, r.actor, r.FormValue("confirm")); err != nil {
+		return retry(r, err, s.showSettings(r))
+	}
+	return r.after(nil, r.actor.Team.Name+" is deleted.", accountPath)
 }
 
 func (s *Site) setTeamMode(r *request) error {
@@ -51,7 +60,7 @@ func (s *Site) setKeeping(r *request) error {
 }
 
 func (s *Site) createAPIKey(r *request) error {
-	_, secret, err := s.ops.CreateAPIKey(r.ctx, r.actor, r.FormValue("name"))
+	_, secret, err := s.ops.CreateAPIKey(r.ctx, r.actor, ops.KeySpec{Name: r.FormValue("name"), Role: models.Role(r.FormValue("role")), Expires: r.FormValue("expires")})
 	if err != nil {
 		return retry(r, err, s.showSettings(r))
 	}
@@ -60,11 +69,6 @@ func (s *Site) createAPIKey(r *request) error {
 
 func (s *Site) revokeAPIKey(r *request) error {
 	return r.after(s.ops.RevokeAPIKey(r.ctx, r.actor, r.Param("key")), "The key is revoked.", r.path("settings"))
-}
-
-func (s *Site) setGroups(r *request) error {
-	err := s.ops.SetMemberGroups(r.ctx, r.actor, r.Param("member"), strings.Split(r.FormValue("groups"), ","))
-	return r.after(err, "The groups are saved.", r.path("settings"))
 }
 
 func (s *Site) adminLog(r *request) error {

@@ -58,6 +58,7 @@ func newSite(t testing.TB, config models.Config, adjust ...func(*proxy.Config, *
 	t.Cleanup(gateway.Close)
 	site, err := New(gateway, ops.New(gateway, settings))
 	must(t, err)
+	t.Cleanup(site.ops.WaitForMail)
 	return &testSite{site, t, store, clock}
 }
 
@@ -86,12 +87,10 @@ func (s *testSite) member(email, team string) *visitor {
 	s.t.Helper()
 	v := s.nobody()
 	home := v.submit("/signup", url.Values{"email": {email}, "password": {testPassword}, "team": {team}}).is(http.StatusSeeOther).header.Get("Location")
-	signIn, err := s.currentSignIn(v.request(http.MethodGet, "/", nil))
+	var err error
+	v.actor, err = s.ops.ActorForUser(s.t.Context(), v.settled().UserID, strings.TrimPrefix(home, "/t/"))
 	must(s.t, err)
-	v.csrf = s.cookies.CSRFToken(signIn.ID)
-	v.actor, err = s.ops.ActorForUser(s.t.Context(), signIn.UserID, strings.TrimPrefix(home, "/t/"))
-	must(s.t, err)
-	_, v.key, err = s.ops.CreateAPIKey(s.t.Context(), v.actor, "Key of "+team)
+	_, v.key, err = s.ops.CreateAPIKey(s.t.Context(), v.actor, ops.KeySpec{Name: "Key of " + team})
 	must(s.t, err)
 	return v
 }

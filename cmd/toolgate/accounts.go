@@ -1,19 +1,93 @@
 package main
 
 import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+
+	"toolgate/models"
 	"toolgate/proxy"
+	"toolgate/proxy/upstream"
 	"toolgate/web/ops"
+	"toolgate/web/ops/sso"
 )
 
 // accountFlags say who may have an account and how they sign in.
 type accountFlags struct {
-	Signup bool `default:"true" negatable:"" help:"Let anyone sign up."`
+	Signup           bool   `default:"true" negatable:"" help:"Let anyone sign up. Invited people always can."`
+	OIDCIssuer       string `name:"oidc-issuer" placeholder:"URL" help:"Offer single sign-on through this OpenID Connect provider. Register PUBLIC_URL/login/sso/callback with it."`
+	OIDCClientID     string `name:"oidc-client-id" placeholder:"ID" help:"Toolgate's client id at the provider."`
+	OIDCClientSecret string `name:"oidc-client-secret" placeholder:"SECRET" help:"Its client secret."`
+	OIDCName         string `name:"oidc-name" placeholder:"NAME" help:"What the sign-in button calls the provider, such as Okta."`
 }
 
-func (f accountFlags) applyTo(settings *ops.Settings, _ proxy.Site) error {
+func (f accountFlags) applyTo(settings *ops.Settings, site proxy.Site) error {
 	settings.SignUpOpen = f.Signup
+	if f.OIDCIssuer == "" && f.OIDCClientID == "" && f.OIDCClientSecret == "" {
+		return nil
+	}
+	issuer, err := url.Parse(f.OIDCIssuer)
+	switch {
+	case err != nil || issuer.Host == "" || (issuer.Scheme != "https" && (issuer.Scheme != "http" || !upstream.IsLoopbackHost(issuer.Hostname()))):
+		return errors.New("--oidc-issuer must be the provider's https URL, such as https://accounts.google.com")
+	case f.OIDCClientID == "":
+		return errors.New("--oidc-issuer needs --oidc-client-id")
+	case site.PublicURL == "" && !site.Local:
+		return errors.New("--oidc-issuer needs --public-url, to which the provider sends people back")
+	}
+	settings.SSO = &sso.Provider{Name: cmp.Or(f.OIDCName, "single sign-on"), Issuer: f.OIDCIssuer, ClientID: f.OIDCClientID, ClientSecret: f.OIDCClientSecret}
 	return nil
 }
 
 // accountCommands are the operator's commands for accounts.
-type accountCommands struct{}
+type accountCommands struct {
+	ResetPassword resetPasswordCmd `cmd:"" help:"Give an account a new password, print it, and end the account's sign-ins."`
+}
+
+type resetPasswordCmd struct {
+	Email         string `arg:"" help:"The account's address."`
+	PasswordStdin bool   `help:"Read the password from the first line of standard input instead."`
+	RemoveTOTP    bool   `name:"remove-totp" help:"Also remove the account's authenticator and recovery codes."`
+	UnlinkSSO     bool   `name:"unlink-sso" help:"Also part the account from single sign-on."`
+
+	Store storeFlags `embed:""`
+}
+
+func (c *resetPasswordCmd) Run(ctx context.Context, out *console) (err error) {
+	reset := ops.OperatorReset{Email: c.Email, Password: strings.ToLower(rand.Text()), RemoveTOTP: c.RemoveTOTP, UnlinkSSO: c.UnlinkSSO}
+	if c.PasswordStdin {
+		line := bufio.NewScanner(out.In)
+		line.Scan() // no line gives a password that is too short
+		reset.Password = line.Text()
+	}
+	config, where, err := c.Store.config()
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(config.SQLitePath); err != nil && config.DatabaseURL == "" {
+		return fmt.Errorf("there is no database in %s; give the --data or --database-url that Toolgate runs with", where)
+	}
+	store, err := models.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	user, err := reset.Apply(ctx, store)
+	if err != nil {
+		return err
+	}
+	news := user.Email + " has a new password and is signed out everywhere."
+	if user.TOTPEnabled != 0 && !c.RemoveTOTP {
+		news += " Their authenticator is still needed; --remove-totp removes it."
+	}
+	if _, err = fmt.Fprintln(out.Err, news); err == nil && !c.PasswordStdin {
+		_, err = fmt.Fprintln(out.Out, reset.Password)
+	}
+	return err
+}

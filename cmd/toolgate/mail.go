@@ -13,10 +13,10 @@ import (
 	"toolgate/web/ops/alerts"
 )
 
-// mailFlags name the mail server through which alerts go.
+// mailFlags name the mail server through which alerts, invitations and links to accounts go.
 type mailFlags struct {
-	SMTPURL  string `name:"smtp-url" placeholder:"URL" help:"The mail server for alerts: smtp://user:password@host:587 for STARTTLS, or smtps://… for TLS."`
-	MailFrom string `placeholder:"ADDRESS" help:"The sender of alerts, such as 'Toolgate <alerts@example.com>'."`
+	SMTPURL  string `name:"smtp-url" placeholder:"URL" help:"The mail server for alerts, invitations and password resets: smtp://user:password@host:587 for STARTTLS, or smtps://… for TLS."`
+	MailFrom string `placeholder:"ADDRESS" help:"The sender of mail, such as 'Toolgate <alerts@example.com>'."`
 }
 
 // mailer gives nil when no server is set. Its errors never repeat the URL, which may hold a password.

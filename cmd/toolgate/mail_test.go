@@ -2,62 +2,65 @@ package main
 
 import (
 	"io"
-	"mime/quotedprintable"
-	"net"
 	"net/http"
+	"net/http/cookiejar"
 	"net/http/httptest"
-	"net/mail"
+	"net/url"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
 
-	"github.com/emersion/go-smtp"
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"toolgate/web/ops/alerts/mailtest"
 )
 
-// postbox is a mail server. While it is full it refuses every recipient.
 type postbox struct {
-	full atomic.Bool
-	last atomic.Pointer[string]
-}
-
-func (*postbox) Reset()                               {}
-func (*postbox) Logout() error                        { return nil }
-func (*postbox) Mail(string, *smtp.MailOptions) error { return nil }
-
-func (p *postbox) Rcpt(string, *smtp.RcptOptions) error {
-	if p.full.Load() {
-		return &smtp.SMTPError{Code: 452, Message: "full"}
-	}
-	return nil
-}
-
-func (p *postbox) Data(r io.Reader) error {
-	message, err := mail.ReadMessage(r)
-	if err != nil {
-		return err
-	}
-	body, err := io.ReadAll(quotedprintable.NewReader(message.Body))
-	p.last.Store(new(message.Header.Get("To") + "\n" + string(body)))
-	return err
+	*mailtest.Postbox
+	last *atomic.Pointer[string]
 }
 
 // newPostbox also gives the flags that lead to it.
-func newPostbox(t *testing.T) (*postbox, []string) {
-	box := new(postbox)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return box, nil }))
-	go func() { _ = server.Serve(listener) }()
-	t.Cleanup(func() { _ = server.Close() })
-	return box, []string{"--smtp-url", "smtp://" + listener.Addr().String(), "--mail-from", "Toolgate <gate@example.com>"}
+func newPostbox(t *testing.T) (postbox, []string) {
+	server := mailtest.New(t)
+	box := postbox{server, &server.Last}
+	return box, []string{"--smtp-url", "smtp://" + box.Address.String(), "--mail-from", "Toolgate <gate@example.com>"}
+}
+
+func awaitLetter(t *testing.T, box postbox, to, words string) (letter mailtest.Letter) {
+	t.Helper()
+	eventually(t, "mail to "+to+" with "+words, func() (found bool) {
+		letter, found = box.Take(to, words)
+		return found
+	})
+	return letter
+}
+
+// confirmAddress follows the link that signing up mailed, without a browser.
+func (m team) confirmAddress(box postbox, email string) {
+	m.t.Helper()
+	jar, err := cookiejar.New(nil)
+	must(m.t, err)
+	submit := func(path string, form url.Values) string {
+		response, err := (&http.Client{Jar: jar}).PostForm(m.url+path, form)
+		must(m.t, err)
+		defer response.Body.Close()
+		page, err := io.ReadAll(response.Body)
+		must(m.t, err)
+		return string(page)
+	}
+	_, token, _ := strings.Cut(awaitLetter(m.t, box, email, "Confirm").Link(), "token=")
+	csrf := regexp.MustCompile(`name="csrf" value="([^"]+)"`).FindStringSubmatch(submit("/login", url.Values{"email": {email}, "password": {testPassword}}))[1]
+	contains(m.t, submit("/account/verify", url.Values{"csrf": {csrf}, "token": {token}}), "Your address is confirmed")
 }
 
 func TestWaitingMailSurvivesACrash(t *testing.T) {
 	box, flags := newPostbox(t)
-	box.full.Store(true)
 	flags = append(flags, "--data", t.TempDir(), "--approval-hold", "0s")
 	acme := start(t, flags...).signUp("ada@example.com")
+	acme.confirmAddress(box, "ada@example.com")
+	box.Full.Store(true)
 	acme.api(http.StatusCreated, "POST /servers", `{"sample":true}`)
 	contains(t, string(acme.api(http.StatusUnprocessableEntity, "POST /alerts/channels", `{"name":"Mail","kind":"email","recipients":["stranger@example.com"]}`)), "only to members")
 	acme.api(http.StatusCreated, "POST /alerts/channels", `{"name":"Mail","kind":"email"}`)
@@ -66,10 +69,9 @@ func TestWaitingMailSurvivesACrash(t *testing.T) {
 		return strings.Contains(string(acme.api(http.StatusOK, "GET /alerts/deliveries", "")), "code 452")
 	})
 	acme.kill()
-	box.full.Store(false)
+	box.Full.Store(false)
 	start(t, flags...)
-	eventually(t, "the mail", func() bool { return box.last.Load() != nil })
-	contains(t, *box.last.Load(), "ada@example.com", "delete_product", "/t/"+acme.slug+"/approvals/")
+	contains(t, awaitLetter(t, box, "ada@example.com", "delete_product").Text, "/t/"+acme.slug+"/approvals/")
 }
 
 func TestBadMailSettingsAreNamedWithoutThePassword(t *testing.T) {
@@ -84,7 +86,7 @@ func TestBadMailSettingsAreNamedWithoutThePassword(t *testing.T) {
 
 func TestAlertsInABrowser(t *testing.T) {
 	b := newBrowser(t)
-	_, flags := newPostbox(t)
+	box, flags := newPostbox(t)
 	acme := start(t, append(flags, "--approval-hold", "0s")...).signUp("ada@example.com")
 	var verifier atomic.Pointer[webhooks.Webhook]
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -100,6 +102,11 @@ func TestAlertsInABrowser(t *testing.T) {
 	b.inspect("alerts-empty")
 	b.press("Add email")
 	b.press("Add the channel")
+	b.press("Send a test")
+	b.sees("The test was not delivered.", "confirmed address")
+	acme.confirmAddress(box, "ada@example.com")
+	b.press("Retry")
+	b.until("the retry to arrive", `!document.querySelector("#deliveries .tag:not(.good)")`)
 	b.press("Send a test")
 	b.sees("The test was delivered.")
 	b.press("Alerts")

@@ -59,6 +59,7 @@ document.addEventListener("htmx:beforeSwap", (event) => {
 document.addEventListener("click", (event) => {
   const button = event.target.closest("[data-copy]");
   if (button) copy(button);
+  if (!event.target.closest(".team")) document.querySelector(".team[open]")?.removeAttribute("open");
   if (event.target.matches("[data-stop]")) stopSearch(event.target);
 });
 
@@ -71,7 +72,7 @@ document.addEventListener("submit", (event) => {
   if (event.defaultPrevented || form.method !== "post") return;
   if (form.hasAttribute("aria-busy") || (form.dataset.confirm && !confirm(form.dataset.confirm))) {
     event.preventDefault();
-  } else {
+  } else if (!form.hasAttribute("data-download")) {
     form.setAttribute("aria-busy", "true");
   }
 });

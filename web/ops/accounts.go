@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net/mail"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,17 +12,15 @@ import (
 )
 
 const (
-	signUpSpan = time.Hour
-	signInSpan = 15 * time.Minute
-	// Failed sign-ins allowed in a span, for one account from one network, and
-	// for all accounts from it.
-	failuresPerAccount = 10
-	failuresPerNetwork = 100
-	signInLife         = 14 * 24 * time.Hour
-	maxEmailBytes      = 254
+	signUpSpan    = time.Hour
+	maxEmailBytes = 254
+	// freshSignIn stands in for the password of an account that has none.
+	freshSignIn = 10 * time.Minute
+)
 
-	// ViaDashboard is how the admin log names changes made in a browser.
-	ViaDashboard = "dashboard"
+var (
+	errSignUpClosed  = &Error{Kind: Forbidden, Message: "Sign-up is closed on this Toolgate. Ask a team's admin for an invitation."}
+	errAccountExists = &Error{Kind: Conflict, Field: "email", Message: "There is already an account with this email address. Sign in instead."}
 )
 
 // NewAccount is what signing up takes. The team's name may be left out.
@@ -35,80 +32,132 @@ type NewAccount struct {
 
 func normalEmail(email string) string { return strings.ToLower(strings.TrimSpace(email)) }
 
+func cleanEmail(typed string) (string, error) {
+	email := normalEmail(typed)
+	if parsed, err := mail.ParseAddress(email); err != nil || parsed.Address != email || len(email) > maxEmailBytes {
+		return "", Invalidf("email", "Enter an email address, such as you@example.com.")
+	}
+	return email, nil
+}
+
+func localPart(email string) string {
+	part, _, _ := strings.Cut(email, "@")
+	return part
+}
+
 // SignUp makes an account with a team of its own.
 func (s *Service) SignUp(ctx context.Context, account NewAccount, address string) (Actor, error) {
 	if !s.SignUpOpen {
-		return Actor{}, &Error{Kind: Forbidden, Message: "Sign-up is closed on this Toolgate. Ask its operator for an account."}
+		return Actor{}, errSignUpClosed
 	}
-	email := normalEmail(account.Email)
-	if parsed, err := mail.ParseAddress(email); err != nil || parsed.Address != email || len(email) > maxEmailBytes {
-		return Actor{}, Invalidf("email", "Enter an email address, such as you@example.com.")
-	}
-	localPart, _, _ := strings.Cut(email, "@")
-	name, err := cleanLine("team", "The team's name", account.Team, 80)
-	if err := cmp.Or(checkNewPassword(account.Password), err); err != nil {
+	email, badEmail := cleanEmail(account.Email)
+	name, badName := cleanLine("team", "The team's name", account.Team, 80)
+	if err := cmp.Or(badEmail, checkNewPassword(account.Password), badName); err != nil {
 		return Actor{}, err
 	}
 	if err := s.signUps.take(networkOf(address), s.SignUpsPerHour, s.store.Now()); err != nil {
 		return Actor{}, err
 	}
-	name = cmp.Or(name, localPart)
+	name = cmp.Or(name, localPart(email))
 	team, member, err := s.store.CreateAccount(ctx, email, s.passwords.hash(account.Password), name, slugOf(name, "team"))
 	if errors.Is(err, models.ErrTaken) {
-		return Actor{}, &Error{Kind: Conflict, Field: "email", Message: "There is already an account with this email address. Sign in instead."}
+		return Actor{}, errAccountExists
+	} else if err != nil {
+		return Actor{}, err
 	}
-	return Actor{Team: team, Member: member, Via: "sign-up", Address: address}, err
+	s.mailLater(ctx, func(ctx context.Context) error { return s.SendVerification(ctx, member.UserID) })
+	return Actor{Team: team, Member: member, Via: "sign-up", Address: address}, nil
 }
 
-// CheckPassword gives the id of the user with these credentials. Its answer and
-// its timing are the same for a wrong password and an unknown address.
-func (s *Service) CheckPassword(ctx context.Context, email, password, address string) (string, error) {
-	email = models.Storable(normalEmail(email), maxEmailBytes)
-	network, now := networkOf(address), s.store.Now()
-	if err := s.signIns.take(network, failuresPerNetwork, now); err != nil {
-		return "", err
-	}
-	if err := s.signIns.take(network+" "+email, failuresPerAccount, now); err != nil {
-		return "", err
-	}
-	user, err := s.store.UserByEmail(ctx, email)
-	if err != nil && !errors.Is(err, models.ErrNotFound) {
-		return "", err
-	}
-	if !s.passwords.matches(user.PasswordHash, password) {
-		return "", &Error{Kind: Unauthorized, Message: "The email address or the password is wrong."}
-	}
-	s.signIns.giveBack(network)
-	s.signIns.giveBack(network + " " + email)
-	return user.ID, nil
+// User finds an account.
+func (s *Service) User(ctx context.Context, userID string) (models.User, error) {
+	return s.store.User(ctx, userID)
 }
 
-// StartSignIn opens a browser session for a user whose credentials were checked.
-func (s *Service) StartSignIn(ctx context.Context, userID, address, browser string) (models.SignIn, error) {
-	signIn := models.SignIn{UserID: userID, Address: address, Browser: browser, Expires: models.At(s.store.Now().Add(signInLife))}
-	return signIn, s.store.CreateSignIn(ctx, &signIn)
-}
-
-// SignIn finds a browser session that is still good.
-func (s *Service) SignIn(ctx context.Context, id string) (models.SignIn, error) {
-	return s.store.LiveSignIn(ctx, id)
-}
-
-// SignOut revokes a browser session.
-func (s *Service) SignOut(ctx context.Context, id string) error { return s.store.RevokeSignIn(ctx, id) }
-
-// Teams lists the teams that a user belongs to.
-func (s *Service) Teams(ctx context.Context, userID string) ([]models.Team, error) {
-	return s.store.TeamsOf(ctx, userID)
-}
-
-// ActorForUser gives a user's place in a team. A team that is not theirs is not found.
-func (s *Service) ActorForUser(ctx context.Context, userID, teamSlug string) (Actor, error) {
-	teams, err := s.store.TeamsOf(ctx, userID)
-	at := slices.IndexFunc(teams, func(team models.Team) bool { return team.Slug == teamSlug })
-	if err != nil || at < 0 {
-		return Actor{}, cmp.Or(err, models.ErrNotFound)
+// Account gives all that a user's own page shows.
+func (s *Service) Account(ctx context.Context, userID string) (account models.Account, err error) {
+	var failures [5]error
+	account.User, failures[0] = s.store.User(ctx, userID)
+	account.Teams, failures[1] = s.store.Memberships(ctx, userID)
+	account.SignIns, failures[2] = s.store.SignIns(ctx, userID)
+	account.RecoveryCodes, failures[3] = s.store.RecoveryCodesLeft(ctx, userID)
+	if s.SSO != nil {
+		account.Linked, failures[4] = s.store.HasIdentity(ctx, userID, s.SSO.Issuer)
 	}
-	member, err := s.store.Team(ctx, teams[at].ID).MemberByUser(userID)
-	return Actor{Team: teams[at], Member: member, Via: ViaDashboard}, err
+	account.MayCreateTeam = s.mayCreateTeam(account.Teams)
+	return account, errors.Join(failures[:]...)
+}
+
+// confirmUser checks that it is the account's holder who sits at a signed-in
+// browser. field names the input that took the password.
+func (s *Service) confirmUser(ctx context.Context, signIn models.SignIn, field, password string) (models.User, error) {
+	user, err := s.store.User(ctx, signIn.UserID)
+	switch {
+	case err != nil:
+		return user, err
+	case user.PasswordHash != "":
+		return user, s.guess(ctx, []allowance{{"confirmations by " + user.ID, failuresPerAccount, signInSpan}}, func() error {
+			if !s.passwords.matches(user.PasswordHash, password) {
+				return Invalidf(field, "That is not your current password.")
+			}
+			return nil
+		})
+	case s.store.Now().Sub(signIn.Created.Time()) > freshSignIn:
+		return user, Invalidf(field, "Your account has no password to confirm this with. Sign out and in again, then do it within 10 minutes.")
+	}
+	return user, nil
+}
+
+// ChangePassword ends the user's other sign-ins.
+func (s *Service) ChangePassword(ctx context.Context, signIn models.SignIn, current, password string) error {
+	user, err := s.confirmUser(ctx, signIn, "current", current)
+	if err := cmp.Or(err, checkNewPassword(password)); err != nil {
+		return err
+	}
+	hash := s.passwords.hash(password)
+	if err = s.writeChecked(ctx, user, func(tx *models.UserTx) error { return replacePassword(tx, hash, signIn.ID) }); err == nil {
+		s.tell(ctx, user, "Your password was changed")
+	}
+	return err
+}
+
+// writeChecked changes an account whose password was checked, unless a reset came in between.
+func (s *Service) writeChecked(ctx context.Context, checked models.User, change func(*models.UserTx) error) error {
+	return s.store.WriteUser(ctx, checked.ID, func(tx *models.UserTx) error {
+		if tx.User.PasswordHash != checked.PasswordHash {
+			return errWrongPassword
+		}
+		return change(tx)
+	})
+}
+
+func replacePassword(tx *models.UserTx, hash, keptSignIn string) error {
+	tx.User.PasswordHash = hash
+	return cmp.Or(tx.DropTokens(models.ResetPassword), tx.RevokeSignIns(keptSignIn))
+}
+
+// OperatorReset is a reset from the command line.
+type OperatorReset struct {
+	Email, Password       string
+	RemoveTOTP, UnlinkSSO bool
+}
+
+// Apply sets the password and ends the account's sign-ins. It needs only the
+// store, so it works whether or not Toolgate is running.
+func (r OperatorReset) Apply(ctx context.Context, store *models.Store) (models.User, error) {
+	user, err := store.UserByEmail(ctx, normalEmail(r.Email))
+	if err := cmp.Or(ifMissing(err, Invalidf("email", "No account has the address %q.", r.Email)), checkNewPassword(r.Password)); err != nil {
+		return user, err
+	}
+	hash := newPasswordHasher().hash(r.Password)
+	return user, store.WriteUser(ctx, user.ID, func(tx *models.UserTx) error {
+		err := replacePassword(tx, hash, "")
+		if r.RemoveTOTP {
+			err = cmp.Or(err, tx.RemoveTOTP())
+		}
+		if r.UnlinkSSO {
+			err = cmp.Or(err, tx.Unlink())
+		}
+		return err
+	})
 }

@@ -1,12 +1,22 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
+	"time"
 
 	"toolgate/models"
 )
+
+// KeySpec describes a new API key.
+type KeySpec struct {
+	Name    string      `json:"name"`
+	Role    models.Role `json:"role,omitempty" jsonschema:"At most the caller's own, which is the default."`
+	Expires string      `json:"expires,omitempty" jsonschema:"An RFC 3339 time or a date (its end, in UTC). The default is when the calling key expires."`
+}
 
 // ActorForKey gives the member for whom an API key acts.
 func (s *Service) ActorForKey(ctx context.Context, secret string) (Actor, error) {
@@ -14,47 +24,72 @@ func (s *Service) ActorForKey(ctx context.Context, secret string) (Actor, error)
 		return Actor{}, &Error{Kind: Unauthorized, Message: "That is an agent's token. The API needs an API key, which starts with " + models.APIKeyPrefix + "."}
 	}
 	key, err := s.store.APIKeyByHash(ctx, models.HashToken(secret))
-	if errors.Is(err, models.ErrNotFound) {
+	switch {
+	case errors.Is(err, models.ErrNotFound):
 		return Actor{}, &Error{Kind: Unauthorized, Message: "Send a valid API key as Authorization: Bearer <key>. Keys are made in the team's settings."}
-	} else if err != nil {
+	case err != nil:
 		return Actor{}, err
+	case key.Expires.Passed(s.store.Now()):
+		return Actor{}, &Error{Kind: Unauthorized, Message: "This API key expired at " + key.Expires.Time().Format(time.RFC3339) + ". Make a new one in the team's settings."}
 	}
 	store := s.store.Team(ctx, key.TeamID)
-	team, err := store.Info()
-	if err != nil {
+	team, teamErr := store.Info()
+	member, memberErr := store.Member(key.MemberID)
+	actor := Actor{Team: team, Member: member, Key: &key, Via: "API key " + key.Name + " (" + key.TokenHint + ")"}
+	if err := cmp.Or(teamErr, memberErr, actor.need(models.SeeTeam), s.store.NoteAPIKeyUsed(ctx, key)); err != nil {
 		return Actor{}, err
 	}
-	member, err := store.Member(key.MemberID)
-	return Actor{Team: team, Member: member, Via: "API key " + key.Name + " (" + key.TokenHint + ")"}, err
+	return s.withView(ctx, actor)
 }
 
-// APIKeys lists the team's keys.
+// handlesKey keeps a key from seeing or ending its maker's stronger ones.
+func (a Actor) handlesKey(key models.APIKey) bool {
+	return a.Can(models.ManageTeam) || (key.MemberID == a.Member.ID && (a.Key == nil || key.Role.Within(a.Key.Role.Can)))
+}
+
+// APIKeys lists the actor's own keys, or for an admin all the team's.
 func (s *Service) APIKeys(ctx context.Context, actor Actor) ([]models.APIKey, error) {
-	if err := actor.need(models.ManageTeam); err != nil {
-		return nil, err
-	}
-	return s.read(ctx, actor).APIKeys()
+	keys, err := s.read(ctx, actor).APIKeys()
+	return slices.DeleteFunc(keys, func(key models.APIKey) bool { return !actor.handlesKey(key) }), err
 }
 
-// CreateAPIKey makes a key that acts as the actor. Its secret is given only here.
-func (s *Service) CreateAPIKey(ctx context.Context, actor Actor, name string) (key models.APIKey, secret string, err error) {
+// CreateAPIKey makes a key that acts as the actor, within a role. Its secret is given only here.
+func (s *Service) CreateAPIKey(ctx context.Context, actor Actor, spec KeySpec) (key models.APIKey, secret string, err error) {
 	token := models.NewToken(models.APIKeyPrefix)
-	err = s.change(ctx, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		if name, err = cleanName("The key's name", name); err != nil {
+	key = models.APIKey{MemberID: actor.Member.ID, Maker: actor.Member.Email, Role: cmp.Or(spec.Role, actor.Member.Role), TokenHash: token.Hash, TokenHint: token.Hint}
+	if spec.Role == "" && !actor.Covers(key.Role) && actor.Key != nil {
+		key.Role = actor.Key.Role
+	}
+	err = s.change(ctx, actor, models.SeeTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		var badName, badExpiry error
+		key.Name, badName = cleanName("The key's name", spec.Name)
+		key.Expires, badExpiry = parseExpiry(spec.Expires, tx.Now)
+		if err := cmp.Or(badName, checkRole(key.Role), badExpiry); err != nil {
 			return event, err
 		}
-		key = models.APIKey{MemberID: actor.Member.ID, Name: name, TokenHash: token.Hash, TokenHint: token.Hint}
-		return models.AdminEvent{Action: "api_key.create", Subject: name, After: token.Hint}, tx.CreateAPIKey(&key)
+		if !actor.Covers(key.Role) {
+			return event, Invalidf("role", "The role %s may do things that you may not, so your key cannot have it.", key.Role)
+		}
+		if actor.Key != nil && actor.Key.Expires != 0 {
+			if key.Expires = cmp.Or(key.Expires, actor.Key.Expires); key.Expires > actor.Key.Expires {
+				return event, Invalidf("expires", "A key cannot outlive the key that makes it, which expires at %s.", actor.Key.Expires.Time().Format(time.RFC3339))
+			}
+		}
+		event = models.AdminEvent{Action: "api_key.create", Subject: key.Name, After: token.Hint + ", " + string(key.Role)}
+		if key.Expires != 0 {
+			event.After += ", expires " + key.Expires.Time().Format(time.RFC3339)
+		}
+		return event, tx.CreateAPIKey(&key)
 	})
 	return key, token.Secret, err
 }
 
 // RevokeAPIKey ends a key at once.
 func (s *Service) RevokeAPIKey(ctx context.Context, actor Actor, id string) error {
-	return s.change(ctx, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+	return s.change(ctx, actor, models.SeeTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		key, err := tx.APIKey(id)
-		if err != nil {
-			return event, err
+		if err != nil || !actor.handlesKey(key) {
+			return event, cmp.Or(err, models.ErrNotFound)
 		}
 		return models.AdminEvent{Action: "api_key.revoke", Subject: key.Name, Before: key.TokenHint}, tx.DeleteAPIKey(id)
 	})

@@ -70,8 +70,10 @@ func (s *Service) Approval(ctx context.Context, actor Actor, id string) (detail 
 		}
 		detail.Arguments, detail.ArgumentsCut = string(whole), false
 	}
-	if refusal := actor.mayApprove(detail.Approval); refusal != nil {
-		detail.Barred = refusal.Error()
+	if err := actor.mayApprove(store, detail.Approval); Public(err) != nil {
+		detail.Barred = err.Error()
+	} else if err != nil {
+		return detail, err
 	}
 	if detail.Definition, err = store.ToolByName(detail.ServerID, detail.Tool); err != nil && !errors.Is(err, models.ErrNotFound) {
 		return detail, err
@@ -93,7 +95,7 @@ func (s *Service) Approval(ctx context.Context, actor Actor, id string) (detail 
 	return detail, err
 }
 
-func (a Actor) mayApprove(approval models.Approval) error {
+func (a Actor) mayApprove(store *models.TeamStore, approval models.Approval) error {
 	if err := a.need(models.Approve); err != nil {
 		return err
 	}
@@ -101,7 +103,16 @@ func (a Actor) mayApprove(approval models.Approval) error {
 		return &Error{Kind: Forbidden, Message: fmt.Sprintf("The rule asks for an approver in the group %s. An admin sets groups in the team's settings.",
 			strings.Join(approval.Approvers, " and "))}
 	}
-	return nil
+	agent, err := store.Agent(approval.AgentID)
+	if err != nil || agent.MemberID != a.Member.ID {
+		return err
+	}
+	team, teamErr := store.Info()
+	approvers, err := store.MembersWho(models.Approve)
+	if err := cmp.Or(teamErr, err); err != nil || team.SelfApproval || approvers < 2 {
+		return err
+	}
+	return &Error{Kind: Forbidden, Message: "This is your own agent's call, so another approver must approve it. An admin can allow self-approval in the team's settings."}
 }
 
 // Settle approves or rejects a pending request. Any approver may reject.
@@ -117,7 +128,7 @@ func (s *Service) Settle(ctx context.Context, actor Actor, id string, approve bo
 		note, err := cleanLine("note", "The note", strings.Join(strings.Fields(answer.Note), " "), 500)
 		event = models.AdminEvent{Action: "approval.reject", Subject: fmt.Sprintf("%s %s for %s", approval.Server, approval.Tool, approval.Agent), After: note}
 		if approve {
-			event.Action, err = "approval.approve", cmp.Or(err, actor.mayApprove(approval))
+			event.Action, err = "approval.approve", cmp.Or(err, actor.mayApprove(&tx.TeamStore, approval))
 		}
 		if err == nil && approve && (answer.GrantCalls != 0 || answer.GrantMinutes != 0) {
 			event.After = strings.TrimSpace(fmt.Sprintf("%s (and %d more calls within %d min)", note, answer.GrantCalls, answer.GrantMinutes))

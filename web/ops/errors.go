@@ -49,6 +49,14 @@ func Public(err error) *Error {
 	return nil
 }
 
+// ifMissing puts another error, or nil, in the place of models.ErrNotFound.
+func ifMissing(err, instead error) error {
+	if errors.Is(err, models.ErrNotFound) {
+		return instead
+	}
+	return err
+}
+
 // Invalidf says what is wrong with one input.
 func Invalidf(field, format string, args ...any) error {
 	return &Error{Kind: Invalid, Field: field, Message: fmt.Sprintf(format, args...)}

@@ -26,10 +26,12 @@ func (s *Service) RunJobs(ctx context.Context) {
 	jobs.Go(func() { s.repeat(ctx, "sign checkpoints", jobInterval, s.store.SignHeads) })
 	jobs.Go(func() { s.repeat(ctx, "count calls", countInterval, s.store.CountCalls) })
 	jobs.Go(func() { s.repeat(ctx, "prune records", pruneInterval, s.pruneRecords) })
+	jobs.Go(func() { s.repeat(ctx, "end lapsed consents", jobInterval, s.EndLapsedConsents) })
 	if s.RefreshEvery > 0 {
 		jobs.Go(func() { s.repeat(ctx, "refresh servers", min(jobInterval, s.RefreshEvery), s.refreshStaleServers) })
 	}
 	jobs.Wait()
+	s.WaitForMail()
 }
 
 func (s *Service) repeat(ctx context.Context, name string, every time.Duration, job func(context.Context) error) {
@@ -49,7 +51,6 @@ func (s *Service) repeat(ctx context.Context, name string, every time.Duration, 
 
 func (s *Service) sweep(ctx context.Context) error {
 	s.signUps.sweep(s.store.Now())
-	s.signIns.sweep(s.store.Now())
 	s.proxy.ForgetIdle()
 	return s.store.Sweep(ctx)
 }

@@ -4,8 +4,10 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"toolgate/models"
@@ -13,6 +15,7 @@ import (
 	"toolgate/proxy/upstream"
 	"toolgate/web/ops/alerts"
 	"toolgate/web/ops/catalog"
+	"toolgate/web/ops/sso"
 )
 
 // Settings are the operator's choices that operations depend on.
@@ -25,6 +28,8 @@ type Settings struct {
 	// Guard checks where alerts go. Mailer is nil without a mail server.
 	Guard  *upstream.Guard
 	Mailer *alerts.Mailer
+	// SSO is nil without single sign-on.
+	SSO *sso.Provider
 	// CatalogSync is nil unless the catalogue is to be synced daily.
 	CatalogSync *catalog.Settings
 }
@@ -38,7 +43,7 @@ type Service struct {
 	log    *slog.Logger
 
 	signUps   *throttle
-	signIns   *throttle
+	mailing   sync.WaitGroup
 	passwords *passwordHasher
 	alerts    alerting
 
@@ -48,32 +53,12 @@ type Service struct {
 // New makes a Service on the proxy's store and ledger.
 func New(gateway *proxy.Proxy, settings Settings) *Service {
 	return &Service{Settings: settings, store: gateway.Store, ledger: gateway.Ledger, proxy: gateway, log: gateway.Log,
-		signUps: newThrottle(signUpSpan), signIns: newThrottle(signInSpan), passwords: newPasswordHasher(), alerts: newAlerting(gateway, settings)}
-}
-
-// Actor is the member on whose behalf an operation runs.
-type Actor struct {
-	Team   models.Team
-	Member models.Member
-	// Via is "dashboard", or names the API key.
-	Via string
-	// Address and BaseURL are where the request came from and went to.
-	Address, BaseURL string
-}
-
-// Can reports whether the actor's role has a permission.
-func (a Actor) Can(permission models.Permission) bool { return a.Member.Role.Can(permission) }
-
-func (a Actor) need(permission models.Permission) error {
-	if a.Can(permission) {
-		return nil
-	}
-	return &Error{Kind: Forbidden, Message: "Your role may not " + string(permission) + "."}
+		signUps: newThrottle(signUpSpan), passwords: newPasswordHasher(), alerts: newAlerting(gateway, settings)}
 }
 
 // read gives the view of the actor's own team.
 func (s *Service) read(ctx context.Context, actor Actor) *models.TeamStore {
-	return s.store.Team(ctx, actor.Team.ID)
+	return s.store.Team(ctx, actor.Team.ID).Hide(actor.hiddenServers)
 }
 
 // change checks a permission, and runs apply in one transaction with the
@@ -83,6 +68,11 @@ func (s *Service) change(ctx context.Context, actor Actor, permission models.Per
 		return err
 	}
 	return s.store.Write(ctx, actor.Team.ID, func(tx *models.TeamTx) error {
+		// The member may have been suspended or demoted since the request came in.
+		member, err := tx.Hide(actor.hiddenServers).Member(actor.Member.ID)
+		if err := cmp.Or(err, Actor{Member: member}.need(permission)); err != nil {
+			return err
+		}
 		event, err := apply(tx)
 		if err != nil || event.Action == "" {
 			return err

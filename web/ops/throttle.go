@@ -33,21 +33,15 @@ func (t *throttle) take(key string, limit int, now time.Time) error {
 		made = attempts{until: now.Add(t.span)}
 	}
 	if made.count >= limit {
-		return &Error{Kind: Throttled, Message: fmt.Sprintf("Too many attempts. Try again in %.0f min.", math.Ceil(made.until.Sub(now).Minutes()))}
+		return throttled(made.until.Sub(now))
 	}
 	made.count++
 	t.attempts[key] = made
 	return nil
 }
 
-// giveBack returns an attempt that turned out to be honest.
-func (t *throttle) giveBack(key string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if made, ok := t.attempts[key]; ok && made.count > 0 {
-		made.count--
-		t.attempts[key] = made
-	}
+func throttled(wait time.Duration) error {
+	return &Error{Kind: Throttled, Message: fmt.Sprintf("Too many attempts. Try again in %.0f min.", math.Ceil(wait.Minutes()))}
 }
 
 func (t *throttle) sweep(now time.Time) {

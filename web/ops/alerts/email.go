@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/mail"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,9 +36,10 @@ func (e *Engine) sendEmail(ctx context.Context, channel models.AlertChannel, id 
 	if err != nil {
 		return err
 	}
-	recipients := channel.Recipients(members)
+	// Anyone can sign up under a stranger's address, and must not be able to flood it.
+	recipients := channel.Recipients(slices.DeleteFunc(members, func(m models.Member) bool { return m.Suspended != 0 || m.Verified == 0 }))
 	if len(recipients) == 0 {
-		return &failure{why: "None of the channel's recipients is still a member of the team."}
+		return &failure{why: "None of the channel's recipients is an active member with a confirmed address. Each confirms theirs on their account page."}
 	}
 	if allowed, err := store.TakeMailAllowance(mailsPerHour); err != nil {
 		return err
@@ -57,8 +59,19 @@ func (e *Engine) sendEmail(ctx context.Context, channel models.AlertChannel, id 
 	return &failure{why: "The mail server could not be used. Its operator can find the cause in Toolgate's log."}
 }
 
-// message is plain text only, so that nothing in it can be HTML.
+// Send mails one person at once, with no outbox, so that a link in the text is never stored.
+func (m *Mailer) Send(ctx context.Context, to, subject, text string) error {
+	return m.send(ctx, m.compose([]string{to}, models.NewID("msg"), time.Now(), subject, text))
+}
+
 func (m *Mailer) message(recipients []string, id string, news event) *gomail.Msg {
+	return m.compose(recipients, id, news.Timestamp, news.Data.Title, fmt.Sprintf(
+		"%s\n\n%s\n\nYou get this as a member of the team %s. Its admins choose who is told of what, under Settings, Alerts.\n",
+		news.Data.Text, news.Data.URL, news.Data.Team))
+}
+
+// compose writes plain text only, so that nothing in it can be HTML.
+func (m *Mailer) compose(recipients []string, id string, date time.Time, subject, text string) *gomail.Msg {
 	message := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
 	message.FromMailAddress(m.From)
 	addresses := make([]*mail.Address, len(recipients))
@@ -66,12 +79,11 @@ func (m *Mailer) message(recipients []string, id string, news event) *gomail.Msg
 		addresses[i] = &mail.Address{Address: recipient}
 	}
 	message.ToMailAddress(addresses...)
-	message.Subject("[Toolgate] " + news.Data.Title)
-	message.SetDateWithValue(news.Timestamp)
+	message.Subject("[Toolgate] " + subject)
+	message.SetDateWithValue(date)
 	message.SetMessageIDWithValue(id + m.From.Address[strings.LastIndexByte(m.From.Address, '@'):])
 	message.SetGenHeader("Auto-Submitted", "auto-generated")
-	message.SetBodyString(gomail.TypeTextPlain, fmt.Sprintf("%s\n\n%s\n\nYou get this as a member of the team %s. Its admins choose who is told of what, under Settings, Alerts.\n",
-		news.Data.Text, news.Data.URL, news.Data.Team))
+	message.SetBodyString(gomail.TypeTextPlain, text)
 	return message
 }
 

@@ -1,0 +1,44 @@
+package models
+
+import (
+	"context"
+
+	"gorm.io/gorm"
+)
+
+// Identity ties an account to a person at a single sign-on provider.
+type Identity struct{ Issuer, Subject, UserID string }
+
+// UserOfIdentity finds the account that a provider's subject is linked to.
+func (s *Store) UserOfIdentity(ctx context.Context, issuer, subject string) (User, error) {
+	return one[User](s.reader.WithContext(ctx).Select("users.*").Joins("JOIN identities ON identities.user_id = users.id").
+		Where("issuer = ? AND subject = ?", issuer, subject))
+}
+
+// HasIdentity reports whether an account is linked to a provider.
+func (s *Store) HasIdentity(ctx context.Context, userID, issuer string) (bool, error) {
+	n, err := count(s.reader.WithContext(ctx).Model(&Identity{}).Where("user_id = ? AND issuer = ?", userID, issuer))
+	return n > 0, err
+}
+
+// CreateLinkedUser stores an account, with no password, for an address that the provider has verified.
+func (s *Store) CreateLinkedUser(ctx context.Context, email, issuer, subject string) (User, error) {
+	user := User{Email: email, Verified: At(s.now())}
+	err := s.writer.WithContext(ctx).Transaction(func(db *gorm.DB) error {
+		if err := s.insertUser(db, &user); err != nil {
+			return err
+		}
+		return db.Create(&Identity{issuer, subject, user.ID}).Error
+	})
+	return user, err
+}
+
+// Link gives ErrTaken if the account has another subject at this provider.
+func (tx *UserTx) Link(issuer, subject string) error {
+	return tx.db.Create(&Identity{issuer, subject, tx.User.ID}).Error
+}
+
+// Unlink parts the account from every provider.
+func (tx *UserTx) Unlink() error {
+	return tx.db.Where("user_id = ?", tx.User.ID).Delete(&Identity{}).Error
+}

@@ -1,0 +1,59 @@
+package models
+
+import (
+	"context"
+	"time"
+)
+
+// usePrecision is how stale a time of last use may be, so that few requests write.
+const usePrecision = Instant(time.Minute / time.Microsecond)
+
+// SignIn is one browser's session. Deleting it revokes the cookie that names it.
+type SignIn struct {
+	ID       string
+	UserID   string
+	Address  string
+	Browser  string
+	Created  Instant
+	LastSeen Instant
+	Expires  Instant
+}
+
+// CreateSignIn stores a new session.
+func (tx *UserTx) CreateSignIn(signIn *SignIn) error {
+	signIn.ID, signIn.UserID, signIn.Created, signIn.LastSeen = NewID("ses"), tx.User.ID, tx.Now, tx.Now
+	signIn.Browser = Storable(signIn.Browser, 200)
+	return tx.db.Create(signIn).Error
+}
+
+// LiveSignIn finds a session that is neither revoked nor expired.
+func (s *Store) LiveSignIn(ctx context.Context, id string) (SignIn, error) {
+	return one[SignIn](s.reader.WithContext(ctx).Where("id = ? AND expires > ?", id, At(s.now())))
+}
+
+// NoteSignInUsed keeps a session's LastSeen roughly current.
+func (s *Store) NoteSignInUsed(ctx context.Context, signIn SignIn) error {
+	now := At(s.now())
+	if now-signIn.LastSeen < usePrecision {
+		return nil
+	}
+	return s.writer.WithContext(ctx).Model(&SignIn{}).Where("id = ?", signIn.ID).Update("last_seen", now).Error
+}
+
+// SignIns lists a user's live sessions, last used first.
+func (s *Store) SignIns(ctx context.Context, userID string) ([]SignIn, error) {
+	return all[SignIn](s.reader.WithContext(ctx).Where("user_id = ? AND expires > ?", userID, At(s.now())).Order("last_seen DESC, id"))
+}
+
+// RevokeSignIn ends one of a user's sessions.
+func (s *Store) RevokeSignIn(ctx context.Context, userID, id string) error {
+	return touched(s.writer.WithContext(ctx).Where("user_id = ? AND id = ?", userID, id).Delete(&SignIn{}))
+}
+
+// RevokeSignIns ends all the user's sessions but one, or all for "", and those half begun.
+func (tx *UserTx) RevokeSignIns(exceptID string) error {
+	if err := tx.DropTokens(SecondStep); err != nil {
+		return err
+	}
+	return tx.db.Where("user_id = ? AND id <> ?", tx.User.ID, exceptID).Delete(&SignIn{}).Error
+}

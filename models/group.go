@@ -1,0 +1,63 @@
+package models
+
+import "slices"
+
+type serverGroup struct{ TeamID, ServerID, GroupName string }
+
+// ServerGroups gives, by a server's id, the groups that it is kept for. A server
+// with no entry is open to every member.
+type ServerGroups map[string][]string
+
+// ClosedTo lists the ids of the servers that are kept for none of these groups.
+func (g ServerGroups) ClosedTo(groups []string) (serverIDs []string) {
+	for id, allowed := range g {
+		if !slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(allowed, group) }) {
+			serverIDs = append(serverIDs, id)
+		}
+	}
+	return serverIDs
+}
+
+// Group is a name that members share, with what it gets them.
+type Group struct {
+	Name    string   `json:"name"`
+	Members []string `json:"members"`
+	Servers []string `json:"servers" jsonschema:"Slugs of the servers that are kept for it."`
+	// Policies maps a server's slug to a policy's name.
+	Policies map[string]string `json:"policies" jsonschema:"The named policy that it gets, by the server's slug."`
+}
+
+// ServerGroups reads which servers are kept for whom.
+func (t *TeamStore) ServerGroups() (ServerGroups, error) {
+	rows, err := all[serverGroup](own[serverGroup](t).Order("group_name"))
+	groups := ServerGroups{}
+	for _, row := range rows {
+		groups[row.ServerID] = append(groups[row.ServerID], row.GroupName)
+	}
+	return groups, err
+}
+
+// SetServerGroups keeps a server for some groups, or opens it to all for none.
+func (tx *TeamTx) SetServerGroups(serverID string, groups []string) error {
+	if err := configure[serverGroup](tx).Where("server_id = ?", serverID).Delete(&serverGroup{}).Error; err != nil {
+		return err
+	}
+	for _, group := range groups {
+		if err := tx.db.Create(&serverGroup{tx.teamID, serverID, group}).Error; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Hide makes some servers, and their tools, not found in this view of the team.
+func (t *TeamStore) Hide(serverIDs []string) *TeamStore {
+	t.hidden = serverIDs
+	return t
+}
+
+// hideable rows are those that Hide leaves out.
+type hideable interface{ serverColumn() string }
+
+func (*Server) serverColumn() string { return "servers.id" }
+func (*Tool) serverColumn() string   { return "tools.server_id" }

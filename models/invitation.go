@@ -1,0 +1,68 @@
+package models
+
+import (
+	"context"
+	"time"
+)
+
+// InvitationLife is how long an invitation can be accepted.
+const InvitationLife = 7 * 24 * time.Hour
+
+// Invitation lets the account with one address join a team, once.
+type Invitation struct {
+	ID     string
+	TeamID string
+	// MemberID and InvitedBy name the member who made it.
+	MemberID  string
+	InvitedBy string
+	Email     string
+	Role      Role
+	Groups    []string `gorm:"column:group_names;serializer:json"`
+	TokenHash string
+	// Mailed is set if the link went to the address alone, so that having it proves the address.
+	Mailed  bool
+	Created Instant
+	Expires Instant
+}
+
+// InvitationByHash finds a live invitation before its team is known.
+func (s *Store) InvitationByHash(ctx context.Context, hash string) (Invitation, error) {
+	return one[Invitation](s.reader.WithContext(ctx).Where("token_hash = ? AND expires > ?", hash, At(s.now())))
+}
+
+// IsInvited reports whether any team waits for this address.
+func (s *Store) IsInvited(ctx context.Context, email string) (bool, error) {
+	n, err := count(s.reader.WithContext(ctx).Model(&Invitation{}).Where("email = ? AND expires > ?", email, At(s.now())))
+	return n > 0, err
+}
+
+// Invitations lists those that can still be accepted, oldest first.
+func (t *TeamStore) Invitations() ([]Invitation, error) {
+	return all[Invitation](own[Invitation](t).Where("expires > ?", At(t.store.now())).Order("created, email"))
+}
+
+// Invitation finds an invitation by id.
+func (t *TeamStore) Invitation(id string) (Invitation, error) {
+	return one[Invitation](own[Invitation](t).Where("id = ?", id))
+}
+
+// CreateInvitation stores an invitation in place of any earlier one to the same address.
+func (tx *TeamTx) CreateInvitation(invitation *Invitation) error {
+	invitation.ID, invitation.TeamID = NewID("inv"), tx.teamID
+	invitation.Created, invitation.Expires = At(tx.Now), At(tx.Now.Add(InvitationLife))
+	invitation.Groups = append([]string{}, invitation.Groups...)
+	if err := edit[Invitation](tx).Where("email = ?", invitation.Email).Delete(&Invitation{}).Error; err != nil {
+		return err
+	}
+	return tx.db.Create(invitation).Error
+}
+
+// NoteInvitationMailed records that the link was sent, and is shown to nobody.
+func (tx *TeamTx) NoteInvitationMailed(id string) error {
+	return edit[Invitation](tx).Where("id = ?", id).Update("mailed", true).Error
+}
+
+// DeleteInvitation spends or withdraws an invitation.
+func (tx *TeamTx) DeleteInvitation(id string) error {
+	return touched(edit[Invitation](tx).Where("id = ?", id).Delete(&Invitation{}))
+}

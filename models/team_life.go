@@ -1,0 +1,87 @@
+package models
+
+import (
+	"context"
+	"strings"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+)
+
+// purgeBatch is small because on SQLite other teams' calls wait for it.
+const purgeBatch = 500
+
+type deletedTeam struct{ ID string }
+
+// insertTeam gives a taken slug a random ending.
+func (s *Store) insertTeam(db *gorm.DB, user User, name, slug string) (Team, Member, error) {
+	now := At(s.now())
+	team := Team{ID: NewID("team"), Slug: slug, Name: name, Mode: Active, ConfigVersion: 1, Created: now}
+	owner := Member{ID: NewID("mem"), TeamID: team.ID, UserID: user.ID, Email: user.Email, Role: Owner, Groups: []string{}, Created: now}
+	for {
+		result := db.Clauses(clause.OnConflict{DoNothing: true}).Create(&team)
+		if result.Error != nil {
+			return team, owner, result.Error
+		}
+		if result.RowsAffected == 1 {
+			return team, owner, db.Create(&owner).Error
+		}
+		team.Slug = slug + "-" + strings.TrimPrefix(NewID(""), "_")[:4]
+	}
+}
+
+// CreateTeam stores a team that the user owns.
+func (s *Store) CreateTeam(ctx context.Context, user User, name, slug string) (team Team, err error) {
+	err = s.writer.WithContext(ctx).Transaction(func(db *gorm.DB) (err error) {
+		team, _, err = s.insertTeam(db, user, name, slug)
+		return err
+	})
+	return team, err
+}
+
+// UpdateTeam stores the team's name and its rule on approving one's own calls.
+func (tx *TeamTx) UpdateTeam(team Team) error {
+	tx.configChanged = true
+	return tx.db.Model(&Team{}).Where("id = ?", tx.teamID).Select("Name", "SelfApproval").Updates(&team).Error
+}
+
+// DeleteTeam removes the team with all that it has, but for its records. Those can
+// be millions and are out of reach without the team, so Sweep removes them in batches.
+func (tx *TeamTx) DeleteTeam() error {
+	if err := tx.db.Create(&deletedTeam{tx.teamID}).Error; err != nil {
+		return err
+	}
+	return tx.db.Where("id = ?", tx.teamID).Delete(&Team{}).Error
+}
+
+func (s *Store) purgeDeletedTeams(ctx context.Context) error {
+	db := s.writer.WithContext(ctx)
+	teams, err := all[deletedTeam](db)
+	for _, team := range teams {
+		for more := true; more; {
+			batch := db.Exec("DELETE FROM records WHERE team_id = ? AND seq IN (SELECT seq FROM records WHERE team_id = ? ORDER BY seq LIMIT ?)", team.ID, team.ID, purgeBatch)
+			if more = batch.RowsAffected == purgeBatch; batch.Error != nil {
+				return batch.Error
+			}
+		}
+		if err := db.Where("id = ? AND NOT EXISTS (SELECT 1 FROM records WHERE team_id = ?)", team.ID, team.ID).Delete(&deletedTeam{}).Error; err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// EachPolicyVersion visits every version that the team ever published, one in memory at a time.
+func (t *TeamStore) EachPolicyVersion(visit func(PolicyVersion) error) error {
+	versions, err := all[PolicyVersion](own[PolicyVersion](t).Select("policy_id", "version").Order("policy_id, version"))
+	for _, listed := range versions {
+		version, err := t.PolicyVersion(listed.PolicyID, listed.Version)
+		if err == nil {
+			err = visit(version)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return err
+}

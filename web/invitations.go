@@ -1,0 +1,55 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/labstack/echo/v4"
+
+	"toolgate/models"
+	"toolgate/views"
+	"toolgate/web/ops"
+)
+
+func (s *Site) invitationRoutes() {
+	s.router.GET(ops.InvitationPath, func(c echo.Context) error { return s.showInvitation(c)(http.StatusOK, views.Form{}) })
+	s.router.POST(ops.InvitationPath, s.forUser(s.acceptInvitation))
+	s.router.POST("/invitations/signup", s.signUpInvited)
+}
+
+// showInvitation does not say whether the address has an account, since any admin can get a link for any address.
+func (s *Site) showInvitation(c echo.Context) func(int, views.Form) error {
+	return func(status int, form views.Form) (err error) {
+		ctx, invited := c.Request().Context(), views.Invited{Token: c.FormValue("token"), Ways: s.waysIn(c), Form: form}
+		invited.Path = ops.InvitationPath + "?token=" + url.QueryEscape(invited.Token)
+		if invited.Invitation, invited.Team, err = s.ops.InvitationByToken(ctx, invited.Token); err != nil {
+			return err
+		}
+		signIn, err := s.currentSignIn(c.Request())
+		if err == nil {
+			ctx = views.WithShell(ctx, &views.Shell{CSRF: s.cookies.CSRFToken(signIn.ID)})
+			invited.Visitor, err = s.ops.User(ctx, signIn.UserID)
+		}
+		if err != nil && !errors.Is(err, models.ErrNotFound) {
+			return err
+		}
+		return render(ctx, c, status, views.InvitationPage(invited))
+	}
+}
+
+func (s *Site) acceptInvitation(r *request) error {
+	team, err := s.ops.AcceptInvitation(r.ctx, r.signIn.UserID, r.FormValue("token"))
+	if err != nil {
+		return retry(r, err, s.showInvitation(r))
+	}
+	return r.after(nil, "You have joined "+team.Name+".", views.TeamPath(team.Slug))
+}
+
+func (s *Site) signUpInvited(c echo.Context) error {
+	user, team, err := s.ops.SignUpInvited(c.Request().Context(), c.FormValue("token"), c.FormValue("password"), s.browserOf(c).Address)
+	if err != nil {
+		return retry(c, err, s.showInvitation(c))
+	}
+	return s.startSignIn(c, user, views.TeamPath(team.Slug))
+}

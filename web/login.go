@@ -1,0 +1,154 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"toolgate/models"
+	"toolgate/views"
+	"toolgate/web/ops"
+)
+
+func (s *Site) signInRoutes() {
+	s.router.GET("/", s.home)
+	s.router.GET("/signup", s.offerSignUp)
+	s.router.POST("/signup", s.signUp)
+	s.router.GET("/login", s.askToSignIn)
+	s.router.POST("/login", s.logIn)
+	s.router.POST("/login/code", s.takeCode)
+	s.router.POST("/logout", s.signedIn(s.logOut))
+}
+
+func (s *Site) home(c echo.Context) error {
+	signIn, err := s.currentSignIn(c.Request())
+	switch {
+	case errors.Is(err, models.ErrNotFound) && s.ops.SignUpOpen:
+		return redirect(c, "/signup")
+	case errors.Is(err, models.ErrNotFound):
+		return redirect(c, "/login")
+	case err != nil:
+		return err
+	}
+	return s.homeOf(c, signIn)
+}
+
+func (s *Site) offerSignUp(c echo.Context) error {
+	if signIn, err := s.currentSignIn(c.Request()); err == nil {
+		return s.homeOf(c, signIn)
+	}
+	return s.showSignUp(c)(http.StatusOK, views.Form{Values: c.QueryParams()})
+}
+
+func (s *Site) showSignUp(c echo.Context) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		return render(c.Request().Context(), c, status, views.SignUpPage(form, s.waysIn(c)))
+	}
+}
+
+func (s *Site) showSignIn(c echo.Context) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		return render(c.Request().Context(), c, status, views.SignInPage(form, s.waysIn(c), ""))
+	}
+}
+
+// askToSignIn leads back to the team's page whose form or poll found the sign-in ended.
+func (s *Site) askToSignIn(c echo.Context) error {
+	form := views.Form{Values: c.QueryParams()}
+	from, err := url.Parse(c.Request().Referer())
+	if err == nil && c.QueryString() == "" && from.Host == c.Request().Host && strings.HasPrefix(from.Path, "/t/") {
+		form.Error = "Your sign-in has ended. Sign in again, then repeat any change that you were making."
+		if !s.takesOnlyForms(from.Path) {
+			form.Values = url.Values{"next": {from.RequestURI()}}
+		}
+	}
+	return s.showSignIn(c)(http.StatusOK, form)
+}
+
+// takesOnlyForms is true of the address that a browser shows after a form was refused.
+func (s *Site) takesOnlyForms(path string) bool {
+	probe := s.router.NewContext(nil, nil)
+	s.router.Router().Find(http.MethodGet, path, probe)
+	return probe.Get(echo.ContextKeyHeaderAllow) != nil
+}
+
+func (s *Site) browserOf(c echo.Context) ops.Browser {
+	return ops.Browser{Address: s.proxy.Site.ClientAddress(c.Request()), UserAgent: c.Request().UserAgent()}
+}
+
+func (s *Site) signUp(c echo.Context) error {
+	ctx, account := c.Request().Context(), ops.NewAccount{Email: c.FormValue("email"), Password: c.FormValue("password"), Team: c.FormValue("team")}
+	actor, err := s.ops.SignUp(ctx, account, s.browserOf(c).Address)
+	if err != nil {
+		return retry(c, err, s.showSignUp(c))
+	}
+	user, err := s.ops.User(ctx, actor.Member.UserID)
+	if err != nil {
+		return err
+	}
+	next := nextPage(c)
+	if next == "/" {
+		next = views.TeamPath(actor.Team.Slug)
+	}
+	return s.startSignIn(c, user, next)
+}
+
+func (s *Site) logIn(c echo.Context) error {
+	user, err := s.ops.CheckPassword(c.Request().Context(), c.FormValue("email"), c.FormValue("password"), s.browserOf(c).Address)
+	if err != nil {
+		return retry(c, err, s.showSignIn(c))
+	}
+	return s.startSignIn(c, user, nextPage(c))
+}
+
+// startSignIn is where every way in meets, so that none gets past an authenticator.
+func (s *Site) startSignIn(c echo.Context, user models.User, next string) error {
+	signIn, challenge, err := s.ops.StartSignIn(c.Request().Context(), user, s.browserOf(c))
+	if err != nil {
+		return err
+	} else if challenge != "" {
+		return s.askForCode(c)(http.StatusOK, views.Form{Values: url.Values{"challenge": {challenge}, "next": {next}}})
+	}
+	return s.letIn(c, signIn, next)
+}
+
+func (s *Site) askForCode(c echo.Context) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		if status == http.StatusUnauthorized {
+			return s.showSignIn(c)(status, form)
+		}
+		return render(c.Request().Context(), c, status, views.CodePage(form))
+	}
+}
+
+func (s *Site) takeCode(c echo.Context) error {
+	signIn, err := s.ops.FinishSignIn(c.Request().Context(), c.FormValue("challenge"), c.FormValue("code"), s.browserOf(c))
+	if err != nil {
+		return retry(c, err, s.askForCode(c))
+	}
+	return s.letIn(c, signIn, nextPage(c))
+}
+
+func (s *Site) letIn(c echo.Context, signIn models.SignIn, next string) error {
+	if err := s.cookies.Issue(c.Response(), signIn); err != nil {
+		return err
+	}
+	if err := s.linkWaitingPerson(c, signIn); err != nil {
+		return err
+	}
+	return redirect(c, next)
+}
+
+func (s *Site) logOut(c echo.Context, signIn models.SignIn) error {
+	if err := s.ops.RevokeSignIn(c.Request().Context(), signIn.UserID, signIn.ID); err != nil && !errors.Is(err, models.ErrNotFound) {
+		return err
+	}
+	s.cookies.Clear(c.Response())
+	if next := nextPage(c); next != "/" {
+		return redirect(c, next)
+	}
+	return redirect(c, "/login?next=/") // whoever signs in next may be of another team
+}

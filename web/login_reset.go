@@ -1,0 +1,53 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"toolgate/views"
+	"toolgate/web/ops"
+)
+
+func (s *Site) resetRoutes() {
+	s.router.GET("/forgot", func(c echo.Context) error { return s.showForgot(c, false)(http.StatusOK, views.Form{}) })
+	s.router.POST("/forgot", s.requestReset)
+	s.router.GET(ops.ResetPath, func(c echo.Context) error { return s.showReset(c)(http.StatusOK, views.Form{}) })
+	s.router.POST(ops.ResetPath, s.resetPassword)
+}
+
+func (s *Site) showForgot(c echo.Context, sent bool) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		return render(c.Request().Context(), c, status, views.ForgotPage(form, s.waysIn(c), sent))
+	}
+}
+
+func (s *Site) requestReset(c echo.Context) error {
+	if err := s.ops.RequestReset(c.Request().Context(), c.FormValue("email"), s.browserOf(c).Address); err != nil {
+		return retry(c, err, s.showForgot(c, false))
+	}
+	return s.showForgot(c, true)(http.StatusOK, views.Form{})
+}
+
+// showReset spends nothing, since mail scanners open links.
+func (s *Site) showReset(c echo.Context) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		ctx, token := c.Request().Context(), c.FormValue("token")
+		user, err := s.ops.UserToReset(ctx, token)
+		if public := ops.Public(err); public != nil {
+			return s.showForgot(c, false)(int(public.Kind), views.Form{Error: public.Message})
+		} else if err != nil {
+			return err
+		}
+		return render(ctx, c, status, views.ResetPage(user, token, form, s.waysIn(c)))
+	}
+}
+
+func (s *Site) resetPassword(c echo.Context) error {
+	ctx := c.Request().Context()
+	user, err := s.ops.ResetPassword(ctx, c.FormValue("token"), c.FormValue("password"))
+	if err != nil {
+		return retry(c, err, s.showReset(c))
+	}
+	return render(ctx, c, http.StatusOK, views.SignInPage(views.FormWith("email", user.Email), s.waysIn(c), "Your password is changed. Sign in with it."))
+}

@@ -1,0 +1,103 @@
+package web
+
+import (
+	"crypto/subtle"
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/labstack/echo/v4"
+
+	"toolgate/models"
+	"toolgate/views"
+	"toolgate/web/ops"
+	"toolgate/web/ops/sso"
+	"toolgate/web/signin"
+)
+
+// ssoCallbackPath ends the redirect URI that the operator registers with their provider.
+const ssoCallbackPath = "/login/sso/callback"
+
+// What a browser keeps during single sign-on: its trip to the provider, and then
+// perhaps who it turned out to be, while that waits for the account's password.
+const (
+	tripCookie   = "sso"
+	personCookie = "person"
+)
+
+type ssoTrip struct {
+	sso.Flow
+	Next []byte // as bytes, since JSON spells each & of a string with six
+}
+
+func (s *Site) singleSignOnRoutes() {
+	configured := func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			if s.ops.SSO == nil {
+				return models.ErrNotFound
+			}
+			return next(c)
+		}
+	}
+	s.router.GET("/login/sso", s.leaveForProvider, configured)
+	s.router.GET(ssoCallbackPath, s.returnFromProvider, configured)
+}
+
+func (s *Site) leaveForProvider(c echo.Context) error {
+	to, flow, err := s.ops.SSO.Begin(c.Request().Context(), s.proxy.Site.BaseURL(c.Request())+ssoCallbackPath)
+	if err != nil {
+		return s.providerFailed(c, err, nextPage(c))
+	}
+	if err := signin.Keep(s.cookies, c.Response(), tripCookie, ssoTrip{flow, []byte(nextPage(c))}); err != nil {
+		return err
+	}
+	return redirect(c, to)
+}
+
+func (s *Site) providerFailed(c echo.Context, cause error, next string) error {
+	s.log.Warn("single sign-on failed", "error", cause)
+	return s.showSignIn(c)(http.StatusBadGateway, views.Form{Values: url.Values{"next": {next}},
+		Error: "Signing in with " + s.ops.SSO.Name + " failed. Try again; the cause is in Toolgate's log."})
+}
+
+func (s *Site) returnFromProvider(c echo.Context) error {
+	ctx := c.Request().Context()
+	trip, found := signin.Take[ssoTrip](s.cookies, c.Response(), c.Request(), tripCookie)
+	form := views.FormWith("next", string(trip.Next))
+	if !found || subtle.ConstantTimeCompare([]byte(trip.State), []byte(c.QueryParam("state"))) != 1 {
+		form.Error = "This sign-in took too long, or began in another browser or tab. Try again."
+		return s.showSignIn(c)(http.StatusBadRequest, form)
+	}
+	if refusal := c.QueryParam("error"); refusal != "" {
+		form.Error = s.ops.SSO.Name + " did not sign you in: " + models.Storable(refusal+" "+c.QueryParam("error_description"), 300)
+		return s.showSignIn(c)(http.StatusUnauthorized, form)
+	}
+	person, err := s.ops.SSO.Finish(ctx, trip.Flow, c.QueryParam("code"))
+	if err != nil {
+		return s.providerFailed(c, err, string(trip.Next))
+	}
+	user, err := s.ops.UserForPerson(ctx, person, s.browserOf(c).Address)
+	if err == nil {
+		return s.startSignIn(c, user, string(trip.Next))
+	}
+	if errors.Is(err, ops.ErrPasswordFirst) {
+		form.Values.Set("email", user.Email)
+		if err := signin.Keep(s.cookies, c.Response(), personCookie, person); err != nil {
+			return err
+		}
+	}
+	public := ops.Public(err)
+	if public == nil {
+		return err
+	}
+	form.Error = public.Message
+	return s.showSignIn(c)(int(public.Kind), form)
+}
+
+func (s *Site) linkWaitingPerson(c echo.Context, signIn models.SignIn) error {
+	person, waiting := signin.Take[sso.Person](s.cookies, c.Response(), c.Request(), personCookie)
+	if !waiting {
+		return nil
+	}
+	return s.ops.LinkPerson(c.Request().Context(), signIn.UserID, person)
+}

@@ -1,0 +1,110 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/views"
+	"toolgate/web/ops"
+	"toolgate/web/signin"
+)
+
+func (s *Site) memberRoutes() {
+	s.get("/settings/members", func(r *request) error { return s.showMembers(r)(http.StatusOK, views.Form{}) })
+	s.post("/settings/invitations", s.invite)
+	s.post("/settings/invitations/:invitation/revoke", func(r *request) error {
+		return r.after(s.ops.RevokeInvitation(r.ctx, r.actor, r.Param("invitation")), "The invitation is withdrawn.", r.membersPath())
+	})
+	s.get("/settings/members/:member", s.showMember)
+	s.post("/settings/members/:member/role", s.setRole)
+	s.post("/settings/members/:member/groups", func(r *request) error {
+		return r.afterMemberChange(s.ops.SetMemberGroups(r.ctx, r.actor, r.Param("member"), r.groups()), "The groups are saved.")
+	})
+	s.post("/settings/members/:member/suspend", func(r *request) error {
+		return r.afterMemberChange(s.ops.SuspendMember(r.ctx, r.actor, r.Param("member")), "The member is suspended.")
+	})
+	s.post("/settings/members/:member/reinstate", func(r *request) error {
+		return r.afterMemberChange(s.ops.ReinstateMember(r.ctx, r.actor, r.Param("member")), "The member can sign in to the team again.")
+	})
+	s.post("/settings/members/:member/remove", s.removeMember)
+	s.post("/settings/leave", s.leaveTeam)
+	s.get("/settings/groups", s.showGroups)
+	s.post("/servers/:server/groups", func(r *request) error {
+		return r.after(s.ops.SetServerGroups(r.ctx, r.actor, r.Param("server"), r.groups()), "Saved. It holds from the next call.", r.path("settings", "groups"))
+	})
+}
+
+func (r *request) membersPath() string { return r.path("settings", "members") }
+
+func (r *request) groups() []string { return strings.Split(r.FormValue("groups"), ",") }
+
+func (r *request) afterMemberChange(err error, success string) error {
+	return r.after(err, success, r.path("settings", "members", r.Param("member")))
+}
+
+func (s *Site) showMembers(r *request) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		roster := views.Roster{Link: r.flash.Secret, Mail: s.ops.MailsLinks(r.ctx), Form: form}
+		var membersErr, invitationsErr error
+		if roster.Members, membersErr = s.ops.Members(r.ctx, r.actor); r.actor.Can(models.ManageTeam) {
+			roster.Invitations, invitationsErr = s.ops.Invitations(r.ctx, r.actor)
+		}
+		if err := cmp.Or(membersErr, invitationsErr); err != nil {
+			return err
+		}
+		return r.show(status, views.MembersPage(roster))
+	}
+}
+
+func (s *Site) invite(r *request) error {
+	invitation, link, err := s.ops.Invite(r.ctx, r.actor, ops.InvitationSpec{Email: r.FormValue("email"), Role: models.Role(r.FormValue("role")), Groups: r.groups()})
+	if err != nil {
+		return retry(r, err, s.showMembers(r))
+	}
+	flash := signin.Flash{Message: "The invitation was mailed to " + invitation.Email + ".", Secret: link}
+	if link != "" {
+		flash.Message = "Send " + invitation.Email + " the link below."
+		if flash.Failed = s.ops.MailsLinks(r.ctx); flash.Failed {
+			flash.Message = "The invitation could not be mailed. " + flash.Message
+		}
+	}
+	return r.redirectWith(flash, r.membersPath())
+}
+
+func (s *Site) showMember(r *request) error {
+	member, access, err := s.ops.MemberAccess(r.ctx, r.actor, r.Param("member"))
+	servers, serversErr := s.ops.Servers(r.ctx, r.actor)
+	if err := cmp.Or(err, serversErr); err != nil {
+		return err
+	}
+	return r.show(http.StatusOK, views.MemberPage(member, access, servers))
+}
+
+func (s *Site) setRole(r *request) error {
+	return r.afterMemberChange(s.ops.SetMemberRole(r.ctx, r.actor, r.Param("member"), models.Role(r.FormValue("role"))), "The role is saved.")
+}
+
+func (s *Site) removeMember(r *request) error {
+	if r.Param("member") == r.actor.Member.ID {
+		return s.leaveTeam(r)
+	}
+	return r.after(s.ops.RemoveMember(r.ctx, r.actor, r.Param("member")), "The member is removed.", r.membersPath())
+}
+
+func (s *Site) leaveTeam(r *request) error {
+	if err := s.ops.LeaveTeam(r.ctx, r.actor); err != nil {
+		return r.after(err, "", r.membersPath())
+	}
+	return r.after(nil, "You have left "+r.actor.Team.Name+".", accountPath)
+}
+
+func (s *Site) showGroups(r *request) error {
+	groups, groupsErr := s.ops.Groups(r.ctx, r.actor)
+	servers, serversErr := s.ops.Servers(r.ctx, r.actor)
+	if err := cmp.Or(groupsErr, serversErr); err != nil {
+		return err
+	}
+	return r.show(http.StatusOK, views.GroupsPage(groups, servers))
+}

@@ -1,0 +1,63 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"toolgate/models"
+)
+
+const maxGroups = 50
+
+// Groups lists, by name, every group that a member, a server or a named policy mentions.
+func (s *Service) Groups(ctx context.Context, actor Actor) ([]models.Group, error) {
+	store := s.read(ctx, actor)
+	members, membersErr := store.Members()
+	kept, keptErr := store.ServerGroups()
+	policies, policiesErr := s.Policies(ctx, actor)
+	byName := map[string]*models.Group{}
+	group := func(name string) *models.Group {
+		if byName[name] == nil {
+			byName[name] = &models.Group{Name: name, Policies: map[string]string{}}
+		}
+		return byName[name]
+	}
+	for _, member := range members {
+		for _, name := range member.Groups {
+			group(name).Members = append(group(name).Members, member.Email)
+		}
+	}
+	for _, listed := range policies {
+		for _, name := range listed.Groups {
+			group(name).Policies[listed.Server.Slug] = listed.Name
+		}
+	}
+	servers, serversErr := store.Servers()
+	for _, server := range servers {
+		for _, name := range kept[server.ID] {
+			group(name).Servers = append(group(name).Servers, server.Slug)
+		}
+	}
+	var groups []models.Group
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		groups = append(groups, *byName[name])
+	}
+	return groups, cmp.Or(membersErr, keptErr, policiesErr, serversErr)
+}
+
+// SetServerGroups keeps a server for the agents of some groups' members, or opens it to all for none.
+func (s *Service) SetServerGroups(ctx context.Context, actor Actor, slug string, groups []string) error {
+	return s.changeServer(ctx, actor, models.ManageTeam, slug, func(tx *models.TeamTx, server models.Server) (event models.AdminEvent, err error) {
+		clean, err := cleanGroups(groups)
+		kept, keptErr := tx.ServerGroups()
+		if err := cmp.Or(err, keptErr); err != nil || slices.Equal(clean, kept[server.ID]) {
+			return event, err
+		}
+		describe := func(groups []string) string { return cmp.Or(strings.Join(groups, ", "), "every member") }
+		return models.AdminEvent{Action: "server.groups", Subject: server.Slug, Before: describe(kept[server.ID]), After: describe(clean)},
+			tx.SetServerGroups(server.ID, clean)
+	})
+}

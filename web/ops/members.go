@@ -1,0 +1,180 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"toolgate/models"
+)
+
+// Members lists the team's people.
+func (s *Service) Members(ctx context.Context, actor Actor) ([]models.Member, error) {
+	return s.read(ctx, actor).Members()
+}
+
+// MemberAccess gives a member with all that would stop if they were suspended or
+// removed. Anyone may ask about themselves.
+func (s *Service) MemberAccess(ctx context.Context, actor Actor, id string) (member models.Member, access models.Access, err error) {
+	store := s.read(ctx, actor)
+	if member, err = store.Member(id); err == nil && id != actor.Member.ID {
+		err = actor.need(models.ManageTeam)
+	}
+	if err == nil {
+		access, err = store.AccessOf(member)
+	}
+	access.Agents = slices.DeleteFunc(access.Agents, func(agent models.Agent) bool { return agent.Kind == models.DashboardAgent })
+	return member, access, err
+}
+
+func checkRole(role models.Role) error {
+	if !slices.Contains(models.Roles(), role) {
+		return Invalidf("role", "The role must be owner, admin, policy_manager, approver, member or viewer.")
+	}
+	return nil
+}
+
+// mayHandle keeps an admin from making, unmaking or stopping an owner.
+func (a Actor) mayHandle(role models.Role) error {
+	if role == models.Owner {
+		return a.need(models.OwnTeam)
+	}
+	return nil
+}
+
+// keepAnOwner refuses to let go of the team's last active owner.
+func keepAnOwner(tx *models.TeamTx, leaving models.Member) error {
+	owners, err := tx.MembersWho(models.OwnTeam)
+	if err == nil && owners == 1 && leaving.Can(models.OwnTeam) {
+		return &Error{Kind: Conflict, Message: leaving.Email + " is the team's last owner. Make someone else an owner first, or delete the team."}
+	}
+	return err
+}
+
+func (s *Service) changeMember(ctx context.Context, actor Actor, id string, apply func(*models.TeamTx, models.Member) (models.AdminEvent, error)) error {
+	return s.change(ctx, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		member, err := tx.Member(id)
+		if err != nil {
+			return event, err
+		}
+		event, err = apply(tx, member)
+		event.Subject = member.Email
+		return event, err
+	})
+}
+
+// SetMemberRole holds from the member's next request, for their keys and agents too.
+func (s *Service) SetMemberRole(ctx context.Context, actor Actor, id string, role models.Role) error {
+	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
+		if err := cmp.Or(checkRole(role), actor.mayHandle(role), actor.mayHandle(member.Role)); err != nil || role == member.Role {
+			return event, err
+		}
+		if err := keepAnOwner(tx, member); err != nil {
+			return event, err
+		}
+		event = models.AdminEvent{Action: "member.role", Before: string(member.Role), After: string(role)}
+		if member.Role = role; !role.Can(models.OwnAgents) {
+			err = tx.VoidApprovalsOf(id, "The agent's member may no longer make calls.")
+		}
+		return event, cmp.Or(err, withdrawOverreachingInvitations(tx, member), tx.UpdateMember(member))
+	})
+}
+
+// SetMemberGroups replaces the groups that servers, conditions, approvals and named policies see for a member.
+func (s *Service) SetMemberGroups(ctx context.Context, actor Actor, id string, groups []string) error {
+	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
+		clean, err := cleanGroups(groups)
+		if err != nil || slices.Equal(clean, member.Groups) {
+			return event, err
+		}
+		return models.AdminEvent{Action: "member.groups", Before: strings.Join(member.Groups, ", "), After: strings.Join(clean, ", ")},
+			tx.SetMemberGroups(id, append([]string{}, clean...))
+	})
+}
+
+// SuspendMember ends all of a member's access but keeps their place, role and groups.
+func (s *Service) SuspendMember(ctx context.Context, actor Actor, id string) error {
+	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
+		if err := cmp.Or(actor.mayHandle(member.Role), keepAnOwner(tx, member)); err != nil || member.Suspended != 0 {
+			return event, err
+		}
+		if id == actor.Member.ID {
+			return event, &Error{Kind: Conflict, Message: "You cannot suspend yourself, since you could not undo it. Leave the team instead."}
+		}
+		ended, err := endAccess(tx, member, "The agent's member was suspended.")
+		member.Suspended, member.SignedOut = models.At(tx.Now), models.At(tx.Now)
+		return models.AdminEvent{Action: "member.suspend", Before: ended}, cmp.Or(err, tx.EndSignIns(member), tx.UpdateMember(member))
+	})
+}
+
+// ReinstateMember lets a suspended member sign in to the team again. What was ended stays ended.
+func (s *Service) ReinstateMember(ctx context.Context, actor Actor, id string) error {
+	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
+		if err := actor.mayHandle(member.Role); err != nil || member.Suspended == 0 {
+			return event, err
+		}
+		member.Suspended = 0
+		return models.AdminEvent{Action: "member.reinstate"}, tx.UpdateMember(member)
+	})
+}
+
+// RemoveMember takes a member out of the team, and ends all their access to it.
+func (s *Service) RemoveMember(ctx context.Context, actor Actor, id string) error {
+	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
+		if err := actor.mayHandle(member.Role); err != nil {
+			return event, err
+		}
+		if event, err = dropMember(tx, member, "member.remove"); err != nil || member.Suspended != 0 {
+			return event, err
+		}
+		return event, tx.EndSignIns(member)
+	})
+}
+
+// LeaveTeam takes the actor out of the team. They stay signed in to their account.
+func (s *Service) LeaveTeam(ctx context.Context, actor Actor) error {
+	if !actor.Covers(actor.Member.Role) {
+		return &Error{Kind: Forbidden, Message: "A key with a lesser role than its maker's may not take them out of the team."}
+	}
+	return s.change(ctx, actor, models.SeeTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		member, err := tx.Hide(nil).Member(actor.Member.ID)
+		if err != nil {
+			return event, err
+		}
+		return dropMember(tx, member, "member.leave")
+	})
+}
+
+func dropMember(tx *models.TeamTx, member models.Member, action string) (event models.AdminEvent, err error) {
+	if err := keepAnOwner(tx, member); err != nil {
+		return event, err
+	}
+	ended, err := endAccess(tx, member, "The agent's member is no longer in the team.")
+	return models.AdminEvent{Action: action, Subject: member.Email, Before: string(member.Role) + "; " + ended}, cmp.Or(err, tx.DeleteMember(member.ID))
+}
+
+// endAccess also words what it ended, for the admin log.
+func endAccess(tx *models.TeamTx, member models.Member, why string) (string, error) {
+	had, err := tx.AccessOf(member)
+	return fmt.Sprintf("keys %d, agents %d, connections %d, invitations %d, grants %d",
+		len(had.Keys), len(had.Agents), len(had.Connections), len(had.Invitations), len(had.Grants)), cmp.Or(err, tx.EndAccess(member, why))
+}
+
+// addMember is the one way into a team that exists.
+func (s *Service) addMember(tx *models.TeamTx, user models.User, invitation models.Invitation) error {
+	member := models.Member{UserID: user.ID, Role: invitation.Role, Groups: invitation.Groups}
+	if err := tx.CreateMember(&member); err != nil {
+		return err
+	}
+	return tx.LogAdminEvent(models.AdminEvent{Actor: user.Email, Via: "invitation from " + invitation.InvitedBy,
+		Action: "member.join", Subject: user.Email, After: describePlace(member.Role, member.Groups)})
+}
+
+func describePlace(role models.Role, groups []string) string {
+	if len(groups) == 0 {
+		return string(role)
+	}
+	return string(role) + ", in " + strings.Join(groups, ", ")
+}

@@ -1,0 +1,54 @@
+package signin
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	keptLife = 15 * time.Minute
+	// pieceBytes is a little under what browsers allow one cookie.
+	pieceBytes = 3800
+)
+
+type kept[T any] struct {
+	Value   T
+	Expires time.Time
+}
+
+// Keep leaves a value, sealed, with a browser that is not yet signed in. It takes
+// as many cookies as it needs; a full stop ends the last.
+func Keep[T any](c *Cookies, w http.ResponseWriter, kind string, value T) error {
+	plain, err := json.Marshal(kept[T]{value, c.now().Add(keptLife)})
+	if err != nil {
+		return err
+	}
+	text := base64.RawURLEncoding.EncodeToString(c.keys.Seal(plain, "kept "+kind)) + "."
+	for i := 0; i*pieceBytes < len(text); i++ {
+		c.set(w, kind+strconv.Itoa(i), text[i*pieceBytes:min((i+1)*pieceBytes, len(text))], keptLife)
+	}
+	return nil
+}
+
+// Take gives what Keep left, and removes it.
+func Take[T any](c *Cookies, w http.ResponseWriter, r *http.Request, kind string) (value T, found bool) {
+	var pieces []string
+	for i := 0; c.get(r, kind+strconv.Itoa(i)) != ""; i++ {
+		pieces = append(pieces, c.get(r, kind+strconv.Itoa(i)))
+		c.set(w, kind+strconv.Itoa(i), "", -time.Second)
+	}
+	text, _, _ := strings.Cut(strings.Join(pieces, ""), ".")
+	data, err := base64.RawURLEncoding.DecodeString(text)
+	if err == nil {
+		data, err = c.keys.Unseal(data, "kept "+kind)
+	}
+	var stored kept[T]
+	if err != nil || json.Unmarshal(data, &stored) != nil || c.now().After(stored.Expires) {
+		return value, false
+	}
+	return stored.Value, true
+}
