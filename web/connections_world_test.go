@@ -48,7 +48,9 @@ func (v *visitor) agentToken(name string) string {
 }
 
 // track calls one of the tracker's tools through the hub.
-func (v *visitor) track(token, tool string) answer { return v.callAt("", token, "tracker__"+tool, "{}") }
+func (v *visitor) track(token, tool string) answer {
+	return v.callAt("", token, "tracker__"+tool, "{}")
+}
 
 type connectionRow struct{ ID, Member, Health string }
 

@@ -61,3 +61,23 @@ func (s *Service) SetServerGroups(ctx context.Context, actor Actor, slug string,
 			tx.SetServerGroups(server.ID, clean)
 	})
 }
+
+// UsableServers lists the servers that the actor's own agents can be given. Roles
+// that oversee the team see more than these.
+func (s *Service) UsableServers(ctx context.Context, actor Actor) ([]models.Server, error) {
+	store := s.store.Team(ctx, actor.Team.ID)
+	kept, err := store.ServerGroups()
+	if err != nil {
+		return nil, err
+	}
+	return store.Hide(kept.ClosedTo(actor.Member.Groups)).Servers()
+}
+
+// mayCall says why the proxy would not let the actor's own agents through to a server.
+func (s *Service) mayCall(ctx context.Context, actor Actor, server models.Server) error {
+	kept, err := s.read(ctx, actor).ServerGroups()
+	if slices.Contains(kept.ClosedTo(actor.Member.Groups), server.ID) {
+		return &Error{Kind: Forbidden, Message: server.Name + " is kept for the members of " + strings.Join(kept[server.ID], ", ") + ". An admin sets groups in the team's settings."}
+	}
+	return err
+}
