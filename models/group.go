@@ -50,7 +50,7 @@ func (tx *TeamTx) SetServerGroups(serverID string, groups []string) error {
 	return nil
 }
 
-// Hide makes some servers, and their tools, not found in this view of the team.
+// Hide makes some servers, with their tools and policies, not found in this view of the team.
 func (t *TeamStore) Hide(serverIDs []string) *TeamStore {
 	t.hidden = serverIDs
 	return t
@@ -61,3 +61,7 @@ type hideable interface{ serverColumn() string }
 
 func (*Server) serverColumn() string { return "servers.id" }
 func (*Tool) serverColumn() string   { return "tools.server_id" }
+
+func (*PolicyVersion) serverColumn() string {
+	return "COALESCE((SELECT server_id FROM policies WHERE policies.id = policy_versions.policy_id), '')"
+}

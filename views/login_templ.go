@@ -875,7 +875,7 @@ func ResetPage(user models.User, token string, form Form, ways WaysIn) templ.Com
 				return templ_7745c5c3_Err
 			}
 			if user.Verified == 0 {
-				templ_7745c5c3_Err = Notice(Warn, "This address was never confirmed, so someone else may have made the account. Its API keys, agents and connections will end too. Check who else is in its teams afterwards.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Notice(Warn, "This address was never confirmed, so someone else may have made the account. Its API keys, agents and connections will end too. Afterwards, check its teams' members, servers and shared agents.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 
 	"toolgate/models"
@@ -76,10 +77,12 @@ func (s *Site) invite(r *request) error {
 func (s *Site) showMember(r *request) error {
 	member, access, err := s.ops.MemberAccess(r.ctx, r.actor, r.Param("member"))
 	servers, serversErr := s.ops.Servers(r.ctx, r.actor)
-	if err := cmp.Or(err, serversErr); err != nil {
+	agents, agentsErr := s.ops.Agents(r.ctx, r.actor)
+	if err := cmp.Or(err, serversErr, agentsErr); err != nil {
 		return err
 	}
-	return r.show(http.StatusOK, views.MemberPage(member, access, servers))
+	teamAgents := slices.DeleteFunc(agents, func(agent models.Agent) bool { return agent.MemberID != "" })
+	return r.show(http.StatusOK, views.MemberPage(member, access, servers, teamAgents))
 }
 
 func (s *Site) setRole(r *request) error {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"archive/zip"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -79,6 +80,12 @@ func TestOwnersAreKept(t *testing.T) {
 		admin.api(promote, `{"role":"owner"}`).is(http.StatusForbidden)
 		admin.api("POST /invitations", `{"email":"ally@example.com","role":"owner"}`).is(http.StatusForbidden)
 
+		formerOwner := admin.actor
+		formerOwner.Member.Role = models.Owner
+		if err := owner.ops.SetMemberRole(t.Context(), formerOwner, formerOwner.Member.ID, models.Owner); ops.Public(err) == nil {
+			t.Errorf("a request from before a demotion gave %v", err)
+		}
+
 		owner.api(promote, `{"role":"owner"}`).is(http.StatusNoContent)
 		var leaving sync.WaitGroup
 		for _, v := range []*visitor{owner, admin} {
@@ -104,9 +111,13 @@ func TestStoppingAMemberEndsAllOfTheirsAndNothingElse(t *testing.T) {
 				owner.call(owners.Token, "delete_product", `{"product_id":"p1"}`)
 				admin.api("POST /approvals/"+owner.newestPending()+"/approve", `{"grant_calls":5,"grant_minutes":60}`).is(http.StatusOK)
 				admin.call(laptop.Token, "delete_product", `{"product_id":"p2"}`)
-				waiting, id := owner.newestPending(), admin.actor.Member.ID
-				owner.api("GET /members/"+id, "").has(`"sign_ins":1,"api_keys":["Key of acme"],"agents":["Laptop"]`, `"invitations":["private@example.com"]`, "grt_")
-				owner.visit(owner.path("settings", "members", id)).has("Laptop", "Key of acme", "private@example.com").lacks("CI<")
+				waiting, id, shop := owner.newestPending(), admin.actor.Member.ID, owner.tool("sample-shop", "list_orders").ServerID
+				must(t, s.store.Write(t.Context(), owner.actor.Team.ID, func(tx *models.TeamTx) error {
+					return errors.Join(tx.PutOAuthConnection(&models.Connection{ServerID: shop, MemberID: id, MakerID: id}, models.Tokens{}),
+						tx.PutOAuthConnection(&models.Connection{ServerID: shop, MakerID: id}, models.Tokens{}))
+				}))
+				owner.api("GET /members/"+id, "").has(`"sign_ins":1,"api_keys":["Key of acme"],"agents":["Laptop"],"connections":["sample-shop"]`, `"invitations":["private@example.com"]`, "grt_")
+				owner.visit(owner.path("settings", "members", id)).has("Laptop", "Key of acme", "private@example.com").has("may have kept: CI.")
 
 				owner.api(fmt.Sprintf(route, id), "").is(http.StatusNoContent)
 				admin.visit("/account").is(http.StatusSeeOther)
@@ -114,6 +125,9 @@ func TestStoppingAMemberEndsAllOfTheirsAndNothingElse(t *testing.T) {
 				admin.call(laptop.Token, "list_orders", `{}`).is(http.StatusUnauthorized)
 				s.nobody().submit("/invitations/signup", with(backDoor, "password", testPassword)).is(http.StatusNotFound)
 				owner.api("GET /approvals/"+waiting, "").has(`"status":"voided"`)
+				if left, err := s.store.Team(t.Context(), owner.actor.Team.ID).ConnectionsTo(shop); err != nil || len(left) != 1 || left[0].MemberID != "" {
+					t.Errorf("only the shared connection should be left: %+v, %v", left, err)
+				}
 				owner.api("GET /grants", "").lacks("grt_")
 				owner.call(bot.Token, "list_orders", `{}`).is(http.StatusOK).lacks("isError")
 				if _, _, err := s.ops.CreateAgent(t.Context(), admin.actor, ops.AgentSpec{Name: new("Late")}); ops.Public(err) == nil {
@@ -203,6 +217,9 @@ func TestGroupsDecideServers(t *testing.T) {
 		for _, page := range []string{"", "/servers", "/tools", "/policies", "/settings/groups", "/agents", "/agents/" + laptop.ID} {
 			member.visit(member.path()+page).is(http.StatusOK).lacks("sample-shop", "list_orders")
 		}
+		hidden, err := owner.store.Team(t.Context(), owner.actor.Team.ID).Policy(tool.ServerID, models.DefaultPolicy)
+		must(t, err)
+		member.visit(member.path("policies", hidden.ID, "versions", "1")).is(http.StatusNotFound)
 		member.api("GET /servers/sample-shop/policy", "").is(http.StatusNotFound)
 		member.api("POST /tools/"+tool.ID+"/try", "{}").is(http.StatusNotFound)
 		member.api("POST /agents", `{"name":"Sly","servers":["sample-shop"]}`).is(http.StatusUnprocessableEntity)

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -141,6 +142,36 @@ func TestEveryRoleOnEveryRoute(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+var offered = regexp.MustCompile(`(href|action|hx-post)="(/t/[^"?#]+)`)
+
+// Each role follows links from the overview, to one page of each route.
+func TestNoLinkOrButtonLeadsToARefusal(t *testing.T) {
+	s := newSite(t, storetest.SQLite(t))
+	for _, role := range models.Roles() {
+		v := victimAs(s, role)
+		pages, seen := []string{v.path()}, map[string]bool{}
+		for i := 0; i < len(pages); i++ {
+			for _, offer := range offered.FindAllStringSubmatch(v.visit(pages[i]).body, -1) {
+				method, probe := http.MethodPost, s.router.NewContext(nil, nil)
+				if offer[1] == "href" {
+					method = http.MethodGet
+				}
+				s.router.Router().Find(method, offer[2], probe)
+				isFilter, isOwnPage := probe.Get(echo.ContextKeyHeaderAllow) != nil, strings.HasSuffix(offer[2], v.actor.Member.ID)
+				if !isFilter && !isOwnPage && !mayUse(role, &echo.Route{Method: method, Path: probe.Path()}) {
+					t.Errorf("%s offers the role %s %s %s", pages[i], role, method, probe.Path())
+				}
+				if method == http.MethodGet && !seen[probe.Path()] {
+					pages, seen[probe.Path()] = append(pages, offer[2]), true
+				}
+			}
+		}
+		if len(pages) < 20 {
+			t.Errorf("the role %s reached only %v", role, pages)
+		}
 	}
 }
 

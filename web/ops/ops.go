@@ -73,6 +73,9 @@ func (s *Service) change(ctx context.Context, actor Actor, permission models.Per
 		if err := cmp.Or(err, Actor{Member: member}.need(permission)); err != nil {
 			return err
 		}
+		if !actor.Member.Role.Within(member.Can) {
+			return &Error{Kind: Conflict, Message: "Your role changed a moment ago, so nothing was done. Try again."}
+		}
 		event, err := apply(tx)
 		if err != nil || event.Action == "" {
 			return err
