@@ -47,8 +47,8 @@ type OAuthApp struct {
 // Tokens are a connection's secrets. They keep the client that they were issued
 // to, since only that one can renew them.
 type Tokens struct {
-	Access  string      `json:"access"`
-	Refresh string      `json:"refresh"`
+	Access  string   `json:"access"`
+	Refresh string   `json:"refresh"`
 	Client  OAuthApp `json:"client"`
 }
 

@@ -5,8 +5,10 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -36,6 +38,9 @@ func CopyToPostgres(ctx context.Context, config Config, copied func(table string
 			err = ErrWrongKey
 		}
 		if err == nil {
+			err = postJournal(ctx, source)
+		}
+		if err == nil {
 			err = migratePostgres(ctx, config.DatabaseURL)
 		}
 		if err != nil {
@@ -47,6 +52,14 @@ func CopyToPostgres(ctx context.Context, config Config, copied func(table string
 		}
 		return errors.Join(pgx.BeginFunc(ctx, target, func(tx pgx.Tx) error { return copyTables(ctx, source, tx, copied) }), target.Close(ctx))
 	})
+}
+
+func postJournal(ctx context.Context, source *sql.DB) error {
+	ledger, err := NewLedger(ctx, &Store{pools: []*sql.DB{source}, now: time.Now}, LedgerLimits{}, slog.New(slog.DiscardHandler))
+	if err == nil {
+		ledger.Close()
+	}
+	return err
 }
 
 func migratePostgres(ctx context.Context, url string) error {
@@ -61,7 +74,7 @@ func copyTables(ctx context.Context, source *sql.DB, target pgx.Tx, copied func(
 	// In the order of their making, a table comes after those that it refers to.
 	var names string
 	if err := source.QueryRowContext(ctx, `SELECT group_concat(name ORDER BY rowid) FROM sqlite_schema
-		WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name NOT LIKE 'goose%'`).Scan(&names); err != nil {
+		WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name NOT LIKE 'goose%' AND name <> 'journal'`).Scan(&names); err != nil {
 		return err
 	}
 	var inUse bool

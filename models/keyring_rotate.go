@@ -30,6 +30,7 @@ func sealedColumns() []sealedColumn {
 		{"servers", "endpoint", "id", "endpoint "},
 		{"servers", "oauth_client", "id", "oauth client "},
 		{"connections", "tokens", "id", "connection "},
+		{"users", "totp_secret", "id", "totp "},
 		{"approvals", "sealed_arguments", "id", "approval "},
 		{"alert_channels", "target", "id", "channel "},
 	}

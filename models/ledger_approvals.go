@@ -42,7 +42,7 @@ func (b *teamBook) ask(j *job) (nothingNew bool, err error) {
 			return true, nil
 		}
 		receipt.Verdict, record.Approver, record.Reason = policy.Allow, approval.DecidedBy, "Approved by "+approval.DecidedBy+"."
-		return false, b.sql.exec(spendApproval, b.teamID, approval.ID)
+		return false, b.exec(spendApproval, b.teamID, approval.ID)
 	case Rejected:
 		record.Approver, record.Reason = approval.DecidedBy, "An approver rejected this call."
 		if approval.Note != "" {
@@ -73,15 +73,15 @@ func (j *job) clientLeft() bool {
 // approvalFor gives the approval that the call was held on, else the live one
 // for an identical call, else the zero Approval.
 func (b *teamBook) approvalFor(ask *Ask) (found Approval, err error) {
-	scan := func(row *sql.Row) error {
+	scan := func(row foundRow) error {
 		return row.Scan(&found.ID, &found.Status, &found.DecidedBy, &found.Note, &found.Expires)
 	}
 	err = sql.ErrNoRows
 	if ask.HeldOn != "" {
-		err = scan(b.sql.row(readApproval, b.teamID, ask.HeldOn, ask.CallKey))
+		err = scan(b.row(readApproval, b.teamID, ask.HeldOn, ask.CallKey))
 	}
 	if errors.Is(err, sql.ErrNoRows) {
-		err = scan(b.sql.row(findApproval, b.teamID, ask.CallKey, int64(At(b.now))))
+		err = scan(b.row(findApproval, b.teamID, ask.CallKey, int64(At(b.now))))
 	}
 	if errors.Is(err, sql.ErrNoRows) {
 		return Approval{}, nil
@@ -92,7 +92,7 @@ func (b *teamBook) approvalFor(ask *Ask) (found Approval, err error) {
 // spendGrant lets a grant cover a call that has no request of its own in the inbox.
 func (b *teamBook) spendGrant(j *job) (bool, error) {
 	var id, by string
-	err := b.sql.row(findGrant, b.teamID, j.entry.Ask.GrantKey, int64(At(b.now))).Scan(&id, &by)
+	err := b.row(findGrant, b.teamID, j.entry.Ask.GrantKey, int64(At(b.now))).Scan(&id, &by)
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}
@@ -101,13 +101,13 @@ func (b *teamBook) spendGrant(j *job) (bool, error) {
 	}
 	record := &j.receipt.Record
 	j.receipt.Verdict, record.Approver, record.Reason = policy.Allow, by, "Covered by a grant from "+by+"."
-	return true, b.sql.exec(spendGrant, b.teamID, id)
+	return true, b.exec(spendGrant, b.teamID, id)
 }
 
 func (b *teamBook) raise(ask *Ask, receipt *Receipt) error {
 	record, limit := &receipt.Record, b.ledger.limits.PendingApprovals
 	var pending int
-	if err := b.sql.row(countPending, b.teamID, int64(At(b.now))).Scan(&pending); err != nil {
+	if err := b.row(countPending, b.teamID, int64(At(b.now))).Scan(&pending); err != nil {
 		return err
 	}
 	if pending >= limit {
@@ -125,7 +125,7 @@ func (b *teamBook) raise(ask *Ask, receipt *Receipt) error {
 		flow = receipt.flow
 	}
 	sealed := b.ledger.store.keys.Seal(ask.Arguments, "approval "+record.ApprovalID)
-	return b.sql.exec(insertApproval, record.ApprovalID, b.teamID, ask.CallKey, ask.GrantKey, b.lastSeq+1,
+	return b.exec(insertApproval, record.ApprovalID, b.teamID, ask.CallKey, ask.GrantKey, b.lastSeq+1,
 		record.AgentID, record.Agent, record.ServerID, record.Server, record.Method, record.Tool,
 		sealed, string(approvers), int64(At(b.now)), int64(At(b.now.Add(PendingLife))), flow.Outside.Seq, flow.Private.Seq)
 }

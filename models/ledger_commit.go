@@ -1,77 +1,51 @@
 package models
 
 import (
-	"context"
+	"cmp"
 	"database/sql"
 	"errors"
-	"time"
 
 	"toolgate/proxy/policy"
 )
 
 // commit runs one transaction for all the shares. If it fails, nothing of it counts.
-func (l *Ledger) commit(shares []share) (err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
-	defer cancel()
-	tx, err := l.store.pools[0].BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if err != nil {
-			_ = tx.Rollback() // the first error is the one that matters
-			l.floods.forgetRecords()
-		}
-	}()
-	statements := &ledgerTx{ctx: ctx, tx: tx, prepared: l.statements}
-	if !l.store.postgres {
-		// SQLite's driver starts a goroutine for each statement whose context can
-		// end, and its busy timeout bounds the wait already.
-		statements.ctx = context.Background()
-	}
-	for _, part := range shares {
-		book := &teamBook{ledger: l, sql: statements, teamID: part.lane.teamID}
-		if err := book.write(part.jobs); err != nil {
+func (l *Ledger) commit(shares []share, idle bool) error {
+	err := l.transact(func(t *ledgerTx) error {
+		if err := l.journal.begin(t); err != nil {
 			return err
 		}
+		for _, part := range shares {
+			if err := t.write(part.lane.teamID, part.jobs); err != nil {
+				return err
+			}
+		}
+		return l.journal.end(t, idle)
+	})
+	if err != nil {
+		l.journal.distrust()
+		l.floods.forgetRecords()
 	}
-	return tx.Commit()
+	return err
 }
 
 // jobError fails one job, and leaves the others in its transaction to commit.
 type jobError struct{ error }
 
-// teamBook is one team's part of a transaction, made under the team's lock.
-type teamBook struct {
-	ledger *Ledger
-	sql    *ledgerTx
-	teamID string
-
-	now           time.Time
-	configVersion int64
-	lastSeq       int64
-	lastHash      string
-	counters      map[string]*openCounter
-}
-
-func (b *teamBook) write(jobs []*job) error {
-	err := b.sql.row(lockTeam, b.teamID).Scan(&b.configVersion, &b.lastSeq, &b.lastHash)
-	if errors.Is(err, sql.ErrNoRows) {
+// write does one team's part of a transaction, under the team's lock.
+func (t *ledgerTx) write(teamID string, jobs []*job) error {
+	b, err := t.open(teamID)
+	if b == nil {
 		for _, j := range jobs {
 			j.err = ErrStale
 		}
-		return nil
-	}
-	if err != nil {
 		return err
 	}
-	b.now = At(b.ledger.store.now()).Time() // as precise as the record's time, from which a refund works
-	firstSeq := b.lastSeq
 	for _, j := range jobs {
-		switch {
+		switch err = nil; {
 		case j.result != nil:
 			err = b.finish(&j.receipt, j.result)
 		case j.entry == nil:
+			b.urgent = true
 		case j.entry.ConfigVersion != b.configVersion:
 			j.err = ErrStale
 		default:
@@ -83,10 +57,10 @@ func (b *teamBook) write(jobs []*job) error {
 			return err
 		}
 	}
-	if err := b.saveCounters(); err != nil || b.lastSeq == firstSeq {
+	if err := b.closeCounters(); err != nil {
 		return err
 	}
-	return b.sql.exec(advanceChain, b.lastSeq, b.lastHash, b.teamID)
+	return t.ledger.journal.settle(b)
 }
 
 // enter settles one call: a continuation skips all that follows, limits come
@@ -110,13 +84,19 @@ func (b *teamBook) enter(j *job) error {
 	if err := b.guardFlow(entry, receipt); err != nil {
 		return err
 	}
+	if receipt.Verdict != policy.Deny {
+		if _, err := b.admitQuota(entry.Quota, receipt, false); err != nil {
+			return err
+		}
+	}
 	if receipt.Verdict == policy.RequireApproval && b.admit(entry, receipt, false) {
 		if nothingNew, err := b.ask(j); err != nil || nothingNew {
 			return err
 		}
 	}
 	if receipt.Verdict == policy.Allow && b.admit(entry, receipt, true) {
-		if err := b.extendFlow(entry, receipt); err != nil {
+		_, err := b.admitQuota(entry.Quota, receipt, true)
+		if err := cmp.Or(err, b.extendFlow(entry, receipt)); err != nil {
 			return err
 		}
 	}
@@ -127,7 +107,7 @@ func (b *teamBook) continued(entry *Entry, receipt *Receipt) (bool, error) {
 	if entry.Continuation == "" {
 		return false, nil
 	}
-	err := b.sql.row(spendContinuation, b.teamID, entry.Continuation, At(b.now)).Scan(&receipt.Record.Approver)
+	err := b.row(spendContinuation, b.teamID, entry.Continuation, At(b.now)).Scan(&receipt.Record.Approver)
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}
@@ -151,28 +131,31 @@ func (b *teamBook) admit(entry *Entry, receipt *Receipt, charge bool) bool {
 	}
 	if charge {
 		receipt.Charged = entry.Charges
-		b.markChanged(entry.Charges, record)
+		b.markCharged(entry.Charges, record)
 	}
 	return true
 }
 
 func (b *teamBook) finish(receipt *Receipt, result *Result) error {
 	record := &receipt.Record
-	filled, err := b.sql.statement(fillOutcome).ExecContext(b.sql.ctx,
-		string(result.Outcome), result.Detail, int64(result.Latency), b.teamID, record.Seq)
-	if err != nil || result.Outcome != NotSent {
+	if result.Outcome != NotSent {
+		b.addOutcome(record.Seq, *result)
+		b.ledger.journal.noteOutcome(b.teamID, record.Seq, result)
+		return nil
+	}
+	// A job is tried again after an unclear commit, and only the table can tell whether it has refunded.
+	if err := b.post(); err != nil {
 		return err
 	}
-	// A job is tried again after an unclear commit, and must not refund twice.
-	if rows, err := filled.RowsAffected(); err != nil || rows == 0 {
-		return err
-	}
-	if err := b.openCounters(receipt.Charged, record); err != nil {
+	err := b.row(fillNotSent, result.Detail, int64(result.Latency), b.teamID, record.Seq).Scan(new(int64))
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil
+	} else if err := cmp.Or(err, b.openCounters(receipt.Charged, record)); err != nil {
 		return err
 	}
 	policy.Refund(receipt.Charged, record.counterKey, b.window, record.Time.Time())
-	b.markChanged(receipt.Charged, record)
-	return nil
+	b.markCharged(receipt.Charged, record)
+	return b.refundQuota(receipt)
 }
 
 // append adds the receipt's record to the chain, unless it is one refusal of a flood.
@@ -188,39 +171,40 @@ func (b *teamBook) append(receipt *Receipt) error {
 		r.Outcome = Blocked
 	}
 	if receipt.Verdict == policy.Allow || receipt.raised {
-		return b.insert(r)
+		b.insert(r)
+		return nil
 	}
 	flooding, shared := b.ledger.floods.note(r, b.now, b.ledger.limits.RefusalsPerMinute, b.lastSeq+1)
 	switch {
 	case !flooding:
-		return b.insertRefusal(r, receipt.keysOnly)
+		b.insertRefusal(r, receipt.keysOnly)
+		return nil
 	case shared <= b.lastSeq:
 		r.Seq = shared
-		return b.sql.exec(countRepeat, b.teamID, shared)
+		return cmp.Or(b.post(), b.exec(countRepeat, b.teamID, shared))
 	}
 	summary := floodRecord(r)
-	err := b.insert(&summary)
+	b.insert(&summary)
 	r.Seq = summary.Seq
-	return err
+	return nil
 }
 
 // insertRefusal stores less of the reason than the agent is told, where that may quote a value.
-func (b *teamBook) insertRefusal(r *Record, keysOnly bool) error {
+func (b *teamBook) insertRefusal(r *Record, keysOnly bool) {
 	told := r.Reason
 	if general := WithoutValues(told); keysOnly || (general != told && !r.ArgumentsWhole()) {
 		r.Reason = general
 	}
-	defer func() { r.Reason = told }()
-	return b.insert(r)
+	b.insert(r)
+	r.Reason = told
 }
 
-func (b *teamBook) insert(r *Record) error {
+func (b *teamBook) insert(r *Record) {
 	r.makeStorable()
 	r.Seq = b.lastSeq + 1
 	r.Hash = r.ChainHash(b.lastHash)
-	b.lastSeq, b.lastHash = r.Seq, r.Hash
-	return b.sql.exec(insertRecord, r.TeamID, r.Seq, int64(r.Time), r.AgentID, r.Agent, r.Member, r.Address, r.Client,
-		r.Session, r.RequestID, r.ServerID, r.Server, r.Method, r.Tool, string(r.Category), r.Arguments, r.ArgumentsDigest,
-		r.Verdict, r.Observed, r.Rule, int64(r.RuleLine), r.PolicyID, r.PolicyVersion, r.Reason, r.ApprovalID, r.Approver,
-		r.Hash, string(r.Outcome))
+	b.addRecord(r)
+	b.ledger.journal.noteRecord(r)
+	// Settling an approval changes its records in the table.
+	b.urgent = b.urgent || r.ApprovalID != ""
 }

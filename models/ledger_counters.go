@@ -3,16 +3,19 @@ package models
 import (
 	"database/sql"
 	"errors"
+	"slices"
 	"time"
 
 	"toolgate/proxy/policy"
 )
 
-// openCounter is a counter read into a transaction, and written back once at its end.
+// openCounter is a counter read into a book.
 type openCounter struct {
-	window  policy.Window
-	span    time.Duration
-	changed bool
+	window policy.Window
+	span   time.Duration
+	// unposted is its stored form, if the table has an older one.
+	unposted []byte
+	expires  Instant
 }
 
 func (r *Record) counterKey(limit policy.Limit) string {
@@ -21,50 +24,59 @@ func (r *Record) counterKey(limit policy.Limit) string {
 
 func (b *teamBook) window(key string) *policy.Window { return &b.counters[key].window }
 
-func (b *teamBook) openCounters(charges []policy.Charge, record *Record) error {
-	for _, charge := range charges {
-		key := record.counterKey(charge.Limit)
-		if b.counters[key] != nil {
-			continue
-		}
-		open := &openCounter{span: charge.Window}
-		var buckets []byte
-		err := b.sql.row(readCounter, b.teamID, key).Scan(&buckets)
-		if err == nil {
-			if err := open.window.UnmarshalBinary(buckets); err != nil {
-				return jobError{err}
-			}
-		} else if !errors.Is(err, sql.ErrNoRows) {
-			return err
-		}
-		if b.counters == nil {
-			b.counters = map[string]*openCounter{}
-		}
-		b.counters[key] = open
+func (b *teamBook) keepCounter(key string, open *openCounter) {
+	if b.counters == nil {
+		b.counters = map[string]*openCounter{}
 	}
+	b.counters[key] = open
+}
+
+func (b *teamBook) openCounter(key string, span time.Duration) error {
+	if b.counters[key] != nil {
+		return nil
+	}
+	open := &openCounter{span: span}
+	var buckets []byte
+	if err := b.row(readCounter, b.teamID, key).Scan(&buckets); err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return err
+	}
+	if err := open.window.UnmarshalBinary(buckets); err != nil {
+		return jobError{err}
+	}
+	b.keepCounter(key, open)
 	return nil
 }
 
-func (b *teamBook) markChanged(charges []policy.Charge, record *Record) {
-	for _, charge := range charges {
-		b.counters[record.counterKey(charge.Limit)].changed = true
+func (b *teamBook) openCounters(charges []policy.Charge, record *Record) (err error) {
+	for i := 0; i < len(charges) && err == nil; i++ {
+		err = b.openCounter(record.counterKey(charges[i].Limit), charges[i].Window)
+	}
+	return err
+}
+
+func (b *teamBook) markChanged(key string) {
+	if !slices.Contains(b.changed, key) {
+		b.changed = append(b.changed, key)
 	}
 }
 
-func (b *teamBook) saveCounters() error {
-	for key, open := range b.counters {
-		if !open.changed {
-			continue
-		}
-		buckets, err := open.window.MarshalBinary()
-		if err != nil {
+func (b *teamBook) markCharged(charges []policy.Charge, record *Record) {
+	for _, charge := range charges {
+		b.markChanged(record.counterKey(charge.Limit))
+	}
+}
+
+// closeCounters notes each counter that this transaction changed, once.
+func (b *teamBook) closeCounters() (err error) {
+	for _, key := range b.changed {
+		open := b.counters[key]
+		if open.unposted, err = open.window.MarshalBinary(); err != nil {
 			return err
 		}
 		// The sweep may drop a counter once no replica's clock could still need it.
-		expires := At(b.now.Add(2*open.span + time.Hour))
-		if err := b.sql.exec(writeCounter, b.teamID, key, buckets, int64(expires)); err != nil {
-			return err
-		}
+		open.expires = At(b.now.Add(2*open.span + time.Hour))
+		b.ledger.journal.noteCounter(b.teamID, key, open)
 	}
+	b.changed = b.changed[:0]
 	return nil
 }

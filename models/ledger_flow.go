@@ -23,7 +23,7 @@ type FlowCheck struct {
 func (b *teamBook) readFlow(agentID string) (flow policy.Flow, err error) {
 	var stored string
 	var outside, private Instant
-	if err = b.sql.row(readMark, b.teamID, string(flowMark), agentID).Scan(&stored); errors.Is(err, sql.ErrNoRows) {
+	if err = b.row(readMark, b.teamID, string(flowMark), agentID).Scan(&stored); errors.Is(err, sql.ErrNoRows) {
 		return flow, nil
 	} else if err != nil {
 		return flow, err
@@ -68,5 +68,5 @@ func (b *teamBook) extendFlow(entry *Entry, receipt *Receipt) error {
 	}
 	flow, agentID := receipt.flow.After(entry.Flow.Role, policy.FlowStep{Seq: b.lastSeq + 1, Time: b.now}), receipt.Record.AgentID
 	stored := fmt.Sprint(flow.Outside.Seq, At(flow.Outside.Time), flow.Private.Seq, At(flow.Private.Time))
-	return b.sql.exec(writeMark, b.teamID, string(flowMark), agentID, agentID, stored, int64(At(b.now.Add(policy.MaxFlowWindow))))
+	return b.exec(writeMark, b.teamID, string(flowMark), agentID, agentID, stored, int64(At(b.now.Add(policy.MaxFlowWindow))))
 }

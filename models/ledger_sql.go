@@ -15,6 +15,7 @@ const (
 	advanceChain
 	insertRecord
 	fillOutcome
+	fillNotSent
 	countRepeat
 	readCounter
 	writeCounter
@@ -28,6 +29,10 @@ const (
 	spendGrant
 	readMark
 	writeMark
+	// Only SQLite has the rest.
+	journalHead
+	appendJournal
+	trimJournal
 	statementCount
 )
 
@@ -35,14 +40,18 @@ const approvalColumns = "id, status, decided_by, note, expires"
 
 // statements are prepared once, because GORM's reflection costs more than the
 // queries do on the path of a call.
-type statements [statementCount]*sql.Stmt
+type statements [statementCount]struct {
+	text string
+	stmt *sql.Stmt
+}
 
 func prepareStatements(ctx context.Context, store *Store) (*statements, error) {
 	texts := [statementCount]string{
 		lockTeam:     "SELECT config_version, last_seq, last_hash FROM teams WHERE id = ?" + store.forUpdate(),
 		advanceChain: "UPDATE teams SET last_seq = ?, last_hash = ? WHERE id = ?",
-		insertRecord: "INSERT INTO records (" + recordColumns + ") VALUES (" + strings.Repeat("?, ", 28) + "'', 0, 0)",
+		insertRecord: "INSERT INTO records (" + recordColumns + ") VALUES (" + strings.Repeat("?, ", 30) + "0)",
 		fillOutcome:  "UPDATE records SET outcome = ?, detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown'",
+		fillNotSent:  "UPDATE records SET outcome = 'not_sent', detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown' RETURNING seq",
 		countRepeat:  "UPDATE records SET repeats = repeats + 1 WHERE team_id = ? AND seq = ?",
 		readCounter:  "SELECT buckets FROM counters WHERE team_id = ? AND name = ?",
 		writeCounter: `INSERT INTO counters (team_id, name, buckets, expires) VALUES (?, ?, ?, ?)
@@ -62,15 +71,23 @@ func prepareStatements(ctx context.Context, store *Store) (*statements, error) {
 		findGrant:  "SELECT id, granted_by FROM grants WHERE team_id = ? AND grant_key = ? AND remaining > 0 AND expires > ? ORDER BY expires LIMIT 1",
 		spendGrant: "UPDATE grants SET remaining = remaining - 1 WHERE team_id = ? AND id = ?",
 	}
+	if !store.postgres {
+		texts[journalHead] = "SELECT MAX(id) FROM journal"
+		texts[appendJournal] = "INSERT INTO journal (id, page) VALUES (?, ?)"
+		texts[trimJournal] = "DELETE FROM journal WHERE id < ?"
+	}
 	var prepared statements
 	for i, text := range texts {
-		if store.postgres {
+		if text == "" {
+			continue
+		} else if store.postgres {
 			text = numberParameters(text)
 		}
-		var err error
-		if prepared[i], err = store.pools[0].PrepareContext(ctx, text); err != nil {
+		stmt, err := store.pools[0].PrepareContext(ctx, text)
+		if err != nil {
 			return nil, fmt.Errorf("preparing the ledger: %w", err)
 		}
+		prepared[i].text, prepared[i].stmt = text, stmt
 	}
 	return &prepared, nil
 }
@@ -80,28 +97,4 @@ func numberParameters(text string) string {
 		text = strings.Replace(text, "?", "$"+strconv.Itoa(n), 1)
 	}
 	return text
-}
-
-// ledgerTx runs the prepared statements in one transaction.
-type ledgerTx struct {
-	ctx      context.Context
-	tx       *sql.Tx
-	prepared *statements
-	bound    statements
-}
-
-func (t *ledgerTx) statement(which statement) *sql.Stmt {
-	if t.bound[which] == nil {
-		t.bound[which] = t.tx.StmtContext(t.ctx, t.prepared[which])
-	}
-	return t.bound[which]
-}
-
-func (t *ledgerTx) exec(which statement, args ...any) error {
-	_, err := t.statement(which).ExecContext(t.ctx, args...)
-	return err
-}
-
-func (t *ledgerTx) row(which statement, args ...any) *sql.Row {
-	return t.statement(which).QueryRowContext(t.ctx, args...)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 	"sync"
 	"testing"
@@ -28,16 +27,13 @@ type books struct {
 
 func withBooks(t *testing.T, test func(*testing.T, *books)) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, config models.Config) {
-		b := &books{t: t, config: config, clock: storetest.NewClock()}
-		b.config.Now = b.clock.Now
-		b.store = storetest.Open(t, b.config)
-		var err error
-		b.ledger, err = models.NewLedger(t.Context(), b.store, models.LedgerLimits{PendingApprovals: 10, RefusalsPerMinute: 1000}, slog.New(slog.DiscardHandler))
-		storetest.Must(t, err)
-		t.Cleanup(b.ledger.Close)
-		test(t, b.forNewTeam("acme"))
-	})
+	storetest.Each(t, func(t *testing.T, config models.Config) { test(t, newBooks(t, config)) })
+}
+
+func newBooks(t *testing.T, config models.Config) *books {
+	b := books{t: t, config: config, clock: storetest.NewClock()}
+	b.config.Now = b.clock.Now
+	return b.restartedAs(config.SQLitePath).forNewTeam("acme")
 }
 
 func (b books) forNewTeam(slug string) *books {
@@ -166,6 +162,7 @@ func TestAnObservedLimitIsNotedAndDeniesNothing(t *testing.T) {
 func TestADamagedCounterFailsOnlyItsOwnCalls(t *testing.T) {
 	withBooks(t, func(t *testing.T, b *books) {
 		b.commit("damaged", twiceAnHour)
+		b.ledger.Flush(t.Context(), b.team.ID)
 		storetest.Must(t, models.DamageCounters(b.store))
 		var writers sync.WaitGroup
 		for i := range 100 {

@@ -88,7 +88,7 @@ func (s *Store) connect(config Config) (err error) {
 		synchronous = "FULL"
 	}
 	dsn := sqliteDSN(config.SQLitePath)
-	s.writer, err = s.openPool(sqlite.Open(dsn+"&_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous("+synchronous+")"), 1)
+	s.writer, err = s.openPool(sqlite.Open(dsn+"&_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=wal_autocheckpoint(4000)&_pragma=synchronous("+synchronous+")"), 1)
 	if err == nil {
 		s.reader, err = s.openPool(sqlite.Open(dsn+"&_pragma=query_only(1)"), sqliteReaders)
 	}

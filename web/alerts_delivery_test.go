@@ -75,6 +75,7 @@ func TestADeadSendersLeaseRunsOut(t *testing.T) {
 	eachAlertTeam(t, func(t *testing.T, v *visitor, token string, _ models.Config) {
 		r, store := v.newReceiver("webhook", `["approvals"]`), v.store.Team(t.Context(), v.actor.Team.ID)
 		v.call(token, "delete_product", `{}`)
+		v.awaitLedger()
 		must(t, v.ops.Alerts().Find(t.Context()))
 		leased, err := store.LeaseAlertDelivery(r.ID, time.Minute)
 		must(t, err)
@@ -131,6 +132,7 @@ func TestASlowReceiverHoldsUpNoOther(t *testing.T) {
 			}
 		})
 		v.call(v.withShop("bot").Token, "delete_product", `{}`)
+		s.awaitLedger()
 		must(t, errors.Join(s.ops.Alerts().Find(t.Context()), s.ops.Alerts().Dispatch(t.Context())))
 	}
 	s.ops.Alerts().Wait()

@@ -46,6 +46,7 @@ func (v *visitor) withFailedDelivery(name string) (channel, delivery string) {
 
 // turn does what the background jobs do in one turn.
 func (s *testSite) turn() {
+	s.awaitLedger()
 	engine := s.ops.Alerts()
 	if err := engine.Find(s.t.Context()); err != nil {
 		s.t.Error(err)

@@ -78,6 +78,7 @@ func TestOverviewCountsTheSameBeforeAndAfterTheJob(t *testing.T) {
 		v.call(agent.Token, "refund_order", `{"order_id":"o1","amount":850}`)
 		before := v.api("GET /overview", "").has(`"most_denied":[{"server":"sample-shop","tool":"noop","allow":0,"require_approval":0,"deny":3}]`,
 			`{"start":"2030-01-02T03:00:00Z","end":"2030-01-02T04:00:00Z","allow":1,"require_approval":0,"deny":1}`, `"used":"850","max":"1000"`)
+		v.awaitLedger()
 		must(t, v.store.CountCalls(t.Context()))
 		must(t, v.store.CountCalls(t.Context()))
 		if after := v.api("GET /overview", ""); after.body != before.body {

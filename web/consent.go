@@ -44,6 +44,8 @@ func (s *Site) forConsent(handle func(*request, views.ConsentRequest, oauth.Requ
 		// Anyone can register any address, so an error leads there only by a link.
 		if refusal, ok := errors.AsType[*oauth.Error](err); ok {
 			return render(r.ctx, c, status, views.ConsentErrorPage(asked, refusal.Description, checked.Refused(refusal)))
+		} else if errors.Is(err, ops.ErrSignInEnded) {
+			return toSignIn(c)
 		} else if err != nil {
 			return err
 		}
@@ -57,8 +59,8 @@ func denied(format string, args ...any) *oauth.Error {
 
 // grantable finds the member's place in the team, and the servers that the request is about.
 func (s *Site) grantable(r *request, checked oauth.Request) (servers []models.Server, err error) {
-	r.actor, err = s.ops.ActorForUser(r.ctx, r.signIn.UserID, checked.Team)
-	if public := ops.Public(err); public != nil {
+	r.actor, err = s.ops.ActorForSignIn(r.ctx, r.signIn, checked.Team)
+	if ops.Public(err) != nil && !errors.Is(err, ops.ErrSignInEnded) {
 		return nil, denied("The account that is signed in has no place in a team at %s. Check the URL, ask for an invitation, or sign in as someone else.", checked.Consent.Resource)
 	} else if err != nil {
 		return nil, err
@@ -67,7 +69,7 @@ func (s *Site) grantable(r *request, checked oauth.Request) (servers []models.Se
 	if !r.actor.Can(models.OwnAgents) {
 		return nil, denied("Your role may not %s. An admin of the team can change it.", models.OwnAgents)
 	}
-	if servers, err = s.ops.Servers(r.ctx, r.actor); err != nil || checked.Server == "" {
+	if servers, err = s.ops.UsableServers(r.ctx, r.actor); err != nil || checked.Server == "" {
 		return servers, err
 	}
 	if servers = slices.DeleteFunc(servers, func(server models.Server) bool { return server.Slug != checked.Server }); len(servers) == 0 {

@@ -24,9 +24,11 @@ func withHistory(t *testing.T, config models.Config) (*visitor, agentKeys) {
 	for n := 1; n <= 8; n++ {
 		v.call(agent.Token, "list_orders", fmt.Sprintf(`{"n":%d,"text":"<é\u0000\u2028>"}`, n))
 		if v.clock.Advance(time.Second); n == 4 {
+			v.awaitLedger()
 			must(t, v.store.SignHeads(t.Context()))
 		}
 	}
+	v.awaitLedger()
 	return v, agent
 }
 

@@ -16,6 +16,7 @@ const sessionsLookBack = 200
 // LimitUse lists the counters that calls of a tool are charged to and that hold
 // anything, fullest first. Each agent's come from the policy that it is under.
 func (s *Service) LimitUse(ctx context.Context, actor Actor, tool models.Tool, server models.Server) ([]models.LimitUse, error) {
+	s.ledger.Flush(ctx, actor.Team.ID)
 	store := s.read(ctx, actor)
 	limitsOf, err := agentLimits(store, tool)
 	agents, agentsErr := store.Agents()

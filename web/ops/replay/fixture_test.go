@@ -98,6 +98,7 @@ func cut(entry *models.Entry) { entry.Record.KeepArguments([]byte(entry.Record.A
 // expect checks a replay, written as "3 calls; denied [3 2]".
 func (f *fixture) expect(target replay.Target, draft, want string) replay.Result {
 	f.Helper()
+	f.ledger.Flush(f.Context(), f.teamID)
 	result, err := replay.Run(f.team(), target, f.compile(draft))
 	storetest.Must(f, err)
 	got := fmt.Sprintf("%d calls", result.Calls)

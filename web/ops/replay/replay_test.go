@@ -212,6 +212,7 @@ func BenchmarkRun(b *testing.B) {
 			group.Wait()
 			draft := f.compile(fmt.Sprintf(busyPolicy, 20, 50_000))
 			for b.Loop() {
+				f.ledger.Flush(b.Context(), f.teamID)
 				result, err := replay.Run(f.team(), f.shop, draft)
 				if err != nil || result.Calls != replay.MaxRecords || len(result.Groups) == 0 {
 					b.Fatalf("replayed %d calls: %v", result.Calls, err)

@@ -1,0 +1,92 @@
+package models
+
+import (
+	"database/sql"
+	"errors"
+	"time"
+)
+
+// teamBook is what the ledger has changed for one team and not yet posted to the
+// tables. On PostgreSQL it lasts one transaction, and on SQLite see journal.
+type teamBook struct {
+	teamID   string
+	lastSeq  int64
+	lastHash string
+	records  []Record
+	// outcomes are for records that are posted already.
+	outcomes []lateOutcome
+	counters map[string]*openCounter
+
+	// urgent is set when something is about to read the tables.
+	urgent bool
+	// opened, firstPage and bytes say how much of the journal is this book's.
+	opened    time.Time
+	firstPage int64
+	bytes     int
+
+	// These hold for the transaction that is under way.
+	*ledgerTx
+	now           time.Time
+	configVersion int64
+	changed       []string
+}
+
+type lateOutcome struct {
+	seq int64
+	Result
+}
+
+// open takes a team's lock and gives its book, or nil if the team is gone.
+func (t *ledgerTx) open(teamID string) (*teamBook, error) {
+	b := &teamBook{teamID: teamID}
+	err := t.row(lockTeam, teamID).Scan(&b.configVersion, &b.lastSeq, &b.lastHash)
+	if errors.Is(err, sql.ErrNoRows) {
+		t.ledger.journal.forget(teamID)
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	b = t.ledger.journal.keep(b)
+	b.ledgerTx, b.now = t, At(t.ledger.store.now()).Time() // as precise as the record's time, from which a refund works
+	return b, nil
+}
+
+func (b *teamBook) addRecord(r *Record) {
+	b.lastSeq, b.lastHash, b.records = r.Seq, r.Hash, append(b.records, *r)
+	b.bytes += len(r.Arguments) + len(r.Tool)
+}
+
+// addOutcome spares a record that is still in the book a second write.
+func (b *teamBook) addOutcome(seq int64, result Result) {
+	at := len(b.records) - 1 - int(b.lastSeq-seq)
+	if at < 0 || at >= len(b.records) {
+		b.outcomes = append(b.outcomes, lateOutcome{seq, result})
+	} else if r := &b.records[at]; r.Outcome == Unknown {
+		r.Outcome, r.Detail, r.Latency = result.Outcome, result.Detail, result.Latency
+	}
+}
+
+// post moves all that the book holds into the tables.
+func (b *teamBook) post() (err error) {
+	if len(b.records) > 0 {
+		err = b.exec(advanceChain, b.lastSeq, b.lastHash, b.teamID)
+	}
+	for i := 0; i < len(b.records) && err == nil; i++ {
+		r := &b.records[i]
+		err = b.exec(insertRecord, r.TeamID, r.Seq, int64(r.Time), r.AgentID, r.Agent, r.Member, r.Address, r.Client,
+			r.Session, r.RequestID, r.ServerID, r.Server, r.Method, r.Tool, string(r.Category), r.Arguments, r.ArgumentsDigest,
+			r.Verdict, r.Observed, r.Rule, int64(r.RuleLine), r.PolicyID, r.PolicyVersion, r.Reason, r.ApprovalID, r.Approver,
+			r.Hash, string(r.Outcome), r.Detail, int64(r.Latency))
+	}
+	for i := 0; i < len(b.outcomes) && err == nil; i++ {
+		late := &b.outcomes[i]
+		err = b.exec(fillOutcome, string(late.Outcome), late.Detail, int64(late.Latency), b.teamID, late.seq)
+	}
+	for name, open := range b.counters {
+		if open.unposted != nil && err == nil {
+			err, open.unposted = b.exec(writeCounter, b.teamID, name, open.unposted, int64(open.expires)), nil
+		}
+	}
+	b.records, b.outcomes = nil, nil
+	return err
+}

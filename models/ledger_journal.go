@@ -1,0 +1,180 @@
+package models
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A book is posted when it has this many records or this age, and the oldest
+// are while all together hold more than the bytes.
+const (
+	postAtRecords   = 128
+	postAtAge       = time.Second
+	maxBacklogBytes = 8 << 20
+	// postedPerCommit bounds how long posting keeps calls waiting.
+	postedPerCommit = 128
+)
+
+// journal makes a commit on SQLite one appended row, whatever teams and indexes its
+// records belong to. The books stay in memory and are posted in bulk, and after a
+// crash they are rebuilt from the rows. Only the one committer uses it.
+//
+// A nil *journal is PostgreSQL's, where every book is posted at once.
+type journal struct {
+	// head is the id of the newest row, or 0 if memory cannot be trusted. That row
+	// is never deleted, so a commit by another process always shows.
+	head  int64
+	books map[string]*teamBook
+	// waiting holds the books oldest first, among some that are posted already.
+	waiting []*teamBook
+	bytes   int
+	page    page
+}
+
+// keep gives the team's book, which is the fresh one unless there is another.
+func (j *journal) keep(fresh *teamBook) *teamBook {
+	if j == nil {
+		return fresh
+	}
+	if kept := j.books[fresh.teamID]; kept != nil {
+		kept.configVersion, j.bytes = fresh.configVersion, j.bytes-kept.bytes
+		return kept
+	}
+	fresh.opened, fresh.firstPage = time.Now(), j.head+1
+	j.books[fresh.teamID], j.waiting = fresh, append(j.waiting, fresh)
+	return fresh
+}
+
+func (j *journal) forget(teamID string) {
+	if j != nil && j.books[teamID] != nil {
+		j.bytes -= j.books[teamID].bytes
+		delete(j.books, teamID)
+	}
+}
+
+// settle ends a transaction's work on a book.
+func (j *journal) settle(b *teamBook) error {
+	if j == nil {
+		return b.post()
+	}
+	if j.bytes += b.bytes; !b.urgent && len(b.records) < postAtRecords {
+		return nil
+	}
+	j.forget(b.teamID)
+	b.trim = true
+	return b.post()
+}
+
+// behind reports whether the tables may lack something that was committed.
+func (j *journal) behind() bool { return j != nil && (j.head == 0 || len(j.books) > 0) }
+
+// distrust is for after a failed commit, of which memory may hold a part.
+func (j *journal) distrust() {
+	if j != nil {
+		j.head = 0
+	}
+}
+
+// begin posts what the rows hold unless memory is known to agree with them.
+func (j *journal) begin(t *ledgerTx) error {
+	if j == nil {
+		return nil
+	}
+	var head sql.NullInt64
+	j.page = j.page[:0]
+	if err := t.row(journalHead).Scan(&head); err != nil || (j.head != 0 && j.head == head.Int64) {
+		return err
+	}
+	*j, t.trim = journal{head: head.Int64, books: map[string]*teamBook{}}, true
+	if err := j.replay(t); err != nil {
+		return fmt.Errorf("reading the ledger's journal: %w", err)
+	}
+	for j.oldest() != nil {
+		if _, err := j.postOldest(t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// replay may meet what is posted already: a record is then skipped, an outcome is
+// filled in only once, and a counter's last state is its newest.
+func (j *journal) replay(t *ledgerTx) error {
+	rows, err := t.tx.QueryContext(context.Background(), "SELECT page FROM journal ORDER BY id")
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var stored []byte
+		if err := rows.Scan(&stored); err != nil {
+			return err
+		}
+		if err := page(stored).replay(t); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func (j *journal) oldest() *teamBook {
+	for len(j.waiting) > 0 && j.books[j.waiting[0].teamID] != j.waiting[0] {
+		j.waiting[0], j.waiting = nil, j.waiting[1:]
+	}
+	if len(j.waiting) == 0 {
+		return nil
+	}
+	return j.waiting[0]
+}
+
+func (j *journal) postOldest(t *ledgerTx) (posted int, err error) {
+	t.trim = true
+	b, err := t.open(j.oldest().teamID)
+	if b == nil {
+		return 1, err
+	}
+	b.urgent = true
+	return len(b.records) + 1, j.settle(b)
+}
+
+// end posts the books that are due, or any if no call is waiting, and appends the transaction's page.
+func (j *journal) end(t *ledgerTx, idle bool) error {
+	if j == nil {
+		return nil
+	}
+	for room := postedPerCommit; room > 0 && j.oldest() != nil && (idle || j.bytes > maxBacklogBytes || time.Since(j.oldest().opened) > postAtAge); {
+		posted, err := j.postOldest(t)
+		if room -= posted; err != nil {
+			return err
+		}
+	}
+	j.head++
+	needed := j.head
+	if oldest := j.oldest(); oldest != nil {
+		needed = oldest.firstPage
+	} else {
+		j.page = j.page[:0] // all of it is in the tables
+	}
+	if t.trim {
+		if err := t.exec(trimJournal, needed); err != nil {
+			return err
+		}
+	}
+	err := t.exec(appendJournal, j.head, []byte(slices.Grow(j.page, 1))) // never nil, which would be NULL
+	if cap(j.page) > 1<<20 {
+		j.page = nil
+	}
+	return err
+}
+
+// journalHolds reports whether anything waits to be posted, by this process or another.
+func (s *Store) journalHolds(ctx context.Context) (holds bool) {
+	if !s.postgres {
+		// If this fails, so will the read that it comes before.
+		s.reader.WithContext(ctx).Raw("SELECT EXISTS (SELECT 1 FROM journal WHERE length(page) > 0)").Scan(&holds)
+	}
+	return holds
+}
