@@ -16,6 +16,11 @@ const (
 // Keeping is what a team's records hold, and for how long.
 type Keeping struct {
 	KeysOnly bool
+	Retention
+}
+
+// Retention is how long records stay.
+type Retention struct {
 	// RetentionDays is 0 for ever.
 	RetentionDays int
 	// ShorterDays takes RetentionDays' place at ShorterFrom, if that is set.
@@ -24,32 +29,40 @@ type Keeping struct {
 }
 
 // Days gives the period in force, 0 for ever.
-func (k Keeping) Days(now time.Time) int {
-	if k.ShorterFrom.Passed(now) {
-		return k.ShorterDays
+func (r Retention) Days(now time.Time) int {
+	if r.ShorterFrom.Passed(now) {
+		return r.ShorterDays
 	}
-	return k.RetentionDays
+	return r.RetentionDays
 }
 
 // Chosen gives the period that was last asked for, in force or not.
-func (k Keeping) Chosen() int {
-	if k.ShorterFrom != 0 {
-		return k.ShorterDays
+func (r Retention) Chosen() int {
+	if r.ShorterFrom != 0 {
+		return r.ShorterDays
 	}
-	return k.RetentionDays
+	return r.RetentionDays
 }
 
-// WithDays lengthens the period at once, and shortens it after ShorteningDelay.
-func (k Keeping) WithDays(days int, now time.Time) Keeping {
-	current := k.Days(now)
+// Toward lengthens the period at once, and shortens it after a delay.
+func (r Retention) Toward(days int, now time.Time, delay time.Duration) Retention {
+	current := r.Days(now)
 	switch {
-	case days == k.Chosen():
+	case days == r.Chosen():
+		return r
 	case days == 0 || (current != 0 && days >= current):
-		k.RetentionDays, k.ShorterDays, k.ShorterFrom = days, 0, 0
-	default:
-		k.RetentionDays, k.ShorterDays, k.ShorterFrom = current, days, At(now.Add(ShorteningDelay))
+		return Retention{RetentionDays: days}
 	}
-	return k
+	return Retention{RetentionDays: current, ShorterDays: days, ShorterFrom: At(now.Add(delay))}
+}
+
+// DaysKept gives the team's own period or, if that counts and is shorter, its plan's.
+func (t Team) DaysKept(now time.Time, byPlan bool) int {
+	own, plan := t.Days(now), t.PlanHistory.Days(now)
+	if byPlan && plan != 0 && (own == 0 || plan < own) {
+		return plan
+	}
+	return own
 }
 
 // SetKeeping stores what the team's records hold.
@@ -61,15 +74,15 @@ func (tx *TeamTx) SetKeeping(keeping Keeping) error {
 
 // TeamsWithRetention lists the ids of the teams whose records do not stay for ever.
 func (s *Store) TeamsWithRetention(ctx context.Context) (ids []string, err error) {
-	err = s.reader.WithContext(ctx).Model(&Team{}).Where("retention_days > 0 OR shorter_from > 0").Pluck("id", &ids).Error
+	err = s.reader.WithContext(ctx).Model(&Team{}).Where("retention_days > 0 OR shorter_from > 0 OR plan_retention_days > 0 OR plan_shorter_from > 0").Pluck("id", &ids).Error
 	return ids, err
 }
 
 // PruneRecords removes one batch of the team's oldest records that are past their
 // time, and signs where the chain now starts. It reports whether more may be due.
-func (tx *TeamTx) PruneRecords() (more bool, err error) {
+func (tx *TeamTx) PruneRecords(byPlan bool) (more bool, err error) {
 	team, err := tx.Info()
-	days := team.Days(tx.Now)
+	days := team.DaysKept(tx.Now, byPlan)
 	if err != nil || days == 0 {
 		return false, err
 	}

@@ -22,6 +22,7 @@ type Permission string
 const (
 	SeeTeam       Permission = "see the team's servers, tools, policies and members"
 	OwnTeam       Permission = "delete the team or change its owners"
+	ManageBilling Permission = "change the plan or how it is paid for"
 	ManageTeam    Permission = "manage the team's settings or members"
 	ManageServers Permission = "change servers or their credentials"
 	EditPolicies  Permission = "change policies or review tools"
@@ -36,6 +37,7 @@ const (
 var permitted = map[Permission][]Role{
 	SeeTeam:       Roles(),
 	OwnTeam:       {Owner},
+	ManageBilling: {Owner},
 	ManageTeam:    {Owner, Admin},
 	ManageServers: {Owner, Admin},
 	ManageAgents:  {Owner, Admin},
@@ -65,5 +67,5 @@ func Roles() []Role { return []Role{Owner, Admin, PolicyManager, Approver, Plain
 
 // Permissions lists them all, from the most widely held.
 func Permissions() []Permission {
-	return []Permission{SeeTeam, OwnAgents, SeeArguments, SeeAllCalls, Approve, EditPolicies, ManageServers, ManageAgents, ManageTeam, OwnTeam}
+	return []Permission{SeeTeam, OwnAgents, SeeArguments, SeeAllCalls, Approve, EditPolicies, ManageServers, ManageAgents, ManageTeam, ManageBilling, OwnTeam}
 }

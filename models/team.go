@@ -15,6 +15,9 @@ type Team struct {
 	Name string
 	Mode Mode
 	Keeping
+	// Billing and PlanHistory count only where billing is on.
+	Billing     Billing   `gorm:"embedded;embeddedPrefix:billing_"`
+	PlanHistory Retention `gorm:"embedded;embeddedPrefix:plan_"`
 	// SelfApproval lets members approve their own agents' calls however many approvers there are.
 	SelfApproval bool
 	// ConfigVersion rises with every change that could alter a decision.

@@ -104,6 +104,7 @@ func (v *visit) decide(target *server, c call, heldOn string) *models.Entry {
 	rules, versions := v.snapshot.rulesFor(v.agent, target)
 	decision := rules.Decide(question)
 	entry.Verdict, entry.Charges, entry.Policies = decision.Verdict, decision.Charges, versions
+	entry.Quota = v.snapshot.quota(v.proxy.Plans, question.Now)
 	record.Rule, record.RuleLine, record.Reason = decision.Rule, decision.Line, decision.Reason
 	versions.Blame(record, decision.Baseline)
 	if seen := decision.Observed; seen != nil {

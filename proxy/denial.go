@@ -36,7 +36,11 @@ func (v *visit) explain(d *denial) (status int, message []byte) {
 	case d.receipt.RetryAfter > 0:
 		seconds := int64(math.Ceil(d.receipt.RetryAfter.Seconds()))
 		decision = decision.With("retry_after", wire.Int(seconds))
-		text += "You can send it again after the wait."
+		if record.Rule == models.QuotaRule {
+			text += "No other call will pass either, so tell the user."
+		} else {
+			text += "You can send it again after the wait."
+		}
 	case record.ApprovalID != "" && record.Approver == "":
 		text += "Sending it again would ask for a new approval, so do that only if the user wants it."
 	default:

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"toolgate/billing"
 	"toolgate/models"
 	"toolgate/proxy/metrics"
 	"toolgate/proxy/upstream"
@@ -48,6 +49,8 @@ type Config struct {
 	Version  string
 	// Metrics may be nil.
 	Metrics *metrics.Metrics
+	// Plans is nil unless calls count against a plan.
+	Plans billing.Plans
 }
 
 // Proxy is the handler of all that lies under PathPrefix.

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"toolgate/billing"
 	"toolgate/models"
 	"toolgate/proxy/policy"
 	"toolgate/proxy/upstream"
@@ -25,6 +27,7 @@ type snapshot struct {
 	// watchesFlow is set if any policy has the data flow guard, which needs the calls to all servers.
 	watchesFlow bool
 	visibility  sync.Map // server id + policy id → digest of what is listed
+	allowance   atomic.Pointer[billing.Allowance]
 }
 
 type server struct {

@@ -65,6 +65,7 @@ func (s *Service) SignUp(ctx context.Context, account NewAccount, address string
 	} else if err != nil {
 		return Actor{}, err
 	}
+	s.startPlan(ctx, team.ID)
 	s.mailLater(ctx, func(ctx context.Context) error { return s.SendVerification(ctx, member.UserID) })
 	return Actor{Team: team, Member: member, Via: "sign-up", Address: address}, nil
 }

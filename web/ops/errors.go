@@ -19,12 +19,14 @@ type Kind int
 const (
 	Malformed    Kind = http.StatusBadRequest
 	Unauthorized Kind = http.StatusUnauthorized
+	OverPlan     Kind = http.StatusPaymentRequired
 	Forbidden    Kind = http.StatusForbidden
 	NotFound     Kind = http.StatusNotFound
 	Conflict     Kind = http.StatusConflict
 	TooLarge     Kind = http.StatusRequestEntityTooLarge
 	Invalid      Kind = http.StatusUnprocessableEntity
 	Throttled    Kind = http.StatusTooManyRequests
+	Unavailable  Kind = http.StatusServiceUnavailable
 )
 
 // Error is a failure whose message is meant for the user.

@@ -46,6 +46,9 @@ func (s *Service) Invite(ctx context.Context, actor Actor, spec InvitationSpec) 
 		if slices.ContainsFunc(members, func(member models.Member) bool { return member.Email == invitation.Email }) {
 			return event, &Error{Kind: Conflict, Field: "email", Message: invitation.Email + " is already in the team."}
 		}
+		if err := s.roomForInvitation(tx, invitation.Email); err != nil {
+			return event, err
+		}
 		return models.AdminEvent{Action: "invitation.create", Subject: invitation.Email, After: describePlace(invitation.Role, invitation.Groups)}, tx.CreateInvitation(&invitation)
 	})
 	if err != nil {

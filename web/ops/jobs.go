@@ -27,6 +27,7 @@ func (s *Service) RunJobs(ctx context.Context) {
 	jobs.Go(func() { s.repeat(ctx, "count calls", countInterval, s.store.CountCalls) })
 	jobs.Go(func() { s.repeat(ctx, "prune records", pruneInterval, s.pruneRecords) })
 	jobs.Go(func() { s.repeat(ctx, "end lapsed consents", jobInterval, s.EndLapsedConsents) })
+	jobs.Go(func() { s.runBillingJobs(ctx) })
 	if s.RefreshEvery > 0 {
 		jobs.Go(func() { s.repeat(ctx, "refresh servers", min(jobInterval, s.RefreshEvery), s.refreshStaleServers) })
 	}

@@ -115,6 +115,9 @@ func (s *Service) ReinstateMember(ctx context.Context, actor Actor, id string) e
 		if err := actor.mayHandle(member.Role); err != nil || member.Suspended == 0 {
 			return event, err
 		}
+		if err := s.roomForMember(tx, 0); err != nil {
+			return event, err
+		}
 		member.Suspended = 0
 		return models.AdminEvent{Action: "member.reinstate"}, tx.UpdateMember(member)
 	})
@@ -165,6 +168,9 @@ func endAccess(tx *models.TeamTx, member models.Member, why string) (string, err
 // addMember is the one way into a team that exists.
 func (s *Service) addMember(tx *models.TeamTx, user models.User, invitation models.Invitation) error {
 	member := models.Member{UserID: user.ID, Role: invitation.Role, Groups: invitation.Groups}
+	if err := s.roomForMember(tx, 0); err != nil {
+		return err
+	}
 	if err := tx.CreateMember(&member); err != nil {
 		return err
 	}

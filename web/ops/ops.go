@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"toolgate/billing"
 	"toolgate/models"
 	"toolgate/proxy"
 	"toolgate/proxy/upstream"
@@ -30,6 +31,8 @@ type Settings struct {
 	Mailer *alerts.Mailer
 	// SSO is nil without single sign-on.
 	SSO *sso.Provider
+	// Billing is nil where nothing is sold, and so nothing limited.
+	Billing *billing.Settings
 	// CatalogSync is nil unless the catalogue is to be synced daily.
 	CatalogSync *catalog.Settings
 }
@@ -46,14 +49,20 @@ type Service struct {
 	mailing   sync.WaitGroup
 	passwords *passwordHasher
 	alerts    alerting
+	biller    *billing.Biller
 
 	catalogIndex models.CatalogIndex
 }
 
 // New makes a Service on the proxy's store and ledger.
 func New(gateway *proxy.Proxy, settings Settings) *Service {
-	return &Service{Settings: settings, store: gateway.Store, ledger: gateway.Ledger, proxy: gateway, log: gateway.Log,
+	s := &Service{Settings: settings, store: gateway.Store, ledger: gateway.Ledger, proxy: gateway, log: gateway.Log,
 		signUps: newThrottle(signUpSpan), passwords: newPasswordHasher(), alerts: newAlerting(gateway, settings)}
+	if settings.Billing != nil {
+		// Set together, so that plans cannot be sold without being enforced.
+		s.biller, gateway.Plans = billing.New(*settings.Billing, s.store, s.log), settings.Billing.Plans
+	}
+	return s
 }
 
 // read gives the view of the actor's own team.

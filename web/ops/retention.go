@@ -38,7 +38,7 @@ func (s *Service) SetKeeping(ctx context.Context, actor Actor, spec KeepingSpec)
 		if days := spec.RetentionDays; days != nil && (*days < 0 || *days > maxRetentionDays) {
 			return event, Invalidf("retention_days", "The period must be between 1 and %d days, or 0 for ever.", maxRetentionDays)
 		} else if days != nil {
-			keeping = keeping.WithDays(*days, tx.Now)
+			keeping.Retention = keeping.Toward(*days, tx.Now, models.ShorteningDelay)
 		}
 		if keeping == team.Keeping {
 			return event, nil
@@ -66,7 +66,7 @@ func (s *Service) pruneRecords(ctx context.Context) error {
 	for len(teamIDs) > 0 && ctx.Err() == nil {
 		var more bool
 		failures = append(failures, s.store.Write(ctx, teamIDs[0], func(tx *models.TeamTx) (err error) {
-			more, err = tx.PruneRecords()
+			more, err = tx.PruneRecords(s.Billed())
 			return err
 		}))
 		if more && failures[len(failures)-1] == nil {

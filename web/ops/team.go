@@ -48,7 +48,11 @@ func (s *Service) CreateTeam(ctx context.Context, userID, name, address string) 
 	if err := s.signUps.take(networkOf(address), s.SignUpsPerHour, s.store.Now()); err != nil {
 		return models.Team{}, err
 	}
-	return s.store.CreateTeam(ctx, user, name, slugOf(name, "team"))
+	team, err := s.store.CreateTeam(ctx, user, name, slugOf(name, "team"))
+	if err == nil {
+		s.startPlan(ctx, team.ID)
+	}
+	return team, err
 }
 
 // UpdateTeam changes what the spec gives.
@@ -75,11 +79,14 @@ func (s *Service) UpdateTeam(ctx context.Context, actor Actor, spec TeamSpec) (t
 
 // DeleteTeam is the one way in which a team ends. confirm must be its slug.
 func (s *Service) DeleteTeam(ctx context.Context, actor Actor, confirm string) error {
-	err := s.change(ctx, actor, models.OwnTeam, func(tx *models.TeamTx) (none models.AdminEvent, err error) {
-		if strings.TrimSpace(confirm) != actor.Team.Slug {
-			return none, Invalidf("confirm", "To delete the team, confirm with its slug: %s.", actor.Team.Slug)
-		}
-		return none, tx.DeleteTeam()
+	if err := actor.need(models.OwnTeam); err != nil {
+		return err
+	}
+	if strings.TrimSpace(confirm) != actor.Team.Slug {
+		return Invalidf("confirm", "To delete the team, confirm with its slug: %s.", actor.Team.Slug)
+	}
+	err := s.afterLastCharge(ctx, actor.Team.ID, func(ctx context.Context) error {
+		return s.change(ctx, actor, models.OwnTeam, func(tx *models.TeamTx) (models.AdminEvent, error) { return models.AdminEvent{}, tx.DeleteTeam() })
 	})
 	if err == nil {
 		// The admin log has gone with the team.

@@ -1,0 +1,195 @@
+package billing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/stripe/stripe-go/v76"
+
+	"toolgate/models"
+)
+
+const (
+	// holdTime bounds work under a team's lease, which lasts longer.
+	holdTime  = 30 * time.Second
+	leaseTime = holdTime + 10*time.Second
+	holdPoll  = 50 * time.Millisecond
+	priceKey  = "toolgate_price"
+)
+
+// Reasons why there is no page to send an owner to.
+var (
+	ErrNotOnSale  = errors.New("the plan is not on sale")
+	ErrSamePlan   = errors.New("the team has this plan already")
+	ErrOverdue    = errors.New("a payment is overdue")
+	ErrNoCustomer = errors.New("the team has never been to checkout")
+)
+
+// Returns are where Stripe sends the browser back to.
+type Returns struct{ Done, Abandoned string }
+
+// alone runs work while no other request, on any replica, changes the team at Stripe.
+// Once begun it goes on without its caller, since a double click abandons the first request.
+func (b *Biller) alone(ctx context.Context, teamID string, work func(context.Context) error) error {
+	for {
+		release, err := b.store.HoldBilling(ctx, teamID, leaseTime)
+		if err != nil {
+			return err
+		}
+		if release != nil {
+			ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), holdTime)
+			err := work(ctx)
+			stop()
+			return cmp.Or(err, release())
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(holdPoll):
+		}
+	}
+}
+
+// Checkout gives the URL of Stripe's page for buying a plan or, if the team subscribes
+// already, for confirming the change. A team has at most one checkout open, so it cannot pay twice.
+func (b *Biller) Checkout(ctx context.Context, teamID, planID string, returns Returns) (url string, err error) {
+	plan := b.Plans[b.Plans.rank(planID)]
+	if !plan.Paid() {
+		return "", ErrNotOnSale
+	}
+	err = b.alone(ctx, teamID, func(ctx context.Context) error {
+		team, err := b.store.Team(ctx, teamID).Info()
+		if err != nil {
+			return err
+		}
+		// Closing the others comes before the sync, which then sees any that was paid in time.
+		open, err := b.closeCheckouts(ctx, team.Billing.Customer, plan.PriceIDs[0])
+		if err != nil {
+			return err
+		}
+		current, err := b.sync(ctx, teamID)
+		switch {
+		case err != nil:
+		case current != nil:
+			url, err = b.changePlan(ctx, team.Billing.Customer, current, plan, returns)
+		case open != nil:
+			url = open.URL
+		default:
+			url, err = b.openCheckout(ctx, teamID, plan, returns)
+		}
+		return err
+	})
+	return url, err
+}
+
+// closeCheckouts expires a customer's open checkouts, except one for the given price.
+func (b *Biller) closeCheckouts(ctx context.Context, customer, exceptPrice string) (kept *stripe.CheckoutSession, err error) {
+	if customer == "" {
+		return nil, nil
+	}
+	list := b.checkouts.List(&stripe.CheckoutSessionListParams{ListParams: stripe.ListParams{Context: ctx}, Customer: &customer, Status: new("open")})
+	for list.Next() {
+		if session := list.CheckoutSession(); kept == nil && exceptPrice != "" && session.Metadata[priceKey] == exceptPrice {
+			kept = session
+		} else if _, err := b.checkouts.Expire(session.ID, &stripe.CheckoutSessionExpireParams{Params: stripe.Params{Context: ctx}}); err != nil {
+			return nil, failed("closing a checkout", err)
+		}
+	}
+	if isMissing(list.Err()) {
+		return nil, nil
+	}
+	return kept, failed("listing checkouts", list.Err())
+}
+
+func (b *Biller) openCheckout(ctx context.Context, teamID string, plan Plan, returns Returns) (string, error) {
+	customer, err := b.customerOf(ctx, teamID)
+	if err != nil {
+		return "", err
+	}
+	session, err := b.checkouts.New(&stripe.CheckoutSessionParams{Params: stripe.Params{Context: ctx},
+		Mode: new(string(stripe.CheckoutSessionModeSubscription)), Customer: &customer, ClientReferenceID: &teamID,
+		LineItems:        []*stripe.CheckoutSessionLineItemParams{{Price: &plan.PriceIDs[0], Quantity: new(int64(1))}},
+		Metadata:         map[string]string{priceKey: plan.PriceIDs[0]},
+		SubscriptionData: &stripe.CheckoutSessionSubscriptionDataParams{Metadata: map[string]string{teamKey: teamID}},
+		SuccessURL:       &returns.Done, CancelURL: &returns.Abandoned})
+	if err != nil {
+		return "", failed("opening a checkout", err)
+	}
+	return session.URL, nil
+}
+
+// customerOf makes the team's customer if it has none. Checkout asks for the address that invoices go to.
+func (b *Biller) customerOf(ctx context.Context, teamID string) (string, error) {
+	team, err := b.store.Team(ctx, teamID).Info()
+	if err != nil || team.Billing.Customer != "" {
+		return team.Billing.Customer, err
+	}
+	customer, err := b.customers.New(&stripe.CustomerParams{Params: stripe.Params{Context: ctx}, Name: &team.Name, Metadata: map[string]string{teamKey: teamID}})
+	if err != nil {
+		return "", failed("making a customer", err)
+	}
+	return customer.ID, b.store.Write(ctx, teamID, func(tx *models.TeamTx) error { return tx.SetBilling(models.Billing{Customer: customer.ID}) })
+}
+
+// changePlan lets Stripe show what the change costs, and alter the one subscription.
+func (b *Biller) changePlan(ctx context.Context, customer string, current *purchase, plan Plan, returns Returns) (string, error) {
+	if current.overdue {
+		return "", ErrOverdue
+	} else if current.plan == plan.ID {
+		return "", ErrSamePlan
+	}
+	return b.openPortal(ctx, customer, returns.Abandoned, &stripe.BillingPortalSessionFlowDataParams{
+		Type: new(string(stripe.BillingPortalSessionFlowTypeSubscriptionUpdateConfirm)),
+		SubscriptionUpdateConfirm: &stripe.BillingPortalSessionFlowDataSubscriptionUpdateConfirmParams{Subscription: &current.ID,
+			Items: []*stripe.BillingPortalSessionFlowDataSubscriptionUpdateConfirmItemParams{{ID: &current.item, Price: &plan.PriceIDs[0], Quantity: new(int64(1))}}},
+		AfterCompletion: &stripe.BillingPortalSessionFlowDataAfterCompletionParams{Type: new("redirect"),
+			Redirect: &stripe.BillingPortalSessionFlowDataAfterCompletionRedirectParams{ReturnURL: &returns.Done}}})
+}
+
+// Portal gives the URL of Stripe's page for cards, invoices and cancelling.
+func (b *Biller) Portal(ctx context.Context, team models.Team, returns Returns) (string, error) {
+	if team.Billing.Customer == "" {
+		return "", ErrNoCustomer
+	}
+	return b.openPortal(ctx, team.Billing.Customer, returns.Done, nil)
+}
+
+func (b *Biller) openPortal(ctx context.Context, customer, back string, flow *stripe.BillingPortalSessionFlowDataParams) (string, error) {
+	session, err := b.portals.New(&stripe.BillingPortalSessionParams{Params: stripe.Params{Context: ctx}, Customer: &customer, ReturnURL: &back, FlowData: flow})
+	if err != nil {
+		return "", failed("opening the portal", err)
+	}
+	return session.URL, nil
+}
+
+// Close ends all that could charge a team, and only then calls remove.
+func (b *Biller) Close(ctx context.Context, teamID string, remove func(context.Context) error) error {
+	return b.alone(ctx, teamID, func(ctx context.Context) error {
+		team, err := b.store.Team(ctx, teamID).Info()
+		if err == nil && team.Billing.Customer != "" {
+			err = b.stopCharges(ctx, team.Billing.Customer)
+		}
+		if err != nil {
+			return err
+		}
+		return remove(ctx)
+	})
+}
+
+func (b *Biller) stopCharges(ctx context.Context, customer string) error {
+	if _, err := b.closeCheckouts(ctx, customer, ""); err != nil {
+		return err
+	}
+	subscriptions, err := b.subscriptionsOf(ctx, customer)
+	if isMissing(err) {
+		return nil
+	}
+	for _, subscription := range subscriptions {
+		if subscription.Status != stripe.SubscriptionStatusIncompleteExpired {
+			err = errors.Join(err, b.cancel(ctx, subscription.ID, false))
+		}
+	}
+	return err
+}

@@ -1,0 +1,119 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"gorm.io/gorm"
+	"gorm.io/gorm/clause"
+)
+
+// Billing is what Stripe last said of a team.
+type Billing struct {
+	Customer string
+	// Subscription and Plan are empty unless the team subscribes.
+	Subscription, Plan string
+	Renews             Instant
+	// Cancels is set once the subscription is due to end.
+	Cancels Instant
+	// GraceEnds is set while a payment is overdue.
+	GraceEnds Instant
+}
+
+// SetBilling stores it. The plan's quota is part of every decision.
+func (tx *TeamTx) SetBilling(b Billing) error {
+	tx.configChanged = true
+	return tx.db.Exec(`UPDATE teams SET billing_customer = ?, billing_subscription = ?, billing_plan = ?, billing_renews = ?,
+		billing_cancels = ?, billing_grace_ends = ? WHERE id = ?`, b.Customer, b.Subscription, b.Plan, b.Renews, b.Cancels, b.GraceEnds, tx.teamID).Error
+}
+
+// SetPlanHistory stores how long the plan keeps records.
+func (tx *TeamTx) SetPlanHistory(r Retention) error {
+	return tx.db.Exec("UPDATE teams SET plan_retention_days = ?, plan_shorter_days = ?, plan_shorter_from = ? WHERE id = ?",
+		r.RetentionDays, r.ShorterDays, r.ShorterFrom, tx.teamID).Error
+}
+
+// LiftPlanHistories lets every team keep its records as long as it has chosen to.
+func (s *Store) LiftPlanHistories(ctx context.Context) error {
+	return s.writer.WithContext(ctx).Exec(`UPDATE teams SET plan_retention_days = 0, plan_shorter_days = 0, plan_shorter_from = 0
+		WHERE plan_retention_days > 0 OR plan_shorter_from > 0`).Error
+}
+
+// TeamOfCustomer finds the team that a Stripe customer pays for.
+func (s *Store) TeamOfCustomer(ctx context.Context, customer string) (Team, error) {
+	return one[Team](s.reader.WithContext(ctx).Where("billing_customer = ? AND billing_customer <> ''", customer))
+}
+
+// TeamsAfter gives a page of all teams, in the order of their ids.
+func (s *Store) TeamsAfter(ctx context.Context, id string, limit int) ([]Team, error) {
+	return all[Team](s.reader.WithContext(ctx).Where("id > ?", id).Order("id").Limit(limit))
+}
+
+// Usage is how much a team has of what plans limit.
+type Usage struct{ Servers, Members, Calls int64 }
+
+// Usage leaves out the sample server and suspended members. period names the count of calls.
+func (t *TeamStore) Usage(period string) (usage Usage, err error) {
+	var failures [3]error
+	usage.Servers, failures[0] = count(t.db.Model(&Server{}).Where("team_id = ? AND transport <> ?", t.teamID, Sample)) // hidden ones too
+	usage.Members, failures[1] = t.MembersWho(SeeTeam)
+	usage.Calls, failures[2] = t.QuotaUsed(period)
+	return usage, errors.Join(failures[:]...)
+}
+
+// BeginFetch numbers a reading of the team's state from Stripe, before it is made.
+func (s *Store) BeginFetch(ctx context.Context, teamID string) (turn int64, err error) {
+	err = s.writer.WithContext(ctx).Raw(`INSERT INTO billing_turns (team_id, begun, reconciled) VALUES (?, 1, ?)
+		ON CONFLICT (team_id) DO UPDATE SET begun = billing_turns.begun + 1 RETURNING begun`, teamID, At(s.now())).Scan(&turn).Error
+	return turn, err
+}
+
+// AcceptFetch reports whether a reading may be stored: none that began later has been.
+func (tx *TeamTx) AcceptFetch(turn int64) (bool, error) {
+	result := tx.db.Exec("UPDATE billing_turns SET applied = ? WHERE team_id = ? AND applied < ?", turn, tx.teamID, turn)
+	return result.RowsAffected == 1, result.Error
+}
+
+// ClaimReconcile gives one replica the id of a paying or once-paying team that has
+// not been reconciled within the interval, or ErrNotFound.
+func (s *Store) ClaimReconcile(ctx context.Context, every time.Duration) (teamID string, err error) {
+	due := At(s.now().Add(-every))
+	err = touched(s.writer.WithContext(ctx).Raw(`UPDATE billing_turns SET reconciled = ? WHERE reconciled <= ? AND team_id =
+		(SELECT team_id FROM billing_turns JOIN teams ON teams.id = team_id WHERE billing_customer <> '' AND reconciled <= ? ORDER BY reconciled LIMIT 1)
+		RETURNING team_id`, At(s.now()), due, due).Scan(&teamID))
+	return teamID, err
+}
+
+// HoldBilling takes the team's lease on making changes at Stripe. release is nil if another has it.
+func (s *Store) HoldBilling(ctx context.Context, teamID string, span time.Duration) (release func() error, err error) {
+	now := s.now()
+	until := At(now.Add(span))
+	taken := s.writer.WithContext(ctx).Exec(`INSERT INTO billing_turns (team_id, held_until, reconciled) VALUES (?, ?, ?)
+		ON CONFLICT (team_id) DO UPDATE SET held_until = excluded.held_until WHERE billing_turns.held_until <= ?`, teamID, until, At(now), At(now))
+	if errors.Is(taken.Error, gorm.ErrForeignKeyViolated) {
+		return nil, ErrNotFound
+	} else if taken.Error != nil || taken.RowsAffected == 0 {
+		return nil, taken.Error
+	}
+	return func() error {
+		return s.writer.WithContext(context.WithoutCancel(ctx)).Exec("UPDATE billing_turns SET held_until = 0 WHERE team_id = ? AND held_until = ?", teamID, until).Error
+	}, nil
+}
+
+type mailedWarning struct{ TeamID, Name string }
+
+// MailOnce calls send unless some replica has done so under this name, and succeeded.
+func (s *Store) MailOnce(ctx context.Context, teamID, name string, send func() error) error {
+	if n, err := count(own[mailedWarning](s.Team(ctx, teamID)).Where("name = ?", name)); err != nil || n > 0 {
+		return err
+	}
+	claim := s.writer.WithContext(ctx).Clauses(clause.OnConflict{DoNothing: true}).Create(&mailedWarning{teamID, name})
+	if claim.Error != nil || claim.RowsAffected == 0 {
+		return claim.Error
+	}
+	if err := send(); err != nil {
+		return errors.Join(err, s.writer.WithContext(context.WithoutCancel(ctx)).Where("team_id = ? AND name = ?", teamID, name).Delete(&mailedWarning{}).Error)
+	}
+	return nil
+}

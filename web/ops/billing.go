@@ -1,0 +1,117 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"toolgate/billing"
+	"toolgate/models"
+)
+
+func billingPath(team models.Team) string { return "/t/" + team.Slug + "/settings/billing" }
+
+// Billed reports whether this Toolgate sells plans. Apart from Offers and
+// PlanWarnings, the operations in this file need it to.
+func (s *Service) Billed() bool { return s.biller != nil }
+
+// Offers lists the plans on sale, if any.
+func (s *Service) Offers() []billing.Offer {
+	if !s.Billed() {
+		return nil
+	}
+	return s.biller.Offers()
+}
+
+// PlanStanding gives the team's plan with its use of it.
+func (s *Service) PlanStanding(ctx context.Context, actor Actor) (billing.Standing, error) {
+	if err := actor.need(models.ManageTeam); err != nil {
+		return billing.Standing{}, err
+	}
+	s.ledger.Flush(ctx, actor.Team.ID)
+	return s.biller.Plans.Standing(s.read(ctx, actor), actor.Team, s.store.Now())
+}
+
+// PlanWarnings gives everyone those about calls and history, and admins the rest too.
+func (s *Service) PlanWarnings(ctx context.Context, actor Actor) ([]billing.Warning, error) {
+	if !s.Billed() || actor.Team.ID == "" {
+		return nil, nil
+	}
+	standing, err := s.biller.Plans.Standing(s.read(ctx, actor), actor.Team, s.store.Now())
+	return slices.DeleteFunc(standing.Warnings(), func(warning billing.Warning) bool {
+		return warning.Topic != billing.Calls && warning.Topic != billing.History && !actor.Can(models.ManageTeam)
+	}), err
+}
+
+// Checkout gives the URL of the page at Stripe on which an owner buys a plan or changes to it.
+func (s *Service) Checkout(ctx context.Context, actor Actor, planID string) (string, error) {
+	return s.leaveForStripe(ctx, actor, models.AdminEvent{Action: "billing.checkout", After: planID}, func(returns billing.Returns) (string, error) {
+		return s.biller.Checkout(ctx, actor.Team.ID, planID, returns)
+	})
+}
+
+// BillingPortal gives the URL of the page at Stripe for cards, invoices and cancelling.
+func (s *Service) BillingPortal(ctx context.Context, actor Actor) (string, error) {
+	return s.leaveForStripe(ctx, actor, models.AdminEvent{Action: "billing.portal"}, func(returns billing.Returns) (string, error) {
+		return s.biller.Portal(ctx, actor.Team, returns)
+	})
+}
+
+// leaveForStripe logs who went, because Stripe's events do not say who acted there.
+func (s *Service) leaveForStripe(ctx context.Context, actor Actor, event models.AdminEvent, open func(billing.Returns) (string, error)) (string, error) {
+	if err := actor.need(models.ManageBilling); err != nil {
+		return "", err
+	}
+	page := actor.BaseURL + billingPath(actor.Team)
+	url, err := open(billing.Returns{Done: page + "/return", Abandoned: page})
+	if err != nil {
+		return "", s.explainBilling(err, "Nothing was changed or charged.")
+	}
+	event.Subject = actor.Team.Slug
+	return url, s.change(ctx, actor, models.ManageBilling, func(*models.TeamTx) (models.AdminEvent, error) { return event, nil })
+}
+
+// SyncPlan asks Stripe now, for someone who is back from it before its webhook.
+func (s *Service) SyncPlan(ctx context.Context, actor Actor) error {
+	if err := actor.need(models.ManageTeam); err != nil {
+		return err
+	}
+	return s.explainBilling(s.biller.Sync(ctx, actor.Team.ID), "A change that you made there will show here as soon as it answers.")
+}
+
+// HandleStripeEvent takes the body and the signature of a webhook request.
+func (s *Service) HandleStripeEvent(ctx context.Context, payload []byte, signature string) error {
+	return s.explainBilling(s.biller.HandleEvent(ctx, payload, signature), "Send the event again.")
+}
+
+// afterLastCharge calls remove once Stripe will charge the team no more.
+func (s *Service) afterLastCharge(ctx context.Context, teamID string, remove func(context.Context) error) error {
+	if !s.Billed() {
+		return remove(ctx)
+	}
+	err := s.explainBilling(s.biller.Close(ctx, teamID, remove), "The team was not deleted, since its subscription would have gone on. Try again later.")
+	if public := Public(err); public != nil && public.Kind == Unavailable {
+		public.Field = "confirm"
+	}
+	return err
+}
+
+// explainBilling keeps Stripe's own words, which are about the operator's account, for the log.
+func (s *Service) explainBilling(err error, consequence string) error {
+	switch {
+	case errors.Is(err, billing.ErrStripe):
+		s.log.Error("Stripe could not be used", "error", err)
+		return &Error{Kind: Unavailable, Message: "Stripe did not answer as expected. " + consequence}
+	case errors.Is(err, billing.ErrBadEvent):
+		return &Error{Kind: Malformed, Message: "Refused: " + err.Error() + "."}
+	case errors.Is(err, billing.ErrNotOnSale):
+		return Invalidf("plan", "The plan must be team or business. To go back to Free, cancel the subscription in the billing portal.")
+	case errors.Is(err, billing.ErrSamePlan):
+		return &Error{Kind: Conflict, Message: "The team has this plan already, so nothing more was charged."}
+	case errors.Is(err, billing.ErrOverdue):
+		return &Error{Kind: Conflict, Message: "A payment is overdue. Pay it or cancel the subscription in the billing portal, then choose a plan."}
+	case errors.Is(err, billing.ErrNoCustomer):
+		return &Error{Kind: Conflict, Message: "The team has no invoices or cards yet. Choose a paid plan first."}
+	}
+	return err
+}
