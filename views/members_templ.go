@@ -643,7 +643,7 @@ func roleTable() templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			for _, permission := range models.Permissions() {
+			for _, permission := range permissionsInUse(ctx) {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 43, "<tr><td class=\"main\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"toolgate/billing"
 	"toolgate/models"
 )
 
@@ -30,6 +31,10 @@ type Shell struct {
 
 	Flash       string
 	FlashFailed bool
+
+	// Billed is set where plans are sold.
+	Billed       bool
+	PlanWarnings []billing.Warning
 }
 
 type shellKey struct{}

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"regexp"
@@ -22,7 +21,8 @@ const (
 
 var errandPath = regexp.MustCompile(`^/catalog/(check|servers/[a-z0-9-]+/add)$`)
 
-// toOwnTeam sends a member to a page of their team, and anyone else to sign in first.
+// toOwnTeam sends a member to a page of their team, a user with no team to where
+// they can make one, and anyone else to sign in first.
 func (s *Site) toOwnTeam(c echo.Context, page string) error {
 	r := c.Request()
 	signIn, err := s.currentSignIn(r)
@@ -33,8 +33,10 @@ func (s *Site) toOwnTeam(c echo.Context, page string) error {
 		return err
 	}
 	teams, err := s.ops.Teams(r.Context(), signIn.UserID)
-	if err != nil || len(teams) == 0 {
-		return cmp.Or(err, models.ErrNotFound)
+	if err != nil {
+		return err
+	} else if len(teams) == 0 {
+		return redirect(c, accountPath)
 	}
 	return redirect(c, views.TeamPath(teams[0].Slug)+page)
 }

@@ -23,19 +23,6 @@ func (s *Site) signInRoutes() {
 	s.router.POST("/logout", s.signedIn(s.logOut))
 }
 
-func (s *Site) home(c echo.Context) error {
-	signIn, err := s.currentSignIn(c.Request())
-	switch {
-	case errors.Is(err, models.ErrNotFound) && s.ops.SignUpOpen:
-		return redirect(c, "/signup")
-	case errors.Is(err, models.ErrNotFound):
-		return redirect(c, "/login")
-	case err != nil:
-		return err
-	}
-	return s.homeOf(c, signIn)
-}
-
 func (s *Site) offerSignUp(c echo.Context) error {
 	if signIn, err := s.currentSignIn(c.Request()); err == nil {
 		return s.homeOf(c, signIn)

@@ -179,7 +179,7 @@ func TestRetentionWaitsAWeekAndLeavesAChainThatVerifies(t *testing.T) {
 		v, agent := withHistory(t, config)
 		prune := func() {
 			must(t, v.store.Write(t.Context(), v.actor.Team.ID, func(tx *models.TeamTx) error {
-				_, err := tx.PruneRecords()
+				_, err := tx.PruneRecords(false)
 				return err
 			}))
 		}

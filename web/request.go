@@ -126,7 +126,10 @@ func (r *request) show(status int, component templ.Component) error {
 		return err
 	}
 	shell := &views.Shell{Team: r.actor.Team, Teams: r.actor.Teams, Member: r.actor.Member, CSRF: r.site.cookies.CSRFToken(r.signIn.ID), Pending: pending,
-		BaseURL: r.actor.BaseURL, URL: r.Request().URL, Now: r.site.now(), Flash: r.flash.Message, FlashFailed: r.flash.Failed}
+		BaseURL: r.actor.BaseURL, URL: r.Request().URL, Now: r.site.now(), Flash: r.flash.Message, FlashFailed: r.flash.Failed, Billed: r.site.ops.Billed()}
+	if shell.PlanWarnings, err = r.site.ops.PlanWarnings(r.ctx, r.actor); err != nil {
+		return err
+	}
 	return render(views.WithShell(r.ctx, shell), r.Context, status, component)
 }
 

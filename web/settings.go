@@ -21,6 +21,7 @@ func (s *Site) settingsRoutes() {
 	s.post("/settings/export", func(r *request) error { return api.DownloadTeam(r.Context, s.ops, r.actor) })
 	s.post("/settings/delete", s.deleteTeam)
 	s.memberRoutes()
+	s.billingRoutes()
 	s.get("/admin-log", s.adminLog)
 }
 

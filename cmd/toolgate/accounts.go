@@ -13,7 +13,6 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy"
-	"toolgate/proxy/upstream"
 	"toolgate/web/ops"
 	"toolgate/web/ops/sso"
 )
@@ -25,16 +24,21 @@ type accountFlags struct {
 	OIDCClientID     string `name:"oidc-client-id" placeholder:"ID" help:"Toolgate's client id at the provider."`
 	OIDCClientSecret string `name:"oidc-client-secret" placeholder:"SECRET" help:"Its client secret."`
 	OIDCName         string `name:"oidc-name" placeholder:"NAME" help:"What the sign-in button calls the provider, such as Okta."`
+
+	Billing billingFlags `embed:"" group:"Billing"`
 }
 
 func (f accountFlags) applyTo(settings *ops.Settings, site proxy.Site) error {
 	settings.SignUpOpen = f.Signup
+	if err := f.Billing.applyTo(settings, site); err != nil {
+		return err
+	}
 	if f.OIDCIssuer == "" && f.OIDCClientID == "" && f.OIDCClientSecret == "" {
 		return nil
 	}
 	issuer, err := url.Parse(f.OIDCIssuer)
 	switch {
-	case err != nil || issuer.Host == "" || (issuer.Scheme != "https" && (issuer.Scheme != "http" || !upstream.IsLoopbackHost(issuer.Hostname()))):
+	case err != nil || !isSecureOrLocal(issuer):
 		return errors.New("--oidc-issuer must be the provider's https URL, such as https://accounts.google.com")
 	case f.OIDCClientID == "":
 		return errors.New("--oidc-issuer needs --oidc-client-id")

@@ -20,6 +20,7 @@ func (a *api) teamRoutes() {
 		return written{}, DownloadTeam(c.Context, a.ops, c.actor)
 	})
 	a.memberRoutes()
+	a.billingRoutes()
 	a.apiKeyRoutes()
 }
 

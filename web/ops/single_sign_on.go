@@ -74,7 +74,7 @@ func (s *Service) signUpPerson(ctx context.Context, person sso.Person, email, ad
 	}
 	user, err := s.store.CreateLinkedUser(ctx, email, person.Issuer, person.Subject)
 	if err == nil && !invited {
-		_, err = s.store.CreateTeam(ctx, user, localPart(email), slugOf(localPart(email), "team"))
+		_, err = s.foundTeam(ctx, user, localPart(email))
 	}
 	return user, err
 }

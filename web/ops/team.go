@@ -48,6 +48,10 @@ func (s *Service) CreateTeam(ctx context.Context, userID, name, address string) 
 	if err := s.signUps.take(networkOf(address), s.SignUpsPerHour, s.store.Now()); err != nil {
 		return models.Team{}, err
 	}
+	return s.foundTeam(ctx, user, name)
+}
+
+func (s *Service) foundTeam(ctx context.Context, user models.User, name string) (models.Team, error) {
 	team, err := s.store.CreateTeam(ctx, user, name, slugOf(name, "team"))
 	if err == nil {
 		s.startPlan(ctx, team.ID)
