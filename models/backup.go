@@ -40,7 +40,7 @@ func Backup(ctx context.Context, from, to string) (err error) {
 }
 
 func withSQLite(path, parameters string, work func(*sql.DB) error) error {
-	db, err := sql.Open("sqlite", sqliteDSN(path)+parameters)
+	db, err := openSQLite(sqliteDSN(path) + parameters)
 	if err != nil {
 		return err
 	}

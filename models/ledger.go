@@ -43,11 +43,10 @@ type Ledger struct {
 
 // NewLedger posts what a crash has left in the journal, and starts the committers. Close stops them.
 func NewLedger(ctx context.Context, store *Store, limits LedgerLimits, log *slog.Logger) (*Ledger, error) {
-	prepared, err := prepareStatements(ctx, store)
-	if err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	l := &Ledger{store: store, limits: limits, log: log, statements: prepared, queue: newLedgerQueue(!store.postgres)}
+	l := &Ledger{store: store, limits: limits, log: log, statements: statementsFor(store)}
 	committers := postgresCommitters
 	if !store.postgres {
 		committers, l.journal = 1, new(journal)
@@ -55,6 +54,7 @@ func NewLedger(ctx context.Context, store *Store, limits LedgerLimits, log *slog
 			return nil, err
 		}
 	}
+	l.queue = newLedgerQueue(committers)
 	for range committers {
 		l.committers.Go(l.run)
 	}
@@ -66,8 +66,10 @@ func NewLedger(ctx context.Context, store *Store, limits LedgerLimits, log *slog
 func (l *Ledger) Commit(ctx context.Context, entry *Entry) (Receipt, error) {
 	entry.Record.makeStorable()
 	j := &job{entry: entry, left: ctx.Done(), done: make(chan struct{})}
-	if !l.queue.add(entry.Record.TeamID, j) {
+	if work, queued := l.queue.addOrLead(entry.Record.TeamID, j); !queued {
 		return Receipt{}, errClosed
+	} else if work != nil {
+		l.settle(work)
 	}
 	<-j.done
 	return j.receipt, j.err
@@ -98,15 +100,15 @@ func (l *Ledger) Close() {
 }
 
 func (l *Ledger) run() {
-	for {
-		shares, idle, open := l.queue.take()
-		if !open {
-			return
-		}
-		err := l.commit(shares, idle)
-		if err != nil {
-			l.log.Error("the ledger could not commit", "error", err)
-		}
-		l.queue.release(shares, l.journal.behind(), err)
+	for work := l.queue.take(); work != nil; work = l.queue.take() {
+		l.settle(work)
 	}
+}
+
+func (l *Ledger) settle(work *turn) {
+	err := l.commit(work.shares, work.idle)
+	if err != nil {
+		l.log.Error("the ledger could not commit", "error", err)
+	}
+	l.queue.release(work, l.journal.behind(), err)
 }

@@ -103,7 +103,7 @@ func (j *journal) begin(t *ledgerTx) error {
 // replay may meet what is posted already: a record is then skipped, an outcome is
 // filled in only once, and a counter's last state is its newest.
 func (j *journal) replay(t *ledgerTx) error {
-	rows, err := t.tx.QueryContext(context.Background(), "SELECT page FROM journal ORDER BY id")
+	rows, err := t.conn.QueryContext(t.ctx, "SELECT page FROM journal ORDER BY id")
 	if err != nil {
 		return err
 	}

@@ -1,14 +1,17 @@
 package models
 
 import (
+	"runtime"
 	"sync"
 	"time"
 )
 
 const (
 	// These bound one transaction, which keeps one team's flood from delaying the rest.
-	jobsPerTeam   = 64
-	jobsPerCommit = 256
+	jobsPerTeam    = 64
+	jobsPerCommit  = 256
+	enoughToCommit = 16
+	crowdedCommits = 8
 	// linger is how long work that nobody waits for may wait for a call to ride with,
 	// so that it is not in that call's way.
 	linger          = 5 * time.Millisecond
@@ -43,10 +46,16 @@ type share struct {
 	jobs []*job
 }
 
+// turn is the work of one transaction. It is idle work if no call has come for a while.
+type turn struct {
+	shares []share
+	idle   bool
+}
+
 // ledgerQueue hands the committers their work, fairly across teams.
 type ledgerQueue struct {
-	// mixed lets several teams share a transaction.
-	mixed bool
+	// slots is how many transactions may run at once. With one, teams share it.
+	slots int
 
 	mu    sync.Mutex
 	wake  sync.Cond
@@ -54,6 +63,9 @@ type ledgerQueue struct {
 	ready []*lane
 	// awaited counts the queued jobs that someone waits for.
 	awaited int
+	running int
+	// crowded counts down the transactions since a job last had to wait for another.
+	crowded int
 	// behind says that the journal holds what the tables lack.
 	behind, failing, closed bool
 
@@ -62,17 +74,15 @@ type ledgerQueue struct {
 	armed, rang, calls bool
 }
 
-func newLedgerQueue(mixed bool) *ledgerQueue {
-	q := &ledgerQueue{mixed: mixed, lanes: map[string]*lane{}}
+func newLedgerQueue(slots int) *ledgerQueue {
+	q := &ledgerQueue{slots: slots, lanes: map[string]*lane{}}
 	q.wake.L = &q.mu
 	q.timer = time.AfterFunc(linger, func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		// While calls keep coming, they take along all that there is to do.
-		if q.armed, q.rang = false, !q.calls; q.rang {
-			q.wake.Broadcast()
-		}
-		q.arm()
+		q.armed, q.rang = false, !q.calls
+		q.signal()
 	})
 	return q
 }
@@ -88,12 +98,35 @@ func (q *ledgerQueue) arm() {
 	}
 }
 
-func (q *ledgerQueue) add(teamID string, j *job) bool {
+func (q *ledgerQueue) add(teamID string, j *job) (queued bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.closed {
 		return false
 	}
+	q.push(teamID, j)
+	q.signal()
+	return true
+}
+
+// addOrLead is add, but gives a lone caller the turn to do itself, which is quicker than waking a committer.
+func (q *ledgerQueue) addOrLead(teamID string, j *job) (work *turn, queued bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closed {
+		return nil, false
+	}
+	if q.push(teamID, j); q.awaited > 1 || q.running > 0 {
+		q.crowded = crowdedCommits
+	}
+	if q.crowded == 0 && (q.slots == 1 || len(q.ready) == 1) {
+		work = q.pick()
+	}
+	q.signal()
+	return work, true
+}
+
+func (q *ledgerQueue) push(teamID string, j *job) {
 	queue := q.lanes[teamID]
 	if queue == nil {
 		queue = &lane{teamID: teamID}
@@ -102,14 +135,26 @@ func (q *ledgerQueue) add(teamID string, j *job) bool {
 	if queue.jobs = append(queue.jobs, j); !queue.busy && len(queue.jobs) == 1 {
 		q.ready = append(q.ready, queue)
 	}
-	if j.done == nil {
-		q.arm()
-		return true
+	if j.done != nil {
+		q.awaited, q.calls, q.rang = q.awaited+1, true, false
 	}
-	if q.awaited, q.calls, q.rang = q.awaited+1, true, false; !queue.busy {
+}
+
+// due reports whether a committer has something to do now.
+func (q *ledgerQueue) due() bool {
+	idle := q.rang || q.closed
+	return q.running < q.slots && ((len(q.ready) > 0 && (q.awaited > 0 || idle)) || (q.behind && idle && (!q.closed || !q.failing)))
+}
+
+func (q *ledgerQueue) signal() {
+	if q.closed {
+		q.wake.Broadcast()
+	} else if q.due() {
 		q.wake.Signal()
+	} else if q.running == 0 {
+		q.rang = false
 	}
-	return true
+	q.arm()
 }
 
 // holds reports whether a team has jobs that are queued or being committed.
@@ -119,21 +164,37 @@ func (q *ledgerQueue) holds(teamID string) bool {
 	return q.lanes[teamID] != nil
 }
 
-// take waits for work. It is idle work if no call has come for a while.
-func (q *ledgerQueue) take() (shares []share, idle, open bool) {
+// take waits for work, and gives nil once the queue is closed and drained.
+func (q *ledgerQueue) take() *turn {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for {
-		idle = q.rang || q.closed
-		if (len(q.ready) > 0 && (q.awaited > 0 || idle)) || (q.behind && idle && !(q.closed && q.failing)) {
-			break
-		} else if q.closed {
-			return nil, false, false
+		if q.gather(); q.due() {
+			work := q.pick()
+			q.signal()
+			return work
+		} else if q.closed && q.running == 0 {
+			return nil
 		}
-		q.rang = false
 		q.wake.Wait()
 	}
-	for total := 0; len(q.ready) > 0 && total < jobsPerCommit && (q.mixed || total == 0); {
+}
+
+// gather lets calls that are ready to run join a commit, which costs little more for ten
+// than for one. The committer would otherwise be scheduled ahead of them.
+func (q *ledgerQueue) gather() {
+	for before := 0; q.slots == 1 && q.crowded > 0 && q.awaited > before && q.awaited < enoughToCommit; {
+		before = q.awaited
+		q.mu.Unlock()
+		runtime.Gosched()
+		q.mu.Lock()
+	}
+}
+
+func (q *ledgerQueue) pick() *turn {
+	work := &turn{idle: q.rang || q.closed}
+	q.running, q.crowded = q.running+1, max(q.crowded-1, 0)
+	for total := 0; len(q.ready) > 0 && total < jobsPerCommit && (q.slots == 1 || total == 0); {
 		queue := q.ready[0]
 		n := min(len(queue.jobs), jobsPerTeam)
 		for _, j := range queue.jobs[:n] {
@@ -141,29 +202,26 @@ func (q *ledgerQueue) take() (shares []share, idle, open bool) {
 				q.awaited--
 			}
 		}
-		shares, total = append(shares, share{queue, queue.jobs[:n:n]}), total+n
+		work.shares, total = append(work.shares, share{queue, queue.jobs[:n:n]}), total+n
 		q.ready, queue.jobs, queue.busy = q.ready[1:], queue.jobs[n:], true
 	}
-	return shares, idle, true
+	return work
 }
 
 // release ends a transaction's jobs, and sends lanes that have more to do to the back of the line.
-func (q *ledgerQueue) release(shares []share, behind bool, err error) {
+func (q *ledgerQueue) release(work *turn, behind bool, err error) {
 	q.mu.Lock()
-	for _, part := range shares {
+	for _, part := range work.shares {
 		if part.lane.busy = false; len(part.lane.jobs) == 0 {
 			delete(q.lanes, part.lane.teamID)
 		} else {
 			q.ready = append(q.ready, part.lane)
 		}
 	}
-	if len(q.ready) > 1 && q.awaited > 0 {
-		q.wake.Signal()
-	}
-	q.behind, q.failing, q.rang = behind, err != nil, q.rang && err == nil
-	q.arm()
+	q.running, q.behind, q.failing, q.rang = q.running-1, behind, err != nil, q.rang && err == nil
+	q.signal()
 	q.mu.Unlock()
-	for _, part := range shares {
+	for _, part := range work.shares {
 		for _, j := range part.jobs {
 			q.complete(part.lane.teamID, j, err)
 		}

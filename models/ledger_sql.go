@@ -1,9 +1,6 @@
 package models
 
 import (
-	"context"
-	"database/sql"
-	"fmt"
 	"strconv"
 	"strings"
 )
@@ -11,7 +8,10 @@ import (
 type statement int
 
 const (
-	lockTeam statement = iota
+	begin statement = iota
+	commit
+	rollback
+	lockTeam
 	advanceChain
 	insertRecord
 	fillOutcome
@@ -29,7 +29,6 @@ const (
 	spendGrant
 	readMark
 	writeMark
-	// Only SQLite has the rest.
 	journalHead
 	appendJournal
 	trimJournal
@@ -38,22 +37,24 @@ const (
 
 const approvalColumns = "id, status, decided_by, note, expires"
 
-// statements are prepared once, because GORM's reflection costs more than the
-// queries do on the path of a call.
-type statements [statementCount]struct {
-	text string
-	stmt *sql.Stmt
-}
+// statements is plain SQL, because GORM's reflection costs more than the queries do on the path of a call.
+type statements [statementCount]string
 
-func prepareStatements(ctx context.Context, store *Store) (*statements, error) {
-	texts := [statementCount]string{
-		lockTeam:     "SELECT config_version, last_seq, last_hash FROM teams WHERE id = ?" + store.forUpdate(),
-		advanceChain: "UPDATE teams SET last_seq = ?, last_hash = ? WHERE id = ?",
-		insertRecord: "INSERT INTO records (" + recordColumns + ") VALUES (" + strings.Repeat("?, ", 30) + "0)",
-		fillOutcome:  "UPDATE records SET outcome = ?, detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown'",
-		fillNotSent:  "UPDATE records SET outcome = 'not_sent', detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown' RETURNING seq",
-		countRepeat:  "UPDATE records SET repeats = repeats + 1 WHERE team_id = ? AND seq = ?",
-		readCounter:  "SELECT buckets FROM counters WHERE team_id = ? AND name = ?",
+func statementsFor(store *Store) *statements {
+	texts := statements{
+		begin:         "BEGIN IMMEDIATE",
+		commit:        "COMMIT",
+		rollback:      "ROLLBACK",
+		journalHead:   "SELECT MAX(id) FROM journal",
+		appendJournal: "INSERT INTO journal (id, page) VALUES (?, ?)",
+		trimJournal:   "DELETE FROM journal WHERE id < ?",
+		lockTeam:      "SELECT config_version, last_seq, last_hash FROM teams WHERE id = ?" + store.forUpdate(),
+		advanceChain:  "UPDATE teams SET last_seq = ?, last_hash = ? WHERE id = ?",
+		insertRecord:  "INSERT INTO records (" + recordColumns + ") VALUES (" + strings.Repeat("?, ", 30) + "0)",
+		fillOutcome:   "UPDATE records SET outcome = ?, detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown'",
+		fillNotSent:   "UPDATE records SET outcome = 'not_sent', detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown' RETURNING seq",
+		countRepeat:   "UPDATE records SET repeats = repeats + 1 WHERE team_id = ? AND seq = ?",
+		readCounter:   "SELECT buckets FROM counters WHERE team_id = ? AND name = ?",
 		writeCounter: `INSERT INTO counters (team_id, name, buckets, expires) VALUES (?, ?, ?, ?)
 			ON CONFLICT (team_id, name) DO UPDATE SET buckets = excluded.buckets, expires = excluded.expires`,
 		spendContinuation: "DELETE FROM marks WHERE team_id = ? AND kind = 'continuation' AND name = ? AND expires > ? RETURNING value",
@@ -71,25 +72,15 @@ func prepareStatements(ctx context.Context, store *Store) (*statements, error) {
 		findGrant:  "SELECT id, granted_by FROM grants WHERE team_id = ? AND grant_key = ? AND remaining > 0 AND expires > ? ORDER BY expires LIMIT 1",
 		spendGrant: "UPDATE grants SET remaining = remaining - 1 WHERE team_id = ? AND id = ?",
 	}
-	if !store.postgres {
-		texts[journalHead] = "SELECT MAX(id) FROM journal"
-		texts[appendJournal] = "INSERT INTO journal (id, page) VALUES (?, ?)"
-		texts[trimJournal] = "DELETE FROM journal WHERE id < ?"
+	if store.postgres {
+		texts[begin] = "BEGIN"
 	}
-	var prepared statements
 	for i, text := range texts {
-		if text == "" {
-			continue
-		} else if store.postgres {
-			text = numberParameters(text)
+		if texts[i] = keepPrepared + text; store.postgres {
+			texts[i] = numberParameters(text)
 		}
-		stmt, err := store.pools[0].PrepareContext(ctx, text)
-		if err != nil {
-			return nil, fmt.Errorf("preparing the ledger: %w", err)
-		}
-		prepared[i].text, prepared[i].stmt = text, stmt
 	}
-	return &prepared, nil
+	return &texts
 }
 
 func numberParameters(text string) string {

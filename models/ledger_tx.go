@@ -1,9 +1,12 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
-	"errors"
+	"database/sql/driver"
+	"fmt"
+	"runtime/debug"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -12,13 +15,11 @@ import (
 
 const commitTimeout = 15 * time.Second
 
-// ledgerTx runs the prepared statements in one transaction.
+// ledgerTx runs the statements of one transaction.
 type ledgerTx struct {
 	ledger *Ledger
 	ctx    context.Context
 	conn   *sql.Conn
-	tx     *sql.Tx
-	bound  [statementCount]*sql.Stmt
 	// queued holds PostgreSQL's writes until a read or the commit, so that they share one round trip.
 	queued pgx.Batch
 	// trim is set when some of the journal's rows may no longer be needed.
@@ -26,44 +27,50 @@ type ledgerTx struct {
 }
 
 func (l *Ledger) transact(work func(*ledgerTx) error) (err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
-	defer cancel()
-	t := &ledgerTx{ledger: l, ctx: ctx}
-	if t.conn, err = l.store.pools[0].Conn(ctx); err != nil {
+	// SQLite's busy timeout bounds a wait already, and its driver starts a goroutine
+	// for each statement whose context can end.
+	t := &ledgerTx{ledger: l, ctx: context.Background()}
+	if l.store.postgres {
+		var cancel context.CancelFunc
+		t.ctx, cancel = context.WithTimeout(t.ctx, commitTimeout)
+		defer cancel()
+	}
+	if t.conn, err = l.store.pools[0].Conn(t.ctx); err != nil {
 		return err
 	}
 	defer func() { _ = t.conn.Close() }() // it only goes back to the pool
-	if !l.store.postgres {
-		// SQLite's driver starts a goroutine for each statement whose context can
-		// end, and its busy timeout bounds the wait already.
-		t.ctx = context.Background()
-	}
-	if t.tx, err = t.conn.BeginTx(t.ctx, nil); err != nil {
+	if err = t.exec(begin); err != nil {
 		return err
 	}
-	if err = work(t); err == nil {
-		err = t.sendQueued()
-	}
-	if err != nil {
-		_ = t.tx.Rollback() // the first error is the one that matters
+	defer func() {
+		// In a caller's goroutine net/http would swallow a panic, and the queue would wait for ever.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+		if err != nil {
+			t.abandon()
+		}
+	}()
+	if err = work(t); err != nil {
 		return err
 	}
-	return t.tx.Commit()
+	return cmp.Or(t.exec(commit), t.sendQueued())
 }
 
-func (t *ledgerTx) statement(which statement) *sql.Stmt {
-	if t.bound[which] == nil {
-		t.bound[which] = t.tx.StmtContext(t.ctx, t.ledger.statements[which].stmt)
+// abandon lets no connection back into the pool that may still be in the transaction.
+func (t *ledgerTx) abandon() {
+	// SQLite fails to roll back only what it has rolled back itself.
+	if t.queued = (pgx.Batch{}); cmp.Or(t.exec(rollback), t.sendQueued()) != nil && t.ledger.store.postgres {
+		_ = t.conn.Raw(func(any) error { return driver.ErrBadConn }) // which closes it
 	}
-	return t.bound[which]
 }
 
 func (t *ledgerTx) exec(which statement, args ...any) error {
 	if t.ledger.store.postgres {
-		t.queued.Queue(t.ledger.statements[which].text, args...)
+		t.queued.Queue(t.ledger.statements[which], args...)
 		return nil
 	}
-	_, err := t.statement(which).ExecContext(t.ctx, args...)
+	_, err := t.conn.ExecContext(t.ctx, t.ledger.statements[which], args...)
 	return err
 }
 
@@ -72,10 +79,10 @@ func (t *ledgerTx) sendQueued() error {
 		return nil
 	}
 	defer func() { t.queued = pgx.Batch{} }()
-	return t.conn.Raw(func(driver any) error {
-		conn, ok := driver.(*stdlib.Conn)
+	return t.conn.Raw(func(raw any) error {
+		conn, ok := raw.(*stdlib.Conn)
 		if !ok {
-			return errors.New("the PostgreSQL driver is not pgx")
+			return errUnknownDriver
 		}
 		return conn.Conn().SendBatch(t.ctx, &t.queued).Close()
 	})
@@ -98,5 +105,5 @@ func (t *ledgerTx) row(which statement, args ...any) foundRow {
 	if err := t.sendQueued(); err != nil {
 		return foundRow{err: err}
 	}
-	return foundRow{row: t.statement(which).QueryRowContext(t.ctx, args...)}
+	return foundRow{row: t.conn.QueryRowContext(t.ctx, t.ledger.statements[which], args...)}
 }

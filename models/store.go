@@ -88,11 +88,19 @@ func (s *Store) connect(config Config) (err error) {
 		synchronous = "FULL"
 	}
 	dsn := sqliteDSN(config.SQLitePath)
-	s.writer, err = s.openPool(sqlite.Open(dsn+"&_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=wal_autocheckpoint(4000)&_pragma=synchronous("+synchronous+")"), 1)
+	s.writer, err = s.openSQLitePool(dsn+"&_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=wal_autocheckpoint(4000)&_pragma=synchronous("+synchronous+")", 1)
 	if err == nil {
-		s.reader, err = s.openPool(sqlite.Open(dsn+"&_pragma=query_only(1)"), sqliteReaders)
+		s.reader, err = s.openSQLitePool(dsn+"&_pragma=query_only(1)", sqliteReaders)
 	}
 	return err
+}
+
+func (s *Store) openSQLitePool(dsn string, connections int) (*gorm.DB, error) {
+	pool, err := openSQLite(dsn)
+	if err != nil {
+		return nil, err
+	}
+	return s.openPool(sqlite.New(sqlite.Config{Conn: pool}), connections)
 }
 
 func sqliteDSN(path string) string {

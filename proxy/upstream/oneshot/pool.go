@@ -1,0 +1,92 @@
+package oneshot
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	maxIdle          = 4096
+	maxIdlePerOrigin = 512
+	// An idle connection is closed after between one and two of these, so before the minute that many servers allow.
+	idleTimeout = 25 * time.Second
+)
+
+// pool holds idle connections, for each origin the most recently used last.
+type pool struct {
+	mu       sync.Mutex
+	byOrigin map[origin][]*connection
+	count    int
+	sweeping bool
+}
+
+// take gives a connection on which the server has neither hung up nor spoken unasked, or nil.
+func (p *pool) take(from origin) *connection {
+	for {
+		p.mu.Lock()
+		kept := p.byOrigin[from]
+		if len(kept) == 0 {
+			p.mu.Unlock()
+			return nil
+		}
+		last := len(kept) - 1
+		c := kept[last]
+		kept[last], p.byOrigin[from], p.count = nil, kept[:last], p.count-1
+		if p.mu.Unlock(); c.silent() {
+			return c
+		}
+		c.drop()
+	}
+}
+
+func (p *pool) put(c *connection) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.count >= maxIdle || len(p.byOrigin[c.origin]) >= maxIdlePerOrigin {
+		c.drop()
+		return
+	}
+	if p.byOrigin == nil {
+		p.byOrigin = map[origin][]*connection{}
+	}
+	c.idleSince = time.Now()
+	if p.byOrigin[c.origin], p.count = append(p.byOrigin[c.origin], c), p.count+1; !p.sweeping {
+		p.sweeping = true
+		time.AfterFunc(idleTimeout, p.sweep)
+	}
+}
+
+func (p *pool) sweep() {
+	p.closeOlderThan(idleTimeout)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.sweeping = p.count > 0; p.sweeping {
+		time.AfterFunc(idleTimeout, p.sweep)
+	}
+}
+
+func (p *pool) closeOlderThan(age time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for from, kept := range p.byOrigin {
+		old := 0
+		for ; old < len(kept) && time.Since(kept[old].idleSince) >= age; old++ {
+			kept[old].drop()
+		}
+		if p.byOrigin[from], p.count = slices.Delete(kept, 0, old), p.count-old; old == len(kept) {
+			delete(p.byOrigin, from)
+		}
+	}
+}
+
+// staysSilentFor waits for a byte. With no wait it finds only what TLS has already taken off the socket.
+func (c *connection) staysSilentFor(wait time.Duration) bool {
+	if c.SetReadDeadline(time.Now().Add(wait)) != nil {
+		return false
+	}
+	_, err := c.reader.Peek(1)
+	return errors.Is(err, os.ErrDeadlineExceeded) && c.SetReadDeadline(time.Time{}) == nil
+}
