@@ -1,9 +1,6 @@
 package models
 
-import (
-	"errors"
-	"time"
-)
+import "errors"
 
 // Connection is one way into a server: the tokens of an OAuth grant, or a
 // connector. Connecting again makes a new one, so an id never changes hands.
@@ -16,6 +13,7 @@ type Connection struct {
 	// MakerID is the member who made it, and who is told if it dies.
 	MakerID string
 	Authorization
+	Socket
 	Created Instant
 }
 
@@ -28,7 +26,7 @@ type Authorization struct {
 	// Version rises with each lease, so that one replica at a time uses the refresh token.
 	Version     int64
 	LeasedUntil Instant
-	// Trouble says why the last renewal failed, or why the connection died.
+	// Trouble says why the last renewal failed, why the connection died, or why a connector's server cannot be listed.
 	Trouble string
 	Died    Instant
 	// NoticeDue is when its owner is next to be told of its death.
@@ -36,7 +34,10 @@ type Authorization struct {
 }
 
 // State says how the connection fares, and what is wrong if anything is.
-func (c Connection) State(_ time.Time) (health Health, detail string) {
+func (c Connection) State() (health Health, detail string) {
+	if c.TokenHash != "" {
+		return c.socketState()
+	}
 	if c.Died != 0 {
 		return NeedsCredentials, "The connection has ended: " + c.Trouble + "."
 	}

@@ -22,6 +22,8 @@ const (
 	Streamable Transport = "streamable_http"
 	LegacySSE  Transport = "sse"
 	Sample     Transport = "sample"
+	// Connector servers dial in, through `toolgate connect`.
+	Connector Transport = "connector"
 )
 
 // Health is how the last contact with a server went.
@@ -69,7 +71,7 @@ type Server struct {
 func (s Server) UsesOAuth() bool { return s.Issuer != "" }
 
 // NeedsConnection reports whether the server is reached only through a Connection.
-func (s Server) NeedsConnection() bool { return s.UsesOAuth() }
+func (s Server) NeedsConnection() bool { return s.UsesOAuth() || s.Transport == Connector }
 
 // Holder gives the MemberID of the connection that a member uses.
 func (s Server) Holder(memberID string) string {
@@ -117,6 +119,8 @@ func (p Profile) Revisions() (revisions []string) {
 type Endpoint struct {
 	URL     string            `json:"url"`
 	Headers map[string]string `json:"headers"`
+	// Launch is the end of a connector's command, to show to people. No connector is ever sent it.
+	Launch string `json:"launch,omitempty"`
 }
 
 // Endpoint unseals a server's address and credentials.

@@ -34,7 +34,11 @@ func (p *Proxy) targetsOf(stored models.Server, connections []models.Connection)
 	}
 	targets := map[string]*upstream.Target{}
 	for _, connection := range connections {
-		if connection.ServerID == stored.ID && stored.Personal == (connection.MemberID != "") {
+		switch {
+		case connection.ServerID != stored.ID, stored.Personal != (connection.MemberID != ""):
+		case stored.Transport == models.Connector:
+			targets[connection.MemberID] = bare.Through(connection.ID)
+		default:
 			targets[connection.MemberID] = bare.Authorized(connection.ID, oauth.New(p.Store, p.Upstream).Bearer(connection))
 		}
 	}
@@ -61,7 +65,11 @@ func (s *server) reachedBy(memberID string) (*upstream.Target, error) {
 
 // reach gives the server as the visit's agent reaches it.
 func (v *visit) reach(target *server) (*upstream.Target, error) {
-	return target.reachedBy(v.agent.MemberID)
+	reached, err := target.reachedBy(v.agent.MemberID)
+	if err != nil {
+		return nil, err
+	}
+	return reached.For(v.agent.ID), nil
 }
 
 // withDirections tells the agent where a person can mend a connection.

@@ -17,6 +17,8 @@ import (
 const (
 	// refreshInterval is the least time between discoveries that agents set off.
 	refreshInterval = 10 * time.Second
+	// connectorInterval takes its place where each discovery starts a process on someone's machine.
+	connectorInterval = 2 * time.Minute
 	// announcedInterval is the same for a server that says its tools have changed.
 	announcedInterval = time.Second
 )
@@ -171,7 +173,7 @@ func (p *Proxy) storeRefresh(tx *models.TeamTx, found *Discovered, asked models.
 		if err != nil {
 			return changes, err
 		}
-		reviewer = member.Role.Can(models.EditPolicies)
+		reviewer = member.Can(models.EditPolicies)
 	}
 	if !reviewer {
 		// Everyone's agents read the instructions, and nobody reviews them.
@@ -184,6 +186,14 @@ func (p *Proxy) storeRefresh(tx *models.TeamTx, found *Discovered, asked models.
 
 // refreshSoon is refreshBy through the agent's own way to a server.
 func (v *visit) refreshSoon(target *server, announced bool) <-chan struct{} {
+	if target.Transport == models.Connector && !announced {
+		v.team.mu.Lock()
+		known := v.team.contact(v.wayTo(target))
+		lately := known.refreshing == nil && known.health == models.Healthy && time.Since(known.refreshed) < connectorInterval
+		if v.team.mu.Unlock(); lately {
+			return nil
+		}
+	}
 	return v.proxy.refreshBy(v.team, v.wayTo(target), announced)
 }
 

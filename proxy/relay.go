@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"toolgate/models"
 	"toolgate/proxy/upstream"
@@ -47,6 +48,9 @@ func (v *visit) relay(ctx context.Context, httpMethod, slug string) error {
 	}
 	r.server = v.usable(slug)
 	err := r.forward(ctx, httpMethod)
+	if httpMethod == http.MethodGet && r.server.Transport == models.Connector && r.session.Upstream != "" && r.header.Get(wire.HeaderLastEvent) == "" {
+		err = r.outlastConnector(ctx, err)
+	}
 	if err != nil {
 		for _, granted := range r.passes {
 			granted.failed(ctx, err)
@@ -113,6 +117,26 @@ func (r *relayed) forward(ctx context.Context, httpMethod string) error {
 		r.watcher.announceChanges(!r.modern)
 	}
 	return r.returnStream(ctx, response)
+}
+
+// outlastConnector keeps a session's own stream open while its connector is away, since
+// clients that cannot reopen that stream give up the whole session.
+func (r *relayed) outlastConnector(ctx context.Context, err error) error {
+	for {
+		failure, failed := errors.AsType[*upstream.Failure](err)
+		_, noConnection := r.reach(r.server)
+		if !failed || noConnection != nil || !slices.Contains([]upstream.Cause{upstream.Unreachable, upstream.CutOff, upstream.Disconnected}, failure.Cause) {
+			return err
+		}
+		r.out.send()
+		r.watcher.announceChanges(true)
+		select {
+		case <-time.After(watchEvery):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		err = r.forward(ctx, http.MethodGet)
+	}
 }
 
 func (r *relayed) outgoingHeader() http.Header {

@@ -26,6 +26,7 @@ type watcher struct {
 	ctx      context.Context
 	began    time.Time
 	lastGood time.Time
+	standing bool
 
 	mu    sync.Mutex
 	timer *time.Timer
@@ -50,6 +51,10 @@ func (v *visit) watch(ctx context.Context) *watcher {
 // announceChanges makes the visit a standing stream: it hears of changes to the
 // agent's tools if asked, and closes when Toolgate drains.
 func (w *watcher) announceChanges(wanted bool) {
+	if w.standing {
+		return
+	}
+	w.standing = true
 	v := w.visit
 	stop := context.AfterFunc(v.proxy.draining, func() { v.cancel(errDraining) })
 	v.onEnd(func() { stop() })

@@ -2,8 +2,8 @@ package views
 
 import (
 	"fmt"
-	"strings"
 
+	"toolgate/proxy/clientconfig"
 	"toolgate/proxy/wire"
 )
 
@@ -23,54 +23,34 @@ type client struct {
 // letters and digits; only the URL needs quoting.
 type setup struct{ name, url, token string }
 
-func (s setup) headers() wire.Value {
-	return wire.Fields("Authorization", wire.String("Bearer "+s.token)).JSON()
+// configFor gives a snippet that is a whole configuration file.
+func configFor(kind clientconfig.Client) func(setup) string {
+	return func(s setup) string {
+		return prettyJSON(string(wire.Fields(kind.ListKey(), wire.Fields(s.name, kind.Remote(s.url, s.token).JSON()).JSON()).JSON()))
+	}
 }
-
-func (s setup) config(key string, entry wire.Object) string {
-	return prettyJSON(string(wire.Fields(key, wire.Fields(s.name, entry.JSON()).JSON()).JSON()))
-}
-
-func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 func clients() []client {
 	return []client{
 		{id: "claude-code", label: "Claude Code", where: "Run this in a terminal.", maxName: 64, nameOverhead: len("mcp____"),
 			snippet: func(s setup) string {
-				return fmt.Sprintf(`claude mcp add --transport http %s %s --header "Authorization: Bearer %s"`, s.name, shellQuote(s.url), s.token)
+				return fmt.Sprintf(`claude mcp add --transport http %s %s --header "Authorization: Bearer %s"`, s.name, clientconfig.Quote(s.url), s.token)
 			}},
-		{id: "claude-desktop", label: "Claude Desktop", maxName: 64, snippet: claudeDesktopSnippet,
+		{id: "claude-desktop", label: "Claude Desktop", maxName: 64, snippet: configFor(clientconfig.ClaudeDesktop),
 			where: "Add this to claude_desktop_config.json (Settings, Developer, Edit Config) and restart Claude. It uses mcp-remote, which needs Node.js."},
 		{id: "cursor", label: "Cursor", where: "Add this to ~/.cursor/mcp.json.", maxName: 60, nameOverhead: 1,
-			snippet: func(s setup) string {
-				return s.config("mcpServers", wire.Fields("url", wire.String(s.url)).With("headers", s.headers()))
-			}},
+			snippet: configFor(clientconfig.Cursor)},
 		{id: "vscode", label: "VS Code", where: "Run “MCP: Open User Configuration” and add this to mcp.json.", maxTools: 128,
-			snippet: func(s setup) string {
-				return s.config("servers", wire.Fields("type", wire.String("http")).With("url", wire.String(s.url)).With("headers", s.headers()))
-			}},
+			snippet: configFor(clientconfig.VSCode)},
 		{id: "codex", label: "Codex", where: "Run this in a terminal, and put the first line in your shell's profile too.",
 			snippet: func(s setup) string {
-				return fmt.Sprintf("export TOOLGATE_AGENT_TOKEN=%s\ncodex mcp add %s --url %s --bearer-token-env-var TOOLGATE_AGENT_TOKEN", s.token, s.name, shellQuote(s.url))
+				return fmt.Sprintf("export TOOLGATE_AGENT_TOKEN=%s\ncodex mcp add %s --url %s --bearer-token-env-var TOOLGATE_AGENT_TOKEN", s.token, s.name, clientconfig.Quote(s.url))
 			}},
 		{id: "gemini", label: "Gemini CLI", where: "Add this to ~/.gemini/settings.json.", maxTools: 512, maxName: 63,
-			snippet: func(s setup) string {
-				return s.config("mcpServers", wire.Fields("httpUrl", wire.String(s.url)).With("headers", s.headers()))
-			}},
+			snippet: configFor(clientconfig.Gemini)},
 		{id: "other", label: "Other", where: "Use the Streamable HTTP transport with the URL above and this header.",
 			snippet: func(s setup) string { return "Authorization: Bearer " + s.token }},
 	}
-}
-
-// claudeDesktopSnippet puts the header's value in a variable, because Claude on
-// Windows splits arguments at spaces.
-func claudeDesktopSnippet(s setup) string {
-	args := []wire.Value{wire.String("-y"), wire.String("mcp-remote"), wire.String(s.url), wire.String("--header"), wire.String("Authorization:${TOOLGATE_AUTH}")}
-	if strings.HasPrefix(s.url, "http:") {
-		args = append(args, wire.String("--allow-http"))
-	}
-	return s.config("mcpServers", wire.Fields("command", wire.String("npx")).With("args", wire.Array(args...)).
-		With("env", wire.Fields("TOOLGATE_AUTH", wire.String("Bearer "+s.token)).JSON()))
 }
 
 func clientByID(id string) client {

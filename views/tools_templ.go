@@ -258,7 +258,7 @@ func ServerPage(server models.Server, g Governed, list ToolList, hasAgents bool)
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = empty("No tools yet", "They appear here once the server is connected.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = empty("No tools yet", "They appear here once Toolgate can reach the server.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -35,16 +35,21 @@ func (s *Site) clientDocument(c echo.Context) error {
 
 func (r *request) connectionPage() string { return r.path("servers", r.Param("server"), "connection") }
 
+func (s *Site) connections(r *request) (views.Connections, error) {
+	list, err := s.ops.Connections(r.ctx, r.actor, r.Param("server"))
+	return views.Connections{Server: list.Server, Links: list.Links, Client: list.Client, Command: r.flash.Secret}, err
+}
+
 func (s *Site) showConnections(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		list, err := s.ops.Connections(r.ctx, r.actor, r.Param("server"))
+		list, err := s.connections(r)
 		if err != nil {
 			return err
 		}
 		if !list.Server.NeedsConnection() {
 			return redirect(r.Context, r.path("servers", list.Server.Slug, "settings"))
 		}
-		return r.show(status, views.ConnectionPage(views.Connections{Server: list.Server, Links: list.Links, Client: list.Client}, form))
+		return r.show(status, views.ConnectionPage(list, form))
 	}
 }
 

@@ -125,8 +125,9 @@ func TestADeadConnectionSaysWhereToReconnect(t *testing.T) {
 				v.track(token, "get_account").has("account team")
 				tracker.RevokeAccount("team")
 				v.track(token, "get_account").is(http.StatusOK).has("has to be connected again", reconnectAt)
+				sent := tracker.Count("tools/call")
 				v.track(token, "get_account").has(reconnectAt)
-				counted(v.testSite, tracker, "tools/call", 2)
+				counted(v.testSite, tracker, "tools/call", sent)
 				v.visit(v.path()).has("connection has ended")
 				v.turn()
 				v.clock.Advance(time.Minute)
@@ -165,7 +166,7 @@ func TestMissingScopeIsAskedForNextTime(t *testing.T) {
 func TestAgentsActOnlyAsTheirOwnMember(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		owner := newSite(t, config, alertsToLoopback).member("owner@example.com", "acme")
-		member, tracker := owner.colleague(config, "member@example.com", models.PlainMember), owner.tracker(oauthtest.Options{Sessions: true})
+		member, tracker := owner.teammate("member@example.com", models.PlainMember), owner.tracker(oauthtest.Options{Sessions: true})
 		hook := owner.newReceiver("webhook", `["servers"]`)
 		owner.addTracker(tracker, "").is(http.StatusCreated)
 		member.api("POST /servers/tracker/connect", "").is(http.StatusForbidden)
@@ -221,7 +222,7 @@ func TestAgentsActOnlyAsTheirOwnMember(t *testing.T) {
 func TestOnlyAReviewersConnectionPinsAPersonalServer(t *testing.T) {
 	config := storetest.SQLite(t)
 	owner := newSite(t, config).member("owner@example.com", "acme")
-	member := owner.colleague(config, "member@example.com", models.PlainMember)
+	member := owner.teammate("member@example.com", models.PlainMember)
 	owner.addTracker(owner.tracker(oauthtest.Options{}), `,"personal":true`).is(http.StatusCreated)
 	greeting := func() answer { return owner.rpc("", owner.agentToken(models.NewID("a")), "initialize", `{}`) }
 	member.connectAs("second").has("3 new or changed tools")

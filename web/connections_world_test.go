@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strings"
 
 	"toolgate/models"
-	"toolgate/models/storetest"
 	"toolgate/proxy/upstream/oauthtest"
 )
 
@@ -57,16 +55,6 @@ type connectionRow struct{ ID, Member, Health string }
 func (v *visitor) connectionsTo(slug string) []connectionRow {
 	v.t.Helper()
 	return decoded[struct{ Connections []connectionRow }](v.api("GET /servers/"+slug+"/connections", "").is(http.StatusOK).lacks(oauthtest.TokenPrefix)).Connections
-}
-
-// colleague moves a new account into the visitor's team.
-func (v *visitor) colleague(config models.Config, email string, role models.Role) *visitor {
-	name, _, _ := strings.Cut(email, "@")
-	other := v.member(email, name)
-	storetest.Exec(v.t, config, fmt.Sprintf("UPDATE members SET team_id = '%s', role = '%s' WHERE id = '%s'", v.actor.Team.ID, role, other.actor.Member.ID))
-	storetest.Exec(v.t, config, fmt.Sprintf("UPDATE api_keys SET team_id = '%s' WHERE member_id = '%s'", v.actor.Team.ID, other.actor.Member.ID))
-	other.actor.Team = v.actor.Team
-	return other
 }
 
 // onReplica gives the same person at another replica.

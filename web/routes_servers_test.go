@@ -10,6 +10,11 @@ var serverArea = area{
 		"POST /t/:team/servers/:server/connections/:connection/delete": models.ManageServers,
 		"POST /api/v1/servers/:server/connect":                         models.ManageServers,
 		"DELETE /api/v1/servers/:server/connections/:connection":       models.ManageServers,
+		"POST /t/:team/servers/new/local":                              models.ManageServers,
+		"POST /t/:team/servers/new/import":                             models.ManageServers,
+		"POST /t/:team/servers/:server/connector":                      models.ManageServers,
+		"POST /api/v1/servers/:server/connector":                       models.ManageServers,
+		"POST /api/v1/servers/import":                                  models.ManageServers,
 	},
 	furnish: func(v victim) {
 		connection := models.Connection{ServerID: v.tool("sample-shop", "list_orders").ServerID, MakerID: v.actor.Member.ID}

@@ -25,6 +25,7 @@ func (s *Site) serverRoutes() {
 	s.post("/servers/:server/mode", s.setServerMode)
 	s.post("/servers/:server/delete", s.deleteServer)
 	s.connectionRoutes()
+	s.connectorRoutes()
 }
 
 func (s *Site) servers(r *request) error {
@@ -39,6 +40,9 @@ func (s *Site) servers(r *request) error {
 // serverSpec reads the form. Headers come one to a line, as in HTTP or after curl's -H.
 func (r *request) serverSpec() (ops.ServerSpec, error) {
 	spec := ops.ServerSpec{Name: r.FormValue("name"), URL: strings.TrimSpace(r.FormValue("url"))}
+	if command := r.FormValue("command"); command != "" {
+		spec.Command = &command
+	}
 	if r.FormValue("use_oauth") != "" {
 		spec.OAuth = new(true)
 	} else if r.FormValue("drop_oauth") != "" {

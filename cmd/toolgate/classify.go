@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net/netip"
 	"os"
 	"strings"
 	"text/tabwriter"
@@ -82,21 +81,15 @@ func (c *classifyCmd) discover(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	headers := map[string]string{}
-	for _, header := range c.Header {
-		name, value, _ := strings.Cut(header, ":")
-		headers[name] = value
-	}
-	if headers, err = upstream.CleanHeaders(headers); err != nil {
+	headers, err := parseHeaders(c.Header)
+	if err != nil {
 		return nil, err
 	}
 	target, err := upstream.NewTarget("", models.Streamable, models.Endpoint{URL: address.String(), Headers: headers})
 	if err != nil {
 		return nil, err
 	}
-	// Whoever runs the command chose the address, so their own network is open to it.
-	everywhere := []netip.Prefix{netip.MustParsePrefix("0.0.0.0/0"), netip.MustParsePrefix("::/0")}
-	client := upstream.NewClient(upstream.Config{Guard: &upstream.Guard{Allowed: everywhere}, MaxMessageBytes: classifyMaxBytes, Version: currentVersion()})
+	client := upstream.NewClient(upstream.Config{Guard: upstream.OwnNetwork(), MaxMessageBytes: classifyMaxBytes, Version: currentVersion()})
 	defer client.Close()
 	discovery, err := client.Discover(ctx, target, classifyMaxTools)
 	if err != nil {

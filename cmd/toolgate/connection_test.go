@@ -11,6 +11,7 @@ func TestConnectingAnOAuthServerInABrowser(t *testing.T) {
 	tracker := oauthtest.Start(t, oauthtest.Options{Sessions: true})
 	box, mailFlags := newPostbox(t)
 	owner := start(t, append(mailFlags, "--log-level", "debug")...).signUp("owner@example.com")
+	owner.confirmAddress(box, "owner@example.com")
 	b := newBrowser(t)
 	b.signIn(owner.url, "owner@example.com")
 	b.press("Add a server")
@@ -36,8 +37,7 @@ func TestConnectingAnOAuthServerInABrowser(t *testing.T) {
 	tracker.RevokeAccount("first")
 	page := owner.url + "/t/" + owner.slug + "/servers/tracker/connection"
 	contains(t, callText(t.Context(), session, "tracker__get_account", "{}"), page)
-	eventually(t, "the owner's mail", func() bool { return box.last.Load() != nil && strings.Contains(*box.last.Load(), page) })
-	contains(t, *box.last.Load(), "owner@example.com", "invalid_grant")
+	contains(t, awaitLetter(t, box, "owner@example.com", page).Text, "invalid_grant")
 	b.open(page)
 	b.sees("The connection has ended")
 	b.press("OAuth client and scopes")

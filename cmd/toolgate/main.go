@@ -20,6 +20,7 @@ var version string
 
 type commands struct {
 	Serve    serveCmd    `cmd:"" default:"withargs" help:"Run the dashboard, the API and the proxy. This is the default."`
+	Connect  connectCmd  `cmd:"" help:"Join a local or private MCP server to Toolgate, by dialling out."`
 	Classify classifyCmd `cmd:"" help:"Give the category and risk of each tool in a file or on a server."`
 	Policy   struct {
 		Check policyCheckCmd `cmd:"" help:"Check a policy and run its tests."`

@@ -15,6 +15,7 @@ import (
 	"toolgate/models"
 	"toolgate/proxy"
 	"toolgate/proxy/sample"
+	"toolgate/proxy/tunnel"
 	"toolgate/proxy/upstream"
 	"toolgate/web"
 	"toolgate/web/ops"
@@ -34,6 +35,8 @@ type serveCmd struct {
 
 	Accounts accountFlags `embed:"" group:"Accounts"`
 	Clients  clientFlags  `embed:""`
+
+	Peers peerFlags `embed:""`
 
 	Store  storeFlags `embed:""`
 	Limits limitFlags `embed:"" group:"Limits"`
@@ -75,7 +78,12 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 		return err
 	}
 	defer ledger.Close()
-	client := upstream.NewClient(upstream.Config{Guard: guard,
+	board, err := tunnel.Listen(store, log, c.Peers.address())
+	if err != nil {
+		return fmt.Errorf("--peer-addr: %w", err)
+	}
+	defer board.Close()
+	client := upstream.NewClient(upstream.Config{Guard: guard, Connectors: board,
 		Sample: sample.New(store).ForTeam, MaxMessageBytes: c.Limits.MaxMessageBytes, Version: currentVersion()})
 	defer client.Close()
 	gateway := proxy.New(proxy.Config{Store: store, Ledger: ledger, Upstream: client, Site: site, Limits: c.Limits.forProxy(), Log: log, Metrics: figures, Version: currentVersion()})
@@ -100,7 +108,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	defer jobs.Wait()
 	defer stop()
 	jobs.Go(func() { service.RunJobs(ctx) })
-	return serveUntil(ctx, listener, gateway, &http.Server{Handler: logRequests(log, site, handler), ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
+	return serveUntil(ctx, listener, gateway, &http.Server{Handler: logRequests(log, site, withConnectors(board, gateway, handler)), ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
 		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)})
 }
 

@@ -40,10 +40,10 @@ func ParseURL(text string) (*url.URL, error) {
 	case len(text) > maxURLBytes:
 		return nil, fmt.Errorf("The URL is longer than %d bytes.", maxURLBytes)
 	case strings.HasPrefix(text, "{"):
-		return nil, errors.New(`That is a client's configuration, not a URL. Paste only the value of its "url" field, and put its headers below.`)
+		return nil, errors.New(`That is a client's configuration, not a URL. Use “Import from a client”, or paste only the value of its "url" field.`)
 	case commandPattern.MatchString(text):
 		return nil, errors.New("That is a command that starts a local server, not a URL, and Toolgate never runs commands. " +
-			"Start the server in its HTTP mode and enter the address it listens on.")
+			"Add it as a local server, which you run with `toolgate connect`.")
 	case databaseScheme.MatchString(scheme):
 		return nil, errors.New("That is a database address, not an MCP server. Run an MCP server for the database, and enter that server's http(s) URL.")
 	case scheme != "" && scheme != "http" && scheme != "https":

@@ -26,6 +26,8 @@ type Target struct {
 	headers   map[string]string
 	secrets   secrets
 	oauth     *authorization // nil without OAuth
+	// connectionID and agentID are set for a connector.
+	connectionID, agentID string
 	// key changes whenever the address or a credential does.
 	key string
 }
@@ -56,16 +58,19 @@ func (t *Target) Resource() *url.URL {
 type Config struct {
 	Guard *Guard
 	// Sample serves a team's sample server inside this process.
-	Sample          func(teamID string) http.Handler
+	Sample func(teamID string) http.Handler
+	// Connectors may be nil.
+	Connectors      Connectors
 	MaxMessageBytes int
 	Version         string
 }
 
 // Client sends requests to servers, each at most once.
 type Client struct {
-	config    Config
-	transport *http.Transport
-	bridge    sseBridge
+	config     Config
+	transport  *http.Transport
+	connectors *http.Transport
+	bridge     sseBridge
 }
 
 // NewClient makes a client whose every connection passes the guard.
@@ -74,7 +79,7 @@ func NewClient(config Config) *Client {
 	// errors. On HTTP/1.1 it resends a POST only if none of it was written.
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(true)
-	c := &Client{config: config, transport: &http.Transport{
+	c := &Client{config: config, connectors: connectorTransport(config.Connectors), transport: &http.Transport{
 		DialContext:            config.Guard.DialContext,
 		Protocols:              protocols,
 		DisableCompression:     true, // compressors hold events back
@@ -200,6 +205,9 @@ func (c *Client) send(ctx context.Context, target *Target, address *url.URL, req
 	}
 	if target.transport == models.Sample {
 		return serveInProcess(c.config.Sample(target.teamID), outgoing)
+	}
+	if target.transport == models.Connector {
+		return c.sendToConnector(target, outgoing, request.Silence == 0)
 	}
 	return c.transport.RoundTrip(outgoing)
 }

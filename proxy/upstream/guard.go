@@ -55,6 +55,9 @@ type Guard struct {
 	Dial    func(ctx context.Context, address netip.AddrPort) (net.Conn, error)
 }
 
+// OwnNetwork gives the guard for an address that whoever runs the command has chosen.
+func OwnNetwork() *Guard { return &Guard{Allowed: prefixes("0.0.0.0/0", "::/0")} }
+
 // RefusedError says why the guard would not dial an address.
 type RefusedError struct{ Why string }
 

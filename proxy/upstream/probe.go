@@ -10,9 +10,9 @@ import (
 	"toolgate/proxy/wire"
 )
 
-// HasCredentials reports whether the target has headers, a key in its URL, or OAuth.
+// HasCredentials reports whether the target has headers, a key in its URL, OAuth or a connector.
 func (t *Target) HasCredentials() bool {
-	return len(t.headers) > 0 || len(t.secrets) > 0 || t.oauth != nil
+	return len(t.headers) > 0 || len(t.secrets) > 0 || t.oauth != nil || t.connectionID != ""
 }
 
 // Challenge gives the WWW-Authenticate header with which a server turns the target

@@ -6,12 +6,15 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy/upstream/oauth"
+	"toolgate/web/ops"
 )
 
 func (a *api) connectionRoutes() {
 	route(a, endpoint{Route: "GET /servers/:server/connections", Summary: "A server's connections: the team's, or your own and, for admins, everyone's."}, a.connections)
 	route(a, endpoint{Route: "POST /servers/:server/connect", Status: http.StatusCreated,
 		Summary: "Begin an OAuth connection. Open the URL within 15 minutes, in a browser that is signed in as the key's member."}, a.startConnecting)
+	route(a, endpoint{Route: "POST /servers/:server/connector", Status: http.StatusCreated,
+		Summary: "Make a connector's token: the team's, or your own for a personal server. It replaces the one before."}, a.newConnectorToken)
 	route(a, endpoint{Route: "DELETE /servers/:server/connections/:connection", Summary: "End a connection."}, a.disconnect)
 }
 
@@ -23,6 +26,8 @@ type connectionReply struct {
 	Detail      string        `json:"health_detail,omitempty"`
 	Scope       string        `json:"scope,omitempty"`
 	WantedScope string        `json:"wanted_scope,omitempty" jsonschema:"What the server has missed. Connecting again asks for it."`
+	TokenHint   string        `json:"token_hint,omitempty"`
+	Seen        *time.Time    `json:"seen,omitempty" jsonschema:"When its connector was last known to be there."`
 	Created     time.Time     `json:"created"`
 }
 
@@ -46,7 +51,7 @@ func (a *api) connections(c call, _ none) (connectionList, error) {
 	list, err := a.ops.Connections(c.ctx, c.actor, c.Param("server"))
 	reply := connectionList{Connections: each(list.Links, func(link models.Link) connectionReply {
 		return connectionReply{ID: link.ID, Shared: link.MemberID == "", Member: link.Maker, Health: link.Health, Detail: link.Detail,
-			Scope: link.Scope, WantedScope: link.WantedScope, Created: link.Created.Time()}
+			Scope: link.Scope, WantedScope: link.WantedScope, TokenHint: link.TokenHint, Seen: timeOf(link.Seen), Created: link.Created.Time()}
 	})}
 	if client := list.Client; client.Issuer != "" {
 		reply.OAuthClient = &oauthClientReply{Issuer: client.Issuer, Resource: client.Resource, RedirectURI: c.actor.BaseURL + oauth.CallbackPath,
@@ -66,4 +71,8 @@ func (a *api) startConnecting(c call, _ none) (authorizationReply, error) {
 
 func (a *api) disconnect(c call, _ none) (none, error) {
 	return none{}, a.ops.Disconnect(c.ctx, c.actor, c.Param("server"), c.Param("connection"))
+}
+
+func (a *api) newConnectorToken(c call, _ none) (ops.ConnectorKey, error) {
+	return a.ops.NewConnectorToken(c.ctx, c.actor, c.Param("server"))
 }

@@ -6,18 +6,20 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy"
+	"toolgate/proxy/clientconfig"
 	"toolgate/proxy/risk"
 	"toolgate/web/ops"
 )
 
 func (a *api) serverRoutes() {
 	route(a, endpoint{Route: "GET /servers", Summary: "List the team's servers."}, a.servers)
-	route(a, endpoint{Route: "POST /servers", Summary: "Discover a server and register it under the recommended policy.", Status: http.StatusCreated}, a.addServer)
+	route(a, endpoint{Route: "POST /servers", Summary: "Register a server under the recommended policy: by its URL, or as one that a connector will bring.", Status: http.StatusCreated}, a.addServer)
 	route(a, endpoint{Route: "GET /servers/:server", Summary: "A server with its risk record."}, a.server)
 	route(a, endpoint{Route: "PATCH /servers/:server", Summary: "Rename a server, or change its URL, its headers, its OAuth client or who connects."}, a.updateServer)
 	route(a, endpoint{Route: "DELETE /servers/:server", Summary: "Remove a server. Its records stay."}, a.deleteServer)
 	route(a, endpoint{Route: "POST /servers/:server/refresh", Summary: "Discover a server again and compare its tools with their pins."}, a.refreshServer)
 	route(a, endpoint{Route: "PUT /servers/:server/mode", Summary: "Pause a server, make it read-only, or resume it."}, a.setServerMode)
+	route(a, endpoint{Route: "POST /servers/import", Summary: "Register the servers of a client's configuration, and get the one that replaces it."}, a.importServers)
 	a.connectionRoutes()
 }
 
@@ -60,7 +62,8 @@ func (a *api) servers(c call, _ none) (serverList, error) {
 
 type newServer struct {
 	ops.ServerSpec
-	Sample bool `json:"sample,omitempty" jsonschema:"Register the sample shop in place of a URL."`
+	Sample    bool `json:"sample,omitempty" jsonschema:"Register the sample shop in place of a URL."`
+	Connector bool `json:"connector,omitempty" jsonschema:"The server will dial in through toolgate connect."`
 }
 
 // serverRecord is a server with its risk record.
@@ -77,15 +80,27 @@ func (a *api) recordOf(c call, server models.Server, err error) (serverRecord, e
 	return serverRecord{c.serverOf(server), record}, err
 }
 
-func (a *api) addServer(c call, request newServer) (serverRecord, error) {
+type addedServer struct {
+	serverRecord
+	ops.ConnectorKey
+}
+
+func (a *api) addServer(c call, request newServer) (added addedServer, err error) {
 	var server models.Server
-	var err error
-	if request.Sample {
+	switch {
+	case request.Sample:
 		server, err = a.ops.AddSample(c.ctx, c.actor)
-	} else {
+	case request.Connector:
+		server, added.ConnectorKey, err = a.ops.AddConnector(c.ctx, c.actor, request.ServerSpec)
+	default:
 		server, err = a.ops.AddServer(c.ctx, c.actor, request.ServerSpec)
 	}
-	return a.recordOf(c, server, err)
+	added.serverRecord, err = a.recordOf(c, server, err)
+	return added, err
+}
+
+func (a *api) importServers(c call, spec ops.ImportSpec) (clientconfig.Report, error) {
+	return a.ops.ImportServers(c.ctx, c.actor, spec)
 }
 
 func (a *api) server(c call, _ none) (serverRecord, error) {

@@ -43,7 +43,7 @@ func (s *Service) Connections(ctx context.Context, actor Actor, slug string) (li
 			link.Maker = members[at].Email
 		}
 		link.SealedTokens = nil
-		if link.Health, link.Detail = connection.State(s.store.Now()); link.Own || admin {
+		if link.Health, link.Detail = connection.State(); link.Own || admin {
 			list.Links = append(list.Links, link)
 		}
 	}
@@ -64,7 +64,7 @@ func (s *Service) withOwnHealth(ctx context.Context, actor Actor, servers []mode
 	for i := range servers {
 		server := &servers[i]
 		if at := slices.IndexFunc(own, func(c models.Connection) bool { return c.ServerID == server.ID }); at >= 0 {
-			server.Health, server.HealthDetail = own[at].State(s.store.Now())
+			server.Health, server.HealthDetail = own[at].State()
 		} else if server.Personal {
 			server.Health, server.HealthDetail = models.NotConnected, "Each member connects to this server on their own, and you have not yet."
 		}
@@ -82,8 +82,11 @@ func toConnect(server models.Server) models.Permission {
 
 // resetHealth gives a server the health of having no connection.
 func resetHealth(tx *models.TeamTx, server models.Server) error {
-	if server.NeedsConnection() && !server.Personal {
+	switch {
+	case server.NeedsConnection() && !server.Personal:
 		return tx.SetServerHealth(server.ID, models.NotConnected, "The server is not connected yet, so calls to it fail.")
+	case !server.NeedsConnection() && server.Undiscovered:
+		return tx.SetServerHealth(server.ID, models.NeedsCredentials, "The server needs a header that could not be imported.")
 	}
 	return tx.SetServerHealth(server.ID, models.Healthy, "")
 }

@@ -42,9 +42,23 @@ func explainFailure(err error) error {
 	case failure.Reconnect:
 		return &Error{Kind: Conflict, Message: failure.Error()}
 	case failure.Cause == upstream.Unauthorized, failure.Cause == upstream.Forbidden:
-		return Invalidf("headers", "%v Give it a header such as Authorization: Bearer <key>.", failure)
+		return explained{Invalidf("headers", "%v Give it a header such as Authorization: Bearer <key>.", failure), failure.Cause}
 	}
-	return Invalidf("url", "%v", failure)
+	return explained{Invalidf("url", "%v", failure), failure.Cause}
+}
+
+// explained is an error for the user that remembers the kind of failure behind it.
+type explained struct {
+	error
+	cause upstream.Cause
+}
+
+func (e explained) Unwrap() error { return e.error }
+
+// causeOf gives Unreachable for an error that explainFailure did not make.
+func causeOf(err error) upstream.Cause {
+	failure, _ := errors.AsType[explained](err)
+	return failure.cause
 }
 
 func (s *Service) serverOAuth() *oauth.Client { return oauth.New(s.store, s.proxy.Upstream) }
@@ -73,7 +87,7 @@ func (s *Service) try(ctx context.Context, teamID string, a *approach, useOAuth 
 	case errors.Is(err, oauth.ErrNotOffered):
 		return explainFailure(refusal)
 	}
-	return Invalidf("url", "The server needs credentials, and its OAuth cannot be used. %v If it also takes a key, give that as a header.", err)
+	return explained{Invalidf("url", "The server needs credentials, and its OAuth cannot be used. %v If it also takes a key, give that as a header.", err), upstream.Unauthorized}
 }
 
 // tryMove tries what a spec changes of how a server is reached. No credential follows

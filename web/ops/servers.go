@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -20,8 +21,8 @@ import (
 	"toolgate/proxy/upstream"
 )
 
-// reservedSlug is the dashboard's page for adding a server.
-const reservedSlug = "new"
+// reservedSlugs are routes: the dashboard's page for adding a server, and the API's import.
+var reservedSlugs = []string{"new", "import"}
 
 // ServerSpec is where a server is. On an update, what is left out stays as it is.
 type ServerSpec struct {
@@ -30,6 +31,7 @@ type ServerSpec struct {
 	Headers  map[string]string `json:"headers,omitempty"`
 	OAuth    *bool             `json:"oauth,omitempty" jsonschema:"Whether to connect with OAuth. Left out, a server that answers 401 and offers OAuth gets it."`
 	Personal *bool             `json:"personal,omitempty" jsonschema:"Each member makes their own connection. Changing this ends all connections."`
+	Command  *string           `json:"command,omitempty" jsonschema:"For a connector: the server's command or private URL. It is only printed, never run or sent to the connector."`
 	ClientSpec
 }
 
@@ -63,7 +65,7 @@ func (s *Service) changeServer(ctx context.Context, actor Actor, permission mode
 func (s *Service) AddServer(ctx context.Context, actor Actor, spec ServerSpec) (models.Server, error) {
 	name, badName := cleanLine("name", "The server's name", spec.Name, 80)
 	a, badEndpoint := parseEndpoint(spec.URL, spec.Headers)
-	if err := cmp.Or(actor.need(models.ManageServers), badEndpoint, badName); err != nil {
+	if err := cmp.Or(actor.need(models.ManageServers), spec.checkForRemote(), badEndpoint, badName); err != nil {
 		return models.Server{}, err
 	}
 	server := models.Server{Name: name, DisplayURL: upstream.DisplayURL(a.address), Transport: models.Streamable, Personal: valueOr(spec.Personal, false)}
@@ -73,18 +75,34 @@ func (s *Service) AddServer(ctx context.Context, actor Actor, spec ServerSpec) (
 	if err := s.try(ctx, actor.Team.ID, &a, spec.OAuth, ""); err != nil {
 		return models.Server{}, err
 	}
-	var client models.OAuthApp
 	if a.offer != nil {
-		client, server.Issuer, server.Profile.Auth = a.offer.Onto(client), a.offer.Issuer, risk.AuthOAuth
 		server.Name = cmp.Or(name, nameOfHost(a.address.Hostname()))
-	} else if name == "" {
+		return s.registerForOAuth(ctx, actor, server, a, spec.ClientSpec)
+	}
+	if err := cmp.Or(checkPersonal(server), spec.applyTo(new(models.OAuthApp))); err != nil {
+		return models.Server{}, err
+	}
+	if name == "" {
 		stated, _ := cleanLine("name", "", a.found.Profile.Name[strings.LastIndexByte(a.found.Profile.Name, '/')+1:], 80)
 		server.Name = cmp.Or(stated, a.address.Hostname())
 	}
-	if err := cmp.Or(checkPersonal(server), spec.applyTo(&client)); err != nil {
+	return s.register(ctx, actor, server, a, nil)
+}
+
+func (s *Service) registerForOAuth(ctx context.Context, actor Actor, server models.Server, a approach, spec ClientSpec) (models.Server, error) {
+	client := a.offer.Onto(models.OAuthApp{})
+	if err := spec.applyTo(&client); err != nil {
 		return models.Server{}, err
 	}
+	server.Profile.Auth = risk.AuthOAuth
 	return s.register(ctx, actor, server, a, func(tx *models.TeamTx, server *models.Server) error { return tx.SetOAuthApp(server, client) })
+}
+
+func (spec ServerSpec) checkForRemote() error {
+	if spec.Command != nil {
+		return Invalidf("command", `Only a connector's server has a command. Register one with "connector": true.`)
+	}
+	return nil
 }
 
 // nameOfHost makes "linear" of mcp.linear.app, for a server that has not yet said who it is.
@@ -164,7 +182,7 @@ func checkNameFree(others []models.Server, server models.Server) error {
 func freeSlug(others []models.Server, name string) string {
 	base := slugOf(name, "server")
 	slug := base
-	for n := 2; slug == reservedSlug || slices.ContainsFunc(others, func(other models.Server) bool { return other.Slug == slug }); n++ {
+	for n := 2; slices.Contains(reservedSlugs, slug) || slices.ContainsFunc(others, func(other models.Server) bool { return other.Slug == slug }); n++ {
 		suffix := "-" + strconv.Itoa(n)
 		slug = strings.TrimRight(base[:min(len(base), maxSlug-len(suffix))], "-") + suffix
 	}
@@ -178,6 +196,9 @@ func describeServer(server models.Server) string {
 	}
 	if server.UsesOAuth() {
 		text += ", OAuth at " + server.Issuer
+	}
+	if server.Transport == models.Connector {
+		text += ", through a connector"
 	}
 	if server.Personal {
 		text += ", a connection for each member"
@@ -205,8 +226,14 @@ func (s *Service) planChange(ctx context.Context, current models.Server, spec Se
 	c := serverChange{server: current, endpoint: stored, client: client}
 	c.server.Name, c.server.Personal = cmp.Or(name, current.Name), valueOr(spec.Personal, current.Personal)
 	moves := spec.URL != "" || spec.Headers != nil || valueOr(spec.OAuth, current.UsesOAuth()) != current.UsesOAuth()
-	if badName != nil || (unreadable != nil && !moves) {
-		return c, cmp.Or(badName, unreadable)
+	misfit := spec.checkForRemote()
+	if current.Transport == models.Connector {
+		if misfit = spec.checkForConnector(); misfit == nil && spec.Command != nil {
+			c.endpoint.Launch, misfit = parseLaunch(*spec.Command)
+		}
+	}
+	if badName != nil || misfit != nil || (unreadable != nil && !moves) {
+		return c, cmp.Or(badName, misfit, unreadable)
 	}
 	if moves {
 		a, sameOrigin, err := s.tryMove(ctx, current, stored, spec)
@@ -259,6 +286,8 @@ func (s *Service) UpdateServer(ctx context.Context, actor Actor, slug string, sp
 		event = models.AdminEvent{Action: "server.update", Subject: slug, Before: describeServer(before), After: describeServer(c.server)}
 		if c.secretsDiffer {
 			event.After += ", with a new URL or credentials"
+		} else if spec.Command != nil {
+			event.After += ", printing the command " + c.endpoint.Launch
 		}
 		return event, err
 	})
@@ -271,6 +300,9 @@ func (s *Service) RefreshServer(ctx context.Context, actor Actor, slug string) (
 		return models.ToolChanges{}, err
 	}
 	changes, err := s.proxy.RefreshFor(ctx, server, actor.Member.ID)
+	if failure, failed := errors.AsType[*upstream.Failure](err); failed && server.NeedsConnection() {
+		return changes, &Error{Kind: Conflict, Message: failure.Error()}
+	}
 	return changes, explainFailure(err)
 }
 

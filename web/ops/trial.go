@@ -16,7 +16,7 @@ const dashboardAgentName = "Try it"
 // TryTool calls a tool as the actor's own dashboard agent, through the same gate as any client.
 func (s *Service) TryTool(ctx context.Context, actor Actor, id string, arguments []byte) (proxy.TrialResult, error) {
 	tool, server, err := s.Tool(ctx, actor, id)
-	if err := cmp.Or(actor.need(models.OwnAgents), err); err != nil {
+	if err := cmp.Or(actor.need(models.OwnAgents), err, s.mayCall(ctx, actor, server)); err != nil {
 		return proxy.TrialResult{}, err
 	}
 	if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 {

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	gomail "github.com/wneessen/go-mail"
-
 	"toolgate/models"
 	"toolgate/proxy"
 	"toolgate/proxy/upstream/oauth"
@@ -82,7 +80,10 @@ func (e *Engine) tellOwner(ctx context.Context, store *models.TeamStore, connect
 	}
 	var recipients []string
 	for _, member := range members {
-		able := member.Role.Can(models.ManageServers)
+		if member.Verified == 0 {
+			continue // anyone can sign up under a stranger's address
+		}
+		able := member.Can(models.ManageServers)
 		if member.ID == connection.MakerID && (able || connection.MemberID != "") {
 			recipients = []string{member.Email}
 			break
@@ -95,13 +96,8 @@ func (e *Engine) tellOwner(ctx context.Context, store *models.TeamStore, connect
 	}
 	news := connectionEvent(team, server, connection, recipients[0])
 	news.Data.URL = cmp.Or(e.PublicURL, strings.TrimSuffix(client.RedirectURI, oauth.CallbackPath)) + news.Data.URL
-	message := gomail.NewMsg(gomail.WithNoDefaultUserAgent())
-	message.FromMailAddress(e.Mailer.From)
-	message.Subject("[Toolgate] " + news.Data.Title)
-	if err := message.To(recipients...); err != nil {
-		return err
-	}
-	message.SetBodyString(gomail.TypeTextPlain, news.Data.Text+"\n\n"+news.Data.URL+"\n\nYou get this because you can connect it again, in the team "+team.Slug+".\n")
+	message := e.Mailer.compose(recipients, connection.ID, news.Timestamp, news.Data.Title,
+		news.Data.Text+"\n\n"+news.Data.URL+"\n\nYou get this because you can connect it again, in the team "+team.Slug+".\n")
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
 	return e.Mailer.send(ctx, message)

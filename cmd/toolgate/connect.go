@@ -1,0 +1,134 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"toolgate/models"
+	"toolgate/proxy/connector"
+	"toolgate/proxy/upstream"
+)
+
+type connectCmd struct {
+	URL   string `required:"" placeholder:"URL" help:"Toolgate's address."`
+	Token string `required:"" placeholder:"TOKEN" help:"The connector's token, from the server's Connection page."`
+
+	Command     []string      `arg:"" optional:"" sep:"none" help:"After --, the command that starts a server over stdio."`
+	Env         []string      `sep:"none" env:"-" placeholder:"NAME[=VALUE]" help:"Set a variable for the command. With a name alone, stop unless it is set already."`
+	Dir         string        `placeholder:"DIR" help:"The folder to run the command in."`
+	MaxChildren int           `default:"16" help:"Most processes of the command at once."`
+	IdleTimeout time.Duration `default:"10m" help:"How long a process may go unused."`
+
+	Forward string   `placeholder:"URL" help:"Serve this private HTTP server in place of a command."`
+	Header  []string `sep:"none" placeholder:"'NAME: VALUE'" help:"A header for that server. It stays on this network."`
+
+	AllowRoots bool `help:"Let clients give the server their roots. Some servers use those in place of the folders on their command line."`
+}
+
+func (c *connectCmd) Run(ctx context.Context, out *console) error {
+	address, err := upstream.ParseURL(c.URL)
+	if err != nil {
+		return errors.New("--url must be Toolgate's address, such as https://toolgate.example.com")
+	}
+	running := &connector.Connector{URL: address.Scheme + "://" + address.Host, Token: strings.TrimSpace(c.Token), Log: log.New(out.Err, "toolgate: ", log.LstdFlags|log.Lmsgprefix)}
+	switch {
+	case !strings.HasPrefix(running.Token, models.ConnectorTokenPrefix):
+		return errors.New("--token must be a connector's token, which starts with " + models.ConnectorTokenPrefix + "; the server's Connection page makes one")
+	case (c.Forward == "") == (len(c.Command) == 0):
+		return errors.New("give either a command after --, such as `-- npx -y @modelcontextprotocol/server-memory`, or --forward with a URL")
+	case c.Forward != "":
+		endpoint, err := c.endpoint()
+		if err != nil {
+			return err
+		}
+		server := connector.NewForward(endpoint, c.AllowRoots, currentVersion())
+		defer server.Close()
+		running.Server = server
+	default:
+		command, err := c.command()
+		if err != nil {
+			return err
+		}
+		command.Stderr = out.Err
+		server := connector.NewStdio(connector.StdioConfig{Command: command, MaxChildren: c.MaxChildren, Idle: c.IdleTimeout, AllowRoots: c.AllowRoots, Log: running.Log})
+		defer server.Close()
+		running.Server = server
+	}
+	if address.Scheme == "http" && !upstream.IsLoopbackHost(address.Hostname()) {
+		running.Log.Print("The address is not HTTPS, so anyone on the way can read the token and the calls.")
+	}
+	// A closed terminal ends the children in good order too. Under nohup it ends nothing.
+	if !signal.Ignored(syscall.SIGHUP) {
+		var stop context.CancelFunc
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
+	}
+	return running.Run(ctx)
+}
+
+func (c *connectCmd) endpoint() (models.Endpoint, error) {
+	address, err := upstream.ParseURL(c.Forward)
+	if err != nil {
+		return models.Endpoint{}, fmt.Errorf("--forward: %w", err)
+	}
+	if len(c.Env) > 0 || c.Dir != "" {
+		return models.Endpoint{}, errors.New("--env and --dir go with a command, not with --forward")
+	}
+	headers, err := parseHeaders(c.Header)
+	return models.Endpoint{URL: address.String(), Headers: headers}, err
+}
+
+func (c *connectCmd) command() (connector.Command, error) {
+	// The token, and any other setting of Toolgate's, is none of the server's business.
+	env := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(strings.ToUpper(variable), "TOOLGATE_") })
+	command := connector.Command{Args: c.Command, Dir: c.Dir}
+	for _, variable := range c.Env {
+		if strings.Contains(variable, "=") {
+			env = append(env, variable)
+		} else if value := os.Getenv(variable); value != "" {
+			env = append(env, variable+"="+value)
+		} else {
+			return command, fmt.Errorf("--env %s: that variable is not set; export it first, or give --env %[1]s=VALUE", variable)
+		}
+	}
+	command.Env = env
+	program := c.Command[0]
+	if filepath.Base(program) != program && !filepath.IsAbs(program) && c.Dir != "" {
+		program = filepath.Join(c.Dir, program)
+	}
+	folder, dirErr := os.Stat(cmp.Or(c.Dir, "."))
+	switch _, err := exec.LookPath(program); {
+	case len(c.Header) > 0:
+		return command, errors.New("--header goes with --forward; a command takes its secrets with --env")
+	case c.MaxChildren < 1 || c.IdleTimeout <= 0:
+		return command, errors.New("--max-children and --idle-timeout must be above zero")
+	case dirErr != nil || !folder.IsDir():
+		return command, fmt.Errorf("--dir: %s is not a folder", c.Dir)
+	case err != nil && strings.Contains(program, " "):
+		return command, fmt.Errorf("there is no program %q; give the command's words one by one, without quotes around them all", program)
+	case err != nil:
+		return command, fmt.Errorf("the command cannot be run: %w", err)
+	}
+	return command, nil
+}
+
+// parseHeaders reads flags of the form "Name: value".
+func parseHeaders(lines []string) (map[string]string, error) {
+	headers := map[string]string{}
+	for _, line := range lines {
+		name, value, _ := strings.Cut(line, ":")
+		headers[name] = value
+	}
+	return upstream.CleanHeaders(headers)
+}

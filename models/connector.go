@@ -1,0 +1,117 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+)
+
+// ConnectorTokenPrefix starts the token of `toolgate connect`.
+const ConnectorTokenPrefix = "tgc_"
+
+const (
+	connectorAway = "Its connector is away, so calls fail until toolgate connect is running and can reach Toolgate."
+	// idsPerQuery stays far below either database's limit on parameters.
+	idsPerQuery = 500
+)
+
+// ErrSocketTaken means that another connector with the same token is connected.
+var ErrSocketTaken = errors.New("another connector with this token is connected")
+
+// Socket is the state of a connection that is a connector.
+type Socket struct {
+	TokenHash, TokenHint string
+	// SocketID names the open WebSocket, and is "" while the connector is away.
+	SocketID string
+	// RunID names the connector's process, and Replica is where other replicas reach the socket.
+	RunID, Replica string
+	Seen           Instant
+	// Listed says that discovery has worked through this socket.
+	Listed bool
+}
+
+func (c Connection) socketState() (Health, string) {
+	switch {
+	case c.Seen == 0:
+		return NotConnected, "Its connector has not been started yet."
+	case c.SocketID == "":
+		return Down, connectorAway
+	case c.Trouble != "":
+		return Down, c.Trouble
+	case !c.Listed:
+		return NotConnected, "Its connector is connected, and Toolgate is listing its tools."
+	}
+	return Healthy, ""
+}
+
+// PutConnector stores a connector's token in place of whatever connection its member had to the server.
+func (tx *TeamTx) PutConnector(connection *Connection, token Token) error {
+	connection.ID, connection.TokenHash, connection.TokenHint = NewID("con"), token.Hash, token.Hint
+	return tx.putConnection(connection)
+}
+
+// ConnectorByToken finds the connection, of any team, whose token has this hash.
+func (s *Store) ConnectorByToken(ctx context.Context, hash string) (Connection, error) {
+	return one[Connection](s.reader.WithContext(ctx).Where("token_hash = ? AND token_hash <> ''", hash))
+}
+
+// AttachSocket makes a socket its connection's current one. A connector that has just
+// been started takes over, and one that is only coming back gives way to another.
+func (tx *TeamTx) AttachSocket(id string, socket Socket, takeOver bool) error {
+	current, err := tx.Connection(id)
+	if err != nil {
+		return err
+	}
+	if !takeOver && current.SocketID != "" && current.RunID != socket.RunID {
+		return ErrSocketTaken
+	}
+	socket.Seen = At(tx.Now)
+	return edit[Connection](tx).Where("id = ?", id).Select("SocketID", "RunID", "Replica", "Seen", "Listed", "Trouble").Updates(&Connection{Socket: socket}).Error
+}
+
+// NoteSocketListed stores how discovery through a socket went: trouble is "" if it worked.
+func (tx *TeamTx) NoteSocketListed(connection Connection, trouble string) error {
+	noted := Connection{Socket: Socket{Listed: trouble == ""}, Authorization: Authorization{Trouble: Storable(trouble, 500)}}
+	return edit[Connection](tx).Where("id = ? AND socket_id = ?", connection.ID, connection.SocketID).Select("Listed", "Trouble").Updates(&noted).Error
+}
+
+// DetachSocket notes that a socket has ended, unless another has taken its place.
+func (tx *TeamTx) DetachSocket(connection Connection) error {
+	result := edit[Connection](tx).Where("id = ? AND socket_id = ?", connection.ID, connection.SocketID).
+		Select("SocketID", "Seen").Updates(&Connection{Socket: Socket{Seen: At(tx.Now)}})
+	if result.RowsAffected == 0 || connection.MemberID != "" {
+		return result.Error
+	}
+	return tx.SetServerHealth(connection.ServerID, Down, connectorAway)
+}
+
+// CurrentSockets gives the socket id of each of the connections that still exists.
+func (s *Store) CurrentSockets(ctx context.Context, connectionIDs []string) (map[string]string, error) {
+	current := map[string]string{}
+	for ids := range slices.Chunk(connectionIDs, idsPerQuery) {
+		connections, err := all[Connection](s.reader.WithContext(ctx).Select("id", "socket_id").Where("id IN ?", ids))
+		if err != nil {
+			return nil, err
+		}
+		for _, connection := range connections {
+			current[connection.ID] = connection.SocketID
+		}
+	}
+	return current, nil
+}
+
+// NoteSocketsAlive says that the replica which holds the connections' sockets still runs.
+func (s *Store) NoteSocketsAlive(ctx context.Context, connectionIDs []string) error {
+	for ids := range slices.Chunk(connectionIDs, idsPerQuery) {
+		if err := s.writer.WithContext(ctx).Model(&Connection{}).Where("id IN ? AND socket_id <> ''", ids).Update("seen", At(s.now())).Error; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// OrphanedSockets lists the connections, of any team, whose replica has been silent that long.
+func (s *Store) OrphanedSockets(ctx context.Context, silence time.Duration) ([]Connection, error) {
+	return all[Connection](s.reader.WithContext(ctx).Where("socket_id <> '' AND seen < ?", At(s.now().Add(-silence))).Limit(idsPerQuery))
+}

@@ -1,0 +1,200 @@
+package clientconfig
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"toolgate/proxy/wire"
+)
+
+var (
+	placeholder = regexp.MustCompile(`\$\{([^{}]+)\}`)
+	wrapperName = regexp.MustCompile(`(^|[/\\])mcp-remote(@[\w.^~-]+|\.cmd|\.exe)?$`)
+)
+
+// Entry is one server of a configuration.
+type Entry struct {
+	Name string
+	// Problem says why it cannot be imported. The rest is then not set.
+	Problem  string
+	Disabled bool
+	// URL is set for a remote server whose address is all there.
+	URL     string
+	Headers map[string]string
+	// Missing names the headers whose values are placeholders, or come from env.
+	Missing []string
+	// Launch is how a connector would reach the server.
+	Launch Launch
+	Notes  []string
+
+	// key and definition are its name and its JSON in the file.
+	key, definition string
+}
+
+// expand reads the placeholders of Claude Code, Cursor and VS Code, and mcp-remote's for known variables.
+func expand(text string, known []setting) (w word) {
+	for {
+		at := placeholder.FindStringSubmatchIndex(text)
+		if at == nil {
+			return w.plus(literal(text))
+		}
+		name, fallback, hasFallback := strings.Cut(strings.TrimPrefix(text[at[2]:at[3]], "env:"), ":-")
+		value := variable(name)
+		switch i := slices.IndexFunc(known, func(s setting) bool { return s.name == name }); {
+		case i >= 0:
+			value = known[i].value
+		case hasFallback:
+			value = literal(fallback)
+		case name == "userHome":
+			value = variable("HOME")
+		case name == "workspaceFolder", name == "workspaceRoot", name == "cwd":
+			value = variable("PWD")
+		case name == "pathSeparator", name == "/":
+			value = literal("/")
+		case strings.HasPrefix(name, "input:"):
+			value = variable(strings.ToUpper(strings.TrimPrefix(name, "input:")))
+		}
+		w, text = w.plus(literal(text[:at[0]])).plus(value), text[at[1]:]
+	}
+}
+
+// scalar also takes the numbers and booleans that people write where a string belongs.
+func scalar(value wire.Value) (string, bool) {
+	if text, isString := wire.AsString(value); isString {
+		return text, true
+	}
+	return string(value), slices.Contains([]byte("0tf"), byte(value.Kind()))
+}
+
+func settingsOf(fields wire.Object, key string) (settings []setting, err error) {
+	if fields.Has(key) && fields.Object(key) == nil {
+		return nil, errors.New("Its " + key + " must be an object of names and values.")
+	}
+	for _, member := range fields.Object(key) {
+		if text, ok := scalar(member.Value); ok {
+			settings = append(settings, setting{member.Name, expand(text, nil)})
+		}
+	}
+	return settings, nil
+}
+
+func readEntry(name string, definition wire.Value, headersFromEnv bool) Entry {
+	fields := wire.AsObject(definition)
+	entry := Entry{Name: name, definition: string(definition), Disabled: fields.True("disabled") || fields.Get("enabled").Kind() == 'f'}
+	if err := entry.read(fields, headersFromEnv); err != nil {
+		return Entry{Name: name, definition: entry.definition, Disabled: entry.Disabled, Problem: err.Error()}
+	}
+	return entry
+}
+
+func (e *Entry) read(fields wire.Object, headersFromEnv bool) (err error) {
+	var r recipe
+	env, envErr := settingsOf(fields, "env")
+	r.headers, err = settingsOf(fields, "headers")
+	command, commandErr := commandOf(fields)
+	if err := cmp.Or(envErr, err, commandErr); err != nil {
+		return err
+	}
+	switch address, wrapper := addressOf(fields), slices.IndexFunc(command, wrapperName.MatchString); {
+	case address != "":
+		r.forward = expand(strings.TrimSpace(address), nil)
+	case wrapper >= 0:
+		if !headersFromEnv {
+			env = nil
+		}
+		if r.forward, r.headers = e.unwrap(command[wrapper+1:], env); r.forward == nil {
+			return errors.New("It runs mcp-remote without a URL.")
+		}
+	case len(command) == 0:
+		return errors.New("It has neither a url nor a command.")
+	default:
+		r = recipe{env: env}
+		for _, text := range command {
+			r.command = append(r.command, withHome(expand(text, nil)))
+		}
+		if dir := fields.Text("cwd"); dir != "" {
+			r.dir = withHome(expand(dir, nil))
+		}
+		if fields.Has("envFile") {
+			e.Notes = append(e.Notes, "Export the variables of its envFile before you run the command.")
+		}
+	}
+	if e.Launch, err = r.launch(); err != nil || r.forward == nil || slices.ContainsFunc(r.forward, func(p part) bool { return p.variable }) {
+		return err
+	}
+	e.URL, e.Headers = r.forward.text(), map[string]string{}
+	for _, header := range r.headers {
+		if len(header.value.variables()) > 0 || len(header.value) == 0 {
+			e.Missing = append(e.Missing, header.name)
+		} else {
+			e.Headers[header.name] = header.value.text()
+		}
+	}
+	return nil
+}
+
+func addressOf(fields wire.Object) string {
+	return cmp.Or(fields.Text("url"), fields.Text("httpUrl"), fields.Text("serverUrl"))
+}
+
+func commandOf(fields wire.Object) (command []string, err error) {
+	program := strings.TrimSpace(fields.Text("command"))
+	if program == "" {
+		return nil, nil
+	}
+	command = []string{program}
+	// Cursor takes a whole command line here, and a path may hold spaces too.
+	if first, _, spaced := strings.Cut(program, " "); spaced && (!strings.ContainsAny(first, `/\`) || strings.Contains(program, " -")) {
+		command = splitKeepingPlaceholders(program)
+	}
+	arguments := wire.AsArray(fields.Get("args"))
+	if fields.Has("args") && arguments == nil {
+		return nil, errors.New("Its args must be a list.")
+	}
+	for _, argument := range arguments {
+		text, ok := scalar(argument)
+		if !ok {
+			return nil, errors.New("Its args must all be strings.")
+		}
+		command = append(command, text)
+	}
+	return command, nil
+}
+
+var commandWord = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\S)+`)
+
+func splitKeepingPlaceholders(line string) []string {
+	words := commandWord.FindAllString(line, -1)
+	for i, text := range words {
+		words[i] = quotedPart.ReplaceAllString(text, "$1$2")
+	}
+	return words
+}
+
+var quotedPart = regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
+
+// unwrap reads the arguments of mcp-remote.
+func (e *Entry) unwrap(arguments []string, env []setting) (address word, headers []setting) {
+	for i := 0; i < len(arguments); i++ {
+		flag, value, joined := strings.Cut(arguments[i], "=")
+		switch {
+		case flag == "--header" && (joined || i+1 < len(arguments)):
+			if !joined {
+				i++
+				value = arguments[i]
+			}
+			name, value, _ := strings.Cut(value, ":")
+			headers = append(headers, setting{strings.TrimSpace(name), expand(strings.TrimSpace(value), env)})
+		case flag == "--static-oauth-client-info":
+			e.Notes = append(e.Notes, "Enter its OAuth client on the server's Connection page.")
+		case flag == "--resource" && !joined:
+			i++
+		case address == nil && (isHTTP(arguments[i]) || strings.HasPrefix(arguments[i], "${")):
+			address = expand(arguments[i], env)
+		}
+	}
+	return address, headers
+}

@@ -1,0 +1,278 @@
+package connector
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
+)
+
+const (
+	// queued is how many messages may wait for a slow reader before the child has to.
+	queued = 64
+	// maxStrayLines is how many lines of the children's output that are not MCP get shown.
+	maxStrayLines = 20
+	maxAsked      = 1024
+)
+
+// child is one process of the server, with the requests that wait for it.
+type child struct {
+	pool *Stdio
+	seat seat
+	// ready is closed once it has started and been greeted, or failure is set.
+	ready   chan struct{}
+	failure *upstream.Failure
+	process *process
+	writes  chan write
+	// done is closed when its output has ended. ending then says how.
+	done   chan struct{}
+	ending string
+	quit   context.CancelFunc
+
+	// The pool's mutex guards these three.
+	users    int
+	lastUsed time.Time
+	idle     *time.Timer
+
+	mu      sync.Mutex
+	nextID  int64
+	pending []*exchange
+	// asked holds the ids of the child's own requests that a client may answer.
+	asked map[string]bool
+}
+
+// outlet is an open response that can take messages.
+type outlet struct {
+	messages chan *wire.Reply
+	gone     <-chan struct{}
+}
+
+func newOutlet(ctx context.Context) outlet { return outlet{make(chan *wire.Reply, queued), ctx.Done()} }
+
+func (o outlet) isOpen() bool {
+	select {
+	case <-o.gone:
+		return false
+	default:
+		return true
+	}
+}
+
+// exchange is a request that the child has not answered. The child sees an id of the
+// connector's own, since an agent's clients may all use the same ones.
+type exchange struct {
+	outlet
+	method       string
+	id, clientID wire.Value
+	// token is the progress token as the child sees it.
+	token, clientToken wire.Value
+	streams            bool
+	cancelled          chan struct{}
+}
+
+type write struct {
+	line   []byte
+	result chan error
+}
+
+// errUnsent means that the child had ended before a message could reach it.
+var errUnsent = errors.New("the process has ended")
+
+func (c *child) send(ctx context.Context, message []byte) error {
+	// Valid JSON has line breaks only between its tokens.
+	line := append(bytes.ReplaceAll(bytes.ReplaceAll(message, []byte("\n"), []byte(" ")), []byte("\r"), []byte(" ")), '\n')
+	w := write{line, make(chan error, 1)}
+	select {
+	case c.writes <- w:
+	case <-c.done:
+		return errUnsent
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	select {
+	case err := <-w.result:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *child) writeAll() {
+	for {
+		select {
+		case w := <-c.writes:
+			n, err := c.process.stdin.Write(w.line)
+			if err != nil && n == 0 {
+				err = errUnsent
+			}
+			w.result <- err
+		case <-c.done:
+			return
+		}
+	}
+}
+
+// tell sends a message that nobody waits for.
+func (c *child) tell(message []byte) {
+	go func() { _ = c.send(context.Background(), message) }() // it fails only if the child has ended
+}
+
+// ask sends a request. What belongs to it arrives in the exchange.
+func (c *child) ask(ctx context.Context, request wire.Object, streams bool) (*exchange, error) {
+	params := request.Object("params")
+	meta := params.Object("_meta")
+	x := &exchange{outlet: newOutlet(ctx), method: request.Text("method"), clientID: request.Get("id"), streams: streams,
+		token: meta.Get(wire.MetaProgress), clientToken: meta.Get(wire.MetaProgress), cancelled: make(chan struct{})}
+	c.mu.Lock()
+	c.nextID++
+	if x.id = wire.Int(c.nextID); x.token != nil && c.seat.session == "" {
+		x.token = x.id
+		request = request.With("params", params.With("_meta", meta.With(wire.MetaProgress, x.token).JSON()).JSON())
+	}
+	c.pending = append(c.pending, x)
+	c.mu.Unlock()
+	return x, c.send(ctx, request.With("id", x.id).JSON())
+}
+
+// next waits for an exchange's next message. It gives nil if none will come.
+func (c *child) next(x *exchange) *wire.Reply {
+	select {
+	case message := <-x.messages:
+		return message
+	case <-x.gone:
+	case <-x.cancelled:
+	case <-c.done:
+		if len(x.messages) > 0 {
+			return <-x.messages
+		}
+	}
+	return nil
+}
+
+// find gives the newest exchange that matches, and takes it off the list if it is over.
+func (c *child) find(over bool, matches func(*exchange) bool) *exchange {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i, x := range slices.Backward(c.pending) {
+		if matches(x) {
+			if over {
+				c.pending = slices.Delete(c.pending, i, i+1)
+			}
+			return x
+		}
+	}
+	return nil
+}
+
+func sameID(a, b wire.Value) bool { return a != nil && b != nil && wire.IDKey(a) == wire.IDKey(b) }
+
+// cancel tells the child to drop a request.
+func (c *child) cancel(params wire.Object, matches func(*exchange) bool) {
+	if x := c.find(true, matches); x != nil {
+		close(x.cancelled)
+		c.tell(wire.NewRequest(nil, wire.Cancelled, params.With("requestId", x.id)))
+	}
+}
+
+// wasAsked reports, once, whether a client's response answers a request of the child's.
+func (c *child) wasAsked(id wire.Value) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer delete(c.asked, wire.IDKey(id))
+	return c.asked[wire.IDKey(id)]
+}
+
+// readAll passes the child's messages on until its output ends, and says what went wrong if that did.
+func (c *child) readAll() (trouble string) {
+	lines := bufio.NewScanner(c.process.stdout)
+	lines.Buffer(nil, maxMessageBytes)
+	for lines.Scan() {
+		line := bytes.Clone(bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))))
+		messages, notMCP := wire.ParseReplies(line)
+		if notMCP != nil && len(line) > 0 && c.pool.strayLines.Add(1) <= maxStrayLines {
+			c.pool.Log.Printf("Ignored a line of the server's output that is not MCP: %s", printable(string(line[:min(len(line), 1000)])))
+		}
+		for _, message := range messages {
+			c.route(message)
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Sprintf("sent a message larger than %d bytes", maxMessageBytes)
+	}
+	return ""
+}
+
+// route finds the response that a message of the child's belongs on.
+func (c *child) route(message *wire.Reply) {
+	params := message.Params()
+	subscription := params.Object("_meta").Get(wire.MetaSubscription)
+	var x *exchange
+	switch {
+	case message.IsResponse():
+		x = c.find(true, func(x *exchange) bool { return sameID(x.id, message.ID) })
+	case subscription != nil:
+		x = c.find(false, func(x *exchange) bool { return x.streams && sameID(x.id, subscription) })
+	case message.Method == wire.Progress:
+		x = c.find(false, func(x *exchange) bool { return x.streams && sameID(x.token, params.Get(wire.MetaProgress)) })
+	case message.ID != nil && !c.mayAsk(message):
+		return
+	case message.ID != nil, message.Method == "notifications/message", message.Method == wire.Cancelled, !c.pool.isListenedTo(c.seat):
+		// Over stdio nothing says which request these belong to.
+		x = c.find(false, func(x *exchange) bool { return x.streams && x.isOpen() && x.method != wire.Listen })
+	}
+	switch {
+	case x != nil:
+		c.deliver(x.outlet, message)
+	case message.IsResponse(), subscription != nil:
+	case !c.pool.announce(c, message) && message.ID != nil:
+		c.wasAsked(message.ID)
+		c.tell(wire.NewError(message.ID, &wire.Error{Code: wire.CodeInternal, Message: "No client is there to answer " + message.Method + "."}))
+	}
+}
+
+// mayAsk notes a request of the child's for the client, or answers it here.
+func (c *child) mayAsk(request *wire.Reply) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case request.Method == wire.Ping:
+		c.tell(wire.NewResult(request.ID, wire.Object{}))
+	case request.Method == "roots/list" && !c.pool.AllowRoots, len(c.asked) >= maxAsked:
+		c.tell(wire.NewError(request.ID, &wire.Error{Code: wire.CodeMethodNotFound, Message: "The connector does not pass " + request.Method + " on."}))
+	default:
+		c.asked[wire.IDKey(request.ID)] = true
+		return true
+	}
+	return false
+}
+
+func (c *child) deliver(to outlet, message *wire.Reply) {
+	select {
+	case to.messages <- message:
+	case <-to.gone:
+	}
+}
+
+// restore gives a message as the client knows its request.
+func (x *exchange) restore(message *wire.Reply) []byte {
+	envelope, part := message.Envelope, "params"
+	if message.IsResponse() {
+		envelope, part = envelope.With("id", x.clientID), "result"
+	}
+	if message.Method == wire.Progress {
+		envelope = envelope.With(part, message.Params().With(wire.MetaProgress, x.clientToken).JSON())
+	}
+	if x.method == wire.Listen {
+		if body := envelope.Object(part); body.Object("_meta").Has(wire.MetaSubscription) {
+			envelope = envelope.With(part, body.With("_meta", body.Object("_meta").With(wire.MetaSubscription, x.clientID).JSON()).JSON())
+		}
+	}
+	return envelope.JSON()
+}

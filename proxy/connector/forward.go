@@ -1,0 +1,124 @@
+package connector
+
+import (
+	"errors"
+	"io"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"toolgate/models"
+	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
+)
+
+var (
+	// forwardedHeaders and Mcp-Param-* are all that the server gets of a request's headers.
+	forwardedHeaders = []string{"Accept", wire.HeaderSession, wire.HeaderRevision, wire.HeaderMethod, wire.HeaderName, wire.HeaderLastEvent, "Traceparent", "Tracestate", "Baggage"}
+	returnedHeaders  = []string{"Content-Type", wire.HeaderSession, wire.HeaderRevision, "Retry-After"}
+)
+
+// Forward serves one private HTTP server. A request's path, query and host are never
+// read, so Toolgate cannot steer it to anything else on the network.
+type Forward struct {
+	endpoint   models.Endpoint
+	allowRoots bool
+	client     *upstream.Client
+	target     atomic.Pointer[upstream.Target]
+}
+
+// NewForward takes the server's URL, and headers that never leave this network.
+func NewForward(endpoint models.Endpoint, allowRoots bool, version string) *Forward {
+	return &Forward{endpoint: endpoint, allowRoots: allowRoots,
+		client: upstream.NewClient(upstream.Config{Guard: upstream.OwnNetwork(), MaxMessageBytes: maxMessageBytes, Version: version})}
+}
+
+// Close drops its connections.
+func (f *Forward) Close() { f.client.Close() }
+
+// reach finds out, once, which transport the server speaks.
+func (f *Forward) reach(r *http.Request) (*upstream.Target, error) {
+	if known := f.target.Load(); known != nil {
+		return known, nil
+	}
+	target, err := upstream.NewTarget("", models.Streamable, f.endpoint)
+	if err != nil {
+		return nil, err
+	}
+	found, err := f.client.Discover(r.Context(), target, math.MaxInt)
+	if err == nil {
+		target, err = upstream.NewTarget("", found.Transport, f.endpoint)
+	}
+	if err != nil {
+		failure := *upstream.AsFailure(err)
+		if failure.NeverSent = true; failure.Cause == upstream.Unauthorized {
+			failure.What = "needs credentials (HTTP 401), which its connector takes with --header"
+		}
+		return nil, &failure
+	}
+	f.target.Store(target)
+	return target, nil
+}
+
+func (f *Forward) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	request := upstream.Request{Method: r.Method, Header: http.Header{}}
+	switch r.Method {
+	case http.MethodPost:
+		if request.Body = readMessage(w, r, f.allowRoots); request.Body == nil {
+			return
+		}
+	case http.MethodGet, http.MethodDelete:
+	default:
+		w.WriteHeader(http.StatusMethodNotAllowed)
+		return
+	}
+	for name, values := range r.Header {
+		if slices.Contains(forwardedHeaders, name) || strings.HasPrefix(name, wire.HeaderParamPrefix) {
+			request.Header[name] = values
+		}
+	}
+	if err := f.relay(w, r, request); err != nil && isStreaming(w) {
+		panic(http.ErrAbortHandler) // a clean end would pass for the server's own
+	} else if err != nil {
+		upstream.AsFailure(err).Report(w)
+	}
+}
+
+func (f *Forward) relay(w http.ResponseWriter, r *http.Request, request upstream.Request) error {
+	target, err := f.reach(r)
+	if err != nil {
+		return err
+	}
+	response, err := f.client.Do(r.Context(), target, request)
+	if err != nil {
+		return err
+	}
+	defer response.Close()
+	var body []byte
+	if !response.IsStream() {
+		if body, err = response.Body(); err != nil {
+			return err
+		}
+	}
+	for _, name := range returnedHeaders {
+		if value := response.Header.Get(name); value != "" {
+			w.Header().Set(name, value)
+		}
+	}
+	if !response.IsStream() {
+		w.WriteHeader(response.Status)
+		_, _ = w.Write(body) // Toolgate may have left
+		return nil
+	}
+	for sendEvents(w); ; {
+		event, err := response.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		sendEvents(w, event)
+	}
+}

@@ -1,0 +1,74 @@
+package connector
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+)
+
+// exitGrace is how long a process gets at each step of being asked to end.
+const exitGrace = 2 * time.Second
+
+// Command is what a connector runs.
+type Command struct {
+	// Args starts with the program.
+	Args, Env []string
+	Dir       string
+	Stderr    io.Writer
+}
+
+// process is a running command, in a group with all that it starts.
+type process struct {
+	stdin, stdout *os.File
+	group         *group
+	// exited is closed when the whole group has ended. state is set by then.
+	exited   chan struct{}
+	state    *os.ProcessState
+	stopping sync.Once
+}
+
+func (c Command) start() (*process, error) {
+	// With pipes of our own, waiting for the process does not wait for its children too.
+	stdin, feed, stdinErr := os.Pipe()
+	drain, stdout, stdoutErr := os.Pipe()
+	defer stdin.Close()
+	defer stdout.Close()
+	cmd := exec.Command(c.Args[0], c.Args[1:]...)
+	cmd.Env, cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Env, c.Dir, stdin, stdout, c.Stderr, exitGrace
+	p, err := &process{stdin: feed, stdout: drain, exited: make(chan struct{})}, cmp.Or(stdinErr, stdoutErr)
+	if err == nil {
+		p.group, err = startInGroup(cmd)
+	}
+	if err != nil {
+		return nil, errors.Join(err, feed.Close(), drain.Close())
+	}
+	go func() {
+		_ = cmd.Wait() // the state says how it ended
+		p.state = cmd.ProcessState
+		p.group.kill()
+		close(p.exited)
+		// A process that has left the group may still hold the pipe.
+		time.AfterFunc(exitGrace, func() { _ = drain.Close() })
+	}()
+	return p, nil
+}
+
+// stop ends the process as the MCP specification asks: by closing its input, then with a signal, then by force.
+func (p *process) stop() {
+	p.stopping.Do(func() {
+		go p.stdin.Close() // on Windows this waits for a write that is stuck
+		for _, insist := range []func(){p.group.terminate, p.group.kill} {
+			select {
+			case <-p.exited:
+				return
+			case <-time.After(exitGrace):
+				insist()
+			}
+		}
+	})
+	<-p.exited
+}

@@ -1,0 +1,185 @@
+package tunnel
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"toolgate/models"
+	"toolgate/proxy/upstream"
+)
+
+const (
+	peerTimeout = 3 * time.Second
+	// A stream between replicas starts with a Line, padded to lineBytes. One byte back says that it is through.
+	lineBytes = 96
+)
+
+// peers joins replicas to each other, with one TLS connection for each pair and direction.
+type peers struct {
+	// address is where the others reach this replica.
+	address  string
+	listener net.Listener
+	tls      *tls.Config
+	openHere func(upstream.Line) net.Conn
+
+	ctx      context.Context
+	stop     context.CancelFunc
+	dialling singleflight.Group
+	sessions sync.Map // address → Session
+}
+
+// peerTLS makes the key pair that all replicas derive from the secret key. Each end
+// accepts only that public key, so holding the secret key is what authenticates a replica.
+func peerTLS(keys *models.Keyring) (*tls.Config, error) {
+	key := ed25519.NewKeyFromSeed(keys.Derive("replica"))
+	public := key.Public().(ed25519.PublicKey)
+	certificate, err := x509.CreateCertificate(rand.Reader, new(x509.Certificate), new(x509.Certificate), public, key)
+	return &tls.Config{MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true,
+		Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}},
+		// There is no name or authority to check. VerifyConnection takes their place.
+		InsecureSkipVerify: true, ClientAuth: tls.RequireAnyClientCert,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if len(state.PeerCertificates) == 0 || !public.Equal(state.PeerCertificates[0].PublicKey) {
+				return errors.New("the other end does not have this install's secret key")
+			}
+			return nil
+		}}, err
+}
+
+func listenToPeers(address string, keys *models.Keyring, openHere func(upstream.Line) net.Conn) (*peers, error) {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil || host == "" || net.ParseIP(host).IsUnspecified() {
+		return nil, fmt.Errorf("give the host and port at which other replicas reach this one, such as 10.0.0.5:7946, not %q", address)
+	}
+	p := &peers{openHere: openHere}
+	if p.tls, err = peerTLS(keys); err != nil {
+		return nil, err
+	}
+	if p.listener, err = net.Listen("tcp", address); err != nil {
+		return nil, err
+	}
+	p.address = net.JoinHostPort(host, strconv.Itoa(p.listener.Addr().(*net.TCPAddr).Port))
+	p.ctx, p.stop = context.WithCancel(context.Background())
+	go p.acceptAll()
+	return p, nil
+}
+
+func (p *peers) close() {
+	p.stop()
+	_ = p.listener.Close() // nothing is left to lose
+}
+
+func (p *peers) acceptAll() {
+	for p.ctx.Err() == nil {
+		if conn, err := p.listener.Accept(); err == nil {
+			go p.serve(tls.Server(conn, p.tls))
+		} else {
+			time.Sleep(50 * time.Millisecond) // out of descriptors, or closing
+		}
+	}
+}
+
+func (p *peers) serve(conn *tls.Conn) {
+	defer conn.Close()
+	ctx, cancel := context.WithTimeout(p.ctx, peerTimeout)
+	defer cancel()
+	if conn.HandshakeContext(ctx) != nil {
+		return
+	}
+	session := multiplex(conn, false)
+	defer session.Close()
+	defer context.AfterFunc(p.ctx, func() { _ = session.Close() })()
+	for {
+		from, err := session.Accept()
+		if err != nil {
+			return
+		}
+		go p.putThrough(from)
+	}
+}
+
+func (p *peers) putThrough(from net.Conn) {
+	defer from.Close()
+	var line upstream.Line
+	asked := make([]byte, lineBytes)
+	if _, err := io.ReadFull(from, asked); err != nil {
+		return
+	}
+	if _, err := fmt.Sscan(string(asked), &line.TeamID, &line.ConnectionID, &line.Standing); err != nil {
+		return
+	}
+	to := p.openHere(line)
+	if to == nil {
+		return
+	}
+	defer to.Close()
+	if _, err := from.Write([]byte{1}); err != nil {
+		return
+	}
+	// Either end finds out by itself that the other has gone.
+	go func() {
+		_, _ = io.Copy(to, from)
+		_ = to.Close()
+	}()
+	_, _ = io.Copy(from, to)
+}
+
+// open gives a stream to a connector that another replica holds. Nothing of a request
+// is sent until that replica has said that it does.
+func (p *peers) open(address string, line upstream.Line) (net.Conn, error) {
+	session, err := p.session(address)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := session.Open()
+	if err != nil {
+		return nil, err
+	}
+	opened := stream{Conn: conn}
+	_ = opened.SetDeadline(time.Now().Add(peerTimeout)) // never fails in yamux
+	if _, err = fmt.Fprintf(opened, "%-*s", lineBytes, fmt.Sprint(line.TeamID, " ", line.ConnectionID, " ", line.Standing)); err == nil {
+		_, err = io.ReadFull(opened, make([]byte, 1))
+	}
+	if err != nil {
+		return nil, errors.Join(err, opened.Close())
+	}
+	return opened, opened.SetDeadline(time.Time{})
+}
+
+func (p *peers) session(address string) (Session, error) {
+	session, err, _ := p.dialling.Do(address, func() (any, error) {
+		if known, ok := p.sessions.Load(address); ok && !known.(Session).IsClosed() {
+			return known, nil
+		}
+		ctx, cancel := context.WithTimeout(p.ctx, peerTimeout)
+		defer cancel()
+		conn, err := (&tls.Dialer{Config: p.tls}).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return Session{}, err
+		}
+		session := multiplex(conn, true)
+		p.sessions.Store(address, session)
+		go func() {
+			select {
+			case <-session.CloseChan():
+			case <-p.ctx.Done():
+				_ = session.Close()
+			}
+			p.sessions.CompareAndDelete(address, session)
+		}()
+		return session, nil
+	})
+	return session.(Session), err
+}

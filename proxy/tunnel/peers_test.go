@@ -1,0 +1,63 @@
+package tunnel
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"toolgate/models"
+	"toolgate/models/storetest"
+	"toolgate/proxy/upstream"
+)
+
+var heldLine = upstream.Line{TeamID: models.NewID("team"), ConnectionID: models.NewID("con"), Standing: true}
+
+// replica holds one connector, which repeats what it is sent.
+func replica(t *testing.T, key byte, opened *atomic.Int64) *peers {
+	keys, err := models.NewKeyring(bytes.Repeat([]byte{key}, models.SecretKeyBytes))
+	storetest.Must(t, err)
+	p, err := listenToPeers("127.0.0.1:0", keys, func(line upstream.Line) net.Conn {
+		if opened.Add(1); line != heldLine {
+			return nil
+		}
+		near, far := net.Pipe()
+		go func() { _, _ = io.Copy(far, far) }()
+		return near
+	})
+	storetest.Must(t, err)
+	t.Cleanup(p.close)
+	return p
+}
+
+func TestOnlyReplicasWithTheSecretKeyArePutThrough(t *testing.T) {
+	var opened atomic.Int64
+	holder, sibling, stranger := replica(t, 1, &opened), replica(t, 1, &opened), replica(t, 2, &opened)
+	if _, err := sibling.open(stranger.address, heldLine); err == nil {
+		t.Error("a replica trusts one with another key")
+	}
+	stranger.tls.VerifyConnection = nil // so that only the holder's check is left
+	if _, err := stranger.open(holder.address, heldLine); err == nil || opened.Load() > 0 {
+		t.Error("a replica serves one with another key")
+	}
+	if _, err := sibling.open(holder.address, upstream.Line{TeamID: "other", ConnectionID: heldLine.ConnectionID}); err == nil {
+		t.Error("a line that is not held opens")
+	}
+	conn, err := sibling.open(holder.address, heldLine)
+	storetest.Must(t, err)
+	defer conn.Close()
+	_, _ = io.WriteString(conn, "hello")
+	if heard, _ := io.ReadAll(io.LimitReader(conn, 5)); string(heard) != "hello" {
+		t.Errorf("heard %q", heard)
+	}
+}
+
+func TestThePeerAddressMustNameOneHost(t *testing.T) {
+	for _, address := range []string{":7946", "0.0.0.0:7946", "[::]:7946", "7946"} {
+		if _, err := listenToPeers(address, nil, nil); err == nil || !strings.Contains(err.Error(), "other replicas reach this one") {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+}

@@ -1,0 +1,106 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/models"
+)
+
+const (
+	// ConnectorURL stands in for the address of a server that is reached through a connector.
+	ConnectorURL = "http://connector/mcp"
+	// HeaderAgent tells a connector whose request it is, so that it can keep agents apart.
+	HeaderAgent = "Toolgate-Agent"
+	// headerFailure marks an answer as the connector's own, with a reportedFailure as its body.
+	headerFailure = "Toolgate-Failure"
+)
+
+// Line names the connector that a request is for.
+type Line struct {
+	TeamID, ConnectionID string
+	// Standing is set for a stream with no end of its own, which a shutdown does not wait for.
+	Standing bool
+}
+
+// Connectors opens a stream to a connector, on whichever replica holds its socket.
+type Connectors interface {
+	// Open fails with a *Failure.
+	Open(ctx context.Context, line Line) (net.Conn, error)
+}
+
+// Through gives the target as one connector reaches it.
+func (t *Target) Through(connectionID string) *Target {
+	through := *t
+	through.key, through.connectionID = models.Digest(t.key, connectionID), connectionID
+	return &through
+}
+
+// For gives the target as one agent uses it.
+func (t *Target) For(agentID string) *Target {
+	if t.transport != models.Connector {
+		return t
+	}
+	own := *t
+	own.agentID = agentID
+	return &own
+}
+
+type lineKey struct{}
+
+// connectorTransport gives each request a stream of its own, so none is ever resent.
+func connectorTransport(connectors Connectors) *http.Transport {
+	return &http.Transport{DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 64 << 10,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			if connectors == nil {
+				return nil, &Failure{Cause: Unreachable, What: "needs a connector, and this Toolgate takes none", NeverSent: true}
+			}
+			return connectors.Open(ctx, ctx.Value(lineKey{}).(Line))
+		}}
+}
+
+func (c *Client) sendToConnector(target *Target, outgoing *http.Request, standing bool) (*http.Response, error) {
+	outgoing.Header.Set(HeaderAgent, target.agentID)
+	line := Line{TeamID: target.teamID, ConnectionID: target.connectionID, Standing: standing}
+	answer, err := c.connectors.RoundTrip(outgoing.WithContext(context.WithValue(outgoing.Context(), lineKey{}, line)))
+	if _, known := errors.AsType[*Failure](err); err != nil && !known && outgoing.Context().Err() == nil {
+		return nil, &Failure{Cause: CutOff, What: "lost its connector before it had answered"}
+	}
+	if err != nil || answer.Header.Get(headerFailure) == "" {
+		return answer, err
+	}
+	defer answer.Body.Close()
+	reported := reportedFailure{What: "failed behind its connector"}
+	_ = json.UnmarshalRead(io.LimitReader(answer.Body, 4096), &reported) // what cannot be read stays that general
+	return nil, &Failure{Cause: reportedCauses[reported.Cause], What: models.Storable(reported.What, 300), NeverSent: reported.NeverSent, Status: reported.Status}
+}
+
+// reportedFailure is a Failure on its way from a connector.
+type reportedFailure struct {
+	Cause     string `json:"cause"`
+	What      string `json:"what"`
+	NeverSent bool   `json:"never_sent"`
+	Status    int    `json:"status"`
+}
+
+// reportedCauses are those that a connector can name. Any other is Unreachable.
+var reportedCauses = map[string]Cause{"timed_out": TimedOut, "cut_off": CutOff, "unauthorized": Unauthorized, "forbidden": Forbidden, "not_mcp": NotMCP}
+
+// Report is how a connector answers with a failure.
+func (f *Failure) Report(w http.ResponseWriter) {
+	reported := reportedFailure{What: f.What, NeverSent: f.NeverSent, Status: f.Status}
+	for name, cause := range reportedCauses {
+		if cause == f.Cause {
+			reported.Cause = name
+		}
+	}
+	w.Header().Set(headerFailure, "1")
+	w.WriteHeader(http.StatusBadGateway)
+	_ = json.MarshalWrite(w, reported, jsontext.AllowInvalidUTF8(true)) // Toolgate may have left
+}

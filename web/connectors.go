@@ -1,0 +1,53 @@
+package web
+
+import (
+	"net/http"
+
+	"toolgate/proxy/clientconfig"
+	"toolgate/views"
+	"toolgate/web/ops"
+	"toolgate/web/signin"
+)
+
+func (s *Site) connectorRoutes() {
+	s.get("/servers/new/local", func(r *request) error { return r.show(http.StatusOK, views.NewConnectorPage(views.Form{})) })
+	s.post("/servers/new/local", s.addConnector)
+	s.get("/servers/new/import", func(r *request) error { return r.show(http.StatusOK, views.ImportPage(views.Form{})) })
+	s.post("/servers/new/import", s.importServers)
+	s.get("/servers/:server/connector", s.connectorStatus)
+	s.post("/servers/:server/connector", s.newConnectorToken)
+}
+
+func (s *Site) addConnector(r *request) error {
+	server, key, err := s.ops.AddConnector(r.ctx, r.actor,
+		ops.ServerSpec{Name: r.FormValue("name"), Command: new(r.FormValue("command")), Personal: new(r.FormValue("who") == "each")})
+	if err != nil {
+		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.NewConnectorPage(form)) })
+	}
+	return r.redirectWith(signin.Flash{Secret: key.Command}, r.path("servers", server.Slug, "connection"))
+}
+
+func (s *Site) newConnectorToken(r *request) error {
+	key, err := s.ops.NewConnectorToken(r.ctx, r.actor, r.Param("server"))
+	if err != nil {
+		return r.after(err, "", r.connectionPage())
+	}
+	return r.redirectWith(signin.Flash{Secret: key.Command}, r.connectionPage())
+}
+
+func (s *Site) connectorStatus(r *request) error {
+	connections, err := s.connections(r)
+	if err != nil {
+		return err
+	}
+	return r.show(http.StatusOK, views.ConnectorStatus(connections))
+}
+
+func (s *Site) importServers(r *request) error {
+	report, err := s.ops.ImportServers(r.ctx, r.actor, ops.ImportSpec{Config: r.FormValue("config"), Client: clientconfig.Client(r.FormValue("client")),
+		Shared: r.FormValue("who") == "team", HeadersFromEnv: r.FormValue("headers_from_env") != ""})
+	if err != nil {
+		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.ImportPage(form)) })
+	}
+	return r.show(http.StatusOK, views.ImportedPage(report))
+}

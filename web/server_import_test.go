@@ -1,0 +1,74 @@
+package web
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"toolgate/proxy/clientconfig"
+	"toolgate/proxy/upstream/oauthtest"
+	"toolgate/proxy/upstream/upstreamtest"
+)
+
+func TestImportingAClientsConfiguration(t *testing.T) {
+	v := newOwner(t)
+	open, tracker := upstreamtest.Start(t, upstreamtest.Modern, upstreamtest.Tool("get_note")), v.tracker(oauthtest.Options{})
+	keyed, gone := v.tracker(oauthtest.Options{PlainChallenge: true, ResourceMetadataPath: "-"}), upstreamtest.Start(t, upstreamtest.Modern)
+	gone.Stop()
+	config := fmt.Sprintf(`{"mcpServers": {
+		"notes":   {"command": "npx", "args": ["mcp-remote", %q, "--header", "X-Key:${KEY}", "--header", "X-Team: blue"], "env": {"KEY": "secret-in-env"}},
+		"tracker": {"url": %q},
+		"keyed":   {"url": %q, "headers": {"Authorization": "Bearer ${input:key}"}},
+		"inside":  {"url": "https://inside.example/mcp"},
+		"local":   {"command": "server", "env": {"API_TOKEN": "secret-in-env", "ODD": "kept-nowhere"}},
+		"gone":    {"url": %q}, // stays
+	}}`, open.URL, tracker.URL, keyed.URL, gone.URL)
+	importing := func(more string, want ...clientconfig.Fate) clientconfig.Report {
+		t.Helper()
+		report := decoded[clientconfig.Report](v.api("POST /servers/import", fmt.Sprintf(`{"config":%q%s}`, config, more)).is(http.StatusOK))
+		for i, outcome := range report.Servers {
+			if outcome.Fate != want[i] {
+				t.Errorf("%+v, want %s", outcome, want[i])
+			}
+		}
+		return report
+	}
+	report := importing("", clientconfig.Registered, clientconfig.NeedsSignIn, clientconfig.NeedsHeaders, clientconfig.NeedsConnector, clientconfig.NeedsConnector, clientconfig.Left)
+	if strings.Contains(fmt.Sprint(report), "secret-in-env") {
+		t.Errorf("a secret is shown: %+v", report)
+	}
+	if !strings.HasSuffix(report.Servers[3].Command, "--forward https://inside.example/mcp") || !strings.HasSuffix(report.Servers[4].Command, "--env API_TOKEN --env ODD=kept-nowhere -- server") {
+		t.Errorf("the commands are %+v", report.Servers[3:5])
+	}
+	replaced, err := clientconfig.Parse(report.Config, false)
+	if must(t, err); len(replaced.Entries) != 2 || replaced.Entries[1].Name != "gone" || !strings.Contains(report.Config, "// stays") {
+		t.Fatalf("the new configuration is %s", report.Config)
+	}
+	token := strings.TrimPrefix(replaced.Entries[0].Headers["Authorization"], "Bearer ")
+	v.callAt("", token, "notes__get_note", "{}").has("ran get_note")
+	if header := open.Received("tools/call")[0].Header; header.Get("X-Team") != "blue" || header.Get("X-Key") != "" {
+		t.Errorf("the server got %v", header)
+	}
+	servers, err := v.ops.Servers(t.Context(), v.actor)
+	must(t, err)
+	for _, server := range servers {
+		endpoint, err := v.store.Endpoint(server)
+		if stored := fmt.Sprint(server, endpoint); err != nil || strings.Contains(stored, "secret-in-env") || strings.Contains(stored, "kept-nowhere") {
+			t.Errorf("stored: %+v, %v", endpoint, err)
+		}
+	}
+	v.api("GET /servers/keyed", "").has(`"health":"needs_credentials"`)
+	v.api("GET /servers/local", "").has(`"personal":true`)
+	v.api("PATCH /servers/keyed", fmt.Sprintf(`{"url":%q}`, open.URL)).is(http.StatusOK).has(`"health":"ok"`)
+	v.callAt("", token, "keyed__get_note", "{}").has("ran get_note")
+
+	v.api("DELETE /servers/notes", "").is(http.StatusNoContent)
+	importing(`,"headers_from_env":true`, clientconfig.Registered, clientconfig.Existing, clientconfig.Left, clientconfig.Left, clientconfig.Left, clientconfig.Left)
+	v.callAt("", token, "notes__get_note", "{}")
+	if calls := open.Received("tools/call"); calls[len(calls)-1].Header.Get("X-Key") != "secret-in-env" {
+		t.Error("the header that was asked for is not sent")
+	}
+	v.submit(v.path("servers", "new", "import"), url.Values{"config": {`{"env": secret-in-env`}}).is(http.StatusUnprocessableEntity).has("not valid JSON").lacks("secret-in-env")
+}
