@@ -122,7 +122,7 @@ func TestEveryRoleOnEveryRoute(t *testing.T) {
 	for _, role := range models.Roles() {
 		t.Run(string(role), func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, storetest.SQLite(t))
+			s := newFullSite(t, storetest.SQLite(t))
 			v, routes := victimAs(s, role), s.privateRoutes()
 			v.isRefused(role, routes)
 			for _, route := range routes {
@@ -149,7 +149,7 @@ var offered = regexp.MustCompile(`(href|action|hx-post)="(/t/[^"?#]+)`)
 
 // Each role follows links from the overview, to one page of each route.
 func TestNoLinkOrButtonLeadsToARefusal(t *testing.T) {
-	s := newSite(t, storetest.SQLite(t))
+	s := newFullSite(t, storetest.SQLite(t))
 	for _, role := range models.Roles() {
 		v := victimAs(s, role)
 		pages, seen := []string{v.path()}, map[string]bool{}
@@ -176,7 +176,7 @@ func TestNoLinkOrButtonLeadsToARefusal(t *testing.T) {
 }
 
 func TestEveryKeyRoleOnEveryRoute(t *testing.T) {
-	s := newSite(t, storetest.SQLite(t))
+	s := newFullSite(t, storetest.SQLite(t))
 	owner := newVictim(s)
 	routes := slices.DeleteFunc(s.privateRoutes(), func(r *echo.Route) bool { return !strings.HasPrefix(r.Path, api.Prefix) })
 	for _, role := range models.Roles() {
@@ -187,7 +187,7 @@ func TestEveryKeyRoleOnEveryRoute(t *testing.T) {
 }
 
 func TestEveryDeclaredNeedIsOfARoute(t *testing.T) {
-	routes := newSite(t, storetest.SQLite(t)).privateRoutes()
+	routes := newFullSite(t, storetest.SQLite(t)).privateRoutes()
 	for _, part := range areas {
 		for name := range part.needs {
 			if !slices.ContainsFunc(routes, func(r *echo.Route) bool { return r.Method+" "+r.Path == name }) {

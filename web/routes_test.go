@@ -41,7 +41,7 @@ type area struct {
 	furnish func(victim)
 }
 
-var areas = []area{{needs: coreNeeds()}, serverArea, oauthArea}
+var areas = []area{{needs: coreNeeds()}, serverArea, oauthArea, billingArea}
 
 var routeParameter = regexp.MustCompile(`:\w+`)
 
@@ -145,7 +145,7 @@ func (v *visitor) try(method, path string) answer {
 
 func TestEveryRouteKeepsTeamsApart(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
-		s := newSite(t, config)
+		s := newFullSite(t, config)
 		victim, outsider, builder := newVictim(s), s.member("outsider@example.com", "outsider"), s.member("builder@example.com", "builder")
 		before := victim.state()
 		for _, route := range s.privateRoutes() {
@@ -182,7 +182,7 @@ func TestEveryRouteKeepsTeamsApart(t *testing.T) {
 // The same ids must work for their owner, or the 404s above would prove nothing.
 func TestEveryPageOpensForItsOwnTeamAndChangesNothing(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
-		owner := newVictim(newSite(t, config))
+		owner := newVictim(newFullSite(t, config))
 		before := owner.state()
 		for _, route := range owner.privateRoutes() {
 			if route.Method != http.MethodGet {
@@ -201,7 +201,7 @@ func TestEveryPageOpensForItsOwnTeamAndChangesNothing(t *testing.T) {
 }
 
 func TestEveryFormNeedsItsTokenAndItsOrigin(t *testing.T) {
-	s := newSite(t, storetest.SQLite(t))
+	s := newFullSite(t, storetest.SQLite(t))
 	owner, other := newVictim(s), s.member("other@example.com", "other")
 	before := owner.state()
 	for _, route := range s.privateRoutes() {
@@ -221,7 +221,7 @@ func TestEveryFormNeedsItsTokenAndItsOrigin(t *testing.T) {
 }
 
 func TestOpenAPIDescribesEveryRoute(t *testing.T) {
-	s := newSite(t, storetest.SQLite(t))
+	s := newFullSite(t, storetest.SQLite(t))
 	document := decoded[struct {
 		Paths map[string]map[string]struct{ Summary string }
 	}](s.nobody().api("GET /openapi.json", "").is(http.StatusOK).has(`"url_key"`, `"next_cursor"`))

@@ -92,6 +92,8 @@ func TestMainJobInABrowser(t *testing.T) {
 	toolgate := start(t)
 	j := &journey{browser: newBrowser(t), notes: notes, home: toolgate.url + "/t/acme-labs"}
 	j.open(toolgate.url)
+	j.inspect("front-unbilled")
+	j.press("Sign up")
 	j.signUp()
 	j.registerServer()
 	j.setRules()

@@ -17,8 +17,7 @@ const (
 
 func (s *Service) runBillingJobs(ctx context.Context) {
 	if !s.Billed() {
-		// Records now pile up, so turning billing on again must warn again.
-		if err := s.store.LiftPlanHistories(ctx); err != nil && ctx.Err() == nil {
+		if err := s.LiftPlans(ctx); err != nil && ctx.Err() == nil {
 			s.log.Error("the plans' limits on history were not lifted", "error", err)
 		}
 		return
@@ -28,6 +27,10 @@ func (s *Service) runBillingJobs(ctx context.Context) {
 	jobs.Go(func() { s.repeat(ctx, "review plans", planReviewInterval, s.ReviewPlans) })
 	jobs.Wait()
 }
+
+// LiftPlans forgets the plans' limits on history, since without billing records pile
+// up, and turning it on again must warn again.
+func (s *Service) LiftPlans(ctx context.Context) error { return s.store.LiftPlanHistories(ctx) }
 
 // FollowStripe reads the prices and the subscriptions that are due.
 func (s *Service) FollowStripe(ctx context.Context) error {

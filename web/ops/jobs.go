@@ -25,7 +25,7 @@ func (s *Service) RunJobs(ctx context.Context) {
 	jobs.Go(func() { s.runCatalogJobs(ctx) })
 	jobs.Go(func() { s.repeat(ctx, "sign checkpoints", jobInterval, s.store.SignHeads) })
 	jobs.Go(func() { s.repeat(ctx, "count calls", countInterval, s.store.CountCalls) })
-	jobs.Go(func() { s.repeat(ctx, "prune records", pruneInterval, s.pruneRecords) })
+	jobs.Go(func() { s.repeat(ctx, "prune records", pruneInterval, s.PruneRecords) })
 	jobs.Go(func() { s.repeat(ctx, "end lapsed consents", jobInterval, s.EndLapsedConsents) })
 	jobs.Go(func() { s.runBillingJobs(ctx) })
 	if s.RefreshEvery > 0 {

@@ -59,7 +59,8 @@ func describeKeeping(k models.Keeping, now time.Time) string {
 	return text
 }
 
-func (s *Service) pruneRecords(ctx context.Context) error {
+// PruneRecords deletes the records that are past their team's period or its plan's.
+func (s *Service) PruneRecords(ctx context.Context) error {
 	teamIDs, err := s.store.TeamsWithRetention(ctx)
 	failures := []error{err}
 	// Teams take turns, so that one with a long past keeps no other waiting.
