@@ -11,11 +11,13 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import "toolgate/billing"
 
-const frontExample = `agent   refund_order {"order_id": "1042"}
-policy  refund_order: require_approval
-agent   Approval pending: the call has not been made.
-person  approves it in the dashboard
-server  gets that call, and only that call`
+const frontExample = `An example
+
+agent   calls refund_order {"order_id": "1042"}
+policy  says that refunds need approval
+person  reads the arguments, and approves
+server  gets that call, and only that call
+log     shows who asked and who approved`
 
 // FrontPage is what a visitor sees who is not signed in. offers is empty without billing.
 func FrontPage(signUpOpen bool, offers []billing.Offer) templ.Component {
@@ -180,7 +182,7 @@ func frontPoint(title, text string) templ.Component {
 		var templ_7745c5c3_Var6 string
 		templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(title)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/front.templ`, Line: 64, Col: 13}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/front.templ`, Line: 66, Col: 13}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 		if templ_7745c5c3_Err != nil {
@@ -193,7 +195,7 @@ func frontPoint(title, text string) templ.Component {
 		var templ_7745c5c3_Var7 string
 		templ_7745c5c3_Var7, templ_7745c5c3_Err = templ.JoinStringErrs(text)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/front.templ`, Line: 65, Col: 25}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/front.templ`, Line: 67, Col: 25}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var7))
 		if templ_7745c5c3_Err != nil {

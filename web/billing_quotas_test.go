@@ -25,10 +25,12 @@ func TestCallsAreWarnedOfThenDeniedUntilAnUpgradeOrTheNextMonth(t *testing.T) {
 		p.calls(freeCalls*8/10 - 1)
 		p.isOn("free", "none").has(`"calls":{"used":7,"limit":10}`, `"warnings":[]`)
 		p.calls(1)
+		p.isOn("free", "none").has(`"calls":{"used":8,"limit":10}`, `"topic":"calls"`)
 		member.visit(p.path("tools")).has("used 8 of the Free plan&#39;s 10 calls").lacks("Open billing")
 		p.calls(2)
 		p.isOutOfCalls().has("February 1, 2030", `"retry_after"`).lacks("after the wait")
-		p.visit(p.path()).has("calls are denied until February 1, 2030", "Open billing")
+		p.billingPage().has("10 of 10")
+		p.visit(p.path()).has("used up, so calls are denied until February 1, 2030", "Open billing")
 
 		other := p.replica()
 		other.isOutOfCalls()
@@ -101,6 +103,7 @@ func TestADowngradedTeamKeepsEverythingButCannotAddMore(t *testing.T) {
 // keeps runs the jobs, and checks how many records are left.
 func (p payer) keeps(want int) {
 	p.t.Helper()
+	p.proxy.Ledger.Flush(p.t.Context(), p.actor.Team.ID)
 	if p.ops.Billed() {
 		must(p.t, p.ops.ReviewPlans(p.t.Context()))
 	}
@@ -137,7 +140,7 @@ func TestHistoryShortensOnlyThirtyDaysAfterItsWarning(t *testing.T) {
 		p.keeps(3)
 		p.wait(10 * day)
 		p.keeps(0)
-		p.api("GET /audit/verify", "").is(http.StatusOK).has(`"intact":true`)
+		p.api("GET /audit/verify", "").is(http.StatusOK).has(`"ok":true`)
 	})
 }
 
@@ -170,6 +173,7 @@ func TestEachWarningIsMailedOnceToOwners(t *testing.T) {
 		other := p.elsewhere(mailTo(box), billedBy(p.stripe), fewCalls)
 		mailed := func(words string, want int) {
 			t.Helper()
+			p.proxy.Ledger.Flush(t.Context(), p.actor.Team.ID)
 			must(t, p.ops.ReviewPlans(t.Context()))
 			must(t, other.ops.ReviewPlans(t.Context()))
 			for got := 0; ; got++ {

@@ -146,7 +146,7 @@ func TestTheOperatorResetsAPassword(t *testing.T) {
 }
 
 func TestBadSingleSignOnSettingsAreNamed(t *testing.T) {
-	for flags, want := range map[accountFlags]string{
+	for flags, want := range map[*accountFlags]string{
 		{OIDCClientID: "id"}: "--oidc-issuer must",
 		{OIDCIssuer: "http://id.example.com", OIDCClientID: "id"}:  "--oidc-issuer must",
 		{OIDCIssuer: "https://id.example.com"}:                     "--oidc-client-id",

@@ -45,7 +45,7 @@ func TestFromTheFrontPageToAPaidPlanInABrowser(t *testing.T) {
 	b.until("the catalogue", `location.pathname + location.search === "/catalog?q=github"`)
 
 	acme := toolgate.signUp("owner@example.com")
-	notes := newNotes(t)
+	notes := newNotesServer(t)
 	for i := range 4 {
 		acme.api(http.StatusCreated, "POST /servers", strings.Replace(notes.spec(), `"name":"`, fmt.Sprintf(`"name":"%d `, i), 1))
 	}

@@ -33,6 +33,7 @@ func (s *Service) PlanStanding(ctx context.Context, actor Actor) (billing.Standi
 }
 
 // PlanWarnings gives everyone those about calls and history, and admins the rest too.
+// Every page asks, so it does not wait for the ledger, and may be a second behind.
 func (s *Service) PlanWarnings(ctx context.Context, actor Actor) ([]billing.Warning, error) {
 	if !s.Billed() || actor.Team.ID == "" {
 		return nil, nil
