@@ -68,8 +68,9 @@ func (t Team) DaysKept(now time.Time, byPlan bool) int {
 // SetKeeping stores what the team's records hold.
 func (tx *TeamTx) SetKeeping(keeping Keeping) error {
 	tx.configChanged = true
-	return tx.db.Model(&Team{}).Where("id = ?", tx.teamID).
-		Select("KeysOnly", "RetentionDays", "ShorterDays", "ShorterFrom").Updates(&Team{Keeping: keeping}).Error
+	// By column, since PlanHistory has fields of the same names.
+	return tx.db.Exec("UPDATE teams SET keys_only = ?, retention_days = ?, shorter_days = ?, shorter_from = ? WHERE id = ?",
+		keeping.KeysOnly, keeping.RetentionDays, keeping.ShorterDays, keeping.ShorterFrom, tx.teamID).Error
 }
 
 // TeamsWithRetention lists the ids of the teams whose records do not stay for ever.

@@ -13,7 +13,7 @@ import "toolgate/billing"
 
 const frontExample = `An example
 
-agent   calls refund_order {"order_id": "1042"}
+agent   calls refund_order for order 1042
 policy  says that refunds need approval
 person  reads the arguments, and approves
 server  gets that call, and only that call
@@ -108,7 +108,7 @@ func FrontPage(signUpOpen bool, offers []billing.Offer) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = frontPoint("Enforces your policy", "Allow, deny, hide, rate-limit or hold a call for a person, by tool, agent and argument. Your clients only need a new URL.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = frontPoint("Enforces your policy", "Allow, deny, hide, rate-limit or hold a call for a person, by tool, agent and argument. A client needs only a URL and a token.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

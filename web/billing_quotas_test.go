@@ -144,6 +144,17 @@ func TestHistoryShortensOnlyThirtyDaysAfterItsWarning(t *testing.T) {
 	})
 }
 
+func TestTheShorterOfATeamsOwnPeriodAndItsPlansApplies(t *testing.T) {
+	eachPayer(t, func(t *testing.T, p payer) {
+		p.api("PATCH /team/keeping", `{"retention_days":30}`).is(http.StatusOK)
+		p.wait(models.ShorteningDelay)
+		p.isOn("free", "none").has(`"history_days":7,`)
+		p.visit(p.path("settings")).has("keeps records for 7 days at most")
+		p.buy("team")
+		p.isOn("team", "active").has(`"history_days":30,`)
+	})
+}
+
 func TestTurningBillingOnWarnsBeforeOldRecordsGo(t *testing.T) {
 	config := storetest.SQLite(t)
 	owner := newSite(t, config).member("owner@example.com", "Acme")
