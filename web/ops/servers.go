@@ -146,7 +146,7 @@ func (s *Service) register(ctx context.Context, actor Actor, server models.Serve
 	}
 	err := s.change(ctx, actor, models.ManageServers, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		others, err := tx.Servers()
-		if err := cmp.Or(err, checkNameFree(others, server)); err != nil {
+		if err := cmp.Or(err, checkNameFree(others, server), s.roomForServer(tx, server)); err != nil {
 			return event, err
 		}
 		server.Slug = freeSlug(others, server.Name)
