@@ -95,11 +95,12 @@ func (w *watcher) look() {
 		w.lastGood = time.Now()
 	}
 	caller, refused := v.identity.agentIn(s, v.proxy.Store.Now())
-	if refused != nil || errors.Is(err, models.ErrNotFound) {
+	switch {
+	case refused != nil, errors.Is(err, models.ErrNotFound):
 		v.cancel(errAccessLost)
-	} else if time.Since(w.lastGood) > blindLimit {
+	case time.Since(w.lastGood) > blindLimit:
 		v.cancel(errStoreDown)
-	} else if w.connected != nil && !w.connected(s) {
+	case w.connected != nil && !w.connected(s):
 		v.cancel(errDisconnected)
 	}
 	if refused != nil || w.ctx.Err() != nil {

@@ -68,7 +68,7 @@ tools:
 	client.AddRoots(&mcp.Root{URI: "file://" + t.TempDir()}) //nolint:staticcheck // deprecated, but what 2025 clients do
 	relay, err := client.Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: m.relayURL("files"), HTTPClient: &http.Client{Transport: bearer(token)}}, nil)
 	must(t, err)
-	defer relay.Close()
+	defer func() { _ = relay.Close() }()
 	contains(t, callText(t.Context(), relay, "read_text_file", at(home, "notes.txt")), "remember the milk")
 
 	// Reading a named pipe keeps the server in mid-call for as long as a writer holds it.

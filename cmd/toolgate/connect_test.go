@@ -262,6 +262,10 @@ func TestAPrivateHTTPServerIsForwardedTo(t *testing.T) {
 
 func TestACallReachesTheReplicaThatHoldsTheSocket(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
+		// Fly's private addresses are IPv6.
+		if probe, err := net.Listen("tcp", "[::1]:0"); err == nil && probe.Close() == nil {
+			t.Setenv("FLY_PRIVATE_IP", "::1")
+		}
 		replica := func() *instance { return start(t, storeArgs(config)...) }
 		holder, other, front := replica(), replica(), closedPort(t)
 		m := other.signUp("owner@example.com")
@@ -275,7 +279,7 @@ func TestACallReachesTheReplicaThatHoldsTheSocket(t *testing.T) {
 		listener, err := net.Listen("tcp", front)
 		must(t, err)
 		go func() { _ = balance.Serve(listener) }()
-		defer balance.Close()
+		defer func() { _ = balance.Close() }()
 		running := dialIn(t, "http://"+front, m.addConnector("Local").Token, stdioServer("2025")...)
 		m.awaitHealth("local", "ok")
 		token := m.newAgent("Laptop").Token

@@ -72,12 +72,13 @@ func (r recipe) launch() (launch Launch, err error) {
 	if r.dir != nil {
 		add("--dir", r.dir)
 	}
-	if r.forward != nil && holdsSecret(r.forward.text()) {
-		add("--forward", variable("SERVER_URL"))
-	} else if r.forward != nil {
-		add("--forward", r.forward)
-	} else {
+	switch {
+	case r.forward == nil:
 		words = append(append(words, literal("--")), withoutSecrets(r.command)...)
+	case holdsSecret(r.forward.text()):
+		add("--forward", variable("SERVER_URL"))
+	default:
+		add("--forward", r.forward)
 	}
 	for _, s := range r.headers {
 		if s.secret() {

@@ -115,7 +115,7 @@ func (c *Connector) serve(ctx context.Context, session tunnel.Session, leave fun
 		}
 		c.Server.ServeHTTP(w, r)
 	})}
-	defer server.Close()
+	defer func() { _ = server.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = session.Close() })()
 	_ = server.Serve(session) // it ends with the socket
 }

@@ -35,8 +35,7 @@ func (c Command) start() (*process, error) {
 	// With pipes of our own, waiting for the process does not wait for its children too.
 	stdin, feed, stdinErr := os.Pipe()
 	drain, stdout, stdoutErr := os.Pipe()
-	defer stdin.Close()
-	defer stdout.Close()
+	defer func() { _, _ = stdin.Close(), stdout.Close() }() // the child has its own copies
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
 	cmd.Env, cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Env, c.Dir, stdin, stdout, c.Stderr, exitGrace
 	p, err := &process{stdin: feed, stdout: drain, exited: make(chan struct{})}, cmp.Or(stdinErr, stdoutErr)
@@ -60,7 +59,7 @@ func (c Command) start() (*process, error) {
 // stop ends the process as the MCP specification asks: by closing its input, then with a signal, then by force.
 func (p *process) stop() {
 	p.stopping.Do(func() {
-		go p.stdin.Close() // on Windows this waits for a write that is stuck
+		go func() { _ = p.stdin.Close() }() // on Windows this waits for a write that is stuck
 		for _, insist := range []func(){p.group.terminate, p.group.kill} {
 			select {
 			case <-p.exited:

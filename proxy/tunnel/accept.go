@@ -48,7 +48,7 @@ func (b *Switchboard) Accept(w http.ResponseWriter, r *http.Request, token strin
 		return // Accept has answered
 	}
 	s := &socket{Session: multiplex(bytesOf(upgraded), true), connection: connection}
-	defer s.Close()
+	defer func() { _ = s.Close() }()
 	defer b.hold(s)()
 	ctx, cancel := context.WithCancel(b.ctx)
 	defer cancel()

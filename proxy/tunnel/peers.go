@@ -92,14 +92,14 @@ func (p *peers) acceptAll() {
 }
 
 func (p *peers) serve(conn *tls.Conn) {
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	ctx, cancel := context.WithTimeout(p.ctx, peerTimeout)
 	defer cancel()
 	if conn.HandshakeContext(ctx) != nil {
 		return
 	}
 	session := multiplex(conn, false)
-	defer session.Close()
+	defer func() { _ = session.Close() }()
 	defer context.AfterFunc(p.ctx, func() { _ = session.Close() })()
 	for {
 		from, err := session.Accept()
@@ -111,7 +111,7 @@ func (p *peers) serve(conn *tls.Conn) {
 }
 
 func (p *peers) putThrough(from net.Conn) {
-	defer from.Close()
+	defer func() { _ = from.Close() }()
 	var line upstream.Line
 	asked := make([]byte, lineBytes)
 	if _, err := io.ReadFull(from, asked); err != nil {
@@ -124,7 +124,7 @@ func (p *peers) putThrough(from net.Conn) {
 	if to == nil {
 		return
 	}
-	defer to.Close()
+	defer func() { _ = to.Close() }()
 	if _, err := from.Write([]byte{1}); err != nil {
 		return
 	}

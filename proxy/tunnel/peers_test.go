@@ -47,7 +47,7 @@ func TestOnlyReplicasWithTheSecretKeyArePutThrough(t *testing.T) {
 	}
 	conn, err := sibling.open(holder.address, heldLine)
 	storetest.Must(t, err)
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	_, _ = io.WriteString(conn, "hello")
 	if heard, _ := io.ReadAll(io.LimitReader(conn, 5)); string(heard) != "hello" {
 		t.Errorf("heard %q", heard)

@@ -158,7 +158,7 @@ func (b *Switchboard) openHere(line upstream.Line) net.Conn {
 
 func (s *socket) askToMove() {
 	if conn, err := s.Open(); err == nil {
-		defer stream{Conn: conn}.Close()
+		defer func() { _ = stream{Conn: conn}.Close() }()
 		_ = conn.SetDeadline(time.Now().Add(time.Second))
 		// A connector that does not hear it redials when the socket ends.
 		_, _ = fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: connector\r\nContent-Length: 0\r\n\r\n", MovePath)
