@@ -26,15 +26,19 @@ type ledgerTx struct {
 	trim bool
 }
 
-func (l *Ledger) transact(work func(*ledgerTx) error) (err error) {
-	// SQLite's busy timeout bounds a wait already, and its driver starts a goroutine
-	// for each statement whose context can end.
-	t := &ledgerTx{ledger: l, ctx: context.Background()}
-	if l.store.postgres {
-		var cancel context.CancelFunc
-		t.ctx, cancel = context.WithTimeout(t.ctx, commitTimeout)
-		defer cancel()
+// quickContext bounds work on the path of a call. SQLite's busy timeout does so already,
+// and its driver starts a goroutine for each statement whose context can end.
+func (s *Store) quickContext() (context.Context, context.CancelFunc) {
+	if s.postgres {
+		return context.WithTimeout(context.Background(), commitTimeout)
 	}
+	return context.Background(), func() {}
+}
+
+func (l *Ledger) transact(work func(*ledgerTx) error) (err error) {
+	ctx, cancel := l.store.quickContext()
+	defer cancel()
+	t := &ledgerTx{ledger: l, ctx: ctx}
 	if t.conn, err = l.store.pools[0].Conn(t.ctx); err != nil {
 		return err
 	}

@@ -59,3 +59,12 @@ func (tx *TeamTx) PutMark(mark Mark, life time.Duration) error {
 func (tx *TeamTx) DeleteMark(kind MarkKind, name string) error {
 	return touched(edit[Mark](tx).Where("kind = ? AND name = ?", kind, name).Delete(&Mark{}))
 }
+
+// SessionEnded looks for a session's EndedMark. Each call to the hub asks, so it does without GORM.
+func (s *Store) SessionEnded(teamID, sessionID string) (ended bool, err error) {
+	ctx, cancel := s.quickContext()
+	defer cancel()
+	err = s.pools[len(s.pools)-1].QueryRowContext(ctx, keepPrepared+"SELECT EXISTS (SELECT 1 FROM marks WHERE team_id = $1 AND kind = 'ended' AND name = $2)",
+		teamID, sessionID).Scan(&ended)
+	return ended, err
+}

@@ -48,7 +48,7 @@ func (v *visit) explain(d *denial) (status int, message []byte) {
 	}
 	meta := wire.Fields(DecisionKey, decision.JSON())
 	if v.request.Method == wire.CallTool {
-		return http.StatusOK, v.result(wire.ToolError(text).With("_meta", meta.JSON()))
+		return http.StatusOK, v.result(wire.ToolError(text).With("_meta", meta.JSON())).Join()
 	}
 	status, failure := http.StatusOK, &wire.Error{Code: wire.CodeDenied, Message: text, Data: meta.JSON()}
 	if !v.request.Known && record.Rule != ruleStore {
@@ -72,9 +72,9 @@ func asSentence(reason string) string {
 }
 
 // result builds the response to this visit's request, in its revision's form.
-func (v *visit) result(result wire.Object) []byte {
+func (v *visit) result(result wire.Object) wire.Pieces {
 	if v.modern {
 		result = wire.Completed(result)
 	}
-	return wire.NewResult(v.request.ID, result)
+	return wire.ResultPieces(v.request.ID, result)
 }

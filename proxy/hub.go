@@ -44,7 +44,7 @@ func (v *visit) hub(ctx context.Context, httpMethod string) error {
 	}
 	result, err := v.hubPlumbing(ctx)
 	if err == nil {
-		v.out.answer(http.StatusOK, v.hubResult(result))
+		v.out.answer(http.StatusOK, v.hubResult(result)...)
 	}
 	return err
 }
@@ -151,7 +151,7 @@ func (v *visit) uncached(result wire.Object) wire.Object {
 }
 
 // hubResult puts a result into the client's revision.
-func (v *visit) hubResult(result wire.Object) []byte {
+func (v *visit) hubResult(result wire.Object) wire.Pieces {
 	meta := result.Object("_meta").Without(wire.MetaServer)
 	if v.modern {
 		meta = meta.With(wire.MetaServer, v.hubInfo())
@@ -188,7 +188,7 @@ func (v *visit) hubListen(ctx context.Context) error {
 	v.out.send(wire.Event{Type: "message", Data: wire.NewRequest(nil, wire.ListenStarted, tag.With("notifications", honoured.JSON()))})
 	err := v.standBy(ctx, v.request.WantsToolChanges())
 	if v.proxy.Draining() {
-		v.out.answer(http.StatusOK, v.result(tag))
+		v.out.answer(http.StatusOK, v.result(tag)...)
 	}
 	return err
 }

@@ -61,7 +61,7 @@ func (v *visit) carry(attended, running context.Context, c call) error {
 			if v.request.Method == wire.ReadResource && !reply.NeedsInput() {
 				result = v.uncached(result)
 			}
-			v.out.answer(http.StatusOK, v.hubResult(result))
+			v.out.answer(http.StatusOK, v.hubResult(result)...)
 			return nil
 		}
 		if len(reply.Result.Object("inputRequests")) > 0 || !reply.Result.Has("requestState") {

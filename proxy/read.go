@@ -1,10 +1,8 @@
 package proxy
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"mime"
 	"net/http"
 	"strings"
@@ -13,12 +11,8 @@ import (
 	"toolgate/proxy/wire"
 )
 
-const (
-	// bodyTimeout is how long a client has to send its whole message.
-	bodyTimeout = 30 * time.Second
-	// trustedLength is how much of a declared length is set aside before it arrives.
-	trustedLength = 64 << 10
-)
+// bodyTimeout is how long a client has to send its whole message.
+const bodyTimeout = 30 * time.Second
 
 // readMessage reads and parses the body. What it refuses, it records.
 func (v *visit) readMessage(ctx context.Context, r *http.Request) error {
@@ -57,7 +51,7 @@ func (v *visit) readBody(r *http.Request) ([]byte, *refusal) {
 	if r.ContentLength <= limit {
 		// Not every connection has deadlines, and one without is merely less guarded.
 		_ = v.out.control.SetReadDeadline(time.Now().Add(bodyTimeout))
-		if body, err = readUpTo(r.Body, r.ContentLength, limit+1); err == nil {
+		if body, err = wire.ReadUpTo(r.Body, r.ContentLength, limit+1); err == nil {
 			_ = v.out.control.SetReadDeadline(time.Time{})
 		}
 	}
@@ -68,20 +62,6 @@ func (v *visit) readBody(r *http.Request) ([]byte, *refusal) {
 		return refused(http.StatusRequestTimeout, "The request's body did not arrive whole within %s.", bodyTimeout)
 	}
 	return body, nil
-}
-
-// readUpTo believes a large declared length only once its start has arrived, so
-// that a header alone cannot claim memory.
-func readUpTo(source io.Reader, declared, limit int64) ([]byte, error) {
-	var body bytes.Buffer
-	body.Grow(int(min(max(declared, 0), trustedLength)) + bytes.MinRead)
-	_, err := body.ReadFrom(io.LimitReader(source, min(trustedLength, limit)))
-	if err != nil || body.Len() < trustedLength {
-		return body.Bytes(), err
-	}
-	body.Grow(int(max(declared-trustedLength, 0)) + bytes.MinRead)
-	_, err = body.ReadFrom(io.LimitReader(source, limit-trustedLength))
-	return body.Bytes(), err
 }
 
 func isUTF8JSON(contentTypes []string) bool {

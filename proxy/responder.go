@@ -39,25 +39,26 @@ func (o *responder) setHeader(name, value string) {
 	}
 }
 
-// answer sends the last message, which may be nil. On a stream the status is long gone.
-func (o *responder) answer(status int, message []byte) {
+// answer sends the last message, if its pieces hold anything. On a stream the status is long gone.
+func (o *responder) answer(status int, pieces ...[]byte) {
+	size := wire.Pieces(pieces).Len()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	switch {
 	case o.closed:
-	case o.streaming && message != nil:
-		o.write(wire.Event{Type: "message", Data: message}.Append(make([]byte, 0, len(message)+32)))
+	case o.streaming && size > 0:
+		o.write(wire.Event{Type: "message", Data: wire.Pieces(pieces).Join()}.Append(nil))
 	case !o.streaming:
 		header := o.w.Header()
-		if message != nil {
+		if size > 0 {
 			header.Set("Content-Type", "application/json")
-			header.Set("Content-Length", strconv.Itoa(len(message)))
+			header.Set("Content-Length", strconv.Itoa(size))
 		}
 		if status == http.StatusMethodNotAllowed {
 			header.Set("Allow", "POST")
 		}
 		o.writeHeader(status)
-		o.write(message)
+		o.write(pieces...)
 	}
 	o.closed = true
 }
@@ -70,16 +71,16 @@ func (o *responder) writeHeader(status int) {
 
 // write ignores errors: a client that has left ends the request's context, and
 // that is where the visit learns of it.
-func (o *responder) write(data []byte) {
+func (o *responder) write(pieces ...[]byte) {
 	o.lastWrite = time.Now()
-	if !o.streaming && len(data) < 2048 {
-		_, _ = o.w.Write(data) // it fits the server's buffer, so it cannot block
-		return
+	// What fits the server's buffer cannot block.
+	if o.streaming || wire.Pieces(pieces).Len() >= 2048 {
+		_ = o.control.SetWriteDeadline(o.lastWrite.Add(writeTimeout))
+		defer func() { _, _ = o.control.Flush(), o.control.SetWriteDeadline(time.Time{}) }()
 	}
-	_ = o.control.SetWriteDeadline(o.lastWrite.Add(writeTimeout))
-	_, _ = o.w.Write(data)
-	_ = o.control.Flush()
-	_ = o.control.SetWriteDeadline(time.Time{})
+	for _, piece := range pieces {
+		_, _ = o.w.Write(piece)
+	}
 }
 
 // send passes events on at once, starting the stream if need be.

@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"encoding/base64"
-	"errors"
 	"net/http"
 	"time"
 
@@ -64,8 +63,8 @@ func (v *visit) openSession(ctx context.Context) error {
 	live := err == nil && json.Unmarshal(sealed, &v.session) == nil && v.started.Unix() < v.session.Expires
 	if live && v.identity.server == "" {
 		// On a relay the server knows which sessions have ended. The hub has to look.
-		_, err := v.store(ctx).Mark(models.EndedMark, v.session.ID)
-		if live = errors.Is(err, models.ErrNotFound); !live && err != nil {
+		ended, err := v.proxy.Store.SessionEnded(v.team.id, v.session.ID)
+		if live = !ended; err != nil {
 			return err
 		}
 	}

@@ -18,6 +18,7 @@ import (
 const benchPolicy = `default: deny
 tools:
   slow: {action: allow}
+  streamed: {action: allow}
   held: {action: require_approval}
   echo:
     action: allow

@@ -9,7 +9,12 @@ import (
 	"time"
 )
 
-const megabyte = 1e6
+const (
+	megabyte  = 1e6
+	busyCalls = 50_000
+	// settling is how long a Toolgate is left alone before it counts as idle.
+	settling = 5 * time.Second
+)
 
 type memoryCmd struct {
 	Streams   int `default:"5000" help:"How many streams are held open."`
@@ -19,19 +24,24 @@ type memoryCmd struct {
 // Run gives each figure a process of its own, so that none finds memory that another has freed.
 func (c memoryCmd) Run(r *rig) error {
 	rows := []string{"Resident memory"}
-	idle, _, err := r.growth(func(*team) error { return r.sleep(r.Duration) })
-	rows = append(rows, fmt.Sprintf("Idle, after a sign-up and a call\t%.0f MB", idle/megabyte))
+	idle, _, err := r.growth(func(*team) error { return nil })
+	rested, _, restedErr := r.growth(func(t *team) error { return cmp.Or(r.fill(t, busyCalls), r.sleep(settling)) })
+	rows, err = append(rows, fmt.Sprintf("Idle, after a sign-up and a call\t%.0f MB", idle/megabyte),
+		fmt.Sprintf("Idle, after %d calls\t%.0f MB", busyCalls, rested/megabyte)), cmp.Or(err, restedErr)
 	for _, door := range []struct {
 		name string
 		to   func(*team, string) *caller
 	}{{"relay", (*team).relay}, {"hub", (*team).hub}} {
-		_, streams, streamsErr := r.growth(func(t *team) error { return c.holdStreams(r, door.to(t, "echo")) })
-		_, large, largeErr := r.growth(func(t *team) error { return callOnce(door.to(t, "echo"), strings.Repeat("word ", c.CallBytes/5)) })
-		if err := cmp.Or(err, streamsErr, largeErr); err != nil {
-			return err
+		_, rise, failure := r.growth(func(t *team) error { return c.holdStreams(r, door.to(t, "echo")) })
+		rows, err = append(rows, fmt.Sprintf("Each of %d open streams, %s\t%.0f KB", c.Streams, door.name, rise/float64(c.Streams)/1e3)), cmp.Or(err, failure)
+		for _, echo := range []struct{ tool, as string }{{"echo", "JSON"}, {"streamed", "an event"}} {
+			_, rise, failure = r.growth(func(t *team) error { return callOnce(door.to(t, echo.tool), strings.Repeat("word ", c.CallBytes/5)) })
+			rows, err = append(rows, fmt.Sprintf("A call of %.0f MB, echoed as %s, %s\t%.0f MB, %.1f times its size",
+				float64(c.CallBytes)/megabyte, echo.as, door.name, rise/megabyte, rise/float64(c.CallBytes))), cmp.Or(err, failure)
 		}
-		rows = append(rows, fmt.Sprintf("Each of %d open streams, %s\t%.0f KB", c.Streams, door.name, streams/float64(c.Streams)/1e3),
-			fmt.Sprintf("A call of %.0f MB and its echo, %s\t%.0f MB, %.1f times its size", float64(c.CallBytes)/megabyte, door.name, large/megabyte, large/float64(c.CallBytes)))
+	}
+	if err != nil {
+		return err
 	}
 	return r.table(rows...)
 }
@@ -41,7 +51,7 @@ func (r *rig) growth(work func(*team) error) (after, rise float64, err error) {
 	t, err := r.startWithTeam(benchPolicy)
 	if err == nil {
 		defer t.gateway.stop()
-		err = cmp.Or(callOnce(t.relay("echo"), ""), r.sleep(r.Duration))
+		err = cmp.Or(callOnce(t.relay("echo"), ""), r.sleep(settling))
 	}
 	if err != nil {
 		return 0, 0, err

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 )
@@ -46,8 +47,11 @@ func serveMCP(w http.ResponseWriter, r *http.Request) {
 	case "initialize":
 		outcome = `"result":{"protocolVersion":"` + revision + `","capabilities":{"tools":{}},"serverInfo":{"name":"echo","version":"1"}}`
 	case "tools/list":
-		const schema = `"inputSchema":{"type":"object"}`
-		outcome = `"result":{"tools":[{"name":"echo",` + schema + `},{"name":"slow",` + schema + `},{"name":"denied",` + schema + `},{"name":"held",` + schema + `}]}`
+		var tools []string
+		for _, name := range []string{"echo", "streamed", "slow", "denied", "held"} {
+			tools = append(tools, `{"name":"`+name+`","inputSchema":{"type":"object"}}`)
+		}
+		outcome = `"result":{"tools":[` + strings.Join(tools, ",") + `]}`
 	case "tools/call":
 		if json.Unmarshal(request.Params, &params) == nil && params.Name == "slow" {
 			time.Sleep(slowAnswer)
@@ -56,6 +60,11 @@ func serveMCP(w http.ResponseWriter, r *http.Request) {
 		outcome = `"result":{"content":[{"type":"text","text":` + string(text) + `}]}`
 	}
 	reply := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,%s}`, request.ID, outcome)
+	if params.Name == "streamed" {
+		w.Header().Set("Content-Type", "text/event-stream")
+		_, _ = fmt.Fprintf(w, "data: %s\n\n", reply) // the client notices a failure
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", fmt.Sprint(len(reply)))
 	_, _ = w.Write(reply) // the client notices a failure

@@ -36,7 +36,8 @@ type serveCmd struct {
 	Accounts accountFlags `embed:"" group:"Accounts"`
 	Clients  clientFlags  `embed:""`
 
-	Peers peerFlags `embed:""`
+	Peers    peerFlags     `embed:""`
+	Shutdown shutdownFlags `embed:""`
 
 	Store  storeFlags `embed:""`
 	Limits limitFlags `embed:"" group:"Limits"`
@@ -55,7 +56,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	guard := &upstream.Guard{Loopback: site.Local, Allowed: networks}
 	settings := ops.Settings{SignUpsPerHour: c.Limits.MaxSignupsPerHour, PolicyBytes: c.Limits.MaxPolicyBytes,
 		RefreshEvery: c.RefreshEvery, Guard: guard, Mailer: mailer, CatalogSync: catalogSync}
-	if err := cmp.Or(siteErr, networksErr, mailErr, catalogErr, c.Limits.check(), c.Accounts.applyTo(&settings, site), c.Clients.applyTo(&site)); err != nil {
+	if err := cmp.Or(siteErr, networksErr, mailErr, catalogErr, c.Limits.check(), c.Shutdown.check(), c.Accounts.applyTo(&settings, site), c.Clients.applyTo(&site)); err != nil {
 		return err
 	}
 	config, where, err := c.Store.config()
@@ -108,7 +109,8 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	defer jobs.Wait()
 	defer stop()
 	jobs.Go(func() { service.RunJobs(ctx) })
-	return serveUntil(ctx, listener, gateway, &http.Server{Handler: logRequests(log, site, withConnectors(board, gateway, handler)), ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
+	jobs.Go(func() { manageMemory(ctx) })
+	return c.Shutdown.serveUntil(ctx, listener, gateway, &http.Server{Handler: logRequests(log, site, withConnectors(board, gateway, handler)), ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
 		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)})
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
@@ -52,14 +53,18 @@ func (l limitFlags) forProxy() proxy.Limits {
 		ServerSilence: l.ServerTimeout, ApprovalHold: l.ApprovalHold, KeepAlive: l.KeepAlive}
 }
 
+// flyApp is "" anywhere but on Fly.
+func flyApp() string { return os.Getenv("FLY_APP_NAME") }
+
 func siteOf(addr, publicURL, addressHeader string) (proxy.Site, error) {
 	host, _, err := net.SplitHostPort(addr)
 	if err != nil {
 		return proxy.Site{}, fmt.Errorf("--addr must be a host and a port, such as 127.0.0.1:8080, not %q", addr)
 	}
 	site := proxy.Site{Local: publicURL == "" && upstream.IsLoopbackHost(host), AddressHeader: addressHeader}
-	if addressHeader == "" && os.Getenv("FLY_APP_NAME") != "" {
-		site.AddressHeader = "Fly-Client-IP"
+	if app := flyApp(); app != "" {
+		site.AddressHeader, site.Local = cmp.Or(addressHeader, "Fly-Client-IP"), false
+		publicURL = cmp.Or(publicURL, "https://"+app+".fly.dev")
 	}
 	if publicURL == "" {
 		return site, nil

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/http"
 	"time"
@@ -9,11 +10,21 @@ import (
 	"toolgate/proxy"
 )
 
-// shutdownGrace is how long calls in flight may take to finish.
-const shutdownGrace = 25 * time.Second
+// shutdownFlags say what happens after SIGTERM.
+type shutdownFlags struct {
+	DrainDelay    time.Duration `default:"0s" help:"How long it goes on taking calls after it has stopped being ready, for a balancer to notice."`
+	ShutdownGrace time.Duration `default:"25s" help:"How long calls in flight may then take to finish."`
+}
+
+func (f shutdownFlags) check() error {
+	if f.DrainDelay < 0 || f.ShutdownGrace < 0 {
+		return errors.New("--drain-delay and --shutdown-grace cannot be below zero")
+	}
+	return nil
+}
 
 // serveUntil serves until ctx ends, and then lets calls in flight finish.
-func serveUntil(ctx context.Context, listener net.Listener, gateway *proxy.Proxy, server *http.Server) error {
+func (f shutdownFlags) serveUntil(ctx context.Context, listener net.Listener, gateway *proxy.Proxy, server *http.Server) error {
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
@@ -22,7 +33,8 @@ func serveUntil(ctx context.Context, listener net.Listener, gateway *proxy.Proxy
 	case <-ctx.Done():
 	}
 	gateway.Drain()
-	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	time.Sleep(f.DrainDelay)
+	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), f.ShutdownGrace)
 	defer stop()
 	if server.Shutdown(grace) != nil {
 		return server.Close()

@@ -60,6 +60,9 @@ func (f storeFlags) config() (config models.Config, where string, err error) {
 	} else {
 		where += ", with the secret key in " + folder
 	}
+	if _, missing := os.Stat(filepath.Join(folder, keyFileName)); missing != nil && f.DatabaseURL != "" && flyApp() != "" {
+		return config, "", errors.New("--database-url needs --secret-key on Fly, where a generated key would be lost with the machine")
+	}
 	if config.SecretKey == nil {
 		config.SecretKey, err = keyFile(filepath.Join(folder, keyFileName))
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/proxy/upstream/oneshot"
 )
 
 const maxRedirects = 5
@@ -68,27 +69,14 @@ type Config struct {
 // Client sends requests to servers, each at most once.
 type Client struct {
 	config     Config
-	transport  *http.Transport
+	transport  *oneshot.Transport
 	connectors *http.Transport
 	bridge     sseBridge
 }
 
 // NewClient makes a client whose every connection passes the guard.
 func NewClient(config Config) *Client {
-	// HTTP/2 is left off because net/http resends a request after some stream
-	// errors. On HTTP/1.1 it resends a POST only if none of it was written.
-	protocols := new(http.Protocols)
-	protocols.SetHTTP1(true)
-	c := &Client{config: config, connectors: connectorTransport(config.Connectors), transport: &http.Transport{
-		DialContext:            config.Guard.DialContext,
-		Protocols:              protocols,
-		DisableCompression:     true, // compressors hold events back
-		MaxIdleConns:           4096,
-		MaxIdleConnsPerHost:    512,
-		IdleConnTimeout:        50 * time.Second,
-		TLSHandshakeTimeout:    dialTimeout,
-		MaxResponseHeaderBytes: 256 << 10,
-	}}
+	c := &Client{config: config, connectors: connectorTransport(config.Connectors), transport: &oneshot.Transport{Dial: config.Guard.DialContext}}
 	c.bridge.client = c
 	return c
 }

@@ -83,19 +83,18 @@ func (r *Response) IsStream() bool { return r.OK() && r.hasType("text/event-stre
 
 // Body reads an answer that is not a stream.
 func (r *Response) Body() ([]byte, error) {
-	var body bytes.Buffer
+	var body []byte
 	var err error
 	if r.length <= int64(r.maxBytes) {
-		body.Grow(int(max(r.length, 0)) + bytes.MinRead)
-		_, err = body.ReadFrom(io.LimitReader(r, int64(r.maxBytes)+1))
+		body, err = wire.ReadUpTo(r, r.length, int64(r.maxBytes)+1)
 	}
-	if body.Len() > r.maxBytes || r.length > int64(r.maxBytes) {
+	if len(body) > r.maxBytes || r.length > int64(r.maxBytes) {
 		err = wire.ErrEventTooLarge
 	}
 	if err != nil {
 		return nil, describe(r.ctx, err, r.maxBytes)
 	}
-	return r.redact(bytes.TrimPrefix(body.Bytes(), []byte("\ufeff"))), nil
+	return r.redact(bytes.TrimPrefix(body, []byte("\ufeff"))), nil
 }
 
 // Next reads a stream's next event. It gives io.EOF at a clean end, and a

@@ -32,15 +32,16 @@ func envelope(id Value) Object {
 func NewRequest(id Value, method string, params Object) []byte {
 	object := envelope(id).With("method", String(method))
 	if params != nil {
-		object = object.With("params", params.JSON())
+		return object.enclosing("params", params).Join()
 	}
 	return object.JSON()
 }
 
 // NewResult builds a successful response.
-func NewResult(id Value, result Object) []byte {
-	return envelope(id).With("result", result.JSON()).JSON()
-}
+func NewResult(id Value, result Object) []byte { return ResultPieces(id, result).Join() }
+
+// ResultPieces is NewResult without a copy of the result's large members.
+func ResultPieces(id Value, result Object) Pieces { return envelope(id).enclosing("result", result) }
 
 // NewError builds an error response. MCP leaves the id out when it is unknown.
 func NewError(id Value, failure *Error) []byte {

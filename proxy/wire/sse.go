@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 )
 
 // ErrEventTooLarge is returned for an event past the reader's limit.
@@ -33,6 +34,7 @@ func (e Event) Append(out []byte) []byte {
 	if e.isComment() {
 		return append(out, ": keep-alive\n\n"...)
 	}
+	out = slices.Grow(out, len(e.Type)+len(e.ID)+len(e.Data)+32)
 	if e.Type != "" {
 		out = append(append(append(out, "event: "...), e.Type...), '\n')
 	}
@@ -132,10 +134,15 @@ func (e *Event) set(line []byte) {
 // line gives a fresh copy of the next line. It never waits for the LF that may
 // follow a CR, since that would hold an event back.
 func (r *EventReader) line() ([]byte, error) {
+	// A long line is kept in pieces, since growing one slice would allocate five times its size.
 	var line []byte
+	var earlier Pieces
 	for {
 		if _, err := r.source.Peek(1); err != nil {
 			return line, err
+		}
+		if len(line) >= largeValue {
+			earlier, line = append(earlier, line), make([]byte, 0, largeValue+r.source.Size())
 		}
 		chunk, _ := r.source.Peek(r.source.Buffered())
 		used, end := len(chunk), lineEnd(chunk)
@@ -152,7 +159,9 @@ func (r *EventReader) line() ([]byte, error) {
 		if restOfCRLF {
 			line = line[:0]
 		} else if end >= 0 {
-			line = line[:len(line)-1]
+			if line = line[:len(line)-1]; earlier != nil {
+				line = append(earlier, line).Join()
+			}
 			if !r.started {
 				r.started, line = true, bytes.TrimPrefix(line, []byte("\ufeff"))
 			}

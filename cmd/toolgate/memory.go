@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const (
+	// The live heap is a few megabytes, so the collector would run hundreds of times a second
+	// under load. It counts this as live too. The pages are never touched, and so cost nothing.
+	ballastBytes = 24 << 20
+	// A second is quiet if it allocates less than quietBytes.
+	quietBytes   = 1 << 20
+	quietSeconds = 2
+	worthFreeing = 8 << 20
+)
+
+// manageMemory spends memory on speed while calls come, and gives it back when they stop.
+func manageMemory(ctx context.Context) {
+	ballast := make([]byte, ballastBytes)
+	defer runtime.KeepAlive(ballast)
+	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	var lastSecond, lastFreed uint64
+	for quiet, seconds := 0, time.Tick(time.Second); ; {
+		select {
+		case <-seconds:
+		case <-ctx.Done():
+			return
+		}
+		metrics.Read(allocated)
+		total := allocated[0].Value.Uint64()
+		if quiet++; total-lastSecond > quietBytes {
+			quiet = 0
+		}
+		if lastSecond = total; quiet >= quietSeconds && total-lastFreed > worthFreeing {
+			debug.FreeOSMemory()
+			lastFreed = total
+		}
+	}
+}
