@@ -7,7 +7,7 @@ LINT  := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: run build dist generate check-generated lint test test-race test-postgres conformance screenshots
+.PHONY: run build dist generate check-generated lint test test-race test-postgres conformance screenshots bench soak
 
 run:
 	go run ./cmd/toolgate
@@ -46,9 +46,15 @@ test-postgres:
 conformance:
 	.ci/conformance
 
+bench:
+	.ci/with-postgres go run ./cmd/bench
+
+soak:
+	go run ./cmd/bench soak
+
 screenshots:
 	mkdir -p bin/screenshots
-	TOOLGATE_TEST_SCREENSHOTS=$(CURDIR)/bin/screenshots go test -count=1 -run Browser ./cmd/toolgate
+	TOOLGATE_TEST_SCREENSHOTS=$(CURDIR)/bin/screenshots .ci/with-peers go test -count=1 -run Browser ./cmd/toolgate
 
 $(TEMPL):
 	GOBIN=$(abspath $(@D)) go install github.com/a-h/templ/cmd/templ@$(TEMPL_VERSION)

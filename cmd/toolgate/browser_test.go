@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -151,7 +152,7 @@ func (b *browser) signIn(url, email string) {
 	b.press("Sign in")
 }
 
-// inspect checks that the page fits a phone, and saves pictures of it if asked to.
+// inspect checks that the page fits a phone and passes axe-core, and saves pictures of it if asked to.
 func (b *browser) inspect(name string) {
 	b.t.Helper()
 	folder := os.Getenv(screenshotsVariable)
@@ -165,10 +166,37 @@ func (b *browser) inspect(name string) {
 			return err
 		}))
 		b.until(name+" to fit "+look.name, "document.documentElement.scrollWidth <= document.documentElement.clientWidth")
+		if axe := axeSource(); axe != "" {
+			b.checkAccessibility(name+", "+look.name, axe)
+		} else if os.Getenv("CI") != "" {
+			b.t.Fatal("no axe-core: run the tests through .ci/with-peers")
+		}
 		if folder != "" {
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			must(b.t, err)
 			must(b.t, os.WriteFile(filepath.Join(folder, name+"-"+look.name+".png"), picture, 0o600))
 		}
+	}
+}
+
+var axeSource = sync.OnceValue(func() string {
+	source, _ := os.ReadFile(filepath.Join(os.Getenv("TOOLGATE_TEST_NPM_PREFIX"), "node_modules", "axe-core", "axe.min.js"))
+	return string(source)
+})
+
+func (b *browser) checkAccessibility(what, axe string) {
+	b.t.Helper()
+	if b.eval("Boolean(window.axe)") != "true" {
+		_, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](axe+";true"))
+		must(b.t, err)
+	}
+	// Preloading would fetch the stylesheets, which only rules of other kinds need.
+	b.eval(`(window.findings = null, axe.run({preload: false, resultTypes: ["violations"]}).then((report) => {
+		window.findings = report.violations.filter((v) => ["serious", "critical"].includes(v.impact))
+			.map((v) => v.id + ": " + v.nodes.slice(0, 3).map((n) => n.html.slice(0, 160) + " " + n.failureSummary).join("; "))
+	}), "")`)
+	b.until("axe-core's findings", "window.findings")
+	if findings := b.eval(`findings.join("\n")`); findings != "" {
+		b.t.Errorf("axe-core on %s:\n%s", what, findings)
 	}
 }
