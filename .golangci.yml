@@ -35,7 +35,7 @@ linters:
       # Imports run one way; docs/architecture.md draws the layers.
       rules:
         pure:
-          files: ["**/proxy/wire/**", "**/proxy/policy/**", "**/proxy/risk/**", "**/proxy/secrets/**", "**/migrations/**"]
+          files: ["**/proxy/wire/**", "**/proxy/policy/**", "**/proxy/risk/**", "**/proxy/secrets/**", "**/proxy/clientconfig/**", "**/migrations/**"]
           list-mode: lax
           allow: [toolgate/proxy/wire, toolgate/proxy/policy, toolgate/proxy/risk, toolgate/proxy/secrets, toolgate/migrations]
           deny:
