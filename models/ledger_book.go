@@ -38,8 +38,14 @@ type lateOutcome struct {
 
 // open takes a team's lock and gives its book, or nil if the team is gone.
 func (t *ledgerTx) open(teamID string) (*teamBook, error) {
-	b := &teamBook{teamID: teamID}
-	err := t.row(lockTeam, teamID).Scan(&b.configVersion, &b.lastSeq, &b.lastHash)
+	var b *teamBook
+	var err error
+	if t.shortcut != nil {
+		b = t.shortcut.book
+	} else {
+		b = &teamBook{teamID: teamID}
+		err = t.row(lockTeam, teamID).Scan(&b.configVersion, &b.lastSeq, &b.lastHash)
+	}
 	if errors.Is(err, sql.ErrNoRows) {
 		t.ledger.journal.forget(teamID)
 		return nil, nil

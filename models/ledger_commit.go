@@ -10,7 +10,7 @@ import (
 
 // commit runs one transaction for all the shares. If it fails, nothing of it counts.
 func (l *Ledger) commit(shares []share, idle bool) error {
-	err := l.transact(func(t *ledgerTx) error {
+	err := l.transact(l.journal.shortcutFor(shares), func(t *ledgerTx) error {
 		if err := l.journal.begin(t); err != nil {
 			return err
 		}
@@ -24,6 +24,9 @@ func (l *Ledger) commit(shares []share, idle bool) error {
 	if err != nil {
 		l.journal.distrust()
 		l.floods.forgetRecords()
+	}
+	if errors.Is(err, errMoved) {
+		return l.commit(shares, idle) // with no shortcut, now that memory is distrusted
 	}
 	return err
 }
@@ -41,7 +44,7 @@ func (t *ledgerTx) write(teamID string, jobs []*job) error {
 		return err
 	}
 	for _, j := range jobs {
-		switch err = nil; {
+		switch err, j.err = nil, nil; {
 		case j.result != nil:
 			err = b.finish(&j.receipt, j.result)
 		case j.entry == nil:

@@ -83,8 +83,10 @@ func (j *journal) begin(t *ledgerTx) error {
 	if j == nil {
 		return nil
 	}
+	if j.page = j.page[:0]; t.shortcut != nil {
+		return nil
+	}
 	var head sql.NullInt64
-	j.page = j.page[:0]
 	if err := t.row(journalHead).Scan(&head); err != nil || (j.head != 0 && j.head == head.Int64) {
 		return err
 	}
@@ -163,7 +165,7 @@ func (j *journal) end(t *ledgerTx, idle bool) error {
 			return err
 		}
 	}
-	err := t.exec(appendJournal, j.head, []byte(slices.Grow(j.page, 1))) // never nil, which would be NULL
+	err := t.appendPage(j.head, slices.Grow(j.page, 1)) // never nil, which would be NULL
 	if cap(j.page) > 1<<20 {
 		j.page = nil
 	}

@@ -1,6 +1,7 @@
 package models_test
 
 import (
+	"fmt"
 	"log/slog"
 	"path/filepath"
 	"sync"
@@ -114,4 +115,27 @@ func TestAQuotaIsExactRefundedAndNewEachPeriod(t *testing.T) {
 		used, err := b.read().QuotaUsed("May")
 		b.want("used", []any{used, err}, "[3 <nil>]")
 	})
+}
+
+// Calls in quick succession work on what memory holds, which a change in between must not get past.
+func TestAChangeBetweenTwoQuickCallsIsSeen(t *testing.T) {
+	b := newBooks(t, storetest.SQLite(t))
+	other := b.restartedAs(b.config.SQLitePath)
+	for round := range 100 {
+		entry := b.entry(fmt.Sprint(round), twiceAnHour)
+		commit := func(through *books) (policy.Verdict, error) {
+			receipt, err := through.ledger.Commit(t.Context(), new(*entry))
+			return receipt.Verdict, err
+		}
+		b.want("here", fmt.Sprint(commit(b)), "allow <nil>")
+		if round%2 == 0 {
+			b.want("in another process", fmt.Sprint(commit(other)), "allow <nil>")
+			b.want("here again", fmt.Sprint(commit(b)), "deny <nil>")
+		} else {
+			other.write(func(tx *models.TeamTx) error { return tx.SetTeamMode(models.Active) })
+			_, err := commit(b)
+			b.want("after a change", err, models.ErrStale)
+		}
+	}
+	b.want("records", len(b.records()), 200)
 }

@@ -32,10 +32,15 @@ const (
 	journalHead
 	appendJournal
 	trimJournal
+	checkAssumed
+	appendAssuming
 	statementCount
 )
 
-const approvalColumns = "id, status, decided_by, note, expires"
+const (
+	approvalColumns = "id, status, decided_by, note, expires"
+	asAssumed       = "(SELECT MAX(id) FROM journal) = ? AND EXISTS (SELECT 1 FROM teams WHERE id = ? AND config_version = ?)"
+)
 
 // statements is plain SQL, because GORM's reflection costs more than the queries do on the path of a call.
 type statements [statementCount]string
@@ -48,13 +53,16 @@ func statementsFor(store *Store) *statements {
 		journalHead:   "SELECT MAX(id) FROM journal",
 		appendJournal: "INSERT INTO journal (id, page) VALUES (?, ?)",
 		trimJournal:   "DELETE FROM journal WHERE id < ?",
-		lockTeam:      "SELECT config_version, last_seq, last_hash FROM teams WHERE id = ?" + store.forUpdate(),
-		advanceChain:  "UPDATE teams SET last_seq = ?, last_hash = ? WHERE id = ?",
-		insertRecord:  "INSERT INTO records (" + recordColumns + ") VALUES (" + strings.Repeat("?, ", 30) + "0)",
-		fillOutcome:   "UPDATE records SET outcome = ?, detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown'",
-		fillNotSent:   "UPDATE records SET outcome = 'not_sent', detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown' RETURNING seq",
-		countRepeat:   "UPDATE records SET repeats = repeats + 1 WHERE team_id = ? AND seq = ?",
-		readCounter:   "SELECT buckets FROM counters WHERE team_id = ? AND name = ?",
+		checkAssumed:  "SELECT " + asAssumed,
+		// With INSERT … SELECT, SQLite would go through a temporary table. IGNORE skips a NULL page.
+		appendAssuming: "INSERT OR IGNORE INTO journal (page, id) VALUES (CASE WHEN " + asAssumed + " THEN ? END, ?)",
+		lockTeam:       "SELECT config_version, last_seq, last_hash FROM teams WHERE id = ?" + store.forUpdate(),
+		advanceChain:   "UPDATE teams SET last_seq = ?, last_hash = ? WHERE id = ?",
+		insertRecord:   "INSERT INTO records (" + recordColumns + ") VALUES (" + strings.Repeat("?, ", 30) + "0)",
+		fillOutcome:    "UPDATE records SET outcome = ?, detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown'",
+		fillNotSent:    "UPDATE records SET outcome = 'not_sent', detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown' RETURNING seq",
+		countRepeat:    "UPDATE records SET repeats = repeats + 1 WHERE team_id = ? AND seq = ?",
+		readCounter:    "SELECT buckets FROM counters WHERE team_id = ? AND name = ?",
 		writeCounter: `INSERT INTO counters (team_id, name, buckets, expires) VALUES (?, ?, ?, ?)
 			ON CONFLICT (team_id, name) DO UPDATE SET buckets = excluded.buckets, expires = excluded.expires`,
 		spendContinuation: "DELETE FROM marks WHERE team_id = ? AND kind = 'continuation' AND name = ? AND expires > ? RETURNING value",

@@ -22,6 +22,9 @@ type ledgerTx struct {
 	conn   *sql.Conn
 	// queued holds PostgreSQL's writes until a read or the commit, so that they share one round trip.
 	queued pgx.Batch
+	// shortcut is nil once the transaction has begun, and broken is why it could not.
+	shortcut *shortcut
+	broken   error
 	// trim is set when some of the journal's rows may no longer be needed.
 	trim bool
 }
@@ -35,16 +38,18 @@ func (s *Store) quickContext() (context.Context, context.CancelFunc) {
 	return context.Background(), func() {}
 }
 
-func (l *Ledger) transact(work func(*ledgerTx) error) (err error) {
+func (l *Ledger) transact(assumed *shortcut, work func(*ledgerTx) error) (err error) {
 	ctx, cancel := l.store.quickContext()
 	defer cancel()
-	t := &ledgerTx{ledger: l, ctx: ctx}
+	t := &ledgerTx{ledger: l, ctx: ctx, shortcut: assumed}
 	if t.conn, err = l.store.pools[0].Conn(t.ctx); err != nil {
 		return err
 	}
 	defer func() { _ = t.conn.Close() }() // it only goes back to the pool
-	if err = t.exec(begin); err != nil {
-		return err
+	if assumed == nil {
+		if err = t.exec(begin); err != nil {
+			return err
+		}
 	}
 	defer func() {
 		// In a caller's goroutine net/http would swallow a panic, and the queue would wait for ever.
@@ -55,7 +60,7 @@ func (l *Ledger) transact(work func(*ledgerTx) error) (err error) {
 			t.abandon()
 		}
 	}()
-	if err = work(t); err != nil {
+	if err = work(t); err != nil || t.shortcut != nil {
 		return err
 	}
 	return cmp.Or(t.exec(commit), t.sendQueued())
@@ -63,14 +68,17 @@ func (l *Ledger) transact(work func(*ledgerTx) error) (err error) {
 
 // abandon lets no connection back into the pool that may still be in the transaction.
 func (t *ledgerTx) abandon() {
-	// SQLite fails to roll back only what it has rolled back itself.
-	if t.queued = (pgx.Batch{}); cmp.Or(t.exec(rollback), t.sendQueued()) != nil && t.ledger.store.postgres {
+	t.queued, t.shortcut, t.broken = pgx.Batch{}, nil, nil
+	// SQLite fails to roll back only where no transaction is open.
+	if cmp.Or(t.exec(rollback), t.sendQueued()) != nil && t.ledger.store.postgres {
 		_ = t.conn.Raw(func(any) error { return driver.ErrBadConn }) // which closes it
 	}
 }
 
 func (t *ledgerTx) exec(which statement, args ...any) error {
-	if t.ledger.store.postgres {
+	if err := t.leaveShortcut(); err != nil {
+		return err
+	} else if t.ledger.store.postgres {
 		t.queued.Queue(t.ledger.statements[which], args...)
 		return nil
 	}
@@ -106,7 +114,7 @@ func (r foundRow) Scan(into ...any) error {
 }
 
 func (t *ledgerTx) row(which statement, args ...any) foundRow {
-	if err := t.sendQueued(); err != nil {
+	if err := cmp.Or(t.leaveShortcut(), t.sendQueued()); err != nil {
 		return foundRow{err: err}
 	}
 	return foundRow{row: t.conn.QueryRowContext(t.ctx, t.ledger.statements[which], args...)}

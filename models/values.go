@@ -77,6 +77,9 @@ func Storable(text string, maxBytes int) string {
 	if len(text) > maxBytes {
 		text = cutAtRune(text, maxBytes) + "…"
 	}
+	if utf8.ValidString(text) && strings.IndexByte(text, 0) < 0 {
+		return text
+	}
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\ufffd"), "\x00", "\u2400")
 }
 

@@ -140,7 +140,7 @@ func (r *relayed) outlastConnector(ctx context.Context, err error) error {
 }
 
 func (r *relayed) outgoingHeader() http.Header {
-	header := make(http.Header, 8)
+	header := http.Header{}
 	for name, values := range r.header {
 		if slices.Contains(relayedHeaders, name) || strings.HasPrefix(name, wire.HeaderParamPrefix) {
 			header[name] = values

@@ -29,7 +29,12 @@ var (
 )
 
 func namesASecret(name, value string) bool {
-	name = separators.Replace(strings.ToLower(name))
+	if name == "" {
+		return false
+	}
+	if name = strings.ToLower(name); strings.ContainsAny(name, "_- ") {
+		name = separators.Replace(name)
+	}
 	for _, ending := range secretNames {
 		if strings.HasSuffix(name, ending) {
 			return !slices.Contains([]string{"", "true", "false", Marker, NotKept}, value)

@@ -245,5 +245,8 @@ func (r *Request) ClientName() string {
 	if r.Method == Initialize {
 		info = r.Params.Object("clientInfo")
 	}
+	if info == nil {
+		return ""
+	}
 	return strings.TrimSpace(fmt.Sprintf("%.60s %.20s", info.Text("name"), info.Text("version")))
 }
