@@ -888,7 +888,7 @@ func AgentSettingsPage(agent models.Agent, servers []models.Server, form Form) t
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if agent.Kind != models.OAuthAgent {
+				if agent.Kind != models.OAuthAgent && (agent.MemberID == "" || agent.MemberID == shell(ctx).Member.ID) {
 					templ_7745c5c3_Err = rotateCard(agent, home).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

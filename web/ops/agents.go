@@ -103,11 +103,15 @@ func (s *Service) UpdateAgent(ctx context.Context, actor Actor, id string, spec 
 }
 
 // RotateAgent gives an agent a new token. The old one works for the grace period.
+// Whoever has the token acts as the agent's member, so not even an admin gets another's.
 func (s *Service) RotateAgent(ctx context.Context, actor Actor, id string, grace time.Duration) (secret string, err error) {
 	token := models.NewToken(models.AgentTokenPrefix)
 	return token.Secret, s.changeAgent(ctx, actor, id, func(tx *models.TeamTx, agent *models.Agent) (event models.AdminEvent, err error) {
 		if agent.Kind == models.OAuthAgent {
 			return event, Invalidf("", "This agent's client renews its own tokens through OAuth. To end its access, revoke it.")
+		}
+		if agent.MemberID != "" && agent.MemberID != actor.Member.ID {
+			return event, &Error{Kind: Forbidden, Message: "This agent acts as another member, so only they can get a token for it. If its token has leaked, pause or revoke it."}
 		}
 		if grace < 0 || grace > MaxGrace {
 			return event, Invalidf("grace", "The grace period must be between 0 and 30 days.")

@@ -1,0 +1,23 @@
+package web
+
+import (
+	"net/http"
+	"testing"
+
+	"toolgate/models"
+	"toolgate/models/storetest"
+)
+
+func TestNotEvenAnOwnerGetsATokenThatActsAsAnotherMember(t *testing.T) {
+	owner := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	owner.withShop("Owner's")
+	admin := owner.teammate("admin@example.com", models.Admin)
+	laptop, bot := admin.newAgent(`{"name":"Laptop"}`), admin.newAgent(`{"name":"CI","team_owned":true}`)
+	owner.api("POST /agents/"+laptop.ID+"/rotate", "").is(http.StatusForbidden).has("acts as another member")
+	owner.visit(owner.path("agents", laptop.ID, "settings")).has("Revoke this agent").lacks("Rotate the token")
+	admin.call(laptop.Token, "list_orders", `{}`).is(http.StatusOK)
+	admin.visit(admin.path("agents", laptop.ID, "settings")).has("Rotate the token")
+	admin.api("POST /agents/"+laptop.ID+"/rotate", "").is(http.StatusOK)
+	owner.api("POST /agents/"+bot.ID+"/rotate", "").is(http.StatusOK)
+	owner.api("DELETE /agents/"+laptop.ID, "").is(http.StatusNoContent)
+}
