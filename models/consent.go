@@ -24,8 +24,9 @@ type Consent struct {
 	CodeHash    string
 	// FamilyHash is of the part that all its refresh tokens share, by which a spent
 	// one is still recognised. It is empty until the code is redeemed.
-	FamilyHash   string
-	RefreshHash  string
+	FamilyHash  string
+	RefreshHash string
+	// PreviousHash is of the first token that the latest quick run of refreshes spent.
 	PreviousHash string
 	Rotated      Instant
 	// Expires is that of the code, and then of the refresh token.

@@ -213,6 +213,35 @@ func TestRefreshTokensRotateWithAGraceForRaces(t *testing.T) {
 	})
 }
 
+func TestASlowRacerCatchesUpButAnOlderTokenIsTheft(t *testing.T) {
+	s := newSite(t, storetest.SQLite(t))
+	owner, client := shopOwner(s), s.newOAuthClient("none", shopPath)
+	rotate := func(token string, times int, pause time.Duration) string {
+		for range times {
+			s.clock.Advance(pause)
+			token = tokensOf(client.refresh(token)).Refresh
+		}
+		return token
+	}
+	earlier := client.tokensFrom(owner).Refresh
+	first := rotate(earlier, 1, 0)
+	s.clock.Advance(15 * time.Minute)
+	second := rotate(first, 1, 0)
+	newest := rotate(second, 2, time.Second)
+	for _, spent := range []string{first, second} {
+		if rotate(spent, 1, 0) != newest {
+			t.Fatal("a request that was overtaken must get the newest token")
+		}
+	}
+	client.refresh(earlier).is(http.StatusBadRequest)
+	client.refresh(newest).is(http.StatusBadRequest)
+
+	stolen := client.tokensFrom(owner).Refresh
+	thiefs := rotate(stolen, 15, 59*time.Second)
+	client.refresh(stolen).is(http.StatusBadRequest)
+	client.refresh(thiefs).is(http.StatusBadRequest)
+}
+
 func TestAClientRevokesItselfWithEitherToken(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
 	owner, client, other := shopOwner(s), s.newOAuthClient("none", shopPath), s.newOAuthClient("none", shopPath)

@@ -21,6 +21,9 @@ const (
 	refreshLife = 90 * 24 * time.Hour
 	// refreshGrace lets a client's parallel requests, or its retry, present the same token.
 	refreshGrace = time.Minute
+	// longestRace is how many tokens a racing request may be behind. That many graces are less
+	// than an access token's life, so a thief who keeps rotating is still noticed.
+	longestRace = 8
 
 	codePrefix    = "tgo_"
 	refreshPrefix = "tgr_"
@@ -103,16 +106,35 @@ func (s *Service) RedeemCode(ctx context.Context, found models.Consent) (refresh
 
 // RotateRefreshToken spends a refresh token and gives the next. The caller has checked the client.
 func (s *Service) RotateRefreshToken(ctx context.Context, found models.Consent, presented string) (next string, err error) {
-	next = s.successorOf(presented)
-	return next, s.turnConsent(ctx, found, func(consent *models.Consent, now time.Time) (theft string) {
-		switch hash := models.HashToken(presented); {
-		case hash == consent.RefreshHash:
-			consent.PreviousHash, consent.RefreshHash, consent.Rotated = hash, models.HashToken(next), models.At(now)
-		case hash != consent.PreviousHash || now.Sub(consent.Rotated.Time()) > refreshGrace:
+	err = s.turnConsent(ctx, found, func(consent *models.Consent, now time.Time) (theft string) {
+		racing := consent.PreviousHash != "" && now.Sub(consent.Rotated.Time()) <= refreshGrace
+		if models.HashToken(presented) == consent.RefreshHash {
+			if !racing {
+				consent.PreviousHash = consent.RefreshHash
+			}
+			next = s.successorOf(presented)
+			consent.RefreshHash, consent.Rotated = models.HashToken(next), models.At(now)
+		} else if next = s.catchUp(presented, *consent); next == "" || !racing {
 			return "A refresh token was used again after it had been replaced, so it may have been stolen."
 		}
 		return ""
 	})
+	return next, err
+}
+
+// catchUp gives the present refresh token for one that the latest race has spent, or "".
+// A slow request can be several behind, since those that start later rotate again.
+func (s *Service) catchUp(token string, consent models.Consent) string {
+	for range longestRace {
+		token = s.successorOf(token)
+		switch models.HashToken(token) {
+		case consent.RefreshHash:
+			return token
+		case consent.PreviousHash:
+			return "" // spent before this race began
+		}
+	}
+	return ""
 }
 
 // successorOf is a function of the token, so that racing requests all get the same
