@@ -42,3 +42,8 @@ func (tx *TeamTx) CreateGrant(like Approval, calls int, life time.Duration, by s
 func (tx *TeamTx) DeleteGrant(id string) error {
 	return touched(edit[Grant](tx).Where("id = ?", id).Delete(&Grant{}))
 }
+
+// DeleteGrantsBy ends the grants that a member gave.
+func (tx *TeamTx) DeleteGrantsBy(member Member) error {
+	return edit[Grant](tx).Where("granted_by = ?", member.Email).Delete(&Grant{}).Error
+}

@@ -147,7 +147,7 @@ func (tx *TeamTx) EndAccess(member Member, why string) error {
 		configure[Agent](tx).Where("member_id = ? AND revoked = 0", member.ID).Update("revoked", At(tx.Now)).Error,
 		edit[APIKey](tx).Where("member_id = ?", member.ID).Delete(&APIKey{}).Error,
 		edit[Invitation](tx).Where("member_id = ?", member.ID).Delete(&Invitation{}).Error,
-		edit[Grant](tx).Where("granted_by = ?", member.Email).Delete(&Grant{}).Error,
+		tx.DeleteGrantsBy(member),
 		tx.DeleteConnectionsOf(member.ID),
 	)
 }

@@ -21,3 +21,15 @@ func TestNotEvenAnOwnerGetsATokenThatActsAsAnotherMember(t *testing.T) {
 	owner.api("POST /agents/"+bot.ID+"/rotate", "").is(http.StatusOK)
 	owner.api("DELETE /agents/"+laptop.ID, "").is(http.StatusNoContent)
 }
+
+func TestAGrantEndsWithItsGiversRightToApprove(t *testing.T) {
+	owner := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	agent, admin := owner.withShop("Laptop"), owner.teammate("admin@example.com", models.Admin)
+	owner.call(agent.Token, "delete_product", `{"product_id":"p1"}`).has("Approval pending:")
+	admin.api("POST /approvals/"+owner.newestPending()+"/approve", `{"grant_calls":5,"grant_minutes":60}`).is(http.StatusOK)
+	setRole := "PUT /members/" + admin.actor.Member.ID + "/role"
+	owner.api(setRole, `{"role":"approver"}`).is(http.StatusNoContent)
+	owner.call(agent.Token, "delete_product", `{"product_id":"p2"}`).lacks("Approval pending:")
+	owner.api(setRole, `{"role":"member"}`).is(http.StatusNoContent)
+	owner.call(agent.Token, "delete_product", `{"product_id":"p3"}`).has("Approval pending:")
+}

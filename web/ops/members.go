@@ -78,6 +78,9 @@ func (s *Service) SetMemberRole(ctx context.Context, actor Actor, id string, rol
 		if member.Role = role; !role.Can(models.OwnAgents) {
 			err = tx.VoidApprovalsOf(id, "The agent's member may no longer make calls.")
 		}
+		if !role.Can(models.Approve) {
+			err = cmp.Or(err, tx.DeleteGrantsBy(member))
+		}
 		return event, cmp.Or(err, withdrawOverreachingInvitations(tx, member), tx.UpdateMember(member))
 	})
 }
