@@ -112,12 +112,14 @@ type Access struct {
 	// Invitations and Grants are those that the member gave.
 	Invitations []Invitation
 	Grants      []Grant
+	// Shared are the team's connections that the member authorized. They go on, perhaps as the member's account.
+	Shared []Connection
 }
 
-// Connected gives the slugs of the servers that the connections lead to.
-func (a Access) Connected(servers []Server) (slugs []string) {
+// ServersOf gives the slugs of the servers that the connections lead to.
+func ServersOf(connections []Connection, servers []Server) (slugs []string) {
 	for _, server := range servers {
-		if slices.ContainsFunc(a.Connections, func(c Connection) bool { return c.ServerID == server.ID }) {
+		if slices.ContainsFunc(connections, func(c Connection) bool { return c.ServerID == server.ID }) {
 			slugs = append(slugs, server.Slug)
 		}
 	}
@@ -127,7 +129,7 @@ func (a Access) Connected(servers []Server) (slugs []string) {
 // AccessOf gathers what EndAccess would end.
 func (t *TeamStore) AccessOf(member Member) (access Access, err error) {
 	now := At(t.store.now())
-	var failures [6]error
+	var failures [7]error
 	if member.Suspended == 0 {
 		access.SignIns, failures[0] = count(t.db.Model(&SignIn{}).Where("user_id = ? AND created >= ? AND expires > ?", member.UserID, member.SignedOut, now))
 	}
@@ -136,6 +138,7 @@ func (t *TeamStore) AccessOf(member Member) (access Access, err error) {
 	access.Connections, failures[3] = t.ConnectionsOf(member.ID)
 	access.Invitations, failures[4] = all[Invitation](own[Invitation](t).Where("member_id = ? AND expires > ?", member.ID, now).Order("created"))
 	access.Grants, failures[5] = all[Grant](own[Grant](t).Where("granted_by = ? AND remaining > 0 AND expires > ?", member.Email, now).Order("created"))
+	access.Shared, failures[6] = all[Connection](own[Connection](t).Where("member_id = '' AND maker_id = ? AND tokens IS NOT NULL AND died = 0", member.ID))
 	return access, errors.Join(failures[:]...)
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/models/storetest"
+	"toolgate/proxy/upstream/oauthtest"
 )
 
 func TestNotEvenAnOwnerGetsATokenThatActsAsAnotherMember(t *testing.T) {
@@ -32,4 +33,18 @@ func TestAGrantEndsWithItsGiversRightToApprove(t *testing.T) {
 	owner.call(agent.Token, "delete_product", `{"product_id":"p2"}`).lacks("Approval pending:")
 	owner.api(setRole, `{"role":"member"}`).is(http.StatusNoContent)
 	owner.call(agent.Token, "delete_product", `{"product_id":"p3"}`).has("Approval pending:")
+}
+
+func TestAMembersPageNamesTheSharedConnectionsThatOutliveThem(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, config models.Config) {
+		owner := newSite(t, config).member("owner@example.com", "Acme")
+		admin := owner.teammate("admin@example.com", models.Admin)
+		owner.addTracker(owner.tracker(oauthtest.Options{}), "").is(http.StatusCreated)
+		admin.connectAs("admin")
+		page := owner.path("settings", "members", admin.actor.Member.ID)
+		owner.visit(page).has("the account that this person connected to tracker")
+		owner.api("GET /members/"+admin.actor.Member.ID, "").has(`"shared_connections":["tracker"]`, `"connections":[]`)
+		owner.connectAs("service")
+		owner.visit(page).lacks("this person connected")
+	})
 }

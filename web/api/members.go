@@ -97,6 +97,7 @@ type memberDetail struct {
 		Invitations []string `json:"invitations" jsonschema:"Addresses that the member invited."`
 		Grants      []string `json:"grants" jsonschema:"Ids of the grants that the member gave."`
 	} `json:"access"`
+	Shared []string `json:"shared_connections" jsonschema:"Slugs of the servers that the member connected for the whole team. These go on."`
 }
 
 func (a *api) member(c call, _ none) (memberDetail, error) {
@@ -106,7 +107,8 @@ func (a *api) member(c call, _ none) (memberDetail, error) {
 	detail.Access.SignIns = access.SignIns
 	detail.Access.APIKeys = each(access.Keys, func(key models.APIKey) string { return key.Name })
 	detail.Access.Agents = each(access.Agents, func(agent models.Agent) string { return agent.Name })
-	detail.Access.Connections = access.Connected(servers)
+	detail.Access.Connections = models.ServersOf(access.Connections, servers)
+	detail.Shared = models.ServersOf(access.Shared, servers)
 	detail.Access.Invitations = each(access.Invitations, func(invitation models.Invitation) string { return invitation.Email })
 	detail.Access.Grants = each(access.Grants, func(grant models.Grant) string { return grant.ID })
 	return detail, cmp.Or(err, serversErr)
