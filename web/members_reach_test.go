@@ -48,3 +48,16 @@ func TestAMembersPageNamesTheSharedConnectionsThatOutliveThem(t *testing.T) {
 		owner.visit(page).lacks("this person connected")
 	})
 }
+
+func TestSlipsAboutMembersAreNamedAndChangeNothing(t *testing.T) {
+	owner := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	member := "/members/" + owner.teammate("member@example.com", models.PlainMember).actor.Member.ID
+	owner.api("PUT "+member+"/groups", `{"groups":["contractors"]}`).is(http.StatusNoContent)
+	owner.api("PUT "+member+"/groups", `{}`).is(http.StatusUnprocessableEntity).has("Give groups as a list")
+	owner.api("PUT "+member+"/groups", `{"groups":["finance,support"]}`).is(http.StatusUnprocessableEntity).has("comma")
+	owner.api("GET "+member, "").has(`"groups":["contractors"]`)
+	owner.api("PUT "+member+"/groups", `{"groups":[]}`).is(http.StatusNoContent)
+	owner.api("GET "+member, "").has(`"groups":[]`)
+	owner.api("POST "+member+"/suspend", "").is(http.StatusNoContent)
+	owner.api("POST /invitations", `{"email":"member@example.com"}`).is(http.StatusConflict).has("Reinstate")
+}

@@ -43,8 +43,12 @@ func (s *Service) Invite(ctx context.Context, actor Actor, spec InvitationSpec) 
 		if err := cmp.Or(badEmail, checkRole(invitation.Role), actor.mayHandle(invitation.Role), badGroups, err); err != nil {
 			return event, err
 		}
-		if slices.ContainsFunc(members, func(member models.Member) bool { return member.Email == invitation.Email }) {
-			return event, &Error{Kind: Conflict, Field: "email", Message: invitation.Email + " is already in the team."}
+		if at := slices.IndexFunc(members, func(member models.Member) bool { return member.Email == invitation.Email }); at >= 0 {
+			why := " is already in the team."
+			if members[at].Suspended != 0 {
+				why = " is in the team, but suspended. Reinstate them instead."
+			}
+			return event, &Error{Kind: Conflict, Field: "email", Message: invitation.Email + why}
 		}
 		if err := s.roomForInvitation(tx, invitation.Email); err != nil {
 			return event, err

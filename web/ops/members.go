@@ -88,6 +88,10 @@ func (s *Service) SetMemberRole(ctx context.Context, actor Actor, id string, rol
 // SetMemberGroups replaces the groups that servers, conditions, approvals and named policies see for a member.
 func (s *Service) SetMemberGroups(ctx context.Context, actor Actor, id string, groups []string) error {
 	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
+		// A forgotten field must not lift a group's stricter policy.
+		if groups == nil {
+			return event, Invalidf("groups", "Give groups as a list. An empty one takes the member out of all.")
+		}
 		clean, err := cleanGroups(groups)
 		if err != nil || slices.Equal(clean, member.Groups) {
 			return event, err

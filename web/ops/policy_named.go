@@ -190,6 +190,9 @@ func cleanGroups(groups []string) (clean []string, err error) {
 		if group, err = cleanLine("groups", "A group's name", group, 60); err != nil {
 			return nil, err
 		}
+		if strings.Contains(group, ",") {
+			return nil, Invalidf("groups", "A group's name cannot hold a comma. Give each group as an item of the list.")
+		}
 		if group != "" {
 			clean = append(clean, group)
 		}
