@@ -61,3 +61,16 @@ func TestSlipsAboutMembersAreNamedAndChangeNothing(t *testing.T) {
 	owner.api("POST "+member+"/suspend", "").is(http.StatusNoContent)
 	owner.api("POST /invitations", `{"email":"member@example.com"}`).is(http.StatusConflict).has("Reinstate")
 }
+
+func TestAPolicyIsToldOfApproversWhoAreNobody(t *testing.T) {
+	owner := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	owner.withShop("Laptop")
+	publish := func(group string) answer {
+		return owner.api("PUT /servers/sample-shop/policy", "default: allow\ntools:\n  refund_order: {action: require_approval, approvers: "+group+"}\n").is(http.StatusOK)
+	}
+	owner.api("PUT /members/"+owner.seat(models.PlainMember).ID+"/groups", `{"groups":["finance"]}`).is(http.StatusNoContent)
+	publish("finance").has(`"line":3`, "nobody in the group")
+	owner.api("PUT /members/"+owner.seat(models.Approver).ID+"/groups", `{"groups":["finance"]}`).is(http.StatusNoContent)
+	publish("finance").lacks("nobody in the group")
+	publish("finanse").has("nobody in the group", "did you mean")
+}

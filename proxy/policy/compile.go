@@ -47,6 +47,7 @@ type compiler struct {
 	conditions map[conditionKey]*condition.Condition
 	nodes      map[string]*document.Node // where each rule stands, by its pointer
 	tests      []test
+	staffed    []string // Options.Approvers
 }
 
 type conditionKey struct {
@@ -231,7 +232,9 @@ func (c *compiler) approvers(holder *document.Node, verdict Verdict) (groups []s
 		c.Problem(n, "approvers is empty; name a group, or leave it out to let any approver decide")
 	}
 	for _, group := range n.Elements() {
-		groups = addApprovers(groups, []string{strings.TrimSpace(c.name(group, "a group in approvers"))})
+		name := strings.TrimSpace(c.name(group, "a group in approvers"))
+		c.noticeApprovers(group, name)
+		groups = addApprovers(groups, []string{name})
 	}
 	return groups
 }

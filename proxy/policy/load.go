@@ -15,11 +15,12 @@ const MaxSize = 1 << 20
 
 // Options is what Load may know beyond the document.
 type Options struct {
-	Current  string    // the policy in force, for the hide-only form; "" is the recommended one
-	Tools    []Tool    // the server's tools; nil when offline
-	Baseline bool      // the document is the team's baseline
-	Now      time.Time // for tests that state no time
-	MaxSize  int       // 0 is MaxSize
+	Current   string    // the policy in force, for the hide-only form; "" is the recommended one
+	Tools     []Tool    // the server's tools; nil when offline
+	Approvers []string  // the groups in which someone may approve; nil when offline
+	Baseline  bool      // the document is the team's baseline
+	Now       time.Time // for tests that state no time
+	MaxSize   int       // 0 is MaxSize
 }
 
 // Loaded is a document that may be published.
@@ -58,6 +59,7 @@ func load(text string, opts Options) (*Loaded, error) {
 		return nil, asProblems(err)
 	}
 	c := newCompiler(doc)
+	c.staffed = opts.Approvers
 	root, converted := policylayer.Convert(doc.Root, &c.Report, Literal)
 	p := c.policy(root)
 	hideOnly := isHideOnly(root, p)

@@ -32,6 +32,13 @@ func (c *compiler) noticeNames(p *Policy, tools []Tool) {
 	}
 }
 
+// noticeApprovers points out a group whose calls would wait in vain.
+func (c *compiler) noticeApprovers(at *document.Node, group string) {
+	if c.staffed != nil && !slices.Contains(c.staffed, group) && c.HasRoomForNotices() {
+		c.Notice(at, "nobody in the group %s may approve%s", document.Excerpt(group), suggestNearest(group, c.staffed))
+	}
+}
+
 func suggestName(name string, names []string) string {
 	// Clients and the team's hub show a tool behind its server's name.
 	for i := 1; i < len(name); i++ {

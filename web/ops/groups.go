@@ -48,6 +48,18 @@ func (s *Service) Groups(ctx context.Context, actor Actor) ([]models.Group, erro
 	return groups, cmp.Or(membersErr, keptErr, policiesErr, serversErr)
 }
 
+// approvingGroups lists the groups in which someone may approve. It is never nil.
+func approvingGroups(members []models.Member) []string {
+	groups := []string{}
+	for _, member := range members {
+		if member.Can(models.Approve) {
+			groups = append(groups, member.Groups...)
+		}
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups)
+}
+
 // SetServerGroups keeps a server for the agents of some groups' members, or opens it to all for none.
 func (s *Service) SetServerGroups(ctx context.Context, actor Actor, slug string, groups []string) error {
 	return s.changeServer(ctx, actor, models.ManageTeam, slug, func(tx *models.TeamTx, server models.Server) (event models.AdminEvent, err error) {

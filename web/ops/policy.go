@@ -98,12 +98,21 @@ func rulesOf(store *models.TeamStore, own models.Policy) (rules policy.Rules, ve
 
 // CheckPolicy reads a document as publishing would, and stores nothing.
 func (s *Service) CheckPolicy(ctx context.Context, actor Actor, live LivePolicy, source []byte) (*policy.Loaded, error) {
-	return s.load(live, source, s.read(ctx, actor).Tools)
+	store := s.read(ctx, actor)
+	members, err := store.Members()
+	if err != nil {
+		return nil, err
+	}
+	return s.loadWith(approvingGroups(members), live, source, store.Tools)
 }
 
 // load takes a server's tools from list, if there is one. Only notices need their definitions.
 func (s *Service) load(live LivePolicy, source []byte, list func(serverID string) ([]models.Tool, error)) (*policy.Loaded, error) {
-	options := policy.Options{Current: live.Text, Baseline: live.IsBaseline(), Now: s.store.Now(), MaxSize: s.PolicyBytes}
+	return s.loadWith(nil, live, source, list)
+}
+
+func (s *Service) loadWith(approvers []string, live LivePolicy, source []byte, list func(serverID string) ([]models.Tool, error)) (*policy.Loaded, error) {
+	options := policy.Options{Current: live.Text, Approvers: approvers, Baseline: live.IsBaseline(), Now: s.store.Now(), MaxSize: s.PolicyBytes}
 	if !live.IsBaseline() && list != nil {
 		tools, err := list(live.ServerID)
 		if err != nil {
