@@ -25,7 +25,9 @@ type User struct {
 // Account is a user with all that their own page shows.
 type Account struct {
 	User
-	Teams         []Membership
+	Teams []Membership
+	// Invitations are listed only for a confirmed address.
+	Invitations   []Invitation
 	SignIns       []SignIn
 	RecoveryCodes int64
 	// Linked is set if single sign-on opens the account.

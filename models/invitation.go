@@ -12,6 +12,8 @@ const InvitationLife = 7 * 24 * time.Hour
 type Invitation struct {
 	ID     string
 	TeamID string
+	// TeamName is set by InvitationsTo.
+	TeamName string `gorm:"->"`
 	// MemberID and InvitedBy name the member who made it.
 	MemberID  string
 	InvitedBy string
@@ -30,10 +32,10 @@ func (s *Store) InvitationByHash(ctx context.Context, hash string) (Invitation, 
 	return one[Invitation](s.reader.WithContext(ctx).Where("token_hash = ? AND expires > ?", hash, At(s.now())))
 }
 
-// IsInvited reports whether any team waits for this address.
-func (s *Store) IsInvited(ctx context.Context, email string) (bool, error) {
-	n, err := count(s.reader.WithContext(ctx).Model(&Invitation{}).Where("email = ? AND expires > ?", email, At(s.now())))
-	return n > 0, err
+// InvitationsTo lists the live invitations of all teams to an address, oldest first.
+func (s *Store) InvitationsTo(ctx context.Context, email string) ([]Invitation, error) {
+	return all[Invitation](s.reader.WithContext(ctx).Select("invitations.*, teams.name AS team_name").Joins("JOIN teams ON teams.id = invitations.team_id").
+		Where("invitations.email = ? AND invitations.expires > ?", email, At(s.now())).Order("invitations.created"))
 }
 
 // Invitations lists those that can still be accepted, oldest first.

@@ -39,9 +39,13 @@ func (s *Site) showInvitation(c echo.Context) func(int, views.Form) error {
 }
 
 func (s *Site) acceptInvitation(r *request) error {
-	team, err := s.ops.AcceptInvitation(r.ctx, r.signIn.UserID, r.FormValue("token"))
+	accept, which, show := s.ops.AcceptInvitation, r.FormValue("token"), s.showInvitation(r)
+	if id := r.FormValue("invitation"); id != "" {
+		accept, which, show = s.ops.AcceptOwnInvitation, id, s.showAccount(r)
+	}
+	team, err := accept(r.ctx, r.signIn.UserID, which)
 	if err != nil {
-		return retry(r, err, s.showInvitation(r))
+		return retry(r, err, show)
 	}
 	return r.after(nil, "You have joined "+team.Name+".", views.TeamPath(team.Slug))
 }

@@ -7,6 +7,7 @@ import (
 	"toolgate/models"
 	"toolgate/models/storetest"
 	"toolgate/proxy/upstream/oauthtest"
+	"toolgate/web/ops"
 )
 
 func TestNotEvenAnOwnerGetsATokenThatActsAsAnotherMember(t *testing.T) {
@@ -73,4 +74,28 @@ func TestAPolicyIsToldOfApproversWhoAreNobody(t *testing.T) {
 	owner.api("PUT /members/"+owner.seat(models.Approver).ID+"/groups", `{"groups":["finance"]}`).is(http.StatusNoContent)
 	publish("finance").lacks("nobody in the group")
 	publish("finanse").has("nobody in the group", "did you mean")
+}
+
+func TestAConfirmedAddressJoinsWithoutTheLink(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, config models.Config) {
+		s := newSite(t, config)
+		owner, guest := s.member("owner@example.com", "Acme"), s.member("guest@example.com", "Home")
+		invite := func(email string) string {
+			return owner.api("POST /invitations", `{"email":"`+email+`","role":"approver"}`).found(`"id":"(\w+)"`)
+		}
+		own, others := invite("guest@example.com"), invite("other@example.com")
+		guest.visit("/account").lacks("Acme")
+		guest.submit(ops.InvitationPath, fields("invitation", own)).is(http.StatusNotFound)
+		must(t, s.store.WriteUser(t.Context(), guest.actor.Member.UserID, func(tx *models.UserTx) error {
+			tx.User.Verified = tx.Now
+			return nil
+		}))
+		guest.visit("/account").has("Acme", "owner@example.com invites you", own).lacks(others)
+		guest.submit(ops.InvitationPath, fields("invitation", others)).is(http.StatusNotFound)
+		guest.submit(ops.InvitationPath, fields("invitation", own)).leadsTo(owner.path())
+		guest.submit(ops.InvitationPath, fields("invitation", own)).is(http.StatusNotFound)
+		if role := guest.enter(owner.actor.Team.Slug).actor.Member.Role; role != models.Approver {
+			t.Errorf("the guest joined as %s", role)
+		}
+	})
 }

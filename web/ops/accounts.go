@@ -77,7 +77,7 @@ func (s *Service) User(ctx context.Context, userID string) (models.User, error) 
 
 // Account gives all that a user's own page shows.
 func (s *Service) Account(ctx context.Context, userID string) (account models.Account, err error) {
-	var failures [5]error
+	var failures [6]error
 	account.User, failures[0] = s.store.User(ctx, userID)
 	account.Teams, failures[1] = s.store.Memberships(ctx, userID)
 	account.SignIns, failures[2] = s.store.SignIns(ctx, userID)
@@ -85,6 +85,7 @@ func (s *Service) Account(ctx context.Context, userID string) (account models.Ac
 	if s.SSO != nil {
 		account.Linked, failures[4] = s.store.HasIdentity(ctx, userID, s.SSO.Issuer)
 	}
+	account.Invitations, failures[5] = s.ownInvitations(ctx, account.User)
 	account.MayCreateTeam = s.mayCreateTeam(account.Teams)
 	return account, errors.Join(failures[:]...)
 }

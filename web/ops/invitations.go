@@ -133,6 +133,29 @@ func (s *Service) AcceptInvitation(ctx context.Context, userID, secret string) (
 	return team, s.store.WriteUser(ctx, userID, markVerified)
 }
 
+// ownInvitations lists those that a user can accept without their links. That takes a
+// confirmed address, since anyone can sign up under one that a team waits for.
+func (s *Service) ownInvitations(ctx context.Context, user models.User) ([]models.Invitation, error) {
+	if user.Verified == 0 {
+		return nil, nil
+	}
+	return s.store.InvitationsTo(ctx, user.Email)
+}
+
+// AcceptOwnInvitation is AcceptInvitation for one that the user's own page lists.
+func (s *Service) AcceptOwnInvitation(ctx context.Context, userID, id string) (models.Team, error) {
+	user, userErr := s.store.User(ctx, userID)
+	invitations, err := s.ownInvitations(ctx, user)
+	at := slices.IndexFunc(invitations, func(invitation models.Invitation) bool { return invitation.ID == id })
+	if at < 0 {
+		return models.Team{}, cmp.Or[error](userErr, err, errNoInvitation)
+	}
+	if err := s.join(ctx, invitations[at], &user); err != nil {
+		return models.Team{}, err
+	}
+	return s.store.Team(ctx, invitations[at].TeamID).Info()
+}
+
 // SignUpInvited makes the account that an invitation is for, even where sign-up is closed.
 func (s *Service) SignUpInvited(ctx context.Context, secret, password, address string) (models.User, models.Team, error) {
 	invitation, team, err := s.InvitationByToken(ctx, secret)

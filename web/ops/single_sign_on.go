@@ -65,7 +65,8 @@ func (s *Service) LinkPerson(ctx context.Context, userID string, person sso.Pers
 
 // signUpPerson gives a team of their own only to someone whom no team waits for.
 func (s *Service) signUpPerson(ctx context.Context, person sso.Person, email, address string) (models.User, error) {
-	invited, err := s.store.IsInvited(ctx, email)
+	invitations, err := s.store.InvitationsTo(ctx, email)
+	invited := len(invitations) > 0
 	if err == nil && !invited && !s.SignUpOpen {
 		err = errSignUpClosed
 	}
