@@ -43,7 +43,8 @@ func (s *Site) forConsent(handle func(*request, views.ConsentRequest, oauth.Requ
 		}
 		// Anyone can register any address, so an error leads there only by a link.
 		if refusal, ok := errors.AsType[*oauth.Error](err); ok {
-			return render(r.ctx, c, status, views.ConsentErrorPage(asked, refusal.Description, checked.Refused(refusal)))
+			ctx := views.WithShell(r.ctx, &views.Shell{CSRF: s.cookies.CSRFToken(signIn.ID), URL: incoming.URL})
+			return render(ctx, c, status, views.ConsentErrorPage(asked, refusal.Description, checked.Refused(refusal), status == http.StatusForbidden))
 		} else if errors.Is(err, ops.ErrSignInEnded) {
 			return toSignIn(c)
 		} else if err != nil {

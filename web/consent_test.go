@@ -242,6 +242,16 @@ func TestASlowRacerCatchesUpButAnOlderTokenIsTheft(t *testing.T) {
 	client.refresh(thiefs).is(http.StatusBadRequest)
 }
 
+func TestTheWrongAccountCanBeSwappedWithoutLosingTheRequest(t *testing.T) {
+	s := newSite(t, storetest.SQLite(t))
+	shopOwner(s)
+	client, other := s.newOAuthClient("none", shopPath), s.member("other@example.com", "Other")
+	other.visit(client.authorizePath("response_type", "token")).is(http.StatusBadRequest).lacks("Use another account")
+	next := other.visit(client.authorizePath()).is(http.StatusForbidden).has("Use another account", other.csrf).found(`name="next" value="([^"]+)"`)
+	other.submit("/logout", fields("next", next)).leadsTo(client.authorizePath())
+	other.visit(next).leadsTo("/login?next=" + url.QueryEscape(next))
+}
+
 func TestAClientRevokesItselfWithEitherToken(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
 	owner, client, other := shopOwner(s), s.newOAuthClient("none", shopPath), s.newOAuthClient("none", shopPath)
