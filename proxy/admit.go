@@ -28,7 +28,7 @@ func unauthorized(why string) error {
 }
 
 func badToken() error {
-	return unauthorized("The token is unknown, expired or revoked. Create an agent in Toolgate and use its token.")
+	return unauthorized("The token is unknown, expired or revoked, or its member may no longer make calls. Create an agent in Toolgate and use its token.")
 }
 
 func notFound() error {

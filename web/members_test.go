@@ -171,7 +171,7 @@ func TestARoleReachesAgentsAndInvitations(t *testing.T) {
 	admin := owner.teammate("admin@example.com", models.Admin)
 	laptop, kept, setRole := admin.newAgent(`{"name":"Laptop"}`), admin.invite("private@example.com", models.Admin), "PUT /members/"+admin.actor.Member.ID+"/role"
 	owner.api(setRole, `{"role":"viewer"}`).is(http.StatusNoContent)
-	admin.call(laptop.Token, "list_orders", `{}`).is(http.StatusUnauthorized)
+	admin.call(laptop.Token, "list_orders", `{}`).is(http.StatusUnauthorized).has("its member may no longer make calls")
 	owner.nobody().submit("/invitations/signup", with(kept, "password", testPassword)).is(http.StatusNotFound)
 	owner.api(setRole, `{"role":"member"}`).is(http.StatusNoContent)
 	admin.call(laptop.Token, "list_orders", `{}`).is(http.StatusOK)
