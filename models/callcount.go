@@ -85,9 +85,16 @@ func (t *TeamStore) callCounts(span time.Duration, from time.Time) (sums summedC
 }
 
 // CountCalls brings every team's counts up to date.
-func (s *Store) CountCalls(ctx context.Context) error {
+func (s *Store) CountCalls(ctx context.Context) error { return s.countTeamsBehind(ctx, 0) }
+
+// CountBusyTeams is CountCalls for the teams whose overview would otherwise be slow.
+func (s *Store) CountBusyTeams(ctx context.Context) error {
+	return s.countTeamsBehind(ctx, countBatch/10)
+}
+
+func (s *Store) countTeamsBehind(ctx context.Context, by int) error {
 	behind, err := all[Team](s.reader.WithContext(ctx).Select("id", "last_seq").
-		Where("last_seq > COALESCE((SELECT seq FROM call_count_heads h WHERE h.team_id = teams.id), 0)"))
+		Where("last_seq - COALESCE((SELECT seq FROM call_count_heads h WHERE h.team_id = teams.id), 0) > ?", by))
 	for _, team := range behind {
 		for counted := int64(0); err == nil && counted < team.LastSeq; {
 			counted, err = s.countBatch(ctx, team)

@@ -52,12 +52,12 @@ func (s *Store) adoptKey(ctx context.Context, previousKey []byte) error {
 		if err := db.Raw("SELECT value FROM settings WHERE name = ?"+s.forUpdate(), keyCheckSetting).Scan(&stored.Value).Error; err != nil {
 			return err
 		}
-		previous, err := NewKeyring(previousKey)
-		switch noPrevious := err != nil; {
-		case stored.Value != s.keys.check() && (noPrevious || stored.Value != previous.check()):
-			return ErrWrongKey
-		case noPrevious:
+		if stored.Value == s.keys.check() && previousKey == nil {
 			return nil
+		}
+		previous, err := NewKeyring(previousKey)
+		if err != nil || (stored.Value != s.keys.check() && stored.Value != previous.check()) {
+			return ErrWrongKey
 		}
 		for _, place := range sealedColumns() {
 			if err := s.reseal(db, previous, place); err != nil {

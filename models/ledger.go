@@ -83,7 +83,7 @@ func (l *Ledger) Finish(receipt Receipt, result Result) {
 }
 
 // Flush waits until the tables show all that was committed or finished so far for a team.
-// Without it they can be about a second behind while calls keep coming.
+// Without it they can be a few seconds behind while calls keep coming.
 func (l *Ledger) Flush(ctx context.Context, teamID string) {
 	if j := (&job{done: make(chan struct{})}); (l.queue.holds(teamID) || l.store.journalHolds(ctx)) && l.queue.add(teamID, j) {
 		select {

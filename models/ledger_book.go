@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// recordBytes is about what a record takes in memory beside its arguments.
+const recordBytes = 700
+
 // teamBook is what the ledger has changed for one team and not yet posted to the
 // tables. On PostgreSQL it lasts one transaction, and on SQLite see journal.
 type teamBook struct {
@@ -59,7 +62,7 @@ func (t *ledgerTx) open(teamID string) (*teamBook, error) {
 
 func (b *teamBook) addRecord(r *Record) {
 	b.lastSeq, b.lastHash, b.records = r.Seq, r.Hash, append(b.records, *r)
-	b.bytes += len(r.Arguments) + len(r.Tool)
+	b.bytes += recordBytes + len(r.Arguments) + len(r.Tool)
 }
 
 // addOutcome spares a record that is still in the book a second write.

@@ -12,8 +12,8 @@ import (
 // are while all together hold more than the bytes.
 const (
 	postAtRecords   = 128
-	postAtAge       = time.Second
-	maxBacklogBytes = 8 << 20
+	postAtAge       = 3 * time.Second
+	maxBacklogBytes = 16 << 20
 	// postedPerCommit bounds how long posting keeps calls waiting.
 	postedPerCommit = 128
 )
