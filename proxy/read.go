@@ -6,13 +6,12 @@ import (
 	"mime"
 	"net/http"
 	"strings"
-	"time"
 
 	"toolgate/proxy/wire"
 )
 
-// bodyTimeout is how long a client has to send its whole message.
-const bodyTimeout = 30 * time.Second
+// SlowBody is what a client is told whose request did not arrive whole.
+const SlowBody = "The request's body broke off, or came more slowly than the operator's --send-timeout allows."
 
 // readMessage reads and parses the body. What it refuses, it records.
 func (v *visit) readMessage(ctx context.Context, r *http.Request) error {
@@ -49,17 +48,13 @@ func (v *visit) readBody(r *http.Request) ([]byte, *refusal) {
 	var body []byte
 	var err error
 	if r.ContentLength <= limit {
-		// Not every connection has deadlines, and one without is merely less guarded.
-		_ = v.out.control.SetReadDeadline(time.Now().Add(bodyTimeout))
-		if body, err = wire.ReadUpTo(r.Body, r.ContentLength, limit+1); err == nil {
-			_ = v.out.control.SetReadDeadline(time.Time{})
-		}
+		body, err = wire.ReadUpTo(r.Body, r.ContentLength, limit+1)
 	}
 	if r.ContentLength > limit || int64(len(body)) > limit {
 		return refused(http.StatusRequestEntityTooLarge, "The request is larger than the limit of %d bytes.", limit)
 	}
 	if err != nil {
-		return refused(http.StatusRequestTimeout, "The request's body did not arrive whole within %s.", bodyTimeout)
+		return refused(http.StatusRequestTimeout, "%s", SlowBody)
 	}
 	return body, nil
 }

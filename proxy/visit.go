@@ -106,6 +106,8 @@ func (v *visit) fail(ctx context.Context, err error) {
 		status, failure.Message = http.StatusUnauthorized, cause.Error()
 	case errors.Is(cause, errStoreDown):
 		failure.Message = cause.Error()
+	case isRefusal && refused.status == http.StatusRequestTimeout:
+		status, failure = refused.status, refused.failure // the failed read has ended ctx, but the client may be listening
 	case cause != nil, errors.Is(err, models.ErrGone):
 		v.out.endWithoutAnswer()
 		return

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
@@ -17,7 +16,6 @@ import (
 const (
 	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-	bodyTimeout = 30 * time.Second
 	// A form spells a byte of a policy with up to three, and may carry two copies.
 	formOverhead = 6
 	minBodyBytes = 1 << 20
@@ -62,8 +60,6 @@ func (s *Site) screen(crossOrigin *http.CrossOriginProtection) echo.MiddlewareFu
 			}
 			if r.ContentLength != 0 {
 				r.Body = http.MaxBytesReader(c.Response(), r.Body, int64(max(formOverhead*s.ops.PolicyBytes, minBodyBytes)))
-				// net/http lifts the deadline itself once the body has been read.
-				_ = http.NewResponseController(c.Response()).SetReadDeadline(time.Now().Add(bodyTimeout))
 			}
 			if r.Method == http.MethodPost && !isAPI(r) {
 				if err := r.ParseForm(); err != nil {

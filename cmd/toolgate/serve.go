@@ -21,10 +21,7 @@ import (
 	"toolgate/web/ops"
 )
 
-const (
-	headerTimeout = 10 * time.Second
-	idleTimeout   = 2 * time.Minute
-)
+const idleTimeout = 2 * time.Minute
 
 type serveCmd struct {
 	Addr           string        `default:"127.0.0.1:8080" help:"The address to listen on."`
@@ -110,7 +107,8 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	defer stop()
 	jobs.Go(func() { service.RunJobs(ctx) })
 	jobs.Go(func() { manageMemory(ctx) })
-	return c.Shutdown.serveUntil(ctx, listener, gateway, &http.Server{Handler: logRequests(log, site, withConnectors(board, gateway, handler)), ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
+	front := paceBodies(c.Limits.SendTimeout, logRequests(log, site, withConnectors(board, gateway, handler)))
+	return c.Shutdown.serveUntil(ctx, listener, gateway, &http.Server{Handler: front, ReadHeaderTimeout: c.Limits.SendTimeout, IdleTimeout: idleTimeout,
 		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)})
 }
 

@@ -27,6 +27,7 @@ type limitFlags struct {
 	MaxPendingApprovals  int           `default:"200" help:"Most requests for approval waiting in one team."`
 	MaxRefusalsPerMinute int           `default:"1000" help:"Refusals of one agent that get a record each. A sixtieth returns each minute; the rest share one record a minute."`
 	MaxSignupsPerHour    int           `default:"60" help:"Most sign-ups from one address, on each replica."`
+	SendTimeout          time.Duration `default:"10s" help:"How long a client has for its headers, and again for its body. Each 64 KiB that arrives adds a second."`
 	ServerTimeout        time.Duration `default:"5m" help:"How long a server may stay silent during a call."`
 	ApprovalHold         time.Duration `default:"45s" help:"How long a call waits for approval before its agent is told to retry."`
 	KeepAlive            time.Duration `default:"15s" help:"How long a stream may stay quiet before it gets a keep-alive."`
@@ -38,7 +39,7 @@ func (l limitFlags) check() error {
 		"max-policy-bytes": l.MaxPolicyBytes, "max-tools": l.MaxTools, "max-argument-bytes": l.MaxArgumentBytes,
 		"max-calls-in-flight": l.MaxCallsInFlight, "max-open-streams": l.MaxOpenStreams, "max-pending-approvals": l.MaxPendingApprovals,
 		"max-refusals-per-minute": l.MaxRefusalsPerMinute, "max-signups-per-hour": l.MaxSignupsPerHour,
-		"server-timeout": int(l.ServerTimeout.Milliseconds()), "keep-alive": int(l.KeepAlive.Milliseconds()),
+		"send-timeout": int(l.SendTimeout.Milliseconds()), "server-timeout": int(l.ServerTimeout.Milliseconds()), "keep-alive": int(l.KeepAlive.Milliseconds()),
 	} {
 		if value < 1 {
 			return fmt.Errorf("--%s must be above zero", name)

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"reflect"
 	"slices"
 	"strconv"
@@ -145,7 +146,9 @@ func decode[In any](r *http.Request) (in In, err error) {
 		return in, nil
 	}
 	body, err := io.ReadAll(r.Body)
-	if err != nil {
+	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return in, &ops.Error{Kind: http.StatusRequestTimeout, Message: proxy.SlowBody}
+	} else if err != nil {
 		return in, err
 	}
 	if raw, ok := any(&in).(*document); ok {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -26,7 +25,6 @@ const (
 	metadataPath = "/.well-known/oauth-authorization-server" + proxy.IssuerPath
 
 	maxBodyBytes = 64 << 10
-	bodyTimeout  = 30 * time.Second
 )
 
 // Server serves the endpoints that clients call themselves.
@@ -94,11 +92,7 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request) bool {
 		writeJSON(w, http.StatusMethodNotAllowed, refuse(invalidRequest, "This endpoint takes %s.", method))
 		return true
 	}
-	if r.ContentLength != 0 {
-		r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
-		// net/http lifts the deadline itself once the body has been read.
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
-	}
+	r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
 	if err := handle(w, r); err != nil {
 		s.writeError(w, r, err)
 	}
