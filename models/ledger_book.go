@@ -18,6 +18,8 @@ type teamBook struct {
 	records  []Record
 	// outcomes are for records that are posted already.
 	outcomes []lateOutcome
+	// repeats counts further refusals by the seq of the record that they share.
+	repeats  map[int64]int64
 	counters map[string]*openCounter
 
 	// urgent is set when something is about to read the tables.
@@ -75,6 +77,15 @@ func (b *teamBook) addOutcome(seq int64, result Result) {
 	}
 }
 
+// addRepeat has the book posted at once, because a count could not be replayed from the journal twice.
+func (b *teamBook) addRepeat(seq int64) {
+	if b.repeats == nil {
+		b.repeats = map[int64]int64{}
+	}
+	b.repeats[seq]++
+	b.urgent = true
+}
+
 // post moves all that the book holds into the tables.
 func (b *teamBook) post() (err error) {
 	if len(b.records) > 0 {
@@ -96,6 +107,11 @@ func (b *teamBook) post() (err error) {
 			err, open.unposted = b.exec(writeCounter, b.teamID, name, open.unposted, int64(open.expires)), nil
 		}
 	}
-	b.records, b.outcomes = nil, nil
+	for seq, count := range b.repeats {
+		if err == nil {
+			err = b.exec(countRepeats, count, b.teamID, seq)
+		}
+	}
+	b.records, b.outcomes, b.repeats = nil, nil, nil
 	return err
 }

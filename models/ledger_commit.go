@@ -72,14 +72,14 @@ func (b *teamBook) enter(j *job) error {
 	entry, receipt := j.entry, &j.receipt
 	*receipt = Receipt{Record: entry.Record, Verdict: entry.Verdict, keysOnly: entry.KeysOnly}
 	if entry.Verdict == policy.Deny {
-		return b.append(receipt)
+		b.append(receipt)
+		return nil
 	}
-	continued, err := b.continued(entry, receipt)
-	if err != nil {
+	if continued, err := b.continued(entry, receipt); err != nil {
 		return err
-	}
-	if continued {
-		return b.append(receipt)
+	} else if continued {
+		b.append(receipt)
+		return nil
 	}
 	if err := b.openCounters(entry.Charges, &entry.Record); err != nil {
 		return err
@@ -103,7 +103,8 @@ func (b *teamBook) enter(j *job) error {
 			return err
 		}
 	}
-	return b.append(receipt)
+	b.append(receipt)
+	return nil
 }
 
 func (b *teamBook) continued(entry *Entry, receipt *Receipt) (bool, error) {
@@ -162,7 +163,7 @@ func (b *teamBook) finish(receipt *Receipt, result *Result) error {
 }
 
 // append adds the receipt's record to the chain, unless it is one refusal of a flood.
-func (b *teamBook) append(receipt *Receipt) error {
+func (b *teamBook) append(receipt *Receipt) {
 	r := &receipt.Record
 	r.Verdict, r.Time = receipt.Verdict.String(), At(b.now)
 	switch receipt.Verdict {
@@ -175,21 +176,19 @@ func (b *teamBook) append(receipt *Receipt) error {
 	}
 	if receipt.Verdict == policy.Allow || receipt.raised {
 		b.insert(r)
-		return nil
+		return
 	}
-	flooding, shared := b.ledger.floods.note(r, b.now, b.ledger.limits.RefusalsPerMinute, b.lastSeq+1)
-	switch {
+	switch flooding, shared := b.ledger.floods.note(r, b.now, b.ledger.limits.RefusalsPerMinute, b.lastSeq+1); {
 	case !flooding:
 		b.insertRefusal(r, receipt.keysOnly)
-		return nil
 	case shared <= b.lastSeq:
 		r.Seq = shared
-		return cmp.Or(b.post(), b.exec(countRepeat, b.teamID, shared))
+		b.addRepeat(shared)
+	default:
+		summary := floodRecord(r)
+		b.insert(&summary)
+		r.Seq = summary.Seq
 	}
-	summary := floodRecord(r)
-	b.insert(&summary)
-	r.Seq = summary.Seq
-	return nil
 }
 
 // insertRefusal stores less of the reason than the agent is told, where that may quote a value.

@@ -147,11 +147,12 @@ func (q *ledgerQueue) due() bool {
 }
 
 func (q *ledgerQueue) signal() {
-	if q.closed {
+	switch {
+	case q.closed:
 		q.wake.Broadcast()
-	} else if q.due() {
+	case q.due():
 		q.wake.Signal()
-	} else if q.running == 0 {
+	case q.running == 0:
 		q.rang = false
 	}
 	q.arm()

@@ -16,7 +16,7 @@ const (
 	insertRecord
 	fillOutcome
 	fillNotSent
-	countRepeat
+	countRepeats
 	readCounter
 	writeCounter
 	spendContinuation
@@ -61,7 +61,7 @@ func statementsFor(store *Store) *statements {
 		insertRecord:   "INSERT INTO records (" + recordColumns + ") VALUES (" + strings.Repeat("?, ", 30) + "0)",
 		fillOutcome:    "UPDATE records SET outcome = ?, detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown'",
 		fillNotSent:    "UPDATE records SET outcome = 'not_sent', detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown' RETURNING seq",
-		countRepeat:    "UPDATE records SET repeats = repeats + 1 WHERE team_id = ? AND seq = ?",
+		countRepeats:   "UPDATE records SET repeats = repeats + ? WHERE team_id = ? AND seq = ?",
 		readCounter:    "SELECT buckets FROM counters WHERE team_id = ? AND name = ?",
 		writeCounter: `INSERT INTO counters (team_id, name, buckets, expires) VALUES (?, ?, ?, ?)
 			ON CONFLICT (team_id, name) DO UPDATE SET buckets = excluded.buckets, expires = excluded.expires`,
