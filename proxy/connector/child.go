@@ -1,13 +1,12 @@
 package connector
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"toolgate/proxy/upstream"
@@ -16,10 +15,8 @@ import (
 
 const (
 	// queued is how many messages may wait for a slow reader before the child has to.
-	queued = 64
-	// maxStrayLines is how many lines of the children's output that are not MCP get shown.
-	maxStrayLines = 20
-	maxAsked      = 1024
+	queued   = 64
+	maxAsked = 1024
 )
 
 // child is one process of the server, with the requests that wait for it.
@@ -35,6 +32,8 @@ type child struct {
 	done   chan struct{}
 	ending string
 	quit   context.CancelFunc
+	// doubted is when it was asked for a sign of life, until it gives one.
+	doubted atomic.Pointer[time.Time]
 
 	// The pool's mutex guards these three.
 	users    int
@@ -75,6 +74,7 @@ type exchange struct {
 	token, clientToken wire.Value
 	streams            bool
 	cancelled          chan struct{}
+	salvaged           atomic.Bool
 }
 
 type write struct {
@@ -181,32 +181,30 @@ func (c *child) cancel(params wire.Object, matches func(*exchange) bool) {
 	}
 }
 
+// doubt asks for a sign of life, after a caller has given up. Any message will do, an error too.
+func (c *child) doubt() {
+	if !c.doubted.CompareAndSwap(nil, new(time.Now())) {
+		return
+	}
+	if id := wire.String("toolgate-alive"); c.seat.modern {
+		meta := wire.Fields(wire.MetaRevision, wire.String(wire.RevisionModern)).With(wire.MetaCapabilities, wire.Value("{}"))
+		c.tell(wire.NewRequest(id, wire.Discover, wire.Fields("_meta", meta.JSON())))
+	} else {
+		c.tell(wire.NewRequest(id, wire.Ping, nil))
+	}
+}
+
+func (c *child) hangs(patience time.Duration) bool {
+	since := c.doubted.Load()
+	return since != nil && time.Since(*since) > patience
+}
+
 // wasAsked reports, once, whether a client's response answers a request of the child's.
 func (c *child) wasAsked(id wire.Value) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	defer delete(c.asked, wire.IDKey(id))
 	return c.asked[wire.IDKey(id)]
-}
-
-// readAll passes the child's messages on until its output ends, and says what went wrong if that did.
-func (c *child) readAll() (trouble string) {
-	lines := bufio.NewScanner(c.process.stdout)
-	lines.Buffer(nil, maxMessageBytes)
-	for lines.Scan() {
-		line := bytes.Clone(bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff"))))
-		messages, notMCP := wire.ParseReplies(line)
-		if notMCP != nil && len(line) > 0 && c.pool.strayLines.Add(1) <= maxStrayLines {
-			c.pool.Log.Printf("Ignored a line of the server's output that is not MCP: %s", printable(string(line[:min(len(line), 1000)])))
-		}
-		for _, message := range messages {
-			c.route(message)
-		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Sprintf("sent a message larger than %d bytes", maxMessageBytes)
-	}
-	return ""
 }
 
 // route finds the response that a message of the child's belongs on.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,8 +14,12 @@ import (
 	"toolgate/proxy/wire"
 )
 
-// greetingTimeout is how long a restarted child may take over the handshake.
-const greetingTimeout = time.Minute
+const (
+	// greetingTimeout is how long a restarted child may take over the handshake.
+	greetingTimeout = time.Minute
+	// hangPatience is how long a child may owe a sign of life before a request replaces it.
+	hangPatience = 45 * time.Second
+)
 
 // StdioConfig says what to run, and how much of it.
 type StdioConfig struct {
@@ -43,6 +48,7 @@ type Stdio struct {
 	places     chan struct{}
 	lives      sync.WaitGroup
 	strayLines atomic.Int64
+	patience   time.Duration
 
 	mu       sync.Mutex
 	children map[seat]*child
@@ -53,7 +59,7 @@ type Stdio struct {
 
 // NewStdio starts no process until a request needs one. Close ends them all.
 func NewStdio(config StdioConfig) *Stdio {
-	s := &Stdio{StdioConfig: config, places: make(chan struct{}, config.MaxChildren),
+	s := &Stdio{StdioConfig: config, places: make(chan struct{}, config.MaxChildren), patience: hangPatience,
 		children: map[seat]*child{}, streams: map[seat]outlet{}, ended: map[seat]bool{}}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s
@@ -94,6 +100,12 @@ func (s *Stdio) claim(at seat, greeting wire.Object) (*child, *upstream.Failure)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := s.children[at]
+	// Each request counts as use, so a child that hangs would otherwise never be reaped.
+	if c != nil && c.users == 0 && c.hangs(s.patience) {
+		s.Log.Print("The server has stopped answering, so it is started again.")
+		s.drop(c)
+		c = nil
+	}
 	switch {
 	case s.ctx.Err() != nil:
 		return nil, notStarted("is away: its connector is stopping")
@@ -105,6 +117,7 @@ func (s *Stdio) claim(at seat, greeting wire.Object) (*child, *upstream.Failure)
 	default:
 		ctx, quit := context.WithCancel(s.ctx)
 		c = &child{pool: s, seat: at, quit: quit, ready: make(chan struct{}), done: make(chan struct{}), writes: make(chan write), asked: map[string]bool{}}
+		c.nextID = rand.Int64N(1 << 30) // so that no id in a log line is taken for one of ours
 		c.idle = time.AfterFunc(s.Idle, func() { s.reap(c) })
 		s.children[at] = c
 		s.lives.Go(func() { s.live(ctx, c, greeting) })

@@ -125,13 +125,17 @@ func (s *Stdio) follow(w http.ResponseWriter, c *child, x *exchange) {
 	}
 	select {
 	case <-x.cancelled:
+		c.doubt()
 		sendEvents(w)
 	case <-x.gone:
 		if x.method == wire.Initialize || x.method == wire.Discover {
 			s.dismissIfAlone(c)
-		} else if c.seat.modern { // only there does leaving mean cancelling
+			return
+		}
+		if c.seat.modern { // only there does leaving mean cancelling
 			c.cancel(nil, func(other *exchange) bool { return other == x })
 		}
+		c.doubt()
 	default:
 		if !isStreaming(w) {
 			(&upstream.Failure{Cause: upstream.CutOff, What: c.ending + " before it had answered; the next call starts it again"}).Report(w)
