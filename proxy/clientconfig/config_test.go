@@ -46,6 +46,38 @@ func TestEntriesAsPeopleWriteThem(t *testing.T) {
 	}
 }
 
+func TestShortSecretsStayOutOfACommand(t *testing.T) {
+	for _, typed := range []string{
+		"s --password xyzzy", "s --db-token xyzzy", "MYSQL_PWD=xyzzy s", "DB=postgresql://u:xyzzy@db/x s", "s redis://:xyzzy@db",
+		"s --header 'Authorization: Bearer xyzzy'", "s --header 'X-Api-Key: xyzzy'", `HEADERS='{"Authorization": "Bearer xyzzy"}' s`,
+		"s 'https://a.example/mcp?key=xyzzy'", "http://u:xyzzy@a.example/mcp",
+	} {
+		if launch, err := ParseLaunch(typed); err != nil || strings.Contains(launch.Text, "xyzzy") || len(launch.Variables) != 1 {
+			t.Errorf("%s gave %+v, %v", typed, launch, err)
+		}
+	}
+	for _, typed := range []string{"s --max-tokens 100", "s --auth none", "s ssh://git@a.example:22/x", "s @scope/server@1"} {
+		if launch, err := ParseLaunch(typed); err != nil || launch.Text != "-- "+typed {
+			t.Errorf("%s gave %+v, %v", typed, launch, err)
+		}
+	}
+	config, err := Parse(`"a":{"command":"s","env":{"H":"Authorization: Bearer ${T}","DB":"postgres://u:${P}@db"}}`, false)
+	if err != nil || strings.Join(config.Entries[0].Launch.Variables, " ") != "P T" {
+		t.Errorf("placeholders gave %+v, %v", config, err)
+	}
+}
+
+func TestACommandThatDependsOnItsFolderSaysSo(t *testing.T) {
+	for fields, notes := range map[string]int{
+		`"args":["${workspaceFolder}"]`: 1, `"args":["."]`: 1, `"env":{"DB":"./x.db"}`: 1, `"cwd":"."`: 1,
+		`"args":["."],"cwd":"/srv"`: 0, `"args":["~/docs"]`: 0,
+	} {
+		if config, err := Parse(`"a":{"command":"s",`+fields+`}`, false); err != nil || len(config.Entries[0].Notes) != notes {
+			t.Errorf("%s gave %+v, %v", fields, config, err)
+		}
+	}
+}
+
 func TestFilesAsPeopleKeepThem(t *testing.T) {
 	const entry = `"a": {"command": "s"}`
 	for text, client := range map[string]Client{

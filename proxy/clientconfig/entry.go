@@ -118,6 +118,10 @@ func (e *Entry) read(fields wire.Object, headersFromEnv bool) (err error) {
 		if dir := fields.Text("cwd"); dir != "" {
 			r.dir = withHome(expand(dir, nil))
 		}
+		// From a new terminal, a server that was meant for one project would get the whole home folder.
+		if r.usesCurrentFolder() {
+			e.Notes = append(e.Notes, "Run the command in the project's folder: it works on whichever folder it is started in.")
+		}
 		if fields.Has("envFile") {
 			e.Notes = append(e.Notes, "Export the variables of its envFile before you run the command.")
 		}

@@ -16,7 +16,13 @@ const (
 	NoLaunch = "-- YOUR_SERVER_COMMAND"
 )
 
-var secretName = regexp.MustCompile(`(?i)auth|key|token|secret|pass|cookie|cred|dsn|(^|_)pat$`)
+var (
+	secretName = regexp.MustCompile(`(?i)auth|key|token|secret|pass|cookie|cred|dsn|webhook|_pwd?$|(^|_)pat$`)
+	// sureFlag takes a secret however short.
+	sureFlag = regexp.MustCompile(`(?i)^--.*(password|passwd|passphrase|pwd|secret|token|api-?key)$`)
+	// secretForm finds by their place the secrets that are too short or plain to be known by their looks.
+	secretForm = regexp.MustCompile(`(?i)://[^/\s:@]*:[^/\s@$][^/\s@]*@|\bbearer\s+[^\s$]|(authorization|key|token|secret|password|pwd)["']?\s*[:=]\s*["']?[^\s$"']`)
+)
 
 // Launch is the end of a `toolgate connect` command, quoted for a POSIX shell.
 type Launch struct {
@@ -46,9 +52,20 @@ type recipe struct {
 	command      []word
 }
 
+func (r recipe) usesCurrentFolder() bool {
+	words := append(slices.Clone(r.command), r.dir)
+	for _, s := range r.env {
+		words = append(words, s.value)
+	}
+	return slices.ContainsFunc(words, func(w word) bool {
+		first, _, _ := strings.Cut(w.text(), "/")
+		return slices.Contains(w, part{"PWD", true}) || ((r.dir == nil || slices.Equal(w, r.dir)) && (first == "." || first == ".."))
+	})
+}
+
 func holdsSecret(text string) bool {
 	_, kind := secrets.MaskText(text)
-	return kind != ""
+	return kind != "" || secretForm.MatchString(strings.ReplaceAll(text, "Bearer ${", "${"))
 }
 
 // secret reports whether a value, going by its name or its looks, is one to keep out of a command.
@@ -112,7 +129,8 @@ func withoutSecrets(command []word) []word {
 		case len(command[i].variables()) > 0, strings.HasPrefix(text, "/"), strings.HasPrefix(text, "${"):
 		case named && (secretName.MatchString(name) || holdsSecret(text)):
 			command[i] = literal(name + "=").plus(variable(strings.ToUpper(name)))
-		case strings.HasPrefix(flag, "--") && !strings.Contains(flag, "=") && secretName.MatchString(flag) && len(text) >= 8 && !strings.HasPrefix(text, "-"):
+		case strings.HasPrefix(flag, "--") && !strings.Contains(flag, "=") && !strings.HasPrefix(text, "-") &&
+			(sureFlag.MatchString(flag) || (secretName.MatchString(flag) && len(text) >= 8)):
 			command[i] = variable(strings.ToUpper(flag))
 		case holdsSecret(text):
 			unnamed++
