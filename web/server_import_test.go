@@ -72,3 +72,13 @@ func TestImportingAClientsConfiguration(t *testing.T) {
 	}
 	v.submit(v.path("servers", "new", "import"), url.Values{"config": {`{"env": secret-in-env`}}).is(http.StatusUnprocessableEntity).has("not valid JSON").lacks("secret-in-env")
 }
+
+func TestASecondImporterJoinsAPersonalServer(t *testing.T) {
+	v := newOwner(t)
+	const spec = `{"config":"\"files\": {\"command\": \"server\"}"}`
+	v.api("POST /servers/import", spec).has(`"status":"needs_connector"`)
+	admin := v.teammate("admin@example.com", "admin")
+	admin.api("POST /servers/import", spec).has(`"status":"needs_connector"`, `"slug":"files"`, "-- server")
+	admin.api("POST /servers/import", spec).has(`"status":"left"`, "already").lacks("tgc_")
+	v.api("GET /servers/files/connections", "").has("owner@example.com", "admin@example.com")
+}

@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -135,7 +136,31 @@ func (s *Service) importEntry(ctx context.Context, actor Actor, entry clientconf
 		}
 		outcome.Notes = append(outcome.Notes, "Toolgate cannot call its address, so a connector forwards to it.")
 	}
+	if namesake >= 0 && existing[namesake].Transport == models.Connector && existing[namesake].Personal {
+		return s.joinPersonal(ctx, actor, existing[namesake], entry.Launch, outcome)
+	}
 	return s.importLocal(ctx, actor, name, entry.Launch, personal, outcome)
+}
+
+// joinPersonal is for a file that several members keep. It never replaces a token, which may be in use.
+func (s *Service) joinPersonal(ctx context.Context, actor Actor, server models.Server, launch clientconfig.Launch, outcome *clientconfig.Outcome) error {
+	if _, err := s.read(ctx, actor).ConnectionFor(server.ID, actor.Member.ID); err == nil {
+		return Invalidf("config", "You have a connector's token for %q already, and its Connection page makes a new one. If this is another server, give it another name.", server.Name)
+	} else if !errors.Is(err, models.ErrNotFound) {
+		return err
+	}
+	key, err := s.NewConnectorToken(ctx, actor, server.Slug)
+	if err != nil {
+		return err
+	}
+	outcome.Notes = append(outcome.Notes, "The team has a server of this name, which each member runs. This command connects yours to it, so run it only if they are the same server.")
+	awaitConnector(outcome, actor, server, key, launch)
+	return nil
+}
+
+func awaitConnector(outcome *clientconfig.Outcome, actor Actor, server models.Server, key ConnectorKey, launch clientconfig.Launch) {
+	outcome.Fate, outcome.Slug, outcome.ConnectorToken = clientconfig.NeedsConnector, server.Slug, key.Token
+	outcome.Command, outcome.Variables = clientconfig.Command(actor.BaseURL, key.Token, launch.Text), launch.Variables
 }
 
 func (s *Service) importRemote(ctx context.Context, actor Actor, name string, a approach, missing []string, personal bool, outcome *clientconfig.Outcome) error {
@@ -164,7 +189,6 @@ func (s *Service) importLocal(ctx context.Context, actor Actor, name string, lau
 	if err != nil {
 		return err
 	}
-	outcome.Fate, outcome.Slug, outcome.ConnectorToken = clientconfig.NeedsConnector, server.Slug, key.Token
-	outcome.Command, outcome.Variables = clientconfig.Command(actor.BaseURL, key.Token, launch.Text), launch.Variables
+	awaitConnector(outcome, actor, server, key, launch)
 	return nil
 }
