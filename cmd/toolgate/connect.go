@@ -10,12 +10,14 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"toolgate/models"
+	"toolgate/proxy/clientconfig"
 	"toolgate/proxy/connector"
 	"toolgate/proxy/upstream"
 )
@@ -24,7 +26,7 @@ type connectCmd struct {
 	URL   string `required:"" placeholder:"URL" help:"Toolgate's address."`
 	Token string `required:"" placeholder:"TOKEN" help:"The connector's token, from the server's Connection page."`
 
-	Command     []string      `arg:"" optional:"" sep:"none" help:"After --, the command that starts a server over stdio."`
+	Command     []string      `arg:"" optional:"" passthrough:"partial" sep:"none" help:"After --, the command that starts a server over stdio."`
 	Env         []string      `sep:"none" env:"-" placeholder:"NAME[=VALUE]" help:"Set a variable for the command. With a name alone, stop unless it is set already."`
 	Dir         string        `placeholder:"DIR" help:"The folder to run the command in."`
 	MaxChildren int           `default:"16" help:"Most processes of the command at once."`
@@ -42,6 +44,9 @@ func (c *connectCmd) Run(ctx context.Context, out *console) error {
 		return errors.New("--url must be Toolgate's address, such as https://toolgate.example.com")
 	}
 	running := &connector.Connector{URL: address.Scheme + "://" + address.Host, Token: strings.TrimSpace(c.Token), Log: log.New(out.Err, "toolgate: ", log.LstdFlags|log.Lmsgprefix)}
+	if len(c.Command) > 0 && c.Command[0] == "--" {
+		c.Command = c.Command[1:]
+	}
 	switch {
 	case !strings.HasPrefix(running.Token, models.ConnectorTokenPrefix):
 		return errors.New("--token must be a connector's token, which starts with " + models.ConnectorTokenPrefix + "; the server's Connection page makes one")
@@ -52,7 +57,7 @@ func (c *connectCmd) Run(ctx context.Context, out *console) error {
 		if err != nil {
 			return err
 		}
-		server := connector.NewForward(endpoint, c.AllowRoots, currentVersion())
+		server := connector.NewForward(endpoint, c.AllowRoots, currentVersion(), running.Log)
 		defer server.Close()
 		running.Server = server
 	default:
@@ -103,24 +108,61 @@ func (c *connectCmd) command() (connector.Command, error) {
 		}
 	}
 	command.Env = env
-	program := c.Command[0]
-	if filepath.Base(program) != program && !filepath.IsAbs(program) && c.Dir != "" {
-		program = filepath.Join(c.Dir, program)
-	}
 	folder, dirErr := os.Stat(cmp.Or(c.Dir, "."))
-	switch _, err := exec.LookPath(program); {
+	switch {
 	case len(c.Header) > 0:
 		return command, errors.New("--header goes with --forward; a command takes its secrets with --env")
 	case c.MaxChildren < 1 || c.IdleTimeout <= 0:
 		return command, errors.New("--max-children and --idle-timeout must be above zero")
 	case dirErr != nil || !folder.IsDir():
 		return command, fmt.Errorf("--dir: %s is not a folder", c.Dir)
-	case err != nil && strings.Contains(program, " "):
-		return command, fmt.Errorf("there is no program %q; give the command's words one by one, without quotes around them all", program)
-	case err != nil:
-		return command, fmt.Errorf("the command cannot be run: %w", err)
 	}
-	return command, nil
+	command.Args = slices.Clone(c.Command)
+	command.Args[0] = c.onOwnPath(c.Command[0])
+	return command, checkProgram(command.Args, c.Dir)
+}
+
+// onOwnPath looks a program up in a PATH that --env gives, as clients do with their env.
+func (c *connectCmd) onOwnPath(program string) string {
+	var folders []string
+	for _, variable := range c.Env {
+		if path, isPath := strings.CutPrefix(variable, "PATH="); isPath && filepath.Base(program) == program {
+			folders = filepath.SplitList(path)
+		}
+	}
+	for _, folder := range folders {
+		if found, err := exec.LookPath(filepath.Join(folder, program)); err == nil && filepath.IsAbs(found) {
+			return found
+		}
+	}
+	return program
+}
+
+// interpreter matches the programs that, given no script, run their input.
+var interpreter = regexp.MustCompile(`(?i)^((ba|da|z|k|fi)?sh|cmd|powershell|pwsh|node|deno|python[\d.]*|ruby|perl|php)(\.exe)?$`)
+
+func checkProgram(args []string, dir string) error {
+	program := args[0]
+	if filepath.Base(program) != program && !filepath.IsAbs(program) && dir != "" {
+		program = filepath.Join(dir, program)
+	}
+	switch _, err := exec.LookPath(program); {
+	case len(args) == 1 && interpreter.MatchString(filepath.Base(program)):
+		return fmt.Errorf("%s has no script, so it would run whatever Toolgate sends as code; name the server's script after it", args[0])
+	case err == nil:
+		return nil
+	case "-- "+args[0] == clientconfig.NoLaunch:
+		return fmt.Errorf("put the command that starts your server in place of %s", args[0])
+	case strings.Contains(args[0], " "):
+		return fmt.Errorf("there is no program %q; give the command's words one by one, without quotes around them all", args[0])
+	case strings.Contains(args[0], "="):
+		name, _, _ := strings.Cut(args[0], "=")
+		return fmt.Errorf("a variable goes before the --, as --env %s=VALUE", name)
+	case strings.Contains(args[0], "://"):
+		return errors.New("a URL is not a command; give it as --forward URL")
+	default:
+		return fmt.Errorf("the command cannot be run: %w", err)
+	}
 }
 
 // parseHeaders reads flags of the form "Name: value".

@@ -217,6 +217,16 @@ func TestAServerThatCannotStartShowsInTheDashboard(t *testing.T) {
 	m.says(http.StatusOK, "GET /servers/local", "", "exit status 3")
 }
 
+func TestACommandKeepsItsOwnFlagsAndPath(t *testing.T) {
+	m, folder := start(t).signUp("owner@example.com"), t.TempDir()
+	self, err := os.Executable()
+	must(t, err)
+	must(t, os.Symlink(self, folder+"/my-server"))
+	m.withLocal("--env", "PATH="+folder, "my-server", "stdio-server", "2025", "-y", "--dir", "its-own")
+	session := connect(t, m.relayURL("local"), m.newAgent("Laptop").Token)
+	contains(t, callText(t.Context(), session, "get_setup", "{}"), `["-y" "--dir" "its-own"]`)
+}
+
 func TestConnectExplainsItsMistakes(t *testing.T) {
 	m, other := start(t), httptest.NewServer(http.NotFoundHandler())
 	defer other.Close()
@@ -228,8 +238,12 @@ func TestConnectExplainsItsMistakes(t *testing.T) {
 		"is not set":               {"--env", "NO_SUCH_VARIABLE", "--", "sh"},
 		"is not a folder":          {"--dir", "no-such-folder", "--", "sh"},
 		"must be a connector's":    {"--token", "tga_x", "--", "sh"},
-		"unknown or has been":      {"--", "sh"},
-		"Is that Toolgate's addre": {"--url", other.URL, "--", "sh"},
+		"unknown or has been":      {"--", "cat"},
+		"Is that Toolgate's addre": {"--url", other.URL, "--", "cat"},
+		"has no script":            {"--", "/bin/sh"},
+		"in place of YOUR_SERVER":  {"--", "YOUR_SERVER_COMMAND"},
+		"as --env A=VALUE":         {"--", "A=1", "cat"},
+		"a URL is not a command":   {"--", m.url},
 	} {
 		contains(t, run(t, false, append([]string{"connect", "--url", m.url, "--token", "tgc_x"}, args...)...), want)
 	}

@@ -3,6 +3,7 @@ package connector
 import (
 	"errors"
 	"io"
+	"log"
 	"math"
 	"net/http"
 	"slices"
@@ -25,13 +26,14 @@ var (
 type Forward struct {
 	endpoint   models.Endpoint
 	allowRoots bool
+	log        *log.Logger
 	client     *upstream.Client
 	target     atomic.Pointer[upstream.Target]
 }
 
 // NewForward takes the server's URL, and headers that never leave this network.
-func NewForward(endpoint models.Endpoint, allowRoots bool, version string) *Forward {
-	return &Forward{endpoint: endpoint, allowRoots: allowRoots,
+func NewForward(endpoint models.Endpoint, allowRoots bool, version string, logger *log.Logger) *Forward {
+	return &Forward{endpoint: endpoint, allowRoots: allowRoots, log: logger,
 		client: upstream.NewClient(upstream.Config{Guard: upstream.OwnNetwork(), MaxMessageBytes: maxMessageBytes, Version: version})}
 }
 
@@ -55,6 +57,9 @@ func (f *Forward) reach(r *http.Request) (*upstream.Target, error) {
 		failure := *upstream.AsFailure(err)
 		if failure.NeverSent = true; failure.Cause == upstream.Unauthorized {
 			failure.What = "needs credentials (HTTP 401), which its connector takes with --header"
+		}
+		if r.Context().Err() == nil {
+			f.log.Printf("--forward: %s", printable(failure.Error()))
 		}
 		return nil, &failure
 	}
