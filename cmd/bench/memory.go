@@ -13,7 +13,8 @@ const (
 	megabyte  = 1e6
 	busyCalls = 50_000
 	// settling is how long a Toolgate is left alone before it counts as idle.
-	settling = 5 * time.Second
+	settling          = 5 * time.Second
+	settlingAfterLoad = 40 * time.Second
 )
 
 type memoryCmd struct {
@@ -25,9 +26,9 @@ type memoryCmd struct {
 func (c memoryCmd) Run(r *rig) error {
 	rows := []string{"Resident memory"}
 	idle, _, err := r.growth(func(*team) error { return nil })
-	rested, _, restedErr := r.growth(func(t *team) error { return cmp.Or(r.fill(t, busyCalls), r.sleep(settling)) })
+	rested, _, restedErr := r.growth(func(t *team) error { return cmp.Or(r.fill(t, busyCalls), r.sleep(settlingAfterLoad)) })
 	rows, err = append(rows, fmt.Sprintf("Idle, after a sign-up and a call\t%.0f MB", idle/megabyte),
-		fmt.Sprintf("Idle, after %d calls\t%.0f MB", busyCalls, rested/megabyte)), cmp.Or(err, restedErr)
+		fmt.Sprintf("Idle, %s after %d calls\t%.0f MB", settlingAfterLoad, busyCalls, rested/megabyte)), cmp.Or(err, restedErr)
 	for _, door := range []struct {
 		name string
 		to   func(*team, string) *caller

@@ -29,15 +29,12 @@ func teamContender(name string, g *gateway, callers ...*caller) *contender {
 	return &contender{name: name, callers: callers, worker: g.process, settle: g.checkRecords}
 }
 
-// compare runs the contenders in turn, round after round, so that the machine's moods touch all alike.
+// compare runs the contenders in turn, round after round, so that the machine's moods touch all
+// alike. One more round comes first, to warm them up.
 func (r *rig) compare(contenders []*contender, withLatency bool) error {
 	for round := range r.Rounds + 1 {
-		length := r.Duration
-		if round == 0 {
-			length = min(length, warmUp)
-		}
 		for _, c := range contenders {
-			if err := cmp.Or(c.measure(r, length, withLatency), r.ctx.Err()); err != nil {
+			if err := cmp.Or(c.measure(r, r.Duration, withLatency), r.ctx.Err()); err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
 			if round == 0 {

@@ -14,8 +14,11 @@ const (
 	ballastBytes = 24 << 20
 	// A second is quiet if it allocates less than quietBytes.
 	quietBytes   = 1 << 20
-	quietSeconds = 2
 	worthFreeing = 8 << 20
+	// Memory goes back after a short quiet, but after a longer one where there has been
+	// real load, which may return and would have to fault its pages in again.
+	loadBytes             = 64 << 20
+	shortQuiet, longQuiet = 2, 30
 )
 
 // manageMemory spends memory on speed while calls come, and gives it back when they stop.
@@ -35,7 +38,8 @@ func manageMemory(ctx context.Context) {
 		if quiet++; total-lastSecond > quietBytes {
 			quiet = 0
 		}
-		if lastSecond = total; quiet >= quietSeconds && total-lastFreed > worthFreeing {
+		lastSecond = total
+		if since := total - lastFreed; since > worthFreeing && (quiet >= longQuiet || (quiet >= shortQuiet && since < loadBytes)) {
 			debug.FreeOSMemory()
 			lastFreed = total
 		}
