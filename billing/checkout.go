@@ -17,6 +17,7 @@ const (
 	leaseTime = holdTime + 10*time.Second
 	holdPoll  = 50 * time.Millisecond
 	priceKey  = "toolgate_price"
+	planKey   = "toolgate_plan"
 )
 
 // Reasons why there is no page to send an owner to.
@@ -112,7 +113,7 @@ func (b *Biller) openCheckout(ctx context.Context, teamID string, plan Plan, ret
 		Mode: new(string(stripe.CheckoutSessionModeSubscription)), Customer: &customer, ClientReferenceID: &teamID,
 		LineItems:        []*stripe.CheckoutSessionLineItemParams{{Price: &plan.PriceIDs[0], Quantity: new(int64(1))}},
 		Metadata:         map[string]string{priceKey: plan.PriceIDs[0]},
-		SubscriptionData: &stripe.CheckoutSessionSubscriptionDataParams{Metadata: map[string]string{teamKey: teamID}},
+		SubscriptionData: &stripe.CheckoutSessionSubscriptionDataParams{Metadata: map[string]string{teamKey: teamID, planKey: plan.ID, priceKey: plan.PriceIDs[0]}},
 		SuccessURL:       &returns.Done, CancelURL: &returns.Abandoned})
 	if err != nil {
 		return "", failed("opening a checkout", err)
@@ -169,7 +170,7 @@ func (b *Biller) Close(ctx context.Context, teamID string, remove func(context.C
 	return b.alone(ctx, teamID, func(ctx context.Context) error {
 		team, err := b.store.Team(ctx, teamID).Info()
 		if err == nil && team.Billing.Customer != "" {
-			err = b.stopCharges(ctx, team.Billing.Customer)
+			err = b.stopCharges(ctx, team.Billing)
 		}
 		if err != nil {
 			return err
@@ -178,13 +179,15 @@ func (b *Biller) Close(ctx context.Context, teamID string, remove func(context.C
 	})
 }
 
-func (b *Biller) stopCharges(ctx context.Context, customer string) error {
-	if _, err := b.closeCheckouts(ctx, customer, ""); err != nil {
+func (b *Biller) stopCharges(ctx context.Context, known models.Billing) error {
+	if _, err := b.closeCheckouts(ctx, known.Customer, ""); err != nil {
 		return err
 	}
-	subscriptions, err := b.subscriptionsOf(ctx, customer)
+	subscriptions, err := b.subscriptionsOf(ctx, known.Customer)
 	if isMissing(err) {
-		return nil
+		// Under the key of another account, the subscription is out of reach but still charged.
+		_, err = b.customerIsGone(ctx, known)
+		return err
 	}
 	for _, subscription := range subscriptions {
 		if subscription.Status != stripe.SubscriptionStatusIncompleteExpired {

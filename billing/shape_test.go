@@ -73,5 +73,5 @@ func TestEveryRequestHasAShapeThatStripeTakes(t *testing.T) {
 	must(t, b.Sync(ctx, team.ID))
 	must(t, b.cancel(ctx, "sub_1", true))
 	// The mock lists one checkout and one subscription, so this expires and cancels too.
-	must(t, b.stopCharges(ctx, team.Billing.Customer))
+	must(t, b.stopCharges(ctx, team.Billing))
 }

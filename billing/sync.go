@@ -51,12 +51,13 @@ func (b *Biller) sync(ctx context.Context, teamID string) (*purchase, error) {
 	if len(purchases) > 0 {
 		best = &purchases[0]
 	}
+	var newest bool
 	err = b.store.Write(ctx, teamID, func(tx *models.TeamTx) error {
 		current, err := tx.Info()
 		if err != nil || current.Billing.Customer != team.Billing.Customer {
 			return err
 		}
-		if newest, err := tx.AcceptFetch(turn); err != nil || !newest {
+		if newest, err = tx.AcceptFetch(turn); err != nil || !newest {
 			return err
 		}
 		if gone {
@@ -64,8 +65,9 @@ func (b *Biller) sync(ctx context.Context, teamID string) (*purchase, error) {
 		}
 		return b.apply(tx, current, stateOf(best, current.Billing, tx.Now))
 	})
-	if err != nil {
-		return nil, err
+	// What looks like a second subscription in an outdated reading may be the only one by now.
+	if err != nil || !newest {
+		return best, err
 	}
 	return best, b.cancelDuplicates(ctx, teamID, purchases)
 }
@@ -110,6 +112,10 @@ func (b *Biller) identify(subscription *stripe.Subscription, team models.Team) p
 	found := purchase{Subscription: subscription}
 	for _, item := range cmp.Or(subscription.Items, &stripe.SubscriptionItemList{}).Data {
 		found.item = cmp.Or(found.item, item.ID)
+		// A checkout stays open for a day, in which its price may leave the settings.
+		if sold := subscription.Metadata; found.plan == "" && item.Price != nil && item.Price.ID == sold[priceKey] && b.Plans.rank(sold[planKey]) > 0 {
+			found.plan, found.item = sold[planKey], item.ID
+		}
 		for _, plan := range b.Plans {
 			if item.Price != nil && slices.Contains(plan.PriceIDs, item.Price.ID) {
 				found.plan, found.item = plan.ID, item.ID
@@ -177,9 +183,10 @@ func (b *Biller) describe(state models.Billing) string {
 }
 
 // cancelDuplicates keeps a team from paying twice. It credits the unused time, and
-// leaves alone what the operator made by hand.
+// leaves alone what the operator made by hand. Nothing gives way to a trial or to
+// a subscription that is ending, since the team would soon have none.
 func (b *Biller) cancelDuplicates(ctx context.Context, teamID string, purchases []purchase) error {
-	if len(purchases) < 2 || purchases[0].overdue || purchases[0].CancelAtPeriodEnd || purchases[0].CancelAt != 0 {
+	if len(purchases) < 2 || purchases[0].Status != stripe.SubscriptionStatusActive || purchases[0].CancelAtPeriodEnd || purchases[0].CancelAt != 0 {
 		return nil
 	}
 	for _, extra := range purchases[1:] {

@@ -39,7 +39,7 @@ func TestAPlanIsBoughtChangedAndCancelled(t *testing.T) {
 			t.Errorf("changing plans made subscriptions: %+v", all)
 		}
 
-		p.comesBack(p.stripe.Confirm(p.api("POST /billing/portal", "").stripePage())).has("keeps this plan until February 1, 2030")
+		p.comesBack(p.stripe.Confirm(p.api("POST /billing/portal", "").stripePage())).has("keeps this plan until February 1, 2030", "Keep this plan")
 		p.wait(stripetest.Period - time.Second)
 		p.isOn("team", "cancelling")
 		p.calls(freeCalls)
@@ -60,6 +60,7 @@ func TestAFailedPaymentHasAGracePeriodThatEndsOnEveryReplica(t *testing.T) {
 		p.becomes("past_due")
 		p.visit(p.path("agents")).has("Unless it is paid by January 16, 2030")
 		p.checkout("business").is(http.StatusConflict).has("overdue")
+		p.billingPage().has("Cancel the subscription").lacks("Change to Business", "Keep this plan")
 		p.wait(billing.Grace - time.Second)
 		p.becomes("unpaid") // more bad news does not start the period again
 		p.isOn("team", "past_due")
@@ -184,6 +185,46 @@ func TestASecondSubscriptionIsCancelledWithCreditUnlessMadeByHand(t *testing.T) 
 	}
 }
 
+func TestAPaidSubscriptionOutlivesATrialOfALargerPlan(t *testing.T) {
+	p := newPayer(t, storetest.SQLite(t))
+	p.buy("team")
+	p.stripe.Subscribe(p.stripe.Subscriptions()[0].Customer, stripetest.BusinessPrice, nil)
+	p.becomes("trialing")
+	p.isOn("business", "active")
+	p.becomes("canceled")
+	p.isOn("team", "active")
+}
+
+func TestAnOutdatedReadingCancelsNothing(t *testing.T) {
+	p := newPayer(t, storetest.SQLite(t))
+	p.buy("team")
+	other := p.replica()
+	p.stripe.Subscribe(p.stripe.Subscriptions()[0].Customer, stripetest.BusinessPrice, nil)
+	p.stripe.DelayNextList(func() {
+		p.stripe.SetStatus("canceled")
+		if got := other.deliver(p.stripe.Events()[0]); got.status != http.StatusOK {
+			t.Errorf("the later event gave %d", got.status)
+		}
+	})
+	p.hears(p.stripe.Events()...)
+	p.hears(p.stripe.Events()...)
+	p.isOn("team", "active")
+}
+
+func TestACheckoutThatOutlastsItsPriceBuysItsPlan(t *testing.T) {
+	p := newPayer(t, storetest.SQLite(t))
+	page := p.checkout("team").stripePage()
+	p.stripe.SetAmount("price_raised", 5900)
+	later := p.elsewhere(billedBy(p.stripe), func(_ *proxy.Config, settings *ops.Settings) {
+		settings.Billing.Plans = billing.StandardPlans([]string{"price_raised"}, []string{stripetest.BusinessPrice})
+	})
+	p.stripe.Confirm(page)
+	later.hears(p.stripe.Events()...)
+	later.isOn("team", "active")
+	later.checkout("team").is(http.StatusConflict)
+	later.buy("business")
+}
+
 func TestAnUnknownPriceNeitherBuysNorLosesAPlan(t *testing.T) {
 	p := newPayer(t, storetest.SQLite(t))
 	p.buy("team")
@@ -210,7 +251,9 @@ func TestAnUnknownPriceNeitherBuysNorLosesAPlan(t *testing.T) {
 func TestADeletedCustomerIsForgottenButAnotherAccountsKeyChangesNothing(t *testing.T) {
 	p := newPayer(t, storetest.SQLite(t))
 	p.buy("team")
-	p.elsewhere(billedBy(stripetest.New(t))).api("POST /billing/sync", "").is(http.StatusServiceUnavailable)
+	astray := p.elsewhere(billedBy(stripetest.New(t)))
+	astray.api("POST /billing/sync", "").is(http.StatusServiceUnavailable)
+	astray.api("DELETE /team?confirm=acme", "").is(http.StatusServiceUnavailable).has("was not deleted")
 	p.isOn("team", "active")
 
 	p.stripe.DeleteCustomer(p.stripe.Subscriptions()[0].Customer)
