@@ -20,7 +20,7 @@ func Backup(ctx context.Context, from, to string) (err error) {
 	// A copy that was cut short must not pass for a backup, and only its owner may read it.
 	draft := to + NewID(".partial")
 	if err := os.WriteFile(draft, nil, 0o600); err != nil {
-		return err
+		return fmt.Errorf("%s cannot be written: %w", to, errors.Unwrap(err))
 	}
 	defer func() { _ = os.Remove(draft) }() // after success it is gone already
 	err = withSQLite(from, "", func(db *sql.DB) error {

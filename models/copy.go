@@ -35,7 +35,10 @@ func CopyToPostgres(ctx context.Context, config Config, copied func(table string
 			err = source.QueryRowContext(ctx, "SELECT value FROM settings WHERE name = ?", keyCheckSetting).Scan(&check)
 		}
 		if err == nil && check != keys.check() {
-			err = ErrWrongKey
+			// A change of key that is still to come is made when the copy is opened.
+			if previous, none := NewKeyring(config.PreviousKey); none != nil || check != previous.check() {
+				err = ErrWrongKey
+			}
 		}
 		if err == nil {
 			err = postJournal(ctx, source)

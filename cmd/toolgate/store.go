@@ -37,7 +37,7 @@ func (f storeFlags) config() (config models.Config, where string, err error) {
 	if f.DatabaseURL != "" {
 		address, err := url.Parse(f.DatabaseURL)
 		if err != nil || (address.Scheme != "postgres" && address.Scheme != "postgresql") {
-			return config, "", errors.New("--database-url must look like postgres://user:password@host/database; for SQLite, use --data")
+			return config, "", errors.New("--database-url must look like postgres://user:password@host/database, with signs in the password percent-encoded; for SQLite, use --data")
 		}
 		where = "PostgreSQL at " + address.Host + address.Path
 	}
@@ -60,17 +60,30 @@ func (f storeFlags) config() (config models.Config, where string, err error) {
 	} else {
 		where += ", with the secret key in " + folder
 	}
-	if _, missing := os.Stat(filepath.Join(folder, keyFileName)); missing != nil && f.DatabaseURL != "" && flyApp() != "" {
+	if !exists(filepath.Join(folder, keyFileName)) && f.DatabaseURL != "" && flyApp() != "" {
 		return config, "", errors.New("--database-url needs --secret-key on Fly, where a generated key would be lost with the machine")
 	}
-	if config.SecretKey == nil {
-		config.SecretKey, err = keyFile(filepath.Join(folder, keyFileName))
+	if previous := filepath.Join(folder, previousKeyFileName); config.PreviousKey == nil && exists(previous) {
+		if config.PreviousKey, err = keyFile(previous); err != nil {
+			return config, "", err
+		}
 	}
-	previous := filepath.Join(folder, previousKeyFileName)
-	if text, missing := os.ReadFile(previous); err == nil && missing == nil && config.PreviousKey == nil {
-		config.PreviousKey, err = decodeKey(string(text), previous)
+	if config.SecretKey != nil {
+		return config, where, nil
 	}
+	// A new key could not open the database, and would pass for the lost one. A process
+	// that starts alongside makes its key before the database, so that is looked for first.
+	current := filepath.Join(folder, keyFileName)
+	if f.DatabaseURL == "" && config.PreviousKey == nil && exists(config.SQLitePath) && !exists(current) {
+		return config, "", fmt.Errorf("%s holds a database but no %s; put the key that it was set up with there, or give it as --secret-key", folder, keyFileName)
+	}
+	config.SecretKey, err = keyFile(current)
 	return config, where, err
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // keyPlace words where the secret key comes from.

@@ -40,8 +40,12 @@ func (c *backupCmd) Run(ctx context.Context, out *console) error {
 	if err := models.Backup(ctx, filepath.Join(folder, databaseFile), c.File); err != nil {
 		return err
 	}
+	keys := c.Store.keyPlace(folder)
+	if previous := filepath.Join(folder, previousKeyFileName); exists(previous) {
+		keys += " (and, unless Toolgate has restarted since the change of key, " + previous + ")"
+	}
 	_, err = fmt.Fprintf(out.Out, "Wrote %s\nIt does not hold the secret key, without which it cannot be used. Keep %s too, in another place.\n"+
-		"To restore it, put it in an empty data folder as %s, and start Toolgate there with that key.\n", c.File, c.Store.keyPlace(folder), databaseFile)
+		"To restore it, put it in an empty data folder as %s, and start Toolgate there with that key.\n", c.File, keys, databaseFile)
 	return err
 }
 
@@ -111,7 +115,7 @@ func (c *rotateKeyCmd) Run(out *console) error {
 		return err
 	}
 	current, previous := filepath.Join(folder, keyFileName), filepath.Join(folder, previousKeyFileName)
-	if _, err := os.Stat(previous); err == nil {
+	if exists(previous) {
 		return fmt.Errorf("%s is left from the last change of key; start Toolgate once if you have not since, then move that file away", previous)
 	}
 	if err := os.Rename(current, previous); err != nil {
@@ -119,6 +123,10 @@ func (c *rotateKeyCmd) Run(out *console) error {
 	}
 	if _, err := keyFile(current); err != nil {
 		return err
+	}
+	// Under sudo or `fly ssh console`, the new key would be one that Toolgate's user cannot read.
+	if err := copyOwner(previous, current); err != nil {
+		return fmt.Errorf("give %s the owner of %s, then restart Toolgate: %w", current, previous, err)
 	}
 	_, err = fmt.Fprintf(out.Out, "%s holds a new key. Restart Toolgate, which then seals all that it stores with it.\n"+
 		"After that, move %s away: only older backups need it.\n", current, previous)

@@ -88,6 +88,11 @@ func TestABackupOfABusyInstallRestores(t *testing.T) {
 	contains(t, run(t, false, "backup", "--data", data, file), "never replaces")
 	contains(t, run(t, false, "backup", "--data", t.TempDir(), t.TempDir()), "no database")
 
+	contains(t, run(t, false, "backup", "--data", data, filepath.Join(restored, "absent", "copy.db")), "copy.db cannot be written")
+	if contains(t, run(t, false, "--data", restored), "no secret.key"); exists(filepath.Join(restored, keyFileName)) {
+		t.Error("a key was made for a database that has one")
+	}
+
 	key, err := os.ReadFile(filepath.Join(data, keyFileName))
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(restored, keyFileName), key, 0o600))
@@ -109,6 +114,16 @@ func TestCopyDBMovesAnInstallWithItsChain(t *testing.T) {
 		t.Errorf("the export changed:\n%s\n%s", before, after)
 	}
 	running.isWholeIn(args...)
+}
+
+func TestCopyDBTakesAnInstallWhoseKeyIsAboutToChange(t *testing.T) {
+	data, target := t.TempDir(), storetest.Postgres(t).DatabaseURL
+	old := newInstall(t, "--data", data)
+	old.kill()
+	run(t, true, "rotate-key", "--data", data)
+	run(t, true, "copy-db", "--data", data, "--database-url", target)
+	must(t, os.Remove(filepath.Join(data, previousKeyFileName)))
+	old.isWholeIn("--data", data, "--database-url", target)
 }
 
 func keyOf(fill byte) string {
@@ -135,6 +150,7 @@ func TestRotateKeyReplacesTheGeneratedOne(t *testing.T) {
 	old := newInstall(t, "--data", data)
 	contains(t, run(t, true, "rotate-key", "--data", data), "Restart Toolgate")
 	contains(t, run(t, false, "rotate-key", "--data", data), "left from the last change")
+	contains(t, run(t, true, "backup", "--data", data, t.TempDir()), previousKeyFileName)
 	old.kill()
 	old.isWholeIn("--data", data).kill()
 	retired, err := os.ReadFile(filepath.Join(data, previousKeyFileName))

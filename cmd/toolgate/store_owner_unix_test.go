@@ -1,0 +1,26 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+)
+
+func TestRotateKeyKeepsTheKeysOwner(t *testing.T) {
+	data, owner := t.TempDir(), os.Geteuid()
+	if owner == 0 {
+		owner = 1000
+	}
+	key := filepath.Join(data, keyFileName)
+	must(t, os.WriteFile(key, []byte(keyOf(1)), 0o600))
+	must(t, os.Chown(key, owner, -1))
+	run(t, true, "rotate-key", "--data", data)
+	info, err := os.Stat(key)
+	must(t, err)
+	if got := int(info.Sys().(*syscall.Stat_t).Uid); got != owner {
+		t.Errorf("the new key belongs to user %d, want %d", got, owner)
+	}
+}
