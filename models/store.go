@@ -4,6 +4,7 @@
 package models
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -31,6 +32,8 @@ var (
 const (
 	sqliteReaders       = 8
 	postgresConnections = 24
+	// postgresConnectTime holds unless the URL has a connect_timeout. The driver would wait for ever.
+	postgresConnectTime = 10 * time.Second
 )
 
 // Config says where the data lives. DatabaseURL wins over SQLitePath.
@@ -113,14 +116,19 @@ func (s *Store) connectPostgres(address string) (err error) {
 		_, err := conn.Exec(ctx, "SET idle_in_transaction_session_timeout = '30s'")
 		return err
 	})
-	dialect := postgres.New(postgres.Config{DSN: address, OptionOpenDB: []stdlib.OptionOpenDB{releaseLocks}})
-	if s.writer, err = s.openPool(dialect, postgresConnections); err == nil {
-		s.reader = s.writer
-		// Proxies in front of hosted databases cut connections that are older or idler than this.
-		s.pools[0].SetConnMaxLifetime(10 * time.Minute)
-		s.pools[0].SetConnMaxIdleTime(5 * time.Minute)
+	giveUp := stdlib.OptionBeforeConnect(func(_ context.Context, config *pgx.ConnConfig) error {
+		config.ConnectTimeout = cmp.Or(config.ConnectTimeout, postgresConnectTime)
+		return nil
+	})
+	dialect := postgres.New(postgres.Config{DSN: address, OptionOpenDB: []stdlib.OptionOpenDB{giveUp, releaseLocks}})
+	if s.writer, err = s.openPool(dialect, postgresConnections); err != nil {
+		return fmt.Errorf("--database-url: %w", err)
 	}
-	return err
+	s.reader = s.writer
+	// Proxies in front of hosted databases cut connections that are older or idler than this.
+	s.pools[0].SetConnMaxLifetime(10 * time.Minute)
+	s.pools[0].SetConnMaxIdleTime(5 * time.Minute)
+	return nil
 }
 
 func (s *Store) openPool(dialect gorm.Dialector, connections int) (*gorm.DB, error) {

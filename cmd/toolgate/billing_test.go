@@ -90,11 +90,8 @@ func TestBadBillingSettingsStopTheStart(t *testing.T) {
 		"--stripe-business-price": stripetest.TeamPrice, "--stripe-api-url": "localhost"} {
 		args := slices.Clone(good)
 		args[slices.Index(args, flag)+1] = bad
-		refused := spawn(t, command(t, append(args, "--addr", "127.0.0.1:0", "--data", t.TempDir())...))
-		giveUp := time.AfterFunc(patience, func() { _ = refused.cmd.Process.Kill() })
-		if err := refused.cmd.Wait(); !giveUp.Stop() || err == nil {
-			t.Fatalf("%s %q was taken", flag, bad)
-		}
-		contains(t, refused.log.String(), flag)
+		t.Run(flag, func(t *testing.T) {
+			contains(t, refusalOf(t, command(t, append(args, "--addr", "127.0.0.1:0", "--data", t.TempDir())...)), flag)
+		})
 	}
 }

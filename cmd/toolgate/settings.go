@@ -2,13 +2,18 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 	"time"
+
+	"github.com/alecthomas/kong"
+	"golang.org/x/net/http/httpguts"
 
 	"toolgate/proxy"
 	"toolgate/proxy/upstream"
@@ -45,6 +50,9 @@ func (l limitFlags) check() error {
 			return fmt.Errorf("--%s must be above zero", name)
 		}
 	}
+	if l.ApprovalHold < 0 {
+		return errors.New("--approval-hold cannot be below zero")
+	}
 	return nil
 }
 
@@ -54,6 +62,14 @@ func (l limitFlags) forProxy() proxy.Limits {
 		ServerSilence: l.ServerTimeout, ApprovalHold: l.ApprovalHold, KeepAlive: l.KeepAlive}
 }
 
+// AfterApply is called by the parser, which alone knows the variables' names.
+func (c *serveCmd) AfterApply(parsed *kong.Context) error {
+	if c.RefreshEvery < 0 {
+		return errors.New("--refresh-every cannot be below zero")
+	}
+	return checkVariables(parsed, os.Environ())
+}
+
 // flyApp is "" anywhere but on Fly.
 func flyApp() string { return os.Getenv("FLY_APP_NAME") }
 
@@ -61,6 +77,9 @@ func siteOf(addr, publicURL, addressHeader string) (proxy.Site, error) {
 	host, _, err := net.SplitHostPort(addr)
 	if err != nil {
 		return proxy.Site{}, fmt.Errorf("--addr must be a host and a port, such as 127.0.0.1:8080, not %q", addr)
+	}
+	if addressHeader != "" && !httpguts.ValidHeaderFieldName(addressHeader) {
+		return proxy.Site{}, fmt.Errorf("--client-ip-header must be a header's name, such as X-Real-IP, not %q", addressHeader)
 	}
 	site := proxy.Site{Local: publicURL == "" && upstream.IsLoopbackHost(host), AddressHeader: addressHeader}
 	if app := flyApp(); app != "" {
@@ -80,7 +99,10 @@ func siteOf(addr, publicURL, addressHeader string) (proxy.Site, error) {
 // originOf spells an origin as browsers do.
 func originOf(text string) (string, bool) {
 	address, err := url.Parse(strings.TrimSuffix(strings.TrimSpace(text), "/"))
-	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Host == "" || address.Path != "" || address.RawQuery != "" || address.User != nil {
+	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Hostname() == "" || address.Path != "" || address.RawQuery != "" || address.User != nil {
+		return "", false
+	}
+	if port, err := strconv.ParseUint(cmp.Or(address.Port(), "80"), 10, 16); err != nil || port == 0 {
 		return "", false
 	}
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[address.Scheme]

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"net"
+	"os/exec"
+	"testing"
+	"time"
+)
+
+func serveWith(t *testing.T, variables ...string) *exec.Cmd {
+	cmd := command(t)
+	cmd.Env = append(append(cmd.Env, "TOOLGATE_ADDR=127.0.0.1:0", "TOOLGATE_DATA="+t.TempDir()), variables...)
+	return cmd
+}
+
+// refusalOf gives what a process said as it refused to start.
+func refusalOf(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	refused := spawn(t, cmd)
+	giveUp := time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
+	if err := cmd.Wait(); !giveUp.Stop() || err == nil {
+		t.Fatal("it did not refuse to start")
+	}
+	return refused.log.String()
+}
+
+func TestBadVariablesStopItWithTheirName(t *testing.T) {
+	for variable, want := range map[string]string{
+		"TOOLGATE_DATABSE_URL=postgres://localhost/db":       "did you mean TOOLGATE_DATABASE_URL?",
+		"TOOLGATE_NO_SIGNUP=true":                            "did you mean TOOLGATE_SIGNUP=false?",
+		"TOOLGATE_APPROVAL_HOLD=-5s":                         "--approval-hold",
+		"TOOLGATE_REFRESH_EVERY=-1h":                         "--refresh-every",
+		"TOOLGATE_CLIENT_IP_HEADER=X-Real-IP:":               "--client-ip-header",
+		"TOOLGATE_PUBLIC_URL=https://:8080":                  "--public-url",
+		"TOOLGATE_PUBLIC_URL=https://gate.example.com:99999": "--public-url",
+	} {
+		t.Run(variable, func(t *testing.T) { contains(t, refusalOf(t, serveWith(t, variable)), want) })
+	}
+	launch(t, serveWith(t, "TOOLGATE_PORT=tcp://toolgate:80", "TOOLGATE_SERVICE_HOST=toolgate", "TOOLGATE_API_KEY=key", "TOOLGATE_URL=http://localhost")).stop()
+}
+
+func TestADatabaseThatNeverAnswersStopsIt(t *testing.T) {
+	t.Parallel()
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	t.Cleanup(func() { must(t, silent.Close()) })
+	contains(t, refusalOf(t, serveWith(t, "TOOLGATE_DATABASE_URL=postgres://"+silent.Addr().String()+"/db?sslmode=disable")), "--database-url", "timeout")
+}
