@@ -10,6 +10,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
+	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
 
@@ -27,7 +28,9 @@ func (v *visit) explain(d *denial) (status int, message []byte) {
 	record := d.receipt.Record
 	decision := wire.Fields("verdict", wire.String(d.receipt.Verdict.String())).With("rule", wire.String(record.Rule))
 	text := "Policy violation: " + asSentence(record.Reason) + " The call was not made. "
-	switch {
+	switch unlisted := v.whyUnlisted(record); {
+	case unlisted != "":
+		text = "Policy violation: Toolgate has not seen this server's tools yet, so the call was not made. " + asSentence(unlisted)
 	case d.receipt.Verdict == policy.RequireApproval:
 		link := v.approvalURL(record.ApprovalID)
 		decision = decision.With("approval_url", wire.String(link))
@@ -60,6 +63,22 @@ func (v *visit) explain(d *denial) (status int, message []byte) {
 		status = http.StatusBadRequest
 	}
 	return status, wire.NewError(v.replyID(), failure)
+}
+
+// whyUnlisted says what a person must do about a server whose tools were never
+// listed. Every name on it counts as unreviewed, though there is nothing to review.
+func (v *visit) whyUnlisted(record models.Record) string {
+	target := v.usable(record.Server)
+	if record.Rule != policy.HoldRule || target == nil || len(target.byName) > 0 {
+		return ""
+	}
+	if _, err := v.reach(target); err != nil {
+		return v.withDirections(target, upstream.AsFailure(err)).Naming(target.Slug)
+	}
+	if target.Transport == models.Connector && target.Undiscovered {
+		return "Ask the user to start its connector, `toolgate connect`, and then try again"
+	}
+	return ""
 }
 
 // asSentence keeps an author's reason from running into the words that follow it.

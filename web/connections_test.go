@@ -33,6 +33,8 @@ func TestAServerThatAnswers401IsConnectedAndThenDiscovered(t *testing.T) {
 		tracker, token := v.tracker(oauthtest.Options{}), v.agentToken("Laptop")
 		v.addTracker(tracker, "").is(http.StatusCreated).has(`"health":"not_connected"`, `"connect_url":"`+reconnectAt, `"scanned":false`)
 		v.rpc("tracker", token, "tools/list", "{}").has("is not connected yet", "an admin", reconnectAt)
+		v.track(token, "get_account").has("Policy violation:", "is not connected yet", reconnectAt).lacks("reviews it")
+		v.callAt("tracker", token, "get_account", "{}").has("is not connected yet", reconnectAt)
 		v.api("POST /servers/tracker/refresh", "").is(http.StatusConflict).has("not connected")
 		v.api("GET /servers/tracker", "").has(`"health":"not_connected"`)
 

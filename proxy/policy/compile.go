@@ -94,7 +94,7 @@ func (c *compiler) policy(root *document.Node) *Policy {
 		p.fallback.verdict = c.verdict(stated, "default")
 	}
 	p.observing, p.modeLine = c.Word(root.Get("mode"), "mode", "enforce", "observe") == "observe", c.place("/mode", root.Get("mode")).line
-	p.unreviewed, p.holdLine = c.Word(root.Get("unreviewed"), "unreviewed", "hold", "allow"), c.place(holdRule, root.Get("unreviewed")).line
+	p.unreviewed, p.holdLine = c.Word(root.Get("unreviewed"), "unreviewed", "hold", "allow"), c.place(HoldRule, root.Get("unreviewed")).line
 	c.hide(p, root.Get("hide"))
 	p.guards = c.guards(root.Get("guards"))
 	c.categories(p, root.Get("categories"))

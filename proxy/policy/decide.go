@@ -95,7 +95,8 @@ func (r Rules) Hides(tool Tool) bool {
 	return withheld
 }
 
-const holdRule = "/unreviewed"
+// HoldRule names the rule that holds a tool until it is reviewed.
+const HoldRule = "/unreviewed"
 
 // withhold denies a hidden or held tool, whatever the mode.
 func (r Rules) withhold(tool Tool) (Decision, bool) {
@@ -112,7 +113,7 @@ func (r Rules) withhold(tool Tool) (Decision, bool) {
 		// A baseline holds only if it says so, or no policy could ever allow.
 		if tool.Unreviewed && p != nil && (p.unreviewed == "hold" || p.unreviewed == "" && i == 0) {
 			reason := fmt.Sprintf("The tool %s is new or has changed, and is held until an admin reviews it.", document.Excerpt(tool.Name))
-			return Decision{Rule: holdRule, Line: p.holdLine, Baseline: i == 1, Reason: reason}, true
+			return Decision{Rule: HoldRule, Line: p.holdLine, Baseline: i == 1, Reason: reason}, true
 		}
 	}
 	return Decision{}, false

@@ -52,7 +52,7 @@ func (r Rules) Standing(tool Tool) Standing {
 	}
 	if d, withheld := r.withhold(tool); withheld {
 		s.Verdict, s.Rule, s.Line, s.Baseline, s.Reason = Deny, d.Rule, d.Line, d.Baseline, ""
-		s.Held, s.Hidden, s.Source = d.Rule == holdRule, d.Rule != holdRule, "hide"
+		s.Held, s.Hidden, s.Source = d.Rule == HoldRule, d.Rule != HoldRule, "hide"
 		if s.Held {
 			s.Source = "unreviewed"
 		}
