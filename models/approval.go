@@ -100,7 +100,16 @@ func (t *TeamStore) approvalsWith(status ApprovalStatus) *gorm.DB {
 // Approvals lists those with a status, or all for "", newest first and without
 // their sealed arguments, which can be large.
 func (t *TeamStore) Approvals(status ApprovalStatus, limit int) ([]Approval, error) {
-	return all[Approval](t.approvalsWith(status).Omit("sealed_arguments").Order("created DESC, id").Limit(limit))
+	return newestApprovals(t.approvalsWith(status), limit)
+}
+
+// ApprovalsOf is Approvals for the calls of one member's agents.
+func (t *TeamStore) ApprovalsOf(memberID string, status ApprovalStatus, limit int) ([]Approval, error) {
+	return newestApprovals(t.approvalsWith(status).Where("agent_id IN (?)", own[Agent](t).Select("id").Where("member_id = ?", memberID)), limit)
+}
+
+func newestApprovals(query *gorm.DB, limit int) ([]Approval, error) {
+	return all[Approval](query.Omit("sealed_arguments").Order("created DESC, id").Limit(limit))
 }
 
 // PendingApprovals counts the requests that wait for a person.

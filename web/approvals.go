@@ -28,11 +28,13 @@ func (s *Site) inbox(r *request) error {
 	var inbox views.Inbox
 	pending, err := s.ops.Approvals(r.ctx, r.actor, models.Pending, -1)
 	latest, latestErr := s.ops.Approvals(r.ctx, r.actor, "", len(pending)+settledShown)
-	grants, grantsErr := s.ops.Grants(r.ctx, r.actor)
-	if err := cmp.Or(err, latestErr, grantsErr); err != nil {
+	if err == nil && r.actor.Can(models.SeeAllCalls) {
+		inbox.Grants, err = s.ops.Grants(r.ctx, r.actor)
+	}
+	if err := cmp.Or(err, latestErr); err != nil {
 		return err
 	}
-	inbox.Grants, inbox.Waiting = grants, len(pending)
+	inbox.Waiting = len(pending)
 	inbox.Settled = slices.DeleteFunc(latest, func(a models.Approval) bool { return a.Status == models.Pending })
 	// Oldest first, so that a new request never moves a button under someone's finger.
 	slices.Reverse(pending)

@@ -58,3 +58,21 @@ func TestGrantCoversFurtherCallsUntilRevoked(t *testing.T) {
 	v.follow(v.submit(v.path("grants", grant.ID, "revoke"), nil)).lacks("Grants in force")
 	v.call(agent.Token, "delete_product", `{"product_id":"p3"}`).has("Approval pending:")
 }
+
+func TestAMemberListsOnlyTheirOwnRequests(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, config models.Config) {
+		owner := newSite(t, config).member("owner@example.com", "Acme")
+		laptop, bot := owner.withShop("Laptop"), owner.newAgent(`{"name":"Bot","team_owned":true}`)
+		owner.call(laptop.Token, "refund_order", `{"order_id":"of-another"}`).has("Approval pending:")
+		owner.api("POST /approvals/"+owner.newestPending()+"/approve", `{"grant_calls":2,"grant_minutes":60}`).is(http.StatusOK)
+		owner.call(bot.Token, "refund_order", `{"order_id":"of-another"}`).has("Approval pending:")
+		member := owner.teammate("member@example.com", models.PlainMember)
+		member.visit(member.path("approvals")).is(http.StatusOK).has("Nothing is waiting").lacks("refund_order")
+
+		member.call(member.newAgent(`{"name":"Desk"}`).Token, "delete_product", `{"product_id":"their-own"}`).has("Approval pending:")
+		member.visit(member.path("approvals")).has("their-own").lacks("refund_order", "/approve")
+		member.api("GET /approvals", "").is(http.StatusOK).has("their-own").lacks("refund_order")
+		member.api("GET /approvals?status=approved", "").is(http.StatusOK).lacks("their-own", "refund_order")
+		owner.api("GET /approvals?status=pending", "").has("their-own", "of-another")
+	})
+}

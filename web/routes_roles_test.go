@@ -72,8 +72,8 @@ func coreNeeds() map[string]models.Permission {
 		"POST /agents", "POST /agents/:agent/settings", "POST /agents/:agent/mode", "POST /agents/:agent/rotate", "POST /agents/:agent/revoke", "POST /tools/:tool/try",
 		"POST ~/agents", "PATCH ~/agents/:agent", "PUT ~/agents/:agent/mode", "POST ~/agents/:agent/rotate", "DELETE ~/agents/:agent", "POST ~/tools/:tool/try")
 	declare(models.SeeAllCalls,
-		"GET /approvals", "GET /audit/access", "GET /audit/verify", "POST /audit/verify", "GET /audit/export",
-		"GET ~/approvals", "GET ~/grants", "GET ~/access/export", "GET ~/audit/verify", "GET ~/overview", "GET ~/audit/export")
+		"GET /audit/access", "GET /audit/verify", "POST /audit/verify", "GET /audit/export",
+		"GET ~/grants", "GET ~/access/export", "GET ~/audit/verify", "GET ~/overview", "GET ~/audit/export")
 	return needs
 }
 

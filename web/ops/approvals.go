@@ -29,15 +29,17 @@ type Answer struct {
 }
 
 // Approvals lists the requests with a status, or all for "", newest first.
-func (s *Service) Approvals(ctx context.Context, actor Actor, status models.ApprovalStatus, limit int) ([]models.Approval, error) {
+// Someone who may not see other people's calls gets those of their own agents.
+func (s *Service) Approvals(ctx context.Context, actor Actor, status models.ApprovalStatus, limit int) (approvals []models.Approval, err error) {
 	statuses := []models.ApprovalStatus{"", models.Pending, models.Approved, models.Rejected, models.Spent, models.Expired, models.Voided}
 	if !slices.Contains(statuses, status) {
 		return nil, Invalidf("status", "The status must be pending, approved, rejected, spent, expired or voided.")
 	}
-	if err := actor.need(models.SeeAllCalls); err != nil {
-		return nil, err
+	if store := s.read(ctx, actor); actor.Can(models.SeeAllCalls) {
+		approvals, err = store.Approvals(status, limit)
+	} else {
+		approvals, err = store.ApprovalsOf(actor.Member.ID, status, limit)
 	}
-	approvals, err := s.read(ctx, actor).Approvals(status, limit)
 	for i := range approvals {
 		approvals[i].Status = approvals[i].StatusAt(s.store.Now())
 	}
