@@ -116,12 +116,14 @@ func (s *Site) disableTOTP(r *request) error {
 }
 
 // homeOf gives the team that a user was last in, or their own page if they have none.
-func (s *Site) homeOf(c echo.Context, signIn models.SignIn) error {
+func (s *Site) homeOf(c echo.Context, signIn models.SignIn) error { return s.toLastTeam(c, signIn, "") }
+
+func (s *Site) toLastTeam(c echo.Context, signIn models.SignIn, page string) error {
 	teams, err := s.ops.Teams(c.Request().Context(), signIn.UserID)
 	if err != nil {
 		return err
 	} else if len(teams) == 0 {
 		return redirect(c, accountPath)
 	}
-	return redirect(c, views.TeamPath(teams[0].Slug))
+	return redirect(c, views.TeamPath(teams[0].Slug)+page)
 }

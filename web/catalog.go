@@ -9,6 +9,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
+	"toolgate/web/ops"
 )
 
 func (s *Site) catalogRoutes() {
@@ -37,11 +38,13 @@ func (s *Site) searchCatalog(c echo.Context) error {
 	ctx := views.WithShell(c.Request().Context(), s.publicShell(c))
 	query := models.CatalogQuery{Text: strings.TrimSpace(c.QueryParam("q")), Limit: views.CatalogHitsPerPage,
 		ServerOffset: offsetOf(c, "servers", views.CatalogHitsPerPage), ToolOffset: offsetOf(c, "tools", views.CatalogHitsPerPage)}
-	results, err := s.ops.SearchCatalog(ctx, query)
-	if err != nil {
+	results, err := s.ops.SearchCatalog(ctx, s.proxy.Site.ClientAddress(c.Request()), query)
+	if refused := ops.Public(err); refused != nil {
+		return render(ctx, c, int(refused.Kind), views.CatalogPage(query, results, refused.Message))
+	} else if err != nil {
 		return err
 	}
-	return render(ctx, c, http.StatusOK, views.CatalogPage(query, results))
+	return render(ctx, c, http.StatusOK, views.CatalogPage(query, results, ""))
 }
 
 func (s *Site) catalogServer(c echo.Context) error {

@@ -9,7 +9,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"toolgate/models"
-	"toolgate/views"
 )
 
 // An errand is a catalogue link that a visitor followed before signing in. It
@@ -32,13 +31,7 @@ func (s *Site) toOwnTeam(c echo.Context, page string) error {
 	} else if err != nil {
 		return err
 	}
-	teams, err := s.ops.Teams(r.Context(), signIn.UserID)
-	if err != nil {
-		return err
-	} else if len(teams) == 0 {
-		return redirect(c, accountPath)
-	}
-	return redirect(c, views.TeamPath(teams[0].Slug)+page)
+	return s.toLastTeam(c, signIn, page)
 }
 
 func (s *Site) setErrand(c echo.Context, path string, seconds int) {

@@ -10,12 +10,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"toolgate/models"
 	"toolgate/models/storetest"
 	"toolgate/proxy/risk"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/upstream/upstreamtest"
+	"toolgate/web/ops"
 	"toolgate/web/ops/catalog"
 	"toolgate/web/ops/catalog/registrytest"
 )
@@ -199,4 +201,18 @@ func TestAMemberPastesAToolList(t *testing.T) {
 	member.api("POST /catalog/check", "[]").is(http.StatusUnprocessableEntity).has("holds no tools")
 	member.api("POST /catalog/check", deleteOrder).is(http.StatusOK).has(`"tool_count":1`, `"category":"destructive"`)
 	member.visit("/catalog").has("The catalogue is empty")
+}
+
+func TestSearchesAreThrottledByNetwork(t *testing.T) {
+	v := newSite(t, storetest.SQLite(t)).nobody()
+	for range ops.SearchesPerMinute {
+		v.api("GET /catalog/search?q=shop", "").is(http.StatusOK)
+	}
+	v.api("GET /catalog/search?q=shop", "").is(http.StatusTooManyRequests).has("Try again in 1 min")
+	v.visit("/catalog?q=typed").is(http.StatusTooManyRequests).has(`id="results"`, `value="typed"`, "Try again in 1 min")
+	elsewhere := v.request(http.MethodGet, "/catalog?q=shop", nil)
+	elsewhere.RemoteAddr = "198.51.100.7:4000"
+	v.send(elsewhere).is(http.StatusOK)
+	v.clock.Advance(time.Minute)
+	v.visit("/catalog?q=shop").is(http.StatusOK)
 }

@@ -48,7 +48,7 @@ func (a *api) searchCatalog(c call, _ none) (catalogHits, error) {
 		return catalogHits{}, err
 	}
 	from := int(min(offset, 1<<30))
-	found, err := a.ops.SearchCatalog(c.ctx, models.CatalogQuery{Text: c.QueryParam("q"), Limit: limit, ServerOffset: from, ToolOffset: from})
+	found, err := a.ops.SearchCatalog(c.ctx, c.actor.Address, models.CatalogQuery{Text: c.QueryParam("q"), Limit: limit, ServerOffset: from, ToolOffset: from})
 	return catalogHits{each(found.Servers, catalogSummaryOf), each(found.Tools, catalogToolHitOf), found.MoreServers, found.MoreTools, found.Size.Servers}, err
 }
 

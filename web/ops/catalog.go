@@ -11,6 +11,9 @@ import (
 	"toolgate/web/ops/catalog"
 )
 
+// SearchesPerMinute is what one network gets of a replica. The page searches as one types.
+const SearchesPerMinute = 120
+
 const (
 	maxCatalogQuery = 200
 	// maxCatalogOffset bounds the hits that one search holds.
@@ -29,8 +32,11 @@ func inCatalog[T any](found T, err error) (T, error) {
 	return found, err
 }
 
-// SearchCatalog finds public servers and tools by name. Anyone may.
-func (s *Service) SearchCatalog(ctx context.Context, query models.CatalogQuery) (results models.CatalogResults, err error) {
+// SearchCatalog finds public servers and tools by name. Anyone may, so it is throttled by their address.
+func (s *Service) SearchCatalog(ctx context.Context, address string, query models.CatalogQuery) (results models.CatalogResults, err error) {
+	if err := s.searches.take(networkOf(address), SearchesPerMinute, s.store.Now()); err != nil {
+		return results, err
+	}
 	if query.Text, err = cleanLine("q", "A search", strings.Join(strings.Fields(query.Text), " "), maxCatalogQuery); err != nil {
 		return results, err
 	}

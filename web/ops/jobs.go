@@ -53,6 +53,7 @@ func (s *Service) repeat(ctx context.Context, name string, every time.Duration, 
 
 func (s *Service) sweep(ctx context.Context) error {
 	s.signUps.sweep(s.store.Now())
+	s.searches.sweep(s.store.Now())
 	s.proxy.ForgetIdle()
 	return s.store.Sweep(ctx)
 }

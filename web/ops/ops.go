@@ -46,6 +46,7 @@ type Service struct {
 	log    *slog.Logger
 
 	signUps   *throttle
+	searches  *throttle
 	mailing   sync.WaitGroup
 	passwords *passwordHasher
 	alerts    alerting
@@ -57,7 +58,7 @@ type Service struct {
 // New makes a Service on the proxy's store and ledger.
 func New(gateway *proxy.Proxy, settings Settings) *Service {
 	s := &Service{Settings: settings, store: gateway.Store, ledger: gateway.Ledger, proxy: gateway, log: gateway.Log,
-		signUps: newThrottle(signUpSpan), passwords: newPasswordHasher(), alerts: newAlerting(gateway, settings)}
+		signUps: newThrottle(signUpSpan), searches: newThrottle(time.Minute), passwords: newPasswordHasher(), alerts: newAlerting(gateway, settings)}
 	if settings.Billing != nil {
 		// Set together, so that plans cannot be sold without being enforced.
 		s.biller, gateway.Plans = billing.New(*settings.Billing, s.store, s.log), settings.Billing.Plans
