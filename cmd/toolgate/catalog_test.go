@@ -66,7 +66,7 @@ func TestServeSyncsTheCatalogOnlyWhenAsked(t *testing.T) {
 	}
 }
 
-func TestAVisitorFindsAServerAndAddsIt(t *testing.T) {
+func TestAVisitorFindsAServerAndAddsItInABrowser(t *testing.T) {
 	registry, shop := shopRegistry(t)
 	data, b := t.TempDir(), newBrowser(t)
 	site := launch(t, command(t, "--addr", "127.0.0.1:0", "--data", data))

@@ -29,7 +29,7 @@ func (b *browser) typeOver(old, text string) {
 	b.do("typing", chromedp.KeyEvent(strings.ReplaceAll(text, "\n", "\r")))
 }
 
-func TestTheEditorFromTableToRollback(t *testing.T) {
+func TestTheEditorFromTableToRollbackInABrowser(t *testing.T) {
 	m, b, home := openEditor(t)
 	for _, title := range []string{"milk", "secret plan", "[masked]"} {
 		m.call("create_note", `{"title":"`+title+`"}`)
@@ -98,7 +98,7 @@ func TestTheEditorFromTableToRollback(t *testing.T) {
 	contains(t, b.text("textarea"), "Drafted from recorded calls", "create_note:")
 }
 
-func TestCrossedEditsLoseNothing(t *testing.T) {
+func TestCrossedEditsInABrowserLoseNothing(t *testing.T) {
 	m, b, home := openEditor(t)
 	publish := func(text string) { m.api(200, "PUT "+notesPolicy, text) }
 	publish("description: first\ndefault: deny\ntools: {}\n")
@@ -125,7 +125,7 @@ func TestCrossedEditsLoseNothing(t *testing.T) {
 	b.sees("two people changed these lines")
 }
 
-func TestNamedPoliciesAndTheBaselineInTheDashboard(t *testing.T) {
+func TestNamedPoliciesAndTheBaselineInABrowser(t *testing.T) {
 	m, b, home := openEditor(t)
 	b.open(home + "/policies")
 	b.fill("#name", "bots")
