@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
 )
 
 // Site is how this Toolgate is reached from outside.
@@ -66,4 +68,17 @@ func RelayPath(teamSlug, serverSlug string) string { return HubPath(teamSlug) + 
 // ApprovalPath gives the dashboard page on which a held call is decided.
 func ApprovalPath(teamSlug, approvalID string) string {
 	return "/t/" + teamSlug + "/approvals/" + approvalID
+}
+
+// NamesNoTeam reports whether a path is the start of a proxy URL and no more.
+func NamesNoTeam(path string) bool { return path == PathPrefix || path+"/" == PathPrefix }
+
+// ExplainURL tells a client that was given such a path what the URL looks like.
+func (s Site) ExplainURL(w http.ResponseWriter, r *http.Request) {
+	if s.AllowClientOrigin(w, r) {
+		return
+	}
+	message := fmt.Sprintf("This URL names no team. Use %s for all of a team's servers, or %s for one. The dashboard's Agents page has it ready to copy.",
+		HubPath("{team}"), RelayPath("{team}", "{server}"))
+	newResponder(w, r.Header).answer(http.StatusNotFound, wire.NewError(nil, &wire.Error{Code: wire.CodeInvalidRequest, Message: message}))
 }

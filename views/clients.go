@@ -11,7 +11,8 @@ import (
 type client struct {
 	id, label string
 	// where says what to do with the snippet.
-	where   string
+	where string
+	// snippet is nil for a client that cannot be given a header.
 	snippet func(setup) string
 	// maxTools and maxName are 0 where no limit is known.
 	maxTools, maxName int
@@ -48,6 +49,8 @@ func clients() []client {
 			}},
 		{id: "gemini", label: "Gemini CLI", where: "Add this to ~/.gemini/settings.json.", maxTools: 512, maxName: 63,
 			snippet: configFor(clientconfig.Gemini)},
+		{id: "chatgpt", label: "ChatGPT, claude.ai",
+			where: "Add a custom connector in its settings, paste the URL above and choose OAuth. It brings you here to allow it, and then appears as an agent of its own."},
 		{id: "other", label: "Other", where: "Use the Streamable HTTP transport with the URL above and this header.",
 			snippet: func(s setup) string { return "Authorization: Bearer " + s.token }},
 	}

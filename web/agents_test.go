@@ -85,3 +85,26 @@ func TestEachSwitchStopsCallsAndVoidsApprovals(t *testing.T) {
 	}
 	v.call(agent.Token, "list_products", "{}").has("Enamel mug").lacks("Jug")
 }
+
+func TestAURLWithoutATeamSaysWhatItLacks(t *testing.T) {
+	v := newSite(t, storetest.SQLite(t)).nobody()
+	for _, path := range []string{"/mcp", "/mcp/"} {
+		got := v.send(v.request(http.MethodPost, path, nil)).is(http.StatusNotFound).has(`"jsonrpc":"2.0"`, `"code":-32600`, "/mcp/{team}/{server}")
+		if got.header.Get("Content-Type") != "application/json" || got.header.Get("WWW-Authenticate") != "" {
+			t.Errorf("%s answered with the headers %v", path, got.header)
+		}
+	}
+}
+
+func TestACallToAConnectorThatNeverCameSaysToStartIt(t *testing.T) {
+	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	v.api("POST /servers", `{"name":"Files","connector":true}`).is(http.StatusCreated)
+	v.callAt("", v.agentToken("Laptop"), "files__read_file", "{}").has("Policy violation:", "toolgate connect").lacks("reviews it")
+}
+
+func TestAClientThatSendsNoHeaderIsShownAnotherWayIn(t *testing.T) {
+	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	page := func(spec string) answer { return v.visit(v.path("agents", v.newAgent(spec).ID) + "?client=chatgpt") }
+	page(`{"name":"Plain"}`).has("choose OAuth", "Accept its token in the URL").lacks("Bearer", "?key=", "in place of")
+	page(`{"name":"Keyed","url_key":true}`).has("choose OAuth", "?key=YOUR_AGENT_TOKEN", "in place of").lacks("Bearer")
+}

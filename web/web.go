@@ -70,9 +70,12 @@ func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
 
 // ServeHTTP hands over what MCP clients send first, because browser middleware breaks it.
 func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if strings.HasPrefix(r.URL.Path, proxy.PathPrefix) {
+	switch {
+	case proxy.NamesNoTeam(r.URL.Path):
+		s.proxy.Site.ExplainURL(w, r)
+	case strings.HasPrefix(r.URL.Path, proxy.PathPrefix):
 		s.proxy.ServeHTTP(w, r)
-	} else if !s.oauth.Serve(w, r) {
+	case !s.oauth.Serve(w, r):
 		s.router.ServeHTTP(w, r)
 	}
 }
