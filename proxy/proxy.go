@@ -56,8 +56,9 @@ type Config struct {
 // Proxy is the handler of all that lies under PathPrefix.
 type Proxy struct {
 	Config
-	teams  sync.Map // team id → *team
-	tokens sync.Map // token hash → team id
+	teams   sync.Map // team id → *team
+	tokens  sync.Map // token hash → team id
+	company company
 
 	draining  context.Context
 	drain     context.CancelFunc

@@ -27,6 +27,7 @@ type team struct {
 	calls    atomic.Int64
 	streams  atomic.Int64
 	lastUsed atomic.Int64
+	turns    chan struct{}
 
 	polling sync.Mutex
 	polled  time.Time
@@ -43,7 +44,7 @@ type team struct {
 func (p *Proxy) team(id string) *team {
 	known, ok := p.teams.Load(id)
 	if !ok {
-		fresh := &team{id: id, written: make(chan struct{}), cancellable: map[string]*visit{},
+		fresh := &team{id: id, turns: newTurns(), written: make(chan struct{}), cancellable: map[string]*visit{},
 			agentsSeen: map[string]sighting{}, contacts: map[way]*contact{}, links: map[string]*link{}}
 		fresh.snapshot.Store(new(snapshot))
 		known, _ = p.teams.LoadOrStore(id, fresh)

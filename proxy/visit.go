@@ -163,8 +163,12 @@ func (v *visit) occupy(ctx context.Context, stream bool) error {
 		count.Add(-1)
 		v.proxy.Metrics.Add(activity, -1)
 	})
-	if count.Add(1) <= int64(room) {
+	switch open := count.Add(1); {
+	case open > int64(room):
+	case stream || !v.request.WantsReply():
 		return nil
+	default:
+		return v.awaitTurn(ctx, open)
 	}
 	reason := fmt.Sprintf("The team already has its limit of %d %s. Try again when one has ended.", limit, what)
 	if v.request.Method != wire.CallTool {

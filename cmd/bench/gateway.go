@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -50,8 +51,8 @@ func (r *rig) startGateway(args ...string) (*gateway, error) {
 	if r.Binary == "" {
 		r.Binary = filepath.Join(data, "toolgate.exe")
 		build := exec.CommandContext(r.ctx, "go", "build", "-o", r.Binary, "toolgate/cmd/toolgate")
-		if build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr; build.Run() != nil {
-			return nil, fmt.Errorf("toolgate could not be built; run this in its source folder, or give --binary")
+		if build.Stderr = os.Stderr; build.Run() != nil {
+			return nil, errors.New("toolgate could not be built; run this in its source folder, or give --binary")
 		}
 	}
 	addr := freeAddress()

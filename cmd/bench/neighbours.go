@@ -12,6 +12,7 @@ import (
 const (
 	floodConnections = 128
 	slowCalls        = 1000
+	warmUp           = 500 * time.Millisecond
 	quietPause       = 2 * time.Millisecond
 )
 

@@ -8,10 +8,7 @@ import (
 	"time"
 )
 
-const (
-	busyConnections = 32
-	warmUp          = 500 * time.Millisecond
-)
+const busyConnections = 32
 
 // contender is one way to reach the echo server, with what each round measured of it.
 type contender struct {

@@ -43,8 +43,8 @@ func (c soakCmd) Run(r *rig) error {
 		if last, err = footprintAt(metrics); err != nil {
 			return err
 		}
-		if stretch <= 2 {
-			early = last // caches have filled by then
+		if stretch <= 2 { // caches have filled by then
+			early = footprint{last.goroutines, last.heap, max(early.resident, last.resident)}
 		}
 		var calls int64
 		for _, t := range g.teams {
