@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"toolgate/models"
@@ -26,18 +27,21 @@ func TestTwentyCrashesUnderLoadLoseNoRecordAndExceedNoLimit(t *testing.T) {
 		s := newShop(start(t, storeArgs(config)...), upstreamtest.Modern, limit)
 		for crash := range crashes {
 			var load sync.WaitGroup
-			answered := make(chan struct{}, workers*callsEach)
+			var answered atomic.Int64
+			// The crash comes at another point each time, with the other workers' calls under way.
+			crashAt := int64(100 + 7*crash)
 			for worker := range workers {
 				load.Go(func() {
 					for n := 0; n < callsEach && strings.HasPrefix(s.call([]string{"free", "limited"}[worker%2], fmt.Sprint(crash, worker, n)), "200 "); n++ {
-						answered <- struct{}{}
+						if answered.Add(1) == crashAt {
+							s.kill()
+						}
 					}
 				})
 			}
-			// The crash comes at another point each time, with the other workers' calls under way.
-			eventually(t, "load", func() bool { return len(answered) >= 100+7*crash })
-			s.kill()
-			load.Wait()
+			if load.Wait(); answered.Load() < crashAt || answered.Load() == workers*callsEach {
+				t.Fatalf("crash %d did not come under load: %d calls were answered", crash, answered.Load())
+			}
 			s = s.at(start(t, storeArgs(config)...))
 		}
 		contains(t, s.call("limited", "last"), "Policy violation:")
