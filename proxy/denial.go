@@ -28,9 +28,9 @@ func (v *visit) explain(d *denial) (status int, message []byte) {
 	record := d.receipt.Record
 	decision := wire.Fields("verdict", wire.String(d.receipt.Verdict.String())).With("rule", wire.String(record.Rule))
 	text := "Policy violation: " + asSentence(record.Reason) + " The call was not made. "
-	switch unlisted := v.whyUnlisted(record); {
-	case unlisted != "":
-		text = "Policy violation: Toolgate has not seen this server's tools yet, so the call was not made. " + asSentence(unlisted)
+	switch advice := v.adviceOnUnseenTool(record); {
+	case advice != "":
+		text = "Policy violation: Toolgate has not seen a tool of this name on the server. The call was not made. " + advice
 	case d.receipt.Verdict == policy.RequireApproval:
 		link := v.approvalURL(record.ApprovalID)
 		decision = decision.With("approval_url", wire.String(link))
@@ -65,20 +65,20 @@ func (v *visit) explain(d *denial) (status int, message []byte) {
 	return status, wire.NewError(v.replyID(), failure)
 }
 
-// whyUnlisted says what a person must do about a server whose tools were never
-// listed. Every name on it counts as unreviewed, though there is nothing to review.
-func (v *visit) whyUnlisted(record models.Record) string {
+// adviceOnUnseenTool is "" for any other denial. A name that the server never listed
+// is held as unreviewed, but nobody would find it under review.
+func (v *visit) adviceOnUnseenTool(record models.Record) string {
 	target := v.usable(record.Server)
-	if record.Rule != policy.HoldRule || target == nil || len(target.byName) > 0 {
+	if record.Rule != policy.HoldRule || target == nil || target.byName[record.Tool] != nil {
 		return ""
 	}
 	if _, err := v.reach(target); err != nil {
 		return v.withDirections(target, upstream.AsFailure(err)).Naming(target.Slug)
 	}
 	if target.Transport == models.Connector && target.Undiscovered {
-		return "Ask the user to start its connector, `toolgate connect`, and then try again"
+		return "Its connector has listed no tools yet. Ask the user whether `toolgate connect` is running, and then try again."
 	}
-	return ""
+	return "Check the name against the list of tools. If the tool is new, it is held until an admin reviews it."
 }
 
 // asSentence keeps an author's reason from running into the words that follow it.

@@ -96,8 +96,9 @@ func TestAURLWithoutATeamSaysWhatItLacks(t *testing.T) {
 	}
 }
 
-func TestACallToAConnectorThatNeverCameSaysToStartIt(t *testing.T) {
+func TestACallOfAToolThatWasNeverListedSaysWhatToDo(t *testing.T) {
 	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	v.call(v.withShop("Desk").Token, "list_ordrs", "{}").has("Policy violation:", "Check the name", `"rule":"/unreviewed"`)
 	v.api("POST /servers", `{"name":"Files","connector":true}`).is(http.StatusCreated)
 	v.callAt("", v.agentToken("Laptop"), "files__read_file", "{}").has("Policy violation:", "toolgate connect").lacks("reviews it")
 }
