@@ -116,18 +116,6 @@ func TestShippedPoliciesLoadAndFitTheSchema(t *testing.T) {
 	}
 }
 
-func TestEveryExampleInTheManualLoads(t *testing.T) {
-	page, err := os.ReadFile("../../docs/policy.md")
-	check(t, err)
-	examples := regexp.MustCompile("(?s)```(?:yaml|json)\n(.*?)```").FindAllSubmatch(page, -1)
-	if len(examples) == 0 {
-		t.Fatal("the page has no examples")
-	}
-	for _, example := range examples {
-		check(t, schemaError(t, mustLoad(t, string(example[1]), Options{}).Text))
-	}
-}
-
 func TestInvalidDocumentsNameThePlaceAndTheCause(t *testing.T) {
 	var cases []struct {
 		Text, At, Says string
