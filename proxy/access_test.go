@@ -146,8 +146,8 @@ func TestAPauseStopsCompletions(t *testing.T) {
 
 func TestAReasonEndsAsASentence(t *testing.T) {
 	through(t, bothURLs, func(_ *testing.T, w *world, c *client) {
-		w.publish(`{tools: {get_item: {action: deny, reason: Ask Sam}, delete_item: {action: deny, reason: Never!}}}`)
-		c.call("get_item", `{}`).wantDenied("/tools/get_item", "Ask Sam. The call")
+		w.publish(`{tools: {get_item: {action: deny, reason: Ask support}, delete_item: {action: deny, reason: Never!}}}`)
+		c.call("get_item", `{}`).wantDenied("/tools/get_item", "Ask support. The call")
 		c.call("delete_item", `{}`).wantDenied("/tools/delete_item", "Never! The call")
 	})
 }

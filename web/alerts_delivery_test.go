@@ -163,7 +163,7 @@ func TestTheOutboxAndTheMailAllowanceAreBounded(t *testing.T) {
 }
 
 func TestRedirectsRotationAndGone(t *testing.T) {
-	v := newSite(t, storetest.SQLite(t), alertsToLoopback).member("ada@example.com", "acme")
+	v := newSite(t, storetest.SQLite(t), alertsToLoopback).member("owner@example.com", "acme")
 	r, elsewhere := v.newReceiver("webhook", `["tools"]`), v.newReceiver("webhook", `["tools"]`)
 	channel := "/alerts/channels/" + r.ID
 	rotated := decoded[struct{ Secret string }](v.api("POST "+channel+"/rotate", "")).Secret
@@ -193,7 +193,7 @@ func TestBadChannelsAreRefusedAndNamesAreGuarded(t *testing.T) {
 				t.Errorf("%s was dialled", to)
 				return nil, net.ErrClosed
 			}}
-	}).member("ada@example.com", "acme")
+	}).member("owner@example.com", "acme")
 	for fields, want := range map[string]string{
 		`"kind":"pager"`: "The kind must be", `"kind":"email"`: "no mail server", `"kind":"slack"`: "Enter the URL",
 		`"kind":"slack","url":"ftp://a.test/s3cr3t"`:                 "not a URL",

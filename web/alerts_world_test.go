@@ -29,7 +29,7 @@ func alertsToLoopback(_ *proxy.Config, settings *ops.Settings) {
 // eachAlertTeam runs a test on each database, with a team that has the sample and an agent.
 func eachAlertTeam(t *testing.T, test func(t *testing.T, v *visitor, token string, config models.Config)) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
-		v := newSite(t, config, alertsToLoopback).member("ada@example.com", "acme")
+		v := newSite(t, config, alertsToLoopback).member("owner@example.com", "acme")
 		test(t, v, v.withShop("bot").Token, config)
 	})
 }

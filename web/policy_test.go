@@ -22,7 +22,7 @@ type author struct {
 }
 
 func newAuthor(t *testing.T, config models.Config, adjust ...func(*proxy.Config, *ops.Settings)) author {
-	v := newSite(t, config, adjust...).member("ada@example.com", "acme")
+	v := newSite(t, config, adjust...).member("owner@example.com", "acme")
 	return author{v, v.withShop("bot"), v.path("servers", "sample-shop", "policy")}
 }
 

@@ -58,8 +58,8 @@ func (m team) confirmAddress(box postbox, email string) {
 func TestWaitingMailSurvivesACrash(t *testing.T) {
 	box, flags := newPostbox(t)
 	flags = append(flags, "--data", t.TempDir(), "--approval-hold", "0s")
-	acme := start(t, flags...).signUp("ada@example.com")
-	acme.confirmAddress(box, "ada@example.com")
+	acme := start(t, flags...).signUp("owner@example.com")
+	acme.confirmAddress(box, "owner@example.com")
 	box.Full.Store(true)
 	acme.api(http.StatusCreated, "POST /servers", `{"sample":true}`)
 	contains(t, string(acme.api(http.StatusUnprocessableEntity, "POST /alerts/channels", `{"name":"Mail","kind":"email","recipients":["stranger@example.com"]}`)), "only to members")
@@ -71,7 +71,7 @@ func TestWaitingMailSurvivesACrash(t *testing.T) {
 	acme.kill()
 	box.Full.Store(false)
 	start(t, flags...)
-	contains(t, awaitLetter(t, box, "ada@example.com", "delete_product").Text, "/t/"+acme.slug+"/approvals/")
+	contains(t, awaitLetter(t, box, "owner@example.com", "delete_product").Text, "/t/"+acme.slug+"/approvals/")
 }
 
 func TestBadMailSettingsAreNamedWithoutThePassword(t *testing.T) {
@@ -87,7 +87,7 @@ func TestBadMailSettingsAreNamedWithoutThePassword(t *testing.T) {
 func TestAlertsInABrowser(t *testing.T) {
 	b := newBrowser(t)
 	box, flags := newPostbox(t)
-	acme := start(t, append(flags, "--approval-hold", "0s")...).signUp("ada@example.com")
+	acme := start(t, append(flags, "--approval-hold", "0s")...).signUp("owner@example.com")
 	var verifier atomic.Pointer[webhooks.Webhook]
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -96,7 +96,7 @@ func TestAlertsInABrowser(t *testing.T) {
 		}
 	}))
 	defer receiver.Close()
-	b.signIn(acme.url, "ada@example.com")
+	b.signIn(acme.url, "owner@example.com")
 	b.press("Settings")
 	b.press("Alerts")
 	b.inspect("alerts-empty")
@@ -104,7 +104,7 @@ func TestAlertsInABrowser(t *testing.T) {
 	b.press("Add the channel")
 	b.press("Send a test")
 	b.sees("The test was not delivered.", "confirmed address")
-	acme.confirmAddress(box, "ada@example.com")
+	acme.confirmAddress(box, "owner@example.com")
 	b.press("Retry")
 	b.until("the retry to arrive", `!document.querySelector("#deliveries .tag:not(.good)")`)
 	b.press("Send a test")

@@ -9,7 +9,7 @@ import (
 )
 
 func TestMetricsAndTheRequestLog(t *testing.T) {
-	acme := start(t, "--metrics-addr", "127.0.0.1:0", "--log-level", "debug").signUp("ada@example.com")
+	acme := start(t, "--metrics-addr", "127.0.0.1:0", "--log-level", "debug").signUp("owner@example.com")
 	get := func(url string) string {
 		response, err := http.Get(url)
 		must(t, err)

@@ -25,7 +25,7 @@ type policyTeam struct {
 }
 
 func newPolicyTeam(t *testing.T, args ...string) policyTeam {
-	m := start(t, append(args, "--approval-hold", "0s")...).signUp("ada@example.com")
+	m := start(t, append(args, "--approval-hold", "0s")...).signUp("owner@example.com")
 	server := ask[struct {
 		ProxyURL string `json:"proxy_url"`
 	}](m, http.StatusCreated, "POST /servers", fmt.Sprintf(`{"name":"Notes","url":%q,"headers":{"Authorization":"Bearer %s"}}`, newNotesServer(t).url+"/mcp", notesKey))
@@ -74,7 +74,7 @@ func TestNamedPoliciesAndTheBaselineGovernCalls(t *testing.T) {
 		contains(t, m.call("list_notes", `{}`), "Not today.")
 		m.says(200, "GET "+notesPolicy+"/tools", "", `"verdict":"deny","source":"baseline"`)
 
-		stranger := m.signUp("eve@example.com")
+		stranger := m.signUp("stranger@example.com")
 		stranger.api(404, "GET "+notesPolicy+"/versions", "")
 		stranger.api(404, "POST /audit/1/test", "")
 		stranger.says(200, "GET /baseline/versions", "", `"versions":[]`)
@@ -84,7 +84,7 @@ func TestNamedPoliciesAndTheBaselineGovernCalls(t *testing.T) {
 func TestHistoryRollbackAndConflicts(t *testing.T) {
 	eachPolicyTeam(t, func(t *testing.T, m policyTeam) {
 		m.says(200, "PUT "+notesPolicy+"?base=1&note=Lock+down", "default: deny\n", `"version":2`)
-		m.says(409, "PUT "+notesPolicy+"?base=1", "default: allow\n", "ada@example.com published version 2")
+		m.says(409, "PUT "+notesPolicy+"?base=1", "default: allow\n", "owner@example.com published version 2")
 		m.says(422, "PUT "+notesPolicy, "default: deny\ntols: {}\n", `"line":2`)
 		m.says(200, "GET "+notesPolicy+"/versions/2", "", `"note":"Lock down"`, `+default: deny\n`, `-unreviewed: hold`)
 		contains(t, m.call("list_notes", `{}`), "Policy violation:")

@@ -9,7 +9,7 @@ import (
 
 func openEditor(t *testing.T) (policyTeam, *browser, string) {
 	m, b := newPolicyTeam(t), newBrowser(t)
-	b.signIn(m.url, "ada@example.com")
+	b.signIn(m.url, "owner@example.com")
 	return m, b, m.url + "/t/" + m.slug
 }
 
@@ -82,7 +82,7 @@ func TestTheEditorFromTableToRollbackInABrowser(t *testing.T) {
 	contains(t, m.call("create_note", `{"title":"secret"}`), "Policy violation:")
 
 	b.press("History")
-	b.sees("No secrets", "ada@example.com")
+	b.sees("No secrets", "owner@example.com")
 	b.inspect("policy-history")
 	b.press("Version 2")
 	contains(t, b.text(".diff ins"), "action: deny")

@@ -53,7 +53,7 @@ func TestPushAndPullNeverLoseAChange(t *testing.T) {
 
 	c.api(200, "PUT "+notesPolicy, "description: one\ndefault: deny\ntools: {list_notes: {}}\n")
 	c.write("description: two\ndefault: deny\ntools: {}\n")
-	c.sync(false, "push notes.yaml", "ada@example.com published version 3", "nothing was pushed")
+	c.sync(false, "push notes.yaml", "owner@example.com published version 3", "nothing was pushed")
 	c.sync(true, "pull notes.yaml", "your own changes kept")
 	c.sync(true, "pull notes.yaml", "your own changes kept")
 	contains(t, c.read(), "description: two", "list_notes")
@@ -83,7 +83,7 @@ func TestAJobWithoutTheLockPushesByGitHistory(t *testing.T) {
 	commit := func(text string) {
 		c.write(text)
 		must(t, os.RemoveAll(filepath.Join(c.folder, "notes.yaml.lock")))
-		for _, arguments := range []string{"init", "add notes.yaml", "-c user.name=Ada -c user.email=ada@example.com -c commit.gpgsign=false commit -m change"} {
+		for _, arguments := range []string{"init", "add notes.yaml", "-c user.name=Owner -c user.email=owner@example.com -c commit.gpgsign=false commit -m change"} {
 			cmd := exec.Command("git", strings.Fields(arguments)...)
 			cmd.Dir = c.folder
 			must(t, cmd.Run())

@@ -29,7 +29,7 @@ func TestAStrangersTextStaysText(t *testing.T) {
 				t.Errorf("Slack would read markup in %+v", slack)
 			}
 			var raw bytes.Buffer
-			_, err := (&Mailer{From: &mail.Address{Address: "gate@example.com"}}).message([]string{"ada@example.com"}, "msg_1", news).WriteTo(&raw)
+			_, err := (&Mailer{From: &mail.Address{Address: "gate@example.com"}}).message([]string{"owner@example.com"}, "msg_1", news).WriteTo(&raw)
 			storetest.Must(t, err)
 			message, err := mail.ReadMessage(&raw)
 			if storetest.Must(t, err); message.Header.Get("Bcc") != "" || !strings.HasPrefix(message.Header.Get("Content-Type"), "text/plain") {

@@ -28,7 +28,7 @@ func newFixture(t testing.TB, config models.Config, text string) *fixture {
 	f := &fixture{TB: t, clock: storetest.NewClock(), rules: map[string]policy.Rules{}}
 	config.Now = f.clock.Now
 	f.store = storetest.Open(t, config)
-	team, _, err := f.store.CreateAccount(t.Context(), "ada@example.com", "hash", "Acme", "acme")
+	team, _, err := f.store.CreateAccount(t.Context(), "owner@example.com", "hash", "Acme", "acme")
 	storetest.Must(t, err)
 	f.teamID = team.ID
 	f.ledger, err = models.NewLedger(t.Context(), f.store, models.LedgerLimits{PendingApprovals: 100, RefusalsPerMinute: 1 << 30}, slog.New(slog.DiscardHandler))
@@ -57,7 +57,7 @@ func (f *fixture) addServer(slug, text string) replay.Target {
 func (f *fixture) publish(serverID, name, text string) replay.Target {
 	var published models.Policy
 	f.write(func(tx *models.TeamTx) (err error) {
-		published, err = tx.PublishPolicy(serverID, name, text, "ada@example.com", "")
+		published, err = tx.PublishPolicy(serverID, name, text, "owner@example.com", "")
 		return err
 	})
 	if name == models.DefaultPolicy {

@@ -42,10 +42,14 @@ func TestAnApprovedCallCountsOnceAndIsChargedOnce(t *testing.T) {
 	each(t, askAll, func(f *fixture) {
 		held := f.call("pay", `{"n":1}`)
 		f.call("pay", `{"n":1}`) // a retry while it waits
-		f.write(func(tx *models.TeamTx) error { return tx.SettleApproval(held.Record.ApprovalID, true, "ada", "") })
+		f.write(func(tx *models.TeamTx) error {
+			return tx.SettleApproval(held.Record.ApprovalID, true, "approver@example.com", "")
+		})
 		f.call("pay", `{"n":1}`)
 		rejected := f.call("pay", `{"n":2}`)
-		f.write(func(tx *models.TeamTx) error { return tx.SettleApproval(rejected.Record.ApprovalID, false, "ada", "") })
+		f.write(func(tx *models.TeamTx) error {
+			return tx.SettleApproval(rejected.Record.ApprovalID, false, "approver@example.com", "")
+		})
 		f.call("pay", `{"n":2}`)
 		f.expect(f.shop, askAll, "2 calls")
 		f.expect(f.shop, denyAll, "2 calls; denied [3]; refused [4]")
