@@ -11,6 +11,7 @@ const (
 	begin statement = iota
 	commit
 	rollback
+	boundLockWaits
 	lockTeam
 	advanceChain
 	insertRecord
@@ -82,6 +83,9 @@ func statementsFor(store *Store) *statements {
 	}
 	if store.postgres {
 		texts[begin] = "BEGIN"
+		// COMMIT is sent with the writes, so the server must give up before commitTimeout does.
+		// Otherwise a call that was denied meanwhile is charged and recorded as allowed when the lock goes.
+		texts[boundLockWaits] = "SET LOCAL lock_timeout = '5s'"
 	}
 	for i, text := range texts {
 		if texts[i] = keepPrepared + text; store.postgres {

@@ -47,7 +47,10 @@ func (l *Ledger) transact(assumed *shortcut, work func(*ledgerTx) error) (err er
 	}
 	defer func() { _ = t.conn.Close() }() // it only goes back to the pool
 	if assumed == nil {
-		if err = t.exec(begin); err != nil {
+		if err = t.exec(begin); err == nil && l.store.postgres {
+			err = t.exec(boundLockWaits)
+		}
+		if err != nil {
 			return err
 		}
 	}

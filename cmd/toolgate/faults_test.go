@@ -53,21 +53,24 @@ func TestTwentyCrashesUnderLoadLoseNoRecordAndExceedNoLimit(t *testing.T) {
 }
 
 // survives expects calls to be denied while the database is broken, and to pass
-// once it is mended, in the same process.
+// once it is mended, in the same process. The shop's limit must be 1.
 func (s shop) survives(breakDatabase func() (mend func())) {
 	s.t.Helper()
 	contains(s.t, s.call("free", "before"), "ran free")
 	mend := breakDatabase()
-	contains(s.t, s.call("free", "during"), "200 ", "Policy violation:", "could not record", "store_unavailable")
-	if ran := s.ran("free"); ran != 1 {
-		s.t.Errorf("the server ran %d calls, want only the one from before", ran)
-	}
+	contains(s.t, s.call("limited", "during"), "200 ", "Policy violation:", "could not record", "store_unavailable")
 	mend()
 	attempt := 0
 	eventually(s.t, "calls to pass again", func() bool {
 		attempt++
 		return strings.Contains(s.call("free", fmt.Sprint("after ", attempt)), "ran free")
 	})
+	// The denied call neither ran nor used up the limit, which still holds.
+	contains(s.t, s.call("limited", "first"), "ran limited")
+	contains(s.t, s.call("limited", "second"), "Policy violation:", "rate limit")
+	if ran := s.ran("limited"); ran != 1 {
+		s.t.Errorf("the server ran %d limited calls, want only the first after the fault", ran)
+	}
 	s.checkRecords()
 }
 
