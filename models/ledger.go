@@ -50,7 +50,7 @@ func NewLedger(ctx context.Context, store *Store, limits LedgerLimits, log *slog
 	committers := postgresCommitters
 	if !store.postgres {
 		committers, l.journal = 1, new(journal)
-		if err := l.commit(nil, true); err != nil {
+		if err := l.commit(&turn{idle: true}); err != nil {
 			return nil, err
 		}
 	}
@@ -106,9 +106,9 @@ func (l *Ledger) run() {
 }
 
 func (l *Ledger) settle(work *turn) {
-	err := l.commit(work.shares, work.idle)
+	err := l.commit(work)
 	if err != nil {
 		l.log.Error("the ledger could not commit", "error", err)
 	}
-	l.queue.release(work, l.journal.behind(), err)
+	l.queue.release(work, l.journal.behind(), err == nil && l.journal.due(false) != nil, err)
 }

@@ -91,12 +91,20 @@ func (b *teamBook) post() (err error) {
 	if len(b.records) > 0 {
 		err = b.exec(advanceChain, b.lastSeq, b.lastHash, b.teamID)
 	}
-	for i := 0; i < len(b.records) && err == nil; i++ {
-		r := &b.records[i]
-		err = b.exec(insertRecord, r.TeamID, r.Seq, int64(r.Time), r.AgentID, r.Agent, r.Member, r.Address, r.Client,
-			r.Session, r.RequestID, r.ServerID, r.Server, r.Method, r.Tool, string(r.Category), r.Arguments, r.ArgumentsDigest,
-			r.Verdict, r.Observed, r.Rule, int64(r.RuleLine), r.PolicyID, r.PolicyVersion, r.Reason, r.ApprovalID, r.Approver,
-			r.Hash, string(r.Outcome), r.Detail, int64(r.Latency))
+	for rest := b.records; len(rest) > 0 && err == nil; {
+		insert, count := insertRecord, 1
+		if len(rest) >= recordsPerInsert {
+			insert, count = insertRecords, recordsPerInsert
+		}
+		values := make([]any, 0, recordValues*count)
+		for i := range count {
+			r := &rest[i]
+			values = append(values, r.TeamID, r.Seq, int64(r.Time), r.AgentID, r.Agent, r.Member, r.Address, r.Client,
+				r.Session, r.RequestID, r.ServerID, r.Server, r.Method, r.Tool, string(r.Category), r.Arguments, r.ArgumentsDigest,
+				r.Verdict, r.Observed, r.Rule, int64(r.RuleLine), r.PolicyID, r.PolicyVersion, r.Reason, r.ApprovalID, r.Approver,
+				r.Hash, string(r.Outcome), r.Detail, int64(r.Latency))
+		}
+		err, rest = b.exec(insert, values...), rest[count:]
 	}
 	for i := 0; i < len(b.outcomes) && err == nil; i++ {
 		late := &b.outcomes[i]

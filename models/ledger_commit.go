@@ -8,25 +8,25 @@ import (
 	"toolgate/proxy/policy"
 )
 
-// commit runs one transaction for all the shares. If it fails, nothing of it counts.
-func (l *Ledger) commit(shares []share, idle bool) error {
-	err := l.transact(l.journal.shortcutFor(shares), func(t *ledgerTx) error {
+// commit runs one transaction for all of a turn. If it fails, nothing of it counts.
+func (l *Ledger) commit(work *turn) error {
+	err := l.transact(l.journal.shortcutFor(work.shares), func(t *ledgerTx) error {
 		if err := l.journal.begin(t); err != nil {
 			return err
 		}
-		for _, part := range shares {
+		for _, part := range work.shares {
 			if err := t.write(part.lane.teamID, part.jobs); err != nil {
 				return err
 			}
 		}
-		return l.journal.end(t, idle)
+		return l.journal.end(t, work)
 	})
 	if err != nil {
 		l.journal.distrust()
 		l.floods.forgetRecords()
 	}
 	if errors.Is(err, errMoved) {
-		return l.commit(shares, idle) // with no shortcut, now that memory is distrusted
+		return l.commit(work) // with no shortcut, now that memory is distrusted
 	}
 	return err
 }

@@ -30,8 +30,10 @@ type journal struct {
 	books map[string]*teamBook
 	// waiting holds the books oldest first, among some that are posted already.
 	waiting []*teamBook
-	bytes   int
-	page    page
+	// full holds the books that have reached postAtRecords, in the same way.
+	full  []*teamBook
+	bytes int
+	page  page
 }
 
 // keep gives the team's book, which is the fresh one unless there is another.
@@ -60,7 +62,10 @@ func (j *journal) settle(b *teamBook) error {
 	if j == nil {
 		return b.post()
 	}
-	if j.bytes += b.bytes; !b.urgent && len(b.records) < postAtRecords {
+	if j.bytes += b.bytes; !b.urgent {
+		if len(b.records) >= postAtRecords {
+			j.full = append(j.full, b)
+		}
 		return nil
 	}
 	j.forget(b.teamID)
@@ -95,7 +100,7 @@ func (j *journal) begin(t *ledgerTx) error {
 		return fmt.Errorf("reading the ledger's journal: %w", err)
 	}
 	for j.oldest() != nil {
-		if _, err := j.postOldest(t); err != nil {
+		if _, err := j.post(t, j.oldest()); err != nil {
 			return err
 		}
 	}
@@ -122,19 +127,31 @@ func (j *journal) replay(t *ledgerTx) error {
 	return rows.Err()
 }
 
-func (j *journal) oldest() *teamBook {
-	for len(j.waiting) > 0 && j.books[j.waiting[0].teamID] != j.waiting[0] {
-		j.waiting[0], j.waiting = nil, j.waiting[1:]
+// first drops from the front of a list the books that are posted already.
+func (j *journal) first(list *[]*teamBook) *teamBook {
+	for ; len(*list) > 0; (*list)[0], *list = nil, (*list)[1:] {
+		if b := (*list)[0]; j.books[b.teamID] == b {
+			return b
+		}
 	}
-	if len(j.waiting) == 0 {
-		return nil
-	}
-	return j.waiting[0]
+	return nil
 }
 
-func (j *journal) postOldest(t *ledgerTx) (posted int, err error) {
+func (j *journal) oldest() *teamBook { return j.first(&j.waiting) }
+
+// due gives the book to post next, or nil. Any book is due once the calls have paused.
+func (j *journal) due(idle bool) *teamBook {
+	if j == nil {
+		return nil
+	} else if b := j.oldest(); b != nil && (idle || j.bytes > maxBacklogBytes || time.Since(b.opened) > postAtAge) {
+		return b
+	}
+	return j.first(&j.full)
+}
+
+func (j *journal) post(t *ledgerTx, due *teamBook) (posted int, err error) {
 	t.trim = true
-	b, err := t.open(j.oldest().teamID)
+	b, err := t.open(due.teamID)
 	if b == nil {
 		return 1, err
 	}
@@ -142,13 +159,13 @@ func (j *journal) postOldest(t *ledgerTx) (posted int, err error) {
 	return len(b.records) + 1, j.settle(b)
 }
 
-// end posts the books that are due, or any if no call is waiting, and appends the transaction's page.
-func (j *journal) end(t *ledgerTx, idle bool) error {
+// end posts what is due, unless calls wait for this transaction, and appends its page.
+func (j *journal) end(t *ledgerTx, work *turn) error {
 	if j == nil {
 		return nil
 	}
-	for room := postedPerCommit; room > 0 && j.oldest() != nil && (idle || j.bytes > maxBacklogBytes || time.Since(j.oldest().opened) > postAtAge); {
-		posted, err := j.postOldest(t)
+	for room := postedPerCommit; (work.idle || len(work.shares) == 0) && (room > 0 || j.bytes > maxBacklogBytes) && j.due(work.idle) != nil; {
+		posted, err := j.post(t, j.due(work.idle))
 		if room -= posted; err != nil {
 			return err
 		}

@@ -47,6 +47,7 @@ type share struct {
 }
 
 // turn is the work of one transaction. It is idle work if no call has come for a while.
+// With no shares it only posts.
 type turn struct {
 	shares []share
 	idle   bool
@@ -68,6 +69,8 @@ type ledgerQueue struct {
 	crowded int
 	// behind says that the journal holds what the tables lack.
 	behind, failing, closed bool
+	// postNext has the journal posted straight after calls are let go, while they keep the other cores busy.
+	postNext bool
 
 	timer *time.Timer
 	// armed and rang say where the timer is; calls is whether any came while it ran.
@@ -119,7 +122,7 @@ func (q *ledgerQueue) addOrLead(teamID string, j *job) (work *turn, queued bool)
 	if q.push(teamID, j); q.awaited > 1 || q.running > 0 {
 		q.crowded = crowdedCommits
 	}
-	if q.crowded == 0 && (q.slots == 1 || len(q.ready) == 1) {
+	if q.crowded == 0 && !q.postNext && (q.slots == 1 || len(q.ready) == 1) {
 		work = q.pick()
 	}
 	q.signal()
@@ -143,7 +146,7 @@ func (q *ledgerQueue) push(teamID string, j *job) {
 // due reports whether a committer has something to do now.
 func (q *ledgerQueue) due() bool {
 	idle := q.rang || q.closed
-	return q.running < q.slots && ((len(q.ready) > 0 && (q.awaited > 0 || idle)) || (q.behind && idle && (!q.closed || !q.failing)))
+	return q.running < q.slots && (q.postNext || (len(q.ready) > 0 && (q.awaited > 0 || idle)) || (q.behind && idle && (!q.closed || !q.failing)))
 }
 
 func (q *ledgerQueue) signal() {
@@ -184,7 +187,7 @@ func (q *ledgerQueue) take() *turn {
 // gather lets calls that are ready to run join a commit, which costs little more for ten
 // than for one. The committer would otherwise be scheduled ahead of them.
 func (q *ledgerQueue) gather() {
-	for before := 0; q.slots == 1 && q.crowded > 0 && q.awaited > before && q.awaited < enoughToCommit; {
+	for before := 0; q.slots == 1 && !q.postNext && q.crowded > 0 && q.awaited > before && q.awaited < enoughToCommit; {
 		before = q.awaited
 		q.mu.Unlock()
 		runtime.Gosched()
@@ -195,6 +198,10 @@ func (q *ledgerQueue) gather() {
 func (q *ledgerQueue) pick() *turn {
 	work := &turn{idle: q.rang || q.closed}
 	q.running, q.crowded = q.running+1, max(q.crowded-1, 0)
+	if q.postNext {
+		q.postNext = false
+		return work
+	}
 	for total := 0; len(q.ready) > 0 && total < jobsPerCommit && (q.slots == 1 || total == 0); {
 		queue := q.ready[0]
 		n := min(len(queue.jobs), jobsPerTeam)
@@ -210,7 +217,7 @@ func (q *ledgerQueue) pick() *turn {
 }
 
 // release ends a transaction's jobs, and sends lanes that have more to do to the back of the line.
-func (q *ledgerQueue) release(work *turn, behind bool, err error) {
+func (q *ledgerQueue) release(work *turn, behind, due bool, err error) {
 	q.mu.Lock()
 	for _, part := range work.shares {
 		if part.lane.busy = false; len(part.lane.jobs) == 0 {
@@ -220,6 +227,7 @@ func (q *ledgerQueue) release(work *turn, behind bool, err error) {
 		}
 	}
 	q.running, q.behind, q.failing, q.rang = q.running-1, behind, err != nil, q.rang && err == nil
+	q.postNext = due && len(work.shares) > 0
 	q.signal()
 	q.mu.Unlock()
 	for _, part := range work.shares {

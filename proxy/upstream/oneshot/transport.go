@@ -148,7 +148,7 @@ func (c *connection) send(request *http.Request) error {
 func (c *connection) receive(request *http.Request) (response *http.Response, err error) {
 	c.allowance.N = maxHeaderBytes
 	for {
-		if response, err = http.ReadResponse(c.reader, request); err != nil { //nolint:bodyclose // an informational one has none
+		if response, err = http.ReadResponse(c.reader, request); err != nil {
 			return nil, err
 		}
 		if response.StatusCode >= http.StatusOK || response.StatusCode == http.StatusSwitchingProtocols {

@@ -66,7 +66,7 @@ func (p *peer) expect(body, want string, dials int32) {
 // scripted answers with the request's body as its raw bytes, and leaves the connection open.
 func scripted(w http.ResponseWriter, _ *http.Request) {
 	conn, buffered, _ := http.NewResponseController(w).Hijack()
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	for {
 		script, err := buffered.ReadString('|')
 		if _, _ = io.WriteString(conn, strings.TrimSuffix(script, "|")); err != nil || script == "|" {
