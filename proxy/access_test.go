@@ -182,7 +182,8 @@ func TestTheRecordIsCommittedBeforeTheCallLeaves(t *testing.T) {
 		release := w.stall()
 		running := c.startCall("get_item", `{}`)
 		w.awaitCalls(1)
-		record, err := storetest.Open(t, w.config).Team(t.Context(), w.team.ID).Record(1)
+		// It sees only what is committed, like a start after a crash.
+		record, err := w.startReplica().store.Team(t.Context(), w.team.ID).Record(1)
 		storetest.Must(t, err)
 		equal(t, "record", fmt.Sprint(record.Verdict, " ", record.Outcome), "allow unknown")
 		release()
