@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"time"
@@ -89,22 +90,7 @@ func (b *teamBook) addRepeat(seq int64) {
 // post moves all that the book holds into the tables.
 func (b *teamBook) post() (err error) {
 	if len(b.records) > 0 {
-		err = b.exec(advanceChain, b.lastSeq, b.lastHash, b.teamID)
-	}
-	for rest := b.records; len(rest) > 0 && err == nil; {
-		insert, count := insertRecord, 1
-		if len(rest) >= recordsPerInsert {
-			insert, count = insertRecords, recordsPerInsert
-		}
-		values := make([]any, 0, recordValues*count)
-		for i := range count {
-			r := &rest[i]
-			values = append(values, r.TeamID, r.Seq, int64(r.Time), r.AgentID, r.Agent, r.Member, r.Address, r.Client,
-				r.Session, r.RequestID, r.ServerID, r.Server, r.Method, r.Tool, string(r.Category), r.Arguments, r.ArgumentsDigest,
-				r.Verdict, r.Observed, r.Rule, int64(r.RuleLine), r.PolicyID, r.PolicyVersion, r.Reason, r.ApprovalID, r.Approver,
-				r.Hash, string(r.Outcome), r.Detail, int64(r.Latency))
-		}
-		err, rest = b.exec(insert, values...), rest[count:]
+		err = cmp.Or(b.exec(advanceChain, b.lastSeq, b.lastHash, b.teamID), b.insertRecords(b.records))
 	}
 	for i := 0; i < len(b.outcomes) && err == nil; i++ {
 		late := &b.outcomes[i]

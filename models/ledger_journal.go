@@ -33,7 +33,9 @@ type journal struct {
 	// full holds the books that have reached postAtRecords, in the same way.
 	full  []*teamBook
 	bytes int
+	// page is the one being written, and texts are those of its last record.
 	page  page
+	texts [recordTexts]string
 }
 
 // keep gives the team's book, which is the fresh one unless there is another.
@@ -88,7 +90,7 @@ func (j *journal) begin(t *ledgerTx) error {
 	if j == nil {
 		return nil
 	}
-	if j.page = j.page[:0]; t.shortcut != nil {
+	if j.page, j.texts = j.page[:0], [recordTexts]string{}; t.shortcut != nil {
 		return nil
 	}
 	var head sql.NullInt64

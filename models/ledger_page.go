@@ -17,7 +17,12 @@ const (
 	counterEntry
 )
 
-func (r *Record) journalTexts() [24]*string {
+// sameText, in place of a length, repeats that text of the page's previous record.
+const sameText = -1
+
+const recordTexts = 24
+
+func (r *Record) journalTexts() [recordTexts]*string {
 	return [...]*string{&r.AgentID, &r.Agent, &r.Member, &r.Address, &r.Client, &r.Session, &r.RequestID, &r.ServerID, &r.Server,
 		&r.Method, &r.Tool, (*string)(&r.Category), &r.Arguments, &r.ArgumentsDigest, &r.Verdict, &r.Observed, &r.Rule, &r.PolicyID,
 		&r.Reason, &r.ApprovalID, &r.Approver, &r.Hash, (*string)(&r.Outcome), &r.Detail}
@@ -32,8 +37,12 @@ func (j *journal) noteRecord(r *Record) {
 		return
 	}
 	j.page = j.page.number(recordEntry).text(r.TeamID).number(r.Seq).number(int64(r.Time)).number(int64(r.RuleLine)).number(r.PolicyVersion)
-	for _, text := range r.journalTexts() {
-		j.page = j.page.text(*text)
+	for i, text := range r.journalTexts() {
+		if *text != "" && *text == j.texts[i] {
+			j.page = j.page.number(sameText)
+		} else {
+			j.page, j.texts[i] = j.page.text(*text), *text
+		}
 	}
 }
 
@@ -51,6 +60,7 @@ func (j *journal) noteCounter(teamID, name string, open *openCounter) {
 
 type pageReader struct {
 	rest    page
+	texts   [recordTexts]string
 	damaged bool
 }
 
@@ -60,8 +70,16 @@ func (r *pageReader) number() int64 {
 	return n
 }
 
-func (r *pageReader) text() (text string) {
-	size := r.number()
+func (r *pageReader) text() string { return r.textOf(r.number()) }
+
+func (r *pageReader) recordText(which int) string {
+	if size := r.number(); size != sameText {
+		r.texts[which] = r.textOf(size)
+	}
+	return r.texts[which]
+}
+
+func (r *pageReader) textOf(size int64) (text string) {
 	if r.damaged = r.damaged || size < 0 || size > int64(len(r.rest)); !r.damaged {
 		text, r.rest = string(r.rest[:size]), r.rest[size:]
 	}
@@ -80,8 +98,8 @@ func (p page) replay(t *ledgerTx) error {
 		switch kind {
 		case recordEntry:
 			r := Record{TeamID: teamID, Seq: in.number(), Time: Instant(in.number()), RuleLine: int(in.number()), PolicyVersion: in.number()}
-			for _, text := range r.journalTexts() {
-				*text = in.text()
+			for i, text := range r.journalTexts() {
+				*text = in.recordText(i)
 			}
 			if r.Seq > b.lastSeq {
 				b.addRecord(&r)

@@ -14,8 +14,9 @@ const (
 	boundLockWaits
 	lockTeam
 	advanceChain
-	insertRecord
-	insertRecords
+	insertOne
+	insertFew
+	insertMany
 	fillOutcome
 	fillNotSent
 	countRepeats
@@ -40,9 +41,6 @@ const (
 )
 
 const (
-	recordValues     = 30
-	recordsPerInsert = 8
-
 	approvalColumns = "id, status, decided_by, note, expires"
 	asAssumed       = "(SELECT MAX(id) FROM journal) = ? AND EXISTS (SELECT 1 FROM teams WHERE id = ? AND config_version = ?)"
 )
@@ -51,9 +49,6 @@ const (
 type statements [statementCount]string
 
 func statementsFor(store *Store) *statements {
-	oneRecord := "(" + strings.Repeat("?, ", recordValues) + "0)"
-	intoRecords := "INTO records (" + recordColumns + ") VALUES " + oneRecord
-	moreRecords := strings.Repeat(", "+oneRecord, recordsPerInsert-1)
 	texts := statements{
 		begin:         "BEGIN IMMEDIATE",
 		commit:        "COMMIT",
@@ -66,13 +61,13 @@ func statementsFor(store *Store) *statements {
 		appendAssuming: "INSERT OR IGNORE INTO journal (page, id) VALUES (CASE WHEN " + asAssumed + " THEN ? END, ?)",
 		lockTeam:       "SELECT config_version, last_seq, last_hash FROM teams WHERE id = ?" + store.forUpdate(),
 		advanceChain:   "UPDATE teams SET last_seq = ?, last_hash = ? WHERE id = ?",
-		insertRecord:   "INSERT " + intoRecords,
-		// Any failure undoes the whole transaction, so SQLite need not be ready to undo this statement alone.
-		insertRecords: "INSERT OR FAIL " + intoRecords + moreRecords,
-		fillOutcome:   "UPDATE records SET outcome = ?, detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown'",
-		fillNotSent:   "UPDATE records SET outcome = 'not_sent', detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown' RETURNING seq",
-		countRepeats:  "UPDATE records SET repeats = repeats + ? WHERE team_id = ? AND seq = ?",
-		readCounter:   "SELECT buckets FROM counters WHERE team_id = ? AND name = ?",
+		insertOne:      insertAlike(1, store.postgres),
+		insertFew:      insertAlike(fewRecords, store.postgres),
+		insertMany:     insertAlike(manyRecords, store.postgres),
+		fillOutcome:    "UPDATE records SET outcome = ?, detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown'",
+		fillNotSent:    "UPDATE records SET outcome = 'not_sent', detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown' RETURNING seq",
+		countRepeats:   "UPDATE records SET repeats = repeats + ? WHERE team_id = ? AND seq = ?",
+		readCounter:    "SELECT buckets FROM counters WHERE team_id = ? AND name = ?",
 		writeCounter: `INSERT INTO counters (team_id, name, buckets, expires) VALUES (?, ?, ?, ?)
 			ON CONFLICT (team_id, name) DO UPDATE SET buckets = excluded.buckets, expires = excluded.expires`,
 		spendContinuation: "DELETE FROM marks WHERE team_id = ? AND kind = 'continuation' AND name = ? AND expires > ? RETURNING value",
@@ -91,7 +86,7 @@ func statementsFor(store *Store) *statements {
 		spendGrant: "UPDATE grants SET remaining = remaining - 1 WHERE team_id = ? AND id = ?",
 	}
 	if store.postgres {
-		texts[begin], texts[insertRecords] = "BEGIN", texts[insertRecord]+moreRecords
+		texts[begin] = "BEGIN"
 		// COMMIT is sent with the writes, so the server must give up before commitTimeout does.
 		// Otherwise a call that was denied meanwhile is charged and recorded as allowed when the lock goes.
 		texts[boundLockWaits] = "SET LOCAL lock_timeout = '5s'"
