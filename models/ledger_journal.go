@@ -11,10 +11,10 @@ import (
 // A book is posted when it has this many records or this age, and the oldest
 // are while all together hold more than the bytes.
 const (
-	postAtRecords   = 128
+	postAtRecords   = 512
 	postAtAge       = 3 * time.Second
 	maxBacklogBytes = 16 << 20
-	// postedPerCommit bounds how long posting keeps calls waiting.
+	// No further book joins a posting after postedPerCommit records, since calls wait for it.
 	postedPerCommit = 128
 )
 

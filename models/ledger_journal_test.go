@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -32,12 +33,17 @@ func TestAPageLeftByACrashIsPostedAtStart(t *testing.T) {
 		INSERT INTO journal VALUES (900, x'`+
 		// A record of the team t: seq 1, time 5, line 3, version 2, then its texts.
 		`020274020a0604`+`02610262000000000000000002780000000a616c6c6f7700000000000002680e756e6b6e6f776e00`+
-		// Its outcome, ok after 7 ns; then an entry of a team that was deleted.
+		// Seq 2, whose texts repeat those, but for its hash.
+		`020274040a0604`+strings.Repeat("01", 21)+`02690101`+
+		// The first one's outcome, ok after 7 ns; then an entry of a team that was deleted.
 		`04027402046f6b000e`+`04027502046f6b000e')`)
 	b.team.ID = "t"
 	records := b.restartedAs(b.config.SQLitePath).records()
-	if want := (models.Record{TeamID: "t", Seq: 1, Time: 5, RuleLine: 3, PolicyVersion: 2, AgentID: "a", Agent: "b", Tool: "x", Verdict: "allow",
-		Hash: "h", Outcome: models.OK, Latency: 7}); len(records) != 1 || records[0] != want {
+	first := models.Record{TeamID: "t", Seq: 1, Time: 5, RuleLine: 3, PolicyVersion: 2, AgentID: "a", Agent: "b", Tool: "x", Verdict: "allow",
+		Hash: "h", Outcome: models.OK, Latency: 7}
+	second := first
+	second.Seq, second.Hash, second.Outcome, second.Latency = 2, "i", models.Unknown, 0
+	if len(records) != 2 || records[0] != first || records[1] != second {
 		t.Errorf("got %+v", records)
 	}
 }

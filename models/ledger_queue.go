@@ -10,7 +10,7 @@ const (
 	// These bound one transaction, which keeps one team's flood from delaying the rest.
 	jobsPerTeam    = 64
 	jobsPerCommit  = 256
-	enoughToCommit = 16
+	enoughToCommit = 8
 	crowdedCommits = 8
 	// linger is how long work that nobody waits for may wait for a call to ride with,
 	// so that it is not in that call's way.
