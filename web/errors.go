@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -28,6 +29,8 @@ func (s *Site) showError(err error, c echo.Context) {
 		}
 		public = &ops.Error{Kind: http.StatusInternalServerError, Message: "Something went wrong on Toolgate's side. Try again; the cause is in the server's log."}
 	}
+	// A body that timed out has cancelled the request's context, but its sender still waits for the answer.
+	ctx := context.WithoutCancel(r.Context())
 	switch {
 	case c.Response().Committed:
 		return
@@ -36,9 +39,9 @@ func (s *Site) showError(err error, c echo.Context) {
 	case isHTMX(r):
 		c.Response().Header().Set("HX-Retarget", "#messages")
 		c.Response().Header().Set("HX-Reswap", "innerHTML")
-		err = render(r.Context(), c, int(public.Kind), views.Notice(views.Bad, public.Message))
+		err = render(ctx, c, int(public.Kind), views.Notice(views.Bad, public.Message))
 	default:
-		err = render(r.Context(), c, int(public.Kind), views.ErrorPage(int(public.Kind), public.Message))
+		err = render(ctx, c, int(public.Kind), views.ErrorPage(int(public.Kind), public.Message))
 	}
 	if err != nil {
 		s.log.Debug("an error could not be shown", "error", err)

@@ -1,14 +1,17 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
+	"toolgate/proxy"
 	"toolgate/web/api"
 	"toolgate/web/ops"
 )
@@ -58,11 +61,15 @@ func (s *Site) screen(crossOrigin *http.CrossOriginProtection) echo.MiddlewareFu
 			case !isText(r.URL.Path) || !allText(r.URL.Query()):
 				return errNotText
 			}
-			if r.ContentLength != 0 {
-				r.Body = http.MaxBytesReader(c.Response(), r.Body, int64(max(formOverhead*s.ops.PolicyBytes, minBodyBytes)))
+			if limit := int64(max(formOverhead*s.ops.PolicyBytes, minBodyBytes)); r.ContentLength > limit {
+				return &http.MaxBytesError{Limit: limit}
+			} else if r.ContentLength != 0 {
+				r.Body = http.MaxBytesReader(c.Response(), r.Body, limit)
 			}
 			if r.Method == http.MethodPost && !isAPI(r) {
-				if err := r.ParseForm(); err != nil {
+				if err := r.ParseForm(); errors.Is(err, os.ErrDeadlineExceeded) {
+					return &ops.Error{Kind: http.StatusRequestTimeout, Message: proxy.SlowBody}
+				} else if err != nil {
 					return tooLargeOr(err, &ops.Error{Kind: ops.Malformed, Message: "The form could not be read."})
 				}
 				if !allText(r.PostForm) {

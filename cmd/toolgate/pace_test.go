@@ -17,6 +17,7 @@ func TestASenderThatStallsIsCutOff(t *testing.T) {
 		return fmt.Sprintf("POST %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\n%s", path, token, framing)
 	}
 	const short = "Content-Length: 100\r\n\r\n{"
+	const form = "POST /login HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/x-www-form-urlencoded\r\n"
 	relay := "/mcp/" + s.slug + "/shop"
 	cases := []struct{ sent, answer string }{
 		{"POST /login HTTP/1.1\r\nHost: localhost\r\n", ""},
@@ -25,6 +26,10 @@ func TestASenderThatStallsIsCutOff(t *testing.T) {
 		{post(relay, s.agent.Token, "Content-Length: 99000000\r\n\r\n"), "limit of 16777216 bytes"},
 		{post(relay, "no token", short), "401 "},
 		{post("/api/v1/agents", s.key, short), "408 "},
+		{post("/api/v1/agents", s.key, "Content-Length: 99000000\r\n\r\n"), "limit of 6291456 bytes"},
+		{form + short, "408 "},
+		{form + short, "--send-timeout"},
+		{form + "Content-Length: 99000000\r\n\r\n", "limit of 6291456 bytes"},
 		{post("/oauth/register", "", short), "400 "},
 		{post("/connector", "", short), "HTTP/1.1 4"},
 	}
