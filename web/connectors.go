@@ -10,9 +10,9 @@ import (
 )
 
 func (s *Site) connectorRoutes() {
-	s.get("/servers/new/local", func(r *request) error { return r.show(http.StatusOK, views.NewConnectorPage(views.Form{})) })
+	s.get("/servers/new/local", func(r *request) error { return r.offerToAdd(views.NewConnectorPage(views.Form{})) })
 	s.post("/servers/new/local", s.addConnector)
-	s.get("/servers/new/import", func(r *request) error { return r.show(http.StatusOK, views.ImportPage(views.Form{})) })
+	s.get("/servers/new/import", func(r *request) error { return r.offerToAdd(views.ImportPage(views.Form{})) })
 	s.post("/servers/new/import", s.importServers)
 	s.get("/servers/:server/connector", s.connectorStatus)
 	s.post("/servers/:server/connector", s.newConnectorToken)

@@ -50,6 +50,7 @@ func coreNeeds() map[string]models.Permission {
 		"DELETE ~/alerts/channels/:channel", "POST ~/alerts/channels/:channel/test", "POST ~/alerts/channels/:channel/rotate",
 		"POST ~/alerts/channels/:channel/retry", "GET ~/alerts/deliveries", "POST ~/alerts/deliveries/:delivery/retry")
 	declare(models.ManageServers,
+		"GET /servers/new", "GET /servers/new/local", "GET /servers/new/import",
 		"POST /servers", "POST /sample", "POST /servers/:server/settings", "POST /servers/:server/mode", "POST /servers/:server/delete", "POST /tools/:tool/category",
 		"POST ~/servers", "PATCH ~/servers/:server", "PUT ~/servers/:server/mode", "DELETE ~/servers/:server", "PUT ~/tools/:tool/category")
 	declare(models.ManageAgents, "POST "+namedPolicyPath+"/holders", "PUT ~/servers/:server/policies/:name/assignments")

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/a-h/templ"
+
 	"toolgate/models"
 	"toolgate/views"
 	"toolgate/web/ops"
@@ -13,9 +15,7 @@ import (
 
 func (s *Site) serverRoutes() {
 	s.get("/servers", s.servers)
-	s.get("/servers/new", func(r *request) error {
-		return r.show(http.StatusOK, views.NewServerPage(views.Form{Values: r.QueryParams()}))
-	})
+	s.get("/servers/new", func(r *request) error { return r.offerToAdd(views.NewServerPage(views.Form{Values: r.QueryParams()})) })
 	s.post("/servers", s.addServer)
 	s.post("/sample", s.addSample)
 	s.get("/servers/:server/record", s.serverRecord)
@@ -35,6 +35,14 @@ func (s *Site) servers(r *request) error {
 		return err
 	}
 	return r.show(http.StatusOK, views.ServersPage(servers, counts))
+}
+
+// offerToAdd refuses before anything is typed, since the catalogue leads every role here.
+func (r *request) offerToAdd(form templ.Component) error {
+	if err := r.actor.MayAddServers(); err != nil {
+		return err
+	}
+	return r.show(http.StatusOK, form)
 }
 
 // serverSpec reads the form. Headers come one to a line, as in HTTP or after curl's -H.

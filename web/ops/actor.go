@@ -35,6 +35,9 @@ func (a Actor) Can(permission models.Permission) bool {
 // Covers reports whether the actor may do all that a role may.
 func (a Actor) Covers(role models.Role) bool { return role.Within(a.Can) }
 
+// MayAddServers gives the refusal that adding a server would meet for the actor's role, if any.
+func (a Actor) MayAddServers() error { return a.need(models.ManageServers) }
+
 func (a Actor) need(permission models.Permission) error {
 	switch {
 	case a.Can(permission):
