@@ -24,6 +24,10 @@ func TestAPINamesTheCauseOfBadInput(t *testing.T) {
 			{"POST /agents", `[]`, 400, "must be a JSON object"},
 			{"POST /agents", `{"name":"a","urlkey":true}`, 400, `\"urlkey\" is unknown`},
 			{"POST /agents", `{"name":7}`, 400, `\"name\" has the wrong type`},
+			{"POST /agents", `{"name":"a","servers":"sample-shop"}`, 400, `must be an array.","field":"servers"`},
+			{"POST /agents", `{"name":"a","url_key":"yes"}`, 400, `must be true or false.","field":"url_key"`},
+			{"POST /agents", `{"nmae":"a"}`, 400, `"field":"nmae"`},
+			{"POST /servers", `{"headers":["X-Key: secret"]}`, 400, "must be an object"},
 			{"POST /agents", `{"name":"a\u0000"}`, 422, "plain text"},
 			{"POST /agents", ``, 422, "name is missing"},
 			{"POST /servers", `{"name":"a","url":"npx some-server"}`, 422, "a command"},
@@ -39,6 +43,8 @@ func TestAPINamesTheCauseOfBadInput(t *testing.T) {
 			{"GET /audit?tool=%00", "", 400, "NUL"},
 			{"GET /approvals?status=open", "", 422, "The status must be"},
 			{"GET /no-such-route", "", 404, "nothing here"},
+			{"GET /server/sample-shop", "", 404, "no such route"},
+			{"GET /servers/no-such-server", "", 404, "may have been deleted"},
 		} {
 			v.api(bad.route, bad.body).is(bad.status).has(`{"error":{"message":`, bad.message)
 		}

@@ -21,6 +21,8 @@ func (s *Site) showError(err error, c echo.Context) {
 	if routing, ok := errors.AsType[*echo.HTTPError](err); ok && routing.Code < http.StatusInternalServerError {
 		if public = ops.Public(models.ErrNotFound); routing.Code != http.StatusNotFound {
 			public = &ops.Error{Kind: ops.Kind(routing.Code), Message: http.StatusText(routing.Code) + "."}
+		} else if isAPI(r) {
+			public.Message = api.NoRoute
 		}
 	}
 	if public == nil {

@@ -159,24 +159,9 @@ func decode[In any](r *http.Request) (in In, err error) {
 		return in, nil
 	}
 	if err := json.Unmarshal(body, &in, json.RejectUnknownMembers(true)); err != nil {
-		return in, &ops.Error{Kind: ops.Malformed, Message: explainJSON(err)}
+		return in, explainJSON(err)
 	}
 	return in, nil
-}
-
-// explainJSON never repeats a value, which may be a secret.
-func explainJSON(err error) string {
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return fmt.Sprintf("The body is not valid JSON: %v at byte %d.", syntax.Err, syntax.ByteOffset)
-	}
-	semantic, ok := errors.AsType[*json.SemanticError](err)
-	switch {
-	case !ok || semantic.JSONPointer == "":
-		return "The body must be a JSON object."
-	case errors.Is(err, json.ErrUnknownName):
-		return fmt.Sprintf("The field %.60q is unknown. %s/openapi.json lists the fields.", semantic.JSONPointer.LastToken(), Prefix)
-	}
-	return fmt.Sprintf("The field %.60q has the wrong type. %s/openapi.json gives the types.", semantic.JSONPointer[1:], Prefix)
 }
 
 func writeJSON[T any](c echo.Context, status int, value T) error {
