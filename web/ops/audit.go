@@ -49,9 +49,11 @@ func (s *Service) RecordFilterOf(ctx context.Context, actor Actor, query url.Val
 	case !slices.Contains([]string{"", policy.Allow.String(), policy.Deny.String(), policy.RequireApproval.String()}, filter.Verdict):
 		err = Invalidf("verdict", "The verdict must be allow, deny or require_approval.")
 	case filter.Outcome != "" && !slices.Contains(models.Outcomes(), models.Outcome(filter.Outcome)):
-		err = Invalidf("outcome", "The outcome must be one of %v.", models.Outcomes())
+		err = Invalidf("outcome", "The outcome must be %s.", anyOf(models.Outcomes()))
 	case filter.Category != "" && !risk.Category(filter.Category).Valid():
-		err = Invalidf("category", "The category must be one of %v.", risk.Categories())
+		err = Invalidf("category", "The category must be %s.", anyOf(risk.Categories()))
+	case filter.Until != 0 && filter.Until < filter.From:
+		err = Invalidf("until", "“until” lies before “from”, so no record could match.")
 	case len(filter.Search) > maxSearchBytes:
 		err = Invalidf("q", "The search can have at most %d bytes.", maxSearchBytes)
 	case filter.Search != "":

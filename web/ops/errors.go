@@ -64,6 +64,15 @@ func Invalidf(field, format string, args ...any) error {
 	return &Error{Kind: Invalid, Field: field, Message: fmt.Sprintf(format, args...)}
 }
 
+// anyOf lists two or more choices as a sentence would.
+func anyOf[Choice ~string](choices []Choice) string {
+	words := make([]string, len(choices))
+	for i, choice := range choices {
+		words[i] = string(choice)
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
+}
+
 // cleanLine trims a one-line input and checks its length. what starts a sentence.
 func cleanLine(field, what, text string, maxRunes int) (string, error) {
 	text = strings.TrimSpace(text)
