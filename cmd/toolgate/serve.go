@@ -51,7 +51,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	mailer, mailErr := c.Mail.mailer()
 	catalogSync, catalogErr := c.Catalog.settings(c.Limits.MaxTools)
 	guard := &upstream.Guard{Loopback: site.Local, Allowed: networks}
-	settings := ops.Settings{SignUpsPerHour: c.Limits.MaxSignupsPerHour, PolicyBytes: c.Limits.MaxPolicyBytes,
+	settings := ops.Settings{SignUpsPerHour: c.Limits.MaxSignupsPerHour, PolicyBytes: int(c.Limits.MaxPolicyBytes),
 		RefreshEvery: c.RefreshEvery, Guard: guard, Mailer: mailer, CatalogSync: catalogSync}
 	if err := cmp.Or(siteErr, networksErr, mailErr, catalogErr, c.Limits.check(), c.Shutdown.check(), c.Accounts.applyTo(&settings, site), c.Clients.applyTo(&site)); err != nil {
 		return err
@@ -82,7 +82,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	}
 	defer board.Close()
 	client := upstream.NewClient(upstream.Config{Guard: guard, Connectors: board,
-		Sample: sample.New(store).ForTeam, MaxMessageBytes: c.Limits.MaxMessageBytes, Version: currentVersion()})
+		Sample: sample.New(store).ForTeam, MaxMessageBytes: int(c.Limits.MaxMessageBytes), Version: currentVersion()})
 	defer client.Close()
 	gateway := proxy.New(proxy.Config{Store: store, Ledger: ledger, Upstream: client, Site: site, Limits: c.Limits.forProxy(), Log: log, Metrics: figures, Version: currentVersion()})
 	defer gateway.Close()

@@ -21,12 +21,12 @@ import (
 
 // limitFlags are the limits of docs/operating.md.
 type limitFlags struct {
-	MaxRequestBytes      int           `default:"16777216" help:"Largest request from a client."`
-	MaxMessageBytes      int           `default:"67108864" help:"Largest message from a server."`
+	MaxRequestBytes      byteSize      `default:"16MiB" help:"Largest request from a client."`
+	MaxMessageBytes      byteSize      `default:"64MiB" help:"Largest message from a server."`
 	MaxJSONDepth         int           `default:"128" name:"max-json-depth" help:"Deepest nesting in a request."`
-	MaxPolicyBytes       int           `default:"1048576" help:"Largest policy."`
+	MaxPolicyBytes       byteSize      `default:"1MiB" help:"Largest policy."`
 	MaxTools             int           `default:"5000" help:"Most tools on one server."`
-	MaxArgumentBytes     int           `default:"16384" help:"Most of a call's arguments that its record keeps."`
+	MaxArgumentBytes     byteSize      `default:"16KiB" help:"Most of a call's arguments that its record keeps."`
 	MaxCallsInFlight     int           `default:"2000" help:"Most requests in flight for one team, on each replica."`
 	MaxOpenStreams       int           `default:"10000" help:"Most open streams for one team, on each replica."`
 	MaxPendingApprovals  int           `default:"200" help:"Most requests for approval waiting in one team."`
@@ -40,8 +40,8 @@ type limitFlags struct {
 
 func (l limitFlags) check() error {
 	for name, value := range map[string]int{
-		"max-request-bytes": l.MaxRequestBytes, "max-message-bytes": l.MaxMessageBytes, "max-json-depth": l.MaxJSONDepth,
-		"max-policy-bytes": l.MaxPolicyBytes, "max-tools": l.MaxTools, "max-argument-bytes": l.MaxArgumentBytes,
+		"max-request-bytes": int(l.MaxRequestBytes), "max-message-bytes": int(l.MaxMessageBytes), "max-json-depth": l.MaxJSONDepth,
+		"max-policy-bytes": int(l.MaxPolicyBytes), "max-tools": l.MaxTools, "max-argument-bytes": int(l.MaxArgumentBytes),
 		"max-calls-in-flight": l.MaxCallsInFlight, "max-open-streams": l.MaxOpenStreams, "max-pending-approvals": l.MaxPendingApprovals,
 		"max-refusals-per-minute": l.MaxRefusalsPerMinute, "max-signups-per-hour": l.MaxSignupsPerHour,
 		"send-timeout": int(l.SendTimeout.Milliseconds()), "server-timeout": int(l.ServerTimeout.Milliseconds()), "keep-alive": int(l.KeepAlive.Milliseconds()),
@@ -57,8 +57,8 @@ func (l limitFlags) check() error {
 }
 
 func (l limitFlags) forProxy() proxy.Limits {
-	return proxy.Limits{RequestBytes: l.MaxRequestBytes, MessageBytes: l.MaxMessageBytes, JSONDepth: l.MaxJSONDepth,
-		ToolsPerServer: l.MaxTools, ArgumentBytes: l.MaxArgumentBytes, CallsInFlight: l.MaxCallsInFlight, OpenStreams: l.MaxOpenStreams,
+	return proxy.Limits{RequestBytes: int(l.MaxRequestBytes), MessageBytes: int(l.MaxMessageBytes), JSONDepth: l.MaxJSONDepth,
+		ToolsPerServer: l.MaxTools, ArgumentBytes: int(l.MaxArgumentBytes), CallsInFlight: l.MaxCallsInFlight, OpenStreams: l.MaxOpenStreams,
 		ServerSilence: l.ServerTimeout, ApprovalHold: l.ApprovalHold, KeepAlive: l.KeepAlive}
 }
 

@@ -2,7 +2,9 @@ package main
 
 import (
 	"net"
+	"net/http"
 	"os/exec"
+	"strings"
 	"testing"
 	"time"
 )
@@ -29,6 +31,8 @@ func TestBadVariablesStopItWithTheirName(t *testing.T) {
 		"TOOLGATE_DATABSE_URL=postgres://localhost/db":       "did you mean TOOLGATE_DATABASE_URL?",
 		"TOOLGATE_NO_SIGNUP=true":                            "did you mean TOOLGATE_SIGNUP=false?",
 		"TOOLGATE_APPROVAL_HOLD=-5s":                         "--approval-hold",
+		"TOOLGATE_MAX_REQUEST_BYTES=lots":                    "--max-request-bytes: must be a size",
+		"TOOLGATE_MAX_POLICY_BYTES=0MiB":                     "--max-policy-bytes must be above zero",
 		"TOOLGATE_REFRESH_EVERY=-1h":                         "--refresh-every",
 		"TOOLGATE_CLIENT_IP_HEADER=X-Real-IP:":               "--client-ip-header",
 		"TOOLGATE_PUBLIC_URL=https://:8080":                  "--public-url",
@@ -37,6 +41,13 @@ func TestBadVariablesStopItWithTheirName(t *testing.T) {
 		t.Run(variable, func(t *testing.T) { contains(t, refusalOf(t, serveWith(t, variable)), want) })
 	}
 	launch(t, serveWith(t, "TOOLGATE_PORT=tcp://toolgate:80", "TOOLGATE_SERVICE_HOST=toolgate", "TOOLGATE_API_KEY=key", "TOOLGATE_URL=http://localhost")).stop()
+}
+
+func TestASizeMayHaveAUnit(t *testing.T) {
+	for _, size := range []string{"2048", "2KiB", "2 KiB"} {
+		m := start(t, "--max-policy-bytes", size).signUp("owner@example.com")
+		contains(t, string(m.api(http.StatusUnprocessableEntity, "PUT /baseline", strings.Repeat("#", 3000))), "limit of 2048 bytes")
+	}
 }
 
 func TestADatabaseThatNeverAnswersStopsIt(t *testing.T) {
