@@ -60,6 +60,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	if err != nil {
 		return err
 	}
+	createPrivately(config)
 	store, err := models.Open(ctx, config)
 	if err != nil {
 		return err

@@ -24,3 +24,15 @@ func TestRotateKeyKeepsTheKeysOwner(t *testing.T) {
 		t.Errorf("the new key belongs to user %d, want %d", got, owner)
 	}
 }
+
+func TestOnlyItsOwnerCanReadANewDatabase(t *testing.T) {
+	data := t.TempDir()
+	launch(t, serveWith(t, "TOOLGATE_DATA="+data))
+	for _, name := range []string{databaseFile, databaseFile + "-wal", keyFileName} {
+		info, err := os.Stat(filepath.Join(data, name))
+		must(t, err)
+		if info.Mode().Perm() != 0o600 {
+			t.Errorf("%s has the mode %v", name, info.Mode())
+		}
+	}
+}
