@@ -215,3 +215,10 @@ func BenchmarkAMillionRecords(b *testing.B) {
 		})
 	}
 }
+
+func TestTheFilterTellsAgentsOfOneNameApart(t *testing.T) {
+	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	first, second := v.newAgent(`{"name":"Laptop"}`).Token, v.newAgent(`{"name":"Laptop"}`).Token
+	v.newAgent(`{"name":"CI"}`)
+	v.visit(v.path("audit")).has(">CI<", "Laptop (tga_…"+first[len(first)-4:], "Laptop (tga_…"+second[len(second)-4:])
+}
