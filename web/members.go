@@ -32,9 +32,24 @@ func (s *Site) memberRoutes() {
 	s.post("/settings/members/:member/remove", s.removeMember)
 	s.post("/settings/leave", s.leaveTeam)
 	s.get("/settings/groups", s.showGroups)
-	s.post("/servers/:server/groups", func(r *request) error {
-		return r.after(s.ops.SetServerGroups(r.ctx, r.actor, r.Param("server"), r.groups()), "Saved. It holds from the next call.", r.path("settings", "groups"))
-	})
+	s.post("/servers/:server/groups", s.setServerGroups)
+}
+
+// setServerGroups points out a group with no member, since a misspelt one shuts everyone out.
+func (s *Site) setServerGroups(r *request) error {
+	slug, page := r.Param("server"), r.path("settings", "groups")
+	if err := s.ops.SetServerGroups(r.ctx, r.actor, slug, r.groups()); err != nil {
+		return r.after(err, "", page)
+	}
+	groups, err := s.ops.Groups(r.ctx, r.actor)
+	saved := "Saved. It holds from the next call."
+	for _, group := range groups {
+		if len(group.Members) == 0 && slices.Contains(group.Servers, slug) {
+			saved += " Nobody is in the group “" + group.Name + "”. Check its spelling, or add a member to it."
+			break
+		}
+	}
+	return r.after(err, saved, page)
 }
 
 func (r *request) membersPath() string { return r.path("settings", "members") }

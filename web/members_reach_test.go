@@ -99,3 +99,12 @@ func TestAConfirmedAddressJoinsWithoutTheLink(t *testing.T) {
 		}
 	})
 }
+
+func TestKeepingAServerForAnEmptyGroupSaysSo(t *testing.T) {
+	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	v.withShop("Laptop")
+	v.api("PUT /members/"+v.actor.Member.ID+"/groups", `{"groups":["finance"]}`)
+	keep := v.path("servers", "sample-shop", "groups")
+	v.follow(v.submit(keep, fields("groups", "finanse"))).has("Saved.", "Nobody is in the group “finanse”")
+	v.follow(v.submit(keep, fields("groups", "finance"))).has("Saved.").lacks("Nobody is in the group")
+}
