@@ -180,7 +180,7 @@ func TestRedirectsRotationAndGone(t *testing.T) {
 	}
 	v.follow(v.submit(v.path("alerts", "channels", r.ID), url.Values{"name": {"Renamed"}, "events": {"servers"}, "url": {elsewhere.url + "2"}})).has("Renamed").lacks(hookPath)
 	v.api("DELETE "+channel, "").is(http.StatusNoContent)
-	v.visit(v.path("admin-log")).has("alert_channel.create", "alert_channel.rotate", "alert_channel.test", "alert_channel.pause", "a new URL", "alert_channel.delete").lacks(hookPath, "whsec_")
+	v.visit(v.path("admin-log")).has("alert_channel.create", "alert_channel.rotate", "alert_channel.test", "alert_channel.pause", "a new URL", "alert_channel.delete").lacks(hookPath, "whsec_", " for [")
 }
 
 func TestBadChannelsAreRefusedAndNamesAreGuarded(t *testing.T) {

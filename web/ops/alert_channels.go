@@ -173,7 +173,7 @@ func (s *Service) putChannel(tx *models.TeamTx, actor Actor, channel *models.Ale
 }
 
 func describeChannel(channel models.AlertChannel, members []models.Member) string {
-	text := fmt.Sprintf("%s (%s) for %v", channel.Name, channel.Kind, channel.Topics)
+	text := fmt.Sprintf("%s (%s) for %s", channel.Name, channel.Kind, withCommas(channel.Topics))
 	if channel.Kind == models.EmailChannel {
 		text += " to " + strings.Join(channel.Recipients(members), ", ")
 	}

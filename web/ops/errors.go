@@ -66,11 +66,16 @@ func Invalidf(field, format string, args ...any) error {
 
 // anyOf lists two or more choices as a sentence would.
 func anyOf[Choice ~string](choices []Choice) string {
-	words := make([]string, len(choices))
-	for i, choice := range choices {
-		words[i] = string(choice)
+	last := len(choices) - 1
+	return withCommas(choices[:last]) + " or " + string(choices[last])
+}
+
+func withCommas[Word ~string](words []Word) string {
+	texts := make([]string, len(words))
+	for i, word := range words {
+		texts[i] = string(word)
 	}
-	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
+	return strings.Join(texts, ", ")
 }
 
 // cleanLine trims a one-line input and checks its length. what starts a sentence.
