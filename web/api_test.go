@@ -26,7 +26,7 @@ func TestAPINamesTheCauseOfBadInput(t *testing.T) {
 			{"POST /agents", `{"name":7}`, 400, `\"name\" has the wrong type`},
 			{"POST /agents", `{"name":"a","servers":"sample-shop"}`, 400, `must be an array.","field":"servers"`},
 			{"POST /agents", `{"name":"a","url_key":"yes"}`, 400, `must be true or false.","field":"url_key"`},
-			{"POST /agents", `{"nmae":"a"}`, 400, `"field":"nmae"`},
+			{"POST /agents", `{"title":"a"}`, 400, `"field":"title"`},
 			{"POST /servers", `{"headers":["X-Key: secret"]}`, 400, "must be an object"},
 			{"POST /agents", `{"name":"a\u0000"}`, 422, "plain text"},
 			{"POST /agents", ``, 422, "name is missing"},
