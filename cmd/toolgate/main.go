@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -55,6 +56,9 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
+	if len(os.Args) > 1 && os.Args[1] == "help" {
+		os.Args = append(slices.Delete(os.Args, 1, 2), "--help")
+	}
 	parsed := kong.Parse(new(commands), kong.Name("toolgate"), kong.DefaultEnvars("TOOLGATE"),
 		kong.Description("A policy gateway between AI agents and MCP servers. With no command it serves; `toolgate serve --help` lists the settings."),
 		kong.BindTo(ctx, (*context.Context)(nil)))

@@ -31,6 +31,8 @@ func TestASenderThatStallsIsCutOff(t *testing.T) {
 		{form + short, "--send-timeout"},
 		{form + "Content-Length: 99000000\r\n\r\n", "limit of 6291456 bytes"},
 		{post("/oauth/register", "", short), "400 "},
+		{post("/oauth/register", "", short), "--send-timeout"},
+		{strings.Replace(form, "/login", "/oauth/token", 1) + short, "--send-timeout"},
 		{post("/connector", "", short), "HTTP/1.1 4"},
 	}
 	conns := make([]net.Conn, len(cases))

@@ -57,3 +57,11 @@ func TestADatabaseThatNeverAnswersStopsIt(t *testing.T) {
 	t.Cleanup(func() { must(t, silent.Close()) })
 	contains(t, refusalOf(t, serveWith(t, "TOOLGATE_DATABASE_URL=postgres://"+silent.Addr().String()+"/db?sslmode=disable")), "--database-url", "timeout")
 }
+
+func TestHelpIsACommandToo(t *testing.T) {
+	for wanted, args := range map[string][]string{"Usage: toolgate <command>": {"help"}, "Usage: toolgate policy check": {"help", "policy", "check"}} {
+		printed, err := command(t, args...).Output()
+		must(t, err)
+		contains(t, string(printed), wanted)
+	}
+}

@@ -99,6 +99,8 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request) bool {
 	return true
 }
 
+var errSlowBody = refuse(invalidRequest, "%s", proxy.SlowBody)
+
 func (s *Server) writeError(w http.ResponseWriter, r *http.Request, err error) {
 	status := http.StatusBadRequest
 	refusal, known := errors.AsType[*Error](err)

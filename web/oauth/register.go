@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/base64"
+	"errors"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 
@@ -39,7 +41,9 @@ type clientMetadata struct {
 
 func (s *Server) register(w http.ResponseWriter, r *http.Request) error {
 	var asked clientMetadata
-	if json.UnmarshalRead(r.Body, &asked) != nil {
+	if err := json.UnmarshalRead(r.Body, &asked); errors.Is(err, os.ErrDeadlineExceeded) {
+		return errSlowBody
+	} else if err != nil {
 		return refuse(invalidMetadata, "The body must be a JSON object of client metadata, of at most %d bytes.", maxBodyBytes)
 	}
 	// A client that offers several is left those that it can use here.

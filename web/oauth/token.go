@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"os"
 	"regexp"
 	"strings"
 
@@ -18,7 +19,9 @@ var verifierForm = regexp.MustCompile(`^[\w.~-]{43,128}$`)
 
 // readForm takes parameters from the body alone, since a URL ends up in logs.
 func readForm(r *http.Request, required string) error {
-	if r.ParseForm() != nil || r.PostForm.Get(required) == "" {
+	if err := r.ParseForm(); errors.Is(err, os.ErrDeadlineExceeded) {
+		return errSlowBody
+	} else if err != nil || r.PostForm.Get(required) == "" {
 		return refuse(invalidRequest, "The body must be application/x-www-form-urlencoded, with %s.", required)
 	}
 	return checkOnce(r.PostForm)
