@@ -38,7 +38,11 @@ func newFixture(t testing.TB, config models.Config, text string) *fixture {
 	return f
 }
 
-func (f *fixture) team() *models.TeamStore { return f.store.Team(f.Context(), f.teamID) }
+// team flushes first, as the operations that replay do.
+func (f *fixture) team() *models.TeamStore {
+	f.ledger.Flush(f.Context(), f.teamID)
+	return f.store.Team(f.Context(), f.teamID)
+}
 
 func (f *fixture) write(change func(*models.TeamTx) error) {
 	f.Helper()
@@ -98,7 +102,6 @@ func cut(entry *models.Entry) { entry.Record.KeepArguments([]byte(entry.Record.A
 // expect checks a replay, written as "3 calls; denied [3 2]".
 func (f *fixture) expect(target replay.Target, draft, want string) replay.Result {
 	f.Helper()
-	f.ledger.Flush(f.Context(), f.teamID)
 	result, err := replay.Run(f.team(), target, f.compile(draft))
 	storetest.Must(f, err)
 	got := fmt.Sprintf("%d calls", result.Calls)
