@@ -37,8 +37,9 @@ test:
 	go test ./...
 
 # The tests of cmd/toolgate drive a separately built binary, which the detector cannot see into.
+# SQLite's translated C is watched for races too, but Go's pointer checks in it would double the time.
 test-race:
-	go test -race $$(go list ./... | grep -v /cmd/toolgate$$)
+	go test -race -gcflags='modernc.org/...=-d=checkptr=0' $$(go list ./... | grep -v /cmd/toolgate$$)
 
 test-postgres:
 	.ci/with-postgres go test ./...

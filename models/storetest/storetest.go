@@ -76,6 +76,8 @@ func Open(t testing.TB, config models.Config) *models.Store {
 	if config.DatabaseURL != "" {
 		migrating.Lock()
 		defer migrating.Unlock()
+	} else {
+		createMigrated(t, config.SQLitePath)
 	}
 	store, err := models.Open(t.Context(), config)
 	Must(t, err)
