@@ -1,7 +1,6 @@
 package models
 
 import (
-	"cmp"
 	"database/sql"
 	"errors"
 	"time"
@@ -90,7 +89,9 @@ func (b *teamBook) addRepeat(seq int64) {
 // post moves all that the book holds into the tables.
 func (b *teamBook) post() (err error) {
 	if len(b.records) > 0 {
-		err = cmp.Or(b.exec(advanceChain, b.lastSeq, b.lastHash, b.teamID), b.insertRecords(b.records))
+		if err = b.exec(advanceChain, b.lastSeq, b.lastHash, b.teamID); err == nil {
+			err = b.insertRecords(b.records)
+		}
 	}
 	for i := 0; i < len(b.outcomes) && err == nil; i++ {
 		late := &b.outcomes[i]

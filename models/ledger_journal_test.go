@@ -145,3 +145,14 @@ func TestAChangeBetweenTwoQuickCallsIsSeen(t *testing.T) {
 	}
 	b.want("records", len(b.records()), 200)
 }
+
+// SQLite ends a transaction by itself on some faults, and would commit any later statement alone.
+func TestAPostingStopsAtAFaultThatEndsItsTransaction(t *testing.T) {
+	b := newBooks(t, storetest.SQLite(t))
+	storetest.Exec(t, b.config, "CREATE TRIGGER fault BEFORE UPDATE OF last_seq ON teams BEGIN SELECT RAISE(ROLLBACK, 'full'); END")
+	b.commit("a", allowing)
+	b.want("posted during the fault", len(b.records()), 0)
+	storetest.Exec(t, b.config, "DROP TRIGGER fault")
+	b.commit("a", allowing)
+	b.want("posted after it", len(b.records()), 2)
+}
