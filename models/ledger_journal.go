@@ -161,14 +161,28 @@ func (j *journal) post(t *ledgerTx, due *teamBook) (posted int, err error) {
 	return len(b.records) + 1, j.settle(b)
 }
 
+// postDue stops after postedPerCommit records, unless the journal is over its size.
+func (j *journal) postDue(t *ledgerTx, idle bool) error {
+	for room := postedPerCommit; room > 0 || j.bytes > maxBacklogBytes; {
+		b := j.due(idle)
+		if b == nil {
+			break
+		}
+		posted, err := j.post(t, b)
+		if room -= posted; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // end posts what is due, unless calls wait for this transaction, and appends its page.
 func (j *journal) end(t *ledgerTx, work *turn) error {
 	if j == nil {
 		return nil
 	}
-	for room := postedPerCommit; (work.idle || len(work.shares) == 0) && (room > 0 || j.bytes > maxBacklogBytes) && j.due(work.idle) != nil; {
-		posted, err := j.post(t, j.due(work.idle))
-		if room -= posted; err != nil {
+	if work.idle || len(work.shares) == 0 {
+		if err := j.postDue(t, work.idle); err != nil {
 			return err
 		}
 	}
