@@ -11,7 +11,6 @@ import (
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
-	"toolgate/proxy"
 	"toolgate/web/api"
 	"toolgate/web/ops"
 )
@@ -68,7 +67,7 @@ func (s *Site) screen(crossOrigin *http.CrossOriginProtection) echo.MiddlewareFu
 			}
 			if r.Method == http.MethodPost && !isAPI(r) {
 				if err := r.ParseForm(); errors.Is(err, os.ErrDeadlineExceeded) {
-					return &ops.Error{Kind: http.StatusRequestTimeout, Message: proxy.SlowBody}
+					return ops.ErrSlowBody
 				} else if err != nil {
 					return tooLargeOr(err, &ops.Error{Kind: ops.Malformed, Message: "The form could not be read."})
 				}

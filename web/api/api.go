@@ -147,7 +147,7 @@ func decode[In any](r *http.Request) (in In, err error) {
 	}
 	body, err := io.ReadAll(r.Body)
 	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return in, &ops.Error{Kind: http.StatusRequestTimeout, Message: proxy.SlowBody}
+		return in, ops.ErrSlowBody
 	} else if err != nil {
 		return in, err
 	}

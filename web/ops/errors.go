@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"toolgate/models"
+	"toolgate/proxy"
 	"toolgate/proxy/policy"
 )
 
@@ -39,6 +40,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// ErrSlowBody is for a form or an API request that did not arrive in time.
+var ErrSlowBody = &Error{Kind: http.StatusRequestTimeout, Message: proxy.SlowBody}
 
 // Public gives what the user may be told of err, or nil if it is a fault of ours.
 func Public(err error) *Error {
