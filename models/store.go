@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -90,12 +91,22 @@ func (s *Store) connect(config Config) (err error) {
 	if config.Durable {
 		synchronous = "FULL"
 	}
+	createPrivately(config.SQLitePath)
 	dsn := sqliteDSN(config.SQLitePath)
 	s.writer, err = s.openSQLitePool(dsn+"&_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=wal_autocheckpoint(4000)&_pragma=synchronous("+synchronous+")", 1)
 	if err == nil {
 		s.reader, err = s.openSQLitePool(dsn+"&_pragma=query_only(1)", sqliteReaders)
 	}
 	return err
+}
+
+// createPrivately starts a new SQLite file that only its owner can read. SQLite would let every
+// user of a folder that was there already read the records. Its journals follow this file's mode.
+func createPrivately(path string) {
+	// It exists, or else opening the database reports the failure.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
+		_ = file.Close()
+	}
 }
 
 func (s *Store) openSQLitePool(dsn string, connections int) (*gorm.DB, error) {

@@ -60,7 +60,6 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	if err != nil {
 		return err
 	}
-	createPrivately(config)
 	store, err := models.Open(ctx, config)
 	if err != nil {
 		return err

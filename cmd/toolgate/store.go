@@ -81,18 +81,6 @@ func (f storeFlags) config() (config models.Config, where string, err error) {
 	return config, where, err
 }
 
-// createPrivately starts a new SQLite file that only its owner can read. SQLite would let every
-// user of a folder that was there already read the records. Its journals follow this file's mode.
-func createPrivately(config models.Config) {
-	if config.DatabaseURL != "" {
-		return
-	}
-	// It exists, or else opening the store reports the failure.
-	if file, err := os.OpenFile(config.SQLitePath, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
-		_ = file.Close()
-	}
-}
-
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
