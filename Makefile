@@ -7,7 +7,10 @@ LINT  := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: run build dist generate check-generated lint test test-race test-postgres conformance screenshots bench soak
+# Each release has a folder here, named by its commit or tag.
+RELEASES := $(notdir $(wildcard cmd/toolgate/testdata/releases/*))
+
+.PHONY: run build dist generate check-generated check-compat lint test test-race test-postgres conformance screenshots bench soak
 
 run:
 	go run ./cmd/toolgate
@@ -27,6 +30,10 @@ check-generated: $(TEMPL)
 	$(MAKE) --no-print-directory generate && go mod tidy || exit 1; \
 	[ "$$before" = "$$(cat views/*.templ views/*_templ.go go.mod go.sum | cksum)" ] || \
 		{ echo "Generated files or go.mod were out of date. They are current now; commit them."; exit 1; }
+
+# This needs the git history. The other checks against releases are ordinary tests in cmd/toolgate.
+check-compat:
+	go run ./cmd/checkapi $(RELEASES)
 
 lint: $(LINT)
 	@unformatted=$$(gofmt -l $$(go list -f '{{.Dir}}/*.go' ./...)); [ -z "$$unformatted" ] || { echo "Run gofmt on: $$unformatted"; exit 1; }
