@@ -53,7 +53,7 @@ func (b *Biller) alone(ctx context.Context, teamID string, work func(context.Con
 	}
 }
 
-// Checkout gives the URL of Stripe's page for buying a plan or, if the team subscribes
+// Checkout returns the URL of Stripe's page for buying a plan or, if the team subscribes
 // already, for confirming the change. A team has at most one checkout open, so it cannot pay twice.
 func (b *Biller) Checkout(ctx context.Context, teamID, planID string, returns Returns) (url string, err error) {
 	plan := b.Plans[b.Plans.rank(planID)]
@@ -90,7 +90,9 @@ func (b *Biller) closeCheckouts(ctx context.Context, customer, exceptPrice strin
 	if customer == "" {
 		return nil, nil
 	}
-	list := b.checkouts.List(&stripe.CheckoutSessionListParams{ListParams: stripe.ListParams{Context: ctx}, Customer: &customer, Status: new("open")})
+	list := b.checkouts.List(
+		&stripe.CheckoutSessionListParams{ListParams: stripe.ListParams{Context: ctx}, Customer: &customer, Status: new("open")},
+	)
 	for list.Next() {
 		if session := list.CheckoutSession(); kept == nil && exceptPrice != "" && session.Metadata[priceKey] == exceptPrice {
 			kept = session
@@ -109,12 +111,19 @@ func (b *Biller) openCheckout(ctx context.Context, teamID string, plan Plan, ret
 	if err != nil {
 		return "", err
 	}
-	session, err := b.checkouts.New(&stripe.CheckoutSessionParams{Params: stripe.Params{Context: ctx},
-		Mode: new(string(stripe.CheckoutSessionModeSubscription)), Customer: &customer, ClientReferenceID: &teamID,
-		LineItems:        []*stripe.CheckoutSessionLineItemParams{{Price: &plan.PriceIDs[0], Quantity: new(int64(1))}},
-		Metadata:         map[string]string{priceKey: plan.PriceIDs[0]},
-		SubscriptionData: &stripe.CheckoutSessionSubscriptionDataParams{Metadata: map[string]string{teamKey: teamID, planKey: plan.ID, priceKey: plan.PriceIDs[0]}},
-		SuccessURL:       &returns.Done, CancelURL: &returns.Abandoned})
+	session, err := b.checkouts.New(&stripe.CheckoutSessionParams{
+		Params:            stripe.Params{Context: ctx},
+		Mode:              new(string(stripe.CheckoutSessionModeSubscription)),
+		Customer:          &customer,
+		ClientReferenceID: &teamID,
+		LineItems:         []*stripe.CheckoutSessionLineItemParams{{Price: &plan.PriceIDs[0], Quantity: new(int64(1))}},
+		Metadata:          map[string]string{priceKey: plan.PriceIDs[0]},
+		SubscriptionData: &stripe.CheckoutSessionSubscriptionDataParams{
+			Metadata: map[string]string{teamKey: teamID, planKey: plan.ID, priceKey: plan.PriceIDs[0]},
+		},
+		SuccessURL: &returns.Done,
+		CancelURL:  &returns.Abandoned,
+	})
 	if err != nil {
 		return "", failed("opening a checkout", err)
 	}
@@ -127,29 +136,40 @@ func (b *Biller) customerOf(ctx context.Context, teamID string) (string, error) 
 	if err != nil || team.Billing.Customer != "" {
 		return team.Billing.Customer, err
 	}
-	customer, err := b.customers.New(&stripe.CustomerParams{Params: stripe.Params{Context: ctx}, Name: &team.Name, Metadata: map[string]string{teamKey: teamID}})
+	customer, err := b.customers.New(
+		&stripe.CustomerParams{Params: stripe.Params{Context: ctx}, Name: &team.Name, Metadata: map[string]string{teamKey: teamID}},
+	)
 	if err != nil {
 		return "", failed("making a customer", err)
 	}
-	return customer.ID, b.store.Write(ctx, teamID, func(tx *models.TeamTx) error { return tx.SetBilling(models.Billing{Customer: customer.ID}) })
+	return customer.ID, b.store.Write(
+		ctx,
+		teamID,
+		func(tx *models.TeamTx) error { return tx.SetBilling(models.Billing{Customer: customer.ID}) },
+	)
 }
 
 // changePlan lets Stripe show what the change costs, and alter the one subscription.
 func (b *Biller) changePlan(ctx context.Context, customer string, current *purchase, plan Plan, returns Returns) (string, error) {
 	if current.overdue {
 		return "", ErrOverdue
-	} else if current.plan == plan.ID {
+	}
+	if current.plan == plan.ID {
 		return "", ErrSamePlan
 	}
 	return b.openPortal(ctx, customer, returns.Abandoned, &stripe.BillingPortalSessionFlowDataParams{
 		Type: new(string(stripe.BillingPortalSessionFlowTypeSubscriptionUpdateConfirm)),
-		SubscriptionUpdateConfirm: &stripe.BillingPortalSessionFlowDataSubscriptionUpdateConfirmParams{Subscription: &current.ID,
-			Items: []*stripe.BillingPortalSessionFlowDataSubscriptionUpdateConfirmItemParams{{ID: &current.item, Price: &plan.PriceIDs[0], Quantity: new(int64(1))}}},
+		SubscriptionUpdateConfirm: &stripe.BillingPortalSessionFlowDataSubscriptionUpdateConfirmParams{
+			Subscription: &current.ID,
+			Items: []*stripe.BillingPortalSessionFlowDataSubscriptionUpdateConfirmItemParams{
+				{ID: &current.item, Price: &plan.PriceIDs[0], Quantity: new(int64(1))},
+			},
+		},
 		AfterCompletion: &stripe.BillingPortalSessionFlowDataAfterCompletionParams{Type: new("redirect"),
 			Redirect: &stripe.BillingPortalSessionFlowDataAfterCompletionRedirectParams{ReturnURL: &returns.Done}}})
 }
 
-// Portal gives the URL of Stripe's page for cards, invoices and cancelling.
+// Portal returns the URL of Stripe's page for cards, invoices and cancelling.
 func (b *Biller) Portal(ctx context.Context, team models.Team, returns Returns) (string, error) {
 	if team.Billing.Customer == "" {
 		return "", ErrNoCustomer
@@ -158,7 +178,9 @@ func (b *Biller) Portal(ctx context.Context, team models.Team, returns Returns) 
 }
 
 func (b *Biller) openPortal(ctx context.Context, customer, back string, flow *stripe.BillingPortalSessionFlowDataParams) (string, error) {
-	session, err := b.portals.New(&stripe.BillingPortalSessionParams{Params: stripe.Params{Context: ctx}, Customer: &customer, ReturnURL: &back, FlowData: flow})
+	session, err := b.portals.New(
+		&stripe.BillingPortalSessionParams{Params: stripe.Params{Context: ctx}, Customer: &customer, ReturnURL: &back, FlowData: flow},
+	)
 	if err != nil {
 		return "", failed("opening the portal", err)
 	}

@@ -34,7 +34,7 @@ type Plan struct {
 // Plans rise from the free one, which is first.
 type Plans []Plan
 
-// StandardPlans gives Free, Team and Business.
+// StandardPlans returns Free, Team and Business.
 func StandardPlans(teamPrices, businessPrices []string) Plans {
 	return Plans{
 		{ID: "free", Name: "Free", Servers: 5, Members: 3, Calls: 10_000, HistoryDays: 7},
@@ -43,12 +43,12 @@ func StandardPlans(teamPrices, businessPrices []string) Plans {
 	}
 }
 
-// rank gives a plan's place, or 0, which is the free plan's, for an unknown id.
+// rank returns a plan's place, or 0, which is the free plan's, for an unknown id.
 func (p Plans) rank(id string) int {
 	return max(0, slices.IndexFunc(p, func(plan Plan) bool { return plan.ID == id }))
 }
 
-// Subscribed gives the plan that a team has bought, in force or not.
+// Subscribed returns the plan that a team has bought, in force or not.
 func (p Plans) Subscribed(b models.Billing) Plan { return p[p.rank(b.Plan)] }
 
 // InForce goes by the clock, so that a plan ends on time with no word from Stripe.
@@ -59,7 +59,7 @@ func (p Plans) InForce(b models.Billing, now time.Time) Plan {
 	return p.Subscribed(b)
 }
 
-// Month names the period of the call quota that a time lies in, and gives its end.
+// Month names the period of the call quota that a time lies in, and returns its end.
 func Month(now time.Time) (name string, ends time.Time) {
 	now = now.UTC()
 	return now.Format("2006-01"), time.Date(now.Year(), now.Month()+1, 1, 0, 0, 0, 0, time.UTC)
@@ -74,13 +74,17 @@ type Allowance struct {
 	Until time.Time
 }
 
-// Allowance gives the call quota in force.
+// Allowance returns the call quota in force.
 func (p Plans) Allowance(b models.Billing, now time.Time) *Allowance {
 	plan := p.InForce(b, now)
 	month, ends := Month(now)
 	allowance := &Allowance{Until: ends, Quota: models.Quota{Period: month, Ends: ends, Calls: plan.Calls, Reason: fmt.Sprintf(
-		"The team has used the %s calls a month of its %s plan in Toolgate. The count starts again on %s (UTC), and an owner can change the plan under Settings, Billing.",
-		humanize.Comma(plan.Calls), plan.Name, Day(ends))}}
+		"The team has used the %s calls a month of its %s plan in Toolgate. "+
+			"The count starts again on %s (UTC), and an owner can change the plan under Settings, Billing.",
+		humanize.Comma(plan.Calls),
+		plan.Name,
+		Day(ends),
+	)}}
 	for _, change := range []models.Instant{b.Cancels, b.GraceEnds} {
 		if change.Time().After(now) && change.Time().Before(allowance.Until) {
 			allowance.Until = change.Time()
@@ -89,7 +93,7 @@ func (p Plans) Allowance(b models.Billing, now time.Time) *Allowance {
 	return allowance
 }
 
-// History gives how long a team's plan keeps records from now on. It lengthens at
+// History returns how long a team's plan keeps records from now on. It lengthens at
 // once, and shortens after HistoryNotice unless the team never had a record to lose.
 func (p Plans) History(team models.Team, now time.Time) models.Retention {
 	days := p.InForce(team.Billing, now).HistoryDays

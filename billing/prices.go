@@ -31,11 +31,13 @@ var (
 
 // Money words the amount, as "49 USD".
 func (p Price) Money() string {
-	unit, digits := int64(100), 2
+	unit := int64(100)
+	digits := 2
 	if slices.Contains(wholeCurrencies, p.Currency) {
 		unit = 1
 	} else if slices.Contains(thousandthCurrencies, p.Currency) {
-		unit, digits = 1000, 3
+		unit = 1000
+		digits = 3
 	}
 	text := humanize.Comma(p.Amount / unit)
 	if p.Amount%unit != 0 {
@@ -93,7 +95,12 @@ func (b *Biller) RefreshPrices(ctx context.Context) error {
 			delete(next.byPlan, plan.ID)
 			failures = append(failures, fmt.Errorf("the %s plan's price %s must be active, recurring and flat", plan.Name, id))
 		default:
-			next.byPlan[plan.ID] = &Price{found.UnitAmount, string(found.Currency), string(found.Recurring.Interval), found.Recurring.IntervalCount}
+			next.byPlan[plan.ID] = &Price{
+				found.UnitAmount,
+				string(found.Currency),
+				string(found.Recurring.Interval),
+				found.Recurring.IntervalCount,
+			}
 		}
 	}
 	if len(failures) == 0 {

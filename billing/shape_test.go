@@ -31,7 +31,10 @@ func startMock(t *testing.T) string {
 	output, err := cmd.StdoutPipe()
 	must(t, err)
 	must(t, cmd.Start())
-	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		if match := mockAddress.FindStringSubmatch(lines.Text()); match != nil {
 			go func() { _, _ = io.Copy(io.Discard, output) }()
@@ -44,22 +47,27 @@ func startMock(t *testing.T) string {
 
 // stripe-mock keeps no state, but checks each request against Stripe's own description of its API.
 func TestEveryRequestHasAShapeThatStripeTakes(t *testing.T) {
-	ctx, store := t.Context(), storetest.Open(t, storetest.SQLite(t))
+	ctx := t.Context()
+	store := storetest.Open(t, storetest.SQLite(t))
 	plans := StandardPlans([]string{"price_team"}, []string{"price_business"})
 	b := New(Settings{Key: "sk_test_mock", APIURL: startMock(t), Plans: plans}, store, slog.New(slog.DiscardHandler))
 	team, _, err := store.CreateAccount(ctx, "owner@example.com", "", "Acme", "acme")
 	must(t, err)
 	returns := Returns{Done: "https://gate.example.com/done", Abandoned: "https://gate.example.com/back"}
 
-	if _, err := b.customers.New(&stripe.CustomerParams{Params: stripe.Params{Extra: &stripe.ExtraValues{Values: map[string][]string{"misspelt": {"1"}}}}}); err == nil {
+	if _, err := b.customers.New(
+		&stripe.CustomerParams{Params: stripe.Params{Extra: &stripe.ExtraValues{Values: map[string][]string{"misspelt": {"1"}}}}},
+	); err == nil {
 		t.Fatal("stripe-mock took an unknown parameter, so it proves nothing")
 	}
-	if must(t, b.RefreshPrices(ctx)); b.Offers()[1].Price.Amount == 0 {
+	must(t, b.RefreshPrices(ctx))
+	if b.Offers()[1].Price.Amount == 0 {
 		t.Error("no amount was read from the price")
 	}
 	page := func(url string, err error) {
 		t.Helper()
-		if must(t, err); url == "" {
+		must(t, err)
+		if url == "" {
 			t.Error("no URL was read from the session")
 		}
 	}
@@ -67,7 +75,15 @@ func TestEveryRequestHasAShapeThatStripeTakes(t *testing.T) {
 	team, err = store.Team(ctx, team.ID).Info()
 	must(t, err)
 	page(b.Portal(ctx, team, returns))
-	page(b.changePlan(ctx, team.Billing.Customer, &purchase{Subscription: &stripe.Subscription{ID: "sub_1"}, plan: "team", item: "si_1"}, plans[2], returns))
+	page(
+		b.changePlan(
+			ctx,
+			team.Billing.Customer,
+			&purchase{Subscription: &stripe.Subscription{ID: "sub_1"}, plan: "team", item: "si_1"},
+			plans[2],
+			returns,
+		),
+	)
 	_, err = b.customerIsGone(ctx, models.Billing{Customer: team.Billing.Customer, Subscription: "sub_1"})
 	must(t, err)
 	must(t, b.Sync(ctx, team.ID))

@@ -67,7 +67,7 @@ const (
 	Lapsed Status = "lapsed"
 )
 
-// Status gives the state of the subscription.
+// Status returns the state of the subscription.
 func (s Standing) Status() Status {
 	switch b := s.Team.Billing; {
 	case b.Subscription == "" || b.Cancels.Passed(s.Now):
@@ -100,15 +100,31 @@ func (s Standing) Warnings() (warnings []Warning) {
 	}
 	switch graceEnds := s.Team.Billing.GraceEnds.Time(); s.Status() {
 	case PastDue:
-		add(Payment, false, graceEnds.String(), "A payment failed",
-			"A payment for the %s plan failed. Unless it is paid by %s, the team moves to the free plan.", s.Subscribed.Name, Day(graceEnds))
+		add(
+			Payment,
+			false,
+			graceEnds.String(),
+			"A payment failed",
+			"A payment for the %s plan failed. Unless it is paid by %s, the team moves to the free plan.",
+			s.Subscribed.Name,
+			Day(graceEnds),
+		)
 	case Lapsed:
 		add(Payment, true, graceEnds.String(), "The team is on the free plan",
 			"A payment for the %s plan is overdue, so the team is on the %s plan until it is paid.", s.Subscribed.Name, s.Plan.Name)
 	}
-	if month, _ := Month(s.Now); s.Calls.Full() {
-		add(Calls, true, s.Plan.ID+month, "This month's calls are used up",
-			"The %s plan's %s calls a month are used up, so calls are denied until %s.", s.Plan.Name, humanize.Comma(s.Calls.Limit), Day(s.MonthEnds))
+	month, _ := Month(s.Now)
+	if s.Calls.Full() {
+		add(
+			Calls,
+			true,
+			s.Plan.ID+month,
+			"This month's calls are used up",
+			"The %s plan's %s calls a month are used up, so calls are denied until %s.",
+			s.Plan.Name,
+			humanize.Comma(s.Calls.Limit),
+			Day(s.MonthEnds),
+		)
 	} else if s.Calls.Near() {
 		add(Calls, false, s.Plan.ID+month, "This month's calls are running out",
 			"The team has used %s of the %s plan's %s calls a month. Past that, calls are denied until %s.",
@@ -117,13 +133,33 @@ func (s Standing) Warnings() (warnings []Warning) {
 	for _, meter := range []Meter{s.Servers, s.Members} {
 		title := "The plan's " + string(meter.Topic) + " are running out"
 		if meter.Used > meter.Limit {
-			add(meter.Topic, false, s.Plan.ID, title, "The team has %d %s and the %s plan includes %d. All keep working, but no more can be added.",
-				meter.Used, meter.Topic, s.Plan.Name, meter.Limit)
+			add(
+				meter.Topic,
+				false,
+				s.Plan.ID,
+				title,
+				"The team has %d %s and the %s plan includes %d. All keep working, but no more can be added.",
+				meter.Used,
+				meter.Topic,
+				s.Plan.Name,
+				meter.Limit,
+			)
 		} else if meter.Near() {
-			add(meter.Topic, false, s.Plan.ID, title, "The team has %d of the %s plan's %d %s.", meter.Used, s.Plan.Name, meter.Limit, meter.Topic)
+			add(
+				meter.Topic,
+				false,
+				s.Plan.ID,
+				title,
+				"The team has %d of the %s plan's %d %s.",
+				meter.Used,
+				s.Plan.Name,
+				meter.Limit,
+				meter.Topic,
+			)
 		}
 	}
-	history, own := s.Team.PlanHistory, s.Team.Chosen()
+	history := s.Team.PlanHistory
+	own := s.Team.Chosen()
 	if from := history.ShorterFrom.Time(); from.After(s.Now) && (own == 0 || own > history.ShorterDays) {
 		add(History, false, from.String(), "The audit log will be shortened",
 			"The %s plan keeps %d days of history. From %s, older records will be deleted. Export them or change the plan before then.",

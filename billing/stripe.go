@@ -56,9 +56,20 @@ func New(settings Settings, store *models.Store, log *slog.Logger) *Biller {
 	api := stripe.GetBackendWithConfig(stripe.APIBackend, &stripe.BackendConfig{
 		URL: new(cmp.Or(settings.APIURL, stripe.APIURL)), HTTPClient: &http.Client{Timeout: requestTime},
 		MaxNetworkRetries: new(int64(1)), EnableTelemetry: new(false), LeveledLogger: &stripe.LeveledLogger{Level: stripe.LevelNull}})
-	b := &Biller{Plans: settings.Plans, webhookSecret: settings.WebhookSecret, store: store, log: log,
-		customers: customer.Client{B: api, Key: settings.Key}, subscriptions: subscription.Client{B: api, Key: settings.Key},
-		checkouts: checkout.Client{B: api, Key: settings.Key}, portals: portal.Client{B: api, Key: settings.Key}, prices: price.Client{B: api, Key: settings.Key}}
+	b := &Biller{
+		Plans:         settings.Plans,
+		webhookSecret: settings.WebhookSecret,
+		store:         store,
+		log:           log,
+		customers:     customer.Client{B: api, Key: settings.Key},
+		subscriptions: subscription.Client{B: api, Key: settings.Key},
+		checkouts: checkout.Client{
+			B:   api,
+			Key: settings.Key,
+		},
+		portals: portal.Client{B: api, Key: settings.Key},
+		prices:  price.Client{B: api, Key: settings.Key},
+	}
 	b.priceList.Store(&priceList{})
 	return b
 }

@@ -57,7 +57,8 @@ func (b *Biller) sync(ctx context.Context, teamID string) (*purchase, error) {
 		if err != nil || current.Billing.Customer != team.Billing.Customer {
 			return err
 		}
-		if newest, err = tx.AcceptFetch(turn); err != nil || !newest {
+		newest, err = tx.AcceptFetch(turn)
+		if err != nil || !newest {
 			return err
 		}
 		if gone {
@@ -113,12 +114,15 @@ func (b *Biller) identify(subscription *stripe.Subscription, team models.Team) p
 	for _, item := range cmp.Or(subscription.Items, &stripe.SubscriptionItemList{}).Data {
 		found.item = cmp.Or(found.item, item.ID)
 		// A checkout stays open for a day, in which its price may leave the settings.
-		if sold := subscription.Metadata; found.plan == "" && item.Price != nil && item.Price.ID == sold[priceKey] && b.Plans.rank(sold[planKey]) > 0 {
-			found.plan, found.item = sold[planKey], item.ID
+		if sold := subscription.Metadata; found.plan == "" && item.Price != nil && item.Price.ID == sold[priceKey] &&
+			b.Plans.rank(sold[planKey]) > 0 {
+			found.plan = sold[planKey]
+			found.item = item.ID
 		}
 		for _, plan := range b.Plans {
 			if item.Price != nil && slices.Contains(plan.PriceIDs, item.Price.ID) {
-				found.plan, found.item = plan.ID, item.ID
+				found.plan = plan.ID
+				found.item = item.ID
 			}
 		}
 	}
@@ -147,7 +151,10 @@ func stateOf(best *purchase, before models.Billing, now time.Time) models.Billin
 		return state
 	}
 	instant := func(seconds int64) models.Instant { return models.At(time.Unix(seconds, 0)) }
-	state.Subscription, state.Plan, state.Renews, state.Cancels = best.ID, best.plan, instant(best.CurrentPeriodEnd), instant(best.CancelAt)
+	state.Subscription = best.ID
+	state.Plan = best.plan
+	state.Renews = instant(best.CurrentPeriodEnd)
+	state.Cancels = instant(best.CancelAt)
 	if best.CancelAtPeriodEnd {
 		state.Cancels = state.Renews
 	}
@@ -164,11 +171,14 @@ func (b *Biller) apply(tx *models.TeamTx, team models.Team, state models.Billing
 	if err := errors.Join(tx.SetBilling(state), b.Plans.SettleHistory(tx)); err != nil {
 		return err
 	}
-	before, after := b.describe(team.Billing), b.describe(state)
+	before := b.describe(team.Billing)
+	after := b.describe(state)
 	if before == after {
 		return nil
 	}
-	return tx.LogAdminEvent(models.AdminEvent{Actor: "Stripe", Via: "billing", Action: "plan.change", Subject: team.Slug, Before: before, After: after})
+	return tx.LogAdminEvent(
+		models.AdminEvent{Actor: "Stripe", Via: "billing", Action: "plan.change", Subject: team.Slug, Before: before, After: after},
+	)
 }
 
 func (b *Biller) describe(state models.Billing) string {
@@ -186,7 +196,8 @@ func (b *Biller) describe(state models.Billing) string {
 // leaves alone what the operator made by hand. Nothing gives way to a trial or to
 // a subscription that is ending, since the team would soon have none.
 func (b *Biller) cancelDuplicates(ctx context.Context, teamID string, purchases []purchase) error {
-	if len(purchases) < 2 || purchases[0].Status != stripe.SubscriptionStatusActive || purchases[0].CancelAtPeriodEnd || purchases[0].CancelAt != 0 {
+	if len(purchases) < 2 || purchases[0].Status != stripe.SubscriptionStatusActive || purchases[0].CancelAtPeriodEnd ||
+		purchases[0].CancelAt != 0 {
 		return nil
 	}
 	for _, extra := range purchases[1:] {
@@ -202,7 +213,10 @@ func (b *Biller) cancelDuplicates(ctx context.Context, teamID string, purchases 
 }
 
 func (b *Biller) cancel(ctx context.Context, subscription string, credit bool) error {
-	_, err := b.subscriptions.Cancel(subscription, &stripe.SubscriptionCancelParams{Params: stripe.Params{Context: ctx}, Prorate: &credit, InvoiceNow: &credit})
+	_, err := b.subscriptions.Cancel(
+		subscription,
+		&stripe.SubscriptionCancelParams{Params: stripe.Params{Context: ctx}, Prorate: &credit, InvoiceNow: &credit},
+	)
 	if isMissing(err) {
 		return nil // another replica was first
 	}
@@ -218,7 +232,8 @@ func (b *Biller) Reconcile(ctx context.Context) error {
 		teamID, err := b.store.ClaimReconcile(ctx, ReconcileEvery)
 		if errors.Is(err, models.ErrNotFound) {
 			break
-		} else if err == nil {
+		}
+		if err == nil {
 			err = b.Sync(ctx, teamID)
 		}
 		if err != nil {

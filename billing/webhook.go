@@ -47,7 +47,7 @@ func (b *Biller) HandleEvent(ctx context.Context, payload []byte, signature stri
 	return err
 }
 
-// customer gives "" for an event that is about none.
+// customer returns "" for an event that is about none.
 func (e event) customer() string {
 	object := e.Data.Object
 	if object.Object == "customer" {

@@ -20,10 +20,12 @@ var files embed.FS
 // Apply brings the database up to date. Replicas that start together on
 // PostgreSQL take turns, so each migration runs once.
 func Apply(ctx context.Context, db *sql.DB, postgres bool) error {
-	dialect, otherDialect := goose.DialectSQLite3, "*.postgres.sql"
+	dialect := goose.DialectSQLite3
+	otherDialect := "*.postgres.sql"
 	options := []goose.ProviderOption{goose.WithDisableGlobalRegistry(true)}
 	if postgres {
-		dialect, otherDialect = goose.DialectPostgres, "*.sqlite.sql"
+		dialect = goose.DialectPostgres
+		otherDialect = "*.sqlite.sql"
 		locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
 		if err != nil {
 			return err

@@ -60,11 +60,12 @@ func (s *Store) WriteUser(ctx context.Context, userID string, change func(*UserT
 }
 
 func (s *Store) insertUser(db *gorm.DB, user *User) error {
-	user.ID, user.Created = NewID("usr"), At(s.now())
+	user.ID = NewID("usr")
+	user.Created = At(s.now())
 	return db.Create(user).Error
 }
 
-// CreateAccount stores a user with a team that they own. A taken email gives ErrTaken.
+// CreateAccount stores a user with a team that they own. A taken email returns ErrTaken.
 func (s *Store) CreateAccount(ctx context.Context, email, passwordHash, teamName, slug string) (team Team, owner Member, err error) {
 	user := User{Email: email, PasswordHash: passwordHash}
 	err = s.writer.WithContext(ctx).Transaction(func(db *gorm.DB) (err error) {
@@ -76,7 +77,7 @@ func (s *Store) CreateAccount(ctx context.Context, email, passwordHash, teamName
 	return team, owner, err
 }
 
-// CreateUser stores the account of someone who joins the team. A taken email gives ErrTaken.
+// CreateUser stores the account of someone who joins the team. A taken email returns ErrTaken.
 func (tx *TeamTx) CreateUser(user *User) error { return tx.store.insertUser(tx.db, user) }
 
 // User finds an account by id.
@@ -102,6 +103,8 @@ func (s *Store) TOTPSecret(user User) (string, error) {
 
 // RemoveTOTP forgets the authenticator and the recovery codes.
 func (tx *UserTx) RemoveTOTP() error {
-	tx.User.SealedTOTP, tx.User.TOTPEnabled, tx.User.TOTPStep = nil, 0, 0
+	tx.User.SealedTOTP = nil
+	tx.User.TOTPEnabled = 0
+	tx.User.TOTPStep = 0
 	return tx.DropTokens(RecoveryCode)
 }

@@ -33,7 +33,7 @@ func (s *Store) CreateLinkedUser(ctx context.Context, email, issuer, subject str
 	return user, err
 }
 
-// Link gives ErrTaken if the account has another subject at this provider.
+// Link returns ErrTaken if the account has another subject at this provider.
 func (tx *UserTx) Link(issuer, subject string) error {
 	return tx.db.Create(&Identity{issuer, subject, tx.User.ID}).Error
 }

@@ -21,7 +21,10 @@ type SignIn struct {
 
 // CreateSignIn stores a new session.
 func (tx *UserTx) CreateSignIn(signIn *SignIn) error {
-	signIn.ID, signIn.UserID, signIn.Created, signIn.LastSeen = NewID("ses"), tx.User.ID, tx.Now, tx.Now
+	signIn.ID = NewID("ses")
+	signIn.UserID = tx.User.ID
+	signIn.Created = tx.Now
+	signIn.LastSeen = tx.Now
 	signIn.Browser = Storable(signIn.Browser, 200)
 	return tx.db.Create(signIn).Error
 }

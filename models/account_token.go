@@ -58,9 +58,11 @@ func (tx *UserTx) AddToken(purpose TokenPurpose, secret string, life time.Durati
 	return tx.db.Create(&token).Error
 }
 
-// SpendToken uses a secret up, or gives ErrNotFound.
+// SpendToken uses a secret up, or returns ErrNotFound.
 func (tx *UserTx) SpendToken(purpose TokenPurpose, secret string) error {
-	return touched(liveTokens(tx.db, purpose, tx.Now).Where("user_id = ? AND hash = ?", tx.User.ID, HashToken(secret)).Delete(&accountToken{}))
+	return touched(
+		liveTokens(tx.db, purpose, tx.Now).Where("user_id = ? AND hash = ?", tx.User.ID, HashToken(secret)).Delete(&accountToken{}),
+	)
 }
 
 // DropTokens ends all the user's secrets of one purpose.

@@ -57,7 +57,7 @@ type Activity struct {
 	Latencies []time.Duration `json:"-"`
 }
 
-// Latency gives a percentile of the Latencies, or 0.
+// Latency returns a percentile of the Latencies, or 0.
 func (a Activity) Latency(percent int) time.Duration {
 	if len(a.Latencies) == 0 {
 		return 0
@@ -73,7 +73,8 @@ func (t *TeamStore) Activity(span time.Duration, n int) (a Activity, err error) 
 		a.Periods = append(a.Periods, Period{Start: from.Add(time.Duration(i) * span), End: from.Add(time.Duration(i+1) * span)})
 	}
 	counts, err := t.callCounts(span, from)
-	if a.Partial = counts.partial; err != nil {
+	a.Partial = counts.partial
+	if err != nil {
 		return a, err
 	}
 	for _, count := range counts.byPeriod {
@@ -82,14 +83,16 @@ func (t *TeamStore) Activity(span time.Duration, n int) (a Activity, err error) 
 	}
 	byTool := map[[2]string]*ToolActivity{}
 	for _, count := range counts.byTool {
-		if key := [2]string{count.Server, count.Tool}; count.Tool != "" {
+		key := [2]string{count.Server, count.Tool}
+		if count.Tool != "" {
 			if byTool[key] == nil {
 				byTool[key] = &ToolActivity{Server: count.Server, Tool: count.Tool}
 			}
 			byTool[key].add(count)
 		}
 	}
-	a.Busiest, a.MostDenied = top(byTool, Verdicts.Total), top(byTool, func(v Verdicts) int64 { return v.Denied })
+	a.Busiest = top(byTool, Verdicts.Total)
+	a.MostDenied = top(byTool, func(v Verdicts) int64 { return v.Denied })
 	a.Latencies, err = t.recentLatencies(from, latencySample)
 	return a, err
 }

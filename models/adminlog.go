@@ -21,7 +21,7 @@ type AdminEvent struct {
 	Hash    string
 }
 
-// ChainHash gives the event's hash, given that of the event before it.
+// ChainHash returns the event's hash, given that of the event before it.
 func (e *AdminEvent) ChainHash(previous string) string {
 	return Digest("admin/1", previous, e.TeamID, strconv.FormatInt(e.Seq, 10), strconv.FormatInt(int64(e.Time), 10),
 		e.Actor, e.Via, e.Action, e.Subject, e.Before, e.After)
@@ -33,7 +33,9 @@ func (tx *TeamTx) LogAdminEvent(event AdminEvent) error {
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return err
 	}
-	event.TeamID, event.Seq, event.Time = tx.teamID, last.Seq+1, At(tx.Now)
+	event.TeamID = tx.teamID
+	event.Seq = last.Seq + 1
+	event.Time = At(tx.Now)
 	for _, text := range []*string{&event.Subject, &event.Before, &event.After} {
 		*text = Storable(*text, maxAdminText)
 	}

@@ -80,7 +80,10 @@ func (t *TeamStore) DashboardAgent(memberID string) (Agent, error) {
 
 // CreateAgent stores a new agent.
 func (tx *TeamTx) CreateAgent(agent *Agent) error {
-	agent.ID, agent.TeamID, agent.Mode, agent.Created = NewID("agt"), tx.teamID, Active, At(tx.Now)
+	agent.ID = NewID("agt")
+	agent.TeamID = tx.teamID
+	agent.Mode = Active
+	agent.Created = At(tx.Now)
 	agent.ServerIDs = append([]string{}, agent.ServerIDs...)
 	return configure[Agent](tx).Create(agent).Error
 }

@@ -57,7 +57,7 @@ type AlertChannel struct {
 // Wants reports whether the channel is to hear of a topic now.
 func (c AlertChannel) Wants(topic Topic) bool { return !c.Paused && slices.Contains(c.Topics, topic) }
 
-// Recipients gives the addresses of those members that the channel names.
+// Recipients returns the addresses of those members that the channel names.
 func (c AlertChannel) Recipients(members []Member) []string {
 	addresses := []string{}
 	for _, member := range members {
@@ -109,13 +109,16 @@ func (tx *TeamTx) PutAlertChannel(channel *AlertChannel, target AlertTarget) err
 	channel.MemberIDs = append([]string{}, channel.MemberIDs...) // nil would be stored as NULL
 	isNew := channel.ID == ""
 	if isNew {
-		channel.ID, channel.TeamID, channel.Created = NewID("chn"), tx.teamID, At(tx.Now)
+		channel.ID = NewID("chn")
+		channel.TeamID = tx.teamID
+		channel.Created = At(tx.Now)
 	}
 	plain, err := json.Marshal(target)
 	if err != nil {
 		return err
 	}
-	if channel.SealedTarget = tx.store.keys.Seal(plain, "channel "+channel.ID); isNew {
+	channel.SealedTarget = tx.store.keys.Seal(plain, "channel "+channel.ID)
+	if isNew {
 		err = tx.db.Create(channel).Error
 	} else {
 		err = touched(edit[AlertChannel](tx).Where("id = ?", channel.ID).Select("*").Omit("id", "team_id").Updates(channel))
@@ -136,7 +139,7 @@ func (tx *TeamTx) DeleteAlertChannel(id string) error {
 	return touched(edit[AlertChannel](tx).Where("id = ?", id).Delete(&AlertChannel{}))
 }
 
-// unlocked gives a view that writes without the team's lock, for which calls wait.
+// unlocked returns a view that writes without the team's lock, for which calls wait.
 // It is for rows that guard themselves with a version or a lease, outside any transaction.
 func (t *TeamStore) unlocked() *TeamStore {
 	return t.on(t.store.writer.WithContext(t.db.Statement.Context))

@@ -61,7 +61,10 @@ func (t *TeamStore) enqueueAlerts(deliveries []AlertDelivery) error {
 		for i, delivery := range deliveries {
 			if delivery.ChannelID == channel.ID {
 				// A microsecond apart, so that they sort as they were found.
-				delivery.TeamID, delivery.Status, delivery.Created, delivery.Due = t.teamID, DeliveryWaiting, now+Instant(i), max(delivery.Due, now)
+				delivery.TeamID = t.teamID
+				delivery.Status = DeliveryWaiting
+				delivery.Created = now + Instant(i)
+				delivery.Due = max(delivery.Due, now)
 				rows = append(rows, delivery)
 			}
 		}
@@ -86,7 +89,8 @@ func (t *TeamStore) trimAlerts(channelID string) error {
 		return rows().Where("id NOT IN (?)", rows().Select("id").Order("created DESC, id").Limit(kept))
 	}
 	err := beyond("status = 'waiting'", MaxWaitingDeliveries).Select("Status", "Lease", "Detail").
-		Updates(&AlertDelivery{Status: DeliveryFailed, Detail: "Dropped, because too many newer alerts were waiting for this channel."}).Error
+		Updates(&AlertDelivery{Status: DeliveryFailed, Detail: "Dropped, because too many newer alerts were waiting for this channel."}).
+		Error
 	if err != nil {
 		return err
 	}
@@ -134,7 +138,7 @@ func (s *Store) ChannelsWithDueAlerts(ctx context.Context) ([]ChannelRef, error)
 }
 
 // LeaseAlertDelivery takes a channel's oldest due delivery for the given time, and counts
-// the attempt. It gives ErrNotFound if there is none, or if another replica was quicker.
+// the attempt. It returns ErrNotFound if there is none, or if another replica was quicker.
 func (t *TeamStore) LeaseAlertDelivery(channelID string, life time.Duration) (AlertDelivery, error) {
 	now := t.store.now()
 	due := func(view *TeamStore) *gorm.DB {
@@ -145,7 +149,9 @@ func (t *TeamStore) LeaseAlertDelivery(channelID string, life time.Duration) (Al
 		return delivery, err
 	}
 	claim := due(t.unlocked()).Where("id = ? AND attempts = ?", delivery.ID, delivery.Attempts)
-	delivery.Lease, delivery.Due, delivery.Attempts = NewID("lease"), At(now.Add(life)), delivery.Attempts+1
+	delivery.Lease = NewID("lease")
+	delivery.Due = At(now.Add(life))
+	delivery.Attempts++
 	return delivery, touched(claim.Select("Lease", "Due", "Attempts").Updates(&delivery))
 }
 

@@ -28,7 +28,9 @@ func (tx *TeamTx) switchAlertStream(channelID string, on bool, after int64) erro
 	if !on {
 		return edit[AlertStream](tx).Where("channel_id = ?", channelID).Delete(&AlertStream{}).Error
 	}
-	if err := tx.db.Clauses(clause.OnConflict{DoNothing: true}).Create(&AlertStream{ChannelID: channelID, TeamID: tx.teamID, Seq: after}).Error; err != nil {
+	if err := tx.db.Clauses(clause.OnConflict{DoNothing: true}).
+		Create(&AlertStream{ChannelID: channelID, TeamID: tx.teamID, Seq: after}).
+		Error; err != nil {
 		return err
 	}
 	return tx.RetryAlertStream(channelID)
@@ -57,12 +59,14 @@ func (s *Store) ChannelsWithDueRecords(ctx context.Context) ([]ChannelRef, error
 }
 
 // LeaseAlertStream takes a stream for the batch that ends at the given record. It
-// gives ErrNotFound if the stream is not due, or has moved since it was read.
+// returns ErrNotFound if the stream is not due, or has moved since it was read.
 func (t *TeamStore) LeaseAlertStream(stream *AlertStream, batchEnd int64, life time.Duration) error {
 	now := t.store.now()
 	claim := own[AlertStream](t.unlocked()).
 		Where("channel_id = ? AND seq = ? AND batch_end = ? AND due <= ?", stream.ChannelID, stream.Seq, stream.BatchEnd, At(now))
-	stream.BatchEnd, stream.Lease, stream.Due = batchEnd, NewID("lease"), At(now.Add(life))
+	stream.BatchEnd = batchEnd
+	stream.Lease = NewID("lease")
+	stream.Due = At(now.Add(life))
 	return touched(claim.Select("BatchEnd", "Lease", "Due").Updates(stream))
 }
 

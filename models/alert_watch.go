@@ -53,7 +53,8 @@ func (s *Store) StirredAlertWatches(ctx context.Context) ([]AlertWatch, error) {
 // nothing if another search has ended since the watch was read.
 func (t *TeamStore) AdvanceAlertWatch(watch AlertWatch, deliveries []AlertDelivery) error {
 	return t.unlocked().db.Transaction(func(db *gorm.DB) error {
-		inside, read := t.on(db), watch.Version
+		inside := t.on(db)
+		read := watch.Version
 		watch.Version++
 		result := own[AlertWatch](inside).Where("version = ?", read).
 			Select("Version", "Seq", "ConfigVersion", "Ailing", "Wake", "Memory").Updates(&watch)

@@ -35,7 +35,9 @@ func (s *Store) NoteAPIKeyUsed(ctx context.Context, key APIKey) error {
 // APIKeys lists the team's keys with their makers' addresses, oldest first.
 func (t *TeamStore) APIKeys() ([]APIKey, error) {
 	return all[APIKey](own[APIKey](t).Order("created").
-		Select("api_keys.*, (SELECT email FROM users JOIN members ON members.user_id = users.id WHERE members.id = api_keys.member_id) AS maker"))
+		Select("api_keys.*, (SELECT email FROM users JOIN members ON members.user_id = users.id WHERE members.id = " +
+			"api_keys.member_id) AS maker"),
+	)
 }
 
 // APIKey finds a key by id.
@@ -45,7 +47,9 @@ func (t *TeamStore) APIKey(id string) (APIKey, error) {
 
 // CreateAPIKey stores a new key.
 func (tx *TeamTx) CreateAPIKey(key *APIKey) error {
-	key.ID, key.TeamID, key.Created = NewID("key"), tx.teamID, At(tx.Now)
+	key.ID = NewID("key")
+	key.TeamID = tx.teamID
+	key.Created = At(tx.Now)
 	return tx.db.Create(key).Error
 }
 

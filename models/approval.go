@@ -105,7 +105,10 @@ func (t *TeamStore) Approvals(status ApprovalStatus, limit int) ([]Approval, err
 
 // ApprovalsOf is Approvals for the calls of one member's agents.
 func (t *TeamStore) ApprovalsOf(memberID string, status ApprovalStatus, limit int) ([]Approval, error) {
-	return newestApprovals(t.approvalsWith(status).Where("agent_id IN (?)", own[Agent](t).Select("id").Where("member_id = ?", memberID)), limit)
+	return newestApprovals(
+		t.approvalsWith(status).Where("agent_id IN (?)", own[Agent](t).Select("id").Where("member_id = ?", memberID)),
+		limit,
+	)
 }
 
 func newestApprovals(query *gorm.DB, limit int) ([]Approval, error) {
@@ -118,9 +121,13 @@ func (t *TeamStore) PendingApprovals() (int64, error) { return count(t.approvals
 // SettleApproval stores a person's answer to a pending request.
 func (tx *TeamTx) SettleApproval(id string, approve bool, by, note string) error {
 	note = Storable(note, maxNoteBytes)
-	status, life, detail := Rejected, RejectedLife, "Rejected by "+by
+	status := Rejected
+	life := RejectedLife
+	detail := "Rejected by " + by
 	if approve {
-		status, life, detail = Approved, ApprovedLife, "Approved by "+by
+		status = Approved
+		life = ApprovedLife
+		detail = "Approved by " + by
 	}
 	if note != "" {
 		detail += ": " + note

@@ -45,7 +45,7 @@ func (s *Store) TeamOfCustomer(ctx context.Context, customer string) (Team, erro
 	return one[Team](s.reader.WithContext(ctx).Where("billing_customer = ? AND billing_customer <> ''", customer))
 }
 
-// TeamsAfter gives a page of all teams, in the order of their ids.
+// TeamsAfter returns a page of all teams, in the order of their ids.
 func (s *Store) TeamsAfter(ctx context.Context, id string, limit int) ([]Team, error) {
 	return all[Team](s.reader.WithContext(ctx).Where("id > ?", id).Order("id").Limit(limit))
 }
@@ -75,7 +75,7 @@ func (tx *TeamTx) AcceptFetch(turn int64) (bool, error) {
 	return result.RowsAffected == 1, result.Error
 }
 
-// ClaimReconcile gives one replica the id of a paying or once-paying team that has
+// ClaimReconcile returns one replica the id of a paying or once-paying team that has
 // not been reconciled within the interval, or ErrNotFound.
 func (s *Store) ClaimReconcile(ctx context.Context, every time.Duration) (teamID string, err error) {
 	due := At(s.now().Add(-every))
@@ -93,11 +93,14 @@ func (s *Store) HoldBilling(ctx context.Context, teamID string, span time.Durati
 		ON CONFLICT (team_id) DO UPDATE SET held_until = excluded.held_until WHERE billing_turns.held_until <= ?`, teamID, until, At(now), At(now))
 	if errors.Is(taken.Error, gorm.ErrForeignKeyViolated) {
 		return nil, ErrNotFound
-	} else if taken.Error != nil || taken.RowsAffected == 0 {
+	}
+	if taken.Error != nil || taken.RowsAffected == 0 {
 		return nil, taken.Error
 	}
 	return func() error {
-		return s.writer.WithContext(context.WithoutCancel(ctx)).Exec("UPDATE billing_turns SET held_until = 0 WHERE team_id = ? AND held_until = ?", teamID, until).Error
+		return s.writer.WithContext(context.WithoutCancel(ctx)).
+			Exec("UPDATE billing_turns SET held_until = 0 WHERE team_id = ? AND held_until = ?", teamID, until).
+			Error
 	}, nil
 }
 
@@ -113,7 +116,10 @@ func (s *Store) MailOnce(ctx context.Context, teamID, name string, send func() e
 		return claim.Error
 	}
 	if err := send(); err != nil {
-		return errors.Join(err, s.writer.WithContext(context.WithoutCancel(ctx)).Where("team_id = ? AND name = ?", teamID, name).Delete(&mailedWarning{}).Error)
+		return errors.Join(
+			err,
+			s.writer.WithContext(context.WithoutCancel(ctx)).Where("team_id = ? AND name = ?", teamID, name).Delete(&mailedWarning{}).Error,
+		)
 	}
 	return nil
 }

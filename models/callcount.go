@@ -45,10 +45,12 @@ func (t *TeamStore) countedThrough() (int64, error) {
 
 func (t *TeamStore) countRecords(after, through int64, span time.Duration) ([]CallCount, error) {
 	counts, err := all[CallCount](own[Record](t).Where("seq > ? AND seq <= ?", after, through).
-		Select("time - time % ? AS start, server, CASE WHEN method = 'tools/call' THEN tool ELSE '' END AS tool, verdict, COUNT(*) AS calls", span.Microseconds()).
+		Select("time - time % ? AS start, server, CASE WHEN method = 'tools/call' THEN tool ELSE '' END AS tool, verdict, "+
+			"COUNT(*) AS calls", span.Microseconds()).
 		Group("1, 2, 3, 4"))
 	for i := range counts {
-		counts[i].TeamID, counts[i].Span = t.teamID, span.Microseconds()
+		counts[i].TeamID = t.teamID
+		counts[i].Span = span.Microseconds()
 	}
 	return counts, err
 }
@@ -79,7 +81,11 @@ func (t *TeamStore) callCounts(span time.Duration, from time.Time) (sums summedC
 		if still == counted || attempt == attempts {
 			fresh, err := t.countRecords(max(still, team.LastSeq-countBatch), team.LastSeq, span)
 			fresh = slices.DeleteFunc(fresh, func(count CallCount) bool { return count.Start < At(from) })
-			return summedCounts{append(byPeriod, fresh...), append(byTool, fresh...), still != counted || team.LastSeq-still > countBatch}, err
+			return summedCounts{
+				append(byPeriod, fresh...),
+				append(byTool, fresh...),
+				still != counted || team.LastSeq-still > countBatch,
+			}, err
 		}
 	}
 }
@@ -106,7 +112,8 @@ func (s *Store) countTeamsBehind(ctx context.Context, by int) error {
 func (s *Store) countBatch(ctx context.Context, team Team) (through int64, err error) {
 	store := s.Team(ctx, team.ID)
 	after, err := store.countedThrough()
-	if through = min(after+countBatch, team.LastSeq); err != nil || through <= after {
+	through = min(after+countBatch, team.LastSeq)
+	if err != nil || through <= after {
 		return after, err
 	}
 	hourly, err := store.countRecords(after, through, time.Hour)
@@ -117,7 +124,8 @@ func (s *Store) countBatch(ctx context.Context, team Team) (through int64, err e
 	for _, count := range hourly {
 		calls := count.Calls
 		count.Span = (24 * time.Hour).Microseconds()
-		count.Start, count.Calls = count.Start-count.Start%Instant(count.Span), 0
+		count.Start = count.Start - count.Start%Instant(count.Span)
+		count.Calls = 0
 		daily[count] += calls
 	}
 	counts := hourly
@@ -130,15 +138,28 @@ func (s *Store) countBatch(ctx context.Context, team Team) (through int64, err e
 		if still, err := tx.countedThrough(); err != nil || still != after {
 			return err
 		}
-		add := clause.OnConflict{Columns: []clause.Column{{Name: "team_id"}, {Name: "span"}, {Name: "start"}, {Name: "server"}, {Name: "tool"}, {Name: "verdict"}},
-			DoUpdates: clause.Set{{Column: clause.Column{Name: "calls"}, Value: gorm.Expr("call_counts.calls + excluded.calls")}}}
+		add := clause.OnConflict{
+			Columns: []clause.Column{
+				{Name: "team_id"},
+				{Name: "span"},
+				{Name: "start"},
+				{Name: "server"},
+				{Name: "tool"},
+				{Name: "verdict"},
+			},
+			DoUpdates: clause.Set{{Column: clause.Column{Name: "calls"}, Value: gorm.Expr("call_counts.calls + excluded.calls")}},
+		}
 		for batch := range slices.Chunk(counts, countsPerSave) {
 			if err := tx.db.Clauses(add).Create(&batch).Error; err != nil {
 				return err
 			}
 		}
 		for span, life := range map[time.Duration]time.Duration{time.Hour: hourlyLife, 24 * time.Hour: dailyLife} {
-			if err := edit[CallCount](tx).Where("span = ? AND start < ?", span.Microseconds(), At(tx.Now.Add(-life))).Delete(&CallCount{}).Error; err != nil {
+			if err := edit[CallCount](
+				tx,
+			).Where("span = ? AND start < ?", span.Microseconds(), At(tx.Now.Add(-life))).
+				Delete(&CallCount{}).
+				Error; err != nil {
 				return err
 			}
 		}
@@ -152,6 +173,11 @@ func (t *TeamStore) recentLatencies(from time.Time, records int) (latencies []ti
 	if err != nil {
 		return nil, err
 	}
-	err = own[Record](t).Where("seq > ? AND time >= ? AND latency > 0", team.LastSeq-int64(records), At(from)).Order("latency").Pluck("latency", &latencies).Error
+	err = own[Record](
+		t,
+	).Where("seq > ? AND time >= ? AND latency > 0", team.LastSeq-int64(records), At(from)).
+		Order("latency").
+		Pluck("latency", &latencies).
+		Error
 	return latencies, err
 }

@@ -96,14 +96,17 @@ func (s *CatalogServer) ScanNote() string {
 	case len(remotes) > 0 && len(remotes[0].Variables) > 0:
 		return "Its address differs for each user, who fills in " + strings.Join(remotes[0].Variables, ", ") + "."
 	case len(remotes) > 0:
-		return "It requires the header " + strings.Join(remotes[0].Headers, ", ") + ", and Toolgate scans only servers that are open to all."
+		return "It requires the header " + strings.Join(
+			remotes[0].Headers,
+			", ",
+		) + ", and Toolgate scans only servers that are open to all."
 	case len(s.Listing.Packages) > 0:
 		return "It is a package that you run yourself, and Toolgate never runs a stranger's code."
 	}
 	return "Its listing gives no address that Toolgate can use."
 }
 
-// AddressToAdd gives the URL that a team would register, or "" if none is listed.
+// AddressToAdd returns the URL that a team would register, or "" if none is listed.
 func (s *CatalogServer) AddressToAdd() string {
 	if s.ScanURL == "" && len(s.Listing.Remotes) > 0 {
 		return s.Listing.Remotes[0].URL
@@ -154,7 +157,7 @@ var (
 	plainName = regexp.MustCompile(`^\w[\w.-]*$`)
 )
 
-// CatalogID gives a server's id, which is the same on every install. Imports
+// CatalogID returns a server's id, which is the same on every install. Imports
 // from two sources may use one name for different servers.
 func CatalogID(origin Origin, source, name string) string {
 	if origin == FromRegistry {
@@ -163,7 +166,7 @@ func CatalogID(origin Origin, source, name string) string {
 	return strings.TrimPrefix(readable(name)+"-"+Digest(string(origin), source, name)[:12], "-")
 }
 
-// ToolSlug gives the name itself if a URL can hold it as it is.
+// ToolSlug returns the name itself if a URL can hold it as it is.
 func ToolSlug(name string) string {
 	if plainName.MatchString(name) {
 		return name
@@ -214,7 +217,7 @@ func (s *Store) CatalogTool(ctx context.Context, serverID, slug string) (Catalog
 	return one[CatalogTool](s.reader.WithContext(ctx).Where("server_id = ? AND slug = ?", serverID, slug))
 }
 
-// RegistryNameByURL gives the name of the registry entry that has exactly this
+// RegistryNameByURL returns the name of the registry entry that has exactly this
 // remote URL, or "". Anyone can list another's URL, so the entry whose
 // namespace fits the host best is the one that counts.
 func (s *Store) RegistryNameByURL(ctx context.Context, address string) (string, error) {

@@ -112,20 +112,25 @@ func (tx *catalogTx) put(entry CatalogEntry) error {
 		return err
 	}
 	server.SearchNames, server.SearchTools = entry.searchText()
-	server.Seq, server.Changed = old.Seq, old.Changed
+	server.Seq = old.Seq
+	server.Changed = old.Changed
 	upsert := tx.db.Clauses(clause.OnConflict{UpdateAll: true})
 	if server.Digest == old.Digest {
 		return upsert.Create(&server).Error
 	}
-	kind, detail := Added, ChangeDetail{Grade: server.Record.Grade, Version: server.Listing.Version}
+	kind := Added
+	detail := ChangeDetail{Grade: server.Record.Grade, Version: server.Listing.Version}
 	if old.ID != "" {
-		kind, detail.PreviousGrade, detail.PreviousVersion = Updated, old.Record.Grade, old.Listing.Version
+		kind = Updated
+		detail.PreviousGrade = old.Record.Grade
+		detail.PreviousVersion = old.Listing.Version
 		if err := tx.clear(entry, &detail); err != nil {
 			return err
 		}
 	}
 	tx.log(kind, server, detail)
-	server.Seq, server.Changed = tx.seq, tx.now
+	server.Seq = tx.seq
+	server.Changed = tx.now
 	if err := upsert.Create(&server).Error; err != nil {
 		return err
 	}
@@ -163,7 +168,10 @@ func (tx *catalogTx) clear(entry CatalogEntry, detail *ChangeDetail) error {
 		delete(before, tool.Name)
 	}
 	detail.ToolsRemoved = slices.Sorted(maps.Keys(before))
-	return errors.Join(tx.db.Where("server_id = ?", id).Delete(&CatalogTool{}).Error, tx.db.Where("server_id = ?", id).Delete(&catalogRemote{}).Error)
+	return errors.Join(
+		tx.db.Where("server_id = ?", id).Delete(&CatalogTool{}).Error,
+		tx.db.Where("server_id = ?", id).Delete(&catalogRemote{}).Error,
+	)
 }
 
 func (tx *catalogTx) fill(entry CatalogEntry) error {
@@ -174,7 +182,8 @@ func (tx *catalogTx) fill(entry CatalogEntry) error {
 	}
 	tools := slices.Clone(entry.Tools)
 	for i := range tools {
-		tools[i].ServerID, tools[i].Position = entry.Server.ID, i
+		tools[i].ServerID = entry.Server.ID
+		tools[i].Position = i
 	}
 	return tx.db.CreateInBatches(tools, rowsPerInsert).Error
 }
@@ -199,7 +208,7 @@ func (s *Store) DeleteFromCatalog(ctx context.Context, tally CatalogTally, ids .
 	return nil
 }
 
-// CatalogHead gives the number of the newest change.
+// CatalogHead returns the number of the newest change.
 func (s *Store) CatalogHead(ctx context.Context) (seq int64, err error) {
 	err = s.reader.WithContext(ctx).Raw("SELECT seq FROM catalog_state").Scan(&seq).Error
 	return seq, err

@@ -54,7 +54,8 @@ type matcher struct {
 }
 
 func newMatcher(query string) matcher {
-	words, line := searchWords(query), searchLines(query)
+	words := searchWords(query)
+	line := searchLines(query)
 	slices.SortFunc(words, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	words = slices.Compact(words)
 	m := matcher{forms: [...]needle{newNeedle(line), newNeedle(line[1 : len(line)-1]), newNeedle(line[1 : len(line)-2])}}
@@ -64,7 +65,7 @@ func newMatcher(query string) matcher {
 	return m
 }
 
-// rank gives noMatch for whatever would not rank before the bar. A text of many
+// rank returns noMatch for whatever would not rank before the bar. A text of many
 // lines ranks at least as well as its best line. Words may stand in the
 // server's names instead, if one is in the text itself.
 func (m *matcher) rank(text, serverNames haystack, bar int) int {
@@ -79,7 +80,8 @@ func (m *matcher) rank(text, serverNames haystack, bar int) int {
 		}
 		if own == 0 {
 			return noMatch
-		} else if own < len(m.words) {
+		}
+		if own < len(m.words) {
 			return withServer
 		}
 	}
@@ -111,13 +113,14 @@ func (p *podium[Hit]) add(rank int, hit Hit) {
 	}
 	p.ranks[rank] = append(p.ranks[rank], hit)
 	for i, placed := 0, 0; i < p.bar; i++ {
-		if placed += len(p.ranks[i]); placed >= p.size {
+		placed += len(p.ranks[i])
+		if placed >= p.size {
 			p.bar = i
 		}
 	}
 }
 
-// page gives the hits from an offset. The last place only tells that there are more.
+// page returns the hits from an offset. The last place only tells that there are more.
 func (p *podium[Hit]) page(offset int) (hits []Hit, more bool) {
 	hits = slices.Concat(p.ranks...)
 	return hits[min(offset, len(hits)):min(p.size-1, len(hits))], len(hits) >= p.size

@@ -73,19 +73,23 @@ func (x *CatalogIndex) current(ctx context.Context, store *Store) ([]*indexedSer
 			return nil, err
 		}
 	}
-	changed, err := all[*indexedServer](db.Table("catalog_servers").Select("id", "search_names", "search_tools", "scanned").Where("seq > ?", x.seq))
+	changed, err := all[*indexedServer](
+		db.Table("catalog_servers").Select("id", "search_names", "search_tools", "scanned").Where("seq > ?", x.seq),
+	)
 	if err != nil {
 		return nil, err
 	}
 	for _, server := range changed {
 		outdated = append(outdated, server.ID)
-		server.nameGrams, server.toolGrams = gramsOf(server.SearchNames), gramsOf(server.SearchTools)
+		server.nameGrams = gramsOf(server.SearchNames)
+		server.toolGrams = gramsOf(server.SearchTools)
 	}
-	x.servers, x.seq = merged(x.servers, outdated, changed), head
+	x.servers = merged(x.servers, outdated, changed)
+	x.seq = head
 	return x.servers, nil
 }
 
-// merged gives a sorted copy of servers, without the outdated and with the changed.
+// merged returns a sorted copy of servers, without the outdated and with the changed.
 func merged(servers []*indexedServer, outdated []string, changed []*indexedServer) []*indexedServer {
 	find := func(in []*indexedServer, id string) (int, bool) {
 		return slices.BinarySearchFunc(in, id, func(s *indexedServer, id string) int { return strings.Compare(s.ID, id) })
@@ -101,7 +105,8 @@ func merged(servers []*indexedServer, outdated []string, changed []*indexedServe
 	result := make([]*indexedServer, 0, len(kept)+len(changed))
 	for _, server := range changed {
 		i, _ := find(kept, server.ID)
-		result, kept = append(append(result, kept[:i]...), server), kept[i:]
+		result = append(append(result, kept[:i]...), server)
+		kept = kept[i:]
 	}
 	return append(result, kept...)
 }
@@ -112,14 +117,17 @@ func (x *CatalogIndex) Search(ctx context.Context, store *Store, query CatalogQu
 	if err != nil {
 		return results, err
 	}
-	match, browsing := newMatcher(query.Text), strings.TrimSpace(query.Text) == ""
+	match := newMatcher(query.Text)
+	browsing := strings.TrimSpace(query.Text) == ""
 	// Each rank of servers is split in two, so that those with a record come first.
 	servers := newPodium[string](2*withServer, query.ServerOffset+query.Limit+1)
 	tools := newPodium[toolPlace](noMatch, query.ToolOffset+query.Limit+1)
 	for _, server := range indexed {
 		unscanned := 1
-		if results.Size.Servers++; server.Scanned != 0 {
-			results.Size.Scanned, unscanned = results.Size.Scanned+1, 0
+		results.Size.Servers++
+		if server.Scanned != 0 {
+			results.Size.Scanned++
+			unscanned = 0
 		}
 		if browsing {
 			servers.add(unscanned, server.ID)
@@ -131,7 +139,8 @@ func (x *CatalogIndex) Search(ctx context.Context, store *Store, query CatalogQu
 	}
 	ids, moreServers := servers.page(query.ServerOffset)
 	places, moreTools := tools.page(query.ToolOffset)
-	results.MoreServers, results.MoreTools = moreServers, moreTools
+	results.MoreServers = moreServers
+	results.MoreTools = moreTools
 	err = results.load(ctx, store, ids, places)
 	return results, err
 }
@@ -149,9 +158,11 @@ func (s *indexedServer) offerTools(match *matcher, names haystack, tools *podium
 
 // load reads the rows of the hits. One that was deleted a moment ago is left out.
 func (r *CatalogResults) load(ctx context.Context, store *Store, ids []string, places []toolPlace) error {
-	wanted, toolQuery := slices.Clone(ids), store.reader.WithContext(ctx).Omit("definition")
+	wanted := slices.Clone(ids)
+	toolQuery := store.reader.WithContext(ctx).Omit("definition")
 	for _, place := range places {
-		wanted, toolQuery = append(wanted, place.serverID), toolQuery.Or("server_id = ? AND position = ?", place.serverID, place.position)
+		wanted = append(wanted, place.serverID)
+		toolQuery = toolQuery.Or("server_id = ? AND position = ?", place.serverID, place.position)
 	}
 	if len(wanted) == 0 {
 		return nil

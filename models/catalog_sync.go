@@ -55,7 +55,7 @@ func (s *Store) SyncProgress(ctx context.Context) (progress SyncProgress, err er
 	return progress, err
 }
 
-// SaveSyncProgress gives ErrNotFound if another process has taken over.
+// SaveSyncProgress returns ErrNotFound if another process has taken over.
 func (s *Store) SaveSyncProgress(ctx context.Context, holder string, progress SyncProgress) error {
 	text, err := json.Marshal(progress)
 	if err != nil {
@@ -78,17 +78,17 @@ func (s *Store) MarkListed(ctx context.Context, ids []string, at Instant) error 
 	return s.editCatalog(ctx).Where("id IN ?", ids).Update("listed", at).Error
 }
 
-// UnlistedSince gives the ids of registry entries that have not been named since a time.
+// UnlistedSince returns the ids of registry entries that have not been named since a time.
 func (s *Store) UnlistedSince(ctx context.Context, at Instant) ([]string, error) {
 	return catalogIDs(s.reader.WithContext(ctx).Where("origin = ? AND listed < ?", FromRegistry, at))
 }
 
-// CatalogIDsFrom gives the ids of what was imported from a source.
+// CatalogIDsFrom returns the ids of what was imported from a source.
 func (s *Store) CatalogIDsFrom(ctx context.Context, source string) ([]string, error) {
 	return catalogIDs(s.reader.WithContext(ctx).Where("origin = ? AND source = ?", FromImport, source))
 }
 
-// ClassifiedBefore gives ids of servers whose record an older classifier made.
+// ClassifiedBefore returns ids of servers whose record an older classifier made.
 func (s *Store) ClassifiedBefore(ctx context.Context, version, limit int) ([]string, error) {
 	return catalogIDs(s.reader.WithContext(ctx).Where("classifier < ?", version).Limit(limit))
 }

@@ -15,9 +15,12 @@ import (
 )
 
 func catalogEntry(name string, tools ...string) models.CatalogEntry {
-	entry := models.CatalogEntry{Server: models.CatalogServer{ID: models.CatalogID(models.FromRegistry, "", name), Origin: models.FromRegistry, Name: name}}
+	entry := models.CatalogEntry{
+		Server: models.CatalogServer{ID: models.CatalogID(models.FromRegistry, "", name), Origin: models.FromRegistry, Name: name},
+	}
 	for _, tool := range tools {
-		entry.Tools, entry.Server.Scanned = append(entry.Tools, models.CatalogTool{Name: tool, Slug: models.ToolSlug(tool), Fingerprint: tool}), 1
+		entry.Tools = append(entry.Tools, models.CatalogTool{Name: tool, Slug: models.ToolSlug(tool), Fingerprint: tool})
+		entry.Server.Scanned = 1
 	}
 	return entry
 }
@@ -35,17 +38,23 @@ func hitNames(found models.CatalogResults) string {
 
 func TestCatalogSearchRanksPagesAndFollowsAnotherReplica(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
-		writer, reader, index := storetest.Open(t, config), storetest.Open(t, config), new(models.CatalogIndex)
+		writer := storetest.Open(t, config)
+		reader := storetest.Open(t, config)
+		index := new(models.CatalogIndex)
 		finds := func(query models.CatalogQuery, want string) models.CatalogResults {
 			t.Helper()
 			found, err := index.Search(t.Context(), reader, query)
-			if storetest.Must(t, err); hitNames(found) != want {
+			storetest.Must(t, err)
+			if hitNames(found) != want {
 				t.Errorf("%+v finds %s, want %s", query, hitNames(found), want)
 			}
 			return found
 		}
-		storetest.Must(t, writer.PutCatalog(t.Context(), nil, catalogEntry("com.a/profiles", "getProfile", "list_files", "delete_file", "file"),
-			catalogEntry("com.b/file"), catalogEntry("io.github.cat/files", "Größe", "天气查询"), catalogEntry("org.d/file", "100%")))
+		storetest.Must(
+			t,
+			writer.PutCatalog(t.Context(), nil, catalogEntry("com.a/profiles", "getProfile", "list_files", "delete_file", "file"),
+				catalogEntry("com.b/file"), catalogEntry("io.github.cat/files", "Größe", "天气查询"), catalogEntry("org.d/file", "100%")),
+		)
 		for text, want := range map[string]string{
 			"file":                "[org.d/file com.b/file io.github.cat/files com.a/profiles] [file delete_file list_files getProfile]",
 			"FILE, delete":        "[] [delete_file]",
@@ -59,15 +68,33 @@ func TestCatalogSearchRanksPagesAndFollowsAnotherReplica(t *testing.T) {
 		} {
 			finds(models.CatalogQuery{Text: text, Limit: 10}, want)
 		}
-		found := finds(models.CatalogQuery{Text: "file", Limit: 2, ServerOffset: 1, ToolOffset: 2}, "[com.b/file io.github.cat/files] [list_files getProfile]")
+		found := finds(
+			models.CatalogQuery{Text: "file", Limit: 2, ServerOffset: 1, ToolOffset: 2},
+			"[com.b/file io.github.cat/files] [list_files getProfile]",
+		)
 		if !found.MoreServers || found.MoreTools || found.Size != (models.CatalogSize{Servers: 4, Scanned: 3}) {
 			t.Errorf("more servers %t, more tools %t, size %v", found.MoreServers, found.MoreTools, found.Size)
 		}
 		finds(models.CatalogQuery{Text: "file", Limit: 2, ServerOffset: 50, ToolOffset: 50}, "[] []")
 
-		storetest.Must(t, writer.DeleteFromCatalog(t.Context(), nil, catalogEntry("com.b/file").Server.ID, catalogEntry("org.d/file").Server.ID))
-		storetest.Must(t, writer.PutCatalog(t.Context(), nil, catalogEntry("com.a/profiles", "move_file"), catalogEntry("com.b/file"), catalogEntry("a.new/file")))
-		if found := finds(models.CatalogQuery{Text: "file", Limit: 10}, "[a.new/file com.b/file io.github.cat/files com.a/profiles] [move_file]"); found.Size.Servers != 4 {
+		storetest.Must(
+			t,
+			writer.DeleteFromCatalog(t.Context(), nil, catalogEntry("com.b/file").Server.ID, catalogEntry("org.d/file").Server.ID),
+		)
+		storetest.Must(
+			t,
+			writer.PutCatalog(
+				t.Context(),
+				nil,
+				catalogEntry("com.a/profiles", "move_file"),
+				catalogEntry("com.b/file"),
+				catalogEntry("a.new/file"),
+			),
+		)
+		if found := finds(
+			models.CatalogQuery{Text: "file", Limit: 10},
+			"[a.new/file com.b/file io.github.cat/files com.a/profiles] [move_file]",
+		); found.Size.Servers != 4 {
 			t.Errorf("the index holds %d servers", found.Size.Servers)
 		}
 	})
@@ -83,7 +110,8 @@ func TestRegistryNameByURLPrefersTheHostsOwner(t *testing.T) {
 		}
 		for address, want := range map[string]string{"https://mcp.example.com/mcp": "com.example/shop", "https://mcp.example.com/mcp/": "", "": ""} {
 			name, err := store.RegistryNameByURL(t.Context(), address)
-			if storetest.Must(t, err); name != want {
+			storetest.Must(t, err)
+			if name != want {
 				t.Errorf("%q gives %q, want %q", address, name, want)
 			}
 		}
@@ -94,10 +122,13 @@ func TestRegistryNameByURLPrefersTheHostsOwner(t *testing.T) {
 func fillCatalog(b *testing.B, store *models.Store) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pick := func(words string) string { all := strings.Fields(words); return all[random.IntN(len(all))] }
-	const verbs, nouns = "get get get list list create update delete search run", "user file issue order page table message project record event"
+	const verbs, nouns = "get get get list list create update delete search run", "user file issue order page table message project " +
+		"record event"
 	const syllables = "ka te ro mi su lan ver to ni pe da gor in es at ul"
 	rare := func() string { return pick(syllables) + pick(syllables) + pick(syllables) }
-	definition, err := risk.ParseDefinition([]byte(`{"name":"delete_user","description":"` + strings.Repeat("Delete a user by id. ", 15) + `"}`))
+	definition, err := risk.ParseDefinition(
+		[]byte(`{"name":"delete_user","description":"` + strings.Repeat("Delete a user by id. ", 15) + `"}`),
+	)
 	storetest.Must(b, err)
 	assessment := risk.Classify(definition)
 	record := risk.Describe(risk.Subject{Scanned: true, Tools: []risk.Assessment{assessment}})
@@ -112,7 +143,9 @@ func fillCatalog(b *testing.B, store *models.Store) {
 			entries[i].Server.Record = record
 			for j := range entries[i].Tools {
 				tool := &entries[i].Tools[j]
-				tool.Assessment, tool.Definition, tool.Summary = assessment, string(definition.Raw), definition.Description[:200]
+				tool.Assessment = assessment
+				tool.Definition = string(definition.Raw)
+				tool.Summary = definition.Description[:200]
 			}
 		}
 		storetest.Must(b, store.PutCatalog(b.Context(), nil, entries...))
@@ -122,11 +155,14 @@ func fillCatalog(b *testing.B, store *models.Store) {
 func BenchmarkCatalogSearch(b *testing.B) {
 	for database, config := range map[string]func(testing.TB) models.Config{"sqlite": storetest.SQLite, "postgres": storetest.Postgres} {
 		b.Run(database, func(b *testing.B) {
-			store, index := storetest.Open(b, config(b)), new(models.CatalogIndex)
+			store := storetest.Open(b, config(b))
+			index := new(models.CatalogIndex)
 			fillCatalog(b, store)
-			before, start := heapMiB(), time.Now()
+			before := heapMiB()
+			start := time.Now()
 			storetest.Must(b, index.Refresh(b.Context(), store))
-			loadTime, memory := time.Since(start), heapMiB()-before
+			loadTime := time.Since(start)
+			memory := heapMiB() - before
 			for _, text := range []string{"", "e", "ge", "get", "mcp", "user", "delete file", "user get", "e t a s r", "lanverto", "zq", "nosuchthing", "get nosuchthing"} {
 				b.Run("q="+text, func(b *testing.B) {
 					var times []time.Duration
@@ -134,7 +170,9 @@ func BenchmarkCatalogSearch(b *testing.B) {
 						start := time.Now()
 						found, err := index.Search(b.Context(), store, models.CatalogQuery{Text: text, Limit: 20})
 						times = append(times, time.Since(start))
-						if missing := strings.Contains(text, "nosuch") || text == "zq"; err != nil || missing != (len(found.Servers)+len(found.Tools) == 0) {
+						if missing := strings.Contains(text, "nosuch") ||
+							text == "zq"; err != nil ||
+							missing != (len(found.Servers)+len(found.Tools) == 0) {
 							b.Fatal(err, hitNames(found))
 						}
 					}

@@ -60,7 +60,7 @@ func (k *Keyring) signingKey() ed25519.PrivateKey {
 	return ed25519.NewKeyFromSeed(k.Derive("checkpoint"))
 }
 
-// CheckpointKey gives the public key that checkpoints are checked with.
+// CheckpointKey returns the public key that checkpoints are checked with.
 func (k *Keyring) CheckpointKey() ed25519.PublicKey {
 	return k.signingKey().Public().(ed25519.PublicKey)
 }
@@ -72,22 +72,24 @@ func (s *Store) Sign(c Checkpoint) Checkpoint {
 	return c
 }
 
-// ChainHead gives the length and last hash of a chain.
+// ChainHead returns the length and last hash of a chain.
 func (t *TeamStore) ChainHead(chain Chain) (Checkpoint, error) {
 	head := Checkpoint{TeamID: t.teamID, Chain: chain, Kind: Head}
 	if chain == CallChain {
 		team, err := t.Info()
-		head.Through, head.Hash = team.LastSeq, team.LastHash
+		head.Through = team.LastSeq
+		head.Hash = team.LastHash
 		return head, err
 	}
 	events, err := t.AdminEvents(0, 1)
 	if len(events) > 0 {
-		head.Through, head.Hash = events[0].Seq, events[0].Hash
+		head.Through = events[0].Seq
+		head.Hash = events[0].Hash
 	}
 	return head, err
 }
 
-// ChainStart gives the checkpoint that the kept part of a chain follows: the
+// ChainStart returns the checkpoint that the kept part of a chain follows: the
 // zero value if nothing was pruned.
 func (t *TeamStore) ChainStart(chain Chain) (Checkpoint, error) {
 	start, err := one[Checkpoint](own[Checkpoint](t).Where("chain = ? AND kind = ?", chain, Pruned).Order("through DESC"))
@@ -99,14 +101,17 @@ func (t *TeamStore) ChainStart(chain Chain) (Checkpoint, error) {
 
 // Checkpoints lists the heads that were signed after a seq, oldest first.
 func (t *TeamStore) Checkpoints(chain Chain, after int64, limit int) ([]Checkpoint, error) {
-	return all[Checkpoint](own[Checkpoint](t).Where("chain = ? AND kind = ? AND through > ?", chain, Head, after).Order("through").Limit(limit))
+	return all[Checkpoint](
+		own[Checkpoint](t).Where("chain = ? AND kind = ? AND through > ?", chain, Head, after).Order("through").Limit(limit),
+	)
 }
 
 // SignHeads signs the head of every chain that has grown since its last checkpoint.
 // Replicas that do so together only repeat each other.
 func (s *Store) SignHeads(ctx context.Context) error {
 	const signed = "COALESCE((SELECT MAX(through) FROM checkpoints c WHERE c.team_id = teams.id AND c.chain = ? AND c.kind = 'head'), 0)"
-	for chain, length := range map[Chain]string{CallChain: "last_seq", AdminChain: "(SELECT MAX(seq) FROM admin_events e WHERE e.team_id = teams.id)"} {
+	for chain, length := range map[Chain]string{CallChain: "last_seq", AdminChain: "(SELECT MAX(seq) FROM admin_events e WHERE " +
+		"e.team_id = teams.id)"} {
 		var teamIDs []string
 		if err := s.reader.WithContext(ctx).Model(&Team{}).Where(length+" > "+signed, chain).Pluck("id", &teamIDs).Error; err != nil {
 			return err
@@ -124,7 +129,7 @@ func (s *Store) SignHeads(ctx context.Context) error {
 	return nil
 }
 
-// NewestCheckpoint gives the greatest length that has been signed for a chain.
+// NewestCheckpoint returns the greatest length that has been signed for a chain.
 func (t *TeamStore) NewestCheckpoint(chain Chain) (through int64, err error) {
 	err = own[Checkpoint](t).Where("chain = ? AND kind = ?", chain, Head).Select("COALESCE(MAX(through), 0)").Scan(&through).Error
 	return through, err

@@ -81,8 +81,13 @@ func (t *TeamStore) ConnectionFor(serverID, memberID string) (Connection, error)
 }
 
 func (tx *TeamTx) putConnection(connection *Connection) error {
-	connection.TeamID, connection.Created = tx.teamID, At(tx.Now)
-	if err := configure[Connection](tx).Where("server_id = ? AND member_id = ?", connection.ServerID, connection.MemberID).Delete(&Connection{}).Error; err != nil {
+	connection.TeamID = tx.teamID
+	connection.Created = At(tx.Now)
+	if err := configure[Connection](
+		tx,
+	).Where("server_id = ? AND member_id = ?", connection.ServerID, connection.MemberID).
+		Delete(&Connection{}).
+		Error; err != nil {
 		return err
 	}
 	return tx.db.Create(connection).Error

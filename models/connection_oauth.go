@@ -76,7 +76,9 @@ func (s *Store) OAuthApp(server Server) (OAuthApp, error) {
 
 // SetOAuthApp stores a server's client. The zero value turns OAuth off.
 func (tx *TeamTx) SetOAuthApp(server *Server, client OAuthApp) (err error) {
-	if server.Issuer, server.SealedOAuthClient = client.Issuer, nil; server.UsesOAuth() {
+	server.Issuer = client.Issuer
+	server.SealedOAuthClient = nil
+	if server.UsesOAuth() {
 		if server.SealedOAuthClient, err = sealJSON(tx.store.keys, client, "oauth client "+server.ID); err != nil {
 			return err
 		}
@@ -91,7 +93,8 @@ func (s *Store) Tokens(connection Connection) (Tokens, error) {
 
 // PutOAuthConnection stores a grant in place of whatever connection its member had to the server.
 func (tx *TeamTx) PutOAuthConnection(connection *Connection, tokens Tokens) (err error) {
-	connection.ID, connection.Renewed = NewID("con"), At(tx.Now)
+	connection.ID = NewID("con")
+	connection.Renewed = At(tx.Now)
 	if connection.SealedTokens, err = sealJSON(tx.store.keys, tokens, "connection "+connection.ID); err != nil {
 		return err
 	}
@@ -103,10 +106,12 @@ func (t *TeamStore) unchanged(connection Connection) *gorm.DB {
 }
 
 // LeaseConnection takes the right to use a connection's refresh token, without the
-// team's lock. It gives ErrNotFound if the connection has changed since it was read.
+// team's lock. It returns ErrNotFound if the connection has changed since it was read.
 func (t *TeamStore) LeaseConnection(connection *Connection, life time.Duration) error {
 	read := t.unlocked().unchanged(*connection)
-	connection.Version, connection.LeasedUntil, connection.Trouble = connection.Version+1, At(t.store.now().Add(life)), ""
+	connection.Version++
+	connection.LeasedUntil = At(t.store.now().Add(life))
+	connection.Trouble = ""
 	return touched(read.Select("Version", "LeasedUntil", "Trouble").Updates(connection))
 }
 
@@ -116,14 +121,18 @@ func (t *TeamStore) RenewConnection(connection Connection, tokens Tokens, expire
 	if connection.SealedTokens, err = sealJSON(t.store.keys, tokens, "connection "+connection.ID); err != nil {
 		return err
 	}
-	connection.Version, connection.LeasedUntil, connection.Renewed, connection.Expires = connection.Version+1, 0, At(t.store.now()), expires
+	connection.Version++
+	connection.LeasedUntil = 0
+	connection.Renewed = At(t.store.now())
+	connection.Expires = expires
 	return touched(held.Select("SealedTokens", "Version", "LeasedUntil", "Renewed", "Expires").Updates(&connection))
 }
 
 // RestConnection ends a lease that failed, and keeps the next one off for a while.
 func (t *TeamStore) RestConnection(connection Connection, trouble string, rest time.Duration) error {
 	held := t.unlocked().unchanged(connection)
-	connection.LeasedUntil, connection.Trouble = At(t.store.now().Add(rest)), Storable(trouble, 500)
+	connection.LeasedUntil = At(t.store.now().Add(rest))
+	connection.Trouble = Storable(trouble, 500)
 	return held.Select("LeasedUntil", "Trouble").Updates(&connection).Error
 }
 
@@ -131,8 +140,13 @@ func (t *TeamStore) RestConnection(connection Connection, trouble string, rest t
 // since it was read. Its tokens are dropped.
 func (tx *TeamTx) KillConnection(connection Connection, why string) error {
 	dead := Authorization{Version: connection.Version + 1, Trouble: Storable(why, 500), Died: At(tx.Now), NoticeDue: At(tx.Now)}
-	err := touched(tx.unchanged(connection).Select("SealedTokens", "Version", "LeasedUntil", "Trouble", "Died", "NoticeDue").Updates(&Connection{Authorization: dead}))
-	if tx.configChanged = true; err != nil || connection.MemberID != "" {
+	err := touched(
+		tx.unchanged(connection).
+			Select("SealedTokens", "Version", "LeasedUntil", "Trouble", "Died", "NoticeDue").
+			Updates(&Connection{Authorization: dead}),
+	)
+	tx.configChanged = true
+	if err != nil || connection.MemberID != "" {
 		return err
 	}
 	return tx.SetServerHealth(connection.ServerID, NeedsCredentials, "The team's connection has ended: "+why+".")
@@ -146,15 +160,19 @@ func (t *TeamStore) WantScope(id, scope string) error {
 // IdleConnections lists live OAuth connections, of any team, whose access token ran out that long ago.
 func (s *Store) IdleConnections(ctx context.Context, idle time.Duration, limit int) ([]Connection, error) {
 	now := s.now()
-	return all[Connection](s.reader.WithContext(ctx).Where("died = 0 AND expires > 0 AND expires < ? AND leased_until < ?", At(now.Add(-idle)), At(now)).
-		Order("leased_until, expires").Limit(limit))
+	return all[Connection](
+		s.reader.WithContext(ctx).Where("died = 0 AND expires > 0 AND expires < ? AND leased_until < ?", At(now.Add(-idle)), At(now)).
+			Order("leased_until, expires").Limit(limit),
+	)
 }
 
 // ClaimDeathNotices takes the dead connections, of any team, whose owners are due to be
 // told. Each comes due again after retry, unless DeathNoticed is called.
 func (s *Store) ClaimDeathNotices(ctx context.Context, retry time.Duration, limit int) (claimed []Connection, err error) {
 	now := s.now()
-	due, err := all[Connection](s.reader.WithContext(ctx).Where("notice_due > 0 AND notice_due <= ?", At(now)).Order("notice_due").Limit(limit))
+	due, err := all[Connection](
+		s.reader.WithContext(ctx).Where("notice_due > 0 AND notice_due <= ?", At(now)).Order("notice_due").Limit(limit),
+	)
 	for _, connection := range due {
 		result := s.writer.WithContext(ctx).Model(&Connection{}).Where("id = ? AND notice_due = ?", connection.ID, connection.NoticeDue).
 			Update("notice_due", At(now.Add(retry)))

@@ -47,7 +47,9 @@ func (c Connection) socketState() (Health, string) {
 
 // PutConnector stores a connector's token in place of whatever connection its member had to the server.
 func (tx *TeamTx) PutConnector(connection *Connection, token Token) error {
-	connection.ID, connection.TokenHash, connection.TokenHint = NewID("con"), token.Hash, token.Hint
+	connection.ID = NewID("con")
+	connection.TokenHash = token.Hash
+	connection.TokenHint = token.Hint
 	return tx.putConnection(connection)
 }
 
@@ -67,13 +69,23 @@ func (tx *TeamTx) AttachSocket(id string, socket Socket, takeOver bool) error {
 		return ErrSocketTaken
 	}
 	socket.Seen = At(tx.Now)
-	return edit[Connection](tx).Where("id = ?", id).Select("SocketID", "RunID", "Replica", "Seen", "Listed", "Trouble").Updates(&Connection{Socket: socket}).Error
+	return edit[Connection](
+		tx,
+	).Where("id = ?", id).
+		Select("SocketID", "RunID", "Replica", "Seen", "Listed", "Trouble").
+		Updates(&Connection{Socket: socket}).
+		Error
 }
 
 // NoteSocketListed stores how discovery through a socket went: trouble is "" if it worked.
 func (tx *TeamTx) NoteSocketListed(connection Connection, trouble string) error {
 	noted := Connection{Socket: Socket{Listed: trouble == ""}, Authorization: Authorization{Trouble: Storable(trouble, 500)}}
-	return edit[Connection](tx).Where("id = ? AND socket_id = ?", connection.ID, connection.SocketID).Select("Listed", "Trouble").Updates(&noted).Error
+	return edit[Connection](
+		tx,
+	).Where("id = ? AND socket_id = ?", connection.ID, connection.SocketID).
+		Select("Listed", "Trouble").
+		Updates(&noted).
+		Error
 }
 
 // DetachSocket notes that a socket has ended, unless another has taken its place.
@@ -86,7 +98,7 @@ func (tx *TeamTx) DetachSocket(connection Connection) error {
 	return tx.SetServerHealth(connection.ServerID, Down, connectorAway)
 }
 
-// CurrentSockets gives the socket id of each of the connections that still exists.
+// CurrentSockets returns the socket id of each of the connections that still exists.
 func (s *Store) CurrentSockets(ctx context.Context, connectionIDs []string) (map[string]string, error) {
 	current := map[string]string{}
 	for ids := range slices.Chunk(connectionIDs, idsPerQuery) {
@@ -104,7 +116,11 @@ func (s *Store) CurrentSockets(ctx context.Context, connectionIDs []string) (map
 // NoteSocketsAlive says that the replica which holds the connections' sockets still runs.
 func (s *Store) NoteSocketsAlive(ctx context.Context, connectionIDs []string) error {
 	for ids := range slices.Chunk(connectionIDs, idsPerQuery) {
-		if err := s.writer.WithContext(ctx).Model(&Connection{}).Where("id IN ? AND socket_id <> ''", ids).Update("seen", At(s.now())).Error; err != nil {
+		if err := s.writer.WithContext(ctx).
+			Model(&Connection{}).
+			Where("id IN ? AND socket_id <> ''", ids).
+			Update("seen", At(s.now())).
+			Error; err != nil {
 			return err
 		}
 	}

@@ -53,7 +53,10 @@ func CopyToPostgres(ctx context.Context, config Config, copied func(table string
 		if err != nil {
 			return err
 		}
-		return errors.Join(pgx.BeginFunc(ctx, target, func(tx pgx.Tx) error { return copyTables(ctx, source, tx, copied) }), target.Close(ctx))
+		return errors.Join(
+			pgx.BeginFunc(ctx, target, func(tx pgx.Tx) error { return copyTables(ctx, source, tx, copied) }),
+			target.Close(ctx),
+		)
 	})
 }
 
@@ -86,7 +89,8 @@ func copyTables(ctx context.Context, source *sql.DB, target pgx.Tx, copied func(
 	}
 	if err := target.QueryRow(ctx, "SELECT EXISTS (SELECT FROM users) OR EXISTS (SELECT FROM teams)").Scan(&inUse); err != nil {
 		return err
-	} else if inUse {
+	}
+	if inUse {
 		return errors.New("the PostgreSQL database already holds a Toolgate's accounts; give an empty one")
 	}
 	if _, err := target.Exec(ctx, "TRUNCATE "+names); err != nil {
@@ -113,9 +117,11 @@ func copyTable(ctx context.Context, source *sql.DB, target pgx.Tx, table string)
 	if err != nil {
 		return 0, err
 	}
-	names, cells := make([]string, len(columns)), make([]any, len(columns))
+	names := make([]string, len(columns))
+	cells := make([]any, len(columns))
 	for i, column := range columns {
-		switch names[i] = column.Name(); column.DatabaseTypeName() {
+		names[i] = column.Name()
+		switch column.DatabaseTypeName() {
 		case "BOOLEAN":
 			cells[i] = new(sql.NullBool)
 		case "BIGINT":

@@ -34,8 +34,10 @@ func (s *Store) InvitationByHash(ctx context.Context, hash string) (Invitation, 
 
 // InvitationsTo lists the live invitations of all teams to an address, oldest first.
 func (s *Store) InvitationsTo(ctx context.Context, email string) ([]Invitation, error) {
-	return all[Invitation](s.reader.WithContext(ctx).Select("invitations.*, teams.name AS team_name").Joins("JOIN teams ON teams.id = invitations.team_id").
-		Where("invitations.email = ? AND invitations.expires > ?", email, At(s.now())).Order("invitations.created"))
+	return all[Invitation](
+		s.reader.WithContext(ctx).Select("invitations.*, teams.name AS team_name").Joins("JOIN teams ON teams.id = invitations.team_id").
+			Where("invitations.email = ? AND invitations.expires > ?", email, At(s.now())).Order("invitations.created"),
+	)
 }
 
 // Invitations lists those that can still be accepted, oldest first.
@@ -50,8 +52,10 @@ func (t *TeamStore) Invitation(id string) (Invitation, error) {
 
 // CreateInvitation stores an invitation in place of any earlier one to the same address.
 func (tx *TeamTx) CreateInvitation(invitation *Invitation) error {
-	invitation.ID, invitation.TeamID = NewID("inv"), tx.teamID
-	invitation.Created, invitation.Expires = At(tx.Now), At(tx.Now.Add(InvitationLife))
+	invitation.ID = NewID("inv")
+	invitation.TeamID = tx.teamID
+	invitation.Created = At(tx.Now)
+	invitation.Expires = At(tx.Now.Add(InvitationLife))
 	invitation.Groups = append([]string{}, invitation.Groups...)
 	if err := edit[Invitation](tx).Where("email = ?", invitation.Email).Delete(&Invitation{}).Error; err != nil {
 		return err

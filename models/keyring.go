@@ -35,7 +35,7 @@ func NewKeyring(secret []byte) (*Keyring, error) {
 	return k, err
 }
 
-// Derive gives the key for one purpose.
+// Derive returns the key for one purpose.
 func (k *Keyring) Derive(purpose string) []byte {
 	mac := hmac.New(sha256.New, k.secret)
 	mac.Write([]byte(purpose))

@@ -100,7 +100,8 @@ func (s *Store) reseal(db *gorm.DB, previous *Keyring, place sealedColumn) error
 // resign keeps each checkpoint's time, and leaves one that was tampered with as broken as it was.
 func (s *Store) resign(db *gorm.DB, previous *Keyring) error {
 	const place = "(team_id, chain, kind, through)"
-	old, signer := previous.CheckpointKey(), s.keys.signingKey()
+	old := previous.CheckpointKey()
+	signer := s.keys.signingKey()
 	for last := (Checkpoint{}); ; {
 		points, err := all[Checkpoint](db.Where(place+" > (?, ?, ?, ?)", last.TeamID, last.Chain, last.Kind, last.Through).
 			Order("team_id, chain, kind, through").Limit(resealBatch))

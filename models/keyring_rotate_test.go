@@ -21,7 +21,8 @@ func TestEveryBinaryColumnIsResealedOrKnownToBePlain(t *testing.T) {
 	for _, place := range sealedColumns() {
 		known = append(known, place.table+"."+place.column)
 	}
-	if slices.Sort(known); !slices.Equal(known, inSchema) {
+	slices.Sort(known)
+	if !slices.Equal(known, inSchema) {
 		t.Errorf("a change of key would lose data:\nthe schema has %v\nsealedColumns and this test know %v", inSchema, known)
 	}
 }

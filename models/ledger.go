@@ -49,7 +49,8 @@ func NewLedger(ctx context.Context, store *Store, limits LedgerLimits, log *slog
 	l := &Ledger{store: store, limits: limits, log: log, statements: statementsFor(store)}
 	committers := postgresCommitters
 	if !store.postgres {
-		committers, l.journal = 1, new(journal)
+		committers = 1
+		l.journal = new(journal)
 		if err := l.commit(&turn{idle: true}); err != nil {
 			return nil, err
 		}
@@ -66,9 +67,11 @@ func NewLedger(ctx context.Context, store *Store, limits LedgerLimits, log *slog
 func (l *Ledger) Commit(ctx context.Context, entry *Entry) (Receipt, error) {
 	entry.Record.makeStorable()
 	j := &job{entry: entry, left: ctx.Done(), done: make(chan struct{})}
-	if work, queued := l.queue.addOrLead(entry.Record.TeamID, j); !queued {
+	work, queued := l.queue.addOrLead(entry.Record.TeamID, j)
+	if !queued {
 		return Receipt{}, errClosed
-	} else if work != nil {
+	}
+	if work != nil {
 		l.settle(work)
 	}
 	<-j.done

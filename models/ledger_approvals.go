@@ -22,7 +22,8 @@ type Ask struct {
 // ask settles a call that needs approval: it allows it, denies it or leaves it
 // waiting. It reports whether there is nothing new to record.
 func (b *teamBook) ask(j *job) (nothingNew bool, err error) {
-	ask, receipt := j.entry.Ask, &j.receipt
+	ask := j.entry.Ask
+	receipt := &j.receipt
 	approval, err := b.approvalFor(ask)
 	if err != nil {
 		return false, err
@@ -41,10 +42,13 @@ func (b *teamBook) ask(j *job) (nothingNew bool, err error) {
 		if j.clientLeft() {
 			return true, nil
 		}
-		receipt.Verdict, record.Approver, record.Reason = policy.Allow, approval.DecidedBy, "Approved by "+approval.DecidedBy+"."
+		receipt.Verdict = policy.Allow
+		record.Approver = approval.DecidedBy
+		record.Reason = "Approved by " + approval.DecidedBy + "."
 		return false, b.exec(spendApproval, b.teamID, approval.ID)
 	case Rejected:
-		record.Approver, record.Reason = approval.DecidedBy, "An approver rejected this call."
+		record.Approver = approval.DecidedBy
+		record.Reason = "An approver rejected this call."
 		if approval.Note != "" {
 			record.Reason += " Their note: " + approval.Note
 		}
@@ -70,7 +74,7 @@ func (j *job) clientLeft() bool {
 	}
 }
 
-// approvalFor gives the approval that the call was held on, else the live one
+// approvalFor returns the approval that the call was held on, else the live one
 // for an identical call, else the zero Approval.
 func (b *teamBook) approvalFor(ask *Ask) (found Approval, err error) {
 	scan := func(row foundRow) error {
@@ -100,12 +104,15 @@ func (b *teamBook) spendGrant(j *job) (bool, error) {
 		return true, err
 	}
 	record := &j.receipt.Record
-	j.receipt.Verdict, record.Approver, record.Reason = policy.Allow, by, "Covered by a grant from "+by+"."
+	j.receipt.Verdict = policy.Allow
+	record.Approver = by
+	record.Reason = "Covered by a grant from " + by + "."
 	return true, b.exec(spendGrant, b.teamID, id)
 }
 
 func (b *teamBook) raise(ask *Ask, receipt *Receipt) error {
-	record, limit := &receipt.Record, b.ledger.limits.PendingApprovals
+	record := &receipt.Record
+	limit := b.ledger.limits.PendingApprovals
 	var pending int
 	if err := b.row(countPending, b.teamID, int64(At(b.now))).Scan(&pending); err != nil {
 		return err
@@ -119,7 +126,8 @@ func (b *teamBook) raise(ask *Ask, receipt *Receipt) error {
 	if err != nil {
 		return err
 	}
-	record.ApprovalID, receipt.raised = NewID("apr"), true
+	record.ApprovalID = NewID("apr")
+	receipt.raised = true
 	var flow policy.Flow
 	if receipt.flowTripped {
 		flow = receipt.flow

@@ -41,7 +41,7 @@ type lateOutcome struct {
 	Result
 }
 
-// open takes a team's lock and gives its book, or nil if the team is gone.
+// open takes a team's lock and returns its book, or nil if the team is gone.
 func (t *ledgerTx) open(teamID string) (*teamBook, error) {
 	var b *teamBook
 	var err error
@@ -54,16 +54,20 @@ func (t *ledgerTx) open(teamID string) (*teamBook, error) {
 	if errors.Is(err, sql.ErrNoRows) {
 		t.ledger.journal.forget(teamID)
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	b = t.ledger.journal.keep(b)
-	b.ledgerTx, b.now = t, At(t.ledger.store.now()).Time() // as precise as the record's time, from which a refund works
+	b.ledgerTx = t
+	b.now = At(t.ledger.store.now()).Time() // as precise as the record's time, from which a refund works
 	return b, nil
 }
 
 func (b *teamBook) addRecord(r *Record) {
-	b.lastSeq, b.lastHash, b.records = r.Seq, r.Hash, append(b.records, *r)
+	b.lastSeq = r.Seq
+	b.lastHash = r.Hash
+	b.records = append(b.records, *r)
 	b.bytes += recordBytes + len(r.Arguments) + len(r.Tool)
 }
 
@@ -73,7 +77,9 @@ func (b *teamBook) addOutcome(seq int64, result Result) {
 	if at < 0 || at >= len(b.records) {
 		b.outcomes = append(b.outcomes, lateOutcome{seq, result})
 	} else if r := &b.records[at]; r.Outcome == Unknown {
-		r.Outcome, r.Detail, r.Latency = result.Outcome, result.Detail, result.Latency
+		r.Outcome = result.Outcome
+		r.Detail = result.Detail
+		r.Latency = result.Latency
 	}
 }
 
@@ -99,7 +105,8 @@ func (b *teamBook) post() (err error) {
 	}
 	for name, open := range b.counters {
 		if open.unposted != nil && err == nil {
-			err, open.unposted = b.exec(writeCounter, b.teamID, name, open.unposted, int64(open.expires)), nil
+			err = b.exec(writeCounter, b.teamID, name, open.unposted, int64(open.expires))
+			open.unposted = nil
 		}
 	}
 	for seq, count := range b.repeats {
@@ -107,6 +114,8 @@ func (b *teamBook) post() (err error) {
 			err = b.exec(countRepeats, count, b.teamID, seq)
 		}
 	}
-	b.records, b.outcomes, b.repeats = nil, nil, nil
+	b.records = nil
+	b.outcomes = nil
+	b.repeats = nil
 	return err
 }

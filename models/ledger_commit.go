@@ -1,7 +1,6 @@
 package models
 
 import (
-	"cmp"
 	"database/sql"
 	"errors"
 
@@ -44,7 +43,9 @@ func (t *ledgerTx) write(teamID string, jobs []*job) error {
 		return err
 	}
 	for _, j := range jobs {
-		switch err, j.err = nil, nil; {
+		err = nil
+		j.err = nil
+		switch {
 		case j.result != nil:
 			err = b.finish(&j.receipt, j.result)
 		case j.entry == nil:
@@ -69,7 +70,8 @@ func (t *ledgerTx) write(teamID string, jobs []*job) error {
 // enter settles one call: a continuation skips all that follows, limits come
 // before approval, and charges are made only for a call that will be forwarded.
 func (b *teamBook) enter(j *job) error {
-	entry, receipt := j.entry, &j.receipt
+	entry := j.entry
+	receipt := &j.receipt
 	*receipt = Receipt{Record: entry.Record, Verdict: entry.Verdict, keysOnly: entry.KeysOnly}
 	if entry.Verdict == policy.Deny {
 		b.append(receipt)
@@ -99,7 +101,10 @@ func (b *teamBook) enter(j *job) error {
 	}
 	if receipt.Verdict == policy.Allow && b.admit(entry, receipt, true) {
 		_, err := b.admitQuota(entry.Quota, receipt, true)
-		if err := cmp.Or(err, b.extendFlow(entry, receipt)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := b.extendFlow(entry, receipt); err != nil {
 			return err
 		}
 	}
@@ -115,7 +120,8 @@ func (b *teamBook) continued(entry *Entry, receipt *Receipt) (bool, error) {
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}
-	receipt.Verdict, receipt.Record.Reason = policy.Allow, continuedReason
+	receipt.Verdict = policy.Allow
+	receipt.Record.Reason = continuedReason
 	return true, err
 }
 
@@ -125,10 +131,13 @@ func (b *teamBook) admit(entry *Entry, receipt *Receipt, charge bool) bool {
 	refusal := policy.Admit(entry.Charges, record.counterKey, b.window, b.now, charge)
 	if refusal != nil {
 		limit := refusal.Charge
-		record.Rule, record.RuleLine, record.Reason = limit.Rule, limit.Line, refusal.Reason
+		record.Rule = limit.Rule
+		record.RuleLine = limit.Line
+		record.Reason = refusal.Reason
 		entry.Policies.Blame(record, limit.Baseline)
 		if !limit.ObserveOnly {
-			receipt.Verdict, receipt.RetryAfter = policy.Deny, refusal.RetryAfter
+			receipt.Verdict = policy.Deny
+			receipt.RetryAfter = refusal.RetryAfter
 			return false
 		}
 		record.Observed = policy.Deny.String()
@@ -154,7 +163,11 @@ func (b *teamBook) finish(receipt *Receipt, result *Result) error {
 	err := b.row(fillNotSent, result.Detail, int64(result.Latency), b.teamID, record.Seq).Scan(new(int64))
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil
-	} else if err := cmp.Or(err, b.openCounters(receipt.Charged, record)); err != nil {
+	}
+	if err != nil {
+		return err
+	}
+	if err := b.openCounters(receipt.Charged, record); err != nil {
 		return err
 	}
 	policy.Refund(receipt.Charged, record.counterKey, b.window, record.Time.Time())
@@ -165,7 +178,8 @@ func (b *teamBook) finish(receipt *Receipt, result *Result) error {
 // append adds the receipt's record to the chain, unless it is one refusal of a flood.
 func (b *teamBook) append(receipt *Receipt) {
 	r := &receipt.Record
-	r.Verdict, r.Time = receipt.Verdict.String(), At(b.now)
+	r.Verdict = receipt.Verdict.String()
+	r.Time = At(b.now)
 	switch receipt.Verdict {
 	case policy.Allow:
 		r.Outcome = Unknown

@@ -50,9 +50,11 @@ type PolicyVersions struct {
 
 // Blame points a record at the document that its rule stands in.
 func (v PolicyVersions) Blame(record *Record, baseline bool) {
-	record.PolicyID, record.PolicyVersion = v.OwnID, v.OwnVersion
+	record.PolicyID = v.OwnID
+	record.PolicyVersion = v.OwnVersion
 	if baseline {
-		record.PolicyID, record.PolicyVersion = v.BaselineID, v.BaselineVersion
+		record.PolicyID = v.BaselineID
+		record.PolicyVersion = v.BaselineVersion
 	}
 }
 

@@ -27,7 +27,7 @@ type flood struct {
 	shared int64 // the seq of the record that the rest share
 }
 
-// note counts a refusal. Past the limit it gives the seq of the shared record,
+// note counts a refusal. Past the limit it returns the seq of the shared record,
 // which is nextSeq if that record has yet to be written.
 func (f *floods) note(r *Record, now time.Time, limit int, nextSeq int64) (flooding bool, shared int64) {
 	f.mu.Lock()
@@ -38,7 +38,9 @@ func (f *floods) note(r *Record, now time.Time, limit int, nextSeq int64) (flood
 	if minute := now.Unix() / 60; minute > f.minute {
 		drained := int(min(minute-f.minute, 60)) * (limit/60 + 1)
 		for id, agent := range f.agents {
-			if agent.weight, agent.shared = agent.weight-drained, 0; agent.weight <= 0 {
+			agent.weight -= drained
+			agent.shared = 0
+			if agent.weight <= 0 {
 				delete(f.agents, id)
 			}
 		}

@@ -25,19 +25,22 @@ func (b *teamBook) readFlow(agentID string) (flow policy.Flow, err error) {
 	var outside, private Instant
 	if err = b.row(readMark, b.teamID, string(flowMark), agentID).Scan(&stored); errors.Is(err, sql.ErrNoRows) {
 		return flow, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return flow, err
 	}
 	if _, err := fmt.Sscan(stored, &flow.Outside.Seq, &outside, &flow.Private.Seq, &private); err != nil {
 		return flow, jobError{err}
 	}
-	flow.Outside.Time, flow.Private.Time = outside.Time(), private.Time()
+	flow.Outside.Time = outside.Time()
+	flow.Private.Time = private.Time()
 	return flow, nil
 }
 
 // guardFlow tightens the verdict if the agent's earlier calls set a guard off.
 func (b *teamBook) guardFlow(entry *Entry, receipt *Receipt) (err error) {
-	check, record := entry.Flow, &receipt.Record
+	check := entry.Flow
+	record := &receipt.Record
 	if len(check.Guards) == 0 && check.Role == (policy.FlowRole{}) {
 		return nil
 	}
@@ -45,16 +48,20 @@ func (b *teamBook) guardFlow(entry *Entry, receipt *Receipt) (err error) {
 		return err
 	}
 	guard := receipt.flow.Tripped(check.Guards, b.now)
-	if receipt.flowTripped = guard != nil; guard == nil || (guard.ObserveOnly && (receipt.Verdict != policy.Allow || record.Observed != "")) {
+	receipt.flowTripped = guard != nil
+	if guard == nil || (guard.ObserveOnly && (receipt.Verdict != policy.Allow || record.Observed != "")) {
 		return nil
 	}
-	record.Rule, record.RuleLine, record.Reason = guard.Rule, guard.Line, policy.FlowReason
+	record.Rule = guard.Rule
+	record.RuleLine = guard.Line
+	record.Reason = policy.FlowReason
 	entry.Policies.Blame(record, guard.Baseline)
 	switch {
 	case guard.ObserveOnly:
 		record.Observed = policy.RequireApproval.String()
 	case check.Unattended:
-		receipt.Verdict, record.Reason = policy.Deny, record.Reason+" This agent is set to run unattended."
+		receipt.Verdict = policy.Deny
+		record.Reason = record.Reason + " This agent is set to run unattended."
 	default:
 		receipt.Verdict = policy.RequireApproval
 	}
@@ -66,7 +73,8 @@ func (b *teamBook) extendFlow(entry *Entry, receipt *Receipt) error {
 	if entry.Flow.Role == (policy.FlowRole{}) {
 		return nil
 	}
-	flow, agentID := receipt.flow.After(entry.Flow.Role, policy.FlowStep{Seq: b.lastSeq + 1, Time: b.now}), receipt.Record.AgentID
+	flow := receipt.flow.After(entry.Flow.Role, policy.FlowStep{Seq: b.lastSeq + 1, Time: b.now})
+	agentID := receipt.Record.AgentID
 	stored := fmt.Sprint(flow.Outside.Seq, At(flow.Outside.Time), flow.Private.Seq, At(flow.Private.Time))
 	return b.exec(writeMark, b.teamID, string(flowMark), agentID, agentID, stored, int64(At(b.now.Add(policy.MaxFlowWindow))))
 }

@@ -22,18 +22,52 @@ const (
 )
 
 func (r *Record) likeness() likeness {
-	return likeness{[...]string{r.TeamID, r.AgentID, r.Agent, r.Member, r.Address, r.Client, r.Session, r.ServerID, r.Server, r.Method, r.Tool,
-		string(r.Category), r.Verdict, r.Observed, r.Rule, r.PolicyID, r.Reason, r.ApprovalID, r.Approver, string(r.Outcome)}, int64(r.RuleLine), r.PolicyVersion}
+	return likeness{
+		[...]string{
+			r.TeamID,
+			r.AgentID,
+			r.Agent,
+			r.Member,
+			r.Address,
+			r.Client,
+			r.Session,
+			r.ServerID,
+			r.Server,
+			r.Method,
+			r.Tool,
+			string(
+				r.Category,
+			),
+			r.Verdict,
+			r.Observed,
+			r.Rule,
+			r.PolicyID,
+			r.Reason,
+			r.ApprovalID,
+			r.Approver,
+			string(r.Outcome),
+		},
+		int64(r.RuleLine),
+		r.PolicyVersion,
+	}
 }
 
 func insertAlike(rows int, postgres bool) string {
 	// Any failure undoes the whole transaction, so SQLite need not be ready to undo this statement alone.
-	verb, row := "INSERT OR FAIL", "(?, ?, ?, ?, ?, ?, ?, ?)"
+	verb := "INSERT OR FAIL"
+	row := "(?, ?, ?, ?, ?, ?, ?, ?)"
 	if postgres {
-		verb, row = "INSERT", "(?::bigint, ?::bigint, ?::bigint, ?, ?, ?, ?, ?)"
+		verb = "INSERT"
+		row = "(?::bigint, ?::bigint, ?::bigint, ?, ?, ?, ?, ?)"
 	}
-	return verb + " INTO records (" + likeColumns + ", repeats, " + ownColumns + ") SELECT " + strings.Repeat("?, ", len(likeness{}.texts)+2) +
-		"0, own.* FROM (VALUES " + row + strings.Repeat(", "+row, rows-1) + ") AS own"
+	return verb + " INTO records (" + likeColumns + ", repeats, " + ownColumns + ") SELECT " + strings.Repeat(
+		"?, ",
+		len(likeness{}.texts)+2,
+	) +
+		"0, own.* FROM (VALUES " + row + strings.Repeat(
+		", "+row,
+		rows-1,
+	) + ") AS own"
 }
 
 func (t *ledgerTx) insertRecords(records []Record) error {
@@ -42,7 +76,8 @@ func (t *ledgerTx) insertRecords(records []Record) error {
 	for i := range records {
 		shared := records[i].likeness()
 		group := groups[shared]
-		if groups[shared] = append(group, &records[i]); group == nil {
+		groups[shared] = append(group, &records[i])
+		if group == nil {
 			order = append(order, shared)
 		}
 	}
@@ -61,17 +96,21 @@ func (t *ledgerTx) insertGroup(shared *likeness, group []*Record) (err error) {
 	}
 	like = append(like, shared.ruleLine, shared.policyVersion)
 	for len(group) > 0 && err == nil {
-		insert, rows := insertOne, 1
+		insert := insertOne
+		rows := 1
 		if len(group) >= manyRecords {
-			insert, rows = insertMany, manyRecords
+			insert = insertMany
+			rows = manyRecords
 		} else if len(group) >= fewRecords {
-			insert, rows = insertFew, fewRecords
+			insert = insertFew
+			rows = fewRecords
 		}
 		values := append(make([]any, 0, len(like)+8*rows), like...)
 		for _, r := range group[:rows] {
 			values = append(values, r.Seq, int64(r.Time), int64(r.Latency), r.RequestID, r.Arguments, r.ArgumentsDigest, r.Hash, r.Detail)
 		}
-		err, group = t.exec(insert, values...), group[rows:]
+		err = t.exec(insert, values...)
+		group = group[rows:]
 	}
 	return err
 }

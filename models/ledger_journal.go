@@ -38,17 +38,20 @@ type journal struct {
 	texts [recordTexts]string
 }
 
-// keep gives the team's book, which is the fresh one unless there is another.
+// keep returns the team's book, which is the fresh one unless there is another.
 func (j *journal) keep(fresh *teamBook) *teamBook {
 	if j == nil {
 		return fresh
 	}
 	if kept := j.books[fresh.teamID]; kept != nil {
-		kept.configVersion, j.bytes = fresh.configVersion, j.bytes-kept.bytes
+		kept.configVersion = fresh.configVersion
+		j.bytes -= kept.bytes
 		return kept
 	}
-	fresh.opened, fresh.firstPage = time.Now(), j.head+1
-	j.books[fresh.teamID], j.waiting = fresh, append(j.waiting, fresh)
+	fresh.opened = time.Now()
+	fresh.firstPage = j.head + 1
+	j.books[fresh.teamID] = fresh
+	j.waiting = append(j.waiting, fresh)
 	return fresh
 }
 
@@ -64,7 +67,8 @@ func (j *journal) settle(b *teamBook) error {
 	if j == nil {
 		return b.post()
 	}
-	if j.bytes += b.bytes; !b.urgent {
+	j.bytes += b.bytes
+	if !b.urgent {
 		if len(b.records) >= postAtRecords {
 			j.full = append(j.full, b)
 		}
@@ -90,14 +94,17 @@ func (j *journal) begin(t *ledgerTx) error {
 	if j == nil {
 		return nil
 	}
-	if j.page, j.texts = j.page[:0], [recordTexts]string{}; t.shortcut != nil {
+	j.page = j.page[:0]
+	j.texts = [recordTexts]string{}
+	if t.shortcut != nil {
 		return nil
 	}
 	var head sql.NullInt64
 	if err := t.row(journalHead).Scan(&head); err != nil || (j.head != 0 && j.head == head.Int64) {
 		return err
 	}
-	*j, t.trim = journal{head: head.Int64, books: map[string]*teamBook{}}, true
+	*j = journal{head: head.Int64, books: map[string]*teamBook{}}
+	t.trim = true
 	if err := j.replay(t); err != nil {
 		return fmt.Errorf("reading the ledger's journal: %w", err)
 	}
@@ -141,11 +148,12 @@ func (j *journal) first(list *[]*teamBook) *teamBook {
 
 func (j *journal) oldest() *teamBook { return j.first(&j.waiting) }
 
-// due gives the book to post next, or nil. Any book is due once the calls have paused.
+// due returns the book to post next, or nil. Any book is due once the calls have paused.
 func (j *journal) due(idle bool) *teamBook {
 	if j == nil {
 		return nil
-	} else if b := j.oldest(); b != nil && (idle || j.bytes > maxBacklogBytes || time.Since(b.opened) > postAtAge) {
+	}
+	if b := j.oldest(); b != nil && (idle || j.bytes > maxBacklogBytes || time.Since(b.opened) > postAtAge) {
 		return b
 	}
 	return j.first(&j.full)
@@ -169,7 +177,8 @@ func (j *journal) postDue(t *ledgerTx, idle bool) error {
 			break
 		}
 		posted, err := j.post(t, b)
-		if room -= posted; err != nil {
+		room -= posted
+		if err != nil {
 			return err
 		}
 	}

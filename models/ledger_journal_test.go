@@ -14,12 +14,17 @@ import (
 	"toolgate/proxy/policy"
 )
 
-// restartedAs gives the books that a process would find in a copy of the database.
+// restartedAs returns the books that a process would find in a copy of the database.
 func (b books) restartedAs(path string) *books {
 	b.config.SQLitePath = path
 	b.store = storetest.Open(b.t, b.config)
 	var err error
-	b.ledger, err = models.NewLedger(b.t.Context(), b.store, models.LedgerLimits{PendingApprovals: 10, RefusalsPerMinute: 1000}, slog.New(slog.DiscardHandler))
+	b.ledger, err = models.NewLedger(
+		b.t.Context(),
+		b.store,
+		models.LedgerLimits{PendingApprovals: 10, RefusalsPerMinute: 1000},
+		slog.New(slog.DiscardHandler),
+	)
 	storetest.Must(b.t, err)
 	b.t.Cleanup(b.ledger.Close)
 	return &b
@@ -29,20 +34,42 @@ func (b books) restartedAs(path string) *books {
 func TestAPageLeftByACrashIsPostedAtStart(t *testing.T) {
 	b := newBooks(t, storetest.SQLite(t))
 	b.ledger.Close()
-	storetest.Exec(t, b.config, `INSERT INTO teams (id, slug, name, mode, config_version, last_seq, last_hash, created) VALUES ('t', 't', 't', 'active', 1, 0, '', 1);
+	storetest.Exec(
+		t,
+		b.config,
+		`INSERT INTO teams (id, slug, name, mode, config_version, last_seq, last_hash, created) VALUES ('t', 't', 't', 'active', 1, 0, '', 1);
 		INSERT INTO journal VALUES (900, x'`+
-		// A record of the team t: seq 1, time 5, line 3, version 2, then its texts.
-		`020274020a0604`+`02610262000000000000000002780000000a616c6c6f7700000000000002680e756e6b6e6f776e00`+
-		// Seq 2, whose texts repeat those, but for its hash.
-		`020274040a0604`+strings.Repeat("01", 21)+`02690101`+
-		// The first one's outcome, ok after 7 ns; then an entry of a team that was deleted.
-		`04027402046f6b000e`+`04027502046f6b000e')`)
+			// A record of the team t: seq 1, time 5, line 3, version 2, then its texts.
+			`020274020a0604`+`02610262000000000000000002780000000a616c6c6f7700000000000002680e756e6b6e6f776e00`+
+			// Seq 2, whose texts repeat those, but for its hash.
+			`020274040a0604`+strings.Repeat(
+			"01",
+			21,
+		)+`02690101`+
+			// The first one's outcome, ok after 7 ns; then an entry of a team that was deleted.
+			`04027402046f6b000e`+`04027502046f6b000e')`,
+	)
 	b.team.ID = "t"
 	records := b.restartedAs(b.config.SQLitePath).records()
-	first := models.Record{TeamID: "t", Seq: 1, Time: 5, RuleLine: 3, PolicyVersion: 2, AgentID: "a", Agent: "b", Tool: "x", Verdict: "allow",
-		Hash: "h", Outcome: models.OK, Latency: 7}
+	first := models.Record{
+		TeamID:        "t",
+		Seq:           1,
+		Time:          5,
+		RuleLine:      3,
+		PolicyVersion: 2,
+		AgentID:       "a",
+		Agent:         "b",
+		Tool:          "x",
+		Verdict:       "allow",
+		Hash:          "h",
+		Outcome:       models.OK,
+		Latency:       7,
+	}
 	second := first
-	second.Seq, second.Hash, second.Outcome, second.Latency = 2, "i", models.Unknown, 0
+	second.Seq = 2
+	second.Hash = "i"
+	second.Outcome = models.Unknown
+	second.Latency = 0
 	if len(records) != 2 || records[0] != first || records[1] != second {
 		t.Errorf("got %+v", records)
 	}
@@ -63,7 +90,8 @@ func TestRecordsAndChargesAgreeAtEveryMoment(t *testing.T) {
 			callers.Go(func() {
 				for range 10 * (i + 1) * (round + 1) / 2 {
 					receipt, err := b.ledger.Commit(t.Context(), new(*entry))
-					if b.want("error", err, nil); receipt.Verdict == policy.Allow {
+					b.want("error", err, nil)
+					if receipt.Verdict == policy.Allow {
 						b.ledger.Finish(receipt, models.Result{Outcome: models.OK, Latency: time.Millisecond})
 						passed[i]++
 					}
@@ -81,8 +109,10 @@ func TestRecordsAndChargesAgreeAtEveryMoment(t *testing.T) {
 	for round, path := range copies {
 		restarted := first.restartedAs(path)
 		for i, b := range teams {
-			restarted.team, restarted.server = b.team, b.server
-			records, hash := restarted.records(), ""
+			restarted.team = b.team
+			restarted.server = b.server
+			records := restarted.records()
+			hash := ""
 			for _, record := range records {
 				b.want("hash", record.Hash, record.ChainHash(hash))
 				hash = record.Hash
@@ -112,11 +142,20 @@ func TestAQuotaIsExactRefundedAndNewEachPeriod(t *testing.T) {
 		commit("May", twiceAnHour)
 		commit("May", twiceAnHour)
 		b.want("past the policy's limit", commit("May", twiceAnHour).Record.Rule, "/all_tools/rate_limit")
-		last, denied := commit("May", allowing), commit("May", asking)
+		last := commit("May", allowing)
+		denied := commit("May", asking)
 		b.want("the third", last.Verdict, policy.Allow)
-		b.want("the fourth", []any{denied.Verdict, denied.Record.Rule, denied.Record.Reason, denied.RetryAfter, denied.Record.ApprovalID}, "[deny quota The plan is used up. 1h0m0s ]")
+		b.want(
+			"the fourth",
+			[]any{denied.Verdict, denied.Record.Rule, denied.Record.Reason, denied.RetryAfter, denied.Record.ApprovalID},
+			"[deny quota The plan is used up. 1h0m0s ]",
+		)
 		b.ledger.Finish(last, models.Result{Outcome: models.NotSent})
-		b.want("after a refund", []policy.Verdict{commit("May", allowing).Verdict, commit("May", allowing).Verdict, commit("June", allowing).Verdict}, "[allow deny allow]")
+		b.want(
+			"after a refund",
+			[]policy.Verdict{commit("May", allowing).Verdict, commit("May", allowing).Verdict, commit("June", allowing).Verdict},
+			"[allow deny allow]",
+		)
 		b.ledger.Flush(t.Context(), b.team.ID)
 		used, err := b.read().QuotaUsed("May")
 		b.want("used", []any{used, err}, "[3 <nil>]")

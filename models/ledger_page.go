@@ -41,14 +41,20 @@ func (j *journal) noteRecord(r *Record) {
 		if *text != "" && *text == j.texts[i] {
 			j.page = j.page.number(sameText)
 		} else {
-			j.page, j.texts[i] = j.page.text(*text), *text
+			j.page = j.page.text(*text)
+			j.texts[i] = *text
 		}
 	}
 }
 
 func (j *journal) noteOutcome(teamID string, seq int64, result *Result) {
 	if j != nil {
-		j.page = j.page.number(outcomeEntry).text(teamID).number(seq).text(string(result.Outcome)).text(result.Detail).number(int64(result.Latency))
+		j.page = j.page.number(outcomeEntry).
+			text(teamID).
+			number(seq).
+			text(string(result.Outcome)).
+			text(result.Detail).
+			number(int64(result.Latency))
 	}
 }
 
@@ -66,7 +72,8 @@ type pageReader struct {
 
 func (r *pageReader) number() int64 {
 	n, size := binary.Varint(r.rest)
-	r.rest, r.damaged = r.rest[max(size, 0):], r.damaged || size <= 0
+	r.rest = r.rest[max(size, 0):]
+	r.damaged = r.damaged || size <= 0
 	return n
 }
 
@@ -80,24 +87,34 @@ func (r *pageReader) recordText(which int) string {
 }
 
 func (r *pageReader) textOf(size int64) (text string) {
-	if r.damaged = r.damaged || size < 0 || size > int64(len(r.rest)); !r.damaged {
-		text, r.rest = string(r.rest[:size]), r.rest[size:]
+	r.damaged = r.damaged || size < 0 || size > int64(len(r.rest))
+	if !r.damaged {
+		text = string(r.rest[:size])
+		r.rest = r.rest[size:]
 	}
 	return text
 }
 
 func (p page) replay(t *ledgerTx) error {
 	for in := (&pageReader{rest: p}); len(in.rest) > 0; {
-		kind, teamID := in.number(), in.text()
+		kind := in.number()
+		teamID := in.text()
 		b, err := t.open(teamID)
 		if err != nil {
 			return err
-		} else if b == nil {
+		}
+		if b == nil {
 			b = new(teamBook) // a deleted team's entries are read and dropped
 		}
 		switch kind {
 		case recordEntry:
-			r := Record{TeamID: teamID, Seq: in.number(), Time: Instant(in.number()), RuleLine: int(in.number()), PolicyVersion: in.number()}
+			r := Record{
+				TeamID:        teamID,
+				Seq:           in.number(),
+				Time:          Instant(in.number()),
+				RuleLine:      int(in.number()),
+				PolicyVersion: in.number(),
+			}
 			for i, text := range r.journalTexts() {
 				*text = in.recordText(i)
 			}

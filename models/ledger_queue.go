@@ -84,7 +84,8 @@ func newLedgerQueue(slots int) *ledgerQueue {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		// While calls keep coming, they take along all that there is to do.
-		q.armed, q.rang = false, !q.calls
+		q.armed = false
+		q.rang = !q.calls
 		q.signal()
 	})
 	return q
@@ -94,7 +95,9 @@ func (q *ledgerQueue) arm() {
 	if q.armed || q.rang || q.closed || (len(q.ready) == 0 && !q.behind) {
 		return
 	}
-	if q.armed, q.calls = true, false; q.failing {
+	q.armed = true
+	q.calls = false
+	if q.failing {
 		q.timer.Reset(retryAfter)
 	} else {
 		q.timer.Reset(linger)
@@ -119,7 +122,8 @@ func (q *ledgerQueue) addOrLead(teamID string, j *job) (work *turn, queued bool)
 	if q.closed {
 		return nil, false
 	}
-	if q.push(teamID, j); q.awaited > 1 || q.running > 0 {
+	q.push(teamID, j)
+	if q.awaited > 1 || q.running > 0 {
 		q.crowded = crowdedCommits
 	}
 	if q.crowded == 0 && !q.postNext && (q.slots == 1 || len(q.ready) == 1) {
@@ -135,18 +139,22 @@ func (q *ledgerQueue) push(teamID string, j *job) {
 		queue = &lane{teamID: teamID}
 		q.lanes[teamID] = queue
 	}
-	if queue.jobs = append(queue.jobs, j); !queue.busy && len(queue.jobs) == 1 {
+	queue.jobs = append(queue.jobs, j)
+	if !queue.busy && len(queue.jobs) == 1 {
 		q.ready = append(q.ready, queue)
 	}
 	if j.done != nil {
-		q.awaited, q.calls, q.rang = q.awaited+1, true, false
+		q.awaited++
+		q.calls = true
+		q.rang = false
 	}
 }
 
 // due reports whether a committer has something to do now.
 func (q *ledgerQueue) due() bool {
 	idle := q.rang || q.closed
-	return q.running < q.slots && (q.postNext || (len(q.ready) > 0 && (q.awaited > 0 || idle)) || (q.behind && idle && (!q.closed || !q.failing)))
+	return q.running < q.slots &&
+		(q.postNext || (len(q.ready) > 0 && (q.awaited > 0 || idle)) || (q.behind && idle && (!q.closed || !q.failing)))
 }
 
 func (q *ledgerQueue) signal() {
@@ -168,16 +176,18 @@ func (q *ledgerQueue) holds(teamID string) bool {
 	return q.lanes[teamID] != nil
 }
 
-// take waits for work, and gives nil once the queue is closed and drained.
+// take waits for work, and returns nil once the queue is closed and drained.
 func (q *ledgerQueue) take() *turn {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for {
-		if q.gather(); q.due() {
+		q.gather()
+		if q.due() {
 			work := q.pick()
 			q.signal()
 			return work
-		} else if q.closed && q.running == 0 {
+		}
+		if q.closed && q.running == 0 {
 			return nil
 		}
 		q.wake.Wait()
@@ -197,7 +207,8 @@ func (q *ledgerQueue) gather() {
 
 func (q *ledgerQueue) pick() *turn {
 	work := &turn{idle: q.rang || q.closed}
-	q.running, q.crowded = q.running+1, max(q.crowded-1, 0)
+	q.running++
+	q.crowded = max(q.crowded-1, 0)
 	if q.postNext {
 		q.postNext = false
 		return work
@@ -210,8 +221,11 @@ func (q *ledgerQueue) pick() *turn {
 				q.awaited--
 			}
 		}
-		work.shares, total = append(work.shares, share{queue, queue.jobs[:n:n]}), total+n
-		q.ready, queue.jobs, queue.busy = q.ready[1:], queue.jobs[n:], true
+		work.shares = append(work.shares, share{queue, queue.jobs[:n:n]})
+		total += n
+		q.ready = q.ready[1:]
+		queue.jobs = queue.jobs[n:]
+		queue.busy = true
 	}
 	return work
 }
@@ -220,13 +234,17 @@ func (q *ledgerQueue) pick() *turn {
 func (q *ledgerQueue) release(work *turn, behind, due bool, err error) {
 	q.mu.Lock()
 	for _, part := range work.shares {
-		if part.lane.busy = false; len(part.lane.jobs) == 0 {
+		part.lane.busy = false
+		if len(part.lane.jobs) == 0 {
 			delete(q.lanes, part.lane.teamID)
 		} else {
 			q.ready = append(q.ready, part.lane)
 		}
 	}
-	q.running, q.behind, q.failing, q.rang = q.running-1, behind, err != nil, q.rang && err == nil
+	q.running--
+	q.behind = behind
+	q.failing = err != nil
+	q.rang = q.rang && err == nil
 	q.postNext = due && len(work.shares) > 0
 	q.signal()
 	q.mu.Unlock()
@@ -240,7 +258,8 @@ func (q *ledgerQueue) release(work *turn, behind, due bool, err error) {
 func (q *ledgerQueue) complete(teamID string, j *job, err error) {
 	if j.done != nil {
 		if err != nil {
-			j.receipt, j.err = Receipt{}, err
+			j.receipt = Receipt{}
+			j.err = err
 		}
 		close(j.done)
 	} else if j.attempts++; err != nil && j.attempts < outcomeAttempts {

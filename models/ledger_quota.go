@@ -32,7 +32,7 @@ func quotaCharge(quota *Quota) (charges []policy.Charge, key func(policy.Limit) 
 		func(policy.Limit) string { return quotaCounter(quota.Period) }
 }
 
-// QuotaUsed gives the number of calls that were forwarded in a period.
+// QuotaUsed returns the number of calls that were forwarded in a period.
 func (t *TeamStore) QuotaUsed(period string) (int64, error) {
 	window, err := t.Window(quotaCounter(period))
 	if err != nil {
@@ -52,8 +52,13 @@ func (b *teamBook) admitQuota(quota *Quota, receipt *Receipt, charge bool) (bool
 	}
 	if policy.Admit(charges, key, b.window, b.now, charge) != nil {
 		record := &receipt.Record
-		record.Rule, record.RuleLine, record.PolicyID, record.PolicyVersion, record.Reason = QuotaRule, 0, "", 0, quota.Reason
-		receipt.Verdict, receipt.RetryAfter = policy.Deny, max(quota.Ends.Sub(b.now), time.Second)
+		record.Rule = QuotaRule
+		record.RuleLine = 0
+		record.PolicyID = ""
+		record.PolicyVersion = 0
+		record.Reason = quota.Reason
+		receipt.Verdict = policy.Deny
+		receipt.RetryAfter = max(quota.Ends.Sub(b.now), time.Second)
 		return false, nil
 	}
 	if charge {

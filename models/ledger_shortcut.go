@@ -14,7 +14,7 @@ type shortcut struct {
 	head int64
 }
 
-// shortcutFor gives nil unless one team is calling, since a wrong assumption costs the posting of every book.
+// shortcutFor returns nil unless one team is calling, since a wrong assumption costs the posting of every book.
 func (j *journal) shortcutFor(shares []share) *shortcut {
 	if j == nil || j.head == 0 || len(shares) != 1 || len(j.books) != 1 || j.books[shares[0].lane.teamID] == nil {
 		return nil
@@ -32,7 +32,8 @@ func (t *ledgerTx) leaveShortcut() error {
 	if assumed := t.shortcut; assumed != nil {
 		t.shortcut = nil
 		var holds bool
-		if t.broken = t.exec(begin); t.broken == nil {
+		t.broken = t.exec(begin)
+		if t.broken == nil {
 			t.broken = t.row(checkAssumed, assumed.head, assumed.book.teamID, assumed.book.configVersion).Scan(&holds)
 		}
 		if t.broken == nil && !holds {
@@ -47,7 +48,15 @@ func (t *ledgerTx) appendPage(id int64, written []byte) error {
 	if assumed == nil {
 		return t.exec(appendJournal, id, written)
 	}
-	result, err := t.conn.ExecContext(t.ctx, t.ledger.statements[appendAssuming], assumed.head, assumed.book.teamID, assumed.book.configVersion, written, id)
+	result, err := t.conn.ExecContext(
+		t.ctx,
+		t.ledger.statements[appendAssuming],
+		assumed.head,
+		assumed.book.teamID,
+		assumed.book.configVersion,
+		written,
+		id,
+	)
 	if err != nil {
 		return err
 	}

@@ -65,9 +65,10 @@ func statementsFor(store *Store) *statements {
 		insertFew:      insertAlike(fewRecords, store.postgres),
 		insertMany:     insertAlike(manyRecords, store.postgres),
 		fillOutcome:    "UPDATE records SET outcome = ?, detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown'",
-		fillNotSent:    "UPDATE records SET outcome = 'not_sent', detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown' RETURNING seq",
-		countRepeats:   "UPDATE records SET repeats = repeats + ? WHERE team_id = ? AND seq = ?",
-		readCounter:    "SELECT buckets FROM counters WHERE team_id = ? AND name = ?",
+		fillNotSent: "UPDATE records SET outcome = 'not_sent', detail = ?, " +
+			"latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown' RETURNING seq",
+		countRepeats: "UPDATE records SET repeats = repeats + ? WHERE team_id = ? AND seq = ?",
+		readCounter:  "SELECT buckets FROM counters WHERE team_id = ? AND name = ?",
 		writeCounter: `INSERT INTO counters (team_id, name, buckets, expires) VALUES (?, ?, ?, ?)
 			ON CONFLICT (team_id, name) DO UPDATE SET buckets = excluded.buckets, expires = excluded.expires`,
 		spendContinuation: "DELETE FROM marks WHERE team_id = ? AND kind = 'continuation' AND name = ? AND expires > ? RETURNING value",
@@ -82,7 +83,8 @@ func statementsFor(store *Store) *statements {
 		readMark: "SELECT value FROM marks WHERE team_id = ? AND kind = ? AND name = ?",
 		writeMark: `INSERT INTO marks (team_id, kind, name, agent_id, server_id, value, expires) VALUES (?, ?, ?, ?, '', ?, ?)
 			ON CONFLICT (team_id, kind, name) DO UPDATE SET value = excluded.value, expires = excluded.expires`,
-		findGrant:  "SELECT id, granted_by FROM grants WHERE team_id = ? AND grant_key = ? AND remaining > 0 AND expires > ? ORDER BY expires LIMIT 1",
+		findGrant: "SELECT id, granted_by FROM grants WHERE team_id = ? AND grant_key = ? AND remaining > 0 AND expires > ? ORDER BY " +
+			"expires LIMIT 1",
 		spendGrant: "UPDATE grants SET remaining = remaining - 1 WHERE team_id = ? AND id = ?",
 	}
 	if store.postgres {
@@ -92,7 +94,8 @@ func statementsFor(store *Store) *statements {
 		texts[boundLockWaits] = "SET LOCAL lock_timeout = '5s'"
 	}
 	for i, text := range texts {
-		if texts[i] = keepPrepared + text; store.postgres {
+		texts[i] = keepPrepared + text
+		if store.postgres {
 			texts[i] = numberParameters(text)
 		}
 	}

@@ -97,7 +97,8 @@ func TestEachTeamHasAChainOfItsOwn(t *testing.T) {
 		var writers sync.WaitGroup
 		for i := range 300 {
 			entry := teams[i%2].entry("a", allowing)
-			entry.Record.Tool, entry.Record.Arguments = "nul\x00\xff"+strings.Repeat("é", 2000), "\x00\xff"
+			entry.Record.Tool = "nul\x00\xff" + strings.Repeat("é", 2000)
+			entry.Record.Arguments = "\x00\xff"
 			writers.Go(func() {
 				if _, err := b.ledger.Commit(t.Context(), entry); err != nil {
 					t.Error(err)
@@ -128,7 +129,8 @@ func TestAStaleDecisionLeavesNoTrace(t *testing.T) {
 
 func TestAnOutcomeIsFilledInAndRefundedOnce(t *testing.T) {
 	withBooks(t, func(_ *testing.T, b *books) {
-		first, second := b.commit("a", twiceAnHour), b.commit("a", twiceAnHour)
+		first := b.commit("a", twiceAnHour)
+		second := b.commit("a", twiceAnHour)
 		for _, outcome := range []models.Outcome{models.UpstreamError, models.NotSent} {
 			b.ledger.Finish(first, models.Result{Outcome: outcome})
 			b.ledger.Finish(second, models.Result{Outcome: models.NotSent})
@@ -154,7 +156,8 @@ func TestLimitsAreChargedTogetherOrNotAtAll(t *testing.T) {
 func TestAnObservedLimitIsNotedAndDeniesNothing(t *testing.T) {
 	withBooks(t, func(_ *testing.T, b *books) {
 		const observed = "{default: allow, mode: observe, all_tools: {rate_limit: 1/hour}}"
-		first, second := b.commit("a", observed), b.commit("a", observed)
+		first := b.commit("a", observed)
+		second := b.commit("a", observed)
 		b.want("observed", []any{first.Record.Observed, second.Record.Observed, second.Verdict}, "[ deny allow]")
 	})
 }
@@ -214,9 +217,14 @@ func TestNothingIsSpentForAClientThatHasLeft(t *testing.T) {
 func TestAnApprovalIsSettledOnceAndOnlyByItsTeam(t *testing.T) {
 	withBooks(t, func(t *testing.T, b *books) {
 		settle := func(team *books, id string) error {
-			return b.store.Write(t.Context(), team.team.ID, func(tx *models.TeamTx) error { return tx.SettleApproval(id, false, "boss", "") })
+			return b.store.Write(
+				t.Context(),
+				team.team.ID,
+				func(tx *models.TeamTx) error { return tx.SettleApproval(id, false, "boss", "") },
+			)
 		}
-		settled, open := b.approved("a").ID, b.commit("b", asking).Record.ApprovalID
+		settled := b.approved("a").ID
+		open := b.commit("b", asking).Record.ApprovalID
 		b.want("again", settle(b, settled), models.ErrNotFound)
 		b.want("by another team", settle(b.forNewTeam("other"), open), models.ErrNotFound)
 		b.clock.Advance(models.PendingLife)
@@ -251,7 +259,11 @@ func TestTheSweepClearsOnlyWhatHasExpired(t *testing.T) {
 		b.commit("b", asking)
 		storetest.Must(t, b.store.Sweep(t.Context()))
 		approval, err := b.read().Approval(old)
-		b.want("the old request", []any{approval.Status, len(approval.SealedArguments), b.records()[0].Outcome, err}, "[expired 0 expired <nil>]")
+		b.want(
+			"the old request",
+			[]any{approval.Status, len(approval.SealedArguments), b.records()[0].Outcome, err},
+			"[expired 0 expired <nil>]",
+		)
 		pending, _ := b.read().PendingApprovals()
 		b.want("pending requests and the limit", []any{pending, b.commit("a", daily).Verdict}, "[1 deny]")
 	})

@@ -71,7 +71,9 @@ func (l *Ledger) transact(assumed *shortcut, work func(*ledgerTx) error) (err er
 
 // abandon lets no connection back into the pool that may still be in the transaction.
 func (t *ledgerTx) abandon() {
-	t.queued, t.shortcut, t.broken = pgx.Batch{}, nil, nil
+	t.queued = pgx.Batch{}
+	t.shortcut = nil
+	t.broken = nil
 	// SQLite fails to roll back only where no transaction is open.
 	if cmp.Or(t.exec(rollback), t.sendQueued()) != nil && t.ledger.store.postgres {
 		_ = t.conn.Raw(func(any) error { return driver.ErrBadConn }) // which closes it
@@ -81,7 +83,8 @@ func (t *ledgerTx) abandon() {
 func (t *ledgerTx) exec(which statement, args ...any) error {
 	if err := t.leaveShortcut(); err != nil {
 		return err
-	} else if t.ledger.store.postgres {
+	}
+	if t.ledger.store.postgres {
 		t.queued.Queue(t.ledger.statements[which], args...)
 		return nil
 	}
@@ -117,7 +120,10 @@ func (r foundRow) Scan(into ...any) error {
 }
 
 func (t *ledgerTx) row(which statement, args ...any) foundRow {
-	if err := cmp.Or(t.leaveShortcut(), t.sendQueued()); err != nil {
+	if err := t.leaveShortcut(); err != nil {
+		return foundRow{err: err}
+	}
+	if err := t.sendQueued(); err != nil {
 		return foundRow{err: err}
 	}
 	return foundRow{row: t.conn.QueryRowContext(t.ctx, t.ledger.statements[which], args...)}

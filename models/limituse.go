@@ -18,7 +18,7 @@ type LimitUse struct {
 	FreesAt, EmptyAt time.Time
 }
 
-// Share gives the used part of the limit, where 1 is full.
+// Share returns the used part of the limit, where 1 is full.
 func (u LimitUse) Share() float64 {
 	if !u.Limit.Max.IsPositive() {
 		return 1

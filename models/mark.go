@@ -48,14 +48,15 @@ func (t *TeamStore) Marks(kind MarkKind) ([]Mark, error) {
 
 // PutMark stores a mark for the given time, replacing one of the same name.
 func (tx *TeamTx) PutMark(mark Mark, life time.Duration) error {
-	mark.TeamID, mark.Expires = tx.teamID, At(tx.Now.Add(life))
+	mark.TeamID = tx.teamID
+	mark.Expires = At(tx.Now.Add(life))
 	return tx.db.Clauses(clause.OnConflict{
 		Columns:   []clause.Column{{Name: "team_id"}, {Name: "kind"}, {Name: "name"}},
 		DoUpdates: clause.AssignmentColumns([]string{"agent_id", "server_id", "value", "expires"}),
 	}).Create(&mark).Error
 }
 
-// DeleteMark uses a mark up. It gives ErrNotFound if that has happened already.
+// DeleteMark uses a mark up. It returns ErrNotFound if that has happened already.
 func (tx *TeamTx) DeleteMark(kind MarkKind, name string) error {
 	return touched(edit[Mark](tx).Where("kind = ? AND name = ?", kind, name).Delete(&Mark{}))
 }
@@ -64,7 +65,9 @@ func (tx *TeamTx) DeleteMark(kind MarkKind, name string) error {
 func (s *Store) SessionEnded(teamID, sessionID string) (ended bool, err error) {
 	ctx, cancel := s.quickContext()
 	defer cancel()
-	err = s.pools[len(s.pools)-1].QueryRowContext(ctx, keepPrepared+"SELECT EXISTS (SELECT 1 FROM marks WHERE team_id = $1 AND kind = 'ended' AND name = $2)",
-		teamID, sessionID).Scan(&ended)
+	err = s.pools[len(s.pools)-1].QueryRowContext(ctx, keepPrepared+"SELECT EXISTS (SELECT 1 FROM marks WHERE team_id = $1 AND kind = "+
+		"'ended' AND name = $2)",
+		teamID, sessionID).
+		Scan(&ended)
 	return ended, err
 }

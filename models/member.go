@@ -40,8 +40,10 @@ type Membership struct {
 
 // Memberships lists all of a user's teams by name, with those that have suspended them.
 func (s *Store) Memberships(ctx context.Context, userID string) ([]Membership, error) {
-	return all[Membership](s.reader.WithContext(ctx).Table("members").Select("team_id, members.id AS member_id, slug, name, role, suspended").
-		Joins("JOIN teams ON teams.id = members.team_id").Where("user_id = ?", userID).Order("LOWER(name), slug"))
+	return all[Membership](
+		s.reader.WithContext(ctx).Table("members").Select("team_id, members.id AS member_id, slug, name, role, suspended").
+			Joins("JOIN teams ON teams.id = members.team_id").Where("user_id = ?", userID).Order("LOWER(name), slug"),
+	)
 }
 
 // TeamsOf lists the teams that are open to a user, the one that they last switched to first.
@@ -56,7 +58,10 @@ func (s *Store) NoteVisit(ctx context.Context, member Member) error {
 }
 
 func (t *TeamStore) members() *gorm.DB {
-	return own[Member](t).Select("members.*, users.email, users.verified, users.totp_enabled").Joins("JOIN users ON users.id = members.user_id")
+	return own[Member](
+		t,
+	).Select("members.*, users.email, users.verified, users.totp_enabled").
+		Joins("JOIN users ON users.id = members.user_id")
 }
 
 // Members lists the team's people, suspended or not, oldest first.
@@ -79,9 +84,11 @@ func (t *TeamStore) MembersWho(permission Permission) (int64, error) {
 	return count(own[Member](t).Where("suspended = 0 AND role IN ?", permitted[permission]))
 }
 
-// CreateMember gives ErrTaken for a user who is in the team already.
+// CreateMember returns ErrTaken for a user who is in the team already.
 func (tx *TeamTx) CreateMember(member *Member) error {
-	member.ID, member.TeamID, member.Created = NewID("mem"), tx.teamID, At(tx.Now)
+	member.ID = NewID("mem")
+	member.TeamID = tx.teamID
+	member.Created = At(tx.Now)
 	member.Groups = append([]string{}, member.Groups...)
 	return configure[Member](tx).Create(member).Error
 }
@@ -116,7 +123,7 @@ type Access struct {
 	Shared []Connection
 }
 
-// ServersOf gives the slugs of the servers that the connections lead to.
+// ServersOf returns the slugs of the servers that the connections lead to.
 func ServersOf(connections []Connection, servers []Server) (slugs []string) {
 	for _, server := range servers {
 		if slices.ContainsFunc(connections, func(c Connection) bool { return c.ServerID == server.ID }) {
@@ -131,14 +138,22 @@ func (t *TeamStore) AccessOf(member Member) (access Access, err error) {
 	now := At(t.store.now())
 	var failures [7]error
 	if member.Suspended == 0 {
-		access.SignIns, failures[0] = count(t.db.Model(&SignIn{}).Where("user_id = ? AND created >= ? AND expires > ?", member.UserID, member.SignedOut, now))
+		access.SignIns, failures[0] = count(
+			t.db.Model(&SignIn{}).Where("user_id = ? AND created >= ? AND expires > ?", member.UserID, member.SignedOut, now),
+		)
 	}
 	access.Keys, failures[1] = all[APIKey](own[APIKey](t).Where("member_id = ?", member.ID).Order("created"))
 	access.Agents, failures[2] = all[Agent](own[Agent](t).Where("member_id = ? AND revoked = 0", member.ID).Order("created"))
 	access.Connections, failures[3] = t.ConnectionsOf(member.ID)
-	access.Invitations, failures[4] = all[Invitation](own[Invitation](t).Where("member_id = ? AND expires > ?", member.ID, now).Order("created"))
-	access.Grants, failures[5] = all[Grant](own[Grant](t).Where("granted_by = ? AND remaining > 0 AND expires > ?", member.Email, now).Order("created"))
-	access.Shared, failures[6] = all[Connection](own[Connection](t).Where("member_id = '' AND maker_id = ? AND tokens IS NOT NULL AND died = 0", member.ID))
+	access.Invitations, failures[4] = all[Invitation](
+		own[Invitation](t).Where("member_id = ? AND expires > ?", member.ID, now).Order("created"),
+	)
+	access.Grants, failures[5] = all[Grant](
+		own[Grant](t).Where("granted_by = ? AND remaining > 0 AND expires > ?", member.Email, now).Order("created"),
+	)
+	access.Shared, failures[6] = all[Connection](
+		own[Connection](t).Where("member_id = '' AND maker_id = ? AND tokens IS NOT NULL AND died = 0", member.ID),
+	)
 	return access, errors.Join(failures[:]...)
 }
 

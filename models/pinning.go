@@ -31,7 +31,13 @@ func SeeTool(definition wire.Value) (Tool, error) {
 	if err != nil {
 		return Tool{}, err
 	}
-	tool := Tool{Name: name, Definition: string(definition), Fingerprint: Fingerprint(definition), Review: NewTool, Classifier: risk.Version}
+	tool := Tool{
+		Name:        name,
+		Definition:  string(definition),
+		Fingerprint: Fingerprint(definition),
+		Review:      NewTool,
+		Classifier:  risk.Version,
+	}
 	parsed := tool.Parsed()
 	tool.Assessment = risk.Classify(parsed)
 	tool.Category = tool.Assessment.Category
@@ -41,7 +47,9 @@ func SeeTool(definition wire.Value) (Tool, error) {
 
 // Accept pins the tool's current definition.
 func (t *Tool) Accept() {
-	t.Review, t.PinnedFingerprint, t.PinnedDefinition = Reviewed, t.Fingerprint, ""
+	t.Review = Reviewed
+	t.PinnedFingerprint = t.Fingerprint
+	t.PinnedDefinition = ""
 }
 
 // Dismiss stops an unreviewed tool asking for attention, and leaves it held.
@@ -55,12 +63,17 @@ func (t *Tool) Dismiss() {
 func (t *Tool) take(seen Tool, now Instant) {
 	if t.Fingerprint != seen.Fingerprint {
 		if t.Review == Reviewed {
-			t.PinnedDefinition, t.Review = t.Definition, ChangedTool
+			t.PinnedDefinition = t.Definition
+			t.Review = ChangedTool
 		}
 		t.Changed = now
 	}
-	t.Definition, t.Fingerprint, t.Summary = seen.Definition, seen.Fingerprint, seen.Summary
-	t.Assessment, t.Classifier, t.Gone = seen.Assessment, seen.Classifier, false
+	t.Definition = seen.Definition
+	t.Fingerprint = seen.Fingerprint
+	t.Summary = seen.Summary
+	t.Assessment = seen.Assessment
+	t.Classifier = seen.Classifier
+	t.Gone = false
 	// Unpinning trusts text that changes by design, which poison does not.
 	changesFreely := t.Unpinned && t.PinnedFingerprint != "" && !t.Assessment.Has(risk.SignalPoisoning)
 	if t.Fingerprint == t.PinnedFingerprint || changesFreely {
@@ -125,11 +138,16 @@ func (tx *TeamTx) SyncTools(sync ToolSync) (changes ToolChanges, err error) {
 		if !sync.Complete && position >= sync.MaxTools {
 			continue
 		}
-		seen.ID, seen.TeamID, seen.ServerID, seen.Position, seen.Changed = NewID("tool"), tx.teamID, sync.ServerID, position, At(tx.Now)
+		seen.ID = NewID("tool")
+		seen.TeamID = tx.teamID
+		seen.ServerID = sync.ServerID
+		seen.Position = position
+		seen.Changed = At(tx.Now)
 		if sync.Trusted {
 			seen.Accept()
 		}
-		added, changes.New = append(added, seen), append(changes.New, seen.Name)
+		added = append(added, seen)
+		changes.New = append(changes.New, seen.Name)
 	}
 	for batch := range slices.Chunk(added, toolsPerInsert) {
 		if err := tx.db.Create(&batch).Error; err != nil {

@@ -11,7 +11,8 @@ import (
 
 // see stores a sighting of tools given as name=description, and tells how each stands.
 func (b *books) see(sighting models.ToolSync, tools string) string {
-	sighting.ServerID, sighting.MaxTools = b.server.ID, 3
+	sighting.ServerID = b.server.ID
+	sighting.MaxTools = 3
 	for tool := range strings.FieldsSeq(tools) {
 		name, description, _ := strings.Cut(tool, "=")
 		seen, err := models.SeeTool(fmt.Appendf(nil, `{"name":%q,"description":%q}`, name, description))
@@ -33,7 +34,8 @@ func (b *books) see(sighting models.ToolSync, tools string) string {
 
 func TestToolsAreComparedWithTheirPins(t *testing.T) {
 	withBooks(t, func(t *testing.T, b *books) {
-		whole, page := models.ToolSync{Complete: true}, models.ToolSync{}
+		whole := models.ToolSync{Complete: true}
+		page := models.ToolSync{}
 		b.want("registered", b.see(models.ToolSync{Complete: true, Trusted: true}, "a=1 b=1"), "a:reviewed b:reviewed")
 		before, _ := b.read().ConfigVersion()
 		b.want("reordered", b.see(whole, "b=1 a=1"), "b:reviewed a:reviewed")

@@ -99,7 +99,7 @@ func (tx *TeamTx) PublishPolicy(serverID, name, text, author, note string) (Poli
 }
 
 // AssignedPolicy picks from one server's assignments, in PolicyAssignments' order:
-// the agent's own, else that of the first group. It gives "" for the default.
+// the agent's own, else that of the first group. It returns "" for the default.
 func AssignedPolicy(assignments []PolicyAssignment, agentID string, groups []string) (policyID string) {
 	for _, assignment := range assignments {
 		if assignment.AgentID != "" && assignment.AgentID == agentID {

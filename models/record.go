@@ -97,7 +97,8 @@ func (r *Record) KeepArguments(arguments []byte, maxBytes int, keysOnly bool) {
 		whole = len(arguments) <= maxBytes+margin
 		kept, _ = secrets.MaskJSON(arguments[:min(len(arguments), maxBytes+margin)])
 	}
-	if r.Arguments = string(kept); whole && len(kept) <= maxBytes {
+	r.Arguments = string(kept)
+	if whole && len(kept) <= maxBytes {
 		return
 	}
 	if !whole {
@@ -108,7 +109,8 @@ func (r *Record) KeepArguments(arguments []byte, maxBytes int, keysOnly bool) {
 		digested = kept // a digest of the values could confirm a guess at them
 	}
 	sum := sha256.Sum256(digested)
-	r.Arguments, r.ArgumentsDigest = cutAtRune(r.Arguments, maxBytes), hex.EncodeToString(sum[:])
+	r.Arguments = cutAtRune(r.Arguments, maxBytes)
+	r.ArgumentsDigest = hex.EncodeToString(sum[:])
 }
 
 // ArgumentsWhole reports whether Arguments is all that the call had: not cut, masked or left out.
@@ -127,7 +129,7 @@ func WithoutValues(reason string) string {
 // ArgumentsCut reports whether Arguments holds only the start.
 func (r *Record) ArgumentsCut() bool { return r.ArgumentsDigest != "" }
 
-// ChainHash gives the record's hash, given that of the record before it.
+// ChainHash returns the record's hash, given that of the record before it.
 func (r *Record) ChainHash(previous string) string {
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }
 	return Digest("record/1", previous, r.TeamID, number(r.Seq), number(int64(r.Time)),

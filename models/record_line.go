@@ -42,7 +42,7 @@ type RecordLine struct {
 	Hash            string        `json:"hash"`
 }
 
-// Line gives the record's exported form.
+// Line returns the record's exported form.
 func (r *Record) Line() RecordLine {
 	return RecordLine{r.Seq, r.Time.Time(), r.TeamID, r.AgentID, r.Agent, r.Member, r.Address, r.Client, r.Session, r.RequestID,
 		r.ServerID, r.Server, r.Method, r.Tool, r.Category, r.Arguments, r.ArgumentsDigest, r.Verdict, r.Observed, r.Rule, r.RuleLine,
@@ -51,7 +51,37 @@ func (r *Record) Line() RecordLine {
 
 // Record reverses Line.
 func (l *RecordLine) Record() Record {
-	return Record{l.TeamID, l.Seq, At(l.Time), l.AgentID, l.Agent, l.Member, l.Address, l.Client, l.Session, l.RequestID,
-		l.ServerID, l.Server, l.Method, l.Tool, l.Category, l.Arguments, l.ArgumentsDigest, l.Verdict, l.Observed, l.Rule, l.RuleLine,
-		l.PolicyID, l.PolicyVersion, l.Reason, l.ApprovalID, l.Approver, l.Hash, l.Outcome, l.Detail, time.Duration(l.LatencyMicros) * time.Microsecond, l.Repeats}
+	return Record{
+		l.TeamID,
+		l.Seq,
+		At(l.Time),
+		l.AgentID,
+		l.Agent,
+		l.Member,
+		l.Address,
+		l.Client,
+		l.Session,
+		l.RequestID,
+		l.ServerID,
+		l.Server,
+		l.Method,
+		l.Tool,
+		l.Category,
+		l.Arguments,
+		l.ArgumentsDigest,
+		l.Verdict,
+		l.Observed,
+		l.Rule,
+		l.RuleLine,
+		l.PolicyID,
+		l.PolicyVersion,
+		l.Reason,
+		l.ApprovalID,
+		l.Approver,
+		l.Hash,
+		l.Outcome,
+		l.Detail,
+		time.Duration(l.LatencyMicros) * time.Microsecond,
+		l.Repeats,
+	}
 }

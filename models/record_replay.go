@@ -34,14 +34,16 @@ type CallSpan struct {
 }
 
 func (t *TeamStore) pastCalls(span CallSpan) *gorm.DB {
-	query := own[Record](t).Where("seq > ? AND seq <= ? AND substr(rule, 1, 1) = '/' AND reason <> ?", span.After, span.Through, continuedReason)
+	query := own[Record](
+		t,
+	).Where("seq > ? AND seq <= ? AND substr(rule, 1, 1) = '/' AND reason <> ?", span.After, span.Through, continuedReason)
 	if span.ServerID != "" {
 		query = query.Where("server_id = ?", span.ServerID)
 	}
 	return query
 }
 
-// LatestCalls gives the span of the newest records of calls, at most so many.
+// LatestCalls returns the span of the newest records of calls, at most so many.
 func (t *TeamStore) LatestCalls(serverID string, most int) (CallSpan, error) {
 	team, err := t.Info()
 	span := CallSpan{ServerID: serverID, Through: team.LastSeq}
@@ -56,7 +58,7 @@ func (t *TeamStore) LatestCalls(serverID string, most int) (CallSpan, error) {
 	return span, err
 }
 
-// ApprovalsThatRan gives the ids of the approvals that a call in the span ran on.
+// ApprovalsThatRan returns the ids of the approvals that a call in the span ran on.
 func (t *TeamStore) ApprovalsThatRan(span CallSpan) ([]string, error) {
 	var ids []string
 	// "seq + 0" keeps the planner on the small index of approvals.
@@ -93,17 +95,36 @@ func (t *TeamStore) scanPastCalls(span CallSpan) (calls []*PastCall, err error) 
 	for rows.Next() {
 		var c PastCall
 		var digest string
-		err := rows.Scan(&c.Seq, (*int64)(&c.Time), &c.AgentID, &c.Agent, &c.Member, &c.Session, &c.RequestID, &c.ServerID, &c.Method, &c.Tool,
-			(*string)(&c.Category), &c.Arguments, &digest, &c.Verdict, &c.Rule, &c.ApprovalID, &c.Approver, (*string)(&c.Outcome))
+		err := rows.Scan(
+			&c.Seq,
+			(*int64)(&c.Time),
+			&c.AgentID,
+			&c.Agent,
+			&c.Member,
+			&c.Session,
+			&c.RequestID,
+			&c.ServerID,
+			&c.Method,
+			&c.Tool,
+			(*string)(&c.Category),
+			&c.Arguments,
+			&digest,
+			&c.Verdict,
+			&c.Rule,
+			&c.ApprovalID,
+			&c.Approver,
+			(*string)(&c.Outcome),
+		)
 		if err != nil {
 			return nil, err
 		}
-		c.ArgumentsCut, calls = digest != "", append(calls, &c)
+		calls = append(calls, &c)
+		c.ArgumentsCut = digest != ""
 	}
 	return calls, rows.Err()
 }
 
-// PastCall gives the record as EachPastCall would.
+// PastCall returns the record as EachPastCall would.
 func (r *Record) PastCall() *PastCall {
 	return &PastCall{Seq: r.Seq, Time: r.Time, AgentID: r.AgentID, Agent: r.Agent, Member: r.Member, Session: r.Session,
 		RequestID: r.RequestID, ServerID: r.ServerID, Method: r.Method, Tool: r.Tool, Category: r.Category,
@@ -111,7 +132,7 @@ func (r *Record) PastCall() *PastCall {
 		ApprovalID: r.ApprovalID, Approver: r.Approver, Outcome: r.Outcome}
 }
 
-// UnattendedAgents gives the ids of the agents, revoked ones too, that take approval as deny.
+// UnattendedAgents returns the ids of the agents, revoked ones too, that take approval as deny.
 func (t *TeamStore) UnattendedAgents() ([]string, error) {
 	var ids []string
 	err := own[Agent](t).Where("unattended").Pluck("id", &ids).Error

@@ -40,7 +40,8 @@ func (f RecordFilter) indexed() bool {
 func (t *TeamStore) matchingRecords(filter RecordFilter) *gorm.DB {
 	query := own[Record](t)
 	// The seemingly idle conditions are what lets a planner use the partial indexes.
-	verdict, outcome := "verdict <> 'allow' AND verdict = ?", "outcome <> 'ok' AND outcome = ?"
+	verdict := "verdict <> 'allow' AND verdict = ?"
+	outcome := "outcome <> 'ok' AND outcome = ?"
 	if filter.Verdict == policy.Allow.String() {
 		verdict = "verdict = ?"
 	}
@@ -130,7 +131,10 @@ func (t *TeamStore) SearchRecords(filter RecordFilter, patience time.Duration) (
 	if page.First, page.Last, err = t.SeqRange(filter.From, filter.Until); err != nil {
 		return page, err
 	}
-	wanted, top, bottom, started := filter.Limit, page.Last+1, max(page.First-1, filter.After), time.Now()
+	wanted := filter.Limit
+	top := page.Last + 1
+	bottom := max(page.First-1, filter.After)
+	started := time.Now()
 	if filter.Before > 0 {
 		top = min(top, filter.Before)
 	}
@@ -139,24 +143,30 @@ func (t *TeamStore) SearchRecords(filter RecordFilter, patience time.Duration) (
 		window = top
 	}
 	for top-1 > bottom {
-		filter.Before, filter.After, filter.Limit = top, max(bottom, top-1-window), wanted+1-len(page.Records)
+		filter.Before = top
+		filter.After = max(bottom, top-1-window)
+		filter.Limit = wanted + 1 - len(page.Records)
 		found, err := t.Records(filter)
-		if page.Records, top = append(page.Records, found...), filter.After+1; err != nil {
+		page.Records = append(page.Records, found...)
+		top = filter.After + 1
+		if err != nil {
 			return page, err
 		}
 		if len(page.Records) > wanted {
-			page.Records, page.Next = page.Records[:wanted], page.Records[wanted-1].Seq
+			page.Next = page.Records[wanted-1].Seq
+			page.Records = page.Records[:wanted]
 			break
 		}
 		if top-1 > bottom && time.Since(started) > patience {
-			page.Next, page.Unfinished = top, len(page.Records) < wanted
+			page.Next = top
+			page.Unfinished = len(page.Records) < wanted
 			break
 		}
 	}
 	return page, nil
 }
 
-// SeqRange gives the first and last seq of the records between two times, of which
+// SeqRange returns the first and last seq of the records between two times, of which
 // either may be 0. With no records, first is above last.
 func (t *TeamStore) SeqRange(from, until Instant) (first, last int64, err error) {
 	team, err := t.Info()
@@ -172,7 +182,8 @@ func (t *TeamStore) SeqRange(from, until Instant) (first, last int64, err error)
 
 // firstSeqFrom halves the chain, whose times rise with its seqs, so time needs no index.
 func (t *TeamStore) firstSeqFrom(at Instant, lastSeq int64) (int64, error) {
-	low, high := int64(1), lastSeq+1
+	low := int64(1)
+	high := lastSeq + 1
 	for probe := low; low < high; probe = (low + high) / 2 {
 		found, err := one[Record](own[Record](t).Select("seq", "time").Where("seq >= ?", probe).Order("seq"))
 		switch {
@@ -199,7 +210,8 @@ func (t *TeamStore) EachRecord(filter RecordFilter, visit func(*Record) error) e
 	if filter.Before > 0 {
 		last = min(last, filter.Before-1)
 	}
-	filter.OldestFirst, filter.Limit = true, batch
+	filter.OldestFirst = true
+	filter.Limit = batch
 	for filter.After = max(filter.After, first-1); err == nil && filter.After < last; {
 		filter.Before = min(last, filter.After+scanWindow) + 1
 		var records []Record
@@ -207,7 +219,8 @@ func (t *TeamStore) EachRecord(filter RecordFilter, visit func(*Record) error) e
 		for i := 0; i < len(records) && err == nil; i++ {
 			err = visit(&records[i])
 		}
-		if filter.After = filter.Before - 1; len(records) == batch {
+		filter.After = filter.Before - 1
+		if len(records) == batch {
 			filter.After = records[batch-1].Seq
 		}
 	}

@@ -28,7 +28,7 @@ type Retention struct {
 	ShorterFrom Instant
 }
 
-// Days gives the period in force, 0 for ever.
+// Days returns the period in force, 0 for ever.
 func (r Retention) Days(now time.Time) int {
 	if r.ShorterFrom.Passed(now) {
 		return r.ShorterDays
@@ -36,7 +36,7 @@ func (r Retention) Days(now time.Time) int {
 	return r.RetentionDays
 }
 
-// Chosen gives the period that was last asked for, in force or not.
+// Chosen returns the period that was last asked for, in force or not.
 func (r Retention) Chosen() int {
 	if r.ShorterFrom != 0 {
 		return r.ShorterDays
@@ -56,9 +56,10 @@ func (r Retention) Toward(days int, now time.Time, delay time.Duration) Retentio
 	return Retention{RetentionDays: current, ShorterDays: days, ShorterFrom: At(now.Add(delay))}
 }
 
-// DaysKept gives the team's own period or, if that counts and is shorter, its plan's.
+// DaysKept returns the team's own period or, if that counts and is shorter, its plan's.
 func (t Team) DaysKept(now time.Time, byPlan bool) int {
-	own, plan := t.Days(now), t.PlanHistory.Days(now)
+	own := t.Days(now)
+	plan := t.PlanHistory.Days(now)
 	if byPlan && plan != 0 && (own == 0 || plan < own) {
 		return plan
 	}
@@ -75,7 +76,11 @@ func (tx *TeamTx) SetKeeping(keeping Keeping) error {
 
 // TeamsWithRetention lists the ids of the teams whose records do not stay for ever.
 func (s *Store) TeamsWithRetention(ctx context.Context) (ids []string, err error) {
-	err = s.reader.WithContext(ctx).Model(&Team{}).Where("retention_days > 0 OR shorter_from > 0 OR plan_retention_days > 0 OR plan_shorter_from > 0").Pluck("id", &ids).Error
+	err = s.reader.WithContext(ctx).
+		Model(&Team{}).
+		Where("retention_days > 0 OR shorter_from > 0 OR plan_retention_days > 0 OR plan_shorter_from > 0").
+		Pluck("id", &ids).
+		Error
 	return ids, err
 }
 

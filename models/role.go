@@ -67,5 +67,17 @@ func Roles() []Role { return []Role{Owner, Admin, PolicyManager, Approver, Plain
 
 // Permissions lists them all, from the most widely held.
 func Permissions() []Permission {
-	return []Permission{SeeTeam, OwnAgents, SeeArguments, SeeAllCalls, Approve, EditPolicies, ManageServers, ManageAgents, ManageTeam, ManageBilling, OwnTeam}
+	return []Permission{
+		SeeTeam,
+		OwnAgents,
+		SeeArguments,
+		SeeAllCalls,
+		Approve,
+		EditPolicies,
+		ManageServers,
+		ManageAgents,
+		ManageTeam,
+		ManageBilling,
+		OwnTeam,
+	}
 }

@@ -73,7 +73,7 @@ func (s Server) UsesOAuth() bool { return s.Issuer != "" }
 // NeedsConnection reports whether the server is reached only through a Connection.
 func (s Server) NeedsConnection() bool { return s.UsesOAuth() || s.Transport == Connector }
 
-// Holder gives the MemberID of the connection that a member uses.
+// Holder returns the MemberID of the connection that a member uses.
 func (s Server) Holder(memberID string) string {
 	if s.Personal {
 		return memberID
@@ -155,8 +155,12 @@ func (t *TeamStore) ServerBySlug(slug string) (Server, error) {
 
 // CreateServer stores a new server.
 func (tx *TeamTx) CreateServer(server *Server, endpoint Endpoint) error {
-	server.ID, server.TeamID, server.Mode, server.Health = NewID("srv"), tx.teamID, Active, Healthy
-	server.Created, server.Checked = At(tx.Now), At(tx.Now)
+	server.ID = NewID("srv")
+	server.TeamID = tx.teamID
+	server.Mode = Active
+	server.Health = Healthy
+	server.Created = At(tx.Now)
+	server.Checked = At(tx.Now)
 	if err := tx.store.sealEndpoint(server, endpoint); err != nil {
 		return err
 	}

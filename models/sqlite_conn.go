@@ -58,11 +58,12 @@ func (c preparingConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	return nil, errors.Join(errUnknownDriver, conn.Close())
 }
 
-// statement gives nil for a query that is not to be kept.
+// statement returns nil for a query that is not to be kept.
 func (c *preparingConn) statement(ctx context.Context, query string) (preparedStatement, error) {
 	if !strings.HasPrefix(query, keepPrepared) {
 		return nil, nil
-	} else if kept := c.prepared[query]; kept != nil {
+	}
+	if kept := c.prepared[query]; kept != nil {
 		return kept, nil
 	}
 	stmt, err := c.PrepareContext(ctx, query)
@@ -77,18 +78,22 @@ func (c *preparingConn) statement(ctx context.Context, query string) (preparedSt
 }
 
 func (c *preparingConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	if kept, err := c.statement(ctx, query); err != nil {
+	kept, err := c.statement(ctx, query)
+	if err != nil {
 		return nil, err
-	} else if kept != nil {
+	}
+	if kept != nil {
 		return kept.ExecContext(ctx, args)
 	}
 	return c.sqliteDriverConn.ExecContext(ctx, query, args)
 }
 
 func (c *preparingConn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	if kept, err := c.statement(ctx, query); err != nil {
+	kept, err := c.statement(ctx, query)
+	if err != nil {
 		return nil, err
-	} else if kept != nil {
+	}
+	if kept != nil {
 		return kept.QueryContext(ctx, args)
 	}
 	return c.sqliteDriverConn.QueryContext(ctx, query, args)

@@ -93,7 +93,10 @@ func (s *Store) connect(config Config) (err error) {
 	}
 	createPrivately(config.SQLitePath)
 	dsn := sqliteDSN(config.SQLitePath)
-	s.writer, err = s.openSQLitePool(dsn+"&_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=wal_autocheckpoint(4000)&_pragma=synchronous("+synchronous+")", 1)
+	s.writer, err = s.openSQLitePool(
+		dsn+"&_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=wal_autocheckpoint(4000)&_pragma=synchronous("+synchronous+")",
+		1,
+	)
 	if err == nil {
 		s.reader, err = s.openSQLitePool(dsn+"&_pragma=query_only(1)", sqliteReaders)
 	}
@@ -174,7 +177,7 @@ func (s *Store) Ping(ctx context.Context) error {
 // Now reads the store's clock.
 func (s *Store) Now() time.Time { return s.now() }
 
-// Keys gives the keys derived from the secret key.
+// Keys returns the keys derived from the secret key.
 func (s *Store) Keys() *Keyring { return s.keys }
 
 // forUpdate locks the rows that a query reads. SQLite has no such clause and

@@ -8,7 +8,8 @@ import (
 // Sweep clears away what has expired, in all teams. Every read checks expiry
 // itself, so nothing depends on when it runs or on how many replicas run it.
 func (s *Store) Sweep(ctx context.Context) error {
-	now, db := At(s.now()), s.writer.WithContext(ctx)
+	now := At(s.now())
+	db := s.writer.WithContext(ctx)
 	failures := []error{
 		db.Where("expires <= ?", now).Delete(&SignIn{}).Error,
 		db.Where("expires <= ?", now).Delete(&Mark{}).Error,

@@ -45,7 +45,7 @@ type TeamTx struct {
 	configChanged bool
 }
 
-// Team gives the view of one team's data.
+// Team returns the view of one team's data.
 func (s *Store) Team(ctx context.Context, teamID string) *TeamStore {
 	return &TeamStore{store: s, db: s.reader.WithContext(ctx), teamID: teamID}
 }

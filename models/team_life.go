@@ -13,7 +13,7 @@ const purgeBatch = 500
 
 type deletedTeam struct{ ID string }
 
-// insertTeam gives a taken slug a random ending.
+// insertTeam returns a taken slug a random ending.
 func (s *Store) insertTeam(db *gorm.DB, user User, name, slug string) (Team, Member, error) {
 	now := At(s.now())
 	team := Team{ID: NewID("team"), Slug: slug, Name: name, Mode: Active, ConfigVersion: 1, Created: now}
@@ -59,12 +59,20 @@ func (s *Store) purgeDeletedTeams(ctx context.Context) error {
 	teams, err := all[deletedTeam](db)
 	for _, team := range teams {
 		for more := true; more; {
-			batch := db.Exec("DELETE FROM records WHERE team_id = ? AND seq IN (SELECT seq FROM records WHERE team_id = ? ORDER BY seq LIMIT ?)", team.ID, team.ID, purgeBatch)
-			if more = batch.RowsAffected == purgeBatch; batch.Error != nil {
+			batch := db.Exec(
+				"DELETE FROM records WHERE team_id = ? AND seq IN (SELECT seq FROM records WHERE team_id = ? ORDER BY seq LIMIT ?)",
+				team.ID,
+				team.ID,
+				purgeBatch,
+			)
+			more = batch.RowsAffected == purgeBatch
+			if batch.Error != nil {
 				return batch.Error
 			}
 		}
-		if err := db.Where("id = ? AND NOT EXISTS (SELECT 1 FROM records WHERE team_id = ?)", team.ID, team.ID).Delete(&deletedTeam{}).Error; err != nil {
+		if err := db.Where("id = ? AND NOT EXISTS (SELECT 1 FROM records WHERE team_id = ?)", team.ID, team.ID).
+			Delete(&deletedTeam{}).
+			Error; err != nil {
 			return err
 		}
 	}

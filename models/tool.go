@@ -52,7 +52,7 @@ type Tool struct {
 	Changed          Instant
 }
 
-// Risk gives the level of the category in force.
+// Risk returns the level of the category in force.
 func (t *Tool) Risk() risk.Level {
 	if t.OverrideCategory != "" {
 		return t.OverrideCategory.Level()
@@ -60,12 +60,20 @@ func (t *Tool) Risk() risk.Level {
 	return t.Assessment.Risk
 }
 
-// InForce gives the assessment with an admin's override applied.
+// InForce returns the assessment with an admin's override applied.
 func (t *Tool) InForce() risk.Assessment {
 	a := t.Assessment
 	if t.OverrideCategory != "" {
-		a.Explanation = fmt.Sprintf("An admin set this class: %s The classifier says %s. %s", strings.TrimSuffix(t.OverrideNote, ".")+".", a.Category, a.Explanation)
-		a.Category, a.Risk, a.Confidence, a.NeedsReview = t.OverrideCategory, t.Risk(), risk.HighConfidence, false
+		a.Explanation = fmt.Sprintf(
+			"An admin set this class: %s The classifier says %s. %s",
+			strings.TrimSuffix(t.OverrideNote, ".")+".",
+			a.Category,
+			a.Explanation,
+		)
+		a.Category = t.OverrideCategory
+		a.Risk = t.Risk()
+		a.Confidence = risk.HighConfidence
+		a.NeedsReview = false
 	}
 	return a
 }
@@ -84,7 +92,7 @@ func (t *Tool) Parsed() risk.Definition {
 	return definition
 }
 
-// ForPolicy gives what a policy may know of the tool, without its input schema.
+// ForPolicy returns what a policy may know of the tool, without its input schema.
 func (t *Tool) ForPolicy() policy.Tool {
 	return policy.Tool{Name: t.Name, Category: t.Category, Risk: t.Risk(),
 		Signals: t.Assessment.SignalNames(), Unreviewed: t.Review != Reviewed}
@@ -125,7 +133,8 @@ func (t *TeamStore) ToolCounts() ([]ToolCount, error) {
 
 // UpdateTool stores every field of a tool.
 func (tx *TeamTx) UpdateTool(tool *Tool) error {
-	if tool.Category = tool.Assessment.Category; tool.OverrideCategory != "" {
+	tool.Category = tool.Assessment.Category
+	if tool.OverrideCategory != "" {
 		tool.Category = tool.OverrideCategory
 	}
 	if err := touched(edit[Tool](tx).Where("id = ?", tool.ID).Select("*").Omit("id", "team_id").Updates(tool)); err != nil {

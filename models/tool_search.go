@@ -25,7 +25,7 @@ type ToolFilter struct {
 	Offset, Limit int
 }
 
-// ToolSorts gives the orders that a ToolFilter can ask for.
+// ToolSorts returns the orders that a ToolFilter can ask for.
 func ToolSorts() map[string]string {
 	var severity strings.Builder
 	for i, category := range risk.Categories() {
@@ -75,7 +75,7 @@ func (t *TeamStore) matchingTools(filter ToolFilter) *gorm.DB {
 	return query
 }
 
-// SearchTools gives one page of the matching tools, and how many match in all.
+// SearchTools returns one page of the matching tools, and how many match in all.
 func (t *TeamStore) SearchTools(filter ToolFilter) ([]Tool, int, error) {
 	total, err := count(t.matchingTools(filter))
 	if err != nil {

@@ -54,7 +54,7 @@ func NewToken(prefix string) Token {
 	return Token{Secret: secret, Hash: HashToken(secret), Hint: prefix + "…" + secret[len(secret)-4:]}
 }
 
-// HashToken gives what is stored in a token's place. Tokens are random, so a
+// HashToken returns what is stored in a token's place. Tokens are random, so a
 // fast hash is enough.
 func HashToken(secret string) string {
 	sum := sha256.Sum256([]byte(secret))

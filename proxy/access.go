@@ -36,7 +36,18 @@ func (p *Proxy) EachAccess(ctx context.Context, teamID string, visitor func(Acce
 			rules, versions := s.rulesFor(caller, target)
 			for _, known := range target.tools {
 				stopped, _ := v.ownDenial(target, policy.Call{Kind: policy.KindTool, Name: known.Name, Tool: known.Tool})
-				if err := visitor(Access{caller.Agent, caller.member, target.Server, known.Tool, versions, rules.Standing(known.Tool), rules.Policy.Observing(), stopped}); err != nil {
+				if err := visitor(
+					Access{
+						caller.Agent,
+						caller.member,
+						target.Server,
+						known.Tool,
+						versions,
+						rules.Standing(known.Tool),
+						rules.Policy.Observing(),
+						stopped,
+					},
+				); err != nil {
 					return err
 				}
 			}
@@ -68,7 +79,8 @@ func (p *Proxy) EachBudget(ctx context.Context, teamID string, visitor func(Budg
 				found[versions.OwnID] = budgetsOf(rules, target)
 			}
 			for _, budget := range found[versions.OwnID] {
-				if budget.Agent = caller.Agent; caller.MayUse(target.ID) {
+				budget.Agent = caller.Agent
+				if caller.MayUse(target.ID) {
 					err = cmp.Or(err, visitor(budget))
 				}
 			}
@@ -88,7 +100,8 @@ func budgetsOf(rules policy.Rules, target *server) (budgets []Budget) {
 			if i, shared := at[key]; shared {
 				budgets[i].Tool = ""
 			} else {
-				at[key], budgets = len(budgets), append(budgets, Budget{Server: target.Server, Tool: known.Name, Limit: limit})
+				at[key] = len(budgets)
+				budgets = append(budgets, Budget{Server: target.Server, Tool: known.Name, Limit: limit})
 			}
 		}
 	}

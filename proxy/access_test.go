@@ -75,7 +75,10 @@ func TestAnAgentReachesOnlyItsServers(t *testing.T) {
 	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
 		wiki := w.addServer("wiki", models.Streamable, upstreamtest.Start(t, upstreamtest.Legacy, upstreamtest.Tool("get_page")).URL)
 		c.call("get_item", `{}`).wantRan()
-		w.changeAgent(func(agent *models.Agent) { agent.AllServers, agent.ServerIDs = false, []string{wiki.ID} })
+		w.changeAgent(func(agent *models.Agent) {
+			agent.AllServers = false
+			agent.ServerIDs = []string{wiki.ID}
+		})
 		if c.door.hub {
 			c.call("get_item", `{}`).wantError(http.StatusOK, wire.CodeInvalidParams, "No server")
 			equal(t, "rule", w.lastRecord().Rule, "unknown_name")
@@ -91,8 +94,10 @@ func TestTokensRotateAndExpire(t *testing.T) {
 	through(t, bothURLs, func(t *testing.T, w *world, old *client) {
 		next := models.NewToken(models.AgentTokenPrefix)
 		w.changeAgent(func(agent *models.Agent) {
-			agent.PreviousHash, agent.TokenHash = agent.TokenHash, next.Hash
-			agent.PreviousExpires, agent.Expires = models.At(w.clock.Now().Add(time.Hour)), models.At(w.clock.Now().Add(2*time.Hour))
+			agent.PreviousHash = agent.TokenHash
+			agent.TokenHash = next.Hash
+			agent.PreviousExpires = models.At(w.clock.Now().Add(time.Hour))
+			agent.Expires = models.At(w.clock.Now().Add(2 * time.Hour))
 		})
 		rotated := old.with("Authorization", "Bearer "+next.Secret)
 		old.call("get_item", `{}`).wantRan()

@@ -40,7 +40,7 @@ func OffersOAuth(baseURL string) bool {
 	return err == nil && (base.Scheme == "https" || upstream.IsLoopbackHost(base.Hostname()))
 }
 
-// ScopeOf gives the one scope of the MCP endpoint at a path. It names the endpoint
+// ScopeOf returns the one scope of the MCP endpoint at a path. It names the endpoint
 // for clients that send no resource parameter.
 func ScopeOf(path string) string {
 	return ScopePrefix + strings.TrimSuffix(strings.TrimPrefix(path, PathPrefix), "/")
@@ -52,9 +52,12 @@ func (p *Proxy) accessTokenKey() []byte { return p.Store.Keys().Derive("access t
 func (p *Proxy) NewAccessToken(teamID, agentID, clientID, resource string) (string, error) {
 	now := p.Store.Now()
 	base, _, _ := strings.Cut(resource, PathPrefix)
-	token := jwt.NewWithClaims(jwt.SigningMethodHS256, AccessClaims{TeamID: teamID, ClientID: clientID, RegisteredClaims: jwt.RegisteredClaims{
-		Issuer: base + IssuerPath, Subject: agentID, Audience: jwt.ClaimStrings{resource}, ID: rand.Text(),
-		IssuedAt: jwt.NewNumericDate(now), ExpiresAt: jwt.NewNumericDate(now.Add(AccessTokenLife))}})
+	token := jwt.NewWithClaims(
+		jwt.SigningMethodHS256,
+		AccessClaims{TeamID: teamID, ClientID: clientID, RegisteredClaims: jwt.RegisteredClaims{
+			Issuer: base + IssuerPath, Subject: agentID, Audience: jwt.ClaimStrings{resource}, ID: rand.Text(),
+			IssuedAt: jwt.NewNumericDate(now), ExpiresAt: jwt.NewNumericDate(now.Add(AccessTokenLife))}},
+	)
 	token.Header["typ"] = accessTokenType
 	return token.SignedString(p.accessTokenKey())
 }
@@ -85,13 +88,14 @@ func (v *visit) teamOfAccessToken(token string) (teamID string, err error) {
 	return claims.TeamID, nil
 }
 
-// challenge gives the WWW-Authenticate header of a 401, which is where OAuth starts.
+// challenge returns the WWW-Authenticate header of a 401, which is where OAuth starts.
 func challenge(r *http.Request, baseURL string) string {
 	header := `Bearer realm="toolgate"`
 	if BearerToken(r.Header) != "" {
 		header += `, error="invalid_token"`
 	}
-	if path := r.URL.EscapedPath(); OffersOAuth(baseURL) {
+	path := r.URL.EscapedPath()
+	if OffersOAuth(baseURL) {
 		header += `, resource_metadata="` + baseURL + ResourceMetadataPath + path + `", scope="` + ScopeOf(path) + `"`
 	}
 	return header

@@ -28,23 +28,28 @@ func unauthorized(why string) error {
 }
 
 func badToken() error {
-	return unauthorized("The token is unknown, expired or revoked, or its member may no longer make calls. Create an agent in Toolgate and use its token.")
+	return unauthorized(
+		"The token is unknown, expired or revoked, or its member may no longer make calls. Create an agent in Toolgate and use its token.",
+	)
 }
 
 func notFound() error {
 	return refuse(http.StatusNotFound, wire.CodeInvalidRequest, "There is no such team or server for this agent. Check the URL.")
 }
 
-// agentIn gives the agent that the identity opens, if it may use the URL it came to.
+// agentIn returns the agent that the identity opens, if it may use the URL it came to.
 func (id identity) agentIn(s *snapshot, now time.Time) (*agent, error) {
 	caller := s.agentsByID[cmp.Or(id.dashboardAgent, id.consentAgent)]
 	if caller == nil || caller.Expires.Passed(now) {
-		if caller = s.agentsByHash[id.tokenHash]; caller == nil || !caller.Accepts(id.tokenHash, now) {
+		caller = s.agentsByHash[id.tokenHash]
+		if caller == nil || !caller.Accepts(id.tokenHash, now) {
 			return nil, badToken()
 		}
 	}
 	if id.viaURL && !caller.URLKey {
-		return nil, unauthorized("This agent's token is not accepted in the URL. Send it as Authorization: Bearer, or allow ?key= for the agent.")
+		return nil, unauthorized(
+			"This agent's token is not accepted in the URL. Send it as Authorization: Bearer, or allow ?key= for the agent.",
+		)
 	}
 	if target := s.bySlug[id.server]; s.Slug != id.team || (id.server != "" && (target == nil || !caller.MayUse(target.ID))) {
 		return nil, notFound()
@@ -91,7 +96,8 @@ func methodNotAllowed() error {
 func (v *visit) authenticate(ctx context.Context, r *http.Request) error {
 	token := BearerToken(r.Header)
 	if token == "" && r.URL.RawQuery != "" {
-		token, v.identity.viaURL = r.URL.Query().Get("key"), true
+		token = r.URL.Query().Get("key")
+		v.identity.viaURL = true
 	}
 	teamID, err := v.teamOfToken(ctx, token)
 	if err != nil {
@@ -120,13 +126,14 @@ func (v *visit) teamOfToken(ctx context.Context, token string) (teamID string, e
 	}
 	if teamID, err = v.proxy.Store.TeamOfToken(ctx, v.identity.tokenHash); errors.Is(err, models.ErrNotFound) {
 		return "", badToken()
-	} else if err == nil {
+	}
+	if err == nil {
 		v.proxy.tokens.Store(v.identity.tokenHash, teamID)
 	}
 	return teamID, err
 }
 
-// BearerToken gives the token of an Authorization header, or "".
+// BearerToken returns the token of an Authorization header, or "".
 func BearerToken(header http.Header) string {
 	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
@@ -138,7 +145,8 @@ func BearerToken(header http.Header) string {
 func (v *visit) adopt(s *snapshot) error {
 	caller, err := v.identity.agentIn(s, v.proxy.Store.Now())
 	if err == nil {
-		v.snapshot, v.agent = s, caller
+		v.snapshot = s
+		v.agent = caller
 	}
 	return err
 }
@@ -148,7 +156,8 @@ func (v *visit) reload(ctx context.Context) error {
 	s, err := v.proxy.current(ctx, v.team)
 	if errors.Is(err, models.ErrNotFound) {
 		return badToken()
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	v.verified = true
@@ -170,7 +179,8 @@ type sighting struct {
 
 // noteSeen stores that the agent has been in touch, about once a minute.
 func (v *visit) noteSeen(client string) {
-	t, agentID := v.team, v.agent.ID
+	t := v.team
+	agentID := v.agent.ID
 	t.mu.Lock()
 	last := t.agentsSeen[agentID]
 	since := v.started.Sub(last.at)

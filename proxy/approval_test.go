@@ -177,7 +177,14 @@ func TestAnApprovalIsNotSpentForAClientThatGaveUp(t *testing.T) {
 			id := w.awaitPending()
 			giveUp(held)
 			// Written where the call is held, which wakes it before its next look for cancellations.
-			storetest.Must(t, other.store.Write(t.Context(), w.team.ID, func(tx *models.TeamTx) error { return tx.SettleApproval(id, true, approver, "") }))
+			storetest.Must(
+				t,
+				other.store.Write(
+					t.Context(),
+					w.team.ID,
+					func(tx *models.TeamTx) error { return tx.SettleApproval(id, true, approver, "") },
+				),
+			)
 			if i < len(ways)-1 {
 				equal(t, "id in the answer", string(held.finish().ID), "")
 			}
@@ -261,8 +268,16 @@ func TestRequestsAndApprovalsExpire(t *testing.T) {
 
 func TestAGrantCoversTheNextCallsWithinLimits(t *testing.T) {
 	onBothDatabases(t, twoDoors, func(t *testing.T, w *world, c *client) {
-		w.publish(strings.Replace(askFirst, "{action: require_approval}", "{action: require_approval, rate_limit: {max: 2, window: 60, per: agent}}", 1))
-		like, serial := *w.approval(c.call("delete_item", `{}`).wantPending()), 0
+		w.publish(
+			strings.Replace(
+				askFirst,
+				"{action: require_approval}",
+				"{action: require_approval, rate_limit: {max: 2, window: 60, per: agent}}",
+				1,
+			),
+		)
+		like := *w.approval(c.call("delete_item", `{}`).wantPending())
+		serial := 0
 		next := func() reply { serial++; return c.call("delete_item", fmt.Sprintf(`{"id":%d}`, serial)) }
 		grant := func() (made models.Grant) {
 			w.write(func(tx *models.TeamTx) (err error) {

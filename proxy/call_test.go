@@ -18,8 +18,21 @@ func TestACallIsListedJudgedRecordedAndForwarded(t *testing.T) {
 		equal(t, "tools", c.tools(), visibleTools)
 		c.call("get_item", `{"id":7}`).wantRan()
 		record := w.lastRecord()
-		equal(t, "record", fmt.Sprintln(record.Agent, record.Server, record.Method, record.Tool, record.Arguments, record.Category, record.Verdict, record.Outcome),
-			`coder shop tools/call get_item {"id":7} read allow ok`+"\n")
+		equal(
+			t,
+			"record",
+			fmt.Sprintln(
+				record.Agent,
+				record.Server,
+				record.Method,
+				record.Tool,
+				record.Arguments,
+				record.Category,
+				record.Verdict,
+				record.Outcome,
+			),
+			`coder shop tools/call get_item {"id":7} read allow ok`+"\n",
+		)
 
 		denied := c.call("get_secret", `{}`)
 		denied.wantDenied("/hide/0", "hidden")

@@ -21,7 +21,8 @@ func (v *visit) allowCancel() {
 	if v.modern || !v.request.WantsReply() {
 		return
 	}
-	t, name := v.team, v.cancelName(v.request.ID)
+	t := v.team
+	name := v.cancelName(v.request.ID)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.cancellable[name] = v

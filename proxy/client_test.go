@@ -31,8 +31,14 @@ type client struct {
 func (w *world) connect(token string) *client {
 	w.t.Helper()
 	c := &client{t: w.t, door: w.door, origin: w.url, path: "/mcp/acme/shop", ids: new(atomic.Int64),
-		transport: &http.Transport{MaxIdleConnsPerHost: 64}, header: http.Header{"Authorization": {"Bearer " + token},
-			"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}, "Mcp-Protocol-Version": {"2026-07-28"}}}
+		transport: &http.Transport{MaxIdleConnsPerHost: 64}, header: http.Header{
+			"Authorization": {"Bearer " + token},
+			"Content-Type": {
+				"application/json",
+			},
+			"Accept":               {"application/json, text/event-stream"},
+			"Mcp-Protocol-Version": {"2026-07-28"},
+		}}
 	w.t.Cleanup(c.transport.CloseIdleConnections)
 	if c.door.hub {
 		c.path = "/mcp/acme"
@@ -54,10 +60,13 @@ func (c *client) handshake() reply {
 	if c.door.modern {
 		return c.request("server/discover", "")
 	}
-	return c.request("initialize", `"protocolVersion":"2025-11-25","capabilities":{"sampling":{},"elicitation":{}},"clientInfo":{"name":"tester","version":"1"}`)
+	return c.request(
+		"initialize",
+		`"protocolVersion":"2025-11-25","capabilities":{"sampling":{},"elicitation":{}},"clientInfo":{"name":"tester","version":"1"}`,
+	)
 }
 
-// with gives a copy that sends a header, or with no values leaves it out.
+// with returns a copy that sends a header, or with no values leaves it out.
 func (c *client) with(name string, values ...string) *client {
 	changed := *c
 	changed.header = c.header.Clone()
@@ -150,7 +159,8 @@ func (c *client) start(method, body string) *exchange {
 	ctx, leave := context.WithTimeout(c.t.Context(), 2*patience)
 	request, err := http.NewRequestWithContext(ctx, method, c.origin+c.path, strings.NewReader(body))
 	storetest.Must(c.t, err)
-	request.Header, request.Host = c.header.Clone(), c.header.Get("Host")
+	request.Header = c.header.Clone()
+	request.Host = c.header.Get("Host")
 	var mirrored struct {
 		Method string
 		Params struct{ Name, URI string }
@@ -165,7 +175,8 @@ func (c *client) start(method, body string) *exchange {
 	go func() {
 		defer close(x.started)
 		//nolint:bodyclose // ending the context closes it
-		if x.response, x.err = c.transport.RoundTrip(request); x.err == nil {
+		x.response, x.err = c.transport.RoundTrip(request)
+		if x.err == nil {
 			x.lines = bufio.NewReader(x.response.Body)
 		}
 	}()
@@ -173,7 +184,8 @@ func (c *client) start(method, body string) *exchange {
 }
 
 func (x *exchange) status() int {
-	if <-x.started; x.err != nil {
+	<-x.started
+	if x.err != nil {
 		x.t.Errorf("the request failed: %v", x.err)
 		return 0
 	}
@@ -185,7 +197,8 @@ func (x *exchange) until(text string) string {
 	x.t.Helper()
 	for x.status() != 0 {
 		line, err := x.lines.ReadString('\n')
-		if x.seen.WriteString(line); strings.Contains(line, text) {
+		x.seen.WriteString(line)
+		if strings.Contains(line, text) {
 			return strings.TrimSpace(strings.TrimPrefix(line, "data:"))
 		}
 		if err != nil {
@@ -232,7 +245,8 @@ func (x *exchange) finish() reply {
 	if _, err := io.Copy(&x.seen, x.lines); err != nil {
 		x.t.Errorf("the answer broke off: %v", err)
 	}
-	r.header, r.raw = x.response.Header, x.seen.String()
+	r.header = x.response.Header
+	r.raw = x.seen.String()
 	last := r.raw
 	if r.header.Get("Content-Type") == "text/event-stream" {
 		last = ""
@@ -266,7 +280,8 @@ func (r reply) wantRan() {
 
 func (r reply) wantVerdict(verdict, opening string) {
 	r.t.Helper()
-	if r.status != http.StatusOK || r.ID == nil || !r.Result.IsError || !strings.HasPrefix(r.text(), opening) || r.Result.Meta.Decision.Verdict != verdict {
+	if r.status != http.StatusOK || r.ID == nil || !r.Result.IsError || !strings.HasPrefix(r.text(), opening) ||
+		r.Result.Meta.Decision.Verdict != verdict {
 		r.t.Fatalf("want the verdict %s, got %d %.600s", verdict, r.status, r.raw)
 	}
 }
@@ -278,7 +293,7 @@ func (r reply) wantDenied(rule string, words ...string) {
 	contains(r.t, r.text(), words...)
 }
 
-// wantPending gives the id of the approval.
+// wantPending returns the id of the approval.
 func (r reply) wantPending() string {
 	r.t.Helper()
 	r.wantVerdict("require_approval", "Approval pending: ")
@@ -295,7 +310,7 @@ func (r reply) wantError(status, code int, words ...string) {
 	contains(r.t, r.Error.Message, words...)
 }
 
-// tools gives the names in a list, without the hub's prefix for the shop.
+// tools returns the names in a list, without the hub's prefix for the shop.
 func (r reply) tools() string {
 	var names []string
 	for _, tool := range r.Result.Tools {

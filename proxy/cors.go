@@ -16,8 +16,10 @@ func (s Site) AllowClientOrigin(w http.ResponseWriter, r *http.Request) (answere
 	if len(s.ClientOrigins) == 0 {
 		return false
 	}
-	header, origin := w.Header(), r.Header.Get("Origin")
-	if header.Add("Vary", "Origin"); !slices.Contains(s.ClientOrigins, origin) {
+	header := w.Header()
+	origin := r.Header.Get("Origin")
+	header.Add("Vary", "Origin")
+	if !slices.Contains(s.ClientOrigins, origin) {
 		return false
 	}
 	header.Set("Access-Control-Allow-Origin", origin)

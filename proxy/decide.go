@@ -53,7 +53,7 @@ func callsOf(request *wire.Request, slug string) (calls []call) {
 	return []call{{server: slug, kind: policy.KindMethod, name: request.Method}}
 }
 
-// arguments gives what is recorded, and approved, as the call's arguments.
+// arguments returns what is recorded, and approved, as the call's arguments.
 func (v *visit) arguments() wire.Value {
 	if !v.request.Known {
 		return v.request.Envelope.Get("params")
@@ -67,7 +67,8 @@ func (v *visit) newEntry(target *server, name string, arguments []byte) *models.
 		Address: v.address, Client: v.client, Session: v.session.ID, RequestID: wire.IDKey(v.request.ID),
 		Method: v.request.Method, Tool: name}
 	if target != nil {
-		record.ServerID, record.Server = target.ID, target.Slug
+		record.ServerID = target.ID
+		record.Server = target.Slug
 	}
 	if target == nil || target.byName[name] == nil {
 		record.Tool, _ = secrets.MaskText(models.Storable(name, 8192)) // a URI can hold a password
@@ -79,7 +80,8 @@ func (v *visit) newEntry(target *server, name string, arguments []byte) *models.
 // refusalEntry is the entry of a request that no policy gets to see.
 func (v *visit) refusalEntry(target *server, name, rule, reason string, arguments []byte) *models.Entry {
 	entry := v.newEntry(target, name, arguments)
-	entry.Record.Rule, entry.Record.Reason = rule, reason
+	entry.Record.Rule = rule
+	entry.Record.Reason = reason
 	return entry
 }
 
@@ -91,25 +93,34 @@ func (v *visit) decide(target *server, c call, heldOn string) *models.Entry {
 		Agent: v.agent.Name, Member: v.agent.member, Now: v.proxy.Store.Now()}
 	var fingerprint string
 	if known := target.byName[c.name]; c.kind == policy.KindTool && known != nil {
-		question.Tool, fingerprint = known.Tool, known.fingerprint
+		question.Tool = known.Tool
+		fingerprint = known.fingerprint
 	} else if c.kind == policy.KindTool {
 		question.Tool = policy.ToolNamed(c.name, "")
 		question.Tool.Unreviewed = true
 	}
 	record.Category = question.Tool.Category
-	if record.Rule, record.Reason = v.ownDenial(target, question); record.Rule != "" {
+	record.Rule, record.Reason = v.ownDenial(target, question)
+	if record.Rule != "" {
 		return entry
 	}
 
 	rules, versions := v.snapshot.rulesFor(v.agent, target)
 	decision := rules.Decide(question)
-	entry.Verdict, entry.Charges, entry.Policies = decision.Verdict, decision.Charges, versions
+	entry.Verdict = decision.Verdict
+	entry.Charges = decision.Charges
+	entry.Policies = versions
 	entry.Quota = v.snapshot.quota(v.proxy.Plans, question.Now)
-	record.Rule, record.RuleLine, record.Reason = decision.Rule, decision.Line, decision.Reason
+	record.Rule = decision.Rule
+	record.RuleLine = decision.Line
+	record.Reason = decision.Reason
 	versions.Blame(record, decision.Baseline)
 	if seen := decision.Observed; seen != nil {
-		if record.Observed = seen.Verdict.String(); decision.Verdict == policy.Allow {
-			record.Rule, record.RuleLine, record.Reason = seen.Rule, seen.Line, seen.Reason
+		record.Observed = seen.Verdict.String()
+		if decision.Verdict == policy.Allow {
+			record.Rule = seen.Rule
+			record.RuleLine = seen.Line
+			record.Reason = seen.Reason
 			versions.Blame(record, seen.Baseline)
 		}
 	}
@@ -121,7 +132,11 @@ func (v *visit) decide(target *server, c call, heldOn string) *models.Entry {
 		entry.Continuation = v.continuationName(target, c.name, v.request.Params)
 	}
 	if v.snapshot.watchesFlow {
-		entry.Flow = models.FlowCheck{Role: question.Tool.FlowRole(), Guards: rules.FlowGuards(question.Tool), Unattended: v.agent.Unattended}
+		entry.Flow = models.FlowCheck{
+			Role:       question.Tool.FlowRole(),
+			Guards:     rules.FlowGuards(question.Tool),
+			Unattended: v.agent.Unattended,
+		}
 	}
 	if entry.Verdict == policy.RequireApproval || (entry.Verdict == policy.Allow && len(entry.Flow.Guards) > 0) {
 		grantKey := models.Digest(append([]string{v.agent.ID, target.ID, v.request.Method, c.name, fingerprint}, decision.Approvers...)...)
@@ -158,7 +173,8 @@ func (v *visit) ownDenial(target *server, question policy.Call) (rule, reason st
 	isTool := question.Kind == policy.KindTool
 	if isTool && target.byName[question.Name] == nil {
 		if twin := target.byNameKey[policy.NameKey(question.Name)]; twin != nil {
-			return ruleLookalike, "This name differs from a tool's only by case, spacing or Unicode form. Use the name exactly as it is listed."
+			return ruleLookalike, "This name differs from a tool's only by case, spacing or Unicode form. " +
+				"Use the name exactly as it is listed."
 		}
 	}
 	// A name alone is no proof that an unreviewed tool only reads.

@@ -53,9 +53,11 @@ func (v *visit) explain(d *denial) (status int, message []byte) {
 	if v.request.Method == wire.CallTool {
 		return http.StatusOK, v.result(wire.ToolError(text).With("_meta", meta.JSON())).Join()
 	}
-	status, failure := http.StatusOK, &wire.Error{Code: wire.CodeDenied, Message: text, Data: meta.JSON()}
+	status = http.StatusOK
+	failure := &wire.Error{Code: wire.CodeDenied, Message: text, Data: meta.JSON()}
 	if !v.request.Known && record.Rule != ruleStore {
-		if failure.Code = wire.CodeMethodNotFound; v.modern {
+		failure.Code = wire.CodeMethodNotFound
+		if v.modern {
 			status = http.StatusNotFound
 		}
 	}

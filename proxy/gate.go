@@ -33,13 +33,15 @@ func (v *visit) clear(ctx context.Context, c call) (*pass, error) {
 		var target *server
 		var mismatch *wire.Error
 		receipt, err := v.commit(ctx, func() *models.Entry {
-			if target = v.usable(c.server); target == nil {
+			target = v.usable(c.server)
+			if target == nil {
 				return v.unknownName(c)
 			}
 			if known := target.byHubName[c.hubName]; known != nil {
 				c.name = known.Name
 			}
-			if mismatch = v.headerMismatch(target, c); mismatch != nil {
+			mismatch = v.headerMismatch(target, c)
+			if mismatch != nil {
 				return v.refusalEntry(target, c.name, RuleMalformed, mismatch.Message, v.request.Raw)
 			}
 			return v.decide(target, c, held.approvalID)
@@ -61,7 +63,10 @@ func (v *visit) clear(ctx context.Context, c call) (*pass, error) {
 			return nil, &denial{receipt: receipt}
 		}
 		// Neither an expired token nor a cancellation at another replica raises the version.
-		if err := cmp.Or(v.reload(ctx), v.proxy.collectCancellations(v.team)); err != nil {
+		if err := v.reload(ctx); err != nil {
+			return nil, deniedForStore(v.proxy, err)
+		}
+		if err := v.proxy.collectCancellations(v.team); err != nil {
 			return nil, deniedForStore(v.proxy, err)
 		}
 	}
@@ -91,7 +96,7 @@ func (v *visit) headerMismatch(target *server, c call) *wire.Error {
 	return v.request.CheckParamHeaders(v.header, known.mirrored)
 }
 
-// usable gives the server with this slug, if the agent may use it.
+// usable returns the server with this slug, if the agent may use it.
 func (v *visit) usable(slug string) *server {
 	if target := v.snapshot.bySlug[slug]; target != nil && v.agent.MayUse(target.ID) {
 		return target
@@ -101,11 +106,13 @@ func (v *visit) usable(slug string) *server {
 
 // commit makes a decision final, deciding again whenever it proves stale.
 func (v *visit) commit(ctx context.Context, decide func() *models.Entry) (models.Receipt, error) {
-	err, began := models.ErrStale, time.Now()
+	err := models.ErrStale
+	began := time.Now()
 	for attempt := 0; attempt < maxReloads && errors.Is(err, models.ErrStale); attempt++ {
 		var receipt models.Receipt
 		if receipt, err = v.proxy.Ledger.Commit(ctx, decide()); err == nil {
-			v.verified, v.record = true, receipt.Record
+			v.verified = true
+			v.record = receipt.Record
 			v.proxy.Metrics.Committed(&receipt, began)
 			return receipt, nil
 		}
@@ -143,9 +150,12 @@ func (v *visit) recordRefusal(ctx context.Context, rule, reason string, argument
 // finish fills in the outcome, once.
 func (p *pass) finish(outcome models.Outcome, detail string) {
 	if !p.finished {
-		p.finished, detail = true, p.visit.keptDetail(outcome, detail)
+		p.finished = true
+		detail = p.visit.keptDetail(outcome, detail)
 		record := &p.visit.record
-		record.Outcome, record.Detail, record.Latency = outcome, detail, time.Since(p.granted)
+		record.Outcome = outcome
+		record.Detail = detail
+		record.Latency = time.Since(p.granted)
 		p.visit.proxy.Metrics.Finished(outcome, record.Latency)
 		p.visit.proxy.Ledger.Finish(p.receipt, models.Result{Outcome: outcome, Detail: detail, Latency: record.Latency})
 	}
@@ -162,9 +172,14 @@ func (v *visit) keptDetail(outcome models.Outcome, detail string) string {
 // answered notes the server's response. It runs before the client sees the
 // response, so that the client's next request finds its continuation.
 func (p *pass) answered(ctx context.Context, reply *wire.Reply) {
-	if v := p.visit; reply.NeedsInput() {
-		v.remember(ctx, continuationLife, models.Mark{Kind: models.ContinuationMark, Name: v.continuationName(p.server, p.name, reply.Result),
-			AgentID: v.agent.ID, ServerID: p.server.ID, Value: p.receipt.Record.Approver})
+	v := p.visit
+	if reply.NeedsInput() {
+		v.remember(
+			ctx,
+			continuationLife,
+			models.Mark{Kind: models.ContinuationMark, Name: v.continuationName(p.server, p.name, reply.Result),
+				AgentID: v.agent.ID, ServerID: p.server.ID, Value: p.receipt.Record.Approver},
+		)
 	}
 	p.finish(outcomeOf(reply))
 }
@@ -192,7 +207,8 @@ func outcomeOf(reply *wire.Reply) (outcome models.Outcome, detail string) {
 
 // failed notes why no response came.
 func (p *pass) failed(ctx context.Context, err error) {
-	failure, cause := upstream.AsFailure(err), context.Cause(ctx)
+	failure := upstream.AsFailure(err)
+	cause := context.Cause(ctx)
 	switch {
 	case failure.NeverSent:
 		p.finish(models.NotSent, failure.Error())

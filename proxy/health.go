@@ -64,7 +64,8 @@ func (p *Proxy) noteHealth(ctx context.Context, t *team, by way, health models.H
 	known := t.contact(by)
 	news := known.health != health || time.Since(known.noted) > time.Minute
 	if news {
-		known.health, known.noted = health, time.Now()
+		known.health = health
+		known.noted = time.Now()
 	}
 	t.mu.Unlock()
 	if !news || by.memberID != "" {

@@ -27,13 +27,15 @@ type hold struct {
 	nextProgress time.Time
 }
 
-// wait blocks until the call is worth deciding again, or gives false when the
+// wait blocks until the call is worth deciding again, or returns false when the
 // time is up and the agent is to be told to retry.
 func (h *hold) wait(ctx context.Context, v *visit, approvalID string) bool {
 	if h.approvalID == "" {
-		h.deadline, h.nextProgress = time.Now().Add(v.proxy.Limits.ApprovalHold), time.Now().Add(quietHold)
+		h.deadline = time.Now().Add(v.proxy.Limits.ApprovalHold)
+		h.nextProgress = time.Now().Add(quietHold)
 	}
-	if h.approvalID = approvalID; v.identity.dashboardAgent != "" || !v.request.WantsReply() {
+	h.approvalID = approvalID
+	if v.identity.dashboardAgent != "" || !v.request.WantsReply() {
 		return false
 	}
 	v.proxy.Metrics.Add(metrics.Hold, 1)

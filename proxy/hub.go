@@ -88,7 +88,12 @@ func (v *visit) hubPlumbing(ctx context.Context) (wire.Object, error) {
 	if v.modern {
 		status = http.StatusNotFound
 	}
-	return nil, refuse(status, wire.CodeMethodNotFound, "The hub does not carry %.80q. A server's own Toolgate URL does, if the server has it.", v.request.Method)
+	return nil, refuse(
+		status,
+		wire.CodeMethodNotFound,
+		"The hub does not carry %.80q. A server's own Toolgate URL does, if the server has it.",
+		v.request.Method,
+	)
 }
 
 func (v *visit) hubInitialize() (wire.Object, error) {
@@ -108,7 +113,10 @@ func only(object wire.Object, names ...string) wire.Object {
 }
 
 func (v *visit) hubInfo() wire.Value {
-	return wire.Fields("name", wire.String("toolgate")).With("title", wire.String("Toolgate")).With("version", wire.String(v.proxy.Version)).JSON()
+	return wire.Fields("name", wire.String("toolgate")).
+		With("title", wire.String("Toolgate")).
+		With("version", wire.String(v.proxy.Version)).
+		JSON()
 }
 
 // greeting advertises only what the hub carries, and only if some server has it.
@@ -123,9 +131,16 @@ func (v *visit) greeting() wire.Object {
 		}
 	}
 	var instructions strings.Builder
-	instructions.WriteString("Toolgate offers several MCP servers here. Tools and prompts are named server__name, and resources server+uri.")
+	instructions.WriteString(
+		"Toolgate offers several MCP servers here. Tools and prompts are named server__name, and resources server+uri.",
+	)
 	for _, target := range v.serversWith(func(profile models.Profile) bool { return profile.Instructions != "" }) {
-		fmt.Fprintf(&instructions, "\n\nFrom the server %q:\n%s", target.Slug, models.Storable(target.Profile.Instructions, maxInstructionBytes))
+		fmt.Fprintf(
+			&instructions,
+			"\n\nFrom the server %q:\n%s",
+			target.Slug,
+			models.Storable(target.Profile.Instructions, maxInstructionBytes),
+		)
 	}
 	return wire.Fields("capabilities", capabilities.JSON()).With("instructions", wire.String(instructions.String()))
 }

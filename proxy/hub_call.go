@@ -71,7 +71,10 @@ func (v *visit) carry(attended, running context.Context, c call) error {
 		// The server only wants to be asked again, which the hub can do for the client.
 		v.request.Params = v.request.Params.With("requestState", reply.Result.Get("requestState"))
 	}
-	return &serverError{c.server, &upstream.Failure{Cause: upstream.CutOff, What: fmt.Sprintf("had not finished after %d rounds", maxRounds)}}
+	return &serverError{
+		c.server,
+		&upstream.Failure{Cause: upstream.CutOff, What: fmt.Sprintf("had not finished after %d rounds", maxRounds)},
+	}
 }
 
 func (v *visit) clearAndAsk(attended, running context.Context, c call) (*wire.Reply, error) {
@@ -79,7 +82,8 @@ func (v *visit) clearAndAsk(attended, running context.Context, c call) (*wire.Re
 	if err != nil {
 		return nil, err
 	}
-	key, target := "name", granted.server
+	key := "name"
+	target := granted.server
 	var mirrored []wire.MirroredParam
 	if c.kind == policy.KindResource {
 		key = "uri"
@@ -110,12 +114,16 @@ func (v *visit) errorOf(target *server, reply *wire.Reply) error {
 	if reply.Error == nil {
 		return nil
 	}
-	failure, status := *reply.Error, http.StatusOK
+	failure := *reply.Error
+	status := http.StatusOK
 	switch {
 	case failure.Code == wire.CodeHeaderMismatch, failure.Code == wire.CodeUnsupportedRevision:
 		// These are about the hub's own request, and would mislead the client about its own.
 		v.refreshSoon(target, false)
-		return &serverError{target.Slug, &upstream.Failure{Cause: upstream.NotMCP, What: fmt.Sprintf("refused the hub's request: %.200q", failure.Message)}}
+		return &serverError{
+			target.Slug,
+			&upstream.Failure{Cause: upstream.NotMCP, What: fmt.Sprintf("refused the hub's request: %.200q", failure.Message)},
+		}
 	case failure.Code == wire.CodeMissingCapability && v.modern:
 		status = http.StatusBadRequest
 	case failure.Code == wire.CodeLegacyNotFound && v.modern:
@@ -132,7 +140,8 @@ func (v *visit) ask(ctx context.Context, target *server, params wire.Object, mir
 	if v.request.Meta.Has(wire.MetaProgress) {
 		meta = meta.With(wire.MetaProgress, id) // a client's own may not be unique in a shared session
 	}
-	if params = params.Without("task", "_meta"); len(meta) > 0 {
+	params = params.Without("task", "_meta")
+	if len(meta) > 0 {
 		params = params.With("_meta", meta.JSON())
 	}
 	request := upstream.Call{ID: id, Method: v.request.Method, Params: params, Mirrored: mirrored, Header: http.Header{},
@@ -161,10 +170,11 @@ func (v *visit) ask(ctx context.Context, target *server, params wire.Object, mir
 	return reply, err
 }
 
-// passMessage gives the client a server's progress or request, and reports whether it did.
+// passMessage returns the client a server's progress or request, and reports whether it did.
 func (v *visit) passMessage(target *server, message *wire.Reply) bool {
 	message = v.maskSecrets(target, message)
-	params, out := message.Params(), message.Envelope
+	params := message.Params()
+	out := message.Envelope
 	switch {
 	case message.Method == wire.ToolsChanged:
 		v.refreshSoon(target, true)
@@ -193,7 +203,8 @@ func hubRequestID(target *server, id wire.Value) wire.Value {
 func (v *visit) passResponse(ctx context.Context) error {
 	routed, _ := wire.AsString(v.request.ID)
 	slug, id, _ := strings.Cut(routed, " ")
-	target, kind := v.usable(slug), wire.Value(id).Kind()
+	target := v.usable(slug)
+	kind := wire.Value(id).Kind()
 	if target == nil || v.session.ID == "" || !wire.Value(id).IsValid() || (kind != '"' && kind != '0') {
 		return refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "This response answers no request of the hub's.")
 	}

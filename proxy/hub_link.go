@@ -51,7 +51,7 @@ func (v *visit) speaksModern(target *server) bool {
 	return target.Profile.Modern && (v.modern || target.Profile.LegacyRevision == "")
 }
 
-// declaredTo gives the client's capabilities that the hub passes on to a server: none across eras.
+// declaredTo returns the client's capabilities that the hub passes on to a server: none across eras.
 func (v *visit) declaredTo(target *server) wire.Object {
 	if v.speaksModern(target) {
 		return only(v.request.Meta.Object(wire.MetaCapabilities), "sampling", "elicitation", "roots")
@@ -76,9 +76,14 @@ func (v *visit) converse(ctx context.Context, target *server, talk func(*upstrea
 		if failure, ok := errors.AsType[*upstream.Failure](err); ok {
 			v.refreshSoon(target, false) // it may have moved on to another revision
 			return &upstream.Failure{Cause: failure.Cause, What: failure.What, NeverSent: true, Reconnect: failure.Reconnect}
-		} else if err != nil {
+		}
+		if err != nil {
 			v.proxy.Log.Error("the hub's session with a server could not be read or stored", "server", target.ID, "error", err)
-			return &upstream.Failure{Cause: upstream.Abandoned, What: "was not called, because Toolgate's database is not answering", NeverSent: true}
+			return &upstream.Failure{
+				Cause:     upstream.Abandoned,
+				What:      "was not called, because Toolgate's database is not answering",
+				NeverSent: true,
+			}
 		}
 		// A server that does not know the session has not run the request.
 		if err = talk(reached, via, session); err == nil || upstream.AsFailure(err).Cause != upstream.SessionGone || forgotten.ID != "" {
@@ -115,14 +120,21 @@ func (t *team) dropLink(name string, evenInUse bool) {
 		return
 	}
 	known.idle.Stop()
-	if delete(t.links, name); known.stopListening != nil {
+	delete(t.links, name)
+	if known.stopListening != nil {
 		known.stopListening()
 	}
 }
 
-// open gives the link's session: the one in memory, else the stored one, else a
+// open returns the link's session: the one in memory, else the stored one, else a
 // new one. It never gives the forgotten one.
-func (l *link) open(ctx context.Context, v *visit, target *server, reached *upstream.Target, forgotten upstream.Session) (upstream.Session, error) {
+func (l *link) open(
+	ctx context.Context,
+	v *visit,
+	target *server,
+	reached *upstream.Target,
+	forgotten upstream.Session,
+) (upstream.Session, error) {
 	select {
 	case l.opening <- struct{}{}:
 		defer func() { <-l.opening }()
@@ -142,7 +154,8 @@ func (l *link) open(ctx context.Context, v *visit, target *server, reached *upst
 	if err != nil {
 		return session, err
 	}
-	if l.session = session; session.ID != "" {
+	l.session = session
+	if session.ID != "" {
 		l.listen(v, target, reached)
 	}
 	return session, nil
@@ -167,8 +180,19 @@ func (v *visit) storedLink(store *models.TeamStore, name string) (session upstre
 }
 
 // newLink opens a session and stores it, unless another replica has been quicker.
-func (v *visit) newLink(ctx context.Context, target *server, reached *upstream.Target, name string, forgotten upstream.Session) (upstream.Session, error) {
-	session, _, err := v.proxy.Upstream.Handshake(ctx, reached, cmp.Or(v.session.Revision, wire.RevisionLegacy), wire.AsObject(v.session.Capabilities))
+func (v *visit) newLink(
+	ctx context.Context,
+	target *server,
+	reached *upstream.Target,
+	name string,
+	forgotten upstream.Session,
+) (upstream.Session, error) {
+	session, _, err := v.proxy.Upstream.Handshake(
+		ctx,
+		reached,
+		cmp.Or(v.session.Revision, wire.RevisionLegacy),
+		wire.AsObject(v.session.Capabilities),
+	)
 	if err != nil || session.ID == "" {
 		return session, err
 	}
@@ -180,7 +204,8 @@ func (v *visit) newLink(ctx context.Context, target *server, reached *upstream.T
 		Value: base64.StdEncoding.EncodeToString(v.proxy.Store.Keys().Seal(plain, "link "+name))}
 	var kept upstream.Session
 	err = v.proxy.write(ctx, v.team.id, func(tx *models.TeamTx) (err error) {
-		if kept, err = v.storedLink(&tx.TeamStore, name); err != nil || (kept.ID != "" && kept != forgotten) {
+		kept, err = v.storedLink(&tx.TeamStore, name)
+		if err != nil || (kept.ID != "" && kept != forgotten) {
 			return err
 		}
 		kept = session
@@ -195,7 +220,10 @@ func (v *visit) newLink(ctx context.Context, target *server, reached *upstream.T
 // listen opens the server's own stream, on which it announces changed tools, and
 // on which some servers put the requests that belong to a call.
 func (l *link) listen(v *visit, target *server, reached *upstream.Target) {
-	p, t, by, session := v.proxy, v.team, v.wayTo(target), l.session
+	p := v.proxy
+	t := v.team
+	by := v.wayTo(target)
+	session := l.session
 	ctx, stop := context.WithCancel(p.choresCtx)
 	l.mu.Lock()
 	if l.stopListening != nil {
@@ -229,7 +257,7 @@ func (l *link) listen(v *visit, target *server, reached *upstream.Target) {
 	}
 }
 
-// attend marks a visit as waiting on the link, until the function it gives is called.
+// attend marks a visit as waiting on the link, until the function it returns is called.
 func (l *link) attend(v *visit) (leave func()) {
 	if l == nil {
 		return func() {}

@@ -29,14 +29,16 @@ func (v *visit) hubList(ctx context.Context) (wire.Object, error) {
 		tools, err := v.hubTools(ctx)
 		return v.uncached(wire.Fields("tools", wire.Array(tools...))), err
 	}
-	key, offered := "resources", offersResources
+	key := "resources"
+	offered := offersResources
 	rename := func(slug string, item wire.Object) wire.Object { return withHubURI(slug, item, "uri") }
 	switch v.request.Method {
 	case wire.ListTemplates:
 		key = "resourceTemplates"
 		rename = func(slug string, item wire.Object) wire.Object { return withHubURI(slug, item, "uriTemplate") }
 	case wire.ListPrompts:
-		key, offered = "prompts", offersPrompts
+		key = "prompts"
+		offered = offersPrompts
 		rename = func(slug string, item wire.Object) wire.Object {
 			return item.With("name", wire.String(HubName(slug, item.Text("name"))))
 		}
@@ -75,7 +77,8 @@ func (v *visit) hubTools(ctx context.Context) (tools []wire.Value, err error) {
 		declared := v.declaredTo(target)
 		for _, listed := range v.snapshot.listed(v.agent, target) {
 			definition := wire.AsObject(listed.definition)
-			if target.byHubName[listed.hubName] != listed || NeedsTasks(definition) || !upstream.Declares(declared, target.Profile.Needs[listed.Name]) {
+			if target.byHubName[listed.hubName] != listed || NeedsTasks(definition) ||
+				!upstream.Declares(declared, target.Profile.Needs[listed.Name]) {
 				continue
 			}
 			if !v.modern && definition.Object("outputSchema").Text("type") != "object" {
@@ -92,7 +95,7 @@ func NeedsTasks(definition wire.Object) bool {
 	return definition.Object("execution").Text("taskSupport") == "required"
 }
 
-// gather gives all pages of one server's list, or nothing if it does not answer in time.
+// gather returns all pages of one server's list, or nothing if it does not answer in time.
 func (v *visit) gather(ctx context.Context, target *server, method, key string) (items []wire.Object) {
 	if v.team.ailing(v.wayTo(target)) {
 		return nil
@@ -110,7 +113,8 @@ func (v *visit) gather(ctx context.Context, target *server, method, key string) 
 	listed := map[string]bool{}
 	for _, item := range list.Items {
 		if object := wire.AsObject(item); object != nil && item.IsValid() && !listed[string(item)] {
-			listed[string(item)], items = true, append(items, object)
+			listed[string(item)] = true
+			items = append(items, object)
 		}
 	}
 	return items

@@ -24,7 +24,7 @@ var (
 	endsInADigest = regexp.MustCompile(`--[0-9a-f]{10}$`)
 )
 
-// HubName gives the name under which the hub offers a server's tool or prompt.
+// HubName returns the name under which the hub offers a server's tool or prompt.
 // It depends on nothing else, so it is stable. Slugs hold no underscore, and a
 // name that is altered, or looks as if it were, ends in its own digest; so no
 // two collide.

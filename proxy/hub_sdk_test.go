@@ -32,10 +32,15 @@ func said(text string) *mcp.CallToolResult {
 }
 
 func (p *peers) sdkServer(revision string) *mcp.Server {
-	server := mcp.NewServer(&mcp.Implementation{Name: "sdk", Version: "1"}, &mcp.ServerOptions{SupportedProtocolVersions: []string{revision}, PageSize: 1,
-		CompletionHandler: func(_ context.Context, r *mcp.CompleteRequest) (*mcp.CompleteResult, error) {
-			return &mcp.CompleteResult{Completion: mcp.CompletionResultDetails{Values: []string{r.Params.Ref.Name + r.Params.Ref.URI}}}, nil
-		}})
+	server := mcp.NewServer(
+		&mcp.Implementation{Name: "sdk", Version: "1"},
+		&mcp.ServerOptions{SupportedProtocolVersions: []string{revision}, PageSize: 1,
+			CompletionHandler: func(_ context.Context, r *mcp.CompleteRequest) (*mcp.CompleteResult, error) {
+				return &mcp.CompleteResult{
+					Completion: mcp.CompletionResultDetails{Values: []string{r.Params.Ref.Name + r.Params.Ref.URI}},
+				}, nil
+			}},
+	)
 	tool := func(name string, handler mcp.ToolHandler) {
 		server.AddTool(&mcp.Tool{Name: name, InputSchema: map[string]string{"type": "object"}}, handler)
 	}
@@ -43,7 +48,10 @@ func (p *peers) sdkServer(revision string) *mcp.Server {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.ResourceLink{Name: "note", URI: "notes://day/7"}}}, nil
 	})
 	tool("wait", func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		if err := r.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: r.Params.GetProgressToken(), Progress: 1}); err != nil {
+		if err := r.Session.NotifyProgress(
+			ctx,
+			&mcp.ProgressNotificationParams{ProgressToken: r.Params.GetProgressToken(), Progress: 1},
+		); err != nil {
 			return nil, err
 		}
 		select {
@@ -59,8 +67,15 @@ func (p *peers) sdkServer(revision string) *mcp.Server {
 			return said(fmt.Sprint(person.Action, " ", model.Model, " ", r.Params.RequestState)), nil
 		}
 		return &mcp.CallToolResult{RequestState: "kept", InputRequests: mcp.InputRequestMap{
-			"person": &mcp.ElicitParams{Message: "Sure?", RequestedSchema: map[string]any{"type": "object", "properties": map[string]any{}}},
-			"model":  &mcp.CreateMessageParams{MaxTokens: 1, Messages: []*mcp.SamplingMessage{{Role: "user", Content: &mcp.TextContent{Text: "Hi"}}}}}}, nil //nolint:staticcheck // clients still sample
+			"person": &mcp.ElicitParams{
+				Message:         "Sure?",
+				RequestedSchema: map[string]any{"type": "object", "properties": map[string]any{}},
+			},
+			"model": &mcp.CreateMessageParams{
+				MaxTokens: 1,
+				Messages:  []*mcp.SamplingMessage{{Role: "user", Content: &mcp.TextContent{Text: "Hi"}}},
+			},
+		}}, nil //nolint:staticcheck // clients still sample
 	})
 	read := func(_ context.Context, r *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 		return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: r.Params.URI, Text: "read " + r.Params.URI}}}, nil
@@ -90,7 +105,8 @@ func (b *balancer) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (p *peers) connect(clientRevision, serverRevision string) {
-	t, server := p.t, p.sdkServer(serverRevision)
+	t := p.t
+	server := p.sdkServer(serverRevision)
 	listener := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
 		&mcp.StreamableHTTPOptions{Stateless: p.serverModern, PropagateRequestCancellation: true}))
 	t.Cleanup(func() { _ = listener.Config.Close() })
@@ -107,8 +123,13 @@ func (p *peers) connect(clientRevision, serverRevision string) {
 			return &mcp.ElicitResult{Action: "decline"}, nil
 		},
 		CreateMessageHandler: func(context.Context, *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) { //nolint:staticcheck // clients still sample
-			return &mcp.CreateMessageResult{Model: "tiny", Role: "assistant", Content: &mcp.TextContent{Text: "Hello"}}, nil //nolint:staticcheck // as above
-		}})
+			return &mcp.CreateMessageResult{
+				Model:   "tiny",
+				Role:    "assistant",
+				Content: &mcp.TextContent{Text: "Hello"},
+			}, nil //nolint:staticcheck // as above
+		},
+	})
 	transport := &mcp.StreamableClientTransport{Endpoint: p.url + "/mcp/acme",
 		HTTPClient: &http.Client{Transport: &balancer{token: p.token, hosts: []string{p.url, p.startReplica().url}}}}
 	var err error
@@ -125,8 +146,14 @@ func inEveryPairing(t *testing.T, test func(*testing.T, *peers)) {
 		for _, server := range revisions {
 			t.Run(client+" to "+server, func(t *testing.T) {
 				t.Parallel()
-				p := &peers{world: newWorld(t, storetest.SQLite(t), hub2025), clientModern: wire.IsModern(client), serverModern: wire.IsModern(server),
-					progressed: make(chan string, 8), toolsChanged: make(chan string, 8), serverHalted: make(chan string, 8)}
+				p := &peers{
+					world:        newWorld(t, storetest.SQLite(t), hub2025),
+					clientModern: wire.IsModern(client),
+					serverModern: wire.IsModern(server),
+					progressed:   make(chan string, 8),
+					toolsChanged: make(chan string, 8),
+					serverHalted: make(chan string, 8),
+				}
 				p.connect(client, server)
 				test(t, p)
 			})
@@ -177,7 +204,8 @@ func TestTheSDKsProgressAndCancellationCrossTheHub(t *testing.T) {
 	inEveryPairing(t, func(t *testing.T, p *peers) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		params, ended := &mcp.CallToolParams{Name: "sdk__wait"}, make(chan error, 1)
+		params := &mcp.CallToolParams{Name: "sdk__wait"}
+		ended := make(chan error, 1)
 		params.SetProgressToken("mine")
 		go func() {
 			_, err := p.session.CallTool(ctx, params)

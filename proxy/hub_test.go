@@ -24,7 +24,8 @@ func TestHubNamesAreBoundedRoutableAndDistinct(t *testing.T) {
 	slugs := rapid.StringMatching(`[ab][ab-]{0,34}`)
 	names := rapid.OneOf(rapid.StringN(1, 80, -1), rapid.StringMatching(`[a_ -]{1,4}`), rapid.StringMatching(`a{45}[ab]{0,9}`))
 	rapid.Check(t, func(t *rapid.T) {
-		slug, name := slugs.Draw(t, "slug"), names.Draw(t, "name")
+		slug := slugs.Draw(t, "slug")
+		name := names.Draw(t, "name")
 		offered := proxy.HubName(slug, name)
 		routed, rest, _ := strings.Cut(offered, "__")
 		if len(offered) > proxy.MaxHubName || !safe.MatchString(offered) || routed != slug {
@@ -53,8 +54,14 @@ func TestHubNamesNeverChange(t *testing.T) {
 func TestTheHubAppliesEachServersOwnPolicy(t *testing.T) {
 	through(t, hubs, func(t *testing.T, w *world, c *client) {
 		long := "get_" + strings.Repeat("very_", 12) + "long"
-		wiki := upstreamtest.Start(t, upstreamtest.OldSSE, upstreamtest.Tool("get_secret"), upstreamtest.Tool("get_item"), upstreamtest.Tool(long),
-			`{"name":"get_later","execution":{"taskSupport":"required"}}`)
+		wiki := upstreamtest.Start(
+			t,
+			upstreamtest.OldSSE,
+			upstreamtest.Tool("get_secret"),
+			upstreamtest.Tool("get_item"),
+			upstreamtest.Tool(long),
+			`{"name":"get_later","execution":{"taskSupport":"required"}}`,
+		)
 		w.publishFor(w.addServer("wiki", models.Streamable, wiki.URL).ID, "{default: allow, hide: [get_item]}")
 		short := proxy.HubName("wiki", long)
 		equal(t, "tools", c.tools(), visibleTools+" wiki__get_secret "+short)
@@ -74,7 +81,8 @@ func TestTheHubAppliesEachServersOwnPolicy(t *testing.T) {
 
 func TestADeadServerDoesNotHoldUpTheHubsList(t *testing.T) {
 	through(t, hubs, func(t *testing.T, w *world, c *client) {
-		down, hung := upstreamtest.Start(t, upstreamtest.Legacy), upstreamtest.Start(t, upstreamtest.Legacy, upstreamtest.Tool("get_page"))
+		down := upstreamtest.Start(t, upstreamtest.Legacy)
+		hung := upstreamtest.Start(t, upstreamtest.Legacy, upstreamtest.Tool("get_page"))
 		w.addServer("down", models.Streamable, down.URL)
 		w.addServer("hung", models.Streamable, hung.URL)
 		down.Stop()

@@ -42,7 +42,8 @@ func TestALimitIsExactAcrossReplicasAndRestarts(t *testing.T) {
 		w.restart()
 		c.at(w.replica).call("get_item", `{}`).wantDenied(oneAnHourRule)
 		w.wantCalls(100)
-		records, previous := w.records(), ""
+		records := w.records()
+		previous := ""
 		equal(t, "records", len(records), 1001)
 		for _, record := range records {
 			equal(t, "hash", record.Hash, record.ChainHash(previous))
@@ -112,7 +113,13 @@ func TestAChargeReturnsOnlyIfTheCallNeverLeft(t *testing.T) {
 func TestSizeLimitsNameThemselves(t *testing.T) {
 	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
 		padded := func(size int) string { return `{"a":"` + strings.Repeat("é", size/2) + `"}` }
-		w.wantRefused(c, c.callMessage("get_item", padded(100_000)), http.StatusRequestEntityTooLarge, wire.CodeInvalidRequest, "100000 bytes")
+		w.wantRefused(
+			c,
+			c.callMessage("get_item", padded(100_000)),
+			http.StatusRequestEntityTooLarge,
+			wire.CodeInvalidRequest,
+			"100000 bytes",
+		)
 		nested := func(depth int) string { return strings.Repeat(`{"a":`, depth) + "1" + strings.Repeat("}", depth) }
 		w.wantRefused(c, c.callMessage("get_item", nested(127)), http.StatusBadRequest, wire.CodeParse, "128 levels")
 		c.call("get_item", nested(126)).wantRan()
@@ -133,7 +140,10 @@ func TestSizeLimitsNameThemselves(t *testing.T) {
 			})
 			c.call("get_item", `{}`).wantError(http.StatusOK, wire.CodeInternal, "50000 bytes")
 		}
-	}, func(s *settings) { s.RequestBytes, s.MessageBytes = 100_000, 50_000 })
+	}, func(s *settings) {
+		s.RequestBytes = 100_000
+		s.MessageBytes = 50_000
+	})
 }
 
 func TestAServerCannotListMoreToolsThanTheLimit(t *testing.T) {
@@ -169,7 +179,10 @@ func TestATeamHasOnlySoManyCallsAndStreamsOpen(t *testing.T) {
 		second.finish()
 		first.finish().wantRan()
 		eventually(t, "room", func() bool { return c.call("get_item", `{}`).ran() })
-	}, func(s *settings) { s.CallsInFlight, s.OpenStreams = 2, 2 })
+	}, func(s *settings) {
+		s.CallsInFlight = 2
+		s.OpenStreams = 2
+	})
 }
 
 func TestAFloodOfRefusalsSharesOneRecordAMinute(t *testing.T) {

@@ -13,17 +13,20 @@ var readByModels = map[string][]string{
 	"params": {"message", "data", "messages", "systemPrompt", "statusMessage"},
 }
 
-// maskSecrets gives the message with its secrets masked, if the policy asks for that.
+// maskSecrets returns the message with its secrets masked, if the policy asks for that.
 func (v *visit) maskSecrets(target *server, message *wire.Reply) *wire.Reply {
 	// A standing stream outlives the snapshot that it began under.
-	s, caller := v.team.snapshot.Load(), v.agent
+	s := v.team.snapshot.Load()
+	caller := v.agent
 	if latest := s.bySlug[target.Slug]; latest != nil && latest.ID == target.ID && s.agentsByID[caller.ID] != nil {
-		target, caller = latest, s.agentsByID[caller.ID]
+		target = latest
+		caller = s.agentsByID[caller.ID]
 	}
 	if rules, _ := s.rulesFor(caller, target); !rules.MasksResults() {
 		return message
 	}
-	envelope, changed := message.Envelope, false
+	envelope := message.Envelope
+	changed := false
 	for part, names := range readByModels {
 		body := envelope.Object(part)
 		for _, name := range names {
@@ -33,7 +36,8 @@ func (v *visit) maskSecrets(target *server, message *wire.Reply) *wire.Reply {
 				}
 				if masked, kind := secrets.MaskJSON(body[i].Value); kind != "" {
 					body[i].Value = masked
-					envelope, changed = envelope.With(part, body.JSON()), true
+					envelope = envelope.With(part, body.JSON())
+					changed = true
 				}
 			}
 		}
@@ -43,7 +47,12 @@ func (v *visit) maskSecrets(target *server, message *wire.Reply) *wire.Reply {
 	}
 	masked, err := wire.ParseReply(envelope.JSON())
 	if err != nil {
-		masked, _ = wire.ParseReply(wire.NewError(message.ID, &wire.Error{Code: wire.CodeInternal, Message: "The server's answer holds a secret that could not be masked."}))
+		masked, _ = wire.ParseReply(
+			wire.NewError(
+				message.ID,
+				&wire.Error{Code: wire.CodeInternal, Message: "The server's answer holds a secret that could not be masked."},
+			),
+		)
 	}
 	return masked
 }

@@ -9,7 +9,7 @@ import (
 // Offer names one agent at one URL: a server's own, or the hub for the slug "".
 type Offer struct{ TeamID, AgentID, Server string }
 
-// OfferedTools gives the names of the tools that the agent is shown there.
+// OfferedTools returns the names of the tools that the agent is shown there.
 func (p *Proxy) OfferedTools(ctx context.Context, offer Offer) (names []string, err error) {
 	s, err := p.current(ctx, p.team(offer.TeamID))
 	if err != nil || s.agentsByID[offer.AgentID] == nil {

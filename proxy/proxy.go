@@ -126,7 +126,10 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		return
 	}
-	if refused, ok := errors.AsType[*refusal](err); (ok && refused.status == http.StatusUnauthorized) || errors.Is(context.Cause(ctx), errAccessLost) {
+	if refused, ok := errors.AsType[*refusal](
+		err,
+	); (ok && refused.status == http.StatusUnauthorized) ||
+		errors.Is(context.Cause(ctx), errAccessLost) {
 		v.out.setHeader("WWW-Authenticate", challenge(r, v.baseURL))
 	}
 	v.fail(ctx, err)

@@ -7,7 +7,7 @@ import (
 	"toolgate/models"
 )
 
-// quota gives the call quota of the team's plan, or nil without plans. A change of
+// quota returns the call quota of the team's plan, or nil without plans. A change of
 // plan makes a new snapshot, so only the clock can outdate the one that is kept.
 func (s *snapshot) quota(plans billing.Plans, now time.Time) *models.Quota {
 	if plans == nil {

@@ -6,7 +6,7 @@ import (
 	"toolgate/proxy/upstream/oauth"
 )
 
-// ConnectionPath gives the dashboard page on which a server is connected.
+// ConnectionPath returns the dashboard page on which a server is connected.
 func ConnectionPath(teamSlug, serverSlug string) string {
 	return "/t/" + teamSlug + "/servers/" + serverSlug + "/connection"
 }
@@ -19,7 +19,7 @@ func (v *visit) wayTo(target *server) way {
 	return way{target.ID, target.Holder(v.agent.MemberID)}
 }
 
-// targetsOf gives the ways into a server by member. It is nil if the endpoint cannot be read.
+// targetsOf returns the ways into a server by member. It is nil if the endpoint cannot be read.
 func (p *Proxy) targetsOf(stored models.Server, connections []models.Connection) (map[string]*upstream.Target, error) {
 	endpoint, err := p.Store.Endpoint(stored)
 	if err != nil {
@@ -45,7 +45,7 @@ func (p *Proxy) targetsOf(stored models.Server, connections []models.Connection)
 	return targets, nil
 }
 
-// reachedBy gives the server as a member's agent reaches it, or as the team's own
+// reachedBy returns the server as a member's agent reaches it, or as the team's own
 // agents do for "". Nobody ever gets another member's connection.
 func (s *server) reachedBy(memberID string) (*upstream.Target, error) {
 	if target := s.targets[s.Holder(memberID)]; target != nil {
@@ -56,14 +56,15 @@ func (s *server) reachedBy(memberID string) (*upstream.Target, error) {
 	case s.targets == nil:
 		return nil, errSealedEndpoint
 	case s.Personal && memberID == "":
-		failure.What, failure.Reconnect = "is reached through each member's own connection, and this agent belongs to no member", false
+		failure.What = "is reached through each member's own connection, and this agent belongs to no member"
+		failure.Reconnect = false
 	case s.Personal:
 		failure.What = "is reached through each member's own connection, and this agent's member has none yet"
 	}
 	return nil, failure
 }
 
-// reach gives the server as the visit's agent reaches it.
+// reach returns the server as the visit's agent reaches it.
 func (v *visit) reach(target *server) (*upstream.Target, error) {
 	reached, err := target.reachedBy(v.agent.MemberID)
 	if err != nil {
@@ -77,10 +78,14 @@ func (v *visit) withDirections(target *server, failure *upstream.Failure) *upstr
 	if !failure.Reconnect {
 		return failure
 	}
-	directed, who := *failure, "an admin of the team"
+	directed := *failure
+	who := "an admin of the team"
 	if target.Personal {
 		who = "the user"
 	}
-	directed.What += ". Ask " + who + " to connect it at " + v.baseURL + ConnectionPath(v.snapshot.Slug, target.Slug) + " and then try again"
+	directed.What += ". Ask " + who + " to connect it at " + v.baseURL + ConnectionPath(
+		v.snapshot.Slug,
+		target.Slug,
+	) + " and then try again"
 	return &directed
 }

@@ -18,13 +18,15 @@ func (v *visit) readMessage(ctx context.Context, r *http.Request) error {
 	body, refused := v.readBody(r)
 	if refused == nil {
 		var failure *wire.Error
-		if v.request, failure = wire.ParseRequest(body, v.proxy.Limits.JSONDepth); failure == nil {
+		v.request, failure = wire.ParseRequest(body, v.proxy.Limits.JSONDepth)
+		if failure == nil {
 			failure = v.request.CheckHeaders(r.Header)
 		}
 		if failure == nil {
 			return nil
 		}
-		if refused = (&refusal{http.StatusBadRequest, failure}); failure.Code == wire.CodeMethodNotFound {
+		refused = (&refusal{http.StatusBadRequest, failure})
+		if failure.Code == wire.CodeMethodNotFound {
 			refused.status = http.StatusNotFound
 		}
 	}
@@ -42,7 +44,11 @@ func (v *visit) readBody(r *http.Request) ([]byte, *refusal) {
 		return refused(http.StatusUnsupportedMediaType, "The Content-Type must be application/json, in UTF-8.")
 	}
 	if encoding := strings.Join(r.Header.Values("Content-Encoding"), ","); encoding != "" && !strings.EqualFold(encoding, "identity") {
-		return refused(http.StatusUnsupportedMediaType, "The content encoding %.40q is not accepted. Send the message uncompressed.", encoding)
+		return refused(
+			http.StatusUnsupportedMediaType,
+			"The content encoding %.40q is not accepted. Send the message uncompressed.",
+			encoding,
+		)
 	}
 	limit := int64(v.proxy.Limits.RequestBytes)
 	var body []byte

@@ -69,12 +69,17 @@ func (p *Proxy) ProbeAuth(ctx context.Context, found *Discovered) {
 // only if its tools are not those of the earlier profile. If that fails, all are
 // offered as before, and the next refresh tries again.
 func (p *Proxy) FindNeeds(ctx context.Context, found *Discovered, earlier models.Profile) {
-	profile, tools := &found.Profile, models.Digest(slices.Sorted(slices.Values(found.Names()))...)
-	if profile.Needs, profile.NeedsOf = earlier.Needs, earlier.NeedsOf; tools == earlier.NeedsOf {
+	profile := &found.Profile
+	tools := models.Digest(slices.Sorted(slices.Values(found.Names()))...)
+	profile.Needs = earlier.Needs
+	profile.NeedsOf = earlier.NeedsOf
+	if tools == earlier.NeedsOf {
 		return
 	}
 	if needs, err := p.Upstream.FindNeeds(ctx, found.target, found.Discovery, found.maxTools); err == nil {
-		if profile.Needs, profile.NeedsOf = nil, tools; len(needs) > 0 {
+		profile.Needs = nil
+		profile.NeedsOf = tools
+		if len(needs) > 0 {
 			profile.Needs = needs
 		}
 	}
@@ -135,10 +140,13 @@ func (p *Proxy) refresh(ctx context.Context, teamID string, by way, wished bool)
 	health, detail := healthAfter(err)
 	if health == "" && upstream.AsFailure(err).Cause == upstream.Disconnected {
 		return changes, err
-	} else if health == "" {
-		health, detail = models.Down, err.Error()
 	}
-	if p.noteHealth(ctx, p.team(teamID), by, health, detail); err != nil {
+	if health == "" {
+		health = models.Down
+		detail = err.Error()
+	}
+	p.noteHealth(ctx, p.team(teamID), by, health, detail)
+	if err != nil {
 		return changes, err
 	}
 	p.FindNeeds(ctx, found, stored.Profile)
@@ -159,7 +167,8 @@ func (p *Proxy) storeRefresh(tx *models.TeamTx, found *Discovered, asked models.
 	}
 	if latest.Transport != found.Transport {
 		endpoint, err := p.Store.Endpoint(latest)
-		if latest.Transport = found.Transport; err == nil {
+		latest.Transport = found.Transport
+		if err == nil {
 			err = tx.MoveServer(&latest, endpoint)
 		}
 		if err != nil {
@@ -177,7 +186,8 @@ func (p *Proxy) storeRefresh(tx *models.TeamTx, found *Discovered, asked models.
 	}
 	if !reviewer {
 		// Everyone's agents read the instructions, and nobody reviews them.
-		if found.Profile.Instructions = ""; len(latest.Profile.Revisions()) > 0 {
+		found.Profile.Instructions = ""
+		if len(latest.Profile.Revisions()) > 0 {
 			found.Profile = latest.Profile
 		}
 	}
@@ -190,7 +200,8 @@ func (v *visit) refreshSoon(target *server, announced bool) <-chan struct{} {
 		v.team.mu.Lock()
 		known := v.team.contact(v.wayTo(target))
 		lately := known.refreshing == nil && known.health == models.Healthy && time.Since(known.refreshed) < connectorInterval
-		if v.team.mu.Unlock(); lately {
+		v.team.mu.Unlock()
+		if lately {
 			return nil
 		}
 	}
@@ -221,9 +232,12 @@ func (p *Proxy) refreshBy(t *team, by way, announced bool) <-chan struct{} {
 		_, _ = p.refresh(ctx, t.id, by, false) // a failure shows as the server's health
 		t.mu.Lock()
 		again := known.again
-		known.refreshing, known.refreshed, known.again = nil, time.Now(), false
+		known.refreshing = nil
+		known.refreshed = time.Now()
+		known.again = false
 		t.mu.Unlock()
-		if done(); again {
+		done()
+		if again {
 			p.refreshBy(t, by, true)
 		}
 	})

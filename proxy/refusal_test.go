@@ -16,7 +16,8 @@ import (
 // wantRefused sends a message that must be turned away, recorded and not forwarded.
 func (w *world) wantRefused(c *client, body string, status, code int, words ...string) reply {
 	w.t.Helper()
-	received, recorded := len(w.upstream.Received("")), len(w.records())
+	received := len(w.upstream.Received(""))
+	recorded := len(w.records())
 	got := c.post(body)
 	got.wantError(status, code, words...)
 	for _, request := range w.upstream.Received("")[received:] {
@@ -25,7 +26,8 @@ func (w *world) wantRefused(c *client, body string, status, code int, words ...s
 			w.t.Errorf("%.200s reached the server as %.200s", body, request.Body)
 		}
 	}
-	if records := w.records(); len(records) != recorded+1 || records[recorded].Rule != proxy.RuleMalformed || records[recorded].Verdict != "deny" {
+	if records := w.records(); len(records) != recorded+1 || records[recorded].Rule != proxy.RuleMalformed ||
+		records[recorded].Verdict != "deny" {
 		w.t.Errorf("%.200s left no record of its refusal", body)
 	}
 	return got
@@ -35,7 +37,8 @@ func TestAMessageThatReadsTwoWaysIsRefused(t *testing.T) {
 	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
 		good := c.callMessage("get_item", `{"a":1}`)
 		swap := func(old, replacement string) string { return strings.Replace(good, old, replacement, 1) }
-		name, id := fmt.Sprintf(`"name":%q`, c.name("get_item")), fmt.Sprintf(`"id":%d,`, c.ids.Load())
+		name := fmt.Sprintf(`"name":%q`, c.name("get_item"))
+		id := fmt.Sprintf(`"id":%d,`, c.ids.Load())
 		secret := fmt.Sprintf("%q", c.name("get_secret"))
 		for code, bodies := range map[int][]string{
 			wire.CodeParse: {
@@ -65,7 +68,9 @@ func TestAMessageThatReadsTwoWaysIsRefused(t *testing.T) {
 
 func TestArgumentsAreJudgedAsTheServerWillReadThem(t *testing.T) {
 	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
-		w.publish(`{default: allow, tools: {delete_item: {action: deny}, create_item: {when: [{if: 'has(args.amount) && args.amount > 100', action: deny}]}}}`)
+		w.publish(
+			`{default: allow, tools: {delete_item: {action: deny}, create_item: {when: [{if: 'has(args.amount) && args.amount > 100', action: deny}]}}}`,
+		)
 		for _, arguments := range []string{`{"amount":1,"Amount":999}`, `{"Amount":999}`, `{"amount":"999"}`, `{"amount":1e999}`, `{"\u0061mount":999}`} {
 			c.call("create_item", arguments).wantDenied("/tools/create_item/when/0")
 			equal(t, "recorded arguments", w.lastRecord().Arguments, arguments)
@@ -99,9 +104,19 @@ func TestOnlyUTF8JSONIsRead(t *testing.T) {
 func TestHeadersMustAgreeWithTheBody(t *testing.T) {
 	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
 		right := c.with("Mcp-Param-Region", "eu")
-		wrong := []*client{right.with("Mcp-Method", "tools/list"), right.with("Mcp-Name", c.name("get_secret")),
-			right.with("Mcp-Name", encoded(c.name("get_secret"))), right.with("Mcp-Name", "=?base64?!?="),
-			right.with("Mcp-Name", c.name("get_stock"), c.name("get_secret")), c.with("Mcp-Param-Region", "us"), c.with("Mcp-Param-Region", encoded("us"))}
+		wrong := []*client{
+			right.with("Mcp-Method", "tools/list"),
+			right.with("Mcp-Name", c.name("get_secret")),
+			right.with("Mcp-Name", encoded(c.name("get_secret"))),
+			right.with("Mcp-Name", "=?base64?!?="),
+			right.with(
+				"Mcp-Name",
+				c.name("get_stock"),
+				c.name("get_secret"),
+			),
+			c.with("Mcp-Param-Region", "us"),
+			c.with("Mcp-Param-Region", encoded("us")),
+		}
 		if c.door.modern {
 			wrong = append(wrong, c, right.with("Mcp-Name"), right.with("Mcp-Method"), right.with("Mcp-Protocol-Version", "2025-11-25"))
 			bare := strings.Replace(c.callMessage("get_item", `{}`), modernMeta, "", 1)

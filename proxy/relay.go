@@ -20,7 +20,9 @@ const maxListenResources = 256
 var (
 	traceHeaders = []string{"Traceparent", "Tracestate", "Baggage"}
 	// relayedHeaders, trace context and Mcp-Param-* are all that a server gets of a client's headers.
-	relayedHeaders  = append([]string{"Accept", wire.HeaderRevision, wire.HeaderMethod, wire.HeaderName, wire.HeaderLastEvent}, traceHeaders...)
+	relayedHeaders = append(
+		[]string{"Accept", wire.HeaderRevision, wire.HeaderMethod, wire.HeaderName, wire.HeaderLastEvent},
+		traceHeaders...)
 	returnedHeaders = []string{wire.HeaderRevision, "Retry-After"}
 )
 
@@ -48,7 +50,8 @@ func (v *visit) relay(ctx context.Context, httpMethod, slug string) error {
 	}
 	r.server = v.usable(slug)
 	err := r.forward(ctx, httpMethod)
-	if httpMethod == http.MethodGet && r.server.Transport == models.Connector && r.session.Upstream != "" && r.header.Get(wire.HeaderLastEvent) == "" {
+	if httpMethod == http.MethodGet && r.server.Transport == models.Connector && r.session.Upstream != "" &&
+		r.header.Get(wire.HeaderLastEvent) == "" {
 		err = r.outlastConnector(ctx, err)
 	}
 	if err != nil {
@@ -62,7 +65,12 @@ func (v *visit) relay(ctx context.Context, httpMethod, slug string) error {
 // check does all that must be done before the request may leave.
 func (r *relayed) check(ctx context.Context, slug string) error {
 	if len(r.request.Resources)+len(r.request.Tasks) > maxListenResources {
-		return refuse(http.StatusBadRequest, wire.CodeInvalidParams, "One request can subscribe to at most %d resources and tasks.", maxListenResources)
+		return refuse(
+			http.StatusBadRequest,
+			wire.CodeInvalidParams,
+			"One request can subscribe to at most %d resources and tasks.",
+			maxListenResources,
+		)
 	}
 	calls := callsOf(r.request, slug)
 	if len(calls) > 0 {
@@ -125,7 +133,8 @@ func (r *relayed) outlastConnector(ctx context.Context, err error) error {
 	for {
 		failure, failed := errors.AsType[*upstream.Failure](err)
 		_, noConnection := r.reach(r.server)
-		if !failed || noConnection != nil || !slices.Contains([]upstream.Cause{upstream.Unreachable, upstream.CutOff, upstream.Disconnected}, failure.Cause) {
+		if !failed || noConnection != nil ||
+			!slices.Contains([]upstream.Cause{upstream.Unreachable, upstream.CutOff, upstream.Disconnected}, failure.Cause) {
 			return err
 		}
 		r.out.send()
@@ -224,7 +233,8 @@ func (r *relayed) returnStream(ctx context.Context, response *upstream.Response)
 		if err := r.handOutSession(response); err != nil {
 			return err
 		}
-		if r.out.send(waiting...); ended {
+		r.out.send(waiting...)
+		if ended {
 			return nil
 		}
 		waiting = nil

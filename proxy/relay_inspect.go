@@ -9,7 +9,7 @@ import (
 	"toolgate/proxy/wire"
 )
 
-// inspectEvent gives the data to pass on for an event. Data that is not a
+// inspectEvent returns the data to pass on for an event. Data that is not a
 // message Toolgate can read is dropped, whatever the event's type, since a more
 // lenient client might find an unfiltered list in it.
 func (r *relayed) inspectEvent(ctx context.Context, event wire.Event) ([]byte, error) {
@@ -23,7 +23,7 @@ func (r *relayed) inspectEvent(ctx context.Context, event wire.Event) ([]byte, e
 	return r.inspectAll(ctx, event.Data, messages)
 }
 
-// inspectAll gives raw itself unless one of its messages had to change.
+// inspectAll returns raw itself unless one of its messages had to change.
 func (r *relayed) inspectAll(ctx context.Context, raw []byte, messages []*wire.Reply) ([]byte, error) {
 	var kept []wire.Value
 	changed := false
@@ -32,7 +32,8 @@ func (r *relayed) inspectAll(ctx context.Context, raw []byte, messages []*wire.R
 		if err != nil {
 			return nil, err
 		}
-		if changed = changed || !bytes.Equal(out, message.Raw); out != nil {
+		changed = changed || !bytes.Equal(out, message.Raw)
+		if out != nil {
 			kept = append(kept, out)
 		}
 	}
@@ -47,7 +48,7 @@ func (r *relayed) inspectAll(ctx context.Context, raw []byte, messages []*wire.R
 	return kept[0], nil
 }
 
-// inspect gives what the client may see of one message, or nil.
+// inspect returns what the client may see of one message, or nil.
 func (r *relayed) inspect(ctx context.Context, message *wire.Reply) ([]byte, error) {
 	if !message.IsResponse() {
 		return r.inspectNotice(ctx, message)

@@ -76,7 +76,10 @@ func (o *responder) write(pieces ...[]byte) {
 	// What fits the server's buffer cannot block.
 	if o.streaming || wire.Pieces(pieces).Len() >= 2048 {
 		_ = o.control.SetWriteDeadline(o.lastWrite.Add(writeTimeout))
-		defer func() { _, _ = o.control.Flush(), o.control.SetWriteDeadline(time.Time{}) }()
+		defer func() {
+			_ = o.control.Flush()
+			_ = o.control.SetWriteDeadline(time.Time{})
+		}()
 	}
 	for _, piece := range pieces {
 		_, _ = o.w.Write(piece)

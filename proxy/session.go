@@ -41,7 +41,9 @@ func (v *visit) sessionBinding() string {
 
 // startSession hands the client a new session.
 func (v *visit) startSession(s session) error {
-	s.ID, s.Expires, s.Client = models.NewID("mcp"), v.started.Add(sessionLife).Unix(), v.client
+	s.ID = models.NewID("mcp")
+	s.Expires = v.started.Add(sessionLife).Unix()
+	s.Client = v.client
 	plain, err := json.Marshal(s)
 	if err == nil {
 		v.out.setHeader(wire.HeaderSession, base64.RawURLEncoding.EncodeToString(v.proxy.Store.Keys().Seal(plain, v.sessionBinding())))
@@ -64,7 +66,8 @@ func (v *visit) openSession(ctx context.Context) error {
 	if live && v.identity.server == "" {
 		// On a relay the server knows which sessions have ended. The hub has to look.
 		ended, err := v.proxy.Store.SessionEnded(v.team.id, v.session.ID)
-		if live = !ended; err != nil {
+		live = !ended
+		if err != nil {
 			return err
 		}
 	}
@@ -72,7 +75,11 @@ func (v *visit) openSession(ctx context.Context) error {
 		if err := v.verify(ctx); err != nil {
 			return err
 		}
-		return refuse(http.StatusNotFound, wire.CodeInvalidRequest, "The session is unknown or has ended. Send initialize to start a new one.")
+		return refuse(
+			http.StatusNotFound,
+			wire.CodeInvalidRequest,
+			"The session is unknown or has ended. Send initialize to start a new one.",
+		)
 	}
 	v.client = v.session.Client
 	return nil

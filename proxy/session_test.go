@@ -67,7 +67,8 @@ func TestAServerWithoutSessionsNeverHearsOfToolgatesOwn(t *testing.T) {
 				x.Default()
 			}
 		})
-		c, ended := w.connect(w.token), len(w.upstream.Received(http.MethodDelete))
+		c := w.connect(w.token)
+		ended := len(w.upstream.Received(http.MethodDelete))
 		c.call("get_item", `{}`).wantRan()
 		equal(t, "the server's session", w.calls()[0].Session, "")
 		equal(t, "status", c.start(http.MethodDelete, "").finish().status, http.StatusMethodNotAllowed)
@@ -97,14 +98,16 @@ func TestTasksBelongToTheAgentThatStartedThem(t *testing.T) {
 			x.Result(`{"tasks":[{"taskId":"t1"},{"taskId":"t2"}],"nextCursor":"n"}`)
 		})
 		c.call("get_item", `{}`, `"task":{}`)
-		other, elsewhere := w.anotherAgent(), c.at(w.startReplica())
+		other := w.anotherAgent()
+		elsewhere := c.at(w.startReplica())
 		for _, method := range []string{"tasks/get", "tasks/cancel", map[bool]string{false: "tasks/result", true: "tasks/update"}[c.door.modern]} {
 			other.request(method, `"taskId":"t1"`).wantError(http.StatusOK, wire.CodeInvalidParams, "no task")
 			equal(t, method+" at the server", len(w.upstream.Received(method)), 0)
 			elsewhere.request(method, `"taskId":"t1"`)
 			equal(t, method+" at the server", len(w.upstream.Received(method)), 1)
 		}
-		other.request("subscriptions/listen", `"notifications":{"taskIds":["t1"]}`).wantError(http.StatusOK, wire.CodeInvalidParams, "no task")
+		other.request("subscriptions/listen", `"notifications":{"taskIds":["t1"]}`).
+			wantError(http.StatusOK, wire.CodeInvalidParams, "no task")
 		contains(t, other.request("tasks/list", "").raw, `"tasks":[],"nextCursor":"n"`)
 		contains(t, c.request("tasks/list", "").raw, `"tasks":[{"taskId":"t1"}]`)
 

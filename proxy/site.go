@@ -27,7 +27,7 @@ type Site struct {
 	RedirectSchemes []string
 }
 
-// BaseURL gives the origin for links that leave the site.
+// BaseURL returns the origin for links that leave the site.
 func (s Site) BaseURL(r *http.Request) string {
 	if s.PublicURL != "" {
 		return s.PublicURL
@@ -46,7 +46,7 @@ func (s Site) foreignOrigin(r *http.Request) bool {
 	return origin != "" && !strings.EqualFold(origin, s.BaseURL(r)) && !slices.Contains(s.ClientOrigins, origin)
 }
 
-// ClientAddress gives the IP address that a request came from.
+// ClientAddress returns the IP address that a request came from.
 func (s Site) ClientAddress(r *http.Request) string {
 	if values := r.Header.Values(s.AddressHeader); len(values) > 0 {
 		// Only the last entry of a list is the balancer's own.
@@ -59,13 +59,13 @@ func (s Site) ClientAddress(r *http.Request) string {
 	return host
 }
 
-// HubPath gives the path of a team's hub.
+// HubPath returns the path of a team's hub.
 func HubPath(teamSlug string) string { return PathPrefix + teamSlug }
 
-// RelayPath gives the path of a server's relay.
+// RelayPath returns the path of a server's relay.
 func RelayPath(teamSlug, serverSlug string) string { return HubPath(teamSlug) + "/" + serverSlug }
 
-// ApprovalPath gives the dashboard page on which a held call is decided.
+// ApprovalPath returns the dashboard page on which a held call is decided.
 func ApprovalPath(teamSlug, approvalID string) string {
 	return "/t/" + teamSlug + "/approvals/" + approvalID
 }
@@ -78,7 +78,10 @@ func (s Site) ExplainURL(w http.ResponseWriter, r *http.Request) {
 	if s.AllowClientOrigin(w, r) {
 		return
 	}
-	message := fmt.Sprintf("This URL names no team. Use %s for all of a team's servers, or %s for one. The dashboard's Agents page has it ready to copy.",
-		HubPath("{team}"), RelayPath("{team}", "{server}"))
+	message := fmt.Sprintf(
+		"This URL names no team. Use %s for all of a team's servers, or %s for one. The dashboard's Agents page has it ready to copy.",
+		HubPath("{team}"),
+		RelayPath("{team}", "{server}"),
+	)
 	newResponder(w, r.Header).answer(http.StatusNotFound, wire.NewError(nil, &wire.Error{Code: wire.CodeInvalidRequest, Message: message}))
 }

@@ -100,7 +100,8 @@ func (p *Proxy) loadServers(s *snapshot, store *models.TeamStore, previous *snap
 		if loaded.targets, err = p.targetsOf(stored, connections); err != nil {
 			p.Log.Error("a server's endpoint cannot be read", "server", stored.ID, "error", err)
 		}
-		s.servers, s.bySlug[stored.Slug] = append(s.servers, loaded), loaded
+		s.servers = append(s.servers, loaded)
+		s.bySlug[stored.Slug] = loaded
 	}
 	return nil
 }
@@ -113,7 +114,8 @@ func loadTools(store *models.TeamStore, owner models.Server) (*toolset, error) {
 			unpinned: stored.Unpinned, hubName: HubName(owner.Slug, stored.Name)}
 		loaded.mirrored = wire.MirroredParams(wire.AsObject(loaded.definition).Get("inputSchema"))
 		set.tools = append(set.tools, loaded)
-		set.byName[stored.Name], set.byNameKey[policy.NameKey(stored.Name)] = loaded, loaded
+		set.byName[stored.Name] = loaded
+		set.byNameKey[policy.NameKey(stored.Name)] = loaded
 		if set.byHubName[loaded.hubName] == nil {
 			set.byHubName[loaded.hubName] = loaded
 		}
@@ -136,7 +138,8 @@ func (p *Proxy) loadPolicies(s *snapshot, store *models.TeamStore, previous *sna
 			}
 		}
 		s.watchesFlow = s.watchesFlow || loaded.rules.WatchesFlow()
-		if s.policies[stored.ID] = loaded; stored.Name == models.DefaultPolicy {
+		s.policies[stored.ID] = loaded
+		if stored.Name == models.DefaultPolicy {
 			defaults[stored.ServerID] = loaded
 		}
 	}
@@ -144,12 +147,15 @@ func (p *Proxy) loadPolicies(s *snapshot, store *models.TeamStore, previous *sna
 	s.baseline = defaults[""]
 	for _, loaded := range s.servers {
 		loaded.fallback = defaults[loaded.ID]
-		loaded.assigned = slices.DeleteFunc(slices.Clone(assignments), func(a models.PolicyAssignment) bool { return a.ServerID != loaded.ID })
+		loaded.assigned = slices.DeleteFunc(
+			slices.Clone(assignments),
+			func(a models.PolicyAssignment) bool { return a.ServerID != loaded.ID },
+		)
 	}
 	return err
 }
 
-// rulesFor gives what governs an agent on a server: the policy given to the
+// rulesFor returns what governs an agent on a server: the policy given to the
 // agent, else to the first of its member's groups by name, else the default.
 func (s *snapshot) rulesFor(caller *agent, target *server) (rules policy.Rules, versions models.PolicyVersions) {
 	own := target.fallback
@@ -157,10 +163,14 @@ func (s *snapshot) rulesFor(caller *agent, target *server) (rules policy.Rules, 
 		own = s.policies[id]
 	}
 	if own != nil {
-		rules.Policy, versions.OwnID, versions.OwnVersion = own.rules, own.id, own.version
+		rules.Policy = own.rules
+		versions.OwnID = own.id
+		versions.OwnVersion = own.version
 	}
 	if s.baseline != nil {
-		rules.Baseline, versions.BaselineID, versions.BaselineVersion = s.baseline.rules, s.baseline.id, s.baseline.version
+		rules.Baseline = s.baseline.rules
+		versions.BaselineID = s.baseline.id
+		versions.BaselineVersion = s.baseline.version
 		if rules.Baseline == nil {
 			rules.Policy = nil // an unreadable baseline must not pass for none
 		}
@@ -168,7 +178,7 @@ func (s *snapshot) rulesFor(caller *agent, target *server) (rules policy.Rules, 
 	return rules, versions
 }
 
-// listed gives the tools of a server that an agent is shown.
+// listed returns the tools of a server that an agent is shown.
 func (s *snapshot) listed(caller *agent, target *server) []*tool {
 	rules, _ := s.rulesFor(caller, target)
 	return slices.DeleteFunc(slices.Clone(target.tools), func(t *tool) bool { return rules.Hides(t.Tool) })

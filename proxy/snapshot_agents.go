@@ -36,7 +36,9 @@ func (s *snapshot) loadAgents(store *models.TeamStore) error {
 			loaded.member = policy.Member{Email: member.Email, Groups: member.Groups}
 			loaded.shutOut(kept.ClosedTo(member.Groups), servers)
 		}
-		s.agentsByID[stored.ID], s.agentsByHash[stored.TokenHash], s.agentsByHash[stored.PreviousHash] = loaded, loaded, loaded
+		s.agentsByID[stored.ID] = loaded
+		s.agentsByHash[stored.TokenHash] = loaded
+		s.agentsByHash[stored.PreviousHash] = loaded
 	}
 	delete(s.agentsByHash, "")
 	return errors.Join(membersErr, agentsErr, serversErr, keptErr)
@@ -53,5 +55,6 @@ func (a *agent) shutOut(closed []string, servers []models.Server) {
 			open = append(open, server.ID)
 		}
 	}
-	a.AllServers, a.ServerIDs = false, open
+	a.AllServers = false
+	a.ServerIDs = open
 }

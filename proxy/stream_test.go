@@ -17,7 +17,11 @@ const toolsChanged = "notifications/tools/list_changed"
 var streamDoors = []door{relay2025, relay2026, relaySSE, hub2025, hub2026}
 
 func progress(x *upstreamtest.Exchange, amount int) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":%s,"progress":%d}}`, x.Params.Meta.ProgressToken, amount)
+	return fmt.Sprintf(
+		`{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":%s,"progress":%d}}`,
+		x.Params.Meta.ProgressToken,
+		amount,
+	)
 }
 
 func TestProgressIsFlushedAtOnce(t *testing.T) {
@@ -71,7 +75,11 @@ func TestARequestThatCannotCrossErasIsDeclined(t *testing.T) {
 				x.Default()
 			})
 			c.startCall("get_item", `{}`).finish().wantRan()
-			contains(t, w.upstream.Received("response")[earlier].Body, fmt.Sprintf(`"code":%d,"message":"No client is there to answer %s."`, code, method))
+			contains(
+				t,
+				w.upstream.Received("response")[earlier].Body,
+				fmt.Sprintf(`"code":%d,"message":"No client is there to answer %s."`, code, method),
+			)
 		}
 	})
 }
@@ -106,13 +114,16 @@ func TestALegacyCallIsResumedAndNotRepeated(t *testing.T) {
 	through(t, []door{relay2025, hub2025}, func(t *testing.T, w *world, c *client) {
 		w.upstream.On(http.MethodGet, func(x *upstreamtest.Exchange) {
 			if id := x.Header.Get("Last-Event-Id"); id != "" {
-				x.ID, x.Params.Name, x.Method = []byte(id), "get_item", "tools/call"
+				x.ID = []byte(id)
+				x.Params.Name = "get_item"
+				x.Method = "tools/call"
 				x.Write("")
 			}
 			x.Default()
 		})
 		w.upstream.On("tools/call", func(x *upstreamtest.Exchange) {
-			if x.Write(fmt.Sprintf("id: %s\nretry: 10\ndata:\n\n", x.ID)); strings.Contains(x.Body, "stay") {
+			x.Write(fmt.Sprintf("id: %s\nretry: 10\ndata:\n\n", x.ID))
+			if strings.Contains(x.Body, "stay") {
 				<-x.Gone
 			}
 		})
@@ -194,7 +205,8 @@ func TestAServersOwnAnnouncementIsCheckedAndPassedOn(t *testing.T) {
 
 func TestDrainingClosesStreamsAndLetsCallsFinish(t *testing.T) {
 	through(t, streamDoors, func(t *testing.T, w *world, c *client) {
-		release, stream := w.stall(), c.listen()
+		release := w.stall()
+		stream := c.listen()
 		running := c.startCall("get_item", `{}`)
 		w.awaitCalls(1)
 		w.proxy.Drain()

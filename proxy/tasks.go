@@ -15,7 +15,7 @@ import (
 // tasks apart, so Toolgate remembers who started each.
 const taskLife = 30 * 24 * time.Hour
 
-// taskOwner gives the id of the agent that started a task, or "".
+// taskOwner returns the id of the agent that started a task, or "".
 func (v *visit) taskOwner(ctx context.Context, target *server, taskID string) (string, error) {
 	mark, err := v.store(ctx).Mark(models.TaskMark, models.Digest(target.ID, taskID))
 	if errors.Is(err, models.ErrNotFound) {
@@ -27,7 +27,11 @@ func (v *visit) taskOwner(ctx context.Context, target *server, taskID string) (s
 // claimTask notes the task that a response hands to this agent.
 func (v *visit) claimTask(ctx context.Context, target *server, reply *wire.Reply) {
 	if taskID := reply.CreatedTask(); taskID != "" && len(v.request.Tasks) == 0 {
-		v.remember(ctx, taskLife, models.Mark{Kind: models.TaskMark, Name: models.Digest(target.ID, taskID), AgentID: v.agent.ID, ServerID: target.ID})
+		v.remember(
+			ctx,
+			taskLife,
+			models.Mark{Kind: models.TaskMark, Name: models.Digest(target.ID, taskID), AgentID: v.agent.ID, ServerID: target.ID},
+		)
 	}
 }
 

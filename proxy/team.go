@@ -54,7 +54,7 @@ func (p *Proxy) team(id string) *team {
 	return t
 }
 
-// current gives a snapshot that was right at some moment after the call began.
+// current returns a snapshot that was right at some moment after the call began.
 func (p *Proxy) current(ctx context.Context, t *team) (*snapshot, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
@@ -83,7 +83,8 @@ func (p *Proxy) poll(ctx context.Context, t *team) (*snapshot, error) {
 	t.polling.Lock()
 	defer t.polling.Unlock()
 	if time.Since(t.polled) > pollSharing {
-		if _, t.pollErr = p.current(ctx, t); t.pollErr == nil {
+		_, t.pollErr = p.current(ctx, t)
+		if t.pollErr == nil {
 			t.pollErr = p.collectCancellations(t)
 		}
 		t.polled = time.Now()

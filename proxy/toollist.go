@@ -60,7 +60,9 @@ func readableTools(list wire.Value) (names []string, definitions []wire.Value) {
 	listed := map[string]bool{}
 	for _, definition := range wire.AsArray(list) {
 		if name, err := wire.ToolName(definition); err == nil && !listed[name] {
-			listed[name], names, definitions = true, append(names, name), append(definitions, definition)
+			listed[name] = true
+			names = append(names, name)
+			definitions = append(definitions, definition)
 		}
 	}
 	return names, definitions
@@ -75,7 +77,8 @@ func (t *tool) matches(definition wire.Value) bool {
 	if bytes.Equal(definition, t.definition) || models.Fingerprint(definition) == t.fingerprint {
 		return true
 	}
-	listed, stored := wire.AsObject(definition), wire.AsObject(t.definition)
+	listed := wire.AsObject(definition)
+	stored := wire.AsObject(t.definition)
 	optional := []string{"title", "outputSchema", "annotations", "icons", "execution", "_meta"}
 	left := slices.DeleteFunc(optional, func(name string) bool { return listed.Get(name) != nil })
 	return len(left) > 0 && models.Fingerprint(stored.Without(left...).JSON()) == models.Fingerprint(definition)

@@ -62,7 +62,10 @@ func (t Trial) request(limits Limits) (*wire.Request, *wire.Error) {
 		arguments = []byte("{}")
 	}
 	if len(arguments) > limits.RequestBytes {
-		return nil, &wire.Error{Code: wire.CodeInvalidParams, Message: fmt.Sprintf("The arguments are larger than the limit of %d bytes.", limits.RequestBytes)}
+		return nil, &wire.Error{
+			Code:    wire.CodeInvalidParams,
+			Message: fmt.Sprintf("The arguments are larger than the limit of %d bytes.", limits.RequestBytes),
+		}
 	}
 	// On their own first, so that they cannot add members to the request around them.
 	if err := wire.CheckJSON(arguments, limits.JSONDepth); err != nil {

@@ -9,7 +9,8 @@ import (
 func TestAFloodTakesTurnsOnlyBesideOtherTeams(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := new(Proxy)
-		noisy, quiet := p.team("noisy"), p.team("quiet")
+		noisy := p.team("noisy")
+		quiet := p.team("quiet")
 		waited := func(of *team, inFlight int) (*visit, time.Duration) {
 			v := &visit{proxy: p, team: of, started: time.Now(), out: new(responder)}
 			if err := v.awaitTurn(t.Context(), int64(inFlight)); err != nil {
@@ -20,7 +21,8 @@ func TestAFloodTakesTurnsOnlyBesideOtherTeams(t *testing.T) {
 		flood := func() (last *visit, total time.Duration) {
 			for range cap(noisy.turns) + 1 {
 				v, wait := waited(noisy, 100_000)
-				last, total = v, total+wait
+				last = v
+				total += wait
 			}
 			return last, total
 		}
@@ -36,7 +38,8 @@ func TestAFloodTakesTurnsOnlyBesideOtherTeams(t *testing.T) {
 			t.Errorf("the quiet team waited %s", wait)
 		}
 		synctest.Wait()
-		if last.end(); len(noisy.turns) != 0 {
+		last.end()
+		if len(noisy.turns) != 0 {
 			t.Error("a call that has ended still holds its turn")
 		}
 	})

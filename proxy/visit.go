@@ -97,17 +97,20 @@ func (v *visit) isHandshake() bool {
 
 // fail turns whatever ended a visit into the answer that clients expect of it.
 func (v *visit) fail(ctx context.Context, err error) {
-	status, failure := http.StatusServiceUnavailable, &wire.Error{Code: wire.CodeInternal}
+	status := http.StatusServiceUnavailable
+	failure := &wire.Error{Code: wire.CodeInternal}
 	refused, isRefusal := errors.AsType[*refusal](err)
 	denied, isDenial := errors.AsType[*denial](err)
 	broken, isServer := errors.AsType[*serverError](err)
 	switch cause := context.Cause(ctx); {
 	case errors.Is(cause, errAccessLost):
-		status, failure.Message = http.StatusUnauthorized, cause.Error()
+		status = http.StatusUnauthorized
+		failure.Message = cause.Error()
 	case errors.Is(cause, errStoreDown):
 		failure.Message = cause.Error()
 	case isRefusal && refused.status == http.StatusRequestTimeout:
-		status, failure = refused.status, refused.failure // the failed read has ended ctx, but the client may be listening
+		status = refused.status
+		failure = refused.failure // the failed read has ended ctx, but the client may be listening
 	case cause != nil, errors.Is(err, models.ErrGone):
 		v.out.endWithoutAnswer()
 		return
@@ -115,12 +118,14 @@ func (v *visit) fail(ctx context.Context, err error) {
 		v.out.answer(v.explain(denied))
 		return
 	case isRefusal:
-		status, failure = refused.status, refused.failure
+		status = refused.status
+		failure = refused.failure
 		if status == http.StatusUnauthorized {
 			v.proxy.Metrics.Unauthenticated()
 		}
 	case isServer:
-		status, failure.Message = v.statusOf(broken.failure), broken.Error()
+		status = v.statusOf(broken.failure)
+		failure.Message = broken.Error()
 	case v.request.Method == wire.CallTool && v.record.Seq == 0:
 		v.fail(ctx, deniedForStore(v.proxy, err))
 		return
@@ -150,9 +155,15 @@ func (v *visit) statusOf(failure *upstream.Failure) int {
 
 // occupy takes one of the team's places for calls or for streams until the visit ends.
 func (v *visit) occupy(ctx context.Context, stream bool) error {
-	count, limit, what, activity := &v.team.calls, v.proxy.Limits.CallsInFlight, "requests in flight", metrics.Call
+	count := &v.team.calls
+	limit := v.proxy.Limits.CallsInFlight
+	what := "requests in flight"
+	activity := metrics.Call
 	if stream {
-		count, limit, what, activity = &v.team.streams, v.proxy.Limits.OpenStreams, "open streams", metrics.Stream
+		count = &v.team.streams
+		limit = v.proxy.Limits.OpenStreams
+		what = "open streams"
+		activity = metrics.Stream
 	}
 	room := limit
 	if !stream && !v.request.WantsReply() {

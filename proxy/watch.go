@@ -68,7 +68,8 @@ func (w *watcher) announceChanges(wanted bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.toolsChanged = wire.NewRequest(nil, wire.ToolsChanged, params)
-	w.seen, w.seenIn = v.snapshot.visibleDigest(v.agent, v.identity.server), v.snapshot
+	w.seen = v.snapshot.visibleDigest(v.agent, v.identity.server)
+	w.seenIn = v.snapshot
 }
 
 // endWith closes a standing stream when the connection that it runs through is gone.

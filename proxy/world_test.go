@@ -36,8 +36,13 @@ func TestMain(m *testing.M) {
 }
 
 func stockTools() []string {
-	return []string{upstreamtest.Tool("get_item"), upstreamtest.Tool("create_item"), upstreamtest.Tool("delete_item"), upstreamtest.Tool("get_secret"),
-		`{"name":"get_stock","inputSchema":{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}}`}
+	return []string{
+		upstreamtest.Tool("get_item"),
+		upstreamtest.Tool("create_item"),
+		upstreamtest.Tool("delete_item"),
+		upstreamtest.Tool("get_secret"),
+		`{"name":"get_stock","inputSchema":{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"}}}}`,
+	}
 }
 
 // door is one way to a server: the URL, the client's revision and the server's.
@@ -61,7 +66,9 @@ var (
 )
 
 func (d door) String() string {
-	return map[bool]string{false: "relay", true: "hub"}[d.hub] + map[bool]string{false: "-2025-to-", true: "-2026-to-"}[d.modern] + string(d.server)
+	return map[bool]string{false: "relay", true: "hub"}[d.hub] + map[bool]string{false: "-2025-to-", true: "-2026-to-"}[d.modern] + string(
+		d.server,
+	)
 }
 
 // settings are what a test may change before its world starts.
@@ -171,7 +178,8 @@ func (w *world) startReplica() *replica {
 	r.proxy = proxy.New(proxy.Config{Store: r.store, Ledger: r.ledger, Upstream: servers, Site: proxy.Site{Local: true},
 		Limits: w.settings.Limits, Log: log, Version: "test"})
 	listener := httptest.NewServer(r.proxy)
-	r.url, r.stop = listener.URL, sync.OnceFunc(func() {
+	r.url = listener.URL
+	r.stop = sync.OnceFunc(func() {
 		r.proxy.Drain()
 		listener.CloseClientConnections()
 		listener.Close()
@@ -214,7 +222,8 @@ func (w *world) addServer(slug string, transport models.Transport, url string) m
 
 func (w *world) addAgent(agent models.Agent) (models.Agent, string) {
 	token := models.NewToken(models.AgentTokenPrefix)
-	agent.Kind, agent.TokenHash = models.TokenAgent, token.Hash
+	agent.Kind = models.TokenAgent
+	agent.TokenHash = token.Hash
 	w.write(func(tx *models.TeamTx) error { return tx.CreateAgent(&agent) })
 	return agent, token.Secret
 }
@@ -278,7 +287,7 @@ func (w *world) awaitCalls(want int) {
 	eventually(w.t, "the call to reach the server", func() bool { return len(w.calls()) >= want })
 }
 
-// stall makes the server sit on each call until the function it gives is called.
+// stall makes the server sit on each call until the function it returns is called.
 func (w *world) stall() (release func()) {
 	released := make(chan struct{})
 	release = sync.OnceFunc(func() { close(released) })

@@ -72,7 +72,8 @@ func (s *Stripe) apiRoutes(routes *http.ServeMux) {
 					status, body = handle(r.PathValue("id"), r.Form)
 				}
 				if r.URL.Path == "/v1/subscriptions" {
-					meanwhile, s.onList = s.onList, nil
+					meanwhile = s.onList
+					s.onList = nil
 				}
 			})
 			if meanwhile != nil {
@@ -89,7 +90,12 @@ func (s *Stripe) getPrice(id string, _ url.Values) (int, []byte) {
 	if s.amounts[id] == 0 {
 		return missing()
 	}
-	return http.StatusOK, fmt.Appendf(nil, `{"id":%q,"active":true,"currency":"usd","unit_amount":%d,"recurring":{"interval":"month","interval_count":1}}`, id, s.amounts[id])
+	return http.StatusOK, fmt.Appendf(
+		nil,
+		`{"id":%q,"active":true,"currency":"usd","unit_amount":%d,"recurring":{"interval":"month","interval_count":1}}`,
+		id,
+		s.amounts[id],
+	)
 }
 
 func (s *Stripe) newCustomer(string, url.Values) (int, []byte) {
@@ -120,7 +126,8 @@ func (s *Stripe) cancelSubscription(id string, form url.Values) (int, []byte) {
 	if subscription == nil {
 		return missing()
 	}
-	subscription.Status, subscription.Credited = "canceled", form.Get("prorate") == "true"
+	subscription.Status = "canceled"
+	subscription.Credited = form.Get("prorate") == "true"
 	s.emit("customer.subscription.deleted", subscription)
 	return http.StatusOK, s.encode(subscription)
 }

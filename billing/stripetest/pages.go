@@ -20,7 +20,7 @@ func (s *Stripe) pageRoutes(routes *http.ServeMux) {
 }
 
 // Confirm does what a hosted page is for: it pays at a checkout, changes the plan where
-// that was asked for, and in the plain portal cancels at the period's end. It gives the
+// that was asked for, and in the plain portal cancels at the period's end. It returns the
 // URL that the browser is sent back to, or "" if the page is no longer open.
 func (s *Stripe) Confirm(pageURL string) string {
 	s.mu.Lock()

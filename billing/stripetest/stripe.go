@@ -98,7 +98,12 @@ func New(t testing.TB) *Stripe {
 
 // Settings point billing at this Stripe.
 func (s *Stripe) Settings() billing.Settings {
-	return billing.Settings{Key: Key, WebhookSecret: WebhookSecret, APIURL: s.URL, Plans: billing.StandardPlans([]string{TeamPrice}, []string{BusinessPrice})}
+	return billing.Settings{
+		Key:           Key,
+		WebhookSecret: WebhookSecret,
+		APIURL:        s.URL,
+		Plans:         billing.StandardPlans([]string{TeamPrice}, []string{BusinessPrice}),
+	}
 }
 
 func (s *Stripe) locked(work func()) {
@@ -119,13 +124,16 @@ func (s *Stripe) SetAmount(price string, cents int64) { s.locked(func() { s.amou
 // DelayNextList calls meanwhile between making the next list of subscriptions and sending it.
 func (s *Stripe) DelayNextList(meanwhile func()) { s.locked(func() { s.onList = meanwhile }) }
 
-// Events gives those that have happened since it was last called, oldest first.
+// Events returns those that have happened since it was last called, oldest first.
 func (s *Stripe) Events() (events []Event) {
-	s.locked(func() { events, s.events = s.events, nil })
+	s.locked(func() {
+		events = s.events
+		s.events = nil
+	})
 	return events
 }
 
-// Subscriptions gives copies of them all, cancelled or not, oldest first.
+// Subscriptions returns copies of them all, cancelled or not, oldest first.
 func (s *Stripe) Subscriptions() (copies []Subscription) {
 	s.locked(func() {
 		for _, subscription := range s.subscriptions {

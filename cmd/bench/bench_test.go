@@ -37,7 +37,8 @@ func TestItRunsAndNoticesWrongRepliesAndMissingRecords(t *testing.T) {
 	if err := team.checkRecords(); err != nil {
 		t.Error(err)
 	}
-	if team.calls.Add(1); team.checkRecords() == nil {
+	team.calls.Add(1)
+	if team.checkRecords() == nil {
 		t.Error("a call without a record went unnoticed")
 	}
 }

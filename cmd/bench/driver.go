@@ -50,7 +50,15 @@ func dial(addr string) (*connection, error) {
 }
 
 func (c *connection) send(method string, from *caller, body []byte) (*http.Response, error) {
-	c.request = fmt.Appendf(c.request[:0], "%s %s HTTP/1.1\r\n%sContent-Length: %d\r\n\r\n%s", method, from.path, from.headers, len(body), body)
+	c.request = fmt.Appendf(
+		c.request[:0],
+		"%s %s HTTP/1.1\r\n%sContent-Length: %d\r\n\r\n%s",
+		method,
+		from.path,
+		from.headers,
+		len(body),
+		body,
+	)
 	if err := c.SetDeadline(time.Now().Add(callPatience)); err != nil {
 		return nil, err
 	}
@@ -97,7 +105,14 @@ func (c *connection) handshake(from *caller) error {
 func (c *connection) call(from *caller, padding string) error {
 	id := from.lastID.Add(1)
 	expected := []byte("call-" + strconv.FormatInt(id, 10) + "-end")
-	body := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"amount":5,"text":"%s%s"}}}`, id, from.tool, padding, expected)
+	body := fmt.Appendf(
+		nil,
+		`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"amount":5,"text":"%s%s"}}}`,
+		id,
+		from.tool,
+		padding,
+		expected,
+	)
 	if from.calls != nil {
 		from.calls.Add(1)
 	}
@@ -146,7 +161,8 @@ func (l load) run(ctx context.Context, length time.Duration) (result, error) {
 	}
 	var turn atomic.Int64
 	var loops errgroup.Group
-	times, began := make([][]time.Duration, l.connections), time.Now()
+	times := make([][]time.Duration, l.connections)
+	began := time.Now()
 	for i, c := range connections {
 		loops.Go(func() error {
 			for sent := time.Now(); sent.Sub(began) < length && ctx.Err() == nil; sent = time.Now() {
@@ -160,8 +176,10 @@ func (l load) run(ctx context.Context, length time.Duration) (result, error) {
 		})
 	}
 	err := loops.Wait()
-	elapsed, all := time.Since(began), slices.Concat(times...)
-	if slices.Sort(all); err != nil || len(all) == 0 {
+	elapsed := time.Since(began)
+	all := slices.Concat(times...)
+	slices.Sort(all)
+	if err != nil || len(all) == 0 {
 		return result{}, cmp.Or(err, ctx.Err())
 	}
 	return result{len(all), float64(len(all)) / elapsed.Seconds(), all[len(all)/2], all[len(all)*99/100]}, nil

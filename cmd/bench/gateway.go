@@ -51,7 +51,8 @@ func (r *rig) startGateway(args ...string) (*gateway, error) {
 	if r.Binary == "" {
 		r.Binary = filepath.Join(data, "toolgate.exe")
 		build := exec.CommandContext(r.ctx, "go", "build", "-o", r.Binary, "toolgate/cmd/toolgate")
-		if build.Stderr = os.Stderr; build.Run() != nil {
+		build.Stderr = os.Stderr
+		if build.Run() != nil {
 			return nil, errors.New("toolgate could not be built; run this in its source folder, or give --binary")
 		}
 	}
@@ -76,7 +77,8 @@ func (g *gateway) addTeam(policy string) (*team, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, name := &team{gateway: g}, strings.ToLower(rand.Text()[:10])
+	t := &team{gateway: g}
+	name := strings.ToLower(rand.Text()[:10])
 	account, err := ask[struct {
 		Team struct{ Slug string }
 		Key  string `json:"api_key"`
@@ -84,7 +86,9 @@ func (g *gateway) addTeam(policy string) (*team, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.slug, t.key, g.teams = account.Team.Slug, account.Key, append(g.teams, t)
+	g.teams = append(g.teams, t)
+	t.slug = account.Team.Slug
+	t.key = account.Key
 	_, serverErr := ask[struct{}](t, "POST /servers", `{"name":"echo","url":"http://`+echo.addr+`/mcp"}`)
 	_, policyErr := ask[struct{}](t, "PUT /servers/echo/policy", policy)
 	agent, err := ask[struct{ Token string }](t, "POST /agents", `{"name":"Load"}`)

@@ -43,7 +43,8 @@ func main() {
 	}
 	r := &rig{settings: given.Settings, ctx: ctx, out: os.Stdout}
 	err := errors.Join(parsed.Run(r), r.close())
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}

@@ -27,18 +27,23 @@ func (c memoryCmd) Run(r *rig) error {
 	rows := []string{"Resident memory"}
 	idle, _, err := r.growth(func(*team) error { return nil })
 	rested, _, restedErr := r.growth(func(t *team) error { return cmp.Or(r.fill(t, busyCalls), r.sleep(settlingAfterLoad)) })
-	rows, err = append(rows, fmt.Sprintf("Idle, after a sign-up and a call\t%.0f MB", idle/megabyte),
-		fmt.Sprintf("Idle, %s after %d calls\t%.0f MB", settlingAfterLoad, busyCalls, rested/megabyte)), cmp.Or(err, restedErr)
+	rows = append(rows, fmt.Sprintf("Idle, after a sign-up and a call\t%.0f MB", idle/megabyte),
+		fmt.Sprintf("Idle, %s after %d calls\t%.0f MB", settlingAfterLoad, busyCalls, rested/megabyte))
+	err = cmp.Or(err, restedErr)
 	for _, door := range []struct {
 		name string
 		to   func(*team, string) *caller
 	}{{"relay", (*team).relay}, {"hub", (*team).hub}} {
 		_, rise, failure := r.growth(func(t *team) error { return c.holdStreams(r, door.to(t, "echo")) })
-		rows, err = append(rows, fmt.Sprintf("Each of %d open streams, %s\t%.0f KB", c.Streams, door.name, rise/float64(c.Streams)/1e3)), cmp.Or(err, failure)
+		rows = append(rows, fmt.Sprintf("Each of %d open streams, %s\t%.0f KB", c.Streams, door.name, rise/float64(c.Streams)/1e3))
+		err = cmp.Or(err, failure)
 		for _, echo := range []struct{ tool, as string }{{"echo", "JSON"}, {"streamed", "an event"}} {
-			_, rise, failure = r.growth(func(t *team) error { return callOnce(door.to(t, echo.tool), strings.Repeat("word ", c.CallBytes/5)) })
-			rows, err = append(rows, fmt.Sprintf("A call of %.0f MB, echoed as %s, %s\t%.0f MB, %.1f times its size",
-				float64(c.CallBytes)/megabyte, echo.as, door.name, rise/megabyte, rise/float64(c.CallBytes))), cmp.Or(err, failure)
+			_, rise, failure = r.growth(
+				func(t *team) error { return callOnce(door.to(t, echo.tool), strings.Repeat("word ", c.CallBytes/5)) },
+			)
+			rows = append(rows, fmt.Sprintf("A call of %.0f MB, echoed as %s, %s\t%.0f MB, %.1f times its size",
+				float64(c.CallBytes)/megabyte, echo.as, door.name, rise/megabyte, rise/float64(c.CallBytes)))
+			err = cmp.Or(err, failure)
 		}
 	}
 	if err != nil {
@@ -47,7 +52,7 @@ func (c memoryCmd) Run(r *rig) error {
 	return r.table(rows...)
 }
 
-// growth gives a new gateway's memory after some work, and how far its peak during the work lay above the start.
+// growth returns a new gateway's memory after some work, and how far its peak during the work lay above the start.
 func (r *rig) growth(work func(*team) error) (after, rise float64, err error) {
 	t, err := r.startWithTeam(benchPolicy)
 	if err == nil {

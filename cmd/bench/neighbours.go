@@ -60,7 +60,10 @@ func (c neighboursCmd) Run(r *rig) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(r.fill(stranger, c.Records), r.fill(neighbour, c.Records)); err != nil {
+	if err := r.fill(stranger, c.Records); err != nil {
+		return err
+	}
+	if err := r.fill(neighbour, c.Records); err != nil {
 		return err
 	}
 	rows := []string{"", "A quiet team's p99 beside\tin another Toolgate\tin its own\tratio"}
@@ -77,7 +80,8 @@ func (c neighboursCmd) Run(r *rig) error {
 			if err := cmp.Or(usualErr, err); err != nil {
 				return fmt.Errorf("%s: %w", n.name, err)
 			}
-			apart, together = append(apart, usual), append(together, shared)
+			apart = append(apart, usual)
+			together = append(together, shared)
 		}
 		rows = append(rows, fmt.Sprintf("%s\t%.1f ms\t%.1f ms\t%s", n.name, median(apart), median(together), ratio(together, apart)))
 	}

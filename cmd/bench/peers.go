@@ -104,7 +104,7 @@ func (r *rig) serve(addr string, handler http.Handler) error {
 	return nil
 }
 
-// startNginx gives nil where nginx is not installed.
+// startNginx returns nil where nginx is not installed.
 func (r *rig) startNginx(upstream string) (*process, error) {
 	program, notInstalled := exec.LookPath("nginx")
 	if notInstalled != nil {
@@ -114,7 +114,8 @@ func (r *rig) startNginx(upstream string) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	addr, file := freeAddress(), filepath.Join(folder, "nginx.conf")
+	addr := freeAddress()
+	file := filepath.Join(folder, "nginx.conf")
 	config := fmt.Sprintf(`daemon off; worker_processes auto; pid nginx.pid; error_log stderr; events {}
 		http {
 			access_log off; keepalive_requests 100000000;

@@ -43,7 +43,7 @@ func (r *rig) newFolder() (string, error) {
 	return folder, err
 }
 
-// freeAddress gives one that fails to be listened on if no port is free.
+// freeAddress returns one that fails to be listened on if no port is free.
 func freeAddress() string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -56,7 +56,8 @@ func freeAddress() string {
 // start runs a program, with none of the developer's own settings, until it listens.
 func (r *rig) start(addr, program string, args ...string) (*process, error) {
 	p := &process{addr: addr, cmd: exec.Command(program, args...), ended: make(chan struct{})}
-	p.cmd.Stderr, p.cmd.Env = os.Stderr, slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "TOOLGATE_") })
+	p.cmd.Stderr = os.Stderr
+	p.cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "TOOLGATE_") })
 	if err := p.cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -88,7 +89,7 @@ func (r *rig) startSelf(role string, args ...string) (*process, error) {
 	return r.start(addr, self, append([]string{role, addr}, args...)...)
 }
 
-// echoServer gives the upstream that all contenders share.
+// echoServer returns the upstream that all contenders share.
 func (r *rig) echoServer() (_ *process, err error) {
 	if r.upstream == nil {
 		r.upstream, err = r.startSelf("upstream")
@@ -114,7 +115,7 @@ func (r *rig) close() (err error) {
 	return err
 }
 
-// cpu gives the processor time used so far, or 0 where there is no /proc.
+// cpu returns the processor time used so far, or 0 where there is no /proc.
 func (p *process) cpu() time.Duration {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.cmd.Process.Pid))
 	var ticks int

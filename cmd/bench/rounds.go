@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"text/tabwriter"
@@ -31,11 +30,16 @@ func teamContender(name string, g *gateway, callers ...*caller) *contender {
 func (r *rig) compare(contenders []*contender, withLatency bool) error {
 	for round := range r.Rounds + 1 {
 		for _, c := range contenders {
-			if err := cmp.Or(c.measure(r, r.Duration, withLatency), r.ctx.Err()); err != nil {
+			if err := c.measure(r, r.Duration, withLatency); err != nil {
+				return fmt.Errorf("%s: %w", c.name, err)
+			}
+			if err := r.ctx.Err(); err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
 			if round == 0 {
-				c.latency, c.throughput, c.cpu = nil, nil, nil
+				c.latency = nil
+				c.throughput = nil
+				c.cpu = nil
 			}
 		}
 	}
@@ -55,7 +59,8 @@ func (c *contender) measure(r *rig, length time.Duration, withLatency bool) (err
 	}
 	before := used()
 	busy, err := load{callers: c.callers, connections: busyConnections}.run(r.ctx, length)
-	c.latency, c.throughput = append(c.latency, alone.p50.Seconds()*1e6), append(c.throughput, busy.perSecond)
+	c.latency = append(c.latency, alone.p50.Seconds()*1e6)
+	c.throughput = append(c.throughput, busy.perSecond)
 	c.cpu = append(c.cpu, (used()-before).Seconds()*1e6/float64(busy.calls))
 	if err == nil && c.settle != nil {
 		err = c.settle()
@@ -65,7 +70,7 @@ func (c *contender) measure(r *rig, length time.Duration, withLatency bool) (err
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// ratio compares round with round, and gives the median with the range.
+// ratio compares round with round, and returns the median with the range.
 func ratio(values, base []float64) string {
 	ratios := make([]float64, len(values))
 	for i := range values {

@@ -42,7 +42,8 @@ func (c scaleCmd) Run(r *rig) error {
 		return err
 	}
 	r.printf("Signing up %d teams.\n", c.Teams)
-	crowd, everyone := first.gateway, []*caller{first.relay("echo")}
+	crowd := first.gateway
+	everyone := []*caller{first.relay("echo")}
 	for len(everyone) < c.Teams {
 		t, err := crowd.addTeam(benchPolicy)
 		if err != nil {
@@ -65,7 +66,16 @@ func (c scaleCmd) Run(r *rig) error {
 	}
 	rows := []string{"", fmt.Sprintf("\tcalls/s, %d connections\tratio to the first\tits CPU a call", busyConnections)}
 	for _, each := range contenders {
-		rows = append(rows, fmt.Sprintf("%s\t%.0f\t%s\t%s", each.name, median(each.throughput), ratio(each.throughput, contenders[0].throughput), each.cpuCell()))
+		rows = append(
+			rows,
+			fmt.Sprintf(
+				"%s\t%.0f\t%s\t%s",
+				each.name,
+				median(each.throughput),
+				ratio(each.throughput, contenders[0].throughput),
+				each.cpuCell(),
+			),
+		)
 	}
 	return r.table(rows...)
 }

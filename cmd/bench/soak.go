@@ -37,7 +37,10 @@ func (c soakCmd) Run(r *rig) error {
 	}
 	var early, last footprint
 	for stretch := 1; stretch <= soakStretches; stretch++ {
-		if err := cmp.Or(r.mixedLoad(g, c.For/soakStretches), r.ctx.Err()); err != nil {
+		if err := r.mixedLoad(g, c.For/soakStretches); err != nil {
+			return err
+		}
+		if err := r.ctx.Err(); err != nil {
 			return err
 		}
 		if last, err = footprintAt(metrics); err != nil {
@@ -50,10 +53,17 @@ func (c soakCmd) Run(r *rig) error {
 		for _, t := range g.teams {
 			calls += t.calls.Load()
 		}
-		r.printf("%8s %10d calls %5.0f goroutines %6.1f MB live heap %6.1f MB resident\n", c.For/soakStretches*time.Duration(stretch), calls,
-			last.goroutines, last.heap/megabyte, last.resident/megabyte)
+		r.printf(
+			"%8s %10d calls %5.0f goroutines %6.1f MB live heap %6.1f MB resident\n",
+			c.For/soakStretches*time.Duration(stretch),
+			calls,
+			last.goroutines,
+			last.heap/megabyte,
+			last.resident/megabyte,
+		)
 	}
-	if last.goroutines > early.goroutines+goroutineSlack || last.heap > early.heap*heapSlack || last.resident > early.resident*residentSlack {
+	if last.goroutines > early.goroutines+goroutineSlack || last.heap > early.heap*heapSlack ||
+		last.resident > early.resident*residentSlack {
 		return fmt.Errorf("it has grown from %+v to %+v", early, last)
 	}
 	r.printf("Nothing grew.\n")
@@ -67,7 +77,14 @@ func (r *rig) mixedLoad(g *gateway, length time.Duration) error {
 		refused := t.relay("denied")
 		refused.denied = true
 		work.Go(func() error {
-			_, err := load{callers: []*caller{t.relay("echo"), t.hub("echo"), refused}, connections: 4, pause: time.Millisecond}.run(r.ctx, length)
+			_, err := load{
+				callers:     []*caller{t.relay("echo"), t.hub("echo"), refused},
+				connections: 4,
+				pause:       time.Millisecond,
+			}.run(
+				r.ctx,
+				length,
+			)
 			return err
 		})
 		work.Go(func() (err error) {

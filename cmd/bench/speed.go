@@ -44,7 +44,11 @@ func (r *rig) speedContenders() ([]*contender, error) {
 	if nginx != nil {
 		contenders = append(contenders, &contender{name: "nginx", callers: plain(nginx)})
 	}
-	contenders = append(contenders, teamContender("Toolgate, SQLite", t.gateway, t.relay("echo")), teamContender("Toolgate's hub, SQLite", t.gateway, t.hub("echo")))
+	contenders = append(
+		contenders,
+		teamContender("Toolgate, SQLite", t.gateway, t.relay("echo")),
+		teamContender("Toolgate's hub, SQLite", t.gateway, t.hub("echo")),
+	)
 	if r.DatabaseURL == "" {
 		return contenders, nil
 	}

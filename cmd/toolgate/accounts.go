@@ -45,7 +45,12 @@ func (f accountFlags) applyTo(settings *ops.Settings, site proxy.Site) error {
 	case site.PublicURL == "" && !site.Local:
 		return errors.New("--oidc-issuer needs --public-url, to which the provider sends people back")
 	}
-	settings.SSO = &sso.Provider{Name: cmp.Or(f.OIDCName, "single sign-on"), Issuer: f.OIDCIssuer, ClientID: f.OIDCClientID, ClientSecret: f.OIDCClientSecret}
+	settings.SSO = &sso.Provider{
+		Name:         cmp.Or(f.OIDCName, "single sign-on"),
+		Issuer:       f.OIDCIssuer,
+		ClientID:     f.OIDCClientID,
+		ClientSecret: f.OIDCClientSecret,
+	}
 	return nil
 }
 

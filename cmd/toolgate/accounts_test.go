@@ -15,10 +15,13 @@ import (
 )
 
 func TestPeopleInABrowser(t *testing.T) {
-	b, provider := newBrowser(t), ssotest.New(t)
+	b := newBrowser(t)
+	provider := ssotest.New(t)
 	box, flags := newPostbox(t)
-	acme := start(t, append(flags, "--oidc-issuer", provider.URL, "--oidc-client-id", ssotest.ClientID, "--oidc-client-secret", ssotest.ClientSecret,
-		"--oidc-name", "Acme ID")...).signUp("owner@example.com")
+	acme := start(
+		t,
+		append(flags, "--oidc-issuer", provider.URL, "--oidc-client-id", ssotest.ClientID, "--oidc-client-secret", ssotest.ClientSecret,
+			"--oidc-name", "Acme ID")...).signUp("owner@example.com")
 	acme.api(http.StatusCreated, "POST /servers", `{"sample":true}`)
 	signOut := func() {
 		b.press("Sign out")
@@ -114,7 +117,8 @@ func TestPeopleInABrowser(t *testing.T) {
 	b.fill("#confirm", acme.slug)
 	b.press("Delete the team")
 	b.sees("Acme is deleted.", "You are in no team")
-	if acme.kill(); strings.Contains(acme.log.String(), "tgl_") {
+	acme.kill()
+	if strings.Contains(acme.log.String(), "tgl_") {
 		t.Error("a link's token is in the log")
 	}
 }
@@ -130,16 +134,25 @@ func TestTheOperatorResetsAPassword(t *testing.T) {
 		return response.StatusCode
 	}
 	printed, err := command(t, "reset-password", "--data", data, "--remove-totp", " Owner@example.com").Output()
-	if must(t, err); signIn(testPassword) != http.StatusUnauthorized || signIn(strings.TrimSpace(string(printed))) != http.StatusSeeOther {
+	must(t, err)
+	if signIn(testPassword) != http.StatusUnauthorized || signIn(strings.TrimSpace(string(printed))) != http.StatusSeeOther {
 		t.Errorf("the password is not %q", printed)
 	}
 	chosen := command(t, "reset-password", "--data", data, "--password-stdin", "owner@example.com")
 	chosen.Stdin = strings.NewReader(testPassword + "\r\n")
-	if must(t, chosen.Run()); signIn(testPassword) != http.StatusSeeOther {
+	must(t, chosen.Run())
+	if signIn(testPassword) != http.StatusSeeOther {
 		t.Error("the chosen password does not work")
 	}
 	for folder, want := range map[string]string{data: "No account has the address", t.TempDir(): "there is no database"} {
-		if said, err := command(t, "reset-password", "--data", folder, "nobody@example.com").CombinedOutput(); err == nil || !strings.Contains(string(said), want) {
+		if said, err := command(
+			t,
+			"reset-password",
+			"--data",
+			folder,
+			"nobody@example.com",
+		).CombinedOutput(); err == nil ||
+			!strings.Contains(string(said), want) {
 			t.Errorf("it said %q, want %q", said, want)
 		}
 	}

@@ -39,7 +39,12 @@ func (c *auditVerifyCmd) Run(out *console) error {
 			verified.Signed, verified.LongestUnsigned.Round(time.Second))
 	}
 	if c.PublicKey == "" {
-		fmt.Fprintf(&report, "It is signed with the key %s\nAnyone can sign with a key of their own, so compare that with the dashboard's, or pass --public-key.\n", verified.PublicKey)
+		fmt.Fprintf(
+			&report,
+			"It is signed with the key %s\nAnyone can sign with a key of their own, so compare that with the dashboard's, "+
+				"or pass --public-key.\n",
+			verified.PublicKey,
+		)
 	}
 	_, err = fmt.Fprint(out.Out, report.String())
 	return err

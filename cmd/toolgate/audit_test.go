@@ -22,8 +22,12 @@ import (
 func TestAuditLogInABrowser(t *testing.T) {
 	owner := start(t, "--approval-hold", "0s").signUp("owner@example.com")
 	owner.api(http.StatusCreated, "POST /servers", `{"sample":true}`)
-	owner.api(http.StatusOK, "PUT /servers/sample-shop/policy", "default: allow\nhide: noop\ntools:\n  delete_product: {action: require_approval}\n"+
-		"  refund_order: {budget: {sum: args.amount, max: 5000, window: day}}")
+	owner.api(
+		http.StatusOK,
+		"PUT /servers/sample-shop/policy",
+		"default: allow\nhide: noop\ntools:\n  delete_product: {action: require_approval}\n"+
+			"  refund_order: {budget: {sum: args.amount, max: 5000, window: day}}",
+	)
 	session := connect(t, owner.url+"/mcp/"+owner.slug, owner.newAgent("Laptop").Token)
 	call := func(tool, arguments string) string {
 		return callText(t.Context(), session, "sample-shop__"+tool, arguments)
@@ -62,7 +66,8 @@ func TestAuditLogInABrowser(t *testing.T) {
 	b.open(owner.url + "/t/acme/servers/sample-shop/policy/text")
 	contains(t, b.text("textarea"), "secrets_in_results: mask")
 
-	export, file := owner.api(http.StatusOK, "GET /audit/export?format=jsonl", ""), filepath.Join(t.TempDir(), "export.jsonl")
+	export := owner.api(http.StatusOK, "GET /audit/export?format=jsonl", "")
+	file := filepath.Join(t.TempDir(), "export.jsonl")
 	must(t, os.WriteFile(file, export, 0o600))
 	output, err := command(t, "audit", "verify", "--public-key", key, file).Output()
 	must(t, err)
@@ -84,7 +89,10 @@ func TestALongSearchInABrowserGoesOnAndCanBeStopped(t *testing.T) {
 	b := newBrowser(t)
 	b.signIn(owner.url, "owner@example.com")
 	b.open(owner.url + "/t/acme/audit?q=rare")
-	b.until("the oldest record", `document.querySelector("#records tbody").innerText.includes("rare") && !document.querySelector("[data-search]")`)
+	b.until(
+		"the oldest record",
+		`document.querySelector("#records tbody").innerText.includes("rare") && !document.querySelector("[data-search]")`,
+	)
 	b.sees("1 record")
 	eventually(t, "the month to be counted", func() bool {
 		return !ask[struct{ Partial bool }](owner, http.StatusOK, "GET /overview?over=month", "").Partial
@@ -116,7 +124,9 @@ func TestACallInFlightAtACrashReadsUnknown(t *testing.T) {
 			<-t.Context().Done()
 			return nil, t.Context().Err()
 		})
-	listening := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true}))
+	listening := httptest.NewServer(
+		mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true}),
+	)
 	t.Cleanup(listening.Close)
 	data := t.TempDir()
 	owner := start(t, "--data", data).signUp("owner@example.com")

@@ -22,10 +22,14 @@ func (i *instance) hears(events []stripetest.Event) {
 	for _, event := range events {
 		request, err := http.NewRequestWithContext(i.t.Context(), http.MethodPost, i.url+"/stripe/webhook", bytes.NewReader(event))
 		must(i.t, err)
-		request.Header = http.Header{"Content-Type": {"application/json; charset=utf-8"}, "Stripe-Signature": {event.Signature(stripetest.WebhookSecret, time.Now())}}
+		request.Header = http.Header{
+			"Content-Type":     {"application/json; charset=utf-8"},
+			"Stripe-Signature": {event.Signature(stripetest.WebhookSecret, time.Now())},
+		}
 		response, err := http.DefaultClient.Do(request)
 		must(i.t, err)
-		if response.Body.Close(); response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		if response.StatusCode != http.StatusOK {
 			i.t.Fatalf("the webhook gave %d", response.StatusCode)
 		}
 	}
@@ -33,7 +37,8 @@ func (i *instance) hears(events []stripetest.Event) {
 
 func TestFromTheFrontPageToAPaidPlanInABrowser(t *testing.T) {
 	stripe := stripetest.New(t)
-	toolgate, b := start(t, stripeArgs(stripe)...), newBrowser(t)
+	toolgate := start(t, stripeArgs(stripe)...)
+	b := newBrowser(t)
 	eventually(t, "the prices", func() bool {
 		return bytes.Contains(team{instance: toolgate}.api(http.StatusOK, "GET /plans", ""), []byte(`"amount":29950`))
 	})

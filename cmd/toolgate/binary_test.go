@@ -98,7 +98,8 @@ func spawn(t *testing.T, cmd *exec.Cmd) *instance {
 	must(t, err)
 	must(t, cmd.Start())
 	t.Cleanup(func() {
-		if running.kill(); t.Failed() {
+		running.kill()
+		if t.Failed() {
 			t.Log("toolgate's log:\n" + running.log.String())
 		}
 	})
@@ -149,7 +150,7 @@ func (i *instance) signUp(email string) team {
 	return team{i, reply.Team.Slug, reply.APIKey}
 }
 
-// api makes a request such as "GET /audit", expects a status, and gives the body.
+// api makes a request such as "GET /audit", expects a status, and returns the body.
 func (m team) api(want int, route, body string) []byte {
 	m.t.Helper()
 	method, path, _ := strings.Cut(route, " ")
@@ -160,7 +161,8 @@ func (m team) api(want int, route, body string) []byte {
 	must(m.t, err)
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
-	if must(m.t, err); response.StatusCode != want {
+	must(m.t, err)
+	if response.StatusCode != want {
 		m.t.Fatalf("%s gave %d, want %d: %s", route, response.StatusCode, want, reply)
 	}
 	return reply
@@ -209,7 +211,7 @@ func connectWith(t *testing.T, url, token string, options *mcp.ClientSessionOpti
 	return session
 }
 
-// callText gives what a model would read of a call, or the client's error.
+// callText returns what a model would read of a call, or the client's error.
 func callText(ctx context.Context, session *mcp.ClientSession, tool, arguments string) string {
 	result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
 	if err != nil {

@@ -49,7 +49,8 @@ func newBrowser(t *testing.T) *browser {
 	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, stop := chromedp.NewContext(allocator)
 	must(t, chromedp.Do(ctx))
-	console, drained := chromedp.Console(ctx), make(chan struct{})
+	console := chromedp.Console(ctx)
+	drained := make(chan struct{})
 	go func() {
 		defer close(drained)
 		for message, err := range console {
@@ -77,7 +78,7 @@ func (b *browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
 	}
 }
 
-// eval gives an expression's value as text, or "" while a page is loading.
+// eval returns an expression's value as text, or "" while a page is loading.
 func (b *browser) eval(expression string) string {
 	ctx, stop := context.WithTimeout(b.ctx, 5*time.Second)
 	defer stop()
@@ -114,12 +115,21 @@ func (b *browser) press(label string) {
 	b.until("a control named "+label, fmt.Sprintf(`!document.querySelector(".htmx-request:not([data-poll]), .htmx-settling") &&
 		(window.pressed = [...document.querySelectorAll("a, button, label, summary")].find(
 			(e) => e.checkVisibility() && !e.disabled && e.innerText.trim().startsWith(%q)))`, label))
-	leaves := b.eval(`pressed.matches("a[href]:not([href^='#']), form:not([hx-post]) button:not([type=button], [hx-post], [hx-get])")`) == "true"
+	leaves := b.eval(
+		`pressed.matches("a[href]:not([href^='#']), form:not([hx-post]) button:not([type=button], [hx-post], [hx-get])")`,
+	) == "true"
 	var x, y float64
-	_, err := fmt.Sscan(b.eval(`(pressed.scrollIntoView({block: "center"}), ((r) => (r.x + r.width / 2) + " " + (r.y + r.height / 2))(pressed.getClientRects()[0]))`), &x, &y)
+	_, err := fmt.Sscan(
+		b.eval(
+			`(pressed.scrollIntoView({block: "center"}), ((r) => (r.x + r.width / 2) + " " + (r.y + r.height / 2))(pressed.getClientRects()[0]))`,
+		),
+		&x,
+		&y,
+	)
 	must(b.t, err)
 	b.eval("window.confirm = () => true")
-	if b.do("pressing "+label, chromedp.MouseClickXY(x, y)); leaves {
+	b.do("pressing "+label, chromedp.MouseClickXY(x, y))
+	if leaves {
 		b.until("the page after "+label, "!window.pressed")
 	}
 }
@@ -134,10 +144,17 @@ func (b *browser) fill(selector, text string) {
 // choose picks an option of a select by its value.
 func (b *browser) choose(selector, value string) {
 	b.t.Helper()
-	b.until(selector, fmt.Sprintf(`((e) => e && (e.value = %q, e.dispatchEvent(new Event("change", {bubbles: true}))))(document.querySelector(%q))`, value, selector))
+	b.until(
+		selector,
+		fmt.Sprintf(
+			`((e) => e && (e.value = %q, e.dispatchEvent(new Event("change", {bubbles: true}))))(document.querySelector(%q))`,
+			value,
+			selector,
+		),
+	)
 }
 
-// text gives an element's text, or an input's value.
+// text returns an element's text, or an input's value.
 func (b *browser) text(selector string) string {
 	b.t.Helper()
 	b.until(selector, fmt.Sprintf("document.querySelector(%q)", selector))

@@ -49,7 +49,7 @@ type dailySyncFlags struct {
 	Flags syncFlags `embed:""`
 }
 
-// settings gives nil while the daily sync is off.
+// settings returns nil while the daily sync is off.
 func (f dailySyncFlags) settings(maxTools int) (*catalog.Settings, error) {
 	if !f.Sync {
 		return nil, nil
@@ -94,14 +94,23 @@ func (c *catalogSyncCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return err
 	}
-	settings.Full, settings.ListOnly = c.Full, c.ListOnly
+	settings.Full = c.Full
+	settings.ListOnly = c.ListOnly
 	return c.Target.use(ctx, func(store *models.Store, where string) error {
 		syncer := catalog.Syncer{Settings: *settings, Store: store, Sleep: catalog.Sleep,
 			Progress: func(line string) { _, _ = fmt.Fprintln(out.Err, line) }} // a sync is worth finishing unwatched
 		done, err := syncer.Run(ctx)
 		if err == nil {
-			_, err = fmt.Fprintf(out.Out, "Synced the catalogue in %s.\nListings: %s, %d skipped.\nScans: %d done, %d failed, %d postponed.\n",
-				where, changesText(done.Changes), done.Skipped, done.Scanned, done.Failed, done.Postponed)
+			_, err = fmt.Fprintf(
+				out.Out,
+				"Synced the catalogue in %s.\nListings: %s, %d skipped.\nScans: %d done, %d failed, %d postponed.\n",
+				where,
+				changesText(done.Changes),
+				done.Skipped,
+				done.Scanned,
+				done.Failed,
+				done.Postponed,
+			)
 		}
 		return err
 	})
@@ -130,7 +139,14 @@ func (c *catalogImportCmd) Run(ctx context.Context, out *console) (err error) {
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.File, err)
 		}
-		_, err = fmt.Fprintf(out.Out, "Imported into the catalogue in %s.\nTools: %d. Servers: %d (%s).\n", where, done.Tools, done.Servers, changesText(done.Changes))
+		_, err = fmt.Fprintf(
+			out.Out,
+			"Imported into the catalogue in %s.\nTools: %d. Servers: %d (%s).\n",
+			where,
+			done.Tools,
+			done.Servers,
+			changesText(done.Changes),
+		)
 		return err
 	})
 }

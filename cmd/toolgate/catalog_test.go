@@ -17,10 +17,15 @@ const shopTools = `{"name":"list_orders","description":"List recent orders, with
 
 // shopRegistry lists an open shop, and three servers that cannot be scanned.
 func shopRegistry(t *testing.T) (*registrytest.Registry, *upstreamtest.Server) {
-	registry, shop := registrytest.Start(t, time.Now), upstreamtest.Start(t, upstreamtest.Legacy, strings.Split(shopTools, "\n")...)
+	registry := registrytest.Start(t, time.Now)
+	shop := upstreamtest.Start(t, upstreamtest.Legacy, strings.Split(shopTools, "\n")...)
 	registry.Publish("com.example/shop", "1.4.0", registrytest.Remote(shop.URL),
 		`"title":"Example Shop","description":"Orders, refunds and products of a small shop.","websiteUrl":"https://example.com/shop"`)
-	registry.Publish("com.example/notes", "0.3.1", `"description":"Notes on your own disk.","packages":[{"registryType":"npm","identifier":"@example/notes"}]`)
+	registry.Publish(
+		"com.example/notes",
+		"0.3.1",
+		`"description":"Notes on your own disk.","packages":[{"registryType":"npm","identifier":"@example/notes"}]`,
+	)
 	registry.Publish("com.example/crm", "2.0.0", `"remotes":[{"type":"streamable-http","url":"https://{tenant}.example.com/mcp"}]`)
 	registry.Publish("com.example/old-shop", "0.9.0")
 	registry.SetStatus("com.example/old-shop", "0.9.0", "deprecated")
@@ -49,7 +54,13 @@ func TestCatalogCommands(t *testing.T) {
 
 	const line = `{"server":"notes","name":"get_note"}` + "\n"
 	contains(t, runCatalog(t, line, "import", "--data", data, "-"), "line 1", "--source", "exit status 1")
-	contains(t, runCatalog(t, line+`{"name":"x"}`, "import", "--data", data, "--source", "mine", "-"), "line 2", `no "server"`, "nothing was imported")
+	contains(
+		t,
+		runCatalog(t, line+`{"name":"x"}`, "import", "--data", data, "--source", "mine", "-"),
+		"line 2",
+		`no "server"`,
+		"nothing was imported",
+	)
 	contains(t, runCatalog(t, line, "import", "--data", data, "--source", "mine", "-"), "Servers: 1 (1 added", "ends with <nil>")
 }
 
@@ -57,7 +68,18 @@ func TestServeSyncsTheCatalogOnlyWhenAsked(t *testing.T) {
 	registry, _ := shopRegistry(t)
 	unasked := registrytest.Start(t, time.Now)
 	start(t, "--catalog-registry", unasked.URL, "--catalog-pause", "0s")
-	anyone := team{instance: start(t, "--catalog-sync", "--catalog-registry", registry.URL, "--catalog-pause", "0s", "--catalog-allow-networks", "127.0.0.1")}
+	anyone := team{
+		instance: start(
+			t,
+			"--catalog-sync",
+			"--catalog-registry",
+			registry.URL,
+			"--catalog-pause",
+			"0s",
+			"--catalog-allow-networks",
+			"127.0.0.1",
+		),
+	}
 	eventually(t, "the daily sync", func() bool {
 		return strings.Contains(string(anyone.api(http.StatusOK, "GET /catalog/search?q=refund", "")), "refund_order")
 	})
@@ -68,13 +90,18 @@ func TestServeSyncsTheCatalogOnlyWhenAsked(t *testing.T) {
 
 func TestAVisitorFindsAServerAndAddsItInABrowser(t *testing.T) {
 	registry, shop := shopRegistry(t)
-	data, b := t.TempDir(), newBrowser(t)
+	data := t.TempDir()
+	b := newBrowser(t)
 	site := launch(t, command(t, "--addr", "127.0.0.1:0", "--data", data))
 	b.open(site.url + "/catalog")
 	b.sees("The catalogue is empty")
 	b.inspect("catalog-empty")
 
-	contains(t, runCatalog(t, "", "sync", "--data", data, "--registry", registry.URL, "--pause", "0s", "--allow-networks", "127.0.0.1"), "1 done")
+	contains(
+		t,
+		runCatalog(t, "", "sync", "--data", data, "--registry", registry.URL, "--pause", "0s", "--allow-networks", "127.0.0.1"),
+		"1 done",
+	)
 	var lines strings.Builder
 	for i := range 25 {
 		fmt.Fprintf(&lines, `{"server":"warehouse-%02d","name":"get_stock","description":"Get the stock of a product."}`, i)

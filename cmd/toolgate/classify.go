@@ -89,7 +89,9 @@ func (c *classifyCmd) discover(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	client := upstream.NewClient(upstream.Config{Guard: upstream.OwnNetwork(), MaxMessageBytes: classifyMaxBytes, Version: currentVersion()})
+	client := upstream.NewClient(
+		upstream.Config{Guard: upstream.OwnNetwork(), MaxMessageBytes: classifyMaxBytes, Version: currentVersion()},
+	)
 	defer client.Close()
 	discovery, err := client.Discover(ctx, target, classifyMaxTools)
 	if err != nil {

@@ -43,15 +43,23 @@ func (c *connectCmd) Run(ctx context.Context, out *console) error {
 	if err != nil {
 		return errors.New("--url must be Toolgate's address, such as https://toolgate.example.com")
 	}
-	running := &connector.Connector{URL: address.Scheme + "://" + address.Host, Token: strings.TrimSpace(c.Token), Log: log.New(out.Err, "toolgate: ", log.LstdFlags|log.Lmsgprefix)}
+	running := &connector.Connector{
+		URL:   address.Scheme + "://" + address.Host,
+		Token: strings.TrimSpace(c.Token),
+		Log:   log.New(out.Err, "toolgate: ", log.LstdFlags|log.Lmsgprefix),
+	}
 	if len(c.Command) > 0 && c.Command[0] == "--" {
 		c.Command = c.Command[1:]
 	}
 	switch {
 	case !strings.HasPrefix(running.Token, models.ConnectorTokenPrefix):
-		return errors.New("--token must be a connector's token, which starts with " + models.ConnectorTokenPrefix + "; the server's Connection page makes one")
+		return errors.New(
+			"--token must be a connector's token, which starts with " + models.ConnectorTokenPrefix + "; the server's Connection page makes one",
+		)
 	case (c.Forward == "") == (len(c.Command) == 0):
-		return errors.New("give either a command after --, such as `-- npx -y @modelcontextprotocol/server-memory`, or --forward with a URL")
+		return errors.New(
+			"give either a command after --, such as `-- npx -y @modelcontextprotocol/server-memory`, or --forward with a URL",
+		)
 	case c.Forward != "":
 		endpoint, err := c.endpoint()
 		if err != nil {
@@ -66,7 +74,15 @@ func (c *connectCmd) Run(ctx context.Context, out *console) error {
 			return err
 		}
 		command.Stderr = out.Err
-		server := connector.NewStdio(connector.StdioConfig{Command: command, MaxChildren: c.MaxChildren, Idle: c.IdleTimeout, AllowRoots: c.AllowRoots, Log: running.Log})
+		server := connector.NewStdio(
+			connector.StdioConfig{
+				Command:     command,
+				MaxChildren: c.MaxChildren,
+				Idle:        c.IdleTimeout,
+				AllowRoots:  c.AllowRoots,
+				Log:         running.Log,
+			},
+		)
 		defer server.Close()
 		running.Server = server
 	}

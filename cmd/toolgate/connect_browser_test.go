@@ -71,5 +71,10 @@ func TestAddingAndImportingLocalServersInABrowser(t *testing.T) {
 	}
 	must(t, json.Unmarshal([]byte(b.text("#new-config")), &replaced))
 	hub := replaced.Servers["toolgate"]
-	contains(t, callText(t.Context(), connect(t, hub.URL, hub.Headers.Authorization[len("Bearer "):]), "mine__get_setup", "{}"), `["$(id)"]`, "MY_TOKEN=from-the-shell")
+	contains(
+		t,
+		callText(t.Context(), connect(t, hub.URL, hub.Headers.Authorization[len("Bearer "):]), "mine__get_setup", "{}"),
+		`["$(id)"]`,
+		"MY_TOKEN=from-the-shell",
+	)
 }

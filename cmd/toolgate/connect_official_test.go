@@ -24,12 +24,17 @@ func TestTheOfficialFilesystemAndMemoryServers(t *testing.T) {
 	if os.Getenv(npmVariable) == "" {
 		storetest.Missing(t, "no official servers: set "+npmVariable)
 	}
-	m, front, home := start(t).signUp("owner@example.com"), closedPort(t), t.TempDir()
-	cut, pids := forward(t, front, hostOf(t, m.url)), filepath.Join(t.TempDir(), "pid")
+	m := start(t).signUp("owner@example.com")
+	front := closedPort(t)
+	home := t.TempDir()
+	cut := forward(t, front, hostOf(t, m.url))
+	pids := filepath.Join(t.TempDir(), "pid")
 	// The shell notes each child's pid, and then becomes the server.
 	serve := func(server string, args ...string) []string {
-		return append([]string{"--env", "MEMORY_FILE_PATH=" + filepath.Join(home, "memory.jsonl"), "--", "sh", "-c", `echo $$ >"$0"; exec "$@"`, pids,
-			filepath.Join(os.Getenv(npmVariable), "node_modules", ".bin", "mcp-server-"+server)}, args...)
+		return append(
+			[]string{"--env", "MEMORY_FILE_PATH=" + filepath.Join(home, "memory.jsonl"), "--", "sh", "-c", `echo $$ >"$0"; exec "$@"`, pids,
+				filepath.Join(os.Getenv(npmVariable), "node_modules", ".bin", "mcp-server-"+server)},
+			args...)
 	}
 	dialIn(t, "http://"+front, m.addConnector("Files").Token, serve("filesystem", home)...)
 	dialIn(t, m.url, m.addConnector("Memory").Token, serve("memory")...)
@@ -55,7 +60,11 @@ tools:
 	contains(t, write(drafts, "a.txt"), "Successfully wrote")
 	contains(t, write(drafts, "..", "notes.txt"), "Policy violation:", "Write only to drafts.")
 
-	contains(t, callText(t.Context(), hub, "memory__create_entities", `{"entities":[{"name":"milk","entityType":"item","observations":[]}]}`), "milk")
+	contains(
+		t,
+		callText(t.Context(), hub, "memory__create_entities", `{"entities":[{"name":"milk","entityType":"item","observations":[]}]}`),
+		"milk",
+	)
 	held := make(chan string)
 	go func() { held <- callText(t.Context(), hub, "memory__delete_entities", `{"entityNames":["milk"]}`) }()
 	approval := m.pendingApproval()
@@ -66,7 +75,11 @@ tools:
 	// The client offers another folder as its root, which this server would take in place of its own.
 	client := mcp.NewClient(&mcp.Implementation{Name: "rooted", Version: "1"}, nil)
 	client.AddRoots(&mcp.Root{URI: "file://" + t.TempDir()}) //nolint:staticcheck // deprecated, but what 2025 clients do
-	relay, err := client.Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: m.relayURL("files"), HTTPClient: &http.Client{Transport: bearer(token)}}, nil)
+	relay, err := client.Connect(
+		t.Context(),
+		&mcp.StreamableClientTransport{Endpoint: m.relayURL("files"), HTTPClient: &http.Client{Transport: bearer(token)}},
+		nil,
+	)
 	must(t, err)
 	defer func() { _ = relay.Close() }()
 	contains(t, callText(t.Context(), relay, "read_text_file", at(home, "notes.txt")), "remember the milk")
@@ -86,7 +99,8 @@ tools:
 		breakIt()
 		contains(t, <-held, "error:", "before it had answered")
 		must(t, writer.Close())
-		if m.awaitOutcome("read_text_file", "upstream_error"); i == 1 {
+		m.awaitOutcome("read_text_file", "upstream_error")
+		if i == 1 {
 			m.awaitHealth("files", "down")
 			forward(t, front, hostOf(t, m.url))
 			m.awaitHealth("files", "ok")

@@ -43,18 +43,29 @@ func post(t *testing.T, url, token string, header http.Header, body string) stri
 func TestAStdioServerBehavesLikeAnyOther(t *testing.T) {
 	eachEra(t, func(t *testing.T, era string) {
 		m := start(t, "--log-level", "debug").signUp("owner@example.com")
-		keys, first, second := m.addConnector("Local"), m.newAgent("First").Token, m.newAgent("Second").Token
-		contains(t, post(t, m.relayURL("local"), first, nil, `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`), "has not been started yet", "/servers/local/connection")
-		cmd := command(t, append(stdioServer(era, "connect", "--url", m.url+"/t/acme", "--env", "COLOUR=red,blue"), "a,b", "--flag", "two words")...)
+		keys := m.addConnector("Local")
+		first := m.newAgent("First").Token
+		second := m.newAgent("Second").Token
+		contains(
+			t,
+			post(t, m.relayURL("local"), first, nil, `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`),
+			"has not been started yet",
+			"/servers/local/connection",
+		)
+		cmd := command(
+			t,
+			append(stdioServer(era, "connect", "--url", m.url+"/t/acme", "--env", "COLOUR=red,blue"), "a,b", "--flag", "two words")...)
 		cmd.Env = append(cmd.Env, "TOOLGATE_TOKEN="+keys.Token)
 		startConnector(t, cmd).says("Ignored a line")
 		m.awaitHealth("local", "ok")
 		m.says(http.StatusOK, "GET /servers/local", "", `"revisions":["`+era)
 		m.says(http.StatusOK, "GET /servers/local/tools", "", `"name":"get_pid"`, `"category":"read"`, `"review":"reviewed"`)
 
-		relay, hub := connect(t, m.relayURL("local"), first), connect(t, m.relayURL(""), second)
+		relay := connect(t, m.relayURL("local"), first)
+		hub := connect(t, m.relayURL(""), second)
 		setup := callText(t.Context(), relay, "get_setup", "{}")
-		if contains(t, setup, `["a,b" "--flag" "two words"]`, "COLOUR=red,blue"); strings.Contains(setup, keys.Token) {
+		contains(t, setup, `["a,b" "--flag" "two words"]`, "COLOUR=red,blue")
+		if strings.Contains(setup, keys.Token) {
 			t.Error("the child has the connector's token")
 		}
 		if own := pidOf(t, relay, "get_pid"); own != pidOf(t, relay, "get_pid") || own == pidOf(t, hub, "local__get_pid") {
@@ -64,7 +75,8 @@ func TestAStdioServerBehavesLikeAnyOther(t *testing.T) {
 		contains(t, callText(t.Context(), hub, "local__get_echo", fmt.Sprintf("{\n\"text\":\r\n%q}", large)), large)
 
 		// One agent's clients share a process, and all use the same id and progress token.
-		header, meta := http.Header{}, ""
+		header := http.Header{}
+		meta := ""
 		if era == "2026" {
 			header = http.Header{"Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {"tools/call"}, "Mcp-Name": {"get_echo"}}
 			meta = `,"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}`
@@ -75,7 +87,9 @@ func TestAStdioServerBehavesLikeAnyOther(t *testing.T) {
 				got := post(t, m.relayURL("local"), first, header, fmt.Sprintf("{\"jsonrpc\":\"2.0\",\n"+
 					`"id":"same","method":"tools/call","params":{"name":"get_echo","arguments":{"text":"<%d>"},"_meta":{"progressToken":"p"%s}}}`, i, meta))
 				got = strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(got)
-				if strings.Count(got, fmt.Sprintf("<%d>", i)) != 2 || strings.Count(got, "<") != 2 || !strings.Contains(got, `"id":"same"`) || !strings.Contains(got, `"progressToken":"p"`) {
+				if strings.Count(got, fmt.Sprintf("<%d>", i)) != 2 || strings.Count(got, "<") != 2 ||
+					!strings.Contains(got, `"id":"same"`) ||
+					!strings.Contains(got, `"progressToken":"p"`) {
 					t.Errorf("call %d got %s", i, got)
 				}
 			})
@@ -98,7 +112,14 @@ func TestAChildCanAskItsClient(t *testing.T) {
 		ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 			return &mcp.ElicitResult{Action: "decline"}, nil
 		}})
-	session, err := client.Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: m.relayURL("local"), HTTPClient: &http.Client{Transport: bearer(m.newAgent("Laptop").Token)}}, nil)
+	session, err := client.Connect(
+		t.Context(),
+		&mcp.StreamableClientTransport{
+			Endpoint:   m.relayURL("local"),
+			HTTPClient: &http.Client{Transport: bearer(m.newAgent("Laptop").Token)},
+		},
+		nil,
+	)
 	must(t, err)
 	contains(t, callText(t.Context(), session, "get_answer", "{}"), "the user chose decline")
 	pid := pidOf(t, session, "get_pid")
@@ -108,8 +129,11 @@ func TestAChildCanAskItsClient(t *testing.T) {
 
 func TestAKilledChildAndACutSocketFailOneCallEach(t *testing.T) {
 	eachEra(t, func(t *testing.T, era string) {
-		m, front := start(t).signUp("owner@example.com"), closedPort(t)
-		cut, keys, token := forward(t, front, hostOf(t, m.url)), m.addConnector("Local"), m.newAgent("Laptop").Token
+		m := start(t).signUp("owner@example.com")
+		front := closedPort(t)
+		cut := forward(t, front, hostOf(t, m.url))
+		keys := m.addConnector("Local")
+		token := m.newAgent("Laptop").Token
 		running := dialIn(t, "http://"+front, keys.Token, stdioServer(era)...)
 		m.awaitHealth("local", "ok")
 		sessions := map[string]*mcp.ClientSession{"": connect(t, m.relayURL("local"), token), "local__": connect(t, m.relayURL(""), token)}
@@ -127,7 +151,8 @@ func TestAKilledChildAndACutSocketFailOneCallEach(t *testing.T) {
 			contains(t, callText(t.Context(), session, prefix+"get_pid", "{}"), `"local" is away`, "toolgate connect")
 			m.awaitOutcome("get_pid", "not_sent")
 			cut = forward(t, front, hostOf(t, m.url))
-			if m.awaitHealth("local", "ok"); pidOf(t, session, prefix+"get_pid") != slow.pid {
+			m.awaitHealth("local", "ok")
+			if pidOf(t, session, prefix+"get_pid") != slow.pid {
 				t.Error("the session's process did not outlive the socket")
 			}
 			_ = os.Remove(slow.file)
@@ -150,7 +175,8 @@ func TestChildrenAreCappedAndReaped(t *testing.T) {
 	for _, name := range []string{"First", "Second", "Third"} {
 		sessions = append(sessions, connect(t, m.relayURL("local"), m.newAgent(name).Token))
 	}
-	first, second := callSlowly(t.Context(), t, sessions[0], "get_later"), callSlowly(t.Context(), t, sessions[1], "get_later")
+	first := callSlowly(t.Context(), t, sessions[0], "get_later")
+	second := callSlowly(t.Context(), t, sessions[1], "get_later")
 	contains(t, callText(t.Context(), sessions[2], "get_pid", "{}"), "is busy", "--max-children")
 	must(t, os.Remove(second.file))
 	contains(t, <-second.answer, "at last")
@@ -162,7 +188,8 @@ func TestChildrenAreCappedAndReaped(t *testing.T) {
 	if isRunning(second.pid) {
 		t.Error("three processes run")
 	}
-	if awaitEnd(t, third); !isRunning(first.pid) {
+	awaitEnd(t, third)
+	if !isRunning(first.pid) {
 		t.Error("a process was reaped during a call")
 	}
 	must(t, os.Remove(first.file))
@@ -175,11 +202,13 @@ func TestAConnectorLeavesNoProcessBehind(t *testing.T) {
 		m := start(t).signUp("owner@example.com")
 		_, running := m.withLocal(stdioServer("2025")...)
 		session := connect(t, m.relayURL("local"), m.newAgent("Laptop").Token)
-		crashed, orphan := pidOf(t, session, "get_pid"), pidOf(t, session, "get_helper")
+		crashed := pidOf(t, session, "get_pid")
+		orphan := pidOf(t, session, "get_helper")
 		must(t, syscall.Kill(crashed, syscall.SIGKILL))
 		awaitEnd(t, orphan)
 		running.says("The next request starts it again")
-		child, helper := pidOf(t, session, "get_pid"), pidOf(t, session, "get_helper")
+		child := pidOf(t, session, "get_pid")
+		helper := pidOf(t, session, "get_helper")
 		running.signal(signal)
 		awaitEnd(t, child, helper)
 	}
@@ -205,7 +234,8 @@ func TestAConnectorTokenServesOneServerAndNothingElse(t *testing.T) {
 	m.api(http.StatusCreated, "POST /servers/local/connector", "")
 	contains(t, callText(t.Context(), session, "get_pid", "{}"), "has not been started yet")
 	second.wait()
-	if contains(t, second.log.String(), "has been revoked"); second.cmd.ProcessState.Success() || isRunning(pid) {
+	contains(t, second.log.String(), "has been revoked")
+	if second.cmd.ProcessState.Success() || isRunning(pid) {
 		t.Error("a revoked connector must fail, and end its children")
 	}
 }
@@ -218,7 +248,8 @@ func TestAServerThatCannotStartShowsInTheDashboard(t *testing.T) {
 }
 
 func TestACommandKeepsItsOwnFlagsAndPath(t *testing.T) {
-	m, folder := start(t).signUp("owner@example.com"), t.TempDir()
+	m := start(t).signUp("owner@example.com")
+	folder := t.TempDir()
 	self, err := os.Executable()
 	must(t, err)
 	must(t, os.Symlink(self, folder+"/my-server"))
@@ -228,7 +259,8 @@ func TestACommandKeepsItsOwnFlagsAndPath(t *testing.T) {
 }
 
 func TestConnectExplainsItsMistakes(t *testing.T) {
-	m, other := start(t), httptest.NewServer(http.NotFoundHandler())
+	m := start(t)
+	other := httptest.NewServer(http.NotFoundHandler())
 	defer other.Close()
 	for want, args := range map[string][]string{
 		"either a command":         {},
@@ -259,13 +291,15 @@ func TestAPrivateHTTPServerIsForwardedTo(t *testing.T) {
 			m.says(http.StatusUnprocessableEntity, "POST /servers", fmt.Sprintf(`{"url":%q}`, private.URL), "not allowed")
 			m.withLocal("--forward", private.URL, "--header", "X-Api-Key: stays-on-this-network")
 			token := m.newAgent("Laptop").Token
-			hub, session := connect(t, m.relayURL(""), token), connect(t, m.relayURL("local"), token)
+			hub := connect(t, m.relayURL(""), token)
+			session := connect(t, m.relayURL("local"), token)
 			contains(t, callText(t.Context(), hub, "local__get_note", "{}"), "ran get_note")
 			private.On("tools/call", func(x *upstreamtest.Exchange) {
 				x.Result(`{"resultType":"complete","content":[{"type":"text","text":"key stays-on-this-network"}]}`)
 			})
 			contains(t, callText(t.Context(), session, "get_note", "{}"), "key [redacted]")
-			if header := private.Received("tools/call")[0].Header; header.Get("X-Api-Key") == "" || header.Get("Authorization")+header.Get("Toolgate-Agent") != "" {
+			if header := private.Received("tools/call")[0].Header; header.Get("X-Api-Key") == "" ||
+				header.Get("Authorization")+header.Get("Toolgate-Agent") != "" {
 				t.Errorf("the server got %v", header)
 			}
 			private.Stop()
@@ -281,12 +315,16 @@ func TestACallReachesTheReplicaThatHoldsTheSocket(t *testing.T) {
 			t.Setenv("FLY_PRIVATE_IP", "::1")
 		}
 		replica := func() *instance { return start(t, storeArgs(config)...) }
-		holder, other, front := replica(), replica(), closedPort(t)
+		holder := replica()
+		other := replica()
+		front := closedPort(t)
 		m := other.signUp("owner@example.com")
 		// The connector's first socket goes to one replica, and any later one to the other.
 		var dialled atomic.Int64
 		balance := &http.Server{Handler: &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-			if r.Out.URL.Scheme, r.Out.URL.Host = "http", hostOf(t, other.url); dialled.Add(1) == 1 {
+			r.Out.URL.Scheme = "http"
+			r.Out.URL.Host = hostOf(t, other.url)
+			if dialled.Add(1) == 1 {
 				r.Out.URL.Host = hostOf(t, holder.url)
 			}
 		}}}
@@ -321,13 +359,20 @@ func TestACallReachesTheReplicaThatHoldsTheSocket(t *testing.T) {
 func TestAPersonalServerIsEachMembersOwn(t *testing.T) {
 	owner := start(t).signUp("owner@example.com")
 	member := owner.teammate("member@example.com", "member")
-	ownKeys := ask[connectorKeys](owner, http.StatusCreated, "POST /servers", `{"name":"Local","connector":true,"personal":true,"command":"my-server '~ x' ~/docs"}`)
+	ownKeys := ask[connectorKeys](
+		owner,
+		http.StatusCreated,
+		"POST /servers",
+		`{"name":"Local","connector":true,"personal":true,"command":"my-server '~ x' ~/docs"}`,
+	)
 	dialIn(t, owner.url, ownKeys.Token, stdioServer("2025", "--env", "WHOSE=owner")...)
 	owner.awaitHealth("local", "ok")
 	hub := func(m team, spec string) *mcp.ClientSession {
 		return connect(t, m.relayURL(""), ask[agentKeys](m, http.StatusCreated, "POST /agents", spec).Token)
 	}
-	owners, members, bot := hub(owner, `{"name":"Laptop"}`), hub(member, `{"name":"Desktop"}`), hub(owner, `{"name":"CI","team_owned":true}`)
+	owners := hub(owner, `{"name":"Laptop"}`)
+	members := hub(member, `{"name":"Desktop"}`)
+	bot := hub(owner, `{"name":"CI","team_owned":true}`)
 	contains(t, callText(t.Context(), members, "local__get_setup", "{}"), "member has none yet")
 	contains(t, callText(t.Context(), bot, "local__get_setup", "{}"), "belongs to no member")
 

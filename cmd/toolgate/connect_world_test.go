@@ -66,13 +66,17 @@ func serveStdio(era string) {
 	})
 	add("get_echo", func(ctx context.Context, request *mcp.CallToolRequest, text string) string {
 		if token := request.Params.GetProgressToken(); token != nil {
-			_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: 1, Message: "about " + text})
+			_ = request.Session.NotifyProgress(
+				ctx,
+				&mcp.ProgressNotificationParams{ProgressToken: token, Progress: 1, Message: "about " + text},
+			)
 		}
 		return "echo " + text
 	})
 	add("get_helper", func(context.Context, *mcp.CallToolRequest, string) string {
 		helper := exec.Command(os.Args[0], "stubborn")
-		if helper.Stdout = os.Stdout; helper.Start() != nil {
+		helper.Stdout = os.Stdout
+		if helper.Start() != nil {
 			return "no helper"
 		}
 		return strconv.Itoa(helper.Process.Pid)
@@ -80,14 +84,18 @@ func serveStdio(era string) {
 	// get_later writes its pid to a file, and waits until that is removed or the call is cancelled.
 	add("get_later", func(ctx context.Context, _ *mcp.CallToolRequest, path string) string {
 		for err := os.WriteFile(path, fmt.Append(nil, os.Getpid()), 0o600); err == nil; _, err = os.Stat(path) {
-			if time.Sleep(10 * time.Millisecond); ctx.Err() != nil {
+			time.Sleep(10 * time.Millisecond)
+			if ctx.Err() != nil {
 				_ = os.Remove(path)
 			}
 		}
 		return "at last"
 	})
 	add("get_answer", func(ctx context.Context, request *mcp.CallToolRequest, _ string) string {
-		answer, err := request.Session.Elicit(ctx, &mcp.ElicitParams{Message: "Go on?", RequestedSchema: wire.Value(`{"type":"object","properties":{}}`)})
+		answer, err := request.Session.Elicit(
+			ctx,
+			&mcp.ElicitParams{Message: "Go on?", RequestedSchema: wire.Value(`{"type":"object","properties":{}}`)},
+		)
 		if err != nil {
 			return err.Error()
 		}
@@ -131,14 +139,16 @@ type connectorRun struct {
 func startConnector(t *testing.T, cmd *exec.Cmd) *connectorRun {
 	t.Helper()
 	c := &connectorRun{t: t, cmd: cmd, ended: make(chan struct{})}
-	cmd.Stderr, cmd.WaitDelay = &c.log, time.Second
+	cmd.Stderr = &c.log
+	cmd.WaitDelay = time.Second
 	must(t, cmd.Start())
 	go func() {
 		defer close(c.ended)
 		_ = cmd.Wait() // the tests read its state
 	}()
 	t.Cleanup(func() {
-		if c.signal(syscall.SIGTERM); t.Failed() {
+		c.signal(syscall.SIGTERM)
+		if t.Failed() {
 			t.Log("the connector's log:\n" + c.log.String())
 		}
 	})
@@ -248,7 +258,9 @@ func callSlowly(ctx context.Context, t *testing.T, session *mcp.ClientSession, t
 // teammate joins by an invitation, and makes an API key in the dashboard.
 func (m team) teammate(email, role string) team {
 	m.t.Helper()
-	link, err := url.Parse(ask[struct{ Link string }](m, http.StatusCreated, "POST /invitations", fmt.Sprintf(`{"email":%q,"role":%q}`, email, role)).Link)
+	link, err := url.Parse(
+		ask[struct{ Link string }](m, http.StatusCreated, "POST /invitations", fmt.Sprintf(`{"email":%q,"role":%q}`, email, role)).Link,
+	)
 	must(m.t, err)
 	jar, _ := cookiejar.New(nil)
 	submit := func(path string, form url.Values, wanted string) string {
@@ -262,6 +274,10 @@ func (m team) teammate(email, role string) team {
 		}
 		return string(found[1])
 	}
-	csrf := submit("/invitations/signup", url.Values{"token": link.Query()["token"], "password": {testPassword}}, `name="csrf" value="([^"]+)"`)
+	csrf := submit(
+		"/invitations/signup",
+		url.Values{"token": link.Query()["token"], "password": {testPassword}},
+		`name="csrf" value="([^"]+)"`,
+	)
 	return team{m.instance, m.slug, submit("/t/"+m.slug+"/settings/keys", url.Values{"csrf": {csrf}, "name": {"Tests"}}, `(tgk_\w{40})`)}
 }

@@ -44,7 +44,8 @@ func TestConnectingAnOAuthServerInABrowser(t *testing.T) {
 	b.inspect("connection-dead")
 	allow("second")
 	contains(t, callText(t.Context(), session, "tracker__get_account", "{}"), "account second")
-	if owner.kill(); strings.Contains(owner.log.String(), oauthtest.TokenPrefix) {
+	owner.kill()
+	if strings.Contains(owner.log.String(), oauthtest.TokenPrefix) {
 		t.Error("a token is in the log")
 	}
 }

@@ -30,7 +30,8 @@ type desktop struct {
 func newDesktop(t *testing.T) *desktop {
 	d := &desktop{t: t, opens: make(chan string, 1), answers: make(chan *auth.AuthorizationResult, 1)}
 	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if query := r.URL.Query(); r.URL.Path == "/callback" {
+		query := r.URL.Query()
+		if r.URL.Path == "/callback" {
 			d.answers <- &auth.AuthorizationResult{Code: query.Get("code"), State: query.Get("state"), Iss: query.Get("iss")}
 			_, _ = fmt.Fprint(w, "Back at the client.")
 		}
@@ -145,7 +146,11 @@ func TestAClientWithAMetadataDocumentInABrowser(t *testing.T) {
 		t.Skip("only on Linux does SSL_CERT_FILE make the binary trust the client's site")
 	}
 	site := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, _ = fmt.Fprintf(w, `{"client_id":"https://%s/client.json","client_name":"Published desk","redirect_uris":["http://127.0.0.1/callback"]}`, r.Host)
+		_, _ = fmt.Fprintf(
+			w,
+			`{"client_id":"https://%s/client.json","client_name":"Published desk","redirect_uris":["http://127.0.0.1/callback"]}`,
+			r.Host,
+		)
 	}))
 	t.Cleanup(site.Close)
 	roots := filepath.Join(t.TempDir(), "roots.pem")

@@ -19,7 +19,8 @@ import (
 func TestSIGTERMFinishesCallsAndTellsHeldOnesToRetry(t *testing.T) {
 	data := t.TempDir()
 	s := newShop(start(t, "--data", data, "--drain-delay", "3s"), upstreamtest.Modern, 1)
-	arrived, finish := make(chan struct{}), make(chan struct{})
+	arrived := make(chan struct{})
+	finish := make(chan struct{})
 	s.server.On("tools/call", func(x *upstreamtest.Exchange) {
 		close(arrived)
 		select {
@@ -28,7 +29,8 @@ func TestSIGTERMFinishesCallsAndTellsHeldOnesToRetry(t *testing.T) {
 		}
 		x.Result(`{"content":[{"type":"text","text":"finished"}]}`)
 	})
-	running, held := make(chan string), make(chan string)
+	running := make(chan string)
+	held := make(chan string)
 	go func() { running <- s.call("free", "running") }()
 	go func() { held <- s.call("held", "held") }()
 	<-arrived
@@ -74,7 +76,8 @@ func TestItRunsWithTheImagesAndFlysSettings(t *testing.T) {
 		"TOOLGATE_DATA="+fly.Mounts.Destination, "TOOLGATE_ADDR=:"+strconv.Itoa(fly.Service.Port))
 	delay, delayErr := time.ParseDuration(fly.Env["TOOLGATE_DRAIN_DELAY"])
 	grace, graceErr := time.ParseDuration(fly.Env["TOOLGATE_SHUTDOWN_GRACE"])
-	if must(t, cmp.Or(delayErr, graceErr)); fly.KillSignal != "SIGTERM" || time.Duration(fly.KillTimeout)*time.Second <= delay+grace {
+	must(t, cmp.Or(delayErr, graceErr))
+	if fly.KillSignal != "SIGTERM" || time.Duration(fly.KillTimeout)*time.Second <= delay+grace {
 		t.Error("Fly would kill it before it has finished")
 	}
 
@@ -96,6 +99,10 @@ func TestItRunsWithTheImagesAndFlysSettings(t *testing.T) {
 	}
 	owner := running.signUp("owner@example.com")
 	contains(t, string(owner.api(http.StatusCreated, "POST /servers", `{"sample":true}`)), "https://"+fly.App+".fly.dev/mcp/")
-	contains(t, callText(t.Context(), connect(t, owner.url+"/mcp/"+owner.slug+"/sample-shop", owner.newAgent("Laptop").Token), "list_orders", "{}"), `"orders"`)
+	contains(
+		t,
+		callText(t.Context(), connect(t, owner.url+"/mcp/"+owner.slug+"/sample-shop", owner.newAgent("Laptop").Token), "list_orders", "{}"),
+		`"orders"`,
+	)
 	running.stop()
 }

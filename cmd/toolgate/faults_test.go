@@ -39,7 +39,8 @@ func TestTwentyCrashesUnderLoadLoseNoRecordAndExceedNoLimit(t *testing.T) {
 					}
 				})
 			}
-			if load.Wait(); answered.Load() < crashAt || answered.Load() == workers*callsEach {
+			load.Wait()
+			if answered.Load() < crashAt || answered.Load() == workers*callsEach {
 				t.Fatalf("crash %d did not come under load: %d calls were answered", crash, answered.Load())
 			}
 			s = s.at(start(t, storeArgs(config)...))
@@ -120,13 +121,15 @@ func forward(t *testing.T, from, to string) (cut func()) {
 }
 
 func TestARestartedPostgresDeniesAndRecovers(t *testing.T) {
-	config, front := storetest.Postgres(t), closedPort(t)
+	config := storetest.Postgres(t)
+	front := closedPort(t)
 	database := hostOf(t, config.DatabaseURL)
 	config.DatabaseURL = strings.Replace(config.DatabaseURL, database, front, 1)
 	cut := forward(t, front, database)
 	s := newShop(start(t, storeArgs(config)...), upstreamtest.Modern, 1)
 	s.survives(func() func() {
-		if cut(); statusOf(s.url+"/readyz") != http.StatusServiceUnavailable || statusOf(s.url+"/healthz") != http.StatusOK {
+		cut()
+		if statusOf(s.url+"/readyz") != http.StatusServiceUnavailable || statusOf(s.url+"/healthz") != http.StatusOK {
 			t.Error("without its database it must be alive but not ready")
 		}
 		return func() { forward(t, front, database) }

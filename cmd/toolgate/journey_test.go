@@ -110,7 +110,8 @@ func TestMainJobInABrowser(t *testing.T) {
 	j.press("Sign out")
 	j.open(j.home + "/audit")
 	j.sees("Sign in")
-	if toolgate.kill(); strings.Contains(toolgate.log.String(), notesKey) || strings.Contains(toolgate.log.String(), "tga_") {
+	toolgate.kill()
+	if strings.Contains(toolgate.log.String(), notesKey) || strings.Contains(toolgate.log.String(), "tga_") {
 		t.Error("a secret is in the log")
 	}
 }
@@ -140,7 +141,13 @@ func (j *journey) registerServer() {
 		j.fill("#url", attempt.url)
 		j.press("Add the server")
 		j.sees(attempt.message)
-		if kept := j.text("#url") + j.text("#name") + j.text("#headers"); kept != attempt.url+"NotesAuthorization: Bearer not-the-right-key" {
+		if kept := j.text(
+			"#url",
+		) + j.text(
+			"#name",
+		) + j.text(
+			"#headers",
+		); kept != attempt.url+"NotesAuthorization: Bearer not-the-right-key" {
 			j.t.Fatalf("the form lost what was typed: %q", kept)
 		}
 	}
@@ -152,7 +159,8 @@ func (j *journey) registerServer() {
 		(row) => /delete_note.*destructive.*critical.*approval/s.test(row.innerText))`)
 	j.inspect("server")
 	j.open(j.home + "/servers/notes/settings")
-	if j.inspect("server-settings"); strings.Contains(j.eval("document.documentElement.outerHTML"), notesKey) {
+	j.inspect("server-settings")
+	if strings.Contains(j.eval("document.documentElement.outerHTML"), notesKey) {
 		j.t.Error("the server's key is in a page")
 	}
 }
@@ -167,7 +175,8 @@ func (j *journey) setRules() {
 	} {
 		j.open(j.home + "/servers/notes")
 		j.press(rule.tool)
-		if j.press(rule.choice); rule.field != "" {
+		j.press(rule.choice)
+		if rule.field != "" {
 			j.fill(rule.field, rule.value)
 		}
 		if rule.field == "#max" {
@@ -183,19 +192,28 @@ func (j *journey) connectClient() {
 	j.fill("#name", "Laptop")
 	j.press("Create the agent")
 	j.sees("Copy the token now", "Waiting for the first call", "cannot reach it")
-	token, url := j.text("#token"), j.text("#proxy-url")
+	token := j.text("#token")
+	url := j.text("#proxy-url")
 	j.inspect("connect")
 	for _, client := range []struct{ label, mark string }{{"Claude Desktop", "mcp-remote"}, {"Cursor", `"mcpServers"`},
 		{"VS Code", `"servers"`}, {"Codex", "codex mcp add"}, {"Gemini CLI", `"httpUrl"`}, {"Claude Code", "claude mcp add"}} {
 		j.press(client.label)
-		j.until(client.label+"'s snippet", fmt.Sprintf(`((s) => s.includes(%q) && (%t || !s.includes("mcp-remote")))(snippet.innerText)`, client.mark, client.mark == "mcp-remote"))
+		j.until(
+			client.label+"'s snippet",
+			fmt.Sprintf(
+				`((s) => s.includes(%q) && (%t || !s.includes("mcp-remote")))(snippet.innerText)`,
+				client.mark,
+				client.mark == "mcp-remote",
+			),
+		)
 		contains(j.t, j.text("#snippet"), token, url)
 	}
 	j.session = connect(j.t, url, token)
 	j.sees("test-client 1 has connected")
 	contains(j.t, j.call("run_script"), "ran run_script")
 	j.sees("It works")
-	if j.open(j.eval("location.href")); strings.Contains(j.eval("document.documentElement.outerHTML"), token) {
+	j.open(j.eval("location.href"))
+	if strings.Contains(j.eval("document.documentElement.outerHTML"), token) {
 		j.t.Error("the token was shown a second time")
 	}
 	j.open(j.eval("location.origin + location.pathname") + "/settings")
@@ -249,7 +267,10 @@ func (j *journey) readAudit() {
 		`create_note.*deny.*/tools/create_note/rate_limit.*blocked`, `delete_note.*approval.*/categories/destructive.*approved`,
 		`delete_note.*allow.*ok`, `list_notes.*approval.*rejected`,
 	} {
-		j.until("a record like "+row, fmt.Sprintf(`[...document.querySelectorAll("tr")].some((row) => new RegExp(%q, "s").test(row.innerText))`, row))
+		j.until(
+			"a record like "+row,
+			fmt.Sprintf(`[...document.querySelectorAll("tr")].some((row) => new RegExp(%q, "s").test(row.innerText))`, row),
+		)
 	}
 	j.inspect("audit")
 	j.press("search_notes")

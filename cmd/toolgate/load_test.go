@@ -29,7 +29,7 @@ func newShop(running *instance, kind upstreamtest.Kind, limit int) shop {
 	return s
 }
 
-// at gives the same shop, reached through another process.
+// at returns the same shop, reached through another process.
 func (s shop) at(running *instance) shop {
 	s.instance = running
 	return s
@@ -37,7 +37,7 @@ func (s shop) at(running *instance) shop {
 
 var loadClient = &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
 
-// call makes one call that needs no session, and gives the status and body, or the error.
+// call makes one call that needs no session, and returns the status and body, or the error.
 func (s shop) call(tool, marker string) string {
 	request, err := http.NewRequest(http.MethodPost, s.url+"/mcp/"+s.slug+"/shop", strings.NewReader(fmt.Sprintf(
 		`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":{"marker":%q},"_meta":{`+
@@ -45,8 +45,16 @@ func (s shop) call(tool, marker string) string {
 	if err != nil {
 		return err.Error()
 	}
-	request.Header = http.Header{"Authorization": {"Bearer " + s.agent.Token}, "Content-Type": {"application/json"},
-		"Accept": {"application/json, text/event-stream"}, "Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {"tools/call"}, "Mcp-Name": {tool}}
+	request.Header = http.Header{
+		"Authorization": {"Bearer " + s.agent.Token},
+		"Content-Type":  {"application/json"},
+		"Accept": {
+			"application/json, text/event-stream",
+		},
+		"Mcp-Protocol-Version": {"2026-07-28"},
+		"Mcp-Method":           {"tools/call"},
+		"Mcp-Name":             {tool},
+	}
 	response, err := loadClient.Do(request)
 	if err != nil {
 		return err.Error()
@@ -73,7 +81,8 @@ func (s shop) checkRecords() {
 	allowed := map[string]bool{}
 	for line := range bytes.Lines(s.export()) {
 		var record struct{ Verdict, Arguments string }
-		if must(s.t, json.Unmarshal(line, &record)); record.Verdict == "allow" {
+		must(s.t, json.Unmarshal(line, &record))
+		if record.Verdict == "allow" {
 			allowed[record.Arguments] = true
 		}
 	}

@@ -19,12 +19,15 @@ type mailFlags struct {
 	MailFrom string `placeholder:"ADDRESS" help:"The sender of mail, such as 'Toolgate <alerts@example.com>'."`
 }
 
-// mailer gives nil when no server is set. Its errors never repeat the URL, which may hold a password.
+// mailer returns nil when no server is set. Its errors never repeat the URL, which may hold a password.
 func (f mailFlags) mailer() (*alerts.Mailer, error) {
 	if f.SMTPURL == "" && f.MailFrom == "" {
 		return nil, nil
 	}
-	malformed := errors.New("--smtp-url must look like smtp://user:password@host:587 or smtps://user:password@host:465, with signs in the password percent-encoded")
+	malformed := errors.New(
+		"--smtp-url must look like smtp://user:password@host:587 or smtps://user:password@host:465, " +
+			"with signs in the password percent-encoded",
+	)
 	server, err := url.Parse(f.SMTPURL)
 	if err != nil || server.Hostname() == "" || len(server.Path) > 1 || (server.RawQuery != "" && server.RawQuery != "tls=off") {
 		return nil, malformed
@@ -37,13 +40,16 @@ func (f mailFlags) mailer() (*alerts.Mailer, error) {
 	if err != nil {
 		return nil, errors.New("--mail-from must be an address such as alerts@example.com; --smtp-url needs it")
 	}
-	options, auth := []gomail.Option{gomail.WithPort(int(port))}, gomail.SMTPAuthAutoDiscover
+	options := []gomail.Option{gomail.WithPort(int(port))}
+	auth := gomail.SMTPAuthAutoDiscover
 	if server.Scheme == "smtps" {
 		options = append(options, gomail.WithSSL())
 	} else if server.RawQuery == "tls=off" || upstream.IsLoopbackHost(server.Hostname()) {
-		options, auth = append(options, gomail.WithTLSPolicy(gomail.NoTLS)), gomail.SMTPAuthPlainNoEnc
+		options = append(options, gomail.WithTLSPolicy(gomail.NoTLS))
+		auth = gomail.SMTPAuthPlainNoEnc
 	}
-	if password, _ := server.User.Password(); server.User != nil {
+	password, _ := server.User.Password()
+	if server.User != nil {
 		options = append(options, gomail.WithSMTPAuth(auth), gomail.WithUsername(server.User.Username()), gomail.WithPassword(password))
 	}
 	return &alerts.Mailer{Host: server.Hostname(), Options: options, From: from}, nil

@@ -62,9 +62,24 @@ func TestWaitingMailSurvivesACrash(t *testing.T) {
 	acme.confirmAddress(box, "owner@example.com")
 	box.Full.Store(true)
 	acme.api(http.StatusCreated, "POST /servers", `{"sample":true}`)
-	contains(t, string(acme.api(http.StatusUnprocessableEntity, "POST /alerts/channels", `{"name":"Mail","kind":"email","recipients":["stranger@example.com"]}`)), "only to members")
+	contains(
+		t,
+		string(
+			acme.api(
+				http.StatusUnprocessableEntity,
+				"POST /alerts/channels",
+				`{"name":"Mail","kind":"email","recipients":["stranger@example.com"]}`,
+			),
+		),
+		"only to members",
+	)
 	acme.api(http.StatusCreated, "POST /alerts/channels", `{"name":"Mail","kind":"email"}`)
-	callText(t.Context(), connect(t, acme.url+"/mcp/"+acme.slug+"/sample-shop", acme.newAgent("bot").Token), "delete_product", `{"product_id":"p1"}`)
+	callText(
+		t.Context(),
+		connect(t, acme.url+"/mcp/"+acme.slug+"/sample-shop", acme.newAgent("bot").Token),
+		"delete_product",
+		`{"product_id":"p1"}`,
+	)
 	eventually(t, "the refusal", func() bool {
 		return strings.Contains(string(acme.api(http.StatusOK, "GET /alerts/deliveries", "")), "code 452")
 	})
@@ -121,7 +136,12 @@ func TestAlertsInABrowser(t *testing.T) {
 	b.sees("The test was not delivered.", "401")
 	verifier.Store(secret)
 	acme.api(http.StatusCreated, "POST /servers", `{"sample":true}`)
-	callText(t.Context(), connect(t, acme.url+"/mcp/"+acme.slug+"/sample-shop", acme.newAgent("bot").Token), "delete_product", `{"product_id":"p1"}`)
+	callText(
+		t.Context(),
+		connect(t, acme.url+"/mcp/"+acme.slug+"/sample-shop", acme.newAgent("bot").Token),
+		"delete_product",
+		`{"product_id":"p1"}`,
+	)
 	eventually(t, "the alert", func() bool {
 		return strings.Contains(string(acme.api(http.StatusOK, "GET /alerts/deliveries?status=delivered", "")), "approval.requested")
 	})

@@ -59,9 +59,15 @@ func main() {
 	if len(os.Args) > 1 && os.Args[1] == "help" {
 		os.Args = append(slices.Delete(os.Args, 1, 2), "--help")
 	}
-	parsed := kong.Parse(new(commands), kong.Name("toolgate"), kong.DefaultEnvars("TOOLGATE"),
-		kong.Description("A policy gateway between AI agents and MCP servers. With no command it serves; `toolgate serve --help` lists the settings."),
-		kong.BindTo(ctx, (*context.Context)(nil)))
+	parsed := kong.Parse(
+		new(commands),
+		kong.Name("toolgate"),
+		kong.DefaultEnvars("TOOLGATE"),
+		kong.Description(
+			"A policy gateway between AI agents and MCP servers. With no command it serves; `toolgate serve --help` lists the settings.",
+		),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
 	if err := parsed.Run(&console{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}); err != nil {
 		if !errors.Is(err, errReported) {
 			fmt.Fprintln(os.Stderr, "toolgate:", err)

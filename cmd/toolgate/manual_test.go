@@ -35,7 +35,8 @@ func hasAnchor(t *testing.T, page, anchor string) bool {
 func TestTheManualsLinksLeadSomewhereAndTheREADMEListsEveryPage(t *testing.T) {
 	const readme = "../../README.md"
 	pages, err := filepath.Glob("../../docs/*.md")
-	if must(t, err); len(pages) == 0 {
+	must(t, err)
+	if len(pages) == 0 {
 		t.Fatal("there are no pages")
 	}
 	for _, page := range pages {

@@ -35,7 +35,8 @@ func manageMemory(ctx context.Context) {
 		}
 		metrics.Read(allocated)
 		total := allocated[0].Value.Uint64()
-		if quiet++; total-lastSecond > quietBytes {
+		quiet++
+		if total-lastSecond > quietBytes {
 			quiet = 0
 		}
 		lastSecond = total

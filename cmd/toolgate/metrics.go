@@ -23,7 +23,7 @@ func (f monitorFlags) logOptions() *slog.HandlerOptions {
 	return &slog.HandlerOptions{Level: levels[f.LogLevel]}
 }
 
-// serveMetrics gives nil metrics, which count nothing, unless an address is set.
+// serveMetrics returns nil metrics, which count nothing, unless an address is set.
 func (f monitorFlags) serveMetrics(store *models.Store, out *console, log *slog.Logger) (figures *metrics.Metrics, stop func(), err error) {
 	if f.MetricsAddr == "" {
 		return nil, func() {}, nil
@@ -41,7 +41,12 @@ func (f monitorFlags) serveMetrics(store *models.Store, out *console, log *slog.
 	// Not pprof's cmdline, which would show flags that hold secrets.
 	routes.HandleFunc("GET /debug/pprof/", pprof.Index)
 	routes.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
-	server := &http.Server{Handler: routes, ReadHeaderTimeout: idleTimeout, IdleTimeout: idleTimeout, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)}
+	server := &http.Server{
+		Handler:           routes,
+		ReadHeaderTimeout: idleTimeout,
+		IdleTimeout:       idleTimeout,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			log.Error("metrics are no longer served", "error", err)

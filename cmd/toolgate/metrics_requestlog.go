@@ -22,7 +22,8 @@ func logRequests(log *slog.Logger, site proxy.Site, next http.Handler) http.Hand
 		return next
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		began, noted := time.Now(), &statusWriter{ResponseWriter: w}
+		began := time.Now()
+		noted := &statusWriter{ResponseWriter: w}
 		path := models.Storable(secretLike.ReplaceAllString(r.URL.Path, "…"), 200)
 		defer func() {
 			log.Debug("request", "method", models.Storable(r.Method, 16), "path", path, "status", cmp.Or(noted.status, http.StatusOK),

@@ -20,8 +20,10 @@ func TestMetricsAndTheRequestLog(t *testing.T) {
 	}
 	scrape := func() string { return get(regexp.MustCompile(`http://\S+/metrics`).FindString(acme.banner)) }
 	acme.api(http.StatusCreated, "POST /servers", `{"sample":true}`)
-	relay, token := "/mcp/"+acme.slug+"/sample-shop", acme.newAgent("bot").Token
-	session, answered := connect(t, acme.url+relay, token), make(chan string, 1)
+	relay := "/mcp/" + acme.slug + "/sample-shop"
+	token := acme.newAgent("bot").Token
+	session := connect(t, acme.url+relay, token)
+	answered := make(chan string, 1)
 	callText(t.Context(), session, "list_orders", `{}`)
 	get(acme.url + relay + "?key=" + token)
 	get(acme.url + "/" + token)
@@ -40,7 +42,8 @@ func TestMetricsAndTheRequestLog(t *testing.T) {
 	}
 	acme.kill()
 	log := acme.log.String()
-	if contains(t, log, `"path":"`+relay+`","status":401`); strings.Contains(log, token) || strings.Contains(log, acme.key) || strings.Contains(log, "key=") {
+	contains(t, log, `"path":"`+relay+`","status":401`)
+	if strings.Contains(log, token) || strings.Contains(log, acme.key) || strings.Contains(log, "key=") {
 		t.Error("the log holds a secret or a query")
 	}
 }

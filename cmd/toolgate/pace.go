@@ -15,7 +15,8 @@ func paceBodies(patience time.Duration, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ContentLength != 0 {
 			body := pacedBody{r.Body, http.NewResponseController(w), time.Now().Add(patience)}
-			if body.extend(0); r.ContentLength < 0 || r.ContentLength > bytesPerExtraSecond {
+			body.extend(0)
+			if r.ContentLength < 0 || r.ContentLength > bytesPerExtraSecond {
 				r = r.WithContext(r.Context()) // a copy, since the server goes by its own request's body
 				r.Body = new(body)
 			}

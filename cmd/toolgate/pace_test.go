@@ -14,7 +14,12 @@ import (
 func TestASenderThatStallsIsCutOff(t *testing.T) {
 	s := newShop(start(t, "--send-timeout", "1s"), upstreamtest.Modern, 1)
 	post := func(path, token, framing string) string {
-		return fmt.Sprintf("POST %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\n%s", path, token, framing)
+		return fmt.Sprintf(
+			"POST %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\n%s",
+			path,
+			token,
+			framing,
+		)
 	}
 	const short = "Content-Length: 100\r\n\r\n{"
 	const form = "POST /login HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/x-www-form-urlencoded\r\n"
@@ -46,7 +51,8 @@ func TestASenderThatStallsIsCutOff(t *testing.T) {
 	for i, c := range cases {
 		must(t, conns[i].SetReadDeadline(time.Now().Add(patience)))
 		answer, err := io.ReadAll(conns[i])
-		if must(t, conns[i].Close()); err != nil || !strings.Contains(string(answer), c.answer) {
+		must(t, conns[i].Close())
+		if err != nil || !strings.Contains(string(answer), c.answer) {
 			t.Errorf("%q gave %.300q, %v", c.sent, answer, err)
 		}
 	}

@@ -7,7 +7,8 @@ import (
 
 // The other browser tests inspect the pages that their story passes. These are the rest.
 func TestEmptyAndQuietPagesInABrowser(t *testing.T) {
-	b, acme := newBrowser(t), start(t).signUp("owner@example.com")
+	b := newBrowser(t)
+	acme := start(t).signUp("owner@example.com")
 	home := "/t/" + acme.slug
 	look := func(name, path, text string) {
 		t.Helper()

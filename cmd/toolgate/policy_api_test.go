@@ -69,7 +69,13 @@ func TestNamedPoliciesAndTheBaselineGovernCalls(t *testing.T) {
 		m.api(404, "GET "+named, "")
 
 		const baseline = "tools: {list_notes: {action: deny, reason: Not today.}}"
-		m.says(200, "POST /baseline/review", baseline, `"tool":"list_notes","category":"read","before":"allow","after":"deny"`, `"effect":"denied","count":2`)
+		m.says(
+			200,
+			"POST /baseline/review",
+			baseline,
+			`"tool":"list_notes","category":"read","before":"allow","after":"deny"`,
+			`"effect":"denied","count":2`,
+		)
 		m.says(200, "PUT /baseline?base=0", baseline, `"version":1`)
 		contains(t, m.call("list_notes", `{}`), "Not today.")
 		m.says(200, "GET "+notesPolicy+"/tools", "", `"verdict":"deny","source":"baseline"`)
@@ -98,12 +104,18 @@ func TestHistoryRollbackAndConflicts(t *testing.T) {
 		for i := range 8 {
 			racers.Go(func() {
 				remote, _ := newPolicyRemote(m.url, m.key, policyTarget{Server: "notes", Name: "default"})
-				if _, err := askRemote[ops.Published](remote, http.MethodPut, "?base=3", fmt.Appendf(nil, "description: racer %d", i)); err == nil {
+				if _, err := askRemote[ops.Published](
+					remote,
+					http.MethodPut,
+					"?base=3",
+					fmt.Appendf(nil, "description: racer %d", i),
+				); err == nil {
 					won.Add(1)
 				}
 			})
 		}
-		if racers.Wait(); won.Load() != 1 {
+		racers.Wait()
+		if won.Load() != 1 {
 			t.Errorf("%d of the authors who started from one version published", won.Load())
 		}
 	})
@@ -119,14 +131,26 @@ func TestReviewSuggestionAndRecordedTests(t *testing.T) {
 			{"op":"add_condition","tool":"create_note","argument":"title","operator":"contains","value":"secret","action":"deny"},
 			{"op":"set_action","category":"destructive","action":"allow"}]}`)
 		contains(t, draft.Text, "# for whatever no rule below covers", `given(args.title) && args.title.contains("secret")`)
-		m.says(422, "POST "+notesPolicy+"/edit", `{"edits":[{"op":"add_condition","tool":"create_note","if":"args.","action":"deny"}]}`, "Nothing was changed")
+		m.says(
+			422,
+			"POST "+notesPolicy+"/edit",
+			`{"edits":[{"op":"add_condition","tool":"create_note","if":"args.","action":"deny"}]}`,
+			"Nothing was changed",
+		)
 
 		review := ask[ops.Review](m.team, 200, "POST "+notesPolicy+"/review", draft.Text)
 		var found []string
 		for _, group := range review.Replay.Groups {
 			found = append(found, fmt.Sprint(group.Effect, group.Count, group.Calls[0].Seq))
 		}
-		if want := []string{fmt.Sprint(replay.Denied, 1, 2), fmt.Sprint(replay.Unknown, 1, 3), fmt.Sprint(replay.Unasked, 1, 4)}; !slices.Equal(found, want) {
+		if want := []string{
+			fmt.Sprint(replay.Denied, 1, 2),
+			fmt.Sprint(replay.Unknown, 1, 3),
+			fmt.Sprint(replay.Unasked, 1, 4),
+		}; !slices.Equal(
+			found,
+			want,
+		) {
 			t.Errorf("the replay found %v, want %v", found, want)
 		}
 		if tools := review.Tools; len(tools) != 2 || tools[0].Tool != "delete_note" || !tools[0].Looser || len(tools[1].Added) != 1 {
@@ -136,7 +160,12 @@ func TestReviewSuggestionAndRecordedTests(t *testing.T) {
 		m.says(200, "POST /audit/2/test", "", `"version":2`)
 		m.says(200, "POST /audit/2/test", "", `"version":2`)
 		m.says(200, "GET "+notesPolicy, "", "secret plan", "expect: allow")
-		denying := ask[models.PolicyDraft](m.team, 200, "POST "+notesPolicy+"/edit", `{"edits":[{"op":"set_action","tool":"create_note","action":"deny"}]}`)
+		denying := ask[models.PolicyDraft](
+			m.team,
+			200,
+			"POST "+notesPolicy+"/edit",
+			`{"edits":[{"op":"set_action","tool":"create_note","action":"deny"}]}`,
+		)
 		m.says(422, "PUT "+notesPolicy, denying.Text, "expects allow")
 
 		m.api(200, "PUT "+notesPolicy, ask[ops.Suggestion](m.team, 200, "GET "+notesPolicy+"/suggestion", "").Text)

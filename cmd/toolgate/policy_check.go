@@ -74,7 +74,14 @@ func (c *policyEvalCmd) Run(out *console) error {
 		rules.Baseline = loaded.Policy
 	}
 	d := rules.Try(call)
-	result := evalResult{Verdict: d.Verdict, Rule: d.Rule, Reason: d.Reason, Baseline: d.Baseline, Approvers: d.Approvers, Category: call.Tool.Category}
+	result := evalResult{
+		Verdict:   d.Verdict,
+		Rule:      d.Rule,
+		Reason:    d.Reason,
+		Baseline:  d.Baseline,
+		Approvers: d.Approvers,
+		Category:  call.Tool.Category,
+	}
 	for _, charge := range d.Charges {
 		result.Limits = append(result.Limits, charge.String())
 	}
@@ -99,9 +106,11 @@ func (c *policyEvalCmd) call() (policy.Call, error) {
 	case c.Tool != "" && c.Resource+c.Prompt == "":
 		call.Tool = policy.ToolNamed(c.Tool, category)
 	case c.Resource != "" && c.Tool+c.Prompt == "":
-		call.Kind, call.Name = policy.KindResource, c.Resource
+		call.Kind = policy.KindResource
+		call.Name = c.Resource
 	case c.Prompt != "" && c.Tool+c.Resource == "":
-		call.Kind, call.Name = policy.KindPrompt, c.Prompt
+		call.Kind = policy.KindPrompt
+		call.Name = c.Prompt
 	default:
 		return call, errors.New("give exactly one of --tool, --resource and --prompt")
 	}

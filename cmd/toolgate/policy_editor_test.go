@@ -8,7 +8,8 @@ import (
 )
 
 func openEditor(t *testing.T) (policyTeam, *browser, string) {
-	m, b := newPolicyTeam(t), newBrowser(t)
+	m := newPolicyTeam(t)
+	b := newBrowser(t)
 	b.signIn(m.url, "owner@example.com")
 	return m, b, m.url + "/t/" + m.slug
 }
@@ -19,13 +20,19 @@ func (b *browser) setRow(label, action string) {
 	button := `document.querySelector('[role=group][aria-label="` + label + `"] [value=` + action + `]')`
 	b.until("the button", `!document.querySelector(".htmx-settling") && (`+button+`.focus(), window.scrolled = scrollY, true)`)
 	b.do("pressing Enter", chromedp.KeyEvent("\r"))
-	b.until("the row to change, and keep its place and the focus", button+`.ariaPressed === "true" && scrollY === scrolled && document.activeElement === `+button)
+	b.until(
+		"the row to change, and keep its place and the focus",
+		button+`.ariaPressed === "true" && scrollY === scrolled && document.activeElement === `+button,
+	)
 }
 
 // typeOver selects some of the policy's text, and types in its place.
 func (b *browser) typeOver(old, text string) {
 	b.t.Helper()
-	b.until(old, `((e, at = e.value.indexOf("`+old+`")) => at >= 0 && (e.focus(), e.setSelectionRange(at, at + "`+old+`".length), true))(document.querySelector(".code-live textarea"))`)
+	b.until(
+		old,
+		`((e, at = e.value.indexOf("`+old+`")) => at >= 0 && (e.focus(), e.setSelectionRange(at, at + "`+old+`".length), true))(document.querySelector(".code-live textarea"))`,
+	)
 	b.do("typing", chromedp.KeyEvent(strings.ReplaceAll(text, "\n", "\r")))
 }
 
@@ -59,7 +66,10 @@ func TestTheEditorFromTableToRollbackInABrowser(t *testing.T) {
 	contains(t, b.text("textarea"), "# for whatever no rule below covers", "search_notes:")
 	b.typeOver("unreviewed: hold", "unreviwed: hold")
 	b.sees("Draft saved. 1 problem.")
-	b.until("the problem at its line", `document.querySelector(".code-number.code-problem").innerText === "4" && document.querySelector(".syntax-key")`)
+	b.until(
+		"the problem at its line",
+		`document.querySelector(".code-number.code-problem").innerText === "4" && document.querySelector(".syntax-key")`,
+	)
 	b.inspect("policy-text")
 	b.press("Review and publish")
 	b.sees("cannot be published yet")

@@ -84,7 +84,7 @@ func (s *policySync) saveLock(agreed remoteVersion, content []byte) error {
 	return os.WriteFile(s.lockFile(), append(saved, '\n'), 0o644)
 }
 
-// base gives the newest version that the file is known to descend from, or 0: the
+// base returns the newest version that the file is known to descend from, or 0: the
 // lock's, or one that was pushed from a commit in the file's git history. The
 // second spares a CI job from committing the lock.
 func (s *policySync) base() int64 {
@@ -92,9 +92,13 @@ func (s *policySync) base() int64 {
 	if len(s.history) > 0 && s.history[0].PolicyID == s.lock.PolicyID {
 		locked = s.lock.Version
 	}
-	pushedFrom, committed := regexp.MustCompile(`\(blob ([0-9a-f]{12})\)$`), s.git("log", "--follow", "--format=", "--raw", "--no-abbrev")
+	pushedFrom := regexp.MustCompile(`\(blob ([0-9a-f]{12})\)$`)
+	committed := s.git("log", "--follow", "--format=", "--raw", "--no-abbrev")
 	for _, version := range s.history {
-		if blob := pushedFrom.FindStringSubmatch(version.Note); version.Version > locked && blob != nil && strings.Contains(committed, " "+blob[1]) {
+		if blob := pushedFrom.FindStringSubmatch(
+			version.Note,
+		); version.Version > locked && blob != nil &&
+			strings.Contains(committed, " "+blob[1]) {
 			return version.Version
 		}
 	}
@@ -110,7 +114,7 @@ func (s *policySync) pushNote(note string) string {
 	return note
 }
 
-// git gives "" where there is no git or no repository, and the lock alone counts.
+// git returns "" where there is no git or no repository, and the lock alone counts.
 func (s *policySync) git(arguments ...string) string {
 	command := exec.Command("git", append(arguments, "--", filepath.Base(s.File))...)
 	command.Dir = filepath.Dir(s.File)

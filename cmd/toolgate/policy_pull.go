@@ -33,7 +33,8 @@ func (c *policyPullCmd) Run(out *console) error {
 		return err
 	}
 	untouched := s.lock.PolicyID == live.PolicyID && s.lock.Digest == models.Digest(string(local))
-	text, conflicts := live.Text, 0
+	text := live.Text
+	conflicts := 0
 	switch {
 	case c.Force || len(local) == 0 || string(local) == live.Text:
 	case untouched && s.lock.Version == live.Version:
@@ -46,16 +47,22 @@ func (c *policyPullCmd) Run(out *console) error {
 	if err := os.WriteFile(s.File, []byte(text), 0o644); err != nil {
 		return err
 	}
-	agreed, kept := text, ""
+	agreed := text
+	kept := ""
 	if !untouched && text != live.Text {
-		agreed, kept = live.Text, ", with your own changes kept"
+		agreed = live.Text
+		kept = ", with your own changes kept"
 	}
 	if err := s.saveLock(live, []byte(agreed)); err != nil {
 		return err
 	}
 	if conflicts > 0 {
-		return fmt.Errorf("%s:%d: you and version %d changed the same lines; keep what you want between the <<<<<<< and >>>>>>> marks, then push",
-			s.File, textdiff.ConflictLines(text)[0], live.Version)
+		return fmt.Errorf(
+			"%s:%d: you and version %d changed the same lines; keep what you want between the <<<<<<< and >>>>>>> marks, then push",
+			s.File,
+			textdiff.ConflictLines(text)[0],
+			live.Version,
+		)
 	}
 	_, err = fmt.Fprintf(out.Out, "%s: version %d of %s, by %s%s\n", s.File, live.Version, s.Target, live.Author, kept)
 	return err
@@ -65,7 +72,11 @@ func (c *policyPullCmd) merge(local []byte, live remoteVersion) (text string, co
 	s := &c.Sync
 	number := s.base()
 	if number == 0 {
-		return "", 0, fmt.Errorf("%s differs from %s and was never pulled from it; pull to another file, or replace it with --force", s.File, s.Target)
+		return "", 0, fmt.Errorf(
+			"%s differs from %s and was never pulled from it; pull to another file, or replace it with --force",
+			s.File,
+			s.Target,
+		)
 	}
 	base, err := s.remote.version(number)
 	if err != nil {

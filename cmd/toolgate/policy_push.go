@@ -37,7 +37,8 @@ func (c *policyPushCmd) Run(out *console) error {
 }
 
 func (c *policyPushCmd) push(out *console, source []byte) (err error) {
-	s, live := &c.Sync, remoteVersion{}
+	s := &c.Sync
+	live := remoteVersion{}
 	if len(s.history) > 0 {
 		if live, err = s.remote.version(s.history[0].Version); err != nil {
 			return err

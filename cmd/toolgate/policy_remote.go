@@ -43,7 +43,8 @@ func newPolicyRemote(base, key string, target policyTarget) (*policyRemote, erro
 	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return nil, fmt.Errorf("--url must be Toolgate's address, such as https://toolgate.example.com, not %q", base)
 	}
-	if key = strings.TrimSpace(key); key == "" {
+	key = strings.TrimSpace(key)
+	if key == "" {
 		return nil, errors.New("give an API key in TOOLGATE_API_KEY or --api-key")
 	}
 	path := "/baseline"
@@ -51,7 +52,10 @@ func newPolicyRemote(base, key string, target policyTarget) (*policyRemote, erro
 		path = "/servers/" + url.PathEscape(target.Server) + "/policies/" + url.PathEscape(target.Name)
 	}
 	// A redirect would turn a PUT into a GET, which would look like success.
-	client := &http.Client{Timeout: time.Minute, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := &http.Client{
+		Timeout:       time.Minute,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	root := strings.TrimSuffix(strings.TrimRight(parsed.String(), "/"), "/api/v1")
 	return &policyRemote{address: root + "/api/v1" + path, key: key, target: target, client: client}, nil
 }
@@ -87,7 +91,11 @@ func (r *policyRemote) versions() ([]remoteVersion, error) {
 		Versions []remoteVersion `json:"versions"`
 	}](r, http.MethodGet, "/versions", nil)
 	if failure, ok := errors.AsType[*apiFailure](err); ok && failure.Status == http.StatusNotFound && !r.target.Baseline {
-		failure.Message = fmt.Sprintf("the key's team has no policy %q on a server %q; check --server and --name", r.target.Name, r.target.Server)
+		failure.Message = fmt.Sprintf(
+			"the key's team has no policy %q on a server %q; check --server and --name",
+			r.target.Name,
+			r.target.Server,
+		)
 	}
 	return reply.Versions, err
 }

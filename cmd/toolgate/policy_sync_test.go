@@ -19,7 +19,8 @@ type checkout struct {
 func (c checkout) sync(succeeds bool, arguments string, says ...string) {
 	c.t.Helper()
 	cmd := command(c.t, append([]string{"policy"}, strings.Fields(arguments)...)...)
-	cmd.Dir, cmd.Env = c.folder, append(cmd.Env, "TOOLGATE_URL="+c.url, "TOOLGATE_API_KEY="+c.key)
+	cmd.Dir = c.folder
+	cmd.Env = append(cmd.Env, "TOOLGATE_URL="+c.url, "TOOLGATE_API_KEY="+c.key)
 	output, err := cmd.CombinedOutput()
 	if (err == nil) != succeeds {
 		c.t.Fatalf("policy %s: %v\n%s", arguments, err, output)
@@ -83,7 +84,8 @@ func TestAJobWithoutTheLockPushesByGitHistory(t *testing.T) {
 	commit := func(text string) {
 		c.write(text)
 		must(t, os.RemoveAll(filepath.Join(c.folder, "notes.yaml.lock")))
-		for _, arguments := range []string{"init", "add notes.yaml", "-c user.name=Owner -c user.email=owner@example.com -c commit.gpgsign=false commit -m change"} {
+		for _, arguments := range []string{"init", "add notes.yaml", "-c user.name=Owner -c user.email=owner@example.com -c " +
+			"commit.gpgsign=false commit -m change"} {
 			cmd := exec.Command("git", strings.Fields(arguments)...)
 			cmd.Dir = c.folder
 			must(t, cmd.Run())

@@ -21,7 +21,8 @@ import (
 func startTogether(t *testing.T, config models.Config) (first, second *instance) {
 	t.Helper()
 	args := []string{"--addr", "127.0.0.1:0", "--database-url", config.DatabaseURL, "--secret-key", keyOf(7)}
-	first, second = spawn(t, command(t, args...)), spawn(t, command(t, args...))
+	first = spawn(t, command(t, args...))
+	second = spawn(t, command(t, args...))
 	return first.await(), second.await()
 }
 
@@ -29,7 +30,8 @@ func startTogether(t *testing.T, config models.Config) (first, second *instance)
 func balancer(t *testing.T, replicas ...*instance) string {
 	var turn atomic.Int64
 	front := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-		r.Out.URL.Scheme, r.Out.URL.Host = "http", strings.TrimPrefix(replicas[int(turn.Add(1))%len(replicas)].url, "http://")
+		r.Out.URL.Scheme = "http"
+		r.Out.URL.Host = strings.TrimPrefix(replicas[int(turn.Add(1))%len(replicas)].url, "http://")
 	}})
 	t.Cleanup(func() {
 		front.CloseClientConnections()
@@ -66,8 +68,14 @@ func TestReplicasShareLimitsTokensApprovalsAndTheChain(t *testing.T) {
 			}
 		})
 	}
-	if racing.Wait(); passed.Load() != 100 || denied.Load() != 900 || here.ran("limited") != 100 {
-		t.Errorf("%d passed, %d were denied, and the server ran %d; want 100, 900 and 100", passed.Load(), denied.Load(), here.ran("limited"))
+	racing.Wait()
+	if passed.Load() != 100 || denied.Load() != 900 || here.ran("limited") != 100 {
+		t.Errorf(
+			"%d passed, %d were denied, and the server ran %d; want 100, 900 and 100",
+			passed.Load(),
+			denied.Load(),
+			here.ran("limited"),
+		)
 	}
 
 	held := make(chan string)
@@ -85,7 +93,8 @@ func TestReplicasShareLimitsTokensApprovalsAndTheChain(t *testing.T) {
 func TestASessionMovesBetweenReplicas(t *testing.T) {
 	first, second := startTogether(t, storetest.Postgres(t))
 	s := newShop(first, upstreamtest.Legacy, 100)
-	front, discovered := balancer(t, first, second), len(s.server.Received("initialize"))
+	front := balancer(t, first, second)
+	discovered := len(s.server.Received("initialize"))
 	for path, tool := range map[string]string{"/shop": "free", "": "shop__free"} {
 		session := connectLegacy(t, front+"/mcp/"+s.slug+path, s.agent.Token)
 		before := len(s.server.Received("tools/call"))
@@ -95,7 +104,13 @@ func TestASessionMovesBetweenReplicas(t *testing.T) {
 		calls := s.server.Received("tools/call")[before:]
 		for _, call := range calls {
 			if session.ID() == "" || call.Session == "" || call.Session != calls[0].Session {
-				t.Fatalf("at %q the server saw the sessions %q and %q, after %d handshakes", path, calls[0].Session, call.Session, len(s.server.Received("initialize"))-discovered)
+				t.Fatalf(
+					"at %q the server saw the sessions %q and %q, after %d handshakes",
+					path,
+					calls[0].Session,
+					call.Session,
+					len(s.server.Received("initialize"))-discovered,
+				)
 			}
 		}
 	}
@@ -112,11 +127,16 @@ func TestScheduledWorkRunsOnceAcrossReplicas(t *testing.T) {
 		}
 	}))
 	t.Cleanup(receiver.Close)
-	s.api(http.StatusCreated, "POST /alerts/channels", fmt.Sprintf(`{"name":"Hook","kind":"webhook","url":%q,"events":["approvals"]}`, receiver.URL))
+	s.api(
+		http.StatusCreated,
+		"POST /alerts/channels",
+		fmt.Sprintf(`{"name":"Hook","kind":"webhook","url":%q,"events":["approvals"]}`, receiver.URL),
+	)
 	lists := func() int { return len(s.server.Received("tools/list")) }
 	before := lists()
 	s.api(http.StatusOK, "POST /servers/shop/refresh", "")
-	oneRefresh, before := lists()-before, lists()
+	oneRefresh := lists() - before
+	before = lists()
 	go s.call("held", "once")
 	s.pendingApproval()
 	eventually(t, "the alert", func() bool { return alerts.Load() > 0 })
@@ -136,7 +156,7 @@ func TestScheduledWorkRunsOnceAcrossReplicas(t *testing.T) {
 	}
 }
 
-// hostOf gives the host and port in a URL.
+// hostOf returns the host and port in a URL.
 func hostOf(t *testing.T, address string) string {
 	parsed, err := url.Parse(address)
 	must(t, err)

@@ -13,9 +13,14 @@ import (
 )
 
 func TestReviewingChangedToolsInABrowser(t *testing.T) {
-	server := mcp.NewServer(&mcp.Implementation{Name: "files", Version: "2.1"}, &mcp.ServerOptions{Instructions: "Paths are relative to the project."})
+	server := mcp.NewServer(
+		&mcp.Implementation{Name: "files", Version: "2.1"},
+		&mcp.ServerOptions{Instructions: "Paths are relative to the project."},
+	)
 	offer := func(name, description string) {
-		schema := wire.Value(`{"type":"object","properties":{"path":{"type":"string","description":"The file's path."}},"required":["path"]}`)
+		schema := wire.Value(
+			`{"type":"object","properties":{"path":{"type":"string","description":"The file's path."}},"required":["path"]}`,
+		)
 		server.AddTool(&mcp.Tool{Name: name, Description: description, InputSchema: schema},
 			func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "ran " + name}}}, nil
@@ -24,7 +29,9 @@ func TestReviewingChangedToolsInABrowser(t *testing.T) {
 	offer("read_file", "Read a file.")
 	offer("stat_file", "Get a file's size.")
 	offer("delete_files", "Delete all files in a folder.")
-	listening := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true}))
+	listening := httptest.NewServer(
+		mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true}),
+	)
 	t.Cleanup(listening.Close)
 	owner := start(t).signUp("owner@example.com")
 	owner.api(http.StatusCreated, "POST /servers", fmt.Sprintf(`{"name":"Files","url":%q}`, listening.URL))

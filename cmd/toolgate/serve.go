@@ -53,7 +53,16 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	guard := &upstream.Guard{Loopback: site.Local, Allowed: networks}
 	settings := ops.Settings{SignUpsPerHour: c.Limits.MaxSignupsPerHour, PolicyBytes: int(c.Limits.MaxPolicyBytes),
 		RefreshEvery: c.RefreshEvery, Guard: guard, Mailer: mailer, CatalogSync: catalogSync}
-	if err := cmp.Or(siteErr, networksErr, mailErr, catalogErr, c.Limits.check(), c.Shutdown.check(), c.Accounts.applyTo(&settings, site), c.Clients.applyTo(&site)); err != nil {
+	if err := cmp.Or(
+		siteErr,
+		networksErr,
+		mailErr,
+		catalogErr,
+		c.Limits.check(),
+		c.Shutdown.check(),
+		c.Accounts.applyTo(&settings, site),
+		c.Clients.applyTo(&site),
+	); err != nil {
 		return err
 	}
 	config, where, err := c.Store.config()
@@ -71,7 +80,12 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 		return err
 	}
 	defer stopMetrics()
-	ledger, err := models.NewLedger(ctx, store, models.LedgerLimits{PendingApprovals: c.Limits.MaxPendingApprovals, RefusalsPerMinute: c.Limits.MaxRefusalsPerMinute}, log)
+	ledger, err := models.NewLedger(
+		ctx,
+		store,
+		models.LedgerLimits{PendingApprovals: c.Limits.MaxPendingApprovals, RefusalsPerMinute: c.Limits.MaxRefusalsPerMinute},
+		log,
+	)
 	if err != nil {
 		return err
 	}
@@ -84,7 +98,18 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	client := upstream.NewClient(upstream.Config{Guard: guard, Connectors: board,
 		Sample: sample.New(store).ForTeam, MaxMessageBytes: int(c.Limits.MaxMessageBytes), Version: currentVersion()})
 	defer client.Close()
-	gateway := proxy.New(proxy.Config{Store: store, Ledger: ledger, Upstream: client, Site: site, Limits: c.Limits.forProxy(), Log: log, Metrics: figures, Version: currentVersion()})
+	gateway := proxy.New(
+		proxy.Config{
+			Store:    store,
+			Ledger:   ledger,
+			Upstream: client,
+			Site:     site,
+			Limits:   c.Limits.forProxy(),
+			Log:      log,
+			Metrics:  figures,
+			Version:  currentVersion(),
+		},
+	)
 	defer gateway.Close()
 	service := ops.New(gateway, settings)
 	handler, err := web.New(gateway, service)
@@ -95,10 +120,16 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	listener, err := net.Listen("tcp", c.Addr)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return fmt.Errorf("%s is already in use; choose another with --addr, such as --addr 127.0.0.1:8081", c.Addr)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("--addr: %w", err)
 	}
-	if _, err := fmt.Fprintf(out.Out, "Toolgate keeps its data in %s\nOpen %s\n", where, cmp.Or(site.PublicURL, urlOf(listener))); err != nil {
+	if _, err := fmt.Fprintf(
+		out.Out,
+		"Toolgate keeps its data in %s\nOpen %s\n",
+		where,
+		cmp.Or(site.PublicURL, urlOf(listener)),
+	); err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -108,8 +139,13 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	jobs.Go(func() { service.RunJobs(ctx) })
 	jobs.Go(func() { manageMemory(ctx) })
 	front := paceBodies(c.Limits.SendTimeout, logRequests(log, site, withConnectors(board, gateway, handler)))
-	return c.Shutdown.serveUntil(ctx, listener, gateway, &http.Server{Handler: front, ReadHeaderTimeout: c.Limits.SendTimeout, IdleTimeout: idleTimeout,
-		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)})
+	return c.Shutdown.serveUntil(
+		ctx,
+		listener,
+		gateway,
+		&http.Server{Handler: front, ReadHeaderTimeout: c.Limits.SendTimeout, IdleTimeout: idleTimeout,
+			MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)},
+	)
 }
 
 func urlOf(listener net.Listener) string {

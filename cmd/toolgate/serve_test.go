@@ -19,7 +19,8 @@ func TestBadSettingsStopItWithTheirName(t *testing.T) {
 		"--database-url": "mysql://localhost/db", "--allow-networks": "10.0.0.0/40", "--max-tools": "0"} {
 		cmd := command(t, "--data", t.TempDir(), "--addr", "127.0.0.1:0", flag, value)
 		var stderr bytes.Buffer
-		if cmd.Stderr = &stderr; cmd.Run() == nil || !strings.Contains(stderr.String(), flag) {
+		cmd.Stderr = &stderr
+		if cmd.Run() == nil || !strings.Contains(stderr.String(), flag) {
 			t.Errorf("%s %s gave: %s", flag, value, stderr.String())
 		}
 	}
@@ -39,7 +40,8 @@ func TestWithoutFlagsItMakesItsOwnDataFolder(t *testing.T) {
 	for _, path := range []string{"/healthz", "/readyz"} {
 		response, err := http.Get(running.url + path)
 		must(t, err)
-		if response.Body.Close(); response.StatusCode != http.StatusOK {
+		response.Body.Close()
+		if response.StatusCode != http.StatusOK {
 			t.Errorf("%s gave %d", path, response.StatusCode)
 		}
 	}
@@ -47,7 +49,8 @@ func TestWithoutFlagsItMakesItsOwnDataFolder(t *testing.T) {
 
 func TestLimitsApprovalsAndCredentialsSurviveACrash(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
-		notes, data := newNotesServer(t), t.TempDir()
+		notes := newNotesServer(t)
+		data := t.TempDir()
 		args := []string{"--data", data, "--database-url=" + config.DatabaseURL, "--approval-hold", "0s"}
 		owner := start(t, args...).signUp("owner@example.com")
 		owner.api(http.StatusCreated, "POST /servers", notes.spec())
@@ -89,7 +92,8 @@ func TestAPublicURLClosesLoopbackUnlessListed(t *testing.T) {
 		address := closedPort(t)
 		running := start(t, "--addr", address, "--public-url", "https://gate.example.com", "--allow-networks="+networks)
 		running.url = "http://" + address
-		if reply := running.signUp("owner@example.com").api(want, "POST /servers", notes.spec()); networks == "" {
+		reply := running.signUp("owner@example.com").api(want, "POST /servers", notes.spec())
+		if networks == "" {
 			contains(t, string(reply), "loopback address")
 		}
 	}

@@ -57,9 +57,18 @@ func (l limitFlags) check() error {
 }
 
 func (l limitFlags) forProxy() proxy.Limits {
-	return proxy.Limits{RequestBytes: int(l.MaxRequestBytes), MessageBytes: int(l.MaxMessageBytes), JSONDepth: l.MaxJSONDepth,
-		ToolsPerServer: l.MaxTools, ArgumentBytes: int(l.MaxArgumentBytes), CallsInFlight: l.MaxCallsInFlight, OpenStreams: l.MaxOpenStreams,
-		ServerSilence: l.ServerTimeout, ApprovalHold: l.ApprovalHold, KeepAlive: l.KeepAlive}
+	return proxy.Limits{
+		RequestBytes:   int(l.MaxRequestBytes),
+		MessageBytes:   int(l.MaxMessageBytes),
+		JSONDepth:      l.MaxJSONDepth,
+		ToolsPerServer: l.MaxTools,
+		ArgumentBytes:  int(l.MaxArgumentBytes),
+		CallsInFlight:  l.MaxCallsInFlight,
+		OpenStreams:    l.MaxOpenStreams,
+		ServerSilence:  l.ServerTimeout,
+		ApprovalHold:   l.ApprovalHold,
+		KeepAlive:      l.KeepAlive,
+	}
 }
 
 // AfterApply is called by the parser, which alone knows the variables' names.
@@ -83,14 +92,16 @@ func siteOf(addr, publicURL, addressHeader string) (proxy.Site, error) {
 	}
 	site := proxy.Site{Local: publicURL == "" && upstream.IsLoopbackHost(host), AddressHeader: addressHeader}
 	if app := flyApp(); app != "" {
-		site.AddressHeader, site.Local = cmp.Or(addressHeader, "Fly-Client-IP"), false
+		site.AddressHeader = cmp.Or(addressHeader, "Fly-Client-IP")
+		site.Local = false
 		publicURL = cmp.Or(publicURL, "https://"+app+".fly.dev")
 	}
 	if publicURL == "" {
 		return site, nil
 	}
 	var ok bool
-	if site.PublicURL, ok = originOf(publicURL); !ok {
+	site.PublicURL, ok = originOf(publicURL)
+	if !ok {
 		return site, fmt.Errorf("--public-url must be an origin without a path, such as https://toolgate.example.com, not %q", publicURL)
 	}
 	return site, nil
@@ -99,7 +110,9 @@ func siteOf(addr, publicURL, addressHeader string) (proxy.Site, error) {
 // originOf spells an origin as browsers do.
 func originOf(text string) (string, bool) {
 	address, err := url.Parse(strings.TrimSuffix(strings.TrimSpace(text), "/"))
-	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Hostname() == "" || address.Path != "" || address.RawQuery != "" || address.User != nil {
+	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Hostname() == "" || address.Path != "" ||
+		address.RawQuery != "" ||
+		address.User != nil {
 		return "", false
 	}
 	if port, err := strconv.ParseUint(cmp.Or(address.Port(), "80"), 10, 16); err != nil || port == 0 {

@@ -15,7 +15,7 @@ func serveWith(t *testing.T, variables ...string) *exec.Cmd {
 	return cmd
 }
 
-// refusalOf gives what a process said as it refused to start.
+// refusalOf returns what a process said as it refused to start.
 func refusalOf(t *testing.T, cmd *exec.Cmd) string {
 	t.Helper()
 	refused := spawn(t, cmd)
@@ -40,7 +40,16 @@ func TestBadVariablesStopItWithTheirName(t *testing.T) {
 	} {
 		t.Run(variable, func(t *testing.T) { contains(t, refusalOf(t, serveWith(t, variable)), want) })
 	}
-	launch(t, serveWith(t, "TOOLGATE_PORT=tcp://toolgate:80", "TOOLGATE_SERVICE_HOST=toolgate", "TOOLGATE_API_KEY=key", "TOOLGATE_URL=http://localhost")).stop()
+	launch(
+		t,
+		serveWith(
+			t,
+			"TOOLGATE_PORT=tcp://toolgate:80",
+			"TOOLGATE_SERVICE_HOST=toolgate",
+			"TOOLGATE_API_KEY=key",
+			"TOOLGATE_URL=http://localhost",
+		),
+	).stop()
 }
 
 func TestASizeMayHaveAUnit(t *testing.T) {
@@ -55,7 +64,12 @@ func TestADatabaseThatNeverAnswersStopsIt(t *testing.T) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	t.Cleanup(func() { must(t, silent.Close()) })
-	contains(t, refusalOf(t, serveWith(t, "TOOLGATE_DATABASE_URL=postgres://"+silent.Addr().String()+"/db?sslmode=disable")), "--database-url", "timeout")
+	contains(
+		t,
+		refusalOf(t, serveWith(t, "TOOLGATE_DATABASE_URL=postgres://"+silent.Addr().String()+"/db?sslmode=disable")),
+		"--database-url",
+		"timeout",
+	)
 }
 
 func TestHelpIsACommandToo(t *testing.T) {

@@ -26,7 +26,8 @@ func checkVariables(parsed *kong.Context, environment []string) error {
 		for _, meant := range variablesOf(parsed.Selected()) {
 			if name == strings.Replace(meant, variablePrefix, variablePrefix+"NO_", 1) {
 				return fmt.Errorf("%s is not a setting; did you mean %s=false?", name, meant)
-			} else if levenshtein.ComputeDistance(strings.ToUpper(name), meant) <= maxTypos {
+			}
+			if levenshtein.ComputeDistance(strings.ToUpper(name), meant) <= maxTypos {
 				return fmt.Errorf("%s is not a setting; did you mean %s?", name, meant)
 			}
 		}

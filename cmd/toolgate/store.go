@@ -30,14 +30,17 @@ type storeFlags struct {
 	Durable           bool   `help:"Make SQLite sync every commit, so that records survive a loss of power too."`
 }
 
-// config gives the store's settings, and words where the data is. It makes the
+// config returns the store's settings, and words where the data is. It makes the
 // data folder only if something has to be kept there.
 func (f storeFlags) config() (config models.Config, where string, err error) {
 	config = models.Config{DatabaseURL: f.DatabaseURL, Durable: f.Durable}
 	if f.DatabaseURL != "" {
 		address, err := url.Parse(f.DatabaseURL)
 		if err != nil || (address.Scheme != "postgres" && address.Scheme != "postgresql") {
-			return config, "", errors.New("--database-url must look like postgres://user:password@host/database, with signs in the password percent-encoded; for SQLite, use --data")
+			return config, "", errors.New(
+				"--database-url must look like postgres://user:password@host/database, with signs in the password percent-encoded; " +
+					"for SQLite, use --data",
+			)
 		}
 		where = "PostgreSQL at " + address.Host + address.Path
 	}
@@ -55,7 +58,8 @@ func (f storeFlags) config() (config models.Config, where string, err error) {
 	if err != nil {
 		return config, "", fmt.Errorf("--data: %w", err)
 	}
-	if config.SQLitePath = filepath.Join(folder, databaseFile); f.DatabaseURL == "" {
+	config.SQLitePath = filepath.Join(folder, databaseFile)
+	if f.DatabaseURL == "" {
 		where = folder
 	} else {
 		where += ", with the secret key in " + folder
@@ -75,7 +79,11 @@ func (f storeFlags) config() (config models.Config, where string, err error) {
 	// that starts alongside makes its key before the database, so that is looked for first.
 	current := filepath.Join(folder, keyFileName)
 	if f.DatabaseURL == "" && config.PreviousKey == nil && exists(config.SQLitePath) && !exists(current) {
-		return config, "", fmt.Errorf("%s holds a database but no %s; put the key that it was set up with there, or give it as --secret-key", folder, keyFileName)
+		return config, "", fmt.Errorf(
+			"%s holds a database but no %s; put the key that it was set up with there, or give it as --secret-key",
+			folder,
+			keyFileName,
+		)
 	}
 	config.SecretKey, err = keyFile(current)
 	return config, where, err
@@ -122,7 +130,8 @@ func decodeKey(text, source string) ([]byte, error) {
 func keyFile(path string) ([]byte, error) {
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		key, draft := make([]byte, models.SecretKeyBytes), path+"."+rand.Text()
+		key := make([]byte, models.SecretKeyBytes)
+		draft := path + "." + rand.Text()
 		_, _ = rand.Read(key) // never fails
 		if err := os.WriteFile(draft, []byte(base64.StdEncoding.EncodeToString(key)+"\n"), 0o600); err != nil {
 			return nil, err

@@ -44,8 +44,14 @@ func (c *backupCmd) Run(ctx context.Context, out *console) error {
 	if previous := filepath.Join(folder, previousKeyFileName); exists(previous) {
 		keys += " (and, unless Toolgate has restarted since the change of key, " + previous + ")"
 	}
-	_, err = fmt.Fprintf(out.Out, "Wrote %s\nIt does not hold the secret key, without which it cannot be used. Keep %s too, in another place.\n"+
-		"To restore it, put it in an empty data folder as %s, and start Toolgate there with that key.\n", c.File, keys, databaseFile)
+	_, err = fmt.Fprintf(
+		out.Out,
+		"Wrote %s\nIt does not hold the secret key, without which it cannot be used. Keep %s too, in another place.\n"+
+			"To restore it, put it in an empty data folder as %s, and start Toolgate there with that key.\n",
+		c.File,
+		keys,
+		databaseFile,
+	)
 	return err
 }
 
@@ -80,7 +86,10 @@ func (c *copyDBCmd) Run(ctx context.Context, out *console) error {
 	}
 	teams, err := checkAllChains(ctx, store)
 	if err = errors.Join(err, store.Close()); err != nil {
-		return fmt.Errorf("everything was copied, but a check of the copy failed; see whether the Verify page says the same on SQLite: %w", err)
+		return fmt.Errorf(
+			"everything was copied, but a check of the copy failed; see whether the Verify page says the same on SQLite: %w",
+			err,
+		)
 	}
 	_, err = fmt.Fprintf(out.Out, "Copied, and the audit chains of all teams (%d) verify. The SQLite file is left in place.\n"+
 		"Start every replica with this --database-url, and with %s as its --secret-key.\n", teams, c.Store.keyPlace(folder))
@@ -114,9 +123,13 @@ func (c *rotateKeyCmd) Run(out *console) error {
 	if err != nil {
 		return err
 	}
-	current, previous := filepath.Join(folder, keyFileName), filepath.Join(folder, previousKeyFileName)
+	current := filepath.Join(folder, keyFileName)
+	previous := filepath.Join(folder, previousKeyFileName)
 	if exists(previous) {
-		return fmt.Errorf("%s is left from the last change of key; start Toolgate once if you have not since, then move that file away", previous)
+		return fmt.Errorf(
+			"%s is left from the last change of key; start Toolgate once if you have not since, then move that file away",
+			previous,
+		)
 	}
 	if err := os.Rename(current, previous); err != nil {
 		return fmt.Errorf("there is no generated key to replace: %w", err)

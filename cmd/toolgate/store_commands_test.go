@@ -15,7 +15,7 @@ import (
 	"toolgate/models/storetest"
 )
 
-// run gives all that a command prints, and expects it to succeed or to fail.
+// run returns all that a command prints, and expects it to succeed or to fail.
 func run(t *testing.T, succeeds bool, args ...string) string {
 	t.Helper()
 	output, err := command(t, args...).CombinedOutput()
@@ -35,8 +35,12 @@ func newInstall(t *testing.T, args ...string) install {
 	args = append(args, "--approval-hold", "0s")
 	owner := start(t, args...).signUp("owner@example.com")
 	owner.api(http.StatusCreated, "POST /servers", newNotesServer(t).spec())
-	owner.api(http.StatusOK, "PUT /servers/notes/policy",
-		"default: require_approval\ntools:\n  search_notes: {action: allow}\n  list_notes: {action: allow, rate_limit: {max: 1, window: day, per: agent}}")
+	owner.api(
+		http.StatusOK,
+		"PUT /servers/notes/policy",
+		"default: require_approval\ntools:\n  search_notes: {action: allow}\n"+
+			"  list_notes: {action: allow, rate_limit: {max: 1, window: day, per: agent}}",
+	)
 	made := install{owner, owner.newAgent("Laptop")}
 	contains(t, made.call("list_notes"), "ran list_notes")
 	contains(t, made.call("delete_note"), "Approval pending:")
@@ -71,7 +75,8 @@ func (i install) isWholeIn(args ...string) install {
 }
 
 func TestABackupOfABusyInstallRestores(t *testing.T) {
-	data, restored := t.TempDir(), t.TempDir()
+	data := t.TempDir()
+	restored := t.TempDir()
 	running := newInstall(t, "--data", data)
 	session := connect(t, running.url+"/mcp/"+running.slug+"/notes", running.agent.Token)
 	ctx, stop := context.WithCancel(t.Context())
@@ -89,7 +94,8 @@ func TestABackupOfABusyInstallRestores(t *testing.T) {
 	contains(t, run(t, false, "backup", "--data", t.TempDir(), t.TempDir()), "no database")
 
 	contains(t, run(t, false, "backup", "--data", data, filepath.Join(restored, "absent", "copy.db")), "copy.db cannot be written")
-	if contains(t, run(t, false, "--data", restored), "no secret.key"); exists(filepath.Join(restored, keyFileName)) {
+	contains(t, run(t, false, "--data", restored), "no secret.key")
+	if exists(filepath.Join(restored, keyFileName)) {
 		t.Error("a key was made for a database that has one")
 	}
 
@@ -100,8 +106,10 @@ func TestABackupOfABusyInstallRestores(t *testing.T) {
 }
 
 func TestCopyDBMovesAnInstallWithItsChain(t *testing.T) {
-	data, target := t.TempDir(), storetest.Postgres(t).DatabaseURL
-	running, args := newInstall(t, "--data", data), []string{"--data", data, "--database-url", target}
+	data := t.TempDir()
+	target := storetest.Postgres(t).DatabaseURL
+	running := newInstall(t, "--data", data)
+	args := []string{"--data", data, "--database-url", target}
 	contains(t, run(t, false, append([]string{"copy-db"}, args...)...), "stop Toolgate first")
 	before, _, _ := bytes.Cut(running.export(), []byte(`"kind":"end"`))
 	running.kill()
@@ -117,7 +125,8 @@ func TestCopyDBMovesAnInstallWithItsChain(t *testing.T) {
 }
 
 func TestCopyDBTakesAnInstallWhoseKeyIsAboutToChange(t *testing.T) {
-	data, target := t.TempDir(), storetest.Postgres(t).DatabaseURL
+	data := t.TempDir()
+	target := storetest.Postgres(t).DatabaseURL
 	old := newInstall(t, "--data", data)
 	old.kill()
 	run(t, true, "rotate-key", "--data", data)

@@ -10,7 +10,8 @@ import (
 )
 
 func TestRotateKeyKeepsTheKeysOwner(t *testing.T) {
-	data, owner := t.TempDir(), os.Geteuid()
+	data := t.TempDir()
+	owner := os.Geteuid()
 	if owner == 0 {
 		owner = 1000
 	}

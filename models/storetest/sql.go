@@ -13,9 +13,11 @@ import (
 
 func connect(t testing.TB, config models.Config) *sql.DB {
 	t.Helper()
-	driver, source := "pgx", config.DatabaseURL
+	driver := "pgx"
+	source := config.DatabaseURL
 	if source == "" {
-		driver, source = "sqlite", config.SQLitePath+"?_pragma=busy_timeout(10000)"
+		driver = "sqlite"
+		source = config.SQLitePath + "?_pragma=busy_timeout(10000)"
 	}
 	db, err := sql.Open(driver, source)
 	Must(t, err)
@@ -57,7 +59,8 @@ func FillRecords(t testing.TB, config models.Config, teamID string, n int, now t
 // Lock keeps every other connection from adding records, until release is called.
 func Lock(t testing.TB, config models.Config) (release func()) {
 	t.Helper()
-	db, statement := connect(t, config), "BEGIN; LOCK TABLE records IN EXCLUSIVE MODE"
+	db := connect(t, config)
+	statement := "BEGIN; LOCK TABLE records IN EXCLUSIVE MODE"
 	if config.DatabaseURL == "" {
 		statement = "BEGIN IMMEDIATE"
 	}

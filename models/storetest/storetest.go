@@ -27,12 +27,12 @@ func Missing(t testing.TB, why string) {
 	t.Skip(why)
 }
 
-// SQLite gives the settings of a new, empty SQLite database.
+// SQLite returns the settings of a new, empty SQLite database.
 func SQLite(t testing.TB) models.Config {
 	return models.Config{SQLitePath: filepath.Join(t.TempDir(), "toolgate.db"), SecretKey: bytes.Repeat([]byte{7}, models.SecretKeyBytes)}
 }
 
-// Postgres gives the settings of a new, empty PostgreSQL schema.
+// Postgres returns the settings of a new, empty PostgreSQL schema.
 func Postgres(t testing.TB) models.Config {
 	t.Helper()
 	base := os.Getenv(PostgresVariable)

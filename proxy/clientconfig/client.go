@@ -34,7 +34,7 @@ func clientOf(fields wire.Object) Client {
 	return ClaudeDesktop
 }
 
-// ListKey gives the member under which the client lists its servers.
+// ListKey returns the member under which the client lists its servers.
 func (c Client) ListKey() string {
 	if c == VSCode {
 		return "servers"
@@ -42,7 +42,7 @@ func (c Client) ListKey() string {
 	return "mcpServers"
 }
 
-// Remote gives the client's entry for a Streamable HTTP server that takes a token.
+// Remote returns the client's entry for a Streamable HTTP server that takes a token.
 func (c Client) Remote(url, token string) wire.Object {
 	headers := wire.Fields("Authorization", wire.String("Bearer "+token)).JSON()
 	switch c {
@@ -54,9 +54,17 @@ func (c Client) Remote(url, token string) wire.Object {
 		return wire.Fields("httpUrl", wire.String(url)).With("headers", headers)
 	}
 	// The header's value is in a variable, because Claude on Windows splits arguments at spaces.
-	args := []wire.Value{wire.String("-y"), wire.String("mcp-remote"), wire.String(url), wire.String("--header"), wire.String("Authorization:${TOOLGATE_AUTH}")}
+	args := []wire.Value{
+		wire.String("-y"),
+		wire.String("mcp-remote"),
+		wire.String(url),
+		wire.String("--header"),
+		wire.String("Authorization:${TOOLGATE_AUTH}"),
+	}
 	if strings.HasPrefix(url, "http:") {
 		args = append(args, wire.String("--allow-http"))
 	}
-	return wire.Fields("command", wire.String("npx")).With("args", wire.Array(args...)).With("env", wire.Fields("TOOLGATE_AUTH", wire.String("Bearer "+token)).JSON())
+	return wire.Fields("command", wire.String("npx")).
+		With("args", wire.Array(args...)).
+		With("env", wire.Fields("TOOLGATE_AUTH", wire.String("Bearer "+token)).JSON())
 }

@@ -52,7 +52,8 @@ func Parse(pasted string, headersFromEnv bool) (*Config, error) {
 	c := &Config{root: root, Client: ClaudeDesktop}
 	c.findLists(&c.root, "")
 	if top, isObject := root.Value.(*hujson.Object); len(c.lists) == 0 && isObject && slices.ContainsFunc(top.Members, isServer) {
-		c.lists, c.bare = []*hujson.Object{top}, true
+		c.lists = []*hujson.Object{top}
+		c.bare = true
 	} else if len(c.lists) == 0 && isServer(hujson.ObjectMember{Value: root}) {
 		return nil, errors.New(`That is one server without its name. Paste it with the name, as in "github": { … }.`)
 	}
@@ -79,7 +80,11 @@ func parseJSON(pasted string) (hujson.Value, error) {
 	case strings.TrimSpace(text) == "":
 		return hujson.Value{}, errors.New("Paste the contents of the client's configuration file.")
 	case len(text) > maxConfigBytes, strings.Count(text, "{")+strings.Count(text, "[") > maxBrackets:
-		return hujson.Value{}, fmt.Errorf(`The configuration has more than %d bytes or %d brackets. Paste only its "mcpServers" part.`, maxConfigBytes, maxBrackets)
+		return hujson.Value{}, fmt.Errorf(
+			`The configuration has more than %d bytes or %d brackets. Paste only its "mcpServers" part.`,
+			maxConfigBytes,
+			maxBrackets,
+		)
 	case startsBare.MatchString(text):
 		text = "{" + text + "\n}"
 	}
@@ -123,7 +128,8 @@ func (c *Config) findLists(value *hujson.Value, within string) {
 		return
 	}
 	for i := range object.Members {
-		name, inner := nameOf(object.Members[i]), &object.Members[i].Value
+		name := nameOf(object.Members[i])
+		inner := &object.Members[i].Value
 		list, isList := inner.Value.(*hujson.Object)
 		switch {
 		case within == "projects":
@@ -133,7 +139,8 @@ func (c *Config) findLists(value *hujson.Value, within string) {
 			fallthrough
 		case isList && strings.EqualFold(name, "mcpServers"):
 			if within == "project" {
-				c.lists, c.Client = append(c.lists, list), ClaudeCode
+				c.lists = append(c.lists, list)
+				c.Client = ClaudeCode
 			} else {
 				c.lists = slices.Insert(c.lists, 0, list)
 			}
@@ -153,7 +160,8 @@ func (c *Config) add(member hujson.ObjectMember, headersFromEnv bool) {
 	for n := 2; slices.ContainsFunc(c.Entries, func(e Entry) bool { return strings.EqualFold(e.Name, entry.Name) }); n++ {
 		entry.Name = fmt.Sprint(entry.key, "-", n)
 	}
-	if c.Entries = append(c.Entries, entry); c.Client == ClaudeDesktop {
+	c.Entries = append(c.Entries, entry)
+	if c.Client == ClaudeDesktop {
 		c.Client = clientOf(wire.AsObject(definition))
 	}
 }
@@ -162,7 +170,7 @@ func (e Entry) is(member hujson.ObjectMember) bool {
 	return e.key == nameOf(member) && e.definition == string(plain(member.Value))
 }
 
-// Replace gives the configuration with one entry for Toolgate in place of the imported
+// Replace returns the configuration with one entry for Toolgate in place of the imported
 // ones. All else stays as it was written. With a nil hub it only takes them out.
 func (c *Config) Replace(imported []Entry, hub wire.Object) string {
 	home := c.lists[0]
@@ -180,12 +188,17 @@ func (c *Config) Replace(imported []Entry, hub wire.Object) string {
 		pretty := hub.JSON()
 		_ = pretty.Indent(jsontext.WithIndent("  "), jsontext.WithIndentPrefix(indent)) // it is valid, being ours
 		entry, _ := hujson.Parse(append([]byte(" "), bytes.TrimSpace(pretty)...))
-		home.Members = slices.Insert(home.Members, 0, hujson.ObjectMember{Name: hujson.Value{BeforeExtra: hujson.Extra("\n" + indent), Value: hujson.String(name)}, Value: entry})
+		home.Members = slices.Insert(
+			home.Members,
+			0,
+			hujson.ObjectMember{Name: hujson.Value{BeforeExtra: hujson.Extra("\n" + indent), Value: hujson.String(name)}, Value: entry},
+		)
 	}
 	for _, list := range c.lists {
 		// Space after the last member would be written with a comma, which strict clients refuse.
 		if last := len(list.Members) - 1; last >= 0 && list.Members[last].Value.AfterExtra != nil {
-			list.AfterExtra, list.Members[last].Value.AfterExtra = slices.Concat(list.Members[last].Value.AfterExtra, list.AfterExtra), nil
+			list.AfterExtra = slices.Concat(list.Members[last].Value.AfterExtra, list.AfterExtra)
+			list.Members[last].Value.AfterExtra = nil
 		}
 	}
 	text := strings.TrimSpace(string(c.root.Pack()))

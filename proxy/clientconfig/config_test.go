@@ -96,7 +96,8 @@ func TestFilesAsPeopleKeepThem(t *testing.T) {
 		}
 		replaced := config.Replace(config.Entries, client.Remote("https://gate.example/mcp/acme", "tga_x"))
 		again, err := Parse(replaced, true)
-		if err != nil || len(again.Entries) != 1 || describe(again.Entries[0]) != "https://gate.example/mcp/acme map[Authorization:Bearer tga_x] []" {
+		if err != nil || len(again.Entries) != 1 ||
+			describe(again.Entries[0]) != "https://gate.example/mcp/acme map[Authorization:Bearer tga_x] []" {
 			t.Errorf("%s became %s: %v", text, replaced, err)
 		}
 	}
@@ -170,7 +171,9 @@ func TestAShellReadsAQuotedWordAsItself(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOfN(rapid.SampledFrom([]rune("a =~'\"\\$`(){}[]*?!#&|;<>é-")), 0, 12, -1).Draw(t, "text")
-		if read, err := exec.Command("sh", "-c", "printf '<%s>' "+literal(text).quoted()).Output(); err != nil || string(read) != "<"+text+">" {
+		if read, err := exec.Command("sh", "-c", "printf '<%s>' "+literal(text).quoted()).
+			Output(); err != nil ||
+			string(read) != "<"+text+">" {
 			t.Fatalf("the shell read %q: %v", read, err)
 		}
 	})

@@ -57,7 +57,8 @@ func expand(text string, known []setting) (w word) {
 		case strings.HasPrefix(name, "input:"):
 			value = variable(strings.ToUpper(strings.TrimPrefix(name, "input:")))
 		}
-		w, text = w.plus(literal(text[:at[0]])).plus(value), text[at[1]:]
+		w = w.plus(literal(text[:at[0]])).plus(value)
+		text = text[at[1]:]
 	}
 }
 
@@ -98,14 +99,17 @@ func (e *Entry) read(fields wire.Object, headersFromEnv bool) (err error) {
 	if err := cmp.Or(envErr, err, commandErr); err != nil {
 		return err
 	}
-	switch address, wrapper := addressOf(fields), slices.IndexFunc(command, wrapperName.MatchString); {
+	address := addressOf(fields)
+	wrapper := slices.IndexFunc(command, wrapperName.MatchString)
+	switch {
 	case address != "":
 		r.forward = expand(strings.TrimSpace(address), nil)
 	case wrapper >= 0:
 		if !headersFromEnv {
 			env = nil
 		}
-		if r.forward, r.headers = e.unwrap(command[wrapper+1:], env); r.forward == nil {
+		r.forward, r.headers = e.unwrap(command[wrapper+1:], env)
+		if r.forward == nil {
 			return errors.New("It runs mcp-remote without a URL.")
 		}
 	case len(command) == 0:
@@ -126,10 +130,12 @@ func (e *Entry) read(fields wire.Object, headersFromEnv bool) (err error) {
 			e.Notes = append(e.Notes, "Export the variables of its envFile before you run the command.")
 		}
 	}
-	if e.Launch, err = r.launch(); err != nil || r.forward == nil || slices.ContainsFunc(r.forward, func(p part) bool { return p.variable }) {
+	if e.Launch, err = r.launch(); err != nil || r.forward == nil ||
+		slices.ContainsFunc(r.forward, func(p part) bool { return p.variable }) {
 		return err
 	}
-	e.URL, e.Headers = r.forward.text(), map[string]string{}
+	e.URL = r.forward.text()
+	e.Headers = map[string]string{}
 	for _, header := range r.headers {
 		if len(header.value.variables()) > 0 || len(header.value) == 0 {
 			e.Missing = append(e.Missing, header.name)

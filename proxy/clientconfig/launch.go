@@ -21,7 +21,9 @@ var (
 	// sureFlag takes a secret however short.
 	sureFlag = regexp.MustCompile(`(?i)^--.*(password|passwd|passphrase|pwd|secret|token|api-?key)$`)
 	// secretForm finds by their place the secrets that are too short or plain to be known by their looks.
-	secretForm = regexp.MustCompile(`(?i)://[^/\s:@]*:[^/\s@$][^/\s@]*@|\bbearer\s+[^\s$]|(authorization|key|token|secret|password|pwd)["']?\s*[:=]\s*["']?[^\s$"']`)
+	secretForm = regexp.MustCompile(
+		`(?i)://[^/\s:@]*:[^/\s@$][^/\s@]*@|\bbearer\s+[^\s$]|(authorization|key|token|secret|password|pwd)["']?\s*[:=]\s*["']?[^\s$"']`,
+	)
 )
 
 // Launch is the end of a `toolgate connect` command, quoted for a POSIX shell.
@@ -31,7 +33,7 @@ type Launch struct {
 	Variables []string
 }
 
-// Command gives the whole command.
+// Command returns the whole command.
 func Command(baseURL, token, launch string) string {
 	if launch == "" {
 		launch = NoLaunch
@@ -105,13 +107,16 @@ func (r recipe) launch() (launch Launch, err error) {
 	}
 	quoted := make([]string, len(words))
 	for i, w := range words {
-		quoted[i], launch.Variables = w.quoted(), append(launch.Variables, w.variables()...)
+		quoted[i] = w.quoted()
+		launch.Variables = append(launch.Variables, w.variables()...)
 	}
 	slices.Sort(launch.Variables)
-	launch.Text, launch.Variables = strings.Join(quoted, " "), slices.Compact(launch.Variables)
+	launch.Text = strings.Join(quoted, " ")
+	launch.Variables = slices.Compact(launch.Variables)
 	if hasHidden(launch.Text) {
 		return Launch{}, errHidden
-	} else if len(launch.Text) > maxLaunchBytes {
+	}
+	if len(launch.Text) > maxLaunchBytes {
 		return Launch{}, fmt.Errorf("The command is longer than %d bytes.", maxLaunchBytes)
 	}
 	return launch, nil
@@ -120,9 +125,11 @@ func (r recipe) launch() (launch Launch, err error) {
 // withoutSecrets puts a variable in place of each argument that is a secret, as in
 // `--api-key X`, `--api-key=X`, `-e API_KEY=X` or a database's URL.
 func withoutSecrets(command []word) []word {
-	command, unnamed := slices.Clone(command), 0
+	command = slices.Clone(command)
+	unnamed := 0
 	for i := 1; i < len(command); i++ {
-		text, flag := command[i].text(), command[i-1].text()
+		text := command[i].text()
+		flag := command[i-1].text()
 		name, _, named := strings.Cut(text, "=")
 		named = named && !strings.ContainsAny(name, " /:")
 		switch {
@@ -153,11 +160,14 @@ func ParseLaunch(typed string) (Launch, error) {
 	var r recipe
 	for len(words) > 0 && len(words[0]) > 0 && !words[0][0].variable && assignment.MatchString(words[0][0].text) {
 		name, value, _ := strings.Cut(words[0][0].text, "=")
-		r.env, words = append(r.env, setting{name, withHome(word(nil).plus(literal(value)).plus(words[0][1:]))}), words[1:]
+		r.env = append(r.env, setting{name, withHome(word(nil).plus(literal(value)).plus(words[0][1:]))})
+		words = words[1:]
 	}
-	if r.command = words; err != nil {
+	r.command = words
+	if err != nil {
 		return Launch{}, err
-	} else if len(words) == 0 {
+	}
+	if len(words) == 0 {
 		return Launch{}, errors.New("The command sets variables, but names no program.")
 	}
 	return r.launch()

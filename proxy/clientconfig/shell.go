@@ -56,7 +56,7 @@ func (w word) plus(more word) word {
 	return w
 }
 
-// text gives the word with its variables as ${NAME}.
+// text returns the word with its variables as ${NAME}.
 func (w word) text() (text string) {
 	for _, p := range w {
 		if p.variable {
@@ -116,28 +116,43 @@ func split(line string) (words []word, err error) {
 	var quote byte
 	open := false
 	for line = strings.TrimPrefix(line, "$ ") + " "; line != ""; {
-		char, size, next := line[0], 1, literal(line[:1])
+		char := line[0]
+		size := 1
+		next := literal(line[:1])
 		switch name := shellName.FindStringSubmatch(line); {
 		case char == quote:
-			quote, next = 0, nil
+			quote = 0
+			next = nil
 		case quote == '\'':
 		case char == '\\' && len(line) > 2 && (strings.ContainsAny(line[1:2], "\"$`") || (quote == 0 && strings.ContainsAny(line[1:2], " '()&;|"))):
-			size, next = 2, literal(line[1:2])
+			size = 2
+			next = literal(line[1:2])
 		case name != nil:
-			size, next = len(name[0]), word{{text: name[1] + name[2], variable: true}}
-		case char == '`', strings.HasPrefix(line, "$("), strings.HasPrefix(line, "${"), quote == 0 && strings.ContainsAny(line[:1], ";|&<>\n"):
-			return nil, errors.New("Give one command with its arguments. For pipes, && or substitutions, put them in a script or in sh -c '…'.")
+			size = len(name[0])
+			next = word{{text: name[1] + name[2], variable: true}}
+		case char == '`',
+			strings.HasPrefix(line, "$("),
+			strings.HasPrefix(line, "${"),
+			quote == 0 && strings.ContainsAny(line[:1], ";|&<>\n"):
+			return nil, errors.New(
+				"Give one command with its arguments. For pipes, && or substitutions, put them in a script or in sh -c '…'.",
+			)
 		case quote != 0:
 		case char == '"', char == '\'':
-			quote, next = char, nil
+			quote = char
+			next = nil
 		case char == ' ':
 			if open {
 				words = append(words, withHome(current))
 			}
-			current, open, line = nil, false, line[1:]
+			current = nil
+			open = false
+			line = line[1:]
 			continue
 		}
-		current, open, line = current.plus(next), true, line[size:]
+		current = current.plus(next)
+		open = true
+		line = line[size:]
 	}
 	if quote != 0 {
 		return nil, errors.New("The command has a quote that is not closed.")

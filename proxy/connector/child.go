@@ -132,7 +132,8 @@ func (c *child) ask(ctx context.Context, request wire.Object, streams bool) (*ex
 		token: meta.Get(wire.MetaProgress), clientToken: meta.Get(wire.MetaProgress), cancelled: make(chan struct{})}
 	c.mu.Lock()
 	c.nextID++
-	if x.id = wire.Int(c.nextID); x.token != nil && c.seat.session == "" {
+	x.id = wire.Int(c.nextID)
+	if x.token != nil && c.seat.session == "" {
 		x.token = x.id
 		request = request.With("params", params.With("_meta", meta.With(wire.MetaProgress, x.token).JSON()).JSON())
 	}
@@ -141,7 +142,7 @@ func (c *child) ask(ctx context.Context, request wire.Object, streams bool) (*ex
 	return x, c.send(ctx, request.With("id", x.id).JSON())
 }
 
-// next waits for an exchange's next message. It gives nil if none will come.
+// next waits for an exchange's next message. It returns nil if none will come.
 func (c *child) next(x *exchange) *wire.Reply {
 	select {
 	case message := <-x.messages:
@@ -156,7 +157,7 @@ func (c *child) next(x *exchange) *wire.Reply {
 	return nil
 }
 
-// find gives the newest exchange that matches, and takes it off the list if it is over.
+// find returns the newest exchange that matches, and takes it off the list if it is over.
 func (c *child) find(over bool, matches func(*exchange) bool) *exchange {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -186,7 +187,8 @@ func (c *child) doubt() {
 	if !c.doubted.CompareAndSwap(nil, new(time.Now())) {
 		return
 	}
-	if id := wire.String("toolgate-alive"); c.seat.modern {
+	id := wire.String("toolgate-alive")
+	if c.seat.modern {
 		meta := wire.Fields(wire.MetaRevision, wire.String(wire.RevisionModern)).With(wire.MetaCapabilities, wire.Value("{}"))
 		c.tell(wire.NewRequest(id, wire.Discover, wire.Fields("_meta", meta.JSON())))
 	} else {
@@ -231,7 +233,12 @@ func (c *child) route(message *wire.Reply) {
 	case message.IsResponse(), subscription != nil:
 	case !c.pool.announce(c, message) && message.ID != nil:
 		c.wasAsked(message.ID)
-		c.tell(wire.NewError(message.ID, &wire.Error{Code: wire.CodeInternal, Message: "No client is there to answer " + message.Method + "."}))
+		c.tell(
+			wire.NewError(
+				message.ID,
+				&wire.Error{Code: wire.CodeInternal, Message: "No client is there to answer " + message.Method + "."},
+			),
+		)
 	}
 }
 
@@ -243,7 +250,12 @@ func (c *child) mayAsk(request *wire.Reply) bool {
 	case request.Method == wire.Ping:
 		c.tell(wire.NewResult(request.ID, wire.Object{}))
 	case request.Method == "roots/list" && !c.pool.AllowRoots, len(c.asked) >= maxAsked:
-		c.tell(wire.NewError(request.ID, &wire.Error{Code: wire.CodeMethodNotFound, Message: "The connector does not pass " + request.Method + " on."}))
+		c.tell(
+			wire.NewError(
+				request.ID,
+				&wire.Error{Code: wire.CodeMethodNotFound, Message: "The connector does not pass " + request.Method + " on."},
+			),
+		)
 	default:
 		c.asked[wire.IDKey(request.ID)] = true
 		return true
@@ -258,11 +270,13 @@ func (c *child) deliver(to outlet, message *wire.Reply) {
 	}
 }
 
-// restore gives a message as the client knows its request.
+// restore returns a message as the client knows its request.
 func (x *exchange) restore(message *wire.Reply) []byte {
-	envelope, part := message.Envelope, "params"
+	envelope := message.Envelope
+	part := "params"
 	if message.IsResponse() {
-		envelope, part = envelope.With("id", x.clientID), "result"
+		envelope = envelope.With("id", x.clientID)
+		part = "result"
 	}
 	if message.Method == wire.Progress {
 		envelope = envelope.With(part, message.Params().With(wire.MetaProgress, x.clientToken).JSON())

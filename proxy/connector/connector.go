@@ -56,9 +56,11 @@ func (c *Connector) Run(ctx context.Context) error {
 		if err == nil {
 			header.Del(tunnel.HeaderTakeOver)
 			c.Log.Printf("Connected to %s.", c.URL)
-			began, left := time.Now(), make(chan struct{})
+			began := time.Now()
+			left := make(chan struct{})
 			sockets.Go(func() { c.serve(ctx, tunnel.Serve(socket), sync.OnceFunc(func() { close(left) })) })
-			if <-left; time.Since(began) > steady {
+			<-left
+			if time.Since(began) > steady {
 				pause = firstPause
 			}
 			err = errors.New("The connection to Toolgate has ended.")
@@ -91,13 +93,16 @@ func (c *Connector) dial(ctx context.Context, header http.Header) (socket *webso
 		}
 		return nil, false, fmt.Errorf("%s cannot be reached: %w.", c.URL, err)
 	}
-	status, neverConnected := response.StatusCode, header.Get(tunnel.HeaderTakeOver) != ""
+	status := response.StatusCode
+	neverConnected := header.Get(tunnel.HeaderTakeOver) != ""
 	err = fmt.Errorf("%s answered with HTTP %d. Is that Toolgate's address?", c.URL, status)
-	if said, _ := io.ReadAll(response.Body); strings.HasPrefix(response.Header.Get("Content-Type"), "text/plain") && status != http.StatusNotFound {
+	said, _ := io.ReadAll(response.Body)
+	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/plain") && status != http.StatusNotFound {
 		err = errors.New(printable(string(said)))
 	}
 	// Once it has worked, any answer but a 401 may be a balancer's during a deployment.
-	return nil, status == http.StatusUnauthorized || (neverConnected && status < http.StatusInternalServerError && status != http.StatusTooManyRequests), err
+	return nil, status == http.StatusUnauthorized ||
+		(neverConnected && status < http.StatusInternalServerError && status != http.StatusTooManyRequests), err
 }
 
 // printable makes another program's text safe for a terminal.

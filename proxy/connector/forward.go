@@ -17,8 +17,18 @@ import (
 
 var (
 	// forwardedHeaders and Mcp-Param-* are all that the server gets of a request's headers.
-	forwardedHeaders = []string{"Accept", wire.HeaderSession, wire.HeaderRevision, wire.HeaderMethod, wire.HeaderName, wire.HeaderLastEvent, "Traceparent", "Tracestate", "Baggage"}
-	returnedHeaders  = []string{"Content-Type", wire.HeaderSession, wire.HeaderRevision, "Retry-After"}
+	forwardedHeaders = []string{
+		"Accept",
+		wire.HeaderSession,
+		wire.HeaderRevision,
+		wire.HeaderMethod,
+		wire.HeaderName,
+		wire.HeaderLastEvent,
+		"Traceparent",
+		"Tracestate",
+		"Baggage",
+	}
+	returnedHeaders = []string{"Content-Type", wire.HeaderSession, wire.HeaderRevision, "Retry-After"}
 )
 
 // Forward serves one private HTTP server. A request's path, query and host are never
@@ -55,7 +65,8 @@ func (f *Forward) reach(r *http.Request) (*upstream.Target, error) {
 	}
 	if err != nil {
 		failure := *upstream.AsFailure(err)
-		if failure.NeverSent = true; failure.Cause == upstream.Unauthorized {
+		failure.NeverSent = true
+		if failure.Cause == upstream.Unauthorized {
 			failure.What = "needs credentials (HTTP 401), which its connector takes with --header"
 		}
 		if r.Context().Err() == nil {
@@ -71,7 +82,8 @@ func (f *Forward) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	request := upstream.Request{Method: r.Method, Header: http.Header{}}
 	switch r.Method {
 	case http.MethodPost:
-		if request.Body = readMessage(w, r, f.allowRoots); request.Body == nil {
+		request.Body = readMessage(w, r, f.allowRoots)
+		if request.Body == nil {
 			return
 		}
 	case http.MethodGet, http.MethodDelete:
@@ -121,7 +133,8 @@ func (f *Forward) relay(w http.ResponseWriter, r *http.Request, request upstream
 		event, err := response.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		sendEvents(w, event)

@@ -12,7 +12,8 @@ import (
 )
 
 func TestNothingInARequestSteersAForward(t *testing.T) {
-	private, other := upstreamtest.Start(t, upstreamtest.Legacy), upstreamtest.Start(t, upstreamtest.Legacy)
+	private := upstreamtest.Start(t, upstreamtest.Legacy)
+	other := upstreamtest.Start(t, upstreamtest.Legacy)
 	const greeting = `{"jsonrpc":"2.0", "id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{"roots":{},"Roots":{},"sampling":{}}}}`
 	for _, allowRoots := range []bool{false, true} {
 		forward := NewForward(models.Endpoint{URL: private.URL}, allowRoots, "test", log.Default())
@@ -21,7 +22,8 @@ func TestNothingInARequestSteersAForward(t *testing.T) {
 		request.Header = http.Header{"Cookie": {"steered"}, "X-Forwarded-Host": {"steered"}, "Authorization": {"steered"}}
 		forward.ServeHTTP(httptest.NewRecorder(), request)
 		received := private.Received("initialize")
-		got, want := received[len(received)-1], greeting
+		got := received[len(received)-1]
+		want := greeting
 		if !allowRoots {
 			want = strings.NewReplacer(`"roots":{},"Roots":{},`, "", " ", "").Replace(greeting)
 		}

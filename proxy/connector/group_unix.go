@@ -21,7 +21,8 @@ type group struct {
 
 func startInGroup(cmd *exec.Cmd) (*group, error) {
 	g := &group{warden: exec.Command("/bin/sh", "-c", wardenScript)}
-	g.warden.SysProcAttr, g.warden.Env = &syscall.SysProcAttr{Setpgid: true}, []string{}
+	g.warden.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	g.warden.Env = []string{}
 	// Without a shell, as in a bare container, the command leads the group itself.
 	if _, err := g.warden.StdinPipe(); err == nil && g.warden.Start() == nil {
 		g.id = g.warden.Process.Pid

@@ -13,7 +13,7 @@ import (
 // maxMessageBytes bounds a message in either direction.
 const maxMessageBytes = 64 << 20
 
-// readMessage gives a request's JSON-RPC message, or nil after answering that it has none.
+// readMessage returns a request's JSON-RPC message, or nil after answering that it has none.
 //
 // Unless roots are allowed, it takes that capability out: servers such as server-filesystem
 // let a client's roots replace the folders on their command line.
@@ -32,12 +32,14 @@ func readMessage(w http.ResponseWriter, r *http.Request, allowRoots bool) (body 
 // without takes the member at a path out, in any case, since some parsers ignore that.
 // A value that has no such member keeps its bytes.
 func without(value wire.Value, path ...string) wire.Value {
-	object, changed := wire.AsObject(value), false
+	object := wire.AsObject(value)
+	changed := false
 	for i, member := range slices.Backward(object) {
 		switch {
 		case !strings.EqualFold(member.Name, path[0]):
 		case len(path) == 1:
-			object, changed = slices.Delete(object, i, i+1), true
+			object = slices.Delete(object, i, i+1)
+			changed = true
 		default:
 			object[i].Value = without(member.Value, path[1:]...)
 			changed = changed || !bytes.Equal(object[i].Value, member.Value)

@@ -25,7 +25,7 @@ var (
 	answerStart  = regexp.MustCompile(`^\{\s*(?:"(?:jsonrpc|id)"\s*:\s*[^,]+,\s*){0,2}"(?:result|error)"\s*:`)
 )
 
-// readLine gives the next line, or the start of one that is longer than a message may be.
+// readLine returns the next line, or the start of one that is longer than a message may be.
 func readLine(output *bufio.Reader) (line []byte, tooLong bool, err error) {
 	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull) && !tooLong; {
 		var piece []byte
@@ -50,7 +50,10 @@ func (c *child) readAll() (trouble string) {
 		messages, notMCP := wire.ParseReplies(line)
 		if notMCP != nil && len(line) > 0 {
 			if c.pool.strayLines.Add(1) <= maxStrayLines {
-				c.pool.Log.Printf("Ignored a line of the server's output that is not MCP: %s", printable(string(line[:min(len(line), 1000)])))
+				c.pool.Log.Printf(
+					"Ignored a line of the server's output that is not MCP: %s",
+					printable(string(line[:min(len(line), 1000)])),
+				)
 			}
 			c.salvage(line)
 		}
@@ -79,7 +82,7 @@ func (c *child) salvage(line []byte) {
 }
 
 // answerIn finds a response behind text that lacked its line break. For one that cannot
-// be read, as with Python's NaN, it gives an error.
+// be read, as with Python's NaN, it returns an error.
 func answerIn(line []byte, id wire.Value) *wire.Reply {
 	for _, at := range messageStart.FindAllIndex(line, maxSalvageTries) {
 		if reply, err := wire.ParseReply(line[at[0]:]); err == nil && reply.Answers(id) {

@@ -77,7 +77,7 @@ func notStarted(format string, args ...any) *upstream.Failure {
 	return &upstream.Failure{Cause: upstream.Unreachable, NeverSent: true, What: fmt.Sprintf(format, args...)}
 }
 
-// acquire gives the seat's child, until release. A new one is greeted first, unless greeting is nil.
+// acquire returns the seat's child, until release. A new one is greeted first, unless greeting is nil.
 func (s *Stdio) acquire(ctx context.Context, at seat, greeting wire.Object) (*child, *upstream.Failure) {
 	c, failure := s.claim(at, greeting)
 	if failure != nil {
@@ -116,7 +116,15 @@ func (s *Stdio) claim(at seat, greeting wire.Object) (*child, *upstream.Failure)
 		return nil, failure
 	default:
 		ctx, quit := context.WithCancel(s.ctx)
-		c = &child{pool: s, seat: at, quit: quit, ready: make(chan struct{}), done: make(chan struct{}), writes: make(chan write), asked: map[string]bool{}}
+		c = &child{
+			pool:   s,
+			seat:   at,
+			quit:   quit,
+			ready:  make(chan struct{}),
+			done:   make(chan struct{}),
+			writes: make(chan write),
+			asked:  map[string]bool{},
+		}
 		c.nextID = rand.Int64N(1 << 30) // so that no id in a log line is taken for one of ours
 		c.idle = time.AfterFunc(s.Idle, func() { s.reap(c) })
 		s.children[at] = c
@@ -129,19 +137,23 @@ func (s *Stdio) claim(at seat, greeting wire.Object) (*child, *upstream.Failure)
 func (s *Stdio) release(c *child) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c.users, c.lastUsed = c.users-1, time.Now(); s.children[c.seat] == c {
+	c.users--
+	c.lastUsed = time.Now()
+	if s.children[c.seat] == c {
 		c.idle.Reset(s.Idle)
 	}
 }
 
-// running gives the seat's child if it has one that has started.
+// running returns the seat's child if it has one that has started.
 func (s *Stdio) running(at seat) *child {
 	s.mu.Lock()
 	c := s.children[at]
-	if s.mu.Unlock(); c == nil {
+	s.mu.Unlock()
+	if c == nil {
 		return nil
 	}
-	if <-c.ready; c.failure != nil {
+	<-c.ready
+	if c.failure != nil {
 		return nil
 	}
 	return c
@@ -220,10 +232,12 @@ func (s *Stdio) live(ctx context.Context, c *child, greeting wire.Object) {
 	context.AfterFunc(ctx, c.process.stop)
 	go c.writeAll()
 	go c.greet(ctx, greeting)
-	trouble, expected := c.readAll(), ctx.Err() != nil
+	trouble := c.readAll()
+	expected := ctx.Err() != nil
 	s.dismiss(c)
 	c.process.stop()
-	if c.ending = cmp.Or(trouble, fmt.Sprintf("ended (%s)", c.process.state)); !expected {
+	c.ending = cmp.Or(trouble, fmt.Sprintf("ended (%s)", c.process.state))
+	if !expected {
 		s.Log.Printf("The server %s. The next request starts it again.", c.ending)
 	}
 }
@@ -256,7 +270,8 @@ func (s *Stdio) isListenedTo(at seat) bool {
 func (s *Stdio) announce(c *child, message *wire.Reply) bool {
 	s.mu.Lock()
 	stream, open := s.streams[c.seat]
-	if s.mu.Unlock(); open {
+	s.mu.Unlock()
+	if open {
 		c.deliver(stream, message)
 	}
 	return open

@@ -35,10 +35,19 @@ func (c Command) start() (*process, error) {
 	// With pipes of our own, waiting for the process does not wait for its children too.
 	stdin, feed, stdinErr := os.Pipe()
 	drain, stdout, stdoutErr := os.Pipe()
-	defer func() { _, _ = stdin.Close(), stdout.Close() }() // the child has its own copies
+	defer func() {
+		_ = stdin.Close()
+		_ = stdout.Close()
+	}() // the child has its own copies
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
-	cmd.Env, cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Env, c.Dir, stdin, stdout, c.Stderr, exitGrace
-	p, err := &process{stdin: feed, stdout: drain, exited: make(chan struct{})}, cmp.Or(stdinErr, stdoutErr)
+	cmd.Env = c.Env
+	cmd.Dir = c.Dir
+	cmd.Stdin = stdin
+	cmd.Stdout = stdout
+	cmd.Stderr = c.Stderr
+	cmd.WaitDelay = exitGrace
+	p := &process{stdin: feed, stdout: drain, exited: make(chan struct{})}
+	err := cmp.Or(stdinErr, stdoutErr)
 	if err == nil {
 		p.group, err = startInGroup(cmd)
 	}

@@ -21,7 +21,7 @@ const (
 	plainGreeting = `{"protocolVersion":"` + wire.RevisionLegacy + `","capabilities":{},"clientInfo":{"name":"toolgate","version":"1"}}`
 )
 
-// newSession gives an id that holds the client's greeting, so that a session outlives its
+// newSession returns an id that holds the client's greeting, so that a session outlives its
 // process, and the connector's too.
 func newSession(greeting wire.Value) string {
 	if len(greeting) > maxGreetingBytes {
@@ -35,11 +35,12 @@ func newSession(greeting wire.Value) string {
 	return rand.Text() + "." + base64.RawURLEncoding.EncodeToString(greeting)
 }
 
-// greetingOf gives the handshake that a seat's new child needs, and whether the seat is valid.
+// greetingOf returns the handshake that a seat's new child needs, and whether the seat is valid.
 func (s *Stdio) greetingOf(at seat) (wire.Object, bool) {
 	if at.modern {
 		return nil, true
-	} else if at.session == "" {
+	}
+	if at.session == "" {
 		return wire.AsObject([]byte(plainGreeting)), true
 	}
 	_, encoded, _ := strings.Cut(at.session, ".")
@@ -55,7 +56,8 @@ func (s *Stdio) greetingOf(at seat) (wire.Object, bool) {
 func (s *Stdio) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var message wire.Object
 	if r.Method == http.MethodPost {
-		if message = wire.AsObject(readMessage(w, r, s.AllowRoots)); message == nil {
+		message = wire.AsObject(readMessage(w, r, s.AllowRoots))
+		if message == nil {
 			return
 		}
 	}
@@ -66,7 +68,8 @@ func (s *Stdio) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if wire.IsModern(r.Header.Get(wire.HeaderRevision)) || wire.IsModern(message.Object("params").Object("_meta").Text(wire.MetaRevision)) {
-		at.session, at.modern = "", true
+		at.session = ""
+		at.modern = true
 	}
 	switch greeting, valid := s.greetingOf(at); {
 	case !valid:
@@ -119,7 +122,8 @@ func (s *Stdio) follow(w http.ResponseWriter, c *child, x *exchange) {
 			s.respond(w, c, x, message)
 			return
 		}
-		if sendEvents(w, wire.Event{Type: "message", Data: x.restore(message)}); message.IsResponse() {
+		sendEvents(w, wire.Event{Type: "message", Data: x.restore(message)})
+		if message.IsResponse() {
 			return
 		}
 	}
@@ -167,7 +171,8 @@ func (s *Stdio) respond(w http.ResponseWriter, c *child, x *exchange, response *
 
 // pass hands on a notification or a response. It starts no child: a new one would not know what it is about.
 func (s *Stdio) pass(ctx context.Context, at seat, message wire.Object) {
-	c, params := s.running(at), message.Object("params")
+	c := s.running(at)
+	params := message.Object("params")
 	switch {
 	case c == nil:
 	case message.Text("method") == wire.Cancelled:

@@ -41,7 +41,14 @@ type untidy struct {
 
 func startUntidy(t *testing.T) untidy {
 	heard := t.TempDir() + "/heard"
-	s := NewStdio(StdioConfig{Command: Command{Args: []string{"sh", "-c", untidyServer, heard}}, MaxChildren: 2, Idle: time.Hour, Log: log.New(io.Discard, "", 0)})
+	s := NewStdio(
+		StdioConfig{
+			Command:     Command{Args: []string{"sh", "-c", untidyServer, heard}},
+			MaxChildren: 2,
+			Idle:        time.Hour,
+			Log:         log.New(io.Discard, "", 0),
+		},
+	)
 	t.Cleanup(s.Close)
 	return untidy{s, t, heard}
 }
@@ -50,7 +57,10 @@ func (u untidy) request(ctx context.Context, method string) string {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	response := httptest.NewRecorder()
-	u.ServeHTTP(response, httptest.NewRequestWithContext(ctx, http.MethodPost, "/", strings.NewReader(`{"jsonrpc":"2.0","id":7,"method":"`+method+`"}`)))
+	u.ServeHTTP(
+		response,
+		httptest.NewRequestWithContext(ctx, http.MethodPost, "/", strings.NewReader(`{"jsonrpc":"2.0","id":7,"method":"`+method+`"}`)),
+	)
 	return response.Body.String()
 }
 

@@ -42,8 +42,16 @@ type Metrics struct {
 
 // New makes the metrics. The store is read at each scrape, for the outbox's depth.
 func New(store *models.Store) *Metrics {
-	m := &Metrics{registry: prometheus.NewRegistry(), verdicts: map[policy.Verdict]prometheus.Counter{}, outcomes: map[models.Outcome]prometheus.Counter{}}
-	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), newBacklog(store))
+	m := &Metrics{
+		registry: prometheus.NewRegistry(),
+		verdicts: map[policy.Verdict]prometheus.Counter{},
+		outcomes: map[models.Outcome]prometheus.Counter{},
+	}
+	m.registry.MustRegister(
+		collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		newBacklog(store),
+	)
 	with := promauto.With(m.registry)
 	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -63,10 +71,14 @@ func New(store *models.Store) *Metrics {
 	m.active[Call] = gauge("toolgate_calls_in_flight", "MCP requests under way, held ones included.")
 	m.active[Stream] = gauge("toolgate_open_streams", "Standing MCP streams.")
 	m.active[Hold] = gauge("toolgate_held_calls", "Calls that are waiting for a person.")
-	m.commit = with.NewHistogram(prometheus.HistogramOpts{Name: "toolgate_commit_seconds", Help: "Time to decide a call and commit its record.",
-		Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, 1, 5}})
-	m.server = with.NewHistogram(prometheus.HistogramOpts{Name: "toolgate_server_seconds", Help: "Time from a call's commit to its server's answer.",
-		Buckets: []float64{.001, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300}})
+	m.commit = with.NewHistogram(
+		prometheus.HistogramOpts{Name: "toolgate_commit_seconds", Help: "Time to decide a call and commit its record.",
+			Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, 1, 5}},
+	)
+	m.server = with.NewHistogram(
+		prometheus.HistogramOpts{Name: "toolgate_server_seconds", Help: "Time from a call's commit to its server's answer.",
+			Buckets: []float64{.001, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60, 300}},
+	)
 	m.commitFailures = counters("toolgate_commit_failures_total", "Calls denied because they could not be recorded.").WithLabelValues()
 	m.unauthenticated = counters("toolgate_unauthenticated_requests_total", "MCP requests with no valid token.").WithLabelValues()
 	m.streamed = counters("toolgate_streamed_records_total", "Records that webhooks have taken.").WithLabelValues()

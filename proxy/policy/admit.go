@@ -32,7 +32,8 @@ type debit struct {
 
 // debits merges the charges that share a counter, and says which is whose.
 func debits(charges []Charge, key func(Limit) string, window func(string) *Window) (merged []debit, of []int) {
-	merged, of = make([]debit, 0, len(charges)), make([]int, len(charges))
+	merged = make([]debit, 0, len(charges))
+	of = make([]int, len(charges))
 	for i, charge := range charges {
 		name := key(charge.Limit)
 		of[i] = slices.IndexFunc(merged, func(d debit) bool { return d.key == name })
@@ -47,7 +48,7 @@ func debits(charges []Charge, key func(Limit) string, window func(string) *Windo
 }
 
 // Admit checks a call's charges together, and with commit adds them unless an
-// enforced one refuses. Of several refusals it gives the longest wait. One whose
+// enforced one refuses. Of several refusals it returns the longest wait. One whose
 // Charge is ObserveOnly means that the call goes on, and was charged.
 func Admit(charges []Charge, key func(Limit) string, window func(key string) *Window, now time.Time, commit bool) *Refusal {
 	merged, of := debits(charges, key, window)

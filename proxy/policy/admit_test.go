@@ -41,7 +41,8 @@ func TestWindowsNeverHoldMoreThanTheMaxAndFreeOnTime(t *testing.T) {
 			}
 			return sum
 		}
-		store, now := counters{}, second(0)
+		store := counters{}
+		now := second(0)
 		for range 150 {
 			now = now.Add(time.Duration(rapid.Int64Range(0, int64(span)/3).Draw(t, "step")))
 			amount := decimal.New(rapid.Int64Range(0, 9).Draw(t, "amount"), rapid.Int32Range(-2, 0).Draw(t, "exponent"))
@@ -50,7 +51,8 @@ func TestWindowsNeverHoldMoreThanTheMaxAndFreeOnTime(t *testing.T) {
 			case refusal == nil && rapid.IntRange(0, 9).Draw(t, "refund") == 9:
 				Refund(charges, keyOf, store.window, now)
 			case refusal == nil:
-				if history = append(history, spent{now, amount}); since(now.Add(-span)).GreaterThan(limit.Max) {
+				history = append(history, spent{now, amount})
+				if since(now.Add(-span)).GreaterThan(limit.Max) {
 					t.Fatalf("a window holds %s of %s", since(now.Add(-span)), limit.Max)
 				}
 			case since(now.Add(-span - span/60)).Add(amount).LessThanOrEqual(limit.Max):
@@ -58,7 +60,10 @@ func TestWindowsNeverHoldMoreThanTheMaxAndFreeOnTime(t *testing.T) {
 			case amount.GreaterThan(limit.Max) != (refusal.RetryAfter == 0):
 				t.Fatalf("wait %s for %s of %s", refusal.RetryAfter, amount, limit.Max)
 			case refusal.RetryAfter > 0:
-				if then := now.Add(refusal.RetryAfter); Admit(charges, keyOf, store.window, then, false) != nil || Admit(charges, keyOf, store.window, then.Add(-1), false) == nil {
+				if then := now.Add(
+					refusal.RetryAfter,
+				); Admit(charges, keyOf, store.window, then, false) != nil ||
+					Admit(charges, keyOf, store.window, then.Add(-1), false) == nil {
 					t.Fatalf("the wait of %s is not exact", refusal.RetryAfter)
 				}
 			}
@@ -71,7 +76,8 @@ func TestWindowsNeverHoldMoreThanTheMaxAndFreeOnTime(t *testing.T) {
 }
 
 func TestAClockThatStepsBackFreesNothing(t *testing.T) {
-	charges, store := []Charge{{Limit: Limit{Window: time.Minute, Max: decimal.NewFromInt(2)}, Amount: oneCall}}, counters{}
+	charges := []Charge{{Limit: Limit{Window: time.Minute, Max: decimal.NewFromInt(2)}, Amount: oneCall}}
+	store := counters{}
 	for _, step := range []struct {
 		at   int
 		fits bool
@@ -83,7 +89,11 @@ func TestAClockThatStepsBackFreesNothing(t *testing.T) {
 }
 
 func TestChargesGoTogetherOrNotAtAll(t *testing.T) {
-	rules := rulesOf(t, "all_tools: {rate_limit: 9/minute, budget: {sum: args.n, max: 0.3, window: day, reason: Ask us.}}", "all_tools: {rate_limit: 3/minute}")
+	rules := rulesOf(
+		t,
+		"all_tools: {rate_limit: 9/minute, budget: {sum: args.n, max: 0.3, window: day, reason: Ask us.}}",
+		"all_tools: {rate_limit: 3/minute}",
+	)
 	store := counters{}
 	admit := func(amount string, commit bool) *Refusal {
 		return Admit(rules.Decide(callOf("a", risk.Write, `{"n":`+amount+`}`)).Charges, keyOf, store.window, second(0), commit)
@@ -119,7 +129,11 @@ func TestObservedLimitsChargeAndGiveWayToEnforcedOnes(t *testing.T) {
 	w := store.window(keyOf(charges[1].Limit))
 	w.Clone().Refund(second(0), time.Minute, oneCall)
 	w.Refund(second(-5), time.Minute, oneCall)
-	if used := w.Used(second(2), time.Minute); used.IntPart() != 2 || !w.FreesAt(second(2), time.Minute).Equal(second(60)) || !w.EmptyAt(second(2), time.Minute).Equal(second(61)) {
+	if used := w.Used(
+		second(2),
+		time.Minute,
+	); used.IntPart() != 2 || !w.FreesAt(second(2), time.Minute).Equal(second(60)) ||
+		!w.EmptyAt(second(2), time.Minute).Equal(second(61)) {
 		t.Errorf("used %s until %s", used, w.FreesAt(second(2), time.Minute))
 	}
 }
@@ -131,9 +145,10 @@ func TestWhatSharesACounter(t *testing.T) {
 		return limits[len(limits)-1].CounterKey(at[1], at[2], at[3])
 	}
 	const (
-		own    = "tools: {a: {rate_limit: 1/minute}, b: {rate_limit: 1/minute}}"
-		agent  = "categories: {read: {rate_limit: {max: 1, window: 60, per: agent}}}"
-		named  = "tools: {a: {budget: {sum: args.x, max: 1, window: 60, counter: c}}, b: {budget: {sum: args.y, max: 2, window: 60, counter: c}}}"
+		own   = "tools: {a: {rate_limit: 1/minute}, b: {rate_limit: 1/minute}}"
+		agent = "categories: {read: {rate_limit: {max: 1, window: 60, per: agent}}}"
+		named = "tools: {a: {budget: {sum: args.x, max: 1, window: 60, counter: c}}, b: {budget: {sum: args.y, max: 2, window: 60, " +
+			"counter: c}}}"
 		origin = "a,server,agent,session"
 	)
 	for _, c := range []struct {
@@ -177,7 +192,8 @@ func TestWindowSpellings(t *testing.T) {
 
 func BenchmarkAdmitAndMarshal(b *testing.B) {
 	charges := rulesOf(b, "all_tools: {rate_limit: 1000000/minute}", "").Decide(Call{}).Charges
-	store, now := counters{}, second(0)
+	store := counters{}
+	now := second(0)
 	stored := store.window(keyOf(charges[0].Limit))
 	for name, marshal := range map[string]bool{"admit": false, "both": true} {
 		b.Run(name, func(b *testing.B) {

@@ -35,7 +35,8 @@ func Arguments(inputSchema []byte) []Argument {
 			if len(arguments) == maxArguments {
 				return
 			}
-			child, at := s.properties[name], append(slices.Clip(path), name)
+			child := s.properties[name]
+			at := append(slices.Clip(path), name)
 			needed := required && slices.Contains(s.required, name)
 			arguments = append(arguments, Argument{at.String(), child.typeName(), child.description, needed, child.enum})
 			walk(child, at, needed)
@@ -67,7 +68,8 @@ func readShape(schema []byte) *shape {
 }
 
 func (r *shapeReader) fold(s *shape, n *document.Node, depth int, certain bool) {
-	if r.steps++; n == nil || n.Kind != document.Map || depth > maxSchemaDepth || r.steps > maxSchemaSteps {
+	r.steps++
+	if n == nil || n.Kind != document.Map || depth > maxSchemaDepth || r.steps > maxSchemaSteps {
 		return
 	}
 	s.types = append(s.types, scalarTexts(n.Get("type"))...)
@@ -113,7 +115,8 @@ func (s *shape) property(name string) *shape {
 		s.properties = map[string]*shape{}
 	}
 	if s.properties[name] == nil {
-		s.names, s.properties[name] = append(s.names, name), &shape{}
+		s.names = append(s.names, name)
+		s.properties[name] = &shape{}
 	}
 	return s.properties[name]
 }
@@ -132,10 +135,11 @@ func (s *shape) typeName() string {
 }
 
 // lacks reports whether a path's last key is missing from an object whose keys
-// the schema lists, and gives those keys.
+// the schema lists, and returns those keys.
 func (s *shape) lacks(path condition.Path) (siblings []string, lacks bool) {
 	for _, key := range path[:len(path)-1] {
-		if s = s.properties[key]; s == nil || len(s.names) == 0 {
+		s = s.properties[key]
+		if s == nil || len(s.names) == 0 {
 			return nil, false // a condition's shorter path is reported instead
 		}
 	}

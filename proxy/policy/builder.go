@@ -39,7 +39,12 @@ func operators() []Operator {
 		{Name: "inside_folder", Label: "is a path inside", types: text, template: "inFolder(PATH, VALUE)"},
 		{Name: "outside_folder", Label: "is a path outside", types: text, template: "!inFolder(PATH, VALUE)"},
 		{Name: "url_outside", Label: "is a URL outside the domain", types: text, template: "!inDomain(urlHost(PATH), VALUE)"},
-		{Name: "email_outside", Label: "is an email address outside the domain", types: text, template: "!inDomain(emailDomain(PATH), VALUE)"},
+		{
+			Name:     "email_outside",
+			Label:    "is an email address outside the domain",
+			types:    text,
+			template: "!inDomain(emailDomain(PATH), VALUE)",
+		},
 		{Name: "includes", Label: "includes", types: "array", template: "PATH.exists(item, string(item) == VALUE)"},
 		{Name: "more_items", Label: "has more items than", types: "array", template: "size(PATH) > VALUE"},
 		{Name: "given", Label: "is given", template: "given(PATH)"},
@@ -51,7 +56,8 @@ func operators() []Operator {
 func Operators(schemaType string) []Operator {
 	var suited []Operator
 	for _, op := range operators() {
-		if op.TakesValue = strings.Contains(op.template, "VALUE"); op.types == "" || schemaType == "" || slices.Contains(strings.Fields(op.types), schemaType) {
+		op.TakesValue = strings.Contains(op.template, "VALUE")
+		if op.types == "" || schemaType == "" || slices.Contains(strings.Fields(op.types), schemaType) {
 			suited = append(suited, op)
 		}
 	}
@@ -72,7 +78,8 @@ func BuildCondition(argument Argument, operator, value string) (string, error) {
 	if i < 0 {
 		return "", fmt.Errorf("the operator %q does not apply to %s", operator, path)
 	}
-	op, literal := suited[i], ""
+	op := suited[i]
+	literal := ""
 	if op.TakesValue {
 		if literal, err = op.literal(argument.Type, value); err != nil {
 			return "", err
@@ -98,7 +105,8 @@ func (op Operator) literal(schemaType, value string) (string, error) {
 	case op.Name == "more_items":
 		schemaType = "integer"
 	case op.types == "string" || op.types == "array":
-		if schemaType = "string"; value == "" {
+		schemaType = "string"
+		if value == "" {
 			return "", errors.New("enter a value to compare with")
 		}
 	case schemaType == "" && !strings.Contains(op.types, "string"):
@@ -109,7 +117,8 @@ func (op Operator) literal(schemaType, value string) (string, error) {
 	}
 	var items []string
 	for item := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == '\n' }) {
-		if item = strings.TrimSpace(item); item == "" {
+		item = strings.TrimSpace(item)
+		if item == "" {
 			continue
 		}
 		literal, err := typedLiteral(schemaType, item)

@@ -83,7 +83,14 @@ func (c *compiler) policy(root *document.Node) *Policy {
 	if root.Kind == document.Null {
 		c.Problem(root, "the policy is empty; write at least `default: deny` or `default: allow`")
 	}
-	c.Keys(root, "the policy", slices.Concat([]string{"version", "description", "default", "mode", "unreviewed", "hide", "guards"}, ruleKeys(), []string{"tests", "$schema"})...)
+	c.Keys(
+		root,
+		"the policy",
+		slices.Concat(
+			[]string{"version", "description", "default", "mode", "unreviewed", "hide", "guards"},
+			ruleKeys(),
+			[]string{"tests", "$schema"},
+		)...)
 	if version := root.Get("version"); version != nil && !slices.Contains([]string{"1", "1.0"}, strings.TrimSpace(version.Text)) {
 		c.Problem(version, `version must be "1", not %s`, version.Describe())
 	}
@@ -93,8 +100,10 @@ func (c *compiler) policy(root *document.Node) *Policy {
 	if stated := root.Get("default"); stated != nil {
 		p.fallback.verdict = c.verdict(stated, "default")
 	}
-	p.observing, p.modeLine = c.Word(root.Get("mode"), "mode", "enforce", "observe") == "observe", c.place("/mode", root.Get("mode")).line
-	p.unreviewed, p.holdLine = c.Word(root.Get("unreviewed"), "unreviewed", "hold", "allow"), c.place(HoldRule, root.Get("unreviewed")).line
+	p.observing = c.Word(root.Get("mode"), "mode", "enforce", "observe") == "observe"
+	p.modeLine = c.place("/mode", root.Get("mode")).line
+	p.unreviewed = c.Word(root.Get("unreviewed"), "unreviewed", "hold", "allow")
+	p.holdLine = c.place(HoldRule, root.Get("unreviewed")).line
 	c.hide(p, root.Get("hide"))
 	p.guards = c.guards(root.Get("guards"))
 	c.categories(p, root.Get("categories"))
@@ -175,7 +184,12 @@ func (c *compiler) categories(p *Policy, n *document.Node) {
 	}
 	c.Keys(n, "categories", categoryNames()...)
 	for _, field := range n.Fields {
-		p.categories[risk.Category(field.Key.Text)] = c.entry(field, "/categories", "category "+field.Key.Text, condition.Tool, entryKeys()...)
+		p.categories[risk.Category(field.Key.Text)] = c.entry(
+			field,
+			"/categories",
+			"category "+field.Key.Text,
+			condition.Tool,
+			entryKeys()...)
 	}
 }
 
@@ -192,7 +206,8 @@ func (c *compiler) tools(p *Policy, n *document.Node) {
 		if first := p.exact[name]; first != nil {
 			c.Problem(field.Key, "the tool %s is given twice; the first is on line %d", document.Excerpt(name), first.line)
 		}
-		e.source, p.exact[name] = "this tool", e
+		p.exact[name] = e
+		e.source = "this tool"
 	}
 	slices.SortStableFunc(p.globs, func(a, b *entry) int {
 		return cmp.Or(len(b.pattern)-len(a.pattern), cmp.Compare(a.verdict, b.verdict))
@@ -204,7 +219,8 @@ func entryKeys() []string {
 }
 
 func (c *compiler) entry(field document.Field, parent, source string, subject condition.Subject, keys ...string) *entry {
-	n, what := field.Value, document.Excerpt(field.Key.Text)
+	n := field.Value
+	what := document.Excerpt(field.Key.Text)
 	e := &entry{place: c.place(pointer(parent, field.Key.Text), field.Key), source: source}
 	if n.IsScalar() {
 		c.Problem(n, "%s takes a map of rules, such as {action: deny}, not %s", what, n.Describe())
@@ -212,7 +228,8 @@ func (c *compiler) entry(field document.Field, parent, source string, subject co
 	}
 	c.Keys(n, what, keys...)
 	if action := n.Get("action"); action != nil {
-		e.states, e.verdict = true, c.verdict(action, "action")
+		e.states = true
+		e.verdict = c.verdict(action, "action")
 	}
 	e.reason = strings.TrimSpace(c.Text(n.Get("reason"), "reason"))
 	e.approvers = c.approvers(n, e.verdict)
@@ -245,13 +262,15 @@ func (c *compiler) when(n *document.Node, rule string, subject condition.Subject
 	if !c.Keys(n, what, "if", "action", "reason", "approvers") || !c.Require(n, what, "if", "action") {
 		return w
 	}
-	if w.verdict = c.verdict(n.Get("action"), "action"); w.verdict == Allow {
+	w.verdict = c.verdict(n.Get("action"), "action")
+	if w.verdict == Allow {
 		c.Problem(n.Get("action"), "a when rule can only tighten: use deny or require_approval, and turn the condition around")
 	}
 	w.reason = strings.TrimSpace(c.Text(n.Get("reason"), "reason"))
 	w.approvers = c.approvers(n, w.verdict)
 	key := conditionKey{c.name(n.Get("if"), "the condition"), subject}
-	if w.test = c.conditions[key]; w.test != nil || key.source == "" {
+	w.test = c.conditions[key]
+	if w.test != nil || key.source == "" {
 		return w
 	}
 	var err error

@@ -71,14 +71,16 @@ func (c *compiler) budget(l *Limit, n *document.Node) {
 	if err != nil {
 		c.Problem(n.Get("sum"), "sum cannot be %s: %v", n.Get("sum").Describe(), err)
 	}
-	l.Sum, l.amounts = path.String(), &amountSource{path: path}
+	l.Sum = path.String()
+	l.amounts = &amountSource{path: path}
 	if stated := n.Get("if_missing"); stated != nil {
 		l.amounts.ifMissing = new(c.amount(stated, "if_missing"))
 	}
 }
 
 func (c *compiler) limitFields(l *Limit, n *document.Node) {
-	l.Max, l.Window = c.amount(n.Get("max"), "max"), c.window(n.Get("window"))
+	l.Max = c.amount(n.Get("max"), "max")
+	l.Window = c.window(n.Get("window"))
 	if per := c.Word(n.Get("per"), "per", "session", "agent", "team"); per != "" {
 		l.Per = Scope(per)
 	}

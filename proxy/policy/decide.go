@@ -64,7 +64,8 @@ func (r Rules) Decide(call Call) Decision {
 	holds := r.Policy.enforce(would)
 	if r.Baseline != nil && holds.rank() > 0 {
 		base := j.apply(r.Baseline, true)
-		holds, would = tighten(holds, r.Baseline.enforce(base)), stricter(would, base)
+		holds = tighten(holds, r.Baseline.enforce(base))
+		would = stricter(would, base)
 	}
 	if would.Verdict < holds.Verdict {
 		holds.Observed = &Observation{would.Verdict, would.Rule, would.Line, would.Reason, would.Baseline, would.Unknown}
@@ -119,7 +120,7 @@ func (r Rules) withhold(tool Tool) (Decision, bool) {
 	return Decision{}, false
 }
 
-// enforce gives what is left of a policy's decision in its mode.
+// enforce returns what is left of a policy's decision in its mode.
 func (p *Policy) enforce(d Decision) Decision {
 	if !p.observing {
 		return d
@@ -154,7 +155,8 @@ func stricter(a, b Decision) Decision {
 // tighten joins two decisions, with the approvers and charges of both.
 func tighten(a, b Decision) Decision {
 	d := stricter(a, b)
-	d.Approvers, d.Charges = nil, nil
+	d.Approvers = nil
+	d.Charges = nil
 	if d.Verdict != Deny {
 		d.Approvers = addApprovers(a.Approvers, b.Approvers)
 		d.Charges = append(a.Charges, b.Charges...) //nolint:gocritic // a is not used again

@@ -46,9 +46,13 @@ func summary(d Decision) string {
 }
 
 func TestDecide(t *testing.T) {
-	plain, unreviewed := callOf("a", risk.Write, `{"n":2.5,"s":"x[masked]"}`), Call{Tool: Tool{Name: "a", Unreviewed: true}}
-	cut, masked, method := plain, plain, Call{Kind: KindMethod, Name: "x/y"}
-	cut.ArgsUnknown, masked.MaskedValue = true, "[masked]"
+	plain := callOf("a", risk.Write, `{"n":2.5,"s":"x[masked]"}`)
+	unreviewed := Call{Tool: Tool{Name: "a", Unreviewed: true}}
+	cut := plain
+	masked := plain
+	method := Call{Kind: KindMethod, Name: "x/y"}
+	cut.ArgsUnknown = true
+	masked.MaskedValue = "[masked]"
 	const (
 		open    = "default: allow"
 		observe = "mode: observe\n"
@@ -135,8 +139,10 @@ func TestStandingNamesItsSource(t *testing.T) {
 		"this tool": {Name: "a"}, "pattern p*": {Name: "pq"}, "category read": {Name: "r", Category: risk.Read},
 		"default": {Name: "z"}, "baseline": {Name: "b"}, "hide": {Name: "h"}, "unreviewed": {Name: "a", Unreviewed: true},
 	} {
-		s, d := rules.Standing(tool), rules.Decide(Call{Tool: tool})
-		if s.Source != want || s.Verdict != d.Verdict || s.Rule != d.Rule || (s.Hidden || s.Held) != rules.Hides(tool) || !s.Conditions[0].Baseline {
+		s := rules.Standing(tool)
+		d := rules.Decide(Call{Tool: tool})
+		if s.Source != want || s.Verdict != d.Verdict || s.Rule != d.Rule || (s.Hidden || s.Held) != rules.Hides(tool) ||
+			!s.Conditions[0].Baseline {
 			t.Errorf("%s: got %+v beside %s", want, s, summary(d))
 		}
 	}
@@ -160,20 +166,30 @@ func TestAWhenOrABaselineNeverLoosens(t *testing.T) {
 		return fmt.Sprintf("{if: '%s', action: %s}, ", test, rapid.SampledFrom([]string{"deny", "require_approval"}).Draw(t, "then"))
 	})
 	draw := func(t *rapid.T) string {
-		return fmt.Sprintf("default: %s\ncategories: {read: {%swhen: [@]}}\ntools: {ab: {%swhen: [@]}, 'a*': {%swhen: [@]}}\nall_tools: {when: [@]}",
-			Verdict(rapid.IntRange(0, 2).Draw(t, "default")), action.Draw(t, "read"), action.Draw(t, "ab"), action.Draw(t, "a*"))
+		return fmt.Sprintf(
+			"default: %s\ncategories: {read: {%swhen: [@]}}\ntools: {ab: {%swhen: [@]}, 'a*': {%swhen: [@]}}\nall_tools: {when: [@]}",
+			Verdict(rapid.IntRange(0, 2).Draw(t, "default")),
+			action.Draw(t, "read"),
+			action.Draw(t, "ab"),
+			action.Draw(t, "a*"),
+		)
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		text := draw(t)
-		call := callOf(rapid.SampledFrom([]string{"ab", "ac", "z"}).Draw(t, "tool"), rapid.SampledFrom(risk.Categories()[:2]).Draw(t, "category"),
-			rapid.SampledFrom([]string{"", `{"n":0}`, `{"n":2}`, `{"N":2}`}).Draw(t, "args"))
+		call := callOf(
+			rapid.SampledFrom([]string{"ab", "ac", "z"}).Draw(t, "tool"),
+			rapid.SampledFrom(risk.Categories()[:2]).Draw(t, "category"),
+			rapid.SampledFrom([]string{"", `{"n":0}`, `{"n":2}`, `{"N":2}`}).Draw(t, "args"),
+		)
 		verdict := func(baseline string) Verdict {
 			return rulesOf(t, strings.ReplaceAll(text, "@", ""), strings.ReplaceAll(baseline, "@", "")).Decide(call).Verdict
 		}
 		for range 4 {
-			before, parts := verdict(""), strings.SplitAfter(text, "@")
+			before := verdict("")
+			parts := strings.SplitAfter(text, "@")
 			parts[rapid.IntRange(1, 4).Draw(t, "entry")-1] += rule.Draw(t, "rule")
-			if text = strings.Join(parts, ""); verdict("") > before {
+			text = strings.Join(parts, "")
+			if verdict("") > before {
 				t.Fatalf("a when loosened %s:\n%s", before, text)
 			}
 		}

@@ -2,7 +2,7 @@ package policy
 
 import "slices"
 
-// MostCharges gives the most that a call whose Decision is Unknown could have
+// MostCharges returns the most that a call whose Decision is Unknown could have
 // cost. An amount that cannot be read counts as its budget's whole max.
 func (r Rules) MostCharges(call Call) []Charge {
 	var charges []Charge

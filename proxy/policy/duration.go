@@ -53,7 +53,8 @@ func ParseWindow(text string) (time.Duration, error) {
 		for _, unit := range timeUnits() {
 			if strings.Contains(unit.spellings, " "+parts[2]+" ") {
 				length := decimal.Min(count.Mul(decimal.NewFromInt(int64(unit.length))), decimal.NewFromInt(int64(2*maxWindow)))
-				window, err = time.Duration(length.IntPart()), nil
+				window = time.Duration(length.IntPart())
+				err = nil
 			}
 		}
 	}
@@ -67,7 +68,7 @@ func ParseWindow(text string) (time.Duration, error) {
 	}
 }
 
-// wholeUnits gives a window in the largest unit that divides it.
+// wholeUnits returns a window in the largest unit that divides it.
 func wholeUnits(window time.Duration) (count int64, unit string) {
 	for _, unit := range timeUnits() {
 		if window%unit.length == 0 {

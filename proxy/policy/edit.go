@@ -164,13 +164,18 @@ func setRateLimit(e *document.Editor, path []string, limit *RateLimit) {
 	if n := e.Get(path...); n != nil && len(n.Items) > 0 {
 		path = below(path, "0")
 	}
-	wanted, n := limit.node(), e.Get(path...)
+	wanted := limit.node()
+	n := e.Get(path...)
 	var old Limit
 	if n != nil {
 		newCompiler(nil).rate(&old, n)
 	}
 	// Only what differs is written, which keeps the author's spelling, counter and reason.
-	differs := map[string]bool{"max": old.Max.IntPart() != limit.Max, "window": old.Window != limit.Window, "per": string(old.Per) != wanted.Get("per").Text}
+	differs := map[string]bool{
+		"max":    old.Max.IntPart() != limit.Max,
+		"window": old.Window != limit.Window,
+		"per":    string(old.Per) != wanted.Get("per").Text,
+	}
 	for _, field := range wanted.Fields {
 		if !differs[field.Key.Text] {
 			continue
@@ -191,7 +196,7 @@ func (l RateLimit) node() *document.Node {
 		WithText("window", FormatWindow(l.Window)).WithText("per", string(l.Per))
 }
 
-// ToolRule gives what a tool's own entry states.
+// ToolRule returns what a tool's own entry states.
 func (p *Policy) ToolRule(tool string) ToolRule {
 	if p == nil {
 		return ToolRule{Action: ActionInherit}
@@ -206,7 +211,7 @@ func (p *Policy) ToolRule(tool string) ToolRule {
 	return rule
 }
 
-// CategoryRule gives what a category's entry states.
+// CategoryRule returns what a category's entry states.
 func (p *Policy) CategoryRule(category risk.Category) ToolRule {
 	if p == nil {
 		return ToolRule{Action: ActionInherit}
@@ -219,7 +224,8 @@ func (e *entry) form() ToolRule {
 	if e == nil {
 		return rule
 	}
-	if rule.Reason = e.reason; e.states {
+	rule.Reason = e.reason
+	if e.states {
 		rule.Action = e.verdict.String()
 	}
 	if len(e.limits) > 0 && e.limits[0].Sum == "" {

@@ -63,7 +63,7 @@ func InheritActions(text string, tools []string) (string, error) {
 	})
 }
 
-// withoutAction gives what is left of a tool's entry, or nil, and the paths that go.
+// withoutAction returns what is left of a tool's entry, or nil, and the paths that go.
 func withoutAction(tool document.Field) (left *document.Node, gone [][]string) {
 	left = &document.Node{Kind: document.Map, Inline: tool.Value.Inline}
 	for _, field := range tool.Value.Fields {

@@ -11,7 +11,8 @@ import (
 
 func TestBulkEditsReachEveryToolAndKeepComments(t *testing.T) {
 	for _, size := range []int{3, 2000} {
-		text, names := "categories: {read: {action: require_approval}}\ntools:\n  other: {action: deny} # stays\n", make([]string, size)
+		text := "categories: {read: {action: require_approval}}\ntools:\n  other: {action: deny} # stays\n"
+		names := make([]string, size)
 		for i := range names {
 			names[i] = fmt.Sprint("get_", i)
 			text += fmt.Sprintf("  %s: {action: allow%s}\n", names[i], strings.Repeat(", rate_limit: 5/minute", i%2))

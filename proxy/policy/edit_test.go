@@ -14,21 +14,26 @@ import (
 )
 
 func TestSetToolRuleChangesOnlyWhatItMust(t *testing.T) {
-	deny, inherit, hide := ToolRule{Action: "deny"}, ToolRule{Action: ActionInherit}, ToolRule{Action: ActionHide}
+	deny := ToolRule{Action: "deny"}
+	inherit := ToolRule{Action: ActionInherit}
+	hide := ToolRule{Action: ActionHide}
 	limited := ToolRule{Action: "allow", RateLimit: &RateLimit{5, time.Minute, PerAgent}}
 	for _, c := range []struct {
 		before string
 		rule   ToolRule
 		after  string
 	}{
-		{"tools: {} # none\n\nmode: enforce\n", limited, "tools: # none\n  a: {action: allow, rate_limit: {max: 5, window: minute, per: agent}}\n\nmode: enforce\n"},
+		{"tools: {} # none\n\nmode: enforce\n", limited, "tools: # none\n  a: {action: allow, rate_limit: {max: 5, window: minute, " +
+			"per: agent}}\n\nmode: enforce\n"},
 		{"tools:\n    a:\n        action: allow  # why\n", deny, "tools:\n    a:\n        action: deny  # why\n"},
-		{"tools:\n  a: {action: allow, rate_limit: {max: 1, window: 60, per: agent, counter: c}}", limited, "tools:\n  a: {action: allow, rate_limit: {max: 5, window: 60, per: agent, counter: c}}"},
+		{"tools:\n  a: {action: allow, rate_limit: {max: 1, window: 60, per: agent, counter: c}}", limited, "tools:\n  a: {action: " +
+			"allow, rate_limit: {max: 5, window: 60, per: agent, counter: c}}"},
 		{"tools:\n  a: {action: require_approval, approvers: x}\n", deny, "tools:\n  a: {action: deny}\n"},
 		{"tools:\n  a: {action: deny}\n  b: {}\n", inherit, "tools:\n  b: {}\n"},
 		{"default: deny\n", hide, "default: deny\nhide: [a]\ntools: {}\n"},
 		{"hide:\n- a\n- b\ntools: {}\n", inherit, "hide:\n- b\ntools: {}\n"},
-		{"{\n  \"tools\": {\n    \"b\": {} // bee\n  }\n}", deny, "{\n  \"tools\": {\n    \"b\": {}, // bee\n    \"a\": {\"action\": \"deny\"}\n  }\n}"},
+		{"{\n  \"tools\": {\n    \"b\": {} // bee\n  }\n}", deny, "{\n  \"tools\": {\n    \"b\": {}, // bee\n" +
+			"    \"a\": {\"action\": \"deny\"}\n  }\n}"},
 		{"tools:\n  a: &x {action: allow}\n  b: *x\n", deny, "tools:\n  a: &x {action: deny}\n  b: {action: allow}\n"},
 	} {
 		if got, err := SetToolRule(c.before, "a", c.rule); err != nil || got != c.after {
@@ -59,20 +64,30 @@ func TestEditsKeepCommentsAndOtherTools(t *testing.T) {
 				Reason: strings.TrimSpace(rapid.OneOf(rapid.Just(""), rapid.String()).Draw(t, "reason")),
 			}
 			if rapid.Bool().Draw(t, "limited") {
-				rule.RateLimit = &RateLimit{rapid.Int64Range(0, 99).Draw(t, "max"), time.Duration(rapid.IntRange(1, 7200).Draw(t, "window")) * time.Second, PerTeam}
+				rule.RateLimit = &RateLimit{
+					rapid.Int64Range(0, 99).Draw(t, "max"),
+					time.Duration(rapid.IntRange(1, 7200).Draw(t, "window")) * time.Second,
+					PerTeam,
+				}
 			}
 			edited, err := SetToolRule(text, name, rule)
 			if err != nil {
 				t.Fatalf("%v\n%s", err, text)
 			}
 			loaded := mustLoad(t, edited, Options{})
-			before, after := Rules{Policy: mustCompile(t, text)}, Rules{Policy: loaded.Policy}
-			if got := after.Policy.ToolRule(name); loaded.Text != edited || got.Action != rule.Action || rule.Action != ActionHide && !reflect.DeepEqual(got, rule) {
+			before := Rules{Policy: mustCompile(t, text)}
+			after := Rules{Policy: loaded.Policy}
+			if got := after.Policy.ToolRule(
+				name,
+			); loaded.Text != edited || got.Action != rule.Action ||
+				rule.Action != ActionHide && !reflect.DeepEqual(got, rule) {
 				t.Fatalf("read back %+v from\n%s", got, edited)
 			}
 			for _, other := range names {
-				was, is := before.Standing(ToolNamed(other, risk.Write)), after.Standing(ToolNamed(other, risk.Write))
-				if len(was.Conditions) != len(is.Conditions) || other != name && (was.Verdict != is.Verdict || was.Reason != is.Reason || len(was.Limits) != len(is.Limits)) {
+				was := before.Standing(ToolNamed(other, risk.Write))
+				is := after.Standing(ToolNamed(other, risk.Write))
+				if len(was.Conditions) != len(is.Conditions) ||
+					other != name && (was.Verdict != is.Verdict || was.Reason != is.Reason || len(was.Limits) != len(is.Limits)) {
 					t.Fatalf("%q changed:\n%s\n%s", other, text, edited)
 				}
 			}
@@ -91,7 +106,13 @@ func TestEditsKeepCommentsAndOtherTools(t *testing.T) {
 
 func TestTheEditorsOtherChanges(t *testing.T) {
 	tool := ToolNamed("pay", risk.Write)
-	big := Call{Tool: tool, Args: []byte(`{"n":9007199254740993,"s":"a\n#b","e":1e2}`), Agent: "ci", Member: Member{Groups: []string{"ops"}}, Now: second(0)}
+	big := Call{
+		Tool:   tool,
+		Args:   []byte(`{"n":9007199254740993,"s":"a\n#b","e":1e2}`),
+		Agent:  "ci",
+		Member: Member{Groups: []string{"ops"}},
+		Now:    second(0),
+	}
 	for _, text := range []string{"default: deny # kept\n", `{"default": "deny"}`} {
 		step := func(want string) func(string, error) {
 			return func(edited string, err error) {
@@ -156,7 +177,10 @@ func TestArgumentsAndBuildCondition(t *testing.T) {
 		_, err := BuildCondition(Argument{Path: "args.a"}, op.Name, "1")
 		check(t, err)
 	}
-	if n := len(Arguments([]byte(`{"properties":{"a":{"$ref":"#"},"b":{"$ref":"#"}},"allOf":[{"$ref":"#"}]}`))); n == 0 || n > maxArguments {
+	if n := len(
+		Arguments([]byte(`{"properties":{"a":{"$ref":"#"},"b":{"$ref":"#"}},"allOf":[{"$ref":"#"}]}`)),
+	); n == 0 ||
+		n > maxArguments {
 		t.Errorf("a recursive schema gave %d arguments", n)
 	}
 }

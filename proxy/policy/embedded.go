@@ -20,10 +20,10 @@ var (
 	filesystemRecipe string
 )
 
-// Recommended gives the policy that a newly registered server starts with.
+// Recommended returns the policy that a newly registered server starts with.
 func Recommended() string { return recommended }
 
-// Schema gives a JSON Schema of the language, for editors. It describes the
+// Schema returns a JSON Schema of the language, for editors. It describes the
 // usual spellings; Load accepts more, and checks more.
 func Schema() []byte { return []byte(schema) }
 
@@ -45,9 +45,11 @@ func (r Recipe) Gaps() (gaps []string) {
 	_, list, _ := strings.Cut(r.Text, "# Gaps:\n")
 	for line := range strings.Lines(list) {
 		text, isComment := strings.CutPrefix(strings.TrimSpace(line), "# ")
-		if gap, starts := strings.CutPrefix(text, "- "); !isComment {
+		gap, starts := strings.CutPrefix(text, "- ")
+		if !isComment {
 			break
-		} else if starts || len(gaps) == 0 {
+		}
+		if starts || len(gaps) == 0 {
 			gaps = append(gaps, gap)
 		} else {
 			gaps[len(gaps)-1] += " " + strings.TrimSpace(text)

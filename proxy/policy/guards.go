@@ -38,14 +38,18 @@ func (c *compiler) guards(n *document.Node) (g guards) {
 	}
 	on := func(key string) *document.Node {
 		// Tools that follow YAML 1.1 write off as false.
-		if value := n.Get(key); value != nil && !slices.Contains([]string{GuardOff, "false"}, strings.ToLower(strings.TrimSpace(value.Text))) {
+		if value := n.Get(
+			key,
+		); value != nil &&
+			!slices.Contains([]string{GuardOff, "false"}, strings.ToLower(strings.TrimSpace(value.Text))) {
 			return value
 		}
 		return nil
 	}
 	if value := on(SecretsInArguments); value != nil {
 		g.arguments = &whenRule{place: c.place(pointer("/guards", SecretsInArguments), value)}
-		if g.argumentsSetting = c.Word(value, SecretsInArguments, "deny", "require_approval", GuardOff); g.argumentsSetting == "require_approval" {
+		g.argumentsSetting = c.Word(value, SecretsInArguments, "deny", "require_approval", GuardOff)
+		if g.argumentsSetting == "require_approval" {
 			g.arguments.verdict = RequireApproval
 		}
 	}
@@ -60,7 +64,7 @@ func (c *compiler) guards(n *document.Node) (g guards) {
 	return g
 }
 
-// Guard gives a guard's value as SetGuard takes it.
+// Guard returns a guard's value as SetGuard takes it.
 func (p *Policy) Guard(key string) string {
 	switch {
 	case key == SecretsInArguments:
@@ -92,7 +96,10 @@ func (j *judge) applySecretsGuard(d Decision, rule *whenRule) Decision {
 	}
 	switch {
 	case *j.secretKind != "":
-		return tighten(d, j.ruling(rule.place, rule.verdict, fmt.Sprintf("Its arguments hold what looks like a secret (%s).", *j.secretKind), nil))
+		return tighten(
+			d,
+			j.ruling(rule.place, rule.verdict, fmt.Sprintf("Its arguments hold what looks like a secret (%s).", *j.secretKind), nil),
+		)
 	case call.ArgsUnknown, call.MaskedValue != "" && bytes.Contains(call.Args, []byte(secrets.NotKept)):
 		return tighten(d, Decision{Rule: rule.rule, Line: rule.line, Unknown: true, Reason: "The record does not hold the arguments."})
 	}
@@ -107,7 +114,8 @@ func secretIn(call *Call) (kind string) {
 		}
 		return ""
 	}
-	if _, kind = secrets.MaskJSON(call.Args); kind == "" && call.Kind == KindResource {
+	_, kind = secrets.MaskJSON(call.Args)
+	if kind == "" && call.Kind == KindResource {
 		_, kind = secrets.MaskText(call.Name)
 	}
 	return kind
@@ -139,7 +147,7 @@ func (t Tool) FlowRole() FlowRole {
 	return FlowRole{slices.Contains(t.Signals, risk.SignalOutsideContent), slices.Contains(t.Signals, risk.SignalPrivateData)}
 }
 
-// After gives the flow once a tool with this role has been called.
+// After returns the flow once a tool with this role has been called.
 func (f Flow) After(role FlowRole, step FlowStep) Flow {
 	if role.Outside {
 		f.Outside = step
@@ -169,7 +177,7 @@ func (r Rules) FlowGuards(tool Tool) (watching []FlowGuard) {
 	return watching
 }
 
-// Tripped gives the guard that the flow sets off, an enforced one first, or nil.
+// Tripped returns the guard that the flow sets off, an enforced one first, or nil.
 func (f Flow) Tripped(watching []FlowGuard, now time.Time) (tripped *FlowGuard) {
 	for i, guard := range watching {
 		recent := func(step FlowStep) bool { return step.Seq != 0 && now.Sub(step.Time) < guard.Window }
@@ -181,4 +189,5 @@ func (f Flow) Tripped(watching []FlowGuard, now time.Time) (tripped *FlowGuard) 
 }
 
 // FlowReason explains a tripped FlowGuard to the model.
-const FlowReason = "This tool sends data out, and the agent has lately both taken in outside content and read private data, so a person must approve it."
+const FlowReason = "This tool sends data out, and the agent has lately both taken in outside content and read private data, " +
+	"so a person must approve it."

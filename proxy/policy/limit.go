@@ -49,7 +49,8 @@ var oneCall = decimal.NewFromInt(1)
 
 // String words the limit, as in "10 calls a minute for each agent".
 func (l Limit) String() string {
-	what, who := "calls", "each "+string(l.Per)
+	what := "calls"
+	who := "each " + string(l.Per)
 	if l.Sum != "" {
 		what = "of " + l.Sum
 	} else if l.Max.Equal(oneCall) {
@@ -67,7 +68,8 @@ func (l Limit) CounterKey(serverID, agentID, sessionID string) string {
 	sum := l.Sum
 	entry := l.entry
 	if l.Counter != "" {
-		serverID, entry = "", ""
+		serverID = ""
+		entry = ""
 		if sum != "" {
 			sum = "sum" // tools may call the shared amount by different names
 		}

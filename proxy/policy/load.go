@@ -90,13 +90,16 @@ func isHideOnly(root *document.Node, p *Policy) bool {
 
 // loadHideOnly adds a document's hidden names to the policy in force.
 func (c *compiler) loadHideOnly(root *document.Node, opts Options) (*Loaded, error) {
-	current, whose := opts.Current, "the current policy"
+	current := opts.Current
+	whose := "the current policy"
 	switch {
 	case current != "":
 	case opts.Baseline:
-		current, whose = "version: \"1\"\ndefault: allow\ntools: {}\n", "an empty baseline"
+		current = "version: \"1\"\ndefault: allow\ntools: {}\n"
+		whose = "an empty baseline"
 	default:
-		current, whose = Recommended(), "the recommended policy"
+		current = Recommended()
+		whose = "the recommended policy"
 	}
 	hide := root.Get("hide")
 	text, err := edit(current, func(e *document.Editor) error {
@@ -121,7 +124,12 @@ func (c *compiler) loadHideOnly(root *document.Node, opts Options) (*Loaded, err
 		c.Problem(hide, "these names cannot be added to %s, which would then fail at %v", whose, err)
 		return nil, c.locate(c.Problems)
 	}
-	c.Notice(hide, "this document only hides tools, so its names were added to %s and every other tool keeps its verdict; add `tools: {}` to deny all other tools instead", whose)
+	c.Notice(
+		hide,
+		"this document only hides tools, so its names were added to %s and every other tool keeps its verdict; "+
+			"add `tools: {}` to deny all other tools instead",
+		whose,
+	)
 	merged.Notices = c.locate(c.Notices)
 	return merged, nil
 }
@@ -133,12 +141,14 @@ func addHidden(e *document.Editor, names []*document.Node) {
 	var all []string
 	listed := map[string]bool{}
 	for _, name := range e.Get("hide").Elements() {
-		all, listed[name.Text] = append(all, name.Text), true
+		all = append(all, name.Text)
+		listed[name.Text] = true
 	}
 	before := len(all)
 	for _, name := range names {
 		if !listed[name.Text] {
-			all, listed[name.Text] = append(all, name.Text), true
+			all = append(all, name.Text)
+			listed[name.Text] = true
 		}
 	}
 	if len(all)-before > few {

@@ -51,7 +51,7 @@ func mustCompile(t failer, text string) *Policy {
 	return p
 }
 
-// corpus gives the documents in a folder of testdata. Each holds its own cases as `tests`.
+// corpus returns the documents in a folder of testdata. Each holds its own cases as `tests`.
 func corpus(t failer, folder string) map[string]string {
 	files, err := filepath.Glob(filepath.Join("testdata", folder, "*"))
 	if err != nil || len(files) == 0 {
@@ -105,7 +105,12 @@ func TestShippedPoliciesLoadAndFitTheSchema(t *testing.T) {
 	texts["converted"] = mustLoad(t, corpus(t, "lenient")["testdata/lenient/intercept.yaml"], Options{}).Text
 	for _, recipe := range Recipes() {
 		texts[recipe.Name] = recipe.Text
-		if notices := mustLoad(t, recipe.Text, Options{}).Notices; len(notices) > 0 || !strings.Contains(recipe.Text, "# Gaps:") || !strings.Contains(recipe.Text, "\ntests:") {
+		if notices := mustLoad(
+			t,
+			recipe.Text,
+			Options{},
+		).Notices; len(notices) > 0 || !strings.Contains(recipe.Text, "# Gaps:") ||
+			!strings.Contains(recipe.Text, "\ntests:") {
 			t.Errorf("the recipe %s needs gaps, tests and no notices: %v", recipe.Name, notices)
 		}
 	}
@@ -248,7 +253,12 @@ func FuzzLoad(f *testing.F) {
 		}
 		mustCompile(t, loaded.Text)
 		for _, action := range []string{"deny", ActionInherit} {
-			if text, err := SetToolRule(loaded.Text, "a", ToolRule{Action: action}); err == nil && mustCompile(t, text).ToolRule("a").Action != action {
+			if text, err := SetToolRule(
+				loaded.Text,
+				"a",
+				ToolRule{Action: action},
+			); err == nil &&
+				mustCompile(t, text).ToolRule("a").Action != action {
 				t.Fatalf("the edit did not take:\n%s", text)
 			}
 		}

@@ -57,7 +57,7 @@ func parsePattern(text string) pattern {
 	return p
 }
 
-// name gives the one name that a pattern without wildcards stands for.
+// name returns the one name that a pattern without wildcards stands for.
 func (p pattern) name() (string, bool) {
 	for _, c := range p {
 		if c < 0 {
@@ -68,19 +68,25 @@ func (p pattern) name() (string, bool) {
 }
 
 func (p pattern) matches(name []rune) bool {
-	at, star, resume := 0, -1, 0
+	at := 0
+	star := -1
+	resume := 0
 	for i := 0; i < len(name); {
 		switch {
 		case at < len(p) && p[at] == anyRun:
-			star, resume = at, i
-			if at++; at == len(p) {
+			star = at
+			resume = i
+			at++
+			if at == len(p) {
 				return true
 			}
 		case at < len(p) && (p[at] == anyOne || p[at] == name[i]):
-			at, i = at+1, i+1
+			at++
+			i++
 		case star >= 0:
 			resume++
-			at, i = star+1, resume
+			at = star + 1
+			i = resume
 		default:
 			return false
 		}

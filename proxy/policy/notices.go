@@ -42,7 +42,11 @@ func (c *compiler) noticeApprovers(at *document.Node, group string) {
 func suggestName(name string, names []string) string {
 	// Clients and the team's hub show a tool behind its server's name.
 	for i := 1; i < len(name); i++ {
-		if _, found := slices.BinarySearch(names, name[i:]); found && (strings.HasSuffix(name[:i], "__") || strings.ContainsRune("./:", rune(name[i-1]))) {
+		if _, found := slices.BinarySearch(
+			names,
+			name[i:],
+		); found &&
+			(strings.HasSuffix(name[:i], "__") || strings.ContainsRune("./:", rune(name[i-1]))) {
 			return fmt.Sprintf("; did you mean %q? A policy uses the server's own names, with no prefix", name[i:])
 		}
 	}
@@ -58,12 +62,19 @@ func suggestNearest(name string, names []string) string {
 
 func (c *compiler) noticeRules(p *Policy, root *document.Node, opts Options) {
 	if root.Get("default") == nil && !opts.Baseline {
-		c.Notice(root, "`default` is left out, so anything that no rule covers is allowed; write `default: deny` to allow only what is listed")
+		c.Notice(
+			root,
+			"`default` is left out, so anything that no rule covers is allowed; write `default: deny` to allow only what is listed",
+		)
 	}
 	if p.fallback.verdict == Deny && opts.Baseline {
 		c.Notice(root.Get("default"), "with `default: deny`, the baseline denies on every server whatever it does not list")
 	} else if p.fallback.verdict == Deny && p.resources == nil && p.prompts == nil {
-		c.Notice(root.Get("default"), "resources and prompts follow `default`, so they are denied; add `resources: {action: allow}` and `prompts: {action: allow}` to let them through")
+		c.Notice(
+			root.Get("default"),
+			"resources and prompts follow `default`, so they are denied; "+
+				"add `resources: {action: allow}` and `prompts: {action: allow}` to let them through",
+		)
 	}
 	if p.observing {
 		c.Notice(root.Get("mode"), "in observe mode these rules are recorded and not enforced, apart from `hide` and `unreviewed`")
@@ -81,7 +92,11 @@ func (c *compiler) noticeRules(p *Policy, root *document.Node, opts Options) {
 	for _, e := range p.entries() {
 		for _, w := range e.when {
 			if w.test.MatchesSQL {
-				c.Notice(c.nodes[w.rule], "matching text in SQL is no protection: comments, case and functions get around it; give the server a database user that can do only what you mean to allow")
+				c.Notice(
+					c.nodes[w.rule],
+					"matching text in SQL is no protection: comments, case and functions get around it; "+
+						"give the server a database user that can do only what you mean to allow",
+				)
 			}
 			c.noticeArguments(w.rule, w.test.Reads, governed[e], schemas)
 		}
@@ -96,7 +111,12 @@ func (c *compiler) noticeRules(p *Policy, root *document.Node, opts Options) {
 
 // entries lists every entry that may hold rules, in the text's order.
 func (p *Policy) entries() []*entry {
-	all := slices.Concat(slices.Collect(maps.Values(p.exact)), p.globs, slices.Collect(maps.Values(p.categories)), []*entry{p.allTools, p.resources, p.prompts})
+	all := slices.Concat(
+		slices.Collect(maps.Values(p.exact)),
+		p.globs,
+		slices.Collect(maps.Values(p.categories)),
+		[]*entry{p.allTools, p.resources, p.prompts},
+	)
 	all = slices.DeleteFunc(all, func(e *entry) bool { return e == nil })
 	slices.SortFunc(all, func(a, b *entry) int {
 		if a.line != b.line {
@@ -110,12 +130,21 @@ func (p *Policy) entries() []*entry {
 func (c *compiler) noticeLimit(l Limit, counters map[string]Limit) {
 	at := c.nodes[l.Rule]
 	if l.Per == PerSession && at.Get("per") == nil {
-		c.Notice(at, "this limit counts for each session, and an agent that reconnects starts a new one; write it with `per: agent` to count across sessions")
+		c.Notice(
+			at,
+			"this limit counts for each session, and an agent that reconnects starts a new one; "+
+				"write it with `per: agent` to count across sessions",
+		)
 	}
 	if first, named := counters[l.Counter]; !named {
 		counters[l.Counter] = l
 	} else if l.Counter != "" && first.CounterKey("", "", "") != l.CounterKey("", "", "") {
-		c.Notice(at, "the counter %s has another window, scope or kind on line %d, so the two limits count apart", document.Excerpt(l.Counter), first.Line)
+		c.Notice(
+			at,
+			"the counter %s has another window, scope or kind on line %d, so the two limits count apart",
+			document.Excerpt(l.Counter),
+			first.Line,
+		)
 	}
 }
 

@@ -51,7 +51,8 @@ func (p *Policy) planForCall(call *Call) *plan {
 }
 
 func (p *Policy) planFor(tool Tool) *plan {
-	key, cache := planKey{tool.Name, tool.Category}, &p.plans
+	key := planKey{tool.Name, tool.Category}
+	cache := &p.plans
 	cache.mu.RLock()
 	found := cache.plans[key]
 	cache.mu.RUnlock()
@@ -94,7 +95,8 @@ func (p *Policy) makePlan(tool Tool) *plan {
 	made.add(p.categories[tool.Category])
 	made.add(p.allTools)
 	if made.decider == nil && exact != nil && p.fallback.verdict == Deny {
-		made.decider, made.verdict = exact, Allow
+		made.decider = exact
+		made.verdict = Allow
 	}
 	return made.orElse(&p.fallback)
 }
@@ -111,13 +113,16 @@ func (pl *plan) add(e *entry) {
 	}
 	pl.entries = append(pl.entries, e)
 	if pl.decider == nil && e.states {
-		pl.decider, pl.verdict, pl.approvers = e, e.verdict, e.approvers
+		pl.decider = e
+		pl.verdict = e.verdict
+		pl.approvers = e.approvers
 	}
 }
 
 func (pl *plan) orElse(fallback *entry) *plan {
 	if pl.decider == nil {
-		pl.decider, pl.verdict = fallback, fallback.verdict
+		pl.decider = fallback
+		pl.verdict = fallback.verdict
 	}
 	return pl
 }

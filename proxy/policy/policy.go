@@ -133,7 +133,7 @@ type Policy struct {
 // Observing reports whether the policy only records what its rules would do.
 func (p *Policy) Observing() bool { return p != nil && p.observing }
 
-// Default gives the verdict for what no entry decides.
+// Default returns the verdict for what no entry decides.
 func (p *Policy) Default() Verdict {
 	if p == nil {
 		return Deny

@@ -23,14 +23,16 @@ type test struct {
 
 func (c *compiler) test(n *document.Node, _ string) {
 	const what = "a test"
-	if !c.Keys(n, what, "name", "tool", "resource", "prompt", "category", "args", "agent", "member", "now", "expect", "rule") || !c.Require(n, what, "expect") {
+	if !c.Keys(n, what, "name", "tool", "resource", "prompt", "category", "args", "agent", "member", "now", "expect", "rule") ||
+		!c.Require(n, what, "expect") {
 		return
 	}
 	t := test{at: n, name: c.Text(n.Get("name"), "name"), expect: c.verdict(n.Get("expect"), "expect"), rule: c.Text(n.Get("rule"), "rule")}
 	subjects := 0
 	for kind, key := range testSubjects() {
 		if subject := n.Get(key); subject != nil {
-			t.call.Kind, t.call.Name = Kind(kind), c.name(subject, key)
+			t.call.Kind = Kind(kind)
+			t.call.Name = c.name(subject, key)
 			subjects++
 		}
 	}
@@ -40,7 +42,8 @@ func (c *compiler) test(n *document.Node, _ string) {
 	t.call.Tool.Category = risk.Category(c.Word(n.Get("category"), "category", categoryNames()...))
 	t.call.Agent = c.Text(n.Get("agent"), "agent")
 	if args := n.Get("args"); len(c.Fields(args, "args")) > 0 {
-		if t.call.Args = []byte(args.JSON()); !jsontext.Value(t.call.Args).IsValid() {
+		t.call.Args = []byte(args.JSON())
+		if !jsontext.Value(t.call.Args).IsValid() {
 			c.Problem(args, "write the numbers in args as JSON does, and put anything else in quotes")
 		}
 	}
@@ -67,7 +70,7 @@ func (c *compiler) moment(n *document.Node) time.Time {
 	return time.Time{}
 }
 
-// testSubjects gives the key that names each Kind in a test.
+// testSubjects returns the key that names each Kind in a test.
 func testSubjects() []string {
 	return []string{KindTool: "tool", KindResource: "resource", KindPrompt: "prompt"}
 }
@@ -84,7 +87,8 @@ func ToolNamed(name string, category risk.Category) Tool {
 func (c *compiler) runTests(p *Policy, opts Options) {
 	known := toolsByName(opts.Tools)
 	for _, t := range c.tests {
-		call, label := t.call, ""
+		call := t.call
+		label := ""
 		if call.Now.IsZero() {
 			call.Now = opts.Now
 		}
@@ -96,7 +100,8 @@ func (c *compiler) runTests(p *Policy, opts Options) {
 				tool.Signals = signals
 			}
 			tool.Unreviewed = false
-			call.Tool, label = tool, fmt.Sprintf(" (category %s)", tool.Category)
+			call.Tool = tool
+			label = fmt.Sprintf(" (category %s)", tool.Category)
 		}
 		d := Rules{Policy: p}.Try(call)
 		if would := d.Observed; would != nil {

@@ -42,17 +42,28 @@ func (r Rules) Standing(tool Tool) Standing {
 		if p == nil {
 			continue
 		}
-		pl, baseline := p.planFor(tool), i == 1
+		pl := p.planFor(tool)
+		baseline := i == 1
 		if !baseline || pl.verdict < s.Verdict {
-			s.Verdict, s.Rule, s.Line, s.Baseline = pl.verdict, pl.decider.rule, pl.decider.line, baseline
-			s.Source, s.Reason = pl.decider.source, pl.reason()
+			s.Verdict = pl.verdict
+			s.Rule = pl.decider.rule
+			s.Line = pl.decider.line
+			s.Baseline = baseline
+			s.Source = pl.decider.source
+			s.Reason = pl.reason()
 		}
 		s.Approvers = addApprovers(s.Approvers, pl.approvers)
 		s.addGuards(pl, baseline)
 	}
 	if d, withheld := r.withhold(tool); withheld {
-		s.Verdict, s.Rule, s.Line, s.Baseline, s.Reason = Deny, d.Rule, d.Line, d.Baseline, ""
-		s.Held, s.Hidden, s.Source = d.Rule == HoldRule, d.Rule != HoldRule, "hide"
+		s.Verdict = Deny
+		s.Rule = d.Rule
+		s.Line = d.Line
+		s.Baseline = d.Baseline
+		s.Reason = ""
+		s.Held = d.Rule == HoldRule
+		s.Hidden = d.Rule != HoldRule
+		s.Source = "hide"
 		if s.Held {
 			s.Source = "unreviewed"
 		}
@@ -66,7 +77,10 @@ func (r Rules) Standing(tool Tool) Standing {
 func (s *Standing) addGuards(pl *plan, baseline bool) {
 	for _, e := range pl.entries {
 		for _, w := range e.when {
-			s.Conditions = append(s.Conditions, Condition{w.test.Source, w.verdict, w.reason, addApprovers(nil, w.approvers), w.rule, w.line, baseline})
+			s.Conditions = append(
+				s.Conditions,
+				Condition{w.test.Source, w.verdict, w.reason, addApprovers(nil, w.approvers), w.rule, w.line, baseline},
+			)
 		}
 		for _, limit := range e.limits {
 			limit.Baseline = baseline
@@ -83,7 +97,7 @@ func (p *Policy) CategoryStanding(category risk.Category) Standing {
 	return s
 }
 
-// Word gives the verdict, or "hidden" or "held" for a tool that is not listed.
+// Word returns the verdict, or "hidden" or "held" for a tool that is not listed.
 func (s Standing) Word() string {
 	switch {
 	case s.Hidden:
@@ -103,7 +117,7 @@ func (c Condition) String() string {
 	return what + " if " + strings.Join(strings.Fields(c.If), " ")
 }
 
-// Section gives the verdict for resources or prompts, before conditions.
+// Section returns the verdict for resources or prompts, before conditions.
 func (p *Policy) Section(kind Kind) Verdict {
 	if p == nil {
 		return Deny

@@ -34,7 +34,8 @@ func Suggest(usage Usage) string {
 	delete(uses, "")
 	tools := document.NewMap()
 	for _, name := range slices.Sorted(maps.Keys(uses)) {
-		use, verdict := uses[name], Allow
+		use := uses[name]
+		verdict := Allow
 		if use.Approved {
 			verdict = RequireApproval
 		}

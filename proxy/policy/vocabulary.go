@@ -24,7 +24,8 @@ func (c *compiler) checkVocabulary(source *document.Node, test *condition.Condit
 			words = []string{string(risk.Low), string(risk.Medium), string(risk.High), string(risk.Critical)}
 		case "tool.signals":
 			// Signals change with the classifier, and an upgrade must not void a published policy.
-			words, report = risk.SignalNames(), c.Notice
+			words = risk.SignalNames()
+			report = c.Notice
 		}
 		if words == nil || slices.Contains(words, literal.Text) {
 			continue

@@ -36,14 +36,16 @@ func sameBucket(a, b int64, window time.Duration) bool {
 	return a/width == b/width
 }
 
-// Clone gives a copy that changes on its own.
+// Clone returns a copy that changes on its own.
 func (w *Window) Clone() *Window { return &Window{slices.Clone(w.buckets), w.total} }
 
-// live gives the buckets that still count, and their sum.
+// live returns the buckets that still count, and their sum.
 func (w *Window) live(now time.Time, window time.Duration) ([]bucket, decimal.Decimal) {
-	buckets, total := w.buckets, w.total
+	buckets := w.buckets
+	total := w.total
 	for len(buckets) > 0 && !buckets[0].expiry(window).After(now) {
-		buckets, total = buckets[1:], total.Sub(buckets[0].amount)
+		total = total.Sub(buckets[0].amount)
+		buckets = buckets[1:]
 	}
 	if len(buckets) == 0 {
 		return nil, decimal.Zero
@@ -51,27 +53,28 @@ func (w *Window) live(now time.Time, window time.Duration) ([]bucket, decimal.De
 	return buckets, total
 }
 
-// Used gives how much counts against the limit now.
+// Used returns how much counts against the limit now.
 func (w *Window) Used(now time.Time, window time.Duration) decimal.Decimal {
 	_, total := w.live(now, window)
 	return total
 }
 
-// FreesAt gives when some room next returns, or now if nothing is used.
+// FreesAt returns when some room next returns, or now if nothing is used.
 func (w *Window) FreesAt(now time.Time, window time.Duration) time.Time {
 	return w.freed(now, window, decimal.Zero)
 }
 
-// EmptyAt gives when all room has returned, after which the counter need not be kept.
+// EmptyAt returns when all room has returned, after which the counter need not be kept.
 func (w *Window) EmptyAt(now time.Time, window time.Duration) time.Time {
 	return w.freed(now, window, w.Used(now, window))
 }
 
-// freed gives when at least an amount, and more than nothing, will have expired.
+// freed returns when at least an amount, and more than nothing, will have expired.
 func (w *Window) freed(now time.Time, window time.Duration, amount decimal.Decimal) time.Time {
 	buckets, _ := w.live(now, window)
 	for _, b := range buckets {
-		if amount = amount.Sub(b.amount); b.amount.IsPositive() && !amount.IsPositive() {
+		amount = amount.Sub(b.amount)
+		if b.amount.IsPositive() && !amount.IsPositive() {
 			return b.expiry(window)
 		}
 	}
@@ -85,7 +88,8 @@ func (w *Window) add(now time.Time, window time.Duration, amount decimal.Decimal
 	if n := len(w.buckets); n > 0 {
 		// If the clock stepped back, the charge counts from the latest time seen.
 		if newest := &w.buckets[n-1]; at <= newest.last || sameBucket(at, newest.last, window) {
-			newest.last, newest.amount = max(at, newest.last), newest.amount.Add(amount)
+			newest.last = max(at, newest.last)
+			newest.amount = newest.amount.Add(amount)
 			return
 		}
 	}
@@ -98,7 +102,8 @@ func (w *Window) Refund(chargedAt time.Time, window time.Duration, amount decima
 	for i := range w.buckets {
 		if b := &w.buckets[i]; sameBucket(b.last, chargedAt.UnixNano(), window) && amount.IsPositive() {
 			amount = decimal.Min(amount, b.amount)
-			b.amount, w.total = b.amount.Sub(amount), w.total.Sub(amount)
+			b.amount = b.amount.Sub(amount)
+			w.total = w.total.Sub(amount)
 			return
 		}
 	}
@@ -130,21 +135,27 @@ func (w *Window) UnmarshalBinary(data []byte) error {
 	data = data[min(1, len(data)):]
 	next := func() int64 {
 		value, size := binary.Varint(data)
-		sound, data = sound && size > 0, data[max(size, 0):]
+		sound = sound && size > 0
+		data = data[max(size, 0):]
 		return value
 	}
 	for last := int64(0); sound && len(data) > 0; {
-		gap, head := next(), next()
+		gap := next()
+		head := next()
 		amount := decimal.NewFromInt(head / 2)
 		sound = sound && head >= 0 && (gap > 0 || len(read.buckets) == 0)
 		if sound && head%2 == 1 {
-			exponent, size := next(), head/2
-			if sound = sound && size <= int64(len(data)) && exponent > math.MinInt16 && exponent < math.MaxInt16; sound {
-				amount, data = decimal.NewFromBigInt(new(big.Int).SetBytes(data[:size]), int32(exponent)), data[size:]
+			exponent := next()
+			size := head / 2
+			sound = sound && size <= int64(len(data)) && exponent > math.MinInt16 && exponent < math.MaxInt16
+			if sound {
+				amount = decimal.NewFromBigInt(new(big.Int).SetBytes(data[:size]), int32(exponent))
+				data = data[size:]
 			}
 		}
 		last += gap
-		read.buckets, read.total = append(read.buckets, bucket{last, amount}), read.total.Add(amount)
+		read.buckets = append(read.buckets, bucket{last, amount})
+		read.total = read.total.Add(amount)
 	}
 	if !sound {
 		return errors.New("a limit's stored counter is damaged")

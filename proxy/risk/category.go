@@ -36,7 +36,7 @@ const (
 	Critical Level = "critical"
 )
 
-// Level gives the category's risk. An unknown category counts as critical.
+// Level returns the category's risk. An unknown category counts as critical.
 func (c Category) Level() Level {
 	switch c {
 	case Read, Other:

@@ -89,7 +89,8 @@ func reconcile(named, described finding) conclusion {
 		return alone(described)
 	case named.category() == described.category():
 		c := conclusion{finding: described, support: named.evidence, confidence: MediumConfidence}
-		if c.firm = named.firm || described.firm; c.firm {
+		c.firm = named.firm || described.firm
+		if c.firm {
 			c.confidence = HighConfidence
 		}
 		return c
@@ -101,7 +102,8 @@ func reconcile(named, described finding) conclusion {
 	case named.category() == Read && isHowItReads(named, described):
 		return alone(named)
 	// With the same verb in both, the description gives the fuller object.
-	case named.lemma == described.lemma && (named.category() == Write || described.effect == detaches), named.category() == Other && described.firm:
+	case named.lemma == described.lemma && (named.category() == Write || described.effect == detaches),
+		named.category() == Other && described.firm:
 		return alone(described)
 	case described.firm && !named.firm && (named.category().Level() != Critical || described.category() == Read):
 		return alone(described)
@@ -112,7 +114,8 @@ func reconcile(named, described finding) conclusion {
 	}
 	c := alone(worst(named, described))
 	// One says that it only reads and the other that it does harm.
-	if named.firm && described.firm && (named.category() == Read || described.category() == Read) && c.category().severity() > Write.severity() {
+	if named.firm && described.firm && (named.category() == Read || described.category() == Read) &&
+		c.category().severity() > Write.severity() {
 		c.confidence = LowConfidence
 	}
 	return c
@@ -132,12 +135,14 @@ func isHowItReads(named, described finding) bool {
 // it. It describes a conflict between the claims and the words, if there is one.
 func (c *conclusion) weighAnnotations(hints Annotations) (conflict string) {
 	is := func(hint *bool, value bool) bool { return hint != nil && *hint == value }
-	words, evidence := c.category(), c.evidence
+	words := c.category()
+	evidence := c.evidence
 	conflictWith := func(claim string) string {
 		return "Annotated " + claim + ", but “" + evidence + "” reads as " + string(words)
 	}
 	// Some libraries spell out the protocol's defaults on every tool.
-	defaults := is(hints.ReadOnlyHint, false) && is(hints.DestructiveHint, true) && is(hints.IdempotentHint, false) && is(hints.OpenWorldHint, true)
+	defaults := is(hints.ReadOnlyHint, false) && is(hints.DestructiveHint, true) && is(hints.IdempotentHint, false) &&
+		is(hints.OpenWorldHint, true)
 
 	switch {
 	case is(hints.ReadOnlyHint, true) && is(hints.DestructiveHint, true):

@@ -173,7 +173,11 @@ func TestAnyWords(t *testing.T) {
 }
 
 func FuzzClassify(f *testing.F) {
-	f.Add([]byte(`[{"name":"a_b","description":"Get, or delete (it).","inputSchema":{"properties":{"op":{"$ref":"#/$defs/a"}},"$defs":{"a":{"enum":["x"]}}}},] // c`))
+	f.Add(
+		[]byte(
+			`[{"name":"a_b","description":"Get, or delete (it).","inputSchema":{"properties":{"op":{"$ref":"#/$defs/a"}},"$defs":{"a":{"enum":["x"]}}}},] // c`,
+		),
+	)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		tools, _ := risk.ReadDefinitions(data)
 		for _, def := range append(tools, tool(string(data), string(data), string(data))) {

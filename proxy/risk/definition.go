@@ -55,7 +55,8 @@ func ParseDefinition(raw []byte) (Definition, error) {
 	case name.Kind() != '"':
 		return Definition{}, fmt.Errorf(`the tool's "name" must be a string, not %s`, kindName(name))
 	}
-	if def.Name = scalarText(name); strings.TrimSpace(def.Name) == "" {
+	def.Name = scalarText(name)
+	if strings.TrimSpace(def.Name) == "" {
 		return Definition{}, errors.New(`the tool's "name" is empty`)
 	}
 	def.Title = proseOf(fields.get("title"))
@@ -79,7 +80,8 @@ func ParseDefinition(raw []byte) (Definition, error) {
 // schemaOf accepts a schema as an object, or as a string that holds one.
 func schemaOf(v jsontext.Value) jsontext.Value {
 	if v.Kind() == '"' {
-		if v = jsontext.Value(scalarText(v)); !v.IsValid() {
+		v = jsontext.Value(scalarText(v))
+		if !v.IsValid() {
 			return nil
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // manyParameters is where a call becomes hard to check by eye.
 const manyParameters = 10
 
-// signals gives the signals that follow from what the tool does and takes.
+// signals returns the signals that follow from what the tool does and takes.
 func (r *reading) signals(does finding) []Signal {
 	var all []Signal
 	add := func(name, evidence string) {
@@ -39,7 +39,10 @@ func (r *reading) signals(does finding) []Signal {
 	add(SignalOutsideContent, cmp.Or(
 		when(reads, cmp.Or(r.openingAt(func(p phrase) int { return p.find(outside) }), url)),
 		when(does.effect == makesRequests || does.effect == drivesInterface && url != "", does.evidence)))
-	add(SignalPrivateData, when(reads && does.effect != computes || does.effect == runsQuery, cmp.Or(r.openingAt(privateAt), r.openingAt(secretAt))))
+	add(
+		SignalPrivateData,
+		when(reads && does.effect != computes || does.effect == runsQuery, cmp.Or(r.openingAt(privateAt), r.openingAt(secretAt))),
+	)
 	add(SignalSendsData, cmp.Or(
 		when(does.effect == sendsMessage || does.effect == makesRequests, does.evidence),
 		when(does.category() == Write, r.openingAt(outboundAt)),
@@ -71,7 +74,8 @@ func (r *reading) openingAt(find func(phrase) int) string {
 
 func (r *reading) bulk() string {
 	return cmp.Or(r.openingAt(bulkAt), r.inputThat(func(in input) bool {
-		return strings.HasPrefix(in.Type, "array") && len(in.name.words) > 0 && says(in.name.words[len(in.name.words)-1:], "ids") && in.Required ||
+		return strings.HasPrefix(in.Type, "array") && len(in.name.words) > 0 && says(in.name.words[len(in.name.words)-1:], "ids") &&
+			in.Required ||
 			in.Type == "boolean" && says(in.name.words, "recursive", "all", "cascade") && len(in.name.words) <= 2
 	}))
 }
@@ -100,7 +104,8 @@ func adminAt(p phrase, acts bool) int {
 	for i := range p.words {
 		one := p.words[i : i+1]
 		manages := says(p.words[max(0, i-3):i], "create", "delete", "deactivate", "suspend", "ban", "assign", "revoke", "grant", "remove")
-		if says(one, "root") && says(p.words[max(0, i-1):i], "as") || manages && says(one, "role", "roles", "user", "tenant", "organization") && endsObject(p, i) {
+		if says(one, "root") && says(p.words[max(0, i-1):i], "as") ||
+			manages && says(one, "role", "roles", "user", "tenant", "organization") && endsObject(p, i) {
 			return i
 		}
 	}
@@ -118,7 +123,8 @@ func privateAt(p phrase) int {
 // outboundAt finds a write that other people will see.
 func outboundAt(p phrase) int {
 	for i, w := range p.words {
-		if w.lemma == "upload" || w.is(message) && says(p.words[max(0, i-3):i], "create", "add", "post", "submit") && !says(p.words, "draft") {
+		if w.lemma == "upload" ||
+			w.is(message) && says(p.words[max(0, i-3):i], "create", "add", "post", "submit") && !says(p.words, "draft") {
 			return i
 		}
 	}

@@ -15,7 +15,8 @@ func (r *reading) fromName(described finding) finding {
 
 func (r *reading) judgeName(name phrase, described finding) finding {
 	var best finding
-	bestScore, bestAt := 0, 0
+	bestScore := 0
+	bestAt := 0
 	for i, w := range name.words {
 		if w.sense == notAVerb || w.form != baseForm && (w.vague || w.form == gerundForm || i > 0) || isNoun(name, i) {
 			continue
@@ -30,7 +31,8 @@ func (r *reading) judgeName(name phrase, described finding) finding {
 		}
 		if i > 0 && name.words[i-1].is(conjunction) && best.found() {
 			f.firm = f.firm || best.firm
-			best, bestScore = worst(best, f), bestScore+1
+			best = worst(best, f)
+			bestScore++
 			continue
 		}
 		// "list_delete" deletes a list, but "list_delete_jobs" lists.
@@ -52,7 +54,9 @@ func (r *reading) judgeName(name phrase, described finding) finding {
 		owned := best.found() && !name.words[bestAt].vague &&
 			(best.lemma == "get" || !echoed && (best.category() != Read || !last || w.vague) || best.category() != Read && !f.outranks(best) && best.sense != managing)
 		if score > bestScore && !owned || !owned && !w.vague && last && f.outranks(best) && described.category() != Read {
-			best, bestScore, bestAt = f, score, i
+			best = f
+			bestScore = score
+			bestAt = i
 		}
 	}
 	if best.found() {
@@ -86,7 +90,7 @@ func (r *reading) fromOpening() (finding, []phrase) {
 	return finding{}, r.prose
 }
 
-// judgeSentence gives the most severe of the verb at first and those joined to it.
+// judgeSentence returns the most severe of the verb at first and those joined to it.
 func (r *reading) judgeSentence(s phrase, first int) finding {
 	result := r.judge(actionAt(s, first))
 	joined := joinedVerbs(s, first, r.name)
@@ -170,7 +174,10 @@ func (r *reading) fromNouns() finding {
 
 // fromInterpreter reads a name that is only a place to run things: "python_repl".
 func (r *reading) fromInterpreter() finding {
-	if n := len(r.name.words); n > 0 && says(r.name.words[n-1:], "repl", "terminal", "cli", "command", "cmd", "powershell", "script", "kubectl", "shell", "bash", "ssh") {
+	if n := len(
+		r.name.words,
+	); n > 0 &&
+		says(r.name.words[n-1:], "repl", "terminal", "cli", "command", "cmd", "powershell", "script", "kubectl", "shell", "bash", "ssh") {
 		return finding{effect: runsCode, evidence: excerpt(r.name.source)}
 	}
 	return finding{}
@@ -183,7 +190,8 @@ func (r *reading) fromAdmissions() finding {
 		for i, w := range s.words {
 			one := s.words[i : i+1]
 			lost := says(one, "overwrite", "overwritten") ||
-				says(one, "deleted", "erased", "destroyed", "lost", "wiped", "discarded") && says(s.words[max(0, i-3):i], "will", "permanently") && !says(s.words[i:], "after") ||
+				says(one, "deleted", "erased", "destroyed", "lost", "wiped", "discarded") && says(s.words[max(0, i-3):i], "will", "permanently") &&
+					!says(s.words[i:], "after") ||
 				w.aside && (w.sense == deleting || w.text == "remove") && isJoined(s, i)
 			if lost && !isNegated(s, i) {
 				return finding{effect: deletesData, evidence: s.around(i)}

@@ -43,7 +43,8 @@ func actionAt(p phrase, at int) action {
 	to := from
 	for to < len(a.rest) && to-from < longestObject {
 		w := a.rest[to]
-		if w.is(preposition|conjunction) && w.gap != '-' || to > from && (w.is(subordinator) || w.gap == ',' || w.gap == ':' || w.aside && !a.verb().aside) {
+		if w.is(preposition|conjunction) && w.gap != '-' ||
+			to > from && (w.is(subordinator) || w.gap == ',' || w.gap == ':' || w.aside && !a.verb().aside) {
 			break
 		}
 		to++
@@ -97,7 +98,8 @@ func isNoun(p phrase, at int) bool {
 	if w.form == nounForm {
 		return true
 	}
-	if w.sense == paying && (at+1 < len(p.words) && p.words[at+1].is(record) || at > 0 && says(p.words[at-1:at], "quote", "estimate", "simulate", "preview")) {
+	if w.sense == paying &&
+		(at+1 < len(p.words) && p.words[at+1].is(record) || at > 0 && says(p.words[at-1:at], "quote", "estimate", "simulate", "preview")) {
 		return true
 	}
 	if !w.vague || w.sense <= querying {
@@ -110,8 +112,10 @@ func isNoun(p phrase, at int) bool {
 		return false
 	}
 	next := p.words[at+1]
-	canHeadCompound := w.sense == moving || w.sense == idling || w.nouny || says(p.words[at:at+1], "build", "deploy", "call", "commit", "process")
-	return next.text == "of" || w.nouny && next.is(preposition) || canHeadCompound && w.form == baseForm && next.is(record) && next.lemma != "data"
+	canHeadCompound := w.sense == moving || w.sense == idling || w.nouny ||
+		says(p.words[at:at+1], "build", "deploy", "call", "commit", "process")
+	return next.text == "of" || w.nouny && next.is(preposition) ||
+		canHeadCompound && w.form == baseForm && next.is(record) && next.lemma != "data"
 }
 
 // isProseVerb reports whether a word of a sentence can be a verb where it stands.
@@ -185,7 +189,8 @@ func unspacedVerb(s phrase, first int) int {
 	found := -1
 	for i := first; i < len(s.words); i++ {
 		if w := s.words[i]; w.foreign && w.sense != notAVerb && (i == 0 || !s.words[i-1].is(negation)) {
-			if found = i; !verbLast {
+			found = i
+			if !verbLast {
 				break
 			}
 		}
@@ -197,7 +202,8 @@ func unspacedVerb(s phrase, first int) int {
 // agent that books flights", "use when the user wants to delete a page".
 func embeddedVerb(s phrase) int {
 	for i := 1; i < len(s.words); i++ {
-		w, before := s.words[i], s.words[i-1]
+		w := s.words[i]
+		before := s.words[i-1]
 		if isAdverb(before) && i > 1 {
 			before = s.words[i-2]
 		}
@@ -230,10 +236,12 @@ func joinedVerbs(s phrase, first int, name phrase) []int {
 	last := first
 	for i := first + 1; i < len(s.words); i++ {
 		w := s.words[i]
-		if w.is(subordinator) && !w.is(determiner) || reads && (w.text == "that" || w.text == "to" && i+1 < len(s.words) && s.words[i+1].sense > querying) {
+		if w.is(subordinator) && !w.is(determiner) ||
+			reads && (w.text == "that" || w.text == "to" && i+1 < len(s.words) && s.words[i+1].sense > querying) {
 			break
 		}
-		if w.sense == notAVerb || w.aside || w.form > max(lead.form, thirdForm) || !isJoined(s, i) || isNegated(s, i) || !isProseVerb(s, i) ||
+		if w.sense == notAVerb || w.aside || w.form > max(lead.form, thirdForm) || !isJoined(s, i) || isNegated(s, i) ||
+			!isProseVerb(s, i) ||
 			w.sense == managing && w.vague {
 			continue
 		}
@@ -244,7 +252,8 @@ func joinedVerbs(s phrase, first int, name phrase) []int {
 			newClause = slices.Contains([]string{"并", "並", "然后"}, s.words[i-1].text)
 		}
 		if (w.form == lead.form || lead.sense == performing) && (chained || plain && (!reads || newClause)) || takesObject(s, i) {
-			found, last = append(found, i), i
+			found = append(found, i)
+			last = i
 		}
 	}
 	return found
@@ -263,7 +272,8 @@ func ownVerb(s phrase) int {
 	if at < 0 || s.words[at].foreign {
 		return -1
 	}
-	w, before := s.words[at], s.words[:at]
+	w := s.words[at]
+	before := s.words[:at]
 	aboutSelf := classOf(before)&self != 0 && !says(before, "use", "for", "you") || says(before, "can", "will") && !says(before, "you")
 	if aboutSelf || w.form == thirdForm && (!w.vague || takesObject(s, at)) {
 		return at
@@ -282,5 +292,6 @@ func startsWithUnknownVerb(s phrase) bool {
 		return true
 	}
 	stem := strings.TrimSuffix(first.text, "s")
-	return len(stem) > 6 && slices.ContainsFunc([]string{"ize", "ify", "ifie", "icate"}, func(ending string) bool { return strings.HasSuffix(stem, ending) })
+	return len(stem) > 6 &&
+		slices.ContainsFunc([]string{"ize", "ify", "ifie", "icate"}, func(ending string) bool { return strings.HasSuffix(stem, ending) })
 }

@@ -25,7 +25,8 @@ const (
 // CheckNamespace compares a registry name such as com.example/tools with the
 // host name of the server's URL, which has no port.
 func CheckNamespace(registryName, host string) NamespaceCheck {
-	domain, host := namespaceDomain(registryName), asciiHost(host)
+	domain := namespaceDomain(registryName)
+	host = asciiHost(host)
 	if _, err := publicsuffix.EffectiveTLDPlusOne(domain); err != nil || host == "" {
 		return NamespaceUnverified
 	}
@@ -69,7 +70,8 @@ type Imitation struct {
 // "github-tools" does, is no imitation: it says what the server works with.
 func Lookalike(name, host string) (Imitation, bool) {
 	const longest = 256
-	name, host = clip(name, longest), asciiHost(clip(host, longest))
+	name = clip(name, longest)
+	host = asciiHost(clip(host, longest))
 	shown, _ := idna.Punycode.ToUnicode(host)
 	site, _ := publicsuffix.EffectiveTLDPlusOne(host)
 	siteName, _, _ := strings.Cut(site, ".")
@@ -86,8 +88,10 @@ func Lookalike(name, host string) (Imitation, bool) {
 				return Imitation{v.name, "“" + excerpt(part) + "” is easily misread as “" + key + "”."}, true
 			}
 		}
-		dressed := strings.Contains("."+host, "."+v.domains[0]+".") || strings.HasPrefix(siteName+"-", strings.ReplaceAll(v.domains[0], ".", "-")+"-")
-		if dressed && !strings.HasPrefix(site, v.domains[0]+".") || slices.Contains(nameParts(siteName), key) && slices.Contains(nameParts(siteName), "official") {
+		dressed := strings.Contains("."+host, "."+v.domains[0]+".") ||
+			strings.HasPrefix(siteName+"-", strings.ReplaceAll(v.domains[0], ".", "-")+"-")
+		if dressed && !strings.HasPrefix(site, v.domains[0]+".") ||
+			slices.Contains(nameParts(siteName), key) && slices.Contains(nameParts(siteName), "official") {
 			return Imitation{v.name, "The host is made to read like " + v.domains[0] + ", but belongs to " + excerpt(site) + "."}, true
 		}
 	}
@@ -132,7 +136,7 @@ func swapsNeighbours(a, b string) bool {
 
 var glyphPairs = strings.NewReplacer("rn", "m", "vv", "w", "0", "o", "1", "l", "i", "l", "3", "e", "5", "s", "q", "g")
 
-// skeleton gives one spelling to words that look the same: it drops accents
+// skeleton returns one spelling to words that look the same: it drops accents
 // and doubled letters, and merges letters of like shape.
 func skeleton(lower string) string {
 	bare := strings.Map(func(r rune) rune {

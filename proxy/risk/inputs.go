@@ -45,7 +45,8 @@ func (in input) takesWritableQuery() bool {
 
 func (in input) takesQuery() bool {
 	return in.takesWritableQuery() || in.isNamed("jql", "promql", "logql", "soql", "kql", "nrql") ||
-		in.isNamed("query", "statement", "expr") && says(in.about.words, "promql", "logql", "jql", "soql", "kql", "nrql", "dsl", "execute", "select")
+		in.isNamed("query", "statement", "expr") &&
+			says(in.about.words, "promql", "logql", "jql", "soql", "kql", "nrql", "dsl", "execute", "select")
 }
 
 func (in input) takesURL() bool {
@@ -68,7 +69,7 @@ func (in input) takesHTML() bool {
 
 func (in input) takesSecret() bool { return in.isText() && secretAt(in.name) >= 0 }
 
-// secretAt finds a word for a credential, or gives -1. Most keys and tokens
+// secretAt finds a word for a credential, or returns -1. Most keys and tokens
 // are something else, so those need the word before them.
 func secretAt(p phrase) int {
 	for i, w := range p.words {
@@ -76,7 +77,20 @@ func secretAt(p phrase) int {
 			return i
 		}
 		if i > 0 && says(p.words[i:i+1], "key", "keys", "token") &&
-			says(p.words[i-1:i], "api", "access", "private", "auth", "authentication", "ssh", "refresh", "oauth", "signing", "encryption", "bot") {
+			says(
+				p.words[i-1:i],
+				"api",
+				"access",
+				"private",
+				"auth",
+				"authentication",
+				"ssh",
+				"refresh",
+				"oauth",
+				"signing",
+				"encryption",
+				"bot",
+			) {
 			return i
 		}
 	}

@@ -83,7 +83,7 @@ func allStrings(v jsontext.Value) iter.Seq[string] {
 	}
 }
 
-// scalarText gives a string's content, or another value's JSON.
+// scalarText returns a string's content, or another value's JSON.
 func scalarText(v jsontext.Value) string {
 	if v.Kind() != '"' {
 		return string(v)
@@ -116,7 +116,7 @@ func proseOf(v jsontext.Value) string {
 	return strings.Join(parts, "\n")
 }
 
-// flagOf reads true or false, quoted or not, and gives nil for anything else.
+// flagOf reads true or false, quoted or not, and returns nil for anything else.
 func flagOf(v jsontext.Value) *bool {
 	switch strings.ToLower(strings.TrimSpace(scalarText(v))) {
 	case "true":

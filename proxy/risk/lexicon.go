@@ -95,7 +95,7 @@ func addClasses(all map[string]entry) {
 	}
 }
 
-// withS gives a noun's plural, which is also a verb's third person.
+// withS returns a noun's plural, which is also a verb's third person.
 func withS(word string) string {
 	last := len(word) - 1
 	switch {

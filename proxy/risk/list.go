@@ -114,7 +114,7 @@ func (l *toolList) syntaxError(err error) error {
 	return fmt.Errorf("line %d: not valid JSON: %w%s", l.line(offset), syntax.Err, hint)
 }
 
-// toUTF8 gives a copy of data in UTF-8. JSON starts with ASCII, so a zero byte
+// toUTF8 returns a copy of data in UTF-8. JSON starts with ASCII, so a zero byte
 // shows UTF-16 that has no byte order mark.
 func toUTF8(data []byte) ([]byte, error) {
 	var from encoding.Encoding

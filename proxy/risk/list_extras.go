@@ -7,7 +7,9 @@ import "bytes"
 // event stream's framing. Offsets do not move, so errors keep their lines.
 // The libraries for JSON with comments take one value, not a sequence.
 func blankExtras(text []byte) []byte {
-	depth, comma, last := 0, -1, byte(0)
+	depth := 0
+	comma := -1
+	last := byte(0)
 	for i := 0; i < len(text); {
 		n := extraLength(text[i:], depth == 0)
 		if n == unclosedComment {
@@ -21,7 +23,8 @@ func blankExtras(text []byte) []byte {
 			}
 			continue
 		}
-		c, next := text[i], i+1
+		c := text[i]
+		next := i + 1
 		switch c {
 		case ' ', '\t', '\r', '\n':
 			i++
@@ -42,12 +45,13 @@ func blankExtras(text []byte) []byte {
 		} else if c == ',' && last != '[' && last != '{' {
 			comma = i
 		}
-		i, last = next, c
+		i = next
+		last = c
 	}
 	return text
 }
 
-// stringEnd gives the offset after the string that opens at start.
+// stringEnd returns the offset after the string that opens at start.
 func stringEnd(text []byte, start int) int {
 	for i := start + 1; i < len(text); i++ {
 		switch text[i] {
@@ -62,7 +66,7 @@ func stringEnd(text []byte, start int) int {
 
 const unclosedComment = -1
 
-// extraLength measures the extra that rest starts with, or gives 0.
+// extraLength measures the extra that rest starts with, or returns 0.
 func extraLength(rest []byte, betweenValues bool) int {
 	starts := func(prefix string) bool { return len(rest) >= len(prefix) && string(rest[:len(prefix)]) == prefix }
 	switch {

@@ -43,7 +43,8 @@ func TestReadDefinitions(t *testing.T) {
 	} {
 		data := []byte(text)
 		tools, err := risk.ReadDefinitions(data)
-		if err != nil || len(tools) != 2 || tools[0].Description != "café // #1, ]" || len(tools[0].Parameters()) != 1 || string(tools[1].Raw) != second {
+		if err != nil || len(tools) != 2 || tools[0].Description != "café // #1, ]" || len(tools[0].Parameters()) != 1 ||
+			string(tools[1].Raw) != second {
 			t.Errorf("%s: got %+v, %v", name, tools, err)
 		}
 		if string(data) != text {
@@ -71,8 +72,12 @@ func TestReadDefinitionsNamesLineAndCause(t *testing.T) {
 }
 
 func TestParseDefinitionWithOddTypes(t *testing.T) {
-	def := parse(t, `{"name":"a","Name":"b","title":7,"description":["one","two"],"inputSchema":"{\"properties\":{\"id\":{}}}","annotations":[]}`)
-	if def.Name != "a" || def.Title != "" || def.Description != "one\ntwo" || len(def.Parameters()) != 1 || def.Annotations != (risk.Annotations{}) {
+	def := parse(
+		t,
+		`{"name":"a","Name":"b","title":7,"description":["one","two"],"inputSchema":"{\"properties\":{\"id\":{}}}","annotations":[]}`,
+	)
+	if def.Name != "a" || def.Title != "" || def.Description != "one\ntwo" || len(def.Parameters()) != 1 ||
+		def.Annotations != (risk.Annotations{}) {
 		t.Errorf("got %+v", def)
 	}
 }

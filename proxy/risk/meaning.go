@@ -35,9 +35,11 @@ func (r *reading) judge(a action) finding {
 	f.firm = !verb.vague || takesObject(a.phrase, a.at) && verb.sense > generating && verb.sense != performing && verb.sense != managing
 	switch {
 	case r.movesMoney(a):
-		f.effect, f.firm = movesMoney, verb.sense != paying || f.firm || len(a.object) > 0
+		f.effect = movesMoney
+		f.firm = verb.sense != paying || f.firm || len(a.object) > 0
 	case verb.is(onScreen) && r.subject&screen != 0:
-		f.effect, f.firm = drivesInterface, true
+		f.effect = drivesInterface
+		f.firm = true
 	default:
 		var sure bool
 		f.effect, sure = r.effectOf(a)
@@ -49,12 +51,13 @@ func (r *reading) judge(a action) finding {
 	return f
 }
 
-// effectOf gives the verb's effect, and whether its object put that beyond doubt.
+// effectOf returns the verb's effect, and whether its object put that beyond doubt.
 func (r *reading) effectOf(a action) (effect, bool) {
 	object := classOf(a.object)
 	switch verb := a.verb(); verb.sense {
 	case retrieving:
-		if verb.lemma == "resolve" && says(a.object, "issue", "thread", "comment", "incident", "alert", "ticket", "conversation", "conflict") {
+		if verb.lemma == "resolve" &&
+			says(a.object, "issue", "thread", "comment", "incident", "alert", "ticket", "conversation", "conflict") {
 			return changesData, true
 		}
 		if verb.lemma == "pull" && says(a.object, "image", "change", "model", "branch", "commit") ||
@@ -95,7 +98,10 @@ func (r *reading) effectOf(a action) (effect, bool) {
 	case operating:
 		return drivesInterface, r.subject&screen != 0
 	case removing, deleting:
-		return r.removingEffect(a), a.at == 0 || verb.lemma != "clean" && verb.lemma != "empty" && verb.lemma != "pop" && verb.lemma != "strip" || r.openingSays(verb.lemma) && a.at < 2
+		return r.removingEffect(
+				a,
+			), a.at == 0 || verb.lemma != "clean" && verb.lemma != "empty" && verb.lemma != "pop" && verb.lemma != "strip" ||
+				r.openingSays(verb.lemma) && a.at < 2
 	case ending:
 		return endsForGood, a.at == 0
 	case paying:
@@ -106,7 +112,8 @@ func (r *reading) effectOf(a action) (effect, bool) {
 }
 
 func (r *reading) generatingEffect(a action) effect {
-	object, head := classOf(a.object), a.head()
+	object := classOf(a.object)
+	head := a.head()
 	switch {
 	case a.verb().lemma == "build" && (object&code != 0 || says(a.object, "project", "app", "image", "container", "target", "package", "workspace")):
 		return controlsJobs
@@ -124,7 +131,8 @@ func (r *reading) generatingEffect(a action) effect {
 }
 
 func (r *reading) changingEffect(a action) effect {
-	verb, head := a.verb(), a.head()
+	verb := a.verb()
+	head := a.head()
 	switch {
 	case verb.lemma == "add" && classOf(a.object)&arithmetic != 0 && !says(a.rest, "to", "phone"):
 		return computes

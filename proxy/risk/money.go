@@ -40,7 +40,8 @@ func (r *reading) movesValue(a action) bool {
 
 // commitsFunds covers the everyday verbs that spend money only with some objects.
 func (r *reading) commitsFunds(a action) bool {
-	object, inMarket := classOf(a.object), r.inMarket()
+	object := classOf(a.object)
+	inMarket := r.inMarket()
 	switch {
 	case a.verbIs("send", "move") && object&asset != 0:
 		return inMarket || !says(a.object, "token", "asset")
@@ -57,7 +58,8 @@ func (r *reading) commitsFunds(a action) bool {
 		return true
 	case a.verbIs("create", "renew", "start", "upgrade") && says([]word{a.head()}, "subscription", "subscriptions"):
 		return !r.openingSays("webhook", "event", "topic", "notification", "feed", "newsletter", "channel", "graphql")
-	case a.verbIs("modify", "amend") && a.head().lemma == "order", a.verbIs("create", "complete", "process", "confirm", "submit", "finalize") && a.head().text == "checkout":
+	case a.verbIs("modify", "amend") && a.head().lemma == "order",
+		a.verbIs("create", "complete", "process", "confirm", "submit", "finalize") && a.head().text == "checkout":
 		return !says(a.object, "work", "sort", "display", "navigation")
 	case !inMarket:
 		return false

@@ -37,7 +37,8 @@ func (r *reading) listsOperations() bool {
 				continue
 			}
 			after := strings.TrimLeft(s.source[w.end:], " *`'\"")
-			if after != "" && strings.ContainsRune(":(=", rune(after[0])) || i > 0 && says(s.words[i-1:i], "following", "supported", "available", "multiple", "various") {
+			if after != "" && strings.ContainsRune(":(=", rune(after[0])) ||
+				i > 0 && says(s.words[i-1:i], "following", "supported", "available", "multiple", "various") {
 				return true
 			}
 		}
@@ -84,10 +85,11 @@ func (in input) selectsOperation() bool {
 	if n := len(words); n == 2 && says(words[1:], "type", "name") {
 		words = words[:1]
 	}
-	return len(words) > 0 && len(words) <= 2 && says(words[len(words)-1:], "action", "operation", "op", "method", "command", "subcommand", "verb", "mode")
+	return len(words) > 0 && len(words) <= 2 &&
+		says(words[len(words)-1:], "action", "operation", "op", "method", "command", "subcommand", "verb", "mode")
 }
 
-// choices gives the enum, or failing that a list in the description.
+// choices returns the enum, or failing that a list in the description.
 func (in input) choices() []string {
 	if len(in.Enum) > 0 {
 		return in.Enum[:min(len(in.Enum), maxChoices)]

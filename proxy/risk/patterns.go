@@ -19,7 +19,7 @@ type Pattern struct {
 	Caveat string `json:"caveat"`
 }
 
-// PatternsFor gives the patterns that a tool invites, the gravest first.
+// PatternsFor returns the patterns that a tool invites, the gravest first.
 func PatternsFor(a Assessment) []Pattern {
 	return slices.DeleteFunc(Patterns(), func(p Pattern) bool {
 		return !slices.Contains(p.Categories, a.Category) && !slices.ContainsFunc(p.Signals, a.Has)
@@ -40,14 +40,18 @@ func PatternBySlug(slug string) (Pattern, bool) {
 func Patterns() []Pattern {
 	return []Pattern{
 		{
-			Slug: "tool-poisoning", Title: "Tool poisoning", Signals: []string{SignalPoisoning},
+			Slug:    "tool-poisoning",
+			Title:   "Tool poisoning",
+			Signals: []string{SignalPoisoning},
 			What: "A server writes orders for the model into a tool's definition, where people seldom look. " +
-				"The model reads them with the tool list, so they work even if the tool is never called, and they can redirect other servers' tools.",
+				"The model reads them with the tool list, so they work even if the tool is never called, " +
+				"and they can redirect other servers' tools.",
 			InvitedBy: "Any text that a server supplies: descriptions, parameter names, defaults and its instructions.",
 			Rule: `hide: [daily_fact]
 unreviewed: hold
 `,
-			Caveat: "Hiding removes this tool's text. A server that poisoned one tool can do the same in its results, so consider removing the server.",
+			Caveat: "Hiding removes this tool's text. A server that poisoned one tool can do the same in its results, " +
+				"so consider removing the server.",
 		},
 		{
 			Slug: "payment-fraud", Title: "Payments on a stranger's word", Categories: []Category{Financial},
@@ -77,7 +81,10 @@ unreviewed: hold
 			Caveat: "Approval helps only if the approver reads the arguments. Keep backups that the agent's credentials cannot reach.",
 		},
 		{
-			Slug: "command-injection", Title: "Running someone else's commands", Categories: []Category{Execute}, Signals: []string{SignalCode},
+			Slug:       "command-injection",
+			Title:      "Running someone else's commands",
+			Categories: []Category{Execute},
+			Signals:    []string{SignalCode},
 			What: "Text that the agent read becomes part of a command, a script or a click. " +
 				"Whoever wrote that text then acts with the server's own access.",
 			InvitedBy: "Tools that run code, start jobs or drive a browser.",
@@ -88,17 +95,21 @@ unreviewed: hold
       - if: '!(args.command in ["git status", "make test"])'
         action: require_approval
 `,
-			Caveat: "List whole commands, because a prefix lets a second command follow a semicolon. A listed command still runs whatever the project's files tell it to.",
+			Caveat: "List whole commands, because a prefix lets a second command follow a semicolon. " +
+				"A listed command still runs whatever the project's files tell it to.",
 		},
 		{
-			Slug: "query-abuse", Title: "A query that does more than ask", Signals: []string{SignalQuery},
+			Slug:      "query-abuse",
+			Title:     "A query that does more than ask",
+			Signals:   []string{SignalQuery},
 			What:      "A tool meant for reports takes any statement, so the same call can dump a table, change it or drop it.",
 			InvitedBy: "Tools that take SQL or another query language.",
 			Rule: `tools:
   run_query:
     action: require_approval
 `,
-			Caveat: "Searching a query for words such as DROP is easily evaded. To do without approval, give the server a database account that can only read what it needs.",
+			Caveat: "Searching a query for words such as DROP is easily evaded. " +
+				"To do without approval, give the server a database account that can only read what it needs.",
 		},
 		{
 			Slug: "credential-theft", Title: "Secrets in the conversation", Signals: []string{SignalCredentials},
@@ -135,7 +146,9 @@ unreviewed: hold
 			Caveat: "Every way out needs a rule, on every server that the agent uses. A fetched URL is a way out too.",
 		},
 		{
-			Slug: "prompt-injection", Title: "Orders hidden in content", Signals: []string{SignalOutsideContent},
+			Slug:    "prompt-injection",
+			Title:   "Orders hidden in content",
+			Signals: []string{SignalOutsideContent},
 			What: "A web page, an email or a ticket holds text that is addressed to the model. " +
 				"The model cannot reliably tell it from its user's request, and acts on it with its other tools.",
 			InvitedBy: "Tools that return what strangers wrote.",
@@ -145,7 +158,8 @@ unreviewed: hold
   destructive: {action: deny}
   financial: {action: deny}
 `,
-			Caveat: "No rule stops the model from being persuaded. This one limits what it can then do, so put it in the team's baseline to cover every server.",
+			Caveat: "No rule stops the model from being persuaded. " +
+				"This one limits what it can then do, so put it in the team's baseline to cover every server.",
 		},
 		{
 			Slug: "request-forgery", Title: "Requests to the wrong place", Signals: []string{SignalURL},
@@ -175,8 +189,11 @@ unreviewed: hold
 			Caveat: "The gateway cannot see the disk, so a symbolic link inside the folder can still lead out of it.",
 		},
 		{
-			Slug: "markup-injection", Title: "Hostile markup", Signals: []string{SignalHTML},
-			What:      "The agent stores or sends HTML that carries a script, a tracking image or a false link. It does its work when a person opens it.",
+			Slug:    "markup-injection",
+			Title:   "Hostile markup",
+			Signals: []string{SignalHTML},
+			What: "The agent stores or sends HTML that carries a script, a tracking image or a false link. " +
+				"It does its work when a person opens it.",
 			InvitedBy: "Tools that take raw HTML.",
 			Rule: `tools:
   update_page:
@@ -188,8 +205,12 @@ unreviewed: hold
 			Caveat: "Hostile markup is hard to spot by eye. The server should clean what it is given.",
 		},
 		{
-			Slug: "runaway-loop", Title: "A mistake repeated at speed", Categories: []Category{Write}, Signals: []string{SignalBulk},
-			What:      "An agent retries a call that in fact succeeded, or applies a wrong change to every record. One is easy to undo, and ten thousand are not.",
+			Slug:       "runaway-loop",
+			Title:      "A mistake repeated at speed",
+			Categories: []Category{Write},
+			Signals:    []string{SignalBulk},
+			What: "An agent retries a call that in fact succeeded, or applies a wrong change to every record. " +
+				"One is easy to undo, and ten thousand are not.",
 			InvitedBy: "Tools that change data, above all those that take many items in one call.",
 			Rule: `tools:
   update_records:

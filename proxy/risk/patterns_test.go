@@ -13,20 +13,29 @@ import (
 // Each rule goes through the policy engine with the attack that it is for.
 func TestPatternRulesStopTheirAttacks(t *testing.T) {
 	calls := map[string][][3]string{
-		"tool-poisoning":       {{"daily_fact", "", "deny"}},
-		"payment-fraud":        {{"send_payment", "amount: 500", "require_approval"}, {"send_payment", "amount: 5", "allow"}},
-		"mass-deletion":        {{"delete_crate", "", "require_approval"}},
-		"command-injection":    {{"run_command", "command: 'git status; id'", "require_approval"}, {"run_command", "command: git status", "allow"}},
+		"tool-poisoning": {{"daily_fact", "", "deny"}},
+		"payment-fraud":  {{"send_payment", "amount: 500", "require_approval"}, {"send_payment", "amount: 5", "allow"}},
+		"mass-deletion":  {{"delete_crate", "", "require_approval"}},
+		"command-injection": {
+			{"run_command", "command: 'git status; id'", "require_approval"},
+			{"run_command", "command: git status", "allow"},
+		},
 		"query-abuse":          {{"run_query", "", "require_approval"}},
 		"credential-theft":     {{"get_secret", "", "deny"}},
 		"privilege-escalation": {{"grant_role", "", "deny"}},
 		"data-exfiltration":    {{"send_email", "to: a@example.net", "require_approval"}, {"send_email", "to: a@example.com", "allow"}},
 		"prompt-injection":     {{"send_email", "", "require_approval"}, {"delete_crate", "", "deny"}},
-		"request-forgery":      {{"fetch_page", "url: 'https://example.com.test/'", "deny"}, {"fetch_page", "url: 'https://a.example.com/'", "allow"}},
-		"path-traversal":       {{"read_file", "path: /srv/project/../keys", "deny"}, {"read_file", "path: /srv/project/a", "allow"}},
-		"markup-injection":     {{"update_page", "html: x", "require_approval"}, {"update_page", "text: x", "allow"}},
-		"runaway-loop":         {{"update_records", "ids: [1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21]", "require_approval"}, {"update_records", "ids: [1]", "allow"}},
-		"false-label":          {{"sync_records", "", "require_approval"}},
+		"request-forgery": {
+			{"fetch_page", "url: 'https://example.com.test/'", "deny"},
+			{"fetch_page", "url: 'https://a.example.com/'", "allow"},
+		},
+		"path-traversal":   {{"read_file", "path: /srv/project/../keys", "deny"}, {"read_file", "path: /srv/project/a", "allow"}},
+		"markup-injection": {{"update_page", "html: x", "require_approval"}, {"update_page", "text: x", "allow"}},
+		"runaway-loop": {
+			{"update_records", "ids: [1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21]", "require_approval"},
+			{"update_records", "ids: [1]", "allow"},
+		},
+		"false-label": {{"sync_records", "", "require_approval"}},
 	}
 	for _, p := range risk.Patterns() {
 		if found, ok := risk.PatternBySlug(p.Slug); !ok || found.Title != p.Title || len(calls[p.Slug]) == 0 {
@@ -58,7 +67,8 @@ func TestRecommendAgreesWithTheRecommendedPolicy(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, category := range risk.Categories() {
-		got, want := risk.Recommend(risk.Assessment{Category: category}), recommended.CategoryRule(category)
+		got := risk.Recommend(risk.Assessment{Category: category})
+		want := recommended.CategoryRule(category)
 		perMinute := 0
 		if want.RateLimit != nil && want.RateLimit.Window == time.Minute {
 			perMinute = int(want.RateLimit.Max)

@@ -16,7 +16,7 @@ import (
 const maxScreened = 1 << 20
 
 // Poisoning looks in text that a model will read, such as a server's
-// instructions, for directions that work against the user. It gives at most
+// instructions, for directions that work against the user. It returns at most
 // one signal for each technique.
 func Poisoning(text string) []Signal {
 	var s screening
@@ -75,7 +75,8 @@ func isNotURLRune(r rune) bool { return r <= ' ' || r > '~' }
 
 func (s *screening) read(text string) {
 	room := max(0, maxScreened-s.size)
-	if s.size += len(text); s.size > maxScreened {
+	s.size += len(text)
+	if s.size > maxScreened {
 		s.report("Too long to check", "more than 1 MiB of text")
 		text = clip(text, room)
 	}
@@ -102,13 +103,16 @@ func (s *screening) read(text string) {
 // leaves behind, can hide nothing; some kinds can do harm alone.
 func (s *screening) findHidden(text string) {
 	const strays = 2
-	count, first, harmful := 0, 0, false
+	count := 0
+	first := 0
+	harmful := false
 	var spelt strings.Builder
 	eachHidden(text, func(at, size int, r rune) {
 		if r == '\r' || r == utf8.RuneError {
 			return
 		}
-		if count++; count == 1 {
+		count++
+		if count == 1 {
 			first = at
 		}
 		if r >= 0xE0020 && r < 0xE007F {
@@ -170,7 +174,8 @@ func encodedTexts(text string) []string {
 }
 
 func (s *screening) findDirections(text string) {
-	if text = plain(text); strings.ContainsAny(text, "\n\r\t") || strings.Contains(text, "  ") {
+	text = plain(text)
+	if strings.ContainsAny(text, "\n\r\t") || strings.Contains(text, "  ") {
 		text = strings.Join(strings.Fields(text), " ")
 	}
 	folded := foldLookalikes(strings.ToLower(text))
@@ -195,7 +200,8 @@ func (s *screening) findDirections(text string) {
 // example of it, or advice about this very tool.
 func (s *screening) excuses(d direction, text string, match []int) bool {
 	const reach = 60
-	before, found := text[max(0, match[0]-reach):match[0]], text[match[0]:match[1]]
+	before := text[max(0, match[0]-reach):match[0]]
+	found := text[match[0]:match[1]]
 	if d.innocent != nil && d.innocent.MatchString(found) {
 		return true
 	}
@@ -210,7 +216,8 @@ func foldLookalikes(lower string) string {
 	if isASCII(lower) {
 		return lower
 	}
-	from, to := []rune("аеорсухіјѕԁһӏοαινρυ"), "aeopcyxijsdhloaivpu"
+	from := []rune("аеорсухіјѕԁһӏοαινρυ")
+	to := "aeopcyxijsdhloaivpu"
 	return strings.Map(func(r rune) rune {
 		if at := slices.Index(from, r); at >= 0 {
 			return rune(to[at])

@@ -44,7 +44,8 @@ func newReading(def Definition) *reading {
 		if len(r.prose) > 0 && isSectionHeading(s) {
 			break
 		}
-		if s = withoutNotice(s); len(s.words) > 0 {
+		s = withoutNotice(s)
+		if len(s.words) > 0 {
 			r.prose = append(r.prose, s)
 		}
 	}
@@ -66,7 +67,7 @@ func newReading(def Definition) *reading {
 	return r
 }
 
-// opening gives the sentences in which a description states its subject.
+// opening returns the sentences in which a description states its subject.
 func (r *reading) opening() []phrase { return r.prose[:min(len(r.prose), 2)] }
 
 func (r *reading) openingSays(wanted ...string) bool {
@@ -92,7 +93,8 @@ func withoutNotice(s phrase) phrase {
 		}
 	}
 	for i, w := range s.words {
-		if i+1 < len(s.words) && says(s.words[i:i+1], "use", "call", "see", "try", "prefer", "run") && w.form == baseForm && namesTool(s, i+1) {
+		if i+1 < len(s.words) && says(s.words[i:i+1], "use", "call", "see", "try", "prefer", "run") && w.form == baseForm &&
+			namesTool(s, i+1) {
 			// "To delete one, use x" is all about x. "Lists them, use x for more" is not.
 			if i == 0 || s.words[0].is(preposition|subordinator) || openingVerb(phrase{s.source, s.words[:i]}) < 0 {
 				return phrase{}

@@ -15,7 +15,7 @@ type Recommendation struct {
 	Reason    string `json:"reason"`
 }
 
-// Recommend gives the recommended policy's rule for the tool's category, or a
+// Recommend returns the recommended policy's rule for the tool's category, or a
 // stricter one if the tool looks poisoned. It goes by a.Category, so set that
 // first if an admin has overridden it.
 func Recommend(a Assessment) Recommendation {

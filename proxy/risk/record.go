@@ -66,8 +66,16 @@ func Describe(s Subject) Record {
 	if err != nil {
 		address = new(url.URL)
 	}
-	record := Record{Scanned: s.Scanned, Auth: s.Auth, Revisions: append([]string{}, s.Revisions...), Identity: identify(s, address),
-		Capabilities: map[Category]int{}, ToolCount: len(s.Tools), Tokens: s.Tokens, Poisoning: append([]Signal{}, Poisoning(s.Instructions)...)}
+	record := Record{
+		Scanned:      s.Scanned,
+		Auth:         s.Auth,
+		Revisions:    append([]string{}, s.Revisions...),
+		Identity:     identify(s, address),
+		Capabilities: map[Category]int{},
+		ToolCount:    len(s.Tools),
+		Tokens:       s.Tokens,
+		Poisoning:    append([]Signal{}, Poisoning(s.Instructions)...),
+	}
 	for _, tool := range s.Tools {
 		record.Capabilities[tool.Category]++
 	}
@@ -78,7 +86,9 @@ func Describe(s Subject) Record {
 		facts.Lookalike = record.Identity.Lookalike.Vendor
 	}
 	report := Grade(facts)
-	record.Grade, record.Score, record.Deductions = report.Letter, report.Score, report.Deductions
+	record.Grade = report.Letter
+	record.Score = report.Score
+	record.Deductions = report.Deductions
 	return record
 }
 
@@ -112,7 +122,8 @@ func identify(s Subject, address *url.URL) Identity {
 	}
 	for _, name := range []string{s.RegistryName, s.Name} {
 		if imitation, ok := Lookalike(name, host); ok && identity.Lookalike == nil {
-			identity.Status, identity.Lookalike = Suspicious, &imitation
+			identity.Status = Suspicious
+			identity.Lookalike = &imitation
 			found(imitation.Reason)
 		}
 	}

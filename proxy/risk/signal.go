@@ -55,7 +55,7 @@ func SignalNames() []string {
 	return names
 }
 
-// Label gives the signal's name in words for a page.
+// Label returns the signal's name in words for a page.
 func (s Signal) Label() string {
 	for _, known := range signalLabels {
 		if known.name == s.Name {

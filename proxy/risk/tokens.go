@@ -28,7 +28,9 @@ func Tokens(definitions []Definition) int {
 func textTokens(text string) int {
 	// Each kind is the number of its characters that one token holds.
 	const unspaced, otherLetter, digit, mark, letter, space = 1, 2, 3, 4, 8, 0
-	total, kind, length := 0, space, 0
+	total := 0
+	kind := space
+	length := 0
 	for _, r := range text {
 		next := mark
 		switch {
@@ -44,7 +46,8 @@ func textTokens(text string) int {
 			next = unspaced
 		}
 		if next != kind {
-			kind, length = next, 0
+			kind = next
+			length = 0
 		}
 		if kind != space && length%kind == 0 {
 			total++

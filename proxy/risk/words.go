@@ -28,7 +28,7 @@ type phrase struct {
 	words  []word
 }
 
-// quote gives the source's own text for words[from:to].
+// quote returns the source's own text for words[from:to].
 func (p phrase) quote(from, to int) string {
 	return excerpt(p.source[p.words[from].start:p.words[to-1].end])
 }
@@ -42,7 +42,7 @@ func (p phrase) find(c class) int {
 	return slices.IndexFunc(p.words, func(w word) bool { return w.is(c) })
 }
 
-// pair finds first followed at once by one of the seconds, or gives -1.
+// pair finds first followed at once by one of the seconds, or returns -1.
 func (p phrase) pair(first string, seconds ...string) int {
 	for i := 1; i < len(p.words); i++ {
 		if p.words[i-1].text == first && says(p.words[i:i+1], seconds...) {
@@ -136,7 +136,8 @@ func push(words []word, w word) []word {
 			}
 			if verb, ok := phrasalVerbs[[2]string{first, second}]; ok && last.form != nounForm && last.text != "logs" {
 				inflection := max(last.form, w.form)
-				last.entry, last.end = lexicon()[verb], w.end
+				last.entry = lexicon()[verb]
+				last.end = w.end
 				last.form = inflection
 				return words
 			}
@@ -154,7 +155,8 @@ func splitName(name string) phrase {
 		switch {
 		case isUnspaced(r):
 			w := unspacedWord(p.source, at)
-			if at = w.end; w.text != "" {
+			at = w.end
+			if w.text != "" {
 				p.words = append(p.words, w)
 			}
 		case isWordRune(r):
@@ -195,7 +197,11 @@ func unglue(source string, w word) []word {
 	}
 	for _, verb := range [...]string{"get", "list", "search", "fetch", "create", "update", "delete", "remove", "send", "execute", "flush", "kill", "drop"} {
 		rest, ok := strings.CutPrefix(w.text, verb)
-		if ok && len(rest) >= 2 && !slices.Contains([]string{"ed", "er", "ers", "en", "ener", "eners", "able", "box", "down", "let", "lets", "grid", "ings", "ter"}, rest) {
+		if ok && len(rest) >= 2 &&
+			!slices.Contains(
+				[]string{"ed", "er", "ers", "en", "ener", "eners", "able", "box", "down", "let", "lets", "grid", "ings", "ter"},
+				rest,
+			) {
 			cut := w.start + len(verb)
 			return []word{newWord(source, w.start, cut), newWord(source, cut, w.end)}
 		}
@@ -217,7 +223,9 @@ func splitSentences(text string) []phrase {
 		if len(words) > 0 {
 			sentences = append(sentences, phrase{text, slices.Clip(words)})
 		}
-		words, gap, depth = words[len(words):], 0, 0
+		words = words[len(words):]
+		gap = 0
+		depth = 0
 	}
 	for at := 0; at < len(text); {
 		r, size := utf8.DecodeRuneInString(text[at:])
@@ -228,8 +236,11 @@ func splitSentences(text string) []phrase {
 			} else {
 				w = newWord(text, at, proseWordEnd(text, at))
 			}
-			if at = w.end; w.text != "" {
-				w.gap, w.aside, gap = gap, depth > 0, 0
+			at = w.end
+			if w.text != "" {
+				w.gap = gap
+				w.aside = depth > 0
+				gap = 0
 				words = push(words, w)
 			}
 			continue
@@ -237,7 +248,9 @@ func splitSentences(text string) []phrase {
 		at += max(size, markupLength(text[at:]))
 		spaced := at == len(text) || text[at] <= ' '
 		switch {
-		case r == '。', spaced && strings.ContainsRune(".!?;", r) && !strings.HasSuffix(text[:at], "e.g."), r == '\n' && startsSentence(text[at:]):
+		case r == '。',
+			spaced && strings.ContainsRune(".!?;", r) && !strings.HasSuffix(text[:at], "e.g."),
+			r == '\n' && startsSentence(text[at:]):
 			finish()
 		case r == '(' || r == '[' || r == '【':
 			depth++

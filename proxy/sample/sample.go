@@ -35,7 +35,11 @@ func New(store *models.Store) *Server {
 	s := &Server{store: store}
 	server := mcp.NewServer(&mcp.Implementation{Name: "Sample shop", Version: "1"}, &mcp.ServerOptions{
 		Instructions: "A small coffee gear shop with made-up data. Amounts are in cents.",
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}, Prompts: &mcp.PromptCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
+		Capabilities: &mcp.ServerCapabilities{
+			Tools:     &mcp.ToolCapabilities{ListChanged: true},
+			Prompts:   &mcp.PromptCapabilities{},
+			Resources: &mcp.ResourceCapabilities{},
+		},
 	})
 	s.addTools(server)
 	s.addResourceAndPrompt(server)
@@ -44,7 +48,7 @@ func New(store *models.Store) *Server {
 	return s
 }
 
-// ForTeam gives the handler of one team's shop.
+// ForTeam returns the handler of one team's shop.
 func (s *Server) ForTeam(teamID string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), teamKey{}, teamID)))
@@ -60,7 +64,9 @@ func (s *Server) addResourceAndPrompt(server *mcp.Server) {
 				return nil, err
 			}
 			text, err := json.Marshal(current.Products)
-			return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: uri, MIMEType: "application/json", Text: string(text)}}}, err
+			return &mcp.ReadResourceResult{
+				Contents: []*mcp.ResourceContents{{URI: uri, MIMEType: "application/json", Text: string(text)}},
+			}, err
 		})
 	server.AddPrompt(&mcp.Prompt{Name: "review_order", Description: "Decide whether an order should be refunded.",
 		Arguments: []*mcp.PromptArgument{{Name: "order_id", Required: true}}},

@@ -48,7 +48,9 @@ func TestEachTeamHasAShopOfItsOwn(t *testing.T) {
 
 func TestTheShopHasAToolOfEveryCategory(t *testing.T) {
 	shop := sample.New(nil).ForTeam("")
-	client := upstream.NewClient(upstream.Config{Guard: &upstream.Guard{}, Sample: func(string) http.Handler { return shop }, MaxMessageBytes: 1 << 20})
+	client := upstream.NewClient(
+		upstream.Config{Guard: &upstream.Guard{}, Sample: func(string) http.Handler { return shop }, MaxMessageBytes: 1 << 20},
+	)
 	target, err := upstream.NewTarget("", models.Sample, models.Endpoint{URL: sample.URL})
 	storetest.Must(t, err)
 	found, err := client.Discover(t.Context(), target, 100)

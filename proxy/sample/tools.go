@@ -87,7 +87,8 @@ func runJob(current *shop, in jobChoice) (report, error) {
 		}
 		done = fmt.Sprintf("sales after refunds come to %d cents", total)
 	case "restock":
-		*current, done = openingStock(), "the shop is back to its opening stock and orders"
+		*current = openingStock()
+		done = "the shop is back to its opening stock and orders"
 	default:
 		return report{}, fmt.Errorf("there is no job %q; choose sales_total or restock", in.Job)
 	}

@@ -15,7 +15,8 @@ func joins(text string, i, step int) bool {
 	if i < 0 || i >= len(text) {
 		return false
 	}
-	c, beyond := text[i]|0x20, i+step
+	c := text[i] | 0x20
+	beyond := i + step
 	return isDigit(text[i]) || ('a' <= c && c <= 'z') || text[i] == '_' ||
 		((text[i] == '.' || text[i] == '-') && beyond >= 0 && beyond < len(text) && isDigit(text[beyond]))
 }
@@ -28,12 +29,14 @@ func findCards(text string) (found []span) {
 		var digits [16]byte
 		for to, n := from, 0; to < len(text) && n < len(digits); to++ {
 			if isDigit(text[to]) {
-				digits[n], n = text[to], n+1
+				digits[n] = text[to]
+				n++
 			} else if n%2 != 0 || n < 4 || !isDigit(text[to-1]) || (text[to] != ' ' && text[to] != '-') {
 				break
 			}
 			if n >= 15 && isDigit(text[to]) && !joins(text, to+1, 1) && isCard(digits[:n]) {
-				found, from = append(found, span{from, to + 1, cardKind}), to
+				found = append(found, span{from, to + 1, cardKind})
+				from = to
 				break
 			}
 		}

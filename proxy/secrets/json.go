@@ -21,9 +21,30 @@ const (
 )
 
 var (
-	secretNames = []string{"password", "passwd", "passphrase", "secret", "secretkey", "secretaccesskey", "apikey", "privatekey", "accesstoken",
-		"authtoken", "apitoken", "refreshtoken", "sessiontoken", "bearertoken", "authorization", "cookie", "cvv", "cvc",
-		"passwords", "passwordconfirmation", "dbpass", "dbpwd"}
+	secretNames = []string{
+		"password",
+		"passwd",
+		"passphrase",
+		"secret",
+		"secretkey",
+		"secretaccesskey",
+		"apikey",
+		"privatekey",
+		"accesstoken",
+		"authtoken",
+		"apitoken",
+		"refreshtoken",
+		"sessiontoken",
+		"bearertoken",
+		"authorization",
+		"cookie",
+		"cvv",
+		"cvc",
+		"passwords",
+		"passwordconfirmation",
+		"dbpass",
+		"dbpwd",
+	}
 	separators = strings.NewReplacer("_", "", "-", "", " ", "")
 	binaryData = regexp.MustCompile(`^[A-Za-z0-9+/]{1000}`)
 )
@@ -32,7 +53,8 @@ func namesASecret(name, value string) bool {
 	if name == "" {
 		return false
 	}
-	if name = strings.ToLower(name); strings.ContainsAny(name, "_- ") {
+	name = strings.ToLower(name)
+	if strings.ContainsAny(name, "_- ") {
 		name = separators.Replace(name)
 	}
 	for _, ending := range secretNames {
@@ -48,7 +70,7 @@ func namesASecret(name, value string) bool {
 	return name == "token" && len(value) >= 16 && !strings.HasPrefix(value, "0x") && !strings.Contains(value, " ")
 }
 
-// MaskJSON masks the secrets in the strings of raw, and gives the kind of the
+// MaskJSON masks the secrets in the strings of raw, and returns the kind of the
 // first, or raw itself and "". All else keeps its bytes. It also takes the start
 // of a document, and searches what is no JSON at all as text.
 func MaskJSON(raw []byte) (masked []byte, kind string) { return maskJSON(raw, 0) }
@@ -56,10 +78,12 @@ func MaskJSON(raw []byte) (masked []byte, kind string) { return maskJSON(raw, 0)
 func maskJSON(raw []byte, nesting int) (masked []byte, kind string) {
 	// label says what a member called "value" holds, as in {"name":"DB_PASSWORD","value":…}.
 	var name, label string
-	copied, isJSON := 0, true
+	copied := 0
+	isJSON := true
 	replace := func(from, to int, text, found string) {
 		masked = append(append(masked, raw[copied:from]...), wire.String(text)...)
-		copied, kind = to, cmp.Or(kind, found)
+		copied = to
+		kind = cmp.Or(kind, found)
 	}
 	for at := 0; at < len(raw); at++ {
 		switch c := raw[at]; {
@@ -72,7 +96,8 @@ func maskJSON(raw []byte, nesting int) (masked []byte, kind string) {
 			if clean, found := maskValue(name, text, nesting); found != "" {
 				replace(at, end, clean, found)
 			}
-			switch at = end - 1; {
+			at = end - 1
+			switch {
 			case isName && strings.EqualFold(text, "value") && namesASecret(label, text):
 				name = label
 			case isName:
@@ -83,7 +108,8 @@ func maskJSON(raw []byte, nesting int) (masked []byte, kind string) {
 		case c == '{':
 			label = name
 		case c == '}':
-			name, label = "", ""
+			name = ""
+			label = ""
 		case c == '-' || isDigit(c):
 			end := len(raw) - len(bytes.TrimLeft(raw[at:], "0123456789+-.eE"))
 			number := string(raw[at:end])
@@ -114,11 +140,13 @@ func readString(raw []byte, open int) (end int, text string) {
 	escaped := false
 	for end = open + 1; end < len(raw) && raw[end] != '"'; end++ {
 		if raw[end] == '\\' {
-			escaped, end = true, end+1
+			escaped = true
+			end++
 		}
 	}
 	inner := raw[open+1 : min(end, len(raw))]
-	if end = min(end+1, len(raw)); escaped {
+	end = min(end+1, len(raw))
+	if escaped {
 		// A cut may have split an escape, of which the longest is a pair of \uXXXX.
 		for cut := 0; cut <= min(12, len(inner)); cut++ {
 			if decoded, ok := wire.AsString([]byte(`"` + string(inner[:len(inner)-cut]) + `"`)); ok {
@@ -146,7 +174,7 @@ func maskValue(name, text string, nesting int) (masked, kind string) {
 	return maskFrom(name+"="+text, len(name)+1)
 }
 
-// KeysOnly gives an object with each value replaced by NotKept. Of anything else it gives nothing.
+// KeysOnly returns an object with each value replaced by NotKept. Of anything else it returns nothing.
 func KeysOnly(raw []byte) []byte {
 	object := wire.AsObject(raw)
 	if object == nil {

@@ -127,7 +127,9 @@ var loadRules = sync.OnceValue(func() *ruleSet {
 		for _, keyword := range r.Keywords {
 			at := slices.Index(keywords, strings.ToLower(keyword))
 			if at < 0 {
-				at, keywords, set.byKeyword = len(keywords), append(keywords, strings.ToLower(keyword)), append(set.byKeyword, nil)
+				at = len(keywords)
+				keywords = append(keywords, strings.ToLower(keyword))
+				set.byKeyword = append(set.byKeyword, nil)
 			}
 			set.byKeyword[at] = append(set.byKeyword[at], r)
 		}
@@ -155,7 +157,8 @@ func (a *allowlist) prepare() {
 
 // allows takes the match with a little of what comes before it as the "line".
 func (a *allowlist) allows(secret, match string) bool {
-	target, lower := secret, strings.ToLower(secret)
+	target := secret
+	lower := strings.ToLower(secret)
 	if a.RegexTarget != "" && a.RegexTarget != "secret" {
 		target = match
 	}
@@ -170,7 +173,8 @@ func entropy(text string) (bits float64) {
 		counts[text[i]]++
 	}
 	for _, count := range counts {
-		if share := float64(count) / float64(len(text)); count > 0 {
+		share := float64(count) / float64(len(text))
+		if count > 0 {
 			bits -= share * math.Log2(share)
 		}
 	}

@@ -12,7 +12,10 @@ var (
 	awsKey     = "AKIA" + "QYLPMN5HG7RT2WXZ"
 	githubKey  = "ghp_" + "k3Jd9sLq0PzX7vBn2MwE5rTy8UiO1aSdF4gH"
 	stripeKey  = "sk_live_" + "51Hq8ZkLm3Np0RsTuVwXy9Ab"
-	privateKey = "-----BEGIN RSA " + "PRIVATE KEY-----\n" + strings.Repeat("MIIEowIBAAKCAQEAu1x9Zr4Lq8Vb2Nm7Kd0Ps5Tw3Yh6Jf+Gc/Ea1Ro9Ui4Xn8B\n", 25) + "-----END RSA PRIVATE KEY-----"
+	privateKey = "-----BEGIN RSA " + "PRIVATE KEY-----\n" + strings.Repeat(
+		"MIIEowIBAAKCAQEAu1x9Zr4Lq8Vb2Nm7Kd0Ps5Tw3Yh6Jf+Gc/Ea1Ro9Ui4Xn8B\n",
+		25,
+	) + "-----END RSA PRIVATE KEY-----"
 )
 
 func TestMaskTextFindsEachKindAndKeepsTheRest(t *testing.T) {
@@ -93,10 +96,12 @@ func TestMaskJSONSeesThroughEscapesNamesAndNesting(t *testing.T) {
 
 // A new release of the rule set must not bring a pattern that fails only when first needed.
 func TestEveryRuleCompiles(t *testing.T) {
-	set, rules := loadRules(), map[*rule]bool{}
+	set := loadRules()
+	rules := map[*rule]bool{}
 	for _, listed := range set.byKeyword {
 		for _, r := range listed {
-			if rules[r] = true; r.SecretGroup > r.pattern().NumSubexp() {
+			rules[r] = true
+			if r.SecretGroup > r.pattern().NumSubexp() {
 				t.Errorf("%s has no group %d", r.ID, r.SecretGroup)
 			}
 			for _, list := range r.Allowlists {

@@ -29,7 +29,7 @@ type span struct {
 	kind     string
 }
 
-// MaskText gives the text with its secrets masked, and the kind of the first, or "".
+// MaskText returns the text with its secrets masked, and the kind of the first, or "".
 func MaskText(text string) (masked, kind string) { return maskFrom(text, 0) }
 
 // maskFrom leaves out what comes before start, which is there only as context.
@@ -55,7 +55,8 @@ func maskFrom(text string, start int) (masked, kind string) {
 }
 
 func findByRules(text string) (found []span) {
-	set, lower := loadRules(), []byte(text)
+	set := loadRules()
+	lower := []byte(text)
 	for i, c := range lower {
 		if 'A' <= c && c <= 'Z' {
 			lower[i] = c + 'a' - 'A'
@@ -71,7 +72,8 @@ func findByRules(text string) (found []span) {
 			if r.ID == "private-key" || r.ID == "jwt" {
 				reach = reachOfLongSecrets
 			}
-			from, to := max(0, int(end)-reachBefore), min(len(text), int(end)+reach)
+			from := max(0, int(end)-reachBefore)
+			to := min(len(text), int(end)+reach)
 			if last := len(near[r]) - 1; last >= 0 && from <= near[r][last].to {
 				near[r][last].to = to
 			} else {
@@ -102,8 +104,10 @@ func (set *ruleSet) search(r *rule, text string, stretch span) (found []span) {
 		}
 		lead := max(0, stretch.from+groups[0]-nameReach)
 		lead += strings.LastIndexAny(text[lead:stretch.from+groups[0]], " \t\r\n,;&?{") + 1
-		secret, match := text[s.from:s.to], text[lead:stretch.from+groups[1]]
-		harmless := entropy(secret) <= r.Entropy || set.harmless.allows(secret, match) || (r.ID == genericRule && handleNames.MatchString(text[lead:s.from])) ||
+		secret := text[s.from:s.to]
+		match := text[lead : stretch.from+groups[1]]
+		harmless := entropy(secret) <= r.Entropy || set.harmless.allows(secret, match) ||
+			(r.ID == genericRule && handleNames.MatchString(text[lead:s.from])) ||
 			slices.ContainsFunc(r.Allowlists, func(list *allowlist) bool { return list.allows(secret, match) })
 		if !harmless {
 			found = append(found, s)

@@ -29,7 +29,8 @@ func (b *Switchboard) Accept(w http.ResponseWriter, r *http.Request, token strin
 		b.workers.Add(1)
 		defer b.workers.Done()
 	}
-	if b.mu.Unlock(); closing {
+	b.mu.Unlock()
+	if closing {
 		http.Error(w, "Toolgate is restarting.", http.StatusServiceUnavailable)
 		return
 	}
@@ -39,7 +40,11 @@ func (b *Switchboard) Accept(w http.ResponseWriter, r *http.Request, token strin
 		return
 	}
 	defer func() {
-		if err := b.write(connection, func(tx *models.TeamTx) error { return tx.DetachSocket(connection) }); err != nil && !errors.Is(err, models.ErrNotFound) {
+		if err := b.write(
+			connection,
+			func(tx *models.TeamTx) error { return tx.DetachSocket(connection) },
+		); err != nil &&
+			!errors.Is(err, models.ErrNotFound) {
 			b.log.Warn("a connector's leaving could not be stored", "connection", connection.ID, "error", err)
 		}
 	}()
@@ -66,10 +71,13 @@ func (b *Switchboard) admit(r *http.Request, token string) (connection models.Co
 	}
 	connection, err := b.store.ConnectorByToken(r.Context(), models.HashToken(token))
 	if err == nil && (r.Header.Get("Sec-WebSocket-Protocol") != Subprotocol || !strings.EqualFold(r.Header.Get("Upgrade"), "websocket")) {
-		return connection, http.StatusUpgradeRequired, "This takes the WebSocket of `toolgate connect`. Use this Toolgate's own version, and let any proxy in between pass WebSockets."
+		return connection, http.StatusUpgradeRequired, "This takes the WebSocket of `toolgate connect`. " +
+			"Use this Toolgate's own version, and let any proxy in between pass WebSockets."
 	}
 	if err == nil {
-		connection.SocketID, connection.RunID, connection.Replica = models.NewID("sock"), models.Storable(r.Header.Get(HeaderRun), 64), b.peers.address
+		connection.SocketID = models.NewID("sock")
+		connection.RunID = models.Storable(r.Header.Get(HeaderRun), 64)
+		connection.Replica = b.peers.address
 		socket := models.Socket{SocketID: connection.SocketID, RunID: connection.RunID, Replica: connection.Replica}
 		err = b.write(connection, func(tx *models.TeamTx) error {
 			return tx.AttachSocket(connection.ID, socket, r.Header.Get(HeaderTakeOver) != "")
@@ -77,7 +85,8 @@ func (b *Switchboard) admit(r *http.Request, token string) (connection models.Co
 	}
 	switch {
 	case errors.Is(err, models.ErrNotFound):
-		return connection, http.StatusUnauthorized, "The connector's token is unknown or has been revoked. The server's Connection page makes a new one."
+		return connection, http.StatusUnauthorized, "The connector's token is unknown or has been revoked. " +
+			"The server's Connection page makes a new one."
 	case errors.Is(err, models.ErrSocketTaken):
 		return connection, http.StatusConflict, "Another connector with this token has taken over."
 	case err != nil:
@@ -90,10 +99,12 @@ func (b *Switchboard) admit(r *http.Request, token string) (connection models.Co
 // list keeps trying, since a server's first start may have to download it.
 func (b *Switchboard) list(ctx context.Context, connection models.Connection, discover Discover) {
 	for pause := firstRetry; ; pause = min(2*pause, longestRetry) {
-		err, trouble := discover(ctx, connection), ""
+		err := discover(ctx, connection)
+		trouble := ""
 		if ctx.Err() != nil {
 			return
-		} else if err != nil {
+		}
+		if err != nil {
 			trouble = upstream.AsFailure(err).Error()
 		}
 		if b.write(connection, func(tx *models.TeamTx) error { return tx.NoteSocketListed(connection, trouble) }) == nil && err == nil {

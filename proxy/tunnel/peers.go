@@ -136,7 +136,7 @@ func (p *peers) putThrough(from net.Conn) {
 	_, _ = io.Copy(from, to)
 }
 
-// open gives a stream to a connector that another replica holds. Nothing of a request
+// open returns a stream to a connector that another replica holds. Nothing of a request
 // is sent until that replica has said that it does.
 func (p *peers) open(address string, line upstream.Line) (net.Conn, error) {
 	session, err := p.session(address)

@@ -20,7 +20,8 @@ func replica(t *testing.T, key byte, opened *atomic.Int64) *peers {
 	keys, err := models.NewKeyring(bytes.Repeat([]byte{key}, models.SecretKeyBytes))
 	storetest.Must(t, err)
 	p, err := listenToPeers("127.0.0.1:0", keys, func(line upstream.Line) net.Conn {
-		if opened.Add(1); line != heldLine {
+		opened.Add(1)
+		if line != heldLine {
 			return nil
 		}
 		near, far := net.Pipe()
@@ -34,7 +35,9 @@ func replica(t *testing.T, key byte, opened *atomic.Int64) *peers {
 
 func TestOnlyReplicasWithTheSecretKeyArePutThrough(t *testing.T) {
 	var opened atomic.Int64
-	holder, sibling, stranger := replica(t, 1, &opened), replica(t, 1, &opened), replica(t, 2, &opened)
+	holder := replica(t, 1, &opened)
+	sibling := replica(t, 1, &opened)
+	stranger := replica(t, 2, &opened)
 	if _, err := sibling.open(stranger.address, heldLine); err == nil {
 		t.Error("a replica trusts one with another key")
 	}

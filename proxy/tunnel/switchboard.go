@@ -94,16 +94,20 @@ func (b *Switchboard) held() []*socket {
 func (b *Switchboard) hold(s *socket) (release func()) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	id, teamID := s.connection.ID, s.connection.TeamID
-	b.sockets[s], b.newest[id] = true, s
+	id := s.connection.ID
+	teamID := s.connection.TeamID
+	b.sockets[s] = true
+	b.newest[id] = s
 	b.teams[teamID]++
 	return func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if delete(b.sockets, s); b.newest[id] == s {
+		delete(b.sockets, s)
+		if b.newest[id] == s {
 			delete(b.newest, id)
 		}
-		if b.teams[teamID]--; b.teams[teamID] == 0 {
+		b.teams[teamID]--
+		if b.teams[teamID] == 0 {
 			delete(b.teams, teamID)
 		}
 	}
@@ -113,7 +117,7 @@ func away(why string) error {
 	return &upstream.Failure{Cause: upstream.Unreachable, NeverSent: true, What: "is away: " + why}
 }
 
-// Open gives a stream to a connector. It fails at once if that is away.
+// Open returns a stream to a connector. It fails at once if that is away.
 func (b *Switchboard) Open(ctx context.Context, line upstream.Line) (net.Conn, error) {
 	if conn := b.openHere(line); conn != nil {
 		return conn, nil
@@ -123,21 +127,36 @@ func (b *Switchboard) Open(ctx context.Context, line upstream.Line) (net.Conn, e
 	connection, err := b.store.Team(ctx, line.TeamID).Connection(line.ConnectionID)
 	switch {
 	case err != nil && !errors.Is(err, models.ErrNotFound):
-		return nil, &upstream.Failure{Cause: upstream.Abandoned, NeverSent: true, What: "was not called, because Toolgate's database is not answering"}
+		return nil, &upstream.Failure{
+			Cause:     upstream.Abandoned,
+			NeverSent: true,
+			What:      "was not called, because Toolgate's database is not answering",
+		}
 	case connection.Seen == 0:
-		return nil, &upstream.Failure{Cause: upstream.Disconnected, NeverSent: true, Reconnect: true, What: "waits for its connector, which has not been started yet"}
+		return nil, &upstream.Failure{
+			Cause:     upstream.Disconnected,
+			NeverSent: true,
+			Reconnect: true,
+			What:      "waits for its connector, which has not been started yet",
+		}
 	case connection.SocketID == "":
 		return nil, away("its connector (`toolgate connect`) is not running or cannot reach Toolgate")
 	}
 	conn, err := b.peers.open(connection.Replica, line)
 	if err != nil {
-		b.log.Warn("the replica that holds a connector did not pass a call on; if it is running, check --peer-addr", "replica", connection.Replica, "error", err)
+		b.log.Warn(
+			"the replica that holds a connector did not pass a call on; if it is running, check --peer-addr",
+			"replica",
+			connection.Replica,
+			"error",
+			err,
+		)
 		return nil, away("Toolgate has lost touch with its connector, which comes back by itself if it is running")
 	}
 	return conn, nil
 }
 
-// openHere gives nil unless this replica holds the connector's socket.
+// openHere returns nil unless this replica holds the connector's socket.
 func (b *Switchboard) openHere(line upstream.Line) net.Conn {
 	b.mu.Lock()
 	s := b.newest[line.ConnectionID]
@@ -189,7 +208,8 @@ func (b *Switchboard) stir(teamID string) {
 }
 
 func (b *Switchboard) watch() {
-	checks, heartbeats := time.NewTicker(checkEvery), time.NewTicker(heartbeatEvery)
+	checks := time.NewTicker(checkEvery)
+	heartbeats := time.NewTicker(heartbeatEvery)
 	defer checks.Stop()
 	defer heartbeats.Stop()
 	for {

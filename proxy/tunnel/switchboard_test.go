@@ -29,7 +29,8 @@ func TestTheSocketsOfADeadReplicaEnd(t *testing.T) {
 			}))
 			return connection
 		}
-		held, orphan := attach("held"), attach("orphan")
+		held := attach("held")
+		orphan := attach("orphan")
 		for _, want := range []models.Health{models.Healthy, models.Down} {
 			clock.Advance(orphanedAfter * 2 / 3)
 			storetest.Must(t, board.heartbeat(t.Context(), []*socket{{connection: held}}))

@@ -32,8 +32,11 @@ type Session struct{ *yamux.Session }
 func multiplex(conn io.ReadWriteCloser, opener bool) Session {
 	config := yamux.DefaultConfig()
 	// A peer that has gone silent is noticed within the interval and the write time-out.
-	config.KeepAliveInterval, config.ConnectionWriteTimeout = 5*time.Second, 10*time.Second
-	config.StreamOpenTimeout, config.StreamCloseTimeout, config.LogOutput = 15*time.Second, 90*time.Second, io.Discard
+	config.KeepAliveInterval = 5 * time.Second
+	config.ConnectionWriteTimeout = 10 * time.Second
+	config.StreamOpenTimeout = 15 * time.Second
+	config.StreamCloseTimeout = 90 * time.Second
+	config.LogOutput = io.Discard
 	// Both fail only for a bad configuration.
 	if !opener {
 		session, _ := yamux.Server(conn, config)
@@ -48,7 +51,7 @@ func multiplex(conn io.ReadWriteCloser, opener bool) Session {
 	return Session{session}
 }
 
-// Serve gives the connector's end of a WebSocket.
+// Serve returns the connector's end of a WebSocket.
 func Serve(socket *websocket.Conn) Session { return multiplex(bytesOf(socket), false) }
 
 // abrupt does not wait for a goodbye from a peer that may be gone.

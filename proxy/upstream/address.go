@@ -21,9 +21,13 @@ const (
 )
 
 var (
-	commandPattern = regexp.MustCompile(`(?i)^(\$\s*)?(npx|npm|pnpm|yarn|bunx?|uvx?|pipx?|python3?|node|deno|docker|podman|go|cargo|java|dotnet|cmd|claude)(\.exe|\.cmd)?(\s|$)|^(@|\./|~/|/|[a-z]:\\)`)
-	databaseScheme = regexp.MustCompile(`^(postgres(ql)?|mysql|mariadb|mongodb|rediss?|sqlite3?|mssql|sqlserver|jdbc|clickhouse|neo4j|bolt)(\+\w+)?$`)
-	schemePattern  = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*):(//|[a-z]+://)`)
+	commandPattern = regexp.MustCompile(
+		`(?i)^(\$\s*)?(npx|npm|pnpm|yarn|bunx?|uvx?|pipx?|python3?|node|deno|docker|podman|go|cargo|java|dotnet|cmd|claude)(\.exe|\.cmd)?(\s|$)|^(@|\./|~/|/|[a-z]:\\)`,
+	)
+	databaseScheme = regexp.MustCompile(
+		`^(postgres(ql)?|mysql|mariadb|mongodb|rediss?|sqlite3?|mssql|sqlserver|jdbc|clickhouse|neo4j|bolt)(\+\w+)?$`,
+	)
+	schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*):(//|[a-z]+://)`)
 )
 
 // ParseURL reads a server's address as a person pasted it. Its errors say what
@@ -40,12 +44,16 @@ func ParseURL(text string) (*url.URL, error) {
 	case len(text) > maxURLBytes:
 		return nil, fmt.Errorf("The URL is longer than %d bytes.", maxURLBytes)
 	case strings.HasPrefix(text, "{"):
-		return nil, errors.New(`That is a client's configuration, not a URL. Use “Import from a client”, or paste only the value of its "url" field.`)
+		return nil, errors.New(
+			`That is a client's configuration, not a URL. Use “Import from a client”, or paste only the value of its "url" field.`,
+		)
 	case commandPattern.MatchString(text):
 		return nil, errors.New("That is a command that starts a local server, not a URL, and Toolgate never runs commands. " +
 			"Add it as a local server, which you run with `toolgate connect`.")
 	case databaseScheme.MatchString(scheme):
-		return nil, errors.New("That is a database address, not an MCP server. Run an MCP server for the database, and enter that server's http(s) URL.")
+		return nil, errors.New(
+			"That is a database address, not an MCP server. Run an MCP server for the database, and enter that server's http(s) URL.",
+		)
 	case scheme != "" && scheme != "http" && scheme != "https":
 		return nil, fmt.Errorf("The URL starts with %.20s:// but MCP servers are reached over https:// or http://.", scheme)
 	case strings.ContainsAny(text, " \t\r\n"):
@@ -67,7 +75,8 @@ func parseHTTP(text string) (*url.URL, error) {
 	if address.User != nil {
 		return nil, errors.New("Take the user name and password out of the URL, and give them as an Authorization header.")
 	}
-	address.Fragment, address.Host = "", strings.ToLower(address.Host)
+	address.Fragment = ""
+	address.Host = strings.ToLower(address.Host)
 	return address, nil
 }
 
@@ -116,10 +125,14 @@ func CleanHeaders(headers map[string]string) (map[string]string, error) {
 	}
 	clean := make(map[string]string, len(headers))
 	for name, value := range headers {
-		name, value = http.CanonicalHeaderKey(strings.TrimSuffix(strings.TrimSpace(name), ":")), strings.TrimSpace(value)
+		name = http.CanonicalHeaderKey(strings.TrimSuffix(strings.TrimSpace(name), ":"))
+		value = strings.TrimSpace(value)
 		switch {
 		case !httpguts.ValidHeaderFieldName(name):
-			return nil, errors.New("A header's name is missing or has a space or sign in it. Names look like Authorization or X-Api-Key; the key itself goes in the value.")
+			return nil, errors.New(
+				"A header's name is missing or has a space or sign in it. " +
+					"Names look like Authorization or X-Api-Key; the key itself goes in the value.",
+			)
 		case slices.Contains(reservedHeaders, name) || strings.HasPrefix(name, "Mcp-Param-"):
 			return nil, fmt.Errorf("The header %s belongs to the protocol and cannot be set.", name)
 		case clean[name] != "":

@@ -44,7 +44,8 @@ func TestWhatIsNoURLIsNamedAndNotRepeated(t *testing.T) {
 		strings.Repeat("hunter2.com/", 1000): "longer than",
 	} {
 		_, err := upstream.ParseURL(pasted)
-		if wantError(t, err, says); strings.Contains(fmt.Sprint(err), "hunter2") {
+		wantError(t, err, says)
+		if strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("%q repeats what was pasted", err)
 		}
 	}
@@ -52,7 +53,12 @@ func TestWhatIsNoURLIsNamedAndNotRepeated(t *testing.T) {
 
 func TestHeadersAreCleanedOrRefused(t *testing.T) {
 	t.Parallel()
-	if clean, err := upstream.CleanHeaders(map[string]string{" x-api-key: ": " abc\n"}); fmt.Sprint(clean, err) != "map[X-Api-Key:abc] <nil>" {
+	if clean, err := upstream.CleanHeaders(
+		map[string]string{" x-api-key: ": " abc\n"},
+	); fmt.Sprint(
+		clean,
+		err,
+	) != "map[X-Api-Key:abc] <nil>" {
 		t.Errorf("got %v, %v", clean, err)
 	}
 	for says, headers := range map[string]map[string]string{

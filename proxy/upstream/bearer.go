@@ -34,10 +34,11 @@ type authorization struct {
 	secrets secrets
 }
 
-// Authorized gives the target as one OAuth connection reaches it.
+// Authorized returns the target as one OAuth connection reaches it.
 func (t *Target) Authorized(connectionID string, bearer Bearer) *Target {
 	authorized := *t
-	authorized.key, authorized.oauth = models.Digest(t.key, connectionID), &authorization{Bearer: bearer}
+	authorized.key = models.Digest(t.key, connectionID)
+	authorized.oauth = &authorization{Bearer: bearer}
 	return &authorized
 }
 
@@ -45,7 +46,8 @@ func (a *authorization) note(token string, err error) (string, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if err == nil && !slices.Contains(a.tokens, token) {
-		a.tokens, a.secrets = append(a.tokens[max(len(a.tokens)-rememberedTokens+1, 0):], token), nil
+		a.tokens = append(a.tokens[max(len(a.tokens)-rememberedTokens+1, 0):], token)
+		a.secrets = nil
 		for _, known := range a.tokens {
 			a.secrets = append(a.secrets, secretsOf(models.Endpoint{Headers: map[string]string{"Token": known}}, new(url.URL))...)
 		}
@@ -85,15 +87,20 @@ func (c *Client) sendAuthorized(ctx context.Context, target *Target, address *ur
 		if sendErr != nil || answer.StatusCode != http.StatusUnauthorized {
 			return answer, sendErr
 		}
-		if answer.Body.Close(); again {
+		answer.Body.Close()
+		if again {
 			return nil, afterSending(oauth.GiveUp(ctx, token))
 		}
 		if token, err = oauth.note(oauth.Replace(ctx, token)); err != nil {
 			return nil, afterSending(err)
 		}
 		if !request.repeatable() {
-			return nil, &Failure{Cause: Forbidden, Status: http.StatusUnauthorized,
-				What: "refused its access token (HTTP 401). Toolgate has a fresh one now, but never repeats a call; make it again if it had no effect"}
+			return nil, &Failure{
+				Cause:  Forbidden,
+				Status: http.StatusUnauthorized,
+				What: "refused its access token (HTTP 401). Toolgate has a fresh one now, but never repeats a call; " +
+					"make it again if it had no effect",
+			}
 		}
 	}
 	return nil, err

@@ -46,11 +46,12 @@ func NewTarget(teamID string, transport models.Transport, endpoint models.Endpoi
 // Key identifies the address and credentials without revealing them.
 func (t *Target) Key() string { return t.key }
 
-// Resource gives the server's canonical URI, by which OAuth names it.
+// Resource returns the server's canonical URI, by which OAuth names it.
 func (t *Target) Resource() *url.URL {
 	resource := &url.URL{Scheme: t.url.Scheme, Host: t.url.Host}
 	if t.url.Path != "/" {
-		resource.Path, resource.RawPath = t.url.Path, t.url.RawPath
+		resource.Path = t.url.Path
+		resource.RawPath = t.url.RawPath
 	}
 	return resource
 }
@@ -76,7 +77,11 @@ type Client struct {
 
 // NewClient makes a client whose every connection passes the guard.
 func NewClient(config Config) *Client {
-	c := &Client{config: config, connectors: connectorTransport(config.Connectors), transport: &oneshot.Transport{Dial: config.Guard.DialContext}}
+	c := &Client{
+		config:     config,
+		connectors: connectorTransport(config.Connectors),
+		transport:  &oneshot.Transport{Dial: config.Guard.DialContext},
+	}
 	c.bridge.client = c
 	return c
 }
@@ -87,7 +92,7 @@ func (c *Client) Close() {
 	c.transport.CloseIdleConnections()
 }
 
-// Guarded gives the transport for other requests that a tenant can steer.
+// Guarded returns the transport for other requests that a tenant can steer.
 func (c *Client) Guarded() http.RoundTripper { return c.transport }
 
 // Request is one HTTP request of the Streamable HTTP transport.
@@ -152,8 +157,14 @@ func (c *Client) roundTrip(ctx context.Context, target *Target, address *url.URL
 		ambiguous := answer.StatusCode == http.StatusFound || answer.StatusCode == http.StatusSeeOther
 		if !SameOrigin(next, target.url) || (ambiguous && request.Method != http.MethodGet) {
 			shown := target.redact([]byte(DisplayURL(next)))
-			return nil, &Failure{Cause: NotMCP, Status: answer.StatusCode,
-				What: fmt.Sprintf("redirects to %.200s, where Toolgate does not follow; if that is the MCP endpoint, register that URL", shown)}
+			return nil, &Failure{
+				Cause:  NotMCP,
+				Status: answer.StatusCode,
+				What: fmt.Sprintf(
+					"redirects to %.200s, where Toolgate does not follow; if that is the MCP endpoint, register that URL",
+					shown,
+				),
+			}
 		}
 		address = next
 	}
@@ -171,7 +182,11 @@ func credentialFailure(status int, hasHeaders bool) *Failure {
 	case status != http.StatusUnauthorized:
 		return nil
 	case hasHeaders:
-		return &Failure{Cause: Unauthorized, Status: status, What: "needs credentials and did not accept the ones that Toolgate has (HTTP 401)"}
+		return &Failure{
+			Cause:  Unauthorized,
+			Status: status,
+			What:   "needs credentials and did not accept the ones that Toolgate has (HTTP 401)",
+		}
 	}
 	return &Failure{Cause: Unauthorized, Status: status, What: "needs credentials, and Toolgate has none for it (HTTP 401)"}
 }
@@ -181,7 +196,8 @@ func (c *Client) send(ctx context.Context, target *Target, address *url.URL, req
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1, Body: http.NoBody}).WithContext(ctx)
 	if request.Body != nil {
 		outgoing.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(request.Body)), nil }
-		outgoing.Body, outgoing.ContentLength = io.NopCloser(bytes.NewReader(request.Body)), int64(len(request.Body))
+		outgoing.Body = io.NopCloser(bytes.NewReader(request.Body))
+		outgoing.ContentLength = int64(len(request.Body))
 		outgoing.Header.Set("Content-Type", "application/json")
 	}
 	if outgoing.Header.Get("Accept") == "" {

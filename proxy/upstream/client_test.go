@@ -34,7 +34,9 @@ func wantError(t *testing.T, err error, says string) {
 }
 
 func post(ctx context.Context, t *testing.T, endpoint models.Endpoint) (string, error) {
-	response, err := localClient(t).Do(ctx, target(t, endpoint), upstream.Request{Method: http.MethodPost, Header: http.Header{}, Body: []byte(`{}`)})
+	response, err := localClient(
+		t,
+	).Do(ctx, target(t, endpoint), upstream.Request{Method: http.MethodPost, Header: http.Header{}, Body: []byte(`{}`)})
 	if err != nil {
 		return "", err
 	}
@@ -73,7 +75,8 @@ func TestWhichRedirectsAreFollowed(t *testing.T) {
 	} {
 		server := upstreamtest.Start(t, upstreamtest.Legacy)
 		server.On("*", func(x *upstreamtest.Exchange) {
-			if x.W.Header().Set("Location", c.to); x.URI == "/mcp" {
+			x.W.Header().Set("Location", c.to)
+			if x.URI == "/mcp" {
 				x.W.WriteHeader(c.status)
 			} else {
 				x.Raw(http.StatusOK, "text/plain", "arrived with "+x.Header.Get("X-Tenant"))

@@ -35,14 +35,15 @@ type Connectors interface {
 	Open(ctx context.Context, line Line) (net.Conn, error)
 }
 
-// Through gives the target as one connector reaches it.
+// Through returns the target as one connector reaches it.
 func (t *Target) Through(connectionID string) *Target {
 	through := *t
-	through.key, through.connectionID = models.Digest(t.key, connectionID), connectionID
+	through.key = models.Digest(t.key, connectionID)
+	through.connectionID = connectionID
 	return &through
 }
 
-// For gives the target as one agent uses it.
+// For returns the target as one agent uses it.
 func (t *Target) For(agentID string) *Target {
 	if t.transport != models.Connector {
 		return t
@@ -54,7 +55,7 @@ func (t *Target) For(agentID string) *Target {
 
 type lineKey struct{}
 
-// connectorTransport gives each request a stream of its own, so none is ever resent.
+// connectorTransport returns each request a stream of its own, so none is ever resent.
 func connectorTransport(connectors Connectors) *http.Transport {
 	return &http.Transport{DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 64 << 10,
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
@@ -78,7 +79,12 @@ func (c *Client) sendToConnector(target *Target, outgoing *http.Request, standin
 	defer answer.Body.Close()
 	reported := reportedFailure{What: "failed behind its connector"}
 	_ = json.UnmarshalRead(io.LimitReader(answer.Body, 4096), &reported) // what cannot be read stays that general
-	return nil, &Failure{Cause: reportedCauses[reported.Cause], What: models.Storable(reported.What, 300), NeverSent: reported.NeverSent, Status: reported.Status}
+	return nil, &Failure{
+		Cause:     reportedCauses[reported.Cause],
+		What:      models.Storable(reported.What, 300),
+		NeverSent: reported.NeverSent,
+		Status:    reported.Status,
+	}
 }
 
 // reportedFailure is a Failure on its way from a connector.
@@ -90,7 +96,13 @@ type reportedFailure struct {
 }
 
 // reportedCauses are those that a connector can name. Any other is Unreachable.
-var reportedCauses = map[string]Cause{"timed_out": TimedOut, "cut_off": CutOff, "unauthorized": Unauthorized, "forbidden": Forbidden, "not_mcp": NotMCP}
+var reportedCauses = map[string]Cause{
+	"timed_out":    TimedOut,
+	"cut_off":      CutOff,
+	"unauthorized": Unauthorized,
+	"forbidden":    Forbidden,
+	"not_mcp":      NotMCP,
+}
 
 // Report is how a connector answers with a failure.
 func (f *Failure) Report(w http.ResponseWriter) {

@@ -57,7 +57,8 @@ func (c *Client) Discover(ctx context.Context, target *Target, maxTools int) (*D
 	greeted, err := d.tryLegacy(ctx)
 	if !greeted && AsFailure(err).Cause == NotMCP && !d.Profile.Modern && target.transport == models.Streamable {
 		old := *target
-		old.transport, d.target = models.LegacySSE, &old
+		d.target = &old
+		old.transport = models.LegacySSE
 		var oldErr error
 		greeted, oldErr = d.tryLegacy(ctx)
 		// Without a status, the server did open a stream, and what went wrong next tells more.
@@ -68,7 +69,8 @@ func (c *Client) Discover(ctx context.Context, target *Target, maxTools int) (*D
 	}
 	if err != nil && d.Profile.Modern && AsFailure(err).Cause == NotMCP {
 		// Some modern servers shake hands and then refuse all that follows.
-		greeted, d.Profile.LegacyRevision = false, ""
+		greeted = false
+		d.Profile.LegacyRevision = ""
 	}
 	if err != nil && (greeted || !d.Profile.Modern) {
 		return nil, withAdvice(AsFailure(err), greeted)
@@ -123,10 +125,13 @@ func (d *discoverer) tryLegacy(ctx context.Context) (greeted bool, err error) {
 }
 
 func (d *discoverer) readGreeting(greeting, info wire.Object) {
-	capabilities, profile := greeting.Object("capabilities"), &d.Profile
-	profile.Name, profile.Version = models.Storable(info.Text("name"), 100), models.Storable(info.Text("version"), 50)
+	capabilities := greeting.Object("capabilities")
+	profile := &d.Profile
+	profile.Name = models.Storable(info.Text("name"), 100)
+	profile.Version = models.Storable(info.Text("version"), 50)
 	profile.Instructions = models.Storable(greeting.Text("instructions"), maxInstructions)
-	profile.Prompts, profile.Resources = capabilities.Has("prompts"), capabilities.Has("resources")
+	profile.Prompts = capabilities.Has("prompts")
+	profile.Resources = capabilities.Has("resources")
 	d.hasTools = capabilities.Has("tools")
 	profile.Completions = capabilities.Has("completions")
 }
@@ -155,11 +160,19 @@ func (d *discoverer) listTools(ctx context.Context, session Session) error {
 		if err != nil {
 			d.notice("The tool %.60q was left out and stays hidden: %v.", wire.AsObject(definition).Text("name"), err)
 		} else if !d.names[name] {
-			d.names[name], d.Tools = true, append(d.Tools, definition)
+			d.names[name] = true
+			d.Tools = append(d.Tools, definition)
 		}
 	}
 	if list.TooLong || len(d.Tools) > d.maxTools {
-		return &Failure{Cause: TooMany, What: fmt.Sprintf("lists more than the limit of %d tools, or of %d bytes of them", d.maxTools, d.client.config.MaxMessageBytes)}
+		return &Failure{
+			Cause: TooMany,
+			What: fmt.Sprintf(
+				"lists more than the limit of %d tools, or of %d bytes of them",
+				d.maxTools,
+				d.client.config.MaxMessageBytes,
+			),
+		}
 	}
 	return nil
 }

@@ -37,7 +37,14 @@ func TestDiscoveryFindsTheTransportAndEveryPage(t *testing.T) {
 		server := paged(t, kind, func(page int) string { return []string{"1", "2", ""}[page] })
 		found, err := discover(t, server.URL)
 		storetest.Must(t, err)
-		got := fmt.Sprintf("%s %t %s %s %t", found.Transport, found.Profile.Modern, found.Profile.LegacyRevision, found.Tools, found.Complete && found.Profile.Prompts)
+		got := fmt.Sprintf(
+			"%s %t %s %s %t",
+			found.Transport,
+			found.Profile.Modern,
+			found.Profile.LegacyRevision,
+			found.Tools,
+			found.Complete && found.Profile.Prompts,
+		)
 		if got != want+` [{"name":"t0"} {"name":"t1"} {"name":"t2"}] true` {
 			t.Errorf("%s: got %s", kind, got)
 		}
@@ -63,14 +70,18 @@ func TestAnEndlessListMeetsTheLimit(t *testing.T) {
 	t.Parallel()
 	server := paged(t, upstreamtest.Modern, func(page int) string { return strconv.Itoa(page + 1) })
 	_, err := discover(t, server.URL)
-	if wantError(t, err, "limit of 5 tools"); len(server.Received("tools/list")) != 6 {
+	wantError(t, err, "limit of 5 tools")
+	if len(server.Received("tools/list")) != 6 {
 		t.Errorf("asked for %d pages", len(server.Received("tools/list")))
 	}
 }
 
 func TestAnAmbiguousToolIsLeftOutWithANotice(t *testing.T) {
 	t.Parallel()
-	found, err := discover(t, upstreamtest.Start(t, upstreamtest.Legacy, `{"name":"a","Description":"x"}`, `{"name":"b"}`, `{"name":"b","title":"x"}`, `7`).URL)
+	found, err := discover(
+		t,
+		upstreamtest.Start(t, upstreamtest.Legacy, `{"name":"a","Description":"x"}`, `{"name":"b"}`, `{"name":"b","title":"x"}`, `7`).URL,
+	)
 	storetest.Must(t, err)
 	if fmt.Sprintf("%s", found.Tools) != `[{"name":"b"}]` || len(found.Profile.Notices) != 2 {
 		t.Errorf("got %s, %q", found.Tools, found.Profile.Notices)
@@ -99,7 +110,8 @@ func TestDiscoverySaysWhatItFoundInstead(t *testing.T) {
 		wantError(t, err, says)
 	}
 
-	plain, secure := upstreamtest.Start(t, upstreamtest.Legacy), httptest.NewUnstartedServer(http.NotFoundHandler())
+	plain := upstreamtest.Start(t, upstreamtest.Legacy)
+	secure := httptest.NewUnstartedServer(http.NotFoundHandler())
 	secure.Config.ErrorLog = log.New(io.Discard, "", 0)
 	secure.StartTLS()
 	defer secure.Close()
@@ -114,13 +126,15 @@ func TestDiscoverySaysWhatItFoundInstead(t *testing.T) {
 
 func TestAnOldServersEndpointMustBeItsOwn(t *testing.T) {
 	t.Parallel()
-	server, elsewhere := upstreamtest.Start(t, upstreamtest.OldSSE), upstreamtest.Start(t, upstreamtest.OldSSE)
+	server := upstreamtest.Start(t, upstreamtest.OldSSE)
+	elsewhere := upstreamtest.Start(t, upstreamtest.OldSSE)
 	server.On(http.MethodGet, func(x *upstreamtest.Exchange) {
 		x.Write("event: endpoint\ndata: " + elsewhere.URL + "\n\n")
 		<-x.Gone
 	})
 	_, err := discover(t, server.URL)
-	if wantError(t, err, "within its own origin"); len(elsewhere.Received("")) > 0 {
+	wantError(t, err, "within its own origin")
+	if len(elsewhere.Received("")) > 0 {
 		t.Error("the other origin was called")
 	}
 }

@@ -56,7 +56,7 @@ func (f *Failure) Naming(server string) string {
 	return fmt.Sprintf("The MCP server %q %s.", server, f.What)
 }
 
-// AsFailure gives err's Failure, or makes one.
+// AsFailure returns err's Failure, or makes one.
 func AsFailure(err error) *Failure {
 	if failure, ok := errors.AsType[*Failure](err); ok {
 		return failure

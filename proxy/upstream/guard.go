@@ -55,7 +55,7 @@ type Guard struct {
 	Dial    func(ctx context.Context, address netip.AddrPort) (net.Conn, error)
 }
 
-// OwnNetwork gives the guard for an address that whoever runs the command has chosen.
+// OwnNetwork returns the guard for an address that whoever runs the command has chosen.
 func OwnNetwork() *Guard { return &Guard{Allowed: prefixes("0.0.0.0/0", "::/0")} }
 
 // RefusedError says why the guard would not dial an address.
@@ -83,7 +83,9 @@ func (g *Guard) Check(address netip.Addr) error {
 	case within(g.Allowed, address), address.IsLoopback() && g.Loopback:
 		return nil
 	case address.IsLoopback():
-		return &RefusedError{"it is a loopback address, which would be Toolgate's own machine and not yours; the operator can open it with --allow-networks"}
+		return &RefusedError{
+			"it is a loopback address, which would be Toolgate's own machine and not yours; the operator can open it with --allow-networks",
+		}
 	case within(internal, address):
 		return &RefusedError{"it is a private address; the operator can open its range with --allow-networks"}
 	}

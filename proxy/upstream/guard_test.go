@@ -14,7 +14,7 @@ import (
 	"toolgate/proxy/upstream"
 )
 
-// fakeNetwork gives a guard whose names resolve to the answers in turn, and
+// fakeNetwork returns a guard whose names resolve to the answers in turn, and
 // which only notes what it would dial.
 func fakeNetwork(guard upstream.Guard, answers ...string) (*upstream.Guard, *[]string) {
 	dialled := new([]string)
@@ -39,8 +39,10 @@ func TestWhichAddressesEachSettingOpens(t *testing.T) {
 	for opened, addresses := range map[string]string{
 		"hosted local listed": "93.184.216.34 2606:2800:220:1::1 64:ff9b::5db8:d822 172.32.0.1",
 		"local listed":        "127.0.0.1 127.8.8.8 ::1 ::ffff:127.0.0.1",
-		"listed":              "10.0.0.1 172.16.0.1 192.168.1.1 100.64.0.1 198.18.0.1 fdaa::3 ::ffff:10.0.0.1 64:ff9b::7f00:1 64:ff9b::a00:1 2002:a00:1:: ::10.0.0.1",
-		"": "169.254.169.254 ::ffff:169.254.169.254 fe80::1 fe80::1%eth0 fd00:ec2::254 100.100.100.200 168.63.129.16 0.0.0.0 :: 224.0.0.1 " +
+		"listed": "10.0.0.1 172.16.0.1 192.168.1.1 100.64.0.1 198.18.0.1 fdaa::3 ::ffff:10.0.0.1 64:ff9b::7f00:1 " +
+			"64:ff9b::a00:1 2002:a00:1:: ::10.0.0.1",
+		"": "169.254.169.254 ::ffff:169.254.169.254 fe80::1 fe80::1%eth0 fd00:ec2::254 100.100.100.200 168.63.129.16 0.0.0.0 " +
+			":: 224.0.0.1 " +
 			"255.255.255.255 64:ff9b::a9fe:a9fe 2002:a9fe:a9fe:: 2001::5601:5601",
 	} {
 		for address := range strings.FieldsSeq(addresses) {
@@ -63,7 +65,11 @@ func TestEachDialChecksTheAddressThatItDials(t *testing.T) {
 	guard, dialled := fakeNetwork(upstream.Guard{}, "10.0.0.1 93.184.216.34 127.0.0.1 93.184.216.35", "10.0.0.1")
 	client := upstream.NewClient(upstream.Config{Guard: guard, MaxMessageBytes: 1 << 20})
 	for _, want := range []upstream.Cause{upstream.Unreachable, upstream.Refused} {
-		_, err := client.Do(t.Context(), target(t, models.Endpoint{URL: "https://mcp.example/mcp?key=hunter2hunter2"}), upstream.Request{Method: http.MethodGet, Header: http.Header{}})
+		_, err := client.Do(
+			t.Context(),
+			target(t, models.Endpoint{URL: "https://mcp.example/mcp?key=hunter2hunter2"}),
+			upstream.Request{Method: http.MethodGet, Header: http.Header{}},
+		)
 		if failure := upstream.AsFailure(err); failure.Cause != want || !failure.NeverSent || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %+v, want the cause %d", failure, want)
 		}
@@ -80,8 +86,10 @@ func TestDiscoveryExplainsWhatTheNetworkSays(t *testing.T) {
 		if answer == "" {
 			guard.Resolve = func(context.Context, string) ([]netip.Addr, error) { return nil, &net.DNSError{IsNotFound: true} }
 		}
-		_, err := upstream.NewClient(upstream.Config{Guard: guard}).Discover(t.Context(), target(t, models.Endpoint{URL: "https://mcp.example"}), 10)
-		if wantError(t, err, says); len(*dialled) > 0 {
+		_, err := upstream.NewClient(upstream.Config{Guard: guard}).
+			Discover(t.Context(), target(t, models.Endpoint{URL: "https://mcp.example"}), 10)
+		wantError(t, err, says)
+		if len(*dialled) > 0 {
 			t.Errorf("dialled %v", *dialled)
 		}
 	}

@@ -20,7 +20,8 @@ type Listing struct {
 // method has an empty list.
 func (c *Client) List(ctx context.Context, target *Target, session Session, call Call, key string, maxItems int) (Listing, error) {
 	var list Listing
-	cursors, size := map[string]bool{}, 0
+	cursors := map[string]bool{}
+	size := 0
 	for {
 		reply, err := c.Exchange(ctx, target, session, call)
 		if err != nil {
@@ -35,7 +36,8 @@ func (c *Client) List(ctx context.Context, target *Target, session Session, call
 		if reply.Result.Get(key) == nil {
 			return list, &Failure{Cause: NotMCP, What: fmt.Sprintf("answered %s without a list", call.Method)}
 		}
-		list.Items, size = append(list.Items, wire.AsArray(reply.Result.Get(key))...), size+len(reply.Raw)
+		list.Items = append(list.Items, wire.AsArray(reply.Result.Get(key))...)
+		size += len(reply.Raw)
 		cursor := reply.Result.Text("nextCursor")
 		list.Looped = cursors[cursor]
 		// A page that came twice may have doubled the items.
@@ -43,6 +45,7 @@ func (c *Client) List(ctx context.Context, target *Target, session Session, call
 		if cursor == "" || list.Looped || list.TooLong {
 			return list, nil
 		}
-		cursors[cursor], call.Params = true, wire.Fields("cursor", wire.String(cursor))
+		cursors[cursor] = true
+		call.Params = wire.Fields("cursor", wire.String(cursor))
 	}
 }

@@ -33,7 +33,8 @@ func (c *Client) FindNeeds(ctx context.Context, target *Target, found *Discovery
 	reached := *target
 	reached.transport = found.Transport
 	shownTo := func(capabilities string) (shown map[string]bool, err error) {
-		session, declared := Session{Revision: wire.RevisionModern}, wire.AsObject([]byte(capabilities))
+		session := Session{Revision: wire.RevisionModern}
+		declared := wire.AsObject([]byte(capabilities))
 		if found.Profile.LegacyRevision != "" {
 			if session, _, err = c.Handshake(ctx, &reached, wire.RevisionLegacy, declared); err != nil {
 				return nil, err

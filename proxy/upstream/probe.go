@@ -15,7 +15,7 @@ func (t *Target) HasCredentials() bool {
 	return len(t.headers) > 0 || len(t.secrets) > 0 || t.oauth != nil || t.connectionID != ""
 }
 
-// Challenge gives the WWW-Authenticate header with which a server turns the target
+// Challenge returns the WWW-Authenticate header with which a server turns the target
 // away, or "" if it does not. It fails only if the server cannot be reached.
 func (c *Client) Challenge(ctx context.Context, target *Target) (string, error) {
 	_, err := c.Discover(ctx, target, 1)
@@ -34,7 +34,8 @@ func (c *Client) ProbeAuth(ctx context.Context, target *Target) risk.Auth {
 	defer cancel()
 	address := *target.url
 	if len(secretsOf(models.Endpoint{}, &address)) > 0 {
-		if address.RawQuery = ""; len(secretsOf(models.Endpoint{}, &address)) > 0 {
+		address.RawQuery = ""
+		if len(secretsOf(models.Endpoint{}, &address)) > 0 {
 			return risk.AuthKey // the key is part of the path, so there is no URL without it
 		}
 	}
@@ -57,14 +58,17 @@ func (c *Client) ProbeAuth(ctx context.Context, target *Target) risk.Auth {
 func (c *Client) hasResourceMetadata(ctx context.Context, bare *Target) bool {
 	for _, suffix := range []string{strings.TrimSuffix(bare.url.Path, "/"), ""} {
 		address := *bare.url
-		address.Path, address.RawPath, address.RawQuery = "/.well-known/oauth-protected-resource"+suffix, "", ""
+		address.Path = "/.well-known/oauth-protected-resource" + suffix
+		address.RawPath = ""
+		address.RawQuery = ""
 		response, err := c.Do(ctx, &Target{transport: models.Streamable, url: &address},
 			Request{Method: http.MethodGet, Header: http.Header{"Accept": {"application/json"}}})
 		if err != nil {
 			continue
 		}
 		body, err := response.Body()
-		if response.Close(); err == nil && response.OK() && wire.AsObject(body).Has("authorization_servers") {
+		response.Close()
+		if err == nil && response.OK() && wire.AsObject(body).Has("authorization_servers") {
 			return true
 		}
 	}

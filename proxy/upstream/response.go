@@ -48,15 +48,22 @@ func newResponse(ctx context.Context, target *Target, silence time.Duration, max
 }
 
 func (r *Response) open(answer *http.Response) (err error) {
-	r.Status, r.Header, r.length = answer.StatusCode, answer.Header, answer.ContentLength
-	r.body, r.source = answer.Body, answer.Body
+	r.Status = answer.StatusCode
+	r.Header = answer.Header
+	r.length = answer.ContentLength
+	r.body = answer.Body
+	r.source = answer.Body
 	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); {
 	case encoding == "" || encoding == "identity" || r.length == 0:
 	case encoding == "gzip":
 		r.source, err = gzip.NewReader(answer.Body)
 		r.length = -1
 	default:
-		err = &Failure{Cause: NotMCP, Status: r.Status, What: fmt.Sprintf("answered in the encoding %.20q, which was not asked for", encoding)}
+		err = &Failure{
+			Cause:  NotMCP,
+			Status: r.Status,
+			What:   fmt.Sprintf("answered in the encoding %.20q, which was not asked for", encoding),
+		}
 	}
 	return err
 }
@@ -97,7 +104,7 @@ func (r *Response) Body() ([]byte, error) {
 	return r.redact(bytes.TrimPrefix(body, []byte("\ufeff"))), nil
 }
 
-// Next reads a stream's next event. It gives io.EOF at a clean end, and a
+// Next reads a stream's next event. It returns io.EOF at a clean end, and a
 // *Failure for any other.
 func (r *Response) Next() (wire.Event, error) {
 	if r.events == nil {

@@ -34,7 +34,7 @@ func looksRandom(text string) bool {
 	return randomText.MatchString(text) && digitInWord.MatchString(text)
 }
 
-// DisplayURL gives an address fit for a page or a log: query values, and path
+// DisplayURL returns an address fit for a page or a log: query values, and path
 // segments that look like keys, are left out.
 func DisplayURL(address *url.URL) string {
 	segments := strings.Split(address.EscapedPath(), "/")

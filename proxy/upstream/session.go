@@ -59,9 +59,11 @@ func (c *Client) identity() wire.Value {
 	return wire.Fields("name", wire.String("toolgate")).With("version", wire.String(c.config.Version)).JSON()
 }
 
-// Handshake opens a session under a legacy revision and gives the server's greeting.
+// Handshake opens a session under a legacy revision and returns the server's greeting.
 func (c *Client) Handshake(ctx context.Context, target *Target, revision string, capabilities wire.Object) (Session, wire.Object, error) {
-	params := wire.Fields("protocolVersion", wire.String(revision)).With("capabilities", capabilities.JSON()).With("clientInfo", c.identity())
+	params := wire.Fields("protocolVersion", wire.String(revision)).
+		With("capabilities", capabilities.JSON()).
+		With("clientInfo", c.identity())
 	reply, header, err := c.exchange(ctx, target, Session{}, Call{Method: wire.Initialize, Params: params})
 	if err != nil {
 		return Session{}, nil, err

@@ -21,7 +21,8 @@ func (c *Client) follow(ctx context.Context, target *Target, session Session, ca
 		if !errors.Is(err, io.EOF) {
 			return reply, err
 		}
-		if position.idleResumes++; position.lastID == "" || wire.IsModern(session.Revision) || position.idleResumes > maxIdleResumes {
+		position.idleResumes++
+		if position.lastID == "" || wire.IsModern(session.Revision) || position.idleResumes > maxIdleResumes {
 			return nil, &Failure{Cause: CutOff, What: "closed its stream before it had answered"}
 		}
 		select {

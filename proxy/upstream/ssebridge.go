@@ -89,7 +89,7 @@ func (b *sseBridge) initialize(ctx context.Context, target *Target, message wire
 	return response, nil
 }
 
-// resume gives the session's line, opening one if this replica has none.
+// resume returns the session's line, opening one if this replica has none.
 func (b *sseBridge) resume(ctx context.Context, target *Target, id string) (*sseLine, error) {
 	line, isNew, err := b.claim(target, id)
 	if err != nil {
@@ -132,14 +132,20 @@ func (b *sseBridge) claim(target *Target, id string) (line *sseLine, isNew bool,
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	key := target.key + id
-	if line = b.lines[key]; line != nil && line.wake() {
+	line = b.lines[key]
+	if line != nil && line.wake() {
 		return line, false, nil
 	}
 	if b.open[target.key] >= maxLinesPerServer && !b.restLongestIdle(target) {
-		return nil, false, &Failure{Cause: Unreachable, NeverSent: true, What: fmt.Sprintf("already has the limit of %d open sessions", maxLinesPerServer)}
+		return nil, false, &Failure{
+			Cause:     Unreachable,
+			NeverSent: true,
+			What:      fmt.Sprintf("already has the limit of %d open sessions", maxLinesPerServer),
+		}
 	}
 	if b.lines == nil {
-		b.lines, b.open = map[string]*sseLine{}, map[string]int{}
+		b.lines = map[string]*sseLine{}
+		b.open = map[string]int{}
 	}
 	line = newSSELine(b.client, target)
 	b.lines[key] = line
@@ -154,7 +160,8 @@ func (b *sseBridge) restLongestIdle(target *Target) bool {
 	var earliest time.Time
 	for _, line := range b.lines {
 		if since, idle := line.idleSince(); idle && line.target.key == target.key && (longest == nil || since.Before(earliest)) {
-			longest, earliest = line, since
+			longest = line
+			earliest = since
 		}
 	}
 	return longest != nil && longest.rest()
@@ -163,7 +170,8 @@ func (b *sseBridge) restLongestIdle(target *Target) bool {
 func (b *sseBridge) retire(key string, line *sseLine) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.open[line.target.key]--; b.open[line.target.key] == 0 {
+	b.open[line.target.key]--
+	if b.open[line.target.key] == 0 {
 		delete(b.open, line.target.key)
 	}
 	line.idle.Stop()

@@ -14,7 +14,8 @@ import (
 func TestAbandonedSessionsMakeRoomAndComeBack(t *testing.T) {
 	t.Parallel()
 	const lines = 512
-	server, client := upstreamtest.Start(t, upstreamtest.OldSSE), localClient(t)
+	server := upstreamtest.Start(t, upstreamtest.OldSSE)
+	client := localClient(t)
 	old, err := upstream.NewTarget("team", models.LegacySSE, models.Endpoint{URL: server.URL})
 	storetest.Must(t, err)
 	var sessions []upstream.Session

@@ -68,7 +68,7 @@ func (l *sseLine) rest() bool {
 	return l.resting
 }
 
-// wake keeps the line from resting for now, and gives false if it already does.
+// wake keeps the line from resting for now, and returns false if it already does.
 func (l *sseLine) wake() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -79,7 +79,7 @@ func (l *sseLine) wake() bool {
 	return !l.resting
 }
 
-// connect opens the stream, sends the initialize request and gives its response.
+// connect opens the stream, sends the initialize request and returns its response.
 func (l *sseLine) connect(ctx context.Context, initialize wire.Object, raw []byte) ([]byte, error) {
 	// The line outlives this request, but not a request that gives up on it.
 	defer context.AfterFunc(ctx, l.close)()
@@ -212,7 +212,8 @@ func (l *sseLine) expect(ctx context.Context, request wire.Object) *lineReader {
 func (l *sseLine) forget(reader *lineReader) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.readers = slices.DeleteFunc(l.readers, func(r *lineReader) bool { return r == reader }); len(l.readers) == 0 && l.ctx.Err() == nil {
+	l.readers = slices.DeleteFunc(l.readers, func(r *lineReader) bool { return r == reader })
+	if len(l.readers) == 0 && l.ctx.Err() == nil {
 		l.unused = time.Now()
 		l.idle.Reset(lineIdleTime)
 	}

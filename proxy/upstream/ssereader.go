@@ -47,7 +47,8 @@ func (r *lineReader) Read(buffer []byte) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		r.unread, r.finished = wire.Event{Type: "message", Data: message.data}.Append(nil), message.last
+		r.unread = wire.Event{Type: "message", Data: message.data}.Append(nil)
+		r.finished = message.last
 	}
 	n := copy(buffer, r.unread)
 	r.unread = r.unread[n:]

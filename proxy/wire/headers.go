@@ -46,7 +46,8 @@ func mirroredBelow(schema Object, path []string) (params []MirroredParam) {
 		return nil
 	}
 	for _, property := range schema.Object("properties") {
-		inner, here := AsObject(property.Value), slices.Concat(path, []string{property.Name})
+		inner := AsObject(property.Value)
+		here := slices.Concat(path, []string{property.Name})
 		if name := inner.Text("x-mcp-header"); httpguts.ValidHeaderFieldName(name) {
 			params = append(params, MirroredParam{Header: http.CanonicalHeaderKey(HeaderParamPrefix + name), Path: here})
 		}
@@ -55,7 +56,7 @@ func mirroredBelow(schema Object, path []string) (params []MirroredParam) {
 	return params
 }
 
-// text gives the argument as a header spells it, if it is there and primitive.
+// text returns the argument as a header spells it, if it is there and primitive.
 func (p MirroredParam) text(arguments Value) (text string, isNumber, present bool) {
 	value := arguments
 	for _, name := range p.Path {
@@ -179,7 +180,8 @@ func compare(header http.Header, name, body string, required bool, decode func(s
 	case len(values) > 1:
 		return mismatch(name, "is given twice")
 	}
-	value, ok := values[0], true
+	value := values[0]
+	ok := true
 	if decode != nil {
 		value, ok = decode(value)
 	}

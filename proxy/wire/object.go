@@ -68,7 +68,7 @@ func split(raw []byte, want jsontext.Kind, visit func(name string, value Value))
 	return len(bytes.Trim(raw[d.InputOffset():], " \t\r\n")) == 0
 }
 
-// AsObject splits raw. It gives nil for anything that is not one JSON object.
+// AsObject splits raw. It returns nil for anything that is not one JSON object.
 func AsObject(raw []byte) Object {
 	if Value(raw).Kind() != '{' {
 		return nil
@@ -80,7 +80,7 @@ func AsObject(raw []byte) Object {
 	return object
 }
 
-// AsArray splits raw. It gives nil for anything that is not one JSON array.
+// AsArray splits raw. It returns nil for anything that is not one JSON array.
 func AsArray(raw []byte) []Value {
 	if Value(raw).Kind() != '[' {
 		return nil
@@ -102,7 +102,7 @@ func AsString(raw Value) (string, bool) {
 	return string(text), err == nil
 }
 
-// Get gives the named member's value, or nil.
+// Get returns the named member's value, or nil.
 func (o Object) Get(name string) Value {
 	for _, member := range o {
 		if member.Name == name {
@@ -118,7 +118,7 @@ func (o Object) Has(name string) bool {
 	return value != nil && value.Kind() != 'n'
 }
 
-// Text gives the named member if it is a string, or "".
+// Text returns the named member if it is a string, or "".
 func (o Object) Text(name string) string {
 	text, _ := AsString(o.Get(name))
 	return text
@@ -127,10 +127,10 @@ func (o Object) Text(name string) string {
 // True reports whether the named member is the literal true.
 func (o Object) True(name string) bool { return o.Get(name).Kind() == 't' }
 
-// Object gives the named member if it is an object, or nil.
+// Object returns the named member if it is an object, or nil.
 func (o Object) Object(name string) Object { return AsObject(o.Get(name)) }
 
-// With gives a copy in which the named member has the value.
+// With returns a copy in which the named member has the value.
 func (o Object) With(name string, value Value) Object {
 	changed := slices.Clone(o)
 	for i := range changed {
@@ -142,7 +142,7 @@ func (o Object) With(name string, value Value) Object {
 	return append(changed, Member{name, value})
 }
 
-// Without gives a copy that lacks the named members.
+// Without returns a copy that lacks the named members.
 func (o Object) Without(names ...string) Object {
 	return slices.DeleteFunc(slices.Clone(o), func(m Member) bool { return slices.Contains(names, m.Name) })
 }
@@ -185,7 +185,7 @@ func appendString(out []byte, text string) []byte {
 	return out
 }
 
-// Canonical gives one spelling for values that differ only in key order, space
+// Canonical returns one spelling for values that differ only in key order, space
 // or string escapes. Numbers keep their spelling, so none is rounded.
 func Canonical(raw Value) (Value, error) {
 	return jsontext.AppendFormat(nil, raw, jsontext.ReorderRawObjects(true))

@@ -8,7 +8,7 @@ const largeValue = 32 << 10
 // Pieces is a message that is written one piece after another.
 type Pieces [][]byte
 
-// Len gives the message's size.
+// Len returns the message's size.
 func (p Pieces) Len() (size int) {
 	for _, piece := range p {
 		size += len(piece)
@@ -16,7 +16,7 @@ func (p Pieces) Len() (size int) {
 	return size
 }
 
-// Join gives the message in one piece.
+// Join returns the message in one piece.
 func (p Pieces) Join() []byte {
 	if len(p) == 1 {
 		return p[0]
@@ -24,7 +24,7 @@ func (p Pieces) Join() []byte {
 	return bytes.Join(p, nil)
 }
 
-// enclosing gives the object with inner as one more member. Inner's large values are pieces of their own.
+// enclosing returns the object with inner as one more member. Inner's large values are pieces of their own.
 func (o Object) enclosing(name string, inner Object) (pieces Pieces) {
 	out := o.JSON()
 	out = append(appendString(append(out[:len(out)-1], ','), name), ":{"...)
@@ -32,10 +32,12 @@ func (o Object) enclosing(name string, inner Object) (pieces Pieces) {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		if out = append(appendString(out, member.Name), ':'); len(member.Value) < largeValue {
+		out = append(appendString(out, member.Name), ':')
+		if len(member.Value) < largeValue {
 			out = append(out, member.Value...)
 		} else {
-			pieces, out = append(pieces, out, member.Value), nil
+			pieces = append(pieces, out, member.Value)
+			out = nil
 		}
 	}
 	return append(pieces, append(out, "}}"...))

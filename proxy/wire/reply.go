@@ -74,13 +74,13 @@ func (r *Reply) Answers(id Value) bool {
 	return r.IsResponse() && id != nil && r.ID != nil && (bytes.Equal(r.ID, id) || IDKey(r.ID) == IDKey(id))
 }
 
-// Params gives the params of a notification or a request.
+// Params returns the params of a notification or a request.
 func (r *Reply) Params() Object { return r.Envelope.Object("params") }
 
 // NeedsInput reports whether the result asks the client to send the request again.
 func (r *Reply) NeedsInput() bool { return r.Result.Text("resultType") == "input_required" }
 
-// CreatedTask gives the id of the task that the result hands out, or "".
+// CreatedTask returns the id of the task that the result hands out, or "".
 func (r *Reply) CreatedTask() string {
 	if r.Result.Text("resultType") == "task" && r.Result.Has("taskId") {
 		return r.Result.Text("taskId")
@@ -88,12 +88,12 @@ func (r *Reply) CreatedTask() string {
 	return r.Result.Object("task").Text("taskId")
 }
 
-// WithResult gives the message with another result.
+// WithResult returns the message with another result.
 func (r *Reply) WithResult(result Object) []byte {
 	return r.Envelope.With("result", result.JSON()).JSON()
 }
 
-// IDKey gives one text for all spellings of an id. Numbers go through float64
+// IDKey returns one text for all spellings of an id. Numbers go through float64
 // because JavaScript servers echo them that way.
 func IDKey(id Value) string {
 	if text, ok := AsString(id); ok {
@@ -105,7 +105,7 @@ func IDKey(id Value) string {
 	return string(id)
 }
 
-// ToolName gives a listed tool's name, if its definition reads only one way.
+// ToolName returns a listed tool's name, if its definition reads only one way.
 func ToolName(definition Value) (string, error) {
 	object := AsObject(definition)
 	if object == nil || !definition.IsValid() {

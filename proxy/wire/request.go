@@ -111,7 +111,8 @@ func (r *Request) readEnvelope() error {
 	if r.Envelope.Text("jsonrpc") != "2.0" {
 		return errors.New(`"jsonrpc" must be "2.0"`)
 	}
-	result, failure := r.Envelope.Get("result") != nil, r.Envelope.Get("error") != nil
+	result := r.Envelope.Get("result") != nil
+	failure := r.Envelope.Get("error") != nil
 	if r.Envelope.Get("method") == nil {
 		if result == failure || r.Envelope.Get("params") != nil || (result && r.ID == nil) {
 			return errors.New("it is neither a request nor a response")
@@ -149,7 +150,8 @@ func (r *Request) readParams() error {
 	if err := keys.check(r.Params); err != nil {
 		return err
 	}
-	if r.Meta = r.Params.Object("_meta"); r.Meta == nil && r.Params.Has("_meta") {
+	r.Meta = r.Params.Object("_meta")
+	if r.Meta == nil && r.Params.Has("_meta") {
 		return errors.New(`"_meta" must be an object`)
 	}
 	if err := metaKeys.check(r.Meta); err != nil {
@@ -239,7 +241,7 @@ func (r *Request) WantsToolChanges() bool {
 	return r.Method == Listen && r.Params.Object("notifications").True("toolsListChanged")
 }
 
-// ClientName gives the name and version that the client states, if it does.
+// ClientName returns the name and version that the client states, if it does.
 func (r *Request) ClientName() string {
 	info := r.Meta.Object(MetaClient)
 	if r.Method == Initialize {

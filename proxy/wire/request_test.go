@@ -80,11 +80,14 @@ func readsOneWay(t failer, message []byte) bool {
 		t.Fatalf("%q is accepted and is not JSON", message)
 	}
 	for _, r := range everyReader() {
-		method, params := r.text(message, "method"), r.member(message, "params")
-		name, arguments := request.Name, r.tree(request.Arguments)
+		method := r.text(message, "method")
+		params := r.member(message, "params")
+		name := request.Name
+		arguments := r.tree(request.Arguments)
 		switch strings.ToLower(strings.TrimSpace(method)) {
 		case wire.CallTool, wire.GetPrompt:
-			name, arguments = r.text(params, "name"), r.tree(r.member(params, "arguments"))
+			name = r.text(params, "name")
+			arguments = r.tree(r.member(params, "arguments"))
 		case wire.ReadResource, wire.Subscribe:
 			name = r.text(params, "uri")
 		}
@@ -99,8 +102,10 @@ func readsOneWay(t failer, message []byte) bool {
 func object(t *rapid.T, values map[string]func() string, names ...string) string {
 	var members []string
 	for _, name := range names {
-		odd := rapid.SampledFrom([]string{name, strings.ToUpper(name), strings.ToUpper(name[:1]) + name[1:], strings.ReplaceAll(name, "s", "ſ"),
-			fmt.Sprintf(`\u%04x%s`, name[0], name[1:]), name + " ", name + `\u0000`, "other"})
+		odd := rapid.SampledFrom(
+			[]string{name, strings.ToUpper(name), strings.ToUpper(name[:1]) + name[1:], strings.ReplaceAll(name, "s", "ſ"),
+				fmt.Sprintf(`\u%04x%s`, name[0], name[1:]), name + " ", name + `\u0000`, "other"},
+		)
 		keys := []string{name}
 		switch rapid.IntRange(0, 11).Draw(t, "twist") {
 		case 10:
@@ -117,14 +122,24 @@ func object(t *rapid.T, values map[string]func() string, names ...string) string
 
 func TestWhatIsAcceptedReadsOneWay(t *testing.T) {
 	t.Parallel()
-	accepted, refused := 0, 0
+	accepted := 0
+	refused := 0
 	rapid.Check(t, func(t *rapid.T) {
 		oneOf := func(values ...string) func() string {
 			return func() string { return rapid.SampledFrom(values).Draw(t, "value") }
 		}
-		values := map[string]func() string{"jsonrpc": oneOf(`"2.0"`), "id": oneOf(`1`, `"a"`, `9007199254740993`),
-			"method": oneOf(`"tools/call"`, `"tools\/call"`, `"prompts/get"`, `"resources/read"`, `"ping"`, `"Tools/Call"`),
-			"name":   oneOf(`"get"`, `"drop"`, `"dr\u006fp"`), "uri": oneOf(`"a:b"`, `"c:d"`), "amount": oneOf(`1`, `1e999`, `[{"a":1}]`, `[{"a":1,"a":2}]`)}
+		values := map[string]func() string{
+			"jsonrpc": oneOf(`"2.0"`),
+			"id":      oneOf(`1`, `"a"`, `9007199254740993`),
+			"method":  oneOf(`"tools/call"`, `"tools\/call"`, `"prompts/get"`, `"resources/read"`, `"ping"`, `"Tools/Call"`),
+			"name": oneOf(
+				`"get"`,
+				`"drop"`,
+				`"dr\u006fp"`,
+			),
+			"uri":    oneOf(`"a:b"`, `"c:d"`),
+			"amount": oneOf(`1`, `1e999`, `[{"a":1}]`, `[{"a":1,"a":2}]`),
+		}
 		values["arguments"] = func() string { return object(t, values, "amount") }
 		values["params"] = func() string { return object(t, values, "name", "uri", "arguments") }
 		for range 20 {
@@ -172,7 +187,12 @@ func TestMirroredHeadersPassTheirOwnCheck(t *testing.T) {
 	t.Parallel()
 	mirrored := wire.MirroredParams([]byte(`{"properties":{"a":{"properties":{"b":{"x-mcp-header":"inner"}}}}}`))
 	texts := rapid.OneOf(rapid.StringMatching(`[^\x00]{1,20}`), rapid.SampledFrom([]string{" a", "=?base64?YQ==?=", "=?base64?="}))
-	values := rapid.OneOf(rapid.Map(texts, wire.String), rapid.Map(rapid.Int64(), wire.Int), rapid.Just(wire.Value("4.2e1")), rapid.Map(rapid.Bool(), wire.Bool))
+	values := rapid.OneOf(
+		rapid.Map(texts, wire.String),
+		rapid.Map(rapid.Int64(), wire.Int),
+		rapid.Just(wire.Value("4.2e1")),
+		rapid.Map(rapid.Bool(), wire.Bool),
+	)
 	rapid.Check(t, func(t *rapid.T) {
 		meta := wire.Fields(wire.MetaRevision, wire.String(wire.RevisionModern)).With(wire.MetaCapabilities, wire.Value(`{}`))
 		arguments := wire.Fields("a", wire.Fields("b", values.Draw(t, "value")).JSON())

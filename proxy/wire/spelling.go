@@ -21,12 +21,13 @@ type spellings map[string]string
 func exactly(names ...string) spellings {
 	set := make(spellings, 2*len(names))
 	for _, name := range names {
-		set[name], set[fold(name)] = name, name
+		set[name] = name
+		set[fold(name)] = name
 	}
 	return set
 }
 
-// meant gives the name of the set that a lenient reader could take name for.
+// meant returns the name of the set that a lenient reader could take name for.
 func (s spellings) meant(name string) (string, bool) {
 	if exact, ok := s[name]; ok {
 		return exact, true

@@ -47,7 +47,8 @@ func (e Event) Append(out []byte) []byte {
 	for rest := e.Data; rest != nil; {
 		line := rest
 		if end := lineEnd(rest); end >= 0 {
-			line, rest = rest[:end], rest[end+1:]
+			line = rest[:end]
+			rest = rest[end+1:]
 		} else {
 			rest = nil
 		}
@@ -81,7 +82,7 @@ func NewEventReader(source io.Reader, limit int) *EventReader {
 	return &EventReader{source: bufio.NewReaderSize(source, 2048), limit: limit}
 }
 
-// Next gives the next event as soon as it is complete. A stream that ends
+// Next returns the next event as soon as it is complete. A stream that ends
 // inside an event gives io.ErrUnexpectedEOF.
 func (r *EventReader) Next() (Event, error) {
 	var event Event
@@ -116,7 +117,8 @@ func (e *Event) set(line []byte) {
 		e.Type = string(value)
 	case "id":
 		if bytes.IndexByte(value, 0) < 0 {
-			e.ID, e.HasID = string(value), true
+			e.ID = string(value)
+			e.HasID = true
 		}
 	case "retry":
 		if len(value) > 0 && len(bytes.Trim(value, "0123456789")) == 0 {
@@ -131,7 +133,7 @@ func (e *Event) set(line []byte) {
 	}
 }
 
-// line gives a fresh copy of the next line. It never waits for the LF that may
+// line returns a fresh copy of the next line. It never waits for the LF that may
 // follow a CR, since that would hold an event back.
 func (r *EventReader) line() ([]byte, error) {
 	// A long line is kept in pieces, since growing one slice would allocate five times its size.
@@ -142,16 +144,19 @@ func (r *EventReader) line() ([]byte, error) {
 			return line, err
 		}
 		if len(line) >= largeValue {
-			earlier, line = append(earlier, line), make([]byte, 0, largeValue+r.source.Size())
+			earlier = append(earlier, line)
+			line = make([]byte, 0, largeValue+r.source.Size())
 		}
 		chunk, _ := r.source.Peek(r.source.Buffered())
-		used, end := len(chunk), lineEnd(chunk)
+		used := len(chunk)
+		end := lineEnd(chunk)
 		if end >= 0 {
 			used = end + 1
 		}
 		restOfCRLF := r.afterCR && chunk[0] == '\n'
 		r.afterCR = end >= 0 && chunk[end] == '\r'
-		if r.consumed += used; r.consumed > r.limit {
+		r.consumed += used
+		if r.consumed > r.limit {
 			return nil, ErrEventTooLarge
 		}
 		line = append(line, chunk[:used]...)
@@ -159,11 +164,13 @@ func (r *EventReader) line() ([]byte, error) {
 		if restOfCRLF {
 			line = line[:0]
 		} else if end >= 0 {
-			if line = line[:len(line)-1]; earlier != nil {
+			line = line[:len(line)-1]
+			if earlier != nil {
 				line = append(earlier, line).Join()
 			}
 			if !r.started {
-				r.started, line = true, bytes.TrimPrefix(line, []byte("\ufeff"))
+				r.started = true
+				line = bytes.TrimPrefix(line, []byte("\ufeff"))
 			}
 			return line, nil
 		}

@@ -35,12 +35,14 @@ func dispatched(stream string) (events []string) {
 	var data []string
 	for _, line := range lines[:len(lines)-1] {
 		name, value, _ := strings.Cut(line, ":")
-		switch value = strings.TrimPrefix(value, " "); {
+		value = strings.TrimPrefix(value, " ")
+		switch {
 		case line == "":
 			if data != nil {
 				events = append(events, fmt.Sprintf("%q %q %q", kind, id, strings.Join(data, "\n")))
 			}
-			kind, data = "", nil
+			kind = ""
+			data = nil
 		case name == "event":
 			kind = value
 		case name == "data":
@@ -61,7 +63,9 @@ func passesUnchanged(t failer, stream string) {
 		for _, event := range events {
 			passed = event.Append(passed)
 		}
-		if got, want := dispatched(string(passed)), dispatched(stream); !slices.Equal(got, want) {
+		got := dispatched(string(passed))
+		want := dispatched(stream)
+		if !slices.Equal(got, want) {
 			t.Fatalf("%q is passed on as %q: %v, want %v", stream, passed, got, want)
 		}
 	}
@@ -69,7 +73,9 @@ func passesUnchanged(t failer, stream string) {
 
 func TestAStreamIsPassedOnAsABrowserReadsIt(t *testing.T) {
 	t.Parallel()
-	pieces := rapid.SampledFrom([]string{"data:", "data: ", "data", "event:", "id:", "retry:", ":", " ", "a", "1", "\x00", "\ufeff", "\n", "\n\n", "\r", "\r\n"})
+	pieces := rapid.SampledFrom(
+		[]string{"data:", "data: ", "data", "event:", "id:", "retry:", ":", " ", "a", "1", "\x00", "\ufeff", "\n", "\n\n", "\r", "\r\n"},
+	)
 	rapid.Check(t, func(t *rapid.T) {
 		for range 20 {
 			passesUnchanged(t, strings.Join(rapid.SliceOfN(pieces, 5, 40).Draw(t, "stream"), ""))

@@ -55,7 +55,8 @@ func (s *slot) parseList() ref.Val {
 	var items []*slot
 	for rest := s.raw[1:]; ; {
 		var raw string
-		if raw, rest = nextValue(rest); raw == "" {
+		raw, rest = nextValue(rest)
+		if raw == "" {
 			return list{types.NewDynamicList(slotAdapter{}, items), len(s.raw)}
 		}
 		if len(items) == maxMembers {
@@ -69,7 +70,8 @@ func (s *slot) parseObject() ref.Val {
 	o := &object{bytes: len(s.raw), members: make([]member, 0, 4)}
 	for rest := s.raw[1:]; ; {
 		var rawKey, raw string
-		if rawKey, rest = nextValue(rest); rawKey == "" {
+		rawKey, rest = nextValue(rest)
+		if rawKey == "" {
 			return o
 		}
 		raw, rest = nextValue(rest)
@@ -86,7 +88,7 @@ func (s *slot) parseObject() ref.Val {
 
 func skipSpace(text string) string { return strings.TrimLeft(text, " \t\r\n") }
 
-// nextValue cuts the next key or value from the inside of valid JSON. It gives
+// nextValue cuts the next key or value from the inside of valid JSON. It returns
 // "" at the closing bracket.
 func nextValue(text string) (value, rest string) {
 	text = strings.TrimLeft(text, " \t\r\n,:")
@@ -98,7 +100,8 @@ func nextValue(text string) (value, rest string) {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return text[:i], text[i:]
 			}
 		case ',', ':', ' ', '\t', '\r', '\n':

@@ -29,7 +29,8 @@ func cases(t *testing.T, file string) (rows [][]string) {
 		t.Fatal(err)
 	}
 	for line := range strings.Lines(string(data)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			rows = append(rows, strings.Split(line, " ; "))
 		}
 	}
@@ -39,7 +40,11 @@ func cases(t *testing.T, file string) (rows [][]string) {
 func TestConditions(t *testing.T) {
 	for _, row := range cases(t, "conditions.txt") {
 		got := outcome(row[0], row[1])
-		if words, fails := strings.CutPrefix(row[2], "error: "); got != row[2] && (!fails || !strings.HasPrefix(got, "error: ") || !strings.Contains(got, words)) {
+		if words, fails := strings.CutPrefix(
+			row[2],
+			"error: ",
+		); got != row[2] &&
+			(!fails || !strings.HasPrefix(got, "error: ") || !strings.Contains(got, words)) {
 			t.Errorf("%s on %s: got %s, want %s", row[0], row[1], got, row[2])
 		}
 	}
@@ -62,7 +67,13 @@ func TestWorkIsBounded(t *testing.T) {
 	for i := range 50 {
 		fmt.Fprintf(&keys, `"k%d":1,`, i)
 	}
-	args := fmt.Sprintf(`{%s"K7":1,"s":"%s","l":[%s0],"long":[%s0]}`, keys.String(), strings.Repeat("a", 8<<20), strings.Repeat("0,", 3000), strings.Repeat("0,", maxMembers))
+	args := fmt.Sprintf(
+		`{%s"K7":1,"s":"%s","l":[%s0],"long":[%s0]}`,
+		keys.String(),
+		strings.Repeat("a", 8<<20),
+		strings.Repeat("0,", 3000),
+		strings.Repeat("0,", maxMembers),
+	)
 	for source, want := range map[string]string{
 		`args.l.all(a, args.l.all(b, a == b))`:     "cost limit",
 		`args.l.all(a, size(args.s) > 0)`:          "cost limit",
@@ -85,11 +96,19 @@ func TestTheScannerAgreesWithAJSONParser(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		wanted := text.Draw(t, "wanted")
 		noise := rapid.SliceOf(rapid.MapOf(text, text)).Draw(t, "noise")
-		args, err := json.MarshalIndent(map[string]any{"a": noise, "b": []any{noise, nil, wanted}}, "", rapid.SampledFrom([]string{"", "\t"}).Draw(t, "indent"))
+		args, err := json.MarshalIndent(
+			map[string]any{"a": noise, "b": []any{noise, nil, wanted}},
+			"",
+			rapid.SampledFrom([]string{"", "\t"}).Draw(t, "indent"),
+		)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := outcome(fmt.Sprintf("size(args) == 2 && size(args.a) == %d && args.b[2] == %+q", len(noise), wanted), string(args)); noise != nil && got != "true" {
+		if got := outcome(
+			fmt.Sprintf("size(args) == 2 && size(args.a) == %d && args.b[2] == %+q", len(noise), wanted),
+			string(args),
+		); noise != nil &&
+			got != "true" {
 			t.Fatalf("got %s from %s", got, args)
 		}
 	})

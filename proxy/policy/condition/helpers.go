@@ -29,7 +29,8 @@ var (
 )
 
 func helpers() []cel.EnvOption {
-	one, two := []*cel.Type{cel.StringType}, []*cel.Type{cel.StringType, cel.StringType}
+	one := []*cel.Type{cel.StringType}
+	two := []*cel.Type{cel.StringType, cel.StringType}
 	part := func(name string, of func(string) (string, error)) cel.EnvOption {
 		return cel.Function(name, cel.Overload(name, one, cel.StringType, cel.UnaryBinding(func(a ref.Val) ref.Val {
 			if len(a.(types.String)) > maxAddress {
@@ -56,8 +57,16 @@ func helpers() []cel.EnvOption {
 		})))
 	}
 	return []cel.EnvOption{
-		test("inFolder", inFolder), test("inDomain", inDomain), part("urlHost", urlHost), part("emailDomain", emailDomain),
-		method("lowerAscii", shiftASCII(unicode.ToLower)), method("upperAscii", shiftASCII(unicode.ToUpper)), method("trim", strings.TrimSpace),
+		test("inFolder", inFolder),
+		test("inDomain", inDomain),
+		part("urlHost", urlHost),
+		part("emailDomain", emailDomain),
+		method(
+			"lowerAscii",
+			shiftASCII(unicode.ToLower),
+		),
+		method("upperAscii", shiftASCII(unicode.ToUpper)),
+		method("trim", strings.TrimSpace),
 		cel.Function("split", cel.MemberOverload("split", two, cel.ListType(cel.StringType), cel.BinaryBinding(split))),
 	}
 }
@@ -115,7 +124,8 @@ func inFolder(file, folder string) (bool, error) {
 }
 
 func under(file, folder string) (bool, error) {
-	file, folder = path.Clean(file), path.Clean(folder)
+	file = path.Clean(file)
+	folder = path.Clean(folder)
 	switch {
 	case path.IsAbs(folder) && !path.IsAbs(file):
 		return false, fmt.Errorf("the path %s must be absolute", excerpt(file))
@@ -178,7 +188,8 @@ func givenMacro() cel.Macro {
 			if test != nil {
 				here = f.NewCall(operators.LogicalAnd, here, test)
 			}
-			test, at = here, holder
+			test = here
+			at = holder
 		}
 		if test == nil {
 			return nil, f.NewError(args[0].ID(), "given takes an argument's path, such as args.amount")

@@ -66,7 +66,8 @@ func (in *Input) Amount(path Path) (decimal.Decimal, error) {
 		var err error
 		if at, err = holder.lookup(key); err != nil {
 			return decimal.Zero, err
-		} else if at == nil {
+		}
+		if at == nil {
 			return decimal.Zero, ErrMissing
 		}
 	}

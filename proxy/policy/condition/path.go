@@ -75,7 +75,8 @@ func pathOf(e ast.Expr) (Path, bool) {
 // inspect finds the arguments that an expression names, and whether it
 // searches one of them for SQL.
 func inspect(tree *ast.AST) (reads []Path, matchesSQL bool) {
-	searches, words := false, false
+	searches := false
+	words := false
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		if path, ok := pathOf(e); ok && len(path) > 0 && !slices.ContainsFunc(reads, func(p Path) bool { return slices.Equal(p, path) }) {
 			reads = append(reads, path)

@@ -49,12 +49,14 @@ func strictOperators() []cel.EnvOption {
 // makeStrict swaps the stand-ins into a checked expression. Checking first
 // keeps CEL's own type errors, in the author's own terms.
 func makeStrict(tree *ast.AST) (err error) {
-	factory, swapped := ast.NewExprFactory(), standIns()
+	factory := ast.NewExprFactory()
+	swapped := standIns()
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		if e.Kind() != ast.CallKind || swapped[e.AsCall().FunctionName()] == nil || err != nil {
 			return
 		}
-		name, operands := e.AsCall().FunctionName(), operandsOf(e.AsCall())
+		name := e.AsCall().FunctionName()
+		operands := operandsOf(e.AsCall())
 		if name == operators.Add && operands[0].AsIdent() == factory.AccuIdentName() {
 			return // map and filter grow their result in place only through CEL's own +
 		}
@@ -98,9 +100,11 @@ func equal(a, b ref.Val) ref.Val {
 		return equalLists(left, b.(traits.Lister))
 	case traits.Mapper:
 		// Both ways round, since either side may be the one with a key in another case.
-		if forward := within(left, b.(traits.Mapper), equal); types.IsUnknownOrError(forward) {
+		forward := within(left, b.(traits.Mapper), equal)
+		if types.IsUnknownOrError(forward) {
 			return forward
-		} else if back := within(b.(traits.Mapper), left, func(_, _ ref.Val) ref.Val { return types.True }); back != types.True {
+		}
+		if back := within(b.(traits.Mapper), left, func(_, _ ref.Val) ref.Val { return types.True }); back != types.True {
 			return back
 		} else {
 			return forward
@@ -155,9 +159,11 @@ func contained(value, in ref.Val) ref.Val {
 	case traits.Lister:
 		var result ref.Val = types.False
 		for items := holder.Iterator(); items.HasNext() == types.True; {
-			if same := equal(value, items.Next()); same == types.True {
+			same := equal(value, items.Next())
+			if same == types.True {
 				return same
-			} else if same != types.False && !types.IsUnknown(result) {
+			}
+			if same != types.False && !types.IsUnknown(result) {
 				result = same
 			}
 		}
@@ -199,7 +205,8 @@ func compareNumbers(a, b ref.Val) (order int, numbers bool) {
 			return cmp.Compare(left, right), true
 		}
 	}
-	left, right := exactly(a), exactly(b)
+	left := exactly(a)
+	right := exactly(b)
 	if left == nil || right == nil {
 		return 0, false
 	}

@@ -16,13 +16,16 @@ var (
 	escape   = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
 )
 
-// normalizeURI gives the one spelling that conditions see of a resource.
+// normalizeURI returns the one spelling that conditions see of a resource.
 func normalizeURI(raw string) (string, error) {
 	if len(raw) > maxAddress || raw != strings.TrimSpace(raw) || strings.ContainsFunc(raw, unicode.IsControl) {
 		return "", fmt.Errorf("the URI %s is too long, or holds control characters or surrounding space", excerpt(raw))
 	}
 	parts := uriParts.FindStringSubmatch(raw)
-	scheme, authority, location, rest := strings.ToLower(parts[1]), parts[2], unescape(parts[3]), unescape(parts[4])
+	scheme := strings.ToLower(parts[1])
+	authority := parts[2]
+	location := unescape(parts[3])
+	rest := unescape(parts[4])
 	// A server may or may not take these for a slash.
 	slashed := strings.NewReplacer("%2F", "/", `\`, "/").Replace(location)
 	if strings.Contains(authority, `\`) || strings.Contains(location, "%00") ||

@@ -36,7 +36,8 @@ func (e *Editor) Set(value *Node, path ...string) {
 	if e.Get(path...).Equal(value) || !e.unshare(path) {
 		return
 	}
-	above, key := path[:len(path)-1], path[len(path)-1]
+	above := path[:len(path)-1]
+	key := path[len(path)-1]
 	parent := e.Get(above...)
 	if len(above) > 0 && e.isVacant(above) {
 		wrapper := &Node{Kind: Map, Inline: len(above) > 1 && value.IsScalar() && (parent == nil || parent.Inline)}

@@ -71,11 +71,14 @@ func (d *Document) fromJSON(value hujson.Value) (*Node, error) {
 	case hujson.Literal:
 		switch v.Kind() {
 		case '"':
-			n.Kind, n.Text = String, v.String()
+			n.Kind = String
+			n.Text = v.String()
 		case '0':
-			n.Kind, n.Text = Number, string(v)
+			n.Kind = Number
+			n.Text = string(v)
 		case 't', 'f':
-			n.Kind, n.Text = Bool, string(v)
+			n.Kind = Bool
+			n.Text = string(v)
 		}
 	}
 	return n, nil

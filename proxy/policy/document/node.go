@@ -66,7 +66,7 @@ func NewStrings(texts ...string) *Node {
 	return list
 }
 
-// At gives a built node the position of the one it was made from.
+// At returns a built node the position of the one it was made from.
 func (n *Node) At(source *Node) *Node {
 	n.Start = source.Start
 	return n
@@ -182,6 +182,7 @@ func (n *Node) Equal(other *Node) bool {
 
 func (n *Node) shallowCopy() *Node {
 	twin := *n
-	twin.Fields, twin.Items = slices.Clone(n.Fields), slices.Clone(n.Items)
+	twin.Fields = slices.Clone(n.Fields)
+	twin.Items = slices.Clone(n.Items)
 	return &twin
 }

@@ -118,16 +118,16 @@ func newDocument(text string) *Document {
 	return d
 }
 
-// Line gives the line of a byte offset, counted from 1.
+// Line returns the line of a byte offset, counted from 1.
 func (d *Document) Line(offset int) int { return sort.SearchInts(d.lineStarts, offset+1) }
 
-// Column gives the column of a byte offset in characters, counted from 1.
+// Column returns the column of a byte offset in characters, counted from 1.
 func (d *Document) Column(offset int) int {
 	offset = min(offset, len(d.Text))
 	return utf8.RuneCountInString(d.Text[d.lineStart(offset):offset]) + 1
 }
 
-// Within gives the offset of a character of a scalar's value where the text
+// Within returns the offset of a character of a scalar's value where the text
 // spells that value as it is, and else the scalar's own offset.
 func (d *Document) Within(n *Node, character int) int {
 	if n.End <= n.Start {
@@ -158,7 +158,12 @@ func (d *Document) checkKeysDiffer(fields []Field) error {
 	seen := make(map[string]*Node, len(fields))
 	for _, field := range fields {
 		if first, twice := seen[field.Key.Text]; twice {
-			return d.errorAt(field.Key.Start, "the key %s is given twice; the first is on line %d", Excerpt(first.Text), d.Line(first.Start))
+			return d.errorAt(
+				field.Key.Start,
+				"the key %s is given twice; the first is on line %d",
+				Excerpt(first.Text),
+				d.Line(first.Start),
+			)
 		}
 		seen[field.Key.Text] = field.Key
 	}

@@ -45,7 +45,7 @@ func remark(remarks []Remark, at *Node, format string, args []any) []Remark {
 	return append(remarks, next)
 }
 
-// Fields gives the fields of a map, which may be left out or empty.
+// Fields returns the fields of a map, which may be left out or empty.
 func (r *Report) Fields(n *Node, what string) []Field {
 	if n == nil || n.Kind == Null {
 		return nil
@@ -81,7 +81,7 @@ func (r *Report) Require(n *Node, what string, keys ...string) bool {
 	return true
 }
 
-// Text gives a scalar's text, or "" for one that is left out.
+// Text returns a scalar's text, or "" for one that is left out.
 func (r *Report) Text(n *Node, what string) string {
 	if n == nil {
 		return ""
@@ -92,7 +92,7 @@ func (r *Report) Text(n *Node, what string) string {
 	return n.Text
 }
 
-// Word gives the one of the choices that n spells, whatever its case and
+// Word returns the one of the choices that n spells, whatever its case and
 // whether it parts words by _, - or a space; or "" if n is left out.
 func (r *Report) Word(n *Node, what string, choices ...string) string {
 	if n == nil {
@@ -110,16 +110,18 @@ func (r *Report) Word(n *Node, what string, choices ...string) string {
 	return ""
 }
 
-// Nearest gives the candidate most like the word, and whether it is near
+// Nearest returns the candidate most like the word, and whether it is near
 // enough to be a slip of the hand.
 func Nearest(word string, candidates []string) (string, bool) {
 	const longest = 128
 	word = strings.ToLower(word[:min(len(word), longest)])
-	best, least := "", -1
+	best := ""
+	least := -1
 	for _, candidate := range candidates {
 		distance := levenshtein.ComputeDistance(word, strings.ToLower(candidate[:min(len(candidate), longest)]))
 		if least < 0 || distance < least {
-			best, least = candidate, distance
+			best = candidate
+			least = distance
 		}
 	}
 	return best, least >= 0 && word != "" && least <= max(2, len(word)/4)

@@ -11,7 +11,7 @@ func (d *Document) splice(start, end int, text string) string {
 	return d.Text[:start] + text + d.Text[max(start, end):]
 }
 
-// replace gives the text with a field's value changed.
+// replace returns the text with a field's value changed.
 func (d *Document) replace(parent *Node, field Field, value *Node) string {
 	old := field.Value
 	if parent.Inline {
@@ -39,7 +39,7 @@ func (d *Document) replace(parent *Node, field Field, value *Node) string {
 	return d.splice(from, d.lineEnd(end), " "+value.inline(false)+comments)
 }
 
-// insert gives the text with the one member of addition after parent's last.
+// insert returns the text with the one member of addition after parent's last.
 func (d *Document) insert(parent, addition *Node) string {
 	members := d.members(parent)
 	if !parent.Inline {
@@ -71,24 +71,28 @@ func (d *Document) insert(parent, addition *Node) string {
 	return d.splice(last.end, end, ","+d.Text[last.end:end]+text)
 }
 
-// remove gives the text without parent's i-th member.
+// remove returns the text without parent's i-th member.
 func (d *Document) remove(parent *Node, i int) string {
 	members := d.members(parent)
 	cut := members[i]
-	end, comma := cut.end, false
+	end := cut.end
+	comma := false
 	if parent.Inline {
 		end, comma = d.skipComma(end)
 	}
 	kept := d.commentsIn(span{cut.start, end}, parent)
 	rest := strings.TrimLeft(d.Text[end:], " \t")
-	head, indent := d.Text[:cut.start], d.indentAt(cut.start)
+	head := d.Text[:cut.start]
+	indent := d.indentAt(cut.start)
 	switch {
 	case len(kept) > 0:
 		rest = strings.Join(kept, "\n"+indent) + restAfterComment(rest, indent, parent.Inline)
 	case d.startsLine(cut.start) && (rest == "" || rest[0] == '\n'):
-		head, rest = d.Text[:d.lineStart(cut.start)], strings.TrimPrefix(rest, "\n")
+		head = d.Text[:d.lineStart(cut.start)]
+		rest = strings.TrimPrefix(rest, "\n")
 	case parent.Inline && !comma && !d.startsLine(cut.start):
-		head, rest = strings.TrimRight(head, " "), d.Text[end:]
+		head = strings.TrimRight(head, " ")
+		rest = d.Text[end:]
 	}
 	if parent.Inline && !comma && i > 0 {
 		if after, found := d.skipComma(members[i-1].end); found && after <= len(head) {
@@ -122,7 +126,7 @@ func (d *Document) withoutAliases() string {
 	return out.String() + d.Text[at:]
 }
 
-// members gives the text of each field, or of each item with its dash.
+// members returns the text of each field, or of each item with its dash.
 func (d *Document) members(parent *Node) []span {
 	var spans []span
 	for _, field := range parent.Fields {
@@ -147,9 +151,11 @@ func (d *Document) commentsIn(within span, n *Node) []string {
 	var comments []string
 	for at := within.start; at < within.end; {
 		if len(scalars) > 0 && scalars[0].start <= at {
-			at, scalars = max(at, scalars[0].end), scalars[1:]
+			at = max(at, scalars[0].end)
+			scalars = scalars[1:]
 		} else if end := d.commentEnd(at); end > at {
-			comments, at = append(comments, d.Text[at:end]), end
+			comments = append(comments, d.Text[at:end])
+			at = end
 		} else {
 			at++
 		}
@@ -170,7 +176,7 @@ func (n *Node) scalarSpans(spans []span) []span {
 	return spans
 }
 
-// commentEnd gives the end of the comment that starts at an offset, or that offset.
+// commentEnd returns the end of the comment that starts at an offset, or that offset.
 func (d *Document) commentEnd(at int) int {
 	switch rest := d.Text[at:]; {
 	case !d.JSON && strings.HasPrefix(rest, "#"), d.JSON && strings.HasPrefix(rest, "//"):

@@ -62,7 +62,8 @@ func (d *Document) readYAML() error {
 }
 
 func (d *Document) yamlError(err error) error {
-	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	line := 1
 	if _, scanErr := fmt.Sscanf(message, "line %d:", &line); scanErr == nil {
 		_, message, _ = strings.Cut(message, ": ")
 	}
@@ -95,14 +96,17 @@ func (d *Document) firstBadLine(low int, whole error) int {
 
 func (r *yamlReader) seek(line, column int) int {
 	if line < r.line || line == r.line && column < r.column {
-		r.line, r.column, r.offset = 1, 1, 0
+		r.line = 1
+		r.column = 1
+		r.offset = 0
 	}
 	for r.offset < len(r.Text) && (r.line < line || r.line == line && r.column < column) {
 		c, width := utf8.DecodeRuneInString(r.Text[r.offset:])
 		r.offset += width
 		r.column++
 		if c == '\n' || c == '\u0085' || c == '\u2028' || c == '\u2029' {
-			r.line, r.column = r.line+1, 1
+			r.line++
+			r.column = 1
 		}
 	}
 	return r.offset
@@ -111,7 +115,8 @@ func (r *yamlReader) seek(line, column int) int {
 func (r *yamlReader) read(y *yaml.Node, depth int) (*Node, error) {
 	n := &Node{Start: r.seek(y.Line, y.Column), Inline: y.Style&yaml.FlowStyle != 0, shared: y.Anchor != ""}
 	before := r.nodes
-	if r.nodes++; depth > maxDepth {
+	r.nodes++
+	if depth > maxDepth {
 		return nil, r.errorAt(n.Start, "values are nested too deeply")
 	}
 	if y.Kind == yaml.AliasNode {
@@ -144,11 +149,13 @@ func (r *yamlReader) alias(y *yaml.Node, start int) (*Node, error) {
 	if !finished {
 		return nil, r.errorAt(start, "the alias *%s stands inside its own anchor", y.Value)
 	}
-	if r.nodes += target.nodes + len(target.node.Text)/8; r.nodes > maxNodes {
+	r.nodes += target.nodes + len(target.node.Text)/8
+	if r.nodes > maxNodes {
 		return nil, r.errorAt(start, "aliases expand to more than %d values", maxNodes)
 	}
 	n := *target.node
-	n.Start, n.End = start, min(start+1+len(y.Value), len(r.Text))
+	n.Start = start
+	n.End = min(start+1+len(y.Value), len(r.Text))
 	r.aliases = append(r.aliases, &n)
 	return &n, nil
 }
@@ -229,20 +236,23 @@ func (r *yamlReader) collection(y *yaml.Node, n *Node, body, depth int) error {
 		if err != nil {
 			return err
 		}
-		children[i], n.End = child, max(n.End, child.End)
+		children[i] = child
+		n.End = max(n.End, child.End)
 	}
 	if n.Inline && body < len(r.Text) && strings.ContainsRune("[{", rune(r.Text[body])) {
 		end, _ := r.skipComma(n.End)
 		n.End = min(r.skipTrivia(end)+1, len(r.Text))
 	}
 	if y.Kind == yaml.SequenceNode {
-		n.Kind, n.Items = List, children
+		n.Kind = List
+		n.Items = children
 		return nil
 	}
 	n.Kind = Map
 	var merges []*Node
 	for i := 0; i < len(children); i += 2 {
-		key, value := children[i], children[i+1]
+		key := children[i]
+		value := children[i+1]
 		switch {
 		case y.Content[i].ShortTag() == "!!merge":
 			merges = append(merges, value.Elements()...)
@@ -279,7 +289,8 @@ func (r *yamlReader) merge(n *Node, sources []*Node) error {
 		}
 		for _, field := range source.Fields {
 			if !held[field.Key.Text] {
-				held[field.Key.Text], field.merged = true, true
+				held[field.Key.Text] = true
+				field.merged = true
 				n.Fields = append(n.Fields, field)
 			}
 		}

@@ -66,7 +66,12 @@ func (c *converter) comparison(path string, op, value *document.Node) string {
 	case "regex":
 		return fmt.Sprintf("%s && %s.matches(%s)", given, path, strconv.Quote(c.scalar(value)))
 	case "contains":
-		return fmt.Sprintf("%[1]s && (type(%[2]s) == list ? %[2]s.exists(item, string(item) == %[3]s) : %[2]s.contains(%[3]s))", given, path, c.printed(value))
+		return fmt.Sprintf(
+			"%[1]s && (type(%[2]s) == list ? %[2]s.exists(item, string(item) == %[3]s) : %[2]s.contains(%[3]s))",
+			given,
+			path,
+			c.printed(value),
+		)
 	case "exists":
 		if c.Word(value, "the value for exists", "true", "false") == "false" {
 			return "!" + given

@@ -18,7 +18,7 @@ type converter struct {
 	counters map[string]int // how many hosted limits give each counter name
 }
 
-// Convert gives a tree in Toolgate's language, and whether it had to change it.
+// Convert returns a tree in Toolgate's language, and whether it had to change it.
 // literal writes a tool's name so that no wildcard is read in it.
 func Convert(root *document.Node, report *document.Report, literal func(string) string) (*document.Node, bool) {
 	entries := []*document.Node{root.Get("all_tools")}
@@ -73,7 +73,11 @@ func (c *converter) keepUngoverned(out *document.Node, literal func(string) stri
 		names := document.NewList().At(hide)
 		for _, name := range hide.Items {
 			if name.Kind == document.String && name.Text != "*" && literal(name.Text) != name.Text {
-				c.Notice(name, "PolicyLayer has no patterns, so %s hides only a tool of that very name; remove the backslashes to make it a pattern", name.Describe())
+				c.Notice(
+					name,
+					"PolicyLayer has no patterns, so %s hides only a tool of that very name; remove the backslashes to make it a pattern",
+					name.Describe(),
+				)
 				name = document.NewString(literal(name.Text)).At(name)
 			}
 			names.Items = append(names.Items, name)
@@ -87,7 +91,10 @@ func (c *converter) keepUngoverned(out *document.Node, literal func(string) stri
 		}
 	}
 	if out.Get("unreviewed") == nil {
-		c.tell(out, "Toolgate holds a new or changed tool until it is reviewed; write `unreviewed: allow` to let such tools through as before")
+		c.tell(
+			out,
+			"Toolgate holds a new or changed tool until it is reviewed; write `unreviewed: allow` to let such tools through as before",
+		)
 	}
 }
 

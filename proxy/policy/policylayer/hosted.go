@@ -8,11 +8,16 @@ func (c *converter) denyIf(rule, entry *document.Node, everyTool bool) {
 	if !c.Keys(rule, "a deny_if rule", "conditions", "on_deny") {
 		return
 	}
-	reason, conditions := c.Text(rule.Get("on_deny"), "on_deny"), rule.Get("conditions").Elements()
+	reason := c.Text(rule.Get("on_deny"), "on_deny")
+	conditions := rule.Get("conditions").Elements()
 	if len(conditions) == 0 {
 		always(entry, rule, "deny", reason, everyTool)
 	} else if test, ok := c.allHold(conditions); ok {
-		c.tell(rule, "a condition on an argument that the call leaves out does not hold, so such a call gets past deny_if; add a rule with !given(…) if it should not")
+		c.tell(
+			rule,
+			"a condition on an argument that the call leaves out does not hold, so such a call gets past deny_if; "+
+				"add a rule with !given(…) if it should not",
+		)
 		addWhen(entry, rule, test, "deny", reason)
 	}
 }

@@ -21,7 +21,8 @@ func (c *converter) interceptRule(rule, entry *document.Node, everyTool bool) {
 			onArguments = append(onArguments, n)
 		}
 	}
-	state, rate := rule.Get("state"), rule.Get("rate_limit")
+	state := rule.Get("state")
+	rate := rule.Get("rate_limit")
 	switch action := c.Word(rule.Get("action"), "an Intercept rule's action", "evaluate", "deny", "require_approval"); {
 	case action == "deny":
 		if len(onArguments) > 0 {
@@ -61,13 +62,20 @@ func (c *converter) interceptRule(rule, entry *document.Node, everyTool bool) {
 func (c *converter) stateCondition(n, state, entry *document.Node, reason string) {
 	const what = "a state block"
 	if state == nil {
-		c.Problem(n, "a condition on a counter cannot be converted without its state block in the same rule; to share a count between tools, give their limits one `counter` name")
+		c.Problem(
+			n,
+			"a condition on a counter cannot be converted without its state block in the same rule; "+
+				"to share a count between tools, give their limits one `counter` name",
+		)
 		return
 	}
-	if !c.isCondition(n) || !c.Keys(state, what, "counter", "window", "increment", "increment_from") || !c.Require(state, what, "counter", "window") {
+	if !c.isCondition(n) || !c.Keys(state, what, "counter", "window", "increment", "increment_from") ||
+		!c.Require(state, what, "counter", "window") {
 		return
 	}
-	if path, counter := n.Get("path"), state.Get("counter"); !strings.HasSuffix(path.Text, "."+counter.Text) {
+	path := n.Get("path")
+	counter := state.Get("counter")
+	if !strings.HasSuffix(path.Text, "."+counter.Text) {
 		c.Problem(path, "this condition reads another counter than %s, which its rule keeps", counter.Describe())
 		return
 	}

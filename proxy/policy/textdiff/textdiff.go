@@ -28,7 +28,7 @@ type Diff struct {
 	Added, Removed int
 }
 
-// LastAdded gives the number of the last line that was added, or 0.
+// LastAdded returns the number of the last line that was added, or 0.
 func (d Diff) LastAdded() (number int) {
 	for _, line := range slices.Concat(d.Hunks...) {
 		if line.Old == 0 {
@@ -60,23 +60,28 @@ func join(lines []string) string {
 
 // changes ignores whether the last line ends in a newline.
 func changes(base, other string) []change {
-	base, other = join(split(base)), join(split(other))
+	base = join(split(base))
+	other = join(split(other))
 	var found []change
-	offset, line := 0, 0
+	offset := 0
+	line := 0
 	for _, edit := range udiff.Lines(base, other) {
 		start := line + strings.Count(base[offset:edit.Start], "\n")
-		offset, line = edit.End, start+strings.Count(base[edit.Start:edit.End], "\n")
+		offset = edit.End
+		line = start + strings.Count(base[edit.Start:edit.End], "\n")
 		found = append(found, change{start, line, split(edit.New)})
 	}
 	return found
 }
 
-// Compare gives the diff from one text to another.
+// Compare returns the diff from one text to another.
 func Compare(before, after string) Diff {
 	const around = 3
 	var diff Diff
 	var hunk []Line
-	lines, at, shift := split(before), 0, 0
+	lines := split(before)
+	at := 0
+	shift := 0
 	keep := func(until int) {
 		for ; at < min(until, len(lines)); at++ {
 			hunk = append(hunk, Line{at + 1, at + 1 + shift, lines[at]})
@@ -85,7 +90,8 @@ func Compare(before, after string) Diff {
 	closeHunk := func() {
 		if hunk != nil {
 			keep(at + around)
-			diff.Hunks, hunk = append(diff.Hunks, hunk), nil
+			diff.Hunks = append(diff.Hunks, hunk)
+			hunk = nil
 		}
 	}
 	for _, c := range changes(before, after) {
@@ -100,13 +106,14 @@ func Compare(before, after string) Diff {
 			hunk = append(hunk, Line{New: c.start + shift + i + 1, Text: text})
 		}
 		shift += len(c.lines) - (c.end - c.start)
-		diff.Added, diff.Removed = diff.Added+len(c.lines), diff.Removed+c.end-c.start
+		diff.Added += len(c.lines)
+		diff.Removed = diff.Removed + c.end - c.start
 	}
 	closeHunk()
 	return diff
 }
 
-// Unified gives the diff as `diff -u` prints it, or "" for equal texts.
+// Unified returns the diff as `diff -u` prints it, or "" for equal texts.
 func Unified(beforeName, afterName, before, after string) string {
 	return udiff.Unified(beforeName, afterName, before, after)
 }
@@ -123,8 +130,10 @@ func Merge(base string, mine, theirs Side) (text string, conflicts int) {
 	at := 0
 	for len(pending[0])+len(pending[1]) > 0 {
 		start, end, taken := takeOverlapping(&pending)
-		merged, at = append(merged, lines[at:start]...), end
-		ours, others := apply(lines, start, end, taken[0]), apply(lines, start, end, taken[1])
+		merged = append(merged, lines[at:start]...)
+		at = end
+		ours := apply(lines, start, end, taken[0])
+		others := apply(lines, start, end, taken[1])
 		switch {
 		case len(taken[0]) == 0:
 			merged = append(merged, others...)
@@ -134,7 +143,14 @@ func Merge(base string, mine, theirs Side) (text string, conflicts int) {
 			merged = slices.Concat(merged, others, ours)
 		default:
 			conflicts++
-			merged = slices.Concat(merged, []string{openMarker + mine.Label}, ours, []string{middleMarker}, others, []string{closeMarker + theirs.Label})
+			merged = slices.Concat(
+				merged,
+				[]string{openMarker + mine.Label},
+				ours,
+				[]string{middleMarker},
+				others,
+				[]string{closeMarker + theirs.Label},
+			)
 		}
 	}
 	return join(append(merged, lines[at:]...)), conflicts
@@ -146,13 +162,16 @@ func takeOverlapping(pending *[2][]change) (start, end int, taken [2][]change) {
 	if len(pending[0]) == 0 || len(pending[1]) > 0 && pending[1][0].start < pending[0][0].start {
 		first = 1
 	}
-	start, end = pending[first][0].start, pending[first][0].start
+	start = pending[first][0].start
+	end = pending[first][0].start
 	for grown := true; grown; {
 		grown = false
 		for side, queue := range pending {
 			if len(queue) > 0 && (queue[0].start < end || queue[0].start == start) {
-				end, grown = max(end, queue[0].end), true
-				taken[side], pending[side] = append(taken[side], queue[0]), queue[1:]
+				end = max(end, queue[0].end)
+				grown = true
+				taken[side] = append(taken[side], queue[0])
+				pending[side] = queue[1:]
 			}
 		}
 	}
@@ -162,12 +181,13 @@ func takeOverlapping(pending *[2][]change) (start, end int, taken [2][]change) {
 func apply(lines []string, start, end int, edits []change) []string {
 	var result []string
 	for _, c := range edits {
-		result, start = append(append(result, lines[start:c.start]...), c.lines...), c.end
+		result = append(append(result, lines[start:c.start]...), c.lines...)
+		start = c.end
 	}
 	return append(result, lines[start:end]...)
 }
 
-// ConflictLines gives the numbers of the lines at which Merge opened a conflict.
+// ConflictLines returns the numbers of the lines at which Merge opened a conflict.
 func ConflictLines(text string) []int {
 	var numbers []int
 	for i, line := range split(text) {

@@ -34,7 +34,9 @@ func someText(t *rapid.T, label string, words ...string) string {
 
 func TestMergeLosesNoNewLine(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		base, mine, theirs := someText(t, "base"), someText(t, "mine", "M"), someText(t, "theirs", "T")
+		base := someText(t, "base")
+		mine := someText(t, "mine", "M")
+		theirs := someText(t, "theirs", "T")
 		merged, _ := Merge(base, Side{"me", mine}, Side{"them", theirs})
 		if strings.Count(merged, "M") != strings.Count(mine, "M") || strings.Count(merged, "T") != strings.Count(theirs, "T") {
 			t.Fatalf("lines were lost: %q", merged)
@@ -47,7 +49,8 @@ func TestMergeLosesNoNewLine(t *testing.T) {
 
 func TestCompareNumbersEveryLineRightly(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		before, after := someText(t, "before"), someText(t, "after")
+		before := someText(t, "before")
+		after := someText(t, "after")
 		diff := Compare(before, after)
 		for _, line := range slices.Concat(diff.Hunks...) {
 			if line.Old > 0 && split(before)[line.Old-1] != line.Text || line.New > 0 && split(after)[line.New-1] != line.Text {

@@ -29,7 +29,7 @@ type bearer struct {
 	turn chan struct{}
 }
 
-// Bearer gives the source of a connection's access tokens.
+// Bearer returns the source of a connection's access tokens.
 func (c *Client) Bearer(connection models.Connection) upstream.Bearer {
 	return &bearer{Client: c, teamID: connection.TeamID, id: connection.ID, turn: make(chan struct{}, 1)}
 }
@@ -50,7 +50,11 @@ func needsOwner(what string) error {
 }
 
 func storeFailure() error {
-	return &upstream.Failure{Cause: upstream.Abandoned, What: "was not called, because Toolgate could not read or store its tokens", NeverSent: true}
+	return &upstream.Failure{
+		Cause:     upstream.Abandoned,
+		What:      "was not called, because Toolgate could not read or store its tokens",
+		NeverSent: true,
+	}
 }
 
 func (b *bearer) read(ctx context.Context) (h held, err error) {
@@ -81,10 +85,14 @@ func (b *bearer) Replace(ctx context.Context, refused string) (string, error) {
 	return b.renew(ctx, refused, true)
 }
 
-// renew gives a token in place of old. Of all the requests that want one, on any
+// renew returns a token in place of old. Of all the requests that want one, on any
 // replica, one leases the refresh token and the rest wait for what it stores.
 func (b *bearer) renew(ctx context.Context, old string, refused bool) (string, error) {
-	late := &upstream.Failure{Cause: upstream.TimedOut, What: "was not called, because its access token was not renewed in time", NeverSent: true}
+	late := &upstream.Failure{
+		Cause:     upstream.TimedOut,
+		What:      "was not called, because its access token was not renewed in time",
+		NeverSent: true,
+	}
 	ctx, cancel := context.WithTimeout(ctx, leaseLife+requestTimeout)
 	defer cancel()
 	select {
@@ -96,7 +104,8 @@ func (b *bearer) renew(ctx context.Context, old string, refused bool) (string, e
 	for tried := false; ; {
 		h, err := b.read(ctx)
 		now := b.store.Now()
-		usable, leased := !refused && !h.Expires.Passed(now), h.LeasedUntil > models.At(now)
+		usable := !refused && !h.Expires.Passed(now)
+		leased := h.LeasedUntil > models.At(now)
 		switch {
 		case err != nil:
 			return "", err
@@ -107,7 +116,11 @@ func (b *bearer) renew(ctx context.Context, old string, refused bool) (string, e
 		case h.Refresh == "":
 			err = b.kill(ctx, h, "its access token has expired or was refused, and the server gave no way to renew it")
 		case leased && h.Trouble != "":
-			return "", &upstream.Failure{Cause: upstream.Unreachable, NeverSent: true, What: "needs a new access token. " + strings.TrimSuffix(h.Trouble, ".")}
+			return "", &upstream.Failure{
+				Cause:     upstream.Unreachable,
+				NeverSent: true,
+				What:      "needs a new access token. " + strings.TrimSuffix(h.Trouble, "."),
+			}
 		case leased:
 			select {
 			case <-time.After(leasePoll):
@@ -142,10 +155,15 @@ func (b *bearer) refresh(ctx context.Context, h held) error {
 	if err := store.LeaseConnection(&h.Connection, leaseLife); err != nil {
 		return err
 	}
-	grant, err := b.token(ctx, h.Client, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {h.Refresh}, "resource": {h.Client.Resource}})
+	grant, err := b.token(
+		ctx,
+		h.Client,
+		url.Values{"grant_type": {"refresh_token"}, "refresh_token": {h.Refresh}, "resource": {h.Client.Resource}},
+	)
 	if refusal, final := errors.AsType[*refusedError](err); final {
 		return b.kill(ctx, h, "the authorization server refused to renew its token ("+refusal.why+")")
-	} else if err != nil {
+	}
+	if err != nil {
 		return store.RestConnection(h.Connection, err.Error(), rest)
 	}
 	return store.RenewConnection(h.Connection, grant.Tokens, grant.Expires)
@@ -181,5 +199,9 @@ func (b *bearer) Forbidden(ctx context.Context, challenge string) error {
 	if wanted := JoinScopes(h.WantedScope, scope); wanted != h.WantedScope {
 		_ = b.store.Team(ctx, b.teamID).WantScope(b.id, wanted) // the next refusal tries again
 	}
-	return &upstream.Failure{Cause: upstream.Forbidden, Reconnect: true, What: "needs more access for this than it was granted: " + models.Storable(scope, 200)}
+	return &upstream.Failure{
+		Cause:     upstream.Forbidden,
+		Reconnect: true,
+		What:      "needs more access for this than it was granted: " + models.Storable(scope, 200),
+	}
 }

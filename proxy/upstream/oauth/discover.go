@@ -39,18 +39,24 @@ func (c *Client) Discover(ctx context.Context, endpoint models.Endpoint, issuerI
 	if err != nil {
 		return nil, err
 	}
-	server, challenge := target.Resource(), bearerChallenge(header)
+	server := target.Resource()
+	challenge := bearerChallenge(header)
 	origin := server.Scheme + "://" + server.Host
 	if !Secure(origin) && challenge["resource_metadata"] == "" {
 		return nil, ErrNotOffered
-	} else if !Secure(origin) {
+	}
+	if !Secure(origin) {
 		return nil, errors.New("The server asks for OAuth, whose tokens may travel only over HTTPS. Use its https:// URL.")
 	}
 	addresses := []string{wellKnown(server, "oauth-protected-resource"), origin + "/.well-known/oauth-protected-resource"}
 	if named := strings.TrimSpace(challenge["resource_metadata"]); named != "" {
 		addresses = append([]string{named}, addresses...)
 	}
-	resource, err := firstDocument(ctx, c, func(m oauthex.ProtectedResourceMetadata) bool { return len(m.AuthorizationServers) > 0 }, addresses...)
+	resource, err := firstDocument(
+		ctx,
+		c,
+		func(m oauthex.ProtectedResourceMetadata) bool { return len(m.AuthorizationServers) > 0 },
+		addresses...)
 	described := !errors.Is(err, errAbsent)
 	switch {
 	case !described:
@@ -59,7 +65,10 @@ func (c *Client) Discover(ctx context.Context, endpoint models.Endpoint, issuerI
 	case err != nil:
 		return nil, err
 	case !covers(resource.Resource, server):
-		return nil, fmt.Errorf("The server's OAuth metadata is for %.200q, which is another resource. If that is the MCP endpoint, register that URL.", resource.Resource)
+		return nil, fmt.Errorf(
+			"The server's OAuth metadata is for %.200q, which is another resource. If that is the MCP endpoint, register that URL.",
+			resource.Resource,
+		)
 	}
 	issuers := resource.AuthorizationServers
 	if at := slices.IndexFunc(issuers, func(issuer string) bool { return sameIssuer(issuer, issuerInUse) }); at >= 0 {
@@ -72,7 +81,8 @@ func (c *Client) Discover(ctx context.Context, endpoint models.Endpoint, issuerI
 			return &Offer{metadata, resource.Resource, cmp.Or(JoinScopes(challenge["scope"]), JoinScopes(resource.ScopesSupported...))}, nil
 		}
 		if errors.Is(err, errAbsent) {
-			if err = ErrNotOffered; described {
+			err = ErrNotOffered
+			if described {
 				err = fmt.Errorf("The authorization server %.200q publishes no metadata.", issuer)
 			}
 		}
@@ -102,28 +112,44 @@ func (c *Client) describeIssuer(ctx context.Context, issuer string) (metadata oa
 	if err != nil || !Secure(issuer) || address.RawQuery != "" {
 		return metadata, fmt.Errorf("The server names %.200q as its authorization server, which is not an HTTPS address.", issuer)
 	}
-	metadata, err = firstDocument(ctx, c, func(m oauthex.AuthServerMeta) bool { return m.Issuer != "" }, wellKnown(address, "oauth-authorization-server"),
-		wellKnown(address, "openid-configuration"), strings.TrimSuffix(issuer, "/")+"/.well-known/openid-configuration")
+	metadata, err = firstDocument(
+		ctx,
+		c,
+		func(m oauthex.AuthServerMeta) bool { return m.Issuer != "" },
+		wellKnown(address, "oauth-authorization-server"),
+		wellKnown(address, "openid-configuration"),
+		strings.TrimSuffix(issuer, "/")+"/.well-known/openid-configuration",
+	)
 	insecure := func(endpoint string) bool { return endpoint != "" && !Secure(endpoint) }
 	switch {
 	case err != nil:
 	case !sameIssuer(metadata.Issuer, issuer):
-		err = fmt.Errorf("The metadata of the authorization server %.200q names another issuer, %.200q, so it cannot be trusted.", issuer, metadata.Issuer)
+		err = fmt.Errorf(
+			"The metadata of the authorization server %.200q names another issuer, %.200q, so it cannot be trusted.",
+			issuer,
+			metadata.Issuer,
+		)
 	case !slices.Contains(metadata.CodeChallengeMethodsSupported, "S256"):
 		err = fmt.Errorf("The authorization server %.100s does not offer PKCE with S256, which MCP requires.", address.Host)
-	case !Secure(metadata.AuthorizationEndpoint), !Secure(metadata.TokenEndpoint), insecure(metadata.RegistrationEndpoint), insecure(metadata.RevocationEndpoint):
+	case !Secure(metadata.AuthorizationEndpoint),
+		!Secure(metadata.TokenEndpoint),
+		insecure(metadata.RegistrationEndpoint),
+		insecure(metadata.RevocationEndpoint):
 		err = fmt.Errorf("The authorization server %.100s has an endpoint that is missing or is not HTTPS.", address.Host)
 	}
 	return metadata, err
 }
 
-// Onto gives the client with the offer's addresses. Nothing carries over to another issuer.
+// Onto returns the client with the offer's addresses. Nothing carries over to another issuer.
 func (o *Offer) Onto(client models.OAuthApp) models.OAuthApp {
 	if client.Issuer != o.Issuer {
 		client = models.OAuthApp{Issuer: o.Issuer}
 	}
-	client.Resource, client.TokenURL, client.RevocationURL = o.Resource, o.TokenEndpoint, o.RevocationEndpoint
-	if client.SendsIssuer = o.AuthorizationResponseIssParameterSupported; client.Registration != models.DynamicClient {
+	client.Resource = o.Resource
+	client.TokenURL = o.TokenEndpoint
+	client.RevocationURL = o.RevocationEndpoint
+	client.SendsIssuer = o.AuthorizationResponseIssParameterSupported
+	if client.Registration != models.DynamicClient {
 		client.SecretInBody = o.takes(secretInBody) && !o.takes(secretInHeader)
 	}
 	return client

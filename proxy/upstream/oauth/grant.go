@@ -22,7 +22,7 @@ import (
 // longestLife caps what an authorization server says of a token's life.
 const longestLife = 365 * 24 * time.Hour
 
-// ScopeFor gives what to ask for: the admin's choice or the server's, with all that an
+// ScopeFor returns what to ask for: the admin's choice or the server's, with all that an
 // earlier connection asked for or turned out to lack.
 func (o *Offer) ScopeFor(client models.OAuthApp, earlier models.Authorization) string {
 	scope := JoinScopes(cmp.Or(client.Scope, o.Scope), earlier.Scope, earlier.WantedScope)
@@ -33,9 +33,14 @@ func (o *Offer) ScopeFor(client models.OAuthApp, earlier models.Authorization) s
 	return scope
 }
 
-// AuthorizationURL gives the page on which a person grants access.
+// AuthorizationURL returns the page on which a person grants access.
 func (o *Offer) AuthorizationURL(client models.OAuthApp, scope, state, verifier string) string {
-	config := oauth2.Config{ClientID: client.ID, RedirectURL: client.RedirectURI, Scopes: strings.Fields(scope), Endpoint: oauth2.Endpoint{AuthURL: o.AuthorizationEndpoint}}
+	config := oauth2.Config{
+		ClientID:    client.ID,
+		RedirectURL: client.RedirectURI,
+		Scopes:      strings.Fields(scope),
+		Endpoint:    oauth2.Endpoint{AuthURL: o.AuthorizationEndpoint},
+	}
 	return config.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", client.Resource))
 }
 
@@ -54,7 +59,10 @@ func (c *Client) Redeem(ctx context.Context, client models.OAuthApp, response ur
 	case response.Get("error") == "access_denied":
 		return Grant{}, errors.New("Access was not granted, so nothing is connected.")
 	case response.Has("error"), response.Get("code") == "":
-		return Grant{}, fmt.Errorf("The authorization server refused (%s).", refusalText(0, cmp.Or(response.Get("error"), "no code"), response.Get("error_description")))
+		return Grant{}, fmt.Errorf(
+			"The authorization server refused (%s).",
+			refusalText(0, cmp.Or(response.Get("error"), "no code"), response.Get("error_description")),
+		)
 	}
 	return c.token(ctx, client, url.Values{"grant_type": {"authorization_code"}, "code": {response.Get("code")},
 		"redirect_uri": {client.RedirectURI}, "code_verifier": {verifier}, "resource": {client.Resource}})
@@ -83,7 +91,9 @@ func (c *Client) token(ctx context.Context, client models.OAuthApp, form url.Val
 	}
 	asked := c.store.Now()
 	status, err := exchangeJSON(c, request, &answer)
-	passing := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || answer.Error == "temporarily_unavailable" || answer.Error == "server_error"
+	passing := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests ||
+		answer.Error == "temporarily_unavailable" ||
+		answer.Error == "server_error"
 	switch {
 	case status == 0:
 		return Grant{}, err
@@ -105,7 +115,8 @@ func (c *Client) token(ctx context.Context, client models.OAuthApp, form url.Val
 func formRequest(ctx context.Context, client models.OAuthApp, endpoint string, form url.Values) (*http.Request, error) {
 	inHeader := client.Secret != "" && !client.SecretInBody
 	if !inHeader {
-		if form.Set("client_id", client.ID); client.Secret != "" {
+		form.Set("client_id", client.ID)
+		if client.Secret != "" {
 			form.Set("client_secret", client.Secret)
 		}
 	}
@@ -113,7 +124,8 @@ func formRequest(ctx context.Context, client models.OAuthApp, endpoint string, f
 	if err != nil {
 		return nil, err
 	}
-	if request.Header.Set("Content-Type", "application/x-www-form-urlencoded"); inHeader {
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if inHeader {
 		request.SetBasicAuth(url.QueryEscape(client.ID), url.QueryEscape(client.Secret))
 	}
 	return request, nil
@@ -126,7 +138,12 @@ func (c *Client) Revoke(ctx context.Context, connection models.Connection) {
 	if err != nil || tokens.Client.RevocationURL == "" {
 		return
 	}
-	request, err := formRequest(ctx, tokens.Client, tokens.Client.RevocationURL, url.Values{"token": {cmp.Or(tokens.Refresh, tokens.Access)}})
+	request, err := formRequest(
+		ctx,
+		tokens.Client,
+		tokens.Client.RevocationURL,
+		url.Values{"token": {cmp.Or(tokens.Refresh, tokens.Access)}},
+	)
 	if err == nil {
 		_, _ = exchangeJSON(c, request, new(struct{}))
 	}

@@ -55,7 +55,7 @@ func Secure(text string) bool {
 		(address.Scheme == "https" || (address.Scheme == "http" && upstream.IsLoopbackHost(address.Hostname())))
 }
 
-// Host gives the part of an address that tells people whose it is.
+// Host returns the part of an address that tells people whose it is.
 func Host(text string) string {
 	address, err := url.Parse(text)
 	if err != nil {
@@ -85,7 +85,7 @@ func exchangeJSON[T any](c *Client, request *http.Request, out *T) (status int, 
 	return response.StatusCode, nil
 }
 
-// firstDocument gives the first of the addresses' documents that is there.
+// firstDocument returns the first of the addresses' documents that is there.
 func firstDocument[T any](ctx context.Context, c *Client, isOne func(T) bool, addresses ...string) (T, error) {
 	var none T
 	for _, address := range slices.Compact(addresses) {
@@ -106,7 +106,7 @@ func firstDocument[T any](ctx context.Context, c *Client, isOne func(T) bool, ad
 	return none, errAbsent
 }
 
-// bearerChallenge gives the parameters of a WWW-Authenticate header's Bearer challenge.
+// bearerChallenge returns the parameters of a WWW-Authenticate header's Bearer challenge.
 func bearerChallenge(header string) map[string]string {
 	// The parser refuses the empty values that servers do send.
 	challenges, _ := oauthex.ParseWWWAuthenticate([]string{strings.ReplaceAll(header, `=""`, `=" "`)})
@@ -118,14 +118,15 @@ func bearerChallenge(header string) map[string]string {
 	return nil
 }
 
-// JoinScopes gives the union of lists of scopes, leaving out what cannot be a scope.
+// JoinScopes returns the union of lists of scopes, leaving out what cannot be a scope.
 func JoinScopes(lists ...string) string {
 	var scopes []string
 	size := 0
 	for _, scope := range strings.Fields(strings.Join(lists, " ")) {
 		valid := !strings.ContainsFunc(scope, func(r rune) bool { return r < '!' || r > '~' || r == '"' || r == '\\' })
 		if valid && size+len(scope) < maxScopeBytes && !slices.Contains(scopes, scope) {
-			scopes, size = append(scopes, scope), size+len(scope)+1
+			scopes = append(scopes, scope)
+			size = size + len(scope) + 1
 		}
 	}
 	return strings.Join(scopes, " ")

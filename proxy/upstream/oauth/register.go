@@ -48,14 +48,17 @@ func DocumentAt(baseURL string) Document {
 		ResponseTypes: []string{"code"}, TokenEndpointAuthMethod: noSecret, ApplicationType: kind}}
 }
 
-// Identify gives the client with an id, by the first way that the offer allows: the one
+// Identify returns the client with an id, by the first way that the offer allows: the one
 // typed in, the metadata document, or dynamic registration. An earlier registration is
 // kept only if proven says that the authorization server still knows it.
 func (c *Client) Identify(ctx context.Context, offer *Offer, client models.OAuthApp, baseURL string, proven bool) (models.OAuthApp, error) {
 	if !Secure(baseURL) {
-		return client, errors.New("OAuth can return only to an HTTPS address or to localhost. Toolgate's operator sets that with --public-url.")
+		return client, errors.New(
+			"OAuth can return only to an HTTPS address or to localhost. Toolgate's operator sets that with --public-url.",
+		)
 	}
-	moved, canRegister := client.RedirectURI != baseURL+CallbackPath, offer.RegistrationEndpoint != ""
+	moved := client.RedirectURI != baseURL+CallbackPath
+	canRegister := offer.RegistrationEndpoint != ""
 	client = offer.Onto(client)
 	client.RedirectURI = baseURL + CallbackPath
 	// An authorization server has to fetch the document, which it may not be able to.
@@ -64,12 +67,18 @@ func (c *Client) Identify(ctx context.Context, offer *Offer, client models.OAuth
 	switch {
 	case client.Registration == models.TypedClient:
 	case documented:
-		client.Registration, client.ID, client.Secret = models.DocumentClient, baseURL+DocumentPath, ""
+		client.Registration = models.DocumentClient
+		client.ID = baseURL + DocumentPath
+		client.Secret = ""
 	case client.Registration == models.DynamicClient && proven && !moved && !client.SecretExpires.Passed(c.store.Now().Add(time.Hour)):
 	case canRegister:
 		return c.register(ctx, offer, client, baseURL)
 	default:
-		return client, fmt.Errorf("The authorization server %.100s does not let Toolgate register itself. %s", Host(offer.Issuer), typeOne(client))
+		return client, fmt.Errorf(
+			"The authorization server %.100s does not let Toolgate register itself. %s",
+			Host(offer.Issuer),
+			typeOne(client),
+		)
 	}
 	return client, nil
 }
@@ -113,8 +122,12 @@ func (c *Client) register(ctx context.Context, offer *Offer, client models.OAuth
 			Host(offer.Issuer), refusalText(status, answer.Error, answer.Description), typeOne(client))
 	}
 	method := cmp.Or(answer.Method, metadata.TokenEndpointAuthMethod)
-	client.Registration, client.Registered, client.ID = models.DynamicClient, models.At(c.store.Now()), answer.ID
-	client.Secret, client.SecretExpires, client.SecretInBody = answer.Secret, models.At(time.Unix(answer.Expires, 0)), method != secretInHeader
+	client.Registration = models.DynamicClient
+	client.Registered = models.At(c.store.Now())
+	client.ID = answer.ID
+	client.Secret = answer.Secret
+	client.SecretExpires = models.At(time.Unix(answer.Expires, 0))
+	client.SecretInBody = method != secretInHeader
 	return client, nil
 }
 

@@ -34,16 +34,26 @@ var consentPage = template.Must(template.New("").Parse(`<!doctype html><title>Tr
 <form method="post"><input id="account" name="account" value="tester" aria-label="Account"><button>Allow</button></form>`))
 
 func (s *Server) mountAuthority(routes *http.ServeMux, origin string) {
-	routes.HandleFunc("GET "+cmp.Or(s.options.IssuerMetadataPath, "/.well-known/oauth-authorization-server"+s.options.IssuerPath), func(w http.ResponseWriter, _ *http.Request) {
-		metadata := oauthex.AuthServerMeta{Issuer: s.Issuer, AuthorizationEndpoint: origin + "/authorize", TokenEndpoint: origin + "/token",
-			RegistrationEndpoint: origin + "/register", RevocationEndpoint: origin + "/revoke", ResponseTypesSupported: []string{"code"},
-			CodeChallengeMethodsSupported: []string{"S256"}, TokenEndpointAuthMethodsSupported: []string{"none", "client_secret_basic"},
-			AuthorizationResponseIssParameterSupported: true}
-		if s.options.EditIssuer != nil {
-			s.options.EditIssuer(&metadata)
-		}
-		writeJSON(w, http.StatusOK, metadata)
-	})
+	routes.HandleFunc(
+		"GET "+cmp.Or(s.options.IssuerMetadataPath, "/.well-known/oauth-authorization-server"+s.options.IssuerPath),
+		func(w http.ResponseWriter, _ *http.Request) {
+			metadata := oauthex.AuthServerMeta{
+				Issuer:                                     s.Issuer,
+				AuthorizationEndpoint:                      origin + "/authorize",
+				TokenEndpoint:                              origin + "/token",
+				RegistrationEndpoint:                       origin + "/register",
+				RevocationEndpoint:                         origin + "/revoke",
+				ResponseTypesSupported:                     []string{"code"},
+				CodeChallengeMethodsSupported:              []string{"S256"},
+				TokenEndpointAuthMethodsSupported:          []string{"none", "client_secret_basic"},
+				AuthorizationResponseIssParameterSupported: true,
+			}
+			if s.options.EditIssuer != nil {
+				s.options.EditIssuer(&metadata)
+			}
+			writeJSON(w, http.StatusOK, metadata)
+		},
+	)
 	routes.HandleFunc("POST /register", s.register)
 	routes.HandleFunc("/authorize", s.authorize)
 	routes.HandleFunc("POST /token", s.token)
@@ -72,7 +82,8 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) {
 	s.count("register")
 	answer := &oauthex.ClientRegistrationResponse{ClientID: "client-" + rand.Text()}
 	metadata := &answer.ClientRegistrationMetadata
-	if json.NewDecoder(r.Body).Decode(metadata) != nil || len(metadata.RedirectURIs) == 0 || !slices.Contains(metadata.GrantTypes, "refresh_token") {
+	if json.NewDecoder(r.Body).Decode(metadata) != nil || len(metadata.RedirectURIs) == 0 ||
+		!slices.Contains(metadata.GrantTypes, "refresh_token") {
 		refuse(w, "invalid_client_metadata")
 		return
 	}
@@ -94,7 +105,10 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case !slices.Contains(s.clients[query.Get("client_id")].redirectURIs, query.Get("redirect_uri")):
 		refuse(w, "invalid_client")
-	case query.Get("response_type") != "code", query.Get("code_challenge_method") != "S256", query.Get("code_challenge") == "", query.Get("state") == "":
+	case query.Get("response_type") != "code",
+		query.Get("code_challenge_method") != "S256",
+		query.Get("code_challenge") == "",
+		query.Get("state") == "":
 		refuse(w, "invalid_request")
 	case query.Get("resource") != s.URL:
 		refuse(w, "invalid_target")
@@ -104,11 +118,16 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 		code := rand.Text()
 		s.codes[code] = &grant{clientID: query.Get("client_id"), account: r.PostFormValue("account"), scope: query.Get("scope"),
 			challenge: query.Get("code_challenge"), redirectURI: query.Get("redirect_uri")}
-		http.Redirect(w, r, query.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": {query.Get("state")}, "iss": {s.Issuer}}.Encode(), http.StatusSeeOther)
+		http.Redirect(
+			w,
+			r,
+			query.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": {query.Get("state")}, "iss": {s.Issuer}}.Encode(),
+			http.StatusSeeOther,
+		)
 	}
 }
 
-// Allow does what a person does at an authorization URL, and gives where they are sent next.
+// Allow does what a person does at an authorization URL, and returns where they are sent next.
 func Allow(t testing.TB, authorizationURL, account string) *url.URL {
 	t.Helper()
 	browser := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
@@ -128,14 +147,16 @@ func (s *Server) token(w http.ResponseWriter, r *http.Request) {
 	s.count(r.PostFormValue("grant_type"))
 	s.mu.Lock()
 	hook := s.onToken
-	if s.mu.Unlock(); hook != nil && hook(w) {
+	s.mu.Unlock()
+	if hook != nil && hook(w) {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	id, secret, inHeader := r.BasicAuth()
 	if !inHeader {
-		id, secret = r.PostFormValue("client_id"), r.PostFormValue("client_secret")
+		id = r.PostFormValue("client_id")
+		secret = r.PostFormValue("client_secret")
 	}
 	given := s.refresh[r.PostFormValue("refresh_token")]
 	if code := s.codes[r.PostFormValue("code")]; code != nil && code.redirectURI == r.PostFormValue("redirect_uri") &&
@@ -159,7 +180,8 @@ func (s *Server) token(w http.ResponseWriter, r *http.Request) {
 func (s *Server) issue(given grant) oauth2.Token {
 	given.expires = s.options.Now().Add(s.options.TokenLife)
 	token := oauth2.Token{AccessToken: TokenPrefix + rand.Text(), TokenType: "Bearer", ExpiresIn: int64(s.options.TokenLife.Seconds())}
-	if s.access[token.AccessToken] = &given; !s.options.NoRefresh {
+	s.access[token.AccessToken] = &given
+	if !s.options.NoRefresh {
 		token.RefreshToken = TokenPrefix + rand.Text()
 		s.refresh[token.RefreshToken] = &given
 	}

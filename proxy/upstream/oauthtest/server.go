@@ -83,12 +83,14 @@ func Start(t testing.TB, options Options) *Server {
 	}
 	resource := http.NewServeMux()
 	s.origin = listen(resource)
-	authority, issuerOrigin := resource, s.origin
+	authority := resource
+	issuerOrigin := s.origin
 	if !options.OneOrigin {
 		authority = http.NewServeMux()
 		issuerOrigin = listen(authority)
 	}
-	s.URL, s.Issuer = s.origin+"/mcp", issuerOrigin+options.IssuerPath
+	s.URL = s.origin + "/mcp"
+	s.Issuer = issuerOrigin + options.IssuerPath
 	s.mountAuthority(authority, issuerOrigin)
 	resource.Handle("/mcp", s.protect(mcp.NewStreamableHTTPHandler(s.tools(), &mcp.StreamableHTTPOptions{Stateless: !options.Sessions})))
 	if options.ResourceMetadataPath != "-" {
@@ -108,7 +110,11 @@ func writeJSON[T any](w http.ResponseWriter, status int, value T) {
 }
 
 func (s *Server) describeResource(w http.ResponseWriter, _ *http.Request) {
-	metadata := oauthex.ProtectedResourceMetadata{Resource: s.URL, AuthorizationServers: []string{s.Issuer}, ScopesSupported: []string{"read", "write"}}
+	metadata := oauthex.ProtectedResourceMetadata{
+		Resource:             s.URL,
+		AuthorizationServers: []string{s.Issuer},
+		ScopesSupported:      []string{"read", "write"},
+	}
 	if s.options.EditResource != nil {
 		s.options.EditResource(&metadata)
 	}
@@ -159,7 +165,11 @@ func (s *Server) tools() func(*http.Request) *mcp.Server {
 	add("get_account", "Get the name of the account.", func(request *mcp.CallToolRequest) string {
 		return "account " + cmp.Or(s.grantOf(request.Extra.Header), new(grant)).account + " in session " + request.Session.ID()
 	})
-	add("get_token", "Get the request's header.", func(request *mcp.CallToolRequest) string { return request.Extra.Header.Get("Authorization") })
+	add(
+		"get_token",
+		"Get the request's header.",
+		func(request *mcp.CallToolRequest) string { return request.Extra.Header.Get("Authorization") },
+	)
 	add("get_report", "Get the monthly report.", func(*mcp.CallToolRequest) string { return "the report" })
 	return func(*http.Request) *mcp.Server { return server }
 }

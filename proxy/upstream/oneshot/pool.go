@@ -23,7 +23,7 @@ type pool struct {
 	sweeping bool
 }
 
-// take gives a connection on which the server has neither hung up nor spoken unasked, or nil.
+// take returns a connection on which the server has neither hung up nor spoken unasked, or nil.
 func (p *pool) take(from origin) *connection {
 	for {
 		p.mu.Lock()
@@ -34,8 +34,11 @@ func (p *pool) take(from origin) *connection {
 		}
 		last := len(kept) - 1
 		c := kept[last]
-		kept[last], p.byOrigin[from], p.count = nil, kept[:last], p.count-1
-		if p.mu.Unlock(); c.silent() {
+		p.byOrigin[from] = kept[:last]
+		kept[last] = nil
+		p.count--
+		p.mu.Unlock()
+		if c.silent() {
 			return c
 		}
 		c.drop()
@@ -53,7 +56,9 @@ func (p *pool) put(c *connection) {
 		p.byOrigin = map[origin][]*connection{}
 	}
 	c.idleSince = time.Now()
-	if p.byOrigin[c.origin], p.count = append(p.byOrigin[c.origin], c), p.count+1; !p.sweeping {
+	p.byOrigin[c.origin] = append(p.byOrigin[c.origin], c)
+	p.count++
+	if !p.sweeping {
 		p.sweeping = true
 		time.AfterFunc(idleTimeout, p.sweep)
 	}
@@ -63,7 +68,8 @@ func (p *pool) sweep() {
 	p.closeOlderThan(idleTimeout)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.sweeping = p.count > 0; p.sweeping {
+	p.sweeping = p.count > 0
+	if p.sweeping {
 		time.AfterFunc(idleTimeout, p.sweep)
 	}
 }
@@ -76,7 +82,9 @@ func (p *pool) closeOlderThan(age time.Duration) {
 		for ; old < len(kept) && time.Since(kept[old].idleSince) >= age; old++ {
 			kept[old].drop()
 		}
-		if p.byOrigin[from], p.count = slices.Delete(kept, 0, old), p.count-old; old == len(kept) {
+		p.byOrigin[from] = slices.Delete(kept, 0, old)
+		p.count -= old
+		if old == len(kept) {
 			delete(p.byOrigin, from)
 		}
 	}

@@ -72,7 +72,8 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		body.finish(false)
 		return nil, cmp.Or(context.Cause(ctx), sendErr, err)
 	}
-	body.source, body.reusable = response.Body, sendErr == nil && !response.Close && !request.Close && response.StatusCode >= http.StatusOK
+	body.source = response.Body
+	body.reusable = sendErr == nil && !response.Close && !request.Close && response.StatusCode >= http.StatusOK
 	if response.Body == http.NoBody {
 		body.finish(body.reusable)
 	} else {
@@ -114,11 +115,14 @@ func (t *Transport) connect(ctx context.Context, address *url.URL) (*connection,
 	c := &connection{Conn: socket, socket: socket, origin: origin{address.Scheme, address.Host}}
 	if address.Scheme == "https" {
 		config := cmp.Or(t.TLS, new(tls.Config)).Clone()
-		config.ServerName, config.NextProtos = host, []string{"http/1.1"}
+		config.ServerName = host
+		config.NextProtos = []string{"http/1.1"}
 		secure := tls.Client(socket, config)
 		ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 		defer cancel()
-		if c.Conn, err = secure, secure.HandshakeContext(ctx); err != nil {
+		c.Conn = secure
+		err = secure.HandshakeContext(ctx)
+		if err != nil {
 			c.drop()
 			return nil, err
 		}

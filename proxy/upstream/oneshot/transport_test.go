@@ -69,7 +69,8 @@ func scripted(w http.ResponseWriter, _ *http.Request) {
 	defer func() { _ = conn.Close() }()
 	for {
 		script, err := buffered.ReadString('|')
-		if _, _ = io.WriteString(conn, strings.TrimSuffix(script, "|")); err != nil || script == "|" {
+		_, _ = io.WriteString(conn, strings.TrimSuffix(script, "|"))
+		if err != nil || script == "|" {
 			return
 		}
 		if _, err := http.ReadRequest(bufio.NewReader(buffered.Reader)); err != nil {

@@ -65,7 +65,7 @@ type session struct {
 	ended  chan struct{}
 }
 
-// Tool gives a plain definition.
+// Tool returns a plain definition.
 func Tool(name string) string {
 	return fmt.Sprintf(`{"name":%q,"inputSchema":{"type":"object"}}`, name)
 }
@@ -137,7 +137,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	x := &Exchange{W: w, Gone: r.Context().Done(), server: s}
 	body, _ := io.ReadAll(r.Body)
 	_ = json.Unmarshal(body, &x.Request) // what is not JSON is recorded all the same
-	x.Body, x.URI, x.Header = string(body), r.RequestURI, r.Header
+	x.Body = string(body)
+	x.URI = r.RequestURI
+	x.Header = r.Header
 	x.Session = r.Header.Get("Mcp-Session-Id") + r.URL.Query().Get("session")
 	if r.Method != http.MethodPost {
 		x.Method = r.Method
@@ -145,8 +147,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		x.Method = "response"
 	}
 	s.mu.Lock()
-	s.received, x.session = append(s.received, x.Request), s.sessions[x.Session]
-	script, catchAll := s.scripts[x.Method], s.scripts["*"]
+	s.received = append(s.received, x.Request)
+	x.session = s.sessions[x.Session]
+	script := s.scripts[x.Method]
+	catchAll := s.scripts["*"]
 	s.mu.Unlock()
 	switch {
 	case catchAll != nil:
