@@ -26,6 +26,8 @@ type Decision struct {
 	// Unknown says that the verdict depends on arguments that the call marks as
 	// unknown. Verdict is then Deny, and Rule the one that needed them.
 	Unknown bool
+	// ReasonValuesAt is the offset from which Reason may quote the call's arguments, or 0 if it quotes none.
+	ReasonValuesAt int
 }
 
 // Observation is what would have been decided but for observe mode.
@@ -36,6 +38,8 @@ type Observation struct {
 	Reason   string
 	Baseline bool
 	Unknown  bool
+	// ReasonValuesAt is as in Decision.
+	ReasonValuesAt int
 }
 
 // maxToolName bounds the work of matching patterns against a caller's text.
@@ -68,7 +72,10 @@ func (r Rules) Decide(call Call) Decision {
 		would = stricter(would, base)
 	}
 	if would.Verdict < holds.Verdict {
-		holds.Observed = &Observation{would.Verdict, would.Rule, would.Line, would.Reason, would.Baseline, would.Unknown}
+		holds.Observed = &Observation{
+			Verdict: would.Verdict, Rule: would.Rule, Line: would.Line, Baseline: would.Baseline, Unknown: would.Unknown,
+			Reason: would.Reason, ReasonValuesAt: would.ReasonValuesAt,
+		}
 	}
 	return holds
 }
@@ -225,9 +232,10 @@ func (j *judge) applyLimit(d Decision, limit Limit, baseline bool) Decision {
 }
 
 func doubt(at place, what string, err error) Decision {
+	summary := what + ", so the call is denied"
 	return Decision{
 		Rule: at.rule, Line: at.line, Unknown: errors.Is(err, condition.ErrUnknown),
-		Reason: fmt.Sprintf("%s, so the call is denied: %v.", what, err),
+		Reason: fmt.Sprintf("%s: %v.", summary, err), ReasonValuesAt: len(summary),
 	}
 }
 
