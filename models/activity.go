@@ -68,6 +68,7 @@ func (a Activity) Latency(percent int) time.Duration {
 // Activity sums up the last n hours or days, the present one included.
 func (t *TeamStore) Activity(span time.Duration, n int) (a Activity, err error) {
 	const latencySample = 2000
+	t = t.Flushed()
 	from := t.store.now().UTC().Truncate(span).Add(-time.Duration(n-1) * span)
 	for i := range n {
 		a.Periods = append(a.Periods, Period{Start: from.Add(time.Duration(i) * span), End: from.Add(time.Duration(i+1) * span)})

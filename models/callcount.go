@@ -110,7 +110,7 @@ func (s *Store) countTeamsBehind(ctx context.Context, by int) error {
 }
 
 func (s *Store) countBatch(ctx context.Context, team Team) (through int64, err error) {
-	store := s.Team(ctx, team.ID)
+	store := s.Team(ctx, team.ID).Flushed()
 	after, err := store.countedThrough()
 	through = min(after+countBatch, team.LastSeq)
 	if err != nil || through <= after {

@@ -76,7 +76,7 @@ func (s *Store) Sign(c Checkpoint) Checkpoint {
 func (t *TeamStore) ChainHead(chain Chain) (Checkpoint, error) {
 	head := Checkpoint{TeamID: t.teamID, Chain: chain, Kind: Head}
 	if chain == CallChain {
-		team, err := t.Info()
+		team, err := t.Flushed().Info()
 		head.Through = team.LastSeq
 		head.Hash = team.LastHash
 		return head, err

@@ -59,6 +59,7 @@ func NewLedger(ctx context.Context, store *Store, limits LedgerLimits, log *slog
 	for range committers {
 		l.committers.Go(l.run)
 	}
+	store.ledgers.add(l)
 	return l, nil
 }
 
@@ -86,7 +87,7 @@ func (l *Ledger) Finish(receipt Receipt, result Result) {
 }
 
 // Flush waits until the tables show all that was committed or finished so far for a team.
-// Without it they can be a few seconds behind while calls keep coming.
+// The store's reads of records and counters call it themselves.
 func (l *Ledger) Flush(ctx context.Context, teamID string) {
 	if j := (&job{done: make(chan struct{})}); (l.queue.holds(teamID) || l.store.journalHolds(ctx)) && l.queue.add(teamID, j) {
 		select {

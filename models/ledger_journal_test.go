@@ -156,7 +156,6 @@ func TestAQuotaIsExactRefundedAndNewEachPeriod(t *testing.T) {
 			[]policy.Verdict{commit("May", allowing).Verdict, commit("May", allowing).Verdict, commit("June", allowing).Verdict},
 			"[allow deny allow]",
 		)
-		b.ledger.Flush(t.Context(), b.team.ID)
 		used, err := b.read().QuotaUsed("May")
 		b.want("used", []any{used, err}, "[3 <nil>]")
 	})

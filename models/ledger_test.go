@@ -79,7 +79,6 @@ func (b *books) commit(agent, text string) models.Receipt {
 }
 
 func (b *books) records() []models.Record {
-	b.ledger.Flush(b.t.Context(), b.team.ID)
 	records, err := b.read().Records(models.RecordFilter{OldestFirst: true, Limit: -1})
 	storetest.Must(b.t, err)
 	return records

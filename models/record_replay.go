@@ -45,6 +45,7 @@ func (t *TeamStore) pastCalls(span CallSpan) *gorm.DB {
 
 // LatestCalls returns the span of the newest records of calls, at most so many.
 func (t *TeamStore) LatestCalls(serverID string, most int) (CallSpan, error) {
+	t = t.Flushed()
 	team, err := t.Info()
 	span := CallSpan{ServerID: serverID, Through: team.LastSeq}
 	if err != nil || team.LastSeq <= int64(most) {
@@ -71,6 +72,7 @@ func (t *TeamStore) ApprovalsThatRan(span CallSpan) ([]string, error) {
 // no connection during a visit, so that a replay never starves the proxy of them.
 func (t *TeamStore) EachPastCall(span CallSpan, visit func([]*PastCall) error) error {
 	const pageSeqs = 2000
+	t = t.Flushed()
 	for page := span; page.After < span.Through; page.After = page.Through {
 		page.Through = min(page.After+pageSeqs, span.Through)
 		calls, err := t.scanPastCalls(page)

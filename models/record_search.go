@@ -128,6 +128,7 @@ type RecordPage struct {
 // SearchRecords fills a page, newest first, for at most about the given time. Where
 // no index serves, it reads a window of seqs at a time, so that no query has unbounded cost.
 func (t *TeamStore) SearchRecords(filter RecordFilter, patience time.Duration) (page RecordPage, err error) {
+	t = t.Flushed()
 	if page.First, page.Last, err = t.SeqRange(filter.From, filter.Until); err != nil {
 		return page, err
 	}
@@ -169,6 +170,7 @@ func (t *TeamStore) SearchRecords(filter RecordFilter, patience time.Duration) (
 // SeqRange returns the first and last seq of the records between two times, of which
 // either may be 0. With no records, first is above last.
 func (t *TeamStore) SeqRange(from, until Instant) (first, last int64, err error) {
+	t = t.Flushed()
 	team, err := t.Info()
 	if err != nil {
 		return 0, 0, err
@@ -206,6 +208,7 @@ func (t *TeamStore) firstSeqFrom(at Instant, lastSeq int64) (int64, error) {
 // holds no connection during a visit, so a slow reader costs the database nothing.
 func (t *TeamStore) EachRecord(filter RecordFilter, visit func(*Record) error) error {
 	const batch = 500
+	t = t.Flushed()
 	first, last, err := t.SeqRange(filter.From, filter.Until)
 	if filter.Before > 0 {
 		last = min(last, filter.Before-1)

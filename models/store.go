@@ -57,7 +57,8 @@ type Store struct {
 	postgres       bool
 	keys           *Keyring
 	now            func() time.Time
-	listeners      listeners
+	onWrite        listeners[func(teamID string)]
+	ledgers        listeners[*Ledger]
 }
 
 // Open connects, migrates, and checks that the secret key is the one that the

@@ -2,7 +2,6 @@ package models
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"gorm.io/gorm"
@@ -35,6 +34,8 @@ type TeamStore struct {
 	teamID string
 	// hidden holds the ids of the servers that Hide left out.
 	hidden []string
+	// flushOnRead is false inside a transaction, which holds the lock that a flush would wait for.
+	flushOnRead bool
 }
 
 // TeamTx also writes, inside a transaction that holds the team's lock.
@@ -47,7 +48,7 @@ type TeamTx struct {
 
 // Team returns the view of one team's data.
 func (s *Store) Team(ctx context.Context, teamID string) *TeamStore {
-	return &TeamStore{store: s, db: s.reader.WithContext(ctx), teamID: teamID}
+	return &TeamStore{store: s, db: s.reader.WithContext(ctx), teamID: teamID, flushOnRead: true}
 }
 
 // Write runs change in a transaction under the team's lock. Methods that alter
@@ -64,15 +65,21 @@ func (s *Store) Write(ctx context.Context, teamID string, change func(*TeamTx) e
 		}
 		return db.Exec("UPDATE teams SET config_version = config_version + 1 WHERE id = ?", teamID).Error
 	})
-	if err == nil {
-		s.listeners.notify(teamID)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, listen := range s.onWrite.list() {
+		listen(teamID)
+	}
+	return nil
 }
 
 // own starts a query on the team's rows of T.
 func own[T any](t *TeamStore) *gorm.DB {
 	row := new(T)
+	if ledgerRow(row) {
+		t.flush()
+	}
 	query := t.db.Model(row).Where("team_id = ?", t.teamID)
 	if ofServer, ok := any(row).(hideable); ok && len(t.hidden) > 0 {
 		return query.Where(ofServer.serverColumn()+" NOT IN ?", t.hidden)
@@ -89,7 +96,7 @@ func configure[T any](tx *TeamTx) *gorm.DB {
 	return edit[T](tx)
 }
 
-// Info reads the team's own row.
+// Info reads the team's own row. Its LastSeq may lag behind the ledger; ChainHead's does not.
 func (t *TeamStore) Info() (Team, error) { return one[Team](t.db.Where("id = ?", t.teamID)) }
 
 // ConfigVersion is the one read that tells whether a snapshot is current.
@@ -105,23 +112,6 @@ func (tx *TeamTx) SetTeamMode(mode Mode) error {
 	return tx.db.Model(&Team{}).Where("id = ?", tx.teamID).Update("mode", mode).Error
 }
 
-type listeners struct {
-	mu    sync.RWMutex
-	funcs []func(teamID string)
-}
-
 // OnWrite calls listen after each Write of this process, which spares local
 // waiters the delay of polling. It must not block.
-func (s *Store) OnWrite(listen func(teamID string)) {
-	s.listeners.mu.Lock()
-	defer s.listeners.mu.Unlock()
-	s.listeners.funcs = append(s.listeners.funcs, listen)
-}
-
-func (l *listeners) notify(teamID string) {
-	l.mu.RLock()
-	defer l.mu.RUnlock()
-	for _, listen := range l.funcs {
-		listen(teamID)
-	}
-}
+func (s *Store) OnWrite(listen func(teamID string)) { s.onWrite.add(listen) }

@@ -110,7 +110,6 @@ func (r *relayed) filterResult(ctx context.Context, message *wire.Reply) ([]byte
 
 // finishResumed fills in the outcome of a call whose client came back for the response.
 func (r *relayed) finishResumed(ctx context.Context, message *wire.Reply) {
-	r.proxy.Ledger.Flush(ctx, r.team.id)
 	record, err := r.store(ctx).UnansweredRecord(r.agent.ID, r.session.ID, wire.IDKey(message.ID))
 	if err == nil {
 		outcome, detail := outcomeOf(message)

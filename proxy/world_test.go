@@ -255,7 +255,6 @@ func (w *world) publishFor(serverID, text string) {
 // records lists the audit log, oldest first, with the first replica's outcomes filled in.
 func (w *world) records() []models.Record {
 	w.t.Helper()
-	w.ledger.Flush(w.t.Context(), w.team.ID)
 	records, err := w.read().Records(models.RecordFilter{OldestFirst: true, Limit: -1})
 	storetest.Must(w.t, err)
 	return records

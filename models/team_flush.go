@@ -1,0 +1,29 @@
+package models
+
+// ledgerRow marks the tables that the ledger writes in bulk, some time after it has committed a call.
+// A query on one of them flushes the ledger first, so that no reader has to remember to.
+func ledgerRow(row any) bool {
+	switch row.(type) {
+	case *Record, *counter:
+		return true
+	}
+	return false
+}
+
+// Flushed flushes the ledger now, and returns a view whose reads do not flush it again. It saves
+// time in a loop over many counters or pages. Correctness never needs it.
+func (t *TeamStore) Flushed() *TeamStore {
+	t.flush()
+	view := *t
+	view.flushOnRead = false
+	return &view
+}
+
+func (t *TeamStore) flush() {
+	if !t.flushOnRead {
+		return
+	}
+	for _, ledger := range t.store.ledgers.list() {
+		ledger.Flush(t.db.Statement.Context, t.teamID)
+	}
+}
