@@ -1,21 +1,36 @@
-// Package ops holds what the dashboard, the API and background jobs all do. Each
-// operation is written once, with its role check and its admin-log entry. It
-// knows nothing of Echo or of how its results are shown.
+// Package ops wires together the features that the dashboard, the API and background
+// jobs share. Each operation is written once, in its feature's package, with its role
+// check and its admin-log entry. No feature knows of Echo or of how results are shown.
 package ops
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
-	"sync"
+	"slices"
 	"time"
 
 	"toolgate/billing"
-	"toolgate/models"
 	"toolgate/proxy"
 	"toolgate/proxy/upstream"
+	"toolgate/proxy/upstream/oauth"
+	"toolgate/web/internal/agents"
+	"toolgate/web/internal/alertchannels"
+	"toolgate/web/internal/apikeys"
+	"toolgate/web/internal/limits"
+	"toolgate/web/internal/mailing"
+	"toolgate/web/internal/publiccatalog"
+	"toolgate/web/internal/subscriptions"
+	"toolgate/web/internal/teams"
+	"toolgate/web/internal/tools"
+	"toolgate/web/ops/accounts"
 	"toolgate/web/ops/alerts"
+	"toolgate/web/ops/approvals"
+	"toolgate/web/ops/audit"
 	"toolgate/web/ops/catalog"
+	"toolgate/web/ops/jobs"
+	"toolgate/web/ops/members"
+	"toolgate/web/ops/policies"
+	"toolgate/web/ops/servers"
 	"toolgate/web/ops/sso"
 )
 
@@ -37,60 +52,110 @@ type Settings struct {
 	CatalogSync *catalog.Settings
 }
 
-// Service runs operations.
-type Service struct {
-	Settings
-	store  *models.Store
-	ledger *models.Ledger
-	proxy  *proxy.Proxy
-	log    *slog.Logger
-
-	signUps   *throttle
-	searches  *throttle
-	mailing   sync.WaitGroup
-	passwords *passwordHasher
-	alerts    alerting
-	biller    *billing.Biller
-
-	catalogIndex models.CatalogIndex
+// Features are what handlers call. No feature imports another or holds this struct.
+type Features struct {
+	Accounts      *accounts.Service
+	Agents        *agents.Service
+	AlertChannels *alertchannels.Service
+	APIKeys       *apikeys.Service
+	Approvals     *approvals.Service
+	Audit         *audit.Service
+	Catalog       *publiccatalog.Service
+	Limits        *limits.Service
+	Mail          *mailing.Sender
+	Members       *members.Service
+	Policies      *policies.Service
+	Servers       *servers.Service
+	Subscriptions *subscriptions.Service
+	Teams         *teams.Service
+	Tools         *tools.Service
 }
 
-// New makes a Service on the proxy's store and ledger.
+// Service holds the features and runs their jobs.
+type Service struct {
+	Settings
+	Features *Features
+	releasedMethods
+
+	sweep jobs.Job
+	log   *slog.Logger
+}
+
+// New builds the features on the proxy's store.
 func New(gateway *proxy.Proxy, settings Settings) *Service {
-	s := &Service{Settings: settings, store: gateway.Store, ledger: gateway.Ledger, proxy: gateway, log: gateway.Log,
-		signUps: newThrottle(signUpSpan), searches: newThrottle(time.Minute), passwords: newPasswordHasher(), alerts: newAlerting(gateway, settings)}
-	if settings.Billing != nil {
-		// Set together, so that plans cannot be sold without being enforced.
-		s.biller, gateway.Plans = billing.New(*settings.Billing, s.store, s.log), settings.Billing.Plans
-	}
+	s := &Service{Settings: settings, log: gateway.Log}
+	s.Features = newFeatures(gateway, &s.Settings)
+	s.releasedMethods = releasedMethodsOf(s.Features)
+	s.sweep = jobs.Job{Name: "sweep", Every: time.Minute, Run: func(ctx context.Context) error {
+		gateway.ForgetIdle()
+		return gateway.Store.Sweep(ctx)
+	}}
 	return s
 }
 
-// read gives the view of the actor's own team.
-func (s *Service) read(ctx context.Context, actor Actor) *models.TeamStore {
-	return s.store.Team(ctx, actor.Team.ID).Hide(actor.hiddenServers)
+// newFeatures hands each feature the parts of the proxy and the settings that it uses.
+func newFeatures(gateway *proxy.Proxy, settings *Settings) *Features {
+	store := gateway.Store
+	log := gateway.Log
+
+	var biller *billing.Biller
+	if settings.Billing != nil {
+		// Set together, so that plans cannot be sold without being enforced.
+		biller = billing.New(*settings.Billing, store, log)
+		gateway.Plans = settings.Billing.Plans
+	}
+	quotas := subscriptions.NewQuotas(store, biller, log)
+	alertEngine := alerts.New(alerts.Config{
+		Store:     store,
+		Guard:     settings.Guard,
+		Mailer:    settings.Mailer,
+		Metrics:   gateway.Metrics,
+		Log:       log,
+		PublicURL: gateway.Site.PublicURL,
+		Limits:    policies.AgentLimits,
+	})
+
+	f := new(Features)
+	f.Mail = mailing.New(getter(&settings.Mailer), gateway.Site, log)
+	f.Accounts = accounts.New(store, f.Mail, quotas, log, accounts.Settings{
+		SignUpOpen:     getter(&settings.SignUpOpen),
+		SignUpsPerHour: getter(&settings.SignUpsPerHour),
+		SSO:            getter(&settings.SSO),
+	})
+	f.Agents = agents.New(store, gateway)
+	f.AlertChannels = alertchannels.New(store, alertEngine, f.Mail.CanSend)
+	f.APIKeys = apikeys.New(store)
+	f.Audit = audit.New(store, gateway, biller != nil)
+	f.Approvals = approvals.New(store, f.Audit)
+	f.Catalog = publiccatalog.New(store, gateway.Limits.ToolsPerServer, getter(&settings.CatalogSync), log)
+	f.Limits = limits.New(store, gateway, policies.AgentLimits)
+	f.Policies = policies.New(store, f.Audit, getter(&settings.PolicyBytes))
+	f.Members = members.New(store, f.Mail, quotas, f.Policies, log)
+	f.Servers = servers.New(store, gateway, oauth.New(store, gateway.Upstream), quotas, f.Agents, log)
+	f.Subscriptions = subscriptions.New(store, biller, f.Mail, log)
+	f.Teams = teams.New(store, f.Subscriptions, log)
+	f.Tools = tools.New(store, gateway, gateway.Limits.JSONDepth)
+	return f
 }
 
-// change checks a permission, and runs apply in one transaction with the
-// admin-log entry that it gives. An entry without an action means nothing changed.
-func (s *Service) change(ctx context.Context, actor Actor, permission models.Permission, apply func(*models.TeamTx) (models.AdminEvent, error)) error {
-	if err := actor.need(permission); err != nil {
-		return err
-	}
-	return s.store.Write(ctx, actor.Team.ID, func(tx *models.TeamTx) error {
-		// The member may have been suspended or demoted since the request came in.
-		member, err := tx.Hide(actor.hiddenServers).Member(actor.Member.ID)
-		if err := cmp.Or(err, Actor{Member: member}.need(permission)); err != nil {
-			return err
-		}
-		if !actor.Member.Role.Within(member.Can) {
-			return &Error{Kind: Conflict, Message: "Your role changed a moment ago, so nothing was done. Try again."}
-		}
-		event, err := apply(tx)
-		if err != nil || event.Action == "" {
-			return err
-		}
-		event.Actor, event.Via = actor.Member.Email, actor.Via
-		return tx.LogAdminEvent(event)
-	})
+// getter lets a feature see a setting that a program changes after New.
+func getter[T any](setting *T) func() T {
+	return func() T { return *setting }
+}
+
+// RunJobs does the scheduled work until ctx ends. Every replica runs it.
+func (s *Service) RunJobs(ctx context.Context) {
+	f := s.Features
+	jobs.Run(ctx, s.log, slices.Concat(
+		[]jobs.Job{s.sweep},
+		f.Accounts.Jobs(),
+		f.Agents.Jobs(),
+		f.AlertChannels.Jobs(),
+		f.Audit.Jobs(),
+		f.Catalog.Jobs(),
+		f.Servers.Jobs(getter(&s.RefreshEvery)),
+		f.Subscriptions.Jobs(),
+	))
+	f.AlertChannels.Alerts().Wait()
+	f.Mail.Wait()
 }

@@ -1,0 +1,199 @@
+package agents
+
+import (
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"toolgate/models"
+	"toolgate/web/internal/core"
+)
+
+const (
+	codeLife = 5 * time.Minute
+	// refreshLife starts again with each refresh, so only an idle client lapses.
+	refreshLife = 90 * 24 * time.Hour
+	// refreshGrace lets a client's parallel requests, or its retry, present the same token.
+	refreshGrace = time.Minute
+	// longestRace is how many tokens a racing request may be behind. That many graces are less
+	// than an access token's life, so a thief who keeps rotating is still noticed.
+	longestRace = 8
+
+	codePrefix    = "tgo_"
+	refreshPrefix = "tgr_"
+	lapsedPerTurn = 200
+)
+
+// ErrGrantEnded is the one answer for a code or a refresh token that cannot be used.
+var ErrGrantEnded = errors.New("The code or refresh token is unknown, spent, expired or revoked. Authorize again.")
+
+// SuggestAgentName names a consent's agent after its client and its member.
+func (s *Service) SuggestAgentName(ctx context.Context, actor core.Actor, client string) (string, error) {
+	agents, err := core.Read(ctx, s.store, actor).Agents()
+	person, _, _ := strings.Cut(actor.Member.Email, "@")
+	base := fmt.Sprintf("%.45s (%.25s)", client, person)
+	name := base
+	for n := 2; slices.ContainsFunc(agents, func(agent models.Agent) bool { return strings.EqualFold(agent.Name, name) }); n++ {
+		name = fmt.Sprint(base, " ", n)
+	}
+	return name, err
+}
+
+// GrantConsent makes the actor's agent for an OAuth client, and gives the code that the client redeems.
+func (s *Service) GrantConsent(ctx context.Context, actor core.Actor, spec AgentSpec, consent models.Consent) (code string, err error) {
+	token := models.NewToken(codePrefix)
+	agent := models.Agent{MemberID: actor.Member.ID, Kind: models.OAuthAgent, TokenHash: models.NewToken("").Hash, TokenHint: "OAuth", AllServers: true}
+	return token.Secret, core.Change(ctx, s.store, actor, models.OwnAgents, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		if event, err = spec.create(tx, &agent); err != nil {
+			return event, err
+		}
+		event.After += fmt.Sprintf(", for the OAuth client %q at %s", consent.Client.Name, consent.RedirectURI)
+		consent.AgentID, consent.CodeHash, consent.Expires = agent.ID, token.Hash, models.At(tx.Now.Add(codeLife))
+		return event, tx.CreateConsent(consent)
+	})
+}
+
+// Consent gives the OAuth side of an agent that the actor was allowed to read.
+func (s *Service) Consent(ctx context.Context, actor core.Actor, agent models.Agent) (models.Consent, error) {
+	return core.Read(ctx, s.store, actor).Consent(agent.ID)
+}
+
+// ConsentByCode finds the consent that a code was given for, spent or not.
+func (s *Service) ConsentByCode(ctx context.Context, code string) (models.Consent, error) {
+	return grantOf(s.store.ConsentByCode(ctx, models.HashToken(code)))
+}
+
+// ConsentByToken finds the consent of a refresh token, spent or not.
+func (s *Service) ConsentByToken(ctx context.Context, token string) (models.Consent, error) {
+	family, _, _ := strings.Cut(token, ".")
+	return grantOf(s.store.ConsentByFamily(ctx, models.HashToken(family)))
+}
+
+// ConsentByAccessToken finds the consent of an access token that is still good.
+func (s *Service) ConsentByAccessToken(ctx context.Context, token string) (models.Consent, error) {
+	claims, err := s.gateway.ReadAccessToken(token)
+	if err != nil {
+		return models.Consent{}, ErrGrantEnded
+	}
+	return grantOf(s.store.Team(ctx, claims.TeamID).Consent(claims.Subject))
+}
+
+func grantOf(consent models.Consent, err error) (models.Consent, error) {
+	if errors.Is(err, models.ErrNotFound) {
+		err = ErrGrantEnded
+	}
+	return consent, err
+}
+
+// RedeemCode gives a consent's first refresh token. The caller has checked the client and its verifier.
+func (s *Service) RedeemCode(ctx context.Context, found models.Consent) (refreshToken string, err error) {
+	family := models.NewToken(refreshPrefix)
+	refreshToken = s.successorOf(family.Secret)
+	return refreshToken, s.turnConsent(ctx, found, func(consent *models.Consent, now time.Time) (theft string) {
+		if consent.FamilyHash != "" {
+			return "Its authorization code was used twice."
+		}
+		consent.FamilyHash, consent.RefreshHash, consent.Rotated = family.Hash, models.HashToken(refreshToken), models.At(now)
+		return ""
+	})
+}
+
+// RotateRefreshToken spends a refresh token and gives the next. The caller has checked the client.
+func (s *Service) RotateRefreshToken(ctx context.Context, found models.Consent, presented string) (next string, err error) {
+	err = s.turnConsent(ctx, found, func(consent *models.Consent, now time.Time) (theft string) {
+		racing := consent.PreviousHash != "" && now.Sub(consent.Rotated.Time()) <= refreshGrace
+		if models.HashToken(presented) == consent.RefreshHash {
+			if !racing {
+				consent.PreviousHash = consent.RefreshHash
+			}
+			next = s.successorOf(presented)
+			consent.RefreshHash, consent.Rotated = models.HashToken(next), models.At(now)
+		} else if next = s.catchUp(presented, *consent); next == "" || !racing {
+			return "A refresh token was used again after it had been replaced, so it may have been stolen."
+		}
+		return ""
+	})
+	return next, err
+}
+
+// catchUp gives the present refresh token for one that the latest race has spent, or "".
+// A slow request can be several behind, since those that start later rotate again.
+func (s *Service) catchUp(token string, consent models.Consent) string {
+	for range longestRace {
+		token = s.successorOf(token)
+		switch models.HashToken(token) {
+		case consent.RefreshHash:
+			return token
+		case consent.PreviousHash:
+			return "" // spent before this race began
+		}
+	}
+	return ""
+}
+
+// successorOf is a function of the token, so that racing requests all get the same
+// one although only its hash is stored.
+func (s *Service) successorOf(token string) string {
+	family, _, _ := strings.Cut(token, ".")
+	mac := hmac.New(sha256.New, s.store.Keys().Derive("refresh token"))
+	mac.Write([]byte(token))
+	return family + "." + hex.EncodeToString(mac.Sum(nil)[:20])
+}
+
+// turnConsent stores a live consent as turn leaves it, or ends it if turn sees a sign of theft.
+func (s *Service) turnConsent(ctx context.Context, found models.Consent, turn func(*models.Consent, time.Time) (theft string)) error {
+	var refusal error
+	err := s.store.Write(ctx, found.TeamID, func(tx *models.TeamTx) error {
+		consent, err := tx.Consent(found.AgentID)
+		agent, agentErr := tx.Agent(found.AgentID)
+		if err := cmp.Or(err, agentErr); err != nil {
+			return err
+		}
+		if consent.Expires.Passed(tx.Now) || agent.Revoked != 0 || agent.Expires.Passed(tx.Now) {
+			return ErrGrantEnded
+		}
+		if theft := turn(&consent, tx.Now); theft != "" {
+			refusal = ErrGrantEnded
+			return endConsent(tx, consent, theft)
+		}
+		consent.Expires = models.At(tx.Now.Add(refreshLife))
+		return tx.SetRefreshToken(consent)
+	})
+	_, err = grantOf(found, cmp.Or(err, refusal))
+	return err
+}
+
+// EndConsent revokes an agent at its own client's request.
+func (s *Service) EndConsent(ctx context.Context, consent models.Consent) error {
+	return s.store.Write(ctx, consent.TeamID, func(tx *models.TeamTx) error { return endConsent(tx, consent, "Its client gave up its token.") })
+}
+
+func endConsent(tx *models.TeamTx, consent models.Consent, why string) error {
+	agent, err := tx.Agent(consent.AgentID)
+	if err = cmp.Or(err, tx.DeleteConsent(consent.AgentID)); err != nil || agent.Revoked != 0 {
+		return err
+	}
+	event, err := revokeAgent(tx, &agent)
+	event.Actor, event.Via, event.After = "Toolgate", "OAuth", why
+	return cmp.Or(err, tx.UpdateAgent(&agent), tx.LogAdminEvent(event))
+}
+
+// EndLapsedConsents keeps agents that can never call again off the team's list.
+func (s *Service) EndLapsedConsents(ctx context.Context) error {
+	lapsed, err := s.store.LapsedConsents(ctx, lapsedPerTurn)
+	for _, consent := range lapsed {
+		why := "Its client has not been in touch for 90 days."
+		if consent.FamilyHash == "" {
+			why = "Its client never fetched its token."
+		}
+		err = errors.Join(err, s.store.Write(ctx, consent.TeamID, func(tx *models.TeamTx) error { return endConsent(tx, consent, why) }))
+	}
+	return err
+}

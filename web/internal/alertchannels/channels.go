@@ -1,0 +1,244 @@
+package alertchannels
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"toolgate/models"
+	"toolgate/proxy/upstream"
+	"toolgate/web/internal/core"
+	"toolgate/web/ops/alerts"
+)
+
+const (
+	maxChannels     = 10
+	maxChannelURL   = 4096
+	oldSecretsGrace = 24 * time.Hour
+)
+
+// ChannelSpec is a new channel, or the fields of one to change.
+type ChannelSpec struct {
+	Name       *string            `json:"name,omitempty"`
+	Kind       models.ChannelKind `json:"kind,omitempty" jsonschema:"email, slack or webhook. It cannot be changed."`
+	URL        string             `json:"url,omitempty" jsonschema:"For slack and webhook. It is never shown again."`
+	Recipients []string           `json:"recipients,omitempty" jsonschema:"For email: addresses of the team's members. At first, your own."`
+	Events     []models.Topic     `json:"events,omitempty" jsonschema:"Of approvals, tools, denials, budgets, servers and, for a webhook, records. At first, all but records."`
+	Paused     *bool              `json:"paused,omitempty"`
+}
+
+// CanMail reports whether the operator has set a mail server.
+func (s *Service) CanMail() bool { return s.canMail() }
+
+// AlertChannels lists the team's channels, and how far those that stream records have come.
+func (s *Service) AlertChannels(ctx context.Context, actor core.Actor) ([]models.AlertChannel, map[string]models.AlertStream, error) {
+	if err := actor.Require(models.ManageTeam); err != nil {
+		return nil, nil, err
+	}
+	channels, err := core.Read(ctx, s.store, actor).AlertChannels()
+	streams, streamsErr := core.Read(ctx, s.store, actor).AlertStreams()
+	byChannel := map[string]models.AlertStream{}
+	for _, stream := range streams {
+		byChannel[stream.ChannelID] = stream
+	}
+	return channels, byChannel, cmp.Or(err, streamsErr)
+}
+
+// AlertChannel finds a channel.
+func (s *Service) AlertChannel(ctx context.Context, actor core.Actor, id string) (models.AlertChannel, error) {
+	if err := actor.Require(models.ManageTeam); err != nil {
+		return models.AlertChannel{}, err
+	}
+	return core.Read(ctx, s.store, actor).AlertChannel(id)
+}
+
+// CreateAlertChannel adds a channel. A webhook's signing secret is given only here.
+func (s *Service) CreateAlertChannel(ctx context.Context, actor core.Actor, spec ChannelSpec) (id, secret string, err error) {
+	channel := models.AlertChannel{Kind: spec.Kind, Topics: models.AlertTopics()}
+	var target models.AlertTarget
+	err = core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		existing, err := tx.AlertChannels()
+		switch {
+		case err != nil:
+			return event, err
+		case len(existing) >= maxChannels:
+			return event, core.Invalidf("", "A team can have at most %d channels. Remove one first.", maxChannels)
+		case spec.Kind == models.EmailChannel && !s.CanMail():
+			return event, core.Invalidf("kind", "%s", alerts.NoMailServer)
+		case spec.Kind == models.EmailChannel:
+			channel.MemberIDs = []string{actor.Member.ID}
+		case spec.Kind == models.WebhookChannel:
+			target.Secret = alerts.NewSecret()
+		case spec.Kind != models.SlackChannel:
+			return event, core.Invalidf("kind", "The kind must be email, slack or webhook.")
+		}
+		spec.Name = cmp.Or(spec.Name, new(""))
+		event, err = s.putChannel(tx, actor, &channel, target, spec)
+		event.Action, event.Before = "alert_channel.create", ""
+		return event, err
+	})
+	return channel.ID, target.Secret, err
+}
+
+// UpdateAlertChannel changes the fields that the spec gives.
+func (s *Service) UpdateAlertChannel(ctx context.Context, actor core.Actor, id string, spec ChannelSpec) error {
+	return s.changeChannel(ctx, actor, id, func(tx *models.TeamTx, channel models.AlertChannel, target models.AlertTarget) (models.AdminEvent, error) {
+		if spec.Kind != "" && spec.Kind != channel.Kind {
+			return models.AdminEvent{}, core.Invalidf("kind", "A channel's kind cannot be changed. Add a new channel instead.")
+		}
+		return s.putChannel(tx, actor, &channel, target, spec)
+	})
+}
+
+// RotateAlertSecret gives a webhook a new secret. The old one also signs for a day.
+func (s *Service) RotateAlertSecret(ctx context.Context, actor core.Actor, id string) (secret string, err error) {
+	secret = alerts.NewSecret()
+	return secret, s.changeChannel(ctx, actor, id, func(tx *models.TeamTx, channel models.AlertChannel, target models.AlertTarget) (models.AdminEvent, error) {
+		if channel.Kind != models.WebhookChannel {
+			return models.AdminEvent{}, core.Invalidf("", "Only a signed webhook has a secret.")
+		}
+		target.Secret, target.OldSecret, target.OldExpires = secret, target.Secret, models.At(tx.Now.Add(oldSecretsGrace))
+		return models.AdminEvent{Action: "alert_channel.rotate", Subject: channel.Name}, tx.PutAlertChannel(&channel, target)
+	})
+}
+
+// DeleteAlertChannel removes a channel, with what waits for it and its log.
+func (s *Service) DeleteAlertChannel(ctx context.Context, actor core.Actor, id string) error {
+	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (models.AdminEvent, error) {
+		channel, err := tx.AlertChannel(id)
+		members, membersErr := tx.Members()
+		if err := cmp.Or(err, membersErr); err != nil {
+			return models.AdminEvent{}, err
+		}
+		return models.AdminEvent{Action: "alert_channel.delete", Subject: channel.Name, Before: describeChannel(channel, members)}, tx.DeleteAlertChannel(id)
+	})
+}
+
+func (s *Service) changeChannel(ctx context.Context, actor core.Actor, id string, apply func(*models.TeamTx, models.AlertChannel, models.AlertTarget) (models.AdminEvent, error)) error {
+	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		channel, err := tx.AlertChannel(id)
+		if err != nil {
+			return event, err
+		}
+		target, err := s.store.AlertTarget(channel)
+		if err != nil {
+			return event, err
+		}
+		return apply(tx, channel, target)
+	})
+}
+
+// putChannel checks a spec, and stores the channel with it applied.
+func (s *Service) putChannel(tx *models.TeamTx, actor core.Actor, channel *models.AlertChannel, target models.AlertTarget, spec ChannelSpec) (event models.AdminEvent, err error) {
+	members, err := tx.Members()
+	if err != nil {
+		return event, err
+	}
+	before, oldURL := describeChannel(*channel, members), target.URL
+	if spec.Name != nil {
+		if channel.Name, err = core.CleanName("The channel's name", *spec.Name); err != nil {
+			return event, err
+		}
+	}
+	switch byMail := channel.Kind == models.EmailChannel; {
+	case byMail && spec.URL != "":
+		err = core.Invalidf("url", "An email channel has recipients, not a URL.")
+	case !byMail && spec.Recipients != nil:
+		err = core.Invalidf("recipients", "Only an email channel has recipients.")
+	case spec.Recipients != nil:
+		channel.MemberIDs, err = recipientsAmong(members, spec.Recipients)
+	case !byMail && (strings.TrimSpace(spec.URL) != "" || target.URL == ""):
+		target.URL, err = s.channelURL(spec.URL)
+	}
+	if err == nil && spec.Events != nil {
+		channel.Topics, err = cleanTopics(channel.Kind, spec.Events)
+	}
+	if err != nil {
+		return event, err
+	}
+	channel.Paused, channel.BaseURL = *cmp.Or(spec.Paused, &channel.Paused), actor.BaseURL
+	event = models.AdminEvent{Subject: channel.Name, Before: before, After: describeChannel(*channel, members)}
+	if oldURL != "" && target.URL != oldURL {
+		event.After += "; a new URL"
+	}
+	if event.After != before {
+		event.Action = "alert_channel.update"
+	}
+	return event, tx.PutAlertChannel(channel, target)
+}
+
+func describeChannel(channel models.AlertChannel, members []models.Member) string {
+	text := fmt.Sprintf("%s (%s) for %s", channel.Name, channel.Kind, core.WithCommas(channel.Topics))
+	if channel.Kind == models.EmailChannel {
+		text += " to " + strings.Join(channel.Recipients(members), ", ")
+	}
+	if channel.Paused {
+		text += "; paused"
+	}
+	return text
+}
+
+func recipientsAmong(members []models.Member, addresses []string) (ids []string, err error) {
+	for _, address := range addresses {
+		i := slices.IndexFunc(members, func(m models.Member) bool { return strings.EqualFold(m.Email, strings.TrimSpace(address)) })
+		if i < 0 {
+			return nil, core.Invalidf("recipients", "Alerts go only to members of the team, and %.80q is not one.", address)
+		}
+		if !slices.Contains(ids, members[i].ID) {
+			ids = append(ids, members[i].ID)
+		}
+	}
+	if len(ids) == 0 {
+		return nil, core.Invalidf("recipients", "Choose at least one recipient.")
+	}
+	return ids, nil
+}
+
+func cleanTopics(kind models.ChannelKind, asked []models.Topic) ([]models.Topic, error) {
+	known := append(models.AlertTopics(), models.RecordsTopic)
+	for _, topic := range asked {
+		if !slices.Contains(known, topic) {
+			return nil, core.Invalidf("events", "The event %.40q is unknown. Choose from approvals, tools, denials, budgets, servers and records.", topic)
+		}
+		if topic == models.RecordsTopic && kind != models.WebhookChannel {
+			return nil, core.Invalidf("events", "Only a signed webhook can take every record.")
+		}
+	}
+	if len(asked) == 0 {
+		return nil, core.Invalidf("events", "Choose at least one event. To stop a channel for a while, pause it.")
+	}
+	return slices.DeleteFunc(known, func(topic models.Topic) bool { return !slices.Contains(asked, topic) }), nil
+}
+
+// channelURL never repeats the text, which is a secret. The guard judges a name each time it is dialled.
+func (s *Service) channelURL(text string) (string, error) {
+	text = strings.TrimSpace(text)
+	address, err := url.Parse(text)
+	switch {
+	case text == "":
+		return "", core.Invalidf("url", "Enter the URL to send to.")
+	case len(text) > maxChannelURL:
+		return "", core.Invalidf("url", "The URL is longer than %d bytes.", maxChannelURL)
+	case err != nil || (address.Scheme != "https" && address.Scheme != "http") || address.Hostname() == "" || strings.Contains(text, " "):
+		return "", core.Invalidf("url", "That is not a URL. It should start with https:// and hold no space.")
+	}
+	if port, err := strconv.ParseUint(cmp.Or(address.Port(), "443"), 10, 16); err != nil || port == 0 {
+		return "", core.Invalidf("url", "The URL's port must be between 1 and 65535.")
+	}
+	literal, err := netip.ParseAddr(address.Hostname())
+	if err == nil {
+		if refusal := s.engine.Guard.Check(literal); refusal != nil {
+			return "", core.Invalidf("url", "That address is not allowed: %v.", refusal)
+		}
+	}
+	if address.Scheme == "http" && !literal.IsPrivate() && !upstream.IsLoopbackHost(address.Hostname()) {
+		return "", core.Invalidf("url", "Use https://. Plain http:// is only for a loopback or private IP address.")
+	}
+	return text, nil
+}

@@ -1,0 +1,93 @@
+package alertchannels
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"toolgate/models"
+	"toolgate/web/internal/core"
+	"toolgate/web/ops/alerts"
+)
+
+// manualSendsPerHour bounds a team's tests and retries, on each replica.
+const manualSendsPerHour = 120
+
+// Alerts gives the engine that RunJobs drives.
+func (s *Service) Alerts() *alerts.Engine { return s.engine }
+
+// DeliveryFilter picks entries of the delivery log. Empty fields match all.
+type DeliveryFilter struct {
+	ChannelID string
+	Status    models.DeliveryStatus
+	Before    models.Instant
+	Limit     int
+}
+
+// AlertDeliveries lists the log, newest first, with the Before of the next page if there is one.
+func (s *Service) AlertDeliveries(ctx context.Context, actor core.Actor, filter DeliveryFilter) (deliveries []models.AlertDelivery, next models.Instant, err error) {
+	if err := actor.Require(models.ManageTeam); err != nil {
+		return nil, 0, err
+	}
+	if !slices.Contains([]models.DeliveryStatus{"", models.DeliveryWaiting, models.Delivered, models.DeliveryFailed}, filter.Status) {
+		return nil, 0, &core.Error{Kind: core.Malformed, Field: "status", Message: "The status must be waiting, delivered or failed."}
+	}
+	deliveries, err = core.Read(ctx, s.store, actor).AlertDeliveries(filter.ChannelID, filter.Status, filter.Before, filter.Limit+1)
+	if len(deliveries) > filter.Limit {
+		deliveries, next = deliveries[:filter.Limit], deliveries[filter.Limit-1].Created
+	}
+	return deliveries, next, err
+}
+
+// TestAlertChannel sends a test and waits for it. The delivery says how it went.
+func (s *Service) TestAlertChannel(ctx context.Context, actor core.Actor, id string) (models.AlertDelivery, error) {
+	channel, err := s.AlertChannel(ctx, actor, id)
+	if err != nil {
+		return models.AlertDelivery{}, err
+	}
+	return s.engine.Test(ctx, actor.Team, channel, func(delivery models.AlertDelivery) error {
+		return s.sendManually(ctx, actor, func(tx *models.TeamTx) (models.AdminEvent, error) {
+			return models.AdminEvent{Action: "alert_channel.test", Subject: channel.Name}, tx.EnqueueAlert(delivery)
+		})
+	})
+}
+
+// RetryAlertDelivery makes a delivery due at once, whatever became of it.
+func (s *Service) RetryAlertDelivery(ctx context.Context, actor core.Actor, id string) error {
+	return s.sendManually(ctx, actor, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		delivery, err := tx.AlertDelivery(id)
+		if err != nil {
+			return event, err
+		}
+		channel, err := liveChannel(tx, delivery.ChannelID)
+		return models.AdminEvent{Action: "alert_delivery.retry", Subject: channel.Name + ": " + delivery.Title}, cmp.Or(err, tx.RetryAlertDelivery(id))
+	})
+}
+
+// RetryAlertStream ends the back-off of a channel's stream of records.
+func (s *Service) RetryAlertStream(ctx context.Context, actor core.Actor, id string) error {
+	return s.sendManually(ctx, actor, func(tx *models.TeamTx) (models.AdminEvent, error) {
+		channel, err := liveChannel(tx, id)
+		if err == nil && !channel.Wants(models.RecordsTopic) {
+			err = core.Invalidf("", "This channel does not stream records.")
+		}
+		return models.AdminEvent{Action: "alert_stream.retry", Subject: channel.Name}, cmp.Or(err, tx.RetryAlertStream(id))
+	})
+}
+
+func liveChannel(tx *models.TeamTx, id string) (models.AlertChannel, error) {
+	channel, err := tx.AlertChannel(id)
+	if channel.Paused {
+		err = &core.Error{Kind: core.Conflict, Message: "The channel is paused. Resume it first."}
+	}
+	return channel, err
+}
+
+func (s *Service) sendManually(ctx context.Context, actor core.Actor, apply func(*models.TeamTx) (models.AdminEvent, error)) error {
+	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		if event, err = apply(tx); err != nil {
+			return event, err
+		}
+		return event, s.manualSends.Take(actor.Team.ID, manualSendsPerHour, tx.Now)
+	})
+}

@@ -1,0 +1,71 @@
+package core
+
+import (
+	"context"
+
+	"toolgate/models"
+)
+
+// ViaDashboard is how the admin log names changes made in a browser.
+const ViaDashboard = "dashboard"
+
+// Actor is the member on whose behalf an operation runs.
+type Actor struct {
+	Team   models.Team
+	Member models.Member
+	// Key is the API key that acts for the member, or nil.
+	Key *models.APIKey
+	// Teams are all that are open to a member who acts in person.
+	Teams []models.Team
+	// Via is "dashboard", or names the API key.
+	Via string
+	// Address and BaseURL are where the request came from and went to.
+	Address, BaseURL string
+
+	hiddenServers []string
+}
+
+// Can reports whether the actor has a permission: the member must, and so must the key.
+func (a Actor) Can(permission models.Permission) bool {
+	return a.Member.Can(permission) && (a.Key == nil || a.Key.Role.Can(permission))
+}
+
+// Covers reports whether the actor may do all that a role may.
+func (a Actor) Covers(role models.Role) bool { return role.Within(a.Can) }
+
+// MayAddServers gives the refusal that adding a server would meet for the actor's role, if any.
+func (a Actor) MayAddServers() error { return a.Require(models.ManageServers) }
+
+func (a Actor) Require(permission models.Permission) error {
+	switch {
+	case a.Can(permission):
+		return nil
+	case a.Member.Suspended != 0:
+		return ErrSuspended
+	case a.Member.Can(permission):
+		return &Error{Kind: Forbidden, Message: "This API key's role may not " + string(permission) + "."}
+	}
+	return &Error{Kind: Forbidden, Message: "Your role may not " + string(permission) + "."}
+}
+
+var ErrSuspended = &Error{Kind: Forbidden, Message: "Your membership of this team is suspended. One of its admins can reinstate it."}
+
+// ErrSignInEnded means that a team has ended a sign-in that is still good for others.
+var ErrSignInEnded = &Error{Kind: Unauthorized, Message: "This team has ended your sign-in. Sign in again."}
+
+// HideClosedServers hides the servers that the member's groups do not get, unless the
+// actor's role is to oversee the whole team.
+func HideClosedServers(ctx context.Context, store *models.Store, actor Actor) (Actor, error) {
+	if actor.Can(models.SeeAllCalls) {
+		return actor, nil
+	}
+	kept, err := store.Team(ctx, actor.Team.ID).ServerGroups()
+	actor.hiddenServers = kept.ClosedTo(actor.Member.Groups)
+	return actor, err
+}
+
+func SeesAgent(actor Actor, agent models.Agent) bool {
+	return agent.Kind != models.DashboardAgent && (actor.Can(models.SeeAllCalls) || agent.MemberID == actor.Member.ID)
+}
+
+const DashboardAgentName = "Try it"

@@ -1,0 +1,68 @@
+package core
+
+import (
+	"cmp"
+	"context"
+
+	"toolgate/models"
+)
+
+// Read gives the view of the actor's own team.
+func Read(ctx context.Context, store *models.Store, actor Actor) *models.TeamStore {
+	return store.Team(ctx, actor.Team.ID).Hide(actor.hiddenServers)
+}
+
+// Change checks a permission, and runs apply in one transaction with the
+// admin-log entry that it gives. An entry without an action means nothing changed.
+func Change(ctx context.Context, store *models.Store, actor Actor, permission models.Permission, apply func(*models.TeamTx) (models.AdminEvent, error)) error {
+	if err := actor.Require(permission); err != nil {
+		return err
+	}
+	return store.Write(ctx, actor.Team.ID, func(tx *models.TeamTx) error {
+		// The member may have been suspended or demoted since the request came in.
+		member, err := tx.Hide(actor.hiddenServers).Member(actor.Member.ID)
+		if err := cmp.Or(err, Actor{Member: member}.Require(permission)); err != nil {
+			return err
+		}
+		if !actor.Member.Role.Within(member.Can) {
+			return &Error{Kind: Conflict, Message: "Your role changed a moment ago, so nothing was done. Try again."}
+		}
+		event, err := apply(tx)
+		if err != nil || event.Action == "" {
+			return err
+		}
+		event.Actor, event.Via = actor.Member.Email, actor.Via
+		return tx.LogAdminEvent(event)
+	})
+}
+
+func ChangeServer(ctx context.Context, store *models.Store, actor Actor, permission models.Permission, slug string,
+	apply func(*models.TeamTx, models.Server) (models.AdminEvent, error)) error {
+	return Change(ctx, store, actor, permission, func(tx *models.TeamTx) (models.AdminEvent, error) {
+		server, err := tx.ServerBySlug(slug)
+		if err != nil {
+			return models.AdminEvent{}, err
+		}
+		return apply(tx, server)
+	})
+}
+
+func ToolAndServer(store *models.TeamStore, id string) (models.Tool, models.Server, error) {
+	tool, err := store.Tool(id)
+	if err != nil {
+		return tool, models.Server{}, err
+	}
+	server, err := store.Server(tool.ServerID)
+	return tool, server, err
+}
+
+func ChangeTool(ctx context.Context, store *models.Store, actor Actor, permission models.Permission, id string,
+	apply func(*models.TeamTx, *models.Tool, models.Server) (models.AdminEvent, error)) error {
+	return Change(ctx, store, actor, permission, func(tx *models.TeamTx) (models.AdminEvent, error) {
+		tool, server, err := ToolAndServer(&tx.TeamStore, id)
+		if err != nil {
+			return models.AdminEvent{}, err
+		}
+		return apply(tx, &tool, server)
+	})
+}

@@ -1,0 +1,44 @@
+package throttle
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"toolgate/models"
+)
+
+// Allowance is a throttle that all replicas share: so many attempts at one thing in a span.
+type Allowance struct {
+	Name  string
+	Limit int
+	Span  time.Duration
+}
+
+// Attempt counts against each allowance in turn, and stops at one that is used up.
+func Attempt(ctx context.Context, store *models.Store, allowances ...Allowance) error {
+	for _, each := range allowances {
+		if wait, err := store.TakeAttempt(ctx, each.Name, each.Limit, each.Span); err != nil {
+			return err
+		} else if wait > 0 {
+			return throttled(wait)
+		}
+	}
+	return nil
+}
+
+// Guess counts an attempt before check runs, so that racing guesses are counted
+// too, and gives it back if check passes.
+func Guess(ctx context.Context, store *models.Store, allowances []Allowance, check func() error) error {
+	if err := Attempt(ctx, store, allowances...); err != nil {
+		return err
+	}
+	if err := check(); err != nil {
+		return err
+	}
+	var failures []error
+	for _, each := range allowances {
+		failures = append(failures, store.ReturnAttempt(ctx, each.Name))
+	}
+	return errors.Join(failures...)
+}

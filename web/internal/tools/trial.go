@@ -1,0 +1,65 @@
+package tools
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/proxy"
+	"toolgate/proxy/wire"
+	"toolgate/web/internal/core"
+)
+
+// TryTool calls a tool as the actor's own dashboard agent, through the same gate as any client.
+func (s *Service) TryTool(ctx context.Context, actor core.Actor, id string, arguments []byte) (proxy.TrialResult, error) {
+	tool, server, err := s.Tool(ctx, actor, id)
+	if err := cmp.Or(actor.Require(models.OwnAgents), err, s.mayCall(ctx, actor, server)); err != nil {
+		return proxy.TrialResult{}, err
+	}
+	if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 {
+		arguments = []byte("{}")
+	}
+	// The request around the arguments adds two levels.
+	if err := wire.CheckJSON(arguments, s.maxJSONDepth-2); err != nil {
+		return proxy.TrialResult{}, core.Invalidf("arguments", "The arguments are not valid JSON: %v.", err)
+	}
+	if arguments[0] != '{' {
+		return proxy.TrialResult{}, core.Invalidf("arguments", `The arguments must be a JSON object, such as {"id": 1}.`)
+	}
+	agent, err := s.dashboardAgent(ctx, actor)
+	if err != nil {
+		return proxy.TrialResult{}, err
+	}
+	result, err := s.gateway.Try(ctx, proxy.Trial{TeamID: actor.Team.ID, TeamSlug: actor.Team.Slug, AgentID: agent.ID,
+		Server: server.Slug, Tool: tool.Name, Arguments: arguments, Address: actor.Address, BaseURL: actor.BaseURL})
+	return result, err
+}
+
+func (s *Service) dashboardAgent(ctx context.Context, actor core.Actor) (models.Agent, error) {
+	agent, err := core.Read(ctx, s.store, actor).DashboardAgent(actor.Member.ID)
+	if !errors.Is(err, models.ErrNotFound) {
+		return agent, err
+	}
+	err = s.store.Write(ctx, actor.Team.ID, func(tx *models.TeamTx) (err error) {
+		if agent, err = tx.DashboardAgent(actor.Member.ID); !errors.Is(err, models.ErrNotFound) {
+			return err
+		}
+		agent = models.Agent{MemberID: actor.Member.ID, Kind: models.DashboardAgent, Name: core.DashboardAgentName,
+			TokenHash: models.NewToken(models.AgentTokenPrefix).Hash, AllServers: true}
+		return tx.CreateAgent(&agent)
+	})
+	return agent, err
+}
+
+// mayCall says why the proxy would not let the actor's own agents through to a server.
+func (s *Service) mayCall(ctx context.Context, actor core.Actor, server models.Server) error {
+	kept, err := core.Read(ctx, s.store, actor).ServerGroups()
+	if slices.Contains(kept.ClosedTo(actor.Member.Groups), server.ID) {
+		return &core.Error{Kind: core.Forbidden, Message: server.Name + " is kept for the members of " + strings.Join(kept[server.ID], ", ") + ". An admin sets groups in the team's settings."}
+	}
+	return err
+}

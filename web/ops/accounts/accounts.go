@@ -1,0 +1,155 @@
+package accounts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"toolgate/models"
+	"toolgate/web/internal/core"
+	"toolgate/web/internal/throttle"
+)
+
+const (
+	signUpSpan = time.Hour
+	// freshSignIn stands in for the password of an account that has none.
+	freshSignIn = 10 * time.Minute
+)
+
+var (
+	errSignUpClosed  = &core.Error{Kind: core.Forbidden, Message: "Sign-up is closed on this Toolgate. Ask a team's admin for an invitation."}
+	errAccountExists = &core.Error{Kind: core.Conflict, Field: "email", Message: "There is already an account with this email address. Sign in instead."}
+)
+
+// NewAccount is what signing up takes. The team's name may be left out.
+type NewAccount struct {
+	Email    string `json:"email"`
+	Password string `json:"password"`
+	Team     string `json:"team,omitempty"`
+}
+
+func localPart(email string) string {
+	part, _, _ := strings.Cut(email, "@")
+	return part
+}
+
+// SignUp makes an account with a team of its own.
+func (s *Service) SignUp(ctx context.Context, account NewAccount, address string) (core.Actor, error) {
+	if !s.settings.SignUpOpen() {
+		return core.Actor{}, errSignUpClosed
+	}
+	email, badEmail := core.CleanEmail(account.Email)
+	name, badName := core.CleanLine("team", "The team's name", account.Team, 80)
+	if err := cmp.Or(badEmail, checkNewPassword(account.Password), badName); err != nil {
+		return core.Actor{}, err
+	}
+	if err := s.signUps.Take(throttle.NetworkOf(address), s.settings.SignUpsPerHour(), s.store.Now()); err != nil {
+		return core.Actor{}, err
+	}
+	name = cmp.Or(name, localPart(email))
+	team, member, err := s.store.CreateAccount(ctx, email, s.passwords.hash(account.Password), name, core.SlugOf(name, "team"))
+	if errors.Is(err, models.ErrTaken) {
+		return core.Actor{}, errAccountExists
+	} else if err != nil {
+		return core.Actor{}, err
+	}
+	s.quotas.StartPlan(ctx, team.ID)
+	s.mail.SendLater(ctx, func(ctx context.Context) error { return s.SendVerification(ctx, member.UserID) })
+	return core.Actor{Team: team, Member: member, Via: "sign-up", Address: address}, nil
+}
+
+// User finds an account.
+func (s *Service) User(ctx context.Context, userID string) (models.User, error) {
+	return s.store.User(ctx, userID)
+}
+
+// Account gives all that a user's own page shows.
+func (s *Service) Account(ctx context.Context, userID string) (account models.Account, err error) {
+	var failures [6]error
+	account.User, failures[0] = s.store.User(ctx, userID)
+	account.Teams, failures[1] = s.store.Memberships(ctx, userID)
+	account.SignIns, failures[2] = s.store.SignIns(ctx, userID)
+	account.RecoveryCodes, failures[3] = s.store.RecoveryCodesLeft(ctx, userID)
+	if s.settings.SSO() != nil {
+		account.Linked, failures[4] = s.store.HasIdentity(ctx, userID, s.settings.SSO().Issuer)
+	}
+	account.Invitations, failures[5] = s.ownInvitations(ctx, account.User)
+	account.MayCreateTeam = s.mayCreateTeam(account.Teams)
+	return account, errors.Join(failures[:]...)
+}
+
+// confirmUser checks that it is the account's holder who sits at a signed-in
+// browser. field names the input that took the password.
+func (s *Service) confirmUser(ctx context.Context, signIn models.SignIn, field, password string) (models.User, error) {
+	user, err := s.store.User(ctx, signIn.UserID)
+	switch {
+	case err != nil:
+		return user, err
+	case user.PasswordHash != "":
+		return user, throttle.Guess(ctx, s.store, []throttle.Allowance{{Name: "confirmations by " + user.ID, Limit: failuresPerAccount, Span: signInSpan}}, func() error {
+			if !s.passwords.matches(user.PasswordHash, password) {
+				return core.Invalidf(field, "That is not your current password.")
+			}
+			return nil
+		})
+	case s.store.Now().Sub(signIn.Created.Time()) > freshSignIn:
+		return user, core.Invalidf(field, "Your account has no password to confirm this with. Sign out and in again, then do it within 10 minutes.")
+	}
+	return user, nil
+}
+
+// ChangePassword ends the user's other sign-ins.
+func (s *Service) ChangePassword(ctx context.Context, signIn models.SignIn, current, password string) error {
+	user, err := s.confirmUser(ctx, signIn, "current", current)
+	if err := cmp.Or(err, checkNewPassword(password)); err != nil {
+		return err
+	}
+	hash := s.passwords.hash(password)
+	if err = s.writeChecked(ctx, user, func(tx *models.UserTx) error { return replacePassword(tx, hash, signIn.ID) }); err == nil {
+		s.tell(ctx, user, "Your password was changed")
+	}
+	return err
+}
+
+// writeChecked changes an account whose password was checked, unless a reset came in between.
+func (s *Service) writeChecked(ctx context.Context, checked models.User, change func(*models.UserTx) error) error {
+	return s.store.WriteUser(ctx, checked.ID, func(tx *models.UserTx) error {
+		if tx.User.PasswordHash != checked.PasswordHash {
+			return errWrongPassword
+		}
+		return change(tx)
+	})
+}
+
+func replacePassword(tx *models.UserTx, hash, keptSignIn string) error {
+	tx.User.PasswordHash = hash
+	return cmp.Or(tx.DropTokens(models.ResetPassword), tx.RevokeSignIns(keptSignIn))
+}
+
+// OperatorReset is a reset from the command line.
+type OperatorReset struct {
+	Email, Password       string
+	RemoveTOTP, UnlinkSSO bool
+}
+
+// Apply sets the password and ends the account's sign-ins. It needs only the
+// store, so it works whether or not Toolgate is running.
+func (r OperatorReset) Apply(ctx context.Context, store *models.Store) (models.User, error) {
+	user, err := store.UserByEmail(ctx, core.NormalEmail(r.Email))
+	if err := cmp.Or(core.IfMissing(err, core.Invalidf("email", "No account has the address %q.", r.Email)), checkNewPassword(r.Password)); err != nil {
+		return user, err
+	}
+	hash := newPasswordHasher().hash(r.Password)
+	return user, store.WriteUser(ctx, user.ID, func(tx *models.UserTx) error {
+		err := replacePassword(tx, hash, "")
+		if r.RemoveTOTP {
+			err = cmp.Or(err, tx.RemoveTOTP())
+		}
+		if r.UnlinkSSO {
+			err = cmp.Or(err, tx.Unlink())
+		}
+		return err
+	})
+}

@@ -1,0 +1,111 @@
+package accounts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"toolgate/models"
+	"toolgate/web/internal/core"
+	"toolgate/web/internal/throttle"
+)
+
+var errNoInvitation = &core.Error{Kind: core.NotFound, Message: "This invitation has expired, was withdrawn or has been used. If you have joined, sign in; if not, ask for a new one."}
+
+// InvitationByToken gives an invitation, with its team, to whoever has its link.
+func (s *Service) InvitationByToken(ctx context.Context, secret string) (models.Invitation, models.Team, error) {
+	invitation, err := s.store.InvitationByHash(ctx, models.HashToken(secret))
+	if err != nil {
+		return invitation, models.Team{}, core.IfMissing(err, errNoInvitation)
+	}
+	team, err := s.store.Team(ctx, invitation.TeamID).Info()
+	return invitation, team, err
+}
+
+// AcceptInvitation adds a signed-in user to the team, if the invitation is for their address.
+func (s *Service) AcceptInvitation(ctx context.Context, userID, secret string) (models.Team, error) {
+	invitation, team, err := s.InvitationByToken(ctx, secret)
+	user, userErr := s.store.User(ctx, userID)
+	if err := cmp.Or(err, userErr); err != nil {
+		return team, err
+	}
+	if user.Email != invitation.Email {
+		return team, &core.Error{Kind: core.Forbidden, Message: fmt.Sprintf("This invitation is for %s, and you are signed in as %s.", invitation.Email, user.Email)}
+	}
+	if err := s.join(ctx, invitation, &user); err != nil || !invitation.Mailed {
+		return team, err
+	}
+	return team, s.store.WriteUser(ctx, userID, markVerified)
+}
+
+// ownInvitations lists those that a user can accept without their links. That takes a
+// confirmed address, since anyone can sign up under one that a team waits for.
+func (s *Service) ownInvitations(ctx context.Context, user models.User) ([]models.Invitation, error) {
+	if user.Verified == 0 {
+		return nil, nil
+	}
+	return s.store.InvitationsTo(ctx, user.Email)
+}
+
+// AcceptOwnInvitation is AcceptInvitation for one that the user's own page lists.
+func (s *Service) AcceptOwnInvitation(ctx context.Context, userID, id string) (models.Team, error) {
+	user, userErr := s.store.User(ctx, userID)
+	invitations, err := s.ownInvitations(ctx, user)
+	at := slices.IndexFunc(invitations, func(invitation models.Invitation) bool { return invitation.ID == id })
+	if at < 0 {
+		return models.Team{}, cmp.Or[error](userErr, err, errNoInvitation)
+	}
+	if err := s.join(ctx, invitations[at], &user); err != nil {
+		return models.Team{}, err
+	}
+	return s.store.Team(ctx, invitations[at].TeamID).Info()
+}
+
+// SignUpInvited makes the account that an invitation is for, even where sign-up is closed.
+func (s *Service) SignUpInvited(ctx context.Context, secret, password, address string) (models.User, models.Team, error) {
+	invitation, team, err := s.InvitationByToken(ctx, secret)
+	if err := cmp.Or(err, checkNewPassword(password)); err != nil {
+		return models.User{}, team, err
+	}
+	if err := s.signUps.Take(throttle.NetworkOf(address), s.settings.SignUpsPerHour(), s.store.Now()); err != nil {
+		return models.User{}, team, err
+	}
+	user := models.User{Email: invitation.Email, PasswordHash: s.passwords.hash(password)}
+	// A link that an admin copied proves nothing: they could have opened it themselves.
+	if invitation.Mailed {
+		user.Verified = models.At(s.store.Now())
+	}
+	if err = s.join(ctx, invitation, &user); errors.Is(err, models.ErrTaken) {
+		err = errAccountExists
+	}
+	return user, team, err
+}
+
+// join spends the invitation, and stores the user first if they are new.
+func (s *Service) join(ctx context.Context, invitation models.Invitation, user *models.User) error {
+	return s.store.Write(ctx, invitation.TeamID, func(tx *models.TeamTx) error {
+		err := core.IfMissing(tx.DeleteInvitation(invitation.ID), errNoInvitation)
+		if err == nil && user.ID == "" {
+			err = tx.CreateUser(user)
+		}
+		if err != nil {
+			return err
+		}
+		return s.addMember(tx, *user, invitation)
+	})
+}
+
+// addMember is the one way into a team that exists.
+func (s *Service) addMember(tx *models.TeamTx, user models.User, invitation models.Invitation) error {
+	member := models.Member{UserID: user.ID, Role: invitation.Role, Groups: invitation.Groups}
+	if err := s.quotas.CheckMemberQuota(tx, 0); err != nil {
+		return err
+	}
+	if err := tx.CreateMember(&member); err != nil {
+		return err
+	}
+	return tx.LogAdminEvent(models.AdminEvent{Actor: user.Email, Via: "invitation from " + invitation.InvitedBy,
+		Action: "member.join", Subject: user.Email, After: core.DescribeMembership(member.Role, member.Groups)})
+}

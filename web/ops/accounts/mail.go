@@ -1,0 +1,158 @@
+package accounts
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"toolgate/models"
+	"toolgate/web/internal/core"
+	"toolgate/web/internal/throttle"
+)
+
+// The pages that links in mail open.
+const (
+	VerifyPath = "/account/verify"
+	ResetPath  = "/reset"
+)
+
+const (
+	verifyLife = 24 * time.Hour
+	resetLife  = time.Hour
+)
+
+var (
+	errNoMail   = &core.Error{Kind: core.Conflict, Message: "This Toolgate sends no mail. Its operator can set that up with --smtp-url, --mail-from and --public-url."}
+	errDeadLink = &core.Error{Kind: core.NotFound, Message: "This link has expired, has been used, or is for another account. Ask for a new one."}
+)
+
+func (s *Service) newLink(ctx context.Context, userID string, purpose models.TokenPurpose, path string, life time.Duration) (string, error) {
+	secret := models.NewToken(models.LinkTokenPrefix).Secret
+	return s.mail.Origin(ctx) + path + "?token=" + secret, s.store.WriteUser(ctx, userID, func(tx *models.UserTx) error { return tx.AddToken(purpose, secret, life) })
+}
+
+// tell lets a user know of a change to how they sign in, in case it was not theirs.
+func (s *Service) tell(ctx context.Context, user models.User, news string) {
+	if user.Verified == 0 {
+		return
+	}
+	s.mail.SendLater(ctx, func(ctx context.Context) error {
+		return s.mail.Send(ctx, user.Email, news, fmt.Sprintf(
+			"%s.\n\nIf that was not you, reset your password at %s/forgot and tell your team's admins.\n", news, s.mail.Origin(ctx)))
+	})
+}
+
+// SendVerification mails the link that confirms a user's address.
+func (s *Service) SendVerification(ctx context.Context, userID string) error {
+	user, err := s.store.User(ctx, userID)
+	switch {
+	case err != nil:
+		return err
+	case user.Verified != 0:
+		return &core.Error{Kind: core.Conflict, Message: "Your address is already confirmed."}
+	case !s.mail.CanSendLinks(ctx):
+		return errNoMail
+	}
+	if err := throttle.Attempt(ctx, s.store, throttle.Allowance{Name: "verifications of " + userID, Limit: 5, Span: 24 * time.Hour}); err != nil {
+		return err
+	}
+	link, err := s.newLink(ctx, userID, models.VerifyEmail, VerifyPath, verifyLife)
+	if err != nil {
+		return err
+	}
+	if err := s.mail.Send(ctx, user.Email, "Confirm your address", "Open this link to confirm the address of your Toolgate account:\n\n"+link+
+		"\n\nIt works once, for 24 hours. If you did not sign up, ignore this message.\n"); err != nil {
+		s.log.Warn("the mail server did not take a message", "user", userID, "error", err)
+		return &core.Error{Kind: core.Conflict, Message: "The mail server did not take the message. Try again later; the cause is in Toolgate's log."}
+	}
+	return nil
+}
+
+func markVerified(tx *models.UserTx) error {
+	tx.User.Verified = cmp.Or(tx.User.Verified, tx.Now)
+	return tx.DropTokens(models.VerifyEmail)
+}
+
+// VerifyEmail needs the sign-in as well as the link. Otherwise one click by an address's
+// real holder would vouch for an account that a stranger had made in their name.
+func (s *Service) VerifyEmail(ctx context.Context, userID, secret string) error {
+	return s.store.WriteUser(ctx, userID, func(tx *models.UserTx) error {
+		return cmp.Or(core.IfMissing(tx.SpendToken(models.VerifyEmail, secret), errDeadLink), markVerified(tx))
+	})
+}
+
+// RequestReset mails a link if the address has an account. Its answer, its timing
+// and its throttle are the same if not.
+func (s *Service) RequestReset(ctx context.Context, email, address string) error {
+	email, err := core.CleanEmail(email)
+	if err != nil {
+		return err
+	}
+	if !s.mail.CanSendLinks(ctx) {
+		return errNoMail
+	}
+	if err := throttle.Attempt(ctx, s.store, throttle.Allowance{Name: "resets from " + throttle.NetworkOf(address), Limit: 20, Span: time.Hour}, throttle.Allowance{Name: "resets of " + email, Limit: 3, Span: resetLife}); err != nil {
+		return err
+	}
+	s.mail.SendLater(ctx, func(ctx context.Context) error {
+		user, err := s.store.UserByEmail(ctx, email)
+		if err != nil {
+			return core.IfMissing(err, nil)
+		}
+		link, err := s.newLink(ctx, user.ID, models.ResetPassword, ResetPath, resetLife)
+		if err != nil {
+			return err
+		}
+		return s.mail.Send(ctx, email, "Reset your password", "Open this link to choose a new password for your Toolgate account:\n\n"+link+
+			"\n\nIt works once, for an hour. If you did not ask for it, ignore this message: nothing has changed.\n")
+	})
+	return nil
+}
+
+// UserToReset gives the account that a reset link is for.
+func (s *Service) UserToReset(ctx context.Context, secret string) (models.User, error) {
+	user, err := s.store.UserOfToken(ctx, models.ResetPassword, secret)
+	return user, core.IfMissing(err, errDeadLink)
+}
+
+// ResetPassword spends a link and ends every sign-in. An authenticator is still needed afterwards.
+func (s *Service) ResetPassword(ctx context.Context, secret, password string) (models.User, error) {
+	user, err := s.UserToReset(ctx, secret)
+	if err := cmp.Or(err, checkNewPassword(password)); err != nil {
+		return user, err
+	}
+	hash := s.passwords.hash(password)
+	err = s.store.WriteUser(ctx, user.ID, func(tx *models.UserTx) error {
+		return cmp.Or(core.IfMissing(tx.SpendToken(models.ResetPassword, secret), errDeadLink), replacePassword(tx, hash, ""))
+	})
+	if err != nil {
+		return user, err
+	}
+	if s.tell(ctx, user, "Your password was reset"); user.Verified != 0 {
+		return user, nil
+	}
+	// The account counts as verified only once nothing of its maker's is left.
+	if err := s.evictMaker(ctx, user); err != nil {
+		return user, err
+	}
+	return user, s.store.WriteUser(ctx, user.ID, markVerified)
+}
+
+// evictMaker ends all that an account holds in its teams. Until its address is
+// first proved, it may be a stranger's who signed up in the real holder's name.
+func (s *Service) evictMaker(ctx context.Context, user models.User) error {
+	places, err := s.store.Memberships(ctx, user.ID)
+	for _, place := range places {
+		err = errors.Join(err, core.IfMissing(s.store.Write(ctx, place.TeamID, func(tx *models.TeamTx) error {
+			member, err := tx.Member(place.MemberID)
+			if err != nil {
+				return err
+			}
+			ended, err := core.EndAccess(tx, member, "The agent's account was reset.")
+			return cmp.Or(err, tx.LogAdminEvent(models.AdminEvent{Actor: user.Email, Via: "password reset", Action: "member.reclaim", Subject: user.Email, Before: ended}))
+		}), nil))
+	}
+	return err
+}

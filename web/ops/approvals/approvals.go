@@ -1,0 +1,189 @@
+package approvals
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"toolgate/models"
+	"toolgate/web/internal/core"
+)
+
+// Bounds on a grant.
+const (
+	MaxGrantCalls = 1000
+	MaxGrantLife  = 7 * 24 * time.Hour
+)
+
+const agentsLastCalls = 5
+
+// Answer is an approver's word on a request.
+type Answer struct {
+	Note string `json:"note,omitempty" jsonschema:"A rejection's note reaches the agent."`
+	// A grant also covers the agent's next calls of the tool.
+	GrantCalls   int `json:"grant_calls,omitempty" jsonschema:"With an approval: how many further calls of this tool to cover."`
+	GrantMinutes int `json:"grant_minutes,omitempty" jsonschema:"How long those further calls are covered."`
+}
+
+// Approvals lists the requests with a status, or all for "", newest first.
+// Someone who may not see other people's calls gets those of their own agents.
+func (s *Service) Approvals(ctx context.Context, actor core.Actor, status models.ApprovalStatus, limit int) (approvals []models.Approval, err error) {
+	statuses := []models.ApprovalStatus{"", models.Pending, models.Approved, models.Rejected, models.Spent, models.Expired, models.Voided}
+	if !slices.Contains(statuses, status) {
+		return nil, core.Invalidf("status", "The status must be pending, approved, rejected, spent, expired or voided.")
+	}
+	if store := core.Read(ctx, s.store, actor); actor.Can(models.SeeAllCalls) {
+		approvals, err = store.Approvals(status, limit)
+	} else {
+		approvals, err = store.ApprovalsOf(actor.Member.ID, status, limit)
+	}
+	for i := range approvals {
+		approvals[i].Status = approvals[i].StatusAt(s.store.Now())
+	}
+	return approvals, err
+}
+
+// PendingApprovals counts the requests that wait for someone like the actor.
+func (s *Service) PendingApprovals(ctx context.Context, actor core.Actor) (int64, error) {
+	if !actor.Can(models.Approve) {
+		return 0, nil
+	}
+	return core.Read(ctx, s.store, actor).PendingApprovals()
+}
+
+// Approval gives a request with all that an approver needs in order to judge it.
+func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (detail models.ApprovalDetail, err error) {
+	store := core.Read(ctx, s.store, actor)
+	if detail.Approval, err = store.Approval(id); err != nil {
+		return detail, err
+	}
+	detail.Status = detail.StatusAt(s.store.Now())
+	if detail.Record, err = s.records.Record(ctx, actor, detail.RecordSeq); err != nil {
+		return detail, err
+	}
+	detail.Arguments, detail.ArgumentsCut = detail.Record.Arguments, detail.Record.ArgumentsCut()
+	if detail.Status == models.Pending && actor.Can(models.SeeArguments) {
+		whole, err := s.store.Arguments(detail.Approval)
+		if err != nil {
+			return detail, err
+		}
+		detail.Arguments, detail.ArgumentsCut = string(whole), false
+	}
+	if err := mayApprove(actor, store, detail.Approval); core.Public(err) != nil {
+		detail.Barred = err.Error()
+	} else if err != nil {
+		return detail, err
+	}
+	if detail.Definition, err = store.ToolByName(detail.ServerID, detail.Tool); err != nil && !errors.Is(err, models.ErrNotFound) {
+		return detail, err
+	}
+	for _, seq := range slices.Compact([]int64{detail.OutsideSeq, detail.PrivateSeq}) {
+		// Retention may have removed a call that the guard still remembers.
+		if step, err := s.records.Record(ctx, actor, seq); err == nil {
+			detail.Flow = append(detail.Flow, step)
+		} else if !errors.Is(err, models.ErrNotFound) {
+			return detail, err
+		}
+	}
+	agent, err := store.Agent(detail.AgentID)
+	if err != nil {
+		return detail, err
+	}
+	detail.OwnTrial = agent.Kind == models.DashboardAgent && agent.MemberID == actor.Member.ID
+	detail.Earlier, err = s.records.LatestRecords(ctx, actor, models.RecordFilter{AgentID: detail.AgentID, Before: detail.RecordSeq, Limit: agentsLastCalls})
+	return detail, err
+}
+
+func mayApprove(actor core.Actor, store *models.TeamStore, approval models.Approval) error {
+	if err := actor.Require(models.Approve); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(approval.Approvers, func(group string) bool { return !slices.Contains(actor.Member.Groups, group) }) {
+		return &core.Error{Kind: core.Forbidden, Message: fmt.Sprintf("The rule asks for an approver in the group %s. An admin sets groups in the team's settings.",
+			strings.Join(approval.Approvers, " and "))}
+	}
+	agent, err := store.Agent(approval.AgentID)
+	if err != nil || agent.MemberID != actor.Member.ID {
+		return err
+	}
+	team, teamErr := store.Info()
+	approvers, err := store.MembersWho(models.Approve)
+	if err := cmp.Or(teamErr, err); err != nil || team.SelfApproval || approvers < 2 {
+		return err
+	}
+	return &core.Error{Kind: core.Forbidden, Message: "This is your own agent's call, so another approver must approve it. An admin can allow self-approval in the team's settings."}
+}
+
+// Settle approves or rejects a pending request. Any approver may reject.
+func (s *Service) Settle(ctx context.Context, actor core.Actor, id string, approve bool, answer Answer) error {
+	return core.Change(ctx, s.store, actor, models.Approve, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		approval, err := tx.Approval(id)
+		if err != nil {
+			return event, err
+		}
+		if status := approval.StatusAt(tx.Now); status != models.Pending {
+			return event, alreadySettled(approval, status)
+		}
+		note, err := core.CleanLine("note", "The note", strings.Join(strings.Fields(answer.Note), " "), 500)
+		event = models.AdminEvent{Action: "approval.reject", Subject: fmt.Sprintf("%s %s for %s", approval.Server, approval.Tool, approval.Agent), After: note}
+		if approve {
+			event.Action, err = "approval.approve", cmp.Or(err, mayApprove(actor, &tx.TeamStore, approval))
+		}
+		if err == nil && approve && (answer.GrantCalls != 0 || answer.GrantMinutes != 0) {
+			event.After = strings.TrimSpace(fmt.Sprintf("%s (and %d more calls within %d min)", note, answer.GrantCalls, answer.GrantMinutes))
+			err = grantMore(tx, actor, approval, answer)
+		}
+		if err != nil {
+			return event, err
+		}
+		return event, tx.SettleApproval(id, approve, actor.Member.Email, note)
+	})
+}
+
+func alreadySettled(approval models.Approval, status models.ApprovalStatus) error {
+	what := "was approved by " + approval.DecidedBy
+	switch status {
+	case models.Rejected:
+		what = "was rejected by " + approval.DecidedBy
+	case models.Expired:
+		what = "has expired"
+	case models.Voided:
+		what = "was withdrawn by a change of settings"
+	}
+	return &core.Error{Kind: core.Conflict, Message: "This request is no longer waiting: it " + what + "."}
+}
+
+func grantMore(tx *models.TeamTx, actor core.Actor, like models.Approval, answer Answer) error {
+	if answer.GrantCalls < 1 || answer.GrantCalls > MaxGrantCalls {
+		return core.Invalidf("grant_calls", "A grant covers between 1 and %d calls.", MaxGrantCalls)
+	}
+	if answer.GrantMinutes < 1 || answer.GrantMinutes > int(MaxGrantLife.Minutes()) {
+		return core.Invalidf("grant_minutes", "A grant lasts between 1 minute and 7 days.")
+	}
+	_, err := tx.CreateGrant(like, answer.GrantCalls, time.Duration(answer.GrantMinutes)*time.Minute, actor.Member.Email)
+	return err
+}
+
+// Grants lists the grants that can still be spent.
+func (s *Service) Grants(ctx context.Context, actor core.Actor) ([]models.Grant, error) {
+	if err := actor.Require(models.SeeAllCalls); err != nil {
+		return nil, err
+	}
+	return core.Read(ctx, s.store, actor).Grants()
+}
+
+// RevokeGrant ends what is left of a grant.
+func (s *Service) RevokeGrant(ctx context.Context, actor core.Actor, id string) error {
+	return core.Change(ctx, s.store, actor, models.Approve, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		grant, err := tx.Grant(id)
+		if err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "grant.revoke", Subject: fmt.Sprintf("%s %s for %s", grant.Server, grant.Tool, grant.Agent),
+			Before: fmt.Sprintf("%d of %d calls left", grant.Remaining, grant.Calls)}, tx.DeleteGrant(id)
+	})
+}

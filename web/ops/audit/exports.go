@@ -1,0 +1,106 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/proxy"
+	"toolgate/proxy/policy"
+	"toolgate/web/internal/core"
+	"toolgate/web/ops/proof"
+)
+
+// Export is a download that has been allowed but not yet written.
+type Export struct {
+	FileName, ContentType string
+	Write                 func(io.Writer) error
+}
+
+const csvType = "text/csv; charset=utf-8"
+
+func (s *Service) openLog(ctx context.Context, actor core.Actor, chain models.Chain) (proof.Log, error) {
+	err := actor.Require(models.SeeAllCalls)
+	if chain == models.AdminChain {
+		err = actor.Require(models.ManageTeam)
+	}
+	return proof.Open(ctx, s.store, actor.Team.ID, chain), err
+}
+
+func (s *Service) exportName(actor core.Actor, what, extension string) string {
+	return fmt.Sprintf("%s-%s-%s.%s", actor.Team.Slug, what, s.store.Now().UTC().Format("20060102-1504"), extension)
+}
+
+// ExportLog prepares a chain as JSON Lines or CSV. The filter applies only to calls.
+func (s *Service) ExportLog(ctx context.Context, actor core.Actor, chain models.Chain, format string, filter models.RecordFilter) (Export, error) {
+	log, err := s.openLog(ctx, actor, chain)
+	if err := cmp.Or(err, actor.Require(models.SeeArguments)); err != nil {
+		return Export{}, err
+	}
+	switch format {
+	case "", "jsonl":
+		return Export{s.exportName(actor, string(chain), "jsonl"), "application/x-ndjson", func(w io.Writer) error { return log.WriteJSONLines(w, filter) }}, nil
+	case "csv":
+		return Export{s.exportName(actor, string(chain), "csv"), csvType, func(w io.Writer) error { return log.WriteCSV(w, filter) }}, nil
+	}
+	return Export{}, core.Invalidf("format", "The format must be jsonl or csv.")
+}
+
+// CheckChain verifies up to so many more of a stored chain's records.
+func (s *Service) CheckChain(ctx context.Context, actor core.Actor, chain models.Chain, from proof.Progress, records int64) (proof.Progress, error) {
+	log, err := s.openLog(ctx, actor, chain)
+	if err != nil {
+		return from, err
+	}
+	return log.Check(from, records)
+}
+
+// CheckpointKey gives the public key that exports are verified with.
+func (s *Service) CheckpointKey() string { return proof.PublicKey(s.store.Keys()) }
+
+// ExportAccess prepares one sheet of who can call what.
+func (s *Service) ExportAccess(ctx context.Context, actor core.Actor) (Export, error) {
+	return Export{s.exportName(actor, "access", "csv"), csvType, func(w io.Writer) error {
+		sheet, err := proof.NewSheet(w, "agent", "agent_id", "member", "groups", "agent_expires", "server", "tool", "category", "risk",
+			"access", "rule", "policy_id", "policy_version", "conditions", "limits")
+		if err == nil {
+			err = s.gateway.EachAccess(ctx, actor.Team.ID, func(access proxy.Access) error { return sheet.Row(accessRow(access)...) })
+		}
+		return cmp.Or(err, sheet.Close())
+	}}, actor.Require(models.SeeAllCalls)
+}
+
+func accessRow(a proxy.Access) []string {
+	standing := a.Standing
+	verdict, rule := standing.Verdict.String(), standing.Rule
+	switch {
+	case a.Stopped != "":
+		verdict, rule = policy.Deny.String(), a.Stopped
+	case standing.Hidden:
+		verdict = "hidden"
+	case standing.Held:
+		verdict = "held for review"
+	case a.Observing && !standing.Baseline && standing.Verdict != policy.Allow:
+		verdict = "allow (observe mode; would be " + verdict + ")"
+	case a.Agent.Unattended && standing.Verdict == policy.RequireApproval:
+		verdict = "deny (unattended)"
+	}
+	var blamed models.Record
+	a.Policies.Blame(&blamed, standing.Baseline)
+	var conditions, limits []string
+	for _, condition := range standing.Conditions {
+		conditions = append(conditions, condition.Verdict.String()+" if "+condition.If)
+	}
+	for _, limit := range standing.Limits {
+		limits = append(limits, limit.String())
+	}
+	var expires string
+	if a.Agent.Expires != 0 {
+		expires = a.Agent.Expires.Time().Format("2006-01-02T15:04:05Z")
+	}
+	return []string{a.Agent.Name, a.Agent.ID, cmp.Or(a.Member.Email, "the team"), strings.Join(a.Member.Groups, ", "), expires, a.Server.Slug, a.Tool.Name,
+		string(a.Tool.Category), string(a.Tool.Risk), verdict, rule, blamed.PolicyID, fmt.Sprint(blamed.PolicyVersion), strings.Join(conditions, " | "), strings.Join(limits, " | ")}
+}

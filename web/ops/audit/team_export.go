@@ -1,0 +1,100 @@
+package audit
+
+import (
+	"archive/zip"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/models"
+	"toolgate/web/internal/core"
+	"toolgate/web/ops/proof"
+)
+
+// Archive is a team's export while it is being written.
+type Archive struct {
+	files *zip.Writer
+	now   time.Time
+}
+
+func (a Archive) add(name string, write func(io.Writer) error) error {
+	file, err := a.files.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: a.now})
+	if err != nil {
+		return err
+	}
+	return write(file)
+}
+
+func (a Archive) addText(name, text string) error {
+	return a.add(name, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
+}
+
+// AddJSON puts a value in the archive as a file.
+func AddJSON[T any](archive Archive, name string, value T) error {
+	return archive.add(name, func(w io.Writer) error {
+		return json.MarshalWrite(w, value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	})
+}
+
+type exportedVersion struct {
+	Author  string    `json:"author"`
+	Note    string    `json:"note"`
+	Created time.Time `json:"created"`
+	Text    string    `json:"text"`
+}
+
+// ExportTeam prepares a ZIP of the team's policies and logs, after what describe
+// adds of its settings. Asking for it stands in the admin log.
+func (s *Service) ExportTeam(ctx context.Context, actor core.Actor, describe func(Archive) error) (Export, error) {
+	err := core.Change(ctx, s.store, actor, models.ManageTeam, func(*models.TeamTx) (models.AdminEvent, error) {
+		return models.AdminEvent{Action: "team.export", Subject: actor.Team.Slug}, nil
+	})
+	return Export{s.exportName(actor, "team", "zip"), "application/zip", func(w io.Writer) error {
+		archive := Archive{zip.NewWriter(w), s.store.Now()}
+		if err := describe(archive); err != nil {
+			return err
+		}
+		if err := archivePolicies(archive, core.Read(ctx, s.store, actor)); err != nil {
+			return err
+		}
+		for name, chain := range map[string]models.Chain{"audit.jsonl": models.CallChain, "admin-log.jsonl": models.AdminChain} {
+			log := proof.Open(ctx, s.store, actor.Team.ID, chain)
+			if err := archive.add(name, func(w io.Writer) error { return log.WriteJSONLines(w, models.RecordFilter{}) }); err != nil {
+				return err
+			}
+		}
+		return archive.files.Close()
+	}}, err
+}
+
+func archivePolicies(archive Archive, store *models.TeamStore) error {
+	policies, policiesErr := store.Policies()
+	servers, serversErr := store.Servers()
+	if err := cmp.Or(policiesErr, serversErr); err != nil {
+		return err
+	}
+	slugs := map[string]string{}
+	for _, server := range servers {
+		slugs[server.ID] = server.Slug
+	}
+	for _, current := range policies {
+		name := "policies/baseline.yaml"
+		if current.ServerID != "" {
+			name = fmt.Sprintf("policies/%s/%s.yaml", slugs[current.ServerID], current.Name)
+		}
+		if err := archive.addText(name, current.Text); err != nil {
+			return err
+		}
+	}
+	return store.EachPolicyVersion(func(v models.PolicyVersion) error {
+		return AddJSON(archive, fmt.Sprintf("policy-history/%s/%d.json", v.PolicyID, v.Version), exportedVersion{v.Author, v.Note, v.Created.Time(), v.Text})
+	})
+}

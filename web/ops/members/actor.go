@@ -1,0 +1,49 @@
+package members
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"toolgate/models"
+	"toolgate/web/internal/core"
+)
+
+// ActorForUser gives a user's place in a team. A team that is not theirs is not found.
+func (s *Service) ActorForUser(ctx context.Context, userID, teamSlug string) (core.Actor, error) {
+	teams, err := s.store.TeamsOf(ctx, userID)
+	at := slices.IndexFunc(teams, func(team models.Team) bool { return team.Slug == teamSlug })
+	if err != nil || at < 0 {
+		return core.Actor{}, cmp.Or(err, s.whyNotIn(ctx, userID, teamSlug))
+	}
+	member, err := s.store.Team(ctx, teams[at].ID).MemberByUser(userID)
+	if err != nil {
+		return core.Actor{}, err
+	}
+	return core.HideClosedServers(ctx, s.store, core.Actor{Team: teams[at], Member: member, Teams: teams, Via: core.ViaDashboard})
+}
+
+// ActorForSignIn is ActorForUser for a browser, whose sign-in the team may have ended.
+func (s *Service) ActorForSignIn(ctx context.Context, signIn models.SignIn, teamSlug string) (core.Actor, error) {
+	actor, err := s.ActorForUser(ctx, signIn.UserID, teamSlug)
+	if err == nil && signIn.Created < actor.Member.SignedOut {
+		return core.Actor{}, core.ErrSignInEnded
+	}
+	return actor, err
+}
+
+func (s *Service) whyNotIn(ctx context.Context, userID, teamSlug string) error {
+	places, err := s.store.Memberships(ctx, userID)
+	if slices.ContainsFunc(places, func(place models.Membership) bool { return place.Slug == teamSlug }) {
+		return core.ErrSuspended
+	}
+	return cmp.Or(err, models.ErrNotFound)
+}
+
+// NoteVisit makes the actor's team the one that they come back to.
+func (s *Service) NoteVisit(ctx context.Context, actor core.Actor) error {
+	if len(actor.Teams) < 2 || actor.Teams[0].ID == actor.Team.ID {
+		return nil
+	}
+	return s.store.NoteVisit(ctx, actor.Member)
+}

@@ -1,0 +1,243 @@
+package policies
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+	"toolgate/proxy/risk"
+	"toolgate/web/internal/core"
+)
+
+// PolicyEdit is one change to a policy's text that keeps its comments and order.
+type PolicyEdit struct {
+	Op       string        `json:"op" jsonschema:"set_action, set_rule, add_condition, remove_condition, set_default, set_mode, set_guard, use_recipe or use_suggestion."`
+	Tool     string        `json:"tool,omitempty" jsonschema:"The tool whose entry changes. Give this or category."`
+	Category risk.Category `json:"category,omitempty"`
+	Action   string        `json:"action,omitempty" jsonschema:"allow, require_approval, deny, hide or inherit; for set_mode, enforce or observe."`
+	Override bool          `json:"override,omitempty" jsonschema:"With a category: also drop its tools' own actions, and unhide them."`
+	Reason   string        `json:"reason,omitempty"`
+	Max      int64         `json:"max,omitempty" jsonschema:"For set_rule, a rate limit with window and per; left out, the entry has none."`
+	Window   string        `json:"window,omitempty"`
+	Per      string        `json:"per,omitempty"`
+
+	If        string   `json:"if,omitempty" jsonschema:"A condition in CEL, in place of argument, operator and value."`
+	Argument  string   `json:"argument,omitempty"`
+	Operator  string   `json:"operator,omitempty"`
+	Value     string   `json:"value,omitempty"`
+	Approvers []string `json:"approvers,omitempty"`
+	Rule      string   `json:"rule,omitempty" jsonschema:"For remove_condition, the condition's JSON pointer."`
+	Guard     string   `json:"guard,omitempty" jsonschema:"For set_guard, a key under guards; action is its value."`
+	Recipe    string   `json:"recipe,omitempty"`
+}
+
+// EditPolicyText applies changes to a text, or without one to the version in
+// force, and gives the result. It stores nothing.
+func (s *Service) EditPolicyText(ctx context.Context, actor core.Actor, ref PolicyRef, text string, edits []PolicyEdit) (models.PolicyDraft, error) {
+	const maxEdits = 100
+	live, err := s.policyToChange(ctx, actor, ref)
+	if err == nil && (len(edits) > maxEdits || len(text) > s.maxBytes()) {
+		err = core.Invalidf("edits", "Send at most %d edits, to a text of at most %d bytes.", maxEdits, s.maxBytes())
+	}
+	text = cmp.Or(text, live.Text)
+	for i := 0; i < len(edits) && err == nil; i++ {
+		text, err = s.applyEdit(ctx, actor, live, text, edits[i])
+	}
+	return models.PolicyDraft{Text: text, Base: live.Version}, err
+}
+
+func (s *Service) applyEdit(ctx context.Context, actor core.Actor, live LivePolicy, text string, edit PolicyEdit) (_ string, err error) {
+	switch edit.Op {
+	case "use_recipe":
+		return recipeText(edit.Recipe)
+	case "use_suggestion":
+		suggestion, err := s.SuggestPolicy(ctx, actor, live.Ref())
+		if err == nil && suggestion.Calls == 0 {
+			err = core.Invalidf("", "No call has run under this policy yet, so there is nothing to suggest from. Let your agents work for a while first.")
+		}
+		return suggestion.Text, err
+	}
+	// A pasted document in one of PolicyLayer's forms is converted first.
+	if text != live.Text {
+		if loaded, err := s.load(live, []byte(text), nil); err == nil {
+			text = loaded.Text
+		}
+	}
+	var tools []models.Tool
+	if edit.Op == "add_condition" || edit.Category != "" && (edit.Override || edit.Action == policy.ActionHide) {
+		if tools, err = toolsUnder(core.Read(ctx, s.store, actor), live); err != nil {
+			return "", err
+		}
+	}
+	if edit.Reason, err = core.CleanLine("reason", "The reason", edit.Reason, 300); err != nil {
+		return "", err
+	}
+	editor := formEditor{PolicyEdit: edit, text: text, tools: tools, store: core.Read(ctx, s.store, actor)}
+	if text, err = editor.apply(); err == nil && len(text) > s.maxBytes() {
+		err = fmt.Errorf("the policy would be larger than the limit of %d bytes", s.maxBytes())
+	}
+	if problems, ok := errors.AsType[policy.Problems](err); ok {
+		return "", &core.Error{Kind: core.Invalid, Message: fmt.Sprintf("Nothing was changed. Line %d would have a problem: %s", problems[0].Line, problems[0].Message), Problems: problems}
+	}
+	if err != nil && core.Public(err) == nil {
+		return "", core.Invalidf("", "Nothing was changed: %v.", err)
+	}
+	return text, err
+}
+
+func recipeText(name string) (string, error) {
+	var names []string
+	for _, recipe := range policy.Recipes() {
+		if names = append(names, recipe.Name); recipe.Name == name {
+			return recipe.Text, nil
+		}
+	}
+	if name == "recommended" {
+		return policy.Recommended(), nil
+	}
+	return "", core.Invalidf("recipe", "The recipes are %s and recommended.", strings.Join(names, ", "))
+}
+
+// toolsUnder lists the tools that a policy governs: for the baseline, every server's.
+func toolsUnder(store *models.TeamStore, live LivePolicy) (tools []models.Tool, err error) {
+	if !live.IsBaseline() {
+		return store.ToolSummaries(live.ServerID)
+	}
+	servers, err := store.Servers()
+	for i := 0; i < len(servers) && err == nil; i++ {
+		var more []models.Tool
+		more, err = store.ToolSummaries(servers[i].ID)
+		tools = append(tools, more...)
+	}
+	return tools, err
+}
+
+type formEditor struct {
+	PolicyEdit
+	text  string
+	tools []models.Tool
+	store *models.TeamStore
+}
+
+func (e formEditor) apply() (string, error) {
+	switch e.Op {
+	case "set_action", "set_rule", "add_condition":
+		if (e.Tool == "") == (e.Category == "") {
+			return "", core.Invalidf("tool", "Name either a tool or a category.")
+		}
+		if e.Op == "add_condition" {
+			return e.addCondition()
+		}
+		return e.setRule()
+	case "remove_condition":
+		return policy.RemoveCondition(e.text, e.Rule)
+	case "set_default":
+		var verdict policy.Verdict
+		if err := verdict.UnmarshalText([]byte(e.Action)); err != nil {
+			return "", err
+		}
+		return policy.SetDefault(e.text, verdict)
+	case "set_guard":
+		return policy.SetGuard(e.text, e.Guard, e.Action)
+	case "set_mode":
+		if e.Action != "enforce" && e.Action != "observe" {
+			return "", core.Invalidf("action", "The mode must be enforce or observe.")
+		}
+		return policy.SetMode(e.text, e.Action == "observe")
+	}
+	return "", core.Invalidf("op", "The edit must be set_action, set_rule, add_condition, remove_condition, set_default, set_mode, set_guard, use_recipe or use_suggestion.")
+}
+
+func (e formEditor) setRule() (text string, err error) {
+	compiled, err := policy.Compile(e.text)
+	if err != nil {
+		return "", err
+	}
+	rule := compiled.ToolRule(e.Tool)
+	if e.Tool == "" {
+		rule = compiled.CategoryRule(e.Category)
+	}
+	switch {
+	case e.Op == "set_rule":
+		if rule = (policy.ToolRule{Reason: e.Reason}); e.Max != 0 {
+			rule.RateLimit, err = NewRateLimit(e.Max, e.Window, e.Per)
+		}
+	case e.Action != rule.Action && (e.Action == policy.Allow.String() || e.Action == policy.ActionInherit):
+		rule.Reason = "" // it explained a refusal
+	}
+	if rule.Action = e.Action; err != nil {
+		return "", err
+	}
+	if e.Tool != "" {
+		return policy.SetToolRule(e.text, e.Tool, rule)
+	}
+	var names []string
+	for _, tool := range e.tools {
+		if tool.Category == e.Category {
+			names = append(names, tool.Name)
+		}
+	}
+	if e.Action == policy.ActionHide && e.Category.Valid() {
+		return policy.HideTools(e.text, names)
+	}
+	if text, err = policy.SetCategoryRule(e.text, e.Category, rule); err == nil && e.Override {
+		return policy.InheritActions(text, names)
+	}
+	return text, err
+}
+
+func (e formEditor) addCondition() (text string, err error) {
+	condition := policy.Condition{If: strings.TrimSpace(e.If), Reason: e.Reason}
+	if err := condition.Verdict.UnmarshalText([]byte(e.Action)); err != nil || condition.Verdict == policy.Allow {
+		return "", core.Invalidf("action", "A condition can only tighten: its action is deny or require_approval.")
+	}
+	if condition.Verdict == policy.RequireApproval {
+		if condition.Approvers, err = core.CleanGroups(e.Approvers); err != nil {
+			return "", err
+		}
+	}
+	tool := policy.ToolNamed(e.Tool, "")
+	if at := slices.IndexFunc(e.tools, func(t models.Tool) bool { return t.Name == e.Tool }); at >= 0 {
+		stored, err := e.store.Tool(e.tools[at].ID)
+		if err != nil {
+			return "", err
+		}
+		tool = stored.ForPolicy()
+		tool.InputSchema = stored.Parsed().InputSchema
+	}
+	if condition.If == "" {
+		if condition.If, err = e.buildCondition(tool); err != nil {
+			return "", err
+		}
+	}
+	if e.Tool == "" {
+		return policy.AddCategoryCondition(e.text, e.Category, condition)
+	}
+	return policy.AddCondition(e.text, tool, condition)
+}
+
+// buildCondition takes an argument that the schema lacks as optional and of any type.
+func (e formEditor) buildCondition(tool policy.Tool) (string, error) {
+	argument := policy.Argument{Path: strings.TrimSpace(e.Argument)}
+	if argument.Path == "" {
+		return "", core.Invalidf("argument", "Name the argument that the condition reads.")
+	}
+	if !strings.HasPrefix(argument.Path, "args.") && !strings.HasPrefix(argument.Path, "args[") {
+		argument.Path = "args." + argument.Path
+	}
+	for _, described := range policy.Arguments(tool.InputSchema) {
+		if described.Path == argument.Path {
+			argument = described
+		}
+	}
+	source, err := policy.BuildCondition(argument, e.Operator, e.Value)
+	if err != nil {
+		return "", core.Invalidf("value", "The condition was not added: %v.", err)
+	}
+	return source, nil
+}

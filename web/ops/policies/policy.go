@@ -1,0 +1,188 @@
+package policies
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+	"toolgate/proxy/policy/textdiff"
+	"toolgate/web/internal/core"
+)
+
+// emptyBaseline is the text of a baseline that was never published.
+const emptyBaseline = `# The baseline applies to every server, on top of its own policy. It can only tighten.
+version: "1"
+default: allow   # leaves each server's own verdicts as they are
+tools: {}
+`
+
+// PolicyRef names a policy. Without a Server it is the team's baseline, and
+// without a Name the server's default.
+type PolicyRef struct{ Server, Name string }
+
+// LivePolicy is a policy as it is in force. A baseline has the zero Server, and
+// until it is first published, no ID and version 0.
+type LivePolicy struct {
+	models.Policy
+	Server models.Server
+}
+
+// IsBaseline reports whether this is the team's baseline.
+func (p LivePolicy) IsBaseline() bool { return p.ServerID == "" }
+
+// Ref gives the policy's name.
+func (p LivePolicy) Ref() PolicyRef { return PolicyRef{p.Server.Slug, p.Name} }
+
+// Permission gives what it takes to change the policy.
+func (p PolicyRef) Permission() models.Permission {
+	if p.Server == "" {
+		return models.ManageTeam
+	}
+	return models.EditPolicies
+}
+
+// String words the name for the admin log.
+func (p PolicyRef) String() string {
+	if p.Name == "" || p.Name == models.DefaultPolicy {
+		return cmp.Or(p.Server, "baseline")
+	}
+	return p.Server + "/" + p.Name
+}
+
+// Policy finds a policy.
+func (s *Service) Policy(ctx context.Context, actor core.Actor, ref PolicyRef) (LivePolicy, error) {
+	return livePolicy(core.Read(ctx, s.store, actor), ref)
+}
+
+func livePolicy(store *models.TeamStore, ref PolicyRef) (live LivePolicy, err error) {
+	if ref.Server != "" {
+		if live.Server, err = store.ServerBySlug(ref.Server); err != nil {
+			return live, err
+		}
+	}
+	live.Policy, err = store.Policy(live.Server.ID, cmp.Or(ref.Name, models.DefaultPolicy))
+	if ref.Server == "" && errors.Is(err, models.ErrNotFound) {
+		return LivePolicy{Policy: models.Policy{Name: models.DefaultPolicy, Text: emptyBaseline}}, nil
+	}
+	return live, err
+}
+
+// policyToChange also checks the actor's role.
+func (s *Service) policyToChange(ctx context.Context, actor core.Actor, ref PolicyRef) (LivePolicy, error) {
+	live, err := s.Policy(ctx, actor, ref)
+	return live, cmp.Or(err, actor.Require(ref.Permission()))
+}
+
+// Rules compiles a server's default policy with the team's baseline.
+func (s *Service) Rules(ctx context.Context, actor core.Actor, serverID string) (policy.Rules, models.PolicyVersions, error) {
+	store := core.Read(ctx, s.store, actor)
+	own, err := store.Policy(serverID, models.DefaultPolicy)
+	if err != nil {
+		return policy.Rules{}, models.PolicyVersions{}, err
+	}
+	return rulesOf(store, own)
+}
+
+func rulesOf(store *models.TeamStore, own models.Policy) (rules policy.Rules, versions models.PolicyVersions, err error) {
+	baseline, err := store.Policy("", models.DefaultPolicy)
+	if err == nil {
+		rules.Baseline, err = policy.Compile(baseline.Text)
+	}
+	if err == nil || errors.Is(err, models.ErrNotFound) {
+		rules.Policy, err = policy.Compile(own.Text)
+	}
+	return rules, models.PolicyVersions{OwnID: own.ID, OwnVersion: own.Version, BaselineID: baseline.ID, BaselineVersion: baseline.Version}, err
+}
+
+// CheckPolicy reads a document as publishing would, and stores nothing.
+func (s *Service) CheckPolicy(ctx context.Context, actor core.Actor, live LivePolicy, source []byte) (*policy.Loaded, error) {
+	store := core.Read(ctx, s.store, actor)
+	members, err := store.Members()
+	if err != nil {
+		return nil, err
+	}
+	return s.loadWith(approvingGroups(members), live, source, store.Tools)
+}
+
+// load takes a server's tools from list, if there is one. Only notices need their definitions.
+func (s *Service) load(live LivePolicy, source []byte, list func(serverID string) ([]models.Tool, error)) (*policy.Loaded, error) {
+	return s.loadWith(nil, live, source, list)
+}
+
+func (s *Service) loadWith(approvers []string, live LivePolicy, source []byte, list func(serverID string) ([]models.Tool, error)) (*policy.Loaded, error) {
+	options := policy.Options{Current: live.Text, Approvers: approvers, Baseline: live.IsBaseline(), Now: s.store.Now(), MaxSize: s.maxBytes()}
+	if !live.IsBaseline() && list != nil {
+		tools, err := list(live.ServerID)
+		if err != nil {
+			return nil, err
+		}
+		options.Tools = make([]policy.Tool, len(tools))
+		for i := range tools {
+			if options.Tools[i] = tools[i].ForPolicy(); tools[i].Definition != "" {
+				options.Tools[i].InputSchema = tools[i].Parsed().InputSchema
+			}
+		}
+	}
+	var unmerged policy.Problems
+	for _, line := range textdiff.ConflictLines(string(source)) {
+		unmerged = append(unmerged, policy.Problem{Line: line, Column: 1,
+			Message: "two people changed these lines; keep what you want of each, and remove the <<<<<<<, ======= and >>>>>>> lines"})
+	}
+	if len(unmerged) > 0 {
+		return nil, invalidPolicy(unmerged)
+	}
+	loaded, err := policy.Load(source, options)
+	if err != nil {
+		return nil, invalidPolicy(err)
+	}
+	return loaded, nil
+}
+
+func invalidPolicy(err error) error {
+	problems, _ := errors.AsType[policy.Problems](err)
+	message := "The policy in force is unchanged: " + err.Error() + "."
+	if len(problems) > 0 {
+		message = fmt.Sprintf("The policy in force is unchanged. Line %d: %s", problems[0].Line, problems[0].Message)
+	}
+	return &core.Error{Kind: core.Invalid, Message: message, Problems: problems}
+}
+
+// approvingGroups lists the groups in which someone may approve. It is never nil.
+func approvingGroups(members []models.Member) []string {
+	groups := []string{}
+	for _, member := range members {
+		if member.Can(models.Approve) {
+			groups = append(groups, member.Groups...)
+		}
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups)
+}
+
+// Governance is a server with its default policy and the baseline, compiled.
+type Governance struct {
+	Server   models.Server
+	Rules    policy.Rules
+	Versions models.PolicyVersions
+}
+
+// GovernanceOf gives that of each server which one of the tools belongs to, by its id.
+func (s *Service) GovernanceOf(ctx context.Context, actor core.Actor, tools []models.Tool) (map[string]Governance, error) {
+	byServer := map[string]Governance{}
+	for _, tool := range tools {
+		if _, known := byServer[tool.ServerID]; known {
+			continue
+		}
+		server, err := core.Read(ctx, s.store, actor).Server(tool.ServerID)
+		rules, versions, rulesErr := s.Rules(ctx, actor, tool.ServerID)
+		if err := cmp.Or(err, rulesErr); err != nil {
+			return nil, err
+		}
+		byServer[server.ID] = Governance{server, rules, versions}
+	}
+	return byServer, nil
+}

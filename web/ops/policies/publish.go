@@ -1,0 +1,90 @@
+package policies
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+	"toolgate/web/internal/core"
+)
+
+// Publication is a document on its way to becoming a policy's next version.
+type Publication struct {
+	Source []byte
+	Note   string
+	// BasedOn is the version that the author started from, or nil to overwrite any.
+	BasedOn *int64
+	// endsDraft drops the author's draft along with publishing.
+	endsDraft bool
+}
+
+// Published is the version that is now in force.
+type Published struct {
+	PolicyID string           `json:"policy_id"`
+	Version  int64            `json:"version"`
+	Notices  []policy.Problem `json:"notices"`
+}
+
+var errOvertaken = errors.New("another version was published meanwhile")
+
+// PublishPolicy checks a document and makes it a policy's next version. If it is
+// refused, the published one stays in force.
+func (s *Service) PublishPolicy(ctx context.Context, actor core.Actor, ref PolicyRef, publication Publication) (published Published, err error) {
+	// The document is checked outside the team's lock, which every call waits for.
+	for err = errOvertaken; errors.Is(err, errOvertaken); {
+		published, err = s.tryPublishing(ctx, actor, ref, publication)
+	}
+	return published, err
+}
+
+func (s *Service) tryPublishing(ctx context.Context, actor core.Actor, ref PolicyRef, publication Publication) (published Published, err error) {
+	live, err := s.policyToChange(ctx, actor, ref)
+	if err != nil {
+		return published, err
+	}
+	if publication.Note, err = core.CleanLine("note", "The note", publication.Note, 450); err != nil {
+		return published, err
+	}
+	if base := publication.BasedOn; base != nil && *base != live.Version && string(publication.Source) != live.Text {
+		return published, overtaken(core.Read(ctx, s.store, actor), live, *base)
+	}
+	loaded, err := s.CheckPolicy(ctx, actor, live, publication.Source)
+	if err != nil {
+		return published, err
+	}
+	err = core.Change(ctx, s.store, actor, ref.Permission(), func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		current, err := livePolicy(&tx.TeamStore, ref)
+		if err == nil && (current.ID != live.ID || current.Version != live.Version) {
+			err = errOvertaken
+		}
+		if err == nil && publication.endsDraft {
+			err = tx.DropPolicyDraft(draftKey(actor, live))
+		}
+		if err == nil {
+			published, event, err = storeVersion(tx, actor, live, loaded, publication.Note)
+		}
+		return event, err
+	})
+	return published, err
+}
+
+func overtaken(store *models.TeamStore, live LivePolicy, base int64) error {
+	message := fmt.Sprintf("The policy is at version %d, and has no version %d.", live.Version, base)
+	if newest, err := store.PolicyVersion(live.ID, live.Version); err == nil && base < live.Version {
+		message = fmt.Sprintf("%s published version %d after the version %d that you started from, so nothing was published.", newest.Author, live.Version, base)
+	}
+	return &core.Error{Kind: core.Conflict, Message: message}
+}
+
+// storeVersion makes no version of a text that is in force already.
+func storeVersion(tx *models.TeamTx, actor core.Actor, live LivePolicy, loaded *policy.Loaded, note string) (Published, models.AdminEvent, error) {
+	if loaded.Text == live.Text && live.Version > 0 {
+		return Published{live.ID, live.Version, loaded.Notices}, models.AdminEvent{}, nil
+	}
+	next, err := tx.PublishPolicy(live.ServerID, live.Name, loaded.Text, actor.Member.Email, note)
+	return Published{next.ID, next.Version, loaded.Notices}, models.AdminEvent{Action: "policy.publish", Subject: live.Ref().String(),
+		Before: fmt.Sprintf("version %d", live.Version), After: strings.TrimSpace(fmt.Sprintf("version %d %s", next.Version, note))}, err
+}

@@ -1,0 +1,115 @@
+package policies
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+	"toolgate/proxy/policy/textdiff"
+	"toolgate/web/internal/core"
+	"toolgate/web/ops/replay"
+)
+
+// Suggestion is the least policy that allows what agents really used.
+type Suggestion struct {
+	Text string `json:"text"`
+	replay.Scope
+}
+
+// SuggestPolicy drafts a policy from the recorded calls that ran. It stores nothing.
+func (s *Service) SuggestPolicy(ctx context.Context, actor core.Actor, ref PolicyRef) (Suggestion, error) {
+	live, err := s.policyToChange(ctx, actor, ref)
+	if err != nil {
+		return Suggestion{}, err
+	}
+	if live.IsBaseline() {
+		return Suggestion{}, core.Invalidf("", "A suggestion is for one server's policy, and not for the baseline.")
+	}
+	usage, scope, err := replay.Usage(core.Read(ctx, s.store, actor), replay.Target{ServerID: live.ServerID, PolicyID: live.ID})
+	return Suggestion{policy.Suggest(usage), scope}, err
+}
+
+// recordedTest is a record as a test of the policy that decided it.
+type recordedTest struct {
+	live   LivePolicy
+	call   policy.Call
+	expect policy.Verdict
+}
+
+// testOf expects what the deciding version says of the call alone, since a test
+// has no counters, no held tools and no observe mode.
+func (s *Service) testOf(ctx context.Context, actor core.Actor, seq int64) (test recordedTest, err error) {
+	record, err := s.records.Record(ctx, actor, seq)
+	if err == nil {
+		err = actor.Require(models.EditPolicies)
+	}
+	if err != nil {
+		return test, err
+	}
+	if !strings.HasPrefix(record.Rule, "/") {
+		return test, core.Invalidf("", "No policy decided this call, so it cannot become a test.")
+	}
+	if test.live, err = s.PolicyByID(ctx, actor, record.PolicyID); errors.Is(err, models.ErrNotFound) {
+		return test, core.Invalidf("", "The policy that decided this call has been deleted.")
+	} else if err != nil {
+		return test, err
+	}
+	store := core.Read(ctx, s.store, actor)
+	if test.call, err = replay.Restate(store, &record); err != nil {
+		return test, err
+	}
+	text, err := versionText(store, test.live, record.PolicyVersion)
+	deciding, _ := policy.Compile(text)
+	decision := policy.Rules{Policy: deciding}.Try(test.call)
+	if would := decision.Observed; would != nil {
+		decision.Verdict, decision.Unknown = would.Verdict, would.Unknown
+	}
+	if err == nil && decision.Unknown {
+		err = core.Invalidf("", "The rule %s reads something that was cut or masked in this record, so it cannot become a test.", decision.Rule)
+	}
+	if test.expect = decision.Verdict; bytes.Equal(test.call.Args, []byte("null")) {
+		test.call.Args = nil
+	}
+	return test, err
+}
+
+func (t recordedTest) addTo(text string) (string, error) {
+	text, err := policy.AddTest(text, t.call, t.expect)
+	if err != nil {
+		return "", core.Invalidf("", "The test was not added: %v.", err)
+	}
+	return text, nil
+}
+
+// DraftRecordAsTest adds a record to the actor's draft as a test. It gives the
+// test's line, or 0 if the draft had it already.
+func (s *Service) DraftRecordAsTest(ctx context.Context, actor core.Actor, seq int64) (draft Draft, line int, err error) {
+	test, err := s.testOf(ctx, actor, seq)
+	if err != nil {
+		return draft, 0, err
+	}
+	draft, err = s.changeDraft(ctx, actor, test.live.Ref(), func(draft *Draft) (err error) {
+		before := draft.Text
+		draft.Text, err = test.addTo(before)
+		line = textdiff.Compare(before, draft.Text).LastAdded()
+		return err
+	})
+	return draft, line, err
+}
+
+// PublishRecordAsTest adds a record as a test to the policy in force.
+func (s *Service) PublishRecordAsTest(ctx context.Context, actor core.Actor, seq int64) (Published, error) {
+	test, err := s.testOf(ctx, actor, seq)
+	if err != nil {
+		return Published{}, err
+	}
+	text, err := test.addTo(test.live.Text)
+	if err != nil {
+		return Published{}, err
+	}
+	return s.PublishPolicy(ctx, actor, test.live.Ref(), Publication{Source: []byte(text), Note: fmt.Sprintf("Added record %d as a test", seq), BasedOn: &test.live.Version})
+}

@@ -1,0 +1,149 @@
+package policies
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+	"toolgate/web/internal/core"
+	"toolgate/web/ops/replay"
+)
+
+// Review is what an author should know before publishing.
+type Review struct {
+	Base     int64               `json:"base" jsonschema:"The version that it was compared with."`
+	Text     string              `json:"text" jsonschema:"What would be stored, which differs from the body if that was converted."`
+	Notices  []policy.Problem    `json:"notices"`
+	Warnings []string            `json:"warnings"`
+	Tools    []models.ToolChange `json:"tools"`
+	Replay   replay.Result       `json:"replay"`
+}
+
+// ReviewPolicy compares a document with the version in force, and replays recorded calls under it.
+func (s *Service) ReviewPolicy(ctx context.Context, actor core.Actor, live LivePolicy, source []byte) (review Review, err error) {
+	if err := actor.Require(live.Ref().Permission()); err != nil {
+		return review, err
+	}
+	loaded, err := s.CheckPolicy(ctx, actor, live, source)
+	if err != nil {
+		return review, err
+	}
+	store := core.Read(ctx, s.store, actor)
+	published, _ := policy.Compile(live.Text) // one that cannot be read denies all, which nil stands for
+	review = Review{Base: live.Version, Text: loaded.Text, Notices: loaded.Notices, Warnings: warnings(published, loaded.Policy)}
+	if review.Tools, err = toolChanges(store, live, published, loaded.Policy); err != nil {
+		return review, err
+	}
+	review.Replay, err = replay.Run(store, replay.Target{ServerID: live.ServerID, PolicyID: live.ID}, loaded.Policy)
+	return review, err
+}
+
+// warnings words the changes that reach beyond the tools known today.
+func warnings(before, after *policy.Policy) (words []string) {
+	switch {
+	case after.Observing():
+		words = append(words, "This policy is in observe mode: its rules and limits are recorded, and stop no call.")
+	case before.Observing():
+		words = append(words, "Observe mode ends: the rules and limits will be enforced.")
+	}
+	if was, now := before.Default(), after.Default(); was != now {
+		words = append(words, fmt.Sprintf("The default changes from %s to %s.", was, now))
+	}
+	if before.HoldsUnreviewed() && !after.HoldsUnreviewed() {
+		words = append(words, "New and changed tools will no longer wait for review.")
+	}
+	for kind, what := range []string{policy.KindResource: "resources", policy.KindPrompt: "prompts"} {
+		if was, now := before.Section(policy.Kind(kind)), after.Section(policy.Kind(kind)); what != "" && was != now {
+			words = append(words, fmt.Sprintf("The verdict for %s changes from %s to %s.", what, was, now))
+		}
+	}
+	return words
+}
+
+// governed is one of the policies whose verdicts a draft bears on.
+type governed struct {
+	server models.Server
+	name   string
+	rules  policy.Rules
+}
+
+// with gives the rules with a document in the place of the one that is being edited.
+func (g governed) with(live LivePolicy, document *policy.Policy) policy.Rules {
+	if live.IsBaseline() {
+		return policy.Rules{Policy: g.rules.Policy, Baseline: document}
+	}
+	return policy.Rules{Policy: document, Baseline: g.rules.Baseline}
+}
+
+// governedBy gives the policy itself, or for the baseline, those of every server.
+func governedBy(store *models.TeamStore, live LivePolicy) (all []governed, err error) {
+	policies, err := store.Policies()
+	servers, serversErr := store.Servers()
+	var baseline *policy.Policy
+	if at := slices.IndexFunc(policies, func(p models.Policy) bool { return p.ServerID == "" }); at >= 0 {
+		baseline, _ = policy.Compile(policies[at].Text)
+	}
+	if !live.IsBaseline() {
+		return []governed{{live.Server, live.Name, policy.Rules{Baseline: baseline}}}, err
+	}
+	for _, server := range servers {
+		for _, stored := range policies {
+			if stored.ServerID == server.ID {
+				own, _ := policy.Compile(stored.Text)
+				all = append(all, governed{server, stored.Name, policy.Rules{Policy: own}})
+			}
+		}
+	}
+	return all, cmp.Or(err, serversErr)
+}
+
+// toolChanges puts what loosens first, then other changes of verdict.
+func toolChanges(store *models.TeamStore, live LivePolicy, published, draft *policy.Policy) (changes []models.ToolChange, err error) {
+	all, err := governedBy(store, live)
+	for i := 0; i < len(all) && err == nil; i++ {
+		var tools []models.Tool
+		g := all[i]
+		tools, err = store.ToolSummaries(g.server.ID)
+		for _, tool := range tools {
+			before, after := g.with(live, published).Standing(tool.ForPolicy()), g.with(live, draft).Standing(tool.ForPolicy())
+			change := models.ToolChange{ID: tool.ID, Server: g.server.Slug, Policy: g.name, Tool: tool.Name, Category: tool.Category,
+				Before: before.Word(), After: after.Word(), Looser: after.Verdict > before.Verdict}
+			if had, has := guards(before), guards(after); before.Verdict != policy.Deny && after.Verdict != policy.Deny {
+				change.Added, change.Removed = missingFrom(had, has), missingFrom(has, had)
+			} else if change.Looser {
+				change.Added = has
+			}
+			if change.Before != change.After || len(change.Added)+len(change.Removed) > 0 {
+				changes = append(changes, change)
+			}
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b models.ToolChange) int { return cmp.Compare(urgency(a), urgency(b)) })
+	return changes, err
+}
+
+func urgency(c models.ToolChange) int {
+	return slices.Index([]bool{c.Looser, c.Before != c.After, true}, true)
+}
+
+// guards words what narrows a tool's verdict.
+func guards(standing policy.Standing) (words []string) {
+	if len(standing.Approvers) > 0 {
+		words = append(words, "approval by "+strings.Join(standing.Approvers, " and "))
+	}
+	for _, condition := range standing.Conditions {
+		words = append(words, condition.String())
+	}
+	for _, limit := range standing.Limits {
+		words = append(words, limit.String())
+	}
+	return words
+}
+
+func missingFrom(these, those []string) []string {
+	return slices.DeleteFunc(slices.Clone(those), func(word string) bool { return slices.Contains(these, word) })
+}

@@ -1,0 +1,197 @@
+package servers
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"toolgate/models"
+	"toolgate/proxy/upstream/oauth"
+	"toolgate/web/internal/core"
+)
+
+// attemptLife is how long a member has at the authorization server.
+const attemptLife = 15 * time.Minute
+
+// attempt is what Toolgate remembers while a member is away to authorize.
+type attempt struct {
+	MemberID string `json:"member_id"`
+	Issuer   string `json:"issuer"`
+	Scope    string `json:"scope"`
+	// Terms is a digest of all that must not change meanwhile.
+	Terms string `json:"terms"`
+}
+
+func termsOf(server models.Server, client models.OAuthApp) string {
+	return models.Digest(client.Issuer, client.Resource, client.TokenURL, client.ID, client.RedirectURI, oauth.Host(server.DisplayURL), fmt.Sprint(server.Personal))
+}
+
+// verifier gives an attempt's PKCE secret, which therefore need not be stored.
+func (s *Service) verifier(state string) string {
+	return base64.RawURLEncoding.EncodeToString(s.store.Keys().Derive("pkce " + state))
+}
+
+// TeamOfState gives the slug of the team that an authorization response says it is for.
+func TeamOfState(state string) string {
+	slug, _, _ := strings.Cut(state, ".")
+	return slug
+}
+
+func unconnectable(err error) error { return &core.Error{Kind: core.Conflict, Message: err.Error()} }
+
+var errTermsChanged = &core.Error{Kind: core.Conflict, Message: "The server's settings changed meanwhile. Connect again."}
+
+// StartConnecting gives the URL at which the actor authorizes Toolgate at a server.
+func (s *Service) StartConnecting(ctx context.Context, actor core.Actor, slug string) (string, error) {
+	server, err := s.Server(ctx, actor, slug)
+	if err := cmp.Or(err, actor.Require(toConnect(server))); err != nil {
+		return "", err
+	}
+	if !server.UsesOAuth() {
+		return "", &core.Error{Kind: core.Conflict, Message: "This server does not use OAuth. An admin can turn that on in its settings."}
+	}
+	connections, err := core.Read(ctx, s.store, actor).ConnectionsTo(server.ID)
+	if err != nil {
+		return "", err
+	}
+	offer, client, err := s.identify(ctx, actor, server, connections)
+	if err != nil {
+		return "", err
+	}
+	var earlier models.Authorization
+	if at := slices.IndexFunc(connections, func(c models.Connection) bool { return c.MemberID == server.Holder(actor.Member.ID) }); at >= 0 && client.Issuer == server.Issuer {
+		if earlier = connections[at].Authorization; client.Scope != "" {
+			earlier.Scope = "" // an admin may have narrowed it
+		}
+	}
+	state, scope := actor.Team.Slug+"."+rand.Text(), offer.ScopeFor(client, earlier)
+	remembered, err := json.Marshal(attempt{MemberID: actor.Member.ID, Issuer: client.Issuer, Scope: scope, Terms: termsOf(server, client)})
+	if err != nil {
+		return "", err
+	}
+	err = core.ChangeServer(ctx, s.store, actor, toConnect(server), slug, func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
+		if !sameSettings(s.store, latest, server) {
+			return event, errTermsChanged
+		}
+		if client.Issuer != server.Issuer {
+			event, err = models.AdminEvent{Action: "server.update", Subject: slug, Before: "OAuth at " + server.Issuer, After: "OAuth at " + client.Issuer}, dropConnections(tx, latest)
+		}
+		if stored, _ := s.store.OAuthApp(latest); stored != client {
+			err = cmp.Or(err, tx.SetOAuthApp(&latest, client))
+		}
+		return event, cmp.Or(err, tx.PutMark(models.Mark{Kind: models.AttemptMark, Name: models.HashToken(state), ServerID: server.ID, Value: string(remembered)}, attemptLife))
+	})
+	return offer.AuthorizationURL(client, scope, state, s.verifier(state)), err
+}
+
+// sameSettings reports whether a server is still reached as it was when it was read.
+func sameSettings(store *models.Store, latest, read models.Server) bool {
+	now, _ := store.OAuthApp(latest)
+	then, _ := store.OAuthApp(read)
+	return latest.ID == read.ID && slices.Equal(latest.SealedEndpoint, read.SealedEndpoint) && latest.Personal == read.Personal && now == then
+}
+
+// identify reads the server's metadata afresh, and gives the client to connect as.
+func (s *Service) identify(ctx context.Context, actor core.Actor, server models.Server, connections []models.Connection) (*oauth.Offer, models.OAuthApp, error) {
+	endpoint, err := s.store.Endpoint(server)
+	client, clientErr := s.store.OAuthApp(server)
+	if err := cmp.Or(err, clientErr); err != nil {
+		return nil, client, err
+	}
+	offer, err := s.oauth.Discover(ctx, endpoint, client.Issuer)
+	if err != nil {
+		return nil, client, unconnectable(err)
+	}
+	if offer.Issuer != client.Issuer {
+		moved := fmt.Sprintf("The server now uses the authorization server %.100s in place of %.100s. ", offer.Issuer, client.Issuer)
+		if client.Registration == models.TypedClient {
+			return nil, client, &core.Error{Kind: core.Conflict, Message: moved + "The client id was made for the old one, so an admin has to clear it first."}
+		} else if !actor.Can(models.ManageServers) {
+			return nil, client, &core.Error{Kind: core.Conflict, Message: moved + "An admin has to connect first."}
+		}
+	}
+	// Authorization servers forget clients, and say so only to the browser.
+	proven := s.store.Now().Sub(client.Registered.Time()) < attemptLife || slices.ContainsFunc(connections, func(c models.Connection) bool {
+		tokens, err := s.store.Tokens(c)
+		return err == nil && tokens.Client.ID == client.ID
+	})
+	if client, err = s.oauth.Identify(ctx, offer, client, actor.BaseURL, proven); err != nil {
+		return nil, client, unconnectable(err)
+	}
+	return offer, client, nil
+}
+
+// takeAttempt uses up the attempt that a state names. Only the member who began it can
+// end it, so nobody can be led into connecting their account for someone else.
+func (s *Service) takeAttempt(ctx context.Context, actor core.Actor, state string) (begun attempt, server models.Server, err error) {
+	err = s.store.Write(ctx, actor.Team.ID, func(tx *models.TeamTx) error {
+		mark, err := tx.Mark(models.AttemptMark, models.HashToken(state))
+		if err != nil {
+			return err
+		}
+		if json.Unmarshal([]byte(mark.Value), &begun) != nil || begun.MemberID != actor.Member.ID {
+			return models.ErrNotFound
+		}
+		server, err = tx.Server(mark.ServerID)
+		return cmp.Or(err, tx.DeleteMark(mark.Kind, mark.Name))
+	})
+	if errors.Is(err, models.ErrNotFound) {
+		err = &core.Error{Kind: core.Conflict, Message: "This attempt to connect has expired, was used already, or was begun by someone else. Connect again."}
+	}
+	return begun, server, err
+}
+
+// FinishConnecting takes an authorization response, stores the connection and discovers
+// the server through it. It gives the server, even with an error, once that is known.
+func (s *Service) FinishConnecting(ctx context.Context, actor core.Actor, response url.Values) (models.Server, error) {
+	state := response.Get("state")
+	begun, server, err := s.takeAttempt(ctx, actor, state)
+	if err != nil {
+		return server, err
+	}
+	client, err := s.store.OAuthApp(server)
+	if err := cmp.Or(err, actor.Require(toConnect(server))); err != nil {
+		return server, err
+	}
+	if client.Issuer != begun.Issuer || termsOf(server, client) != begun.Terms {
+		return server, errTermsChanged
+	}
+	// The code works once, so a browser that leaves must not lose the tokens.
+	ctx = context.WithoutCancel(ctx)
+	grant, err := s.oauth.Redeem(ctx, client, response, s.verifier(state))
+	if err != nil {
+		return server, unconnectable(err)
+	}
+	connection := models.Connection{ServerID: server.ID, MemberID: server.Holder(actor.Member.ID), MakerID: actor.Member.ID,
+		Authorization: models.Authorization{Scope: begun.Scope, Expires: grant.Expires}}
+	err = core.ChangeServer(ctx, s.store, actor, toConnect(server), server.Slug, func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
+		if !sameSettings(s.store, latest, server) {
+			return event, errTermsChanged
+		}
+		if !server.Personal {
+			if err := tx.VoidApprovals("", server.ID, "The server's credentials changed."); err != nil {
+				return event, err
+			}
+		}
+		return models.AdminEvent{Action: "connection.add", Subject: server.Slug, After: describeConnection(tx, connection) + ", with OAuth at " + client.Issuer},
+			tx.PutOAuthConnection(&connection, grant.Tokens)
+	})
+	if err != nil {
+		return server, err
+	}
+	if err := s.discovery.Connected(ctx, connection); core.Public(explainFailure(err)) != nil {
+		return server, &core.Error{Kind: core.Conflict, Message: "Access was granted, but the tools could not be listed. " + err.Error()}
+	} else if err != nil {
+		return server, err
+	}
+	return server, nil
+}

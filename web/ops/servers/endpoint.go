@@ -1,0 +1,157 @@
+package servers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+
+	"toolgate/models"
+	"toolgate/proxy"
+	"toolgate/proxy/upstream"
+	"toolgate/proxy/upstream/oauth"
+	"toolgate/web/internal/core"
+)
+
+// approach is an address with what Toolgate learned by trying it: either the
+// server's tools, or how to connect with OAuth.
+type approach struct {
+	endpoint models.Endpoint
+	address  *url.URL
+	found    *proxy.Discovered
+	offer    *oauth.Offer
+}
+
+func parseEndpoint(rawURL string, headers map[string]string) (approach, error) {
+	address, err := upstream.ParseURL(rawURL)
+	if err != nil {
+		return approach{}, core.Invalidf("url", "%v", err)
+	}
+	clean, err := upstream.CleanHeaders(headers)
+	if err != nil {
+		return approach{}, core.Invalidf("headers", "%v", err)
+	}
+	return approach{endpoint: models.Endpoint{URL: address.String(), Headers: clean}, address: address}, nil
+}
+
+// explainFailure puts a failed discovery beside the input that can mend it.
+func explainFailure(err error) error {
+	failure, ok := errors.AsType[*upstream.Failure](err)
+	switch {
+	case !ok:
+		return err
+	case failure.Reconnect:
+		return &core.Error{Kind: core.Conflict, Message: failure.Error()}
+	case failure.Cause == upstream.Unauthorized, failure.Cause == upstream.Forbidden:
+		return explained{core.Invalidf("headers", "%v Give it a header such as Authorization: Bearer <key>.", failure), failure.Cause}
+	}
+	return explained{core.Invalidf("url", "%v", failure), failure.Cause}
+}
+
+// explained is an error for the user that remembers the kind of failure behind it.
+type explained struct {
+	error
+	cause upstream.Cause
+}
+
+func (e explained) Unwrap() error { return e.error }
+
+// causeOf gives Unreachable for an error that explainFailure did not make.
+func causeOf(err error) upstream.Cause {
+	failure, _ := errors.AsType[explained](err)
+	return failure.cause
+}
+
+// try discovers the server, and turns to OAuth if it answers 401. useOAuth, if set, decides instead.
+func (s *Service) try(ctx context.Context, teamID string, a *approach, useOAuth *bool, issuerInUse string) (err error) {
+	keyed, refusal := a.endpoint.Headers["Authorization"] != "", error(nil)
+	if useOAuth == nil || !*useOAuth {
+		if a.found, refusal = s.discovery.Discover(ctx, teamID, models.Streamable, a.endpoint); refusal == nil {
+			s.discovery.ProbeAuth(ctx, a.found)
+			s.discovery.FindNeeds(ctx, a.found, models.Profile{})
+			return nil
+		}
+		if useOAuth != nil || keyed || upstream.AsFailure(refusal).Cause != upstream.Unauthorized {
+			return explainFailure(refusal)
+		}
+	} else if keyed {
+		return core.Invalidf("headers", "A server takes either an Authorization header or OAuth, not both.")
+	}
+	a.offer, err = s.oauth.Discover(ctx, a.endpoint, issuerInUse)
+	switch {
+	case err == nil:
+		return nil
+	case refusal == nil:
+		return core.Invalidf("oauth", "%v", err)
+	case errors.Is(err, oauth.ErrNotOffered):
+		return explainFailure(refusal)
+	}
+	return explained{core.Invalidf("url", "The server needs credentials, and its OAuth cannot be used. %v If it also takes a key, give that as a header.", err), upstream.Unauthorized}
+}
+
+// tryMove tries what a spec changes of how a server is reached. No credential follows
+// a server to another origin.
+func (s *Service) tryMove(ctx context.Context, server models.Server, stored models.Endpoint, spec ServerSpec) (a approach, sameOrigin bool, err error) {
+	if server.Transport == models.Sample {
+		return a, false, core.Invalidf("url", "The sample server lives inside Toolgate and has no address to change.")
+	}
+	if a, err = parseEndpoint(cmp.Or(spec.URL, stored.URL), spec.Headers); err != nil {
+		return a, false, err
+	}
+	old, unreadable := url.Parse(stored.URL)
+	sameOrigin = unreadable == nil && upstream.SameOrigin(old, a.address)
+	useOAuth := spec.OAuth
+	if spec.Headers == nil && sameOrigin {
+		if useOAuth == nil && server.UsesOAuth() {
+			useOAuth = new(true)
+		}
+		for name, value := range stored.Headers {
+			if name != "Authorization" || useOAuth == nil || !*useOAuth {
+				a.endpoint.Headers[name] = value
+			}
+		}
+	}
+	err = s.try(ctx, server.TeamID, &a, useOAuth, server.Issuer)
+	return a, sameOrigin, err
+}
+
+// ClientSpec is an admin's say in how Toolgate presents itself to an authorization server.
+type ClientSpec struct {
+	ClientID     *string `json:"client_id,omitempty" jsonschema:"The id of an OAuth app made for Toolgate. Empty lets Toolgate register itself."`
+	ClientSecret string  `json:"client_secret,omitempty" jsonschema:"That app's secret, if it has one."`
+	Scope        *string `json:"scope,omitempty" jsonschema:"Scopes to ask for, with spaces between. Empty asks for those that the server names."`
+	NoDocument   *bool   `json:"no_metadata_document,omitempty" jsonschema:"Register dynamically, for an authorization server that cannot fetch Toolgate's client metadata document."`
+}
+
+func (spec ClientSpec) given() bool { return spec != ClientSpec{} }
+
+func (spec ClientSpec) applyTo(client *models.OAuthApp) error {
+	if client.Issuer == "" && spec.given() {
+		return core.Invalidf("client_id", "This server does not use OAuth, so it has no client to set.")
+	}
+	id, badID := core.CleanLine("client_id", "The client id", valueOr(spec.ClientID, ""), 2048)
+	secret, badSecret := core.CleanLine("client_secret", "The client secret", spec.ClientSecret, 4096)
+	if err := cmp.Or(badID, badSecret); err != nil {
+		return err
+	}
+	typed := client.Registration == models.TypedClient
+	switch {
+	case id != "" && (!typed || id != client.ID):
+		client.Registration, client.ID, client.Secret, client.SecretExpires = models.TypedClient, id, "", 0
+	case id == "" && spec.ClientID != nil && typed:
+		client.Registration, client.ID, client.Secret = "", "", ""
+	}
+	if secret != "" && client.Registration != models.TypedClient {
+		return core.Invalidf("client_id", "A client secret needs the client id that it belongs to.")
+	}
+	client.Secret, client.NoDocument = cmp.Or(secret, client.Secret), valueOr(spec.NoDocument, client.NoDocument)
+	client.Scope = oauth.JoinScopes(valueOr(spec.Scope, client.Scope))
+	return nil
+}
+
+func valueOr[T any](given *T, otherwise T) T {
+	if given == nil {
+		return otherwise
+	}
+	return *given
+}

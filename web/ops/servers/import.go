@@ -1,0 +1,178 @@
+package servers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"toolgate/models"
+	"toolgate/proxy"
+	"toolgate/proxy/clientconfig"
+	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
+	"toolgate/web/internal/core"
+)
+
+const importsAtOnce = 8
+
+// ImportSpec is a client's configuration to bring under Toolgate.
+type ImportSpec struct {
+	Config         string              `json:"config" jsonschema:"The text of the client's file."`
+	Client         clientconfig.Client `json:"client,omitempty" jsonschema:"claude-desktop, claude-code, cursor, vscode or gemini. Guessed if left out."`
+	Shared         bool                `json:"shared,omitempty" jsonschema:"Let the whole team use your connectors and sign-ins. By default each member makes their own."`
+	HeadersFromEnv bool                `json:"headers_from_env,omitempty" jsonschema:"Store, sealed, the values in env that mcp-remote sends as headers."`
+}
+
+// ImportServers registers a configuration's servers, and gives the configuration that
+// replaces it. An entry that fails stays in that, and does not stop the others.
+func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec ImportSpec) (report clientconfig.Report, err error) {
+	existing, err := s.Servers(ctx, actor)
+	if err := cmp.Or(actor.Require(models.ManageServers), err); err != nil {
+		return report, err
+	}
+	if spec.Client != "" && !slices.Contains(clientconfig.Clients(), spec.Client) {
+		return report, core.Invalidf("client", "The client must be claude-desktop, claude-code, cursor, vscode or gemini.")
+	}
+	config, err := clientconfig.Parse(spec.Config, spec.HeadersFromEnv)
+	if err != nil {
+		return report, core.Invalidf("config", "%v", err)
+	}
+	config.Client = cmp.Or(spec.Client, config.Client)
+	report = clientconfig.Report{Client: config.Client, Servers: make([]clientconfig.Outcome, len(config.Entries))}
+	var imports errgroup.Group
+	imports.SetLimit(importsAtOnce)
+	for i, entry := range config.Entries {
+		imports.Go(func() error {
+			outcome := &report.Servers[i]
+			*outcome = clientconfig.Outcome{Name: entry.Name, Notes: entry.Notes}
+			if err := s.importEntry(ctx, actor, entry, !spec.Shared, existing, outcome); err != nil {
+				// The others' tokens are shown only once, so even a fault of ours must not lose them.
+				*outcome = clientconfig.Outcome{Name: entry.Name, Fate: clientconfig.Left, Notes: []string{s.wordsFor(err)}}
+			}
+			return nil
+		})
+	}
+	_ = imports.Wait()
+	var imported []clientconfig.Entry
+	for i, entry := range config.Entries {
+		if report.Servers[i].Fate != clientconfig.Left {
+			imported = append(imported, entry)
+		}
+	}
+	if len(imported) == 0 {
+		return report, nil
+	}
+	var hub wire.Object
+	hubURL := actor.BaseURL + proxy.HubPath(actor.Team.Slug)
+	if !slices.ContainsFunc(config.Entries, func(e clientconfig.Entry) bool { return !e.Disabled && strings.TrimSuffix(e.URL, "/") == hubURL }) {
+		agent, token, err := s.agents.CreateAgentForClient(ctx, actor, config.Client)
+		if err != nil {
+			token = "YOUR_AGENT_TOKEN"
+			report.Notes = append(report.Notes, "No agent could be made, so put an agent's token in place of "+token+". "+s.wordsFor(err))
+		}
+		report.Agent, hub = agent.Name, config.Client.Remote(hubURL, token)
+	}
+	report.Config = config.Replace(imported, hub)
+	return report, nil
+}
+
+func (s *Service) wordsFor(err error) string {
+	if public := core.Public(err); public != nil {
+		return public.Message
+	}
+	s.log.Error("a part of an import failed", "error", err)
+	return "Something went wrong on Toolgate's side. The cause is in the server's log."
+}
+
+func (s *Service) importEntry(ctx context.Context, actor core.Actor, entry clientconfig.Entry, personal bool, existing []models.Server, outcome *clientconfig.Outcome) error {
+	switch {
+	case entry.Disabled:
+		return core.Invalidf("config", "It is disabled.")
+	case entry.Problem != "":
+		return core.Invalidf("config", "%s", entry.Problem)
+	case strings.HasPrefix(entry.URL, actor.BaseURL+proxy.PathPrefix):
+		return core.Invalidf("config", "It goes through this Toolgate already.")
+	}
+	name, err := core.CleanName("The server's name", entry.Name)
+	if err != nil {
+		return err
+	}
+	namesake := slices.IndexFunc(existing, func(server models.Server) bool { return strings.EqualFold(server.Name, name) })
+	if entry.URL != "" {
+		a, err := parseEndpoint(entry.URL, entry.Headers)
+		if err != nil {
+			return err
+		}
+		if namesake >= 0 && existing[namesake].Transport != models.Connector {
+			if stored, err := s.store.Endpoint(existing[namesake]); err != nil || stored.URL != a.endpoint.URL {
+				return checkNameFree(existing, models.Server{Name: name})
+			}
+			outcome.Fate, outcome.Slug, outcome.Notes = clientconfig.Existing, existing[namesake].Slug, []string{"The team has this server already. Its settings are unchanged."}
+			return nil
+		}
+		// On a hosted Toolgate, localhost and private addresses are the member's and not ours.
+		if failure := s.importRemote(ctx, actor, name, a, entry.Missing, personal, outcome); failure == nil || causeOf(failure) != upstream.Refused {
+			return failure
+		}
+		outcome.Notes = append(outcome.Notes, "Toolgate cannot call its address, so a connector forwards to it.")
+	}
+	if namesake >= 0 && existing[namesake].Transport == models.Connector && existing[namesake].Personal {
+		return s.joinPersonal(ctx, actor, existing[namesake], entry.Launch, outcome)
+	}
+	return s.importLocal(ctx, actor, name, entry.Launch, personal, outcome)
+}
+
+// joinPersonal is for a file that several members keep. It never replaces a token, which may be in use.
+func (s *Service) joinPersonal(ctx context.Context, actor core.Actor, server models.Server, launch clientconfig.Launch, outcome *clientconfig.Outcome) error {
+	if _, err := core.Read(ctx, s.store, actor).ConnectionFor(server.ID, actor.Member.ID); err == nil {
+		return core.Invalidf("config", "You have a connector's token for %q already, and its Connection page makes a new one. If this is another server, give it another name.", server.Name)
+	} else if !errors.Is(err, models.ErrNotFound) {
+		return err
+	}
+	key, err := s.NewConnectorToken(ctx, actor, server.Slug)
+	if err != nil {
+		return err
+	}
+	outcome.Notes = append(outcome.Notes, "The team has a server of this name, which each member runs. This command connects yours to it, so run it only if they are the same server.")
+	awaitConnector(outcome, actor, server, key, launch)
+	return nil
+}
+
+func awaitConnector(outcome *clientconfig.Outcome, actor core.Actor, server models.Server, key ConnectorKey, launch clientconfig.Launch) {
+	outcome.Fate, outcome.Slug, outcome.ConnectorToken = clientconfig.NeedsConnector, server.Slug, key.Token
+	outcome.Command, outcome.Variables = clientconfig.Command(actor.BaseURL, key.Token, launch.Text), launch.Variables
+}
+
+func (s *Service) importRemote(ctx context.Context, actor core.Actor, name string, a approach, missing []string, personal bool, outcome *clientconfig.Outcome) error {
+	err := s.try(ctx, actor.Team.ID, &a, nil, "")
+	server := models.Server{Name: name, DisplayURL: upstream.DisplayURL(a.address), Transport: models.Streamable}
+	switch cause := causeOf(err); {
+	case err == nil && a.offer != nil:
+		server.Personal, outcome.Fate = personal, clientconfig.NeedsSignIn
+		server, err = s.registerForOAuth(ctx, actor, server, a, ClientSpec{})
+	case err == nil:
+		outcome.Fate = clientconfig.Registered
+		server, err = s.register(ctx, actor, server, a, nil)
+	case len(missing) > 0 && (cause == upstream.Unauthorized || cause == upstream.Forbidden):
+		outcome.Fate = clientconfig.NeedsHeaders
+		server, err = s.register(ctx, actor, server, a, nil)
+	}
+	if outcome.Slug = server.Slug; err == nil && len(missing) > 0 {
+		outcome.Notes = append(outcome.Notes, "Not stored, since the value is a placeholder or comes from env: "+strings.Join(missing, ", ")+". The server's settings take it.")
+	}
+	return err
+}
+
+func (s *Service) importLocal(ctx context.Context, actor core.Actor, name string, launch clientconfig.Launch, personal bool, outcome *clientconfig.Outcome) error {
+	// The command is not stored, since there is no telling for sure what in it is secret.
+	server, key, err := s.AddConnector(ctx, actor, ServerSpec{Name: name, Personal: &personal})
+	if err != nil {
+		return err
+	}
+	awaitConnector(outcome, actor, server, key, launch)
+	return nil
+}

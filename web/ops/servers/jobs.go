@@ -1,0 +1,56 @@
+package servers
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"toolgate/web/ops/jobs"
+)
+
+const (
+	// idleConnection is how long a connection may go unused before it is renewed anyway,
+	// since many refresh tokens lapse when they are not used.
+	idleConnection   = 24 * time.Hour
+	renewalsPerTurn  = 32
+	refreshesPerTurn = 64
+	refreshesAtOnce  = 4
+)
+
+// Jobs lists the scheduled work. refreshEvery is how often each server is compared
+// with its pins; 0 is never.
+func (s *Service) Jobs(refreshEvery func() time.Duration) []jobs.Job {
+	list := []jobs.Job{{Name: "renew idle connections", Every: time.Minute, Run: s.RenewIdleConnections}}
+	if refreshEvery() <= 0 {
+		return list
+	}
+	refresh := func(ctx context.Context) error { return s.refreshStaleServers(ctx, refreshEvery()) }
+	return append(list, jobs.Job{Name: "refresh servers", Every: min(time.Minute, refreshEvery()), Run: refresh})
+}
+
+// RenewIdleConnections keeps unused connections alive, and finds those that have died.
+func (s *Service) RenewIdleConnections(ctx context.Context) error {
+	idle, err := s.store.IdleConnections(ctx, idleConnection, renewalsPerTurn)
+	for _, connection := range idle {
+		_, _ = s.oauth.Bearer(connection).Token(ctx) // a failure is stored with the connection
+	}
+	return err
+}
+
+func (s *Service) refreshStaleServers(ctx context.Context, maxAge time.Duration) error {
+	for {
+		stale, err := s.store.ClaimStaleServers(ctx, maxAge, refreshesPerTurn)
+		var refreshes errgroup.Group
+		refreshes.SetLimit(refreshesAtOnce)
+		for _, server := range stale {
+			refreshes.Go(func() error {
+				_, _ = s.discovery.Refresh(ctx, server.TeamID, server.ID) // a failure shows as the server's health
+				return nil
+			})
+		}
+		if _ = refreshes.Wait(); err != nil || len(stale) < refreshesPerTurn {
+			return err
+		}
+	}
+}
