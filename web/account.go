@@ -8,7 +8,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/ops/accounts"
 	"toolgate/web/signin"
 )
 
@@ -23,17 +23,17 @@ func (s *Site) accountRoutes() {
 	s.router.POST("/account/teams", s.forUser(s.createTeam))
 	s.router.POST("/account/password", s.forUser(s.changePassword))
 	s.router.POST("/account/verification", s.forUser(func(r *request) error {
-		return r.after(s.ops.SendVerification(r.ctx, r.signIn.UserID), "The link is on its way.", accountPath)
+		return r.after(s.ops.Accounts.SendVerification(r.ctx, r.signIn.UserID), "The link is on its way.", accountPath)
 	}))
-	s.router.GET(ops.VerifyPath, s.forUser(func(r *request) error { return r.show(http.StatusOK, views.ConfirmEmailPage(r.QueryParam("token"))) }))
-	s.router.POST(ops.VerifyPath, s.forUser(func(r *request) error {
-		return r.after(s.ops.VerifyEmail(r.ctx, r.signIn.UserID, r.FormValue("token")), "Your address is confirmed.", accountPath)
+	s.router.GET(accounts.VerifyPath, s.forUser(func(r *request) error { return r.show(http.StatusOK, views.ConfirmEmailPage(r.QueryParam("token"))) }))
+	s.router.POST(accounts.VerifyPath, s.forUser(func(r *request) error {
+		return r.after(s.ops.Accounts.VerifyEmail(r.ctx, r.signIn.UserID, r.FormValue("token")), "Your address is confirmed.", accountPath)
 	}))
 	s.router.POST("/account/sign-ins/:signin/revoke", s.forUser(func(r *request) error {
-		return r.after(s.ops.RevokeSignIn(r.ctx, r.signIn.UserID, r.Param("signin")), "That browser is signed out.", accountPath)
+		return r.after(s.ops.Accounts.RevokeSignIn(r.ctx, r.signIn.UserID, r.Param("signin")), "That browser is signed out.", accountPath)
 	}))
 	s.router.POST("/account/sign-ins/revoke", s.forUser(func(r *request) error {
-		return r.after(s.ops.RevokeOtherSignIns(r.ctx, r.signIn), "All other browsers are signed out.", accountPath)
+		return r.after(s.ops.Accounts.RevokeOtherSignIns(r.ctx, r.signIn), "All other browsers are signed out.", accountPath)
 	}))
 	s.router.POST("/account/totp/begin", s.forUser(s.beginTOTP))
 	s.router.GET("/account/totp", s.forUser(func(r *request) error { return s.showTOTPSetup(r)(http.StatusOK, views.Form{}) }))
@@ -44,7 +44,7 @@ func (s *Site) accountRoutes() {
 
 func (s *Site) showAccount(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		account, err := s.ops.Account(r.ctx, r.signIn.UserID)
+		account, err := s.ops.Accounts.Account(r.ctx, r.signIn.UserID)
 		if err != nil {
 			return err
 		}
@@ -53,15 +53,15 @@ func (s *Site) showAccount(r *request) func(int, views.Form) error {
 }
 
 func (s *Site) waysIn(c echo.Context) views.WaysIn {
-	ways := views.WaysIn{SignUp: s.ops.SignUpOpen, Mail: s.ops.MailsLinks(c.Request().Context()), MinPassword: ops.MinPasswordLength}
-	if s.ops.SSO != nil {
-		ways.Provider = s.ops.SSO.Name
+	ways := views.WaysIn{SignUp: s.settings.SignUpOpen, Mail: s.ops.Mail.CanSendLinks(c.Request().Context()), MinPassword: accounts.MinPasswordLength}
+	if s.settings.SSO != nil {
+		ways.Provider = s.settings.SSO.Name
 	}
 	return ways
 }
 
 func (s *Site) createTeam(r *request) error {
-	team, err := s.ops.CreateTeam(r.ctx, r.signIn.UserID, r.FormValue("name"), s.browserOf(r).Address)
+	team, err := s.ops.Accounts.CreateTeam(r.ctx, r.signIn.UserID, r.FormValue("name"), s.browserOf(r).Address)
 	if err != nil {
 		return retry(r, err, s.showAccount(r))
 	}
@@ -69,14 +69,14 @@ func (s *Site) createTeam(r *request) error {
 }
 
 func (s *Site) changePassword(r *request) error {
-	if err := s.ops.ChangePassword(r.ctx, r.signIn, r.FormValue("current"), r.FormValue("password")); err != nil {
+	if err := s.ops.Accounts.ChangePassword(r.ctx, r.signIn, r.FormValue("current"), r.FormValue("password")); err != nil {
 		return retry(r, err, s.showAccount(r))
 	}
 	return r.after(nil, "Your password is changed, and all other browsers are signed out.", accountPath)
 }
 
 func (s *Site) beginTOTP(r *request) error {
-	if err := s.ops.BeginTOTP(r.ctx, r.signIn, r.FormValue("confirm")); err != nil {
+	if err := s.ops.Accounts.BeginTOTP(r.ctx, r.signIn, r.FormValue("confirm")); err != nil {
 		return retry(r, err, s.showAccount(r))
 	}
 	return redirect(r, "/account/totp")
@@ -84,7 +84,7 @@ func (s *Site) beginTOTP(r *request) error {
 
 func (s *Site) showTOTPSetup(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		secret, uri, err := s.ops.PendingTOTP(r.ctx, r.signIn)
+		secret, uri, err := s.ops.Accounts.PendingTOTP(r.ctx, r.signIn)
 		if err != nil {
 			return r.after(err, "", accountPath)
 		}
@@ -93,7 +93,7 @@ func (s *Site) showTOTPSetup(r *request) func(int, views.Form) error {
 }
 
 func (s *Site) enableTOTP(r *request) error {
-	codes, err := s.ops.EnableTOTP(r.ctx, r.signIn, r.FormValue("code"))
+	codes, err := s.ops.Accounts.EnableTOTP(r.ctx, r.signIn, r.FormValue("code"))
 	if err != nil {
 		return retry(r, err, s.showTOTPSetup(r))
 	}
@@ -101,7 +101,7 @@ func (s *Site) enableTOTP(r *request) error {
 }
 
 func (s *Site) renewRecoveryCodes(r *request) error {
-	codes, err := s.ops.RenewRecoveryCodes(r.ctx, r.signIn, r.FormValue("confirm"), r.FormValue("code"))
+	codes, err := s.ops.Accounts.RenewRecoveryCodes(r.ctx, r.signIn, r.FormValue("confirm"), r.FormValue("code"))
 	if err != nil {
 		return retry(r, err, s.showAccount(r))
 	}
@@ -109,7 +109,7 @@ func (s *Site) renewRecoveryCodes(r *request) error {
 }
 
 func (s *Site) disableTOTP(r *request) error {
-	if err := s.ops.DisableTOTP(r.ctx, r.signIn, r.FormValue("confirm"), r.FormValue("code")); err != nil {
+	if err := s.ops.Accounts.DisableTOTP(r.ctx, r.signIn, r.FormValue("confirm"), r.FormValue("code")); err != nil {
 		return retry(r, err, s.showAccount(r))
 	}
 	return r.after(nil, "Two-step sign-in is off.", accountPath)
@@ -119,7 +119,7 @@ func (s *Site) disableTOTP(r *request) error {
 func (s *Site) homeOf(c echo.Context, signIn models.SignIn) error { return s.toLastTeam(c, signIn, "") }
 
 func (s *Site) toLastTeam(c echo.Context, signIn models.SignIn, page string) error {
-	teams, err := s.ops.Teams(c.Request().Context(), signIn.UserID)
+	teams, err := s.ops.Accounts.Teams(c.Request().Context(), signIn.UserID)
 	if err != nil {
 		return err
 	} else if len(teams) == 0 {

@@ -15,6 +15,7 @@ import (
 	"toolgate/models/storetest"
 	"toolgate/proxy"
 	"toolgate/web/ops"
+	"toolgate/web/ops/accounts"
 	"toolgate/web/ops/alerts/mailtest"
 )
 
@@ -22,7 +23,7 @@ const newPassword = "a brand new password"
 
 func (v *visitor) confirmed(box *mailtest.Postbox) *visitor {
 	v.t.Helper()
-	v.follow(v.submit(ops.VerifyPath, v.mailed(box, v.actor.Member.Email, "Confirm"))).has("address confirmed")
+	v.follow(v.submit(accounts.VerifyPath, v.mailed(box, v.actor.Member.Email, "Confirm"))).has("address confirmed")
 	return v
 }
 
@@ -31,12 +32,12 @@ func TestVerificationNeedsTheLinkAndTheSignIn(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t), mailTo(box))
 	owner, other := s.member("owner@example.com", "Acme"), s.member("other@example.com", "Other")
 	link := s.mailed(box, "owner@example.com", "Confirm")
-	s.nobody().visit(ops.VerifyPath + "?" + link.Encode()).is(http.StatusSeeOther)
-	other.submit(ops.VerifyPath, link).is(http.StatusNotFound)
+	s.nobody().visit(accounts.VerifyPath + "?" + link.Encode()).is(http.StatusSeeOther)
+	other.submit(accounts.VerifyPath, link).is(http.StatusNotFound)
 	other.visit("/account").has("not confirmed")
-	owner.visit(ops.VerifyPath + "?" + link.Encode()).is(http.StatusOK)
+	owner.visit(accounts.VerifyPath + "?" + link.Encode()).is(http.StatusOK)
 	s.clock.Advance(24 * time.Hour)
-	owner.submit(ops.VerifyPath, link).is(http.StatusNotFound)
+	owner.submit(accounts.VerifyPath, link).is(http.StatusNotFound)
 	owner.visit(owner.path()).has("Confirm your email address")
 	owner.follow(owner.submit("/account/verification", nil)).has("on its way")
 	owner.confirmed(box).visit(owner.path()).lacks("Confirm your email address")
@@ -63,11 +64,11 @@ func TestAResetLinkWorksOnceAndRevealsNoAccount(t *testing.T) {
 		for range 11 {
 			s.nobody().submit("/login", credentials("owner@example.com", "forgotten"))
 		}
-		s.nobody().visit(ops.ResetPath + "?" + link.Encode()).is(http.StatusOK).lacks("never confirmed")
-		s.nobody().submit(ops.ResetPath, with(link, "password", "short")).is(http.StatusUnprocessableEntity)
-		s.nobody().submit(ops.ResetPath, with(link, "password", newPassword)).is(http.StatusOK)
-		s.nobody().submit(ops.ResetPath, link).is(http.StatusNotFound)
-		s.nobody().submit(ops.ResetPath, with(spare, "password", testPassword)).is(http.StatusNotFound)
+		s.nobody().visit(accounts.ResetPath + "?" + link.Encode()).is(http.StatusOK).lacks("never confirmed")
+		s.nobody().submit(accounts.ResetPath, with(link, "password", "short")).is(http.StatusUnprocessableEntity)
+		s.nobody().submit(accounts.ResetPath, with(link, "password", newPassword)).is(http.StatusOK)
+		s.nobody().submit(accounts.ResetPath, link).is(http.StatusNotFound)
+		s.nobody().submit(accounts.ResetPath, with(spare, "password", testPassword)).is(http.StatusNotFound)
 		owner.visit("/account").is(http.StatusSeeOther)
 		owner.api("GET /team", "").is(http.StatusOK)
 		s.nobody().submit("/login", credentials("owner@example.com", testPassword)).is(http.StatusUnauthorized)
@@ -77,7 +78,7 @@ func TestAResetLinkWorksOnceAndRevealsNoAccount(t *testing.T) {
 		s.clock.Advance(time.Hour)
 		box.Take("owner@example.com", "Reset your")
 		s.nobody().submit("/forgot", fields("email", "owner@example.com")).is(http.StatusOK)
-		late := ops.ResetPath + "?" + s.mailed(box, "owner@example.com", "Reset your").Encode()
+		late := accounts.ResetPath + "?" + s.mailed(box, "owner@example.com", "Reset your").Encode()
 		s.nobody().visit(late).is(http.StatusOK)
 		s.clock.Advance(time.Hour)
 		s.nobody().visit(late).is(http.StatusNotFound).has("has expired")
@@ -89,7 +90,7 @@ func TestNoLinkIsMailedWhereOnlyTheHostHeaderCouldPlaceIt(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t), mailTo(box), func(config *proxy.Config, _ *ops.Settings) { config.Site = proxy.Site{} })
 	s.member("owner@example.com", "Acme")
 	s.nobody().submit("/forgot", fields("email", "owner@example.com")).is(http.StatusConflict).has("reset-password")
-	s.ops.WaitForMail()
+	s.ops.Mail.Wait()
 	if letter, found := box.Take("", ""); found {
 		t.Errorf("this was sent: %+v", letter)
 	}
@@ -102,7 +103,7 @@ func TestAResetTakesAnAccountBackFromWhoeverMadeIt(t *testing.T) {
 	agent := squatter.withShop("Planted")
 	squatter.submit("/account/totp/begin", fields("confirm", testPassword)).is(http.StatusUnprocessableEntity).has("Confirm your email address first")
 	s.nobody().submit("/forgot", fields("email", "holder@example.com"))
-	s.nobody().submit(ops.ResetPath, with(s.mailed(box, "holder@example.com", "Reset"), "password", testPassword)).is(http.StatusOK)
+	s.nobody().submit(accounts.ResetPath, with(s.mailed(box, "holder@example.com", "Reset"), "password", testPassword)).is(http.StatusOK)
 	squatter.visit("/account").is(http.StatusSeeOther)
 	squatter.api("GET /team", "").is(http.StatusUnauthorized)
 	squatter.call(agent.Token, "list_orders", `{}`).is(http.StatusUnauthorized)
@@ -217,7 +218,7 @@ func TestTwoStepSignIn(t *testing.T) {
 
 		halfway := s.nobody().submit("/login", credentials("owner@example.com", testPassword))
 		s.nobody().submit("/forgot", fields("email", "owner@example.com"))
-		s.nobody().submit(ops.ResetPath, with(s.mailed(box, "owner@example.com", "Reset your"), "password", testPassword)).is(http.StatusOK)
+		s.nobody().submit(accounts.ResetPath, with(s.mailed(box, "owner@example.com", "Reset your"), "password", testPassword)).is(http.StatusOK)
 		s.nobody().enterCode(halfway, phone.code()).is(http.StatusUnauthorized)
 		owner.enterCode(owner.submit("/login", credentials("owner@example.com", testPassword)), strings.Fields(renewed)[0]).leadsTo("/")
 		owner.settled()

@@ -9,7 +9,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/internal/agents"
 	"toolgate/web/signin"
 )
 
@@ -28,8 +28,8 @@ func (s *Site) agentRoutes() {
 
 func (s *Site) showAgents(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		agents, err := s.ops.Agents(r.ctx, r.actor)
-		servers, serversErr := s.ops.Servers(r.ctx, r.actor)
+		agents, err := s.ops.Agents.Agents(r.ctx, r.actor)
+		servers, serversErr := s.ops.Servers.Servers(r.ctx, r.actor)
 		if err := cmp.Or(err, serversErr); err != nil {
 			return err
 		}
@@ -37,8 +37,8 @@ func (s *Site) showAgents(r *request) func(int, views.Form) error {
 	}
 }
 
-func (r *request) agentSpec() ops.AgentSpec {
-	spec := ops.AgentSpec{Name: new(r.FormValue("name")), Expires: new(r.FormValue("expires")), URLKey: new(r.FormValue("url_key") != ""),
+func (r *request) agentSpec() agents.AgentSpec {
+	spec := agents.AgentSpec{Name: new(r.FormValue("name")), Expires: new(r.FormValue("expires")), URLKey: new(r.FormValue("url_key") != ""),
 		Unattended: new(r.FormValue("unattended") != ""), TeamOwned: r.FormValue("team_owned") != "", AllServers: r.FormValue("scope") != "chosen"}
 	if !spec.AllServers {
 		spec.Servers = append([]string{}, r.Request().PostForm["servers"]...)
@@ -47,7 +47,7 @@ func (r *request) agentSpec() ops.AgentSpec {
 }
 
 func (s *Site) createAgent(r *request) error {
-	agent, token, err := s.ops.CreateAgent(r.ctx, r.actor, r.agentSpec())
+	agent, token, err := s.ops.Agents.CreateAgent(r.ctx, r.actor, r.agentSpec())
 	if err != nil {
 		return retry(r, err, s.showAgents(r))
 	}
@@ -55,8 +55,8 @@ func (s *Site) createAgent(r *request) error {
 }
 
 func (s *Site) agentAndServers(r *request) (models.Agent, []models.Server, error) {
-	agent, err := s.ops.Agent(r.ctx, r.actor, r.Param("agent"))
-	servers, serversErr := s.ops.Servers(r.ctx, r.actor)
+	agent, err := s.ops.Agents.Agent(r.ctx, r.actor, r.Param("agent"))
+	servers, serversErr := s.ops.Servers.Servers(r.ctx, r.actor)
 	return agent, servers, cmp.Or(err, serversErr)
 }
 
@@ -65,12 +65,12 @@ func (s *Site) connect(r *request, token string) error {
 	if err != nil {
 		return err
 	}
-	latest, err := s.ops.LatestRecords(r.ctx, r.actor, models.RecordFilter{AgentID: agent.ID, Limit: 1})
+	latest, err := s.ops.Audit.LatestRecords(r.ctx, r.actor, models.RecordFilter{AgentID: agent.ID, Limit: 1})
 	if err != nil {
 		return err
 	}
 	if agent.Kind == models.OAuthAgent {
-		consent, err := s.ops.Consent(r.ctx, r.actor, agent)
+		consent, err := s.ops.Agents.Consent(r.ctx, r.actor, agent)
 		if err != nil {
 			return err
 		}
@@ -83,7 +83,7 @@ func (s *Site) connect(r *request, token string) error {
 	if models.HashToken(token) == agent.TokenHash {
 		page.Token = token
 	}
-	if page.Tools, err = s.ops.OfferedTools(r.ctx, r.actor, agent, page.Slug); err != nil {
+	if page.Tools, err = s.ops.Agents.OfferedTools(r.ctx, r.actor, agent, page.Slug); err != nil {
 		return err
 	}
 	return r.show(http.StatusOK, views.ConnectPage(page))
@@ -98,11 +98,11 @@ func (s *Site) reconnect(r *request) error {
 }
 
 func (s *Site) agentStatus(r *request) error {
-	agent, err := s.ops.Agent(r.ctx, r.actor, r.Param("agent"))
+	agent, err := s.ops.Agents.Agent(r.ctx, r.actor, r.Param("agent"))
 	if err != nil {
 		return err
 	}
-	latest, err := s.ops.LatestRecords(r.ctx, r.actor, models.RecordFilter{AgentID: agent.ID, Limit: 1})
+	latest, err := s.ops.Audit.LatestRecords(r.ctx, r.actor, models.RecordFilter{AgentID: agent.ID, Limit: 1})
 	if err != nil {
 		return err
 	}
@@ -125,20 +125,20 @@ func (s *Site) updateAgent(r *request) error {
 	if *spec.Expires == r.FormValue("expires_was") {
 		spec.Expires = nil
 	}
-	if err := s.ops.UpdateAgent(r.ctx, r.actor, r.Param("agent"), spec); err != nil {
+	if err := s.ops.Agents.UpdateAgent(r.ctx, r.actor, r.Param("agent"), spec); err != nil {
 		return retry(r, err, s.showAgentSettings(r))
 	}
 	return r.after(nil, "Saved. It holds from the agent's next call.", r.path("agents", r.Param("agent"), "settings"))
 }
 
 func (s *Site) setAgentMode(r *request) error {
-	err := s.ops.SetAgentMode(r.ctx, r.actor, r.Param("agent"), r.mode())
+	err := s.ops.Agents.SetAgentMode(r.ctx, r.actor, r.Param("agent"), r.mode())
 	return r.after(err, "The agent is now "+views.ModeLabel(r.mode())+".", r.path("agents", r.Param("agent"), "settings"))
 }
 
 func (s *Site) rotateAgent(r *request) error {
 	grace := time.Duration(min(number(r.FormValue("grace_hours")), 1<<20)) * time.Hour
-	token, err := s.ops.RotateAgent(r.ctx, r.actor, r.Param("agent"), grace)
+	token, err := s.ops.Agents.RotateAgent(r.ctx, r.actor, r.Param("agent"), grace)
 	if err != nil {
 		return r.after(err, "", r.path("agents", r.Param("agent"), "settings"))
 	}
@@ -146,5 +146,5 @@ func (s *Site) rotateAgent(r *request) error {
 }
 
 func (s *Site) revokeAgent(r *request) error {
-	return r.after(s.ops.RevokeAgent(r.ctx, r.actor, r.Param("agent")), "The agent is revoked. Its token no longer works.", r.path("agents"))
+	return r.after(s.ops.Agents.RevokeAgent(r.ctx, r.actor, r.Param("agent")), "The agent is revoked. Its token no longer works.", r.path("agents"))
 }

@@ -6,7 +6,8 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/internal/alertchannels"
+	"toolgate/web/internal/core"
 	"toolgate/web/signin"
 )
 
@@ -22,13 +23,13 @@ func (s *Site) alertRoutes() {
 	s.post("/alerts/channels/:channel/test", s.testChannel)
 	s.post("/alerts/channels/:channel/rotate", s.rotateChannel)
 	s.post("/alerts/channels/:channel/retry", func(r *request) error {
-		return r.after(s.ops.RetryAlertStream(r.ctx, r.actor, r.Param("channel")), "The stream is being tried again.", r.alertsPage())
+		return r.after(s.ops.AlertChannels.RetryAlertStream(r.ctx, r.actor, r.Param("channel")), "The stream is being tried again.", r.alertsPage())
 	})
 	s.post("/alerts/channels/:channel/delete", func(r *request) error {
-		return r.after(s.ops.DeleteAlertChannel(r.ctx, r.actor, r.Param("channel")), "The channel is removed.", r.path("alerts"))
+		return r.after(s.ops.AlertChannels.DeleteAlertChannel(r.ctx, r.actor, r.Param("channel")), "The channel is removed.", r.path("alerts"))
 	})
 	s.post("/alerts/deliveries/:delivery/retry", func(r *request) error {
-		return r.after(s.ops.RetryAlertDelivery(r.ctx, r.actor, r.Param("delivery")), "It is being sent again.", r.alertsPage())
+		return r.after(s.ops.AlertChannels.RetryAlertDelivery(r.ctx, r.actor, r.Param("delivery")), "It is being sent again.", r.alertsPage())
 	})
 }
 
@@ -44,14 +45,14 @@ func (r *request) channelPage() string { return r.path("alerts", "channels", r.P
 
 func (s *Site) showAlerts(r *request, page views.AlertsView) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		alerts := views.Alerts{Form: form, CanMail: s.ops.CanMail(), NewSecret: r.flash.Secret}
+		alerts := views.Alerts{Form: form, CanMail: s.ops.AlertChannels.CanMail(), NewSecret: r.flash.Secret}
 		var channelErr, channelsErr, membersErr, logErr error
 		if id := r.Param("channel"); id != "" {
-			alerts.Channel, channelErr = s.ops.AlertChannel(r.ctx, r.actor, id)
+			alerts.Channel, channelErr = s.ops.AlertChannels.AlertChannel(r.ctx, r.actor, id)
 		}
-		alerts.Channels, alerts.Streams, channelsErr = s.ops.AlertChannels(r.ctx, r.actor)
-		alerts.Members, membersErr = s.ops.Members(r.ctx, r.actor)
-		alerts.Deliveries, alerts.Next, logErr = s.ops.AlertDeliveries(r.ctx, r.actor, ops.DeliveryFilter{ChannelID: alerts.Channel.ID,
+		alerts.Channels, alerts.Streams, channelsErr = s.ops.AlertChannels.AlertChannels(r.ctx, r.actor)
+		alerts.Members, membersErr = s.ops.Members.Members(r.ctx, r.actor)
+		alerts.Deliveries, alerts.Next, logErr = s.ops.AlertChannels.AlertDeliveries(r.ctx, r.actor, alertchannels.DeliveryFilter{ChannelID: alerts.Channel.ID,
 			Status: models.DeliveryStatus(r.QueryParam("status")), Before: models.Instant(number(r.QueryParam("before"))), Limit: deliveriesPerPage})
 		if err := cmp.Or(channelErr, channelsErr, membersErr, logErr); err != nil {
 			return err
@@ -61,9 +62,9 @@ func (s *Site) showAlerts(r *request, page views.AlertsView) func(int, views.For
 }
 
 // channelSpec reads a channel's form, in which no ticked box means none.
-func (r *request) channelSpec() ops.ChannelSpec {
+func (r *request) channelSpec() alertchannels.ChannelSpec {
 	form := r.Request().PostForm
-	spec := ops.ChannelSpec{Name: new(form.Get("name")), Kind: models.ChannelKind(form.Get("kind")), URL: form.Get("url"), Events: []models.Topic{}}
+	spec := alertchannels.ChannelSpec{Name: new(form.Get("name")), Kind: models.ChannelKind(form.Get("kind")), URL: form.Get("url"), Events: []models.Topic{}}
 	for _, topic := range form["events"] {
 		spec.Events = append(spec.Events, models.Topic(topic))
 	}
@@ -74,7 +75,7 @@ func (r *request) channelSpec() ops.ChannelSpec {
 }
 
 func (s *Site) createChannel(r *request) error {
-	id, secret, err := s.ops.CreateAlertChannel(r.ctx, r.actor, r.channelSpec())
+	id, secret, err := s.ops.AlertChannels.CreateAlertChannel(r.ctx, r.actor, r.channelSpec())
 	if err != nil {
 		return retry(r, err, s.showAlerts(r, views.NewChannelPage))
 	}
@@ -82,7 +83,7 @@ func (s *Site) createChannel(r *request) error {
 }
 
 func (s *Site) updateChannel(r *request) error {
-	if err := s.ops.UpdateAlertChannel(r.ctx, r.actor, r.Param("channel"), r.channelSpec()); err != nil {
+	if err := s.ops.AlertChannels.UpdateAlertChannel(r.ctx, r.actor, r.Param("channel"), r.channelSpec()); err != nil {
 		return retry(r, err, s.showAlerts(r, views.ChannelPage))
 	}
 	return r.after(nil, "The channel is saved.", r.channelPage())
@@ -93,19 +94,19 @@ func (s *Site) pauseChannel(r *request) error {
 	if paused {
 		done = "The channel is paused."
 	}
-	return r.after(s.ops.UpdateAlertChannel(r.ctx, r.actor, r.Param("channel"), ops.ChannelSpec{Paused: &paused}), done, r.channelPage())
+	return r.after(s.ops.AlertChannels.UpdateAlertChannel(r.ctx, r.actor, r.Param("channel"), alertchannels.ChannelSpec{Paused: &paused}), done, r.channelPage())
 }
 
 func (s *Site) testChannel(r *request) error {
-	delivery, err := s.ops.TestAlertChannel(r.ctx, r.actor, r.Param("channel"))
+	delivery, err := s.ops.AlertChannels.TestAlertChannel(r.ctx, r.actor, r.Param("channel"))
 	if err == nil && delivery.Status != models.Delivered {
-		err = ops.Invalidf("", "The test was not delivered. %s", delivery.Detail)
+		err = core.Invalidf("", "The test was not delivered. %s", delivery.Detail)
 	}
 	return r.after(err, "The test was delivered.", r.alertsPage())
 }
 
 func (s *Site) rotateChannel(r *request) error {
-	secret, err := s.ops.RotateAlertSecret(r.ctx, r.actor, r.Param("channel"))
+	secret, err := s.ops.AlertChannels.RotateAlertSecret(r.ctx, r.actor, r.Param("channel"))
 	if err != nil {
 		return r.after(err, "", r.channelPage())
 	}

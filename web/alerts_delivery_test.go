@@ -16,6 +16,7 @@ import (
 	"toolgate/models/storetest"
 	"toolgate/proxy"
 	"toolgate/proxy/upstream"
+	"toolgate/web/internal/core"
 	"toolgate/web/ops"
 )
 
@@ -76,7 +77,7 @@ func TestADeadSendersLeaseRunsOut(t *testing.T) {
 		r, store := v.newReceiver("webhook", `["approvals"]`), v.store.Team(t.Context(), v.actor.Team.ID)
 		v.call(token, "delete_product", `{}`)
 		v.awaitLedger()
-		must(t, v.ops.Alerts().Find(t.Context()))
+		must(t, v.ops.AlertChannels.Alerts().Find(t.Context()))
 		leased, err := store.LeaseAlertDelivery(r.ID, time.Minute)
 		must(t, err)
 		v.turn()
@@ -133,9 +134,9 @@ func TestASlowReceiverHoldsUpNoOther(t *testing.T) {
 		})
 		v.call(v.withShop("bot").Token, "delete_product", `{}`)
 		s.awaitLedger()
-		must(t, errors.Join(s.ops.Alerts().Find(t.Context()), s.ops.Alerts().Dispatch(t.Context())))
+		must(t, errors.Join(s.ops.AlertChannels.Alerts().Find(t.Context()), s.ops.AlertChannels.Alerts().Dispatch(t.Context())))
 	}
-	s.ops.Alerts().Wait()
+	s.ops.AlertChannels.Alerts().Wait()
 	if waiting, _, err := s.store.AlertBacklog(t.Context()); err != nil || waiting != 0 {
 		t.Errorf("%d still wait: %v", waiting, err)
 	}
@@ -208,7 +209,7 @@ func TestBadChannelsAreRefusedAndNamesAreGuarded(t *testing.T) {
 	v.api("POST /alerts/channels/"+made.ID+"/test", "").has("private address").lacks("s3cr3t", "a.test")
 	v.visit(v.path("alerts")).has("no mail server")
 	v.actor.Member.Role = models.PolicyManager
-	if _, err := v.ops.TestAlertChannel(t.Context(), v.actor, made.ID); ops.Public(err) == nil || ops.Public(err).Kind != ops.Forbidden {
+	if _, err := v.ops.AlertChannels.TestAlertChannel(t.Context(), v.actor, made.ID); core.Public(err) == nil || core.Public(err).Kind != core.Forbidden {
 		t.Errorf("a policy manager's test gave %v", err)
 	}
 }

@@ -47,7 +47,7 @@ func (v *visitor) withFailedDelivery(name string) (channel, delivery string) {
 // turn does what the background jobs do in one turn.
 func (s *testSite) turn() {
 	s.awaitLedger()
-	engine := s.ops.Alerts()
+	engine := s.ops.AlertChannels.Alerts()
 	if err := engine.Find(s.t.Context()); err != nil {
 		s.t.Error(err)
 	}

@@ -7,7 +7,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/ops/approvals"
 )
 
 const (
@@ -26,10 +26,10 @@ func (s *Site) approvalRoutes() {
 
 func (s *Site) inbox(r *request) error {
 	var inbox views.Inbox
-	pending, err := s.ops.Approvals(r.ctx, r.actor, models.Pending, -1)
-	latest, latestErr := s.ops.Approvals(r.ctx, r.actor, "", len(pending)+settledShown)
+	pending, err := s.ops.Approvals.Approvals(r.ctx, r.actor, models.Pending, -1)
+	latest, latestErr := s.ops.Approvals.Approvals(r.ctx, r.actor, "", len(pending)+settledShown)
 	if err == nil && r.actor.Can(models.SeeAllCalls) {
-		inbox.Grants, err = s.ops.Grants(r.ctx, r.actor)
+		inbox.Grants, err = s.ops.Approvals.Grants(r.ctx, r.actor)
 	}
 	if err := cmp.Or(err, latestErr); err != nil {
 		return err
@@ -43,7 +43,7 @@ func (s *Site) inbox(r *request) error {
 		return r.NoContent(http.StatusNoContent)
 	}
 	for _, approval := range pending {
-		detail, err := s.ops.Approval(r.ctx, r.actor, approval.ID)
+		detail, err := s.ops.Approvals.Approval(r.ctx, r.actor, approval.ID)
 		if err != nil {
 			return err
 		}
@@ -54,7 +54,7 @@ func (s *Site) inbox(r *request) error {
 
 func (s *Site) showApproval(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		detail, err := s.ops.Approval(r.ctx, r.actor, r.Param("approval"))
+		detail, err := s.ops.Approvals.Approval(r.ctx, r.actor, r.Param("approval"))
 		if err != nil {
 			return err
 		}
@@ -67,17 +67,17 @@ func (s *Site) showApproval(r *request) func(int, views.Form) error {
 
 func (s *Site) settle(approve bool) func(*request) error {
 	return func(r *request) error {
-		id, answer := r.Param("approval"), ops.Answer{Note: r.FormValue("note")}
+		id, answer := r.Param("approval"), approvals.Answer{Note: r.FormValue("note")}
 		if r.FormValue("grant") != "" {
 			answer.GrantCalls, answer.GrantMinutes = int(number(r.FormValue("grant_calls"))), int(number(r.FormValue("grant_minutes")))
 		}
-		if err := s.ops.Settle(r.ctx, r.actor, id, approve, answer); err != nil {
+		if err := s.ops.Approvals.Settle(r.ctx, r.actor, id, approve, answer); err != nil {
 			return retry(r, err, s.showApproval(r))
 		}
 		if !approve {
 			return r.after(nil, "Rejected. The call will not run.", r.path("approvals"))
 		}
-		detail, err := s.ops.Approval(r.ctx, r.actor, id)
+		detail, err := s.ops.Approvals.Approval(r.ctx, r.actor, id)
 		if detail.OwnTrial {
 			return r.after(err, "Approved.", r.path("approvals", id))
 		}
@@ -86,5 +86,5 @@ func (s *Site) settle(approve bool) func(*request) error {
 }
 
 func (s *Site) revokeGrant(r *request) error {
-	return r.after(s.ops.RevokeGrant(r.ctx, r.actor, r.Param("grant")), "The grant is revoked.", r.path("approvals"))
+	return r.after(s.ops.Approvals.RevokeGrant(r.ctx, r.actor, r.Param("grant")), "The grant is revoked.", r.path("approvals"))
 }

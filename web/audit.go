@@ -7,7 +7,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/ops/audit"
 )
 
 const recordsPerPage = 50
@@ -19,26 +19,26 @@ func (s *Site) auditRoutes() {
 
 func (s *Site) audit(r *request) error {
 	var log views.AuditLog
-	filter, err := s.ops.RecordFilterOf(r.ctx, r.actor, r.QueryParams())
+	filter, err := s.ops.Audit.RecordFilterOf(r.ctx, r.actor, r.QueryParams())
 	// A search that goes on from an earlier step only has to fill the rest of its page.
 	log.Found = int(min(number(r.QueryParam("found")), recordsPerPage-1))
 	filter.Limit, filter.Before = recordsPerPage-log.Found, number(r.QueryParam("before"))
-	status, patience := http.StatusOK, ops.PageTime
+	status, patience := http.StatusOK, audit.PageTime
 	if r.QueryParams().Has("found") {
 		patience *= 10
 	}
 	if refused := mendable(err); refused != nil {
 		status, log.Problem, err = int(refused.Kind), refused.Message, nil
 	} else if err == nil {
-		log.RecordPage, err = s.ops.SearchRecords(r.ctx, r.actor, filter, patience)
+		log.RecordPage, err = s.ops.Audit.SearchRecords(r.ctx, r.actor, filter, patience)
 	}
 	if log.Filter = filter; err == nil && r.htmx() && r.QueryParams().Has("found") {
 		return r.show(status, views.MoreRecords(log))
 	}
 	var serversErr, agentsErr, membersErr error
-	log.Servers, serversErr = s.ops.Servers(r.ctx, r.actor)
-	log.Agents, agentsErr = s.ops.Agents(r.ctx, r.actor)
-	log.Members, membersErr = s.ops.Members(r.ctx, r.actor)
+	log.Servers, serversErr = s.ops.Servers.Servers(r.ctx, r.actor)
+	log.Agents, agentsErr = s.ops.Agents.Agents(r.ctx, r.actor)
+	log.Members, membersErr = s.ops.Members.Members(r.ctx, r.actor)
 	if err := cmp.Or(err, serversErr, agentsErr, membersErr); err != nil {
 		return err
 	}
@@ -49,15 +49,15 @@ func (s *Site) audit(r *request) error {
 }
 
 func (s *Site) record(r *request) error {
-	record, err := s.ops.Record(r.ctx, r.actor, number(r.Param("seq")))
+	record, err := s.ops.Audit.Record(r.ctx, r.actor, number(r.Param("seq")))
 	if err != nil {
 		return err
 	}
-	tool, err := s.ops.ToolByName(r.ctx, r.actor, record.ServerID, record.Tool)
+	tool, err := s.ops.Tools.ToolByName(r.ctx, r.actor, record.ServerID, record.Tool)
 	if err != nil && !errors.Is(err, models.ErrNotFound) {
 		return err
 	}
-	around, err := s.ops.CallsAround(r.ctx, r.actor, record)
+	around, err := s.ops.Audit.CallsAround(r.ctx, r.actor, record)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func TestEachFilterFindsItsOneRecordAmongMany(t *testing.T) {
 		v.visit(v.path("audit")+"?from=yesterday+noon&tool=kept").is(422).has("must be a time", `value="kept"`)
 
 		// With no time at all, a search still moves on, and says that it is not done.
-		page, err := v.ops.SearchRecords(t.Context(), v.actor, models.RecordFilter{Search: "rare", Limit: 50}, 0)
+		page, err := v.ops.Audit.SearchRecords(t.Context(), v.actor, models.RecordFilter{Search: "rare", Limit: 50}, 0)
 		if must(t, err); !page.Unfinished || page.Next != 15_001 || len(page.Records) != 0 {
 			t.Errorf("the first step gave %+v", page)
 		}
@@ -206,7 +206,7 @@ func BenchmarkAMillionRecords(b *testing.B) {
 			}
 			b.Run("whole search", func(b *testing.B) {
 				for b.Loop() {
-					page, err := v.ops.SearchRecords(b.Context(), v.actor, models.RecordFilter{Search: "rare", Limit: 50}, time.Hour)
+					page, err := v.ops.Audit.SearchRecords(b.Context(), v.actor, models.RecordFilter{Search: "rare", Limit: 50}, time.Hour)
 					if must(b, err); len(page.Records) != 1 {
 						b.Fatalf("found %d records", len(page.Records))
 					}

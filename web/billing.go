@@ -12,31 +12,31 @@ import (
 const stripeWebhookPath = "/stripe/webhook"
 
 func (s *Site) billingRoutes() {
-	if !s.ops.Billed() {
+	if !s.ops.Subscriptions.Billed() {
 		return
 	}
 	s.router.POST(stripeWebhookPath, s.takeStripeEvent)
 	s.get("/settings/billing", s.showBilling)
 	s.get("/settings/billing/return", s.returnFromStripe)
 	s.post("/settings/billing/checkout", func(r *request) error {
-		return r.leaveForStripe(s.ops.Checkout(r.ctx, r.actor, r.FormValue("plan")))
+		return r.leaveForStripe(s.ops.Subscriptions.Checkout(r.ctx, r.actor, r.FormValue("plan")))
 	})
-	s.post("/settings/billing/portal", func(r *request) error { return r.leaveForStripe(s.ops.BillingPortal(r.ctx, r.actor)) })
+	s.post("/settings/billing/portal", func(r *request) error { return r.leaveForStripe(s.ops.Subscriptions.BillingPortal(r.ctx, r.actor)) })
 }
 
 func (r *request) billingPage() string { return r.path("settings", "billing") }
 
 func (s *Site) showBilling(r *request) error {
-	standing, err := s.ops.PlanStanding(r.ctx, r.actor)
+	standing, err := s.ops.Subscriptions.PlanStanding(r.ctx, r.actor)
 	if err != nil {
 		return err
 	}
-	return r.show(http.StatusOK, views.BillingPage(standing, s.ops.Offers()))
+	return r.show(http.StatusOK, views.BillingPage(standing, s.ops.Subscriptions.Offers()))
 }
 
 // returnFromStripe trusts nothing in the request, and claims no success: the page shows what Stripe says.
 func (s *Site) returnFromStripe(r *request) error {
-	return r.after(s.ops.SyncPlan(r.ctx, r.actor), "", r.billingPage())
+	return r.after(s.ops.Subscriptions.SyncPlan(r.ctx, r.actor), "", r.billingPage())
 }
 
 func (r *request) leaveForStripe(address string, err error) error {
@@ -52,7 +52,7 @@ func (s *Site) takeStripeEvent(c echo.Context) error {
 	r := c.Request()
 	payload, err := io.ReadAll(r.Body)
 	if err == nil {
-		err = s.ops.HandleStripeEvent(r.Context(), payload, r.Header.Get("Stripe-Signature"))
+		err = s.ops.Subscriptions.HandleStripeEvent(r.Context(), payload, r.Header.Get("Stripe-Signature"))
 	}
 	if public := mendable(err); public != nil {
 		return c.String(int(public.Kind), public.Message+"\n")

@@ -103,11 +103,11 @@ func TestADowngradedTeamKeepsEverythingButCannotAddMore(t *testing.T) {
 // keeps runs the jobs, and checks how many records are left.
 func (p payer) keeps(want int) {
 	p.t.Helper()
-	p.proxy.Ledger.Flush(p.t.Context(), p.actor.Team.ID)
-	if p.ops.Billed() {
-		must(p.t, p.ops.ReviewPlans(p.t.Context()))
+	p.ledger.Flush(p.t.Context(), p.actor.Team.ID)
+	if p.ops.Subscriptions.Billed() {
+		must(p.t, p.ops.Subscriptions.ReviewPlans(p.t.Context()))
 	}
-	must(p.t, p.ops.PruneRecords(p.t.Context()))
+	must(p.t, p.ops.Audit.PruneRecords(p.t.Context()))
 	if got := len(p.seqs("")); got != want {
 		p.t.Fatalf("%d records are left, want %d", got, want)
 	}
@@ -173,7 +173,7 @@ func TestTurningBillingOnWarnsBeforeOldRecordsGo(t *testing.T) {
 		p.keeps(0)
 
 		p = p.elsewhere()
-		must(t, p.ops.LiftPlans(t.Context()))
+		must(t, p.ops.Subscriptions.LiftPlans(t.Context()))
 	}
 }
 
@@ -184,9 +184,9 @@ func TestEachWarningIsMailedOnceToOwners(t *testing.T) {
 		other := p.elsewhere(mailTo(box), billedBy(p.stripe), fewCalls)
 		mailed := func(words string, want int) {
 			t.Helper()
-			p.proxy.Ledger.Flush(t.Context(), p.actor.Team.ID)
-			must(t, p.ops.ReviewPlans(t.Context()))
-			must(t, other.ops.ReviewPlans(t.Context()))
+			p.ledger.Flush(t.Context(), p.actor.Team.ID)
+			must(t, p.ops.Subscriptions.ReviewPlans(t.Context()))
+			must(t, other.ops.Subscriptions.ReviewPlans(t.Context()))
 			for got := 0; ; got++ {
 				letter, found := box.Take("owner@example.com", words)
 				if !found && got == want {
@@ -200,7 +200,7 @@ func TestEachWarningIsMailedOnceToOwners(t *testing.T) {
 		mailed("running out", 0) // the address is not confirmed
 		p.confirmed(box)
 		unreachable := p.elsewhere(mailTo(box), billedBy(p.stripe), fewCalls, func(_ *proxy.Config, settings *ops.Settings) { settings.Mailer.Host = "" })
-		if unreachable.ops.ReviewPlans(t.Context()) == nil {
+		if unreachable.ops.Subscriptions.ReviewPlans(t.Context()) == nil {
 			t.Error("the job hid the mail server's failure")
 		}
 		mailed("running out", 1)

@@ -18,7 +18,7 @@ import (
 
 func TestAPlanIsBoughtChangedAndCancelled(t *testing.T) {
 	eachPayer(t, func(t *testing.T, p payer) {
-		must(t, p.ops.FollowStripe(t.Context()))
+		must(t, p.ops.Subscriptions.FollowStripe(t.Context()))
 		p.billingPage().has("Free plan", "Upgrade to Team", "49 USD", "299.50 USD").lacks("Cards, invoices")
 		p.api("POST /billing/portal", "").is(http.StatusConflict)
 		p.checkout("free").is(http.StatusUnprocessableEntity)
@@ -135,17 +135,17 @@ func TestOnlyRecentSignedEventsAreTaken(t *testing.T) {
 func TestReconcilingMendsAMissedEventOnOneReplica(t *testing.T) {
 	eachPayer(t, func(t *testing.T, p payer) {
 		p.stripe.Confirm(p.checkout("team").stripePage())
-		must(t, p.ops.FollowStripe(t.Context()))
+		must(t, p.ops.Subscriptions.FollowStripe(t.Context()))
 		p.isOn("free", "none")
 		p.clock.Advance(billing.ReconcileEvery)
-		must(t, p.ops.FollowStripe(t.Context()))
+		must(t, p.ops.Subscriptions.FollowStripe(t.Context()))
 		p.isOn("team", "active")
 
 		p.stripe.SetStatus("canceled")
-		must(t, p.replica().ops.FollowStripe(t.Context()))
+		must(t, p.replica().ops.Subscriptions.FollowStripe(t.Context()))
 		p.isOn("team", "active")
 		p.clock.Advance(billing.ReconcileEvery)
-		must(t, p.replica().ops.FollowStripe(t.Context()))
+		must(t, p.replica().ops.Subscriptions.FollowStripe(t.Context()))
 		p.isOn("free", "none")
 	})
 }
@@ -265,10 +265,10 @@ func TestADeletedCustomerIsForgottenButAnotherAccountsKeyChangesNothing(t *testi
 func TestPagesOpenAndCallsPassWhileStripeIsDown(t *testing.T) {
 	p := newPayer(t, storetest.SQLite(t))
 	p.buy("team")
-	must(t, p.ops.FollowStripe(t.Context()))
+	must(t, p.ops.Subscriptions.FollowStripe(t.Context()))
 	p.stripe.SetDown(true)
 	p.clock.Advance(billing.ReconcileEvery)
-	if p.ops.FollowStripe(t.Context()) == nil {
+	if p.ops.Subscriptions.FollowStripe(t.Context()) == nil {
 		t.Error("the job hid Stripe's failure")
 	}
 	p.calls(freeCalls + 1)
@@ -279,7 +279,7 @@ func TestPagesOpenAndCallsPassWhileStripeIsDown(t *testing.T) {
 
 	p.stripe.SetDown(false)
 	p.stripe.SetAmount(stripetest.TeamPrice, 5900)
-	must(t, p.ops.FollowStripe(t.Context()))
+	must(t, p.ops.Subscriptions.FollowStripe(t.Context()))
 	p.nobody().api("GET /plans", "").has(`"amount":5900`)
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/internal/core"
 )
 
 func (s *Site) catalogRoutes() {
@@ -38,8 +38,8 @@ func (s *Site) searchCatalog(c echo.Context) error {
 	ctx := views.WithShell(c.Request().Context(), s.publicShell(c))
 	query := models.CatalogQuery{Text: strings.TrimSpace(c.QueryParam("q")), Limit: views.CatalogHitsPerPage,
 		ServerOffset: offsetOf(c, "servers", views.CatalogHitsPerPage), ToolOffset: offsetOf(c, "tools", views.CatalogHitsPerPage)}
-	results, err := s.ops.SearchCatalog(ctx, s.proxy.Site.ClientAddress(c.Request()), query)
-	if refused := ops.Public(err); refused != nil {
+	results, err := s.ops.Catalog.SearchCatalog(ctx, s.hosts.ClientAddress(c.Request()), query)
+	if refused := core.Public(err); refused != nil {
 		return render(ctx, c, int(refused.Kind), views.CatalogPage(query, results, refused.Message))
 	} else if err != nil {
 		return err
@@ -49,7 +49,7 @@ func (s *Site) searchCatalog(c echo.Context) error {
 
 func (s *Site) catalogServer(c echo.Context) error {
 	ctx := views.WithShell(c.Request().Context(), s.publicShell(c))
-	entry, history, err := s.ops.CatalogRecord(ctx, c.Param("entry"))
+	entry, history, err := s.ops.Catalog.CatalogRecord(ctx, c.Param("entry"))
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (s *Site) catalogServer(c echo.Context) error {
 
 func (s *Site) catalogTool(c echo.Context) error {
 	ctx := views.WithShell(c.Request().Context(), s.publicShell(c))
-	tool, err := s.ops.CatalogTool(ctx, c.Param("entry"), c.Param("slug"))
+	tool, err := s.ops.Catalog.CatalogTool(ctx, c.Param("entry"), c.Param("slug"))
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (s *Site) catalogTool(c echo.Context) error {
 
 func (s *Site) addFromCatalog(c echo.Context) error {
 	const longestName = 76
-	server, err := s.ops.CatalogServer(c.Request().Context(), c.Param("entry"))
+	server, err := s.ops.Catalog.CatalogServer(c.Request().Context(), c.Param("entry"))
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (s *Site) addFromCatalog(c echo.Context) error {
 }
 
 func (s *Site) checkTools(r *request) error {
-	entry, err := s.ops.CheckTools(r.FormValue("name"), []byte(r.FormValue("tools")))
+	entry, err := s.ops.Catalog.CheckTools(r.FormValue("name"), []byte(r.FormValue("tools")))
 	if err != nil {
 		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.CheckToolsPage(form, nil)) })
 	}

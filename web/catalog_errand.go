@@ -36,7 +36,7 @@ func (s *Site) toOwnTeam(c echo.Context, page string) error {
 
 func (s *Site) setErrand(c echo.Context, path string, seconds int) {
 	c.SetCookie(&http.Cookie{Name: errandCookie, Value: path, Path: "/", MaxAge: seconds, HttpOnly: true,
-		Secure: strings.HasPrefix(s.proxy.Site.PublicURL, "https:"), SameSite: http.SameSiteLaxMode})
+		Secure: strings.HasPrefix(s.hosts.PublicURL, "https:"), SameSite: http.SameSiteLaxMode})
 }
 
 // resumeErrand takes over, once, at the team's front page, where every way in ends.

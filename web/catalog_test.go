@@ -17,7 +17,7 @@ import (
 	"toolgate/proxy/risk"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/upstream/upstreamtest"
-	"toolgate/web/ops"
+	"toolgate/web/internal/publiccatalog"
 	"toolgate/web/ops/catalog"
 	"toolgate/web/ops/catalog/registrytest"
 )
@@ -74,9 +74,9 @@ func TestATeamAndTheCatalogueGiveOneRecord(t *testing.T) {
 	shop, _, page := s.listShop(deleteOrder, upstreamtest.Tool("list_orders"))
 	member := s.member("a@example.com", "a")
 	member.api("POST /servers", fmt.Sprintf(`{"name":"shop","url":%q}`, shop.URL)).is(http.StatusCreated)
-	server, err := s.ops.Server(t.Context(), member.actor, "shop")
+	server, err := s.ops.Servers.Server(t.Context(), member.actor, "shop")
 	must(t, err)
-	own, err := s.ops.RiskRecord(t.Context(), member.actor, server)
+	own, err := s.ops.Tools.RiskRecord(t.Context(), member.actor, server)
 	must(t, err)
 	if public := decoded[risk.Record](s.nobody().api("GET "+page, "")); own.Grade == "" || fmt.Sprintf("%+v", public) != fmt.Sprintf("%+v", own) {
 		t.Errorf("the catalogue has\n%+v\nand the team\n%+v", public, own)
@@ -205,7 +205,7 @@ func TestAMemberPastesAToolList(t *testing.T) {
 
 func TestSearchesAreThrottledByNetwork(t *testing.T) {
 	v := newSite(t, storetest.SQLite(t)).nobody()
-	for range ops.SearchesPerMinute {
+	for range publiccatalog.SearchesPerMinute {
 		v.api("GET /catalog/search?q=shop", "").is(http.StatusOK)
 	}
 	v.api("GET /catalog/search?q=shop", "").is(http.StatusTooManyRequests).has("Try again in 1 min")

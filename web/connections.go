@@ -8,16 +8,17 @@ import (
 
 	"toolgate/proxy/upstream/oauth"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/internal/core"
+	"toolgate/web/ops/servers"
 )
 
 func (s *Site) connectionRoutes() {
 	s.router.GET(oauth.DocumentPath, s.clientDocument)
 	// One redirect URI serves all teams. The team's own page checks who is signed in.
 	s.router.GET(oauth.CallbackPath, func(c echo.Context) error {
-		team := ops.TeamOfState(c.QueryParam("state"))
+		team := servers.TeamOfState(c.QueryParam("state"))
 		if team == "" {
-			return &ops.Error{Kind: ops.Malformed, Message: "The authorization server's answer has no state, so Toolgate ignored it. Connect again."}
+			return &core.Error{Kind: core.Malformed, Message: "The authorization server's answer has no state, so Toolgate ignored it. Connect again."}
 		}
 		return redirect(c, "/t/"+url.PathEscape(team)+"/connections/finish?"+c.QueryParams().Encode())
 	})
@@ -30,13 +31,13 @@ func (s *Site) connectionRoutes() {
 
 func (s *Site) clientDocument(c echo.Context) error {
 	c.Response().Header().Set("Cache-Control", "max-age=3600")
-	return c.JSON(http.StatusOK, oauth.DocumentAt(s.proxy.Site.BaseURL(c.Request())))
+	return c.JSON(http.StatusOK, oauth.DocumentAt(s.hosts.BaseURL(c.Request())))
 }
 
 func (r *request) connectionPage() string { return r.path("servers", r.Param("server"), "connection") }
 
 func (s *Site) connections(r *request) (views.Connections, error) {
-	list, err := s.ops.Connections(r.ctx, r.actor, r.Param("server"))
+	list, err := s.ops.Servers.Connections(r.ctx, r.actor, r.Param("server"))
 	return views.Connections{Server: list.Server, Links: list.Links, Client: list.Client, Command: r.flash.Secret}, err
 }
 
@@ -55,21 +56,21 @@ func (s *Site) showConnections(r *request) func(int, views.Form) error {
 
 // updateConnecting takes either of the page's two forms.
 func (s *Site) updateConnecting(r *request) error {
-	var spec ops.ServerSpec
+	var spec servers.ServerSpec
 	if who := r.FormValue("who"); who != "" {
 		spec.Personal = new(who == "each")
 	} else {
-		spec.ClientSpec = ops.ClientSpec{ClientID: new(r.FormValue("client_id")), ClientSecret: r.FormValue("client_secret"),
+		spec.ClientSpec = servers.ClientSpec{ClientID: new(r.FormValue("client_id")), ClientSecret: r.FormValue("client_secret"),
 			Scope: new(r.FormValue("scope")), NoDocument: new(r.FormValue("no_metadata_document") != "")}
 	}
-	if err := s.ops.UpdateServer(r.ctx, r.actor, r.Param("server"), spec); err != nil {
+	if err := s.ops.Servers.UpdateServer(r.ctx, r.actor, r.Param("server"), spec); err != nil {
 		return retry(r, err, s.showConnections(r))
 	}
 	return r.after(nil, "Saved.", r.connectionPage())
 }
 
 func (s *Site) startConnecting(r *request) error {
-	address, err := s.ops.StartConnecting(r.ctx, r.actor, r.Param("server"))
+	address, err := s.ops.Servers.StartConnecting(r.ctx, r.actor, r.Param("server"))
 	if err != nil {
 		return r.after(err, "", r.connectionPage())
 	}
@@ -79,7 +80,7 @@ func (s *Site) startConnecting(r *request) error {
 }
 
 func (s *Site) finishConnecting(r *request) error {
-	server, err := s.ops.FinishConnecting(r.ctx, r.actor, r.QueryParams())
+	server, err := s.ops.Servers.FinishConnecting(r.ctx, r.actor, r.QueryParams())
 	switch {
 	case server.Slug == "":
 		return r.after(err, "", r.path("servers"))
@@ -90,5 +91,5 @@ func (s *Site) finishConnecting(r *request) error {
 }
 
 func (s *Site) disconnect(r *request) error {
-	return r.after(s.ops.Disconnect(r.ctx, r.actor, r.Param("server"), r.Param("connection")), "Disconnected.", r.connectionPage())
+	return r.after(s.ops.Servers.Disconnect(r.ctx, r.actor, r.Param("server"), r.Param("connection")), "Disconnected.", r.connectionPage())
 }

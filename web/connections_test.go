@@ -147,7 +147,7 @@ func TestAnUnusedConnectionIsKeptAlive(t *testing.T) {
 	eachConnectedTeam(t, oauthtest.Options{}, func(v *visitor, tracker *oauthtest.Server, _ string, _ models.Config) {
 		for _, wait := range []time.Duration{2 * time.Hour, 24 * time.Hour, time.Hour} {
 			v.clock.Advance(wait)
-			must(v.t, v.ops.RenewIdleConnections(v.t.Context()))
+			must(v.t, v.ops.Servers.RenewIdleConnections(v.t.Context()))
 		}
 		counted(v.testSite, tracker, "refresh_token", 1)
 	})

@@ -5,7 +5,7 @@ import (
 
 	"toolgate/proxy/clientconfig"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/ops/servers"
 	"toolgate/web/signin"
 )
 
@@ -19,8 +19,8 @@ func (s *Site) connectorRoutes() {
 }
 
 func (s *Site) addConnector(r *request) error {
-	server, key, err := s.ops.AddConnector(r.ctx, r.actor,
-		ops.ServerSpec{Name: r.FormValue("name"), Command: new(r.FormValue("command")), Personal: new(r.FormValue("who") == "each")})
+	server, key, err := s.ops.Servers.AddConnector(r.ctx, r.actor,
+		servers.ServerSpec{Name: r.FormValue("name"), Command: new(r.FormValue("command")), Personal: new(r.FormValue("who") == "each")})
 	if err != nil {
 		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.NewConnectorPage(form)) })
 	}
@@ -28,7 +28,7 @@ func (s *Site) addConnector(r *request) error {
 }
 
 func (s *Site) newConnectorToken(r *request) error {
-	key, err := s.ops.NewConnectorToken(r.ctx, r.actor, r.Param("server"))
+	key, err := s.ops.Servers.NewConnectorToken(r.ctx, r.actor, r.Param("server"))
 	if err != nil {
 		return r.after(err, "", r.connectionPage())
 	}
@@ -44,7 +44,7 @@ func (s *Site) connectorStatus(r *request) error {
 }
 
 func (s *Site) importServers(r *request) error {
-	report, err := s.ops.ImportServers(r.ctx, r.actor, ops.ImportSpec{Config: r.FormValue("config"), Client: clientconfig.Client(r.FormValue("client")),
+	report, err := s.ops.Servers.ImportServers(r.ctx, r.actor, servers.ImportSpec{Config: r.FormValue("config"), Client: clientconfig.Client(r.FormValue("client")),
 		Shared: r.FormValue("who") == "team", HeadersFromEnv: r.FormValue("headers_from_env") != ""})
 	if err != nil {
 		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.ImportPage(form)) })

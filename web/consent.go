@@ -11,8 +11,9 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
+	"toolgate/web/internal/agents"
+	"toolgate/web/internal/core"
 	"toolgate/web/oauth"
-	"toolgate/web/ops"
 )
 
 // consentPolicy has no form-action, which browsers apply to the redirect to the client too.
@@ -20,7 +21,7 @@ var consentPolicy = strings.Replace(contentPolicy, "form-action 'self'; ", "", 1
 
 func (s *Site) consentRoutes() {
 	s.router.GET(oauth.AuthorizePath, s.forConsent(func(r *request, asked views.ConsentRequest, _ oauth.Request) error {
-		name, err := s.ops.SuggestAgentName(r.ctx, r.actor, asked.Client.Name)
+		name, err := s.ops.Agents.SuggestAgentName(r.ctx, r.actor, asked.Client.Name)
 		if err != nil {
 			return err
 		}
@@ -35,7 +36,7 @@ func (s *Site) forConsent(handle func(*request, views.ConsentRequest, oauth.Requ
 		incoming := c.Request()
 		c.Response().Header().Set("Content-Security-Policy", consentPolicy)
 		r := &request{Context: c, site: s, ctx: incoming.Context(), signIn: signIn}
-		checked, err := s.oauth.ReadRequest(r.ctx, s.proxy.Site.BaseURL(incoming), c.QueryParams())
+		checked, err := s.oauth.ReadRequest(r.ctx, s.hosts.BaseURL(incoming), c.QueryParams())
 		asked, status := views.ConsentRequest{Client: checked.Consent.Client, Redirect: checked.Redirect}, http.StatusBadRequest
 		if err == nil {
 			asked.Servers, err = s.grantable(r, checked)
@@ -45,7 +46,7 @@ func (s *Site) forConsent(handle func(*request, views.ConsentRequest, oauth.Requ
 		if refusal, ok := errors.AsType[*oauth.Error](err); ok {
 			ctx := views.WithShell(r.ctx, &views.Shell{CSRF: s.cookies.CSRFToken(signIn.ID), URL: incoming.URL})
 			return render(ctx, c, status, views.ConsentErrorPage(asked, refusal.Description, checked.Refused(refusal), status == http.StatusForbidden))
-		} else if errors.Is(err, ops.ErrSignInEnded) {
+		} else if errors.Is(err, core.ErrSignInEnded) {
 			return toSignIn(c)
 		} else if err != nil {
 			return err
@@ -60,17 +61,17 @@ func denied(format string, args ...any) *oauth.Error {
 
 // grantable finds the member's place in the team, and the servers that the request is about.
 func (s *Site) grantable(r *request, checked oauth.Request) (servers []models.Server, err error) {
-	r.actor, err = s.ops.ActorForSignIn(r.ctx, r.signIn, checked.Team)
-	if ops.Public(err) != nil && !errors.Is(err, ops.ErrSignInEnded) {
+	r.actor, err = s.ops.Members.ActorForSignIn(r.ctx, r.signIn, checked.Team)
+	if core.Public(err) != nil && !errors.Is(err, core.ErrSignInEnded) {
 		return nil, denied("The account that is signed in has no place in a team at %s. Check the URL, ask for an invitation, or sign in as someone else.", checked.Consent.Resource)
 	} else if err != nil {
 		return nil, err
 	}
-	r.actor.Address, r.actor.BaseURL = s.proxy.Site.ClientAddress(r.Request()), s.proxy.Site.BaseURL(r.Request())
+	r.actor.Address, r.actor.BaseURL = s.hosts.ClientAddress(r.Request()), s.hosts.BaseURL(r.Request())
 	if !r.actor.Can(models.OwnAgents) {
 		return nil, denied("Your role may not %s. An admin of the team can change it.", models.OwnAgents)
 	}
-	if servers, err = s.ops.UsableServers(r.ctx, r.actor); err != nil || checked.Server == "" {
+	if servers, err = s.ops.Servers.UsableServers(r.ctx, r.actor); err != nil || checked.Server == "" {
 		return servers, err
 	}
 	if servers = slices.DeleteFunc(servers, func(server models.Server) bool { return server.Slug != checked.Server }); len(servers) == 0 {
@@ -84,13 +85,13 @@ func (s *Site) answerConsent(r *request, asked views.ConsentRequest, checked oau
 	if form.Get("answer") != "allow" {
 		return redirect(r, checked.Refused(denied("The request was declined.")))
 	}
-	spec := ops.AgentSpec{Name: new(form.Get("name"))}
+	spec := agents.AgentSpec{Name: new(form.Get("name"))}
 	if asked.OneServer {
 		spec.Servers = []string{checked.Server}
 	} else if form.Get("scope") == "chosen" {
 		spec.Servers = append([]string{}, form["servers"]...)
 	}
-	code, err := s.ops.GrantConsent(r.ctx, r.actor, spec, checked.Consent)
+	code, err := s.ops.Agents.GrantConsent(r.ctx, r.actor, spec, checked.Consent)
 	if err != nil {
 		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.ConsentPage(asked, form)) })
 	}

@@ -273,7 +273,7 @@ func TestAgentsOfLapsedConsentsLeaveTheList(t *testing.T) {
 	client.codeFrom(owner)
 	kept := client.tokensFrom(owner)
 	s.clock.Advance(time.Hour)
-	must(t, s.ops.EndLapsedConsents(t.Context()))
+	must(t, s.ops.Agents.EndLapsedConsents(t.Context()))
 	if agents := decoded[struct{ Agents []agentKeys }](owner.api("GET /agents", "")).Agents; len(agents) != 1 {
 		t.Errorf("%d agents are left, want the one whose code was redeemed", len(agents))
 	}

@@ -11,16 +11,16 @@ import (
 	"toolgate/models"
 	"toolgate/views"
 	"toolgate/web/api"
-	"toolgate/web/ops"
+	"toolgate/web/internal/core"
 )
 
 // showError tells the user what they can mend, and keeps any other cause for the log.
 func (s *Site) showError(err error, c echo.Context) {
 	r := c.Request()
-	public := ops.Public(tooLargeOr(err, err))
+	public := core.Public(tooLargeOr(err, err))
 	if routing, ok := errors.AsType[*echo.HTTPError](err); ok && routing.Code < http.StatusInternalServerError {
-		if public = ops.Public(models.ErrNotFound); routing.Code != http.StatusNotFound {
-			public = &ops.Error{Kind: ops.Kind(routing.Code), Message: http.StatusText(routing.Code) + "."}
+		if public = core.Public(models.ErrNotFound); routing.Code != http.StatusNotFound {
+			public = &core.Error{Kind: core.Kind(routing.Code), Message: http.StatusText(routing.Code) + "."}
 		} else if isAPI(r) {
 			public.Message = api.NoRoute
 		}
@@ -29,7 +29,7 @@ func (s *Site) showError(err error, c echo.Context) {
 		if r.Context().Err() == nil {
 			s.log.Error("a request failed", "method", r.Method, "route", c.Path(), "error", err)
 		}
-		public = &ops.Error{Kind: http.StatusInternalServerError, Message: "Something went wrong on Toolgate's side. Try again; the cause is in the server's log."}
+		public = &core.Error{Kind: http.StatusInternalServerError, Message: "Something went wrong on Toolgate's side. Try again; the cause is in the server's log."}
 	}
 	// A body that timed out has cancelled the request's context, but its sender still waits for the answer.
 	ctx := context.WithoutCancel(r.Context())
@@ -52,7 +52,7 @@ func (s *Site) showError(err error, c echo.Context) {
 
 func tooLargeOr(err, otherwise error) error {
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return &ops.Error{Kind: ops.TooLarge, Message: fmt.Sprintf("The request is larger than the limit of %d bytes.", tooLarge.Limit)}
+		return &core.Error{Kind: core.TooLarge, Message: fmt.Sprintf("The request is larger than the limit of %d bytes.", tooLarge.Limit)}
 	}
 	return otherwise
 }

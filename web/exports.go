@@ -17,7 +17,7 @@ func (s *Site) exportRoutes() {
 	s.get("/audit/export", s.export(models.CallChain))
 	s.get("/admin-log/export", s.export(models.AdminChain))
 	s.get("/audit/access", func(r *request) error {
-		export, err := s.ops.ExportAccess(r.ctx, r.actor)
+		export, err := s.ops.Audit.ExportAccess(r.ctx, r.actor)
 		return api.Download(r.Context, export, err)
 	})
 	s.get("/audit/verify", s.verify)
@@ -28,17 +28,17 @@ func (s *Site) export(chain models.Chain) func(*request) error {
 	return func(r *request) (err error) {
 		var filter models.RecordFilter
 		if chain == models.CallChain {
-			if filter, err = s.ops.RecordFilterOf(r.ctx, r.actor, r.QueryParams()); err != nil {
+			if filter, err = s.ops.Audit.RecordFilterOf(r.ctx, r.actor, r.QueryParams()); err != nil {
 				return err
 			}
 		}
-		export, err := s.ops.ExportLog(r.ctx, r.actor, chain, r.QueryParam("format"), filter)
+		export, err := s.ops.Audit.ExportLog(r.ctx, r.actor, chain, r.QueryParam("format"), filter)
 		return api.Download(r.Context, export, err)
 	}
 }
 
 func (s *Site) checkChain(r *request, chain models.Chain, from proof.Progress) (views.ChainCheck, error) {
-	p, err := s.ops.CheckChain(r.ctx, r.actor, chain, from, recordsPerStep)
+	p, err := s.ops.Audit.CheckChain(r.ctx, r.actor, chain, from, recordsPerStep)
 	check := views.ChainCheck{Chain: chain, First: p.First, Last: p.Last, Signed: p.Signed, Head: p.Head, Done: p.Done(),
 		LongestUnsigned: p.LongestUnsigned, UnsignedSince: p.UnsignedSince}
 	if p.Break != nil {
@@ -59,7 +59,7 @@ func (s *Site) verify(r *request) error {
 			return err
 		}
 	}
-	return r.show(http.StatusOK, views.VerifyPage(checks, s.ops.CheckpointKey()))
+	return r.show(http.StatusOK, views.VerifyPage(checks, s.ops.Audit.CheckpointKey()))
 }
 
 // verifyMore is a POST so that no link can start a check beyond a break and show it as whole.
@@ -77,5 +77,5 @@ func (s *Site) verifyMore(r *request) error {
 	if r.htmx() {
 		return r.show(http.StatusOK, views.ChainCard(check))
 	}
-	return r.show(http.StatusOK, views.VerifyPage([]views.ChainCheck{check}, s.ops.CheckpointKey()))
+	return r.show(http.StatusOK, views.VerifyPage([]views.ChainCheck{check}, s.ops.Audit.CheckpointKey()))
 }

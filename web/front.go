@@ -15,7 +15,7 @@ func (s *Site) home(c echo.Context) error {
 	signIn, err := s.currentSignIn(c.Request())
 	switch {
 	case errors.Is(err, models.ErrNotFound):
-		return render(c.Request().Context(), c, http.StatusOK, views.FrontPage(s.ops.SignUpOpen, s.ops.Offers()))
+		return render(c.Request().Context(), c, http.StatusOK, views.FrontPage(s.settings.SignUpOpen, s.ops.Subscriptions.Offers()))
 	case err != nil:
 		return err
 	}

@@ -9,12 +9,12 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/ops/members"
 )
 
 func (s *Site) invitationRoutes() {
-	s.router.GET(ops.InvitationPath, func(c echo.Context) error { return s.showInvitation(c)(http.StatusOK, views.Form{}) })
-	s.router.POST(ops.InvitationPath, s.forUser(s.acceptInvitation))
+	s.router.GET(members.InvitationPath, func(c echo.Context) error { return s.showInvitation(c)(http.StatusOK, views.Form{}) })
+	s.router.POST(members.InvitationPath, s.forUser(s.acceptInvitation))
 	s.router.POST("/invitations/signup", s.signUpInvited)
 }
 
@@ -22,14 +22,14 @@ func (s *Site) invitationRoutes() {
 func (s *Site) showInvitation(c echo.Context) func(int, views.Form) error {
 	return func(status int, form views.Form) (err error) {
 		ctx, invited := c.Request().Context(), views.Invited{Token: c.FormValue("token"), Ways: s.waysIn(c), Form: form}
-		invited.Path = ops.InvitationPath + "?token=" + url.QueryEscape(invited.Token)
-		if invited.Invitation, invited.Team, err = s.ops.InvitationByToken(ctx, invited.Token); err != nil {
+		invited.Path = members.InvitationPath + "?token=" + url.QueryEscape(invited.Token)
+		if invited.Invitation, invited.Team, err = s.ops.Accounts.InvitationByToken(ctx, invited.Token); err != nil {
 			return err
 		}
 		signIn, err := s.currentSignIn(c.Request())
 		if err == nil {
 			ctx = views.WithShell(ctx, &views.Shell{CSRF: s.cookies.CSRFToken(signIn.ID)})
-			invited.Visitor, err = s.ops.User(ctx, signIn.UserID)
+			invited.Visitor, err = s.ops.Accounts.User(ctx, signIn.UserID)
 		}
 		if err != nil && !errors.Is(err, models.ErrNotFound) {
 			return err
@@ -39,9 +39,9 @@ func (s *Site) showInvitation(c echo.Context) func(int, views.Form) error {
 }
 
 func (s *Site) acceptInvitation(r *request) error {
-	accept, which, show := s.ops.AcceptInvitation, r.FormValue("token"), s.showInvitation(r)
+	accept, which, show := s.ops.Accounts.AcceptInvitation, r.FormValue("token"), s.showInvitation(r)
 	if id := r.FormValue("invitation"); id != "" {
-		accept, which, show = s.ops.AcceptOwnInvitation, id, s.showAccount(r)
+		accept, which, show = s.ops.Accounts.AcceptOwnInvitation, id, s.showAccount(r)
 	}
 	team, err := accept(r.ctx, r.signIn.UserID, which)
 	if err != nil {
@@ -51,7 +51,7 @@ func (s *Site) acceptInvitation(r *request) error {
 }
 
 func (s *Site) signUpInvited(c echo.Context) error {
-	user, team, err := s.ops.SignUpInvited(c.Request().Context(), c.FormValue("token"), c.FormValue("password"), s.browserOf(c).Address)
+	user, team, err := s.ops.Accounts.SignUpInvited(c.Request().Context(), c.FormValue("token"), c.FormValue("password"), s.browserOf(c).Address)
 	if err != nil {
 		return retry(c, err, s.showInvitation(c))
 	}

@@ -5,6 +5,6 @@ func (s *testSite) awaitLedger() {
 	teamIDs, err := s.store.TeamIDs(s.t.Context())
 	must(s.t, err)
 	for _, teamID := range teamIDs {
-		s.proxy.Ledger.Flush(s.t.Context(), teamID)
+		s.ledger.Flush(s.t.Context(), teamID)
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/ops/accounts"
 )
 
 func (s *Site) signInRoutes() {
@@ -62,17 +62,17 @@ func (s *Site) takesOnlyForms(path string) bool {
 	return probe.Get(echo.ContextKeyHeaderAllow) != nil
 }
 
-func (s *Site) browserOf(c echo.Context) ops.Browser {
-	return ops.Browser{Address: s.proxy.Site.ClientAddress(c.Request()), UserAgent: c.Request().UserAgent()}
+func (s *Site) browserOf(c echo.Context) accounts.Browser {
+	return accounts.Browser{Address: s.hosts.ClientAddress(c.Request()), UserAgent: c.Request().UserAgent()}
 }
 
 func (s *Site) signUp(c echo.Context) error {
-	ctx, account := c.Request().Context(), ops.NewAccount{Email: c.FormValue("email"), Password: c.FormValue("password"), Team: c.FormValue("team")}
-	actor, err := s.ops.SignUp(ctx, account, s.browserOf(c).Address)
+	ctx, account := c.Request().Context(), accounts.NewAccount{Email: c.FormValue("email"), Password: c.FormValue("password"), Team: c.FormValue("team")}
+	actor, err := s.ops.Accounts.SignUp(ctx, account, s.browserOf(c).Address)
 	if err != nil {
 		return retry(c, err, s.showSignUp(c))
 	}
-	user, err := s.ops.User(ctx, actor.Member.UserID)
+	user, err := s.ops.Accounts.User(ctx, actor.Member.UserID)
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (s *Site) signUp(c echo.Context) error {
 }
 
 func (s *Site) logIn(c echo.Context) error {
-	user, err := s.ops.CheckPassword(c.Request().Context(), c.FormValue("email"), c.FormValue("password"), s.browserOf(c).Address)
+	user, err := s.ops.Accounts.CheckPassword(c.Request().Context(), c.FormValue("email"), c.FormValue("password"), s.browserOf(c).Address)
 	if err != nil {
 		return retry(c, err, s.showSignIn(c))
 	}
@@ -93,7 +93,7 @@ func (s *Site) logIn(c echo.Context) error {
 
 // startSignIn is where every way in meets, so that none gets past an authenticator.
 func (s *Site) startSignIn(c echo.Context, user models.User, next string) error {
-	signIn, challenge, err := s.ops.StartSignIn(c.Request().Context(), user, s.browserOf(c))
+	signIn, challenge, err := s.ops.Accounts.StartSignIn(c.Request().Context(), user, s.browserOf(c))
 	if err != nil {
 		return err
 	} else if challenge != "" {
@@ -112,7 +112,7 @@ func (s *Site) askForCode(c echo.Context) func(int, views.Form) error {
 }
 
 func (s *Site) takeCode(c echo.Context) error {
-	signIn, err := s.ops.FinishSignIn(c.Request().Context(), c.FormValue("challenge"), c.FormValue("code"), s.browserOf(c))
+	signIn, err := s.ops.Accounts.FinishSignIn(c.Request().Context(), c.FormValue("challenge"), c.FormValue("code"), s.browserOf(c))
 	if err != nil {
 		return retry(c, err, s.askForCode(c))
 	}
@@ -130,7 +130,7 @@ func (s *Site) letIn(c echo.Context, signIn models.SignIn, next string) error {
 }
 
 func (s *Site) logOut(c echo.Context, signIn models.SignIn) error {
-	if err := s.ops.RevokeSignIn(c.Request().Context(), signIn.UserID, signIn.ID); err != nil && !errors.Is(err, models.ErrNotFound) {
+	if err := s.ops.Accounts.RevokeSignIn(c.Request().Context(), signIn.UserID, signIn.ID); err != nil && !errors.Is(err, models.ErrNotFound) {
 		return err
 	}
 	s.cookies.Clear(c.Response())

@@ -6,14 +6,15 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/internal/core"
+	"toolgate/web/ops/accounts"
 )
 
 func (s *Site) resetRoutes() {
 	s.router.GET("/forgot", func(c echo.Context) error { return s.showForgot(c, false)(http.StatusOK, views.Form{}) })
 	s.router.POST("/forgot", s.requestReset)
-	s.router.GET(ops.ResetPath, func(c echo.Context) error { return s.showReset(c)(http.StatusOK, views.Form{}) })
-	s.router.POST(ops.ResetPath, s.resetPassword)
+	s.router.GET(accounts.ResetPath, func(c echo.Context) error { return s.showReset(c)(http.StatusOK, views.Form{}) })
+	s.router.POST(accounts.ResetPath, s.resetPassword)
 }
 
 func (s *Site) showForgot(c echo.Context, sent bool) func(int, views.Form) error {
@@ -23,7 +24,7 @@ func (s *Site) showForgot(c echo.Context, sent bool) func(int, views.Form) error
 }
 
 func (s *Site) requestReset(c echo.Context) error {
-	if err := s.ops.RequestReset(c.Request().Context(), c.FormValue("email"), s.browserOf(c).Address); err != nil {
+	if err := s.ops.Accounts.RequestReset(c.Request().Context(), c.FormValue("email"), s.browserOf(c).Address); err != nil {
 		return retry(c, err, s.showForgot(c, false))
 	}
 	return s.showForgot(c, true)(http.StatusOK, views.Form{})
@@ -33,8 +34,8 @@ func (s *Site) requestReset(c echo.Context) error {
 func (s *Site) showReset(c echo.Context) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
 		ctx, token := c.Request().Context(), c.FormValue("token")
-		user, err := s.ops.UserToReset(ctx, token)
-		if public := ops.Public(err); public != nil {
+		user, err := s.ops.Accounts.UserToReset(ctx, token)
+		if public := core.Public(err); public != nil {
 			return s.showForgot(c, false)(int(public.Kind), views.Form{Error: public.Message})
 		} else if err != nil {
 			return err
@@ -45,7 +46,7 @@ func (s *Site) showReset(c echo.Context) func(int, views.Form) error {
 
 func (s *Site) resetPassword(c echo.Context) error {
 	ctx := c.Request().Context()
-	user, err := s.ops.ResetPassword(ctx, c.FormValue("token"), c.FormValue("password"))
+	user, err := s.ops.Accounts.ResetPassword(ctx, c.FormValue("token"), c.FormValue("password"))
 	if err != nil {
 		return retry(c, err, s.showReset(c))
 	}

@@ -10,7 +10,8 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/internal/core"
+	"toolgate/web/ops/accounts"
 	"toolgate/web/ops/sso"
 	"toolgate/web/signin"
 )
@@ -33,7 +34,7 @@ type ssoTrip struct {
 func (s *Site) singleSignOnRoutes() {
 	configured := func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
-			if s.ops.SSO == nil {
+			if s.settings.SSO == nil {
 				return models.ErrNotFound
 			}
 			return next(c)
@@ -44,7 +45,7 @@ func (s *Site) singleSignOnRoutes() {
 }
 
 func (s *Site) leaveForProvider(c echo.Context) error {
-	to, flow, err := s.ops.SSO.Begin(c.Request().Context(), s.proxy.Site.BaseURL(c.Request())+ssoCallbackPath)
+	to, flow, err := s.settings.SSO.Begin(c.Request().Context(), s.hosts.BaseURL(c.Request())+ssoCallbackPath)
 	if err != nil {
 		return s.providerFailed(c, err, nextPage(c))
 	}
@@ -57,7 +58,7 @@ func (s *Site) leaveForProvider(c echo.Context) error {
 func (s *Site) providerFailed(c echo.Context, cause error, next string) error {
 	s.log.Warn("single sign-on failed", "error", cause)
 	return s.showSignIn(c)(http.StatusBadGateway, views.Form{Values: url.Values{"next": {next}},
-		Error: "Signing in with " + s.ops.SSO.Name + " failed. Try again; the cause is in Toolgate's log."})
+		Error: "Signing in with " + s.settings.SSO.Name + " failed. Try again; the cause is in Toolgate's log."})
 }
 
 func (s *Site) returnFromProvider(c echo.Context) error {
@@ -69,24 +70,24 @@ func (s *Site) returnFromProvider(c echo.Context) error {
 		return s.showSignIn(c)(http.StatusBadRequest, form)
 	}
 	if refusal := c.QueryParam("error"); refusal != "" {
-		form.Error = s.ops.SSO.Name + " did not sign you in: " + models.Storable(refusal+" "+c.QueryParam("error_description"), 300)
+		form.Error = s.settings.SSO.Name + " did not sign you in: " + models.Storable(refusal+" "+c.QueryParam("error_description"), 300)
 		return s.showSignIn(c)(http.StatusUnauthorized, form)
 	}
-	person, err := s.ops.SSO.Finish(ctx, trip.Flow, c.QueryParam("code"))
+	person, err := s.settings.SSO.Finish(ctx, trip.Flow, c.QueryParam("code"))
 	if err != nil {
 		return s.providerFailed(c, err, string(trip.Next))
 	}
-	user, err := s.ops.UserForPerson(ctx, person, s.browserOf(c).Address)
+	user, err := s.ops.Accounts.UserForPerson(ctx, person, s.browserOf(c).Address)
 	if err == nil {
 		return s.startSignIn(c, user, string(trip.Next))
 	}
-	if errors.Is(err, ops.ErrPasswordFirst) {
+	if errors.Is(err, accounts.ErrPasswordFirst) {
 		form.Values.Set("email", user.Email)
 		if err := signin.Keep(s.cookies, c.Response(), personCookie, person); err != nil {
 			return err
 		}
 	}
-	public := ops.Public(err)
+	public := core.Public(err)
 	if public == nil {
 		return err
 	}
@@ -99,5 +100,5 @@ func (s *Site) linkWaitingPerson(c echo.Context, signIn models.SignIn) error {
 	if !waiting {
 		return nil
 	}
-	return s.ops.LinkPerson(c.Request().Context(), signIn.UserID, person)
+	return s.ops.Accounts.LinkPerson(c.Request().Context(), signIn.UserID, person)
 }

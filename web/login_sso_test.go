@@ -12,6 +12,7 @@ import (
 	"toolgate/proxy"
 	"toolgate/web/ops"
 	"toolgate/web/ops/alerts/mailtest"
+	"toolgate/web/ops/members"
 	"toolgate/web/ops/sso"
 	"toolgate/web/ops/sso/ssotest"
 )
@@ -135,12 +136,12 @@ func TestSingleSignOnMakesOnlyInvitedAccountsWhereSignUpIsClosed(t *testing.T) {
 	provider := ssotest.New(t)
 	s := newSite(t, storetest.SQLite(t), signOnWith(provider))
 	owner, guest := s.member("owner@example.com", "Acme"), s.nobody()
-	s.ops.SignUpOpen = false
+	s.service.SignUpOpen = false
 	provider.Says(vouchedFor("1", "guest@example.com"), nil)
 	guest.signOn("").is(http.StatusForbidden).has("Sign-up is closed")
 	token := owner.invite("guest@example.com", models.Viewer)
-	guest.follow(guest.signOn(ops.InvitationPath + "?" + token.Encode())).has("Join the team")
+	guest.follow(guest.signOn(members.InvitationPath + "?" + token.Encode())).has("Join the team")
 	guest.settled()
-	guest.submit(ops.InvitationPath, token).leadsTo("/t/acme")
+	guest.submit(members.InvitationPath, token).leadsTo("/t/acme")
 	guest.visit("/t/guest").is(http.StatusNotFound)
 }

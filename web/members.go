@@ -8,7 +8,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/ops/members"
 	"toolgate/web/signin"
 )
 
@@ -16,18 +16,18 @@ func (s *Site) memberRoutes() {
 	s.get("/settings/members", func(r *request) error { return s.showMembers(r)(http.StatusOK, views.Form{}) })
 	s.post("/settings/invitations", s.invite)
 	s.post("/settings/invitations/:invitation/revoke", func(r *request) error {
-		return r.after(s.ops.RevokeInvitation(r.ctx, r.actor, r.Param("invitation")), "The invitation is withdrawn.", r.membersPath())
+		return r.after(s.ops.Members.RevokeInvitation(r.ctx, r.actor, r.Param("invitation")), "The invitation is withdrawn.", r.membersPath())
 	})
 	s.get("/settings/members/:member", s.showMember)
 	s.post("/settings/members/:member/role", s.setRole)
 	s.post("/settings/members/:member/groups", func(r *request) error {
-		return r.afterMemberChange(s.ops.SetMemberGroups(r.ctx, r.actor, r.Param("member"), r.groups()), "The groups are saved.")
+		return r.afterMemberChange(s.ops.Members.SetMemberGroups(r.ctx, r.actor, r.Param("member"), r.groups()), "The groups are saved.")
 	})
 	s.post("/settings/members/:member/suspend", func(r *request) error {
-		return r.afterMemberChange(s.ops.SuspendMember(r.ctx, r.actor, r.Param("member")), "The member is suspended.")
+		return r.afterMemberChange(s.ops.Members.SuspendMember(r.ctx, r.actor, r.Param("member")), "The member is suspended.")
 	})
 	s.post("/settings/members/:member/reinstate", func(r *request) error {
-		return r.afterMemberChange(s.ops.ReinstateMember(r.ctx, r.actor, r.Param("member")), "The member can sign in to the team again.")
+		return r.afterMemberChange(s.ops.Members.ReinstateMember(r.ctx, r.actor, r.Param("member")), "The member can sign in to the team again.")
 	})
 	s.post("/settings/members/:member/remove", s.removeMember)
 	s.post("/settings/leave", s.leaveTeam)
@@ -38,10 +38,10 @@ func (s *Site) memberRoutes() {
 // setServerGroups points out a group with no member, since a misspelt one shuts everyone out.
 func (s *Site) setServerGroups(r *request) error {
 	slug, page := r.Param("server"), r.path("settings", "groups")
-	if err := s.ops.SetServerGroups(r.ctx, r.actor, slug, r.groups()); err != nil {
+	if err := s.ops.Servers.SetServerGroups(r.ctx, r.actor, slug, r.groups()); err != nil {
 		return r.after(err, "", page)
 	}
-	groups, err := s.ops.Groups(r.ctx, r.actor)
+	groups, err := s.ops.Members.Groups(r.ctx, r.actor)
 	saved := "Saved. It holds from the next call."
 	for _, group := range groups {
 		if len(group.Members) == 0 && slices.Contains(group.Servers, slug) {
@@ -62,10 +62,10 @@ func (r *request) afterMemberChange(err error, success string) error {
 
 func (s *Site) showMembers(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		roster := views.Roster{Link: r.flash.Secret, Mail: s.ops.MailsLinks(r.ctx), Form: form}
+		roster := views.Roster{Link: r.flash.Secret, Mail: s.ops.Mail.CanSendLinks(r.ctx), Form: form}
 		var membersErr, invitationsErr error
-		if roster.Members, membersErr = s.ops.Members(r.ctx, r.actor); r.actor.Can(models.ManageTeam) {
-			roster.Invitations, invitationsErr = s.ops.Invitations(r.ctx, r.actor)
+		if roster.Members, membersErr = s.ops.Members.Members(r.ctx, r.actor); r.actor.Can(models.ManageTeam) {
+			roster.Invitations, invitationsErr = s.ops.Members.Invitations(r.ctx, r.actor)
 		}
 		if err := cmp.Or(membersErr, invitationsErr); err != nil {
 			return err
@@ -75,14 +75,14 @@ func (s *Site) showMembers(r *request) func(int, views.Form) error {
 }
 
 func (s *Site) invite(r *request) error {
-	invitation, link, err := s.ops.Invite(r.ctx, r.actor, ops.InvitationSpec{Email: r.FormValue("email"), Role: models.Role(r.FormValue("role")), Groups: r.groups()})
+	invitation, link, err := s.ops.Members.Invite(r.ctx, r.actor, members.InvitationSpec{Email: r.FormValue("email"), Role: models.Role(r.FormValue("role")), Groups: r.groups()})
 	if err != nil {
 		return retry(r, err, s.showMembers(r))
 	}
 	flash := signin.Flash{Message: "The invitation was mailed to " + invitation.Email + ".", Secret: link}
 	if link != "" {
 		flash.Message = "Send " + invitation.Email + " the link below."
-		if flash.Failed = s.ops.MailsLinks(r.ctx); flash.Failed {
+		if flash.Failed = s.ops.Mail.CanSendLinks(r.ctx); flash.Failed {
 			flash.Message = "The invitation could not be mailed. " + flash.Message
 		}
 	}
@@ -90,9 +90,9 @@ func (s *Site) invite(r *request) error {
 }
 
 func (s *Site) showMember(r *request) error {
-	member, access, err := s.ops.MemberAccess(r.ctx, r.actor, r.Param("member"))
-	servers, serversErr := s.ops.Servers(r.ctx, r.actor)
-	agents, agentsErr := s.ops.Agents(r.ctx, r.actor)
+	member, access, err := s.ops.Members.MemberAccess(r.ctx, r.actor, r.Param("member"))
+	servers, serversErr := s.ops.Servers.Servers(r.ctx, r.actor)
+	agents, agentsErr := s.ops.Agents.Agents(r.ctx, r.actor)
 	if err := cmp.Or(err, serversErr, agentsErr); err != nil {
 		return err
 	}
@@ -101,26 +101,26 @@ func (s *Site) showMember(r *request) error {
 }
 
 func (s *Site) setRole(r *request) error {
-	return r.afterMemberChange(s.ops.SetMemberRole(r.ctx, r.actor, r.Param("member"), models.Role(r.FormValue("role"))), "The role is saved.")
+	return r.afterMemberChange(s.ops.Members.SetMemberRole(r.ctx, r.actor, r.Param("member"), models.Role(r.FormValue("role"))), "The role is saved.")
 }
 
 func (s *Site) removeMember(r *request) error {
 	if r.Param("member") == r.actor.Member.ID {
 		return s.leaveTeam(r)
 	}
-	return r.after(s.ops.RemoveMember(r.ctx, r.actor, r.Param("member")), "The member is removed.", r.membersPath())
+	return r.after(s.ops.Members.RemoveMember(r.ctx, r.actor, r.Param("member")), "The member is removed.", r.membersPath())
 }
 
 func (s *Site) leaveTeam(r *request) error {
-	if err := s.ops.LeaveTeam(r.ctx, r.actor); err != nil {
+	if err := s.ops.Members.LeaveTeam(r.ctx, r.actor); err != nil {
 		return r.after(err, "", r.membersPath())
 	}
 	return r.after(nil, "You have left "+r.actor.Team.Name+".", accountPath)
 }
 
 func (s *Site) showGroups(r *request) error {
-	groups, groupsErr := s.ops.Groups(r.ctx, r.actor)
-	servers, serversErr := s.ops.Servers(r.ctx, r.actor)
+	groups, groupsErr := s.ops.Members.Groups(r.ctx, r.actor)
+	servers, serversErr := s.ops.Servers.Servers(r.ctx, r.actor)
 	if err := cmp.Or(groupsErr, serversErr); err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"toolgate/models"
 	"toolgate/models/storetest"
 	"toolgate/proxy/upstream/oauthtest"
-	"toolgate/web/ops"
+	"toolgate/web/ops/members"
 )
 
 func TestNotEvenAnOwnerGetsATokenThatActsAsAnotherMember(t *testing.T) {
@@ -85,15 +85,15 @@ func TestAConfirmedAddressJoinsWithoutTheLink(t *testing.T) {
 		}
 		own, others := invite("guest@example.com"), invite("other@example.com")
 		guest.visit("/account").lacks("Acme")
-		guest.submit(ops.InvitationPath, fields("invitation", own)).is(http.StatusNotFound)
+		guest.submit(members.InvitationPath, fields("invitation", own)).is(http.StatusNotFound)
 		must(t, s.store.WriteUser(t.Context(), guest.actor.Member.UserID, func(tx *models.UserTx) error {
 			tx.User.Verified = tx.Now
 			return nil
 		}))
 		guest.visit("/account").has("Acme", "owner@example.com invites you", own).lacks(others)
-		guest.submit(ops.InvitationPath, fields("invitation", others)).is(http.StatusNotFound)
-		guest.submit(ops.InvitationPath, fields("invitation", own)).leadsTo(owner.path())
-		guest.submit(ops.InvitationPath, fields("invitation", own)).is(http.StatusNotFound)
+		guest.submit(members.InvitationPath, fields("invitation", others)).is(http.StatusNotFound)
+		guest.submit(members.InvitationPath, fields("invitation", own)).leadsTo(owner.path())
+		guest.submit(members.InvitationPath, fields("invitation", own)).is(http.StatusNotFound)
 		if role := guest.enter(owner.actor.Team.Slug).actor.Member.Role; role != models.Approver {
 			t.Errorf("the guest joined as %s", role)
 		}

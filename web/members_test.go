@@ -13,8 +13,10 @@ import (
 
 	"toolgate/models"
 	"toolgate/models/storetest"
-	"toolgate/web/ops"
+	"toolgate/web/internal/agents"
+	"toolgate/web/internal/core"
 	"toolgate/web/ops/alerts/mailtest"
+	"toolgate/web/ops/members"
 )
 
 func TestAnInvitationAdmitsItsAddressOnce(t *testing.T) {
@@ -25,15 +27,15 @@ func TestAnInvitationAdmitsItsAddressOnce(t *testing.T) {
 		link := owner.follow(owner.submit(owner.path("settings", "invitations"), fields("email", " Guest@Example.com ", "role", "approver", "groups", "finance"))).
 			found(`id="invitation-link"[^>]*>([^<]+)`)
 		page, token := strings.TrimPrefix(link, origin), s.queryOf(link)
-		guest.submit(ops.InvitationPath, replaced).is(http.StatusNotFound)
+		guest.submit(members.InvitationPath, replaced).is(http.StatusNotFound)
 		s.nobody().visit(page).is(http.StatusOK).has("Join Acme", "guest@example.com", "approver")
 		s.nobody().submit("/invitations/signup", with(s.queryOf(link), "password", "a stranger's choice")).is(http.StatusConflict).has("Sign in instead")
 		stranger.visit(page).has("You are signed in as stranger@example.com")
-		stranger.submit(ops.InvitationPath, token).is(http.StatusForbidden)
+		stranger.submit(members.InvitationPath, token).is(http.StatusForbidden)
 
-		guest.follow(guest.submit(ops.InvitationPath, token)).has("You have joined Acme", `href="/t/home"`)
+		guest.follow(guest.submit(members.InvitationPath, token)).has("You have joined Acme", `href="/t/home"`)
 		owner.api("GET /members", "").has(`"email":"guest@example.com","email_verified":false,"role":"approver","groups":["finance"]`)
-		guest.submit(ops.InvitationPath, token).is(http.StatusNotFound)
+		guest.submit(members.InvitationPath, token).is(http.StatusNotFound)
 		owner.api("POST /invitations", `{"email":"guest@example.com"}`).is(http.StatusConflict)
 		owner.api("POST /invitations", `{"email":"new@example.com","role":"boss"}`).is(http.StatusUnprocessableEntity)
 		owner.api("GET /admin-log", "").has("member.join", "invitation from owner@example.com")
@@ -55,7 +57,7 @@ func TestAMailedInvitationProvesTheAddressAndOpensAClosedSite(t *testing.T) {
 	box := mailtest.New(t)
 	s := newSite(t, storetest.SQLite(t), mailTo(box))
 	owner, guest := s.member("owner@example.com", "Acme"), s.nobody()
-	s.ops.SignUpOpen = false
+	s.service.SignUpOpen = false
 	owner.api("POST /invitations", `{"email":"guest@example.com"}`).is(http.StatusCreated).has(`"mailed":true`).lacks("token")
 	guest.submit("/invitations/signup", with(s.mailed(box, "guest@example.com", "Acme"), "password", testPassword)).leadsTo("/t/acme")
 	box.Full.Store(true)
@@ -82,7 +84,7 @@ func TestOwnersAreKept(t *testing.T) {
 
 		formerOwner := admin.actor
 		formerOwner.Member.Role = models.Owner
-		if err := owner.ops.SetMemberRole(t.Context(), formerOwner, formerOwner.Member.ID, models.Owner); ops.Public(err) == nil {
+		if err := owner.ops.Members.SetMemberRole(t.Context(), formerOwner, formerOwner.Member.ID, models.Owner); core.Public(err) == nil {
 			t.Errorf("a request from before a demotion gave %v", err)
 		}
 
@@ -130,7 +132,7 @@ func TestStoppingAMemberEndsAllOfTheirsAndNothingElse(t *testing.T) {
 				}
 				owner.api("GET /grants", "").lacks("grt_")
 				owner.call(bot.Token, "list_orders", `{}`).is(http.StatusOK).lacks("isError")
-				if _, _, err := s.ops.CreateAgent(t.Context(), admin.actor, ops.AgentSpec{Name: new("Late")}); ops.Public(err) == nil {
+				if _, _, err := s.ops.Agents.CreateAgent(t.Context(), admin.actor, agents.AgentSpec{Name: new("Late")}); core.Public(err) == nil {
 					t.Errorf("a request that was already under way gave %v", err)
 				}
 				again := s.signedInAs("admin@example.com")
@@ -152,7 +154,7 @@ func TestOneTeamCannotSignAPersonOutOfAnother(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
 	owner, guest := s.member("owner@example.com", "Acme"), s.member("guest@example.com", "Home")
 	atHome := guest.withShop("Laptop")
-	guest.submit(ops.InvitationPath, owner.invite("guest@example.com", models.Admin)).leadsTo("/t/acme")
+	guest.submit(members.InvitationPath, owner.invite("guest@example.com", models.Admin)).leadsTo("/t/acme")
 	id := owner.api("GET /members", "").found(`"id":"(\w+)","email":"guest`)
 	s.clock.Advance(time.Second)
 	owner.api("POST /members/"+id+"/suspend", "").is(http.StatusNoContent)

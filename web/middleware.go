@@ -12,7 +12,7 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"toolgate/web/api"
-	"toolgate/web/ops"
+	"toolgate/web/internal/core"
 )
 
 const (
@@ -53,23 +53,23 @@ func (s *Site) screen(crossOrigin *http.CrossOriginProtection) echo.MiddlewareFu
 		return func(c echo.Context) error {
 			r := c.Request()
 			switch {
-			case s.proxy.Site.ForeignHost(r):
-				return &ops.Error{Kind: ops.Forbidden, Message: "This Toolgate answers only as localhost. To serve it under another name, start it with --public-url."}
+			case s.hosts.ForeignHost(r):
+				return &core.Error{Kind: core.Forbidden, Message: "This Toolgate answers only as localhost. To serve it under another name, start it with --public-url."}
 			case crossOrigin.Check(r) != nil:
-				return &ops.Error{Kind: ops.Forbidden, Message: "This request came from another site, so it was not carried out."}
+				return &core.Error{Kind: core.Forbidden, Message: "This request came from another site, so it was not carried out."}
 			case !isText(r.URL.Path) || !allText(r.URL.Query()):
 				return errNotText
 			}
-			if limit := int64(max(formOverhead*s.ops.PolicyBytes, minBodyBytes)); r.ContentLength > limit {
+			if limit := int64(max(formOverhead*s.settings.PolicyBytes, minBodyBytes)); r.ContentLength > limit {
 				return &http.MaxBytesError{Limit: limit}
 			} else if r.ContentLength != 0 {
 				r.Body = http.MaxBytesReader(c.Response(), r.Body, limit)
 			}
 			if r.Method == http.MethodPost && !isAPI(r) {
 				if err := r.ParseForm(); errors.Is(err, os.ErrDeadlineExceeded) {
-					return ops.ErrSlowBody
+					return core.ErrSlowBody
 				} else if err != nil {
-					return tooLargeOr(err, &ops.Error{Kind: ops.Malformed, Message: "The form could not be read."})
+					return tooLargeOr(err, &core.Error{Kind: core.Malformed, Message: "The form could not be read."})
 				}
 				if !allText(r.PostForm) {
 					return errNotText
@@ -80,7 +80,7 @@ func (s *Site) screen(crossOrigin *http.CrossOriginProtection) echo.MiddlewareFu
 	}
 }
 
-var errNotText = &ops.Error{Kind: ops.Malformed, Message: "The request holds a NUL character or is not valid UTF-8."}
+var errNotText = &core.Error{Kind: core.Malformed, Message: "The request holds a NUL character or is not valid UTF-8."}
 
 func isAPI(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, api.Prefix) }
 

@@ -13,6 +13,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy"
+	"toolgate/web/internal/apikeys"
 	"toolgate/web/ops"
 	"toolgate/web/ops/alerts"
 	"toolgate/web/ops/alerts/mailtest"
@@ -29,7 +30,7 @@ func mailTo(box *mailtest.Postbox) func(*proxy.Config, *ops.Settings) {
 // mailed gives the token in the link of a letter that must have come.
 func (s *testSite) mailed(box *mailtest.Postbox, to, words string) url.Values {
 	s.t.Helper()
-	s.ops.WaitForMail()
+	s.ops.Mail.Wait()
 	letter, found := box.Take(to, words)
 	if !found || !strings.HasPrefix(letter.Link(), origin+"/") {
 		s.t.Fatalf("%s got no mail with %q and a link to this site: %+v", to, words, letter)
@@ -84,7 +85,7 @@ func (v *visitor) settled() models.SignIn {
 func (v *visitor) enter(slug string) *visitor {
 	v.t.Helper()
 	var err error
-	v.actor, err = v.ops.ActorForSignIn(v.t.Context(), v.settled(), slug)
+	v.actor, err = v.ops.Members.ActorForSignIn(v.t.Context(), v.settled(), slug)
 	must(v.t, err)
 	return v.withOwnKey()
 }
@@ -92,7 +93,7 @@ func (v *visitor) enter(slug string) *visitor {
 func (v *visitor) withOwnKey() *visitor {
 	v.t.Helper()
 	var err error
-	_, v.key, err = v.ops.CreateAPIKey(v.t.Context(), v.actor, ops.KeySpec{Name: "Key of " + v.actor.Team.Slug})
+	_, v.key, err = v.ops.APIKeys.CreateAPIKey(v.t.Context(), v.actor, apikeys.KeySpec{Name: "Key of " + v.actor.Team.Slug})
 	must(v.t, err)
 	return v
 }

@@ -11,7 +11,7 @@ import (
 	"toolgate/proxy/policy"
 	"toolgate/proxy/policy/textdiff"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/ops/policies"
 )
 
 const namedPolicyPath = "/servers/:server/policies/:name"
@@ -53,8 +53,8 @@ func policySchema(c echo.Context) error {
 	return c.JSONBlob(http.StatusOK, policy.Schema())
 }
 
-func (r *request) policyRef() ops.PolicyRef {
-	return ops.PolicyRef{Server: r.Param("server"), Name: r.Param("name")}
+func (r *request) policyRef() policies.PolicyRef {
+	return policies.PolicyRef{Server: r.Param("server"), Name: r.Param("name")}
 }
 
 // policyPath gives a page of the policy that the request is about.
@@ -62,13 +62,13 @@ func (r *request) policyPath(more ...string) string {
 	return r.path(views.PolicyPath(r.Param("server"), r.Param("name"), more...)...)
 }
 
-func (r *request) editorOf(live ops.LivePolicy) views.PolicyEditor {
+func (r *request) editorOf(live policies.LivePolicy) views.PolicyEditor {
 	return views.PolicyEditor{Server: live.Server, Policy: live.Policy, CanEdit: r.actor.Can(live.Ref().Permission())}
 }
 
 // loadEditor gives what each of a policy's pages shows.
-func (s *Site) loadEditor(r *request) (views.PolicyEditor, ops.LivePolicy, error) {
-	draft, err := s.ops.Draft(r.ctx, r.actor, r.policyRef())
+func (s *Site) loadEditor(r *request) (views.PolicyEditor, policies.LivePolicy, error) {
+	draft, err := s.ops.Policies.Draft(r.ctx, r.actor, r.policyRef())
 	if err != nil {
 		return views.PolicyEditor{}, draft.Live, err
 	}
@@ -81,14 +81,14 @@ func (s *Site) loadEditor(r *request) (views.PolicyEditor, ops.LivePolicy, error
 	if err != nil || !draft.Overtaken() {
 		return editor, draft.Live, err
 	}
-	started, err := s.ops.PolicyText(r.ctx, r.actor, draft.Live, draft.Base)
-	history, historyErr := s.ops.PolicyHistory(r.ctx, r.actor, draft.Live, draft.Live.Version+1)
+	started, err := s.ops.Policies.PolicyText(r.ctx, r.actor, draft.Live, draft.Base)
+	history, historyErr := s.ops.Policies.PolicyHistory(r.ctx, r.actor, draft.Live, draft.Live.Version+1)
 	editor.Newer = slices.DeleteFunc(history, func(version models.PolicyVersion) bool { return version.Version <= draft.Base })
 	editor.Theirs = textdiff.Compare(started, draft.Live.Text)
 	return editor, draft.Live, cmp.Or(err, historyErr)
 }
 
-func (s *Site) serverPolicies(r *request, live ops.LivePolicy) ([]models.ListedPolicy, error) {
-	all, err := s.ops.Policies(r.ctx, r.actor)
+func (s *Site) serverPolicies(r *request, live policies.LivePolicy) ([]models.ListedPolicy, error) {
+	all, err := s.ops.Policies.Policies(r.ctx, r.actor)
 	return slices.DeleteFunc(all, func(p models.ListedPolicy) bool { return p.ServerID != live.ServerID }), err
 }

@@ -8,7 +8,7 @@ import (
 	"toolgate/models"
 	"toolgate/proxy/policy/textdiff"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/internal/core"
 	"toolgate/web/ops/replay"
 )
 
@@ -18,7 +18,7 @@ func (s *Site) checkedEditor(r *request) (editor views.PolicyEditor, remarks vie
 	if err != nil || !editor.CanEdit {
 		return editor, remarks, err
 	}
-	loaded, err := s.ops.CheckPolicy(r.ctx, r.actor, live, []byte(editor.Draft.Text))
+	loaded, err := s.ops.Policies.CheckPolicy(r.ctx, r.actor, live, []byte(editor.Draft.Text))
 	if refused := mendable(err); refused != nil {
 		remarks.Problems, err = refused.Problems, nil
 	} else if err == nil {
@@ -40,7 +40,7 @@ func (r *request) typedDraft() models.PolicyDraft {
 }
 
 func (s *Site) saveText(r *request) error {
-	_, err := s.ops.SaveDraft(r.ctx, r.actor, r.policyRef(), r.typedDraft(), "")
+	_, err := s.ops.Policies.SaveDraft(r.ctx, r.actor, r.policyRef(), r.typedDraft(), "")
 	switch {
 	case err != nil:
 		return retry(r, err, func(status int, form views.Form) error {
@@ -58,7 +58,7 @@ func (s *Site) saveText(r *request) error {
 
 // checkText is the save that the editor's script makes after each pause in typing.
 func (s *Site) checkText(r *request) error {
-	if _, err := s.ops.SaveDraft(r.ctx, r.actor, r.policyRef(), r.typedDraft(), r.FormValue("replaces")); err != nil {
+	if _, err := s.ops.Policies.SaveDraft(r.ctx, r.actor, r.policyRef(), r.typedDraft(), r.FormValue("replaces")); err != nil {
 		return err
 	}
 	editor, remarks, err := s.checkedEditor(r)
@@ -69,15 +69,15 @@ func (s *Site) checkText(r *request) error {
 }
 
 func (s *Site) discardDraft(r *request) error {
-	return r.after(s.ops.DiscardDraft(r.ctx, r.actor, r.policyRef()), "Your draft is discarded.", r.policyPath())
+	return r.after(s.ops.Policies.DiscardDraft(r.ctx, r.actor, r.policyRef()), "Your draft is discarded.", r.policyPath())
 }
 
 func (s *Site) catchUpDraft(r *request) error {
 	merge := r.FormValue("merge") != ""
-	conflicts, err := s.ops.CatchUpDraft(r.ctx, r.actor, r.policyRef(), number(r.FormValue("seen")), merge)
+	conflicts, err := s.ops.Policies.CatchUpDraft(r.ctx, r.actor, r.policyRef(), number(r.FormValue("seen")), merge)
 	switch back := map[string]string{"Table": r.policyPath(), "Text": r.policyPath("text")}[r.FormValue("view")]; {
 	case conflicts > 0:
-		return r.after(cmp.Or(err, ops.Invalidf("", "You both changed some of the same lines. The text holds both versions of them, for you to choose.")), "", r.policyPath("text"))
+		return r.after(cmp.Or(err, core.Invalidf("", "You both changed some of the same lines. The text holds both versions of them, for you to choose.")), "", r.policyPath("text"))
 	case merge:
 		return r.after(err, "Your draft now holds their changes and yours.", cmp.Or(back, r.policyPath("review")))
 	}
@@ -94,7 +94,7 @@ func (s *Site) showReview(r *request) func(int, views.Form) error {
 		if editor.Draft.Text == live.Text || len(editor.Newer) > 0 {
 			return r.show(status, views.PolicyReviewPage(page))
 		}
-		review, err := s.ops.ReviewPolicy(r.ctx, r.actor, live, []byte(editor.Draft.Text))
+		review, err := s.ops.Policies.ReviewPolicy(r.ctx, r.actor, live, []byte(editor.Draft.Text))
 		if refused := mendable(err); refused != nil {
 			page.Problems = refused.Problems
 		} else if err != nil {
@@ -114,7 +114,7 @@ func (s *Site) showReview(r *request) func(int, views.Form) error {
 }
 
 func (s *Site) publishDraft(r *request) error {
-	published, err := s.ops.PublishDraft(r.ctx, r.actor, r.policyRef(), r.FormValue("reviewed"), r.FormValue("note"))
+	published, err := s.ops.Policies.PublishDraft(r.ctx, r.actor, r.policyRef(), r.FormValue("reviewed"), r.FormValue("note"))
 	if err != nil {
 		r.Request().URL.Path = r.policyPath("review") // which the page's own links build on
 		return retry(r, err, s.showReview(r))
@@ -123,7 +123,7 @@ func (s *Site) publishDraft(r *request) error {
 }
 
 func (s *Site) recordAsTest(r *request) error {
-	draft, line, err := s.ops.DraftRecordAsTest(r.ctx, r.actor, number(r.Param("seq")))
+	draft, line, err := s.ops.Policies.DraftRecordAsTest(r.ctx, r.actor, number(r.Param("seq")))
 	if err != nil {
 		return r.after(err, "", r.path("audit", r.Param("seq")))
 	}

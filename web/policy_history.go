@@ -15,7 +15,7 @@ func (s *Site) policyHistory(r *request) error {
 	if err != nil {
 		return err
 	}
-	versions, err := s.ops.PolicyHistory(r.ctx, r.actor, live, number(r.QueryParam("before")))
+	versions, err := s.ops.Policies.PolicyHistory(r.ctx, r.actor, live, number(r.QueryParam("before")))
 	if err != nil {
 		return err
 	}
@@ -23,12 +23,12 @@ func (s *Site) policyHistory(r *request) error {
 }
 
 func (s *Site) policyVersion(r *request) error {
-	version, err := s.ops.PolicyVersion(r.ctx, r.actor, r.Param("policy"), number(r.Param("version")))
+	version, err := s.ops.Policies.PolicyVersion(r.ctx, r.actor, r.Param("policy"), number(r.Param("version")))
 	if err != nil {
 		return err
 	}
 	var editor *views.PolicyEditor
-	live, err := s.ops.PolicyByID(r.ctx, r.actor, version.PolicyID)
+	live, err := s.ops.Policies.PolicyByID(r.ctx, r.actor, version.PolicyID)
 	if err == nil {
 		editor = new(r.editorOf(live))
 	} else if !errors.Is(err, models.ErrNotFound) {
@@ -36,7 +36,7 @@ func (s *Site) policyVersion(r *request) error {
 	}
 	before := live.Text
 	if editor == nil || r.QueryParam("against") == "" || live.Version == version.Version {
-		previous, err := s.ops.PolicyVersion(r.ctx, r.actor, version.PolicyID, version.Version-1)
+		previous, err := s.ops.Policies.PolicyVersion(r.ctx, r.actor, version.PolicyID, version.Version-1)
 		if before = previous.Text; err != nil && version.Version > 1 {
 			return err
 		}
@@ -46,6 +46,6 @@ func (s *Site) policyVersion(r *request) error {
 
 func (s *Site) rollBackPolicy(r *request) error {
 	to := number(r.FormValue("version"))
-	published, err := s.ops.RollBackPolicy(r.ctx, r.actor, r.policyRef(), to, new(number(r.FormValue("base"))))
+	published, err := s.ops.Policies.RollBackPolicy(r.ctx, r.actor, r.policyRef(), to, new(number(r.FormValue("base"))))
 	return r.after(err, fmt.Sprintf("The text of version %d is in force, as version %d.", to, published.Version), r.policyPath("history"))
 }

@@ -10,7 +10,7 @@ import (
 
 func (s *Site) showPolicies(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		policies, err := s.ops.Policies(r.ctx, r.actor)
+		policies, err := s.ops.Policies.Policies(r.ctx, r.actor)
 		if err != nil {
 			return err
 		}
@@ -19,7 +19,7 @@ func (s *Site) showPolicies(r *request) func(int, views.Form) error {
 }
 
 func (s *Site) createPolicy(r *request) error {
-	created, err := s.ops.CreatePolicy(r.ctx, r.actor, r.FormValue("server"), r.FormValue("name"), nil)
+	created, err := s.ops.Policies.CreatePolicy(r.ctx, r.actor, r.FormValue("server"), r.FormValue("name"), nil)
 	if err != nil {
 		return retry(r, err, s.showPolicies(r))
 	}
@@ -34,8 +34,8 @@ func (s *Site) showHolders(r *request) func(int, views.Form) error {
 			return cmp.Or(err, models.ErrNotFound)
 		}
 		policies, err := s.serverPolicies(r, live)
-		agents, agentsErr := s.ops.Agents(r.ctx, r.actor)
-		members, membersErr := s.ops.Members(r.ctx, r.actor)
+		agents, agentsErr := s.ops.Agents.Agents(r.ctx, r.actor)
+		members, membersErr := s.ops.Members.Members(r.ctx, r.actor)
 		if err := cmp.Or(err, agentsErr, membersErr); err != nil {
 			return err
 		}
@@ -53,7 +53,7 @@ func (s *Site) showHolders(r *request) func(int, views.Form) error {
 
 func (s *Site) assignPolicy(r *request) error {
 	form := r.Request().PostForm
-	_, err := s.ops.AssignPolicy(r.ctx, r.actor, r.policyRef(), models.Holders{Agents: form["agents"], Groups: slices.Concat(form["groups"], form["group"])})
+	_, err := s.ops.Policies.AssignPolicy(r.ctx, r.actor, r.policyRef(), models.Holders{Agents: form["agents"], Groups: slices.Concat(form["groups"], form["group"])})
 	if err != nil {
 		return retry(r, err, s.showHolders(r))
 	}
@@ -61,7 +61,7 @@ func (s *Site) assignPolicy(r *request) error {
 }
 
 func (s *Site) deletePolicy(r *request) error {
-	if err := s.ops.DeletePolicy(r.ctx, r.actor, r.policyRef()); err != nil {
+	if err := s.ops.Policies.DeletePolicy(r.ctx, r.actor, r.policyRef()); err != nil {
 		return r.after(err, "", r.policyPath("holders"))
 	}
 	return r.after(nil, "The policy is deleted.", r.path("policies"))

@@ -9,7 +9,7 @@ import (
 	"toolgate/models"
 	"toolgate/proxy/risk"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/ops/policies"
 )
 
 func (s *Site) loadPolicyTable(r *request) (views.PolicyTable, error) {
@@ -17,7 +17,7 @@ func (s *Site) loadPolicyTable(r *request) (views.PolicyTable, error) {
 	if err != nil {
 		return views.PolicyTable{}, err
 	}
-	table, err := s.ops.PolicyTable(r.ctx, r.actor, live, editor.Draft.Text)
+	table, err := s.ops.Policies.PolicyTable(r.ctx, r.actor, live, editor.Draft.Text)
 	return views.PolicyTable{PolicyEditor: editor, Compiled: table.Policy, Problems: table.Problems, Tools: table.Tools}, err
 }
 
@@ -32,14 +32,14 @@ func (s *Site) policyTable(r *request) error {
 // editDraft reads only the posted form, since the query holds the table's filters.
 func (s *Site) editDraft(r *request) error {
 	form := r.Request().PostForm
-	edit := ops.PolicyEdit{Op: form.Get("op"), Tool: form.Get("tool"), Category: risk.Category(form.Get("category")), Action: form.Get("action"),
+	edit := policies.PolicyEdit{Op: form.Get("op"), Tool: form.Get("tool"), Category: risk.Category(form.Get("category")), Action: form.Get("action"),
 		Override: form.Get("override") != "", Reason: form.Get("reason"), Max: number(form.Get("max")), Window: form.Get("window"), Per: form.Get("per"),
 		If: form.Get("if"), Argument: form.Get("argument"), Operator: form.Get("operator"), Value: form.Get("value"),
 		Approvers: strings.Split(form.Get("approvers"), ","), Rule: form.Get("rule"), Recipe: form.Get("recipe"), Guard: form.Get("guard")}
 	if edit.Max == 0 && strings.TrimSpace(form.Get("max")) != "" {
 		edit.Max = -1 // which is refused, where 0 would remove the limit
 	}
-	_, err := s.ops.EditDraft(r.ctx, r.actor, r.policyRef(), number(form.Get("base")), form.Get("digest"), edit)
+	_, err := s.ops.Policies.EditDraft(r.ctx, r.actor, r.policyRef(), number(form.Get("base")), form.Get("digest"), edit)
 	return err
 }
 
@@ -73,7 +73,7 @@ func (s *Site) showRule(r *request) func(int, views.Form) error {
 		case at >= 0:
 			row := table.Tools[at]
 			page.Own, page.Standing, page.ToolServer = table.Compiled.ToolRule(row.Tool.Name), row.Standing, row.Server
-			if page.Tool, _, err = s.ops.Tool(r.ctx, r.actor, row.Tool.ID); err != nil {
+			if page.Tool, _, err = s.ops.Tools.Tool(r.ctx, r.actor, row.Tool.ID); err != nil {
 				return err
 			}
 		case page.Category.Valid():

@@ -11,7 +11,9 @@ import (
 	"toolgate/models"
 	"toolgate/models/storetest"
 	"toolgate/proxy"
+	"toolgate/web/internal/core"
 	"toolgate/web/ops"
+	"toolgate/web/ops/policies"
 )
 
 // author edits the sample shop's policy with plain forms, as without script.
@@ -108,31 +110,31 @@ func TestOnlyTheRightRolesChangePolicies(t *testing.T) {
 	a := newAuthor(t, storetest.SQLite(t))
 	a.call(a.agent.Token, "list_orders", "{}")
 	a.api("POST /servers/sample-shop/policies", `{"name":"bots"}`).is(http.StatusCreated)
-	ctx, shop, bots, text := t.Context(), ops.PolicyRef{Server: "sample-shop"}, ops.PolicyRef{Server: "sample-shop", Name: "bots"}, []byte("default: allow")
+	ctx, shop, bots, text := t.Context(), policies.PolicyRef{Server: "sample-shop"}, policies.PolicyRef{Server: "sample-shop", Name: "bots"}, []byte("default: allow")
 	for _, role := range []models.Role{models.Viewer, models.PlainMember, models.Approver, models.PolicyManager, models.Admin} {
 		actor := a.actor
 		actor.Member.Role = role
 		admin, manager := role == models.Admin, role == models.Admin || role == models.PolicyManager
-		live, err := a.ops.Policy(ctx, actor, shop)
+		live, err := a.ops.Policies.Policy(ctx, actor, shop)
 		must(t, err)
 		expect := func(what string, may bool) func(any, error) {
 			return func(_ any, err error) {
-				if refused := ops.Public(err); may && err != nil || !may && (refused == nil || refused.Kind != ops.Forbidden) {
+				if refused := core.Public(err); may && err != nil || !may && (refused == nil || refused.Kind != core.Forbidden) {
 					t.Errorf("%s, as %s: %v", what, role, err)
 				}
 			}
 		}
-		expect("publishing", manager)(a.ops.PublishPolicy(ctx, actor, shop, ops.Publication{Source: text}))
-		expect("drafting", manager)(a.ops.SaveDraft(ctx, actor, shop, models.PolicyDraft{Text: "default: deny", Base: 1}, ""))
-		expect("replaying", manager)(a.ops.ReviewPolicy(ctx, actor, live, text))
-		expect("suggesting", manager)(a.ops.SuggestPolicy(ctx, actor, shop))
-		expect("making a test", manager)(a.ops.PublishRecordAsTest(ctx, actor, 1))
-		expect("rolling back", manager)(a.ops.RollBackPolicy(ctx, actor, shop, 1, nil))
-		expect("creating", manager)(a.ops.CreatePolicy(ctx, actor, "sample-shop", "mine", nil))
-		expect("assigning", admin)(a.ops.AssignPolicy(ctx, actor, bots, models.Holders{Groups: []string{"ci"}}))
-		expect("publishing the baseline", admin)(a.ops.PublishPolicy(ctx, actor, ops.PolicyRef{}, ops.Publication{Source: text}))
-		expect("drafting the baseline", admin)(a.ops.SaveDraft(ctx, actor, ops.PolicyRef{}, models.PolicyDraft{Text: "default: deny"}, ""))
-		expect("deleting", manager)(nil, a.ops.DeletePolicy(ctx, actor, ops.PolicyRef{Server: "sample-shop", Name: "mine"}))
+		expect("publishing", manager)(a.ops.Policies.PublishPolicy(ctx, actor, shop, policies.Publication{Source: text}))
+		expect("drafting", manager)(a.ops.Policies.SaveDraft(ctx, actor, shop, models.PolicyDraft{Text: "default: deny", Base: 1}, ""))
+		expect("replaying", manager)(a.ops.Policies.ReviewPolicy(ctx, actor, live, text))
+		expect("suggesting", manager)(a.ops.Policies.SuggestPolicy(ctx, actor, shop))
+		expect("making a test", manager)(a.ops.Policies.PublishRecordAsTest(ctx, actor, 1))
+		expect("rolling back", manager)(a.ops.Policies.RollBackPolicy(ctx, actor, shop, 1, nil))
+		expect("creating", manager)(a.ops.Policies.CreatePolicy(ctx, actor, "sample-shop", "mine", nil))
+		expect("assigning", admin)(a.ops.Policies.AssignPolicy(ctx, actor, bots, models.Holders{Groups: []string{"ci"}}))
+		expect("publishing the baseline", admin)(a.ops.Policies.PublishPolicy(ctx, actor, policies.PolicyRef{}, policies.Publication{Source: text}))
+		expect("drafting the baseline", admin)(a.ops.Policies.SaveDraft(ctx, actor, policies.PolicyRef{}, models.PolicyDraft{Text: "default: deny"}, ""))
+		expect("deleting", manager)(nil, a.ops.Policies.DeletePolicy(ctx, actor, policies.PolicyRef{Server: "sample-shop", Name: "mine"}))
 	}
 }
 

@@ -69,7 +69,7 @@ func TestVerifyNamesTheFirstRecordAtFault(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		v, _ := withHistory(t, config)
 		whole := v.exportLines("GET /audit/export?format=jsonl")
-		if verified, err := verifyLines(whole, v.ops.CheckpointKey()); err != nil || verified.Last != 8 || verified.Signed != 4 {
+		if verified, err := verifyLines(whole, v.ops.Audit.CheckpointKey()); err != nil || verified.Last != 8 || verified.Signed != 4 {
 			t.Fatalf("the untouched export gave %+v, %v", verified, err)
 		}
 		edit := func(seq int, old, with string) func([]string) []string {
@@ -160,7 +160,7 @@ func TestACheckInStepsSeesWhatOneStepWould(t *testing.T) {
 	check := func() (progress proof.Progress) {
 		for first := true; first || !progress.Done(); first = false {
 			var err error
-			progress, err = v.ops.CheckChain(t.Context(), v.actor, models.CallChain, progress, 3)
+			progress, err = v.ops.Audit.CheckChain(t.Context(), v.actor, models.CallChain, progress, 3)
 			must(t, err)
 		}
 		return progress

@@ -14,7 +14,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/internal/core"
 	"toolgate/web/signin"
 )
 
@@ -24,7 +24,7 @@ type request struct {
 	echo.Context
 	site   *Site
 	ctx    context.Context
-	actor  ops.Actor
+	actor  core.Actor
 	signIn models.SignIn
 	flash  signin.Flash
 }
@@ -52,15 +52,15 @@ func (s *Site) forUser(handle func(*request) error) echo.HandlerFunc {
 func (s *Site) forMember(handle func(*request) error) echo.HandlerFunc {
 	return s.forUser(func(r *request) (err error) {
 		incoming := r.Request()
-		if r.actor, err = s.ops.ActorForSignIn(r.ctx, r.signIn, r.Param("team")); err == nil && isPageLoad(incoming) {
-			err = s.ops.NoteVisit(r.ctx, r.actor)
+		if r.actor, err = s.ops.Members.ActorForSignIn(r.ctx, r.signIn, r.Param("team")); err == nil && isPageLoad(incoming) {
+			err = s.ops.Members.NoteVisit(r.ctx, r.actor)
 		}
-		if errors.Is(err, ops.ErrSignInEnded) {
+		if errors.Is(err, core.ErrSignInEnded) {
 			return toSignIn(r)
 		} else if err != nil {
 			return err
 		}
-		r.actor.Address, r.actor.BaseURL = s.proxy.Site.ClientAddress(incoming), s.proxy.Site.BaseURL(incoming)
+		r.actor.Address, r.actor.BaseURL = s.hosts.ClientAddress(incoming), s.hosts.BaseURL(incoming)
 		return handle(r)
 	})
 }
@@ -77,7 +77,7 @@ func (s *Site) currentSignIn(r *http.Request) (models.SignIn, error) {
 	if id == "" {
 		return models.SignIn{}, models.ErrNotFound
 	}
-	return s.ops.SignIn(r.Context(), id)
+	return s.ops.Accounts.SignIn(r.Context(), id)
 }
 
 func (s *Site) signedIn(handle func(echo.Context, models.SignIn) error) echo.HandlerFunc {
@@ -90,7 +90,7 @@ func (s *Site) signedIn(handle func(echo.Context, models.SignIn) error) echo.Han
 		case err != nil:
 			return err
 		case r.Method != http.MethodGet && !s.cookies.ValidCSRF(signIn.ID, r.PostFormValue(views.CSRFField)):
-			return &ops.Error{Kind: ops.Forbidden, Message: "The form is out of date. Go back, reload the page and send it again."}
+			return &core.Error{Kind: core.Forbidden, Message: "The form is out of date. Go back, reload the page and send it again."}
 		}
 		return handle(c, signIn)
 	}
@@ -121,13 +121,13 @@ func (r *request) htmx() bool { return isHTMX(r.Request()) }
 
 // show renders a page or a fragment for the member's team.
 func (r *request) show(status int, component templ.Component) error {
-	pending, err := r.site.ops.PendingApprovals(r.ctx, r.actor)
+	pending, err := r.site.ops.Approvals.PendingApprovals(r.ctx, r.actor)
 	if err != nil {
 		return err
 	}
 	shell := &views.Shell{Team: r.actor.Team, Teams: r.actor.Teams, Member: r.actor.Member, CSRF: r.site.cookies.CSRFToken(r.signIn.ID), Pending: pending,
-		BaseURL: r.actor.BaseURL, URL: r.Request().URL, Now: r.site.now(), Flash: r.flash.Message, FlashFailed: r.flash.Failed, Billed: r.site.ops.Billed()}
-	if shell.PlanWarnings, err = r.site.ops.PlanWarnings(r.ctx, r.actor); err != nil {
+		BaseURL: r.actor.BaseURL, URL: r.Request().URL, Now: r.site.now(), Flash: r.flash.Message, FlashFailed: r.flash.Failed, Billed: r.site.ops.Subscriptions.Billed()}
+	if shell.PlanWarnings, err = r.site.ops.Subscriptions.PlanWarnings(r.ctx, r.actor); err != nil {
 		return err
 	}
 	return render(views.WithShell(r.ctx, shell), r.Context, status, component)
@@ -146,8 +146,8 @@ func (r *request) redirectWith(flash signin.Flash, to string) error {
 }
 
 // mendable gives the errors that belong beside a form rather than on a page of their own.
-func mendable(err error) *ops.Error {
-	if public := ops.Public(err); public != nil && public.Kind != ops.NotFound && public.Kind != ops.Forbidden {
+func mendable(err error) *core.Error {
+	if public := core.Public(err); public != nil && public.Kind != core.NotFound && public.Kind != core.Forbidden {
 		return public
 	}
 	return nil

@@ -39,8 +39,8 @@ func BenchmarkCallsWhilePruning(b *testing.B) {
 			v.runJobs()
 			b.Run("pruning", timeCalls)
 
-			_, first := v.ops.Record(b.Context(), v.actor, 1)
-			_, last := v.ops.Record(b.Context(), v.actor, old)
+			_, first := v.ops.Audit.Record(b.Context(), v.actor, 1)
+			_, last := v.ops.Audit.Record(b.Context(), v.actor, old)
 			if first == nil || last != nil {
 				b.Fatalf("pruning did not span the calls: the first old record gave %v and the last %v", first, last)
 			}

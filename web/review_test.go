@@ -106,7 +106,7 @@ func (s *testSite) runJobs() {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		s.ops.RunJobs(ctx)
+		s.service.RunJobs(ctx)
 	}()
 	s.t.Cleanup(func() {
 		stop()

@@ -16,7 +16,8 @@ import (
 	"toolgate/models"
 	"toolgate/models/storetest"
 	"toolgate/web/api"
-	"toolgate/web/ops"
+	"toolgate/web/ops/accounts"
+	"toolgate/web/ops/members"
 )
 
 // coreNeeds spells out what each route asks for, apart from the code that enforces
@@ -128,7 +129,7 @@ func TestEveryRoleOnEveryRoute(t *testing.T) {
 			v.isRefused(role, routes)
 			for _, route := range routes {
 				// Two routes go by a link's token and no role, and have tests of their own.
-				if !mayUse(role, route) || (route.Method == http.MethodPost && (route.Path == ops.VerifyPath || route.Path == ops.InvitationPath)) {
+				if !mayUse(role, route) || (route.Method == http.MethodPost && (route.Path == accounts.VerifyPath || route.Path == members.InvitationPath)) {
 					continue
 				}
 				got := v.try(route.Method, v.fill(route.Path))

@@ -51,7 +51,7 @@ func TestImportingAClientsConfiguration(t *testing.T) {
 	if header := open.Received("tools/call")[0].Header; header.Get("X-Team") != "blue" || header.Get("X-Key") != "" {
 		t.Errorf("the server got %v", header)
 	}
-	servers, err := v.ops.Servers(t.Context(), v.actor)
+	servers, err := v.ops.Servers.Servers(t.Context(), v.actor)
 	must(t, err)
 	for _, server := range servers {
 		endpoint, err := v.store.Endpoint(server)

@@ -10,7 +10,8 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/internal/core"
+	"toolgate/web/ops/servers"
 )
 
 func (s *Site) serverRoutes() {
@@ -29,8 +30,8 @@ func (s *Site) serverRoutes() {
 }
 
 func (s *Site) servers(r *request) error {
-	servers, err := s.ops.Servers(r.ctx, r.actor)
-	counts, countsErr := s.ops.ToolCounts(r.ctx, r.actor)
+	servers, err := s.ops.Servers.Servers(r.ctx, r.actor)
+	counts, countsErr := s.ops.Tools.ToolCounts(r.ctx, r.actor)
 	if err := cmp.Or(err, countsErr); err != nil {
 		return err
 	}
@@ -46,8 +47,8 @@ func (r *request) offerToAdd(form templ.Component) error {
 }
 
 // serverSpec reads the form. Headers come one to a line, as in HTTP or after curl's -H.
-func (r *request) serverSpec() (ops.ServerSpec, error) {
-	spec := ops.ServerSpec{Name: r.FormValue("name"), URL: strings.TrimSpace(r.FormValue("url"))}
+func (r *request) serverSpec() (servers.ServerSpec, error) {
+	spec := servers.ServerSpec{Name: r.FormValue("name"), URL: strings.TrimSpace(r.FormValue("url"))}
 	if command := r.FormValue("command"); command != "" {
 		spec.Command = &command
 	}
@@ -67,7 +68,7 @@ func (r *request) serverSpec() (ops.ServerSpec, error) {
 		name, value, found := strings.Cut(line, ":")
 		name = strings.Trim(name, " \"'")
 		if _, twice := spec.Headers[name]; twice || !found {
-			return spec, ops.Invalidf("headers", "Line %d must be a name of its own, a colon and a value, such as Authorization: Bearer <key>.", i+1)
+			return spec, core.Invalidf("headers", "Line %d must be a name of its own, a colon and a value, such as Authorization: Bearer <key>.", i+1)
 		}
 		if spec.Headers == nil {
 			spec.Headers = map[string]string{}
@@ -81,7 +82,7 @@ func (s *Site) addServer(r *request) error {
 	var server models.Server
 	spec, err := r.serverSpec()
 	if err == nil {
-		server, err = s.ops.AddServer(r.ctx, r.actor, spec)
+		server, err = s.ops.Servers.AddServer(r.ctx, r.actor, spec)
 	}
 	if err != nil {
 		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.NewServerPage(form)) })
@@ -93,7 +94,7 @@ func (s *Site) addServer(r *request) error {
 }
 
 func (s *Site) addSample(r *request) error {
-	server, err := s.ops.AddSample(r.ctx, r.actor)
+	server, err := s.ops.Servers.AddSample(r.ctx, r.actor)
 	if err != nil {
 		return r.after(err, "", r.path("servers", "new"))
 	}
@@ -101,11 +102,11 @@ func (s *Site) addSample(r *request) error {
 }
 
 func (s *Site) serverRecord(r *request) error {
-	server, err := s.ops.Server(r.ctx, r.actor, r.Param("server"))
+	server, err := s.ops.Servers.Server(r.ctx, r.actor, r.Param("server"))
 	if err != nil {
 		return err
 	}
-	record, err := s.ops.RiskRecord(r.ctx, r.actor, server)
+	record, err := s.ops.Tools.RiskRecord(r.ctx, r.actor, server)
 	if err != nil {
 		return err
 	}
@@ -114,7 +115,7 @@ func (s *Site) serverRecord(r *request) error {
 
 func (s *Site) showServerSettings(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		server, err := s.ops.Server(r.ctx, r.actor, r.Param("server"))
+		server, err := s.ops.Servers.Server(r.ctx, r.actor, r.Param("server"))
 		if err != nil {
 			return err
 		}
@@ -129,7 +130,7 @@ func (s *Site) serverSettings(r *request) error {
 func (s *Site) updateServer(r *request) error {
 	spec, err := r.serverSpec()
 	if err == nil {
-		err = s.ops.UpdateServer(r.ctx, r.actor, r.Param("server"), spec)
+		err = s.ops.Servers.UpdateServer(r.ctx, r.actor, r.Param("server"), spec)
 	}
 	if err != nil {
 		return retry(r, err, s.showServerSettings(r))
@@ -138,7 +139,7 @@ func (s *Site) updateServer(r *request) error {
 }
 
 func (s *Site) refreshServer(r *request) error {
-	changes, err := s.ops.RefreshServer(r.ctx, r.actor, r.Param("server"))
+	changes, err := s.ops.Servers.RefreshServer(r.ctx, r.actor, r.Param("server"))
 	message := "The server's tools are as they were."
 	if changes.Any() {
 		message = fmt.Sprintf("The server's tools differ: %s.", changes)
@@ -149,10 +150,10 @@ func (s *Site) refreshServer(r *request) error {
 func (r *request) mode() models.Mode { return models.Mode(r.FormValue("mode")) }
 
 func (s *Site) setServerMode(r *request) error {
-	err := s.ops.SetServerMode(r.ctx, r.actor, r.Param("server"), r.mode())
+	err := s.ops.Servers.SetServerMode(r.ctx, r.actor, r.Param("server"), r.mode())
 	return r.after(err, "The server is now "+views.ModeLabel(r.mode())+".", r.path("servers", r.Param("server"), "settings"))
 }
 
 func (s *Site) deleteServer(r *request) error {
-	return r.after(s.ops.DeleteServer(r.ctx, r.actor, r.Param("server")), "The server is removed. Its records stay in the audit log.", r.path("servers"))
+	return r.after(s.ops.Servers.DeleteServer(r.ctx, r.actor, r.Param("server")), "The server is removed. Its records stay in the audit log.", r.path("servers"))
 }

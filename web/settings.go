@@ -6,8 +6,9 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/api"
-	"toolgate/web/ops"
+	"toolgate/web/internal/apikeys"
+	"toolgate/web/internal/teams"
+	"toolgate/web/ops/audit"
 	"toolgate/web/signin"
 )
 
@@ -18,7 +19,7 @@ func (s *Site) settingsRoutes() {
 	s.post("/settings/keys", s.createAPIKey)
 	s.post("/settings/keys/:key/revoke", s.revokeAPIKey)
 	s.post("/settings/team", s.updateTeam)
-	s.post("/settings/export", func(r *request) error { return api.DownloadTeam(r.Context, s.ops, r.actor) })
+	s.post("/settings/export", func(r *request) error { return s.downloadTeam(r.Context, r.actor) })
 	s.post("/settings/delete", s.deleteTeam)
 	s.memberRoutes()
 	s.billingRoutes()
@@ -27,7 +28,7 @@ func (s *Site) settingsRoutes() {
 
 func (s *Site) showSettings(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		keys, err := s.ops.APIKeys(r.ctx, r.actor)
+		keys, err := s.ops.APIKeys.APIKeys(r.ctx, r.actor)
 		if err != nil {
 			return err
 		}
@@ -36,32 +37,32 @@ func (s *Site) showSettings(r *request) func(int, views.Form) error {
 }
 
 func (s *Site) updateTeam(r *request) error {
-	_, err := s.ops.UpdateTeam(r.ctx, r.actor, ops.TeamSpec{Name: new(r.FormValue("team")), SelfApproval: new(r.FormValue("self_approval") != "")})
+	_, err := s.ops.Teams.UpdateTeam(r.ctx, r.actor, teams.TeamSpec{Name: new(r.FormValue("team")), SelfApproval: new(r.FormValue("self_approval") != "")})
 	return r.after(err, "The team is saved.", r.path("settings"))
 }
 
 func (s *Site) deleteTeam(r *request) error {
-	if err := s.ops.DeleteTeam(r.ctx, r.actor, r.FormValue("confirm")); err != nil {
+	if err := s.ops.Teams.DeleteTeam(r.ctx, r.actor, r.FormValue("confirm")); err != nil {
 		return retry(r, err, s.showSettings(r))
 	}
 	return r.after(nil, r.actor.Team.Name+" is deleted.", accountPath)
 }
 
 func (s *Site) setTeamMode(r *request) error {
-	return r.after(s.ops.SetTeamMode(r.ctx, r.actor, r.mode()), "The team is now "+views.ModeLabel(r.mode())+".", r.path("settings"))
+	return r.after(s.ops.Teams.SetTeamMode(r.ctx, r.actor, r.mode()), "The team is now "+views.ModeLabel(r.mode())+".", r.path("settings"))
 }
 
 func (s *Site) setKeeping(r *request) error {
-	spec := ops.KeepingSpec{Arguments: r.FormValue("arguments")}
+	spec := audit.KeepingSpec{Arguments: r.FormValue("arguments")}
 	if days, err := strconv.Atoi(r.FormValue("retention_days")); err == nil {
 		spec.RetentionDays = &days
 	}
-	_, err := s.ops.SetKeeping(r.ctx, r.actor, spec)
+	_, err := s.ops.Audit.SetKeeping(r.ctx, r.actor, spec)
 	return r.after(err, "Saved. Records that exist keep what they hold.", r.path("settings"))
 }
 
 func (s *Site) createAPIKey(r *request) error {
-	_, secret, err := s.ops.CreateAPIKey(r.ctx, r.actor, ops.KeySpec{Name: r.FormValue("name"), Role: models.Role(r.FormValue("role")), Expires: r.FormValue("expires")})
+	_, secret, err := s.ops.APIKeys.CreateAPIKey(r.ctx, r.actor, apikeys.KeySpec{Name: r.FormValue("name"), Role: models.Role(r.FormValue("role")), Expires: r.FormValue("expires")})
 	if err != nil {
 		return retry(r, err, s.showSettings(r))
 	}
@@ -69,11 +70,11 @@ func (s *Site) createAPIKey(r *request) error {
 }
 
 func (s *Site) revokeAPIKey(r *request) error {
-	return r.after(s.ops.RevokeAPIKey(r.ctx, r.actor, r.Param("key")), "The key is revoked.", r.path("settings"))
+	return r.after(s.ops.APIKeys.RevokeAPIKey(r.ctx, r.actor, r.Param("key")), "The key is revoked.", r.path("settings"))
 }
 
 func (s *Site) adminLog(r *request) error {
-	events, err := s.ops.AdminLog(r.ctx, r.actor, number(r.QueryParam("before")), recordsPerPage)
+	events, err := s.ops.Audit.AdminLog(r.ctx, r.actor, number(r.QueryParam("before")), recordsPerPage)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,8 @@ import (
 	"toolgate/proxy/upstream"
 	"toolgate/views"
 	"toolgate/web/api"
+	"toolgate/web/internal/apikeys"
+	"toolgate/web/internal/core"
 	"toolgate/web/ops"
 )
 
@@ -32,9 +34,11 @@ var must = storetest.Must
 // testSite is the whole product in this process, with a clock that stands still.
 type testSite struct {
 	*Site
-	t     testing.TB
-	store *models.Store
-	clock *storetest.Clock
+	t       testing.TB
+	service *ops.Service
+	store   *models.Store
+	ledger  *models.Ledger
+	clock   *storetest.Clock
 }
 
 func newSite(t testing.TB, config models.Config, adjust ...func(*proxy.Config, *ops.Settings)) *testSite {
@@ -56,10 +60,11 @@ func newSite(t testing.TB, config models.Config, adjust ...func(*proxy.Config, *
 	}
 	gateway := proxy.New(proxyConfig)
 	t.Cleanup(gateway.Close)
-	site, err := New(gateway, ops.New(gateway, settings))
+	service := ops.New(gateway, settings)
+	site, err := New(gateway, service)
 	must(t, err)
-	t.Cleanup(site.ops.WaitForMail)
-	return &testSite{site, t, store, clock}
+	t.Cleanup(site.ops.Mail.Wait)
+	return &testSite{Site: site, t: t, service: service, store: store, ledger: ledger, clock: clock}
 }
 
 // visitor is someone with a cookie jar and perhaps an API key.
@@ -69,7 +74,7 @@ type visitor struct {
 	csrf    string
 	key     string
 	session string // its Mcp-Session-Id
-	actor   ops.Actor
+	actor   core.Actor
 }
 
 type answer struct {
@@ -88,9 +93,9 @@ func (s *testSite) member(email, team string) *visitor {
 	v := s.nobody()
 	home := v.submit("/signup", url.Values{"email": {email}, "password": {testPassword}, "team": {team}}).is(http.StatusSeeOther).header.Get("Location")
 	var err error
-	v.actor, err = s.ops.ActorForUser(s.t.Context(), v.settled().UserID, strings.TrimPrefix(home, "/t/"))
+	v.actor, err = s.ops.Members.ActorForUser(s.t.Context(), v.settled().UserID, strings.TrimPrefix(home, "/t/"))
 	must(s.t, err)
-	_, v.key, err = s.ops.CreateAPIKey(s.t.Context(), v.actor, ops.KeySpec{Name: "Key of " + team})
+	_, v.key, err = s.ops.APIKeys.CreateAPIKey(s.t.Context(), v.actor, apikeys.KeySpec{Name: "Key of " + team})
 	must(s.t, err)
 	return v
 }
@@ -178,9 +183,9 @@ func (v *visitor) withShop(agentName string) agentKeys {
 
 func (v *visitor) tool(slug, name string) models.Tool {
 	v.t.Helper()
-	server, err := v.ops.Server(v.t.Context(), v.actor, slug)
+	server, err := v.ops.Servers.Server(v.t.Context(), v.actor, slug)
 	must(v.t, err)
-	tool, err := v.ops.ToolByName(v.t.Context(), v.actor, server.ID, name)
+	tool, err := v.ops.Tools.ToolByName(v.t.Context(), v.actor, server.ID, name)
 	must(v.t, err)
 	return tool
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/ops/policies"
 )
 
 const (
@@ -26,16 +26,16 @@ func (s *Site) toolListRoutes() {
 
 func (s *Site) toolList(r *request, query url.Values, perPage int) (list views.ToolList, err error) {
 	list.Offset = int(min(max(number(query.Get("page")), 1), maxPage)-1) * perPage
-	tools, total, err := s.ops.SearchTools(r.ctx, r.actor, query, list.Offset, perPage)
+	tools, total, err := s.ops.Tools.SearchTools(r.ctx, r.actor, query, list.Offset, perPage)
 	if list.Total = total; err != nil {
 		return list, err
 	}
-	governance, err := s.ops.GovernanceOf(r.ctx, r.actor, tools)
+	governance, err := s.ops.Policies.GovernanceOf(r.ctx, r.actor, tools)
 	for _, tool := range tools {
 		governed := governance[tool.ServerID]
 		list.Rows = append(list.Rows, views.ToolRow{Governed: views.Governed{Rules: governed.Rules, Versions: governed.Versions}, Server: governed.Server, Tool: tool})
 	}
-	_, waiting, waitingErr := s.ops.SearchTools(r.ctx, r.actor, url.Values{"server": query["server"], "review": {"waiting"}}, 0, 0)
+	_, waiting, waitingErr := s.ops.Tools.SearchTools(r.ctx, r.actor, url.Values{"server": query["server"], "review": {"waiting"}}, 0, 0)
 	list.Waiting = waiting
 	return list, cmp.Or(err, waitingErr)
 }
@@ -43,7 +43,7 @@ func (s *Site) toolList(r *request, query url.Values, perPage int) (list views.T
 func (s *Site) allTools(r *request) error {
 	list, err := s.toolList(r, r.QueryParams(), views.ToolsPerPage)
 	if err == nil {
-		list.Servers, err = s.ops.Servers(r.ctx, r.actor)
+		list.Servers, err = s.ops.Servers.Servers(r.ctx, r.actor)
 	}
 	if err != nil {
 		return err
@@ -52,14 +52,14 @@ func (s *Site) allTools(r *request) error {
 }
 
 func (s *Site) serverTools(r *request) error {
-	server, err := s.ops.Server(r.ctx, r.actor, r.Param("server"))
+	server, err := s.ops.Servers.Server(r.ctx, r.actor, r.Param("server"))
 	if err != nil {
 		return err
 	}
 	query := maps.Clone(r.QueryParams())
 	query.Set("server", server.Slug)
 	list, err := s.toolList(r, query, views.ToolsPerPage)
-	agents, agentsErr := s.ops.Agents(r.ctx, r.actor)
+	agents, agentsErr := s.ops.Agents.Agents(r.ctx, r.actor)
 	if err := cmp.Or(err, agentsErr); err != nil {
 		return err
 	}
@@ -79,10 +79,10 @@ func (s *Site) review(r *request) error {
 }
 
 func (s *Site) answerReview(r *request) error {
-	var sightings []ops.Sighting
+	var sightings []policies.Sighting
 	for _, value := range r.Request().PostForm[views.SightingField] {
 		id, fingerprint, _ := strings.Cut(value, " ")
-		sightings = append(sightings, ops.Sighting{ID: id, Fingerprint: fingerprint})
+		sightings = append(sightings, policies.Sighting{ID: id, Fingerprint: fingerprint})
 	}
 	accept, message := r.FormValue("answer") == "accept", "Hidden. Agents neither see nor call a hidden tool."
 	if accept {
@@ -92,5 +92,5 @@ func (s *Site) answerReview(r *request) error {
 	if id := r.QueryParam("back"); id != "" {
 		back = r.path("tools", id)
 	}
-	return r.after(s.ops.ReviewTools(r.ctx, r.actor, sightings, accept), message, back)
+	return r.after(s.ops.Policies.ReviewTools(r.ctx, r.actor, sightings, accept), message, back)
 }

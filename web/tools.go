@@ -9,7 +9,7 @@ import (
 	"toolgate/proxy/policy"
 	"toolgate/proxy/risk"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/ops/policies"
 )
 
 func (s *Site) toolRoutes() {
@@ -22,13 +22,13 @@ func (s *Site) toolRoutes() {
 }
 
 func (s *Site) loadTool(r *request) (page views.ToolDetail, err error) {
-	if page.Tool, page.Server, err = s.ops.Tool(r.ctx, r.actor, r.Param("tool")); err != nil {
+	if page.Tool, page.Server, err = s.ops.Tools.Tool(r.ctx, r.actor, r.Param("tool")); err != nil {
 		return page, err
 	}
 	var rulesErr, usesErr error
-	page.Rules, page.Versions, rulesErr = s.ops.Rules(r.ctx, r.actor, page.Server.ID)
-	page.Uses, usesErr = s.ops.LimitUse(r.ctx, r.actor, page.Tool, page.Server)
-	page.Records, err = s.ops.LatestRecords(r.ctx, r.actor, models.RecordFilter{Server: page.Server.Slug, Tool: page.Tool.Name, Limit: recentCalls})
+	page.Rules, page.Versions, rulesErr = s.ops.Policies.Rules(r.ctx, r.actor, page.Server.ID)
+	page.Uses, usesErr = s.ops.Limits.LimitUse(r.ctx, r.actor, page.Tool, page.Server)
+	page.Records, err = s.ops.Audit.LatestRecords(r.ctx, r.actor, models.RecordFilter{Server: page.Server.Slug, Tool: page.Tool.Name, Limit: recentCalls})
 	return page, cmp.Or(rulesErr, usesErr, err)
 }
 
@@ -38,7 +38,7 @@ func (s *Site) tool(r *request) error {
 		return err
 	}
 	if seq := number(r.QueryParam("from")); seq != 0 {
-		record, err := s.ops.Record(r.ctx, r.actor, seq)
+		record, err := s.ops.Audit.Record(r.ctx, r.actor, seq)
 		if err != nil {
 			return err
 		}
@@ -54,7 +54,7 @@ func (r *request) toolRule() (rule policy.ToolRule, err error) {
 		rule.Action = policy.Allow.String()
 	}
 	if limited || (rule.Action == policy.RequireApproval.String() && strings.TrimSpace(r.FormValue("max")) != "") {
-		rule.RateLimit, err = ops.NewRateLimit(number(r.FormValue("max")), r.FormValue("window"), r.FormValue("per"))
+		rule.RateLimit, err = policies.NewRateLimit(number(r.FormValue("max")), r.FormValue("window"), r.FormValue("per"))
 	}
 	if rule.Action != policy.Deny.String() && rule.Action != policy.RequireApproval.String() {
 		rule.Reason = ""
@@ -65,7 +65,7 @@ func (r *request) toolRule() (rule policy.ToolRule, err error) {
 func (s *Site) setToolRule(r *request) error {
 	rule, err := r.toolRule()
 	if err == nil {
-		err = s.ops.SetToolRule(r.ctx, r.actor, r.Param("tool"), rule)
+		err = s.ops.Policies.SetToolRule(r.ctx, r.actor, r.Param("tool"), rule)
 	}
 	if err == nil {
 		return r.after(nil, "The rule is published. It holds from the next call.", r.path("tools", r.Param("tool")))
@@ -85,17 +85,17 @@ func (s *Site) showTool(r *request, place func(*views.ToolDetail, views.Form)) f
 }
 
 func (s *Site) applyRecommendation(r *request) error {
-	err := s.ops.ApplyRecommendation(r.ctx, r.actor, r.Param("tool"))
+	err := s.ops.Policies.ApplyRecommendation(r.ctx, r.actor, r.Param("tool"))
 	return r.after(err, "The recommended rule is published.", r.path("tools", r.Param("tool")))
 }
 
 func (s *Site) overrideCategory(r *request) error {
-	if err := s.ops.OverrideCategory(r.ctx, r.actor, r.Param("tool"), risk.Category(r.FormValue("category")), r.FormValue("note")); err != nil {
+	if err := s.ops.Tools.OverrideCategory(r.ctx, r.actor, r.Param("tool"), risk.Category(r.FormValue("category")), r.FormValue("note")); err != nil {
 		return retry(r, err, s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.OverrideForm = form }))
 	}
 	return r.after(nil, "The class is saved. Rules for its category apply from the next call.", r.path("tools", r.Param("tool")))
 }
 
 func (s *Site) pinTool(r *request) error {
-	return r.after(s.ops.SetToolPinned(r.ctx, r.actor, r.Param("tool"), r.FormValue("pinned") != ""), "Saved.", r.path("tools", r.Param("tool")))
+	return r.after(s.ops.Tools.SetToolPinned(r.ctx, r.actor, r.Param("tool"), r.FormValue("pinned") != ""), "Saved.", r.path("tools", r.Param("tool")))
 }

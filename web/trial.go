@@ -8,7 +8,7 @@ import (
 	"toolgate/models"
 	"toolgate/proxy/wire"
 	"toolgate/views"
-	"toolgate/web/ops"
+	"toolgate/web/internal/core"
 )
 
 // trialArguments builds the arguments from the form's fields, unless they were given as JSON.
@@ -27,7 +27,7 @@ func (r *request) trialArguments(tool models.Tool) ([]byte, error) {
 		case slices.Contains(strings.Split(parameter.Type, " or "), "string"), parameter.Type == "" && !value.IsValid():
 			value = wire.String(typed)
 		case !value.IsValid():
-			return nil, ops.Invalidf(field, "This must be %s.", describeType(parameter.Type))
+			return nil, core.Invalidf(field, "This must be %s.", describeType(parameter.Type))
 		}
 		arguments = arguments.With(parameter.Name, value)
 	}
@@ -49,13 +49,13 @@ func describeType(schemaType string) string {
 }
 
 func (s *Site) tryTool(r *request) error {
-	tool, _, err := s.ops.Tool(r.ctx, r.actor, r.Param("tool"))
+	tool, _, err := s.ops.Tools.Tool(r.ctx, r.actor, r.Param("tool"))
 	if err != nil {
 		return err
 	}
 	// A waiting call asks every few seconds, and is sent again only once it has an answer.
 	if waitingOn := r.FormValue("waiting_on"); waitingOn != "" {
-		if approval, err := s.ops.Approval(r.ctx, r.actor, waitingOn); err != nil {
+		if approval, err := s.ops.Approvals.Approval(r.ctx, r.actor, waitingOn); err != nil {
 			return err
 		} else if approval.Status == models.Pending {
 			return r.NoContent(http.StatusNoContent)
@@ -66,7 +66,7 @@ func (s *Site) tryTool(r *request) error {
 	var trial views.Trial
 	show := s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.TrialForm, page.Trial = form, trial })
 	if trial.Arguments, err = r.trialArguments(tool); err == nil {
-		trial.TrialResult, err = s.ops.TryTool(r.ctx, r.actor, tool.ID, trial.Arguments)
+		trial.TrialResult, err = s.ops.Tools.TryTool(r.ctx, r.actor, tool.ID, trial.Arguments)
 	}
 	if err != nil {
 		return retry(r, err, show)

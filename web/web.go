@@ -4,6 +4,7 @@
 package web
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -15,27 +16,51 @@ import (
 	"toolgate/proxy"
 	"toolgate/views"
 	"toolgate/web/api"
+	"toolgate/web/internal/core"
 	"toolgate/web/oauth"
 	"toolgate/web/ops"
 	"toolgate/web/signin"
 )
 
+// mcpHandler is what the site needs of the proxy.
+type mcpHandler interface {
+	http.Handler
+	Draining() bool
+}
+
 // Site is the handler of everything that Toolgate serves.
 type Site struct {
-	proxy   *proxy.Proxy
-	ops     *ops.Service
-	oauth   *oauth.Server
-	cookies *signin.Cookies
-	router  *echo.Echo
-	log     *slog.Logger
-	now     func() time.Time
+	mcp      mcpHandler
+	hosts    proxy.Site
+	ops      *ops.Features
+	settings *ops.Settings
+	oauth    *oauth.Server
+	cookies  *signin.Cookies
+	router   *echo.Echo
+	log      *slog.Logger
+
+	now          func() time.Time
+	pingDatabase func(context.Context) error
+	downloadTeam func(echo.Context, core.Actor) error
 }
 
 // New wires the routes.
 func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
+	store := gateway.Store
 	secure := strings.HasPrefix(gateway.Site.PublicURL, "https:")
-	s := &Site{proxy: gateway, ops: service, oauth: oauth.New(gateway, service), router: echo.New(), log: gateway.Log, now: gateway.Store.Now,
-		cookies: signin.New(gateway.Store.Keys(), secure, gateway.Store.Now)}
+	s := &Site{
+		mcp:          gateway,
+		hosts:        gateway.Site,
+		ops:          service.Features,
+		settings:     &service.Settings,
+		oauth:        oauth.New(gateway, service),
+		cookies:      signin.New(store.Keys(), secure, store.Now),
+		router:       echo.New(),
+		log:          gateway.Log,
+		now:          store.Now,
+		pingDatabase: store.Ping,
+		downloadTeam: func(c echo.Context, actor core.Actor) error { return api.DownloadTeam(c, service, actor) },
+	}
 	crossOrigin := http.NewCrossOriginProtection()
 	if gateway.Site.PublicURL != "" {
 		if err := crossOrigin.AddTrustedOrigin(gateway.Site.PublicURL); err != nil {
@@ -72,19 +97,19 @@ func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
 func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case proxy.NamesNoTeam(r.URL.Path):
-		s.proxy.Site.ExplainURL(w, r)
+		s.hosts.ExplainURL(w, r)
 	case strings.HasPrefix(r.URL.Path, proxy.PathPrefix):
-		s.proxy.ServeHTTP(w, r)
+		s.mcp.ServeHTTP(w, r)
 	case !s.oauth.Serve(w, r):
 		s.router.ServeHTTP(w, r)
 	}
 }
 
 func (s *Site) ready(c echo.Context) error {
-	if s.proxy.Draining() {
+	if s.mcp.Draining() {
 		return c.String(http.StatusServiceUnavailable, "shutting down\n")
 	}
-	if err := s.proxy.Store.Ping(c.Request().Context()); err != nil {
+	if err := s.pingDatabase(c.Request().Context()); err != nil {
 		return c.String(http.StatusServiceUnavailable, "the database is not answering\n")
 	}
 	return c.String(http.StatusOK, "ok\n")

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"toolgate/models"
-	"toolgate/web/ops"
+	"toolgate/web/internal/agents"
 )
 
 func (a *api) agentRoutes() {
@@ -47,8 +47,8 @@ type agentList struct {
 }
 
 func (a *api) agents(c call, _ none) (agentList, error) {
-	servers, serversErr := a.ops.Servers(c.ctx, c.actor)
-	agents, err := a.ops.Agents(c.ctx, c.actor)
+	servers, serversErr := a.ops.Servers.Servers(c.ctx, c.actor)
+	agents, err := a.ops.Agents.Agents(c.ctx, c.actor)
 	return agentList{each(agents, func(agent models.Agent) agentReply { return agentOf(agent, servers) })}, cmp.Or(err, serversErr)
 }
 
@@ -57,8 +57,8 @@ func (a *api) agentAfter(c call, id, token string, changeErr error) (agentReply,
 	if changeErr != nil {
 		return agentReply{}, changeErr
 	}
-	servers, serversErr := a.ops.Servers(c.ctx, c.actor)
-	agent, err := a.ops.Agent(c.ctx, c.actor, id)
+	servers, serversErr := a.ops.Servers.Servers(c.ctx, c.actor)
+	agent, err := a.ops.Agents.Agent(c.ctx, c.actor, id)
 	reply := agentOf(agent, servers)
 	reply.Token = token
 	return reply, cmp.Or(err, serversErr)
@@ -68,17 +68,17 @@ func (a *api) agent(c call, _ none) (agentReply, error) {
 	return a.agentAfter(c, c.Param("agent"), "", nil)
 }
 
-func (a *api) createAgent(c call, spec ops.AgentSpec) (agentReply, error) {
-	agent, token, err := a.ops.CreateAgent(c.ctx, c.actor, spec)
+func (a *api) createAgent(c call, spec agents.AgentSpec) (agentReply, error) {
+	agent, token, err := a.ops.Agents.CreateAgent(c.ctx, c.actor, spec)
 	return a.agentAfter(c, agent.ID, token, err)
 }
 
-func (a *api) updateAgent(c call, spec ops.AgentSpec) (agentReply, error) {
-	return a.agentAfter(c, c.Param("agent"), "", a.ops.UpdateAgent(c.ctx, c.actor, c.Param("agent"), spec))
+func (a *api) updateAgent(c call, spec agents.AgentSpec) (agentReply, error) {
+	return a.agentAfter(c, c.Param("agent"), "", a.ops.Agents.UpdateAgent(c.ctx, c.actor, c.Param("agent"), spec))
 }
 
 func (a *api) revokeAgent(c call, _ none) (none, error) {
-	return none{}, a.ops.RevokeAgent(c.ctx, c.actor, c.Param("agent"))
+	return none{}, a.ops.Agents.RevokeAgent(c.ctx, c.actor, c.Param("agent"))
 }
 
 type rotateRequest struct {
@@ -86,10 +86,10 @@ type rotateRequest struct {
 }
 
 func (a *api) rotateAgent(c call, request rotateRequest) (agentReply, error) {
-	token, err := a.ops.RotateAgent(c.ctx, c.actor, c.Param("agent"), time.Duration(request.GraceSeconds)*time.Second)
+	token, err := a.ops.Agents.RotateAgent(c.ctx, c.actor, c.Param("agent"), time.Duration(request.GraceSeconds)*time.Second)
 	return a.agentAfter(c, c.Param("agent"), token, err)
 }
 
 func (a *api) setAgentMode(c call, request modeRequest) (modeRequest, error) {
-	return request, a.ops.SetAgentMode(c.ctx, c.actor, c.Param("agent"), request.Mode)
+	return request, a.ops.Agents.SetAgentMode(c.ctx, c.actor, c.Param("agent"), request.Mode)
 }

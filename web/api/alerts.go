@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"toolgate/models"
-	"toolgate/web/ops"
+	"toolgate/web/internal/alertchannels"
 )
 
 func (a *api) alertRoutes() {
@@ -64,8 +64,8 @@ type (
 )
 
 func (a *api) channels(c call, _ none) (channelList, error) {
-	channels, streams, err := a.ops.AlertChannels(c.ctx, c.actor)
-	members, membersErr := a.ops.Members(c.ctx, c.actor)
+	channels, streams, err := a.ops.AlertChannels.AlertChannels(c.ctx, c.actor)
+	members, membersErr := a.ops.Members.Members(c.ctx, c.actor)
 	return channelList{each(channels, func(channel models.AlertChannel) channelReply {
 		reply := channelReply{ID: channel.ID, Name: channel.Name, Kind: channel.Kind, Events: channel.Topics,
 			Recipients: channel.Recipients(members), Paused: channel.Paused, Created: channel.Created.Time()}
@@ -73,7 +73,7 @@ func (a *api) channels(c call, _ none) (channelList, error) {
 			reply.Stream = &streamReply{Seq: stream.Seq, Behind: max(c.actor.Team.LastSeq-stream.Seq, 0), Failures: stream.Failures, Error: stream.Detail}
 		}
 		return reply
-	}), a.ops.CanMail()}, cmp.Or(err, membersErr)
+	}), a.ops.AlertChannels.CanMail()}, cmp.Or(err, membersErr)
 }
 
 // channelAfter replies with a channel once a change to it has succeeded.
@@ -91,31 +91,31 @@ func (a *api) channel(c call, _ none) (channelReply, error) {
 	return a.channelAfter(c, c.Param("channel"), "", nil)
 }
 
-func (a *api) createChannel(c call, spec ops.ChannelSpec) (channelReply, error) {
-	id, secret, err := a.ops.CreateAlertChannel(c.ctx, c.actor, spec)
+func (a *api) createChannel(c call, spec alertchannels.ChannelSpec) (channelReply, error) {
+	id, secret, err := a.ops.AlertChannels.CreateAlertChannel(c.ctx, c.actor, spec)
 	return a.channelAfter(c, id, secret, err)
 }
 
-func (a *api) updateChannel(c call, spec ops.ChannelSpec) (channelReply, error) {
-	return a.channelAfter(c, c.Param("channel"), "", a.ops.UpdateAlertChannel(c.ctx, c.actor, c.Param("channel"), spec))
+func (a *api) updateChannel(c call, spec alertchannels.ChannelSpec) (channelReply, error) {
+	return a.channelAfter(c, c.Param("channel"), "", a.ops.AlertChannels.UpdateAlertChannel(c.ctx, c.actor, c.Param("channel"), spec))
 }
 
 func (a *api) rotateChannel(c call, _ none) (channelReply, error) {
-	secret, err := a.ops.RotateAlertSecret(c.ctx, c.actor, c.Param("channel"))
+	secret, err := a.ops.AlertChannels.RotateAlertSecret(c.ctx, c.actor, c.Param("channel"))
 	return a.channelAfter(c, c.Param("channel"), secret, err)
 }
 
 func (a *api) deleteChannel(c call, _ none) (none, error) {
-	return none{}, a.ops.DeleteAlertChannel(c.ctx, c.actor, c.Param("channel"))
+	return none{}, a.ops.AlertChannels.DeleteAlertChannel(c.ctx, c.actor, c.Param("channel"))
 }
 
 func (a *api) testChannel(c call, _ none) (deliveryReply, error) {
-	delivery, err := a.ops.TestAlertChannel(c.ctx, c.actor, c.Param("channel"))
+	delivery, err := a.ops.AlertChannels.TestAlertChannel(c.ctx, c.actor, c.Param("channel"))
 	return deliveryOf(delivery), err
 }
 
 func (a *api) retryStream(c call, _ none) (none, error) {
-	return none{}, a.ops.RetryAlertStream(c.ctx, c.actor, c.Param("channel"))
+	return none{}, a.ops.AlertChannels.RetryAlertStream(c.ctx, c.actor, c.Param("channel"))
 }
 
 func deliveryOf(delivery models.AlertDelivery) deliveryReply {
@@ -133,7 +133,7 @@ func (a *api) deliveries(c call, _ none) (list deliveryList, err error) {
 	if err := cmp.Or(limitErr, cursorErr); err != nil {
 		return list, err
 	}
-	deliveries, next, err := a.ops.AlertDeliveries(c.ctx, c.actor, ops.DeliveryFilter{ChannelID: c.QueryParam("channel"),
+	deliveries, next, err := a.ops.AlertChannels.AlertDeliveries(c.ctx, c.actor, alertchannels.DeliveryFilter{ChannelID: c.QueryParam("channel"),
 		Status: models.DeliveryStatus(c.QueryParam("status")), Before: models.Instant(before), Limit: int(min(max(limit, 1), 1000))})
 	if list.Deliveries = each(deliveries, deliveryOf); next != 0 {
 		list.NextCursor = strconv.FormatInt(int64(next), 10)
@@ -142,5 +142,5 @@ func (a *api) deliveries(c call, _ none) (list deliveryList, err error) {
 }
 
 func (a *api) retryDelivery(c call, _ none) (none, error) {
-	return none{}, a.ops.RetryAlertDelivery(c.ctx, c.actor, c.Param("delivery"))
+	return none{}, a.ops.AlertChannels.RetryAlertDelivery(c.ctx, c.actor, c.Param("delivery"))
 }

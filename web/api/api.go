@@ -25,6 +25,7 @@ import (
 	"toolgate/models"
 	"toolgate/proxy"
 	"toolgate/proxy/policy"
+	"toolgate/web/internal/core"
 	"toolgate/web/ops"
 )
 
@@ -32,7 +33,7 @@ import (
 const Prefix = "/api/v1"
 
 type api struct {
-	ops       *ops.Service
+	ops       *ops.Features
 	site      proxy.Site
 	version   string
 	router    *echo.Echo
@@ -41,7 +42,7 @@ type api struct {
 
 // Mount adds the API's routes.
 func Mount(router *echo.Echo, service *ops.Service, site proxy.Site, version string) {
-	a := &api{ops: service, site: site, version: version, router: router}
+	a := &api{ops: service.Features, site: site, version: version, router: router}
 	a.teamRoutes()
 	a.serverRoutes()
 	a.toolRoutes()
@@ -83,7 +84,7 @@ type (
 type call struct {
 	echo.Context
 	ctx   context.Context
-	actor ops.Actor
+	actor core.Actor
 }
 
 // route registers a handler, which gets its body decoded and has its reply encoded.
@@ -124,7 +125,7 @@ func route[In, Out any](a *api, e endpoint, handle func(call, In) (Out, error)) 
 func (e endpoint) checkQuery(query url.Values) error {
 	for name := range query {
 		if len(e.Query) > 0 && !slices.Contains(e.Query, name) {
-			return &ops.Error{Kind: ops.Malformed, Message: fmt.Sprintf("The parameter %.60q is unknown. This route takes %s.", name, strings.Join(e.Query, ", "))}
+			return &core.Error{Kind: core.Malformed, Message: fmt.Sprintf("The parameter %.60q is unknown. This route takes %s.", name, strings.Join(e.Query, ", "))}
 		}
 	}
 	return nil
@@ -134,7 +135,7 @@ func (a *api) authenticate(c echo.Context, public bool) (current call, err error
 	r := c.Request()
 	current = call{Context: c, ctx: r.Context()}
 	if !public {
-		current.actor, err = a.ops.ActorForKey(current.ctx, proxy.BearerToken(r.Header))
+		current.actor, err = a.ops.APIKeys.ActorForKey(current.ctx, proxy.BearerToken(r.Header))
 	}
 	current.actor.Address, current.actor.BaseURL = a.site.ClientAddress(r), a.site.BaseURL(r)
 	return current, err
@@ -147,7 +148,7 @@ func decode[In any](r *http.Request) (in In, err error) {
 	}
 	body, err := io.ReadAll(r.Body)
 	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return in, ops.ErrSlowBody
+		return in, core.ErrSlowBody
 	} else if err != nil {
 		return in, err
 	}
@@ -181,10 +182,10 @@ type errorReply struct {
 }
 
 // WriteError answers in the API's one form of error.
-func WriteError(c echo.Context, failure *ops.Error) error {
+func WriteError(c echo.Context, failure *core.Error) error {
 	var reply errorReply
 	reply.Error.Message, reply.Error.Field, reply.Error.Problems = failure.Message, failure.Field, failure.Problems
-	if failure.Kind == ops.Unauthorized {
+	if failure.Kind == core.Unauthorized {
 		c.Response().Header().Set("WWW-Authenticate", `Bearer realm="toolgate"`)
 	}
 	return writeJSON(c, int(failure.Kind), reply)
@@ -197,7 +198,7 @@ func (c call) number(name string, fallback int64) (int64, error) {
 	}
 	n, err := strconv.ParseInt(c.QueryParam(name), 10, 64)
 	if err != nil || n < 0 {
-		return 0, &ops.Error{Kind: ops.Malformed, Field: name, Message: fmt.Sprintf("The parameter %s must be a whole number, not below zero.", name)}
+		return 0, &core.Error{Kind: core.Malformed, Field: name, Message: fmt.Sprintf("The parameter %s must be a whole number, not below zero.", name)}
 	}
 	return n, nil
 }

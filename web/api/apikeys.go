@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"toolgate/models"
-	"toolgate/web/ops"
+	"toolgate/web/internal/apikeys"
 )
 
 func (a *api) apiKeyRoutes() {
@@ -36,17 +36,17 @@ type apiKeyList struct {
 }
 
 func (a *api) apiKeys(c call, _ none) (apiKeyList, error) {
-	keys, err := a.ops.APIKeys(c.ctx, c.actor)
+	keys, err := a.ops.APIKeys.APIKeys(c.ctx, c.actor)
 	return apiKeyList{each(keys, apiKeyOf)}, err
 }
 
-func (a *api) createAPIKey(c call, spec ops.KeySpec) (apiKeyReply, error) {
-	key, secret, err := a.ops.CreateAPIKey(c.ctx, c.actor, spec)
+func (a *api) createAPIKey(c call, spec apikeys.KeySpec) (apiKeyReply, error) {
+	key, secret, err := a.ops.APIKeys.CreateAPIKey(c.ctx, c.actor, spec)
 	reply := apiKeyOf(key)
 	reply.APIKey = secret
 	return reply, err
 }
 
 func (a *api) revokeAPIKey(c call, _ none) (none, error) {
-	return none{}, a.ops.RevokeAPIKey(c.ctx, c.actor, c.Param("key"))
+	return none{}, a.ops.APIKeys.RevokeAPIKey(c.ctx, c.actor, c.Param("key"))
 }

@@ -7,7 +7,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy/risk"
-	"toolgate/web/ops"
+	"toolgate/web/ops/approvals"
 )
 
 const maxApprovals = 200
@@ -42,7 +42,7 @@ type approvalReply struct {
 }
 
 func (a *api) approvalByID(c call, id string) (approvalReply, error) {
-	d, err := a.ops.Approval(c.ctx, c.actor, id)
+	d, err := a.ops.Approvals.Approval(c.ctx, c.actor, id)
 	return approvalReply{ID: d.ID, Status: d.Status, Agent: d.Agent, Server: d.Server, Method: d.Method, Tool: d.Tool,
 		Category: d.Record.Category, Arguments: argumentsOf(d.Arguments), Rule: d.Record.Rule, Reason: d.Record.Reason,
 		Approvers: d.Approvers, Seq: d.RecordSeq, Flow: each(d.Flow, func(r models.Record) int64 { return r.Seq }),
@@ -58,7 +58,7 @@ func (a *api) approvals(c call, _ none) (list approvalList, err error) {
 	if err != nil {
 		return list, err
 	}
-	approvals, err := a.ops.Approvals(c.ctx, c.actor, models.ApprovalStatus(c.QueryParam("status")), int(min(limit, maxApprovals)))
+	approvals, err := a.ops.Approvals.Approvals(c.ctx, c.actor, models.ApprovalStatus(c.QueryParam("status")), int(min(limit, maxApprovals)))
 	for _, approval := range approvals {
 		reply, err := a.approvalByID(c, approval.ID)
 		if err != nil {
@@ -73,9 +73,9 @@ func (a *api) approval(c call, _ none) (approvalReply, error) {
 	return a.approvalByID(c, c.Param("approval"))
 }
 
-func (a *api) settle(approve bool) func(call, ops.Answer) (approvalReply, error) {
-	return func(c call, answer ops.Answer) (approvalReply, error) {
-		if err := a.ops.Settle(c.ctx, c.actor, c.Param("approval"), approve, answer); err != nil {
+func (a *api) settle(approve bool) func(call, approvals.Answer) (approvalReply, error) {
+	return func(c call, answer approvals.Answer) (approvalReply, error) {
+		if err := a.ops.Approvals.Settle(c.ctx, c.actor, c.Param("approval"), approve, answer); err != nil {
 			return approvalReply{}, err
 		}
 		return a.approval(c, none{})
@@ -98,12 +98,12 @@ type grantList struct {
 }
 
 func (a *api) grants(c call, _ none) (grantList, error) {
-	grants, err := a.ops.Grants(c.ctx, c.actor)
+	grants, err := a.ops.Approvals.Grants(c.ctx, c.actor)
 	return grantList{each(grants, func(g models.Grant) grantReply {
 		return grantReply{g.ID, g.Agent, g.Server, g.Tool, g.Calls, g.Remaining, g.GrantedBy, g.Expires.Time()}
 	})}, err
 }
 
 func (a *api) revokeGrant(c call, _ none) (none, error) {
-	return none{}, a.ops.RevokeGrant(c.ctx, c.actor, c.Param("grant"))
+	return none{}, a.ops.Approvals.RevokeGrant(c.ctx, c.actor, c.Param("grant"))
 }

@@ -10,7 +10,7 @@ import (
 	"toolgate/models"
 	"toolgate/proxy/risk"
 	"toolgate/proxy/wire"
-	"toolgate/web/ops"
+	"toolgate/web/ops/audit"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 )
 
 func (a *api) auditRoutes() {
-	route(a, endpoint{Route: "GET /audit", Summary: "List records, newest first.", Query: append(ops.RecordFilterKeys(), "limit", "cursor")}, a.audit)
+	route(a, endpoint{Route: "GET /audit", Summary: "List records, newest first.", Query: append(audit.RecordFilterKeys(), "limit", "cursor")}, a.audit)
 	route(a, endpoint{Route: "GET /audit/:seq", Summary: "A record."}, a.record)
 }
 
@@ -77,15 +77,15 @@ type recordPage struct {
 func (c call) paging() (limit int, cursor int64, err error) {
 	size, badLimit := c.number("limit", defaultPageSize)
 	cursor, badCursor := c.number("cursor", 0)
-	return int(min(size, ops.MaxRecordsPerPage)), cursor, cmp.Or(badLimit, badCursor)
+	return int(min(size, audit.MaxRecordsPerPage)), cursor, cmp.Or(badLimit, badCursor)
 }
 
 func (a *api) audit(c call, _ none) (page recordPage, err error) {
-	filter, badFilter := a.ops.RecordFilterOf(c.ctx, c.actor, c.QueryParams())
+	filter, badFilter := a.ops.Audit.RecordFilterOf(c.ctx, c.actor, c.QueryParams())
 	if filter.Limit, filter.Before, err = c.paging(); cmp.Or(badFilter, err) != nil {
 		return page, cmp.Or(badFilter, err)
 	}
-	found, err := a.ops.SearchRecords(c.ctx, c.actor, filter, searchTime)
+	found, err := a.ops.Audit.SearchRecords(c.ctx, c.actor, filter, searchTime)
 	if page.Records = each(found.Records, recordOf); found.Next != 0 {
 		page.NextCursor = strconv.FormatInt(found.Next, 10)
 	}
@@ -94,6 +94,6 @@ func (a *api) audit(c call, _ none) (page recordPage, err error) {
 
 func (a *api) record(c call, _ none) (recordReply, error) {
 	seq, _ := strconv.ParseInt(c.Param("seq"), 10, 64) // no record has the seq 0
-	record, err := a.ops.Record(c.ctx, c.actor, seq)
+	record, err := a.ops.Audit.Record(c.ctx, c.actor, seq)
 	return recordOf(record), err
 }

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"toolgate/models"
-	"toolgate/web/ops"
+	"toolgate/web/internal/core"
+	"toolgate/web/internal/publiccatalog"
 )
 
 const (
@@ -48,17 +49,17 @@ func (a *api) searchCatalog(c call, _ none) (catalogHits, error) {
 		return catalogHits{}, err
 	}
 	from := int(min(offset, 1<<30))
-	found, err := a.ops.SearchCatalog(c.ctx, c.actor.Address, models.CatalogQuery{Text: c.QueryParam("q"), Limit: limit, ServerOffset: from, ToolOffset: from})
+	found, err := a.ops.Catalog.SearchCatalog(c.ctx, c.actor.Address, models.CatalogQuery{Text: c.QueryParam("q"), Limit: limit, ServerOffset: from, ToolOffset: from})
 	return catalogHits{each(found.Servers, catalogSummaryOf), each(found.Tools, catalogToolHitOf), found.MoreServers, found.MoreTools, found.Size.Servers}, err
 }
 
 func (a *api) catalogServer(c call, _ none) (catalogRecord, error) {
-	entry, _, err := a.ops.CatalogRecord(c.ctx, c.Param("entry"))
+	entry, _, err := a.ops.Catalog.CatalogRecord(c.ctx, c.Param("entry"))
 	return catalogRecordOf(entry), err
 }
 
 func (a *api) catalogTool(c call, _ none) (catalogToolHit, error) {
-	tool, err := a.ops.CatalogTool(c.ctx, c.Param("entry"), c.Param("slug"))
+	tool, err := a.ops.Catalog.CatalogTool(c.ctx, c.Param("entry"), c.Param("slug"))
 	return catalogToolHitOf(tool), err
 }
 
@@ -76,9 +77,9 @@ func (a *api) catalogRecords(c call, _ none) (reply catalogRecordPage, err error
 	}
 	head, afterID, _ := strings.Cut(c.QueryParam("cursor"), ".")
 	if _, err := strconv.ParseUint(head, 10, 63); c.QueryParam("cursor") != "" && (err != nil || afterID == "") {
-		return reply, &ops.Error{Kind: ops.Malformed, Field: "cursor", Message: "The cursor must be the next_cursor of a page of records."}
+		return reply, &core.Error{Kind: core.Malformed, Field: "cursor", Message: "The cursor must be the next_cursor of a page of records."}
 	}
-	page, err := a.ops.CatalogRecords(c.ctx, afterID, limit)
+	page, err := a.ops.Catalog.CatalogRecords(c.ctx, afterID, limit)
 	if err != nil {
 		return reply, err
 	}
@@ -112,11 +113,11 @@ func (a *api) catalogChanges(c call, _ none) (catalogChangePage, error) {
 	if err := cmp.Or(badLimit, badCursor); err != nil {
 		return catalogChangePage{}, err
 	}
-	news, more, err := a.ops.CatalogChanges(c.ctx, cursor, limit)
+	news, more, err := a.ops.Catalog.CatalogChanges(c.ctx, cursor, limit)
 	if len(news) > 0 {
 		cursor = news[len(news)-1].Seq
 	}
-	return catalogChangePage{each(news, func(n ops.CatalogNews) catalogChange {
+	return catalogChangePage{each(news, func(n publiccatalog.CatalogNews) catalogChange {
 		change := catalogChange{Seq: n.Seq, Time: n.Time.Time(), Kind: n.Kind, ID: n.ServerID, Name: n.Name, Source: n.Source, ChangeDetail: n.Detail}
 		if n.Entry != nil {
 			change.Record = new(catalogRecordOf(*n.Entry))
@@ -126,6 +127,6 @@ func (a *api) catalogChanges(c call, _ none) (catalogChangePage, error) {
 }
 
 func (a *api) checkTools(c call, list document) (checkedTools, error) {
-	entry, err := a.ops.CheckTools(c.QueryParam("name"), list)
+	entry, err := a.ops.Catalog.CheckTools(c.QueryParam("name"), list)
 	return checkedTools{entry.Server.Record, each(entry.Tools, catalogToolOf)}, err
 }

@@ -6,7 +6,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy/upstream/oauth"
-	"toolgate/web/ops"
+	"toolgate/web/ops/servers"
 )
 
 func (a *api) connectionRoutes() {
@@ -48,7 +48,7 @@ type connectionList struct {
 }
 
 func (a *api) connections(c call, _ none) (connectionList, error) {
-	list, err := a.ops.Connections(c.ctx, c.actor, c.Param("server"))
+	list, err := a.ops.Servers.Connections(c.ctx, c.actor, c.Param("server"))
 	reply := connectionList{Connections: each(list.Links, func(link models.Link) connectionReply {
 		return connectionReply{ID: link.ID, Shared: link.MemberID == "", Member: link.Maker, Health: link.Health, Detail: link.Detail,
 			Scope: link.Scope, WantedScope: link.WantedScope, TokenHint: link.TokenHint, Seen: timeOf(link.Seen), Created: link.Created.Time()}
@@ -65,14 +65,14 @@ type authorizationReply struct {
 }
 
 func (a *api) startConnecting(c call, _ none) (authorizationReply, error) {
-	address, err := a.ops.StartConnecting(c.ctx, c.actor, c.Param("server"))
+	address, err := a.ops.Servers.StartConnecting(c.ctx, c.actor, c.Param("server"))
 	return authorizationReply{address}, err
 }
 
 func (a *api) disconnect(c call, _ none) (none, error) {
-	return none{}, a.ops.Disconnect(c.ctx, c.actor, c.Param("server"), c.Param("connection"))
+	return none{}, a.ops.Servers.Disconnect(c.ctx, c.actor, c.Param("server"), c.Param("connection"))
 }
 
-func (a *api) newConnectorToken(c call, _ none) (ops.ConnectorKey, error) {
-	return a.ops.NewConnectorToken(c.ctx, c.actor, c.Param("server"))
+func (a *api) newConnectorToken(c call, _ none) (servers.ConnectorKey, error) {
+	return a.ops.Servers.NewConnectorToken(c.ctx, c.actor, c.Param("server"))
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"toolgate/models"
-	"toolgate/web/ops"
+	"toolgate/web/ops/audit"
 	"toolgate/web/ops/proof"
 )
 
 func (a *api) exportRoutes() {
-	route(a, endpoint{Route: "GET /audit/export", Summary: "Stream the records, oldest first. Unfiltered JSON Lines can be verified offline.", Query: append(ops.RecordFilterKeys(), "format")}, a.export(models.CallChain))
+	route(a, endpoint{Route: "GET /audit/export", Summary: "Stream the records, oldest first. Unfiltered JSON Lines can be verified offline.", Query: append(audit.RecordFilterKeys(), "format")}, a.export(models.CallChain))
 	route(a, endpoint{Route: "GET /audit/verify", Summary: "Check the stored chain of records."}, a.verify(models.CallChain))
 	route(a, endpoint{Route: "GET /admin-log", Summary: "List changes to the team, newest first.", Query: []string{"limit", "cursor"}}, a.adminLog)
 	route(a, endpoint{Route: "GET /admin-log/export", Summary: "Stream the admin log, oldest first.", Query: []string{"format"}}, a.export(models.AdminChain))
@@ -37,7 +37,7 @@ func (w patientWriter) Write(data []byte) (int, error) {
 
 // Download streams an export. If it fails midway the connection is cut, so that
 // half a file cannot pass for a whole one.
-func Download(c echo.Context, export ops.Export, err error) error {
+func Download(c echo.Context, export audit.Export, err error) error {
 	if err != nil {
 		return err
 	}
@@ -58,17 +58,17 @@ func (a *api) export(chain models.Chain) func(call, none) (written, error) {
 	return func(c call, _ none) (_ written, err error) {
 		var filter models.RecordFilter
 		if chain == models.CallChain {
-			if filter, err = a.ops.RecordFilterOf(c.ctx, c.actor, c.QueryParams()); err != nil {
+			if filter, err = a.ops.Audit.RecordFilterOf(c.ctx, c.actor, c.QueryParams()); err != nil {
 				return written{}, err
 			}
 		}
-		export, err := a.ops.ExportLog(c.ctx, c.actor, chain, c.QueryParam("format"), filter)
+		export, err := a.ops.Audit.ExportLog(c.ctx, c.actor, chain, c.QueryParam("format"), filter)
 		return written{}, Download(c.Context, export, err)
 	}
 }
 
 func (a *api) exportAccess(c call, _ none) (written, error) {
-	export, err := a.ops.ExportAccess(c.ctx, c.actor)
+	export, err := a.ops.Audit.ExportAccess(c.ctx, c.actor)
 	return written{}, Download(c.Context, export, err)
 }
 
@@ -81,8 +81,8 @@ type verifyReply struct {
 
 func (a *api) verify(chain models.Chain) func(call, none) (verifyReply, error) {
 	return func(c call, _ none) (verifyReply, error) {
-		progress, err := a.ops.CheckChain(c.ctx, c.actor, chain, proof.Progress{}, math.MaxInt64/2)
-		return verifyReply{progress.Break == nil, progress.Report, progress.Break, a.ops.CheckpointKey()}, err
+		progress, err := a.ops.Audit.CheckChain(c.ctx, c.actor, chain, proof.Progress{}, math.MaxInt64/2)
+		return verifyReply{progress.Break == nil, progress.Report, progress.Break, a.ops.Audit.CheckpointKey()}, err
 	}
 }
 
@@ -96,7 +96,7 @@ func (a *api) adminLog(c call, _ none) (page eventPage, err error) {
 	if err != nil {
 		return page, err
 	}
-	events, err := a.ops.AdminLog(c.ctx, c.actor, cursor, limit)
+	events, err := a.ops.Audit.AdminLog(c.ctx, c.actor, cursor, limit)
 	if page.Events = each(events, proof.LineOf); len(events) > 0 && events[len(events)-1].Seq > 1 {
 		page.NextCursor = strconv.FormatInt(events[len(events)-1].Seq, 10)
 	}

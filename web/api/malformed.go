@@ -8,16 +8,16 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"toolgate/web/ops"
+	"toolgate/web/internal/core"
 )
 
 // NoRoute tells a mistyped path from a thing that is gone.
 const NoRoute = "There is nothing here: the API has no such route. " + Prefix + "/openapi.json lists them."
 
 // explainJSON never repeats a value, which may be a secret.
-func explainJSON(err error) *ops.Error {
-	malformed := func(field, format string, args ...any) *ops.Error {
-		return &ops.Error{Kind: ops.Malformed, Field: field, Message: fmt.Sprintf(format, args...)}
+func explainJSON(err error) *core.Error {
+	malformed := func(field, format string, args ...any) *core.Error {
+		return &core.Error{Kind: core.Malformed, Field: field, Message: fmt.Sprintf(format, args...)}
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return malformed("", "The body is not valid JSON: %v at byte %d.", syntax.Err, syntax.ByteOffset)

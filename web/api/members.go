@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"toolgate/models"
-	"toolgate/web/ops"
+	"toolgate/web/internal/core"
+	"toolgate/web/ops/members"
 )
 
 func (a *api) memberRoutes() {
@@ -15,27 +16,27 @@ func (a *api) memberRoutes() {
 	route(a, endpoint{Route: "GET /members", Summary: "List the team's members."}, a.members)
 	route(a, endpoint{Route: "GET /members/:member", Summary: "A member, with all that would stop if they were suspended or removed."}, a.member)
 	route(a, endpoint{Route: "PUT /members/:member/role", Summary: "Set a member's role."}, func(c call, request roleRequest) (none, error) {
-		return none{}, a.ops.SetMemberRole(c.ctx, c.actor, c.Param("member"), request.Role)
+		return none{}, a.ops.Members.SetMemberRole(c.ctx, c.actor, c.Param("member"), request.Role)
 	})
 	route(a, endpoint{Route: "PUT /members/:member/groups", Summary: "Set a member's groups."}, func(c call, request groupsRequest) (none, error) {
-		return none{}, a.ops.SetMemberGroups(c.ctx, c.actor, c.Param("member"), request.Groups)
+		return none{}, a.ops.Members.SetMemberGroups(c.ctx, c.actor, c.Param("member"), request.Groups)
 	})
 	route(a, endpoint{Route: "POST /members/:member/suspend", Summary: "End a member's access, keeping their place."}, func(c call, _ none) (none, error) {
-		return none{}, a.ops.SuspendMember(c.ctx, c.actor, c.Param("member"))
+		return none{}, a.ops.Members.SuspendMember(c.ctx, c.actor, c.Param("member"))
 	})
 	route(a, endpoint{Route: "POST /members/:member/reinstate", Summary: "Let a suspended member sign in again."}, func(c call, _ none) (none, error) {
-		return none{}, a.ops.ReinstateMember(c.ctx, c.actor, c.Param("member"))
+		return none{}, a.ops.Members.ReinstateMember(c.ctx, c.actor, c.Param("member"))
 	})
 	route(a, endpoint{Route: "DELETE /members/:member", Summary: "Remove a member, and end their access."}, func(c call, _ none) (none, error) {
-		return none{}, a.ops.RemoveMember(c.ctx, c.actor, c.Param("member"))
+		return none{}, a.ops.Members.RemoveMember(c.ctx, c.actor, c.Param("member"))
 	})
 	route(a, endpoint{Route: "POST /team/leave", Summary: "Take the key's maker out of the team."}, func(c call, _ none) (none, error) {
-		return none{}, a.ops.LeaveTeam(c.ctx, c.actor)
+		return none{}, a.ops.Members.LeaveTeam(c.ctx, c.actor)
 	})
 	route(a, endpoint{Route: "GET /invitations", Summary: "List the invitations that can still be accepted."}, a.invitations)
 	route(a, endpoint{Route: "POST /invitations", Summary: "Invite someone, by mail or else by a link.", Status: http.StatusCreated}, a.invite)
 	route(a, endpoint{Route: "DELETE /invitations/:invitation", Summary: "Withdraw an invitation."}, func(c call, _ none) (none, error) {
-		return none{}, a.ops.RevokeInvitation(c.ctx, c.actor, c.Param("invitation"))
+		return none{}, a.ops.Members.RevokeInvitation(c.ctx, c.actor, c.Param("invitation"))
 	})
 	route(a, endpoint{Route: "GET /groups", Summary: "List the groups, with their members, servers and named policies."}, a.groups)
 	route(a, endpoint{Route: "PUT /servers/:server/groups", Summary: "Keep a server for some groups, or open it to every member with an empty list."}, a.setServerGroups)
@@ -83,7 +84,7 @@ type memberList struct {
 }
 
 func (a *api) members(c call, _ none) (memberList, error) {
-	members, err := a.ops.Members(c.ctx, c.actor)
+	members, err := a.ops.Members.Members(c.ctx, c.actor)
 	return memberList{each(members, memberOf)}, err
 }
 
@@ -101,8 +102,8 @@ type memberDetail struct {
 }
 
 func (a *api) member(c call, _ none) (memberDetail, error) {
-	member, access, err := a.ops.MemberAccess(c.ctx, c.actor, c.Param("member"))
-	servers, serversErr := a.ops.Servers(c.ctx, c.actor)
+	member, access, err := a.ops.Members.MemberAccess(c.ctx, c.actor, c.Param("member"))
+	servers, serversErr := a.ops.Servers.Servers(c.ctx, c.actor)
 	detail := memberDetail{memberReply: memberOf(member)}
 	detail.Access.SignIns = access.SignIns
 	detail.Access.APIKeys = each(access.Keys, func(key models.APIKey) string { return key.Name })
@@ -134,12 +135,12 @@ type invitationList struct {
 }
 
 func (a *api) invitations(c call, _ none) (invitationList, error) {
-	invitations, err := a.ops.Invitations(c.ctx, c.actor)
+	invitations, err := a.ops.Members.Invitations(c.ctx, c.actor)
 	return invitationList{each(invitations, invitationOf)}, err
 }
 
-func (a *api) invite(c call, spec ops.InvitationSpec) (invitationReply, error) {
-	invitation, link, err := a.ops.Invite(c.ctx, c.actor, spec)
+func (a *api) invite(c call, spec members.InvitationSpec) (invitationReply, error) {
+	invitation, link, err := a.ops.Members.Invite(c.ctx, c.actor, spec)
 	reply := invitationOf(invitation)
 	reply.Link = link
 	return reply, err
@@ -150,14 +151,14 @@ type groupList struct {
 }
 
 func (a *api) groups(c call, _ none) (groupList, error) {
-	groups, err := a.ops.Groups(c.ctx, c.actor)
+	groups, err := a.ops.Members.Groups(c.ctx, c.actor)
 	return groupList{groups}, err
 }
 
 func (a *api) setServerGroups(c call, request groupsRequest) (none, error) {
 	// A forgotten field must not open the server to everyone.
-	if _, err := a.ops.Server(c.ctx, c.actor, c.Param("server")); err == nil && request.Groups == nil && c.actor.Can(models.ManageTeam) {
-		return none{}, ops.Invalidf("groups", "Give groups as a list. An empty one opens the server to every member.")
+	if _, err := a.ops.Servers.Server(c.ctx, c.actor, c.Param("server")); err == nil && request.Groups == nil && c.actor.Can(models.ManageTeam) {
+		return none{}, core.Invalidf("groups", "Give groups as a list. An empty one opens the server to every member.")
 	}
-	return none{}, a.ops.SetServerGroups(c.ctx, c.actor, c.Param("server"), request.Groups)
+	return none{}, a.ops.Servers.SetServerGroups(c.ctx, c.actor, c.Param("server"), request.Groups)
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"toolgate/models"
-	"toolgate/web/ops"
+	"toolgate/web/ops/audit"
 )
 
 func (a *api) overviewRoutes() {
@@ -33,8 +33,8 @@ type overviewReply struct {
 func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 func (a *api) overview(c call, _ none) (overviewReply, error) {
-	activity, err := a.ops.Activity(c.ctx, c.actor, c.QueryParam("over"))
-	budgets, budgetsErr := a.ops.BudgetUse(c.ctx, c.actor)
+	activity, err := a.ops.Audit.Activity(c.ctx, c.actor, c.QueryParam("over"))
+	budgets, budgetsErr := a.ops.Limits.BudgetUse(c.ctx, c.actor)
 	return overviewReply{activity, millis(activity.Latency(50)), millis(activity.Latency(95)), each(budgets, func(use models.BudgetUse) budgetReply {
 		return budgetReply{use.Limit.String(), use.Server, use.Tool, use.Agent, use.Used.String(), use.Limit.Max.String()}
 	})}, cmp.Or(err, budgetsErr)
@@ -54,7 +54,7 @@ func (a *api) keeping(c call, _ none) (keepingReply, error) {
 	return keepingOf(c.actor.Team.Keeping), nil
 }
 
-func (a *api) setKeeping(c call, spec ops.KeepingSpec) (keepingReply, error) {
-	keeping, err := a.ops.SetKeeping(c.ctx, c.actor, spec)
+func (a *api) setKeeping(c call, spec audit.KeepingSpec) (keepingReply, error) {
+	keeping, err := a.ops.Audit.SetKeeping(c.ctx, c.actor, spec)
 	return keepingOf(keeping), err
 }

@@ -9,7 +9,8 @@ import (
 	"toolgate/models"
 	"toolgate/proxy/policy"
 	"toolgate/proxy/policy/textdiff"
-	"toolgate/web/ops"
+	"toolgate/web/internal/core"
+	"toolgate/web/ops/policies"
 )
 
 const namedPolicyPath = "/servers/:server/policies/:name"
@@ -41,8 +42,8 @@ func (a *api) documentRoutes(path, what string) {
 	}
 }
 
-func (c call) policyRef() ops.PolicyRef {
-	return ops.PolicyRef{Server: c.Param("server"), Name: c.Param("name")}
+func (c call) policyRef() policies.PolicyRef {
+	return policies.PolicyRef{Server: c.Param("server"), Name: c.Param("name")}
 }
 
 // pathNumber answers a part that is no number as it does an unknown one.
@@ -66,13 +67,13 @@ func (c call) basedOn() (*int64, error) {
 	}
 	base, err := strconv.ParseInt(strings.Trim(strings.TrimPrefix(match, "W/"), `"`), 10, 64)
 	if err != nil {
-		return nil, &ops.Error{Kind: ops.Malformed, Message: `If-Match must be the ETag that GET gave, such as "3".`}
+		return nil, &core.Error{Kind: core.Malformed, Message: `If-Match must be the ETag that GET gave, such as "3".`}
 	}
 	return &base, nil
 }
 
 func (a *api) policy(c call, _ none) (written, error) {
-	live, err := a.ops.Policy(c.ctx, c.actor, c.policyRef())
+	live, err := a.ops.Policies.Policy(c.ctx, c.actor, c.policyRef())
 	if err != nil {
 		return written{}, err
 	}
@@ -80,12 +81,12 @@ func (a *api) policy(c call, _ none) (written, error) {
 	return written{}, c.Blob(http.StatusOK, "application/yaml; charset=utf-8", []byte(live.Text))
 }
 
-func (a *api) publishPolicy(c call, source document) (ops.Published, error) {
+func (a *api) publishPolicy(c call, source document) (policies.Published, error) {
 	base, err := c.basedOn()
 	if err != nil {
-		return ops.Published{}, err
+		return policies.Published{}, err
 	}
-	return a.ops.PublishPolicy(c.ctx, c.actor, c.policyRef(), ops.Publication{Source: source, Note: c.QueryParam("note"), BasedOn: base})
+	return a.ops.Policies.PublishPolicy(c.ctx, c.actor, c.policyRef(), policies.Publication{Source: source, Note: c.QueryParam("note"), BasedOn: base})
 }
 
 type versionReply struct {
@@ -111,11 +112,11 @@ func (a *api) policyHistory(c call, _ none) (versionList, error) {
 	if err != nil {
 		return versionList{}, err
 	}
-	live, err := a.ops.Policy(c.ctx, c.actor, c.policyRef())
+	live, err := a.ops.Policies.Policy(c.ctx, c.actor, c.policyRef())
 	if err != nil {
 		return versionList{}, err
 	}
-	versions, err := a.ops.PolicyHistory(c.ctx, c.actor, live, before)
+	versions, err := a.ops.Policies.PolicyHistory(c.ctx, c.actor, live, before)
 	return versionList{each(versions, versionOf)}, err
 }
 
@@ -128,38 +129,38 @@ func (a *api) policyVersion(c call, _ none) (reply versionReply, err error) {
 	if err != nil {
 		return reply, err
 	}
-	live, err := a.ops.Policy(c.ctx, c.actor, c.policyRef())
+	live, err := a.ops.Policies.Policy(c.ctx, c.actor, c.policyRef())
 	if err != nil {
 		return reply, err
 	}
-	version, err := a.ops.PolicyVersion(c.ctx, c.actor, live.ID, number)
+	version, err := a.ops.Policies.PolicyVersion(c.ctx, c.actor, live.ID, number)
 	if err != nil {
 		return reply, err
 	}
-	before, err := a.ops.PolicyText(c.ctx, c.actor, live, against)
+	before, err := a.ops.Policies.PolicyText(c.ctx, c.actor, live, against)
 	reply = versionOf(version)
 	reply.Diff = textdiff.Unified("version "+strconv.FormatInt(against, 10), "version "+strconv.FormatInt(number, 10), before, version.Text)
 	return reply, err
 }
 
-func (a *api) rollBackPolicy(c call, _ none) (ops.Published, error) {
+func (a *api) rollBackPolicy(c call, _ none) (policies.Published, error) {
 	number, err := c.pathNumber("version")
 	if err != nil {
-		return ops.Published{}, err
+		return policies.Published{}, err
 	}
 	base, err := c.basedOn()
 	if err != nil {
-		return ops.Published{}, err
+		return policies.Published{}, err
 	}
-	return a.ops.RollBackPolicy(c.ctx, c.actor, c.policyRef(), number, base)
+	return a.ops.Policies.RollBackPolicy(c.ctx, c.actor, c.policyRef(), number, base)
 }
 
-func (a *api) recordAsTest(c call, _ none) (ops.Published, error) {
+func (a *api) recordAsTest(c call, _ none) (policies.Published, error) {
 	seq, err := c.pathNumber("seq")
 	if err != nil {
-		return ops.Published{}, err
+		return policies.Published{}, err
 	}
-	return a.ops.PublishRecordAsTest(c.ctx, c.actor, seq)
+	return a.ops.Policies.PublishRecordAsTest(c.ctx, c.actor, seq)
 }
 
 type recipeReply struct {

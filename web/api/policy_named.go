@@ -29,7 +29,7 @@ type policyList struct {
 }
 
 func (a *api) policies(c call, _ none) (policyList, error) {
-	listed, err := a.ops.Policies(c.ctx, c.actor)
+	listed, err := a.ops.Policies.Policies(c.ctx, c.actor)
 	return policyList{each(listed, func(p models.ListedPolicy) policyReply {
 		return policyReply{p.ID, p.Server.Slug, p.Name, p.Version, p.Author, timeOf(p.Created), p.Holders}
 	})}, err
@@ -41,14 +41,14 @@ type createPolicyRequest struct {
 }
 
 func (a *api) createPolicy(c call, request createPolicyRequest) (policyReply, error) {
-	created, err := a.ops.CreatePolicy(c.ctx, c.actor, c.Param("server"), request.Name, []byte(request.Text))
+	created, err := a.ops.Policies.CreatePolicy(c.ctx, c.actor, c.Param("server"), request.Name, []byte(request.Text))
 	return policyReply{ID: created.ID, Server: created.Server.Slug, Name: created.Name, Version: created.Version}, err
 }
 
 func (a *api) assignPolicy(c call, holders models.Holders) (models.Holders, error) {
-	return a.ops.AssignPolicy(c.ctx, c.actor, c.policyRef(), holders)
+	return a.ops.Policies.AssignPolicy(c.ctx, c.actor, c.policyRef(), holders)
 }
 
 func (a *api) deletePolicy(c call, _ none) (none, error) {
-	return none{}, a.ops.DeletePolicy(c.ctx, c.actor, c.policyRef())
+	return none{}, a.ops.Policies.DeletePolicy(c.ctx, c.actor, c.policyRef())
 }

@@ -7,11 +7,11 @@ import (
 	"toolgate/proxy/policy"
 	"toolgate/proxy/policy/textdiff"
 	"toolgate/proxy/risk"
-	"toolgate/web/ops"
+	"toolgate/web/ops/policies"
 )
 
 type reviewReply struct {
-	ops.Review
+	policies.Review
 	Diff string `json:"diff"`
 }
 
@@ -19,11 +19,11 @@ type reviewReply struct {
 func (a *api) reviewPolicy(c call, source document) (reply reviewReply, err error) {
 	limit, limitErr := c.number("limit", 100)
 	offset, offsetErr := c.number("offset", 0)
-	live, err := a.ops.Policy(c.ctx, c.actor, c.policyRef())
+	live, err := a.ops.Policies.Policy(c.ctx, c.actor, c.policyRef())
 	if err := cmp.Or(err, limitErr, offsetErr); err != nil {
 		return reply, err
 	}
-	reply.Review, err = a.ops.ReviewPolicy(c.ctx, c.actor, live, source)
+	reply.Review, err = a.ops.Policies.ReviewPolicy(c.ctx, c.actor, live, source)
 	reply.Diff = textdiff.Unified("published", "draft", live.Text, reply.Text)
 	for i := range reply.Replay.Groups {
 		group := &reply.Replay.Groups[i]
@@ -34,16 +34,16 @@ func (a *api) reviewPolicy(c call, source document) (reply reviewReply, err erro
 }
 
 type editRequest struct {
-	Text  string           `json:"text,omitempty" jsonschema:"The text to edit; left out, the version in force."`
-	Edits []ops.PolicyEdit `json:"edits"`
+	Text  string                `json:"text,omitempty" jsonschema:"The text to edit; left out, the version in force."`
+	Edits []policies.PolicyEdit `json:"edits"`
 }
 
 func (a *api) editPolicy(c call, request editRequest) (models.PolicyDraft, error) {
-	return a.ops.EditPolicyText(c.ctx, c.actor, c.policyRef(), request.Text, request.Edits)
+	return a.ops.Policies.EditPolicyText(c.ctx, c.actor, c.policyRef(), request.Text, request.Edits)
 }
 
-func (a *api) suggestPolicy(c call, _ none) (ops.Suggestion, error) {
-	return a.ops.SuggestPolicy(c.ctx, c.actor, c.policyRef())
+func (a *api) suggestPolicy(c call, _ none) (policies.Suggestion, error) {
+	return a.ops.Policies.SuggestPolicy(c.ctx, c.actor, c.policyRef())
 }
 
 type standingReply struct {
@@ -63,11 +63,11 @@ type standingList struct {
 }
 
 func (a *api) policyTools(c call, _ none) (standingList, error) {
-	live, err := a.ops.Policy(c.ctx, c.actor, c.policyRef())
+	live, err := a.ops.Policies.Policy(c.ctx, c.actor, c.policyRef())
 	if err != nil {
 		return standingList{}, err
 	}
-	table, err := a.ops.PolicyTable(c.ctx, c.actor, live, live.Text)
+	table, err := a.ops.Policies.PolicyTable(c.ctx, c.actor, live, live.Text)
 	return standingList{each(table.Tools, func(row models.ToolStanding) standingReply {
 		s := row.Standing
 		return standingReply{row.Server, row.Tool.Name, row.Tool.Category, s.Word(), s.Source, s.Rule, s.Line,

@@ -8,7 +8,7 @@ import (
 	"toolgate/proxy"
 	"toolgate/proxy/clientconfig"
 	"toolgate/proxy/risk"
-	"toolgate/web/ops"
+	"toolgate/web/ops/servers"
 )
 
 func (a *api) serverRoutes() {
@@ -56,12 +56,12 @@ type serverList struct {
 }
 
 func (a *api) servers(c call, _ none) (serverList, error) {
-	servers, err := a.ops.Servers(c.ctx, c.actor)
+	servers, err := a.ops.Servers.Servers(c.ctx, c.actor)
 	return serverList{each(servers, c.serverOf)}, err
 }
 
 type newServer struct {
-	ops.ServerSpec
+	servers.ServerSpec
 	Sample    bool `json:"sample,omitempty" jsonschema:"Register the sample shop in place of a URL."`
 	Connector bool `json:"connector,omitempty" jsonschema:"The server will dial in through toolgate connect."`
 }
@@ -76,56 +76,56 @@ func (a *api) recordOf(c call, server models.Server, err error) (serverRecord, e
 	if err != nil {
 		return serverRecord{}, err
 	}
-	record, err := a.ops.RiskRecord(c.ctx, c.actor, server)
+	record, err := a.ops.Tools.RiskRecord(c.ctx, c.actor, server)
 	return serverRecord{c.serverOf(server), record}, err
 }
 
 type addedServer struct {
 	serverRecord
-	ops.ConnectorKey
+	servers.ConnectorKey
 }
 
 func (a *api) addServer(c call, request newServer) (added addedServer, err error) {
 	var server models.Server
 	switch {
 	case request.Sample:
-		server, err = a.ops.AddSample(c.ctx, c.actor)
+		server, err = a.ops.Servers.AddSample(c.ctx, c.actor)
 	case request.Connector:
-		server, added.ConnectorKey, err = a.ops.AddConnector(c.ctx, c.actor, request.ServerSpec)
+		server, added.ConnectorKey, err = a.ops.Servers.AddConnector(c.ctx, c.actor, request.ServerSpec)
 	default:
-		server, err = a.ops.AddServer(c.ctx, c.actor, request.ServerSpec)
+		server, err = a.ops.Servers.AddServer(c.ctx, c.actor, request.ServerSpec)
 	}
 	added.serverRecord, err = a.recordOf(c, server, err)
 	return added, err
 }
 
-func (a *api) importServers(c call, spec ops.ImportSpec) (clientconfig.Report, error) {
-	return a.ops.ImportServers(c.ctx, c.actor, spec)
+func (a *api) importServers(c call, spec servers.ImportSpec) (clientconfig.Report, error) {
+	return a.ops.Servers.ImportServers(c.ctx, c.actor, spec)
 }
 
 func (a *api) server(c call, _ none) (serverRecord, error) {
-	server, err := a.ops.Server(c.ctx, c.actor, c.Param("server"))
+	server, err := a.ops.Servers.Server(c.ctx, c.actor, c.Param("server"))
 	return a.recordOf(c, server, err)
 }
 
-func (a *api) updateServer(c call, spec ops.ServerSpec) (serverRecord, error) {
-	if err := a.ops.UpdateServer(c.ctx, c.actor, c.Param("server"), spec); err != nil {
+func (a *api) updateServer(c call, spec servers.ServerSpec) (serverRecord, error) {
+	if err := a.ops.Servers.UpdateServer(c.ctx, c.actor, c.Param("server"), spec); err != nil {
 		return serverRecord{}, err
 	}
 	return a.server(c, none{})
 }
 
 func (a *api) deleteServer(c call, _ none) (none, error) {
-	return none{}, a.ops.DeleteServer(c.ctx, c.actor, c.Param("server"))
+	return none{}, a.ops.Servers.DeleteServer(c.ctx, c.actor, c.Param("server"))
 }
 
 func (a *api) refreshServer(c call, _ none) (serverRecord, error) {
-	if _, err := a.ops.RefreshServer(c.ctx, c.actor, c.Param("server")); err != nil {
+	if _, err := a.ops.Servers.RefreshServer(c.ctx, c.actor, c.Param("server")); err != nil {
 		return serverRecord{}, err
 	}
 	return a.server(c, none{})
 }
 
 func (a *api) setServerMode(c call, request modeRequest) (modeRequest, error) {
-	return request, a.ops.SetServerMode(c.ctx, c.actor, c.Param("server"), request.Mode)
+	return request, a.ops.Servers.SetServerMode(c.ctx, c.actor, c.Param("server"), request.Mode)
 }

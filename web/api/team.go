@@ -5,7 +5,9 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy"
-	"toolgate/web/ops"
+	"toolgate/web/internal/apikeys"
+	"toolgate/web/internal/teams"
+	"toolgate/web/ops/accounts"
 )
 
 func (a *api) teamRoutes() {
@@ -14,10 +16,10 @@ func (a *api) teamRoutes() {
 	route(a, endpoint{Route: "PUT /team/mode", Summary: "Pause the team, make it read-only, or resume it."}, a.setTeamMode)
 	route(a, endpoint{Route: "PATCH /team", Summary: "Rename the team, or allow self-approval."}, a.updateTeam)
 	route(a, endpoint{Route: "DELETE /team", Summary: "Delete the team for good. confirm must be its slug.", Query: []string{"confirm"}}, func(c call, _ none) (none, error) {
-		return none{}, a.ops.DeleteTeam(c.ctx, c.actor, c.QueryParam("confirm"))
+		return none{}, a.ops.Teams.DeleteTeam(c.ctx, c.actor, c.QueryParam("confirm"))
 	})
 	route(a, endpoint{Route: "POST /team/export", Summary: "Stream a ZIP of the team's settings, policies and logs, without its secrets."}, func(c call, _ none) (written, error) {
-		return written{}, DownloadTeam(c.Context, a.ops, c.actor)
+		return written{}, a.downloadTeam(c.Context, c.actor)
 	})
 	a.memberRoutes()
 	a.billingRoutes()
@@ -41,14 +43,14 @@ type modeRequest struct {
 	Mode models.Mode `json:"mode" jsonschema:"active, read_only or paused."`
 }
 
-func (a *api) signUp(c call, account ops.NewAccount) (reply signUpReply, err error) {
-	actor, err := a.ops.SignUp(c.ctx, account, c.actor.Address)
+func (a *api) signUp(c call, account accounts.NewAccount) (reply signUpReply, err error) {
+	actor, err := a.ops.Accounts.SignUp(c.ctx, account, c.actor.Address)
 	if err != nil {
 		return reply, err
 	}
 	c.actor.Team = actor.Team
 	if reply.Team, err = a.team(c, none{}); err == nil {
-		_, reply.APIKey, err = a.ops.CreateAPIKey(c.ctx, actor, ops.KeySpec{Name: "First key"})
+		_, reply.APIKey, err = a.ops.APIKeys.CreateAPIKey(c.ctx, actor, apikeys.KeySpec{Name: "First key"})
 	}
 	return reply, err
 }
@@ -59,11 +61,11 @@ func (a *api) team(c call, _ none) (teamReply, error) {
 }
 
 func (a *api) setTeamMode(c call, request modeRequest) (modeRequest, error) {
-	return request, a.ops.SetTeamMode(c.ctx, c.actor, request.Mode)
+	return request, a.ops.Teams.SetTeamMode(c.ctx, c.actor, request.Mode)
 }
 
-func (a *api) updateTeam(c call, spec ops.TeamSpec) (_ teamReply, err error) {
-	if c.actor.Team, err = a.ops.UpdateTeam(c.ctx, c.actor, spec); err != nil {
+func (a *api) updateTeam(c call, spec teams.TeamSpec) (_ teamReply, err error) {
+	if c.actor.Team, err = a.ops.Teams.UpdateTeam(c.ctx, c.actor, spec); err != nil {
 		return teamReply{}, err
 	}
 	return a.team(c, none{})

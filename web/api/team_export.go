@@ -5,14 +5,21 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"toolgate/web/internal/core"
 	"toolgate/web/ops"
+	"toolgate/web/ops/audit"
 )
 
 // DownloadTeam streams a team's export. Its settings stand there as the API lists
 // them, so the export can show no secret that the API does not.
-func DownloadTeam(c echo.Context, service *ops.Service, actor ops.Actor) error {
-	a, current := &api{ops: service}, call{Context: c, ctx: c.Request().Context(), actor: actor}
-	export, err := service.ExportTeam(current.ctx, actor, func(archive ops.Archive) error {
+func DownloadTeam(c echo.Context, service *ops.Service, actor core.Actor) error {
+	a := &api{ops: service.Features}
+	return a.downloadTeam(c, actor)
+}
+
+func (a *api) downloadTeam(c echo.Context, actor core.Actor) error {
+	current := call{Context: c, ctx: c.Request().Context(), actor: actor}
+	export, err := a.ops.Audit.ExportTeam(current.ctx, actor, func(archive audit.Archive) error {
 		return errors.Join(
 			archiveReply(archive, "team.json", current, a.team),
 			archiveReply(archive, "keeping.json", current, a.keeping),
@@ -31,19 +38,19 @@ func DownloadTeam(c echo.Context, service *ops.Service, actor ops.Actor) error {
 	return Download(c, export, err)
 }
 
-func archiveReply[Out any](archive ops.Archive, name string, c call, handle func(call, none) (Out, error)) error {
+func archiveReply[Out any](archive audit.Archive, name string, c call, handle func(call, none) (Out, error)) error {
 	reply, err := handle(c, none{})
 	if err != nil {
 		return err
 	}
-	return ops.AddJSON(archive, name, reply)
+	return audit.AddJSON(archive, name, reply)
 }
 
-func (a *api) archiveTools(archive ops.Archive, c call) error {
-	servers, err := a.ops.Servers(c.ctx, c.actor)
+func (a *api) archiveTools(archive audit.Archive, c call) error {
+	servers, err := a.ops.Servers.Servers(c.ctx, c.actor)
 	for _, server := range servers {
 		err = errors.Join(err, archiveReply(archive, "tools/"+server.Slug+".json", c, func(c call, _ none) (toolList, error) {
-			tools, err := a.ops.Tools(c.ctx, c.actor, server.ID)
+			tools, err := a.ops.Tools.Tools(c.ctx, c.actor, server.ID)
 			return a.toolListOf(c, tools, len(tools), err)
 		}))
 	}

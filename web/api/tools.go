@@ -8,13 +8,14 @@ import (
 	"toolgate/models"
 	"toolgate/proxy/policy"
 	"toolgate/proxy/risk"
-	"toolgate/web/ops"
+	"toolgate/web/internal/tools"
+	"toolgate/web/ops/policies"
 )
 
 func (a *api) toolRoutes() {
 	route(a, endpoint{Route: "GET /servers/:server/tools", Summary: "List a server's tools, with their risk and what its default policy does with them."}, a.tools)
 	route(a, endpoint{Route: "PUT /tools/:tool/rule", Summary: "Set one tool's rule in its server's default policy, and publish that."}, a.setToolRule)
-	route(a, endpoint{Route: "GET /tools", Summary: "Search the tools of all servers.", Query: append(ops.ToolFilterKeys(), "limit", "offset")}, a.searchTools)
+	route(a, endpoint{Route: "GET /tools", Summary: "Search the tools of all servers.", Query: append(tools.ToolFilterKeys(), "limit", "offset")}, a.searchTools)
 	route(a, endpoint{Route: "GET /tools/:tool", Summary: "A tool's risk record and definition."}, a.tool)
 	route(a, endpoint{Route: "PUT /tools/:tool/category", Summary: "Override a tool's category, with a note."}, a.overrideCategory)
 	route(a, endpoint{Route: "PUT /tools/:tool/pin", Summary: "Say whether changes to a tool's definition need review."}, a.pinTool)
@@ -50,7 +51,7 @@ func (a *api) toolListOf(c call, tools []models.Tool, total int, err error) (too
 	if err != nil {
 		return toolList{}, err
 	}
-	governance, err := a.ops.GovernanceOf(c.ctx, c.actor, tools)
+	governance, err := a.ops.Policies.GovernanceOf(c.ctx, c.actor, tools)
 	return toolList{each(tools, func(tool models.Tool) toolReply {
 		governed, assessment := governance[tool.ServerID], tool.InForce()
 		standing := governed.Rules.Standing(tool.ForPolicy())
@@ -61,11 +62,11 @@ func (a *api) toolListOf(c call, tools []models.Tool, total int, err error) (too
 }
 
 func (a *api) tools(c call, _ none) (toolList, error) {
-	server, err := a.ops.Server(c.ctx, c.actor, c.Param("server"))
+	server, err := a.ops.Servers.Server(c.ctx, c.actor, c.Param("server"))
 	if err != nil {
 		return toolList{}, err
 	}
-	tools, err := a.ops.Tools(c.ctx, c.actor, server.ID)
+	tools, err := a.ops.Tools.Tools(c.ctx, c.actor, server.ID)
 	return a.toolListOf(c, tools, len(tools), err)
 }
 
@@ -76,7 +77,7 @@ func (a *api) searchTools(c call, _ none) (toolList, error) {
 	if err := cmp.Or(badLimit, badOffset); err != nil {
 		return toolList{}, err
 	}
-	tools, total, err := a.ops.SearchTools(c.ctx, c.actor, c.QueryParams(), int(min(offset, maxOffset)), int(min(limit, maxLimit)))
+	tools, total, err := a.ops.Tools.SearchTools(c.ctx, c.actor, c.QueryParams(), int(min(offset, maxOffset)), int(min(limit, maxLimit)))
 	return a.toolListOf(c, tools, total, err)
 }
 
@@ -91,7 +92,7 @@ type toolDetail struct {
 }
 
 func (a *api) tool(c call, _ none) (toolDetail, error) {
-	tool, _, err := a.ops.Tool(c.ctx, c.actor, c.Param("tool"))
+	tool, _, err := a.ops.Tools.Tool(c.ctx, c.actor, c.Param("tool"))
 	list, err := a.toolListOf(c, []models.Tool{tool}, 1, err)
 	if err != nil {
 		return toolDetail{}, err
@@ -117,20 +118,20 @@ type ruleRequest struct {
 func (a *api) setToolRule(c call, request ruleRequest) (_ none, err error) {
 	rule := policy.ToolRule{Action: request.Action, Reason: request.Reason}
 	if limit := request.RateLimit; limit != nil {
-		if rule.RateLimit, err = ops.NewRateLimit(limit.Max, limit.Window, limit.Per); err != nil {
+		if rule.RateLimit, err = policies.NewRateLimit(limit.Max, limit.Window, limit.Per); err != nil {
 			return none{}, err
 		}
 	}
-	return none{}, a.ops.SetToolRule(c.ctx, c.actor, c.Param("tool"), rule)
+	return none{}, a.ops.Policies.SetToolRule(c.ctx, c.actor, c.Param("tool"), rule)
 }
 
 type reviewRequest struct {
-	Tools []ops.Sighting `json:"tools" jsonschema:"Each with the fingerprint of the definition that was reviewed."`
+	Tools []policies.Sighting `json:"tools" jsonschema:"Each with the fingerprint of the definition that was reviewed."`
 }
 
 func (a *api) review(accept bool) func(call, reviewRequest) (none, error) {
 	return func(c call, request reviewRequest) (none, error) {
-		return none{}, a.ops.ReviewTools(c.ctx, c.actor, request.Tools, accept)
+		return none{}, a.ops.Policies.ReviewTools(c.ctx, c.actor, request.Tools, accept)
 	}
 }
 
@@ -139,7 +140,7 @@ type pinRequest struct {
 }
 
 func (a *api) pinTool(c call, request pinRequest) (none, error) {
-	return none{}, a.ops.SetToolPinned(c.ctx, c.actor, c.Param("tool"), request.Pinned == nil || *request.Pinned)
+	return none{}, a.ops.Tools.SetToolPinned(c.ctx, c.actor, c.Param("tool"), request.Pinned == nil || *request.Pinned)
 }
 
 type categoryRequest struct {
@@ -148,7 +149,7 @@ type categoryRequest struct {
 }
 
 func (a *api) overrideCategory(c call, request categoryRequest) (none, error) {
-	return none{}, a.ops.OverrideCategory(c.ctx, c.actor, c.Param("tool"), request.Category, request.Note)
+	return none{}, a.ops.Tools.OverrideCategory(c.ctx, c.actor, c.Param("tool"), request.Category, request.Note)
 }
 
 type tryRequest struct {
@@ -162,7 +163,7 @@ type tryReply struct {
 }
 
 func (a *api) tryTool(c call, request tryRequest) (tryReply, error) {
-	result, err := a.ops.TryTool(c.ctx, c.actor, c.Param("tool"), request.Arguments)
+	result, err := a.ops.Tools.TryTool(c.ctx, c.actor, c.Param("tool"), request.Arguments)
 	if err != nil {
 		return tryReply{}, err
 	}

@@ -59,11 +59,11 @@ func (s *Server) checkAssertion(r *http.Request, client models.OAuthClient) (err
 	for _, key := range published.Keys {
 		keys.Keys = append(keys.Keys, key.Public().Key)
 	}
-	base := s.proxy.Site.BaseURL(r)
+	base := s.site.BaseURL(r)
 	_, invalid := jwt.Parse(r.PostForm.Get("client_assertion"), func(*jwt.Token) (any, error) { return keys, nil },
 		jwt.WithValidMethods(assertionAlgorithms), jwt.WithIssuer(client.ID), jwt.WithSubject(client.ID),
 		jwt.WithAudience(base+proxy.IssuerPath, base+tokenPath, base+revokePath),
-		jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew), jwt.WithTimeFunc(s.proxy.Store.Now))
+		jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew), jwt.WithTimeFunc(s.now))
 	if cmp.Or(err, invalid) != nil {
 		return refuse(invalidClient, "The client_assertion has expired, is meant for someone else, or is not signed by one of the client's keys.")
 	}

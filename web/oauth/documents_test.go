@@ -19,7 +19,6 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"toolgate/models/storetest"
-	"toolgate/proxy"
 	"toolgate/proxy/upstream"
 )
 
@@ -40,9 +39,8 @@ func newPublisher(t *testing.T, answer func(w http.ResponseWriter, r *http.Reque
 		answer(w, r, "https://"+r.Host+"/client.json")
 	}))
 	t.Cleanup(site.Close)
-	config := storetest.SQLite(t)
-	config.Now, p.id = p.clock.Now, site.URL+"/client.json"
-	p.Server = &Server{proxy: &proxy.Proxy{Config: proxy.Config{Store: storetest.Open(t, config)}}, documents: newDocuments(&upstream.Guard{Loopback: true}, p.clock.Now)}
+	p.id = site.URL + "/client.json"
+	p.Server = &Server{now: p.clock.Now, documents: newDocuments(&upstream.Guard{Loopback: true}, p.clock.Now)}
 	p.documents.client.Transport.(*http.Transport).TLSClientConfig = site.Client().Transport.(*http.Transport).TLSClientConfig
 	return p
 }

@@ -1,17 +1,20 @@
 // Package oauth is the authorization server through which an MCP client becomes
-// an agent. It speaks the protocol; ops keeps the consents, and the dashboard
+// an agent. It speaks the protocol; package agents keeps the consents, and the dashboard
 // shows the page on which a member gives one. It reads no cookie.
 package oauth
 
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"toolgate/proxy"
+	"toolgate/web/internal/agents"
 	"toolgate/web/ops"
 )
 
@@ -27,16 +30,31 @@ const (
 	maxBodyBytes = 64 << 10
 )
 
+// tokenIssuer is what the server needs of the proxy.
+type tokenIssuer interface {
+	NewAccessToken(teamID, agentID, clientID, resource string) (string, error)
+}
+
 // Server serves the endpoints that clients call themselves.
 type Server struct {
-	proxy     *proxy.Proxy
-	ops       *ops.Service
+	site      proxy.Site
+	tokens    tokenIssuer
+	agents    *agents.Service
 	documents *documents
+	log       *slog.Logger
+	now       func() time.Time
 }
 
 // New makes a Server, which fetches clients' documents through the service's guard.
 func New(gateway *proxy.Proxy, service *ops.Service) *Server {
-	return &Server{proxy: gateway, ops: service, documents: newDocuments(service.Guard, gateway.Store.Now)}
+	return &Server{
+		site:      gateway.Site,
+		tokens:    gateway,
+		agents:    service.Features.Agents,
+		documents: newDocuments(service.Guard, gateway.Store.Now),
+		log:       gateway.Log,
+		now:       gateway.Store.Now,
+	}
 }
 
 // Error is a refusal in the words of RFC 6749.
@@ -79,12 +97,11 @@ func (s *Server) route(path string) (method string, handle handler) {
 
 // Serve answers a request if it is for one of the endpoints, and reports whether it was.
 func (s *Server) Serve(w http.ResponseWriter, r *http.Request) bool {
-	site := s.proxy.Site
 	method, handle := s.route(r.URL.Path)
-	if handle == nil || site.ForeignHost(r) || !proxy.OffersOAuth(site.BaseURL(r)) {
+	if handle == nil || s.site.ForeignHost(r) || !proxy.OffersOAuth(s.site.BaseURL(r)) {
 		return false
 	}
-	if site.AllowClientOrigin(w, r) {
+	if s.site.AllowClientOrigin(w, r) {
 		return true
 	}
 	if r.Method != method {
@@ -105,11 +122,11 @@ func (s *Server) writeError(w http.ResponseWriter, r *http.Request, err error) {
 	status := http.StatusBadRequest
 	refusal, known := errors.AsType[*Error](err)
 	switch {
-	case errors.Is(err, ops.ErrGrantEnded):
+	case errors.Is(err, agents.ErrGrantEnded):
 		refusal = &Error{invalidGrant, err.Error()}
 	case !known:
 		// Not invalid_grant, on which a client throws its refresh token away.
-		s.proxy.Log.Error("an OAuth request failed", "path", r.URL.Path, "error", err)
+		s.log.Error("an OAuth request failed", "path", r.URL.Path, "error", err)
 		status, refusal = http.StatusServiceUnavailable, refuse("temporarily_unavailable", "Toolgate cannot answer just now. Try again.")
 	case refusal.Code == invalidClient:
 		status = http.StatusUnauthorized

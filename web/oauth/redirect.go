@@ -22,7 +22,7 @@ func (s *Server) usableRedirect(text string) *url.URL {
 	if err != nil || odd || len(text) > maxRedirectBytes || address.User != nil || address.Opaque != "" || strings.ContainsFunc(address.Host, func(r rune) bool { return r > '~' }) {
 		return nil
 	}
-	if (address.Scheme == "https" && address.Hostname() != "") || isLoopback(address) || slices.Contains(s.proxy.Site.RedirectSchemes, address.Scheme) {
+	if (address.Scheme == "https" && address.Hostname() != "") || isLoopback(address) || slices.Contains(s.site.RedirectSchemes, address.Scheme) {
 		return address
 	}
 	return nil

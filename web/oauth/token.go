@@ -12,7 +12,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy"
-	"toolgate/web/ops"
+	"toolgate/web/internal/agents"
 )
 
 var verifierForm = regexp.MustCompile(`^[\w.~-]{43,128}$`)
@@ -44,7 +44,7 @@ func (s *Server) token(w http.ResponseWriter, r *http.Request) (err error) {
 	if err != nil {
 		return err
 	}
-	accessToken, err := s.proxy.NewAccessToken(consent.TeamID, consent.AgentID, consent.Client.ID, consent.Resource)
+	accessToken, err := s.tokens.NewAccessToken(consent.TeamID, consent.AgentID, consent.Client.ID, consent.Resource)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (s *Server) token(w http.ResponseWriter, r *http.Request) (err error) {
 // redeem checks everything before it spends the code, so that someone who has only
 // seen the code can neither use it nor get the agent revoked with it.
 func (s *Server) redeem(r *http.Request) (consent models.Consent, refreshToken string, err error) {
-	if consent, err = s.ops.ConsentByCode(r.Context(), r.PostForm.Get("code")); err != nil {
+	if consent, err = s.agents.ConsentByCode(r.Context(), r.PostForm.Get("code")); err != nil {
 		return consent, "", err
 	}
 	if err := cmp.Or(s.checkClient(r, consent.Client), checkResource(r, consent)); err != nil {
@@ -74,19 +74,19 @@ func (s *Server) redeem(r *http.Request) (consent models.Consent, refreshToken s
 	if redirect := r.PostForm.Get("redirect_uri"); redirect != "" && redirect != consent.RedirectURI {
 		return consent, "", refuse(invalidGrant, "The redirect_uri is not the one that the code was sent to.")
 	}
-	refreshToken, err = s.ops.RedeemCode(r.Context(), consent)
+	refreshToken, err = s.agents.RedeemCode(r.Context(), consent)
 	return consent, refreshToken, err
 }
 
 func (s *Server) refresh(r *http.Request) (consent models.Consent, refreshToken string, err error) {
 	presented := r.PostForm.Get(grantRefresh)
-	if consent, err = s.ops.ConsentByToken(r.Context(), presented); err != nil {
+	if consent, err = s.agents.ConsentByToken(r.Context(), presented); err != nil {
 		return consent, "", err
 	}
 	if err := cmp.Or(s.checkClient(r, consent.Client), checkResource(r, consent)); err != nil {
 		return consent, "", err
 	}
-	refreshToken, err = s.ops.RotateRefreshToken(r.Context(), consent, presented)
+	refreshToken, err = s.agents.RotateRefreshToken(r.Context(), consent, presented)
 	return consent, refreshToken, err
 }
 
@@ -102,18 +102,18 @@ func (s *Server) revoke(w http.ResponseWriter, r *http.Request) error {
 	if err := readForm(r, "token"); err != nil {
 		return err
 	}
-	consent, err := s.ops.ConsentByToken(r.Context(), r.PostForm.Get("token"))
-	if errors.Is(err, ops.ErrGrantEnded) {
-		consent, err = s.ops.ConsentByAccessToken(r.Context(), r.PostForm.Get("token"))
+	consent, err := s.agents.ConsentByToken(r.Context(), r.PostForm.Get("token"))
+	if errors.Is(err, agents.ErrGrantEnded) {
+		consent, err = s.agents.ConsentByAccessToken(r.Context(), r.PostForm.Get("token"))
 	}
 	if err == nil {
 		err = s.checkClient(r, consent.Client)
 	}
 	if err == nil {
-		err = s.ops.EndConsent(r.Context(), consent)
+		err = s.agents.EndConsent(r.Context(), consent)
 	}
 	// A token that is already worthless counts as revoked.
-	if err != nil && !errors.Is(err, ops.ErrGrantEnded) {
+	if err != nil && !errors.Is(err, agents.ErrGrantEnded) {
 		return err
 	}
 	writeJSON(w, http.StatusOK, struct{}{})
