@@ -63,7 +63,7 @@ func (s *Server) checkAssertion(r *http.Request, client models.OAuthClient) (err
 	_, invalid := jwt.Parse(r.PostForm.Get("client_assertion"), func(*jwt.Token) (any, error) { return keys, nil },
 		jwt.WithValidMethods(assertionAlgorithms), jwt.WithIssuer(client.ID), jwt.WithSubject(client.ID),
 		jwt.WithAudience(base+proxy.IssuerPath, base+tokenPath, base+revokePath),
-		jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew), jwt.WithTimeFunc(s.now))
+		jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew), jwt.WithTimeFunc(s.clock.Now))
 	if cmp.Or(err, invalid) != nil {
 		return refuse(invalidClient, "The client_assertion has expired, is meant for someone else, or is not signed by one of the client's keys.")
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"toolgate/models/storetest"
+	"toolgate/proxy"
 	"toolgate/proxy/upstream"
 )
 
@@ -40,7 +41,7 @@ func newPublisher(t *testing.T, answer func(w http.ResponseWriter, r *http.Reque
 	}))
 	t.Cleanup(site.Close)
 	p.id = site.URL + "/client.json"
-	p.Server = &Server{now: p.clock.Now, documents: newDocuments(&upstream.Guard{Loopback: true}, p.clock.Now)}
+	p.Server = &Server{site: new(proxy.Site), clock: p.clock, documents: newDocuments(&upstream.Guard{Loopback: true}, p.clock.Now)}
 	p.documents.client.Transport.(*http.Transport).TLSClientConfig = site.Client().Transport.(*http.Transport).TLSClientConfig
 	return p
 }

@@ -35,25 +35,29 @@ type tokenIssuer interface {
 	NewAccessToken(teamID, agentID, clientID, resource string) (string, error)
 }
 
+type clock interface {
+	Now() time.Time
+}
+
 // Server serves the endpoints that clients call themselves.
 type Server struct {
-	site      proxy.Site
+	site      *proxy.Site
 	tokens    tokenIssuer
 	agents    *agents.Service
 	documents *documents
 	log       *slog.Logger
-	now       func() time.Time
+	clock     clock
 }
 
 // New makes a Server, which fetches clients' documents through the service's guard.
 func New(gateway *proxy.Proxy, service *ops.Service) *Server {
 	return &Server{
-		site:      gateway.Site,
+		site:      &gateway.Site,
 		tokens:    gateway,
 		agents:    service.Features.Agents,
 		documents: newDocuments(service.Guard, gateway.Store.Now),
 		log:       gateway.Log,
-		now:       gateway.Store.Now,
+		clock:     gateway.Store,
 	}
 }
 

@@ -78,7 +78,7 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) error {
 		Secret        string   `json:"client_secret,omitempty"`
 		SecretExpires *int     `json:"client_secret_expires_at,omitzero"`
 		ResponseTypes []string `json:"response_types"`
-	}{asked, id, s.now().Unix(), secret.Secret, never, []string{"code"}})
+	}{asked, id, s.clock.Now().Unix(), secret.Secret, never, []string{"code"}})
 	return nil
 }
 
