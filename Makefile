@@ -4,7 +4,7 @@ LINT_VERSION  := v2.15.0
 TEMPL := bin/templ-$(TEMPL_VERSION)/templ
 LINT  := bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 # Each release has a folder here, named by its commit or tag.
@@ -16,10 +16,10 @@ run:
 	go run ./cmd/toolgate
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/toolgate ./cmd/toolgate
+	CGO_ENABLED=0 go build -trimpath -ldflags "-X main.version=$(VERSION)" -o bin/toolgate ./cmd/toolgate
 
 dist:
-	.ci/dist $(VERSION) $(PLATFORMS)
+	.ci/dist $(or $(VERSION),dev) $(PLATFORMS)
 
 generate: $(TEMPL)
 	$(TEMPL) fmt views

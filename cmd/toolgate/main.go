@@ -3,21 +3,16 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 )
-
-// version is set by the linker in release builds.
-var version string
 
 type commands struct {
 	Serve    serveCmd    `cmd:"" default:"withargs" help:"Run the dashboard, the API and the proxy. This is the default."`
@@ -36,20 +31,6 @@ type commands struct {
 	Accounts accountCommands `embed:""`
 	Store    storeCommands   `embed:""`
 	Version  versionCmd      `cmd:"" help:"Print the version."`
-}
-
-type versionCmd struct{}
-
-func (versionCmd) Run(out *console) error {
-	_, err := fmt.Fprintln(out.Out, "toolgate", currentVersion())
-	return err
-}
-
-func currentVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" {
-		return cmp.Or(info.Main.Version, "dev")
-	}
-	return cmp.Or(version, "dev")
 }
 
 func main() {

@@ -43,6 +43,9 @@ type serveCmd struct {
 	Monitor monitorFlags `embed:"" group:"Alerts and monitoring"`
 
 	Catalog dailySyncFlags `embed:"" prefix:"catalog-" group:"Catalogue"`
+
+	// now replaces the clock in tests.
+	now func() time.Time
 }
 
 func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
@@ -69,6 +72,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	if err != nil {
 		return err
 	}
+	config.Now = c.now
 	store, err := models.Open(ctx, config)
 	if err != nil {
 		return err
