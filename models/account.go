@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"gorm.io/gorm"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // User is a person who can sign in. Email is stored trimmed and in lower case.
@@ -46,12 +48,12 @@ type UserTx struct {
 
 // WriteUser runs change in a transaction under the user's lock.
 func (s *Store) WriteUser(ctx context.Context, userID string, change func(*UserTx) error) error {
-	return s.writer.WithContext(ctx).Transaction(func(db *gorm.DB) error {
+	return s.db.Writer.WithContext(ctx).Transaction(func(db *gorm.DB) error {
 		tx := &UserTx{store: s, db: db}
-		if err := touched(db.Raw("SELECT * FROM users WHERE id = ?"+s.forUpdate(), userID).Scan(&tx.User)); err != nil {
+		if err := sqldb.RequireRow(db.Raw("SELECT * FROM users WHERE id = ?"+s.db.ForUpdate(), userID).Scan(&tx.User)); err != nil {
 			return err
 		}
-		tx.Now = At(s.now())
+		tx.Now = At(s.db.Now())
 		if err := change(tx); err != nil {
 			return err
 		}
@@ -61,14 +63,14 @@ func (s *Store) WriteUser(ctx context.Context, userID string, change func(*UserT
 
 func (s *Store) insertUser(db *gorm.DB, user *User) error {
 	user.ID = NewID("usr")
-	user.Created = At(s.now())
+	user.Created = At(s.db.Now())
 	return db.Create(user).Error
 }
 
 // CreateAccount stores a user with a team that they own. A taken email returns ErrTaken.
 func (s *Store) CreateAccount(ctx context.Context, email, passwordHash, teamName, slug string) (team Team, owner Member, err error) {
 	user := User{Email: email, PasswordHash: passwordHash}
-	err = s.writer.WithContext(ctx).Transaction(func(db *gorm.DB) (err error) {
+	err = s.db.Writer.WithContext(ctx).Transaction(func(db *gorm.DB) (err error) {
 		if err = s.insertUser(db, &user); err == nil {
 			team, owner, err = s.insertTeam(db, user, teamName, slug)
 		}
@@ -82,12 +84,12 @@ func (tx *TeamTx) CreateUser(user *User) error { return tx.store.insertUser(tx.d
 
 // User finds an account by id.
 func (s *Store) User(ctx context.Context, id string) (User, error) {
-	return one[User](s.reader.WithContext(ctx).Where("id = ?", id))
+	return sqldb.One[User](s.db.Reader.WithContext(ctx).Where("id = ?", id))
 }
 
 // UserByEmail finds the account with exactly this address.
 func (s *Store) UserByEmail(ctx context.Context, email string) (User, error) {
-	return one[User](s.reader.WithContext(ctx).Where("email = ?", email))
+	return sqldb.One[User](s.db.Reader.WithContext(ctx).Where("email = ?", email))
 }
 
 // SetTOTPSecret starts setting up an authenticator.

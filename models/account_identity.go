@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"gorm.io/gorm"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // Identity ties an account to a person at a single sign-on provider.
@@ -11,20 +13,20 @@ type Identity struct{ Issuer, Subject, UserID string }
 
 // UserOfIdentity finds the account that a provider's subject is linked to.
 func (s *Store) UserOfIdentity(ctx context.Context, issuer, subject string) (User, error) {
-	return one[User](s.reader.WithContext(ctx).Select("users.*").Joins("JOIN identities ON identities.user_id = users.id").
+	return sqldb.One[User](s.db.Reader.WithContext(ctx).Select("users.*").Joins("JOIN identities ON identities.user_id = users.id").
 		Where("issuer = ? AND subject = ?", issuer, subject))
 }
 
 // HasIdentity reports whether an account is linked to a provider.
 func (s *Store) HasIdentity(ctx context.Context, userID, issuer string) (bool, error) {
-	n, err := count(s.reader.WithContext(ctx).Model(&Identity{}).Where("user_id = ? AND issuer = ?", userID, issuer))
+	n, err := sqldb.Count(s.db.Reader.WithContext(ctx).Model(&Identity{}).Where("user_id = ? AND issuer = ?", userID, issuer))
 	return n > 0, err
 }
 
 // CreateLinkedUser stores an account, with no password, for an address that the provider has verified.
 func (s *Store) CreateLinkedUser(ctx context.Context, email, issuer, subject string) (User, error) {
-	user := User{Email: email, Verified: At(s.now())}
-	err := s.writer.WithContext(ctx).Transaction(func(db *gorm.DB) error {
+	user := User{Email: email, Verified: At(s.db.Now())}
+	err := s.db.Writer.WithContext(ctx).Transaction(func(db *gorm.DB) error {
 		if err := s.insertUser(db, &user); err != nil {
 			return err
 		}

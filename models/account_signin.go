@@ -3,6 +3,8 @@ package models
 import (
 	"context"
 	"time"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // usePrecision is how stale a time of last use may be, so that few requests write.
@@ -31,26 +33,26 @@ func (tx *UserTx) CreateSignIn(signIn *SignIn) error {
 
 // LiveSignIn finds a session that is neither revoked nor expired.
 func (s *Store) LiveSignIn(ctx context.Context, id string) (SignIn, error) {
-	return one[SignIn](s.reader.WithContext(ctx).Where("id = ? AND expires > ?", id, At(s.now())))
+	return sqldb.One[SignIn](s.db.Reader.WithContext(ctx).Where("id = ? AND expires > ?", id, At(s.db.Now())))
 }
 
 // NoteSignInUsed keeps a session's LastSeen roughly current.
 func (s *Store) NoteSignInUsed(ctx context.Context, signIn SignIn) error {
-	now := At(s.now())
+	now := At(s.db.Now())
 	if now-signIn.LastSeen < usePrecision {
 		return nil
 	}
-	return s.writer.WithContext(ctx).Model(&SignIn{}).Where("id = ?", signIn.ID).Update("last_seen", now).Error
+	return s.db.Writer.WithContext(ctx).Model(&SignIn{}).Where("id = ?", signIn.ID).Update("last_seen", now).Error
 }
 
 // SignIns lists a user's live sessions, last used first.
 func (s *Store) SignIns(ctx context.Context, userID string) ([]SignIn, error) {
-	return all[SignIn](s.reader.WithContext(ctx).Where("user_id = ? AND expires > ?", userID, At(s.now())).Order("last_seen DESC, id"))
+	return sqldb.All[SignIn](s.db.Reader.WithContext(ctx).Where("user_id = ? AND expires > ?", userID, At(s.db.Now())).Order("last_seen DESC, id"))
 }
 
 // RevokeSignIn ends one of a user's sessions.
 func (s *Store) RevokeSignIn(ctx context.Context, userID, id string) error {
-	return touched(s.writer.WithContext(ctx).Where("user_id = ? AND id = ?", userID, id).Delete(&SignIn{}))
+	return sqldb.RequireRow(s.db.Writer.WithContext(ctx).Where("user_id = ? AND id = ?", userID, id).Delete(&SignIn{}))
 }
 
 // RevokeSignIns ends all the user's sessions but one, or all for "", and those half begun.

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // TokenPurpose says what an account's single-use secret is good for.
@@ -37,7 +39,7 @@ func liveTokens(db *gorm.DB, purpose TokenPurpose, now Instant) *gorm.DB {
 
 // UserOfToken finds whose secret this is, without spending it.
 func (s *Store) UserOfToken(ctx context.Context, purpose TokenPurpose, secret string) (User, error) {
-	token, err := one[accountToken](liveTokens(s.reader.WithContext(ctx), purpose, At(s.now())).Where("hash = ?", HashToken(secret)))
+	token, err := sqldb.One[accountToken](liveTokens(s.db.Reader.WithContext(ctx), purpose, At(s.db.Now())).Where("hash = ?", HashToken(secret)))
 	if err != nil {
 		return User{}, err
 	}
@@ -46,7 +48,7 @@ func (s *Store) UserOfToken(ctx context.Context, purpose TokenPurpose, secret st
 
 // RecoveryCodesLeft counts a user's unspent recovery codes.
 func (s *Store) RecoveryCodesLeft(ctx context.Context, userID string) (int64, error) {
-	return count(liveTokens(s.reader.WithContext(ctx), RecoveryCode, At(s.now())).Where("user_id = ?", userID))
+	return sqldb.Count(liveTokens(s.db.Reader.WithContext(ctx), RecoveryCode, At(s.db.Now())).Where("user_id = ?", userID))
 }
 
 // AddToken stores a secret's hash. A life of 0 is for ever.
@@ -60,7 +62,7 @@ func (tx *UserTx) AddToken(purpose TokenPurpose, secret string, life time.Durati
 
 // SpendToken uses a secret up, or returns ErrNotFound.
 func (tx *UserTx) SpendToken(purpose TokenPurpose, secret string) error {
-	return touched(
+	return sqldb.RequireRow(
 		liveTokens(tx.db, purpose, tx.Now).Where("user_id = ? AND hash = ?", tx.User.ID, HashToken(secret)).Delete(&accountToken{}),
 	)
 }

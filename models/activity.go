@@ -69,7 +69,7 @@ func (a Activity) Latency(percent int) time.Duration {
 func (t *TeamStore) Activity(span time.Duration, n int) (a Activity, err error) {
 	const latencySample = 2000
 	t = t.Flushed()
-	from := t.store.now().UTC().Truncate(span).Add(-time.Duration(n-1) * span)
+	from := t.store.db.Now().UTC().Truncate(span).Add(-time.Duration(n-1) * span)
 	for i := range n {
 		a.Periods = append(a.Periods, Period{Start: from.Add(time.Duration(i) * span), End: from.Add(time.Duration(i+1) * span)})
 	}

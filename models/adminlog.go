@@ -3,6 +3,8 @@ package models
 import (
 	"errors"
 	"strconv"
+
+	"toolgate/models/internal/sqldb"
 )
 
 const maxAdminText = 4096
@@ -29,7 +31,7 @@ func (e *AdminEvent) ChainHash(previous string) string {
 
 // LogAdminEvent appends to the admin log, in the transaction of the change itself.
 func (tx *TeamTx) LogAdminEvent(event AdminEvent) error {
-	last, err := one[AdminEvent](edit[AdminEvent](tx).Order("seq DESC"))
+	last, err := sqldb.One[AdminEvent](edit[AdminEvent](tx).Order("seq DESC"))
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return err
 	}
@@ -49,7 +51,7 @@ func (t *TeamStore) AdminEvents(before int64, limit int) ([]AdminEvent, error) {
 	if before > 0 {
 		query = query.Where("seq < ?", before)
 	}
-	return all[AdminEvent](query)
+	return sqldb.All[AdminEvent](query)
 }
 
 // AdminEventsBetween lists changes, oldest first, after one seq and before another if that is set.
@@ -58,5 +60,5 @@ func (t *TeamStore) AdminEventsBetween(after, before int64, limit int) ([]AdminE
 	if before > 0 {
 		query = query.Where("seq < ?", before)
 	}
-	return all[AdminEvent](query)
+	return sqldb.All[AdminEvent](query)
 }

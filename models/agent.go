@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // AgentKind says how an agent came to be.
@@ -58,24 +60,24 @@ func (a *Agent) Accepts(hash string, now time.Time) bool {
 
 // TeamOfToken finds the team whose agent has a token with this hash.
 func (s *Store) TeamOfToken(ctx context.Context, hash string) (string, error) {
-	agent, err := one[Agent](s.reader.WithContext(ctx).Select("team_id").
+	agent, err := sqldb.One[Agent](s.db.Reader.WithContext(ctx).Select("team_id").
 		Where("(token_hash = ? OR previous_hash = ?) AND revoked = 0", hash, hash))
 	return agent.TeamID, err
 }
 
 // Agents lists the agents that are not revoked, oldest first.
 func (t *TeamStore) Agents() ([]Agent, error) {
-	return all[Agent](own[Agent](t).Where("revoked = 0").Order("created, id"))
+	return sqldb.All[Agent](own[Agent](t).Where("revoked = 0").Order("created, id"))
 }
 
 // Agent finds an agent by id, revoked or not.
 func (t *TeamStore) Agent(id string) (Agent, error) {
-	return one[Agent](own[Agent](t).Where("id = ?", id))
+	return sqldb.One[Agent](own[Agent](t).Where("id = ?", id))
 }
 
 // DashboardAgent finds the agent that makes a member's "Try it" calls.
 func (t *TeamStore) DashboardAgent(memberID string) (Agent, error) {
-	return one[Agent](own[Agent](t).Where("member_id = ? AND kind = ? AND revoked = 0", memberID, DashboardAgent))
+	return sqldb.One[Agent](own[Agent](t).Where("member_id = ? AND kind = ? AND revoked = 0", memberID, DashboardAgent))
 }
 
 // CreateAgent stores a new agent.
@@ -91,7 +93,7 @@ func (tx *TeamTx) CreateAgent(agent *Agent) error {
 // UpdateAgent stores all that can be changed of an agent.
 func (tx *TeamTx) UpdateAgent(agent *Agent) error {
 	agent.ServerIDs = append([]string{}, agent.ServerIDs...)
-	return touched(configure[Agent](tx).Where("id = ?", agent.ID).Select("*").
+	return sqldb.RequireRow(configure[Agent](tx).Where("id = ?", agent.ID).Select("*").
 		Omit("id", "team_id", "last_seen", "last_client").Updates(agent))
 }
 

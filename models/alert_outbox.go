@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // The bounds of each channel's outbox and log.
@@ -55,7 +57,7 @@ func (t *TeamStore) enqueueAlerts(deliveries []AlertDelivery) error {
 	if err != nil {
 		return err
 	}
-	now := At(t.store.now())
+	now := At(t.store.db.Now())
 	for _, channel := range channels { // one that was removed meanwhile gets nothing
 		var rows []AlertDelivery
 		for i, delivery := range deliveries {
@@ -114,12 +116,12 @@ func (t *TeamStore) AlertDeliveries(channelID string, status DeliveryStatus, bef
 	if before != 0 {
 		query = query.Where("created < ?", before)
 	}
-	return all[AlertDelivery](query)
+	return sqldb.All[AlertDelivery](query)
 }
 
 // AlertDelivery finds a delivery by id.
 func (t *TeamStore) AlertDelivery(id string) (AlertDelivery, error) {
-	return one[AlertDelivery](own[AlertDelivery](t).Where("id = ?", id))
+	return sqldb.One[AlertDelivery](own[AlertDelivery](t).Where("id = ?", id))
 }
 
 // RetryAlertDelivery makes a delivery due now, unless it is being sent at this moment.
@@ -133,18 +135,18 @@ type ChannelRef struct{ TeamID, ChannelID string }
 
 // ChannelsWithDueAlerts lists the live channels, of all teams, for which something is due.
 func (s *Store) ChannelsWithDueAlerts(ctx context.Context) ([]ChannelRef, error) {
-	return all[ChannelRef](s.reader.WithContext(ctx).Table("alert_deliveries AS d").Distinct("d.team_id", "d.channel_id").
-		Joins("JOIN alert_channels AS c ON c.id = d.channel_id").Where("d.status = 'waiting' AND d.due <= ? AND NOT c.paused", At(s.now())))
+	return sqldb.All[ChannelRef](s.db.Reader.WithContext(ctx).Table("alert_deliveries AS d").Distinct("d.team_id", "d.channel_id").
+		Joins("JOIN alert_channels AS c ON c.id = d.channel_id").Where("d.status = 'waiting' AND d.due <= ? AND NOT c.paused", At(s.db.Now())))
 }
 
 // LeaseAlertDelivery takes a channel's oldest due delivery for the given time, and counts
 // the attempt. It returns ErrNotFound if there is none, or if another replica was quicker.
 func (t *TeamStore) LeaseAlertDelivery(channelID string, life time.Duration) (AlertDelivery, error) {
-	now := t.store.now()
+	now := t.store.db.Now()
 	due := func(view *TeamStore) *gorm.DB {
 		return own[AlertDelivery](view).Where("channel_id = ? AND status = 'waiting' AND due <= ?", channelID, At(now))
 	}
-	delivery, err := one[AlertDelivery](due(t).Order("created, id"))
+	delivery, err := sqldb.One[AlertDelivery](due(t).Order("created, id"))
 	if err != nil {
 		return delivery, err
 	}
@@ -152,7 +154,7 @@ func (t *TeamStore) LeaseAlertDelivery(channelID string, life time.Duration) (Al
 	delivery.Lease = NewID("lease")
 	delivery.Due = At(now.Add(life))
 	delivery.Attempts++
-	return delivery, touched(claim.Select("Lease", "Due", "Attempts").Updates(&delivery))
+	return delivery, sqldb.RequireRow(claim.Select("Lease", "Due", "Attempts").Updates(&delivery))
 }
 
 // ReleaseAlertDelivery stores how an attempt went, if its lease still stands.
@@ -170,13 +172,13 @@ func (t *TeamStore) PostponeAlerts(channelID string, until Instant) error {
 
 // AlertBacklog counts, over all teams, the deliveries that wait and the records that streams have yet to send.
 func (s *Store) AlertBacklog(ctx context.Context) (deliveries, records int64, err error) {
-	db := s.reader.WithContext(ctx)
-	deliveries, err = count(db.Model(&AlertDelivery{}).Where("status = 'waiting'"))
+	db := s.db.Reader.WithContext(ctx)
+	deliveries, err = sqldb.Count(db.Model(&AlertDelivery{}).Where("status = 'waiting'"))
 	return deliveries, records, errors.Join(err, db.Raw(`SELECT CAST(COALESCE(SUM(teams.last_seq - s.seq), 0) AS BIGINT)
 		FROM alert_streams AS s JOIN teams ON teams.id = s.team_id`).Row().Scan(&records))
 }
 
 // SweepAlerts forgets old deliveries, in all teams.
 func (s *Store) SweepAlerts(ctx context.Context) error {
-	return s.writer.WithContext(ctx).Where("created < ?", At(s.now().Add(-deliveryLogLife))).Delete(&AlertDelivery{}).Error
+	return s.db.Writer.WithContext(ctx).Where("created < ?", At(s.db.Now().Add(-deliveryLogLife))).Delete(&AlertDelivery{}).Error
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"gorm.io/gorm/clause"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // AlertStream is a webhook's place in the team's records.
@@ -43,31 +45,31 @@ func (tx *TeamTx) RetryAlertStream(channelID string) error {
 
 // AlertStreams lists the team's streams.
 func (t *TeamStore) AlertStreams() ([]AlertStream, error) {
-	return all[AlertStream](own[AlertStream](t))
+	return sqldb.All[AlertStream](own[AlertStream](t))
 }
 
 // AlertStream finds a channel's stream.
 func (t *TeamStore) AlertStream(channelID string) (AlertStream, error) {
-	return one[AlertStream](own[AlertStream](t).Where("channel_id = ?", channelID))
+	return sqldb.One[AlertStream](own[AlertStream](t).Where("channel_id = ?", channelID))
 }
 
 // ChannelsWithDueRecords lists the live streams, of all teams, that are behind and may be tried.
 func (s *Store) ChannelsWithDueRecords(ctx context.Context) ([]ChannelRef, error) {
-	return all[ChannelRef](s.reader.WithContext(ctx).Table("alert_streams AS s").Select("s.team_id", "s.channel_id").
+	return sqldb.All[ChannelRef](s.db.Reader.WithContext(ctx).Table("alert_streams AS s").Select("s.team_id", "s.channel_id").
 		Joins("JOIN alert_channels AS c ON c.id = s.channel_id JOIN teams ON teams.id = s.team_id").
-		Where("s.seq < teams.last_seq AND s.due <= ? AND NOT c.paused", At(s.now())))
+		Where("s.seq < teams.last_seq AND s.due <= ? AND NOT c.paused", At(s.db.Now())))
 }
 
 // LeaseAlertStream takes a stream for the batch that ends at the given record. It
 // returns ErrNotFound if the stream is not due, or has moved since it was read.
 func (t *TeamStore) LeaseAlertStream(stream *AlertStream, batchEnd int64, life time.Duration) error {
-	now := t.store.now()
+	now := t.store.db.Now()
 	claim := own[AlertStream](t.unlocked()).
 		Where("channel_id = ? AND seq = ? AND batch_end = ? AND due <= ?", stream.ChannelID, stream.Seq, stream.BatchEnd, At(now))
 	stream.BatchEnd = batchEnd
 	stream.Lease = NewID("lease")
 	stream.Due = At(now.Add(life))
-	return touched(claim.Select("BatchEnd", "Lease", "Due").Updates(stream))
+	return sqldb.RequireRow(claim.Select("BatchEnd", "Lease", "Due").Updates(stream))
 }
 
 // ReleaseAlertStream stores how a batch went, if its lease still stands.

@@ -7,6 +7,8 @@ import (
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // AlertWatch is how far a team's data has been searched for events.
@@ -28,7 +30,7 @@ type AlertWatch struct {
 
 // startAlertWatch skips what happened while no channel was listening.
 func (tx *TeamTx) startAlertWatch(team Team) error {
-	listening, err := count(edit[AlertChannel](tx).Where("NOT paused"))
+	listening, err := sqldb.Count(edit[AlertChannel](tx).Where("NOT paused"))
 	if err != nil || listening > 0 {
 		return err
 	}
@@ -42,11 +44,11 @@ func (tx *TeamTx) startAlertWatch(team Team) error {
 // StirredAlertWatches lists the watches of teams that have a live channel and in
 // which something has happened. It is the only query that quiet teams cost.
 func (s *Store) StirredAlertWatches(ctx context.Context) ([]AlertWatch, error) {
-	return all[AlertWatch](s.reader.WithContext(ctx).Table("alert_watches AS w").Select("w.*").
+	return sqldb.All[AlertWatch](s.db.Reader.WithContext(ctx).Table("alert_watches AS w").Select("w.*").
 		Joins("JOIN teams ON teams.id = w.team_id").
 		Where("EXISTS (SELECT 1 FROM alert_channels WHERE team_id = w.team_id AND NOT paused)").
 		Where(`teams.last_seq <> w.seq OR teams.config_version <> w.config_version OR w.wake BETWEEN 1 AND CAST(? AS BIGINT)
-			OR w.ailing <> (SELECT COUNT(*) FROM servers WHERE team_id = w.team_id AND health <> ?)`, At(s.now()), Healthy))
+			OR w.ailing <> (SELECT COUNT(*) FROM servers WHERE team_id = w.team_id AND health <> ?)`, At(s.db.Now()), Healthy))
 }
 
 // AdvanceAlertWatch stores a search's end and its deliveries together. It does
@@ -67,8 +69,8 @@ func (t *TeamStore) AdvanceAlertWatch(watch AlertWatch, deliveries []AlertDelive
 
 // TakeMailAllowance counts one email against the team's number for this hour, if there is room.
 func (t *TeamStore) TakeMailAllowance(perHour int) (bool, error) {
-	hour := At(t.store.now().Truncate(time.Hour))
-	err := touched(t.unlocked().db.Exec(`UPDATE alert_watches SET mails = CASE WHEN mail_hour < ? THEN 1 ELSE mails + 1 END, mail_hour = ?
+	hour := At(t.store.db.Now().Truncate(time.Hour))
+	err := sqldb.RequireRow(t.unlocked().db.Exec(`UPDATE alert_watches SET mails = CASE WHEN mail_hour < ? THEN 1 ELSE mails + 1 END, mail_hour = ?
 		WHERE team_id = ? AND (mail_hour < ? OR mails < ?)`, hour, hour, t.teamID, hour, perHour))
 	if errors.Is(err, ErrNotFound) {
 		return false, nil
@@ -78,7 +80,7 @@ func (t *TeamStore) TakeMailAllowance(perHour int) (bool, error) {
 
 // ApprovalsRaised lists the requests that still wait, among those raised by the records in (after, through].
 func (t *TeamStore) ApprovalsRaised(after, through int64) ([]Approval, error) {
-	return all[Approval](t.approvalsWith(Pending).Omit("sealed_arguments").
+	return sqldb.All[Approval](t.approvalsWith(Pending).Omit("sealed_arguments").
 		Where("record_seq > ? AND record_seq <= ?", after, through).Order("record_seq"))
 }
 
@@ -91,7 +93,7 @@ type DenialTally struct {
 
 // DenialTallies sums up the denials among the records in (after, through], oldest first.
 func (t *TeamStore) DenialTallies(after, through int64) ([]DenialTally, error) {
-	return all[DenialTally](own[Record](t).
+	return sqldb.All[DenialTally](own[Record](t).
 		Select("agent_id, MAX(agent) AS agent, time / 60000000 AS in_minute, CAST(SUM(1 + repeats) AS BIGINT) AS denials").
 		Where("seq > ? AND seq <= ? AND verdict = 'deny'", after, through).Group("agent_id, in_minute").Order("in_minute, agent_id"))
 }
@@ -101,12 +103,12 @@ type ToolUse struct{ AgentID, Agent, ServerID, Server, Tool, Session string }
 
 // ToolUses lists who was let through to what, among the records in (after, through].
 func (t *TeamStore) ToolUses(after, through int64) ([]ToolUse, error) {
-	return all[ToolUse](own[Record](t).Distinct("agent_id", "agent", "server_id", "server", "tool", "session").
+	return sqldb.All[ToolUse](own[Record](t).Distinct("agent_id", "agent", "server_id", "server", "tool", "session").
 		Where("seq > ? AND seq <= ? AND verdict = 'allow' AND method = 'tools/call'", after, through))
 }
 
 // WaitingTools lists a server's new and changed tools, with only their names and fingerprints.
 func (t *TeamStore) WaitingTools(serverID string) ([]Tool, error) {
-	return all[Tool](own[Tool](t).Select("name", "review", "fingerprint", "pinned_fingerprint").
+	return sqldb.All[Tool](own[Tool](t).Select("name", "review", "fingerprint", "pinned_fingerprint").
 		Where("server_id = ? AND NOT gone AND review IN ?", serverID, []Review{NewTool, ChangedTool}).Order("position, name"))
 }

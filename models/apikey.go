@@ -1,6 +1,10 @@
 package models
 
-import "context"
+import (
+	"context"
+
+	"toolgate/models/internal/sqldb"
+)
 
 // APIKey lets a program act as the member who made it, as far as both the
 // key's role and the member's present one allow.
@@ -20,21 +24,21 @@ type APIKey struct {
 
 // APIKeyByHash finds a key before its team is known.
 func (s *Store) APIKeyByHash(ctx context.Context, hash string) (APIKey, error) {
-	return one[APIKey](s.reader.WithContext(ctx).Where("token_hash = ?", hash))
+	return sqldb.One[APIKey](s.db.Reader.WithContext(ctx).Where("token_hash = ?", hash))
 }
 
 // NoteAPIKeyUsed keeps a key's LastUsed roughly current.
 func (s *Store) NoteAPIKeyUsed(ctx context.Context, key APIKey) error {
-	now := At(s.now())
+	now := At(s.db.Now())
 	if now-key.LastUsed < usePrecision {
 		return nil
 	}
-	return s.writer.WithContext(ctx).Model(&APIKey{}).Where("id = ?", key.ID).Update("last_used", now).Error
+	return s.db.Writer.WithContext(ctx).Model(&APIKey{}).Where("id = ?", key.ID).Update("last_used", now).Error
 }
 
 // APIKeys lists the team's keys with their makers' addresses, oldest first.
 func (t *TeamStore) APIKeys() ([]APIKey, error) {
-	return all[APIKey](own[APIKey](t).Order("created").
+	return sqldb.All[APIKey](own[APIKey](t).Order("created").
 		Select("api_keys.*, (SELECT email FROM users JOIN members ON members.user_id = users.id WHERE members.id = " +
 			"api_keys.member_id) AS maker"),
 	)
@@ -42,7 +46,7 @@ func (t *TeamStore) APIKeys() ([]APIKey, error) {
 
 // APIKey finds a key by id.
 func (t *TeamStore) APIKey(id string) (APIKey, error) {
-	return one[APIKey](own[APIKey](t).Where("id = ?", id))
+	return sqldb.One[APIKey](own[APIKey](t).Where("id = ?", id))
 }
 
 // CreateAPIKey stores a new key.
@@ -55,5 +59,5 @@ func (tx *TeamTx) CreateAPIKey(key *APIKey) error {
 
 // DeleteAPIKey revokes a key.
 func (tx *TeamTx) DeleteAPIKey(id string) error {
-	return touched(edit[APIKey](tx).Where("id = ?", id).Delete(&APIKey{}))
+	return sqldb.RequireRow(edit[APIKey](tx).Where("id = ?", id).Delete(&APIKey{}))
 }

@@ -4,12 +4,15 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+
+	"toolgate/models/internal/sqldb"
+	"toolgate/models/ledger"
 )
 
 // How long each state of an approval lasts.
 const (
 	// PendingLife is how long a request waits for a person.
-	PendingLife = time.Hour
+	PendingLife = ledger.PendingLife
 	// ApprovedLife is how long the agent has to send the approved call again.
 	ApprovedLife = 30 * time.Minute
 	// RejectedLife is how long a retry gets the rejection and raises no new request.
@@ -17,19 +20,6 @@ const (
 )
 
 const maxNoteBytes = 1500
-
-// ApprovalStatus is where an approval stands.
-type ApprovalStatus string
-
-// The statuses.
-const (
-	Pending  ApprovalStatus = "pending"
-	Approved ApprovalStatus = "approved"
-	Rejected ApprovalStatus = "rejected"
-	Spent    ApprovalStatus = "spent"
-	Expired  ApprovalStatus = "expired"
-	Voided   ApprovalStatus = "voided"
-)
 
 // Approval is a request that a person let one exact call run once.
 type Approval struct {
@@ -61,12 +51,7 @@ type Approval struct {
 }
 
 // StatusAt allows for an expiry that no sweep has stored yet.
-func (a *Approval) StatusAt(now time.Time) ApprovalStatus {
-	if (a.Status == Pending || a.Status == Approved) && a.Expires.Passed(now) {
-		return Expired
-	}
-	return a.Status
-}
+func (a *Approval) StatusAt(now time.Time) ApprovalStatus { return a.Status.At(now, a.Expires) }
 
 // Arguments unseals the uncut arguments of a request that is not yet settled.
 func (s *Store) Arguments(approval Approval) ([]byte, error) {
@@ -75,17 +60,17 @@ func (s *Store) Arguments(approval Approval) ([]byte, error) {
 
 // Approval finds an approval by id.
 func (t *TeamStore) Approval(id string) (Approval, error) {
-	return one[Approval](own[Approval](t).Where("id = ?", id))
+	return sqldb.One[Approval](own[Approval](t).Where("id = ?", id))
 }
 
 // ApprovalStatus is the cheap read that a held call repeats.
 func (t *TeamStore) ApprovalStatus(id string) (ApprovalStatus, error) {
-	approval, err := one[Approval](own[Approval](t).Select("status", "expires").Where("id = ?", id))
-	return approval.StatusAt(t.store.now()), err
+	approval, err := sqldb.One[Approval](own[Approval](t).Select("status", "expires").Where("id = ?", id))
+	return approval.StatusAt(t.store.db.Now()), err
 }
 
 func (t *TeamStore) approvalsWith(status ApprovalStatus) *gorm.DB {
-	now := At(t.store.now())
+	now := At(t.store.db.Now())
 	switch status {
 	case "":
 		return own[Approval](t)
@@ -112,11 +97,11 @@ func (t *TeamStore) ApprovalsOf(memberID string, status ApprovalStatus, limit in
 }
 
 func newestApprovals(query *gorm.DB, limit int) ([]Approval, error) {
-	return all[Approval](query.Omit("sealed_arguments").Order("created DESC, id").Limit(limit))
+	return sqldb.All[Approval](query.Omit("sealed_arguments").Order("created DESC, id").Limit(limit))
 }
 
 // PendingApprovals counts the requests that wait for a person.
-func (t *TeamStore) PendingApprovals() (int64, error) { return count(t.approvalsWith(Pending)) }
+func (t *TeamStore) PendingApprovals() (int64, error) { return sqldb.Count(t.approvalsWith(Pending)) }
 
 // SettleApproval stores a person's answer to a pending request.
 func (tx *TeamTx) SettleApproval(id string, approve bool, by, note string) error {
@@ -132,7 +117,7 @@ func (tx *TeamTx) SettleApproval(id string, approve bool, by, note string) error
 	if note != "" {
 		detail += ": " + note
 	}
-	err := touched(tx.approvalsWith(Pending).Where("id = ?", id).
+	err := sqldb.RequireRow(tx.approvalsWith(Pending).Where("id = ?", id).
 		Select("Status", "DecidedBy", "Note", "Decided", "Expires", "SealedArguments").
 		Updates(&Approval{Status: status, DecidedBy: by, Note: note, Decided: At(tx.Now), Expires: At(tx.Now.Add(life))}))
 	if err != nil {
@@ -148,7 +133,7 @@ func (tx *TeamTx) closeWaitingRecords(approvalID string, status ApprovalStatus, 
 
 // endApprovals ends the unspent approvals that the query picks.
 func (tx *TeamTx) endApprovals(query *gorm.DB, status ApprovalStatus, detail string) error {
-	open, err := all[Approval](query.Select("id").Where("status IN ?", []ApprovalStatus{Pending, Approved}))
+	open, err := sqldb.All[Approval](query.Select("id").Where("status IN ?", []ApprovalStatus{Pending, Approved}))
 	for _, approval := range open {
 		if err := edit[Approval](tx).Where("id = ?", approval.ID).
 			Select("Status", "SealedArguments").Updates(&Approval{Status: status}).Error; err != nil {

@@ -17,8 +17,8 @@ type attempt struct {
 
 // TakeAttempt counts a try. If the limit for this span is used up, it returns how long to wait instead.
 func (s *Store) TakeAttempt(ctx context.Context, name string, limit int, span time.Duration) (wait time.Duration, err error) {
-	now := s.now()
-	db := s.writer.WithContext(ctx)
+	now := s.db.Now()
+	db := s.db.Writer.WithContext(ctx)
 	taken := db.Exec(`INSERT INTO attempts (name, made, expires) VALUES (@name, 1, @until) ON CONFLICT (name) DO UPDATE SET
 			made = CASE WHEN attempts.expires <= @now THEN 1 ELSE attempts.made + 1 END,
 			expires = CASE WHEN attempts.expires <= @now THEN excluded.expires ELSE attempts.expires END
@@ -34,7 +34,7 @@ func (s *Store) TakeAttempt(ctx context.Context, name string, limit int, span ti
 
 // ReturnAttempt takes back a try that turned out to be honest.
 func (s *Store) ReturnAttempt(ctx context.Context, name string) error {
-	return s.writer.WithContext(ctx).
+	return s.db.Writer.WithContext(ctx).
 		Model(&attempt{}).
 		Where("name = ? AND made > 0", Digest(name)).
 		Update("made", gorm.Expr("made - 1")).

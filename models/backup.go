@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // Backup writes a consistent copy of a SQLite database, which may be in use, to a new
@@ -23,12 +25,12 @@ func Backup(ctx context.Context, from, to string) (err error) {
 		return fmt.Errorf("%s cannot be written: %w", to, errors.Unwrap(err))
 	}
 	defer func() { _ = os.Remove(draft) }() // after success it is gone already
-	err = withSQLite(from, "", func(db *sql.DB) error {
+	err = sqldb.WithSQLite(from, "", func(db *sql.DB) error {
 		_, err := db.ExecContext(ctx, "VACUUM INTO ?", draft)
 		return err
 	})
 	if err == nil {
-		err = withSQLite(draft, "", func(db *sql.DB) error { return checkWhole(ctx, db) })
+		err = sqldb.WithSQLite(draft, "", func(db *sql.DB) error { return checkWhole(ctx, db) })
 	}
 	if err == nil {
 		err = syncFile(draft)
@@ -37,15 +39,6 @@ func Backup(ctx context.Context, from, to string) (err error) {
 		return err
 	}
 	return os.Rename(draft, to)
-}
-
-func withSQLite(path, parameters string, work func(*sql.DB) error) error {
-	db, err := openSQLite(sqliteDSN(path) + parameters)
-	if err != nil {
-		return err
-	}
-	db.SetMaxOpenConns(1)
-	return errors.Join(work(db), db.Close())
 }
 
 func checkWhole(ctx context.Context, db *sql.DB) error {

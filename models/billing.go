@@ -7,6 +7,8 @@ import (
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // Billing is what Stripe last said of a team.
@@ -36,18 +38,18 @@ func (tx *TeamTx) SetPlanHistory(r Retention) error {
 
 // LiftPlanHistories lets every team keep its records as long as it has chosen to.
 func (s *Store) LiftPlanHistories(ctx context.Context) error {
-	return s.writer.WithContext(ctx).Exec(`UPDATE teams SET plan_retention_days = 0, plan_shorter_days = 0, plan_shorter_from = 0
+	return s.db.Writer.WithContext(ctx).Exec(`UPDATE teams SET plan_retention_days = 0, plan_shorter_days = 0, plan_shorter_from = 0
 		WHERE plan_retention_days > 0 OR plan_shorter_from > 0`).Error
 }
 
 // TeamOfCustomer finds the team that a Stripe customer pays for.
 func (s *Store) TeamOfCustomer(ctx context.Context, customer string) (Team, error) {
-	return one[Team](s.reader.WithContext(ctx).Where("billing_customer = ? AND billing_customer <> ''", customer))
+	return sqldb.One[Team](s.db.Reader.WithContext(ctx).Where("billing_customer = ? AND billing_customer <> ''", customer))
 }
 
 // TeamsAfter returns a page of all teams, in the order of their ids.
 func (s *Store) TeamsAfter(ctx context.Context, id string, limit int) ([]Team, error) {
-	return all[Team](s.reader.WithContext(ctx).Where("id > ?", id).Order("id").Limit(limit))
+	return sqldb.All[Team](s.db.Reader.WithContext(ctx).Where("id > ?", id).Order("id").Limit(limit))
 }
 
 // Usage is how much a team has of what plans limit.
@@ -56,7 +58,7 @@ type Usage struct{ Servers, Members, Calls int64 }
 // Usage leaves out the sample server and suspended members. period names the count of calls.
 func (t *TeamStore) Usage(period string) (usage Usage, err error) {
 	var failures [3]error
-	usage.Servers, failures[0] = count(t.db.Model(&Server{}).Where("team_id = ? AND transport <> ?", t.teamID, Sample)) // hidden ones too
+	usage.Servers, failures[0] = sqldb.Count(t.db.Model(&Server{}).Where("team_id = ? AND transport <> ?", t.teamID, Sample)) // hidden ones too
 	usage.Members, failures[1] = t.MembersWho(SeeTeam)
 	usage.Calls, failures[2] = t.QuotaUsed(period)
 	return usage, errors.Join(failures[:]...)
@@ -64,8 +66,8 @@ func (t *TeamStore) Usage(period string) (usage Usage, err error) {
 
 // BeginFetch numbers a reading of the team's state from Stripe, before it is made.
 func (s *Store) BeginFetch(ctx context.Context, teamID string) (turn int64, err error) {
-	err = s.writer.WithContext(ctx).Raw(`INSERT INTO billing_turns (team_id, begun, reconciled) VALUES (?, 1, ?)
-		ON CONFLICT (team_id) DO UPDATE SET begun = billing_turns.begun + 1 RETURNING begun`, teamID, At(s.now())).Scan(&turn).Error
+	err = s.db.Writer.WithContext(ctx).Raw(`INSERT INTO billing_turns (team_id, begun, reconciled) VALUES (?, 1, ?)
+		ON CONFLICT (team_id) DO UPDATE SET begun = billing_turns.begun + 1 RETURNING begun`, teamID, At(s.db.Now())).Scan(&turn).Error
 	return turn, err
 }
 
@@ -78,18 +80,18 @@ func (tx *TeamTx) AcceptFetch(turn int64) (bool, error) {
 // ClaimReconcile returns one replica the id of a paying or once-paying team that has
 // not been reconciled within the interval, or ErrNotFound.
 func (s *Store) ClaimReconcile(ctx context.Context, every time.Duration) (teamID string, err error) {
-	due := At(s.now().Add(-every))
-	err = touched(s.writer.WithContext(ctx).Raw(`UPDATE billing_turns SET reconciled = ? WHERE reconciled <= ? AND team_id =
+	due := At(s.db.Now().Add(-every))
+	err = sqldb.RequireRow(s.db.Writer.WithContext(ctx).Raw(`UPDATE billing_turns SET reconciled = ? WHERE reconciled <= ? AND team_id =
 		(SELECT team_id FROM billing_turns JOIN teams ON teams.id = team_id WHERE billing_customer <> '' AND reconciled <= ? ORDER BY reconciled LIMIT 1)
-		RETURNING team_id`, At(s.now()), due, due).Scan(&teamID))
+		RETURNING team_id`, At(s.db.Now()), due, due).Scan(&teamID))
 	return teamID, err
 }
 
 // HoldBilling takes the team's lease on making changes at Stripe. release is nil if another has it.
 func (s *Store) HoldBilling(ctx context.Context, teamID string, span time.Duration) (release func() error, err error) {
-	now := s.now()
+	now := s.db.Now()
 	until := At(now.Add(span))
-	taken := s.writer.WithContext(ctx).Exec(`INSERT INTO billing_turns (team_id, held_until, reconciled) VALUES (?, ?, ?)
+	taken := s.db.Writer.WithContext(ctx).Exec(`INSERT INTO billing_turns (team_id, held_until, reconciled) VALUES (?, ?, ?)
 		ON CONFLICT (team_id) DO UPDATE SET held_until = excluded.held_until WHERE billing_turns.held_until <= ?`, teamID, until, At(now), At(now))
 	if errors.Is(taken.Error, gorm.ErrForeignKeyViolated) {
 		return nil, ErrNotFound
@@ -98,7 +100,7 @@ func (s *Store) HoldBilling(ctx context.Context, teamID string, span time.Durati
 		return nil, taken.Error
 	}
 	return func() error {
-		return s.writer.WithContext(context.WithoutCancel(ctx)).
+		return s.db.Writer.WithContext(context.WithoutCancel(ctx)).
 			Exec("UPDATE billing_turns SET held_until = 0 WHERE team_id = ? AND held_until = ?", teamID, until).
 			Error
 	}, nil
@@ -108,17 +110,17 @@ type mailedWarning struct{ TeamID, Name string }
 
 // MailOnce calls send unless some replica has done so under this name, and succeeded.
 func (s *Store) MailOnce(ctx context.Context, teamID, name string, send func() error) error {
-	if n, err := count(own[mailedWarning](s.Team(ctx, teamID)).Where("name = ?", name)); err != nil || n > 0 {
+	if n, err := sqldb.Count(own[mailedWarning](s.Team(ctx, teamID)).Where("name = ?", name)); err != nil || n > 0 {
 		return err
 	}
-	claim := s.writer.WithContext(ctx).Clauses(clause.OnConflict{DoNothing: true}).Create(&mailedWarning{teamID, name})
+	claim := s.db.Writer.WithContext(ctx).Clauses(clause.OnConflict{DoNothing: true}).Create(&mailedWarning{teamID, name})
 	if claim.Error != nil || claim.RowsAffected == 0 {
 		return claim.Error
 	}
 	if err := send(); err != nil {
 		return errors.Join(
 			err,
-			s.writer.WithContext(context.WithoutCancel(ctx)).Where("team_id = ? AND name = ?", teamID, name).Delete(&mailedWarning{}).Error,
+			s.db.Writer.WithContext(context.WithoutCancel(ctx)).Where("team_id = ? AND name = ?", teamID, name).Delete(&mailedWarning{}).Error,
 		)
 	}
 	return nil

@@ -8,6 +8,8 @@ import (
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+
+	"toolgate/models/internal/sqldb"
 )
 
 const (
@@ -36,7 +38,7 @@ type callCountHead struct {
 }
 
 func (t *TeamStore) countedThrough() (int64, error) {
-	head, err := one[callCountHead](own[callCountHead](t))
+	head, err := sqldb.One[callCountHead](own[callCountHead](t))
 	if errors.Is(err, ErrNotFound) {
 		return 0, nil
 	}
@@ -44,7 +46,7 @@ func (t *TeamStore) countedThrough() (int64, error) {
 }
 
 func (t *TeamStore) countRecords(after, through int64, span time.Duration) ([]CallCount, error) {
-	counts, err := all[CallCount](own[Record](t).Where("seq > ? AND seq <= ?", after, through).
+	counts, err := sqldb.All[CallCount](own[Record](t).Where("seq > ? AND seq <= ?", after, through).
 		Select("time - time % ? AS start, server, CASE WHEN method = 'tools/call' THEN tool ELSE '' END AS tool, verdict, "+
 			"COUNT(*) AS calls", span.Microseconds()).
 		Group("1, 2, 3, 4"))
@@ -65,7 +67,7 @@ type summedCounts struct {
 // callCounts adds the records that the job has yet to count to those it has.
 func (t *TeamStore) callCounts(span time.Duration, from time.Time) (sums summedCounts, err error) {
 	sum := func(by string) ([]CallCount, error) {
-		return all[CallCount](own[CallCount](t).Where("span = ? AND start >= ?", span.Microseconds(), At(from)).
+		return sqldb.All[CallCount](own[CallCount](t).Where("span = ? AND start >= ?", span.Microseconds(), At(from)).
 			Select(by + ", verdict, CAST(SUM(calls) AS BIGINT) AS calls").Group(by + ", verdict"))
 	}
 	const attempts = 3
@@ -99,7 +101,7 @@ func (s *Store) CountBusyTeams(ctx context.Context) error {
 }
 
 func (s *Store) countTeamsBehind(ctx context.Context, by int) error {
-	behind, err := all[Team](s.reader.WithContext(ctx).Select("id", "last_seq").
+	behind, err := sqldb.All[Team](s.db.Reader.WithContext(ctx).Select("id", "last_seq").
 		Where("last_seq - COALESCE((SELECT seq FROM call_count_heads h WHERE h.team_id = teams.id), 0) > ?", by))
 	for _, team := range behind {
 		for counted := int64(0); err == nil && counted < team.LastSeq; {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 
 	"gorm.io/gorm/clause"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // Chain names one of a team's two hash chains.
@@ -67,7 +69,7 @@ func (k *Keyring) CheckpointKey() ed25519.PublicKey {
 
 // Sign dates and signs a checkpoint.
 func (s *Store) Sign(c Checkpoint) Checkpoint {
-	c.Time = At(s.now())
+	c.Time = At(s.db.Now())
 	c.Signature = base64.StdEncoding.EncodeToString(ed25519.Sign(s.keys.signingKey(), c.statement()))
 	return c
 }
@@ -92,7 +94,7 @@ func (t *TeamStore) ChainHead(chain Chain) (Checkpoint, error) {
 // ChainStart returns the checkpoint that the kept part of a chain follows: the
 // zero value if nothing was pruned.
 func (t *TeamStore) ChainStart(chain Chain) (Checkpoint, error) {
-	start, err := one[Checkpoint](own[Checkpoint](t).Where("chain = ? AND kind = ?", chain, Pruned).Order("through DESC"))
+	start, err := sqldb.One[Checkpoint](own[Checkpoint](t).Where("chain = ? AND kind = ?", chain, Pruned).Order("through DESC"))
 	if errors.Is(err, ErrNotFound) {
 		return Checkpoint{}, nil
 	}
@@ -101,7 +103,7 @@ func (t *TeamStore) ChainStart(chain Chain) (Checkpoint, error) {
 
 // Checkpoints lists the heads that were signed after a seq, oldest first.
 func (t *TeamStore) Checkpoints(chain Chain, after int64, limit int) ([]Checkpoint, error) {
-	return all[Checkpoint](
+	return sqldb.All[Checkpoint](
 		own[Checkpoint](t).Where("chain = ? AND kind = ? AND through > ?", chain, Head, after).Order("through").Limit(limit),
 	)
 }
@@ -113,13 +115,13 @@ func (s *Store) SignHeads(ctx context.Context) error {
 	for chain, length := range map[Chain]string{CallChain: "last_seq", AdminChain: "(SELECT MAX(seq) FROM admin_events e WHERE " +
 		"e.team_id = teams.id)"} {
 		var teamIDs []string
-		if err := s.reader.WithContext(ctx).Model(&Team{}).Where(length+" > "+signed, chain).Pluck("id", &teamIDs).Error; err != nil {
+		if err := s.db.Reader.WithContext(ctx).Model(&Team{}).Where(length+" > "+signed, chain).Pluck("id", &teamIDs).Error; err != nil {
 			return err
 		}
 		for _, teamID := range teamIDs {
 			head, err := s.Team(ctx, teamID).ChainHead(chain)
 			if err == nil {
-				err = s.writer.WithContext(ctx).Clauses(clause.OnConflict{DoNothing: true}).Create(new(s.Sign(head))).Error
+				err = s.db.Writer.WithContext(ctx).Clauses(clause.OnConflict{DoNothing: true}).Create(new(s.Sign(head))).Error
 			}
 			if err != nil {
 				return err

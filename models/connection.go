@@ -1,6 +1,10 @@
 package models
 
-import "errors"
+import (
+	"errors"
+
+	"toolgate/models/internal/sqldb"
+)
 
 // Connection is one way into a server: the tokens of an OAuth grant, or a
 // connector. Connecting again makes a new one, so an id never changes hands.
@@ -57,27 +61,27 @@ type Link struct {
 
 // Connections lists all the team's connections, oldest first.
 func (t *TeamStore) Connections() ([]Connection, error) {
-	return all[Connection](own[Connection](t).Order("created, id"))
+	return sqldb.All[Connection](own[Connection](t).Order("created, id"))
 }
 
 // ConnectionsOf lists a member's own connections. Those that the team shares are nobody's own.
 func (t *TeamStore) ConnectionsOf(memberID string) ([]Connection, error) {
-	return all[Connection](own[Connection](t).Where("member_id = ? AND member_id <> ''", memberID).Order("created, id"))
+	return sqldb.All[Connection](own[Connection](t).Where("member_id = ? AND member_id <> ''", memberID).Order("created, id"))
 }
 
 // ConnectionsTo lists a server's connections, oldest first.
 func (t *TeamStore) ConnectionsTo(serverID string) ([]Connection, error) {
-	return all[Connection](own[Connection](t).Where("server_id = ?", serverID).Order("created, id"))
+	return sqldb.All[Connection](own[Connection](t).Where("server_id = ?", serverID).Order("created, id"))
 }
 
 // Connection finds a connection by id.
 func (t *TeamStore) Connection(id string) (Connection, error) {
-	return one[Connection](own[Connection](t).Where("id = ?", id))
+	return sqldb.One[Connection](own[Connection](t).Where("id = ?", id))
 }
 
 // ConnectionFor finds a member's connection to a server, or the team's for "".
 func (t *TeamStore) ConnectionFor(serverID, memberID string) (Connection, error) {
-	return one[Connection](own[Connection](t).Where("server_id = ? AND member_id = ?", serverID, memberID))
+	return sqldb.One[Connection](own[Connection](t).Where("server_id = ? AND member_id = ?", serverID, memberID))
 }
 
 func (tx *TeamTx) putConnection(connection *Connection) error {
@@ -95,7 +99,7 @@ func (tx *TeamTx) putConnection(connection *Connection) error {
 
 // DeleteConnection removes one connection.
 func (tx *TeamTx) DeleteConnection(id string) error {
-	return touched(configure[Connection](tx).Where("id = ?", id).Delete(&Connection{}))
+	return sqldb.RequireRow(configure[Connection](tx).Where("id = ?", id).Delete(&Connection{}))
 }
 
 // DeleteConnectionsOf removes a member's own connections.

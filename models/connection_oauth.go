@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // Registration is how Toolgate came by its client id at an authorization server.
@@ -83,7 +85,7 @@ func (tx *TeamTx) SetOAuthApp(server *Server, client OAuthApp) (err error) {
 			return err
 		}
 	}
-	return touched(configure[Server](tx).Where("id = ?", server.ID).Select("Issuer", "SealedOAuthClient").Updates(server))
+	return sqldb.RequireRow(configure[Server](tx).Where("id = ?", server.ID).Select("Issuer", "SealedOAuthClient").Updates(server))
 }
 
 // Tokens unseals a connection's tokens.
@@ -110,9 +112,9 @@ func (t *TeamStore) unchanged(connection Connection) *gorm.DB {
 func (t *TeamStore) LeaseConnection(connection *Connection, life time.Duration) error {
 	read := t.unlocked().unchanged(*connection)
 	connection.Version++
-	connection.LeasedUntil = At(t.store.now().Add(life))
+	connection.LeasedUntil = At(t.store.db.Now().Add(life))
 	connection.Trouble = ""
-	return touched(read.Select("Version", "LeasedUntil", "Trouble").Updates(connection))
+	return sqldb.RequireRow(read.Select("Version", "LeasedUntil", "Trouble").Updates(connection))
 }
 
 // RenewConnection ends a lease with new tokens.
@@ -123,15 +125,15 @@ func (t *TeamStore) RenewConnection(connection Connection, tokens Tokens, expire
 	}
 	connection.Version++
 	connection.LeasedUntil = 0
-	connection.Renewed = At(t.store.now())
+	connection.Renewed = At(t.store.db.Now())
 	connection.Expires = expires
-	return touched(held.Select("SealedTokens", "Version", "LeasedUntil", "Renewed", "Expires").Updates(&connection))
+	return sqldb.RequireRow(held.Select("SealedTokens", "Version", "LeasedUntil", "Renewed", "Expires").Updates(&connection))
 }
 
 // RestConnection ends a lease that failed, and keeps the next one off for a while.
 func (t *TeamStore) RestConnection(connection Connection, trouble string, rest time.Duration) error {
 	held := t.unlocked().unchanged(connection)
-	connection.LeasedUntil = At(t.store.now().Add(rest))
+	connection.LeasedUntil = At(t.store.db.Now().Add(rest))
 	connection.Trouble = Storable(trouble, 500)
 	return held.Select("LeasedUntil", "Trouble").Updates(&connection).Error
 }
@@ -140,7 +142,7 @@ func (t *TeamStore) RestConnection(connection Connection, trouble string, rest t
 // since it was read. Its tokens are dropped.
 func (tx *TeamTx) KillConnection(connection Connection, why string) error {
 	dead := Authorization{Version: connection.Version + 1, Trouble: Storable(why, 500), Died: At(tx.Now), NoticeDue: At(tx.Now)}
-	err := touched(
+	err := sqldb.RequireRow(
 		tx.unchanged(connection).
 			Select("SealedTokens", "Version", "LeasedUntil", "Trouble", "Died", "NoticeDue").
 			Updates(&Connection{Authorization: dead}),
@@ -159,9 +161,9 @@ func (t *TeamStore) WantScope(id, scope string) error {
 
 // IdleConnections lists live OAuth connections, of any team, whose access token ran out that long ago.
 func (s *Store) IdleConnections(ctx context.Context, idle time.Duration, limit int) ([]Connection, error) {
-	now := s.now()
-	return all[Connection](
-		s.reader.WithContext(ctx).Where("died = 0 AND expires > 0 AND expires < ? AND leased_until < ?", At(now.Add(-idle)), At(now)).
+	now := s.db.Now()
+	return sqldb.All[Connection](
+		s.db.Reader.WithContext(ctx).Where("died = 0 AND expires > 0 AND expires < ? AND leased_until < ?", At(now.Add(-idle)), At(now)).
 			Order("leased_until, expires").Limit(limit),
 	)
 }
@@ -169,12 +171,12 @@ func (s *Store) IdleConnections(ctx context.Context, idle time.Duration, limit i
 // ClaimDeathNotices takes the dead connections, of any team, whose owners are due to be
 // told. Each comes due again after retry, unless DeathNoticed is called.
 func (s *Store) ClaimDeathNotices(ctx context.Context, retry time.Duration, limit int) (claimed []Connection, err error) {
-	now := s.now()
-	due, err := all[Connection](
-		s.reader.WithContext(ctx).Where("notice_due > 0 AND notice_due <= ?", At(now)).Order("notice_due").Limit(limit),
+	now := s.db.Now()
+	due, err := sqldb.All[Connection](
+		s.db.Reader.WithContext(ctx).Where("notice_due > 0 AND notice_due <= ?", At(now)).Order("notice_due").Limit(limit),
 	)
 	for _, connection := range due {
-		result := s.writer.WithContext(ctx).Model(&Connection{}).Where("id = ? AND notice_due = ?", connection.ID, connection.NoticeDue).
+		result := s.db.Writer.WithContext(ctx).Model(&Connection{}).Where("id = ? AND notice_due = ?", connection.ID, connection.NoticeDue).
 			Update("notice_due", At(now.Add(retry)))
 		if result.Error != nil {
 			return claimed, result.Error

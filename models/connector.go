@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // ConnectorTokenPrefix starts the token of `toolgate connect`.
@@ -55,7 +57,7 @@ func (tx *TeamTx) PutConnector(connection *Connection, token Token) error {
 
 // ConnectorByToken finds the connection, of any team, whose token has this hash.
 func (s *Store) ConnectorByToken(ctx context.Context, hash string) (Connection, error) {
-	return one[Connection](s.reader.WithContext(ctx).Where("token_hash = ? AND token_hash <> ''", hash))
+	return sqldb.One[Connection](s.db.Reader.WithContext(ctx).Where("token_hash = ? AND token_hash <> ''", hash))
 }
 
 // AttachSocket makes a socket its connection's current one. A connector that has just
@@ -102,7 +104,7 @@ func (tx *TeamTx) DetachSocket(connection Connection) error {
 func (s *Store) CurrentSockets(ctx context.Context, connectionIDs []string) (map[string]string, error) {
 	current := map[string]string{}
 	for ids := range slices.Chunk(connectionIDs, idsPerQuery) {
-		connections, err := all[Connection](s.reader.WithContext(ctx).Select("id", "socket_id").Where("id IN ?", ids))
+		connections, err := sqldb.All[Connection](s.db.Reader.WithContext(ctx).Select("id", "socket_id").Where("id IN ?", ids))
 		if err != nil {
 			return nil, err
 		}
@@ -116,10 +118,10 @@ func (s *Store) CurrentSockets(ctx context.Context, connectionIDs []string) (map
 // NoteSocketsAlive says that the replica which holds the connections' sockets still runs.
 func (s *Store) NoteSocketsAlive(ctx context.Context, connectionIDs []string) error {
 	for ids := range slices.Chunk(connectionIDs, idsPerQuery) {
-		if err := s.writer.WithContext(ctx).
+		if err := s.db.Writer.WithContext(ctx).
 			Model(&Connection{}).
 			Where("id IN ? AND socket_id <> ''", ids).
-			Update("seen", At(s.now())).
+			Update("seen", At(s.db.Now())).
 			Error; err != nil {
 			return err
 		}
@@ -129,5 +131,5 @@ func (s *Store) NoteSocketsAlive(ctx context.Context, connectionIDs []string) er
 
 // OrphanedSockets lists the connections, of any team, whose replica has been silent that long.
 func (s *Store) OrphanedSockets(ctx context.Context, silence time.Duration) ([]Connection, error) {
-	return all[Connection](s.reader.WithContext(ctx).Where("socket_id <> '' AND seen < ?", At(s.now().Add(-silence))).Limit(idsPerQuery))
+	return sqldb.All[Connection](s.db.Reader.WithContext(ctx).Where("socket_id <> '' AND seen < ?", At(s.db.Now().Add(-silence))).Limit(idsPerQuery))
 }

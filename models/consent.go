@@ -1,6 +1,10 @@
 package models
 
-import "context"
+import (
+	"context"
+
+	"toolgate/models/internal/sqldb"
+)
 
 // OAuthClient is an MCP client as it described itself when a member let it in.
 type OAuthClient struct {
@@ -35,22 +39,22 @@ type Consent struct {
 
 // ConsentByCode finds a consent before its team is known.
 func (s *Store) ConsentByCode(ctx context.Context, hash string) (Consent, error) {
-	return one[Consent](s.reader.WithContext(ctx).Where("code_hash = ?", hash))
+	return sqldb.One[Consent](s.db.Reader.WithContext(ctx).Where("code_hash = ?", hash))
 }
 
 // ConsentByFamily is ConsentByCode for a refresh token.
 func (s *Store) ConsentByFamily(ctx context.Context, hash string) (Consent, error) {
-	return one[Consent](s.reader.WithContext(ctx).Where("family_hash = ?", hash))
+	return sqldb.One[Consent](s.db.Reader.WithContext(ctx).Where("family_hash = ?", hash))
 }
 
 // LapsedConsents lists, of any team, those that their client can no longer use.
 func (s *Store) LapsedConsents(ctx context.Context, limit int) ([]Consent, error) {
-	return all[Consent](s.reader.WithContext(ctx).Where("expires <= ?", At(s.now())).Limit(limit))
+	return sqldb.All[Consent](s.db.Reader.WithContext(ctx).Where("expires <= ?", At(s.db.Now())).Limit(limit))
 }
 
 // Consent finds an agent's consent.
 func (t *TeamStore) Consent(agentID string) (Consent, error) {
-	return one[Consent](own[Consent](t).Where("agent_id = ?", agentID))
+	return sqldb.One[Consent](own[Consent](t).Where("agent_id = ?", agentID))
 }
 
 // CreateConsent stores the consent of a new agent.
@@ -61,7 +65,7 @@ func (tx *TeamTx) CreateConsent(consent Consent) error {
 
 // SetRefreshToken stores a consent's turn to its next refresh token.
 func (tx *TeamTx) SetRefreshToken(consent Consent) error {
-	return touched(edit[Consent](tx).Where("agent_id = ?", consent.AgentID).
+	return sqldb.RequireRow(edit[Consent](tx).Where("agent_id = ?", consent.AgentID).
 		Select("FamilyHash", "RefreshHash", "PreviousHash", "Rotated", "Expires").Updates(&consent))
 }
 

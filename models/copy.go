@@ -13,6 +13,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"toolgate/migrations"
+	"toolgate/models/internal/sqldb"
+	"toolgate/models/ledger"
 )
 
 // CopyToPostgres copies the install at config.SQLitePath into the empty database at
@@ -22,50 +24,55 @@ func CopyToPostgres(ctx context.Context, config Config, copied func(table string
 		return fmt.Errorf("there is no database to copy: %w", err)
 	}
 	// SQLite grants this lock only to a database's sole user, and then keeps others out.
-	return withSQLite(config.SQLitePath, "&_pragma=locking_mode(EXCLUSIVE)", func(source *sql.DB) error {
+	return sqldb.WithSQLite(config.SQLitePath, "&_pragma=locking_mode(EXCLUSIVE)", func(source *sql.DB) error {
 		if _, err := source.ExecContext(ctx, "BEGIN EXCLUSIVE; COMMIT"); err != nil {
 			return fmt.Errorf("stop Toolgate first, or what it records from now on would be left behind: %w", err)
 		}
-		keys, err := NewKeyring(config.SecretKey)
-		if err == nil {
-			err = migrations.Apply(ctx, source, false)
+		if err := prepareSource(ctx, source, config); err != nil {
+			return err
 		}
-		var check string
-		if err == nil {
-			err = source.QueryRowContext(ctx, "SELECT value FROM settings WHERE name = ?", keyCheckSetting).Scan(&check)
-		}
-		if err == nil && check != keys.check() {
-			// A change of key that is still to come is made when the copy is opened.
-			if previous, none := NewKeyring(config.PreviousKey); none != nil || check != previous.check() {
-				err = ErrWrongKey
-			}
-		}
-		if err == nil {
-			err = postJournal(ctx, source)
-		}
-		if err == nil {
-			err = migratePostgres(ctx, config.DatabaseURL)
-		}
-		if err != nil {
+		if err := migratePostgres(ctx, config.DatabaseURL); err != nil {
 			return err
 		}
 		target, err := pgx.Connect(ctx, config.DatabaseURL)
 		if err != nil {
-			return err
+			return fmt.Errorf("connecting to PostgreSQL: %w", err)
 		}
-		return errors.Join(
-			pgx.BeginFunc(ctx, target, func(tx pgx.Tx) error { return copyTables(ctx, source, tx, copied) }),
-			target.Close(ctx),
-		)
+		err = pgx.BeginFunc(ctx, target, func(tx pgx.Tx) error { return copyTables(ctx, source, tx, copied) })
+		return errors.Join(err, target.Close(ctx))
 	})
 }
 
-func postJournal(ctx context.Context, source *sql.DB) error {
-	ledger, err := NewLedger(ctx, &Store{pools: []*sql.DB{source}, now: time.Now}, LedgerLimits{}, slog.New(slog.DiscardHandler))
-	if err == nil {
-		ledger.Close()
+// prepareSource migrates the SQLite database, checks its key and empties its journal.
+func prepareSource(ctx context.Context, source *sql.DB, config Config) error {
+	keys, err := NewKeyring(config.SecretKey)
+	if err != nil {
+		return err
 	}
-	return err
+	if err := migrations.Apply(ctx, source, false); err != nil {
+		return err
+	}
+	var check string
+	if err := source.QueryRowContext(ctx, "SELECT value FROM settings WHERE name = ?", keyCheckSetting).Scan(&check); err != nil {
+		return fmt.Errorf("reading the key check: %w", err)
+	}
+	if check != keys.check() {
+		// A change of key that is still to come is made when the copy is opened.
+		previous, err := NewKeyring(config.PreviousKey)
+		if err != nil || check != previous.check() {
+			return ErrWrongKey
+		}
+	}
+	return flushJournal(ctx, source)
+}
+
+func flushJournal(ctx context.Context, source *sql.DB) error {
+	started, err := ledger.Start(ctx, &sqldb.DB{WritePool: source, Now: time.Now}, nil, ledger.Limits{}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	started.Close()
+	return nil
 }
 
 func migratePostgres(ctx context.Context, url string) error {
@@ -142,6 +149,6 @@ func copyTable(ctx context.Context, source *sql.DB, target pgx.Tx, table string)
 
 // TeamIDs lists every team of the install.
 func (s *Store) TeamIDs(ctx context.Context) (ids []string, err error) {
-	err = s.reader.WithContext(ctx).Model(&Team{}).Order("created").Pluck("id", &ids).Error
+	err = s.db.Reader.WithContext(ctx).Model(&Team{}).Order("created").Pluck("id", &ids).Error
 	return ids, err
 }

@@ -3,6 +3,8 @@ package models
 import (
 	"errors"
 
+	"toolgate/models/internal/sqldb"
+	"toolgate/models/ledger"
 	"toolgate/proxy/policy"
 )
 
@@ -17,7 +19,7 @@ type counter struct {
 // Window reads what has been charged under a counter's key.
 func (t *TeamStore) Window(key string) (*policy.Window, error) {
 	window := new(policy.Window)
-	stored, err := one[counter](own[counter](t).Where("name = ?", key))
+	stored, err := sqldb.One[counter](own[counter](t).Where("name = ?", key))
 	if errors.Is(err, ErrNotFound) {
 		return window, nil
 	}
@@ -25,4 +27,9 @@ func (t *TeamStore) Window(key string) (*policy.Window, error) {
 		return nil, err
 	}
 	return window, window.UnmarshalBinary(stored.Buckets)
+}
+
+// QuotaUsed returns the number of calls that were forwarded in a period.
+func (t *TeamStore) QuotaUsed(period string) (int64, error) {
+	return ledger.QuotaUsed(period, t.store.db.Now(), t.Window)
 }

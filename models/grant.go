@@ -1,6 +1,10 @@
 package models
 
-import "time"
+import (
+	"time"
+
+	"toolgate/models/internal/sqldb"
+)
 
 // Grant is an approval given ahead for an agent's next calls of one tool,
 // whatever their arguments.
@@ -22,12 +26,12 @@ type Grant struct {
 
 // Grants lists those that can still be spent, newest first.
 func (t *TeamStore) Grants() ([]Grant, error) {
-	return all[Grant](own[Grant](t).Where("remaining > 0 AND expires > ?", At(t.store.now())).Order("created DESC"))
+	return sqldb.All[Grant](own[Grant](t).Where("remaining > 0 AND expires > ?", At(t.store.db.Now())).Order("created DESC"))
 }
 
 // Grant finds a grant by id.
 func (t *TeamStore) Grant(id string) (Grant, error) {
-	return one[Grant](own[Grant](t).Where("id = ?", id))
+	return sqldb.One[Grant](own[Grant](t).Where("id = ?", id))
 }
 
 // CreateGrant covers further calls like the one that an approval is about.
@@ -40,7 +44,7 @@ func (tx *TeamTx) CreateGrant(like Approval, calls int, life time.Duration, by s
 
 // DeleteGrant revokes what is left of a grant.
 func (tx *TeamTx) DeleteGrant(id string) error {
-	return touched(edit[Grant](tx).Where("id = ?", id).Delete(&Grant{}))
+	return sqldb.RequireRow(edit[Grant](tx).Where("id = ?", id).Delete(&Grant{}))
 }
 
 // DeleteGrantsBy ends the grants that a member gave.

@@ -1,6 +1,10 @@
 package models
 
-import "slices"
+import (
+	"slices"
+
+	"toolgate/models/internal/sqldb"
+)
 
 type serverGroup struct{ TeamID, ServerID, GroupName string }
 
@@ -29,7 +33,7 @@ type Group struct {
 
 // ServerGroups reads which servers are kept for whom.
 func (t *TeamStore) ServerGroups() (ServerGroups, error) {
-	rows, err := all[serverGroup](own[serverGroup](t).Order("group_name"))
+	rows, err := sqldb.All[serverGroup](own[serverGroup](t).Order("group_name"))
 	groups := ServerGroups{}
 	for _, row := range rows {
 		groups[row.ServerID] = append(groups[row.ServerID], row.GroupName)

@@ -3,6 +3,8 @@ package models
 import (
 	"context"
 	"time"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // InvitationLife is how long an invitation can be accepted.
@@ -29,25 +31,25 @@ type Invitation struct {
 
 // InvitationByHash finds a live invitation before its team is known.
 func (s *Store) InvitationByHash(ctx context.Context, hash string) (Invitation, error) {
-	return one[Invitation](s.reader.WithContext(ctx).Where("token_hash = ? AND expires > ?", hash, At(s.now())))
+	return sqldb.One[Invitation](s.db.Reader.WithContext(ctx).Where("token_hash = ? AND expires > ?", hash, At(s.db.Now())))
 }
 
 // InvitationsTo lists the live invitations of all teams to an address, oldest first.
 func (s *Store) InvitationsTo(ctx context.Context, email string) ([]Invitation, error) {
-	return all[Invitation](
-		s.reader.WithContext(ctx).Select("invitations.*, teams.name AS team_name").Joins("JOIN teams ON teams.id = invitations.team_id").
-			Where("invitations.email = ? AND invitations.expires > ?", email, At(s.now())).Order("invitations.created"),
+	return sqldb.All[Invitation](
+		s.db.Reader.WithContext(ctx).Select("invitations.*, teams.name AS team_name").Joins("JOIN teams ON teams.id = invitations.team_id").
+			Where("invitations.email = ? AND invitations.expires > ?", email, At(s.db.Now())).Order("invitations.created"),
 	)
 }
 
 // Invitations lists those that can still be accepted, oldest first.
 func (t *TeamStore) Invitations() ([]Invitation, error) {
-	return all[Invitation](own[Invitation](t).Where("expires > ?", At(t.store.now())).Order("created, email"))
+	return sqldb.All[Invitation](own[Invitation](t).Where("expires > ?", At(t.store.db.Now())).Order("created, email"))
 }
 
 // Invitation finds an invitation by id.
 func (t *TeamStore) Invitation(id string) (Invitation, error) {
-	return one[Invitation](own[Invitation](t).Where("id = ?", id))
+	return sqldb.One[Invitation](own[Invitation](t).Where("id = ?", id))
 }
 
 // CreateInvitation stores an invitation in place of any earlier one to the same address.
@@ -70,5 +72,5 @@ func (tx *TeamTx) NoteInvitationMailed(id string) error {
 
 // DeleteInvitation spends or withdraws an invitation.
 func (tx *TeamTx) DeleteInvitation(id string) error {
-	return touched(edit[Invitation](tx).Where("id = ?", id).Delete(&Invitation{}))
+	return sqldb.RequireRow(edit[Invitation](tx).Where("id = ?", id).Delete(&Invitation{}))
 }

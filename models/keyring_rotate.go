@@ -10,6 +10,8 @@ import (
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+
+	"toolgate/models/internal/sqldb"
 )
 
 const (
@@ -44,12 +46,12 @@ func (k *Keyring) check() string { return hex.EncodeToString(k.Derive("key check
 // from the previous key if one is given. It does that even where the database is already
 // on the new key, for what a replica that had not yet restarted has written since.
 func (s *Store) adoptKey(ctx context.Context, previousKey []byte) error {
-	return s.writer.WithContext(ctx).Transaction(func(db *gorm.DB) error {
+	return s.db.Writer.WithContext(ctx).Transaction(func(db *gorm.DB) error {
 		stored := setting{Name: keyCheckSetting, Value: s.keys.check()}
 		if err := db.Clauses(clause.OnConflict{DoNothing: true}).Create(&stored).Error; err != nil {
 			return err
 		}
-		if err := db.Raw("SELECT value FROM settings WHERE name = ?"+s.forUpdate(), keyCheckSetting).Scan(&stored.Value).Error; err != nil {
+		if err := db.Raw("SELECT value FROM settings WHERE name = ?"+s.db.ForUpdate(), keyCheckSetting).Scan(&stored.Value).Error; err != nil {
 			return err
 		}
 		if stored.Value == s.keys.check() && previousKey == nil {
@@ -77,7 +79,7 @@ func (s *Store) reseal(db *gorm.DB, previous *Keyring, place sealedColumn) error
 		Sealed []byte
 	}
 	for after := ""; ; {
-		rows, err := all[row](db.Table(place.table).Select(place.key+" AS name", place.column+" AS sealed").
+		rows, err := sqldb.All[row](db.Table(place.table).Select(place.key+" AS name", place.column+" AS sealed").
 			Where(place.key+" > ? AND "+place.column+" IS NOT NULL", after).Order(place.key).Limit(resealBatch))
 		if err != nil || len(rows) == 0 {
 			return err
@@ -103,7 +105,7 @@ func (s *Store) resign(db *gorm.DB, previous *Keyring) error {
 	old := previous.CheckpointKey()
 	signer := s.keys.signingKey()
 	for last := (Checkpoint{}); ; {
-		points, err := all[Checkpoint](db.Where(place+" > (?, ?, ?, ?)", last.TeamID, last.Chain, last.Kind, last.Through).
+		points, err := sqldb.All[Checkpoint](db.Where(place+" > (?, ?, ?, ?)", last.TeamID, last.Chain, last.Kind, last.Through).
 			Order("team_id, chain, kind, through").Limit(resealBatch))
 		if err != nil || len(points) == 0 {
 			return err

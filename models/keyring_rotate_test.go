@@ -13,7 +13,7 @@ func TestEveryBinaryColumnIsResealedOrKnownToBePlain(t *testing.T) {
 	}
 	defer func() { _ = store.Close() }() // nothing was written
 	var inSchema []string
-	if err := store.reader.Raw(`SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c
+	if err := store.db.Reader.Raw(`SELECT t.name || '.' || c.name FROM sqlite_schema t, pragma_table_info(t.name) c
 		WHERE t.type = 'table' AND c.type = 'BYTEA' ORDER BY 1`).Scan(&inSchema).Error; err != nil {
 		t.Fatal(err)
 	}

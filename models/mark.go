@@ -1,9 +1,13 @@
 package models
 
 import (
+	"context"
+	"fmt"
 	"time"
 
 	"gorm.io/gorm/clause"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // MarkKind says what a Mark is about.
@@ -38,12 +42,12 @@ type Mark struct {
 
 // Mark finds a mark that has not expired.
 func (t *TeamStore) Mark(kind MarkKind, name string) (Mark, error) {
-	return one[Mark](own[Mark](t).Where("kind = ? AND name = ? AND expires > ?", kind, name, At(t.store.now())))
+	return sqldb.One[Mark](own[Mark](t).Where("kind = ? AND name = ? AND expires > ?", kind, name, At(t.store.db.Now())))
 }
 
 // Marks lists the live marks of a kind.
 func (t *TeamStore) Marks(kind MarkKind) ([]Mark, error) {
-	return all[Mark](own[Mark](t).Where("kind = ? AND expires > ?", kind, At(t.store.now())))
+	return sqldb.All[Mark](own[Mark](t).Where("kind = ? AND expires > ?", kind, At(t.store.db.Now())))
 }
 
 // PutMark stores a mark for the given time, replacing one of the same name.
@@ -58,16 +62,22 @@ func (tx *TeamTx) PutMark(mark Mark, life time.Duration) error {
 
 // DeleteMark uses a mark up. It returns ErrNotFound if that has happened already.
 func (tx *TeamTx) DeleteMark(kind MarkKind, name string) error {
-	return touched(edit[Mark](tx).Where("kind = ? AND name = ?", kind, name).Delete(&Mark{}))
+	return sqldb.RequireRow(edit[Mark](tx).Where("kind = ? AND name = ?", kind, name).Delete(&Mark{}))
 }
 
 // SessionEnded looks for a session's EndedMark. Each call to the hub asks, so it does without GORM.
-func (s *Store) SessionEnded(teamID, sessionID string) (ended bool, err error) {
-	ctx, cancel := s.quickContext()
+func (s *Store) SessionEnded(teamID, sessionID string) (bool, error) {
+	const query = sqldb.KeepPrepared + "SELECT EXISTS (SELECT 1 FROM marks WHERE team_id = $1 AND kind = 'ended' AND name = $2)"
+	ctx, cancel := context.WithTimeout(context.Background(), sqldb.CallTimeout)
 	defer cancel()
-	err = s.pools[len(s.pools)-1].QueryRowContext(ctx, keepPrepared+"SELECT EXISTS (SELECT 1 FROM marks WHERE team_id = $1 AND kind = "+
-		"'ended' AND name = $2)",
-		teamID, sessionID).
-		Scan(&ended)
-	return ended, err
+	conn, err := s.db.ReadPool.Conn(ctx)
+	if err != nil {
+		return false, fmt.Errorf("waiting for a database connection: %w", err)
+	}
+	defer func() { _ = conn.Close() }() // it only goes back to the pool
+	var ended bool
+	if err := conn.QueryRowContext(s.db.ForShortStatement(ctx), query, teamID, sessionID).Scan(&ended); err != nil {
+		return false, fmt.Errorf("looking up the session: %w", err)
+	}
+	return ended, nil
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gorm.io/gorm"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // Member is a user's place in a team.
@@ -40,21 +42,21 @@ type Membership struct {
 
 // Memberships lists all of a user's teams by name, with those that have suspended them.
 func (s *Store) Memberships(ctx context.Context, userID string) ([]Membership, error) {
-	return all[Membership](
-		s.reader.WithContext(ctx).Table("members").Select("team_id, members.id AS member_id, slug, name, role, suspended").
+	return sqldb.All[Membership](
+		s.db.Reader.WithContext(ctx).Table("members").Select("team_id, members.id AS member_id, slug, name, role, suspended").
 			Joins("JOIN teams ON teams.id = members.team_id").Where("user_id = ?", userID).Order("LOWER(name), slug"),
 	)
 }
 
 // TeamsOf lists the teams that are open to a user, the one that they last switched to first.
 func (s *Store) TeamsOf(ctx context.Context, userID string) ([]Team, error) {
-	return all[Team](s.reader.WithContext(ctx).Select("teams.*").Joins("JOIN members ON members.team_id = teams.id").
+	return sqldb.All[Team](s.db.Reader.WithContext(ctx).Select("teams.*").Joins("JOIN members ON members.team_id = teams.id").
 		Where("members.user_id = ? AND members.suspended = 0", userID).Order("members.visited DESC, members.created"))
 }
 
 // NoteVisit puts the member's team first among their teams.
 func (s *Store) NoteVisit(ctx context.Context, member Member) error {
-	return s.writer.WithContext(ctx).Model(&Member{}).Where("id = ?", member.ID).Update("visited", At(s.now())).Error
+	return s.db.Writer.WithContext(ctx).Model(&Member{}).Where("id = ?", member.ID).Update("visited", At(s.db.Now())).Error
 }
 
 func (t *TeamStore) members() *gorm.DB {
@@ -66,22 +68,22 @@ func (t *TeamStore) members() *gorm.DB {
 
 // Members lists the team's people, suspended or not, oldest first.
 func (t *TeamStore) Members() ([]Member, error) {
-	return all[Member](t.members().Order("members.created, users.email"))
+	return sqldb.All[Member](t.members().Order("members.created, users.email"))
 }
 
 // Member finds a member by id.
 func (t *TeamStore) Member(id string) (Member, error) {
-	return one[Member](t.members().Where("members.id = ?", id))
+	return sqldb.One[Member](t.members().Where("members.id = ?", id))
 }
 
 // MemberByUser finds a user's place in the team.
 func (t *TeamStore) MemberByUser(userID string) (Member, error) {
-	return one[Member](t.members().Where("members.user_id = ?", userID))
+	return sqldb.One[Member](t.members().Where("members.user_id = ?", userID))
 }
 
 // MembersWho counts the members who have a permission now.
 func (t *TeamStore) MembersWho(permission Permission) (int64, error) {
-	return count(own[Member](t).Where("suspended = 0 AND role IN ?", permitted[permission]))
+	return sqldb.Count(own[Member](t).Where("suspended = 0 AND role IN ?", permitted[permission]))
 }
 
 // CreateMember returns ErrTaken for a user who is in the team already.
@@ -96,17 +98,17 @@ func (tx *TeamTx) CreateMember(member *Member) error {
 // UpdateMember stores all that can be changed of a member.
 func (tx *TeamTx) UpdateMember(member Member) error {
 	member.Groups = append([]string{}, member.Groups...)
-	return touched(configure[Member](tx).Where("id = ?", member.ID).Select("Role", "Groups", "Suspended", "SignedOut").Updates(&member))
+	return sqldb.RequireRow(configure[Member](tx).Where("id = ?", member.ID).Select("Role", "Groups", "Suspended", "SignedOut").Updates(&member))
 }
 
 // SetMemberGroups replaces the groups that policies see for a member.
 func (tx *TeamTx) SetMemberGroups(id string, groups []string) error {
-	return touched(configure[Member](tx).Where("id = ?", id).Select("Groups").Updates(&Member{Groups: groups}))
+	return sqldb.RequireRow(configure[Member](tx).Where("id = ?", id).Select("Groups").Updates(&Member{Groups: groups}))
 }
 
 // DeleteMember takes a member out of the team. Their records stay.
 func (tx *TeamTx) DeleteMember(id string) error {
-	return touched(configure[Member](tx).Where("id = ?", id).Delete(&Member{}))
+	return sqldb.RequireRow(configure[Member](tx).Where("id = ?", id).Delete(&Member{}))
 }
 
 // Access is all through which a member acts in one team.
@@ -135,23 +137,23 @@ func ServersOf(connections []Connection, servers []Server) (slugs []string) {
 
 // AccessOf gathers what EndAccess would end.
 func (t *TeamStore) AccessOf(member Member) (access Access, err error) {
-	now := At(t.store.now())
+	now := At(t.store.db.Now())
 	var failures [7]error
 	if member.Suspended == 0 {
-		access.SignIns, failures[0] = count(
+		access.SignIns, failures[0] = sqldb.Count(
 			t.db.Model(&SignIn{}).Where("user_id = ? AND created >= ? AND expires > ?", member.UserID, member.SignedOut, now),
 		)
 	}
-	access.Keys, failures[1] = all[APIKey](own[APIKey](t).Where("member_id = ?", member.ID).Order("created"))
-	access.Agents, failures[2] = all[Agent](own[Agent](t).Where("member_id = ? AND revoked = 0", member.ID).Order("created"))
+	access.Keys, failures[1] = sqldb.All[APIKey](own[APIKey](t).Where("member_id = ?", member.ID).Order("created"))
+	access.Agents, failures[2] = sqldb.All[Agent](own[Agent](t).Where("member_id = ? AND revoked = 0", member.ID).Order("created"))
 	access.Connections, failures[3] = t.ConnectionsOf(member.ID)
-	access.Invitations, failures[4] = all[Invitation](
+	access.Invitations, failures[4] = sqldb.All[Invitation](
 		own[Invitation](t).Where("member_id = ? AND expires > ?", member.ID, now).Order("created"),
 	)
-	access.Grants, failures[5] = all[Grant](
+	access.Grants, failures[5] = sqldb.All[Grant](
 		own[Grant](t).Where("granted_by = ? AND remaining > 0 AND expires > ?", member.Email, now).Order("created"),
 	)
-	access.Shared, failures[6] = all[Connection](
+	access.Shared, failures[6] = sqldb.All[Connection](
 		own[Connection](t).Where("member_id = '' AND maker_id = ? AND tokens IS NOT NULL AND died = 0", member.ID),
 	)
 	return access, errors.Join(failures[:]...)
@@ -172,7 +174,7 @@ func (tx *TeamTx) EndAccess(member Member, why string) error {
 
 // VoidApprovalsOf is VoidApprovals for each of a member's agents.
 func (tx *TeamTx) VoidApprovalsOf(memberID, why string) error {
-	agents, err := all[Agent](edit[Agent](tx).Select("id").Where("member_id = ? AND revoked = 0", memberID))
+	agents, err := sqldb.All[Agent](edit[Agent](tx).Select("id").Where("member_id = ? AND revoked = 0", memberID))
 	for _, agent := range agents {
 		if err := tx.VoidApprovals(agent.ID, "", why); err != nil {
 			return err

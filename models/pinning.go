@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolgate/models/internal/sqldb"
 	"toolgate/proxy/risk"
 	"toolgate/proxy/wire"
 )
@@ -104,7 +105,7 @@ func (c ToolChanges) String() string {
 
 // SyncTools compares a sighting with the pins and stores what differs.
 func (tx *TeamTx) SyncTools(sync ToolSync) (changes ToolChanges, err error) {
-	stored, err := all[Tool](edit[Tool](tx).Where("server_id = ?", sync.ServerID))
+	stored, err := sqldb.All[Tool](edit[Tool](tx).Where("server_id = ?", sync.ServerID))
 	if err != nil {
 		return changes, err
 	}

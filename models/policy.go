@@ -3,20 +3,16 @@ package models
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"gorm.io/gorm"
+
+	"toolgate/models/internal/record"
+	"toolgate/models/internal/sqldb"
 )
 
 // DefaultPolicy names the policy that a server's agents get unless given another.
 // Under the server id "" it is the team's baseline.
 const DefaultPolicy = "default"
-
-// baselinePrefix opens the baseline's id, so that a record shows whose rule decided without a look-up.
-const baselinePrefix = "base"
-
-// ByBaseline reports whether the record's rule is the team's baseline's.
-func (r *Record) ByBaseline() bool { return strings.HasPrefix(r.PolicyID, baselinePrefix) }
 
 // Policy is a named document with its current version.
 type Policy struct {
@@ -54,26 +50,28 @@ func (t *TeamStore) policies() *gorm.DB {
 }
 
 // Policies lists all the team's policies with their current text.
-func (t *TeamStore) Policies() ([]Policy, error) { return all[Policy](t.policies().Order("name")) }
+func (t *TeamStore) Policies() ([]Policy, error) {
+	return sqldb.All[Policy](t.policies().Order("name"))
+}
 
 // Policy finds a server's policy by name, with its current text.
 func (t *TeamStore) Policy(serverID, name string) (Policy, error) {
-	return one[Policy](t.policies().Where("server_id = ? AND name = ?", serverID, name))
+	return sqldb.One[Policy](t.policies().Where("server_id = ? AND name = ?", serverID, name))
 }
 
 // PolicyByID finds a policy with its current text.
 func (t *TeamStore) PolicyByID(id string) (Policy, error) {
-	return one[Policy](t.policies().Where("id = ?", id))
+	return sqldb.One[Policy](t.policies().Where("id = ?", id))
 }
 
 // PolicyVersion finds one published version.
 func (t *TeamStore) PolicyVersion(policyID string, version int64) (PolicyVersion, error) {
-	return one[PolicyVersion](own[PolicyVersion](t).Where("policy_id = ? AND version = ?", policyID, version))
+	return sqldb.One[PolicyVersion](own[PolicyVersion](t).Where("policy_id = ? AND version = ?", policyID, version))
 }
 
 // PolicyAssignments lists who has a named policy, groups in order of name.
 func (t *TeamStore) PolicyAssignments() ([]PolicyAssignment, error) {
-	return all[PolicyAssignment](own[PolicyAssignment](t).Order("group_name"))
+	return sqldb.All[PolicyAssignment](own[PolicyAssignment](t).Order("group_name"))
 }
 
 // PublishPolicy stores text as the next version, making the policy if it is new.
@@ -83,7 +81,7 @@ func (tx *TeamTx) PublishPolicy(serverID, name, text, author, note string) (Poli
 	case errors.Is(err, ErrNotFound):
 		published = Policy{ID: NewID("pol"), TeamID: tx.teamID, ServerID: serverID, Name: name, Version: 1}
 		if serverID == "" {
-			published.ID = NewID(baselinePrefix)
+			published.ID = NewID(record.BaselinePrefix)
 		}
 		err = configure[Policy](tx).Create(&published).Error
 	case err == nil:

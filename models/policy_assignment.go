@@ -1,6 +1,10 @@
 package models
 
-import "gorm.io/gorm/clause"
+import (
+	"gorm.io/gorm/clause"
+
+	"toolgate/models/internal/sqldb"
+)
 
 // AssignPolicy gives a named policy to an agent or a group, in place of any other
 // that it had on the server.
@@ -20,5 +24,5 @@ func (tx *TeamTx) ClearPolicyAssignments(policyID string) error {
 // DeletePolicy removes a policy with its assignments. Its versions stay, for the
 // records that point at them.
 func (tx *TeamTx) DeletePolicy(id string) error {
-	return touched(configure[Policy](tx).Where("id = ?", id).Delete(&Policy{}))
+	return sqldb.RequireRow(configure[Policy](tx).Where("id = ?", id).Delete(&Policy{}))
 }

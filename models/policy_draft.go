@@ -3,6 +3,8 @@ package models
 import (
 	"encoding/json"
 	"time"
+
+	"toolgate/models/internal/sqldb"
 )
 
 const (
@@ -36,8 +38,8 @@ func (t *TeamStore) PolicyDraft(key DraftKey) (draft PolicyDraft, err error) {
 // HasPolicyDrafts reports, by the policy's id, which policies a member has drafts of.
 func (t *TeamStore) HasPolicyDrafts(memberID string) (map[string]bool, error) {
 	prefix := DraftKey{MemberID: memberID}.name()
-	marks, err := all[Mark](own[Mark](t).Select("name").
-		Where("kind = ? AND substr(name, 1, ?) = ? AND expires > ?", draftMark, len(prefix), prefix, At(t.store.now())))
+	marks, err := sqldb.All[Mark](own[Mark](t).Select("name").
+		Where("kind = ? AND substr(name, 1, ?) = ? AND expires > ?", draftMark, len(prefix), prefix, At(t.store.db.Now())))
 	drafted := make(map[string]bool, len(marks))
 	for _, mark := range marks {
 		drafted[mark.Name[len(prefix):]] = true

@@ -1,5 +1,7 @@
 package models
 
+import "toolgate/models/internal/sqldb"
+
 // PolicyHistory lists a policy's versions without their text, newest first, from
 // below the given version if it is set.
 func (t *TeamStore) PolicyHistory(policyID string, before int64, limit int) ([]PolicyVersion, error) {
@@ -7,7 +9,7 @@ func (t *TeamStore) PolicyHistory(policyID string, before int64, limit int) ([]P
 	if before > 0 {
 		query = query.Where("version < ?", before)
 	}
-	return all[PolicyVersion](query)
+	return sqldb.All[PolicyVersion](query)
 }
 
 // PolicySummary is a policy with who last published it, and without its text.
@@ -22,5 +24,5 @@ type PolicySummary struct {
 
 // PolicySummaries lists all the team's policies by name.
 func (t *TeamStore) PolicySummaries() ([]PolicySummary, error) {
-	return all[PolicySummary](t.policies().Select("policies.id, server_id, name, policies.version, v.author, v.created").Order("name"))
+	return sqldb.All[PolicySummary](t.policies().Select("policies.id, server_id, name, policies.version, v.author, v.created").Order("name"))
 }

@@ -5,25 +5,9 @@ import (
 
 	"gorm.io/gorm"
 
-	"toolgate/proxy/risk"
+	"toolgate/models/internal/record"
+	"toolgate/models/internal/sqldb"
 )
-
-// continuedReason is all that sets a continuation's record apart from a call's.
-const continuedReason = "It continues a call that was already allowed."
-
-// PastCall is the part of a Record that judging its call again needs.
-type PastCall struct {
-	Seq                                 int64
-	Time                                Instant
-	AgentID, Agent, Member              string
-	Session, RequestID                  string
-	ServerID, Method, Tool              string
-	Category                            risk.Category
-	Arguments                           []byte
-	ArgumentsCut                        bool
-	Verdict, Rule, ApprovalID, Approver string
-	Outcome                             Outcome
-}
 
 // CallSpan is a stretch of the records in which a policy judged a new call.
 type CallSpan struct {
@@ -36,7 +20,7 @@ type CallSpan struct {
 func (t *TeamStore) pastCalls(span CallSpan) *gorm.DB {
 	query := own[Record](
 		t,
-	).Where("seq > ? AND seq <= ? AND substr(rule, 1, 1) = '/' AND reason <> ?", span.After, span.Through, continuedReason)
+	).Where("seq > ? AND seq <= ? AND substr(rule, 1, 1) = '/' AND reason <> ?", span.After, span.Through, record.ContinuedReason)
 	if span.ServerID != "" {
 		query = query.Where("server_id = ?", span.ServerID)
 	}
@@ -51,7 +35,7 @@ func (t *TeamStore) LatestCalls(serverID string, most int) (CallSpan, error) {
 	if err != nil || team.LastSeq <= int64(most) {
 		return span, err
 	}
-	newestLeftOut, err := one[Record](t.pastCalls(span).Select("seq").Order("seq DESC").Offset(most))
+	newestLeftOut, err := sqldb.One[Record](t.pastCalls(span).Select("seq").Order("seq DESC").Offset(most))
 	if errors.Is(err, ErrNotFound) {
 		return span, nil
 	}
@@ -73,65 +57,19 @@ func (t *TeamStore) ApprovalsThatRan(span CallSpan) ([]string, error) {
 func (t *TeamStore) EachPastCall(span CallSpan, visit func([]*PastCall) error) error {
 	const pageSeqs = 2000
 	t = t.Flushed()
+	columns := record.All().With(record.Replayed)
 	for page := span; page.After < span.Through; page.After = page.Through {
 		page.Through = min(page.After+pageSeqs, span.Through)
-		calls, err := t.scanPastCalls(page)
-		if err == nil {
-			err = visit(calls)
-		}
+		var calls []*PastCall
+		err := scanRecords(t.pastCalls(page).Order("seq"), columns, func(r *Record) { calls = append(calls, r.PastCall()) })
 		if err != nil {
+			return err
+		}
+		if err := visit(calls); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// scanPastCalls does without GORM's reflection, which would take most of a replay's time.
-func (t *TeamStore) scanPastCalls(span CallSpan) (calls []*PastCall, err error) {
-	rows, err := t.pastCalls(span).Select(`seq, time, agent_id, agent, member, session, request_id, server_id, method, tool,
-		category, arguments, arguments_digest, verdict, rule, approval_id, approver, outcome`).Order("seq").Rows()
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var c PastCall
-		var digest string
-		err := rows.Scan(
-			&c.Seq,
-			(*int64)(&c.Time),
-			&c.AgentID,
-			&c.Agent,
-			&c.Member,
-			&c.Session,
-			&c.RequestID,
-			&c.ServerID,
-			&c.Method,
-			&c.Tool,
-			(*string)(&c.Category),
-			&c.Arguments,
-			&digest,
-			&c.Verdict,
-			&c.Rule,
-			&c.ApprovalID,
-			&c.Approver,
-			(*string)(&c.Outcome),
-		)
-		if err != nil {
-			return nil, err
-		}
-		calls = append(calls, &c)
-		c.ArgumentsCut = digest != ""
-	}
-	return calls, rows.Err()
-}
-
-// PastCall returns the record as EachPastCall would.
-func (r *Record) PastCall() *PastCall {
-	return &PastCall{Seq: r.Seq, Time: r.Time, AgentID: r.AgentID, Agent: r.Agent, Member: r.Member, Session: r.Session,
-		RequestID: r.RequestID, ServerID: r.ServerID, Method: r.Method, Tool: r.Tool, Category: r.Category,
-		Arguments: []byte(r.Arguments), ArgumentsCut: r.ArgumentsCut(), Verdict: r.Verdict, Rule: r.Rule,
-		ApprovalID: r.ApprovalID, Approver: r.Approver, Outcome: r.Outcome}
 }
 
 // UnattendedAgents returns the ids of the agents, revoked ones too, that take approval as deny.

@@ -11,6 +11,8 @@ import (
 
 	"gorm.io/gorm"
 
+	"toolgate/models/internal/record"
+	"toolgate/models/internal/sqldb"
 	"toolgate/proxy/policy"
 )
 
@@ -58,7 +60,7 @@ func (t *TeamStore) matchingRecords(filter RecordFilter) *gorm.DB {
 		}
 	}
 	if filter.Search != "" {
-		like := map[bool]string{false: "LIKE", true: "ILIKE"}[t.store.postgres]
+		like := map[bool]string{false: "LIKE", true: "ILIKE"}[t.store.db.Postgres]
 		holds := "arguments " + like + ` ? ESCAPE '\'`
 		if escaped := asciiJSON(filter.Search); escaped == filter.Search {
 			query = query.Where(holds, Holding(escaped))
@@ -93,25 +95,34 @@ func asciiJSON(text string) string {
 // Records lists the matching records with one query, newest first unless the
 // filter says otherwise. Use SearchRecords for a filter that may match few.
 func (t *TeamStore) Records(filter RecordFilter) ([]Record, error) {
-	order := map[bool]string{false: "seq DESC", true: "seq"}[filter.OldestFirst]
-	rows, err := t.matchingRecords(filter).Select(recordColumns).Order(order).Limit(filter.Limit).Rows()
+	order := "seq DESC"
+	if filter.OldestFirst {
+		order = "seq"
+	}
+	var records []Record
+	err := scanRecords(t.matchingRecords(filter).Order(order).Limit(filter.Limit), record.All(), func(r *Record) {
+		records = append(records, *r)
+	})
+	return records, err
+}
+
+// scanRecords visits one reused Record for each row. It does without GORM's reflection,
+// which would take most of the time of an export or a replay.
+func scanRecords(query *gorm.DB, columns record.Columns, visit func(*Record)) error {
+	rows, err := query.Select(strings.Join(columns.Names(), ", ")).Rows()
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("reading records: %w", err)
 	}
 	defer rows.Close()
-	var records []Record
-	// Exports read millions, and GORM's reflection would take most of their time.
+	var r Record
+	fields := columns.Pointers(&r)
 	for rows.Next() {
-		var r Record
-		if err := rows.Scan(&r.TeamID, &r.Seq, (*int64)(&r.Time), &r.AgentID, &r.Agent, &r.Member, &r.Address, &r.Client, &r.Session,
-			&r.RequestID, &r.ServerID, &r.Server, &r.Method, &r.Tool, (*string)(&r.Category), &r.Arguments, &r.ArgumentsDigest, &r.Verdict,
-			&r.Observed, &r.Rule, &r.RuleLine, &r.PolicyID, &r.PolicyVersion, &r.Reason, &r.ApprovalID, &r.Approver, &r.Hash,
-			(*string)(&r.Outcome), &r.Detail, (*int64)(&r.Latency), &r.Repeats); err != nil {
-			return nil, err
+		if err := rows.Scan(fields...); err != nil {
+			return fmt.Errorf("reading a record: %w", err)
 		}
-		records = append(records, r)
+		visit(&r)
 	}
-	return records, rows.Err()
+	return rows.Err()
 }
 
 // RecordPage is what one step of a search found.
@@ -187,7 +198,7 @@ func (t *TeamStore) firstSeqFrom(at Instant, lastSeq int64) (int64, error) {
 	low := int64(1)
 	high := lastSeq + 1
 	for probe := low; low < high; probe = (low + high) / 2 {
-		found, err := one[Record](own[Record](t).Select("seq", "time").Where("seq >= ?", probe).Order("seq"))
+		found, err := sqldb.One[Record](own[Record](t).Select("seq", "time").Where("seq >= ?", probe).Order("seq"))
 		switch {
 		case errors.Is(err, ErrNotFound):
 			return lastSeq + 1, nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"toolgate/models/internal/sqldb"
 )
 
 const (
@@ -76,7 +78,7 @@ func (tx *TeamTx) SetKeeping(keeping Keeping) error {
 
 // TeamsWithRetention lists the ids of the teams whose records do not stay for ever.
 func (s *Store) TeamsWithRetention(ctx context.Context) (ids []string, err error) {
-	err = s.reader.WithContext(ctx).
+	err = s.db.Reader.WithContext(ctx).
 		Model(&Team{}).
 		Where("retention_days > 0 OR shorter_from > 0 OR plan_retention_days > 0 OR plan_shorter_from > 0").
 		Pluck("id", &ids).
@@ -93,7 +95,7 @@ func (tx *TeamTx) PruneRecords(byPlan bool) (more bool, err error) {
 		return false, err
 	}
 	cutoff := At(tx.Now.AddDate(0, 0, -days))
-	oldest, err := all[Record](edit[Record](tx).Select("seq", "time", "hash").Order("seq").Limit(pruneBatch))
+	oldest, err := sqldb.All[Record](edit[Record](tx).Select("seq", "time", "hash").Order("seq").Limit(pruneBatch))
 	due := 0
 	for due < len(oldest) && oldest[due].Time < cutoff {
 		due++

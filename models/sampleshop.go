@@ -4,6 +4,8 @@ import (
 	"errors"
 
 	"gorm.io/gorm/clause"
+
+	"toolgate/models/internal/sqldb"
 )
 
 type sampleShop struct {
@@ -13,7 +15,7 @@ type sampleShop struct {
 
 // SampleShop reads the JSON state of the team's sample server, or "" if it is untouched.
 func (t *TeamStore) SampleShop() (string, error) {
-	shop, err := one[sampleShop](own[sampleShop](t))
+	shop, err := sqldb.One[sampleShop](own[sampleShop](t))
 	if errors.Is(err, ErrNotFound) {
 		return "", nil
 	}

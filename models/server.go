@@ -10,8 +10,7 @@ import (
 
 	"gorm.io/gorm"
 
-	"toolgate/proxy/risk"
-	"toolgate/proxy/wire"
+	"toolgate/models/internal/sqldb"
 )
 
 // Transport is how a server is reached.
@@ -81,39 +80,6 @@ func (s Server) Holder(memberID string) string {
 	return ""
 }
 
-// Profile is what discovery learned of a server, apart from its tools.
-type Profile struct {
-	Name         string `json:"name"`
-	Version      string `json:"version"`
-	Instructions string `json:"instructions"`
-	// LegacyRevision is what the handshake settled on, or "" if it has none.
-	LegacyRevision string `json:"legacy_revision"`
-	// Modern reports whether it speaks 2026-07-28.
-	Modern      bool `json:"modern"`
-	Prompts     bool `json:"prompts"`
-	Resources   bool `json:"resources"`
-	Completions bool `json:"completions"`
-	// Auth is how it answered a request without credentials.
-	Auth risk.Auth `json:"auth"`
-	// Needs names the client capability without which the server withholds a tool.
-	// NeedsOf is a digest of the tools' names when that was found out.
-	Needs   map[string]string `json:"needs,omitempty"`
-	NeedsOf string            `json:"needs_of,omitempty"`
-	// Notices say what discovery had to skip or cut short.
-	Notices []string `json:"notices"`
-}
-
-// Revisions lists those that the server was found to speak, newest first.
-func (p Profile) Revisions() (revisions []string) {
-	if p.Modern {
-		revisions = append(revisions, wire.RevisionModern)
-	}
-	if p.LegacyRevision != "" {
-		revisions = append(revisions, p.LegacyRevision)
-	}
-	return revisions
-}
-
 // Endpoint is where a server is and what opens it. URLs carry keys as often as
 // headers do, so both are sealed.
 type Endpoint struct {
@@ -141,16 +107,18 @@ func (s *Store) sealEndpoint(server *Server, endpoint Endpoint) error {
 }
 
 // Servers lists the team's servers by slug.
-func (t *TeamStore) Servers() ([]Server, error) { return all[Server](own[Server](t).Order("slug")) }
+func (t *TeamStore) Servers() ([]Server, error) {
+	return sqldb.All[Server](own[Server](t).Order("slug"))
+}
 
 // Server finds a server by id.
 func (t *TeamStore) Server(id string) (Server, error) {
-	return one[Server](own[Server](t).Where("id = ?", id))
+	return sqldb.One[Server](own[Server](t).Where("id = ?", id))
 }
 
 // ServerBySlug finds a server by the name in its URL.
 func (t *TeamStore) ServerBySlug(slug string) (Server, error) {
-	return one[Server](own[Server](t).Where("slug = ?", slug))
+	return sqldb.One[Server](own[Server](t).Where("slug = ?", slug))
 }
 
 // CreateServer stores a new server.
@@ -172,39 +140,39 @@ func (tx *TeamTx) MoveServer(server *Server, endpoint Endpoint) error {
 	if err := tx.store.sealEndpoint(server, endpoint); err != nil {
 		return err
 	}
-	return touched(configure[Server](tx).Where("id = ?", server.ID).
+	return sqldb.RequireRow(configure[Server](tx).Where("id = ?", server.ID).
 		Select("Name", "Transport", "DisplayURL", "HeaderNames", "SealedEndpoint", "Personal").Updates(server))
 }
 
 // SetServerProfile stores what discovery learned.
 func (tx *TeamTx) SetServerProfile(id string, profile Profile) error {
-	return touched(configure[Server](tx).Where("id = ?", id).Select("Profile").Updates(&Server{Profile: profile}))
+	return sqldb.RequireRow(configure[Server](tx).Where("id = ?", id).Select("Profile").Updates(&Server{Profile: profile}))
 }
 
 // SetServerDiscovered notes that a server's first tools have been pinned.
 func (tx *TeamTx) SetServerDiscovered(id string) error {
-	return touched(configure[Server](tx).Where("id = ?", id).Update("undiscovered", false))
+	return sqldb.RequireRow(configure[Server](tx).Where("id = ?", id).Update("undiscovered", false))
 }
 
 // SetServerMode moves a server's switch.
 func (tx *TeamTx) SetServerMode(id string, mode Mode) error {
-	return touched(configure[Server](tx).Where("id = ?", id).Update("mode", mode))
+	return sqldb.RequireRow(configure[Server](tx).Where("id = ?", id).Update("mode", mode))
 }
 
 // SetServerHealth notes how a contact went. No decision depends on it.
 func (tx *TeamTx) SetServerHealth(id string, health Health, detail string) error {
-	return touched(edit[Server](tx).Where("id = ?", id).Select("Health", "HealthDetail").
+	return sqldb.RequireRow(edit[Server](tx).Where("id = ?", id).Select("Health", "HealthDetail").
 		Updates(&Server{Health: health, HealthDetail: Storable(detail, 1000)}))
 }
 
 // SetServerChecked notes that discovery has just run.
 func (tx *TeamTx) SetServerChecked(id string) error {
-	return touched(edit[Server](tx).Where("id = ?", id).Update("checked", At(tx.Now)))
+	return sqldb.RequireRow(edit[Server](tx).Where("id = ?", id).Update("checked", At(tx.Now)))
 }
 
 // DeleteServer removes a server with its tools and policies. Records stay.
 func (tx *TeamTx) DeleteServer(id string) error {
-	if err := touched(configure[Server](tx).Where("id = ?", id).Delete(&Server{})); err != nil {
+	if err := sqldb.RequireRow(configure[Server](tx).Where("id = ?", id).Delete(&Server{})); err != nil {
 		return err
 	}
 	return edit[Policy](tx).Where("server_id = ?", id).Delete(&Policy{}).Error
@@ -213,12 +181,12 @@ func (tx *TeamTx) DeleteServer(id string) error {
 // ClaimStaleServers takes up to limit servers, of any team, that have not been
 // checked for the given time. No two replicas get the same one.
 func (s *Store) ClaimStaleServers(ctx context.Context, age time.Duration, limit int) ([]Server, error) {
-	now := s.now()
-	stale, err := all[Server](s.reader.WithContext(ctx).Select("id", "team_id", "checked").
+	now := s.db.Now()
+	stale, err := sqldb.All[Server](s.db.Reader.WithContext(ctx).Select("id", "team_id", "checked").
 		Where("checked < ?", At(now.Add(-age))).Order("checked").Limit(limit))
 	var claimed []Server
 	for _, server := range stale {
-		result := s.writer.WithContext(ctx).Model(&Server{}).
+		result := s.db.Writer.WithContext(ctx).Model(&Server{}).
 			Where("id = ? AND checked = ?", server.ID, server.Checked).Update("checked", At(now))
 		if result.Error != nil {
 			return claimed, result.Error

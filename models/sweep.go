@@ -8,8 +8,8 @@ import (
 // Sweep clears away what has expired, in all teams. Every read checks expiry
 // itself, so nothing depends on when it runs or on how many replicas run it.
 func (s *Store) Sweep(ctx context.Context) error {
-	now := At(s.now())
-	db := s.writer.WithContext(ctx)
+	now := At(s.db.Now())
+	db := s.db.Writer.WithContext(ctx)
 	failures := []error{
 		db.Where("expires <= ?", now).Delete(&SignIn{}).Error,
 		db.Where("expires <= ?", now).Delete(&Mark{}).Error,
@@ -20,7 +20,7 @@ func (s *Store) Sweep(ctx context.Context) error {
 		db.Where("expires BETWEEN 1 AND ?", now).Delete(&accountToken{}).Error,
 	}
 	var teamIDs []string
-	failures = append(failures, s.reader.WithContext(ctx).Model(&Approval{}).Distinct().
+	failures = append(failures, s.db.Reader.WithContext(ctx).Model(&Approval{}).Distinct().
 		Where("status IN ('pending', 'approved') AND expires <= ?", now).Pluck("team_id", &teamIDs).Error)
 	for _, teamID := range teamIDs {
 		failures = append(failures, s.Write(ctx, teamID, func(tx *TeamTx) error {

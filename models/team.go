@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"gorm.io/gorm"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // Team is a tenant. Its row is the lock under which all of its data changes.
@@ -48,18 +50,18 @@ type TeamTx struct {
 
 // Team returns the view of one team's data.
 func (s *Store) Team(ctx context.Context, teamID string) *TeamStore {
-	return &TeamStore{store: s, db: s.reader.WithContext(ctx), teamID: teamID, flushOnRead: true}
+	return &TeamStore{store: s, db: s.db.Reader.WithContext(ctx), teamID: teamID, flushOnRead: true}
 }
 
 // Write runs change in a transaction under the team's lock. Methods that alter
 // the configuration raise its version themselves, so no caller can forget to.
 func (s *Store) Write(ctx context.Context, teamID string, change func(*TeamTx) error) error {
-	err := s.writer.WithContext(ctx).Transaction(func(db *gorm.DB) error {
+	err := s.db.Writer.WithContext(ctx).Transaction(func(db *gorm.DB) error {
 		var locked string
-		if err := touched(db.Raw("SELECT id FROM teams WHERE id = ?"+s.forUpdate(), teamID).Scan(&locked)); err != nil {
+		if err := sqldb.RequireRow(db.Raw("SELECT id FROM teams WHERE id = ?"+s.db.ForUpdate(), teamID).Scan(&locked)); err != nil {
 			return err
 		}
-		tx := &TeamTx{TeamStore: TeamStore{store: s, db: db, teamID: teamID}, Now: s.now()}
+		tx := &TeamTx{TeamStore: TeamStore{store: s, db: db, teamID: teamID}, Now: s.db.Now()}
 		if err := change(tx); err != nil || !tx.configChanged {
 			return err
 		}
@@ -97,12 +99,12 @@ func configure[T any](tx *TeamTx) *gorm.DB {
 }
 
 // Info reads the team's own row. Its LastSeq may lag behind the ledger; ChainHead's does not.
-func (t *TeamStore) Info() (Team, error) { return one[Team](t.db.Where("id = ?", t.teamID)) }
+func (t *TeamStore) Info() (Team, error) { return sqldb.One[Team](t.db.Where("id = ?", t.teamID)) }
 
 // ConfigVersion is the one read that tells whether a snapshot is current.
 func (t *TeamStore) ConfigVersion() (int64, error) {
 	var version int64
-	err := touched(t.db.Raw("SELECT config_version FROM teams WHERE id = ?", t.teamID).Scan(&version))
+	err := sqldb.RequireRow(t.db.Raw("SELECT config_version FROM teams WHERE id = ?", t.teamID).Scan(&version))
 	return version, err
 }
 

@@ -23,7 +23,7 @@ func (t *TeamStore) flush() {
 	if !t.flushOnRead {
 		return
 	}
-	for _, ledger := range t.store.ledgers.list() {
-		ledger.Flush(t.db.Statement.Context, t.teamID)
+	for _, each := range t.store.ledgers.list() {
+		each.Flush(t.db.Statement.Context, t.teamID)
 	}
 }

@@ -6,6 +6,8 @@ import (
 
 	"gorm.io/gorm"
 	"gorm.io/gorm/clause"
+
+	"toolgate/models/internal/sqldb"
 )
 
 // purgeBatch is small because on SQLite other teams' calls wait for it.
@@ -15,7 +17,7 @@ type deletedTeam struct{ ID string }
 
 // insertTeam returns a taken slug a random ending.
 func (s *Store) insertTeam(db *gorm.DB, user User, name, slug string) (Team, Member, error) {
-	now := At(s.now())
+	now := At(s.db.Now())
 	team := Team{ID: NewID("team"), Slug: slug, Name: name, Mode: Active, ConfigVersion: 1, Created: now}
 	owner := Member{ID: NewID("mem"), TeamID: team.ID, UserID: user.ID, Email: user.Email, Role: Owner, Groups: []string{}, Created: now}
 	for {
@@ -32,7 +34,7 @@ func (s *Store) insertTeam(db *gorm.DB, user User, name, slug string) (Team, Mem
 
 // CreateTeam stores a team that the user owns.
 func (s *Store) CreateTeam(ctx context.Context, user User, name, slug string) (team Team, err error) {
-	err = s.writer.WithContext(ctx).Transaction(func(db *gorm.DB) (err error) {
+	err = s.db.Writer.WithContext(ctx).Transaction(func(db *gorm.DB) (err error) {
 		team, _, err = s.insertTeam(db, user, name, slug)
 		return err
 	})
@@ -55,8 +57,8 @@ func (tx *TeamTx) DeleteTeam() error {
 }
 
 func (s *Store) purgeDeletedTeams(ctx context.Context) error {
-	db := s.writer.WithContext(ctx)
-	teams, err := all[deletedTeam](db)
+	db := s.db.Writer.WithContext(ctx)
+	teams, err := sqldb.All[deletedTeam](db)
 	for _, team := range teams {
 		for more := true; more; {
 			batch := db.Exec(
@@ -81,7 +83,7 @@ func (s *Store) purgeDeletedTeams(ctx context.Context) error {
 
 // EachPolicyVersion visits every version that the team ever published, one in memory at a time.
 func (t *TeamStore) EachPolicyVersion(visit func(PolicyVersion) error) error {
-	versions, err := all[PolicyVersion](own[PolicyVersion](t).Select("policy_id", "version").Order("policy_id, version"))
+	versions, err := sqldb.All[PolicyVersion](own[PolicyVersion](t).Select("policy_id", "version").Order("policy_id, version"))
 	for _, listed := range versions {
 		version, err := t.PolicyVersion(listed.PolicyID, listed.Version)
 		if err == nil {

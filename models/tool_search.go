@@ -6,6 +6,7 @@ import (
 
 	"gorm.io/gorm"
 
+	"toolgate/models/internal/sqldb"
 	"toolgate/proxy/risk"
 	"toolgate/proxy/wire"
 )
@@ -77,10 +78,10 @@ func (t *TeamStore) matchingTools(filter ToolFilter) *gorm.DB {
 
 // SearchTools returns one page of the matching tools, and how many match in all.
 func (t *TeamStore) SearchTools(filter ToolFilter) ([]Tool, int, error) {
-	total, err := count(t.matchingTools(filter))
+	total, err := sqldb.Count(t.matchingTools(filter))
 	if err != nil {
 		return nil, 0, err
 	}
-	tools, err := all[Tool](t.matchingTools(filter).Order(ToolSorts()[filter.Sort]).Offset(filter.Offset).Limit(filter.Limit))
+	tools, err := sqldb.All[Tool](t.matchingTools(filter).Order(ToolSorts()[filter.Sort]).Offset(filter.Offset).Limit(filter.Limit))
 	return tools, int(total), err
 }

@@ -1,0 +1,174 @@
+package catalog
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"toolgate/models/internal/value"
+	"toolgate/proxy/risk"
+)
+
+// Origin is the way by which a server came into the catalogue.
+type Origin string
+
+// The origins. Nothing that a team registers has one.
+const (
+	FromRegistry Origin = "registry"
+	FromImport   Origin = "import"
+)
+
+// Server is a public server with its risk record.
+type Server struct {
+	ID     string
+	Origin Origin
+	// Source is the registry's URL, or what an import names.
+	Source  string
+	Name    string
+	Listing Listing       `gorm:"serializer:json"`
+	Profile value.Profile `gorm:"serializer:json"`
+	Record  risk.Record   `gorm:"serializer:json"`
+	// Classifier is the risk.Version that made the record.
+	Classifier int
+	// ScanURL is its open remote, if it has one. ScannedURL is where the stored tools were read.
+	ScanURL, ScanHost, ScannedURL string
+	// Scanned is when its tools were last read, and Tried when that was last attempted.
+	Scanned, Tried value.Instant
+	// NotBefore is when its host said that it may be asked again.
+	NotBefore value.Instant
+	// Problem says why the last attempt failed.
+	Problem string
+	// Listed is when the registry last named it.
+	Listed value.Instant
+
+	// The store keeps the rest. Seq numbers the last change.
+	Seq                      int64
+	Changed                  value.Instant
+	Digest                   string
+	SearchNames, SearchTools string
+}
+
+// Listing is what a publisher says of a server. Toolgate has checked none of it.
+type Listing struct {
+	Title         string    `json:"title,omitempty"`
+	Description   string    `json:"description,omitempty"`
+	Version       string    `json:"version,omitempty"`
+	Deprecated    bool      `json:"deprecated"`
+	StatusMessage string    `json:"status_message,omitempty"`
+	Website       string    `json:"website,omitempty"`
+	Repository    string    `json:"repository,omitempty"`
+	Remotes       []Remote  `json:"remotes,omitempty"`
+	Packages      []Package `json:"packages,omitempty"`
+}
+
+// Remote is an address at which a listed server is hosted.
+type Remote struct {
+	URL string `json:"url"`
+	// Variables are the {placeholders} of URL, which each user fills in.
+	Variables []string `json:"variables,omitempty"`
+	// Headers are those that it requires.
+	Headers []string `json:"required_headers,omitempty"`
+}
+
+// Package is a program that a user runs to get a listed server.
+type Package struct {
+	Type       string `json:"type"`
+	Identifier string `json:"identifier"`
+}
+
+// ScanNote says why the server has no tools, or why they may be out of date. It is "" if all is well.
+func (s *Server) ScanNote() string {
+	switch remotes := s.Listing.Remotes; {
+	case s.Origin == FromImport:
+		return ""
+	case s.Record.Scanned && s.ScannedURL != s.ScanURL:
+		return strings.TrimSpace("This record was made at an address that is no longer listed as open, " + s.ScannedURL + ". " + s.Problem)
+	case s.Problem != "" && s.Record.Scanned:
+		return "The last scan failed, so this record is from the one before. " + s.Problem
+	case s.Problem != "" || s.Record.Scanned:
+		return s.Problem
+	case s.ScanURL != "":
+		return "It is waiting for its first scan."
+	case len(remotes) > 0 && len(remotes[0].Variables) > 0:
+		return "Its address differs for each user, who fills in " + strings.Join(remotes[0].Variables, ", ") + "."
+	case len(remotes) > 0:
+		return "It requires the header " + strings.Join(
+			remotes[0].Headers,
+			", ",
+		) + ", and Toolgate scans only servers that are open to all."
+	case len(s.Listing.Packages) > 0:
+		return "It is a package that you run yourself, and Toolgate never runs a stranger's code."
+	}
+	return "Its listing gives no address that Toolgate can use."
+}
+
+// AddressToAdd returns the URL that a team would register, or "" if none is listed.
+func (s *Server) AddressToAdd() string {
+	if s.ScanURL == "" && len(s.Listing.Remotes) > 0 {
+		return s.Listing.Remotes[0].URL
+	}
+	return s.ScanURL
+}
+
+// TeamName suggests what a team would call it. Many listings are named just com.example/mcp.
+func (s *Server) TeamName() string {
+	namespace, _, _ := strings.Cut(s.Name, "/")
+	if s.Listing.Title == "" && slices.Contains([]string{"mcp", "server", "mcp-server"}, s.ShortName()) {
+		return strings.TrimPrefix(namespace[strings.LastIndex(namespace, ".")+1:], "@")
+	}
+	return cmp.Or(s.Listing.Title, s.ShortName())
+}
+
+// ShortName is the name without its namespace.
+func (s *Server) ShortName() string { return s.Name[strings.LastIndex(s.Name, "/")+1:] }
+
+// Tool is one tool of a public server.
+type Tool struct {
+	ServerID string
+	Position int
+	// Slug stands for the name in a URL.
+	Slug        string
+	Name        string
+	Summary     string
+	Fingerprint string
+	Assessment  risk.Assessment `gorm:"serializer:json"`
+	Definition  string
+}
+
+// Parsed reads the definition.
+func (t *Tool) Parsed() risk.Definition {
+	return value.ParseTool(t.Name, t.Definition)
+}
+
+// Entry is a server with its tools.
+type Entry struct {
+	Server Server
+	Tools  []Tool
+}
+
+var (
+	notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
+	plainName = regexp.MustCompile(`^\w[\w.-]*$`)
+)
+
+// ServerID returns a server's id, which is the same on every install. Imports
+// from two sources may use one name for different servers.
+func ServerID(origin Origin, source, name string) string {
+	if origin == FromRegistry {
+		source = ""
+	}
+	return strings.TrimPrefix(readable(name)+"-"+value.Digest(string(origin), source, name)[:12], "-")
+}
+
+// ToolSlug returns the name itself if a URL can hold it as it is.
+func ToolSlug(name string) string {
+	if plainName.MatchString(name) {
+		return name
+	}
+	return readable(name) + "~" + value.Digest(name)[:12]
+}
+
+func readable(name string) string {
+	return strings.Trim(value.CutAtRune(notInSlug.ReplaceAllString(strings.ToLower(name), "-"), 80), "-")
+}

@@ -1,0 +1,61 @@
+package record
+
+import "strconv"
+
+// Field reads and writes one field of any record. It has either Text, or Number and SetNumber.
+type Field struct {
+	// SQLType is the column's type in both databases.
+	SQLType   string
+	Text      func(*Record) *string
+	Number    func(*Record) int64
+	SetNumber func(*Record, int64)
+
+	pointer  func(*Record) any
+	sqlValue func(*Record) any
+}
+
+func text(field func(*Record) *string) Field {
+	return Field{
+		SQLType:  "TEXT",
+		Text:     field,
+		pointer:  func(r *Record) any { return field(r) },
+		sqlValue: func(r *Record) any { return *field(r) },
+	}
+}
+
+func number[N int | int64](field func(*Record) *N) Field {
+	return Field{
+		SQLType:   "BIGINT",
+		Number:    func(r *Record) int64 { return int64(*field(r)) },
+		SetNumber: func(r *Record, n int64) { *field(r) = N(n) },
+		pointer:   func(r *Record) any { return field(r) },
+		sqlValue:  func(r *Record) any { return int64(*field(r)) },
+	}
+}
+
+// IsText reports whether the field has Text.
+func (f *Field) IsText() bool { return f.Text != nil }
+
+// IsZero reports whether a record's field is empty.
+func (f *Field) IsZero(r *Record) bool {
+	if f.IsText() {
+		return *f.Text(r) == ""
+	}
+	return f.Number(r) == 0
+}
+
+// Clear empties a record's field.
+func (f *Field) Clear(r *Record) {
+	if f.IsText() {
+		*f.Text(r) = ""
+	} else {
+		f.SetNumber(r, 0)
+	}
+}
+
+func (f *Field) format(r *Record) string {
+	if f.IsText() {
+		return *f.Text(r)
+	}
+	return strconv.FormatInt(f.Number(r), 10)
+}

@@ -1,0 +1,68 @@
+package ledger
+
+import (
+	"time"
+
+	"toolgate/models/internal/record"
+	"toolgate/proxy/policy"
+)
+
+// Entry is a decision that waits to be made final.
+type Entry struct {
+	// Record holds the decision. The ledger fills in its place in the chain, and
+	// changes its verdict where a limit or an approval decides.
+	Record        record.Record
+	Verdict       policy.Verdict
+	ConfigVersion int64
+	Charges       []policy.Charge
+	Policies      PolicyVersions
+	// Continuation names the mark that would make this request part of an earlier call.
+	Continuation string
+	// KeysOnly says that the team keeps no argument values.
+	KeysOnly bool
+	Flow     FlowCheck
+	// Ask is set when the verdict is RequireApproval, or Flow could make it so.
+	Ask *ApprovalRequest
+	// Quota is nil where the team's calls are not counted.
+	Quota *Quota
+}
+
+// Receipt is the final decision. The call may be forwarded only on Allow.
+type Receipt struct {
+	Record     record.Record
+	Verdict    policy.Verdict
+	RetryAfter time.Duration
+	// Charged is what a refund would return.
+	Charged []policy.Charge
+	quota   *Quota
+	// createdApproval says that this call made a new request for approval.
+	createdApproval bool
+	// flow is the agent's before this call.
+	flow        policy.Flow
+	flowTripped bool
+	keysOnly    bool
+}
+
+// PolicyVersions names the two documents that a call is judged by.
+type PolicyVersions struct {
+	OwnID, BaselineID           string
+	OwnVersion, BaselineVersion int64
+}
+
+// Attribute points a record at the document that its rule is in.
+func (v PolicyVersions) Attribute(r *record.Record, baseline bool) {
+	if baseline {
+		r.PolicyID = v.BaselineID
+		r.PolicyVersion = v.BaselineVersion
+	} else {
+		r.PolicyID = v.OwnID
+		r.PolicyVersion = v.OwnVersion
+	}
+}
+
+// Result is what became of a forwarded call.
+type Result struct {
+	Outcome record.Outcome
+	Detail  string
+	Latency time.Duration
+}

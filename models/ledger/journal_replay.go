@@ -1,0 +1,104 @@
+package ledger
+
+import (
+	"encoding/binary"
+	"errors"
+	"time"
+
+	"toolgate/models/internal/record"
+	"toolgate/models/internal/value"
+)
+
+// replayPage rebuilds the pending writes from one page of the journal.
+func (j *journal) replayPage(t *transaction, page []byte) error {
+	in := newPageReader(page)
+	for len(in.rest) > 0 {
+		kind := in.number()
+		teamID := in.text()
+		w, err := t.lockTeam(teamID)
+		if err != nil {
+			return err
+		}
+		if w == nil {
+			in.readEntry(kind, new(pendingWrites)) // a deleted team's entries are read and dropped
+		} else {
+			in.readEntry(kind, w)
+			j.bytes += w.bytes
+		}
+		if in.damaged {
+			return errors.New("a page is damaged")
+		}
+	}
+	return nil
+}
+
+// pageReader reverses pageWriter. Once it is damaged, what it returns means nothing.
+type pageReader struct {
+	rest    []byte
+	texts   []string
+	damaged bool
+}
+
+func newPageReader(page []byte) *pageReader {
+	return &pageReader{rest: page, texts: make([]string, len(fixedTexts))}
+}
+
+func (in *pageReader) readEntry(kind int64, into *pendingWrites) {
+	switch kind {
+	case recordEntry:
+		r := record.Record{TeamID: into.teamID}
+		in.fixedColumns(&r)
+		if r.Seq > into.lastSeq {
+			into.addRecord(&r)
+		}
+	case outcomeEntry:
+		seq := in.number()
+		var result Result
+		result.Outcome = record.Outcome(in.text())
+		result.Detail = in.text()
+		result.Latency = time.Duration(in.number())
+		into.addOutcome(seq, result)
+	case counterEntry:
+		name := in.text()
+		var c counter
+		c.unflushed = []byte(in.text())
+		c.expires = value.Instant(in.number())
+		into.setCounter(name, &c)
+	default:
+		in.damaged = true
+	}
+}
+
+func (in *pageReader) fixedColumns(r *record.Record) {
+	for _, column := range fixedNumbers {
+		column.SetNumber(r, in.number())
+	}
+	for i, column := range fixedTexts {
+		if size := in.number(); size != sameText {
+			in.texts[i] = in.textOfSize(size)
+		}
+		*column.Text(r) = in.texts[i]
+	}
+}
+
+func (in *pageReader) number() int64 {
+	n, size := binary.Varint(in.rest)
+	if size <= 0 {
+		in.damaged = true
+		return 0
+	}
+	in.rest = in.rest[size:]
+	return n
+}
+
+func (in *pageReader) text() string { return in.textOfSize(in.number()) }
+
+func (in *pageReader) textOfSize(size int64) string {
+	if size < 0 || size > int64(len(in.rest)) {
+		in.damaged = true
+		return ""
+	}
+	text := string(in.rest[:size])
+	in.rest = in.rest[size:]
+	return text
+}

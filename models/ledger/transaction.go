@@ -1,0 +1,146 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+
+	"toolgate/models/background"
+	"toolgate/models/internal/sqldb"
+)
+
+// transaction runs the statements of one commit.
+type transaction struct {
+	ledger *Ledger
+	ctx    context.Context
+	conn   *sql.Conn
+	// queued holds PostgreSQL's writes until a read or the commit, so that they share one round trip.
+	queued pgx.Batch
+	// fastPath is nil once the transaction has begun, and beginErr is why it could not.
+	fastPath *fastPath
+	beginErr error
+	// trimJournal is set when some of the journal's rows may no longer be needed.
+	trimJournal bool
+}
+
+func (l *Ledger) transact(fast *fastPath, work func(*transaction) error) error {
+	ctx, cancel := context.WithTimeout(context.Background(), sqldb.CallTimeout)
+	defer cancel()
+	ctx = l.db.ForShortStatement(ctx)
+	conn, err := l.db.WritePool.Conn(ctx)
+	if err != nil {
+		return fmt.Errorf("waiting for a database connection: %w", err)
+	}
+	defer func() { _ = conn.Close() }() // it only goes back to the pool
+	t := &transaction{ledger: l, ctx: ctx, conn: conn, fastPath: fast}
+	if fast == nil {
+		if err := t.begin(); err != nil {
+			return err
+		}
+	}
+	// In a caller's goroutine net/http would swallow a panic, and the queue would wait forever.
+	err = background.Catch(func() error {
+		if err := work(t); err != nil {
+			return err
+		}
+		return t.commit()
+	})
+	if err != nil {
+		t.rollback()
+	}
+	return err
+}
+
+func (t *transaction) begin() error {
+	if err := t.exec(begin); err != nil {
+		return fmt.Errorf("beginning a transaction: %w", err)
+	}
+	if t.ledger.db.Postgres {
+		return t.exec(limitLockWaits)
+	}
+	return nil
+}
+
+func (t *transaction) commit() error {
+	if t.fastPath != nil {
+		return nil // its one statement has committed itself
+	}
+	if err := t.execNow(commit); err != nil {
+		return fmt.Errorf("committing: %w", err)
+	}
+	return nil
+}
+
+// rollback lets no connection back into the pool that may still be in the transaction.
+func (t *transaction) rollback() {
+	t.queued = pgx.Batch{}
+	t.fastPath = nil
+	t.beginErr = nil
+	// SQLite fails to roll back only where no transaction is open.
+	if err := t.execNow(rollback); err != nil && t.ledger.db.Postgres {
+		_ = t.conn.Raw(func(any) error { return driver.ErrBadConn }) // which closes it
+	}
+}
+
+func (t *transaction) contextFor(statement) context.Context { return t.ctx }
+
+// exec runs a statement, or on PostgreSQL queues it.
+func (t *transaction) exec(which statement, args ...any) error {
+	if err := t.leaveFastPath(); err != nil {
+		return err
+	}
+	if t.ledger.db.Postgres {
+		t.queued.Queue(t.ledger.statements[which], args...)
+		return nil
+	}
+	_, err := t.conn.ExecContext(t.contextFor(which), t.ledger.statements[which], args...)
+	return err
+}
+
+func (t *transaction) execNow(which statement) error {
+	if err := t.exec(which); err != nil {
+		return err
+	}
+	return t.sendQueued()
+}
+
+func (t *transaction) sendQueued() error {
+	if t.queued.Len() == 0 {
+		return nil
+	}
+	defer func() { t.queued = pgx.Batch{} }()
+	return t.conn.Raw(func(raw any) error {
+		conn, ok := raw.(*stdlib.Conn)
+		if !ok {
+			return sqldb.ErrUnknownDriver
+		}
+		return conn.Conn().SendBatch(t.ctx, &t.queued).Close()
+	})
+}
+
+// row is a *sql.Row, or the error that kept its query from running.
+type row struct {
+	row *sql.Row
+	err error
+}
+
+func (r row) Scan(into ...any) error {
+	if r.err != nil {
+		return r.err
+	}
+	return r.row.Scan(into...)
+}
+
+func (t *transaction) queryRow(which statement, args ...any) row {
+	if err := t.leaveFastPath(); err != nil {
+		return row{err: err}
+	}
+	if err := t.sendQueued(); err != nil {
+		return row{err: err}
+	}
+	return row{row: t.conn.QueryRowContext(t.contextFor(which), t.ledger.statements[which], args...)}
+}
