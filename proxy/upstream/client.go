@@ -67,10 +67,11 @@ type Config struct {
 	Version         string
 }
 
-// Client sends requests to servers, each at most once.
+// Client sends requests to servers. It never sends a call twice.
 type Client struct {
 	config     Config
-	transport  *oneshot.Transport
+	oneshot    *oneshot.Transport
+	standard   standardTransport
 	connectors *http.Transport
 	bridge     sseBridge
 }
@@ -80,7 +81,8 @@ func NewClient(config Config) *Client {
 	c := &Client{
 		config:     config,
 		connectors: connectorTransport(config.Connectors),
-		transport:  &oneshot.Transport{Dial: config.Guard.DialContext},
+		oneshot:    &oneshot.Transport{Dial: config.Guard.DialContext},
+		standard:   newStandardTransport(config.Guard),
 	}
 	c.bridge.client = c
 	return c
@@ -89,11 +91,12 @@ func NewClient(config Config) *Client {
 // Close drops the connections that are kept open.
 func (c *Client) Close() {
 	c.bridge.closeAll()
-	c.transport.CloseIdleConnections()
+	c.oneshot.CloseIdleConnections()
+	c.standard.CloseIdleConnections()
 }
 
 // Guarded returns the transport for other requests that a tenant can steer.
-func (c *Client) Guarded() http.RoundTripper { return c.transport }
+func (c *Client) Guarded() http.RoundTripper { return c.standard }
 
 // Request is one HTTP request of the Streamable HTTP transport.
 type Request struct {
@@ -213,5 +216,5 @@ func (c *Client) send(ctx context.Context, target *Target, address *url.URL, req
 	if target.transport == models.Connector {
 		return c.sendToConnector(target, outgoing, request.Silence == 0)
 	}
-	return c.transport.RoundTrip(outgoing)
+	return c.transportFor(request).RoundTrip(outgoing)
 }

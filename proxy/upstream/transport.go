@@ -1,0 +1,62 @@
+package upstream
+
+import (
+	"bytes"
+	"net/http"
+	"strings"
+	"time"
+
+	"toolgate/proxy/wire"
+)
+
+const (
+	tlsHandshakeTimeout    = 10 * time.Second
+	maxResponseHeaderBytes = 256 << 10
+	maxIdleConnections     = 1024
+	maxIdlePerHost         = 32
+	// idleConnectionTimeout is below the minute that many servers allow.
+	idleConnectionTimeout = 50 * time.Second
+	// pingAfter finds a dead HTTP/2 connection, which every later request would otherwise share.
+	pingAfter = 15 * time.Second
+)
+
+// standardTransport is net/http's transport behind the egress guard. It speaks HTTP/2, and may resend a request.
+type standardTransport struct{ *http.Transport }
+
+// newStandardTransport uses no proxy from the environment, which would dial in the guard's place.
+func newStandardTransport(guard *Guard) standardTransport {
+	return standardTransport{&http.Transport{
+		DialContext:            guard.DialContext,
+		ForceAttemptHTTP2:      true,
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: pingAfter},
+		DisableCompression:     true,
+		TLSHandshakeTimeout:    tlsHandshakeTimeout,
+		MaxResponseHeaderBytes: maxResponseHeaderBytes,
+		MaxIdleConns:           maxIdleConnections,
+		MaxIdleConnsPerHost:    maxIdlePerHost,
+		IdleConnTimeout:        idleConnectionTimeout,
+	}}
+}
+
+func (t standardTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.Transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode == http.StatusSwitchingProtocols {
+		// This body is the bare connection, and no timeout would end a read from it.
+		response.Body.Close()
+		response.Body = http.NoBody
+	}
+	return response, nil
+}
+
+// transportFor keeps calls, and the event streams that bring their results, on the transport that never resends.
+func (c *Client) transportFor(request Request) http.RoundTripper {
+	isStream := request.Method == http.MethodGet && strings.Contains(request.Header.Get("Accept"), "text/event-stream")
+	// The search only saves most calls from being parsed again. repeatable is false for them too.
+	if isStream || bytes.Contains(request.Body, []byte(wire.CallTool)) || !request.repeatable() {
+		return c.oneshot
+	}
+	return c.standard
+}
