@@ -8,9 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
+
+	"toolgate/proxy/internal/textfile"
 )
 
 // ReadDefinitions reads tools, in order, from a tools/list result (bare or in
@@ -18,10 +17,7 @@ import (
 // such as JSON Lines. It takes files as people save them: with a byte order
 // mark, in UTF-16, with comments or trailing commas. Errors name the line.
 func ReadDefinitions(data []byte) ([]Definition, error) {
-	text, err := toUTF8(data)
-	if err != nil {
-		return nil, err
-	}
+	text := textfile.DecodeWithWindows1252(data)
 	list := toolList{text: blankExtras(text), tools: []Definition{}}
 	dec := lenientDecoder(list.text)
 	for count := 0; ; count++ {
@@ -112,29 +108,4 @@ func (l *toolList) syntaxError(err error) error {
 		hint = "; JSON spells true, false and null in lower case, and has no NaN or Infinity"
 	}
 	return fmt.Errorf("line %d: not valid JSON: %w%s", l.line(offset), syntax.Err, hint)
-}
-
-// toUTF8 returns a copy of data in UTF-8. JSON starts with ASCII, so a zero byte
-// shows UTF-16 that has no byte order mark.
-func toUTF8(data []byte) ([]byte, error) {
-	var from encoding.Encoding
-	switch {
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}), len(data) > 1 && data[0] != 0 && data[1] == 0:
-		from = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}), len(data) > 1 && data[0] == 0 && data[1] != 0:
-		from = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	case !utf8.Valid(data) && !hasMultibyteUTF8(data):
-		from = charmap.Windows1252
-	default:
-		return bytes.Clone(data), nil
-	}
-	text, err := from.NewDecoder().Bytes(data)
-	if err != nil {
-		return nil, fmt.Errorf("the input's encoding cannot be read; save it as UTF-8: %w", err)
-	}
-	return text, nil
-}
-
-func hasMultibyteUTF8(data []byte) bool {
-	return bytes.ContainsFunc(data, func(r rune) bool { return r >= utf8.RuneSelf && r != utf8.RuneError })
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	"toolgate/proxy/internal/textfile"
 )
 
 const (
@@ -35,14 +35,12 @@ type Document struct {
 
 // Decode turns a file as an editor saved it into UTF-8 with LF line ends.
 func Decode(source []byte) (string, error) {
-	if order, wide := utf16Order(source); wide {
-		decoded, err := unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(source)
-		if err != nil || len(source)%2 != 0 || bytes.IndexByte(decoded, 0) >= 0 {
-			return "", &Error{1, 1, "the file is neither UTF-8 nor whole UTF-16; save it as UTF-8"}
-		}
-		source = decoded
+	decoded := textfile.Decode(source)
+	wasUTF16 := !bytes.HasSuffix(source, decoded)
+	if wasUTF16 && (len(source)%2 != 0 || bytes.IndexByte(decoded, 0) >= 0) {
+		return "", &Error{1, 1, "the file is neither UTF-8 nor whole UTF-16; save it as UTF-8"}
 	}
-	text := strings.TrimLeft(string(source), "\ufeff")
+	text := strings.TrimLeft(string(decoded), "\ufeff")
 	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
 	text = strings.TrimSuffix(text, "\x1a") // the end-of-file mark of DOS tools
 	for offset, r := range text {
@@ -54,17 +52,6 @@ func Decode(source []byte) (string, error) {
 		}
 	}
 	return text, nil
-}
-
-func utf16Order(source []byte) (unicode.Endianness, bool) {
-	switch {
-	case len(source) < 2:
-		return unicode.BigEndian, false
-	case source[0] == 0xFF && source[1] == 0xFE, source[0] != 0 && source[1] == 0:
-		return unicode.LittleEndian, true
-	default:
-		return unicode.BigEndian, source[0] == 0xFE && source[1] == 0xFF || source[0] == 0
-	}
 }
 
 // Parse reads decoded text as JSON, which may hold comments and trailing
