@@ -68,7 +68,7 @@ func (tx *TeamTx) DeleteMark(kind MarkKind, name string) error {
 // SessionEnded looks for a session's EndedMark. Each call to the hub asks, so it does without GORM.
 func (s *Store) SessionEnded(teamID, sessionID string) (bool, error) {
 	const query = sqldb.KeepPrepared + "SELECT EXISTS (SELECT 1 FROM marks WHERE team_id = $1 AND kind = 'ended' AND name = $2)"
-	ctx, cancel := context.WithTimeout(context.Background(), sqldb.CallTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), s.db.CallTimeout)
 	defer cancel()
 	conn, err := s.db.ReadPool.Conn(ctx)
 	if err != nil {

@@ -18,9 +18,8 @@ type CallSpan struct {
 }
 
 func (t *TeamStore) pastCalls(span CallSpan) *gorm.DB {
-	query := own[Record](
-		t,
-	).Where("seq > ? AND seq <= ? AND substr(rule, 1, 1) = '/' AND reason <> ?", span.After, span.Through, record.ContinuedReason)
+	query := own[Record](t).Where("seq > ? AND seq <= ? AND substr(rule, 1, 1) = '/'", span.After, span.Through).
+		Where("NOT continuation AND reason <> ?", record.FirstReleaseContinuation)
 	if span.ServerID != "" {
 		query = query.Where("server_id = ?", span.ServerID)
 	}

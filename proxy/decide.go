@@ -114,6 +114,7 @@ func (v *visit) decide(target *server, c call, heldOn string) *models.Entry {
 	record.Rule = decision.Rule
 	record.RuleLine = decision.Line
 	record.Reason = decision.Reason
+	record.ReasonValuesAt = decision.ReasonValuesAt
 	versions.Blame(record, decision.Baseline)
 	if seen := decision.Observed; seen != nil {
 		record.Observed = seen.Verdict.String()
@@ -121,6 +122,7 @@ func (v *visit) decide(target *server, c call, heldOn string) *models.Entry {
 			record.Rule = seen.Rule
 			record.RuleLine = seen.Line
 			record.Reason = seen.Reason
+			record.ReasonValuesAt = seen.ReasonValuesAt
 			versions.Blame(record, seen.Baseline)
 		}
 	}

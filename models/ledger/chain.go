@@ -20,7 +20,7 @@ func (w *pendingWrites) appendRecord(receipt *Receipt) {
 		r.Outcome = record.Blocked
 	}
 	if receipt.Verdict == policy.Allow || receipt.createdApproval {
-		w.appendToChain(r)
+		w.appendRedacted(r, receipt.keysOnly)
 		return
 	}
 	ledger := w.tx.ledger
@@ -40,12 +40,16 @@ func (w *pendingWrites) appendRecord(receipt *Receipt) {
 
 // appendRedacted stores less of the reason than the agent is told, where it may quote a value that is not kept.
 func (w *pendingWrites) appendRedacted(r *record.Record, keysOnly bool) {
-	told := r.Reason
-	if redacted := r.ReasonWithoutValues(); redacted != told && (keysOnly || !r.ArgumentsWhole()) {
-		r.Reason = redacted
+	redacted := r.ReasonWithoutValues()
+	if redacted == r.Reason || (!keysOnly && r.ArgumentsWhole()) {
+		w.appendToChain(r)
+		return
 	}
-	w.appendToChain(r)
-	r.Reason = told
+	stored := *r
+	stored.SetReason(redacted)
+	w.appendToChain(&stored)
+	r.Seq = stored.Seq
+	r.Hash = stored.Hash
 }
 
 func (w *pendingWrites) appendToChain(r *record.Record) {

@@ -131,7 +131,8 @@ func (w *pendingWrites) spendContinuation(entry *Entry, receipt *Receipt) (bool,
 		return false, fmt.Errorf("spending a continuation: %w", err)
 	}
 	receipt.Verdict = policy.Allow
-	receipt.Record.SetReason(record.ContinuedReason)
+	receipt.Record.Continuation = true
+	receipt.Record.SetReason("It continues a call that was already allowed.")
 	return true, nil
 }
 

@@ -14,6 +14,9 @@ const (
 	recordEntry = iota + 1
 	outcomeEntry
 	counterEntry
+	// extendedRecordEntry is a recordEntry followed by the name and value of each other
+	// column that is not empty, and then by an empty name.
+	extendedRecordEntry
 )
 
 // sameText, in place of a length, repeats that text of the page's previous record.
@@ -22,6 +25,8 @@ const sameText = -1
 var (
 	fixedNumbers = record.All().With(record.Fixed).Where(func(c record.Column) bool { return !c.IsText() })
 	fixedTexts   = record.All().With(record.Fixed).Where(func(c record.Column) bool { return c.IsText() })
+	// The team's id starts every entry.
+	namedColumns = record.All().Without(record.Fixed).Where(func(c record.Column) bool { return c.Name != "team_id" })
 )
 
 type pageWriter struct {
@@ -65,12 +70,43 @@ func (p *pageWriter) fixedColumns(r *record.Record) {
 	}
 }
 
+func (p *pageWriter) namedColumns(r *record.Record) {
+	for i := range namedColumns {
+		column := &namedColumns[i]
+		if column.IsZero(r) {
+			continue
+		}
+		p.text(column.Name)
+		if column.IsText() {
+			p.text(*column.Text(r))
+		} else {
+			p.number(column.Number(r))
+		}
+	}
+	p.text("")
+}
+
 func (j *journal) writeRecord(r *record.Record) {
 	if j == nil {
 		return
 	}
-	j.page.startEntry(recordEntry, r.TeamID)
+	if !hasNamedColumns(r) {
+		j.page.startEntry(recordEntry, r.TeamID)
+		j.page.fixedColumns(r)
+		return
+	}
+	j.page.startEntry(extendedRecordEntry, r.TeamID)
 	j.page.fixedColumns(r)
+	j.page.namedColumns(r)
+}
+
+func hasNamedColumns(r *record.Record) bool {
+	for i := range namedColumns {
+		if !namedColumns[i].IsZero(r) {
+			return true
+		}
+	}
+	return false
 }
 
 func (j *journal) writeOutcome(teamID string, seq int64, result *Result) {

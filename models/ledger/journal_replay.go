@@ -45,9 +45,12 @@ func newPageReader(page []byte) *pageReader {
 
 func (in *pageReader) readEntry(kind int64, into *pendingWrites) {
 	switch kind {
-	case recordEntry:
+	case recordEntry, extendedRecordEntry:
 		r := record.Record{TeamID: into.teamID}
 		in.fixedColumns(&r)
+		if kind == extendedRecordEntry {
+			in.namedColumns(&r)
+		}
 		if r.Seq > into.lastSeq {
 			into.addRecord(&r)
 		}
@@ -78,6 +81,20 @@ func (in *pageReader) fixedColumns(r *record.Record) {
 			in.texts[i] = in.textOfSize(size)
 		}
 		*column.Text(r) = in.texts[i]
+	}
+}
+
+func (in *pageReader) namedColumns(r *record.Record) {
+	for name := in.text(); name != "" && !in.damaged; name = in.text() {
+		column, known := namedColumns.Named(name)
+		switch {
+		case !known:
+			in.damaged = true
+		case column.IsText():
+			*column.Text(r) = in.text()
+		default:
+			column.SetNumber(r, in.number())
+		}
 	}
 }
 

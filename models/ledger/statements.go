@@ -93,7 +93,7 @@ func statementsFor(db *sqldb.DB) *statements {
 	}
 	if db.Postgres {
 		texts[begin] = "BEGIN"
-		// COMMIT is sent with the writes, so the server must give up before sqldb.CallTimeout does.
+		// COMMIT is sent with the writes, so the server must give up before the DB's CallTimeout does.
 		// Otherwise a call that was denied meanwhile is charged and recorded as allowed when the lock goes.
 		texts[limitLockWaits] = "SET LOCAL lock_timeout = '5s'"
 	}

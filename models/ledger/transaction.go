@@ -28,7 +28,7 @@ type transaction struct {
 }
 
 func (l *Ledger) transact(fast *fastPath, work func(*transaction) error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), sqldb.CallTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), l.db.CallTimeout)
 	defer cancel()
 	ctx = l.db.ForShortStatement(ctx)
 	conn, err := l.db.WritePool.Conn(ctx)

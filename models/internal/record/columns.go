@@ -63,6 +63,8 @@ var columns = []Column{
 	{"detail", Fixed | Varies | Untrusted, 19, text(func(r *Record) *string { return &r.Detail })},
 	{"latency", Varies, 20, number(func(r *Record) *int64 { return (*int64)(&r.Latency) })},
 	{"repeats", 0, 21, number(func(r *Record) *int64 { return &r.Repeats })},
+	{"reason_values_at", 0, 0, number(func(r *Record) *int { return &r.ReasonValuesAt })},
+	{"continuation", 0, 0, flag(func(r *Record) *bool { return &r.Continuation })},
 }
 
 // Columns is a selection from the table, in the table's order.

@@ -33,6 +33,22 @@ func number[N int | int64](field func(*Record) *N) Field {
 	}
 }
 
+// flag is a field whose Number is 0 or 1.
+func flag(field func(*Record) *bool) Field {
+	return Field{
+		SQLType: "BOOLEAN",
+		Number: func(r *Record) int64 {
+			if *field(r) {
+				return 1
+			}
+			return 0
+		},
+		SetNumber: func(r *Record, n int64) { *field(r) = n != 0 },
+		pointer:   func(r *Record) any { return field(r) },
+		sqlValue:  func(r *Record) any { return *field(r) },
+	}
+}
+
 // IsText reports whether the field has Text.
 func (f *Field) IsText() bool { return f.Text != nil }
 

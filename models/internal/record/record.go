@@ -13,8 +13,7 @@ import (
 	"toolgate/proxy/secrets"
 )
 
-// Record is one decision in the audit log. All but the last four fields are
-// covered by Hash and never change.
+// Record is one decision in the audit log. The fields above Hash are covered by it and never change.
 type Record struct {
 	TeamID    string
 	Seq       int64
@@ -54,6 +53,11 @@ type Record struct {
 	Latency time.Duration
 	// Repeats counts the further refusals that share this record.
 	Repeats int64
+
+	// ReasonValuesAt is the offset from which Reason may quote the call's arguments, or 0.
+	ReasonValuesAt int
+	// Continuation says that the request continued an allowed call, and is no call of its own.
+	Continuation bool
 }
 
 // KeepArguments puts up to maxBytes of the arguments in the record, with their
@@ -90,14 +94,6 @@ func (r *Record) ArgumentsWhole() bool {
 	return !r.ArgumentsCut() && !strings.Contains(r.Arguments, secrets.Marker)
 }
 
-// ReasonWithoutValues returns the reason without the part that may quote the call's arguments.
-func (r *Record) ReasonWithoutValues() string {
-	if general, _, quotes := strings.Cut(r.Reason, ", so the call is denied: "); quotes {
-		return general + ", so the call is denied."
-	}
-	return r.Reason
-}
-
 // ArgumentsCut reports whether Arguments holds only the start.
 func (r *Record) ArgumentsCut() bool { return r.ArgumentsDigest != "" }
 
@@ -132,9 +128,3 @@ const BaselinePrefix = "base"
 
 // ByBaseline reports whether the record's rule is the team's baseline's.
 func (r *Record) ByBaseline() bool { return strings.HasPrefix(r.PolicyID, BaselinePrefix) }
-
-// ContinuedReason is all that sets a continuation's record apart from a call's.
-const ContinuedReason = "It continues a call that was already allowed."
-
-// SetReason replaces the reason with one that quotes no argument.
-func (r *Record) SetReason(reason string) { r.Reason = reason }

@@ -24,6 +24,7 @@ import (
 const (
 	sqliteReaders       = 8
 	postgresConnections = 24
+	callTimeout         = 15 * time.Second
 	// postgresConnectTimeout applies unless the URL has a connect_timeout. The driver would wait forever.
 	postgresConnectTimeout = 10 * time.Second
 )
@@ -36,6 +37,8 @@ type DB struct {
 	ReadPool, WritePool *sql.DB
 	Postgres            bool
 	Now                 func() time.Time
+	// CallTimeout bounds one piece of work on the path of a call, the wait for a connection included.
+	CallTimeout time.Duration
 }
 
 // OpenSQLite opens or creates a database file. A durable one syncs each commit.
@@ -45,7 +48,7 @@ func OpenSQLite(path string, durable bool, now func() time.Time) (*DB, error) {
 		synchronous = "FULL"
 	}
 	createPrivately(path)
-	db := &DB{Now: now}
+	db := &DB{Now: now, CallTimeout: callTimeout}
 	writing := "&_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=wal_autocheckpoint(4000)&_pragma=synchronous(" + synchronous + ")"
 	var err error
 	db.Writer, db.WritePool, err = openSQLitePool(sqliteDSN(path)+writing, 1)
@@ -110,7 +113,7 @@ func OpenPostgres(address string, now func() time.Time) (*DB, error) {
 	// Proxies in front of hosted databases cut connections that are older or idler than this.
 	pool.SetConnMaxLifetime(10 * time.Minute)
 	pool.SetConnMaxIdleTime(5 * time.Minute)
-	return &DB{Reader: orm, Writer: orm, ReadPool: pool, WritePool: pool, Postgres: true, Now: now}, nil
+	return &DB{Reader: orm, Writer: orm, ReadPool: pool, WritePool: pool, Postgres: true, Now: now, CallTimeout: callTimeout}, nil
 }
 
 func openPool(dialect gorm.Dialector, connections int) (*gorm.DB, *sql.DB, error) {
@@ -138,9 +141,6 @@ func (db *DB) ForUpdate() string {
 	}
 	return ""
 }
-
-// CallTimeout bounds one piece of database work on the path of a call, the wait for a connection included.
-const CallTimeout = 15 * time.Second
 
 // ForShortStatement returns the context for a statement that touches a few rows by their key. On SQLite
 // that one cannot end, because the driver would start a goroutine for it, which costs more than the
