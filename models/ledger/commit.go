@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -10,8 +11,8 @@ import (
 )
 
 // commit runs one transaction for a whole batch. If it fails, nothing of it counts.
-func (l *Ledger) commit(work *batch) error {
-	err := l.transact(l.journal.fastPathFor(work), func(t *transaction) error {
+func (l *Ledger) commit(ctx context.Context, work *batch) error {
+	err := l.transact(ctx, l.journal.fastPathFor(work), func(t *transaction) error {
 		if err := l.journal.begin(t); err != nil {
 			return err
 		}
@@ -27,7 +28,7 @@ func (l *Ledger) commit(work *batch) error {
 		l.refusals.forgetRecords()
 	}
 	if errors.Is(err, errFastPathStale) {
-		return l.commit(work) // without the fast path, now that the journal's memory is invalid
+		return l.commit(ctx, work) // without the fast path, now that the journal's memory is invalid
 	}
 	return err
 }

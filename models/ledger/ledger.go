@@ -63,7 +63,8 @@ func Start(ctx context.Context, db *sqldb.DB, keys sealer, limits Limits, log *s
 	if !db.Postgres {
 		committers = 1
 		l.journal = new(journal)
-		if err := l.commit(&batch{idle: true}); err != nil {
+		// No call waits for this flush, so it has no deadline of its own.
+		if err := l.commit(ctx, &batch{idle: true}); err != nil {
 			return nil, err
 		}
 	}
@@ -126,7 +127,9 @@ func (l *Ledger) runCommitter() {
 }
 
 func (l *Ledger) runBatch(work *batch) {
-	err := l.commit(work)
+	ctx, cancel := context.WithTimeout(context.Background(), l.db.CallTimeout)
+	err := l.commit(ctx, work)
+	cancel()
 	if err != nil {
 		l.log.Error("the ledger could not commit", "error", err)
 	}

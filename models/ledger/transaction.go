@@ -27,10 +27,7 @@ type transaction struct {
 	trimJournal bool
 }
 
-func (l *Ledger) transact(fast *fastPath, work func(*transaction) error) error {
-	ctx, cancel := context.WithTimeout(context.Background(), l.db.CallTimeout)
-	defer cancel()
-	ctx = l.db.ForShortStatement(ctx)
+func (l *Ledger) transact(ctx context.Context, fast *fastPath, work func(*transaction) error) error {
 	conn, err := l.db.WritePool.Conn(ctx)
 	if err != nil {
 		return fmt.Errorf("waiting for a database connection: %w", err)
@@ -86,7 +83,19 @@ func (t *transaction) rollback() {
 	}
 }
 
-func (t *transaction) contextFor(statement) context.Context { return t.ctx }
+// contextFor lets the deadline interrupt the statements that write many rows. It applies between the others.
+func (t *transaction) contextFor(which statement) context.Context {
+	switch which {
+	case insertOne, insertFew, insertMany, trimJournal:
+		return t.ctx
+	case rollback:
+		return t.ledger.db.ForShortStatement(t.ctx)
+	}
+	if t.ctx.Err() != nil {
+		return t.ctx // which fails the statement before it starts
+	}
+	return t.ledger.db.ForShortStatement(t.ctx)
+}
 
 // exec runs a statement, or on PostgreSQL queues it.
 func (t *transaction) exec(which statement, args ...any) error {
