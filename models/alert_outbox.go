@@ -2,7 +2,7 @@ package models
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -174,8 +174,15 @@ func (t *TeamStore) PostponeAlerts(channelID string, until Instant) error {
 func (s *Store) AlertBacklog(ctx context.Context) (deliveries, records int64, err error) {
 	db := s.db.Reader.WithContext(ctx)
 	deliveries, err = sqldb.Count(db.Model(&AlertDelivery{}).Where("status = 'waiting'"))
-	return deliveries, records, errors.Join(err, db.Raw(`SELECT CAST(COALESCE(SUM(teams.last_seq - s.seq), 0) AS BIGINT)
-		FROM alert_streams AS s JOIN teams ON teams.id = s.team_id`).Row().Scan(&records))
+	if err != nil {
+		return 0, 0, fmt.Errorf("counting waiting deliveries: %w", err)
+	}
+	err = db.Raw(`SELECT CAST(COALESCE(SUM(teams.last_seq - s.seq), 0) AS BIGINT)
+		FROM alert_streams AS s JOIN teams ON teams.id = s.team_id`).Row().Scan(&records)
+	if err != nil {
+		return 0, 0, fmt.Errorf("counting unsent records: %w", err)
+	}
+	return deliveries, records, nil
 }
 
 // SweepAlerts forgets old deliveries, in all teams.

@@ -3,6 +3,7 @@ package models
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"gorm.io/gorm"
@@ -57,11 +58,20 @@ type Usage struct{ Servers, Members, Calls int64 }
 
 // Usage leaves out the sample server and suspended members. period names the count of calls.
 func (t *TeamStore) Usage(period string) (usage Usage, err error) {
-	var failures [3]error
-	usage.Servers, failures[0] = sqldb.Count(t.db.Model(&Server{}).Where("team_id = ? AND transport <> ?", t.teamID, Sample)) // hidden ones too
-	usage.Members, failures[1] = t.MembersWho(SeeTeam)
-	usage.Calls, failures[2] = t.QuotaUsed(period)
-	return usage, errors.Join(failures[:]...)
+	// Hidden servers count too.
+	usage.Servers, err = sqldb.Count(t.db.Model(&Server{}).Where("team_id = ? AND transport <> ?", t.teamID, Sample))
+	if err != nil {
+		return Usage{}, fmt.Errorf("counting servers: %w", err)
+	}
+	usage.Members, err = t.MembersWho(SeeTeam)
+	if err != nil {
+		return Usage{}, fmt.Errorf("counting members: %w", err)
+	}
+	usage.Calls, err = t.QuotaUsed(period)
+	if err != nil {
+		return Usage{}, fmt.Errorf("counting calls: %w", err)
+	}
+	return usage, nil
 }
 
 // BeginFetch numbers a reading of the team's state from Stripe, before it is made.

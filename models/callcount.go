@@ -3,6 +3,7 @@ package models
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -65,31 +66,54 @@ type summedCounts struct {
 }
 
 // callCounts adds the records that the job has yet to count to those it has.
-func (t *TeamStore) callCounts(span time.Duration, from time.Time) (sums summedCounts, err error) {
-	sum := func(by string) ([]CallCount, error) {
-		return sqldb.All[CallCount](own[CallCount](t).Where("span = ? AND start >= ?", span.Microseconds(), At(from)).
-			Select(by + ", verdict, CAST(SUM(calls) AS BIGINT) AS calls").Group(by + ", verdict"))
-	}
+func (t *TeamStore) callCounts(span time.Duration, from time.Time) (summedCounts, error) {
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
 		counted, err := t.countedThrough()
-		byPeriod, periodErr := sum("start")
-		byTool, toolErr := sum("server, tool")
-		team, teamErr := t.Info()
-		still, stillErr := t.countedThrough()
-		if err := errors.Join(err, periodErr, toolErr, teamErr, stillErr); err != nil {
-			return sums, err
+		if err != nil {
+			return summedCounts{}, err
 		}
-		if still == counted || attempt == attempts {
-			fresh, err := t.countRecords(max(still, team.LastSeq-countBatch), team.LastSeq, span)
-			fresh = slices.DeleteFunc(fresh, func(count CallCount) bool { return count.Start < At(from) })
-			return summedCounts{
-				append(byPeriod, fresh...),
-				append(byTool, fresh...),
-				still != counted || team.LastSeq-still > countBatch,
-			}, err
+		sums, err := t.storedCounts(span, from)
+		if err != nil {
+			return summedCounts{}, err
 		}
+		team, err := t.Info()
+		if err != nil {
+			return summedCounts{}, err
+		}
+		countedSince, err := t.countedThrough()
+		if err != nil {
+			return summedCounts{}, err
+		}
+		if countedSince != counted && attempt < attempts {
+			continue // the job has run in between
+		}
+		fresh, err := t.countRecords(max(countedSince, team.LastSeq-countBatch), team.LastSeq, span)
+		if err != nil {
+			return summedCounts{}, fmt.Errorf("counting the latest records: %w", err)
+		}
+		fresh = slices.DeleteFunc(fresh, func(count CallCount) bool { return count.Start < At(from) })
+		sums.byPeriod = append(sums.byPeriod, fresh...)
+		sums.byTool = append(sums.byTool, fresh...)
+		sums.partial = countedSince != counted || team.LastSeq-countedSince > countBatch
+		return sums, nil
 	}
+}
+
+func (t *TeamStore) storedCounts(span time.Duration, from time.Time) (sums summedCounts, err error) {
+	sumBy := func(columns string) ([]CallCount, error) {
+		return sqldb.All[CallCount](own[CallCount](t).Where("span = ? AND start >= ?", span.Microseconds(), At(from)).
+			Select(columns + ", verdict, CAST(SUM(calls) AS BIGINT) AS calls").Group(columns + ", verdict"))
+	}
+	sums.byPeriod, err = sumBy("start")
+	if err != nil {
+		return sums, fmt.Errorf("summing calls by period: %w", err)
+	}
+	sums.byTool, err = sumBy("server, tool")
+	if err != nil {
+		return sums, fmt.Errorf("summing calls by tool: %w", err)
+	}
+	return sums, nil
 }
 
 // CountCalls brings every team's counts up to date.

@@ -78,9 +78,10 @@ func flushJournal(ctx context.Context, source *sql.DB) error {
 func migratePostgres(ctx context.Context, url string) error {
 	db, err := sql.Open("pgx", url)
 	if err != nil {
-		return err
+		return fmt.Errorf("connecting to PostgreSQL: %w", err)
 	}
-	return errors.Join(migrations.Apply(ctx, db, true), db.Close())
+	err = migrations.Apply(ctx, db, true)
+	return errors.Join(err, db.Close())
 }
 
 func copyTables(ctx context.Context, source *sql.DB, target pgx.Tx, copied func(table string, rows int64)) error {

@@ -2,7 +2,7 @@ package models
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 
 	"gorm.io/gorm"
@@ -138,38 +138,56 @@ func ServersOf(connections []Connection, servers []Server) (slugs []string) {
 // AccessOf gathers what EndAccess would end.
 func (t *TeamStore) AccessOf(member Member) (access Access, err error) {
 	now := At(t.store.db.Now())
-	var failures [7]error
 	if member.Suspended == 0 {
-		access.SignIns, failures[0] = sqldb.Count(
-			t.db.Model(&SignIn{}).Where("user_id = ? AND created >= ? AND expires > ?", member.UserID, member.SignedOut, now),
-		)
+		signIns := t.db.Model(&SignIn{}).Where("user_id = ? AND created >= ? AND expires > ?", member.UserID, member.SignedOut, now)
+		if err := signIns.Count(&access.SignIns).Error; err != nil {
+			return Access{}, fmt.Errorf("counting the member's sign-ins: %w", err)
+		}
 	}
-	access.Keys, failures[1] = sqldb.All[APIKey](own[APIKey](t).Where("member_id = ?", member.ID).Order("created"))
-	access.Agents, failures[2] = sqldb.All[Agent](own[Agent](t).Where("member_id = ? AND revoked = 0", member.ID).Order("created"))
-	access.Connections, failures[3] = t.ConnectionsOf(member.ID)
-	access.Invitations, failures[4] = sqldb.All[Invitation](
-		own[Invitation](t).Where("member_id = ? AND expires > ?", member.ID, now).Order("created"),
-	)
-	access.Grants, failures[5] = sqldb.All[Grant](
-		own[Grant](t).Where("granted_by = ? AND remaining > 0 AND expires > ?", member.Email, now).Order("created"),
-	)
-	access.Shared, failures[6] = sqldb.All[Connection](
-		own[Connection](t).Where("member_id = '' AND maker_id = ? AND tokens IS NOT NULL AND died = 0", member.ID),
-	)
-	return access, errors.Join(failures[:]...)
+	if err := own[APIKey](t).Where("member_id = ?", member.ID).Order("created").Find(&access.Keys).Error; err != nil {
+		return Access{}, fmt.Errorf("listing the member's API keys: %w", err)
+	}
+	if err := own[Agent](t).Where("member_id = ? AND revoked = 0", member.ID).Order("created").Find(&access.Agents).Error; err != nil {
+		return Access{}, fmt.Errorf("listing the member's agents: %w", err)
+	}
+	access.Connections, err = t.ConnectionsOf(member.ID)
+	if err != nil {
+		return Access{}, fmt.Errorf("listing the member's connections: %w", err)
+	}
+	invitations := own[Invitation](t).Where("member_id = ? AND expires > ?", member.ID, now)
+	if err := invitations.Order("created").Find(&access.Invitations).Error; err != nil {
+		return Access{}, fmt.Errorf("listing the member's invitations: %w", err)
+	}
+	grants := own[Grant](t).Where("granted_by = ? AND remaining > 0 AND expires > ?", member.Email, now)
+	if err := grants.Order("created").Find(&access.Grants).Error; err != nil {
+		return Access{}, fmt.Errorf("listing the member's grants: %w", err)
+	}
+	shared := own[Connection](t).Where("member_id = '' AND maker_id = ? AND tokens IS NOT NULL AND died = 0", member.ID)
+	if err := shared.Find(&access.Shared).Error; err != nil {
+		return Access{}, fmt.Errorf("listing the connections that the member authorized: %w", err)
+	}
+	return access, nil
 }
 
 // EndAccess ends for good a member's keys, agents and connections, and the
 // invitations and grants that they gave.
 func (tx *TeamTx) EndAccess(member Member, why string) error {
-	return errors.Join(
-		tx.VoidApprovalsOf(member.ID, why),
-		configure[Agent](tx).Where("member_id = ? AND revoked = 0", member.ID).Update("revoked", At(tx.Now)).Error,
-		edit[APIKey](tx).Where("member_id = ?", member.ID).Delete(&APIKey{}).Error,
-		edit[Invitation](tx).Where("member_id = ?", member.ID).Delete(&Invitation{}).Error,
-		tx.DeleteGrantsBy(member),
-		tx.DeleteConnectionsOf(member.ID),
-	)
+	if err := tx.VoidApprovalsOf(member.ID, why); err != nil {
+		return fmt.Errorf("voiding the member's approvals: %w", err)
+	}
+	if err := configure[Agent](tx).Where("member_id = ? AND revoked = 0", member.ID).Update("revoked", At(tx.Now)).Error; err != nil {
+		return fmt.Errorf("revoking the member's agents: %w", err)
+	}
+	if err := edit[APIKey](tx).Where("member_id = ?", member.ID).Delete(&APIKey{}).Error; err != nil {
+		return fmt.Errorf("deleting the member's API keys: %w", err)
+	}
+	if err := edit[Invitation](tx).Where("member_id = ?", member.ID).Delete(&Invitation{}).Error; err != nil {
+		return fmt.Errorf("deleting the member's invitations: %w", err)
+	}
+	if err := tx.DeleteGrantsBy(member); err != nil {
+		return fmt.Errorf("deleting the member's grants: %w", err)
+	}
+	return tx.DeleteConnectionsOf(member.ID)
 }
 
 // VoidApprovalsOf is VoidApprovals for each of a member's agents.

@@ -2,7 +2,7 @@ package models
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"time"
 
 	"toolgate/models/internal/sqldb"
@@ -90,26 +90,44 @@ func (s *Store) TeamsWithRetention(ctx context.Context) (ids []string, err error
 // time, and signs where the chain now starts. It reports whether more may be due.
 func (tx *TeamTx) PruneRecords(byPlan bool) (more bool, err error) {
 	team, err := tx.Info()
-	days := team.DaysKept(tx.Now, byPlan)
-	if err != nil || days == 0 {
+	if err != nil {
 		return false, err
+	}
+	days := team.DaysKept(tx.Now, byPlan)
+	if days == 0 {
+		return false, nil
 	}
 	cutoff := At(tx.Now.AddDate(0, 0, -days))
 	oldest, err := sqldb.All[Record](edit[Record](tx).Select("seq", "time", "hash").Order("seq").Limit(pruneBatch))
+	if err != nil {
+		return false, fmt.Errorf("reading the oldest records: %w", err)
+	}
 	due := 0
 	for due < len(oldest) && oldest[due].Time < cutoff {
 		due++
 	}
-	if err != nil || due == 0 {
-		return false, err
+	if due == 0 {
+		return false, nil
 	}
-	last := oldest[due-1]
+	return due == pruneBatch, tx.pruneThrough(oldest[due-1], cutoff)
+}
+
+func (tx *TeamTx) pruneThrough(last Record, cutoff Instant) error {
+	if err := edit[Record](tx).Where("seq <= ?", last.Seq).Delete(&Record{}).Error; err != nil {
+		return fmt.Errorf("pruning records: %w", err)
+	}
+	if err := edit[Approval](tx).Where("created <= ? AND record_seq <= ?", last.Time, last.Seq).Delete(&Approval{}).Error; err != nil {
+		return fmt.Errorf("pruning approvals: %w", err)
+	}
+	if err := edit[Checkpoint](tx).Where("chain = ? AND through < ?", CallChain, last.Seq).Delete(&Checkpoint{}).Error; err != nil {
+		return fmt.Errorf("pruning checkpoints: %w", err)
+	}
 	start := tx.store.Sign(Checkpoint{TeamID: tx.teamID, Chain: CallChain, Kind: Pruned, Through: last.Seq, Hash: last.Hash})
-	return due == pruneBatch, errors.Join(
-		edit[Record](tx).Where("seq <= ?", last.Seq).Delete(&Record{}).Error,
-		edit[Approval](tx).Where("created <= ? AND record_seq <= ?", last.Time, last.Seq).Delete(&Approval{}).Error,
-		edit[Checkpoint](tx).Where("chain = ? AND through < ?", CallChain, last.Seq).Delete(&Checkpoint{}).Error,
-		tx.db.Create(&start).Error,
-		edit[CallCount](tx).Where("start + span <= ?", cutoff).Delete(&CallCount{}).Error,
-	)
+	if err := tx.db.Create(&start).Error; err != nil {
+		return fmt.Errorf("storing the chain's new start: %w", err)
+	}
+	if err := edit[CallCount](tx).Where("start + span <= ?", cutoff).Delete(&CallCount{}).Error; err != nil {
+		return fmt.Errorf("pruning call counts: %w", err)
+	}
+	return nil
 }

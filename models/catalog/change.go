@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -171,10 +172,10 @@ func (tx *writeTx) clear(entry Entry, detail *ChangeDetail) error {
 		delete(before, tool.Name)
 	}
 	detail.ToolsRemoved = slices.Sorted(maps.Keys(before))
-	return errors.Join(
-		tx.db.Where("server_id = ?", id).Delete(&Tool{}).Error,
-		tx.db.Where("server_id = ?", id).Delete(&remoteRow{}).Error,
-	)
+	if err := tx.db.Where("server_id = ?", id).Delete(&Tool{}).Error; err != nil {
+		return fmt.Errorf("deleting the server's tools: %w", err)
+	}
+	return tx.db.Where("server_id = ?", id).Delete(&remoteRow{}).Error
 }
 
 func (tx *writeTx) fill(entry Entry) error {
