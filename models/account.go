@@ -71,9 +71,10 @@ func (s *Store) insertUser(db *gorm.DB, user *User) error {
 func (s *Store) CreateAccount(ctx context.Context, email, passwordHash, teamName, slug string) (team Team, owner Member, err error) {
 	user := User{Email: email, PasswordHash: passwordHash}
 	err = s.db.Writer.WithContext(ctx).Transaction(func(db *gorm.DB) (err error) {
-		if err = s.insertUser(db, &user); err == nil {
-			team, owner, err = s.insertTeam(db, user, teamName, slug)
+		if err := s.insertUser(db, &user); err != nil {
+			return err
 		}
+		team, owner, err = s.insertTeam(db, user, teamName, slug)
 		return err
 	})
 	return team, owner, err

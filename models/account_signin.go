@@ -47,7 +47,9 @@ func (s *Store) NoteSignInUsed(ctx context.Context, signIn SignIn) error {
 
 // SignIns lists a user's live sessions, last used first.
 func (s *Store) SignIns(ctx context.Context, userID string) ([]SignIn, error) {
-	return sqldb.All[SignIn](s.db.Reader.WithContext(ctx).Where("user_id = ? AND expires > ?", userID, At(s.db.Now())).Order("last_seen DESC, id"))
+	return sqldb.All[SignIn](
+		s.db.Reader.WithContext(ctx).Where("user_id = ? AND expires > ?", userID, At(s.db.Now())).Order("last_seen DESC, id"),
+	)
 }
 
 // RevokeSignIn ends one of a user's sessions.

@@ -39,7 +39,9 @@ func liveTokens(db *gorm.DB, purpose TokenPurpose, now Instant) *gorm.DB {
 
 // UserOfToken finds whose secret this is, without spending it.
 func (s *Store) UserOfToken(ctx context.Context, purpose TokenPurpose, secret string) (User, error) {
-	token, err := sqldb.One[accountToken](liveTokens(s.db.Reader.WithContext(ctx), purpose, At(s.db.Now())).Where("hash = ?", HashToken(secret)))
+	token, err := sqldb.One[accountToken](
+		liveTokens(s.db.Reader.WithContext(ctx), purpose, At(s.db.Now())).Where("hash = ?", HashToken(secret)),
+	)
 	if err != nil {
 		return User{}, err
 	}
@@ -51,7 +53,7 @@ func (s *Store) RecoveryCodesLeft(ctx context.Context, userID string) (int64, er
 	return sqldb.Count(liveTokens(s.db.Reader.WithContext(ctx), RecoveryCode, At(s.db.Now())).Where("user_id = ?", userID))
 }
 
-// AddToken stores a secret's hash. A life of 0 is for ever.
+// AddToken stores a secret's hash. A life of 0 is forever.
 func (tx *UserTx) AddToken(purpose TokenPurpose, secret string, life time.Duration) error {
 	token := accountToken{Hash: HashToken(secret), UserID: tx.User.ID, Purpose: purpose}
 	if life != 0 {

@@ -92,13 +92,13 @@ func (t *TeamStore) Activity(span time.Duration, n int) (a Activity, err error) 
 			byTool[key].add(count)
 		}
 	}
-	a.Busiest = top(byTool, Verdicts.Total)
-	a.MostDenied = top(byTool, func(v Verdicts) int64 { return v.Denied })
+	a.Busiest = topToolsBy(byTool, Verdicts.Total)
+	a.MostDenied = topToolsBy(byTool, func(v Verdicts) int64 { return v.Denied })
 	a.Latencies, err = t.recentLatencies(from, latencySample)
 	return a, err
 }
 
-func top(tools map[[2]string]*ToolActivity, measure func(Verdicts) int64) (ranked []ToolActivity) {
+func topToolsBy(tools map[[2]string]*ToolActivity, measure func(Verdicts) int64) (ranked []ToolActivity) {
 	for _, tool := range tools {
 		if measure(tool.Verdicts) > 0 {
 			ranked = append(ranked, *tool)

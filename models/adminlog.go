@@ -31,7 +31,7 @@ func (e *AdminEvent) ChainHash(previous string) string {
 
 // LogAdminEvent appends to the admin log, in the transaction of the change itself.
 func (tx *TeamTx) LogAdminEvent(event AdminEvent) error {
-	last, err := sqldb.One[AdminEvent](edit[AdminEvent](tx).Order("seq DESC"))
+	last, err := sqldb.One[AdminEvent](scopedWrite[AdminEvent](tx).Order("seq DESC"))
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return err
 	}
@@ -47,7 +47,7 @@ func (tx *TeamTx) LogAdminEvent(event AdminEvent) error {
 
 // AdminEvents lists changes, newest first, from below the given seq if it is set.
 func (t *TeamStore) AdminEvents(before int64, limit int) ([]AdminEvent, error) {
-	query := own[AdminEvent](t).Order("seq DESC").Limit(limit)
+	query := scoped[AdminEvent](t).Order("seq DESC").Limit(limit)
 	if before > 0 {
 		query = query.Where("seq < ?", before)
 	}
@@ -56,7 +56,7 @@ func (t *TeamStore) AdminEvents(before int64, limit int) ([]AdminEvent, error) {
 
 // AdminEventsBetween lists changes, oldest first, after one seq and before another if that is set.
 func (t *TeamStore) AdminEventsBetween(after, before int64, limit int) ([]AdminEvent, error) {
-	query := own[AdminEvent](t).Where("seq > ?", after).Order("seq").Limit(limit)
+	query := scoped[AdminEvent](t).Where("seq > ?", after).Order("seq").Limit(limit)
 	if before > 0 {
 		query = query.Where("seq < ?", before)
 	}

@@ -67,17 +67,17 @@ func (s *Store) TeamOfToken(ctx context.Context, hash string) (string, error) {
 
 // Agents lists the agents that are not revoked, oldest first.
 func (t *TeamStore) Agents() ([]Agent, error) {
-	return sqldb.All[Agent](own[Agent](t).Where("revoked = 0").Order("created, id"))
+	return sqldb.All[Agent](scoped[Agent](t).Where("revoked = 0").Order("created, id"))
 }
 
 // Agent finds an agent by id, revoked or not.
 func (t *TeamStore) Agent(id string) (Agent, error) {
-	return sqldb.One[Agent](own[Agent](t).Where("id = ?", id))
+	return sqldb.One[Agent](scoped[Agent](t).Where("id = ?", id))
 }
 
 // DashboardAgent finds the agent that makes a member's "Try it" calls.
 func (t *TeamStore) DashboardAgent(memberID string) (Agent, error) {
-	return sqldb.One[Agent](own[Agent](t).Where("member_id = ? AND kind = ? AND revoked = 0", memberID, DashboardAgent))
+	return sqldb.One[Agent](scoped[Agent](t).Where("member_id = ? AND kind = ? AND revoked = 0", memberID, DashboardAgent))
 }
 
 // CreateAgent stores a new agent.
@@ -87,20 +87,20 @@ func (tx *TeamTx) CreateAgent(agent *Agent) error {
 	agent.Mode = Active
 	agent.Created = At(tx.Now)
 	agent.ServerIDs = append([]string{}, agent.ServerIDs...)
-	return configure[Agent](tx).Create(agent).Error
+	return configWrite[Agent](tx).Create(agent).Error
 }
 
 // UpdateAgent stores all that can be changed of an agent.
 func (tx *TeamTx) UpdateAgent(agent *Agent) error {
 	agent.ServerIDs = append([]string{}, agent.ServerIDs...)
-	return sqldb.RequireRow(configure[Agent](tx).Where("id = ?", agent.ID).Select("*").
+	return sqldb.RequireRow(configWrite[Agent](tx).Where("id = ?", agent.ID).Select("*").
 		Omit("id", "team_id", "last_seen", "last_client").Updates(agent))
 }
 
 // NoteAgentSeen notes a contact, and the client if it said who it is.
 func (tx *TeamTx) NoteAgentSeen(id, client string) error {
 	// Updates skips a struct's empty fields, which keeps the client last named.
-	return edit[Agent](tx).Where("id = ?", id).Updates(&Agent{LastSeen: At(tx.Now), LastClient: Storable(client, 100)}).Error
+	return scopedWrite[Agent](tx).Where("id = ?", id).Updates(&Agent{LastSeen: At(tx.Now), LastClient: Storable(client, 100)}).Error
 }
 
 // ServerSlugs names those of the servers that the agent may use.

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"gorm.io/gorm"
-
 	"toolgate/models/internal/sqldb"
 )
 
@@ -91,12 +89,12 @@ func (s *Store) AlertTarget(channel AlertChannel) (target AlertTarget, err error
 
 // AlertChannels lists the team's channels, oldest first.
 func (t *TeamStore) AlertChannels() ([]AlertChannel, error) {
-	return sqldb.All[AlertChannel](own[AlertChannel](t).Order("created, id"))
+	return sqldb.All[AlertChannel](scoped[AlertChannel](t).Order("created, id"))
 }
 
 // AlertChannel finds a channel by id.
 func (t *TeamStore) AlertChannel(id string) (AlertChannel, error) {
-	return sqldb.One[AlertChannel](own[AlertChannel](t).Where("id = ?", id))
+	return sqldb.One[AlertChannel](scoped[AlertChannel](t).Where("id = ?", id))
 }
 
 // PutAlertChannel stores a channel, as a new one if it has no id.
@@ -123,7 +121,7 @@ func (tx *TeamTx) PutAlertChannel(channel *AlertChannel, target AlertTarget) err
 	if isNew {
 		err = tx.db.Create(channel).Error
 	} else {
-		err = sqldb.RequireRow(edit[AlertChannel](tx).Where("id = ?", channel.ID).Select("*").Omit("id", "team_id").Updates(channel))
+		err = sqldb.RequireRow(scopedWrite[AlertChannel](tx).Where("id = ?", channel.ID).Select("*").Omit("id", "team_id").Updates(channel))
 	}
 	if err != nil {
 		return err
@@ -133,20 +131,10 @@ func (tx *TeamTx) PutAlertChannel(channel *AlertChannel, target AlertTarget) err
 
 // PauseAlertChannel stops a channel's deliveries. Those that wait stay.
 func (tx *TeamTx) PauseAlertChannel(id string) error {
-	return sqldb.RequireRow(edit[AlertChannel](tx).Where("id = ?", id).Update("paused", true))
+	return sqldb.RequireRow(scopedWrite[AlertChannel](tx).Where("id = ?", id).Update("paused", true))
 }
 
 // DeleteAlertChannel removes a channel with its deliveries and its stream.
 func (tx *TeamTx) DeleteAlertChannel(id string) error {
-	return sqldb.RequireRow(edit[AlertChannel](tx).Where("id = ?", id).Delete(&AlertChannel{}))
-}
-
-// unlocked returns a view that writes without the team's lock, for which calls wait.
-// It is for rows that guard themselves with a version or a lease, outside any transaction.
-func (t *TeamStore) unlocked() *TeamStore {
-	return t.on(t.store.db.Writer.WithContext(t.db.Statement.Context))
-}
-
-func (t *TeamStore) on(db *gorm.DB) *TeamStore {
-	return &TeamStore{store: t.store, db: db, teamID: t.teamID}
+	return sqldb.RequireRow(scopedWrite[AlertChannel](tx).Where("id = ?", id).Delete(&AlertChannel{}))
 }

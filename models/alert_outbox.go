@@ -87,12 +87,11 @@ func (t *TeamStore) enqueueAlerts(deliveries []AlertDelivery) error {
 // trimAlerts gives up on the oldest deliveries of a full outbox, and forgets the oldest of a full log.
 func (t *TeamStore) trimAlerts(channelID string) error {
 	beyond := func(status string, kept int) *gorm.DB {
-		rows := func() *gorm.DB { return own[AlertDelivery](t).Where("channel_id = ?", channelID).Where(status) }
+		rows := func() *gorm.DB { return scoped[AlertDelivery](t).Where("channel_id = ?", channelID).Where(status) }
 		return rows().Where("id NOT IN (?)", rows().Select("id").Order("created DESC, id").Limit(kept))
 	}
 	err := beyond("status = 'waiting'", MaxWaitingDeliveries).Select("Status", "Lease", "Detail").
-		Updates(&AlertDelivery{Status: DeliveryFailed, Detail: "Dropped, because too many newer alerts were waiting for this channel."}).
-		Error
+		Updates(&AlertDelivery{Status: DeliveryFailed, Detail: "Dropped, because too many newer alerts were waiting for this channel."}).Error
 	if err != nil {
 		return err
 	}
@@ -106,7 +105,7 @@ func (tx *TeamTx) EnqueueAlert(delivery AlertDelivery) error {
 
 // AlertDeliveries lists the newest deliveries, of one channel or with one status unless those are "".
 func (t *TeamStore) AlertDeliveries(channelID string, status DeliveryStatus, before Instant, limit int) ([]AlertDelivery, error) {
-	query := own[AlertDelivery](t).Omit("payload").Order("created DESC, id").Limit(limit)
+	query := scoped[AlertDelivery](t).Omit("payload").Order("created DESC, id").Limit(limit)
 	if channelID != "" {
 		query = query.Where("channel_id = ?", channelID)
 	}
@@ -121,12 +120,12 @@ func (t *TeamStore) AlertDeliveries(channelID string, status DeliveryStatus, bef
 
 // AlertDelivery finds a delivery by id.
 func (t *TeamStore) AlertDelivery(id string) (AlertDelivery, error) {
-	return sqldb.One[AlertDelivery](own[AlertDelivery](t).Where("id = ?", id))
+	return sqldb.One[AlertDelivery](scoped[AlertDelivery](t).Where("id = ?", id))
 }
 
 // RetryAlertDelivery makes a delivery due now, unless it is being sent at this moment.
 func (tx *TeamTx) RetryAlertDelivery(id string) error {
-	return edit[AlertDelivery](tx).Where("id = ? AND lease = ''", id).Select("Status", "Due").
+	return scopedWrite[AlertDelivery](tx).Where("id = ? AND lease = ''", id).Select("Status", "Due").
 		Updates(&AlertDelivery{Status: DeliveryWaiting, Due: At(tx.Now)}).Error
 }
 
@@ -136,7 +135,8 @@ type ChannelRef struct{ TeamID, ChannelID string }
 // ChannelsWithDueAlerts lists the live channels, of all teams, for which something is due.
 func (s *Store) ChannelsWithDueAlerts(ctx context.Context) ([]ChannelRef, error) {
 	return sqldb.All[ChannelRef](s.db.Reader.WithContext(ctx).Table("alert_deliveries AS d").Distinct("d.team_id", "d.channel_id").
-		Joins("JOIN alert_channels AS c ON c.id = d.channel_id").Where("d.status = 'waiting' AND d.due <= ? AND NOT c.paused", At(s.db.Now())))
+		Joins("JOIN alert_channels AS c ON c.id = d.channel_id").
+		Where("d.status = 'waiting' AND d.due <= ? AND NOT c.paused", At(s.db.Now())))
 }
 
 // LeaseAlertDelivery takes a channel's oldest due delivery for the given time, and counts
@@ -144,7 +144,7 @@ func (s *Store) ChannelsWithDueAlerts(ctx context.Context) ([]ChannelRef, error)
 func (t *TeamStore) LeaseAlertDelivery(channelID string, life time.Duration) (AlertDelivery, error) {
 	now := t.store.db.Now()
 	due := func(view *TeamStore) *gorm.DB {
-		return own[AlertDelivery](view).Where("channel_id = ? AND status = 'waiting' AND due <= ?", channelID, At(now))
+		return scoped[AlertDelivery](view).Where("channel_id = ? AND status = 'waiting' AND due <= ?", channelID, At(now))
 	}
 	delivery, err := sqldb.One[AlertDelivery](due(t).Order("created, id"))
 	if err != nil {
@@ -159,14 +159,14 @@ func (t *TeamStore) LeaseAlertDelivery(channelID string, life time.Duration) (Al
 
 // ReleaseAlertDelivery stores how an attempt went, if its lease still stands.
 func (t *TeamStore) ReleaseAlertDelivery(delivery AlertDelivery) error {
-	held := own[AlertDelivery](t.unlocked()).Where("id = ? AND lease = ?", delivery.ID, delivery.Lease)
+	held := scoped[AlertDelivery](t.unlocked()).Where("id = ? AND lease = ?", delivery.ID, delivery.Lease)
 	delivery.Lease = ""
 	return held.Select("Status", "Attempts", "Due", "Lease", "Detail").Updates(&delivery).Error
 }
 
-// PostponeAlerts holds back all that waits for a channel whose receiver has asked for a rest.
+// PostponeAlerts holds back all that waits for a channel whose receiver has asked for a pause.
 func (t *TeamStore) PostponeAlerts(channelID string, until Instant) error {
-	return own[AlertDelivery](t.unlocked()).Where("channel_id = ? AND status = 'waiting' AND lease = '' AND due < ?", channelID, until).
+	return scoped[AlertDelivery](t.unlocked()).Where("channel_id = ? AND status = 'waiting' AND lease = '' AND due < ?", channelID, until).
 		Update("due", until).Error
 }
 

@@ -9,7 +9,7 @@ import (
 	"toolgate/models/internal/sqldb"
 )
 
-// AlertStream is a webhook's place in the team's records.
+// AlertStream is a webhook's position in the team's records.
 type AlertStream struct {
 	ChannelID string
 	TeamID    string
@@ -25,14 +25,13 @@ type AlertStream struct {
 }
 
 // switchAlertStream starts a stream after the given record, or ends it. One that
-// runs already keeps its place, and is tried at once since its URL may be new.
+// runs already keeps its position, and is tried at once since its URL may be new.
 func (tx *TeamTx) switchAlertStream(channelID string, on bool, after int64) error {
 	if !on {
-		return edit[AlertStream](tx).Where("channel_id = ?", channelID).Delete(&AlertStream{}).Error
+		return scopedWrite[AlertStream](tx).Where("channel_id = ?", channelID).Delete(&AlertStream{}).Error
 	}
 	if err := tx.db.Clauses(clause.OnConflict{DoNothing: true}).
-		Create(&AlertStream{ChannelID: channelID, TeamID: tx.teamID, Seq: after}).
-		Error; err != nil {
+		Create(&AlertStream{ChannelID: channelID, TeamID: tx.teamID, Seq: after}).Error; err != nil {
 		return err
 	}
 	return tx.RetryAlertStream(channelID)
@@ -40,17 +39,17 @@ func (tx *TeamTx) switchAlertStream(channelID string, on bool, after int64) erro
 
 // RetryAlertStream ends a stream's back-off.
 func (tx *TeamTx) RetryAlertStream(channelID string) error {
-	return edit[AlertStream](tx).Where("channel_id = ? AND lease = ''", channelID).Update("due", 0).Error
+	return scopedWrite[AlertStream](tx).Where("channel_id = ? AND lease = ''", channelID).Update("due", 0).Error
 }
 
 // AlertStreams lists the team's streams.
 func (t *TeamStore) AlertStreams() ([]AlertStream, error) {
-	return sqldb.All[AlertStream](own[AlertStream](t))
+	return sqldb.All[AlertStream](scoped[AlertStream](t))
 }
 
 // AlertStream finds a channel's stream.
 func (t *TeamStore) AlertStream(channelID string) (AlertStream, error) {
-	return sqldb.One[AlertStream](own[AlertStream](t).Where("channel_id = ?", channelID))
+	return sqldb.One[AlertStream](scoped[AlertStream](t).Where("channel_id = ?", channelID))
 }
 
 // ChannelsWithDueRecords lists the live streams, of all teams, that are behind and may be tried.
@@ -64,7 +63,7 @@ func (s *Store) ChannelsWithDueRecords(ctx context.Context) ([]ChannelRef, error
 // returns ErrNotFound if the stream is not due, or has moved since it was read.
 func (t *TeamStore) LeaseAlertStream(stream *AlertStream, batchEnd int64, life time.Duration) error {
 	now := t.store.db.Now()
-	claim := own[AlertStream](t.unlocked()).
+	claim := scoped[AlertStream](t.unlocked()).
 		Where("channel_id = ? AND seq = ? AND batch_end = ? AND due <= ?", stream.ChannelID, stream.Seq, stream.BatchEnd, At(now))
 	stream.BatchEnd = batchEnd
 	stream.Lease = NewID("lease")
@@ -74,7 +73,7 @@ func (t *TeamStore) LeaseAlertStream(stream *AlertStream, batchEnd int64, life t
 
 // ReleaseAlertStream stores how a batch went, if its lease still stands.
 func (t *TeamStore) ReleaseAlertStream(stream AlertStream) error {
-	held := own[AlertStream](t.unlocked()).Where("channel_id = ? AND lease = ?", stream.ChannelID, stream.Lease)
+	held := scoped[AlertStream](t.unlocked()).Where("channel_id = ? AND lease = ?", stream.ChannelID, stream.Lease)
 	stream.Lease = ""
 	return held.Select("Seq", "Failures", "Due", "Lease", "Detail").Updates(&stream).Error
 }

@@ -30,7 +30,7 @@ type AlertWatch struct {
 
 // startAlertWatch skips what happened while no channel was listening.
 func (tx *TeamTx) startAlertWatch(team Team) error {
-	listening, err := sqldb.Count(edit[AlertChannel](tx).Where("NOT paused"))
+	listening, err := sqldb.Count(scopedWrite[AlertChannel](tx).Where("NOT paused"))
 	if err != nil || listening > 0 {
 		return err
 	}
@@ -55,10 +55,10 @@ func (s *Store) StirredAlertWatches(ctx context.Context) ([]AlertWatch, error) {
 // nothing if another search has ended since the watch was read.
 func (t *TeamStore) AdvanceAlertWatch(watch AlertWatch, deliveries []AlertDelivery) error {
 	return t.unlocked().db.Transaction(func(db *gorm.DB) error {
-		inside := t.on(db)
+		inside := t.withDB(db)
 		read := watch.Version
 		watch.Version++
-		result := own[AlertWatch](inside).Where("version = ?", read).
+		result := scoped[AlertWatch](inside).Where("version = ?", read).
 			Select("Version", "Seq", "ConfigVersion", "Ailing", "Wake", "Memory").Updates(&watch)
 		if result.Error != nil || result.RowsAffected == 0 {
 			return result.Error
@@ -70,8 +70,10 @@ func (t *TeamStore) AdvanceAlertWatch(watch AlertWatch, deliveries []AlertDelive
 // TakeMailAllowance counts one email against the team's number for this hour, if there is room.
 func (t *TeamStore) TakeMailAllowance(perHour int) (bool, error) {
 	hour := At(t.store.db.Now().Truncate(time.Hour))
-	err := sqldb.RequireRow(t.unlocked().db.Exec(`UPDATE alert_watches SET mails = CASE WHEN mail_hour < ? THEN 1 ELSE mails + 1 END, mail_hour = ?
-		WHERE team_id = ? AND (mail_hour < ? OR mails < ?)`, hour, hour, t.teamID, hour, perHour))
+	err := sqldb.RequireRow(
+		t.unlocked().db.Exec(`UPDATE alert_watches SET mails = CASE WHEN mail_hour < ? THEN 1 ELSE mails + 1 END, mail_hour = ?
+		WHERE team_id = ? AND (mail_hour < ? OR mails < ?)`, hour, hour, t.teamID, hour, perHour),
+	)
 	if errors.Is(err, ErrNotFound) {
 		return false, nil
 	}
@@ -93,7 +95,7 @@ type DenialTally struct {
 
 // DenialTallies sums up the denials among the records in (after, through], oldest first.
 func (t *TeamStore) DenialTallies(after, through int64) ([]DenialTally, error) {
-	return sqldb.All[DenialTally](own[Record](t).
+	return sqldb.All[DenialTally](scoped[Record](t).
 		Select("agent_id, MAX(agent) AS agent, time / 60000000 AS in_minute, CAST(SUM(1 + repeats) AS BIGINT) AS denials").
 		Where("seq > ? AND seq <= ? AND verdict = 'deny'", after, through).Group("agent_id, in_minute").Order("in_minute, agent_id"))
 }
@@ -103,12 +105,12 @@ type ToolUse struct{ AgentID, Agent, ServerID, Server, Tool, Session string }
 
 // ToolUses lists who was let through to what, among the records in (after, through].
 func (t *TeamStore) ToolUses(after, through int64) ([]ToolUse, error) {
-	return sqldb.All[ToolUse](own[Record](t).Distinct("agent_id", "agent", "server_id", "server", "tool", "session").
+	return sqldb.All[ToolUse](scoped[Record](t).Distinct("agent_id", "agent", "server_id", "server", "tool", "session").
 		Where("seq > ? AND seq <= ? AND verdict = 'allow' AND method = 'tools/call'", after, through))
 }
 
 // WaitingTools lists a server's new and changed tools, with only their names and fingerprints.
 func (t *TeamStore) WaitingTools(serverID string) ([]Tool, error) {
-	return sqldb.All[Tool](own[Tool](t).Select("name", "review", "fingerprint", "pinned_fingerprint").
+	return sqldb.All[Tool](scoped[Tool](t).Select("name", "review", "fingerprint", "pinned_fingerprint").
 		Where("server_id = ? AND NOT gone AND review IN ?", serverID, []Review{NewTool, ChangedTool}).Order("position, name"))
 }

@@ -38,7 +38,7 @@ func (s *Store) NoteAPIKeyUsed(ctx context.Context, key APIKey) error {
 
 // APIKeys lists the team's keys with their makers' addresses, oldest first.
 func (t *TeamStore) APIKeys() ([]APIKey, error) {
-	return sqldb.All[APIKey](own[APIKey](t).Order("created").
+	return sqldb.All[APIKey](scoped[APIKey](t).Order("created").
 		Select("api_keys.*, (SELECT email FROM users JOIN members ON members.user_id = users.id WHERE members.id = " +
 			"api_keys.member_id) AS maker"),
 	)
@@ -46,7 +46,7 @@ func (t *TeamStore) APIKeys() ([]APIKey, error) {
 
 // APIKey finds a key by id.
 func (t *TeamStore) APIKey(id string) (APIKey, error) {
-	return sqldb.One[APIKey](own[APIKey](t).Where("id = ?", id))
+	return sqldb.One[APIKey](scoped[APIKey](t).Where("id = ?", id))
 }
 
 // CreateAPIKey stores a new key.
@@ -59,5 +59,5 @@ func (tx *TeamTx) CreateAPIKey(key *APIKey) error {
 
 // DeleteAPIKey revokes a key.
 func (tx *TeamTx) DeleteAPIKey(id string) error {
-	return sqldb.RequireRow(edit[APIKey](tx).Where("id = ?", id).Delete(&APIKey{}))
+	return sqldb.RequireRow(scopedWrite[APIKey](tx).Where("id = ?", id).Delete(&APIKey{}))
 }

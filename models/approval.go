@@ -1,6 +1,7 @@
 package models
 
 import (
+	"fmt"
 	"time"
 
 	"gorm.io/gorm"
@@ -60,12 +61,12 @@ func (s *Store) Arguments(approval Approval) ([]byte, error) {
 
 // Approval finds an approval by id.
 func (t *TeamStore) Approval(id string) (Approval, error) {
-	return sqldb.One[Approval](own[Approval](t).Where("id = ?", id))
+	return sqldb.One[Approval](scoped[Approval](t).Where("id = ?", id))
 }
 
 // ApprovalStatus is the cheap read that a held call repeats.
 func (t *TeamStore) ApprovalStatus(id string) (ApprovalStatus, error) {
-	approval, err := sqldb.One[Approval](own[Approval](t).Select("status", "expires").Where("id = ?", id))
+	approval, err := sqldb.One[Approval](scoped[Approval](t).Select("status", "expires").Where("id = ?", id))
 	return approval.StatusAt(t.store.db.Now()), err
 }
 
@@ -73,13 +74,13 @@ func (t *TeamStore) approvalsWith(status ApprovalStatus) *gorm.DB {
 	now := At(t.store.db.Now())
 	switch status {
 	case "":
-		return own[Approval](t)
+		return scoped[Approval](t)
 	case Pending, Approved:
-		return own[Approval](t).Where("status = ? AND expires > ?", status, now)
+		return scoped[Approval](t).Where("status = ? AND expires > ?", status, now)
 	case Expired:
-		return own[Approval](t).Where("status = ? OR (status IN ? AND expires <= ?)", status, []ApprovalStatus{Pending, Approved}, now)
+		return scoped[Approval](t).Where("status = ? OR (status IN ? AND expires <= ?)", status, []ApprovalStatus{Pending, Approved}, now)
 	}
-	return own[Approval](t).Where("status = ?", status)
+	return scoped[Approval](t).Where("status = ?", status)
 }
 
 // Approvals lists those with a status, or all for "", newest first and without
@@ -91,7 +92,7 @@ func (t *TeamStore) Approvals(status ApprovalStatus, limit int) ([]Approval, err
 // ApprovalsOf is Approvals for the calls of one member's agents.
 func (t *TeamStore) ApprovalsOf(memberID string, status ApprovalStatus, limit int) ([]Approval, error) {
 	return newestApprovals(
-		t.approvalsWith(status).Where("agent_id IN (?)", own[Agent](t).Select("id").Where("member_id = ?", memberID)),
+		t.approvalsWith(status).Where("agent_id IN (?)", scoped[Agent](t).Select("id").Where("member_id = ?", memberID)),
 		limit,
 	)
 }
@@ -127,15 +128,18 @@ func (tx *TeamTx) SettleApproval(id string, approve bool, by, note string) error
 }
 
 func (tx *TeamTx) closeWaitingRecords(approvalID string, status ApprovalStatus, detail string) error {
-	return edit[Record](tx).Where("approval_id <> '' AND approval_id = ? AND outcome = ?", approvalID, Waiting).
+	return scopedWrite[Record](tx).Where("approval_id <> '' AND approval_id = ? AND outcome = ?", approvalID, Waiting).
 		Updates(&Record{Outcome: Outcome(status), Detail: detail}).Error
 }
 
 // endApprovals ends the unspent approvals that the query picks.
 func (tx *TeamTx) endApprovals(query *gorm.DB, status ApprovalStatus, detail string) error {
 	open, err := sqldb.All[Approval](query.Select("id").Where("status IN ?", []ApprovalStatus{Pending, Approved}))
+	if err != nil {
+		return fmt.Errorf("listing open approvals: %w", err)
+	}
 	for _, approval := range open {
-		if err := edit[Approval](tx).Where("id = ?", approval.ID).
+		if err := scopedWrite[Approval](tx).Where("id = ?", approval.ID).
 			Select("Status", "SealedArguments").Updates(&Approval{Status: status}).Error; err != nil {
 			return err
 		}
@@ -143,12 +147,12 @@ func (tx *TeamTx) endApprovals(query *gorm.DB, status ApprovalStatus, detail str
 			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // VoidApproval ends one approval, unless it is spent or settled against the call.
 func (tx *TeamTx) VoidApproval(id, why string) error {
-	return tx.endApprovals(edit[Approval](tx).Where("id = ?", id), Voided, why)
+	return tx.endApprovals(scopedWrite[Approval](tx).Where("id = ?", id), Voided, why)
 }
 
 // VoidApprovals ends every unspent approval, grant and continuation of an agent
@@ -163,11 +167,11 @@ func (tx *TeamTx) VoidApprovals(agentID, serverID, why string) error {
 		}
 		return query
 	}
-	if err := within(edit[Grant](tx)).Delete(&Grant{}).Error; err != nil {
+	if err := within(scopedWrite[Grant](tx)).Delete(&Grant{}).Error; err != nil {
 		return err
 	}
-	if err := within(edit[Mark](tx)).Where("kind = ?", ContinuationMark).Delete(&Mark{}).Error; err != nil {
+	if err := within(scopedWrite[Mark](tx)).Where("kind = ?", ContinuationMark).Delete(&Mark{}).Error; err != nil {
 		return err
 	}
-	return tx.endApprovals(within(edit[Approval](tx)), Voided, why)
+	return tx.endApprovals(within(scopedWrite[Approval](tx)), Voided, why)
 }

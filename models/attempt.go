@@ -37,6 +37,5 @@ func (s *Store) ReturnAttempt(ctx context.Context, name string) error {
 	return s.db.Writer.WithContext(ctx).
 		Model(&attempt{}).
 		Where("name = ? AND made > 0", Digest(name)).
-		Update("made", gorm.Expr("made - 1")).
-		Error
+		Update("made", gorm.Expr("made - 1")).Error
 }

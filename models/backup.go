@@ -29,24 +29,27 @@ func Backup(ctx context.Context, from, to string) (err error) {
 		_, err := db.ExecContext(ctx, "VACUUM INTO ?", draft)
 		return err
 	})
-	if err == nil {
-		err = sqldb.WithSQLite(draft, "", func(db *sql.DB) error { return checkWhole(ctx, db) })
-	}
-	if err == nil {
-		err = syncFile(draft)
-	}
 	if err != nil {
+		return fmt.Errorf("copying the database: %w", err)
+	}
+	if err := sqldb.WithSQLite(draft, "", func(db *sql.DB) error { return checkIntegrity(ctx, db) }); err != nil {
 		return err
+	}
+	if err := syncFile(draft); err != nil {
+		return fmt.Errorf("syncing the copy: %w", err)
 	}
 	return os.Rename(draft, to)
 }
 
-func checkWhole(ctx context.Context, db *sql.DB) error {
+func checkIntegrity(ctx context.Context, db *sql.DB) error {
 	var finding string
-	if err := db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&finding); err != nil || finding == "ok" {
-		return err
+	if err := db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&finding); err != nil {
+		return fmt.Errorf("checking the copy: %w", err)
 	}
-	return fmt.Errorf("the copy is damaged: %s", finding)
+	if finding != "ok" {
+		return fmt.Errorf("the copy is damaged: %s", finding)
+	}
+	return nil
 }
 
 func syncFile(path string) error {
@@ -54,5 +57,6 @@ func syncFile(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(file.Sync(), file.Close())
+	err = file.Sync()
+	return errors.Join(err, file.Close())
 }

@@ -28,7 +28,8 @@ type Billing struct {
 func (tx *TeamTx) SetBilling(b Billing) error {
 	tx.configChanged = true
 	return tx.db.Exec(`UPDATE teams SET billing_customer = ?, billing_subscription = ?, billing_plan = ?, billing_renews = ?,
-		billing_cancels = ?, billing_grace_ends = ? WHERE id = ?`, b.Customer, b.Subscription, b.Plan, b.Renews, b.Cancels, b.GraceEnds, tx.teamID).Error
+		billing_cancels = ?, billing_grace_ends = ? WHERE id = ?`,
+		b.Customer, b.Subscription, b.Plan, b.Renews, b.Cancels, b.GraceEnds, tx.teamID).Error
 }
 
 // SetPlanHistory stores how long the plan keeps records.
@@ -75,15 +76,15 @@ func (t *TeamStore) Usage(period string) (usage Usage, err error) {
 }
 
 // BeginFetch numbers a reading of the team's state from Stripe, before it is made.
-func (s *Store) BeginFetch(ctx context.Context, teamID string) (turn int64, err error) {
+func (s *Store) BeginFetch(ctx context.Context, teamID string) (number int64, err error) {
 	err = s.db.Writer.WithContext(ctx).Raw(`INSERT INTO billing_turns (team_id, begun, reconciled) VALUES (?, 1, ?)
-		ON CONFLICT (team_id) DO UPDATE SET begun = billing_turns.begun + 1 RETURNING begun`, teamID, At(s.db.Now())).Scan(&turn).Error
-	return turn, err
+		ON CONFLICT (team_id) DO UPDATE SET begun = billing_turns.begun + 1 RETURNING begun`, teamID, At(s.db.Now())).Scan(&number).Error
+	return number, err
 }
 
 // AcceptFetch reports whether a reading may be stored: none that began later has been.
-func (tx *TeamTx) AcceptFetch(turn int64) (bool, error) {
-	result := tx.db.Exec("UPDATE billing_turns SET applied = ? WHERE team_id = ? AND applied < ?", turn, tx.teamID, turn)
+func (tx *TeamTx) AcceptFetch(number int64) (bool, error) {
+	result := tx.db.Exec("UPDATE billing_turns SET applied = ? WHERE team_id = ? AND applied < ?", number, tx.teamID, number)
 	return result.RowsAffected == 1, result.Error
 }
 
@@ -92,7 +93,8 @@ func (tx *TeamTx) AcceptFetch(turn int64) (bool, error) {
 func (s *Store) ClaimReconcile(ctx context.Context, every time.Duration) (teamID string, err error) {
 	due := At(s.db.Now().Add(-every))
 	err = sqldb.RequireRow(s.db.Writer.WithContext(ctx).Raw(`UPDATE billing_turns SET reconciled = ? WHERE reconciled <= ? AND team_id =
-		(SELECT team_id FROM billing_turns JOIN teams ON teams.id = team_id WHERE billing_customer <> '' AND reconciled <= ? ORDER BY reconciled LIMIT 1)
+		(SELECT team_id FROM billing_turns JOIN teams ON teams.id = team_id
+			WHERE billing_customer <> '' AND reconciled <= ? ORDER BY reconciled LIMIT 1)
 		RETURNING team_id`, At(s.db.Now()), due, due).Scan(&teamID))
 	return teamID, err
 }
@@ -102,7 +104,8 @@ func (s *Store) HoldBilling(ctx context.Context, teamID string, span time.Durati
 	now := s.db.Now()
 	until := At(now.Add(span))
 	taken := s.db.Writer.WithContext(ctx).Exec(`INSERT INTO billing_turns (team_id, held_until, reconciled) VALUES (?, ?, ?)
-		ON CONFLICT (team_id) DO UPDATE SET held_until = excluded.held_until WHERE billing_turns.held_until <= ?`, teamID, until, At(now), At(now))
+		ON CONFLICT (team_id) DO UPDATE SET held_until = excluded.held_until WHERE billing_turns.held_until <= ?`,
+		teamID, until, At(now), At(now))
 	if errors.Is(taken.Error, gorm.ErrForeignKeyViolated) {
 		return nil, ErrNotFound
 	}
@@ -111,8 +114,7 @@ func (s *Store) HoldBilling(ctx context.Context, teamID string, span time.Durati
 	}
 	return func() error {
 		return s.db.Writer.WithContext(context.WithoutCancel(ctx)).
-			Exec("UPDATE billing_turns SET held_until = 0 WHERE team_id = ? AND held_until = ?", teamID, until).
-			Error
+			Exec("UPDATE billing_turns SET held_until = 0 WHERE team_id = ? AND held_until = ?", teamID, until).Error
 	}, nil
 }
 
@@ -120,7 +122,7 @@ type mailedWarning struct{ TeamID, Name string }
 
 // MailOnce calls send unless some replica has done so under this name, and succeeded.
 func (s *Store) MailOnce(ctx context.Context, teamID, name string, send func() error) error {
-	if n, err := sqldb.Count(own[mailedWarning](s.Team(ctx, teamID)).Where("name = ?", name)); err != nil || n > 0 {
+	if n, err := sqldb.Count(scoped[mailedWarning](s.Team(ctx, teamID)).Where("name = ?", name)); err != nil || n > 0 {
 		return err
 	}
 	claim := s.db.Writer.WithContext(ctx).Clauses(clause.OnConflict{DoNothing: true}).Create(&mailedWarning{teamID, name})
@@ -130,7 +132,10 @@ func (s *Store) MailOnce(ctx context.Context, teamID, name string, send func() e
 	if err := send(); err != nil {
 		return errors.Join(
 			err,
-			s.db.Writer.WithContext(context.WithoutCancel(ctx)).Where("team_id = ? AND name = ?", teamID, name).Delete(&mailedWarning{}).Error,
+			s.db.Writer.WithContext(context.WithoutCancel(ctx)).
+				Where("team_id = ? AND name = ?", teamID, name).
+				Delete(&mailedWarning{}).
+				Error,
 		)
 	}
 	return nil

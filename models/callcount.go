@@ -39,7 +39,7 @@ type callCountHead struct {
 }
 
 func (t *TeamStore) countedThrough() (int64, error) {
-	head, err := sqldb.One[callCountHead](own[callCountHead](t))
+	head, err := sqldb.One[callCountHead](scoped[callCountHead](t))
 	if errors.Is(err, ErrNotFound) {
 		return 0, nil
 	}
@@ -47,15 +47,18 @@ func (t *TeamStore) countedThrough() (int64, error) {
 }
 
 func (t *TeamStore) countRecords(after, through int64, span time.Duration) ([]CallCount, error) {
-	counts, err := sqldb.All[CallCount](own[Record](t).Where("seq > ? AND seq <= ?", after, through).
+	counts, err := sqldb.All[CallCount](scoped[Record](t).Where("seq > ? AND seq <= ?", after, through).
 		Select("time - time % ? AS start, server, CASE WHEN method = 'tools/call' THEN tool ELSE '' END AS tool, verdict, "+
 			"COUNT(*) AS calls", span.Microseconds()).
 		Group("1, 2, 3, 4"))
+	if err != nil {
+		return nil, fmt.Errorf("counting records: %w", err)
+	}
 	for i := range counts {
 		counts[i].TeamID = t.teamID
 		counts[i].Span = span.Microseconds()
 	}
-	return counts, err
+	return counts, nil
 }
 
 // summedCounts are the counts from some time on, summed over tools and summed over time.
@@ -102,7 +105,7 @@ func (t *TeamStore) callCounts(span time.Duration, from time.Time) (summedCounts
 
 func (t *TeamStore) storedCounts(span time.Duration, from time.Time) (sums summedCounts, err error) {
 	sumBy := func(columns string) ([]CallCount, error) {
-		return sqldb.All[CallCount](own[CallCount](t).Where("span = ? AND start >= ?", span.Microseconds(), At(from)).
+		return sqldb.All[CallCount](scoped[CallCount](t).Where("span = ? AND start >= ?", span.Microseconds(), At(from)).
 			Select(columns + ", verdict, CAST(SUM(calls) AS BIGINT) AS calls").Group(columns + ", verdict"))
 	}
 	sums.byPeriod, err = sumBy("start")
@@ -127,83 +130,87 @@ func (s *Store) CountBusyTeams(ctx context.Context) error {
 func (s *Store) countTeamsBehind(ctx context.Context, by int) error {
 	behind, err := sqldb.All[Team](s.db.Reader.WithContext(ctx).Select("id", "last_seq").
 		Where("last_seq - COALESCE((SELECT seq FROM call_count_heads h WHERE h.team_id = teams.id), 0) > ?", by))
+	if err != nil {
+		return fmt.Errorf("finding teams with uncounted records: %w", err)
+	}
 	for _, team := range behind {
-		for counted := int64(0); err == nil && counted < team.LastSeq; {
+		for counted := int64(0); counted < team.LastSeq; {
 			counted, err = s.countBatch(ctx, team)
+			if err != nil {
+				return fmt.Errorf("counting the calls of %s: %w", team.ID, err)
+			}
 		}
 	}
-	return err
+	return nil
 }
 
 func (s *Store) countBatch(ctx context.Context, team Team) (through int64, err error) {
 	store := s.Team(ctx, team.ID).Flushed()
 	after, err := store.countedThrough()
+	if err != nil {
+		return 0, err
+	}
 	through = min(after+countBatch, team.LastSeq)
-	if err != nil || through <= after {
-		return after, err
+	if through <= after {
+		return after, nil
 	}
 	hourly, err := store.countRecords(after, through, time.Hour)
 	if err != nil {
-		return after, err
+		return 0, err
 	}
-	daily := map[CallCount]int64{}
-	for _, count := range hourly {
-		calls := count.Calls
-		count.Span = (24 * time.Hour).Microseconds()
-		count.Start = count.Start - count.Start%Instant(count.Span)
-		count.Calls = 0
-		daily[count] += calls
-	}
-	counts := hourly
-	for count, calls := range daily {
-		count.Calls = calls
-		counts = append(counts, count)
-	}
-	return through, s.Write(ctx, team.ID, func(tx *TeamTx) error {
-		// Another replica may have counted these meanwhile.
-		if still, err := tx.countedThrough(); err != nil || still != after {
-			return err
-		}
-		add := clause.OnConflict{
-			Columns: []clause.Column{
-				{Name: "team_id"},
-				{Name: "span"},
-				{Name: "start"},
-				{Name: "server"},
-				{Name: "tool"},
-				{Name: "verdict"},
-			},
-			DoUpdates: clause.Set{{Column: clause.Column{Name: "calls"}, Value: gorm.Expr("call_counts.calls + excluded.calls")}},
-		}
-		for batch := range slices.Chunk(counts, countsPerSave) {
-			if err := tx.db.Clauses(add).Create(&batch).Error; err != nil {
-				return err
-			}
-		}
-		for span, life := range map[time.Duration]time.Duration{time.Hour: hourlyLife, 24 * time.Hour: dailyLife} {
-			if err := edit[CallCount](
-				tx,
-			).Where("span = ? AND start < ?", span.Microseconds(), At(tx.Now.Add(-life))).
-				Delete(&CallCount{}).
-				Error; err != nil {
-				return err
-			}
-		}
-		return tx.db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&callCountHead{team.ID, through}).Error
-	})
+	counts := slices.Concat(hourly, sumByDay(hourly))
+	return through, s.Write(ctx, team.ID, func(tx *TeamTx) error { return tx.addCallCounts(counts, after, through) })
 }
 
-// recentLatencies gives, sorted, those of the answered calls among the latest records since a time.
+func sumByDay(hourly []CallCount) (daily []CallCount) {
+	sums := map[CallCount]int64{}
+	for _, hour := range hourly {
+		day := hour
+		day.Span = (24 * time.Hour).Microseconds()
+		day.Start -= day.Start % Instant(day.Span)
+		day.Calls = 0
+		sums[day] += hour.Calls
+	}
+	for day, calls := range sums {
+		day.Calls = calls
+		daily = append(daily, day)
+	}
+	return daily
+}
+
+// addCallCounts stores the counts of the records in (after, through], unless another replica has counted them meanwhile.
+func (tx *TeamTx) addCallCounts(counts []CallCount, after, through int64) error {
+	counted, err := tx.countedThrough()
+	if err != nil || counted != after {
+		return err
+	}
+	add := clause.OnConflict{
+		Columns:   []clause.Column{{Name: "team_id"}, {Name: "span"}, {Name: "start"}, {Name: "server"}, {Name: "tool"}, {Name: "verdict"}},
+		DoUpdates: clause.Set{{Column: clause.Column{Name: "calls"}, Value: gorm.Expr("call_counts.calls + excluded.calls")}},
+	}
+	for batch := range slices.Chunk(counts, countsPerSave) {
+		if err := tx.db.Clauses(add).Create(&batch).Error; err != nil {
+			return fmt.Errorf("storing call counts: %w", err)
+		}
+	}
+	for span, life := range map[time.Duration]time.Duration{time.Hour: hourlyLife, 24 * time.Hour: dailyLife} {
+		old := scopedWrite[CallCount](tx).Where("span = ? AND start < ?", span.Microseconds(), At(tx.Now.Add(-life)))
+		if err := old.Delete(&CallCount{}).Error; err != nil {
+			return fmt.Errorf("deleting old call counts: %w", err)
+		}
+	}
+	return tx.db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&callCountHead{tx.teamID, through}).Error
+}
+
+// recentLatencies returns, sorted, those of the answered calls among the latest records since a time.
 func (t *TeamStore) recentLatencies(from time.Time, records int) (latencies []time.Duration, err error) {
 	team, err := t.Info()
 	if err != nil {
 		return nil, err
 	}
-	err = own[Record](
-		t,
-	).Where("seq > ? AND time >= ? AND latency > 0", team.LastSeq-int64(records), At(from)).
+	err = scoped[Record](t).
+		Where("seq > ? AND time >= ? AND latency > 0", team.LastSeq-int64(records), At(from)).
 		Order("latency").
-		Pluck("latency", &latencies).
-		Error
+		Pluck("latency", &latencies).Error
 	return latencies, err
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/ed25519"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"gorm.io/gorm/clause"
@@ -94,7 +95,7 @@ func (t *TeamStore) ChainHead(chain Chain) (Checkpoint, error) {
 // ChainStart returns the checkpoint that the kept part of a chain follows: the
 // zero value if nothing was pruned.
 func (t *TeamStore) ChainStart(chain Chain) (Checkpoint, error) {
-	start, err := sqldb.One[Checkpoint](own[Checkpoint](t).Where("chain = ? AND kind = ?", chain, Pruned).Order("through DESC"))
+	start, err := sqldb.One[Checkpoint](scoped[Checkpoint](t).Where("chain = ? AND kind = ?", chain, Pruned).Order("through DESC"))
 	if errors.Is(err, ErrNotFound) {
 		return Checkpoint{}, nil
 	}
@@ -104,7 +105,7 @@ func (t *TeamStore) ChainStart(chain Chain) (Checkpoint, error) {
 // Checkpoints lists the heads that were signed after a seq, oldest first.
 func (t *TeamStore) Checkpoints(chain Chain, after int64, limit int) ([]Checkpoint, error) {
 	return sqldb.All[Checkpoint](
-		own[Checkpoint](t).Where("chain = ? AND kind = ? AND through > ?", chain, Head, after).Order("through").Limit(limit),
+		scoped[Checkpoint](t).Where("chain = ? AND kind = ? AND through > ?", chain, Head, after).Order("through").Limit(limit),
 	)
 }
 
@@ -120,11 +121,12 @@ func (s *Store) SignHeads(ctx context.Context) error {
 		}
 		for _, teamID := range teamIDs {
 			head, err := s.Team(ctx, teamID).ChainHead(chain)
-			if err == nil {
-				err = s.db.Writer.WithContext(ctx).Clauses(clause.OnConflict{DoNothing: true}).Create(new(s.Sign(head))).Error
-			}
 			if err != nil {
-				return err
+				return fmt.Errorf("reading the head of a chain: %w", err)
+			}
+			signed := s.Sign(head)
+			if err := s.db.Writer.WithContext(ctx).Clauses(clause.OnConflict{DoNothing: true}).Create(&signed).Error; err != nil {
+				return fmt.Errorf("storing a checkpoint: %w", err)
 			}
 		}
 	}
@@ -133,6 +135,6 @@ func (s *Store) SignHeads(ctx context.Context) error {
 
 // NewestCheckpoint returns the greatest length that has been signed for a chain.
 func (t *TeamStore) NewestCheckpoint(chain Chain) (through int64, err error) {
-	err = own[Checkpoint](t).Where("chain = ? AND kind = ?", chain, Head).Select("COALESCE(MAX(through), 0)").Scan(&through).Error
+	err = scoped[Checkpoint](t).Where("chain = ? AND kind = ?", chain, Head).Select("COALESCE(MAX(through), 0)").Scan(&through).Error
 	return through, err
 }

@@ -37,7 +37,7 @@ type Authorization struct {
 	NoticeDue Instant
 }
 
-// State says how the connection fares, and what is wrong if anything is.
+// State says how the connection is doing, and what is wrong if anything is.
 func (c Connection) State() (health Health, detail string) {
 	if c.TokenHash != "" {
 		return c.socketState()
@@ -61,37 +61,35 @@ type Link struct {
 
 // Connections lists all the team's connections, oldest first.
 func (t *TeamStore) Connections() ([]Connection, error) {
-	return sqldb.All[Connection](own[Connection](t).Order("created, id"))
+	return sqldb.All[Connection](scoped[Connection](t).Order("created, id"))
 }
 
 // ConnectionsOf lists a member's own connections. Those that the team shares are nobody's own.
 func (t *TeamStore) ConnectionsOf(memberID string) ([]Connection, error) {
-	return sqldb.All[Connection](own[Connection](t).Where("member_id = ? AND member_id <> ''", memberID).Order("created, id"))
+	return sqldb.All[Connection](scoped[Connection](t).Where("member_id = ? AND member_id <> ''", memberID).Order("created, id"))
 }
 
 // ConnectionsTo lists a server's connections, oldest first.
 func (t *TeamStore) ConnectionsTo(serverID string) ([]Connection, error) {
-	return sqldb.All[Connection](own[Connection](t).Where("server_id = ?", serverID).Order("created, id"))
+	return sqldb.All[Connection](scoped[Connection](t).Where("server_id = ?", serverID).Order("created, id"))
 }
 
 // Connection finds a connection by id.
 func (t *TeamStore) Connection(id string) (Connection, error) {
-	return sqldb.One[Connection](own[Connection](t).Where("id = ?", id))
+	return sqldb.One[Connection](scoped[Connection](t).Where("id = ?", id))
 }
 
 // ConnectionFor finds a member's connection to a server, or the team's for "".
 func (t *TeamStore) ConnectionFor(serverID, memberID string) (Connection, error) {
-	return sqldb.One[Connection](own[Connection](t).Where("server_id = ? AND member_id = ?", serverID, memberID))
+	return sqldb.One[Connection](scoped[Connection](t).Where("server_id = ? AND member_id = ?", serverID, memberID))
 }
 
 func (tx *TeamTx) putConnection(connection *Connection) error {
 	connection.TeamID = tx.teamID
 	connection.Created = At(tx.Now)
-	if err := configure[Connection](
-		tx,
-	).Where("server_id = ? AND member_id = ?", connection.ServerID, connection.MemberID).
-		Delete(&Connection{}).
-		Error; err != nil {
+	if err := configWrite[Connection](tx).
+		Where("server_id = ? AND member_id = ?", connection.ServerID, connection.MemberID).
+		Delete(&Connection{}).Error; err != nil {
 		return err
 	}
 	return tx.db.Create(connection).Error
@@ -99,7 +97,7 @@ func (tx *TeamTx) putConnection(connection *Connection) error {
 
 // DeleteConnection removes one connection.
 func (tx *TeamTx) DeleteConnection(id string) error {
-	return sqldb.RequireRow(configure[Connection](tx).Where("id = ?", id).Delete(&Connection{}))
+	return sqldb.RequireRow(configWrite[Connection](tx).Where("id = ?", id).Delete(&Connection{}))
 }
 
 // DeleteConnectionsOf removes a member's own connections.
@@ -107,10 +105,10 @@ func (tx *TeamTx) DeleteConnectionsOf(memberID string) error {
 	if memberID == "" {
 		return errors.New("no member was named")
 	}
-	return configure[Connection](tx).Where("member_id = ?", memberID).Delete(&Connection{}).Error
+	return configWrite[Connection](tx).Where("member_id = ?", memberID).Delete(&Connection{}).Error
 }
 
 // DeleteConnectionsTo removes all of a server's connections.
 func (tx *TeamTx) DeleteConnectionsTo(serverID string) error {
-	return configure[Connection](tx).Where("server_id = ?", serverID).Delete(&Connection{}).Error
+	return configWrite[Connection](tx).Where("server_id = ?", serverID).Delete(&Connection{}).Error
 }

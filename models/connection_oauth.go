@@ -14,7 +14,7 @@ import (
 // Registration is how Toolgate came by its client id at an authorization server.
 type Registration string
 
-// The ways.
+// The kinds of registration.
 const (
 	TypedClient    Registration = "typed"
 	DocumentClient Registration = "metadata_document"
@@ -85,7 +85,7 @@ func (tx *TeamTx) SetOAuthApp(server *Server, client OAuthApp) (err error) {
 			return err
 		}
 	}
-	return sqldb.RequireRow(configure[Server](tx).Where("id = ?", server.ID).Select("Issuer", "SealedOAuthClient").Updates(server))
+	return sqldb.RequireRow(configWrite[Server](tx).Where("id = ?", server.ID).Select("Issuer", "SealedOAuthClient").Updates(server))
 }
 
 // Tokens unseals a connection's tokens.
@@ -104,7 +104,7 @@ func (tx *TeamTx) PutOAuthConnection(connection *Connection, tokens Tokens) (err
 }
 
 func (t *TeamStore) unchanged(connection Connection) *gorm.DB {
-	return own[Connection](t).Where("id = ? AND version = ?", connection.ID, connection.Version)
+	return scoped[Connection](t).Where("id = ? AND version = ?", connection.ID, connection.Version)
 }
 
 // LeaseConnection takes the right to use a connection's refresh token, without the
@@ -156,7 +156,7 @@ func (tx *TeamTx) KillConnection(connection Connection, why string) error {
 
 // WantScope notes the scopes that the next authorization is to add.
 func (t *TeamStore) WantScope(id, scope string) error {
-	return own[Connection](t.unlocked()).Where("id = ?", id).Update("wanted_scope", scope).Error
+	return scoped[Connection](t.unlocked()).Where("id = ?", id).Update("wanted_scope", scope).Error
 }
 
 // IdleConnections lists live OAuth connections, of any team, whose access token ran out that long ago.
@@ -175,6 +175,9 @@ func (s *Store) ClaimDeathNotices(ctx context.Context, retry time.Duration, limi
 	due, err := sqldb.All[Connection](
 		s.db.Reader.WithContext(ctx).Where("notice_due > 0 AND notice_due <= ?", At(now)).Order("notice_due").Limit(limit),
 	)
+	if err != nil {
+		return nil, fmt.Errorf("listing ended connections: %w", err)
+	}
 	for _, connection := range due {
 		result := s.db.Writer.WithContext(ctx).Model(&Connection{}).Where("id = ? AND notice_due = ?", connection.ID, connection.NoticeDue).
 			Update("notice_due", At(now.Add(retry)))
@@ -185,10 +188,10 @@ func (s *Store) ClaimDeathNotices(ctx context.Context, retry time.Duration, limi
 			claimed = append(claimed, connection)
 		}
 	}
-	return claimed, err
+	return claimed, nil
 }
 
 // DeathNoticed notes that a dead connection's owner needs no more telling.
 func (t *TeamStore) DeathNoticed(id string) error {
-	return own[Connection](t.unlocked()).Where("id = ?", id).Update("notice_due", 0).Error
+	return scoped[Connection](t.unlocked()).Where("id = ?", id).Update("notice_due", 0).Error
 }

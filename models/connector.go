@@ -13,7 +13,7 @@ import (
 const ConnectorTokenPrefix = "tgc_"
 
 const (
-	connectorAway = "Its connector is away, so calls fail until toolgate connect is running and can reach Toolgate."
+	connectorOffline = "Its connector is away, so calls fail until toolgate connect is running and can reach Toolgate."
 	// idsPerQuery stays far below either database's limit on parameters.
 	idsPerQuery = 500
 )
@@ -38,7 +38,7 @@ func (c Connection) socketState() (Health, string) {
 	case c.Seen == 0:
 		return NotConnected, "Its connector has not been started yet."
 	case c.SocketID == "":
-		return Down, connectorAway
+		return Down, connectorOffline
 	case c.Trouble != "":
 		return Down, c.Trouble
 	case !c.Listed:
@@ -71,33 +71,29 @@ func (tx *TeamTx) AttachSocket(id string, socket Socket, takeOver bool) error {
 		return ErrSocketTaken
 	}
 	socket.Seen = At(tx.Now)
-	return edit[Connection](
-		tx,
-	).Where("id = ?", id).
+	return scopedWrite[Connection](tx).
+		Where("id = ?", id).
 		Select("SocketID", "RunID", "Replica", "Seen", "Listed", "Trouble").
-		Updates(&Connection{Socket: socket}).
-		Error
+		Updates(&Connection{Socket: socket}).Error
 }
 
 // NoteSocketListed stores how discovery through a socket went: trouble is "" if it worked.
 func (tx *TeamTx) NoteSocketListed(connection Connection, trouble string) error {
 	noted := Connection{Socket: Socket{Listed: trouble == ""}, Authorization: Authorization{Trouble: Storable(trouble, 500)}}
-	return edit[Connection](
-		tx,
-	).Where("id = ? AND socket_id = ?", connection.ID, connection.SocketID).
+	return scopedWrite[Connection](tx).
+		Where("id = ? AND socket_id = ?", connection.ID, connection.SocketID).
 		Select("Listed", "Trouble").
-		Updates(&noted).
-		Error
+		Updates(&noted).Error
 }
 
 // DetachSocket notes that a socket has ended, unless another has taken its place.
 func (tx *TeamTx) DetachSocket(connection Connection) error {
-	result := edit[Connection](tx).Where("id = ? AND socket_id = ?", connection.ID, connection.SocketID).
+	result := scopedWrite[Connection](tx).Where("id = ? AND socket_id = ?", connection.ID, connection.SocketID).
 		Select("SocketID", "Seen").Updates(&Connection{Socket: Socket{Seen: At(tx.Now)}})
 	if result.RowsAffected == 0 || connection.MemberID != "" {
 		return result.Error
 	}
-	return tx.SetServerHealth(connection.ServerID, Down, connectorAway)
+	return tx.SetServerHealth(connection.ServerID, Down, connectorOffline)
 }
 
 // CurrentSockets returns the socket id of each of the connections that still exists.
@@ -121,8 +117,7 @@ func (s *Store) NoteSocketsAlive(ctx context.Context, connectionIDs []string) er
 		if err := s.db.Writer.WithContext(ctx).
 			Model(&Connection{}).
 			Where("id IN ? AND socket_id <> ''", ids).
-			Update("seen", At(s.db.Now())).
-			Error; err != nil {
+			Update("seen", At(s.db.Now())).Error; err != nil {
 			return err
 		}
 	}
@@ -131,5 +126,7 @@ func (s *Store) NoteSocketsAlive(ctx context.Context, connectionIDs []string) er
 
 // OrphanedSockets lists the connections, of any team, whose replica has been silent that long.
 func (s *Store) OrphanedSockets(ctx context.Context, silence time.Duration) ([]Connection, error) {
-	return sqldb.All[Connection](s.db.Reader.WithContext(ctx).Where("socket_id <> '' AND seen < ?", At(s.db.Now().Add(-silence))).Limit(idsPerQuery))
+	return sqldb.All[Connection](
+		s.db.Reader.WithContext(ctx).Where("socket_id <> '' AND seen < ?", At(s.db.Now().Add(-silence))).Limit(idsPerQuery),
+	)
 }

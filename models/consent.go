@@ -54,7 +54,7 @@ func (s *Store) LapsedConsents(ctx context.Context, limit int) ([]Consent, error
 
 // Consent finds an agent's consent.
 func (t *TeamStore) Consent(agentID string) (Consent, error) {
-	return sqldb.One[Consent](own[Consent](t).Where("agent_id = ?", agentID))
+	return sqldb.One[Consent](scoped[Consent](t).Where("agent_id = ?", agentID))
 }
 
 // CreateConsent stores the consent of a new agent.
@@ -65,11 +65,11 @@ func (tx *TeamTx) CreateConsent(consent Consent) error {
 
 // SetRefreshToken stores a consent's turn to its next refresh token.
 func (tx *TeamTx) SetRefreshToken(consent Consent) error {
-	return sqldb.RequireRow(edit[Consent](tx).Where("agent_id = ?", consent.AgentID).
+	return sqldb.RequireRow(scopedWrite[Consent](tx).Where("agent_id = ?", consent.AgentID).
 		Select("FamilyHash", "RefreshHash", "PreviousHash", "Rotated", "Expires").Updates(&consent))
 }
 
 // DeleteConsent forgets an agent's code and refresh tokens.
 func (tx *TeamTx) DeleteConsent(agentID string) error {
-	return edit[Consent](tx).Where("agent_id = ?", agentID).Delete(&Consent{}).Error
+	return scopedWrite[Consent](tx).Where("agent_id = ?", agentID).Delete(&Consent{}).Error
 }

@@ -19,7 +19,7 @@ type counter struct {
 // Window reads what has been charged under a counter's key.
 func (t *TeamStore) Window(key string) (*policy.Window, error) {
 	window := new(policy.Window)
-	stored, err := sqldb.One[counter](own[counter](t).Where("name = ?", key))
+	stored, err := sqldb.One[counter](scoped[counter](t).Where("name = ?", key))
 	if errors.Is(err, ErrNotFound) {
 		return window, nil
 	}

@@ -26,12 +26,12 @@ type Grant struct {
 
 // Grants lists those that can still be spent, newest first.
 func (t *TeamStore) Grants() ([]Grant, error) {
-	return sqldb.All[Grant](own[Grant](t).Where("remaining > 0 AND expires > ?", At(t.store.db.Now())).Order("created DESC"))
+	return sqldb.All[Grant](scoped[Grant](t).Where("remaining > 0 AND expires > ?", At(t.store.db.Now())).Order("created DESC"))
 }
 
 // Grant finds a grant by id.
 func (t *TeamStore) Grant(id string) (Grant, error) {
-	return sqldb.One[Grant](own[Grant](t).Where("id = ?", id))
+	return sqldb.One[Grant](scoped[Grant](t).Where("id = ?", id))
 }
 
 // CreateGrant covers further calls like the one that an approval is about.
@@ -44,10 +44,10 @@ func (tx *TeamTx) CreateGrant(like Approval, calls int, life time.Duration, by s
 
 // DeleteGrant revokes what is left of a grant.
 func (tx *TeamTx) DeleteGrant(id string) error {
-	return sqldb.RequireRow(edit[Grant](tx).Where("id = ?", id).Delete(&Grant{}))
+	return sqldb.RequireRow(scopedWrite[Grant](tx).Where("id = ?", id).Delete(&Grant{}))
 }
 
 // DeleteGrantsBy ends the grants that a member gave.
 func (tx *TeamTx) DeleteGrantsBy(member Member) error {
-	return edit[Grant](tx).Where("granted_by = ?", member.Email).Delete(&Grant{}).Error
+	return scopedWrite[Grant](tx).Where("granted_by = ?", member.Email).Delete(&Grant{}).Error
 }

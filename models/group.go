@@ -1,6 +1,7 @@
 package models
 
 import (
+	"fmt"
 	"slices"
 
 	"toolgate/models/internal/sqldb"
@@ -8,7 +9,7 @@ import (
 
 type serverGroup struct{ TeamID, ServerID, GroupName string }
 
-// ServerGroups gives, by a server's id, the groups that it is kept for. A server
+// ServerGroups holds, by a server's id, the groups that it is kept for. A server
 // with no entry is open to every member.
 type ServerGroups map[string][]string
 
@@ -33,17 +34,20 @@ type Group struct {
 
 // ServerGroups reads which servers are kept for whom.
 func (t *TeamStore) ServerGroups() (ServerGroups, error) {
-	rows, err := sqldb.All[serverGroup](own[serverGroup](t).Order("group_name"))
+	rows, err := sqldb.All[serverGroup](scoped[serverGroup](t).Order("group_name"))
+	if err != nil {
+		return nil, fmt.Errorf("reading the servers' groups: %w", err)
+	}
 	groups := ServerGroups{}
 	for _, row := range rows {
 		groups[row.ServerID] = append(groups[row.ServerID], row.GroupName)
 	}
-	return groups, err
+	return groups, nil
 }
 
 // SetServerGroups keeps a server for some groups, or opens it to all for none.
 func (tx *TeamTx) SetServerGroups(serverID string, groups []string) error {
-	if err := configure[serverGroup](tx).Where("server_id = ?", serverID).Delete(&serverGroup{}).Error; err != nil {
+	if err := configWrite[serverGroup](tx).Where("server_id = ?", serverID).Delete(&serverGroup{}).Error; err != nil {
 		return err
 	}
 	for _, group := range groups {

@@ -44,12 +44,12 @@ func (s *Store) InvitationsTo(ctx context.Context, email string) ([]Invitation, 
 
 // Invitations lists those that can still be accepted, oldest first.
 func (t *TeamStore) Invitations() ([]Invitation, error) {
-	return sqldb.All[Invitation](own[Invitation](t).Where("expires > ?", At(t.store.db.Now())).Order("created, email"))
+	return sqldb.All[Invitation](scoped[Invitation](t).Where("expires > ?", At(t.store.db.Now())).Order("created, email"))
 }
 
 // Invitation finds an invitation by id.
 func (t *TeamStore) Invitation(id string) (Invitation, error) {
-	return sqldb.One[Invitation](own[Invitation](t).Where("id = ?", id))
+	return sqldb.One[Invitation](scoped[Invitation](t).Where("id = ?", id))
 }
 
 // CreateInvitation stores an invitation in place of any earlier one to the same address.
@@ -59,7 +59,7 @@ func (tx *TeamTx) CreateInvitation(invitation *Invitation) error {
 	invitation.Created = At(tx.Now)
 	invitation.Expires = At(tx.Now.Add(InvitationLife))
 	invitation.Groups = append([]string{}, invitation.Groups...)
-	if err := edit[Invitation](tx).Where("email = ?", invitation.Email).Delete(&Invitation{}).Error; err != nil {
+	if err := scopedWrite[Invitation](tx).Where("email = ?", invitation.Email).Delete(&Invitation{}).Error; err != nil {
 		return err
 	}
 	return tx.db.Create(invitation).Error
@@ -67,10 +67,10 @@ func (tx *TeamTx) CreateInvitation(invitation *Invitation) error {
 
 // NoteInvitationMailed records that the link was sent, and is shown to nobody.
 func (tx *TeamTx) NoteInvitationMailed(id string) error {
-	return edit[Invitation](tx).Where("id = ?", id).Update("mailed", true).Error
+	return scopedWrite[Invitation](tx).Where("id = ?", id).Update("mailed", true).Error
 }
 
 // DeleteInvitation spends or withdraws an invitation.
 func (tx *TeamTx) DeleteInvitation(id string) error {
-	return sqldb.RequireRow(edit[Invitation](tx).Where("id = ?", id).Delete(&Invitation{}))
+	return sqldb.RequireRow(scopedWrite[Invitation](tx).Where("id = ?", id).Delete(&Invitation{}))
 }

@@ -24,7 +24,7 @@ var ErrWrongKey = errors.New("the secret key is not the one this database was se
 	"start with the original --secret-key or secret.key file, or, to change keys, give that one as --previous-secret-key")
 
 // sealedColumn is one that holds sealed values. A value's binding is the prefix and the row's key.
-type sealedColumn struct{ table, column, key, prefix string }
+type sealedColumn struct{ table, name, key, prefix string }
 
 // sealedColumns is all that a change of key must seal anew. A test holds it to the schema.
 func sealedColumns() []sealedColumn {
@@ -51,7 +51,8 @@ func (s *Store) adoptKey(ctx context.Context, previousKey []byte) error {
 		if err := db.Clauses(clause.OnConflict{DoNothing: true}).Create(&stored).Error; err != nil {
 			return err
 		}
-		if err := db.Raw("SELECT value FROM settings WHERE name = ?"+s.db.ForUpdate(), keyCheckSetting).Scan(&stored.Value).Error; err != nil {
+		if err := db.Raw("SELECT value FROM settings WHERE name = ?"+s.db.ForUpdate(), keyCheckSetting).
+			Scan(&stored.Value).Error; err != nil {
 			return err
 		}
 		if stored.Value == s.keys.check() && previousKey == nil {
@@ -61,9 +62,9 @@ func (s *Store) adoptKey(ctx context.Context, previousKey []byte) error {
 		if err != nil || (stored.Value != s.keys.check() && stored.Value != previous.check()) {
 			return ErrWrongKey
 		}
-		for _, place := range sealedColumns() {
-			if err := s.reseal(db, previous, place); err != nil {
-				return fmt.Errorf("sealing %s with the new key: %w", place.table, err)
+		for _, column := range sealedColumns() {
+			if err := s.reseal(db, previous, column); err != nil {
+				return fmt.Errorf("sealing %s with the new key: %w", column.table, err)
 			}
 		}
 		if err := s.resign(db, previous); err != nil {
@@ -73,26 +74,26 @@ func (s *Store) adoptKey(ctx context.Context, previousKey []byte) error {
 	})
 }
 
-func (s *Store) reseal(db *gorm.DB, previous *Keyring, place sealedColumn) error {
+func (s *Store) reseal(db *gorm.DB, previous *Keyring, column sealedColumn) error {
 	type row struct {
 		Name   string
 		Sealed []byte
 	}
 	for after := ""; ; {
-		rows, err := sqldb.All[row](db.Table(place.table).Select(place.key+" AS name", place.column+" AS sealed").
-			Where(place.key+" > ? AND "+place.column+" IS NOT NULL", after).Order(place.key).Limit(resealBatch))
+		rows, err := sqldb.All[row](db.Table(column.table).Select(column.key+" AS name", column.name+" AS sealed").
+			Where(column.key+" > ? AND "+column.name+" IS NOT NULL", after).Order(column.key).Limit(resealBatch))
 		if err != nil || len(rows) == 0 {
 			return err
 		}
 		for _, found := range rows {
 			after = found.Name
-			plain, notUnderPrevious := previous.Unseal(found.Sealed, place.prefix+found.Name)
+			plain, notUnderPrevious := previous.Unseal(found.Sealed, column.prefix+found.Name)
 			if notUnderPrevious != nil {
 				continue
 			}
 			// A running replica may have replaced the value since it was read.
-			if err := db.Table(place.table).Where(place.key+" = ? AND "+place.column+" = ?", found.Name, found.Sealed).
-				Update(place.column, s.keys.Seal(plain, place.prefix+found.Name)).Error; err != nil {
+			if err := db.Table(column.table).Where(column.key+" = ? AND "+column.name+" = ?", found.Name, found.Sealed).
+				Update(column.name, s.keys.Seal(plain, column.prefix+found.Name)).Error; err != nil {
 				return err
 			}
 		}
@@ -101,11 +102,11 @@ func (s *Store) reseal(db *gorm.DB, previous *Keyring, place sealedColumn) error
 
 // resign keeps each checkpoint's time, and leaves one that was tampered with as broken as it was.
 func (s *Store) resign(db *gorm.DB, previous *Keyring) error {
-	const place = "(team_id, chain, kind, through)"
+	const key = "(team_id, chain, kind, through)"
 	old := previous.CheckpointKey()
 	signer := s.keys.signingKey()
 	for last := (Checkpoint{}); ; {
-		points, err := sqldb.All[Checkpoint](db.Where(place+" > (?, ?, ?, ?)", last.TeamID, last.Chain, last.Kind, last.Through).
+		points, err := sqldb.All[Checkpoint](db.Where(key+" > (?, ?, ?, ?)", last.TeamID, last.Chain, last.Kind, last.Through).
 			Order("team_id, chain, kind, through").Limit(resealBatch))
 		if err != nil || len(points) == 0 {
 			return err
@@ -114,7 +115,7 @@ func (s *Store) resign(db *gorm.DB, previous *Keyring) error {
 			if !last.SignedBy(old) {
 				continue
 			}
-			if err := db.Model(&Checkpoint{}).Where(place+" = (?, ?, ?, ?)", last.TeamID, last.Chain, last.Kind, last.Through).
+			if err := db.Model(&Checkpoint{}).Where(key+" = (?, ?, ?, ?)", last.TeamID, last.Chain, last.Kind, last.Through).
 				Update("signature", base64.StdEncoding.EncodeToString(ed25519.Sign(signer, last.statement()))).Error; err != nil {
 				return err
 			}

@@ -18,8 +18,8 @@ func TestEveryBinaryColumnIsResealedOrKnownToBePlain(t *testing.T) {
 		t.Fatal(err)
 	}
 	known := []string{"counters.buckets"}
-	for _, place := range sealedColumns() {
-		known = append(known, place.table+"."+place.column)
+	for _, column := range sealedColumns() {
+		known = append(known, column.table+"."+column.name)
 	}
 	slices.Sort(known)
 	if !slices.Equal(known, inSchema) {

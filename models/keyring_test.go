@@ -9,7 +9,7 @@ import (
 )
 
 func TestASealedValueOpensOnlyAsItWasSealed(t *testing.T) {
-	withBooks(t, func(t *testing.T, b *books) {
+	withFixture(t, func(t *testing.T, b *fixture) {
 		keys := b.store.Keys()
 		sealed := keys.Seal([]byte("plain"), "mine")
 		opened, err := keys.Unseal(sealed, "mine")

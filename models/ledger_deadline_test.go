@@ -14,14 +14,14 @@ import (
 // patience only bounds a test that is failing.
 const patience = 20 * time.Second
 
-func withShortDeadline(t *testing.T) *books {
+func withShortDeadline(t *testing.T) *fixture {
 	t.Parallel()
-	b := newBooks(t, storetest.SQLite(t))
+	b := newFixture(t, storetest.SQLite(t))
 	models.SetCallTimeout(b.store, time.Second)
 	return b
 }
 
-func (b *books) wantCommitToTimeOut(entry *models.Entry) {
+func (b *fixture) wantCommitToTimeOut(entry *models.Entry) {
 	b.t.Helper()
 	failed := make(chan error, 1)
 	go func() {
@@ -46,7 +46,11 @@ func TestACommitGivesUpOnAWriterThatIsNeverReleased(t *testing.T) {
 		return nil
 	})
 	b.want("records of the failed call", len(b.records()), 0)
-	b.want("calls that fit afterwards", []policy.Verdict{b.commit("a", twiceAnHour).Verdict, b.commit("a", twiceAnHour).Verdict}, "[allow allow]")
+	b.want(
+		"calls that fit afterwards",
+		[]policy.Verdict{b.commit("a", twiceAnHour).Verdict, b.commit("a", twiceAnHour).Verdict},
+		"[allow allow]",
+	)
 }
 
 func TestACommitGivesUpOnAnInsertThatDoesNotEnd(t *testing.T) {

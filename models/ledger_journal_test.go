@@ -14,8 +14,8 @@ import (
 	"toolgate/proxy/policy"
 )
 
-// restartedAs returns the books that a process would find in a copy of the database.
-func (b books) restartedAs(path string) *books {
+// restartedAs returns the fixture that a process would find in a copy of the database.
+func (b fixture) restartedAs(path string) *fixture {
 	b.config.SQLitePath = path
 	b.store = storetest.Open(b.t, b.config)
 	var err error
@@ -31,13 +31,14 @@ func (b books) restartedAs(path string) *books {
 }
 
 // The page is as the first release wrote it, and every later one must read it.
-func TestAPageLeftByACrashIsPostedAtStart(t *testing.T) {
-	b := newBooks(t, storetest.SQLite(t))
+func TestAPageLeftByACrashIsFlushedAtStart(t *testing.T) {
+	b := newFixture(t, storetest.SQLite(t))
 	b.ledger.Close()
 	storetest.Exec(
 		t,
 		b.config,
-		`INSERT INTO teams (id, slug, name, mode, config_version, last_seq, last_hash, created) VALUES ('t', 't', 't', 'active', 1, 0, '', 1);
+		`INSERT INTO teams (id, slug, name, mode, config_version, last_seq, last_hash, created)
+		VALUES ('t', 't', 't', 'active', 1, 0, '', 1);
 		INSERT INTO journal VALUES (900, x'`+
 			// A record of the team t: seq 1, time 5, line 3, version 2, then its texts.
 			`020274020a0604`+`02610262000000000000000002780000000a616c6c6f7700000000000002680e756e6b6e6f776e00`+
@@ -78,8 +79,8 @@ func TestAPageLeftByACrashIsPostedAtStart(t *testing.T) {
 // A copy made at any moment is what a crash at that moment would leave.
 func TestRecordsAndChargesAgreeAtEveryMoment(t *testing.T) {
 	const limit, limited = 400, "{default: allow, all_tools: {rate_limit: {max: 400, window: hour, per: agent}}}"
-	first := newBooks(t, storetest.SQLite(t))
-	teams := []*books{first, first.forNewTeam("second"), first.forNewTeam("third")}
+	first := newFixture(t, storetest.SQLite(t))
+	teams := []*fixture{first, first.forNewTeam("second"), first.forNewTeam("third")}
 	var copies []string
 	var least [][]int
 	passed := make([]int, len(teams))
@@ -100,7 +101,8 @@ func TestRecordsAndChargesAgreeAtEveryMoment(t *testing.T) {
 		}
 		copies = append(copies, filepath.Join(t.TempDir(), "copy.db"))
 		if round > 0 {
-			teams[round%len(teams)].ledger.Flush(t.Context(), teams[round%len(teams)].team.ID) // the journal then holds what is posted too
+			// The journal then also has entries that are flushed already.
+			first.ledger.Flush(t.Context(), teams[round%len(teams)].team.ID)
 		}
 		storetest.Must(t, models.Backup(t.Context(), first.config.SQLitePath, copies[round]))
 		callers.Wait()
@@ -131,7 +133,7 @@ func TestRecordsAndChargesAgreeAtEveryMoment(t *testing.T) {
 }
 
 func TestAQuotaIsExactRefundedAndNewEachPeriod(t *testing.T) {
-	withBooks(t, func(t *testing.T, b *books) {
+	withFixture(t, func(t *testing.T, b *fixture) {
 		commit := func(period, text string) models.Receipt {
 			entry := b.entry("a", text)
 			entry.Quota = &models.Quota{Period: period, Ends: b.clock.Now().Add(time.Hour), Calls: 3, Reason: "The plan is used up."}
@@ -163,11 +165,11 @@ func TestAQuotaIsExactRefundedAndNewEachPeriod(t *testing.T) {
 
 // Calls in quick succession work on what memory holds, which a change in between must not get past.
 func TestAChangeBetweenTwoQuickCallsIsSeen(t *testing.T) {
-	b := newBooks(t, storetest.SQLite(t))
+	b := newFixture(t, storetest.SQLite(t))
 	other := b.restartedAs(b.config.SQLitePath)
 	for round := range 100 {
 		entry := b.entry(fmt.Sprint(round), twiceAnHour)
-		commit := func(through *books) (policy.Verdict, error) {
+		commit := func(through *fixture) (policy.Verdict, error) {
 			receipt, err := through.ledger.Commit(t.Context(), new(*entry))
 			return receipt.Verdict, err
 		}
@@ -185,12 +187,12 @@ func TestAChangeBetweenTwoQuickCallsIsSeen(t *testing.T) {
 }
 
 // SQLite ends a transaction by itself on some faults, and would commit any later statement alone.
-func TestAPostingStopsAtAFaultThatEndsItsTransaction(t *testing.T) {
-	b := newBooks(t, storetest.SQLite(t))
+func TestAFlushStopsAtAFaultThatEndsItsTransaction(t *testing.T) {
+	b := newFixture(t, storetest.SQLite(t))
 	storetest.Exec(t, b.config, "CREATE TRIGGER fault BEFORE UPDATE OF last_seq ON teams BEGIN SELECT RAISE(ROLLBACK, 'full'); END")
 	b.commit("a", allowing)
-	b.want("posted during the fault", len(b.records()), 0)
+	b.want("flushed during the fault", len(b.records()), 0)
 	storetest.Exec(t, b.config, "DROP TRIGGER fault")
 	b.commit("a", allowing)
-	b.want("posted after it", len(b.records()), 2)
+	b.want("flushed after it", len(b.records()), 2)
 }

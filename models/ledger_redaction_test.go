@@ -17,7 +17,7 @@ const (
 )
 
 // quoting is an entry whose reason quotes an argument, in words that no code looks for.
-func (b *books) quoting(verdict policy.Verdict) *models.Entry {
+func (b *fixture) quoting(verdict policy.Verdict) *models.Entry {
 	entry := b.entry("a", allowing)
 	entry.Verdict = verdict
 	entry.Record.Reason = quotingText
@@ -25,7 +25,7 @@ func (b *books) quoting(verdict policy.Verdict) *models.Entry {
 	return entry
 }
 
-func (b *books) commitEntry(entry *models.Entry) models.Receipt {
+func (b *fixture) commitEntry(entry *models.Entry) models.Receipt {
 	b.t.Helper()
 	receipt, err := b.ledger.Commit(b.t.Context(), entry)
 	storetest.Must(b.t, err)
@@ -34,7 +34,7 @@ func (b *books) commitEntry(entry *models.Entry) models.Receipt {
 
 // In observe mode a call is allowed, or asks for approval, under the reason of the rule that failed.
 func TestAReasonKeepsNoValueThatTheArgumentsDoNotKeep(t *testing.T) {
-	withBooks(t, func(_ *testing.T, b *books) {
+	withFixture(t, func(_ *testing.T, b *fixture) {
 		for _, verdict := range []policy.Verdict{policy.Deny, policy.Allow, policy.RequireApproval} {
 			keysOnly := b.quoting(verdict)
 			keysOnly.KeysOnly = true
@@ -46,7 +46,11 @@ func TestAReasonKeepsNoValueThatTheArgumentsDoNotKeep(t *testing.T) {
 		}
 		previous := ""
 		for _, record := range b.records() {
-			b.want(record.Verdict+", as stored and as shown", []string{record.Reason, record.ReasonWithoutValues()}, []string{summary + ".", summary + "."})
+			b.want(
+				record.Verdict+", as stored and as shown",
+				[]string{record.Reason, record.ReasonWithoutValues()},
+				[]string{summary + ".", summary + "."},
+			)
 			b.want("hash", record.Hash, record.ChainHash(previous))
 			previous = record.Hash
 		}
@@ -55,7 +59,7 @@ func TestAReasonKeepsNoValueThatTheArgumentsDoNotKeep(t *testing.T) {
 }
 
 func TestAStoredReasonCanBeShownWithoutItsValues(t *testing.T) {
-	withBooks(t, func(_ *testing.T, b *books) {
+	withFixture(t, func(_ *testing.T, b *fixture) {
 		b.commitEntry(b.quoting(policy.Deny))
 		stored := b.records()[0]
 		b.want("whole and without values", []string{stored.Reason, stored.ReasonWithoutValues()}, []string{quotingText, summary + "."})
@@ -63,7 +67,7 @@ func TestAStoredReasonCanBeShownWithoutItsValues(t *testing.T) {
 }
 
 func TestAReasonThatALimitReplacesIsNotCut(t *testing.T) {
-	withBooks(t, func(t *testing.T, b *books) {
+	withFixture(t, func(t *testing.T, b *fixture) {
 		for range 3 {
 			entry := b.quoting(policy.Allow)
 			entry.Charges = b.entry("a", twiceAnHour).Charges
@@ -86,7 +90,7 @@ func TestAReasonOfTheFirstReleaseIsStillShownWithoutItsValues(t *testing.T) {
 // Only the journal holds a record that cannot be inserted, and a copy is what a crash would leave.
 func TestColumnsAddedAfterTheFirstReleaseSurviveACrash(t *testing.T) {
 	t.Parallel()
-	b := newBooks(t, storetest.SQLite(t))
+	b := newFixture(t, storetest.SQLite(t))
 	storetest.Exec(t, b.config, "CREATE TRIGGER fault BEFORE INSERT ON records BEGIN SELECT RAISE(ROLLBACK, 'full'); END")
 	entry := b.quoting(policy.Deny)
 	entry.Record.Continuation = true
@@ -101,7 +105,7 @@ func TestColumnsAddedAfterTheFirstReleaseSurviveACrash(t *testing.T) {
 }
 
 func TestAContinuationIsKnownByItsColumnAndNotByItsReason(t *testing.T) {
-	withBooks(t, func(t *testing.T, b *books) {
+	withFixture(t, func(t *testing.T, b *fixture) {
 		b.write(func(tx *models.TeamTx) error {
 			return tx.PutMark(models.Mark{Kind: models.ContinuationMark, Name: "next"}, time.Hour)
 		})

@@ -14,8 +14,8 @@ import (
 	"toolgate/proxy/policy"
 )
 
-// books is a team with one server, and a ledger.
-type books struct {
+// fixture is a team with one server, and a ledger.
+type fixture struct {
 	t      *testing.T
 	config models.Config
 	clock  *storetest.Clock
@@ -25,18 +25,18 @@ type books struct {
 	server models.Server
 }
 
-func withBooks(t *testing.T, test func(*testing.T, *books)) {
+func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, config models.Config) { test(t, newBooks(t, config)) })
+	storetest.Each(t, func(t *testing.T, config models.Config) { test(t, newFixture(t, config)) })
 }
 
-func newBooks(t *testing.T, config models.Config) *books {
-	b := books{t: t, config: config, clock: storetest.NewClock()}
+func newFixture(t *testing.T, config models.Config) *fixture {
+	b := fixture{t: t, config: config, clock: storetest.NewClock()}
 	b.config.Now = b.clock.Now
 	return b.restartedAs(config.SQLitePath).forNewTeam("acme")
 }
 
-func (b books) forNewTeam(slug string) *books {
+func (b fixture) forNewTeam(slug string) *fixture {
 	var err error
 	b.team, _, err = b.store.CreateAccount(b.t.Context(), slug+"@example.com", "", slug, slug)
 	storetest.Must(b.t, err)
@@ -45,14 +45,14 @@ func (b books) forNewTeam(slug string) *books {
 	return &b
 }
 
-func (b *books) read() *models.TeamStore { return b.store.Team(b.t.Context(), b.team.ID) }
+func (b *fixture) read() *models.TeamStore { return b.store.Team(b.t.Context(), b.team.ID) }
 
-func (b *books) write(change func(*models.TeamTx) error) {
+func (b *fixture) write(change func(*models.TeamTx) error) {
 	b.t.Helper()
 	storetest.Must(b.t, b.store.Write(b.t.Context(), b.team.ID, change))
 }
 
-func (b *books) want(what string, got, want any) {
+func (b *fixture) want(what string, got, want any) {
 	b.t.Helper()
 	if fmt.Sprint(got) != fmt.Sprint(want) {
 		b.t.Errorf("%s: got %v, want %v", what, got, want)
@@ -60,7 +60,7 @@ func (b *books) want(what string, got, want any) {
 }
 
 // entry is the decision of a policy on an agent's call.
-func (b *books) entry(agent, text string) *models.Entry {
+func (b *fixture) entry(agent, text string) *models.Entry {
 	rules, err := policy.Compile(text)
 	storetest.Must(b.t, err)
 	version, err := b.read().ConfigVersion()
@@ -71,14 +71,14 @@ func (b *books) entry(agent, text string) *models.Entry {
 		Ask:    &models.Ask{GrantKey: agent, CallKey: agent, Arguments: []byte(`{}`)}}
 }
 
-func (b *books) commit(agent, text string) models.Receipt {
+func (b *fixture) commit(agent, text string) models.Receipt {
 	b.t.Helper()
 	receipt, err := b.ledger.Commit(b.t.Context(), b.entry(agent, text))
 	storetest.Must(b.t, err)
 	return receipt
 }
 
-func (b *books) records() []models.Record {
+func (b *fixture) records() []models.Record {
 	records, err := b.read().Records(models.RecordFilter{OldestFirst: true, Limit: -1})
 	storetest.Must(b.t, err)
 	return records
@@ -91,8 +91,8 @@ const (
 )
 
 func TestEachTeamHasAChainOfItsOwn(t *testing.T) {
-	withBooks(t, func(t *testing.T, b *books) {
-		teams := []*books{b, b.forNewTeam("other")}
+	withFixture(t, func(t *testing.T, b *fixture) {
+		teams := []*fixture{b, b.forNewTeam("other")}
 		var writers sync.WaitGroup
 		for i := range 300 {
 			entry := teams[i%2].entry("a", allowing)
@@ -118,7 +118,7 @@ func TestEachTeamHasAChainOfItsOwn(t *testing.T) {
 }
 
 func TestAStaleDecisionLeavesNoTrace(t *testing.T) {
-	withBooks(t, func(t *testing.T, b *books) {
+	withFixture(t, func(t *testing.T, b *fixture) {
 		stale := b.entry("a", twiceAnHour)
 		b.write(func(tx *models.TeamTx) error { return tx.SetTeamMode(models.Paused) })
 		_, err := b.ledger.Commit(t.Context(), stale)
@@ -127,7 +127,7 @@ func TestAStaleDecisionLeavesNoTrace(t *testing.T) {
 }
 
 func TestAnOutcomeIsFilledInAndRefundedOnce(t *testing.T) {
-	withBooks(t, func(_ *testing.T, b *books) {
+	withFixture(t, func(_ *testing.T, b *fixture) {
 		first := b.commit("a", twiceAnHour)
 		second := b.commit("a", twiceAnHour)
 		for _, outcome := range []models.Outcome{models.UpstreamError, models.NotSent} {
@@ -141,7 +141,7 @@ func TestAnOutcomeIsFilledInAndRefundedOnce(t *testing.T) {
 }
 
 func TestLimitsAreChargedTogetherOrNotAtAll(t *testing.T) {
-	withBooks(t, func(_ *testing.T, b *books) {
+	withFixture(t, func(_ *testing.T, b *fixture) {
 		const both = "{default: allow, all_tools: {rate_limit: [2/hour, 1/minute]}}"
 		var verdicts []policy.Verdict
 		for range 3 {
@@ -153,7 +153,7 @@ func TestLimitsAreChargedTogetherOrNotAtAll(t *testing.T) {
 }
 
 func TestAnObservedLimitIsNotedAndDeniesNothing(t *testing.T) {
-	withBooks(t, func(_ *testing.T, b *books) {
+	withFixture(t, func(_ *testing.T, b *fixture) {
 		const observed = "{default: allow, mode: observe, all_tools: {rate_limit: 1/hour}}"
 		first := b.commit("a", observed)
 		second := b.commit("a", observed)
@@ -162,7 +162,7 @@ func TestAnObservedLimitIsNotedAndDeniesNothing(t *testing.T) {
 }
 
 func TestADamagedCounterFailsOnlyItsOwnCalls(t *testing.T) {
-	withBooks(t, func(t *testing.T, b *books) {
+	withFixture(t, func(t *testing.T, b *fixture) {
 		b.commit("damaged", twiceAnHour)
 		b.ledger.Flush(t.Context(), b.team.ID)
 		storetest.Must(t, models.DamageCounters(b.store))
@@ -180,7 +180,7 @@ func TestADamagedCounterFailsOnlyItsOwnCalls(t *testing.T) {
 }
 
 func TestClosingStoresWhatIsQueuedAndTakesNoMore(t *testing.T) {
-	withBooks(t, func(t *testing.T, b *books) {
+	withFixture(t, func(t *testing.T, b *fixture) {
 		b.ledger.Finish(b.commit("a", allowing), models.Result{Outcome: models.OK})
 		b.ledger.Close()
 		_, err := b.ledger.Commit(t.Context(), b.entry("a", allowing))
@@ -189,7 +189,7 @@ func TestClosingStoresWhatIsQueuedAndTakesNoMore(t *testing.T) {
 }
 
 // approved raises an agent's request, approves it and grants one call more.
-func (b *books) approved(agent string) models.Approval {
+func (b *fixture) approved(agent string) models.Approval {
 	approval, err := b.read().Approval(b.commit(agent, asking).Record.ApprovalID)
 	storetest.Must(b.t, err)
 	b.write(func(tx *models.TeamTx) error {
@@ -200,7 +200,7 @@ func (b *books) approved(agent string) models.Approval {
 }
 
 func TestNothingIsSpentForAClientThatHasLeft(t *testing.T) {
-	withBooks(t, func(t *testing.T, b *books) {
+	withFixture(t, func(t *testing.T, b *fixture) {
 		b.approved("a")
 		gone, leave := context.WithCancel(t.Context())
 		leave()
@@ -214,8 +214,8 @@ func TestNothingIsSpentForAClientThatHasLeft(t *testing.T) {
 }
 
 func TestAnApprovalIsSettledOnceAndOnlyByItsTeam(t *testing.T) {
-	withBooks(t, func(t *testing.T, b *books) {
-		settle := func(team *books, id string) error {
+	withFixture(t, func(t *testing.T, b *fixture) {
+		settle := func(team *fixture, id string) error {
 			return b.store.Write(
 				t.Context(),
 				team.team.ID,
@@ -232,7 +232,7 @@ func TestAnApprovalIsSettledOnceAndOnlyByItsTeam(t *testing.T) {
 }
 
 func TestVoidingTakesWhatOneAgentHasNotSpent(t *testing.T) {
-	withBooks(t, func(_ *testing.T, b *books) {
+	withFixture(t, func(_ *testing.T, b *fixture) {
 		for _, agent := range []string{"a", "b"} {
 			b.approved(agent)
 			b.write(func(tx *models.TeamTx) error {
@@ -250,7 +250,7 @@ func TestVoidingTakesWhatOneAgentHasNotSpent(t *testing.T) {
 }
 
 func TestTheSweepClearsOnlyWhatHasExpired(t *testing.T) {
-	withBooks(t, func(t *testing.T, b *books) {
+	withFixture(t, func(t *testing.T, b *fixture) {
 		const daily = "{default: allow, all_tools: {rate_limit: 1/day}}"
 		old := b.commit("a", asking).Record.ApprovalID
 		b.commit("a", daily)

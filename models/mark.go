@@ -42,12 +42,12 @@ type Mark struct {
 
 // Mark finds a mark that has not expired.
 func (t *TeamStore) Mark(kind MarkKind, name string) (Mark, error) {
-	return sqldb.One[Mark](own[Mark](t).Where("kind = ? AND name = ? AND expires > ?", kind, name, At(t.store.db.Now())))
+	return sqldb.One[Mark](scoped[Mark](t).Where("kind = ? AND name = ? AND expires > ?", kind, name, At(t.store.db.Now())))
 }
 
 // Marks lists the live marks of a kind.
 func (t *TeamStore) Marks(kind MarkKind) ([]Mark, error) {
-	return sqldb.All[Mark](own[Mark](t).Where("kind = ? AND expires > ?", kind, At(t.store.db.Now())))
+	return sqldb.All[Mark](scoped[Mark](t).Where("kind = ? AND expires > ?", kind, At(t.store.db.Now())))
 }
 
 // PutMark stores a mark for the given time, replacing one of the same name.
@@ -62,7 +62,7 @@ func (tx *TeamTx) PutMark(mark Mark, life time.Duration) error {
 
 // DeleteMark uses a mark up. It returns ErrNotFound if that has happened already.
 func (tx *TeamTx) DeleteMark(kind MarkKind, name string) error {
-	return sqldb.RequireRow(edit[Mark](tx).Where("kind = ? AND name = ?", kind, name).Delete(&Mark{}))
+	return sqldb.RequireRow(scopedWrite[Mark](tx).Where("kind = ? AND name = ?", kind, name).Delete(&Mark{}))
 }
 
 // SessionEnded looks for a session's EndedMark. Each call to the hub asks, so it does without GORM.

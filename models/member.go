@@ -10,7 +10,7 @@ import (
 	"toolgate/models/internal/sqldb"
 )
 
-// Member is a user's place in a team.
+// Member is a user's membership of a team.
 type Member struct {
 	ID     string
 	TeamID string
@@ -60,9 +60,8 @@ func (s *Store) NoteVisit(ctx context.Context, member Member) error {
 }
 
 func (t *TeamStore) members() *gorm.DB {
-	return own[Member](
-		t,
-	).Select("members.*, users.email, users.verified, users.totp_enabled").
+	return scoped[Member](t).
+		Select("members.*, users.email, users.verified, users.totp_enabled").
 		Joins("JOIN users ON users.id = members.user_id")
 }
 
@@ -76,14 +75,14 @@ func (t *TeamStore) Member(id string) (Member, error) {
 	return sqldb.One[Member](t.members().Where("members.id = ?", id))
 }
 
-// MemberByUser finds a user's place in the team.
+// MemberByUser finds a user's membership of the team.
 func (t *TeamStore) MemberByUser(userID string) (Member, error) {
 	return sqldb.One[Member](t.members().Where("members.user_id = ?", userID))
 }
 
 // MembersWho counts the members who have a permission now.
 func (t *TeamStore) MembersWho(permission Permission) (int64, error) {
-	return sqldb.Count(own[Member](t).Where("suspended = 0 AND role IN ?", permitted[permission]))
+	return sqldb.Count(scoped[Member](t).Where("suspended = 0 AND role IN ?", rolesByPermission[permission]))
 }
 
 // CreateMember returns ErrTaken for a user who is in the team already.
@@ -92,23 +91,25 @@ func (tx *TeamTx) CreateMember(member *Member) error {
 	member.TeamID = tx.teamID
 	member.Created = At(tx.Now)
 	member.Groups = append([]string{}, member.Groups...)
-	return configure[Member](tx).Create(member).Error
+	return configWrite[Member](tx).Create(member).Error
 }
 
 // UpdateMember stores all that can be changed of a member.
 func (tx *TeamTx) UpdateMember(member Member) error {
 	member.Groups = append([]string{}, member.Groups...)
-	return sqldb.RequireRow(configure[Member](tx).Where("id = ?", member.ID).Select("Role", "Groups", "Suspended", "SignedOut").Updates(&member))
+	return sqldb.RequireRow(
+		configWrite[Member](tx).Where("id = ?", member.ID).Select("Role", "Groups", "Suspended", "SignedOut").Updates(&member),
+	)
 }
 
 // SetMemberGroups replaces the groups that policies see for a member.
 func (tx *TeamTx) SetMemberGroups(id string, groups []string) error {
-	return sqldb.RequireRow(configure[Member](tx).Where("id = ?", id).Select("Groups").Updates(&Member{Groups: groups}))
+	return sqldb.RequireRow(configWrite[Member](tx).Where("id = ?", id).Select("Groups").Updates(&Member{Groups: groups}))
 }
 
 // DeleteMember takes a member out of the team. Their records stay.
 func (tx *TeamTx) DeleteMember(id string) error {
-	return sqldb.RequireRow(configure[Member](tx).Where("id = ?", id).Delete(&Member{}))
+	return sqldb.RequireRow(configWrite[Member](tx).Where("id = ?", id).Delete(&Member{}))
 }
 
 // Access is all through which a member acts in one team.
@@ -144,25 +145,25 @@ func (t *TeamStore) AccessOf(member Member) (access Access, err error) {
 			return Access{}, fmt.Errorf("counting the member's sign-ins: %w", err)
 		}
 	}
-	if err := own[APIKey](t).Where("member_id = ?", member.ID).Order("created").Find(&access.Keys).Error; err != nil {
+	if err := scoped[APIKey](t).Where("member_id = ?", member.ID).Order("created").Find(&access.Keys).Error; err != nil {
 		return Access{}, fmt.Errorf("listing the member's API keys: %w", err)
 	}
-	if err := own[Agent](t).Where("member_id = ? AND revoked = 0", member.ID).Order("created").Find(&access.Agents).Error; err != nil {
+	if err := scoped[Agent](t).Where("member_id = ? AND revoked = 0", member.ID).Order("created").Find(&access.Agents).Error; err != nil {
 		return Access{}, fmt.Errorf("listing the member's agents: %w", err)
 	}
 	access.Connections, err = t.ConnectionsOf(member.ID)
 	if err != nil {
 		return Access{}, fmt.Errorf("listing the member's connections: %w", err)
 	}
-	invitations := own[Invitation](t).Where("member_id = ? AND expires > ?", member.ID, now)
+	invitations := scoped[Invitation](t).Where("member_id = ? AND expires > ?", member.ID, now)
 	if err := invitations.Order("created").Find(&access.Invitations).Error; err != nil {
 		return Access{}, fmt.Errorf("listing the member's invitations: %w", err)
 	}
-	grants := own[Grant](t).Where("granted_by = ? AND remaining > 0 AND expires > ?", member.Email, now)
+	grants := scoped[Grant](t).Where("granted_by = ? AND remaining > 0 AND expires > ?", member.Email, now)
 	if err := grants.Order("created").Find(&access.Grants).Error; err != nil {
 		return Access{}, fmt.Errorf("listing the member's grants: %w", err)
 	}
-	shared := own[Connection](t).Where("member_id = '' AND maker_id = ? AND tokens IS NOT NULL AND died = 0", member.ID)
+	shared := scoped[Connection](t).Where("member_id = '' AND maker_id = ? AND tokens IS NOT NULL AND died = 0", member.ID)
 	if err := shared.Find(&access.Shared).Error; err != nil {
 		return Access{}, fmt.Errorf("listing the connections that the member authorized: %w", err)
 	}
@@ -175,13 +176,13 @@ func (tx *TeamTx) EndAccess(member Member, why string) error {
 	if err := tx.VoidApprovalsOf(member.ID, why); err != nil {
 		return fmt.Errorf("voiding the member's approvals: %w", err)
 	}
-	if err := configure[Agent](tx).Where("member_id = ? AND revoked = 0", member.ID).Update("revoked", At(tx.Now)).Error; err != nil {
+	if err := configWrite[Agent](tx).Where("member_id = ? AND revoked = 0", member.ID).Update("revoked", At(tx.Now)).Error; err != nil {
 		return fmt.Errorf("revoking the member's agents: %w", err)
 	}
-	if err := edit[APIKey](tx).Where("member_id = ?", member.ID).Delete(&APIKey{}).Error; err != nil {
+	if err := scopedWrite[APIKey](tx).Where("member_id = ?", member.ID).Delete(&APIKey{}).Error; err != nil {
 		return fmt.Errorf("deleting the member's API keys: %w", err)
 	}
-	if err := edit[Invitation](tx).Where("member_id = ?", member.ID).Delete(&Invitation{}).Error; err != nil {
+	if err := scopedWrite[Invitation](tx).Where("member_id = ?", member.ID).Delete(&Invitation{}).Error; err != nil {
 		return fmt.Errorf("deleting the member's invitations: %w", err)
 	}
 	if err := tx.DeleteGrantsBy(member); err != nil {
@@ -192,13 +193,16 @@ func (tx *TeamTx) EndAccess(member Member, why string) error {
 
 // VoidApprovalsOf is VoidApprovals for each of a member's agents.
 func (tx *TeamTx) VoidApprovalsOf(memberID, why string) error {
-	agents, err := sqldb.All[Agent](edit[Agent](tx).Select("id").Where("member_id = ? AND revoked = 0", memberID))
+	agents, err := sqldb.All[Agent](scopedWrite[Agent](tx).Select("id").Where("member_id = ? AND revoked = 0", memberID))
+	if err != nil {
+		return fmt.Errorf("listing the member's agents: %w", err)
+	}
 	for _, agent := range agents {
 		if err := tx.VoidApprovals(agent.ID, "", why); err != nil {
 			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // EndSignIns deletes a member's sign-ins, unless another team is open to them:

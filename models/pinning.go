@@ -60,8 +60,8 @@ func (t *Tool) Dismiss() {
 	}
 }
 
-// take replaces the definition with the one just seen, and compares it with the pin.
-func (t *Tool) take(seen Tool, now Instant) {
+// update replaces the definition with the one just seen, and compares it with the pin.
+func (t *Tool) update(seen Tool, now Instant) {
 	if t.Fingerprint != seen.Fingerprint {
 		if t.Review == Reviewed {
 			t.PinnedDefinition = t.Definition
@@ -82,7 +82,7 @@ func (t *Tool) take(seen Tool, now Instant) {
 	}
 }
 
-// ToolSync is a sighting of a server's tools.
+// ToolSync is a listing of a server's tools.
 type ToolSync struct {
 	ServerID string
 	Seen     []Tool // from SeeTool, each name once
@@ -93,7 +93,7 @@ type ToolSync struct {
 	MaxTools int
 }
 
-// ToolChanges names the tools that a sighting found new, changed or gone.
+// ToolChanges names the tools that a listing found new, changed or gone.
 type ToolChanges struct{ New, Changed, Gone []string }
 
 // Any reports whether anything differed.
@@ -103,11 +103,11 @@ func (c ToolChanges) String() string {
 	return fmt.Sprintf("%d new, %d changed, %d gone", len(c.New), len(c.Changed), len(c.Gone))
 }
 
-// SyncTools compares a sighting with the pins and stores what differs.
+// SyncTools compares a listing with the pins and stores what differs.
 func (tx *TeamTx) SyncTools(sync ToolSync) (changes ToolChanges, err error) {
-	stored, err := sqldb.All[Tool](edit[Tool](tx).Where("server_id = ?", sync.ServerID))
+	stored, err := sqldb.All[Tool](scopedWrite[Tool](tx).Where("server_id = ?", sync.ServerID))
 	if err != nil {
-		return changes, err
+		return changes, fmt.Errorf("reading the server's tools: %w", err)
 	}
 	unseen := make(map[string]*Tool, len(stored))
 	for i := range stored {
@@ -115,62 +115,70 @@ func (tx *TeamTx) SyncTools(sync ToolSync) (changes ToolChanges, err error) {
 	}
 	var added []Tool
 	for position, seen := range sync.Seen {
-		tool, known := unseen[seen.Name]
-		delete(unseen, seen.Name)
 		if !sync.Complete {
 			position = len(stored) + len(added)
 		}
-		if known && sync.Trusted && tool.Review == NewTool {
-			// An agent's list has overtaken the server's first discovery.
-			tool.Position = position
-			tool.take(seen, At(tx.Now))
-			tool.Accept()
-			if err := tx.UpdateTool(tool); err != nil {
-				return changes, err
+		if tool, known := unseen[seen.Name]; known {
+			delete(unseen, seen.Name)
+			if err := tx.syncKnownTool(sync, tool, seen, position, &changes); err != nil {
+				return changes, fmt.Errorf("updating a tool: %w", err)
 			}
-			continue
+		} else if sync.Complete || position < sync.MaxTools {
+			added = append(added, tx.newTool(sync, seen, position))
+			changes.New = append(changes.New, seen.Name)
 		}
-		if known {
-			if err := tx.syncKnownTool(tool, seen, sync.Complete, position, &changes); err != nil {
-				return changes, err
-			}
-			continue
-		}
-		if !sync.Complete && position >= sync.MaxTools {
-			continue
-		}
-		seen.ID = NewID("tool")
-		seen.TeamID = tx.teamID
-		seen.ServerID = sync.ServerID
-		seen.Position = position
-		seen.Changed = At(tx.Now)
-		if sync.Trusted {
-			seen.Accept()
-		}
-		added = append(added, seen)
-		changes.New = append(changes.New, seen.Name)
 	}
 	for batch := range slices.Chunk(added, toolsPerInsert) {
 		if err := tx.db.Create(&batch).Error; err != nil {
+			return changes, fmt.Errorf("storing new tools: %w", err)
+		}
+	}
+	if sync.Complete {
+		changes.Gone, err = tx.retireUnseenTools(stored, unseen)
+		if err != nil {
 			return changes, err
 		}
 	}
-	for _, tool := range stored {
-		if sync.Complete && unseen[tool.Name] != nil && !tool.Gone {
-			changes.Gone = append(changes.Gone, tool.Name)
-			if err := tx.retireTool(tool); err != nil {
-				return changes, err
-			}
-		}
+	if !changes.Any() {
+		return changes, nil
 	}
-	if changes.Any() {
-		err = tx.toolsChanged(sync.ServerID)
-	}
-	return changes, err
+	return changes, tx.toolsChanged(sync.ServerID)
 }
 
-func (tx *TeamTx) syncKnownTool(tool *Tool, seen Tool, complete bool, position int, changes *ToolChanges) error {
-	moved := complete && tool.Position != position
+func (tx *TeamTx) newTool(sync ToolSync, seen Tool, position int) Tool {
+	seen.ID = NewID("tool")
+	seen.TeamID = tx.teamID
+	seen.ServerID = sync.ServerID
+	seen.Position = position
+	seen.Changed = At(tx.Now)
+	if sync.Trusted {
+		seen.Accept()
+	}
+	return seen
+}
+
+func (tx *TeamTx) retireUnseenTools(stored []Tool, unseen map[string]*Tool) (gone []string, err error) {
+	for _, tool := range stored {
+		if unseen[tool.Name] == nil || tool.Gone {
+			continue
+		}
+		if err := tx.retireTool(tool); err != nil {
+			return nil, fmt.Errorf("retiring a tool: %w", err)
+		}
+		gone = append(gone, tool.Name)
+	}
+	return gone, nil
+}
+
+func (tx *TeamTx) syncKnownTool(sync ToolSync, tool *Tool, seen Tool, position int, changes *ToolChanges) error {
+	if sync.Trusted && tool.Review == NewTool {
+		// An agent's list has overtaken the server's first discovery.
+		tool.Position = position
+		tool.update(seen, At(tx.Now))
+		tool.Accept()
+		return tx.UpdateTool(tool)
+	}
+	moved := sync.Complete && tool.Position != position
 	switch {
 	case tool.Fingerprint != seen.Fingerprint:
 		changes.Changed = append(changes.Changed, tool.Name)
@@ -179,21 +187,21 @@ func (tx *TeamTx) syncKnownTool(tool *Tool, seen Tool, complete bool, position i
 	case tool.Classifier != seen.Classifier:
 	case moved:
 		// Order alone is no reason to make every replica reload.
-		return edit[Tool](tx).Where("id = ?", tool.ID).Update("position", position).Error
+		return scopedWrite[Tool](tx).Where("id = ?", tool.ID).Update("position", position).Error
 	default:
 		return nil
 	}
 	if moved {
 		tool.Position = position
 	}
-	tool.take(seen, At(tx.Now))
+	tool.update(seen, At(tx.Now))
 	return tx.UpdateTool(tool)
 }
 
 // retireTool forgets a tool that nobody reviewed, so that a server which keeps
 // inventing names cannot grow the table.
 func (tx *TeamTx) retireTool(tool Tool) error {
-	query := edit[Tool](tx).Where("id = ?", tool.ID)
+	query := scopedWrite[Tool](tx).Where("id = ?", tool.ID)
 	if tool.Review == NewTool {
 		return query.Delete(&Tool{}).Error
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // see stores a sighting of tools given as name=description, and tells how each stands.
-func (b *books) see(sighting models.ToolSync, tools string) string {
+func (b *fixture) see(sighting models.ToolSync, tools string) string {
 	sighting.ServerID = b.server.ID
 	sighting.MaxTools = 3
 	for tool := range strings.FieldsSeq(tools) {
@@ -33,7 +33,7 @@ func (b *books) see(sighting models.ToolSync, tools string) string {
 }
 
 func TestToolsAreComparedWithTheirPins(t *testing.T) {
-	withBooks(t, func(t *testing.T, b *books) {
+	withFixture(t, func(t *testing.T, b *fixture) {
 		whole := models.ToolSync{Complete: true}
 		page := models.ToolSync{}
 		b.want("registered", b.see(models.ToolSync{Complete: true, Trusted: true}, "a=1 b=1"), "a:reviewed b:reviewed")

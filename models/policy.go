@@ -66,12 +66,12 @@ func (t *TeamStore) PolicyByID(id string) (Policy, error) {
 
 // PolicyVersion finds one published version.
 func (t *TeamStore) PolicyVersion(policyID string, version int64) (PolicyVersion, error) {
-	return sqldb.One[PolicyVersion](own[PolicyVersion](t).Where("policy_id = ? AND version = ?", policyID, version))
+	return sqldb.One[PolicyVersion](scoped[PolicyVersion](t).Where("policy_id = ? AND version = ?", policyID, version))
 }
 
 // PolicyAssignments lists who has a named policy, groups in order of name.
 func (t *TeamStore) PolicyAssignments() ([]PolicyAssignment, error) {
-	return sqldb.All[PolicyAssignment](own[PolicyAssignment](t).Order("group_name"))
+	return sqldb.All[PolicyAssignment](scoped[PolicyAssignment](t).Order("group_name"))
 }
 
 // PublishPolicy stores text as the next version, making the policy if it is new.
@@ -83,10 +83,10 @@ func (tx *TeamTx) PublishPolicy(serverID, name, text, author, note string) (Poli
 		if serverID == "" {
 			published.ID = NewID(record.BaselinePrefix)
 		}
-		err = configure[Policy](tx).Create(&published).Error
+		err = configWrite[Policy](tx).Create(&published).Error
 	case err == nil:
 		published.Version++
-		err = configure[Policy](tx).Where("id = ?", published.ID).Update("version", published.Version).Error
+		err = configWrite[Policy](tx).Where("id = ?", published.ID).Update("version", published.Version).Error
 	}
 	if err != nil {
 		return published, err

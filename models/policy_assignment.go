@@ -10,7 +10,7 @@ import (
 // that it had on the server.
 func (tx *TeamTx) AssignPolicy(assignment PolicyAssignment) error {
 	assignment.TeamID = tx.teamID
-	return configure[PolicyAssignment](tx).Clauses(clause.OnConflict{
+	return configWrite[PolicyAssignment](tx).Clauses(clause.OnConflict{
 		Columns:   []clause.Column{{Name: "team_id"}, {Name: "server_id"}, {Name: "agent_id"}, {Name: "group_name"}},
 		DoUpdates: clause.AssignmentColumns([]string{"policy_id"}),
 	}).Create(&assignment).Error
@@ -18,11 +18,11 @@ func (tx *TeamTx) AssignPolicy(assignment PolicyAssignment) error {
 
 // ClearPolicyAssignments takes a named policy away from everyone who has it.
 func (tx *TeamTx) ClearPolicyAssignments(policyID string) error {
-	return configure[PolicyAssignment](tx).Where("policy_id = ?", policyID).Delete(&PolicyAssignment{}).Error
+	return configWrite[PolicyAssignment](tx).Where("policy_id = ?", policyID).Delete(&PolicyAssignment{}).Error
 }
 
 // DeletePolicy removes a policy with its assignments. Its versions stay, for the
 // records that point at them.
 func (tx *TeamTx) DeletePolicy(id string) error {
-	return sqldb.RequireRow(configure[Policy](tx).Where("id = ?", id).Delete(&Policy{}))
+	return sqldb.RequireRow(configWrite[Policy](tx).Where("id = ?", id).Delete(&Policy{}))
 }

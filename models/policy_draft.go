@@ -2,6 +2,7 @@ package models
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"toolgate/models/internal/sqldb"
@@ -38,13 +39,16 @@ func (t *TeamStore) PolicyDraft(key DraftKey) (draft PolicyDraft, err error) {
 // HasPolicyDrafts reports, by the policy's id, which policies a member has drafts of.
 func (t *TeamStore) HasPolicyDrafts(memberID string) (map[string]bool, error) {
 	prefix := DraftKey{MemberID: memberID}.name()
-	marks, err := sqldb.All[Mark](own[Mark](t).Select("name").
+	marks, err := sqldb.All[Mark](scoped[Mark](t).Select("name").
 		Where("kind = ? AND substr(name, 1, ?) = ? AND expires > ?", draftMark, len(prefix), prefix, At(t.store.db.Now())))
+	if err != nil {
+		return nil, fmt.Errorf("listing drafts: %w", err)
+	}
 	drafted := make(map[string]bool, len(marks))
 	for _, mark := range marks {
 		drafted[mark.Name[len(prefix):]] = true
 	}
-	return drafted, err
+	return drafted, nil
 }
 
 // SavePolicyDraft stores a draft in place of the member's last.
@@ -58,5 +62,5 @@ func (tx *TeamTx) SavePolicyDraft(key DraftKey, draft PolicyDraft) error {
 
 // DropPolicyDraft removes a draft, if there is one.
 func (tx *TeamTx) DropPolicyDraft(key DraftKey) error {
-	return edit[Mark](tx).Where("kind = ? AND name = ?", draftMark, key.name()).Delete(&Mark{}).Error
+	return scopedWrite[Mark](tx).Where("kind = ? AND name = ?", draftMark, key.name()).Delete(&Mark{}).Error
 }

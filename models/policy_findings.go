@@ -33,7 +33,7 @@ type ToolStanding struct {
 	Was string
 }
 
-// ToolChange is how a draft changes what holds for one tool.
+// ToolChange is how a draft changes what applies to one tool.
 type ToolChange struct {
 	ID       string        `json:"id"`
 	Server   string        `json:"server"`
@@ -48,7 +48,7 @@ type ToolChange struct {
 	Looser  bool     `json:"looser" jsonschema:"Whether the verdict lets more through than before."`
 }
 
-// ChangedCall is a recorded call that would fare differently under a draft.
+// ChangedCall is a recorded call that would be decided differently under a draft.
 type ChangedCall struct {
 	Seq      int64     `json:"seq"`
 	Time     time.Time `json:"time"`

@@ -7,15 +7,16 @@ import (
 
 // Record finds a record by its number.
 func (t *TeamStore) Record(seq int64) (Record, error) {
-	return sqldb.One[Record](own[Record](t).Where("seq = ?", seq))
+	return sqldb.One[Record](scoped[Record](t).Where("seq = ?", seq))
 }
 
 // UnansweredRecord finds the call that a response on a resumed stream answers,
 // among the agent's recent ones.
 func (t *TeamStore) UnansweredRecord(agentID, session, requestID string) (Record, error) {
 	const recent = 5000
-	latest := own[Record](t).Select("seq", "time", "session", "request_id", "outcome").
+	latest := scoped[Record](t).Select("seq", "time", "session", "request_id", "outcome").
 		Where("agent_id = ?", agentID).Order("seq DESC").Limit(recent)
 	return sqldb.One[Record](t.db.Table("(?) AS latest", latest).
-		Where("session = ? AND request_id = ? AND outcome = ?", session, Storable(requestID, record.MaxTextBytes), Unknown).Order("seq DESC"))
+		Where("session = ? AND request_id = ? AND outcome = ?", session, Storable(requestID, record.MaxTextBytes), Unknown).
+		Order("seq DESC"))
 }

@@ -18,7 +18,7 @@ type CallSpan struct {
 }
 
 func (t *TeamStore) pastCalls(span CallSpan) *gorm.DB {
-	query := own[Record](t).Where("seq > ? AND seq <= ? AND substr(rule, 1, 1) = '/'", span.After, span.Through).
+	query := scoped[Record](t).Where("seq > ? AND seq <= ? AND substr(rule, 1, 1) = '/'", span.After, span.Through).
 		Where("NOT continuation AND reason <> ?", record.FirstReleaseContinuation)
 	if span.ServerID != "" {
 		query = query.Where("server_id = ?", span.ServerID)
@@ -46,7 +46,7 @@ func (t *TeamStore) LatestCalls(serverID string, most int) (CallSpan, error) {
 func (t *TeamStore) ApprovalsThatRan(span CallSpan) ([]string, error) {
 	var ids []string
 	// "seq + 0" keeps the planner on the small index of approvals.
-	err := own[Record](t).Where("approval_id <> '' AND verdict = 'allow' AND seq + 0 > ? AND seq + 0 <= ?", span.After, span.Through).
+	err := scoped[Record](t).Where("approval_id <> '' AND verdict = 'allow' AND seq + 0 > ? AND seq + 0 <= ?", span.After, span.Through).
 		Pluck("approval_id", &ids).Error
 	return ids, err
 }
@@ -74,6 +74,6 @@ func (t *TeamStore) EachPastCall(span CallSpan, visit func([]*PastCall) error) e
 // UnattendedAgents returns the ids of the agents, revoked ones too, that take approval as deny.
 func (t *TeamStore) UnattendedAgents() ([]string, error) {
 	var ids []string
-	err := own[Agent](t).Where("unattended").Pluck("id", &ids).Error
+	err := scoped[Agent](t).Where("unattended").Pluck("id", &ids).Error
 	return ids, err
 }

@@ -40,7 +40,7 @@ func (f RecordFilter) indexed() bool {
 }
 
 func (t *TeamStore) matchingRecords(filter RecordFilter) *gorm.DB {
-	query := own[Record](t)
+	query := scoped[Record](t)
 	// The seemingly idle conditions are what lets a planner use the partial indexes.
 	verdict := "verdict <> 'allow' AND verdict = ?"
 	outcome := "outcome <> 'ok' AND outcome = ?"
@@ -60,7 +60,10 @@ func (t *TeamStore) matchingRecords(filter RecordFilter) *gorm.DB {
 		}
 	}
 	if filter.Search != "" {
-		like := map[bool]string{false: "LIKE", true: "ILIKE"}[t.store.db.Postgres]
+		like := "LIKE"
+		if t.store.db.Postgres {
+			like = "ILIKE"
+		}
 		holds := "arguments " + like + ` ? ESCAPE '\'`
 		if escaped := asciiJSON(filter.Search); escaped == filter.Search {
 			query = query.Where(holds, Holding(escaped))
@@ -138,7 +141,7 @@ type RecordPage struct {
 
 // SearchRecords fills a page, newest first, for at most about the given time. Where
 // no index serves, it reads a window of seqs at a time, so that no query has unbounded cost.
-func (t *TeamStore) SearchRecords(filter RecordFilter, patience time.Duration) (page RecordPage, err error) {
+func (t *TeamStore) SearchRecords(filter RecordFilter, timeLimit time.Duration) (page RecordPage, err error) {
 	t = t.Flushed()
 	if page.First, page.Last, err = t.SeqRange(filter.From, filter.Until); err != nil {
 		return page, err
@@ -169,7 +172,7 @@ func (t *TeamStore) SearchRecords(filter RecordFilter, patience time.Duration) (
 			page.Records = page.Records[:wanted]
 			break
 		}
-		if top-1 > bottom && time.Since(started) > patience {
+		if top-1 > bottom && time.Since(started) > timeLimit {
 			page.Next = top
 			page.Unfinished = len(page.Records) < wanted
 			break
@@ -198,7 +201,7 @@ func (t *TeamStore) firstSeqFrom(at Instant, lastSeq int64) (int64, error) {
 	low := int64(1)
 	high := lastSeq + 1
 	for probe := low; low < high; probe = (low + high) / 2 {
-		found, err := sqldb.One[Record](own[Record](t).Select("seq", "time").Where("seq >= ?", probe).Order("seq"))
+		found, err := sqldb.One[Record](scoped[Record](t).Select("seq", "time").Where("seq >= ?", probe).Order("seq"))
 		switch {
 		case errors.Is(err, ErrNotFound):
 			return lastSeq + 1, nil
@@ -221,22 +224,30 @@ func (t *TeamStore) EachRecord(filter RecordFilter, visit func(*Record) error) e
 	const batch = 500
 	t = t.Flushed()
 	first, last, err := t.SeqRange(filter.From, filter.Until)
+	if err != nil {
+		return err
+	}
 	if filter.Before > 0 {
 		last = min(last, filter.Before-1)
 	}
 	filter.OldestFirst = true
 	filter.Limit = batch
-	for filter.After = max(filter.After, first-1); err == nil && filter.After < last; {
+	filter.After = max(filter.After, first-1)
+	for filter.After < last {
 		filter.Before = min(last, filter.After+scanWindow) + 1
-		var records []Record
-		records, err = t.Records(filter)
-		for i := 0; i < len(records) && err == nil; i++ {
-			err = visit(&records[i])
+		records, err := t.Records(filter)
+		if err != nil {
+			return err
+		}
+		for i := range records {
+			if err := visit(&records[i]); err != nil {
+				return err
+			}
 		}
 		filter.After = filter.Before - 1
 		if len(records) == batch {
 			filter.After = records[batch-1].Seq
 		}
 	}
-	return err
+	return nil
 }

@@ -23,14 +23,14 @@ type Keeping struct {
 
 // Retention is how long records stay.
 type Retention struct {
-	// RetentionDays is 0 for ever.
+	// RetentionDays is 0 forever.
 	RetentionDays int
 	// ShorterDays takes RetentionDays' place at ShorterFrom, if that is set.
 	ShorterDays int
 	ShorterFrom Instant
 }
 
-// Days returns the period in force, 0 for ever.
+// Days returns the period in force, 0 forever.
 func (r Retention) Days(now time.Time) int {
 	if r.ShorterFrom.Passed(now) {
 		return r.ShorterDays
@@ -76,13 +76,12 @@ func (tx *TeamTx) SetKeeping(keeping Keeping) error {
 		keeping.KeysOnly, keeping.RetentionDays, keeping.ShorterDays, keeping.ShorterFrom, tx.teamID).Error
 }
 
-// TeamsWithRetention lists the ids of the teams whose records do not stay for ever.
+// TeamsWithRetention lists the ids of the teams whose records do not stay forever.
 func (s *Store) TeamsWithRetention(ctx context.Context) (ids []string, err error) {
 	err = s.db.Reader.WithContext(ctx).
 		Model(&Team{}).
 		Where("retention_days > 0 OR shorter_from > 0 OR plan_retention_days > 0 OR plan_shorter_from > 0").
-		Pluck("id", &ids).
-		Error
+		Pluck("id", &ids).Error
 	return ids, err
 }
 
@@ -98,7 +97,7 @@ func (tx *TeamTx) PruneRecords(byPlan bool) (more bool, err error) {
 		return false, nil
 	}
 	cutoff := At(tx.Now.AddDate(0, 0, -days))
-	oldest, err := sqldb.All[Record](edit[Record](tx).Select("seq", "time", "hash").Order("seq").Limit(pruneBatch))
+	oldest, err := sqldb.All[Record](scopedWrite[Record](tx).Select("seq", "time", "hash").Order("seq").Limit(pruneBatch))
 	if err != nil {
 		return false, fmt.Errorf("reading the oldest records: %w", err)
 	}
@@ -113,20 +112,22 @@ func (tx *TeamTx) PruneRecords(byPlan bool) (more bool, err error) {
 }
 
 func (tx *TeamTx) pruneThrough(last Record, cutoff Instant) error {
-	if err := edit[Record](tx).Where("seq <= ?", last.Seq).Delete(&Record{}).Error; err != nil {
+	if err := scopedWrite[Record](tx).Where("seq <= ?", last.Seq).Delete(&Record{}).Error; err != nil {
 		return fmt.Errorf("pruning records: %w", err)
 	}
-	if err := edit[Approval](tx).Where("created <= ? AND record_seq <= ?", last.Time, last.Seq).Delete(&Approval{}).Error; err != nil {
+	if err := scopedWrite[Approval](tx).
+		Where("created <= ? AND record_seq <= ?", last.Time, last.Seq).
+		Delete(&Approval{}).Error; err != nil {
 		return fmt.Errorf("pruning approvals: %w", err)
 	}
-	if err := edit[Checkpoint](tx).Where("chain = ? AND through < ?", CallChain, last.Seq).Delete(&Checkpoint{}).Error; err != nil {
+	if err := scopedWrite[Checkpoint](tx).Where("chain = ? AND through < ?", CallChain, last.Seq).Delete(&Checkpoint{}).Error; err != nil {
 		return fmt.Errorf("pruning checkpoints: %w", err)
 	}
 	start := tx.store.Sign(Checkpoint{TeamID: tx.teamID, Chain: CallChain, Kind: Pruned, Through: last.Seq, Hash: last.Hash})
 	if err := tx.db.Create(&start).Error; err != nil {
 		return fmt.Errorf("storing the chain's new start: %w", err)
 	}
-	if err := edit[CallCount](tx).Where("start + span <= ?", cutoff).Delete(&CallCount{}).Error; err != nil {
+	if err := scopedWrite[CallCount](tx).Where("start + span <= ?", cutoff).Delete(&CallCount{}).Error; err != nil {
 		return fmt.Errorf("pruning call counts: %w", err)
 	}
 	return nil

@@ -33,8 +33,8 @@ const (
 	SeeArguments  Permission = "see the arguments of calls"
 )
 
-// permitted is the one table of who may do what, in the dashboard and the API alike.
-var permitted = map[Permission][]Role{
+// rolesByPermission is the one table of who may do what, in the dashboard and the API alike.
+var rolesByPermission = map[Permission][]Role{
 	SeeTeam:       Roles(),
 	OwnTeam:       {Owner},
 	ManageBilling: {Owner},
@@ -49,12 +49,14 @@ var permitted = map[Permission][]Role{
 }
 
 // Can reports whether the role has a permission.
-func (r Role) Can(permission Permission) bool { return slices.Contains(permitted[permission], r) }
+func (r Role) Can(permission Permission) bool {
+	return slices.Contains(rolesByPermission[permission], r)
+}
 
 // Within reports whether someone has each of the role's permissions. The roles are
 // no ladder: a viewer sees calls that a member does not.
 func (r Role) Within(has func(Permission) bool) bool {
-	for permission := range permitted {
+	for permission := range rolesByPermission {
 		if r.Can(permission) && !has(permission) {
 			return false
 		}

@@ -15,7 +15,7 @@ type sampleShop struct {
 
 // SampleShop reads the JSON state of the team's sample server, or "" if it is untouched.
 func (t *TeamStore) SampleShop() (string, error) {
-	shop, err := sqldb.One[sampleShop](own[sampleShop](t))
+	shop, err := sqldb.One[sampleShop](scoped[sampleShop](t))
 	if errors.Is(err, ErrNotFound) {
 		return "", nil
 	}

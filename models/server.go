@@ -108,17 +108,17 @@ func (s *Store) sealEndpoint(server *Server, endpoint Endpoint) error {
 
 // Servers lists the team's servers by slug.
 func (t *TeamStore) Servers() ([]Server, error) {
-	return sqldb.All[Server](own[Server](t).Order("slug"))
+	return sqldb.All[Server](scoped[Server](t).Order("slug"))
 }
 
 // Server finds a server by id.
 func (t *TeamStore) Server(id string) (Server, error) {
-	return sqldb.One[Server](own[Server](t).Where("id = ?", id))
+	return sqldb.One[Server](scoped[Server](t).Where("id = ?", id))
 }
 
 // ServerBySlug finds a server by the name in its URL.
 func (t *TeamStore) ServerBySlug(slug string) (Server, error) {
-	return sqldb.One[Server](own[Server](t).Where("slug = ?", slug))
+	return sqldb.One[Server](scoped[Server](t).Where("slug = ?", slug))
 }
 
 // CreateServer stores a new server.
@@ -132,7 +132,7 @@ func (tx *TeamTx) CreateServer(server *Server, endpoint Endpoint) error {
 	if err := tx.store.sealEndpoint(server, endpoint); err != nil {
 		return err
 	}
-	return configure[Server](tx).Create(server).Error
+	return configWrite[Server](tx).Create(server).Error
 }
 
 // MoveServer stores a server's new name, and how it is reached.
@@ -140,42 +140,42 @@ func (tx *TeamTx) MoveServer(server *Server, endpoint Endpoint) error {
 	if err := tx.store.sealEndpoint(server, endpoint); err != nil {
 		return err
 	}
-	return sqldb.RequireRow(configure[Server](tx).Where("id = ?", server.ID).
+	return sqldb.RequireRow(configWrite[Server](tx).Where("id = ?", server.ID).
 		Select("Name", "Transport", "DisplayURL", "HeaderNames", "SealedEndpoint", "Personal").Updates(server))
 }
 
 // SetServerProfile stores what discovery learned.
 func (tx *TeamTx) SetServerProfile(id string, profile Profile) error {
-	return sqldb.RequireRow(configure[Server](tx).Where("id = ?", id).Select("Profile").Updates(&Server{Profile: profile}))
+	return sqldb.RequireRow(configWrite[Server](tx).Where("id = ?", id).Select("Profile").Updates(&Server{Profile: profile}))
 }
 
 // SetServerDiscovered notes that a server's first tools have been pinned.
 func (tx *TeamTx) SetServerDiscovered(id string) error {
-	return sqldb.RequireRow(configure[Server](tx).Where("id = ?", id).Update("undiscovered", false))
+	return sqldb.RequireRow(configWrite[Server](tx).Where("id = ?", id).Update("undiscovered", false))
 }
 
 // SetServerMode moves a server's switch.
 func (tx *TeamTx) SetServerMode(id string, mode Mode) error {
-	return sqldb.RequireRow(configure[Server](tx).Where("id = ?", id).Update("mode", mode))
+	return sqldb.RequireRow(configWrite[Server](tx).Where("id = ?", id).Update("mode", mode))
 }
 
 // SetServerHealth notes how a contact went. No decision depends on it.
 func (tx *TeamTx) SetServerHealth(id string, health Health, detail string) error {
-	return sqldb.RequireRow(edit[Server](tx).Where("id = ?", id).Select("Health", "HealthDetail").
+	return sqldb.RequireRow(scopedWrite[Server](tx).Where("id = ?", id).Select("Health", "HealthDetail").
 		Updates(&Server{Health: health, HealthDetail: Storable(detail, 1000)}))
 }
 
 // SetServerChecked notes that discovery has just run.
 func (tx *TeamTx) SetServerChecked(id string) error {
-	return sqldb.RequireRow(edit[Server](tx).Where("id = ?", id).Update("checked", At(tx.Now)))
+	return sqldb.RequireRow(scopedWrite[Server](tx).Where("id = ?", id).Update("checked", At(tx.Now)))
 }
 
 // DeleteServer removes a server with its tools and policies. Records stay.
 func (tx *TeamTx) DeleteServer(id string) error {
-	if err := sqldb.RequireRow(configure[Server](tx).Where("id = ?", id).Delete(&Server{})); err != nil {
+	if err := sqldb.RequireRow(configWrite[Server](tx).Where("id = ?", id).Delete(&Server{})); err != nil {
 		return err
 	}
-	return edit[Policy](tx).Where("server_id = ?", id).Delete(&Policy{}).Error
+	return scopedWrite[Policy](tx).Where("server_id = ?", id).Delete(&Policy{}).Error
 }
 
 // ClaimStaleServers takes up to limit servers, of any team, that have not been
@@ -184,6 +184,9 @@ func (s *Store) ClaimStaleServers(ctx context.Context, age time.Duration, limit 
 	now := s.db.Now()
 	stale, err := sqldb.All[Server](s.db.Reader.WithContext(ctx).Select("id", "team_id", "checked").
 		Where("checked < ?", At(now.Add(-age))).Order("checked").Limit(limit))
+	if err != nil {
+		return nil, fmt.Errorf("listing stale servers: %w", err)
+	}
 	var claimed []Server
 	for _, server := range stale {
 		result := s.db.Writer.WithContext(ctx).Model(&Server{}).
@@ -195,9 +198,9 @@ func (s *Store) ClaimStaleServers(ctx context.Context, age time.Duration, limit 
 			claimed = append(claimed, server)
 		}
 	}
-	return claimed, err
+	return claimed, nil
 }
 
 func (tx *TeamTx) toolsChanged(serverID string) error {
-	return configure[Server](tx).Where("id = ?", serverID).Update("tools_version", gorm.Expr("tools_version + 1")).Error
+	return configWrite[Server](tx).Where("id = ?", serverID).Update("tools_version", gorm.Expr("tools_version + 1")).Error
 }

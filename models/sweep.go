@@ -24,7 +24,7 @@ func (s *Store) Sweep(ctx context.Context) error {
 		Where("status IN ('pending', 'approved') AND expires <= ?", now).Pluck("team_id", &teamIDs).Error)
 	for _, teamID := range teamIDs {
 		failures = append(failures, s.Write(ctx, teamID, func(tx *TeamTx) error {
-			return tx.endApprovals(edit[Approval](tx).Where("expires <= ?", now), Expired, "Nobody answered in time.")
+			return tx.endApprovals(scopedWrite[Approval](tx).Where("expires <= ?", now), Expired, "Nobody answered in time.")
 		}))
 	}
 	return errors.Join(append(failures, s.purgeDeletedTeams(ctx))...)

@@ -76,8 +76,8 @@ func (s *Store) Write(ctx context.Context, teamID string, change func(*TeamTx) e
 	return nil
 }
 
-// own starts a query on the team's rows of T.
-func own[T any](t *TeamStore) *gorm.DB {
+// scoped starts a query on the team's rows of T.
+func scoped[T any](t *TeamStore) *gorm.DB {
 	row := new(T)
 	if ledgerRow(row) {
 		t.flush()
@@ -89,13 +89,13 @@ func own[T any](t *TeamStore) *gorm.DB {
 	return query
 }
 
-// edit is own for a write.
-func edit[T any](tx *TeamTx) *gorm.DB { return own[T](&tx.TeamStore) }
+// scopedWrite is scoped for a write.
+func scopedWrite[T any](tx *TeamTx) *gorm.DB { return scoped[T](&tx.TeamStore) }
 
-// configure is edit for a write that could alter a decision.
-func configure[T any](tx *TeamTx) *gorm.DB {
+// configWrite is scopedWrite for a write that could alter a decision.
+func configWrite[T any](tx *TeamTx) *gorm.DB {
 	tx.configChanged = true
-	return edit[T](tx)
+	return scopedWrite[T](tx)
 }
 
 // Info reads the team's own row. Its LastSeq may lag behind the ledger; ChainHead's does not.
@@ -117,3 +117,13 @@ func (tx *TeamTx) SetTeamMode(mode Mode) error {
 // OnWrite calls listen after each Write of this process, which spares local
 // waiters the delay of polling. It must not block.
 func (s *Store) OnWrite(listen func(teamID string)) { s.onWrite.add(listen) }
+
+// unlocked returns a view that writes without the team's lock, for which calls wait.
+// It is for rows that guard themselves with a version or a lease, outside any transaction.
+func (t *TeamStore) unlocked() *TeamStore {
+	return t.withDB(t.store.db.Writer.WithContext(t.db.Statement.Context))
+}
+
+func (t *TeamStore) withDB(db *gorm.DB) *TeamStore {
+	return &TeamStore{store: t.store, db: db, teamID: t.teamID}
+}

@@ -48,7 +48,7 @@ func TestEveryReadSeesTheLatestCall(t *testing.T) {
 		},
 		"QuotaUsed": func(view *models.TeamStore, _ int64) (int64, error) { return view.QuotaUsed("May") },
 	}
-	withBooks(t, func(t *testing.T, b *books) {
+	withFixture(t, func(t *testing.T, b *fixture) {
 		view := b.read()
 		for name, read := range reads {
 			entry := b.entry("a", allowing)
@@ -63,7 +63,7 @@ func TestEveryReadSeesTheLatestCall(t *testing.T) {
 }
 
 func TestAReadInsideATransactionDoesNotWaitForTheLedger(t *testing.T) {
-	withBooks(t, func(_ *testing.T, b *books) {
+	withFixture(t, func(_ *testing.T, b *fixture) {
 		b.ledger.Finish(b.commit("a", allowing), models.Result{Outcome: models.OK})
 		b.write(func(tx *models.TeamTx) error {
 			_, err := tx.Usage("May")

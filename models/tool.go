@@ -96,23 +96,23 @@ func (t *Tool) ForPolicy() policy.Tool {
 
 // Tools lists a server's current tools in the server's own order.
 func (t *TeamStore) Tools(serverID string) ([]Tool, error) {
-	return sqldb.All[Tool](own[Tool](t).Where("server_id = ? AND NOT gone", serverID).Order("position, name"))
+	return sqldb.All[Tool](scoped[Tool](t).Where("server_id = ? AND NOT gone", serverID).Order("position, name"))
 }
 
 // ToolSummaries is Tools without the definitions, which can be large.
 func (t *TeamStore) ToolSummaries(serverID string) ([]Tool, error) {
-	return sqldb.All[Tool](own[Tool](t).Omit("definition", "pinned_definition").
+	return sqldb.All[Tool](scoped[Tool](t).Omit("definition", "pinned_definition").
 		Where("server_id = ? AND NOT gone", serverID).Order("position, name"))
 }
 
 // Tool finds a tool by id.
 func (t *TeamStore) Tool(id string) (Tool, error) {
-	return sqldb.One[Tool](own[Tool](t).Where("id = ?", id))
+	return sqldb.One[Tool](scoped[Tool](t).Where("id = ?", id))
 }
 
 // ToolByName finds a tool of a server.
 func (t *TeamStore) ToolByName(serverID, name string) (Tool, error) {
-	return sqldb.One[Tool](own[Tool](t).Where("server_id = ? AND name = ?", serverID, name))
+	return sqldb.One[Tool](scoped[Tool](t).Where("server_id = ? AND name = ?", serverID, name))
 }
 
 // ToolCount is the number of a server's tools that share a category and a state of review.
@@ -125,7 +125,7 @@ type ToolCount struct {
 
 // ToolCounts sums up all the team's current tools.
 func (t *TeamStore) ToolCounts() ([]ToolCount, error) {
-	return sqldb.All[ToolCount](own[Tool](t).Select("server_id, category, review, COUNT(*) AS tools").
+	return sqldb.All[ToolCount](scoped[Tool](t).Select("server_id, category, review, COUNT(*) AS tools").
 		Where("NOT gone").Group("server_id, category, review"))
 }
 
@@ -135,7 +135,7 @@ func (tx *TeamTx) UpdateTool(tool *Tool) error {
 	if tool.OverrideCategory != "" {
 		tool.Category = tool.OverrideCategory
 	}
-	if err := sqldb.RequireRow(edit[Tool](tx).Where("id = ?", tool.ID).Select("*").Omit("id", "team_id").Updates(tool)); err != nil {
+	if err := sqldb.RequireRow(scopedWrite[Tool](tx).Where("id = ?", tool.ID).Select("*").Omit("id", "team_id").Updates(tool)); err != nil {
 		return err
 	}
 	return tx.toolsChanged(tool.ServerID)

@@ -42,7 +42,7 @@ func Holding(text string) string {
 }
 
 func (t *TeamStore) matchingTools(filter ToolFilter) *gorm.DB {
-	query := own[Tool](t).Where("NOT gone")
+	query := scoped[Tool](t).Where("NOT gone")
 	if filter.ServerID != "" {
 		query = query.Where("server_id = ?", filter.ServerID)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // failWrite makes SQLite end the transaction at a statement, as a full disk does. It would commit any later statement alone.
-func (b *books) failWrite(statement string, change func(*models.TeamTx) error) {
+func (b *fixture) failWrite(statement string, change func(*models.TeamTx) error) {
 	b.t.Helper()
 	storetest.Exec(b.t, b.config, "CREATE TRIGGER fault BEFORE "+statement+" BEGIN SELECT RAISE(ROLLBACK, 'full'); END")
 	if b.store.Write(b.t.Context(), b.team.ID, change) == nil {
@@ -19,7 +19,7 @@ func (b *books) failWrite(statement string, change func(*models.TeamTx) error) {
 
 func TestPruningStopsAtItsFirstError(t *testing.T) {
 	t.Parallel()
-	b := newBooks(t, storetest.SQLite(t))
+	b := newFixture(t, storetest.SQLite(t))
 	b.commit("a", allowing)
 	b.want("records", len(b.records()), 1)
 	b.write(func(tx *models.TeamTx) error {
@@ -36,7 +36,7 @@ func TestPruningStopsAtItsFirstError(t *testing.T) {
 
 func TestEndingAccessStopsAtItsFirstError(t *testing.T) {
 	t.Parallel()
-	b := newBooks(t, storetest.SQLite(t))
+	b := newFixture(t, storetest.SQLite(t))
 	members, err := b.read().Members()
 	storetest.Must(t, err)
 	b.write(func(tx *models.TeamTx) error { return tx.CreateAgent(&models.Agent{MemberID: members[0].ID}) })

@@ -108,7 +108,8 @@ func TestRegistryNameByURLPrefersTheHostsOwner(t *testing.T) {
 			entry.Server.Listing.Remotes = []models.Remote{{URL: "https://mcp.example.com/mcp"}, {URL: "https://mcp.example.com/mcp"}}
 			storetest.Must(t, store.PutCatalog(t.Context(), nil, entry))
 		}
-		for address, want := range map[string]string{"https://mcp.example.com/mcp": "com.example/shop", "https://mcp.example.com/mcp/": "", "": ""} {
+		names := map[string]string{"https://mcp.example.com/mcp": "com.example/shop", "https://mcp.example.com/mcp/": "", "": ""}
+		for address, want := range names {
 			name, err := store.RegistryNameByURL(t.Context(), address)
 			storetest.Must(t, err)
 			if name != want {
@@ -163,7 +164,10 @@ func BenchmarkCatalogSearch(b *testing.B) {
 			storetest.Must(b, index.Refresh(b.Context(), store))
 			loadTime := time.Since(start)
 			memory := heapMiB() - before
-			for _, text := range []string{"", "e", "ge", "get", "mcp", "user", "delete file", "user get", "e t a s r", "lanverto", "zq", "nosuchthing", "get nosuchthing"} {
+			for _, text := range []string{
+				"", "e", "ge", "get", "mcp", "user", "delete file", "user get", "e t a s r",
+				"lanverto", "zq", "nosuchthing", "get nosuchthing",
+			} {
 				b.Run("q="+text, func(b *testing.B) {
 					var times []time.Duration
 					for b.Loop() {

@@ -75,12 +75,13 @@ func (s *Store) write(ctx context.Context, tally Tally, apply func(*writeTx) err
 		}
 		return db.Exec("UPDATE catalog_state SET seq = ?", tx.seq).Error
 	})
-	for _, change := range tx.changes {
-		if err == nil && tally != nil {
-			tally[change.Kind]++
-		}
+	if err != nil || tally == nil {
+		return err
 	}
-	return err
+	for _, change := range tx.changes {
+		tally[change.Kind]++
+	}
+	return nil
 }
 
 func (tx *writeTx) log(kind ChangeKind, server Server, detail ChangeDetail) {
@@ -128,7 +129,7 @@ func (tx *writeTx) put(entry Entry) error {
 		kind = Updated
 		detail.PreviousGrade = old.Record.Grade
 		detail.PreviousVersion = old.Listing.Version
-		if err := tx.clear(entry, &detail); err != nil {
+		if err := tx.deleteDetails(entry, &detail); err != nil {
 			return err
 		}
 	}
@@ -138,7 +139,7 @@ func (tx *writeTx) put(entry Entry) error {
 	if err := upsert.Create(&server).Error; err != nil {
 		return err
 	}
-	return tx.fill(entry)
+	return tx.insertDetails(entry)
 }
 
 // digest covers all that a reader would call a change, and not when it was last scanned.
@@ -152,8 +153,8 @@ func (e *Entry) digest() (string, error) {
 	return value.Digest(string(text)), err
 }
 
-// clear removes a server's tools and remotes, noting how the entry's tools differ.
-func (tx *writeTx) clear(entry Entry, detail *ChangeDetail) error {
+// deleteDetails removes a server's tools and remotes, noting how the entry's tools differ.
+func (tx *writeTx) deleteDetails(entry Entry, detail *ChangeDetail) error {
 	id := entry.Server.ID
 	old, err := sqldb.All[Tool](tx.db.Select("name", "fingerprint").Where("server_id = ?", id))
 	if err != nil {
@@ -178,7 +179,7 @@ func (tx *writeTx) clear(entry Entry, detail *ChangeDetail) error {
 	return tx.db.Where("server_id = ?", id).Delete(&remoteRow{}).Error
 }
 
-func (tx *writeTx) fill(entry Entry) error {
+func (tx *writeTx) insertDetails(entry Entry) error {
 	for _, remote := range entry.Server.Listing.Remotes {
 		if err := tx.db.Clauses(clause.OnConflict{DoNothing: true}).Create(&remoteRow{entry.Server.ID, remote.URL}).Error; err != nil {
 			return err

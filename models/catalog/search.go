@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -63,10 +64,13 @@ func (x *Index) Refresh(ctx context.Context, store *Store) error {
 
 func (x *Index) current(ctx context.Context, store *Store) ([]*indexedServer, error) {
 	head, err := store.LastChange(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("reading the catalogue's last change: %w", err)
+	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if err != nil || head <= x.seq {
-		return x.servers, err
+	if head <= x.seq {
+		return x.servers, nil
 	}
 	// Others wait for this read, so a visitor who leaves must not end it.
 	db := store.db.Reader.WithContext(context.WithoutCancel(ctx))
@@ -163,27 +167,33 @@ func (s *indexedServer) rankTools(match *matcher, names haystack, tools *topHits
 func (r *Results) load(ctx context.Context, store *Store, ids []string, refs []toolRef) error {
 	wanted := slices.Clone(ids)
 	toolQuery := store.db.Reader.WithContext(ctx).Omit("definition")
-	for _, place := range refs {
-		wanted = append(wanted, place.serverID)
-		toolQuery = toolQuery.Or("server_id = ? AND position = ?", place.serverID, place.position)
+	for _, ref := range refs {
+		wanted = append(wanted, ref.serverID)
+		toolQuery = toolQuery.Or("server_id = ? AND position = ?", ref.serverID, ref.position)
 	}
 	if len(wanted) == 0 {
 		return nil
 	}
 	servers, err := store.Servers(ctx, wanted)
+	if err != nil {
+		return err
+	}
 	for _, id := range ids {
 		if server, found := servers[id]; found {
 			r.Servers = append(r.Servers, server)
 		}
 	}
-	if err != nil || len(refs) == 0 {
-		return err
+	if len(refs) == 0 {
+		return nil
 	}
 	tools, err := sqldb.All[Tool](toolQuery)
-	for _, place := range refs {
-		if i := slices.IndexFunc(tools, func(t Tool) bool { return place == toolRef{t.ServerID, t.Position} }); i >= 0 {
-			r.Tools = append(r.Tools, ToolHit{tools[i], servers[place.serverID]})
+	if err != nil {
+		return fmt.Errorf("reading the matching tools: %w", err)
+	}
+	for _, ref := range refs {
+		if i := slices.IndexFunc(tools, func(t Tool) bool { return ref == toolRef{t.ServerID, t.Position} }); i >= 0 {
+			r.Tools = append(r.Tools, ToolHit{tools[i], servers[ref.serverID]})
 		}
 	}
-	return err
+	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"toolgate/proxy/risk"
 )
 
-// Origin is the way by which a server came into the catalogue.
+// Origin is how a server came into the catalogue.
 type Origin string
 
 // The origins. Nothing that a team registers has one.

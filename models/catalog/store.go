@@ -3,6 +3,7 @@ package catalog
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 
 	"gorm.io/gorm"
@@ -42,11 +43,14 @@ func (s *Store) Server(ctx context.Context, id string) (Server, error) {
 // Servers finds those of the ids that exist.
 func (s *Store) Servers(ctx context.Context, ids []string) (map[string]Server, error) {
 	servers, err := sqldb.All[Server](s.servers(ctx).Where("id IN ?", ids))
+	if err != nil {
+		return nil, fmt.Errorf("reading catalogue servers: %w", err)
+	}
 	byID := make(map[string]Server, len(servers))
 	for _, server := range servers {
 		byID[server.ID] = server
 	}
-	return byID, err
+	return byID, nil
 }
 
 // ServersAfter pages through all servers by id.
@@ -76,6 +80,9 @@ func (s *Store) RegistryNameByURL(ctx context.Context, address string) (string, 
 	var names []string
 	err := s.db.Reader.WithContext(ctx).Raw(`SELECT s.name FROM catalog_remotes r JOIN catalog_servers s ON s.id = r.server_id
 		WHERE r.url = ? AND s.origin = ? ORDER BY s.id`, address, FromRegistry).Scan(&names).Error
+	if err != nil {
+		return "", fmt.Errorf("finding registry entries by URL: %w", err)
+	}
 	var host string
 	if parsed, err := url.Parse(address); err == nil {
 		host = parsed.Hostname()
@@ -83,9 +90,9 @@ func (s *Store) RegistryNameByURL(ctx context.Context, address string) (string, 
 	for _, wanted := range []risk.NamespaceCheck{risk.NamespaceMatch, risk.NamespaceUnverified, risk.NamespaceMismatch} {
 		for _, name := range names {
 			if risk.CheckNamespace(name, host) == wanted {
-				return name, err
+				return name, nil
 			}
 		}
 	}
-	return "", err
+	return "", nil
 }

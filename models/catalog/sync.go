@@ -16,7 +16,7 @@ type SyncProgress struct {
 	Registry string `json:"registry"`
 	// Pass is the listing under way, or nil.
 	Pass *SyncPass `json:"pass"`
-	// Read is when the last finished listing began, and ReadInFull the last that asked for everything.
+	// Read is when the last finished listing began, and ReadInFull the last that asked foreverything.
 	Read       value.Instant `json:"read"`
 	ReadInFull value.Instant `json:"read_in_full"`
 	// Finished is when a sync last ended with its scans done.
@@ -43,7 +43,7 @@ func (s *Store) LockSync(ctx context.Context, holder string, life time.Duration)
 	return result.RowsAffected == 1, result.Error
 }
 
-// UnlockSync gives the right up, if the holder still has it.
+// UnlockSync releases the lock, if the holder still has it.
 func (s *Store) UnlockSync(ctx context.Context, holder string) error {
 	return s.db.Writer.WithContext(ctx).Exec("UPDATE catalog_state SET holder = '', held_until = 0 WHERE holder = ?", holder).Error
 }
@@ -64,7 +64,9 @@ func (s *Store) SaveSyncProgress(ctx context.Context, holder string, progress Sy
 	if err != nil {
 		return err
 	}
-	return sqldb.RequireRow(s.db.Writer.WithContext(ctx).Exec("UPDATE catalog_state SET progress = ? WHERE holder = ?", string(text), holder))
+	return sqldb.RequireRow(
+		s.db.Writer.WithContext(ctx).Exec("UPDATE catalog_state SET progress = ? WHERE holder = ?", string(text), holder),
+	)
 }
 
 func (s *Store) editServers(ctx context.Context) *gorm.DB {

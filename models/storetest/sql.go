@@ -47,8 +47,10 @@ func FillRecords(t testing.TB, config models.Config, teamID string, n int, now t
 	filled := strings.Join(columns[:slices.Index(columns, "repeats")+1], ", ") // later columns have defaults
 	step := 25 * 24 * time.Hour.Microseconds() / int64(n)
 	Exec(t, config, fmt.Sprintf(`WITH RECURSIVE n(i) AS (SELECT CAST(1 AS BIGINT) UNION ALL SELECT i + 1 FROM n WHERE i < %d)
-		INSERT INTO records (%s) SELECT '%s', i, %d + i * %d, %s, 'Agent ' || (i %% 20), %s, '192.0.2.1', 'client 1.0', 'mcp_' || (i / 100), '1',
-		'srv', %s, 'tools/call', %s, %s, %s, '', %s, '', '/categories/read', 7, '', 1, 'The policy allows this call.', '', %s, '%064d', %s, '',
+		INSERT INTO records (%s) SELECT '%s', i, %d + i * %d, %s, 'Agent ' || (i %% 20), %s,
+		'192.0.2.1', 'client 1.0', 'mcp_' || (i / 100), '1',
+		'srv', %s, 'tools/call', %s, %s, %s, '', %s, '', '/categories/read', 7, '', 1,
+		'The policy allows this call.', '', %s, '%064d', %s, '',
 		1000000 + i %% 97 * 400000, 0 FROM n`, n, filled, teamID, models.At(now)-models.Instant(step*int64(n)), step,
 		pick("agt_rare", "'agt_' || (i % 20)"), pick("rare", "'member' || (i % 5) || '@example.com'"), pick("rare", "'server-' || (i % 7)"),
 		pick("rare", "'tool_' || (i % 61 * (i % 3))"), pick("financial", "CASE WHEN i % 3 = 0 THEN 'write' ELSE 'read' END"),

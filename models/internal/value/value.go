@@ -27,7 +27,7 @@ func (i Instant) Passed(now time.Time) bool { return i != 0 && i <= At(now) }
 // NewID makes a random id whose prefix says what it names.
 func NewID(prefix string) string { return prefix + "_" + strings.ToLower(rand.Text()[:16]) }
 
-// Digest hashes a list of texts so that no other list gives the same result.
+// Digest hashes a list of texts so that no other list has the same result.
 func Digest(parts ...string) string {
 	buffer := make([]byte, 0, 1024)
 	for _, part := range parts {
@@ -37,7 +37,7 @@ func Digest(parts ...string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Storable makes a stranger's text fit a text column: PostgreSQL refuses NUL
+// Storable makes a untrusted text fit a text column: PostgreSQL refuses NUL
 // and invalid UTF-8, and one refusal would fail a whole batch of records.
 func Storable(text string, maxBytes int) string {
 	if len(text) > maxBytes {

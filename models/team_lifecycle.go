@@ -2,6 +2,7 @@ package models
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"gorm.io/gorm"
@@ -59,39 +60,27 @@ func (tx *TeamTx) DeleteTeam() error {
 func (s *Store) purgeDeletedTeams(ctx context.Context) error {
 	db := s.db.Writer.WithContext(ctx)
 	teams, err := sqldb.All[deletedTeam](db)
+	if err != nil {
+		return fmt.Errorf("listing deleted teams: %w", err)
+	}
 	for _, team := range teams {
-		for more := true; more; {
-			batch := db.Exec(
-				"DELETE FROM records WHERE team_id = ? AND seq IN (SELECT seq FROM records WHERE team_id = ? ORDER BY seq LIMIT ?)",
-				team.ID,
-				team.ID,
-				purgeBatch,
-			)
-			more = batch.RowsAffected == purgeBatch
-			if batch.Error != nil {
-				return batch.Error
-			}
-		}
-		if err := db.Where("id = ? AND NOT EXISTS (SELECT 1 FROM records WHERE team_id = ?)", team.ID, team.ID).
-			Delete(&deletedTeam{}).
-			Error; err != nil {
-			return err
+		if err := purgeTeam(db, team.ID); err != nil {
+			return fmt.Errorf("purging the records of %s: %w", team.ID, err)
 		}
 	}
-	return err
+	return nil
 }
 
-// EachPolicyVersion visits every version that the team ever published, one in memory at a time.
-func (t *TeamStore) EachPolicyVersion(visit func(PolicyVersion) error) error {
-	versions, err := sqldb.All[PolicyVersion](own[PolicyVersion](t).Select("policy_id", "version").Order("policy_id, version"))
-	for _, listed := range versions {
-		version, err := t.PolicyVersion(listed.PolicyID, listed.Version)
-		if err == nil {
-			err = visit(version)
+func purgeTeam(db *gorm.DB, teamID string) error {
+	const deleteBatch = "DELETE FROM records WHERE team_id = ? AND seq IN (SELECT seq FROM records WHERE team_id = ? ORDER BY seq LIMIT ?)"
+	for {
+		batch := db.Exec(deleteBatch, teamID, teamID, purgeBatch)
+		if batch.Error != nil {
+			return batch.Error
 		}
-		if err != nil {
-			return err
+		if batch.RowsAffected < purgeBatch {
+			break
 		}
 	}
-	return err
+	return db.Where("id = ? AND NOT EXISTS (SELECT 1 FROM records WHERE team_id = ?)", teamID, teamID).Delete(&deletedTeam{}).Error
 }
