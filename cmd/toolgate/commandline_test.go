@@ -98,7 +98,10 @@ func TestAChangedFlagTypeOrNegationIsFound(t *testing.T) {
 func TestAVariableThatIsNoLongerReadOutsideTheParserIsFound(t *testing.T) {
 	reading := &fstest.MapFile{Data: []byte(`package web; var mode = os.Getenv("TOOLGATE_MODE")`)}
 	before := variablesInSource(t, fstest.MapFS{"web/mode.go": reading})
-	after := variablesInSource(t, fstest.MapFS{"web/mode_test.go": reading, "web/mode.go": {Data: []byte(`package web // "TOOLGATE_MODE"`)}})
+	after := variablesInSource(
+		t,
+		fstest.MapFS{"web/mode_test.go": reading, "web/mode.go": {Data: []byte(`package web // "TOOLGATE_MODE"`)}},
+	)
 	wantProblem(t, commandLineBreaks(before, after), "variable TOOLGATE_MODE")
 	wantProblem(t, commandLineBreaks(before, withOneFlag(t, "", "")), "")
 }

@@ -120,7 +120,10 @@ func (s *savedSession) open(gateway *instance) {
 
 func (s *savedSession) call(gateway *instance, tool, arguments string) string {
 	gateway.t.Helper()
-	return s.send(gateway, fmt.Sprintf(`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, tool, arguments))
+	return s.send(
+		gateway,
+		fmt.Sprintf(`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, tool, arguments),
+	)
 }
 
 // formClient uses the dashboard as a browser without script does.
