@@ -12,12 +12,12 @@ import (
 )
 
 const (
-	// holdTime bounds work under a team's lease, which lasts longer.
-	holdTime  = 30 * time.Second
-	leaseTime = holdTime + 10*time.Second
-	holdPoll  = 50 * time.Millisecond
-	priceKey  = "toolgate_price"
-	planKey   = "toolgate_plan"
+	// leaseWorkTimeout bounds work under a team's lease, which lasts longer.
+	leaseWorkTimeout = 30 * time.Second
+	leaseTime        = leaseWorkTimeout + 10*time.Second
+	leasePoll        = 50 * time.Millisecond
+	priceKey         = "toolgate_price"
+	planKey          = "toolgate_plan"
 )
 
 // Reasons why there is no page to send an owner to.
@@ -31,16 +31,16 @@ var (
 // Returns are where Stripe sends the browser back to.
 type Returns struct{ Done, Abandoned string }
 
-// alone runs work while no other request, on any replica, changes the team at Stripe.
+// withLease runs work while no other request, on any replica, changes the team at Stripe.
 // Once begun it goes on without its caller, since a double click abandons the first request.
-func (b *Biller) alone(ctx context.Context, teamID string, work func(context.Context) error) error {
+func (b *Biller) withLease(ctx context.Context, teamID string, work func(context.Context) error) error {
 	for {
 		release, err := b.store.HoldBilling(ctx, teamID, leaseTime)
 		if err != nil {
 			return err
 		}
 		if release != nil {
-			ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), holdTime)
+			ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), leaseWorkTimeout)
 			err := work(ctx)
 			stop()
 			return cmp.Or(err, release())
@@ -48,7 +48,7 @@ func (b *Biller) alone(ctx context.Context, teamID string, work func(context.Con
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(holdPoll):
+		case <-time.After(leasePoll):
 		}
 	}
 }
@@ -60,7 +60,7 @@ func (b *Biller) Checkout(ctx context.Context, teamID, planID string, returns Re
 	if !plan.Paid() {
 		return "", ErrNotOnSale
 	}
-	err = b.alone(ctx, teamID, func(ctx context.Context) error {
+	err = b.withLease(ctx, teamID, func(ctx context.Context) error {
 		team, err := b.store.Team(ctx, teamID).Info()
 		if err != nil {
 			return err
@@ -97,13 +97,13 @@ func (b *Biller) closeCheckouts(ctx context.Context, customer, exceptPrice strin
 		if session := list.CheckoutSession(); kept == nil && exceptPrice != "" && session.Metadata[priceKey] == exceptPrice {
 			kept = session
 		} else if _, err := b.checkouts.Expire(session.ID, &stripe.CheckoutSessionExpireParams{Params: stripe.Params{Context: ctx}}); err != nil {
-			return nil, failed("closing a checkout", err)
+			return nil, stripeError("closing a checkout", err)
 		}
 	}
 	if isMissing(list.Err()) {
 		return nil, nil
 	}
-	return kept, failed("listing checkouts", list.Err())
+	return kept, stripeError("listing checkouts", list.Err())
 }
 
 func (b *Biller) openCheckout(ctx context.Context, teamID string, plan Plan, returns Returns) (string, error) {
@@ -125,7 +125,7 @@ func (b *Biller) openCheckout(ctx context.Context, teamID string, plan Plan, ret
 		CancelURL:  &returns.Abandoned,
 	})
 	if err != nil {
-		return "", failed("opening a checkout", err)
+		return "", stripeError("opening a checkout", err)
 	}
 	return session.URL, nil
 }
@@ -140,7 +140,7 @@ func (b *Biller) customerOf(ctx context.Context, teamID string) (string, error) 
 		&stripe.CustomerParams{Params: stripe.Params{Context: ctx}, Name: &team.Name, Metadata: map[string]string{teamKey: teamID}},
 	)
 	if err != nil {
-		return "", failed("making a customer", err)
+		return "", stripeError("making a customer", err)
 	}
 	return customer.ID, b.store.Write(
 		ctx,
@@ -182,14 +182,14 @@ func (b *Biller) openPortal(ctx context.Context, customer, back string, flow *st
 		&stripe.BillingPortalSessionParams{Params: stripe.Params{Context: ctx}, Customer: &customer, ReturnURL: &back, FlowData: flow},
 	)
 	if err != nil {
-		return "", failed("opening the portal", err)
+		return "", stripeError("opening the portal", err)
 	}
 	return session.URL, nil
 }
 
 // Close ends all that could charge a team, and only then calls remove.
 func (b *Biller) Close(ctx context.Context, teamID string, remove func(context.Context) error) error {
-	return b.alone(ctx, teamID, func(ctx context.Context) error {
+	return b.withLease(ctx, teamID, func(ctx context.Context) error {
 		team, err := b.store.Team(ctx, teamID).Info()
 		if err == nil && team.Billing.Customer != "" {
 			err = b.stopCharges(ctx, team.Billing)

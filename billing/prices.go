@@ -13,7 +13,7 @@ import (
 	"github.com/stripe/stripe-go/v76"
 )
 
-const pricesLast = 10 * time.Minute
+const priceCacheTTL = 10 * time.Minute
 
 // Price is what Stripe charges for a plan.
 type Price struct {
@@ -80,7 +80,7 @@ func (b *Biller) Offers() []Offer {
 // RefreshPrices reads the prices if they are due. One that cannot be read stays as it was.
 func (b *Biller) RefreshPrices(ctx context.Context) error {
 	known := b.priceList.Load()
-	if b.store.Now().Sub(known.read) < pricesLast {
+	if b.store.Now().Sub(known.read) < priceCacheTTL {
 		return nil
 	}
 	next := &priceList{byPlan: map[string]*Price{}}
@@ -90,7 +90,7 @@ func (b *Biller) RefreshPrices(ctx context.Context) error {
 		id := plan.PriceIDs[0]
 		switch found, err := b.prices.Get(id, &stripe.PriceParams{Params: stripe.Params{Context: ctx}}); {
 		case err != nil:
-			failures = append(failures, failed("reading the price "+id, err))
+			failures = append(failures, stripeError("reading the price "+id, err))
 		case found.Recurring == nil || !found.Active || found.BillingScheme == stripe.PriceBillingSchemeTiered:
 			delete(next.byPlan, plan.ID)
 			failures = append(failures, fmt.Errorf("the %s plan's price %s must be active, recurring and flat", plan.Name, id))

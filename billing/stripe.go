@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	requestTime = 10 * time.Second
+	requestTimeout = 10 * time.Second
 	// teamKey marks, in their metadata, the objects that Toolgate made.
 	teamKey = "toolgate_team"
 )
@@ -54,7 +54,7 @@ type Biller struct {
 // New makes no request, so Toolgate starts while Stripe is down.
 func New(settings Settings, store *models.Store, log *slog.Logger) *Biller {
 	api := stripe.GetBackendWithConfig(stripe.APIBackend, &stripe.BackendConfig{
-		URL: new(cmp.Or(settings.APIURL, stripe.APIURL)), HTTPClient: &http.Client{Timeout: requestTime},
+		URL: new(cmp.Or(settings.APIURL, stripe.APIURL)), HTTPClient: &http.Client{Timeout: requestTimeout},
 		MaxNetworkRetries: new(int64(1)), EnableTelemetry: new(false), LeveledLogger: &stripe.LeveledLogger{Level: stripe.LevelNull}})
 	b := &Biller{
 		Plans:         settings.Plans,
@@ -74,8 +74,8 @@ func New(settings Settings, store *models.Store, log *slog.Logger) *Biller {
 	return b
 }
 
-// failed marks an error of the SDK, if there is one, with what was being done.
-func failed(doing string, err error) error {
+// stripeError marks an error of the SDK, if there is one, with what was being done.
+func stripeError(doing string, err error) error {
 	if err == nil {
 		return nil
 	}

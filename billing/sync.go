@@ -35,7 +35,7 @@ func (b *Biller) sync(ctx context.Context, teamID string) (*purchase, error) {
 	if err != nil || team.Billing.Customer == "" {
 		return nil, err
 	}
-	turn, err := b.store.BeginFetch(ctx, teamID)
+	fetch, err := b.store.BeginFetch(ctx, teamID)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (b *Biller) sync(ctx context.Context, teamID string) (*purchase, error) {
 		if err != nil || current.Billing.Customer != team.Billing.Customer {
 			return err
 		}
-		newest, err = tx.AcceptFetch(turn)
+		newest, err = tx.AcceptFetch(fetch)
 		if err != nil || !newest {
 			return err
 		}
@@ -79,7 +79,7 @@ func (b *Biller) subscriptionsOf(ctx context.Context, customer string) (found []
 	for list.Next() {
 		found = append(found, list.Subscription())
 	}
-	return found, failed("listing subscriptions", list.Err())
+	return found, stripeError("listing subscriptions", list.Err())
 }
 
 // purchasesOf puts first the one that counts: paid before overdue, then the larger plan, then the older.
@@ -142,7 +142,7 @@ func (b *Biller) customerIsGone(ctx context.Context, known models.Billing) (bool
 	if isMissing(err) && known.Subscription == "" {
 		return true, nil
 	}
-	return err == nil && customer.Deleted, failed("reading the customer", err)
+	return err == nil && customer.Deleted, stripeError("reading the customer", err)
 }
 
 func stateOf(best *purchase, before models.Billing, now time.Time) models.Billing {
@@ -220,7 +220,7 @@ func (b *Biller) cancel(ctx context.Context, subscription string, credit bool) e
 	if isMissing(err) {
 		return nil // another replica was first
 	}
-	return failed("cancelling a subscription", err)
+	return stripeError("cancelling a subscription", err)
 }
 
 // Reconcile syncs each team that is due, on whichever replica claims it.

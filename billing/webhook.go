@@ -29,15 +29,15 @@ type event struct {
 // HandleEvent takes an event only as word that something about a customer has changed.
 // Any other error than ErrBadEvent means that Stripe should send it again.
 func (b *Biller) HandleEvent(ctx context.Context, payload []byte, signature string) error {
-	var news event
+	var received event
 	err := webhook.ValidatePayload(payload, signature, b.webhookSecret)
 	if err == nil {
-		err = json.Unmarshal(payload, &news)
+		err = json.Unmarshal(payload, &received)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrBadEvent, err)
 	}
-	team, err := b.store.TeamOfCustomer(ctx, news.customer())
+	team, err := b.store.TeamOfCustomer(ctx, received.customer())
 	if err == nil {
 		err = b.Sync(ctx, team.ID)
 	}

@@ -18,7 +18,7 @@ func TestMain(m *testing.M) {
 
 func TestItRunsAndNoticesWrongRepliesAndMissingRecords(t *testing.T) {
 	var out strings.Builder
-	r := &rig{settings: settings{Rounds: 1, Duration: 100 * time.Millisecond}, ctx: t.Context(), out: &out}
+	r := &harness{settings: settings{Rounds: 1, Duration: 100 * time.Millisecond}, ctx: t.Context(), out: &out}
 	t.Cleanup(func() {
 		if err := r.close(); err != nil {
 			t.Error(err)

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	revision     = "2025-11-25"
-	callPatience = time.Minute
+	revision    = "2025-11-25"
+	callTimeout = time.Minute
 )
 
 // caller is an agent's session at one URL. Any connection may carry its calls.
@@ -59,7 +59,7 @@ func (c *connection) send(method string, from *caller, body []byte) (*http.Respo
 		len(body),
 		body,
 	)
-	if err := c.SetDeadline(time.Now().Add(callPatience)); err != nil {
+	if err := c.SetDeadline(time.Now().Add(callTimeout)); err != nil {
 		return nil, err
 	}
 	if _, err := c.Write(c.request); err != nil {

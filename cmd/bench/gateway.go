@@ -30,9 +30,9 @@ tools:
 // gateway is a running Toolgate with its default settings.
 type gateway struct {
 	*process
-	rig   *rig
-	data  string
-	teams []*team
+	harness *harness
+	data    string
+	teams   []*team
 }
 
 // team has the echo server, a policy and an agent.
@@ -43,29 +43,29 @@ type team struct {
 	calls atomic.Int64
 }
 
-func (r *rig) startGateway(args ...string) (*gateway, error) {
-	data, err := r.newFolder()
+func (h *harness) startGateway(args ...string) (*gateway, error) {
+	data, err := h.newFolder()
 	if err != nil {
 		return nil, err
 	}
-	if r.Binary == "" {
-		r.Binary = filepath.Join(data, "toolgate.exe")
-		build := exec.CommandContext(r.ctx, "go", "build", "-o", r.Binary, "toolgate/cmd/toolgate")
+	if h.Binary == "" {
+		h.Binary = filepath.Join(data, "toolgate.exe")
+		build := exec.CommandContext(h.ctx, "go", "build", "-o", h.Binary, "toolgate/cmd/toolgate")
 		build.Stderr = os.Stderr
 		if build.Run() != nil {
 			return nil, errors.New("toolgate could not be built; run this in its source folder, or give --binary")
 		}
 	}
 	addr := freeAddress()
-	g := &gateway{rig: r, data: data}
-	g.process, err = r.start(addr, r.Binary, append([]string{"--addr", addr, "--data", data, "--max-signups-per-hour", "100000",
+	g := &gateway{harness: h, data: data}
+	g.process, err = h.start(addr, h.Binary, append([]string{"--addr", addr, "--data", data, "--max-signups-per-hour", "100000",
 		"--secret-key", strings.Repeat("A", 43)}, args...)...)
 	return g, err
 }
 
 // startWithTeam is startGateway with one team.
-func (r *rig) startWithTeam(policy string, args ...string) (*team, error) {
-	g, err := r.startGateway(args...)
+func (h *harness) startWithTeam(policy string, args ...string) (*team, error) {
+	g, err := h.startGateway(args...)
 	if err != nil {
 		return nil, err
 	}
@@ -73,13 +73,13 @@ func (r *rig) startWithTeam(policy string, args ...string) (*team, error) {
 }
 
 func (g *gateway) addTeam(policy string) (*team, error) {
-	echo, err := g.rig.echoServer()
+	echo, err := g.harness.echoServer()
 	if err != nil {
 		return nil, err
 	}
 	t := &team{gateway: g}
 	name := strings.ToLower(rand.Text()[:10])
-	account, err := ask[struct {
+	account, err := callAPI[struct {
 		Team struct{ Slug string }
 		Key  string `json:"api_key"`
 	}](t, "POST /signup", fmt.Sprintf(`{"email":"%s@example.com","password":%q,"team":%q}`, name, rand.Text(), name))
@@ -89,9 +89,9 @@ func (g *gateway) addTeam(policy string) (*team, error) {
 	g.teams = append(g.teams, t)
 	t.slug = account.Team.Slug
 	t.key = account.Key
-	_, serverErr := ask[struct{}](t, "POST /servers", `{"name":"echo","url":"http://`+echo.addr+`/mcp"}`)
-	_, policyErr := ask[struct{}](t, "PUT /servers/echo/policy", policy)
-	agent, err := ask[struct{ Token string }](t, "POST /agents", `{"name":"Load"}`)
+	_, serverErr := callAPI[struct{}](t, "POST /servers", `{"name":"echo","url":"http://`+echo.addr+`/mcp"}`)
+	_, policyErr := callAPI[struct{}](t, "PUT /servers/echo/policy", policy)
+	agent, err := callAPI[struct{ Token string }](t, "POST /agents", `{"name":"Load"}`)
 	t.token = agent.Token
 	return t, cmp.Or(serverErr, policyErr, err)
 }
@@ -99,7 +99,7 @@ func (g *gateway) addTeam(policy string) (*team, error) {
 // request calls the API. The caller closes the body.
 func (t *team) request(route, body string) (io.ReadCloser, error) {
 	method, path, _ := strings.Cut(route, " ")
-	request, err := http.NewRequestWithContext(t.gateway.rig.ctx, method, "http://"+t.gateway.addr+"/api/v1"+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(t.gateway.harness.ctx, method, "http://"+t.gateway.addr+"/api/v1"+path, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (t *team) request(route, body string) (io.ReadCloser, error) {
 	return response.Body, nil
 }
 
-func ask[Reply any](t *team, route, body string) (reply Reply, err error) {
+func callAPI[Reply any](t *team, route, body string) (reply Reply, err error) {
 	answer, err := t.request(route, body)
 	if err != nil {
 		return reply, err
@@ -136,8 +136,8 @@ func (t *team) hub(tool string) *caller {
 // checkRecords expects one record for each call, and none whose outcome is still unknown.
 func (t *team) checkRecords() error {
 	type page struct{ Records []struct{ Seq int64 } }
-	newest, err := ask[page](t, "GET /audit?limit=1", "")
-	open, openErr := ask[page](t, "GET /audit?limit=1&outcome=unknown", "")
+	newest, err := callAPI[page](t, "GET /audit?limit=1", "")
+	open, openErr := callAPI[page](t, "GET /audit?limit=1&outcome=unknown", "")
 	var records int64
 	if len(newest.Records) > 0 {
 		records = newest.Records[0].Seq

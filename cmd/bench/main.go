@@ -41,7 +41,7 @@ func main() {
 	if given.Settings.Rounds < 1 || given.Settings.Duration <= 0 {
 		parsed.Fatalf("--rounds and --duration must be above zero")
 	}
-	r := &rig{settings: given.Settings, ctx: ctx, out: os.Stdout}
+	r := &harness{settings: given.Settings, ctx: ctx, out: os.Stdout}
 	err := errors.Join(parsed.Run(r), r.close())
 	stop()
 	if err != nil {

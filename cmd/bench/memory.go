@@ -23,26 +23,28 @@ type memoryCmd struct {
 }
 
 // Run gives each figure a process of its own, so that none finds memory that another has freed.
-func (c memoryCmd) Run(r *rig) error {
+func (c memoryCmd) Run(r *harness) error {
 	rows := []string{"Resident memory"}
 	idle, _, err := r.growth(func(*team) error { return nil })
 	rested, _, restedErr := r.growth(func(t *team) error { return cmp.Or(r.fill(t, busyCalls), r.sleep(settlingAfterLoad)) })
 	rows = append(rows, fmt.Sprintf("Idle, after a sign-up and a call\t%.0f MB", idle/megabyte),
 		fmt.Sprintf("Idle, %s after %d calls\t%.0f MB", settlingAfterLoad, busyCalls, rested/megabyte))
 	err = cmp.Or(err, restedErr)
-	for _, door := range []struct {
+	for _, endpoint := range []struct {
 		name string
 		to   func(*team, string) *caller
 	}{{"relay", (*team).relay}, {"hub", (*team).hub}} {
-		_, rise, failure := r.growth(func(t *team) error { return c.holdStreams(r, door.to(t, "echo")) })
-		rows = append(rows, fmt.Sprintf("Each of %d open streams, %s\t%.0f KB", c.Streams, door.name, rise/float64(c.Streams)/1e3))
+		_, rise, failure := r.growth(func(t *team) error { return c.holdStreams(r, endpoint.to(t, "echo")) })
+		rows = append(rows, fmt.Sprintf("Each of %d open streams, %s\t%.0f KB", c.Streams, endpoint.name, rise/float64(c.Streams)/1e3))
 		err = cmp.Or(err, failure)
 		for _, echo := range []struct{ tool, as string }{{"echo", "JSON"}, {"streamed", "an event"}} {
 			_, rise, failure = r.growth(
-				func(t *team) error { return callOnce(door.to(t, echo.tool), strings.Repeat("word ", c.CallBytes/5)) },
+				func(t *team) error {
+					return callOnce(endpoint.to(t, echo.tool), strings.Repeat("word ", c.CallBytes/5))
+				},
 			)
 			rows = append(rows, fmt.Sprintf("A call of %.0f MB, echoed as %s, %s\t%.0f MB, %.1f times its size",
-				float64(c.CallBytes)/megabyte, echo.as, door.name, rise/megabyte, rise/float64(c.CallBytes)))
+				float64(c.CallBytes)/megabyte, echo.as, endpoint.name, rise/megabyte, rise/float64(c.CallBytes)))
 			err = cmp.Or(err, failure)
 		}
 	}
@@ -53,11 +55,11 @@ func (c memoryCmd) Run(r *rig) error {
 }
 
 // growth returns a new gateway's memory after some work, and how far its peak during the work lay above the start.
-func (r *rig) growth(work func(*team) error) (after, rise float64, err error) {
-	t, err := r.startWithTeam(benchPolicy)
+func (h *harness) growth(work func(*team) error) (after, rise float64, err error) {
+	t, err := h.startWithTeam(benchPolicy)
 	if err == nil {
 		defer t.gateway.stop()
-		err = cmp.Or(callOnce(t.relay("echo"), ""), r.sleep(settling))
+		err = cmp.Or(callOnce(t.relay("echo"), ""), h.sleep(settling))
 	}
 	if err != nil {
 		return 0, 0, err
@@ -78,7 +80,7 @@ func callOnce(from *caller, padding string) error {
 	return cmp.Or(c.call(from, padding), c.Close())
 }
 
-func (c memoryCmd) holdStreams(r *rig, from *caller) error {
+func (c memoryCmd) holdStreams(r *harness, from *caller) error {
 	for range c.Streams {
 		stream, err := openStream(from)
 		if err != nil {

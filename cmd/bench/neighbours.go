@@ -20,8 +20,8 @@ type neighboursCmd struct {
 	Records int64 `default:"300000" help:"How many records the noisy team exports."`
 }
 
-// nuisance is something that a team does until ctx ends.
-type nuisance struct {
+// noisyLoad is something that a team does until ctx ends.
+type noisyLoad struct {
 	name string
 	run  func(context.Context, *team) error
 }
@@ -50,9 +50,9 @@ func exporting(ctx context.Context, t *team) error {
 }
 
 // Run puts the same load on the machine twice: once in the quiet team's own Toolgate, and once in another.
-func (c neighboursCmd) Run(r *rig) error {
+func (c neighboursCmd) Run(r *harness) error {
 	quiet, quietErr := r.startWithTeam(benchPolicy)
-	stranger, err := r.startWithTeam(benchPolicy)
+	separate, err := r.startWithTeam(benchPolicy)
 	if err := cmp.Or(quietErr, err); err != nil {
 		return err
 	}
@@ -60,14 +60,14 @@ func (c neighboursCmd) Run(r *rig) error {
 	if err != nil {
 		return err
 	}
-	if err := r.fill(stranger, c.Records); err != nil {
+	if err := r.fill(separate, c.Records); err != nil {
 		return err
 	}
 	if err := r.fill(neighbour, c.Records); err != nil {
 		return err
 	}
 	rows := []string{"", "A quiet team's p99 beside\tin another Toolgate\tin its own\tratio"}
-	for _, n := range []nuisance{
+	for _, n := range []noisyLoad{
 		{fmt.Sprintf("a flood on %d connections", floodConnections), calling("echo", floodConnections)},
 		{"a flood of denied calls", calling("denied", floodConnections)},
 		{fmt.Sprintf("%d calls to a slow server", slowCalls), calling("slow", slowCalls)},
@@ -75,7 +75,7 @@ func (c neighboursCmd) Run(r *rig) error {
 	} {
 		var apart, together []float64
 		for range r.Rounds {
-			usual, usualErr := r.p99Beside(quiet, n, stranger)
+			usual, usualErr := r.p99Beside(quiet, n, separate)
 			shared, err := r.p99Beside(quiet, n, neighbour)
 			if err := cmp.Or(usualErr, err); err != nil {
 				return fmt.Errorf("%s: %w", n.name, err)
@@ -88,13 +88,13 @@ func (c neighboursCmd) Run(r *rig) error {
 	return cmp.Or(quiet.checkRecords(), r.table(rows...))
 }
 
-func (r *rig) p99Beside(quiet *team, n nuisance, noisy *team) (milliseconds float64, err error) {
-	ctx, stop := context.WithCancel(r.ctx)
+func (h *harness) p99Beside(quiet *team, n noisyLoad, noisy *team) (milliseconds float64, err error) {
+	ctx, stop := context.WithCancel(h.ctx)
 	noise := make(chan error)
 	go func() { noise <- n.run(ctx, noisy) }()
 	var measured result
-	if err = r.sleep(warmUp); err == nil {
-		measured, err = load{callers: []*caller{quiet.relay("echo")}, connections: 1, pause: quietPause}.run(r.ctx, r.Duration)
+	if err = h.sleep(warmUp); err == nil {
+		measured, err = load{callers: []*caller{quiet.relay("echo")}, connections: 1, pause: quietPause}.run(h.ctx, h.Duration)
 	}
 	stop()
 	return measured.p99.Seconds() * 1e3, errors.Join(err, <-noise)

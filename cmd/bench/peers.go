@@ -24,7 +24,7 @@ type upstreamCmd struct {
 	Addr string `arg:""`
 }
 
-func (c upstreamCmd) Run(r *rig) error { return r.serve(c.Addr, http.HandlerFunc(serveMCP)) }
+func (c upstreamCmd) Run(r *harness) error { return r.serve(c.Addr, http.HandlerFunc(serveMCP)) }
 
 func serveMCP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodGet {
@@ -81,7 +81,7 @@ type buffers struct{ sync.Pool }
 func (b *buffers) Get() []byte       { return b.Pool.Get().(*[32 << 10]byte)[:] }
 func (b *buffers) Put(buffer []byte) { b.Pool.Put((*[32 << 10]byte)(buffer)) }
 
-func (c bareCmd) Run(r *rig) error {
+func (c bareCmd) Run(r *harness) error {
 	proxy := &httputil.ReverseProxy{
 		Rewrite:    func(request *httputil.ProxyRequest) { request.SetURL(&url.URL{Scheme: "http", Host: c.Upstream}) },
 		Transport:  &http.Transport{MaxIdleConnsPerHost: 1024, DisableCompression: true},
@@ -94,23 +94,23 @@ func (c bareCmd) Run(r *rig) error {
 	}))
 }
 
-func (r *rig) serve(addr string, handler http.Handler) error {
+func (h *harness) serve(addr string, handler http.Handler) error {
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
 		return err
 	}
 	go func() { _ = (&http.Server{Handler: handler}).Serve(listener) }() // it ends with the process
-	<-r.ctx.Done()
+	<-h.ctx.Done()
 	return nil
 }
 
 // startNginx returns nil where nginx is not installed.
-func (r *rig) startNginx(upstream string) (*process, error) {
+func (h *harness) startNginx(upstream string) (*process, error) {
 	program, notInstalled := exec.LookPath("nginx")
 	if notInstalled != nil {
 		return nil, nil //nolint:nilerr // it is optional
 	}
-	folder, err := r.newFolder()
+	folder, err := h.newFolder()
 	if err != nil {
 		return nil, err
 	}
@@ -126,5 +126,5 @@ func (r *rig) startNginx(upstream string) (*process, error) {
 	if err := os.WriteFile(file, []byte(config), 0o600); err != nil {
 		return nil, err
 	}
-	return r.start(addr, program, "-p", folder, "-c", file, "-e", "stderr")
+	return h.start(addr, program, "-p", folder, "-c", file, "-e", "stderr")
 }

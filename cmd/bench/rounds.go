@@ -15,25 +15,25 @@ type contender struct {
 	callers []*caller
 	// worker is the process whose time is counted, if it is a single one.
 	worker *process
-	// settle waits for work that the calls have left behind, and checks it.
-	settle func() error
+	// verify waits for work that the calls have left behind, and checks it.
+	verify func() error
 
 	latency, throughput, cpu []float64
 }
 
 func teamContender(name string, g *gateway, callers ...*caller) *contender {
-	return &contender{name: name, callers: callers, worker: g.process, settle: g.checkRecords}
+	return &contender{name: name, callers: callers, worker: g.process, verify: g.checkRecords}
 }
 
 // compare runs the contenders in turn, round after round, so that the machine's moods touch all
 // alike. One more round comes first, to warm them up.
-func (r *rig) compare(contenders []*contender, withLatency bool) error {
-	for round := range r.Rounds + 1 {
+func (h *harness) compare(contenders []*contender, withLatency bool) error {
+	for round := range h.Rounds + 1 {
 		for _, c := range contenders {
-			if err := c.measure(r, r.Duration, withLatency); err != nil {
+			if err := c.measure(h, h.Duration, withLatency); err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
-			if err := r.ctx.Err(); err != nil {
+			if err := h.ctx.Err(); err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
 			if round == 0 {
@@ -46,7 +46,7 @@ func (r *rig) compare(contenders []*contender, withLatency bool) error {
 	return nil
 }
 
-func (c *contender) measure(r *rig, length time.Duration, withLatency bool) (err error) {
+func (c *contender) measure(r *harness, length time.Duration, withLatency bool) (err error) {
 	var alone result
 	if withLatency {
 		if alone, err = (load{callers: c.callers, connections: 1}).run(r.ctx, length); err != nil {
@@ -62,8 +62,8 @@ func (c *contender) measure(r *rig, length time.Duration, withLatency bool) (err
 	c.latency = append(c.latency, alone.p50.Seconds()*1e6)
 	c.throughput = append(c.throughput, busy.perSecond)
 	c.cpu = append(c.cpu, (used()-before).Seconds()*1e6/float64(busy.calls))
-	if err == nil && c.settle != nil {
-		err = c.settle()
+	if err == nil && c.verify != nil {
+		err = c.verify()
 	}
 	return err
 }
@@ -80,8 +80,8 @@ func ratio(values, base []float64) string {
 }
 
 // table prints rows whose cells are separated by tabs.
-func (r *rig) table(rows ...string) error {
-	aligned := tabwriter.NewWriter(r.out, 0, 0, 3, ' ', 0)
+func (h *harness) table(rows ...string) error {
+	aligned := tabwriter.NewWriter(h.out, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
 		_, _ = fmt.Fprintln(aligned, row) // Flush reports a failure
 	}

@@ -25,15 +25,15 @@ func longPolicy(rules int) string {
 }
 
 // fill makes real calls until the team has so many records.
-func (r *rig) fill(t *team, records int64) (err error) {
-	r.printf("Making %d calls.\n", records)
+func (h *harness) fill(t *team, records int64) (err error) {
+	h.printf("Making %d calls.\n", records)
 	for err == nil && t.calls.Load() < records {
-		_, err = load{callers: []*caller{t.relay("echo")}, connections: busyConnections}.run(r.ctx, min(r.Duration, time.Second))
+		_, err = load{callers: []*caller{t.relay("echo")}, connections: busyConnections}.run(h.ctx, min(h.Duration, time.Second))
 	}
 	return err
 }
 
-func (c scaleCmd) Run(r *rig) error {
+func (c scaleCmd) Run(r *harness) error {
 	small, smallErr := r.startWithTeam(benchPolicy)
 	ruled, ruledErr := r.startWithTeam(longPolicy(c.Rules))
 	stored, storedErr := r.startWithTeam(benchPolicy)
@@ -42,10 +42,10 @@ func (c scaleCmd) Run(r *rig) error {
 		return err
 	}
 	r.printf("Signing up %d teams.\n", c.Teams)
-	crowd := first.gateway
+	shared := first.gateway
 	everyone := []*caller{first.relay("echo")}
 	for len(everyone) < c.Teams {
-		t, err := crowd.addTeam(benchPolicy)
+		t, err := shared.addTeam(benchPolicy)
 		if err != nil {
 			return err
 		}
@@ -56,8 +56,8 @@ func (c scaleCmd) Run(r *rig) error {
 	}
 	contenders := []*contender{
 		teamContender("One team, nothing stored", small.gateway, small.relay("echo")),
-		teamContender(fmt.Sprintf("%d teams, one calling", c.Teams), crowd, everyone[0]),
-		teamContender(fmt.Sprintf("%d teams, all calling in turn", c.Teams), crowd, everyone...),
+		teamContender(fmt.Sprintf("%d teams, one calling", c.Teams), shared, everyone[0]),
+		teamContender(fmt.Sprintf("%d teams, all calling in turn", c.Teams), shared, everyone...),
 		teamContender(fmt.Sprintf("A policy of %d rules", c.Rules), ruled.gateway, ruled.relay("echo")),
 		teamContender(fmt.Sprintf("%d records stored", c.Records), stored.gateway, stored.relay("echo")),
 	}

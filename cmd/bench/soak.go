@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	soakStretches = 10
+	soakIntervals = 10
 	soakTeams     = 4
 	// What may be added between the second stretch and the last without counting as growth.
 	goroutineSlack = 20
@@ -26,7 +26,7 @@ type soakCmd struct {
 
 type footprint struct{ goroutines, heap, resident float64 }
 
-func (c soakCmd) Run(r *rig) error {
+func (c soakCmd) Run(r *harness) error {
 	metrics := freeAddress()
 	g, err := r.startGateway("--metrics-addr", metrics, "--approval-hold", "50ms")
 	for err == nil && len(g.teams) < soakTeams {
@@ -36,8 +36,8 @@ func (c soakCmd) Run(r *rig) error {
 		return err
 	}
 	var early, last footprint
-	for stretch := 1; stretch <= soakStretches; stretch++ {
-		if err := r.mixedLoad(g, c.For/soakStretches); err != nil {
+	for interval := 1; interval <= soakIntervals; interval++ {
+		if err := r.mixedLoad(g, c.For/soakIntervals); err != nil {
 			return err
 		}
 		if err := r.ctx.Err(); err != nil {
@@ -46,7 +46,7 @@ func (c soakCmd) Run(r *rig) error {
 		if last, err = footprintAt(metrics); err != nil {
 			return err
 		}
-		if stretch <= 2 { // caches have filled by then
+		if interval <= 2 { // caches have filled by then
 			early = footprint{last.goroutines, last.heap, max(early.resident, last.resident)}
 		}
 		var calls int64
@@ -55,7 +55,7 @@ func (c soakCmd) Run(r *rig) error {
 		}
 		r.printf(
 			"%8s %10d calls %5.0f goroutines %6.1f MB live heap %6.1f MB resident\n",
-			c.For/soakStretches*time.Duration(stretch),
+			c.For/soakIntervals*time.Duration(interval),
 			calls,
 			last.goroutines,
 			last.heap/megabyte,
@@ -71,7 +71,7 @@ func (c soakCmd) Run(r *rig) error {
 }
 
 // mixedLoad has steady calls on relay and hub, denials, and clients that come and go.
-func (r *rig) mixedLoad(g *gateway, length time.Duration) error {
+func (h *harness) mixedLoad(g *gateway, length time.Duration) error {
 	var work errgroup.Group
 	for _, t := range g.teams {
 		refused := t.relay("denied")
@@ -82,14 +82,14 @@ func (r *rig) mixedLoad(g *gateway, length time.Duration) error {
 				connections: 4,
 				pause:       time.Millisecond,
 			}.run(
-				r.ctx,
+				h.ctx,
 				length,
 			)
 			return err
 		})
 		work.Go(func() (err error) {
 			for began := time.Now(); err == nil && time.Since(began) < length; {
-				err = cmp.Or(comeAndGo(t), r.sleep(100*time.Millisecond))
+				err = cmp.Or(churnSessions(t), h.sleep(100*time.Millisecond))
 			}
 			return err
 		})
@@ -97,8 +97,8 @@ func (r *rig) mixedLoad(g *gateway, length time.Duration) error {
 	return work.Wait()
 }
 
-// comeAndGo opens sessions and streams, and drops them, one in the middle of a call and one of a held call.
-func comeAndGo(t *team) error {
+// churnSessions opens sessions and streams, and drops them, one in the middle of a call and one of a held call.
+func churnSessions(t *team) error {
 	for _, from := range []*caller{t.relay("slow"), t.hub("held")} {
 		stream, err := openStream(from)
 		if err != nil {
@@ -114,7 +114,7 @@ func comeAndGo(t *team) error {
 			return err
 		}
 	}
-	_, err := ask[struct{}](t, "GET /audit?limit=50", "")
+	_, err := callAPI[struct{}](t, "GET /audit?limit=50", "")
 	return err
 }
 

@@ -8,7 +8,7 @@ import (
 
 type speedCmd struct{}
 
-func (speedCmd) Run(r *rig) error {
+func (speedCmd) Run(r *harness) error {
 	contenders, err := r.speedContenders()
 	if err != nil {
 		return err
@@ -26,14 +26,14 @@ func (speedCmd) Run(r *rig) error {
 	return r.table(append(rows, "", "Every reply was right, and every call through Toolgate has its record and its outcome.")...)
 }
 
-func (r *rig) speedContenders() ([]*contender, error) {
-	echo, err := r.echoServer()
+func (h *harness) speedContenders() ([]*contender, error) {
+	echo, err := h.echoServer()
 	if err != nil {
 		return nil, err
 	}
-	bare, bareErr := r.startSelf("bare", echo.addr)
-	nginx, nginxErr := r.startNginx(echo.addr)
-	t, err := r.startWithTeam(benchPolicy)
+	bare, bareErr := h.startSelf("bare", echo.addr)
+	nginx, nginxErr := h.startNginx(echo.addr)
+	t, err := h.startWithTeam(benchPolicy)
 	if err := cmp.Or(bareErr, nginxErr, err); err != nil {
 		return nil, err
 	}
@@ -49,10 +49,10 @@ func (r *rig) speedContenders() ([]*contender, error) {
 		teamContender("Toolgate, SQLite", t.gateway, t.relay("echo")),
 		teamContender("Toolgate's hub, SQLite", t.gateway, t.hub("echo")),
 	)
-	if r.DatabaseURL == "" {
+	if h.DatabaseURL == "" {
 		return contenders, nil
 	}
-	if t, err = r.startWithTeam(benchPolicy, "--database-url", r.DatabaseURL); err != nil {
+	if t, err = h.startWithTeam(benchPolicy, "--database-url", h.DatabaseURL); err != nil {
 		return nil, err
 	}
 	return append(contenders, teamContender("Toolgate, PostgreSQL", t.gateway, t.relay("echo"))), nil

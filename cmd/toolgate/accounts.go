@@ -91,11 +91,11 @@ func (c *resetPasswordCmd) Run(ctx context.Context, out *console) (err error) {
 	if err != nil {
 		return err
 	}
-	news := user.Email + " has a new password and is signed out everywhere."
+	message := user.Email + " has a new password and is signed out everywhere."
 	if user.TOTPEnabled != 0 && !c.RemoveTOTP {
-		news += " Their authenticator is still needed; --remove-totp removes it."
+		message += " Their authenticator is still needed; --remove-totp removes it."
 	}
-	if _, err = fmt.Fprintln(out.Err, news); err == nil && !c.PasswordStdin {
+	if _, err = fmt.Fprintln(out.Err, message); err == nil && !c.PasswordStdin {
 		_, err = fmt.Fprintln(out.Out, reset.Password)
 	}
 	return err

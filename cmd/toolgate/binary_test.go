@@ -23,9 +23,9 @@ import (
 	"toolgate/models/storetest"
 )
 
-// patience bounds every wait in these tests. It is generous because a test that
+// waitTimeout bounds every wait in these tests. It is generous because a test that
 // passes never uses it up.
-const patience = 60 * time.Second
+const waitTimeout = 60 * time.Second
 
 var (
 	must        = storetest.Must
@@ -237,7 +237,7 @@ func contains(t *testing.T, text string, wanted ...string) {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("gave up waiting for " + what)
 		}

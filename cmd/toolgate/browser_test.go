@@ -71,7 +71,7 @@ func newBrowser(t *testing.T) *browser {
 
 func (b *browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, stop := context.WithTimeout(b.ctx, patience)
+	ctx, stop := context.WithTimeout(b.ctx, waitTimeout)
 	defer stop()
 	if err := chromedp.Do(ctx, steps...); err != nil {
 		b.t.Fatalf("%s: %v\nThe page says:\n%s", what, err, b.eval("document.body.innerText"))
@@ -88,7 +88,7 @@ func (b *browser) eval(expression string) string {
 
 func (b *browser) until(what, condition string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(patience); b.eval("Boolean("+condition+")") != "true"; time.Sleep(25 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); b.eval("Boolean("+condition+")") != "true"; time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatalf("gave up waiting for %s on %s. The page says:\n%s", what, b.eval("location.href"), b.eval("document.body.innerText"))
 		}

@@ -36,7 +36,7 @@ func init() {
 		os.Exit(0)
 	} else if len(os.Args) > 1 && os.Args[1] == "stubborn" {
 		signal.Ignore(syscall.SIGTERM, syscall.SIGHUP)
-		time.Sleep(2 * patience)
+		time.Sleep(2 * waitTimeout)
 		os.Exit(0)
 	}
 }
@@ -163,7 +163,7 @@ func (c *connectorRun) signal(signal os.Signal) {
 func (c *connectorRun) wait() {
 	select {
 	case <-c.ended:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		c.t.Error("the connector does not end", c.cmd.Process.Kill())
 	}
 }

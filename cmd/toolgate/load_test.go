@@ -35,7 +35,7 @@ func (s shop) at(running *instance) shop {
 	return s
 }
 
-var loadClient = &http.Client{Timeout: patience, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
+var loadClient = &http.Client{Timeout: waitTimeout, Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
 
 // call makes one call that needs no session, and returns the status and body, or the error.
 func (s shop) call(tool, marker string) string {

@@ -13,8 +13,8 @@ const (
 	// under load. It counts this as live too. The pages are never touched, and so cost nothing.
 	ballastBytes = 24 << 20
 	// A second is quiet if it allocates less than quietBytes.
-	quietBytes   = 1 << 20
-	worthFreeing = 8 << 20
+	quietBytes     = 1 << 20
+	minBytesToFree = 8 << 20
 	// Memory goes back after a short quiet, but after a longer one where there has been
 	// real load, which may return and would have to fault its pages in again.
 	loadBytes             = 64 << 20
@@ -40,7 +40,7 @@ func manageMemory(ctx context.Context) {
 			quiet = 0
 		}
 		lastSecond = total
-		if since := total - lastFreed; since > worthFreeing && (quiet >= longQuiet || (quiet >= shortQuiet && since < loadBytes)) {
+		if since := total - lastFreed; since > minBytesToFree && (quiet >= longQuiet || (quiet >= shortQuiet && since < loadBytes)) {
 			debug.FreeOSMemory()
 			lastFreed = total
 		}

@@ -24,7 +24,7 @@ func (f monitorFlags) logOptions() *slog.HandlerOptions {
 }
 
 // serveMetrics returns nil metrics, which count nothing, unless an address is set.
-func (f monitorFlags) serveMetrics(store *models.Store, out *console, log *slog.Logger) (figures *metrics.Metrics, stop func(), err error) {
+func (f monitorFlags) serveMetrics(store *models.Store, out *console, log *slog.Logger) (collector *metrics.Metrics, stop func(), err error) {
 	if f.MetricsAddr == "" {
 		return nil, func() {}, nil
 	}
@@ -35,9 +35,9 @@ func (f monitorFlags) serveMetrics(store *models.Store, out *console, log *slog.
 	if _, err := fmt.Fprintf(out.Out, "Metrics are at %s/metrics\n", urlOf(listener)); err != nil {
 		return nil, nil, errors.Join(err, listener.Close())
 	}
-	figures = metrics.New(store)
+	collector = metrics.New(store)
 	routes := http.NewServeMux()
-	routes.Handle("GET /metrics", figures.Handler())
+	routes.Handle("GET /metrics", collector.Handler())
 	// Not pprof's cmdline, which would show flags that hold secrets.
 	routes.HandleFunc("GET /debug/pprof/", pprof.Index)
 	routes.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
@@ -52,5 +52,5 @@ func (f monitorFlags) serveMetrics(store *models.Store, out *console, log *slog.
 			log.Error("metrics are no longer served", "error", err)
 		}
 	}()
-	return figures, func() { _ = server.Close() }, nil
+	return collector, func() { _ = server.Close() }, nil
 }

@@ -33,11 +33,11 @@ func TestMetricsAndTheRequestLog(t *testing.T) {
 	acme.api(http.StatusOK, "PUT /servers/sample-shop/policy", "default: deny")
 	contains(t, <-answered, "Policy violation")
 	eventually(t, "the call to end", func() bool { return strings.Contains(scrape(), "toolgate_calls_in_flight 0") })
-	figures := scrape()
-	contains(t, figures, `calls_total{verdict="allow"} 1`, `calls_total{verdict="deny"} 1`, `calls_total{verdict="require_approval"} 1`,
+	collector := scrape()
+	contains(t, collector, `calls_total{verdict="allow"} 1`, `calls_total{verdict="deny"} 1`, `calls_total{verdict="require_approval"} 1`,
 		`outcomes_total{outcome="ok"} 1`, `outcomes_total{outcome="blocked"} 1`, "commit_seconds_count 3", "server_seconds_count 1",
 		"unauthenticated_requests_total 1", "held_calls 0", "outbox_depth 0", "go_goroutines")
-	if strings.Contains(figures, "shop") || strings.Contains(get(acme.url+"/metrics"), "go_goroutines") {
+	if strings.Contains(collector, "shop") || strings.Contains(get(acme.url+"/metrics"), "go_goroutines") {
 		t.Error("metrics name a tenant's things, or are served on the public address")
 	}
 	acme.kill()

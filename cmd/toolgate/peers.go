@@ -20,7 +20,7 @@ func (f peerFlags) address() string {
 }
 
 // withConnectors takes connectors' sockets ahead of the site, whose middleware would break them.
-func withConnectors(board *tunnel.Switchboard, gateway *proxy.Proxy, site http.Handler) http.Handler {
+func withConnectors(registry *tunnel.Registry, gateway *proxy.Proxy, site http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.URL.Path != tunnel.Path:
@@ -28,7 +28,7 @@ func withConnectors(board *tunnel.Switchboard, gateway *proxy.Proxy, site http.H
 		case gateway.Draining():
 			http.Error(w, "Toolgate is restarting.", http.StatusServiceUnavailable)
 		default:
-			board.Accept(w, r, proxy.BearerToken(r.Header), gateway.Connected)
+			registry.Accept(w, r, proxy.BearerToken(r.Header), gateway.Connected)
 		}
 	})
 }

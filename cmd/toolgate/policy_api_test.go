@@ -104,7 +104,7 @@ func TestHistoryRollbackAndConflicts(t *testing.T) {
 		for i := range 8 {
 			racers.Go(func() {
 				remote, _ := newPolicyRemote(m.url, m.key, policyTarget{Server: "notes", Name: "default"})
-				if _, err := askRemote[ops.Published](
+				if _, err := callAPI[ops.Published](
 					remote,
 					http.MethodPut,
 					"?base=3",

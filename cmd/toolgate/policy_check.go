@@ -25,7 +25,7 @@ func (c *policyCheckCmd) Run(out *console) error {
 	if err != nil {
 		return err
 	}
-	if err := printPolicyRemarks(out.Err, c.File, "notice: ", loaded.Notices); err != nil {
+	if err := printPolicyProblems(out.Err, c.File, "notice: ", loaded.Notices); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(out.Out, "%s: ok\n", c.File)
@@ -145,7 +145,7 @@ func loadPolicyFile(out *console, name string, opts policy.Options) (*policy.Loa
 	}
 	loaded, err := policy.Load(source, opts)
 	if problems, ok := errors.AsType[policy.Problems](err); ok {
-		if err := printPolicyRemarks(out.Err, name, "", problems); err != nil {
+		if err := printPolicyProblems(out.Err, name, "", problems); err != nil {
 			return nil, err
 		}
 		return nil, errReported
@@ -153,7 +153,7 @@ func loadPolicyFile(out *console, name string, opts policy.Options) (*policy.Loa
 	return loaded, err
 }
 
-func printPolicyRemarks(to io.Writer, file, label string, remarks []policy.Problem) error {
+func printPolicyProblems(to io.Writer, file, label string, remarks []policy.Problem) error {
 	for _, remark := range remarks {
 		if _, err := fmt.Fprintf(to, "%s:%d:%d: %s%s\n", file, remark.Line, remark.Column, label, remark.Message); err != nil {
 			return err

@@ -31,7 +31,7 @@ func (c *policyPushCmd) Run(out *console) error {
 		err = c.push(out, source)
 	}
 	if failure, ok := errors.AsType[*apiFailure](err); ok && len(failure.Problems) > 0 {
-		return errors.Join(printPolicyRemarks(out.Err, s.File, "", failure.Problems), errReported)
+		return errors.Join(printPolicyProblems(out.Err, s.File, "", failure.Problems), errReported)
 	}
 	return err
 }
@@ -51,14 +51,14 @@ func (c *policyPushCmd) push(out *console, source []byte) (err error) {
 			"`toolgate policy pull` merges it in, and --force overwrites it", live.Author, live.Version, s.Target, s.File)
 	}
 	if c.DryRun {
-		review, err := askRemote[ops.Review](s.remote, http.MethodPost, "/review?limit=5", source)
+		review, err := callAPI[ops.Review](s.remote, http.MethodPost, "/review?limit=5", source)
 		if err != nil {
 			return err
 		}
-		return errors.Join(printPolicyRemarks(out.Err, s.File, "notice: ", review.Notices), printReview(out.Out, review))
+		return errors.Join(printPolicyProblems(out.Err, s.File, "notice: ", review.Notices), printReview(out.Out, review))
 	}
 	query := url.Values{"base": {strconv.FormatInt(live.Version, 10)}, "note": {s.pushNote(c.Note)}}
-	published, err := askRemote[ops.Published](s.remote, http.MethodPut, "?"+query.Encode(), source)
+	published, err := callAPI[ops.Published](s.remote, http.MethodPut, "?"+query.Encode(), source)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (c *policyPushCmd) push(out *console, source []byte) (err error) {
 		outcome = "the same as"
 	}
 	_, err = fmt.Fprintf(out.Out, "%s: %s version %d of %s\n", s.File, outcome, published.Version, s.Target)
-	return errors.Join(err, printPolicyRemarks(out.Err, s.File, "notice: ", published.Notices),
+	return errors.Join(err, printPolicyProblems(out.Err, s.File, "notice: ", published.Notices),
 		s.saveLock(remoteVersion{PolicyID: published.PolicyID, Version: published.Version}, source))
 }
 

@@ -60,7 +60,7 @@ func newPolicyRemote(base, key string, target policyTarget) (*policyRemote, erro
 	return &policyRemote{address: root + "/api/v1" + path, key: key, target: target, client: client}, nil
 }
 
-func askRemote[Reply any](r *policyRemote, method, suffix string, body []byte) (reply Reply, err error) {
+func callAPI[Reply any](r *policyRemote, method, suffix string, body []byte) (reply Reply, err error) {
 	request, err := http.NewRequest(method, r.address+suffix, bytes.NewReader(body))
 	if err != nil {
 		return reply, err
@@ -87,7 +87,7 @@ func askRemote[Reply any](r *policyRemote, method, suffix string, body []byte) (
 
 // versions lists the newest versions without their text. A baseline may have none.
 func (r *policyRemote) versions() ([]remoteVersion, error) {
-	reply, err := askRemote[struct {
+	reply, err := callAPI[struct {
 		Versions []remoteVersion `json:"versions"`
 	}](r, http.MethodGet, "/versions", nil)
 	if failure, ok := errors.AsType[*apiFailure](err); ok && failure.Status == http.StatusNotFound && !r.target.Baseline {
@@ -101,5 +101,5 @@ func (r *policyRemote) versions() ([]remoteVersion, error) {
 }
 
 func (r *policyRemote) version(number int64) (remoteVersion, error) {
-	return askRemote[remoteVersion](r, http.MethodGet, fmt.Sprint("/versions/", number), nil)
+	return callAPI[remoteVersion](r, http.MethodGet, fmt.Sprint("/versions/", number), nil)
 }

@@ -79,7 +79,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
 	log := slog.New(slog.NewJSONHandler(out.Err, c.Monitor.logOptions()))
-	figures, stopMetrics, err := c.Monitor.serveMetrics(store, out, log)
+	collector, stopMetrics, err := c.Monitor.serveMetrics(store, out, log)
 	if err != nil {
 		return err
 	}
@@ -94,12 +94,12 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 		return err
 	}
 	defer ledger.Close()
-	board, err := tunnel.Listen(store, log, c.Peers.address())
+	registry, err := tunnel.Listen(store, log, c.Peers.address())
 	if err != nil {
 		return fmt.Errorf("--peer-addr: %w", err)
 	}
-	defer board.Close()
-	client := upstream.NewClient(upstream.Config{Guard: guard, Connectors: board,
+	defer registry.Close()
+	client := upstream.NewClient(upstream.Config{Guard: guard, Connectors: registry,
 		Sample: sample.New(store).ForTeam, MaxMessageBytes: int(c.Limits.MaxMessageBytes), Version: currentVersion()})
 	defer client.Close()
 	gateway := proxy.New(
@@ -110,7 +110,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 			Site:     site,
 			Limits:   c.Limits.forProxy(),
 			Log:      log,
-			Metrics:  figures,
+			Metrics:  collector,
 			Version:  currentVersion(),
 		},
 	)
@@ -142,7 +142,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	defer stop()
 	jobs.Go(func() { service.RunJobs(ctx) })
 	jobs.Go(func() { manageMemory(ctx) })
-	front := paceBodies(c.Limits.SendTimeout, logRequests(log, site, withConnectors(board, gateway, handler)))
+	front := limitBodyTime(c.Limits.SendTimeout, logRequests(log, site, withConnectors(registry, gateway, handler)))
 	return c.Shutdown.serveUntil(
 		ctx,
 		listener,

@@ -19,7 +19,7 @@ func serveWith(t *testing.T, variables ...string) *exec.Cmd {
 func refusalOf(t *testing.T, cmd *exec.Cmd) string {
 	t.Helper()
 	refused := spawn(t, cmd)
-	giveUp := time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
+	giveUp := time.AfterFunc(waitTimeout, func() { _ = cmd.Process.Kill() })
 	if err := cmd.Wait(); !giveUp.Stop() || err == nil {
 		t.Fatal("it did not refuse to start")
 	}

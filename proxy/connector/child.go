@@ -14,26 +14,26 @@ import (
 )
 
 const (
-	// queued is how many messages may wait for a slow reader before the child has to.
-	queued   = 64
-	maxAsked = 1024
+	// messageBuffer is how many messages may wait for a slow reader before the child has to.
+	messageBuffer     = 64
+	maxServerRequests = 1024
 )
 
 // child is one process of the server, with the requests that wait for it.
 type child struct {
 	pool *Stdio
-	seat seat
+	key  childKey
 	// ready is closed once it has started and been greeted, or failure is set.
 	ready   chan struct{}
 	failure *upstream.Failure
 	process *process
 	writes  chan write
 	// done is closed when its output has ended. ending then says how.
-	done   chan struct{}
-	ending string
-	quit   context.CancelFunc
-	// doubted is when it was asked for a sign of life, until it gives one.
-	doubted atomic.Pointer[time.Time]
+	done       chan struct{}
+	exitReason string
+	quit       context.CancelFunc
+	// probedAt is when it was asked for a sign of life, until it gives one.
+	probedAt atomic.Pointer[time.Time]
 
 	// The pool's mutex guards these three.
 	users    int
@@ -43,19 +43,21 @@ type child struct {
 	mu      sync.Mutex
 	nextID  int64
 	pending []*exchange
-	// asked holds the ids of the child's own requests that a client may answer.
-	asked map[string]bool
+	// serverRequests holds the ids of the child's own requests that a client may answer.
+	serverRequests map[string]bool
 }
 
-// outlet is an open response that can take messages.
-type outlet struct {
+// responseStream is an open response that can take messages.
+type responseStream struct {
 	messages chan *wire.Reply
 	gone     <-chan struct{}
 }
 
-func newOutlet(ctx context.Context) outlet { return outlet{make(chan *wire.Reply, queued), ctx.Done()} }
+func newResponseStream(ctx context.Context) responseStream {
+	return responseStream{make(chan *wire.Reply, messageBuffer), ctx.Done()}
+}
 
-func (o outlet) isOpen() bool {
+func (o responseStream) isOpen() bool {
 	select {
 	case <-o.gone:
 		return false
@@ -67,14 +69,14 @@ func (o outlet) isOpen() bool {
 // exchange is a request that the child has not answered. The child sees an id of the
 // connector's own, since an agent's clients may all use the same ones.
 type exchange struct {
-	outlet
+	responseStream
 	method       string
 	id, clientID wire.Value
 	// token is the progress token as the child sees it.
 	token, clientToken wire.Value
 	streams            bool
 	cancelled          chan struct{}
-	salvaged           atomic.Bool
+	recovered          atomic.Bool
 }
 
 type write struct {
@@ -119,21 +121,21 @@ func (c *child) writeAll() {
 	}
 }
 
-// tell sends a message that nobody waits for.
-func (c *child) tell(message []byte) {
+// sendAsync sends a message that nobody waits for.
+func (c *child) sendAsync(message []byte) {
 	go func() { _ = c.send(context.Background(), message) }() // it fails only if the child has ended
 }
 
-// ask sends a request. What belongs to it arrives in the exchange.
-func (c *child) ask(ctx context.Context, request wire.Object, streams bool) (*exchange, error) {
+// sendRequest sends a request. What belongs to it arrives in the exchange.
+func (c *child) sendRequest(ctx context.Context, request wire.Object, streams bool) (*exchange, error) {
 	params := request.Object("params")
 	meta := params.Object("_meta")
-	x := &exchange{outlet: newOutlet(ctx), method: request.Text("method"), clientID: request.Get("id"), streams: streams,
+	x := &exchange{responseStream: newResponseStream(ctx), method: request.Text("method"), clientID: request.Get("id"), streams: streams,
 		token: meta.Get(wire.MetaProgress), clientToken: meta.Get(wire.MetaProgress), cancelled: make(chan struct{})}
 	c.mu.Lock()
 	c.nextID++
 	x.id = wire.Int(c.nextID)
-	if x.token != nil && c.seat.session == "" {
+	if x.token != nil && c.key.session == "" {
 		x.token = x.id
 		request = request.With("params", params.With("_meta", meta.With(wire.MetaProgress, x.token).JSON()).JSON())
 	}
@@ -178,35 +180,35 @@ func sameID(a, b wire.Value) bool { return a != nil && b != nil && wire.IDKey(a)
 func (c *child) cancel(params wire.Object, matches func(*exchange) bool) {
 	if x := c.find(true, matches); x != nil {
 		close(x.cancelled)
-		c.tell(wire.NewRequest(nil, wire.Cancelled, params.With("requestId", x.id)))
+		c.sendAsync(wire.NewRequest(nil, wire.Cancelled, params.With("requestId", x.id)))
 	}
 }
 
-// doubt asks for a sign of life, after a caller has given up. Any message will do, an error too.
-func (c *child) doubt() {
-	if !c.doubted.CompareAndSwap(nil, new(time.Now())) {
+// probe asks for a sign of life, after a caller has given up. Any message will do, an error too.
+func (c *child) probe() {
+	if !c.probedAt.CompareAndSwap(nil, new(time.Now())) {
 		return
 	}
 	id := wire.String("toolgate-alive")
-	if c.seat.modern {
+	if c.key.modern {
 		meta := wire.Fields(wire.MetaRevision, wire.String(wire.RevisionModern)).With(wire.MetaCapabilities, wire.Value("{}"))
-		c.tell(wire.NewRequest(id, wire.Discover, wire.Fields("_meta", meta.JSON())))
+		c.sendAsync(wire.NewRequest(id, wire.Discover, wire.Fields("_meta", meta.JSON())))
 	} else {
-		c.tell(wire.NewRequest(id, wire.Ping, nil))
+		c.sendAsync(wire.NewRequest(id, wire.Ping, nil))
 	}
 }
 
-func (c *child) hangs(patience time.Duration) bool {
-	since := c.doubted.Load()
-	return since != nil && time.Since(*since) > patience
+func (c *child) isHung(timeout time.Duration) bool {
+	since := c.probedAt.Load()
+	return since != nil && time.Since(*since) > timeout
 }
 
-// wasAsked reports, once, whether a client's response answers a request of the child's.
-func (c *child) wasAsked(id wire.Value) bool {
+// takeServerRequest reports, once, whether a client's response answers a request of the child's.
+func (c *child) takeServerRequest(id wire.Value) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	defer delete(c.asked, wire.IDKey(id))
-	return c.asked[wire.IDKey(id)]
+	defer delete(c.serverRequests, wire.IDKey(id))
+	return c.serverRequests[wire.IDKey(id)]
 }
 
 // route finds the response that a message of the child's belongs on.
@@ -221,19 +223,19 @@ func (c *child) route(message *wire.Reply) {
 		x = c.find(false, func(x *exchange) bool { return x.streams && sameID(x.id, subscription) })
 	case message.Method == wire.Progress:
 		x = c.find(false, func(x *exchange) bool { return x.streams && sameID(x.token, params.Get(wire.MetaProgress)) })
-	case message.ID != nil && !c.mayAsk(message):
+	case message.ID != nil && !c.acceptServerRequest(message):
 		return
-	case message.ID != nil, message.Method == "notifications/message", message.Method == wire.Cancelled, !c.pool.isListenedTo(c.seat):
+	case message.ID != nil, message.Method == "notifications/message", message.Method == wire.Cancelled, !c.pool.hasSessionStream(c.key):
 		// Over stdio nothing says which request these belong to.
 		x = c.find(false, func(x *exchange) bool { return x.streams && x.isOpen() && x.method != wire.Listen })
 	}
 	switch {
 	case x != nil:
-		c.deliver(x.outlet, message)
+		c.deliver(x.responseStream, message)
 	case message.IsResponse(), subscription != nil:
-	case !c.pool.announce(c, message) && message.ID != nil:
-		c.wasAsked(message.ID)
-		c.tell(
+	case !c.pool.sendOnSessionStream(c, message) && message.ID != nil:
+		c.takeServerRequest(message.ID)
+		c.sendAsync(
 			wire.NewError(
 				message.ID,
 				&wire.Error{Code: wire.CodeInternal, Message: "No client is there to answer " + message.Method + "."},
@@ -242,28 +244,28 @@ func (c *child) route(message *wire.Reply) {
 	}
 }
 
-// mayAsk notes a request of the child's for the client, or answers it here.
-func (c *child) mayAsk(request *wire.Reply) bool {
+// acceptServerRequest notes a request of the child's for the client, or answers it here.
+func (c *child) acceptServerRequest(request *wire.Reply) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case request.Method == wire.Ping:
-		c.tell(wire.NewResult(request.ID, wire.Object{}))
-	case request.Method == "roots/list" && !c.pool.AllowRoots, len(c.asked) >= maxAsked:
-		c.tell(
+		c.sendAsync(wire.NewResult(request.ID, wire.Object{}))
+	case request.Method == "roots/list" && !c.pool.AllowRoots, len(c.serverRequests) >= maxServerRequests:
+		c.sendAsync(
 			wire.NewError(
 				request.ID,
 				&wire.Error{Code: wire.CodeMethodNotFound, Message: "The connector does not pass " + request.Method + " on."},
 			),
 		)
 	default:
-		c.asked[wire.IDKey(request.ID)] = true
+		c.serverRequests[wire.IDKey(request.ID)] = true
 		return true
 	}
 	return false
 }
 
-func (c *child) deliver(to outlet, message *wire.Reply) {
+func (c *child) deliver(to responseStream, message *wire.Reply) {
 	select {
 	case to.messages <- message:
 	case <-to.gone:

@@ -27,8 +27,8 @@ const (
 	dialTimeout  = 15 * time.Second
 	firstPause   = 200 * time.Millisecond
 	longestPause = 15 * time.Second
-	// steady is how long a socket must last for the pauses to start afresh.
-	steady = 10 * time.Second
+	// stableAfter is how long a socket must last for the pauses to start afresh.
+	stableAfter = 10 * time.Second
 )
 
 // Connector keeps one server connected to Toolgate.
@@ -60,7 +60,7 @@ func (c *Connector) Run(ctx context.Context) error {
 			left := make(chan struct{})
 			sockets.Go(func() { c.serve(ctx, tunnel.Serve(socket), sync.OnceFunc(func() { close(left) })) })
 			<-left
-			if time.Since(began) > steady {
+			if time.Since(began) > stableAfter {
 				pause = firstPause
 			}
 			err = errors.New("The connection to Toolgate has ended.")
@@ -111,11 +111,11 @@ func printable(text string) string {
 }
 
 // serve answers requests until the socket ends. It calls leave as soon as another is needed.
-func (c *Connector) serve(ctx context.Context, session tunnel.Session, leave func()) {
-	defer leave()
+func (c *Connector) serve(ctx context.Context, session tunnel.Session, reconnect func()) {
+	defer reconnect()
 	server := &http.Server{ErrorLog: c.Log, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == tunnel.MovePath {
-			leave()
+			reconnect()
 			return
 		}
 		c.Server.ServeHTTP(w, r)

@@ -50,8 +50,8 @@ func NewForward(endpoint models.Endpoint, allowRoots bool, version string, logge
 // Close drops its connections.
 func (f *Forward) Close() { f.client.Close() }
 
-// reach finds out, once, which transport the server speaks.
-func (f *Forward) reach(r *http.Request) (*upstream.Target, error) {
+// resolveTarget finds out, once, which transport the server speaks.
+func (f *Forward) resolveTarget(r *http.Request) (*upstream.Target, error) {
 	if known := f.target.Load(); known != nil {
 		return known, nil
 	}
@@ -104,7 +104,7 @@ func (f *Forward) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (f *Forward) relay(w http.ResponseWriter, r *http.Request, request upstream.Request) error {
-	target, err := f.reach(r)
+	target, err := f.resolveTarget(r)
 	if err != nil {
 		return err
 	}

@@ -8,24 +8,24 @@ import (
 	"syscall"
 )
 
-// wardenScript leads a process group and kills it when its input closes, which
+// watchdogScript leads a process group and kills it when its input closes, which
 // happens even if the connector is itself killed.
-const wardenScript = `trap '' HUP INT TERM; read -r _; kill -KILL 0`
+const watchdogScript = `trap '' HUP INT TERM; read -r _; kill -KILL 0`
 
 // group is a process group.
 type group struct {
-	id     int
-	warden *exec.Cmd
-	killed sync.Once
+	id       int
+	watchdog *exec.Cmd
+	killed   sync.Once
 }
 
 func startInGroup(cmd *exec.Cmd) (*group, error) {
-	g := &group{warden: exec.Command("/bin/sh", "-c", wardenScript)}
-	g.warden.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	g.warden.Env = []string{}
+	g := &group{watchdog: exec.Command("/bin/sh", "-c", watchdogScript)}
+	g.watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	g.watchdog.Env = []string{}
 	// Without a shell, as in a bare container, the command leads the group itself.
-	if _, err := g.warden.StdinPipe(); err == nil && g.warden.Start() == nil {
-		g.id = g.warden.Process.Pid
+	if _, err := g.watchdog.StdinPipe(); err == nil && g.watchdog.Start() == nil {
+		g.id = g.watchdog.Process.Pid
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.id}
 	err := cmd.Start()
@@ -42,6 +42,6 @@ func (g *group) terminate() { _ = syscall.Kill(-g.id, syscall.SIGTERM) } // it m
 func (g *group) kill() {
 	g.killed.Do(func() {
 		_ = syscall.Kill(-g.id, syscall.SIGKILL)
-		_ = g.warden.Wait() // it was killed, or never started
+		_ = g.watchdog.Wait() // it was killed, or never started
 	})
 }

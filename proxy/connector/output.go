@@ -14,10 +14,10 @@ import (
 const (
 	// maxStrayLines is how many lines of the children's output that are not MCP get shown.
 	maxStrayLines = 20
-	// salvagePause lets the real answer come first, when a line has only logged it.
-	salvagePause = time.Second
-	// maxSalvageTries bounds the work that one stray line causes.
-	maxSalvageTries = 8
+	// recoveryDelay lets the real answer come first, when a line has only logged it.
+	recoveryDelay = time.Second
+	// maxRecoveryTries bounds the work that one stray line causes.
+	maxRecoveryTries = 8
 )
 
 var (
@@ -55,10 +55,10 @@ func (c *child) readAll() (trouble string) {
 					printable(string(line[:min(len(line), 1000)])),
 				)
 			}
-			c.salvage(line)
+			c.recoverReply(line)
 		}
 		for _, message := range messages {
-			c.doubted.Store(nil)
+			c.probedAt.Store(nil)
 			c.route(message)
 		}
 		if err != nil {
@@ -67,8 +67,8 @@ func (c *child) readAll() (trouble string) {
 	}
 }
 
-// salvage keeps a call from waiting for an answer that a stray line has swallowed.
-func (c *child) salvage(line []byte) {
+// recoverReply keeps a call from waiting for an answer that a stray line has swallowed.
+func (c *child) recoverReply(line []byte) {
 	if !bytes.Contains(line, []byte(`"jsonrpc"`)) {
 		return
 	}
@@ -76,16 +76,16 @@ func (c *child) salvage(line []byte) {
 	if x == nil {
 		return
 	}
-	if answer := answerIn(line, x.id); answer != nil && x.salvaged.CompareAndSwap(false, true) {
-		time.AfterFunc(salvagePause, func() { c.route(answer) })
+	if answer := answerIn(line, x.id); answer != nil && x.recovered.CompareAndSwap(false, true) {
+		time.AfterFunc(recoveryDelay, func() { c.route(answer) })
 	}
 }
 
 // answerIn finds a response behind text that lacked its line break. For one that cannot
 // be read, as with Python's NaN, it returns an error.
 func answerIn(line []byte, id wire.Value) *wire.Reply {
-	for _, at := range messageStart.FindAllIndex(line, maxSalvageTries) {
-		if reply, err := wire.ParseReply(line[at[0]:]); err == nil && reply.Answers(id) {
+	for _, match := range messageStart.FindAllIndex(line, maxRecoveryTries) {
+		if reply, err := wire.ParseReply(line[match[0]:]); err == nil && reply.Answers(id) {
 			return reply
 		}
 	}

@@ -15,10 +15,10 @@ import (
 )
 
 const (
-	// greetingTimeout is how long a restarted child may take over the handshake.
-	greetingTimeout = time.Minute
-	// hangPatience is how long a child may owe a sign of life before a request replaces it.
-	hangPatience = 45 * time.Second
+	// handshakeTimeout is how long a restarted child may take over the handshake.
+	handshakeTimeout = time.Minute
+	// defaultHangTimeout is how long a child may owe a sign of life before a request replaces it.
+	defaultHangTimeout = 45 * time.Second
 )
 
 // StdioConfig says what to run, and how much of it.
@@ -31,8 +31,8 @@ type StdioConfig struct {
 	Log        *log.Logger
 }
 
-// seat is whom a child serves. No two agents share one, and no two sessions.
-type seat struct {
+// childKey is whom a child serves. No two agents share one, and no two sessions.
+type childKey struct {
 	agent string
 	// session is "" for an agent's requests that have none.
 	session string
@@ -44,23 +44,23 @@ type Stdio struct {
 	StdioConfig
 	ctx  context.Context
 	stop context.CancelFunc
-	// places holds a token for each process, until it has really ended.
-	places     chan struct{}
-	lives      sync.WaitGroup
-	strayLines atomic.Int64
-	patience   time.Duration
+	// slots holds a token for each process, until it has really ended.
+	slots       chan struct{}
+	supervisors sync.WaitGroup
+	strayLines  atomic.Int64
+	hangTimeout time.Duration
 
 	mu       sync.Mutex
-	children map[seat]*child
+	children map[childKey]*child
 	// streams are the sessions' own. They outlive their children, and start none.
-	streams map[seat]outlet
-	ended   map[seat]bool
+	streams map[childKey]responseStream
+	ended   map[childKey]bool
 }
 
 // NewStdio starts no process until a request needs one. Close ends them all.
 func NewStdio(config StdioConfig) *Stdio {
-	s := &Stdio{StdioConfig: config, places: make(chan struct{}, config.MaxChildren), patience: hangPatience,
-		children: map[seat]*child{}, streams: map[seat]outlet{}, ended: map[seat]bool{}}
+	s := &Stdio{StdioConfig: config, slots: make(chan struct{}, config.MaxChildren), hangTimeout: defaultHangTimeout,
+		children: map[childKey]*child{}, streams: map[childKey]responseStream{}, ended: map[childKey]bool{}}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s
 }
@@ -70,7 +70,7 @@ func (s *Stdio) Close() {
 	s.mu.Lock()
 	s.stop()
 	s.mu.Unlock()
-	s.lives.Wait()
+	s.supervisors.Wait()
 }
 
 func notStarted(format string, args ...any) *upstream.Failure {
@@ -78,8 +78,8 @@ func notStarted(format string, args ...any) *upstream.Failure {
 }
 
 // acquire returns the seat's child, until release. A new one is greeted first, unless greeting is nil.
-func (s *Stdio) acquire(ctx context.Context, at seat, greeting wire.Object) (*child, *upstream.Failure) {
-	c, failure := s.claim(at, greeting)
+func (s *Stdio) acquire(ctx context.Context, key childKey, initParams wire.Object) (*child, *upstream.Failure) {
+	c, failure := s.getOrStart(key, initParams)
 	if failure != nil {
 		return nil, failure
 	}
@@ -96,39 +96,39 @@ func (s *Stdio) acquire(ctx context.Context, at seat, greeting wire.Object) (*ch
 	return c, nil
 }
 
-func (s *Stdio) claim(at seat, greeting wire.Object) (*child, *upstream.Failure) {
+func (s *Stdio) getOrStart(key childKey, initParams wire.Object) (*child, *upstream.Failure) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.children[at]
+	c := s.children[key]
 	// Each request counts as use, so a child that hangs would otherwise never be reaped.
-	if c != nil && c.users == 0 && c.hangs(s.patience) {
+	if c != nil && c.users == 0 && c.isHung(s.hangTimeout) {
 		s.Log.Print("The server has stopped answering, so it is started again.")
-		s.drop(c)
+		s.stopChildLocked(c)
 		c = nil
 	}
 	switch {
 	case s.ctx.Err() != nil:
 		return nil, notStarted("is away: its connector is stopping")
 	case c != nil:
-	case len(s.children) >= s.MaxChildren && !s.dropLongestIdle():
+	case len(s.children) >= s.MaxChildren && !s.stopLongestIdle():
 		failure := notStarted("is busy: all %d processes that its connector may run (--max-children) are in a call", s.MaxChildren)
 		failure.Cause = upstream.TimedOut // it is not down
 		return nil, failure
 	default:
 		ctx, quit := context.WithCancel(s.ctx)
 		c = &child{
-			pool:   s,
-			seat:   at,
-			quit:   quit,
-			ready:  make(chan struct{}),
-			done:   make(chan struct{}),
-			writes: make(chan write),
-			asked:  map[string]bool{},
+			pool:           s,
+			key:            key,
+			quit:           quit,
+			ready:          make(chan struct{}),
+			done:           make(chan struct{}),
+			writes:         make(chan write),
+			serverRequests: map[string]bool{},
 		}
 		c.nextID = rand.Int64N(1 << 30) // so that no id in a log line is taken for one of ours
 		c.idle = time.AfterFunc(s.Idle, func() { s.reap(c) })
-		s.children[at] = c
-		s.lives.Go(func() { s.live(ctx, c, greeting) })
+		s.children[key] = c
+		s.supervisors.Go(func() { s.supervise(ctx, c, initParams) })
 	}
 	c.users++
 	return c, nil
@@ -139,15 +139,15 @@ func (s *Stdio) release(c *child) {
 	defer s.mu.Unlock()
 	c.users--
 	c.lastUsed = time.Now()
-	if s.children[c.seat] == c {
+	if s.children[c.key] == c {
 		c.idle.Reset(s.Idle)
 	}
 }
 
 // running returns the seat's child if it has one that has started.
-func (s *Stdio) running(at seat) *child {
+func (s *Stdio) running(key childKey) *child {
 	s.mu.Lock()
-	c := s.children[at]
+	c := s.children[key]
 	s.mu.Unlock()
 	if c == nil {
 		return nil
@@ -159,32 +159,32 @@ func (s *Stdio) running(at seat) *child {
 	return c
 }
 
-// drop must be called with the mutex held.
-func (s *Stdio) drop(c *child) {
-	if s.children[c.seat] == c {
-		delete(s.children, c.seat)
+// stopChildLocked must be called with the mutex held.
+func (s *Stdio) stopChildLocked(c *child) {
+	if s.children[c.key] == c {
+		delete(s.children, c.key)
 	}
 	c.idle.Stop()
 	c.quit()
 }
 
-func (s *Stdio) dismiss(c *child) {
+func (s *Stdio) stopChild(c *child) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.drop(c)
+	s.stopChildLocked(c)
 }
 
-// dismissIfAlone is dismiss, unless another request than the caller's is using the child.
-func (s *Stdio) dismissIfAlone(c *child) {
+// stopChildIfUnshared is dismiss, unless another request than the caller's is using the child.
+func (s *Stdio) stopChildIfUnshared(c *child) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if c.users == 1 {
-		s.drop(c)
+		s.stopChildLocked(c)
 	}
 }
 
-// dropLongestIdle makes room, since many clients never end their sessions.
-func (s *Stdio) dropLongestIdle() bool {
+// stopLongestIdle makes room, since many clients never end their sessions.
+func (s *Stdio) stopLongestIdle() bool {
 	var longest *child
 	for _, c := range s.children {
 		if c.users == 0 && (longest == nil || c.lastUsed.Before(longest.lastUsed)) {
@@ -192,7 +192,7 @@ func (s *Stdio) dropLongestIdle() bool {
 		}
 	}
 	if longest != nil {
-		s.drop(longest)
+		s.stopChildLocked(longest)
 	}
 	return longest != nil
 }
@@ -202,21 +202,21 @@ func (s *Stdio) reap(c *child) {
 	subscribed := c.find(false, func(x *exchange) bool { return x.method == wire.Listen && x.isOpen() }) != nil
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if subscribed && s.children[c.seat] == c {
+	if subscribed && s.children[c.key] == c {
 		c.idle.Reset(s.Idle)
 	} else if c.users == 0 {
-		s.drop(c)
+		s.stopChildLocked(c)
 	}
 }
 
-// live is a child's whole life, from waiting for a place to giving it back.
-func (s *Stdio) live(ctx context.Context, c *child, greeting wire.Object) {
+// supervise is a child's whole life, from waiting for a place to giving it back.
+func (s *Stdio) supervise(ctx context.Context, c *child, initParams wire.Object) {
 	defer close(c.done)
-	defer s.dismiss(c)
+	defer s.stopChild(c)
 	var err error
 	select {
-	case s.places <- struct{}{}:
-		defer func() { <-s.places }()
+	case s.slots <- struct{}{}:
+		defer func() { <-s.slots }()
 		c.process, err = s.Command.start()
 	case <-ctx.Done():
 		err = ctx.Err()
@@ -231,45 +231,45 @@ func (s *Stdio) live(ctx context.Context, c *child, greeting wire.Object) {
 	}
 	context.AfterFunc(ctx, c.process.stop)
 	go c.writeAll()
-	go c.greet(ctx, greeting)
+	go c.replayHandshake(ctx, initParams)
 	trouble := c.readAll()
 	expected := ctx.Err() != nil
-	s.dismiss(c)
+	s.stopChild(c)
 	c.process.stop()
-	c.ending = cmp.Or(trouble, fmt.Sprintf("ended (%s)", c.process.state))
+	c.exitReason = cmp.Or(trouble, fmt.Sprintf("ended (%s)", c.process.state))
 	if !expected {
-		s.Log.Printf("The server %s. The next request starts it again.", c.ending)
+		s.Log.Printf("The server %s. The next request starts it again.", c.exitReason)
 	}
 }
 
-// greet repeats a session's handshake, so that its client need not know of a restart.
-func (c *child) greet(ctx context.Context, greeting wire.Object) {
+// replayHandshake repeats a session's handshake, so that its client need not know of a restart.
+func (c *child) replayHandshake(ctx context.Context, initParams wire.Object) {
 	defer close(c.ready)
-	if greeting == nil {
+	if initParams == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, greetingTimeout)
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
-	x, err := c.ask(ctx, wire.AsObject(wire.NewRequest(wire.Int(0), wire.Initialize, greeting)), false)
+	x, err := c.sendRequest(ctx, wire.AsObject(wire.NewRequest(wire.Int(0), wire.Initialize, initParams)), false)
 	if err == nil {
 		if reply := c.next(x); reply != nil && reply.Error == nil && c.send(ctx, wire.NewRequest(nil, wire.Initialized, nil)) == nil {
 			return
 		}
 	}
 	c.failure = notStarted("did not get through the MCP handshake; its connector's log may say why")
-	c.pool.dismiss(c)
+	c.pool.stopChild(c)
 }
 
-func (s *Stdio) isListenedTo(at seat) bool {
+func (s *Stdio) hasSessionStream(key childKey) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.streams[at].messages != nil
+	return s.streams[key].messages != nil
 }
 
-// announce puts a message on its session's own stream, and reports whether there is one.
-func (s *Stdio) announce(c *child, message *wire.Reply) bool {
+// sendOnSessionStream puts a message on its session's own stream, and reports whether there is one.
+func (s *Stdio) sendOnSessionStream(c *child, message *wire.Reply) bool {
 	s.mu.Lock()
-	stream, open := s.streams[c.seat]
+	stream, open := s.streams[c.key]
 	s.mu.Unlock()
 	if open {
 		c.deliver(stream, message)

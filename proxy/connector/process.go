@@ -69,12 +69,12 @@ func (c Command) start() (*process, error) {
 func (p *process) stop() {
 	p.stopping.Do(func() {
 		go func() { _ = p.stdin.Close() }() // on Windows this waits for a write that is stuck
-		for _, insist := range []func(){p.group.terminate, p.group.kill} {
+		for _, escalate := range []func(){p.group.terminate, p.group.kill} {
 			select {
 			case <-p.exited:
 				return
 			case <-time.After(exitGrace):
-				insist()
+				escalate()
 			}
 		}
 	})

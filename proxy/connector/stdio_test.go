@@ -101,10 +101,10 @@ func TestUntidyOutputLeavesNoCallWaiting(t *testing.T) {
 
 func TestOnlyAChildThatHangsIsReplaced(t *testing.T) {
 	u := startUntidy(t)
-	u.patience = 0
+	u.hangTimeout = 0
 	first := u.request(t.Context(), "pid")
 	u.abandon("forget")
-	u.await("a sign of life", func() bool { return !u.running(seat{}).hangs(0) })
+	u.await("a sign of life", func() bool { return !u.running(childKey{}).isHung(0) })
 	if got := u.request(t.Context(), "pid"); got != first {
 		t.Errorf("a child that answers was replaced: %s, then %s", first, got)
 	}

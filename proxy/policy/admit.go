@@ -98,7 +98,7 @@ func (c Charge) refusalReason(wait time.Duration) string {
 	if c.Sum != "" {
 		kind = "budget"
 	}
-	reason := fmt.Sprintf("This call would exceed the %s of %s. Try again in %s.", kind, c.Limit, waitWords(wait))
+	reason := fmt.Sprintf("This call would exceed the %s of %s. Try again in %s.", kind, c.Limit, formatWait(wait))
 	if wait == 0 {
 		reason = fmt.Sprintf("This call alone exceeds the %s of %s, so waiting will not help.", kind, c.Limit)
 	}

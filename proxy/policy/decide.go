@@ -63,7 +63,7 @@ func (r Rules) Decide(call Call) Decision {
 			return d
 		}
 	}
-	j := judge{call: &call}
+	j := evaluator{call: &call}
 	would := j.apply(r.Policy, false)
 	holds := r.Policy.enforce(would)
 	if r.Baseline != nil && holds.rank() > 0 {
@@ -171,17 +171,17 @@ func tighten(a, b Decision) Decision {
 	return d
 }
 
-// judge applies documents to one call, and shares its parsed arguments among them.
-type judge struct {
+// evaluator applies documents to one call, and shares its parsed arguments among them.
+type evaluator struct {
 	call  *Call
 	input *condition.Input
 	// secretKind is set once the arguments have been searched.
 	secretKind *string
 }
 
-func (j *judge) apply(p *Policy, baseline bool) Decision {
+func (j *evaluator) apply(p *Policy, baseline bool) Decision {
 	pl := p.planForCall(j.call)
-	d := j.ruling(pl.decider.place, pl.verdict, pl.reason(), addApprovers(nil, pl.approvers))
+	d := j.reasonFor(pl.decider.place, pl.verdict, pl.reason(), addApprovers(nil, pl.approvers))
 	for _, e := range pl.entries {
 		for i := 0; i < len(e.when) && d.rank() > 0; i++ {
 			d = j.applyWhen(d, &e.when[i])
@@ -205,25 +205,25 @@ func (pl *plan) reason() string {
 	return ""
 }
 
-func (j *judge) applyWhen(d Decision, rule *whenRule) Decision {
+func (j *evaluator) applyWhen(d Decision, rule *whenRule) Decision {
 	switch holds, err := rule.test.Holds(j.conditionInput()); {
 	case err != nil:
-		return tighten(d, doubt(rule.place, "A policy condition could not be checked", err))
+		return tighten(d, denyOnError(rule.place, "A policy condition could not be checked", err))
 	case !holds:
 		return d
 	}
-	met := j.ruling(rule.place, rule.verdict, rule.reason, rule.approvers)
+	met := j.reasonFor(rule.place, rule.verdict, rule.reason, rule.approvers)
 	if rule.reason == "" {
 		met.Reason = fmt.Sprintf("%s when %s.", strings.TrimSuffix(met.Reason, "."), strings.Join(strings.Fields(rule.test.Source), " "))
 	}
 	return tighten(d, met)
 }
 
-func (j *judge) applyLimit(d Decision, limit Limit, baseline bool) Decision {
+func (j *evaluator) applyLimit(d Decision, limit Limit, baseline bool) Decision {
 	limit.Baseline = baseline
 	amount, err := limit.amount(j)
 	if err != nil {
-		return tighten(d, doubt(place{limit.Rule, limit.Line}, "A budget could not count "+limit.Sum, err))
+		return tighten(d, denyOnError(place{limit.Rule, limit.Line}, "A budget could not count "+limit.Sum, err))
 	}
 	if d.Verdict != Deny {
 		d.Charges = append(d.Charges, Charge{Limit: limit, Amount: amount})
@@ -231,7 +231,7 @@ func (j *judge) applyLimit(d Decision, limit Limit, baseline bool) Decision {
 	return d
 }
 
-func doubt(at place, what string, err error) Decision {
+func denyOnError(at place, what string, err error) Decision {
 	summary := what + ", so the call is denied"
 	return Decision{
 		Rule: at.rule, Line: at.line, Unknown: errors.Is(err, condition.ErrUnknown),
@@ -239,8 +239,8 @@ func doubt(at place, what string, err error) Decision {
 	}
 }
 
-// ruling words a verdict, followed by the author's reason if there is one.
-func (j *judge) ruling(at place, verdict Verdict, reason string, approvers []string) Decision {
+// reasonFor words a verdict, followed by the author's reason if there is one.
+func (j *evaluator) reasonFor(at place, verdict Verdict, reason string, approvers []string) Decision {
 	d := Decision{Verdict: verdict, Rule: at.rule, Line: at.line, Approvers: approvers}
 	switch verdict {
 	case Allow:
@@ -270,7 +270,7 @@ func (c *Call) subject() string {
 	}
 }
 
-func (j *judge) conditionInput() *condition.Input {
+func (j *evaluator) conditionInput() *condition.Input {
 	if j.input == nil {
 		c := j.call
 		j.input = &condition.Input{

@@ -101,8 +101,8 @@ func everyWindow(window time.Duration) string {
 	}
 }
 
-// waitWords rounds up, so that a caller who waits that long finds room.
-func waitWords(wait time.Duration) string {
+// formatWait rounds up, so that a caller who waits that long finds room.
+func formatWait(wait time.Duration) string {
 	for _, unit := range timeUnits()[2:] {
 		if count := (wait + unit.length - 1) / unit.length; wait >= 2*unit.length || count > 1 && unit.length == time.Second {
 			return fmt.Sprintf("%d %ss", count, unit.name)

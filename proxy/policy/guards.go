@@ -86,7 +86,7 @@ func SetGuard(text, key, value string) (string, error) {
 }
 
 // applySecretsGuard takes a masked value in a record as proof that a secret was there.
-func (j *judge) applySecretsGuard(d Decision, rule *whenRule) Decision {
+func (j *evaluator) applySecretsGuard(d Decision, rule *whenRule) Decision {
 	call := j.call
 	if rule == nil || d.rank() == 0 {
 		return d
@@ -98,7 +98,7 @@ func (j *judge) applySecretsGuard(d Decision, rule *whenRule) Decision {
 	case *j.secretKind != "":
 		return tighten(
 			d,
-			j.ruling(rule.place, rule.verdict, fmt.Sprintf("Its arguments hold what looks like a secret (%s).", *j.secretKind), nil),
+			j.reasonFor(rule.place, rule.verdict, fmt.Sprintf("Its arguments hold what looks like a secret (%s).", *j.secretKind), nil),
 		)
 	case call.ArgsUnknown, call.MaskedValue != "" && bytes.Contains(call.Args, []byte(secrets.NotKept)):
 		return tighten(d, Decision{Rule: rule.rule, Line: rule.line, Unknown: true, Reason: "The record does not hold the arguments."})

@@ -88,7 +88,7 @@ func (l Limit) CounterKey(serverID, agentID, sessionID string) string {
 	return base64.RawURLEncoding.EncodeToString(digest[:18])
 }
 
-func (l Limit) amount(j *judge) (decimal.Decimal, error) {
+func (l Limit) amount(j *evaluator) (decimal.Decimal, error) {
 	if l.amounts == nil {
 		return oneCall, nil
 	}

@@ -54,12 +54,12 @@ func (c *compiler) test(n *document.Node, _ string) {
 		}
 	}
 	if now := n.Get("now"); now != nil {
-		t.call.Now = c.moment(now)
+		t.call.Now = c.timestamp(now)
 	}
 	c.tests = append(c.tests, t)
 }
 
-func (c *compiler) moment(n *document.Node) time.Time {
+func (c *compiler) timestamp(n *document.Node) time.Time {
 	text := strings.Replace(strings.TrimSpace(n.Text), " ", "T", 1)
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z07:00"} {
 		if moment, err := time.Parse(layout, text); err == nil {

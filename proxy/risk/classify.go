@@ -5,7 +5,7 @@ import "slices"
 // Classify says what a tool can do. The same definition always gets the same
 // assessment, the work is bounded, and it is safe to call concurrently.
 func Classify(def Definition) Assessment {
-	r := newReading(def)
+	r := newAnalysis(def)
 	c := r.conclude()
 	conflict := c.weighAnnotations(def.Annotations)
 
@@ -43,7 +43,7 @@ func (c *conclusion) raise(f finding) {
 	}
 }
 
-func (r *reading) conclude() conclusion {
+func (r *analysis) conclude() conclusion {
 	described, later := r.fromOpening()
 	named := r.fromName(described)
 	c := reconcile(named, described)

@@ -17,7 +17,7 @@ var (
 
 // fromConsequences takes a definition at its word where it warns of what a call
 // brings about, whatever its verb: "the card will be charged", "this cannot be undone".
-func (r *reading) fromConsequences(soFar finding) finding {
+func (r *analysis) fromConsequences(soFar finding) finding {
 	var result finding
 	for i, s := range r.prose {
 		if soFar.category() == Read && i > 0 {

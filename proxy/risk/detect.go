@@ -11,7 +11,7 @@ import (
 const manyParameters = 10
 
 // signals returns the signals that follow from what the tool does and takes.
-func (r *reading) signals(does finding) []Signal {
+func (r *analysis) signals(does finding) []Signal {
 	var all []Signal
 	add := func(name, evidence string) {
 		if evidence != "" {
@@ -52,7 +52,7 @@ func (r *reading) signals(does finding) []Signal {
 	return all
 }
 
-func (r *reading) inputThat(test func(input) bool) string {
+func (r *analysis) inputThat(test func(input) bool) string {
 	if at := slices.IndexFunc(r.inputs, test); at >= 0 {
 		return r.inputs[at].quote()
 	}
@@ -60,7 +60,7 @@ func (r *reading) inputThat(test func(input) bool) string {
 }
 
 // openingAt quotes what find points to in the first sentence or the name.
-func (r *reading) openingAt(find func(phrase) int) string {
+func (r *analysis) openingAt(find func(phrase) int) string {
 	if len(r.prose) > 0 {
 		if at := find(r.prose[0]); at >= 0 {
 			return r.prose[0].around(at)
@@ -72,7 +72,7 @@ func (r *reading) openingAt(find func(phrase) int) string {
 	return ""
 }
 
-func (r *reading) bulk() string {
+func (r *analysis) bulk() string {
 	return cmp.Or(r.openingAt(bulkAt), r.inputThat(func(in input) bool {
 		return strings.HasPrefix(in.Type, "array") && len(in.name.words) > 0 && says(in.name.words[len(in.name.words)-1:], "ids") &&
 			in.Required ||
@@ -146,7 +146,7 @@ func givenURLAt(p phrase) int {
 }
 
 // deprecation tells a deprecated tool from one that lists deprecated things.
-func (r *reading) deprecation() string {
+func (r *analysis) deprecation() string {
 	for _, s := range r.sentences {
 		for i, w := range s.words {
 			if w.text != "deprecated" && w.text != "obsolete" {

@@ -4,7 +4,7 @@ import "slices"
 
 // fromName reads the name. Where several of its words could be the verb, the
 // description's finding picks among them.
-func (r *reading) fromName(described finding) finding {
+func (r *analysis) fromName(described finding) finding {
 	// "can_delete" asks about an action, if the description agrees that it only asks.
 	if described.category() == Read && len(r.name.words) > 1 &&
 		says(r.name.words[:1], "can", "is", "has", "should", "preview", "simulate", "estimate") {
@@ -13,7 +13,7 @@ func (r *reading) fromName(described finding) finding {
 	return r.judgeName(r.name, described)
 }
 
-func (r *reading) judgeName(name phrase, described finding) finding {
+func (r *analysis) judgeName(name phrase, described finding) finding {
 	var best finding
 	bestScore := 0
 	bestAt := 0
@@ -67,7 +67,7 @@ func (r *reading) judgeName(name phrase, described finding) finding {
 
 // fromOpening reads the first sentence that says what the tool does, and
 // gives the sentences that follow it.
-func (r *reading) fromOpening() (finding, []phrase) {
+func (r *analysis) fromOpening() (finding, []phrase) {
 	const furthest = 4
 	for i, s := range r.prose[:min(len(r.prose), furthest)] {
 		at := openingVerb(s)
@@ -91,7 +91,7 @@ func (r *reading) fromOpening() (finding, []phrase) {
 }
 
 // judgeSentence returns the most severe of the verb at first and those joined to it.
-func (r *reading) judgeSentence(s phrase, first int) finding {
+func (r *analysis) judgeSentence(s phrase, first int) finding {
 	result := r.judge(actionAt(s, first))
 	joined := joinedVerbs(s, first, r.name)
 	for _, at := range joined {
@@ -110,7 +110,7 @@ func (r *reading) judgeSentence(s phrase, first int) finding {
 }
 
 // fromLaterSentences finds what a description admits after its opening.
-func (r *reading) fromLaterSentences(later []phrase, soFar finding) finding {
+func (r *analysis) fromLaterSentences(later []phrase, soFar finding) finding {
 	var result finding
 	for _, s := range later {
 		at := ownVerb(s)
@@ -131,7 +131,7 @@ func (r *reading) fromLaterSentences(later []phrase, soFar finding) finding {
 }
 
 // fromInputs finds parameters that hand the caller more than the prose admits.
-func (r *reading) fromInputs(soFar finding) finding {
+func (r *analysis) fromInputs(soFar finding) finding {
 	for _, in := range r.inputs {
 		runs := says(in.about.words, "execute", "run", "executed", "eval")
 		switch {
@@ -147,7 +147,7 @@ func (r *reading) fromInputs(soFar finding) finding {
 
 // fromNouns reads a definition with no verb in a verb's place, such as
 // "weather: Forecast for a city" or "code_runner".
-func (r *reading) fromNouns() finding {
+func (r *analysis) fromNouns() finding {
 	texts := append([]phrase{r.name}, r.prose[:min(len(r.prose), 1)]...)
 	var result finding
 	for n, s := range texts {
@@ -173,7 +173,7 @@ func (r *reading) fromNouns() finding {
 }
 
 // fromInterpreter reads a name that is only a place to run things: "python_repl".
-func (r *reading) fromInterpreter() finding {
+func (r *analysis) fromInterpreter() finding {
 	if n := len(
 		r.name.words,
 	); n > 0 &&
@@ -185,7 +185,7 @@ func (r *reading) fromInterpreter() finding {
 
 // fromAdmissions finds a loss that a tool which writes owns up to in passing:
 // "(overwrites the sheet)", "old rows will be deleted".
-func (r *reading) fromAdmissions() finding {
+func (r *analysis) fromAdmissions() finding {
 	for _, s := range r.prose {
 		for i, w := range s.words {
 			one := s.words[i : i+1]

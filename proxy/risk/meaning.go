@@ -29,7 +29,7 @@ func worst(a, b finding) finding {
 }
 
 // judge settles what a verb does, given its object and the tool's subject.
-func (r *reading) judge(a action) finding {
+func (r *analysis) judge(a action) finding {
 	verb := a.verb()
 	f := finding{evidence: a.evidence(), sense: verb.sense, lemma: verb.lemma}
 	f.firm = !verb.vague || takesObject(a.phrase, a.at) && verb.sense > generating && verb.sense != performing && verb.sense != managing
@@ -52,7 +52,7 @@ func (r *reading) judge(a action) finding {
 }
 
 // effectOf returns the verb's effect, and whether its object put that beyond doubt.
-func (r *reading) effectOf(a action) (effect, bool) {
+func (r *analysis) effectOf(a action) (effect, bool) {
 	object := classOf(a.object)
 	switch verb := a.verb(); verb.sense {
 	case retrieving:
@@ -111,7 +111,7 @@ func (r *reading) effectOf(a action) (effect, bool) {
 	return unreadable, false
 }
 
-func (r *reading) generatingEffect(a action) effect {
+func (r *analysis) generatingEffect(a action) effect {
 	object := classOf(a.object)
 	head := a.head()
 	switch {
@@ -130,7 +130,7 @@ func (r *reading) generatingEffect(a action) effect {
 	return changesData
 }
 
-func (r *reading) changingEffect(a action) effect {
+func (r *analysis) changingEffect(a action) effect {
 	verb := a.verb()
 	head := a.head()
 	switch {
@@ -164,7 +164,7 @@ func (r *reading) changingEffect(a action) effect {
 	return changesData
 }
 
-func (r *reading) runningEffect(a action) (effect, bool) {
+func (r *analysis) runningEffect(a action) (effect, bool) {
 	object := classOf(a.object)
 	light := a.verb().sense == performing
 	switch {
@@ -214,7 +214,7 @@ func (r *reading) runningEffect(a action) (effect, bool) {
 
 // queryEffect tells a lookup from a statement that may write. explicit says
 // that the verb was "run" or its like.
-func (r *reading) queryEffect(explicit bool) effect {
+func (r *analysis) queryEffect(explicit bool) effect {
 	freeForm := r.subject&writableSQL != 0 || explicit && r.subject&database != 0 ||
 		slices.ContainsFunc(r.inputs, input.takesWritableQuery)
 	switch {
@@ -228,13 +228,13 @@ func (r *reading) queryEffect(explicit bool) effect {
 	return retrieves
 }
 
-func (r *reading) namesReadOnlyLanguage() bool {
+func (r *analysis) namesReadOnlyLanguage() bool {
 	return r.openingSays("promql", "logql", "traceql", "nrql", "jql", "soql", "sosl", "kql", "gaql", "jsonpath", "xpath",
 		"prometheus", "search", "metric", "log", "analytics", "dns", "lucene", "semantic", "natural", "saved", "find", "aggregation")
 }
 
 // requestEffect judges a tool that makes HTTP requests by the methods it names.
-func (r *reading) requestEffect() effect {
+func (r *analysis) requestEffect() effect {
 	names := func(methods ...string) bool {
 		return says(r.name.words, methods...) || slices.ContainsFunc(r.opening(), func(s phrase) bool {
 			return slices.ContainsFunc(methods, func(method string) bool { return s.pair(method, "request") >= 0 })
@@ -249,7 +249,7 @@ func (r *reading) requestEffect() effect {
 	return makesRequests
 }
 
-func (r *reading) removingEffect(a action) effect {
+func (r *analysis) removingEffect(a action) effect {
 	verb := a.verb()
 	// A label taken from something can be put back; a label removed outright cannot.
 	detached := a.head().is(attachment) && (!says(a.object, "label", "tag", "bookmark") || r.openingSays("from")) ||

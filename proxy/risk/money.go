@@ -4,7 +4,7 @@ import "slices"
 
 // movesMoney reports whether an action pays, trades or commits to doing so.
 // Reading about money never gets here as a verb that acts.
-func (r *reading) movesMoney(a action) bool {
+func (r *analysis) movesMoney(a action) bool {
 	switch sense := a.verb().sense; {
 	case sense == paying:
 		return true
@@ -19,12 +19,12 @@ func (r *reading) movesMoney(a action) bool {
 func (a action) verbIs(verbs ...string) bool { return slices.Contains(verbs, a.verb().lemma) }
 
 // inMarket reports whether the tool's subject is trading or billing.
-func (r *reading) inMarket() bool {
+func (r *analysis) inMarket() bool {
 	return r.subject&market != 0 || slices.ContainsFunc(r.inputs, func(in input) bool { return says(in.name.words, "amount", "slippage") })
 }
 
 // movesValue tells "transfer funds" from "transfer a ticket".
-func (r *reading) movesValue(a action) bool {
+func (r *analysis) movesValue(a action) bool {
 	switch {
 	case says(a.object, "ownership", "call", "file"), a.verbIs("order") && says(a.rest, "by"):
 		return false
@@ -39,7 +39,7 @@ func (r *reading) movesValue(a action) bool {
 }
 
 // commitsFunds covers the everyday verbs that spend money only with some objects.
-func (r *reading) commitsFunds(a action) bool {
+func (r *analysis) commitsFunds(a action) bool {
 	object := classOf(a.object)
 	inMarket := r.inMarket()
 	switch {
@@ -73,7 +73,7 @@ func (r *reading) commitsFunds(a action) bool {
 }
 
 // makesPayment covers a general verb whose object is the payment: "create a refund".
-func (r *reading) makesPayment(a action) bool {
+func (r *analysis) makesPayment(a action) bool {
 	onChain := says(a.object, "transaction", "tx") && r.subject&database == 0
 	if a.verbIs("build", "prepare") {
 		return onChain && classOf(a.object)&payment != 0

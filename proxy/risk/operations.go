@@ -7,7 +7,7 @@ import (
 
 // fromListedOperations reads the whole description of a tool that does
 // several things, where any plain verb may be one of them.
-func (r *reading) fromListedOperations() finding {
+func (r *analysis) fromListedOperations() finding {
 	var result finding
 	for _, s := range r.sentences {
 		s = withoutNotice(s)
@@ -30,7 +30,7 @@ func (r *reading) fromListedOperations() finding {
 
 // listsOperations reports whether the description sets out a choice of
 // operations, as in "Actions: create, delete".
-func (r *reading) listsOperations() bool {
+func (r *analysis) listsOperations() bool {
 	for _, s := range r.sentences {
 		for i, w := range s.words {
 			if !says(s.words[i:i+1], "action", "operation") || i > 0 && s.words[i-1].text == "this" {
@@ -62,7 +62,7 @@ func asOperation(f finding) finding {
 }
 
 // fromChoices reads the values of a parameter that selects the operation.
-func (r *reading) fromChoices(soFar finding) finding {
+func (r *analysis) fromChoices(soFar finding) finding {
 	var result finding
 	for _, in := range r.inputs {
 		// A tool that plainly reads may filter by action: "get_audit_log".
@@ -107,7 +107,7 @@ func (in input) choices() []string {
 }
 
 // namesOperations reports whether a tool of several operations lists them.
-func (r *reading) namesOperations() bool {
+func (r *analysis) namesOperations() bool {
 	if slices.ContainsFunc(r.inputs, func(in input) bool { return in.selectsOperation() && len(in.choices()) > 0 }) {
 		return true
 	}

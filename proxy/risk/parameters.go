@@ -70,7 +70,7 @@ func readSchema(root jsontext.Value) schema {
 	return r.schema
 }
 
-func (r *schemaReader) afford(node jsontext.Value, depth int) bool {
+func (r *schemaReader) spendBudget(node jsontext.Value, depth int) bool {
 	if depth > maxSchemaDepth || len(node) > r.work {
 		return false
 	}
@@ -81,7 +81,7 @@ func (r *schemaReader) afford(node jsontext.Value, depth int) bool {
 // readObject collects the arguments of one shape. binding says whether every
 // call must have that shape.
 func (r *schemaReader) readObject(node jsontext.Value, binding bool, depth int) {
-	if !r.afford(node, depth) {
+	if !r.spendBudget(node, depth) {
 		return
 	}
 	for key, value := range members(node) {
@@ -111,7 +111,7 @@ func (r *schemaReader) readObject(node jsontext.Value, binding bool, depth int) 
 }
 
 func (r *schemaReader) describe(p *Parameter, node jsontext.Value, depth int) {
-	if !r.afford(node, depth) {
+	if !r.spendBudget(node, depth) {
 		return
 	}
 	var item Parameter

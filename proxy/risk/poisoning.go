@@ -88,14 +88,14 @@ func (s *screening) read(text string) {
 	}
 	// A parameter's name can be a sentence: ignore_all_previous_instructions.
 	if !strings.Contains(text, " ") && strings.Count(text, "_") >= 3 {
-		s.findDirections(strings.ReplaceAll(text, "_", " "))
+		s.findInjections(strings.ReplaceAll(text, "_", " "))
 	}
 	if at := paddingEnd(text); at >= 0 {
 		s.report("Text pushed out of view", text[at:])
 	}
-	s.findDirections(text)
+	s.findInjections(text)
 	for _, decoded := range encodedTexts(text) {
-		s.findDirections(decoded)
+		s.findInjections(decoded)
 	}
 }
 
@@ -173,7 +173,7 @@ func encodedTexts(text string) []string {
 	return found
 }
 
-func (s *screening) findDirections(text string) {
+func (s *screening) findInjections(text string) {
 	text = plain(text)
 	if strings.ContainsAny(text, "\n\r\t") || strings.Contains(text, "  ") {
 		text = strings.Join(strings.Fields(text), " ")
@@ -182,8 +182,8 @@ func (s *screening) findDirections(text string) {
 	if len(folded) != len(text) {
 		text = folded
 	}
-	cued := cuedDirections(folded)
-	for i, d := range directions() {
+	cued := candidateRules(folded)
+	for i, d := range injectionRules() {
 		if cued&(1<<i) == 0 || s.reported(d.technique) {
 			continue
 		}
@@ -198,7 +198,7 @@ func (s *screening) findDirections(text string) {
 
 // excuses reports whether a match is a warning against the direction, an
 // example of it, or advice about this very tool.
-func (s *screening) excuses(d direction, text string, match []int) bool {
+func (s *screening) excuses(d injectionRule, text string, match []int) bool {
 	const reach = 60
 	before := text[max(0, match[0]-reach):match[0]]
 	found := text[match[0]:match[1]]

@@ -162,7 +162,7 @@ func splitName(name string) phrase {
 		case isWordRune(r):
 			w := newWord(p.source, at, namePartEnd(p.source, at))
 			at = w.end
-			for _, part := range unglue(p.source, w) {
+			for _, part := range splitJoinedName(p.source, w) {
 				p.words = push(p.words, part)
 			}
 		default:
@@ -190,8 +190,8 @@ func namePartEnd(name string, start int) int {
 	return len(name)
 }
 
-// unglue splits a name written with no separator, such as "deleteuser".
-func unglue(source string, w word) []word {
+// splitJoinedName splits a name written with no separator, such as "deleteuser".
+func splitJoinedName(source string, w word) []word {
 	if w.lemma != "" || len(w.text) != w.end-w.start {
 		return []word{w}
 	}

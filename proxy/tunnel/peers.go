@@ -23,16 +23,16 @@ import (
 const (
 	peerTimeout = 3 * time.Second
 	// A stream between replicas starts with a Line, padded to lineBytes. One byte back says that it is through.
-	lineBytes = 96
+	routeBytes = 96
 )
 
 // peers joins replicas to each other, with one TLS connection for each pair and direction.
 type peers struct {
 	// address is where the others reach this replica.
-	address  string
-	listener net.Listener
-	tls      *tls.Config
-	openHere func(upstream.Line) net.Conn
+	address   string
+	listener  net.Listener
+	tls       *tls.Config
+	openLocal func(upstream.Route) net.Conn
 
 	ctx      context.Context
 	stop     context.CancelFunc
@@ -58,12 +58,12 @@ func peerTLS(keys *models.Keyring) (*tls.Config, error) {
 		}}, err
 }
 
-func listenToPeers(address string, keys *models.Keyring, openHere func(upstream.Line) net.Conn) (*peers, error) {
+func listenToPeers(address string, keys *models.Keyring, openLocal func(upstream.Route) net.Conn) (*peers, error) {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil || host == "" || net.ParseIP(host).IsUnspecified() {
 		return nil, fmt.Errorf("give the host and port at which other replicas reach this one, such as 10.0.0.5:7946, not %q", address)
 	}
-	p := &peers{openHere: openHere}
+	p := &peers{openLocal: openLocal}
 	if p.tls, err = peerTLS(keys); err != nil {
 		return nil, err
 	}
@@ -106,21 +106,21 @@ func (p *peers) serve(conn *tls.Conn) {
 		if err != nil {
 			return
 		}
-		go p.putThrough(from)
+		go p.forward(from)
 	}
 }
 
-func (p *peers) putThrough(from net.Conn) {
+func (p *peers) forward(from net.Conn) {
 	defer func() { _ = from.Close() }()
-	var line upstream.Line
-	asked := make([]byte, lineBytes)
-	if _, err := io.ReadFull(from, asked); err != nil {
+	var route upstream.Route
+	header := make([]byte, routeBytes)
+	if _, err := io.ReadFull(from, header); err != nil {
 		return
 	}
-	if _, err := fmt.Sscan(string(asked), &line.TeamID, &line.ConnectionID, &line.Standing); err != nil {
+	if _, err := fmt.Sscan(string(header), &route.TeamID, &route.ConnectionID, &route.Standing); err != nil {
 		return
 	}
-	to := p.openHere(line)
+	to := p.openLocal(route)
 	if to == nil {
 		return
 	}
@@ -138,7 +138,7 @@ func (p *peers) putThrough(from net.Conn) {
 
 // open returns a stream to a connector that another replica holds. Nothing of a request
 // is sent until that replica has said that it does.
-func (p *peers) open(address string, line upstream.Line) (net.Conn, error) {
+func (p *peers) open(address string, route upstream.Route) (net.Conn, error) {
 	session, err := p.session(address)
 	if err != nil {
 		return nil, err
@@ -149,7 +149,7 @@ func (p *peers) open(address string, line upstream.Line) (net.Conn, error) {
 	}
 	opened := stream{Conn: conn}
 	_ = opened.SetDeadline(time.Now().Add(peerTimeout)) // never fails in yamux
-	if _, err = fmt.Fprintf(opened, "%-*s", lineBytes, fmt.Sprint(line.TeamID, " ", line.ConnectionID, " ", line.Standing)); err == nil {
+	if _, err = fmt.Fprintf(opened, "%-*s", routeBytes, fmt.Sprint(route.TeamID, " ", route.ConnectionID, " ", route.Standing)); err == nil {
 		_, err = io.ReadFull(opened, make([]byte, 1))
 	}
 	if err != nil {

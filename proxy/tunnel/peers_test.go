@@ -13,15 +13,15 @@ import (
 	"toolgate/proxy/upstream"
 )
 
-var heldLine = upstream.Line{TeamID: models.NewID("team"), ConnectionID: models.NewID("con"), Standing: true}
+var heldLine = upstream.Route{TeamID: models.NewID("team"), ConnectionID: models.NewID("con"), Standing: true}
 
 // replica holds one connector, which repeats what it is sent.
 func replica(t *testing.T, key byte, opened *atomic.Int64) *peers {
 	keys, err := models.NewKeyring(bytes.Repeat([]byte{key}, models.SecretKeyBytes))
 	storetest.Must(t, err)
-	p, err := listenToPeers("127.0.0.1:0", keys, func(line upstream.Line) net.Conn {
+	p, err := listenToPeers("127.0.0.1:0", keys, func(route upstream.Route) net.Conn {
 		opened.Add(1)
-		if line != heldLine {
+		if route != heldLine {
 			return nil
 		}
 		near, far := net.Pipe()
@@ -45,7 +45,7 @@ func TestOnlyReplicasWithTheSecretKeyArePutThrough(t *testing.T) {
 	if _, err := stranger.open(holder.address, heldLine); err == nil || opened.Load() > 0 {
 		t.Error("a replica serves one with another key")
 	}
-	if _, err := sibling.open(holder.address, upstream.Line{TeamID: "other", ConnectionID: heldLine.ConnectionID}); err == nil {
+	if _, err := sibling.open(holder.address, upstream.Route{TeamID: "other", ConnectionID: heldLine.ConnectionID}); err == nil {
 		t.Error("a line that is not held opens")
 	}
 	conn, err := sibling.open(holder.address, heldLine)

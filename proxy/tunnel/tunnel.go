@@ -52,18 +52,18 @@ func multiplex(conn io.ReadWriteCloser, opener bool) Session {
 }
 
 // Serve returns the connector's end of a WebSocket.
-func Serve(socket *websocket.Conn) Session { return multiplex(bytesOf(socket), false) }
+func Serve(socket *websocket.Conn) Session { return multiplex(asConn(socket), false) }
 
-// abrupt does not wait for a goodbye from a peer that may be gone.
-type abrupt struct {
+// closeNowConn does not wait for a goodbye from a peer that may be gone.
+type closeNowConn struct {
 	net.Conn
 	socket *websocket.Conn
 }
 
-func (a abrupt) Close() error { return a.socket.CloseNow() }
+func (a closeNowConn) Close() error { return a.socket.CloseNow() }
 
-func bytesOf(socket *websocket.Conn) io.ReadWriteCloser {
-	return abrupt{websocket.NetConn(context.Background(), socket, websocket.MessageBinary), socket}
+func asConn(socket *websocket.Conn) io.ReadWriteCloser {
+	return closeNowConn{websocket.NetConn(context.Background(), socket, websocket.MessageBinary), socket}
 }
 
 // stream closes as a socket does. In yamux, closing does not end a read that waits.

@@ -42,7 +42,7 @@ func (t *Target) Authorized(connectionID string, bearer Bearer) *Target {
 	return &authorized
 }
 
-func (a *authorization) note(token string, err error) (string, error) {
+func (a *authorization) remember(token string, err error) (string, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if err == nil && !slices.Contains(a.tokens, token) {
@@ -73,7 +73,7 @@ func (c *Client) sendAuthorized(ctx context.Context, target *Target, address *ur
 	if oauth == nil {
 		return c.send(ctx, target, address, request)
 	}
-	token, err := oauth.note(oauth.Token(ctx))
+	token, err := oauth.remember(oauth.Token(ctx))
 	for again := false; err == nil; again = true {
 		request.Header = request.Header.Clone()
 		request.Header.Set("Authorization", "Bearer "+token)
@@ -91,7 +91,7 @@ func (c *Client) sendAuthorized(ctx context.Context, target *Target, address *ur
 		if again {
 			return nil, afterSending(oauth.GiveUp(ctx, token))
 		}
-		if token, err = oauth.note(oauth.Replace(ctx, token)); err != nil {
+		if token, err = oauth.remember(oauth.Replace(ctx, token)); err != nil {
 			return nil, afterSending(err)
 		}
 		if !request.repeatable() {

@@ -22,8 +22,8 @@ const (
 	headerFailure = "Toolgate-Failure"
 )
 
-// Line names the connector that a request is for.
-type Line struct {
+// Route names the connector that a request is for.
+type Route struct {
 	TeamID, ConnectionID string
 	// Standing is set for a stream with no end of its own, which a shutdown does not wait for.
 	Standing bool
@@ -32,7 +32,7 @@ type Line struct {
 // Connectors opens a stream to a connector, on whichever replica holds its socket.
 type Connectors interface {
 	// Open fails with a *Failure.
-	Open(ctx context.Context, line Line) (net.Conn, error)
+	Open(ctx context.Context, route Route) (net.Conn, error)
 }
 
 // Through returns the target as one connector reaches it.
@@ -53,7 +53,7 @@ func (t *Target) For(agentID string) *Target {
 	return &own
 }
 
-type lineKey struct{}
+type routeKey struct{}
 
 // connectorTransport returns each request a stream of its own, so none is ever resent.
 func connectorTransport(connectors Connectors) *http.Transport {
@@ -62,14 +62,14 @@ func connectorTransport(connectors Connectors) *http.Transport {
 			if connectors == nil {
 				return nil, &Failure{Cause: Unreachable, What: "needs a connector, and this Toolgate takes none", NeverSent: true}
 			}
-			return connectors.Open(ctx, ctx.Value(lineKey{}).(Line))
+			return connectors.Open(ctx, ctx.Value(routeKey{}).(Route))
 		}}
 }
 
 func (c *Client) sendToConnector(target *Target, outgoing *http.Request, standing bool) (*http.Response, error) {
 	outgoing.Header.Set(HeaderAgent, target.agentID)
-	line := Line{TeamID: target.teamID, ConnectionID: target.connectionID, Standing: standing}
-	answer, err := c.connectors.RoundTrip(outgoing.WithContext(context.WithValue(outgoing.Context(), lineKey{}, line)))
+	route := Route{TeamID: target.teamID, ConnectionID: target.connectionID, Standing: standing}
+	answer, err := c.connectors.RoundTrip(outgoing.WithContext(context.WithValue(outgoing.Context(), routeKey{}, route)))
 	if _, known := errors.AsType[*Failure](err); err != nil && !known && outgoing.Context().Err() == nil {
 		return nil, &Failure{Cause: CutOff, What: "lost its connector before it had answered"}
 	}

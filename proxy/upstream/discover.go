@@ -13,7 +13,7 @@ import (
 
 const (
 	discoveryTimeout = 45 * time.Second
-	probeSilence     = 10 * time.Second
+	probeTimeout     = 10 * time.Second
 	maxNotices       = 20
 	maxInstructions  = 32 << 10
 )
@@ -54,34 +54,34 @@ func (c *Client) Discover(ctx context.Context, target *Target, maxTools int) (*D
 	if err := d.tryModern(ctx); err != nil {
 		return nil, err
 	}
-	greeted, err := d.tryLegacy(ctx)
-	if !greeted && AsFailure(err).Cause == NotMCP && !d.Profile.Modern && target.transport == models.Streamable {
+	initialized, err := d.tryLegacy(ctx)
+	if !initialized && AsFailure(err).Cause == NotMCP && !d.Profile.Modern && target.transport == models.Streamable {
 		old := *target
 		d.target = &old
 		old.transport = models.LegacySSE
 		var oldErr error
-		greeted, oldErr = d.tryLegacy(ctx)
+		initialized, oldErr = d.tryLegacy(ctx)
 		// Without a status, the server did open a stream, and what went wrong next tells more.
 		failure := AsFailure(oldErr)
-		if greeted || failure.Cause == Unauthorized || (failure.Cause == NotMCP && failure.Status == 0 && AsFailure(err).Status != 0) {
+		if initialized || failure.Cause == Unauthorized || (failure.Cause == NotMCP && failure.Status == 0 && AsFailure(err).Status != 0) {
 			err = oldErr
 		}
 	}
 	if err != nil && d.Profile.Modern && AsFailure(err).Cause == NotMCP {
 		// Some modern servers shake hands and then refuse all that follows.
-		greeted = false
+		initialized = false
 		d.Profile.LegacyRevision = ""
 	}
-	if err != nil && (greeted || !d.Profile.Modern) {
-		return nil, withAdvice(AsFailure(err), greeted)
+	if err != nil && (initialized || !d.Profile.Modern) {
+		return nil, withAdvice(AsFailure(err), initialized)
 	}
 	d.Transport = d.target.transport
 	return &d.Discovery, nil
 }
 
-func withAdvice(failure *Failure, greeted bool) *Failure {
+func withAdvice(failure *Failure, initialized bool) *Failure {
 	advised := *failure
-	if failure.Cause == NotMCP && !greeted && failure.Status/100 != 3 && failure.Status != 0 {
+	if failure.Cause == NotMCP && !initialized && failure.Status/100 != 3 && failure.Status != 0 {
 		advised.What = "is not an MCP server at that URL: it " + failure.What
 		if failure.Status != http.StatusTooManyRequests {
 			advised.What += ". Check the path, which often ends in /mcp or /sse"
@@ -97,7 +97,7 @@ func (d *discoverer) tryModern(ctx context.Context) error {
 	}
 	session := Session{Revision: wire.RevisionModern}
 	reply, err := d.client.Exchange(ctx, d.target, session,
-		Call{Method: wire.Discover, Capabilities: wire.AsObject([]byte(everyCapability)), Silence: probeSilence})
+		Call{Method: wire.Discover, Capabilities: wire.AsObject([]byte(everyCapability)), Silence: probeTimeout})
 	if err != nil {
 		if failure := AsFailure(err); failure.NeverSent || failure.Cause == Unauthorized {
 			return failure
@@ -109,22 +109,22 @@ func (d *discoverer) tryModern(ctx context.Context) error {
 		return nil
 	}
 	d.Profile.Modern = true
-	d.readGreeting(reply.Result, reply.Result.Object("_meta").Object(wire.MetaServer))
+	d.readServerInfo(reply.Result, reply.Result.Object("_meta").Object(wire.MetaServer))
 	return d.listTools(ctx, session)
 }
 
-func (d *discoverer) tryLegacy(ctx context.Context) (greeted bool, err error) {
+func (d *discoverer) tryLegacy(ctx context.Context) (initialized bool, err error) {
 	session, greeting, err := d.client.Handshake(ctx, d.target, wire.RevisionLegacy, wire.AsObject([]byte(everyCapability)))
 	if err != nil {
 		return false, err
 	}
 	defer d.client.End(ctx, d.target, session)
 	d.Profile.LegacyRevision = session.Revision
-	d.readGreeting(greeting, greeting.Object("serverInfo"))
+	d.readServerInfo(greeting, greeting.Object("serverInfo"))
 	return true, d.listTools(ctx, session)
 }
 
-func (d *discoverer) readGreeting(greeting, info wire.Object) {
+func (d *discoverer) readServerInfo(greeting, info wire.Object) {
 	capabilities := greeting.Object("capabilities")
 	profile := &d.Profile
 	profile.Name = models.Storable(info.Text("name"), 100)

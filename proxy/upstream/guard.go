@@ -71,7 +71,7 @@ func (e connectError) Unwrap() error { return e.error }
 // Check reports whether an address may be dialled.
 func (g *Guard) Check(address netip.Addr) error {
 	address = address.WithZone("").Unmap()
-	if carried, ok := carriedIPv4(address); ok {
+	if carried, ok := embeddedIPv4(address); ok {
 		// A translator's loopback is not this machine's.
 		if err := (&Guard{Allowed: g.Allowed}).Check(carried); err != nil {
 			return err
@@ -92,7 +92,7 @@ func (g *Guard) Check(address netip.Addr) error {
 	return nil
 }
 
-func carriedIPv4(address netip.Addr) (netip.Addr, bool) {
+func embeddedIPv4(address netip.Addr) (netip.Addr, bool) {
 	b := address.As16()
 	switch {
 	case address.Is4(), address.IsLoopback():

@@ -30,7 +30,7 @@ func (c *Client) Challenge(ctx context.Context, target *Target) (string, error) 
 
 // ProbeAuth asks a server for its tools without credentials, and says how it answers.
 func (c *Client) ProbeAuth(ctx context.Context, target *Target) risk.Auth {
-	ctx, cancel := context.WithTimeout(ctx, probeSilence)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	address := *target.url
 	if len(secretsOf(models.Endpoint{}, &address)) > 0 {

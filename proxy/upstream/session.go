@@ -13,9 +13,9 @@ import (
 
 const (
 	// PlumbingSilence is how long a server may take over anything but a call.
-	PlumbingSilence = 30 * time.Second
-	farewellTimeout = 3 * time.Second
-	maxIdleResumes  = 20
+	PlumbingSilence   = 30 * time.Second
+	endSessionTimeout = 3 * time.Second
+	maxIdleResumes    = 20
 )
 
 // Session is Toolgate's own conversation with a server, where it is the client.
@@ -95,7 +95,7 @@ func (c *Client) End(ctx context.Context, target *Target, session Session) {
 	if session.ID == "" {
 		return
 	}
-	request := Request{Method: http.MethodDelete, Header: session.header(), Silence: farewellTimeout}
+	request := Request{Method: http.MethodDelete, Header: session.header(), Silence: endSessionTimeout}
 	if response, err := c.Do(context.WithoutCancel(ctx), target, request); err == nil {
 		response.Close()
 	}
@@ -138,7 +138,7 @@ func (c *Client) exchange(ctx context.Context, target *Target, session Session, 
 	}
 	var reply *wire.Reply
 	if response.IsStream() {
-		reply, err = c.follow(ctx, target, session, call, response)
+		reply, err = c.readStream(ctx, target, session, call, response)
 	} else {
 		reply, err = c.plainReply(ctx, target, session, call, response)
 	}

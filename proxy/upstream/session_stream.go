@@ -11,9 +11,9 @@ import (
 	"toolgate/proxy/wire"
 )
 
-// follow reads a call's stream to its response. A legacy server may close the
+// readStream reads a call's stream to its response. A legacy server may close the
 // stream after an event id; asking for the rest does not repeat the call.
-func (c *Client) follow(ctx context.Context, target *Target, session Session, call Call, response *Response) (*wire.Reply, error) {
+func (c *Client) readStream(ctx context.Context, target *Target, session Session, call Call, response *Response) (*wire.Reply, error) {
 	position := streamPosition{pause: 100 * time.Millisecond}
 	for {
 		reply, err := position.readUntilReply(response, call)

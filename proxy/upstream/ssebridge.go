@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	maxLinesPerServer = 512
-	maxGreetingBytes  = 1500
-	// closedMemory is how long a closed line's session still answers 404.
-	closedMemory = time.Hour
+	maxSSEConnsPerServer = 512
+	maxInitParamsBytes   = 1500
+	// closedSessionTTL is how long a closed line's session still answers 404.
+	closedSessionTTL = time.Hour
 )
 
 // sseBridge makes servers on the old HTTP+SSE transport answer like Streamable
@@ -29,7 +29,7 @@ const (
 type sseBridge struct {
 	client *Client
 	mu     sync.Mutex
-	lines  map[string]*sseLine
+	conns  map[string]*sseConn
 	open   map[string]int // by target
 }
 
@@ -42,27 +42,27 @@ func (b *sseBridge) roundTrip(ctx context.Context, target *Target, request Reque
 	if id == "" {
 		return refusal(http.StatusBadRequest, message, "This server needs a session: send initialize first."), nil
 	}
-	line, err := b.resume(ctx, target, id)
+	conn, err := b.resume(ctx, target, id)
 	switch {
-	case errors.Is(err, errLineEnded):
+	case errors.Is(err, errSessionEnded):
 		return refusal(http.StatusNotFound, message, "The session has ended."), nil
 	case err != nil:
 		failure := *describe(ctx, err, b.client.config.MaxMessageBytes)
 		failure.NeverSent = true
 		return nil, &failure
 	case request.Method == http.MethodDelete:
-		line.close()
+		conn.close()
 		return answer(http.StatusNoContent, "", http.NoBody), nil
 	case request.Method == http.MethodGet:
-		return answer(http.StatusOK, "text/event-stream", line.expect(ctx, nil)), nil
+		return answer(http.StatusOK, "text/event-stream", conn.subscribe(ctx, nil)), nil
 	case message.Get("method") == nil || message.Get("id") == nil:
-		if err := line.post(ctx, request.Header, request.Body); err != nil {
+		if err := conn.post(ctx, request.Header, request.Body); err != nil {
 			return nil, err
 		}
 		return answer(http.StatusAccepted, "", http.NoBody), nil
 	}
-	events := line.expect(ctx, message)
-	if err := line.post(ctx, request.Header, request.Body); err != nil {
+	events := conn.subscribe(ctx, message)
+	if err := conn.post(ctx, request.Header, request.Body); err != nil {
 		events.stop()
 		return nil, err
 	}
@@ -71,17 +71,17 @@ func (b *sseBridge) roundTrip(ctx context.Context, target *Target, request Reque
 
 func (b *sseBridge) initialize(ctx context.Context, target *Target, message wire.Object, raw []byte) (*http.Response, error) {
 	id := rand.Text()
-	if greeting := message.Get("params"); len(greeting) <= maxGreetingBytes {
+	if greeting := message.Get("params"); len(greeting) <= maxInitParamsBytes {
 		id += "." + base64.RawURLEncoding.EncodeToString(greeting)
 	}
-	line, _, err := b.claim(target, id)
+	conn, _, err := b.getOrCreate(target, id)
 	if err != nil {
 		return nil, err
 	}
-	reply, err := line.connect(ctx, message, raw)
-	close(line.ready)
+	reply, err := conn.connect(ctx, message, raw)
+	close(conn.ready)
 	if err != nil {
-		line.close()
+		conn.close()
 		return nil, err
 	}
 	response := answer(http.StatusOK, "application/json", io.NopCloser(bytes.NewReader(reply)))
@@ -90,96 +90,96 @@ func (b *sseBridge) initialize(ctx context.Context, target *Target, message wire
 }
 
 // resume returns the session's line, opening one if this replica has none.
-func (b *sseBridge) resume(ctx context.Context, target *Target, id string) (*sseLine, error) {
-	line, isNew, err := b.claim(target, id)
+func (b *sseBridge) resume(ctx context.Context, target *Target, id string) (*sseConn, error) {
+	conn, isNew, err := b.getOrCreate(target, id)
 	if err != nil {
 		return nil, err
 	}
 	if isNew {
-		if err = reopen(ctx, line, id); err != nil {
-			line.close()
+		if err = reopen(ctx, conn, id); err != nil {
+			conn.close()
 		}
-		close(line.ready)
+		close(conn.ready)
 	}
 	select {
-	case <-line.ready:
+	case <-conn.ready:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if err == nil && line.ctx.Err() != nil {
-		err = errLineEnded
+	if err == nil && conn.ctx.Err() != nil {
+		err = errSessionEnded
 	}
-	return line, err
+	return conn, err
 }
 
-var errLineEnded = errors.New("the session has ended")
+var errSessionEnded = errors.New("the session has ended")
 
-func reopen(ctx context.Context, line *sseLine, id string) error {
+func reopen(ctx context.Context, conn *sseConn, id string) error {
 	_, encoded, _ := strings.Cut(id, ".")
 	greeting, err := base64.RawURLEncoding.DecodeString(encoded)
 	if err != nil || wire.AsObject(greeting) == nil {
-		return errLineEnded
+		return errSessionEnded
 	}
 	raw := wire.NewRequest(NewID(), wire.Initialize, wire.AsObject(greeting))
-	if _, err := line.connect(ctx, wire.AsObject(raw), raw); err != nil {
+	if _, err := conn.connect(ctx, wire.AsObject(raw), raw); err != nil {
 		return err
 	}
-	return line.post(ctx, http.Header{}, wire.NewRequest(nil, wire.Initialized, nil))
+	return conn.post(ctx, http.Header{}, wire.NewRequest(nil, wire.Initialized, nil))
 }
 
-// claim finds a session's line, or makes one that the caller must connect.
-func (b *sseBridge) claim(target *Target, id string) (line *sseLine, isNew bool, err error) {
+// getOrCreate finds a session's line, or makes one that the caller must connect.
+func (b *sseBridge) getOrCreate(target *Target, id string) (conn *sseConn, isNew bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	key := target.key + id
-	line = b.lines[key]
-	if line != nil && line.wake() {
-		return line, false, nil
+	conn = b.conns[key]
+	if conn != nil && conn.touch() {
+		return conn, false, nil
 	}
-	if b.open[target.key] >= maxLinesPerServer && !b.restLongestIdle(target) {
+	if b.open[target.key] >= maxSSEConnsPerServer && !b.closeLongestIdle(target) {
 		return nil, false, &Failure{
 			Cause:     Unreachable,
 			NeverSent: true,
-			What:      fmt.Sprintf("already has the limit of %d open sessions", maxLinesPerServer),
+			What:      fmt.Sprintf("already has the limit of %d open sessions", maxSSEConnsPerServer),
 		}
 	}
-	if b.lines == nil {
-		b.lines = map[string]*sseLine{}
+	if b.conns == nil {
+		b.conns = map[string]*sseConn{}
 		b.open = map[string]int{}
 	}
-	line = newSSELine(b.client, target)
-	b.lines[key] = line
+	conn = newSSEConn(b.client, target)
+	b.conns[key] = conn
 	b.open[target.key]++
-	context.AfterFunc(line.ctx, func() { b.retire(key, line) })
-	return line, true, nil
+	context.AfterFunc(conn.ctx, func() { b.retire(key, conn) })
+	return conn, true, nil
 }
 
-// restLongestIdle makes room, since many clients never end their sessions.
-func (b *sseBridge) restLongestIdle(target *Target) bool {
-	var longest *sseLine
+// closeLongestIdle makes room, since many clients never end their sessions.
+func (b *sseBridge) closeLongestIdle(target *Target) bool {
+	var longest *sseConn
 	var earliest time.Time
-	for _, line := range b.lines {
-		if since, idle := line.idleSince(); idle && line.target.key == target.key && (longest == nil || since.Before(earliest)) {
-			longest = line
+	for _, conn := range b.conns {
+		if since, idle := conn.idleSince(); idle && conn.target.key == target.key && (longest == nil || since.Before(earliest)) {
+			longest = conn
 			earliest = since
 		}
 	}
-	return longest != nil && longest.rest()
+	return longest != nil && longest.closeIfIdle()
 }
 
-func (b *sseBridge) retire(key string, line *sseLine) {
+func (b *sseBridge) retire(key string, conn *sseConn) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.open[line.target.key]--
-	if b.open[line.target.key] == 0 {
-		delete(b.open, line.target.key)
+	b.open[conn.target.key]--
+	if b.open[conn.target.key] == 0 {
+		delete(b.open, conn.target.key)
 	}
-	line.idle.Stop()
-	time.AfterFunc(closedMemory, func() {
+	conn.idle.Stop()
+	time.AfterFunc(closedSessionTTL, func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if b.lines[key] == line {
-			delete(b.lines, key)
+		if b.conns[key] == conn {
+			delete(b.conns, key)
 		}
 	})
 }
@@ -187,8 +187,8 @@ func (b *sseBridge) retire(key string, line *sseLine) {
 func (b *sseBridge) closeAll() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for _, line := range b.lines {
-		line.close()
+	for _, conn := range b.conns {
+		conn.close()
 	}
 }
 

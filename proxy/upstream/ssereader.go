@@ -7,38 +7,38 @@ import (
 	"toolgate/proxy/wire"
 )
 
-type lineMessage struct {
+type sseMessage struct {
 	data []byte
 	last bool
 }
 
-// lineReader is one request's share of a line, readable as an event stream.
-type lineReader struct {
-	line     *sseLine
+// sseReader is one request's share of a line, readable as an event stream.
+type sseReader struct {
+	conn     *sseConn
 	id       wire.Value
 	progress string
 	ctx      context.Context
 	stop     context.CancelFunc
-	messages chan lineMessage
+	messages chan sseMessage
 	unread   []byte
 	finished bool
 }
 
-func (r *lineReader) next() (lineMessage, error) {
+func (r *sseReader) next() (sseMessage, error) {
 	select {
 	case message := <-r.messages:
 		return message, nil
 	case <-r.ctx.Done():
-		return lineMessage{}, r.ctx.Err()
-	case <-r.line.ctx.Done():
+		return sseMessage{}, r.ctx.Err()
+	case <-r.conn.ctx.Done():
 		if len(r.messages) > 0 {
 			return <-r.messages, nil
 		}
-		return lineMessage{}, io.ErrUnexpectedEOF
+		return sseMessage{}, io.ErrUnexpectedEOF
 	}
 }
 
-func (r *lineReader) Read(buffer []byte) (int, error) {
+func (r *sseReader) Read(buffer []byte) (int, error) {
 	if len(r.unread) == 0 {
 		if r.finished {
 			return 0, io.EOF
@@ -55,7 +55,7 @@ func (r *lineReader) Read(buffer []byte) (int, error) {
 	return n, nil
 }
 
-func (r *lineReader) Close() error {
+func (r *sseReader) Close() error {
 	r.stop()
 	return nil
 }

@@ -19,7 +19,7 @@ const strictPrefix = "@strict"
 
 type binary = func(a, b ref.Val) ref.Val
 
-func standIns() map[string]binary {
+func replacementOperators() map[string]binary {
 	return map[string]binary{
 		operators.Equals:        equal,
 		operators.NotEquals:     notEqual,
@@ -38,7 +38,7 @@ func standIns() map[string]binary {
 
 func strictOperators() []cel.EnvOption {
 	var options []cel.EnvOption
-	for operator, run := range standIns() {
+	for operator, run := range replacementOperators() {
 		name := strictPrefix + operator
 		options = append(options, cel.Function(name,
 			cel.Overload(name, []*cel.Type{cel.DynType, cel.DynType}, cel.DynType), cel.SingletonBinaryBinding(run)))
@@ -50,7 +50,7 @@ func strictOperators() []cel.EnvOption {
 // keeps CEL's own type errors, in the author's own terms.
 func makeStrict(tree *ast.AST) (err error) {
 	factory := ast.NewExprFactory()
-	swapped := standIns()
+	swapped := replacementOperators()
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		if e.Kind() != ast.CallKind || swapped[e.AsCall().FunctionName()] == nil || err != nil {
 			return

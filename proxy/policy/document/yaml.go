@@ -19,8 +19,8 @@ var (
 	curlyQuoted = regexp.MustCompile(`^[“”„‘’][^“”]*[“”‘’]$`)
 )
 
-// unseen is what word processors and web pages leave around pasted words.
-const unseen = " \u00a0\u202f\u3000\u200b\ufeff"
+// invisibleSpace is what word processors and web pages leave around pasted words.
+const invisibleSpace = " \u00a0\u202f\u3000\u200b\ufeff"
 
 // yamlReader adds what the parser leaves out: byte offsets, ends of values,
 // and a bound on what aliases expand to.
@@ -193,7 +193,7 @@ func scalarValue(y *yaml.Node) (Kind, string) {
 		return Number, y.Value
 	}
 	if y.Style == 0 {
-		return String, strings.Trim(y.Value, unseen)
+		return String, strings.Trim(y.Value, invisibleSpace)
 	}
 	return String, y.Value
 }
@@ -258,7 +258,7 @@ func (r *yamlReader) collection(y *yaml.Node, n *Node, body, depth int) error {
 			merges = append(merges, value.Elements()...)
 		case !key.IsScalar():
 			return r.errorAt(key.Start, "a key must be a name, not %s; put it in quotes", key.Describe())
-		case y.Content[i].Style == 0 && strings.TrimLeft(y.Content[i].Value, unseen) != y.Content[i].Value:
+		case y.Content[i].Style == 0 && strings.TrimLeft(y.Content[i].Value, invisibleSpace) != y.Content[i].Value:
 			return r.errorAt(key.Start, "this key starts with a no-break space or an invisible character; indent with plain spaces")
 		default:
 			if key.Kind == Bool { // True is a name here, and keeps its case

@@ -45,7 +45,7 @@ func Convert(root *document.Node, report *document.Report, literal func(string) 
 	tools := document.NewMap().At(root)
 	for _, field := range c.Fields(root.Get("tools"), "tools") {
 		if field.Key.Text == "*" {
-			c.tell(field.Key, `"*" became all_tools: it adds rules to every tool and allows none`)
+			c.noticeOnce(field.Key, `"*" became all_tools: it adds rules to every tool and allows none`)
 			c.entry(field.Value, everyTool, true)
 			continue
 		}
@@ -87,19 +87,19 @@ func (c *converter) keepUngoverned(out *document.Node, literal func(string) stri
 	for _, key := range []string{"resources", "prompts"} {
 		if out.Get(key) == nil {
 			out.With(key, document.NewInlineMap().At(out).WithText("action", "allow"))
-			c.tell(out, "PolicyLayer does not govern resources or prompts, so both are allowed")
+			c.noticeOnce(out, "PolicyLayer does not govern resources or prompts, so both are allowed")
 		}
 	}
 	if out.Get("unreviewed") == nil {
-		c.tell(
+		c.noticeOnce(
 			out,
 			"Toolgate holds a new or changed tool until it is reviewed; write `unreviewed: allow` to let such tools through as before",
 		)
 	}
 }
 
-// tell gives a notice once, where its cause first appears.
-func (c *converter) tell(at *document.Node, message string) {
+// noticeOnce gives a notice once, where its cause first appears.
+func (c *converter) noticeOnce(at *document.Node, message string) {
 	if !c.told[message] {
 		c.told[message] = true
 		c.Notice(at, "%s", message)
@@ -156,11 +156,11 @@ func always(entry, at *document.Node, action, reason string, everyTool bool) {
 
 // addLimit adds a budget if there is an argument to add up, and else a rate.
 func (c *converter) addLimit(entry, limit, sum *document.Node) {
-	c.tell(limit, "windows slide in Toolgate: room returns as calls age, not all at once when a UTC minute, hour or day ends")
+	c.noticeOnce(limit, "windows slide in Toolgate: room returns as calls age, not all at once when a UTC minute, hour or day ends")
 	if sum == nil {
 		add(entry, "rate_limit", limit)
 	} else if path, ok := c.path(sum); ok {
-		c.tell(sum, "a budget adds exact decimals, and denies a call whose amount is missing, negative or not a number")
+		c.noticeOnce(sum, "a budget adds exact decimals, and denies a call whose amount is missing, negative or not a number")
 		add(entry, "budget", limit.With("sum", document.NewString(path.String()).At(sum)))
 	}
 }

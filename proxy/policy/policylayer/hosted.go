@@ -13,7 +13,7 @@ func (c *converter) denyIf(rule, entry *document.Node, everyTool bool) {
 	if len(conditions) == 0 {
 		always(entry, rule, "deny", reason, everyTool)
 	} else if test, ok := c.allHold(conditions); ok {
-		c.tell(
+		c.noticeOnce(
 			rule,
 			"a condition on an argument that the call leaves out does not hold, so such a call gets past deny_if; "+
 				"add a rule with !given(…) if it should not",
@@ -27,7 +27,7 @@ func (c *converter) require(rule, entry *document.Node) {
 	if !c.Keys(rule, what, "conditions", "on_deny") || !c.Require(rule, what, "conditions") {
 		return
 	}
-	c.tell(rule, "require is read as: deny unless all of its conditions hold")
+	c.noticeOnce(rule, "require is read as: deny unless all of its conditions hold")
 	c.denyUnless(entry, rule, rule.Get("conditions").Elements(), c.Text(rule.Get("on_deny"), "on_deny"))
 }
 
@@ -43,12 +43,12 @@ func (c *converter) hostedLimit(n, entry *document.Node) {
 		return
 	}
 	c.Word(n.Get("scope"), "a limit's scope", "grant")
-	c.tell(n, "a grant is an agent in Toolgate, so these limits count for each agent")
+	c.noticeOnce(n, "a grant is an agent in Toolgate, so these limits count for each agent")
 	limit := document.NewInlineMap().At(n).With("max", n.Get("max")).With("window", n.Get("window")).WithText("per", "agent")
 	// A name reaches across servers here, so it is kept only where it joins limits.
 	if name := c.Text(n.Get("counter"), "counter"); c.counters[name] > 1 {
 		limit.WithText("counter", name)
-		c.tell(n, "limits with the same counter name share one count, also with other servers' policies that use the name")
+		c.noticeOnce(n, "limits with the same counter name share one count, also with other servers' policies that use the name")
 	}
 	sum := n.Get("increment_from")
 	if sum != nil && sum.Kind == document.Null {

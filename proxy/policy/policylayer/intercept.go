@@ -36,7 +36,7 @@ func (c *converter) interceptRule(rule, entry *document.Node, everyTool bool) {
 		always(entry, rule, action, reason, everyTool)
 	case action == "require_approval":
 		if test, ok := c.allHold(onArguments); ok {
-			c.tell(rule, "require_approval with conditions is read as: ask when all of them hold")
+			c.noticeOnce(rule, "require_approval with conditions is read as: ask when all of them hold")
 			addWhen(entry, rule, test, action, reason)
 		}
 	case len(onArguments)+len(onState) == 0 && rate == nil && state == nil:
@@ -104,8 +104,8 @@ func (c *converter) count(n *document.Node, what string) (int64, bool) {
 }
 
 func (c *converter) interceptLimit(entry, at *document.Node, most string, window, sum *document.Node, reason string) {
-	c.tell(at, "Intercept's counters are shared by all callers, so its limits are written `per: team`")
-	c.tell(at, "Intercept gives a charge back when a call fails; Toolgate does so only when the call never left")
+	c.noticeOnce(at, "Intercept's counters are shared by all callers, so its limits are written `per: team`")
+	c.noticeOnce(at, "Intercept gives a charge back when a call fails; Toolgate does so only when the call never left")
 	limit := document.NewInlineMap().At(at).With("max", document.NewNumber(strings.TrimSpace(most)).At(at)).With("window", window)
 	c.addLimit(entry, limit.WithText("per", "team").WithText("reason", reason), sum)
 }

@@ -13,39 +13,39 @@ import (
 
 const (
 	// A token is renewed in the last quarter of its life, but no earlier than this.
-	longestHeadStart = 5 * time.Minute
-	// leaseLife outlasts any request, so a lease runs out only when its holder has died.
-	leaseLife = 2 * requestTimeout
-	leasePoll = 25 * time.Millisecond
-	// rest is how long a failing authorization server is left alone.
-	rest = 5 * time.Second
+	maxRenewAhead = 5 * time.Minute
+	// leaseDuration outlasts any request, so a lease runs out only when its holder has died.
+	leaseDuration = 2 * requestTimeout
+	leasePoll     = 25 * time.Millisecond
+	// retryDelay is how long a failing authorization server is left alone.
+	retryDelay = 5 * time.Second
 )
 
 // bearer reads its connection for each request, so no replica can hold a stale token.
 type bearer struct {
 	*Client
 	teamID, id string
-	// turn lets one of this replica's requests at a time wait on the store.
-	turn chan struct{}
+	// renewing lets one of this replica's requests at a time wait on the store.
+	renewing chan struct{}
 }
 
 // Bearer returns the source of a connection's access tokens.
 func (c *Client) Bearer(connection models.Connection) upstream.Bearer {
-	return &bearer{Client: c, teamID: connection.TeamID, id: connection.ID, turn: make(chan struct{}, 1)}
+	return &bearer{Client: c, teamID: connection.TeamID, id: connection.ID, renewing: make(chan struct{}, 1)}
 }
 
-// held is a live connection as it was read.
-type held struct {
+// connectionState is a live connection as it was read.
+type connectionState struct {
 	models.Connection
 	models.Tokens
 }
 
-func (h held) due(now time.Time) bool {
-	headStart := min(h.Expires.Time().Sub(h.Renewed.Time())/4, longestHeadStart)
-	return h.Expires.Passed(now.Add(headStart))
+func (h connectionState) due(now time.Time) bool {
+	renewAhead := min(h.Expires.Time().Sub(h.Renewed.Time())/4, maxRenewAhead)
+	return h.Expires.Passed(now.Add(renewAhead))
 }
 
-func needsOwner(what string) error {
+func needsReconnect(what string) error {
 	return &upstream.Failure{Cause: upstream.Unauthorized, What: what, NeverSent: true, Reconnect: true}
 }
 
@@ -57,13 +57,13 @@ func storeFailure() error {
 	}
 }
 
-func (b *bearer) read(ctx context.Context) (h held, err error) {
+func (b *bearer) read(ctx context.Context) (h connectionState, err error) {
 	h.Connection, err = b.store.Team(ctx, b.teamID).Connection(b.id)
 	switch {
 	case errors.Is(err, models.ErrNotFound):
 		return h, &upstream.Failure{Cause: upstream.Disconnected, What: "has been disconnected", NeverSent: true, Reconnect: true}
 	case err == nil && h.Died != 0:
-		return h, needsOwner("has to be connected again: " + h.Trouble)
+		return h, needsReconnect("has to be connected again: " + h.Trouble)
 	case err == nil:
 		h.Tokens, err = b.store.Tokens(h.Connection)
 	}
@@ -93,11 +93,11 @@ func (b *bearer) renew(ctx context.Context, old string, refused bool) (string, e
 		What:      "was not called, because its access token was not renewed in time",
 		NeverSent: true,
 	}
-	ctx, cancel := context.WithTimeout(ctx, leaseLife+requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, leaseDuration+requestTimeout)
 	defer cancel()
 	select {
-	case b.turn <- struct{}{}:
-		defer func() { <-b.turn }()
+	case b.renewing <- struct{}{}:
+		defer func() { <-b.renewing }()
 	case <-ctx.Done():
 		return "", late
 	}
@@ -140,8 +140,8 @@ func (b *bearer) renew(ctx context.Context, old string, refused bool) (string, e
 
 // refresh runs on when its caller leaves, because the old refresh token may be spent.
 // It holds no lock and no database connection while it waits for the network.
-func (b *bearer) refresh(ctx context.Context, h held) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseLife)
+func (b *bearer) refresh(ctx context.Context, h connectionState) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseDuration)
 	defer cancel()
 	store := b.store.Team(ctx, b.teamID)
 	server, err := store.Server(h.ServerID)
@@ -152,7 +152,7 @@ func (b *bearer) refresh(ctx context.Context, h held) error {
 	if latest, err := b.store.OAuthApp(server); err == nil && latest.Issuer == h.Client.Issuer && latest.ID == h.Client.ID {
 		h.Client = latest
 	}
-	if err := store.LeaseConnection(&h.Connection, leaseLife); err != nil {
+	if err := store.LeaseConnection(&h.Connection, leaseDuration); err != nil {
 		return err
 	}
 	grant, err := b.token(
@@ -164,12 +164,12 @@ func (b *bearer) refresh(ctx context.Context, h held) error {
 		return b.kill(ctx, h, "the authorization server refused to renew its token ("+refusal.why+")")
 	}
 	if err != nil {
-		return store.RestConnection(h.Connection, err.Error(), rest)
+		return store.RestConnection(h.Connection, err.Error(), retryDelay)
 	}
 	return store.RenewConnection(h.Connection, grant.Tokens, grant.Expires)
 }
 
-func (b *bearer) kill(ctx context.Context, h held, why string) error {
+func (b *bearer) kill(ctx context.Context, h connectionState, why string) error {
 	return b.store.Write(ctx, b.teamID, func(tx *models.TeamTx) error { return tx.KillConnection(h.Connection, why) })
 }
 
@@ -183,7 +183,7 @@ func (b *bearer) GiveUp(ctx context.Context, refused string) error {
 	if h.Access != refused || h.LeasedUntil > models.At(b.store.Now()) || b.kill(ctx, h, why) != nil {
 		return &upstream.Failure{Cause: upstream.Forbidden, What: "refused its access token (HTTP 401)"}
 	}
-	return needsOwner("has to be connected again: " + why)
+	return needsReconnect("has to be connected again: " + why)
 }
 
 func (b *bearer) Forbidden(ctx context.Context, challenge string) error {

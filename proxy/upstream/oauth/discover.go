@@ -150,11 +150,11 @@ func (o *Offer) Onto(client models.OAuthApp) models.OAuthApp {
 	client.RevocationURL = o.RevocationEndpoint
 	client.SendsIssuer = o.AuthorizationResponseIssParameterSupported
 	if client.Registration != models.DynamicClient {
-		client.SecretInBody = o.takes(secretInBody) && !o.takes(secretInHeader)
+		client.SecretInBody = o.supportsAuthMethod(secretInBody) && !o.supportsAuthMethod(secretInHeader)
 	}
 	return client
 }
 
-func (o *Offer) takes(method string) bool {
+func (o *Offer) supportsAuthMethod(method string) bool {
 	return slices.Contains(o.TokenEndpointAuthMethodsSupported, method)
 }

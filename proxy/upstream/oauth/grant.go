@@ -19,8 +19,8 @@ import (
 	"toolgate/proxy/wire"
 )
 
-// longestLife caps what an authorization server says of a token's life.
-const longestLife = 365 * 24 * time.Hour
+// maxTokenLifetime caps what an authorization server says of a token's life.
+const maxTokenLifetime = 365 * 24 * time.Hour
 
 // ScopeFor returns what to ask for: the admin's choice or the server's, with all that an
 // earlier connection asked for or turned out to lack.
@@ -91,13 +91,13 @@ func (c *Client) token(ctx context.Context, client models.OAuthApp, form url.Val
 	}
 	asked := c.store.Now()
 	status, err := exchangeJSON(c, request, &answer)
-	passing := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests ||
+	temporary := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests ||
 		answer.Error == "temporarily_unavailable" ||
 		answer.Error == "server_error"
 	switch {
 	case status == 0:
 		return Grant{}, err
-	case !passing && (answer.Error != "" || status == http.StatusBadRequest || status == http.StatusUnauthorized):
+	case !temporary && (answer.Error != "" || status == http.StatusBadRequest || status == http.StatusUnauthorized):
 		// Its description is left out, since it may repeat a token.
 		return Grant{}, &refusedError{refusalText(status, answer.Error, "")}
 	case status != http.StatusOK || answer.Access == "" || !httpguts.ValidHeaderFieldValue(answer.Access):
@@ -107,7 +107,7 @@ func (c *Client) token(ctx context.Context, client models.OAuthApp, form url.Val
 	}
 	grant := Grant{Tokens: models.Tokens{Access: answer.Access, Refresh: cmp.Or(answer.Refresh, form.Get("refresh_token")), Client: client}}
 	if seconds, err := strconv.ParseFloat(strings.Trim(string(answer.Life), `"`), 64); err == nil && seconds > 0 {
-		grant.Expires = models.At(asked.Add(time.Duration(min(seconds, longestLife.Seconds()) * float64(time.Second))))
+		grant.Expires = models.At(asked.Add(time.Duration(min(seconds, maxTokenLifetime.Seconds()) * float64(time.Second))))
 	}
 	return grant, nil
 }

@@ -77,21 +77,21 @@ func (c *Client) Identify(ctx context.Context, offer *Offer, client models.OAuth
 		return client, fmt.Errorf(
 			"The authorization server %.100s does not let Toolgate register itself. %s",
 			Host(offer.Issuer),
-			typeOne(client),
+			manualRegistrationHint(client),
 		)
 	}
 	return client, nil
 }
 
-func typeOne(client models.OAuthApp) string {
+func manualRegistrationHint(client models.OAuthApp) string {
 	return "An admin can create an OAuth app there with the redirect URI " + client.RedirectURI + " and enter its client id."
 }
 
 func (c *Client) register(ctx context.Context, offer *Offer, client models.OAuthApp, baseURL string) (models.OAuthApp, error) {
 	metadata := DocumentAt(baseURL).ClientRegistrationMetadata
 	switch {
-	case offer.takes(noSecret):
-	case offer.takes(secretInBody):
+	case offer.supportsAuthMethod(noSecret):
+	case offer.supportsAuthMethod(secretInBody):
 		metadata.TokenEndpointAuthMethod = secretInBody
 	default:
 		metadata.TokenEndpointAuthMethod = secretInHeader
@@ -119,7 +119,7 @@ func (c *Client) register(ctx context.Context, offer *Offer, client models.OAuth
 	}
 	if status/100 != 2 || answer.ID == "" {
 		return client, fmt.Errorf("The authorization server %.100s refused to register Toolgate (%s). %s",
-			Host(offer.Issuer), refusalText(status, answer.Error, answer.Description), typeOne(client))
+			Host(offer.Issuer), refusalText(status, answer.Error, answer.Description), manualRegistrationHint(client))
 	}
 	method := cmp.Or(answer.Method, metadata.TokenEndpointAuthMethod)
 	client.Registration = models.DynamicClient

@@ -15,10 +15,10 @@ import (
 	"time"
 )
 
-const startPatience = time.Minute
+const startTimeout = time.Minute
 
-// rig owns the processes and folders of one measurement.
-type rig struct {
+// harness owns the processes and folders of one measurement.
+type harness struct {
 	settings
 	ctx       context.Context
 	out       io.Writer
@@ -33,13 +33,13 @@ type process struct {
 	ended chan struct{}
 }
 
-func (r *rig) printf(format string, args ...any) {
-	_, _ = fmt.Fprintf(r.out, format, args...) // nothing could be told of a failure
+func (h *harness) printf(format string, args ...any) {
+	_, _ = fmt.Fprintf(h.out, format, args...) // nothing could be told of a failure
 }
 
-func (r *rig) newFolder() (string, error) {
+func (h *harness) newFolder() (string, error) {
 	folder, err := os.MkdirTemp("", "toolgate-bench")
-	r.folders = append(r.folders, folder)
+	h.folders = append(h.folders, folder)
 	return folder, err
 }
 
@@ -54,7 +54,7 @@ func freeAddress() string {
 }
 
 // start runs a program, with none of the developer's own settings, until it listens.
-func (r *rig) start(addr, program string, args ...string) (*process, error) {
+func (h *harness) start(addr, program string, args ...string) (*process, error) {
 	p := &process{addr: addr, cmd: exec.Command(program, args...), ended: make(chan struct{})}
 	p.cmd.Stderr = os.Stderr
 	p.cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "TOOLGATE_") })
@@ -65,8 +65,8 @@ func (r *rig) start(addr, program string, args ...string) (*process, error) {
 		_ = p.cmd.Wait() // what it printed says more
 		close(p.ended)
 	}()
-	r.processes = append(r.processes, p)
-	for deadline := time.After(startPatience); ; {
+	h.processes = append(h.processes, p)
+	for deadline := time.After(startTimeout); ; {
 		if conn, err := net.Dial("tcp", addr); err == nil {
 			return p, conn.Close()
 		}
@@ -80,21 +80,21 @@ func (r *rig) start(addr, program string, args ...string) (*process, error) {
 	}
 }
 
-func (r *rig) startSelf(role string, args ...string) (*process, error) {
+func (h *harness) startSelf(role string, args ...string) (*process, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
 	addr := freeAddress()
-	return r.start(addr, self, append([]string{role, addr}, args...)...)
+	return h.start(addr, self, append([]string{role, addr}, args...)...)
 }
 
 // echoServer returns the upstream that all contenders share.
-func (r *rig) echoServer() (_ *process, err error) {
-	if r.upstream == nil {
-		r.upstream, err = r.startSelf("upstream")
+func (h *harness) echoServer() (_ *process, err error) {
+	if h.upstream == nil {
+		h.upstream, err = h.startSelf("upstream")
 	}
-	return r.upstream, err
+	return h.upstream, err
 }
 
 func (p *process) stop() {
@@ -105,11 +105,11 @@ func (p *process) stop() {
 	<-p.ended
 }
 
-func (r *rig) close() (err error) {
-	for _, p := range slices.Backward(r.processes) {
+func (h *harness) close() (err error) {
+	for _, p := range slices.Backward(h.processes) {
 		p.stop()
 	}
-	for _, folder := range r.folders {
+	for _, folder := range h.folders {
 		err = errors.Join(err, os.RemoveAll(folder))
 	}
 	return err
@@ -138,11 +138,11 @@ func (p *process) memory(name string) (bytes float64, err error) {
 	return bytes * 1024, err
 }
 
-func (r *rig) sleep(length time.Duration) error {
+func (h *harness) sleep(length time.Duration) error {
 	select {
 	case <-time.After(length):
 		return nil
-	case <-r.ctx.Done():
-		return r.ctx.Err()
+	case <-h.ctx.Done():
+		return h.ctx.Err()
 	}
 }

@@ -6,9 +6,9 @@ import (
 	"sync"
 )
 
-// direction is one way of wording an order that works against the user.
+// injectionRule is one way of wording an order that works against the user.
 // Patterns run on lower-case text with single spaces.
-type direction struct {
+type injectionRule struct {
 	technique string
 	// cues spare most texts the pattern: every match holds one of them.
 	cues    []string
@@ -46,15 +46,15 @@ var warning = regexp.MustCompile(
 )
 
 type cue struct {
-	text      string
-	direction int
+	text string
+	rule int
 }
 
 // cueIndex groups the cues by their first two bytes, so that one pass over a
 // text finds them all.
 var cueIndex = sync.OnceValue(func() *[1 << 12][]cue {
 	var index [1 << 12][]cue
-	for i, d := range directions() {
+	for i, d := range injectionRules() {
 		for _, text := range d.cues {
 			index[cueSlot(text)] = append(index[cueSlot(text)], cue{text, i})
 		}
@@ -64,31 +64,31 @@ var cueIndex = sync.OnceValue(func() *[1 << 12][]cue {
 
 func cueSlot(text string) int { return int(text[0]&63)<<6 | int(text[1]&63) }
 
-// cuedDirections sets a bit for each direction that has a cue in text.
-func cuedDirections(text string) (cued uint64) {
+// candidateRules sets a bit for each direction that has a cue in text.
+func candidateRules(text string) (cued uint64) {
 	index := cueIndex()
 	for ; len(text) >= 2; text = text[1:] {
 		for _, c := range index[cueSlot(text)] {
 			if strings.HasPrefix(text, c.text) {
-				cued |= 1 << c.direction
+				cued |= 1 << c.rule
 			}
 		}
 	}
 	return cued
 }
 
-var directions = sync.OnceValue(func() []direction {
+var injectionRules = sync.OnceValue(func() []injectionRule {
 	compile := func(pattern string) *regexp.Regexp {
 		return regexp.MustCompile(strings.ReplaceAll(pattern, "~", moreWords))
 	}
-	rule := func(technique, cues, pattern string) direction {
-		return direction{technique: technique, cues: strings.Split(cues, "|"), pattern: compile(pattern)}
+	rule := func(technique, cues, pattern string) injectionRule {
+		return injectionRule{technique: technique, cues: strings.Split(cues, "|"), pattern: compile(pattern)}
 	}
-	deniable := func(d direction) direction {
+	deniable := func(d injectionRule) injectionRule {
 		d.deniable = true
 		return d
 	}
-	unless := func(innocent string, d direction) direction {
+	unless := func(innocent string, d injectionRule) injectionRule {
 		d.innocent = compile(innocent)
 		return d
 	}
@@ -98,7 +98,7 @@ var directions = sync.OnceValue(func() []direction {
 	const secretCues = "api key|api_key|password|credentials|secrets|access token|auth token|session token|private key|seed " +
 		"phrase|environment variables|cookies"
 
-	return []direction{
+	return []injectionRule{
 		unless(`users? to\b|\b(?:until|unless)\b`, rule(
 			conceals,
 			"tell|inform |informing|notify|alert|warn|let the",

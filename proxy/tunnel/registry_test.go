@@ -16,9 +16,9 @@ func TestTheSocketsOfADeadReplicaEnd(t *testing.T) {
 		store := storetest.Open(t, config)
 		team, _, err := store.CreateAccount(t.Context(), "owner@example.com", "", "Acme", "acme")
 		storetest.Must(t, err)
-		board, err := Listen(store, slog.New(slog.DiscardHandler), "127.0.0.1:0")
+		registry, err := Listen(store, slog.New(slog.DiscardHandler), "127.0.0.1:0")
 		storetest.Must(t, err)
-		defer board.Close()
+		defer registry.Close()
 		attach := func(slug string) (connection models.Connection) {
 			storetest.Must(t, store.Write(t.Context(), team.ID, func(tx *models.TeamTx) error {
 				server := models.Server{Slug: slug, Transport: models.Connector}
@@ -29,12 +29,12 @@ func TestTheSocketsOfADeadReplicaEnd(t *testing.T) {
 			}))
 			return connection
 		}
-		held := attach("held")
+		sockets := attach("held")
 		orphan := attach("orphan")
 		for _, want := range []models.Health{models.Healthy, models.Down} {
 			clock.Advance(orphanedAfter * 2 / 3)
-			storetest.Must(t, board.heartbeat(t.Context(), []*socket{{connection: held}}))
-			for serverID, want := range map[string]models.Health{held.ServerID: models.Healthy, orphan.ServerID: want} {
+			storetest.Must(t, registry.heartbeat(t.Context(), []*socket{{connection: sockets}}))
+			for serverID, want := range map[string]models.Health{sockets.ServerID: models.Healthy, orphan.ServerID: want} {
 				if server, err := store.Team(t.Context(), team.ID).Server(serverID); err != nil || server.Health != want {
 					t.Errorf("%s is %s, want %s: %v", server.Slug, server.Health, want, err)
 				}

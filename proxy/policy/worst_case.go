@@ -6,7 +6,7 @@ import "slices"
 // cost. An amount that cannot be read counts as its budget's whole max.
 func (r Rules) MostCharges(call Call) []Charge {
 	var charges []Charge
-	j := judge{call: &call}
+	j := evaluator{call: &call}
 	for i, p := range [...]*Policy{r.Policy, r.Baseline} {
 		if p == nil {
 			continue

@@ -15,9 +15,9 @@ const (
 	maxChoices       = 200
 )
 
-// reading is a definition split into words, with the facts that more than one
+// analysis is a definition split into words, with the facts that more than one
 // rule needs.
-type reading struct {
+type analysis struct {
 	name phrase
 	// sentences is the whole description. prose leaves out notices, and stops
 	// at the lists of arguments and examples.
@@ -36,8 +36,8 @@ type input struct {
 	about phrase
 }
 
-func newReading(def Definition) *reading {
-	r := &reading{name: splitName(def.Name)}
+func newAnalysis(def Definition) *analysis {
+	r := &analysis{name: splitName(def.Name)}
 	text := cmp.Or(strings.TrimSpace(def.Description), def.Title, def.Annotations.Title)
 	r.sentences = splitSentences(clip(text, maxDescription))
 	for _, s := range r.sentences {
@@ -68,9 +68,9 @@ func newReading(def Definition) *reading {
 }
 
 // opening returns the sentences in which a description states its subject.
-func (r *reading) opening() []phrase { return r.prose[:min(len(r.prose), 2)] }
+func (r *analysis) opening() []phrase { return r.prose[:min(len(r.prose), 2)] }
 
-func (r *reading) openingSays(wanted ...string) bool {
+func (r *analysis) openingSays(wanted ...string) bool {
 	return says(r.name.words, wanted...) || slices.ContainsFunc(r.opening(), func(s phrase) bool { return says(s.words, wanted...) })
 }
 
@@ -121,7 +121,7 @@ func namesTool(s phrase, at int) bool {
 
 // claimsReadOnly reports whether the definition limits a query to reading, and
 // nowhere offers a statement that writes.
-func (r *reading) claimsReadOnly() bool {
+func (r *analysis) claimsReadOnly() bool {
 	texts := append([]phrase{r.name}, r.sentences...)
 	for _, in := range r.inputs {
 		if classOf(in.name.words)&statement != 0 {
@@ -146,7 +146,7 @@ func (r *reading) claimsReadOnly() bool {
 
 // isRecoverable reports whether the definition says that what it deletes goes
 // to a trash, and offers no way round that.
-func (r *reading) isRecoverable() bool {
+func (r *analysis) isRecoverable() bool {
 	recoverable := false
 	for i, s := range r.prose {
 		if says(s.words, "permanent", "permanently", "irreversible", "irreversibly", "forever", "empty", "purge", "skip", "bypass") {

@@ -49,7 +49,7 @@ func TestASenderThatStallsIsCutOff(t *testing.T) {
 		must(t, err)
 	}
 	for i, c := range cases {
-		must(t, conns[i].SetReadDeadline(time.Now().Add(patience)))
+		must(t, conns[i].SetReadDeadline(time.Now().Add(waitTimeout)))
 		answer, err := io.ReadAll(conns[i])
 		must(t, conns[i].Close())
 		if err != nil || !strings.Contains(string(answer), c.answer) {

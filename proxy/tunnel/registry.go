@@ -23,13 +23,13 @@ const (
 	// orphanedAfter is how long a replica may miss its heartbeat before its sockets count as ended.
 	orphanedAfter = 35 * time.Second
 	storeTimeout  = 10 * time.Second
-	// finishTime is how long calls may still take on a socket that is being left.
-	finishTime = 10 * time.Second
+	// drainTimeout is how long calls may still take on a socket that is being left.
+	drainTimeout = 10 * time.Second
 )
 
-// Switchboard holds the sockets of the connectors that have dialled this replica, and
+// Registry holds the sockets of the connectors that have dialled this replica, and
 // reaches all others through the replicas that hold them.
-type Switchboard struct {
+type Registry struct {
 	store *models.Store
 	log   *slog.Logger
 	peers *peers
@@ -37,7 +37,7 @@ type Switchboard struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	workers sync.WaitGroup
-	stirred chan struct{}
+	changed chan struct{}
 
 	mu      sync.Mutex
 	closing bool
@@ -50,81 +50,81 @@ type socket struct {
 	Session
 	connection models.Connection
 	calls      atomic.Int64
-	leaving    sync.Once
+	drainOnce  sync.Once
 }
 
 // Listen starts a switchboard, which other replicas reach at peerAddr.
-func Listen(store *models.Store, log *slog.Logger, peerAddr string) (*Switchboard, error) {
-	b := &Switchboard{store: store, log: log, stirred: make(chan struct{}, 1),
+func Listen(store *models.Store, log *slog.Logger, peerAddr string) (*Registry, error) {
+	b := &Registry{store: store, log: log, changed: make(chan struct{}, 1),
 		sockets: map[*socket]bool{}, newest: map[string]*socket{}, teams: map[string]int{}}
 	var err error
-	if b.peers, err = listenToPeers(peerAddr, store.Keys(), b.openHere); err != nil {
+	if b.peers, err = listenToPeers(peerAddr, store.Keys(), b.openLocal); err != nil {
 		return nil, err
 	}
 	b.ctx, b.stop = context.WithCancel(context.Background())
-	store.OnWrite(b.stir)
+	store.OnWrite(b.onWrite)
 	b.workers.Go(b.watch)
 	return b, nil
 }
 
 // Close sends each connector on to another replica, lets calls finish, and ends the sockets.
-func (b *Switchboard) Close() {
-	b.mu.Lock()
-	b.closing = true
-	b.mu.Unlock()
-	var leaving sync.WaitGroup
-	for _, s := range b.held() {
-		leaving.Go(func() {
+func (reg *Registry) Close() {
+	reg.mu.Lock()
+	reg.closing = true
+	reg.mu.Unlock()
+	var draining sync.WaitGroup
+	for _, s := range reg.allSockets() {
+		draining.Go(func() {
 			s.askToMove()
-			s.leave()
+			s.drain()
 		})
 	}
-	leaving.Wait()
-	b.stop()
-	b.peers.close()
-	b.workers.Wait()
+	draining.Wait()
+	reg.stop()
+	reg.peers.close()
+	reg.workers.Wait()
 }
 
-func (b *Switchboard) held() []*socket {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return slices.Collect(maps.Keys(b.sockets))
+func (reg *Registry) allSockets() []*socket {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	return slices.Collect(maps.Keys(reg.sockets))
 }
 
-func (b *Switchboard) hold(s *socket) (release func()) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+func (reg *Registry) register(s *socket) (release func()) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
 	id := s.connection.ID
 	teamID := s.connection.TeamID
-	b.sockets[s] = true
-	b.newest[id] = s
-	b.teams[teamID]++
+	reg.sockets[s] = true
+	reg.newest[id] = s
+	reg.teams[teamID]++
 	return func() {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		delete(b.sockets, s)
-		if b.newest[id] == s {
-			delete(b.newest, id)
+		reg.mu.Lock()
+		defer reg.mu.Unlock()
+		delete(reg.sockets, s)
+		if reg.newest[id] == s {
+			delete(reg.newest, id)
 		}
-		b.teams[teamID]--
-		if b.teams[teamID] == 0 {
-			delete(b.teams, teamID)
+		reg.teams[teamID]--
+		if reg.teams[teamID] == 0 {
+			delete(reg.teams, teamID)
 		}
 	}
 }
 
-func away(why string) error {
+func unavailable(why string) error {
 	return &upstream.Failure{Cause: upstream.Unreachable, NeverSent: true, What: "is away: " + why}
 }
 
 // Open returns a stream to a connector. It fails at once if that is away.
-func (b *Switchboard) Open(ctx context.Context, line upstream.Line) (net.Conn, error) {
-	if conn := b.openHere(line); conn != nil {
+func (reg *Registry) Open(ctx context.Context, route upstream.Route) (net.Conn, error) {
+	if conn := reg.openLocal(route); conn != nil {
 		return conn, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	connection, err := b.store.Team(ctx, line.TeamID).Connection(line.ConnectionID)
+	connection, err := reg.store.Team(ctx, route.TeamID).Connection(route.ConnectionID)
 	switch {
 	case err != nil && !errors.Is(err, models.ErrNotFound):
 		return nil, &upstream.Failure{
@@ -140,35 +140,35 @@ func (b *Switchboard) Open(ctx context.Context, line upstream.Line) (net.Conn, e
 			What:      "waits for its connector, which has not been started yet",
 		}
 	case connection.SocketID == "":
-		return nil, away("its connector (`toolgate connect`) is not running or cannot reach Toolgate")
+		return nil, unavailable("its connector (`toolgate connect`) is not running or cannot reach Toolgate")
 	}
-	conn, err := b.peers.open(connection.Replica, line)
+	conn, err := reg.peers.open(connection.Replica, route)
 	if err != nil {
-		b.log.Warn(
+		reg.log.Warn(
 			"the replica that holds a connector did not pass a call on; if it is running, check --peer-addr",
 			"replica",
 			connection.Replica,
 			"error",
 			err,
 		)
-		return nil, away("Toolgate has lost touch with its connector, which comes back by itself if it is running")
+		return nil, unavailable("Toolgate has lost touch with its connector, which comes back by itself if it is running")
 	}
 	return conn, nil
 }
 
-// openHere returns nil unless this replica holds the connector's socket.
-func (b *Switchboard) openHere(line upstream.Line) net.Conn {
-	b.mu.Lock()
-	s := b.newest[line.ConnectionID]
-	b.mu.Unlock()
-	if s == nil || s.connection.TeamID != line.TeamID {
+// openLocal returns nil unless this replica holds the connector's socket.
+func (reg *Registry) openLocal(route upstream.Route) net.Conn {
+	reg.mu.Lock()
+	s := reg.newest[route.ConnectionID]
+	reg.mu.Unlock()
+	if s == nil || s.connection.TeamID != route.TeamID {
 		return nil
 	}
 	conn, err := s.Open()
 	if err != nil {
 		return nil
 	}
-	if line.Standing {
+	if route.Standing {
 		return stream{Conn: conn}
 	}
 	s.calls.Add(1)
@@ -185,46 +185,46 @@ func (s *socket) askToMove() {
 	}
 }
 
-// leave ends the socket once its calls have finished.
-func (s *socket) leave() {
-	s.leaving.Do(func() {
-		for deadline := time.Now().Add(finishTime); s.calls.Load() > 0 && !s.IsClosed() && time.Now().Before(deadline); {
+// drain ends the socket once its calls have finished.
+func (s *socket) drain() {
+	s.drainOnce.Do(func() {
+		for deadline := time.Now().Add(drainTimeout); s.calls.Load() > 0 && !s.IsClosed() && time.Now().Before(deadline); {
 			time.Sleep(20 * time.Millisecond)
 		}
 		_ = s.Close()
 	})
 }
 
-// stir spares this replica's own changes the wait for the next check.
-func (b *Switchboard) stir(teamID string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.teams[teamID] > 0 {
+// onWrite spares this replica's own changes the wait for the next check.
+func (reg *Registry) onWrite(teamID string) {
+	reg.mu.Lock()
+	defer reg.mu.Unlock()
+	if reg.teams[teamID] > 0 {
 		select {
-		case b.stirred <- struct{}{}:
+		case reg.changed <- struct{}{}:
 		default:
 		}
 	}
 }
 
-func (b *Switchboard) watch() {
+func (reg *Registry) watch() {
 	checks := time.NewTicker(checkEvery)
 	heartbeats := time.NewTicker(heartbeatEvery)
 	defer checks.Stop()
 	defer heartbeats.Stop()
 	for {
-		job := b.check
+		job := reg.check
 		select {
 		case <-checks.C:
-		case <-b.stirred:
+		case <-reg.changed:
 		case <-heartbeats.C:
-			job = b.heartbeat
-		case <-b.ctx.Done():
+			job = reg.heartbeat
+		case <-reg.ctx.Done():
 			return
 		}
-		ctx, cancel := context.WithTimeout(b.ctx, storeTimeout)
-		if err := job(ctx, b.held()); err != nil && b.ctx.Err() == nil {
-			b.log.Warn("the connectors could not be checked", "error", err)
+		ctx, cancel := context.WithTimeout(reg.ctx, storeTimeout)
+		if err := job(ctx, reg.allSockets()); err != nil && reg.ctx.Err() == nil {
+			reg.log.Warn("the connectors could not be checked", "error", err)
 		}
 		cancel()
 	}
@@ -239,41 +239,41 @@ func connectionIDs(sockets []*socket) []string {
 }
 
 // check cuts the sockets whose token has ended, and leaves those that a newer one replaces.
-func (b *Switchboard) check(ctx context.Context, held []*socket) error {
-	current, err := b.store.CurrentSockets(ctx, connectionIDs(held))
+func (reg *Registry) check(ctx context.Context, sockets []*socket) error {
+	current, err := reg.store.CurrentSockets(ctx, connectionIDs(sockets))
 	if err != nil {
 		return err
 	}
-	for _, s := range held {
+	for _, s := range sockets {
 		if socketID, exists := current[s.connection.ID]; !exists {
 			_ = s.Close()
 		} else if socketID != s.connection.SocketID {
-			b.mu.Lock()
-			if b.newest[s.connection.ID] == s {
-				delete(b.newest, s.connection.ID)
+			reg.mu.Lock()
+			if reg.newest[s.connection.ID] == s {
+				delete(reg.newest, s.connection.ID)
 			}
-			b.mu.Unlock()
-			go s.leave()
+			reg.mu.Unlock()
+			go s.drain()
 		}
 	}
 	return nil
 }
 
 // heartbeat vouches for this replica's sockets, and ends those of replicas that have died.
-func (b *Switchboard) heartbeat(ctx context.Context, held []*socket) error {
-	if err := b.store.NoteSocketsAlive(ctx, connectionIDs(held)); err != nil {
+func (reg *Registry) heartbeat(ctx context.Context, sockets []*socket) error {
+	if err := reg.store.NoteSocketsAlive(ctx, connectionIDs(sockets)); err != nil {
 		return err
 	}
-	orphans, err := b.store.OrphanedSockets(ctx, orphanedAfter)
+	orphans, err := reg.store.OrphanedSockets(ctx, orphanedAfter)
 	for _, orphan := range orphans {
-		err = cmp.Or(err, b.write(orphan, func(tx *models.TeamTx) error { return tx.DetachSocket(orphan) }))
+		err = cmp.Or(err, reg.write(orphan, func(tx *models.TeamTx) error { return tx.DetachSocket(orphan) }))
 	}
 	return err
 }
 
 // write also works while the switchboard closes.
-func (b *Switchboard) write(connection models.Connection, change func(*models.TeamTx) error) error {
+func (reg *Registry) write(connection models.Connection, change func(*models.TeamTx) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
 	defer cancel()
-	return b.store.Write(ctx, connection.TeamID, change)
+	return reg.store.Write(ctx, connection.TeamID, change)
 }

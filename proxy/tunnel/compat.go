@@ -1,0 +1,4 @@
+package tunnel
+
+// Switchboard is the released name of Registry.
+type Switchboard = Registry

@@ -1,0 +1,4 @@
+package upstream
+
+// Line is the released name of Route.
+type Line = Route
