@@ -9,6 +9,7 @@ import (
 	"net/http/pprof"
 
 	"toolgate/models"
+	"toolgate/models/background"
 	"toolgate/proxy/metrics"
 )
 
@@ -48,6 +49,7 @@ func (f monitorFlags) serveMetrics(store *models.Store, out *console, log *slog.
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	go func() {
+		defer background.Recover(log, "serve metrics")
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			log.Error("metrics are no longer served", "error", err)
 		}

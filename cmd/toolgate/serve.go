@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/models/background"
 	"toolgate/proxy"
 	"toolgate/proxy/sample"
 	"toolgate/proxy/tunnel"
@@ -140,8 +141,14 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
 	defer stop()
-	jobs.Go(func() { service.RunJobs(ctx) })
-	jobs.Go(func() { manageMemory(ctx) })
+	jobs.Go(func() {
+		defer background.Recover(log, "scheduled jobs")
+		service.RunJobs(ctx)
+	})
+	jobs.Go(func() {
+		defer background.Recover(log, "manage memory")
+		manageMemory(ctx)
+	})
 	front := limitBodyTime(c.Limits.SendTimeout, logRequests(log, site, withConnectors(registry, gateway, handler)))
 	return c.Shutdown.serveUntil(
 		ctx,

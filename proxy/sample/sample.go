@@ -6,12 +6,15 @@ package sample
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolgate/models"
+	"toolgate/models/background"
 )
 
 // URL stands in for the sample's address, which is never dialled.
@@ -41,11 +44,21 @@ func New(store *models.Store) *Server {
 			Resources: &mcp.ResourceCapabilities{},
 		},
 	})
+	server.AddReceivingMiddleware(recoverPanics)
 	s.addTools(server)
 	s.addResourceAndPrompt(server)
 	s.handler = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
 		&mcp.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true})
 	return s
+}
+
+// recoverPanics is needed because the SDK runs each handler in a goroutine of its own.
+func recoverPanics(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (result mcp.Result, err error) {
+		defer background.Recover(slog.Default(), "serve the sample shop")
+		err = errors.New("the sample shop had an internal error") // the result, unless next returns
+		return next(ctx, method, request)
+	}
 }
 
 // ForTeam returns the handler of one team's shop.

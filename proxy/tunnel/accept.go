@@ -10,6 +10,7 @@ import (
 	"github.com/coder/websocket"
 
 	"toolgate/models"
+	"toolgate/models/background"
 	"toolgate/proxy/upstream"
 )
 
@@ -98,22 +99,26 @@ func (reg *Registry) attach(r *http.Request, token string) (connection models.Co
 
 // listTools keeps trying, since a server's first start may have to download it.
 func (reg *Registry) listTools(ctx context.Context, connection models.Connection, discover Discover) {
-	for pause := firstRetry; ; pause = min(2*pause, longestRetry) {
-		err := discover(ctx, connection)
-		trouble := ""
-		if ctx.Err() != nil {
-			return
-		}
-		if err != nil {
-			trouble = upstream.AsFailure(err).Error()
-		}
-		if reg.write(connection, func(tx *models.TeamTx) error { return tx.NoteSocketListed(connection, trouble) }) == nil && err == nil {
-			return
-		}
+	for pause := firstRetry; !reg.tryListTools(ctx, connection, discover); pause = min(2*pause, longestRetry) {
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+// tryListTools reports whether the tools were listed and that was stored.
+func (reg *Registry) tryListTools(ctx context.Context, connection models.Connection, discover Discover) bool {
+	defer background.Recover(reg.log, "list a connector's tools")
+	listErr := discover(ctx, connection)
+	if ctx.Err() != nil {
+		return false
+	}
+	problem := ""
+	if listErr != nil {
+		problem = upstream.AsFailure(listErr).Error()
+	}
+	storeErr := reg.write(connection, func(tx *models.TeamTx) error { return tx.NoteSocketListed(connection, problem) })
+	return listErr == nil && storeErr == nil
 }

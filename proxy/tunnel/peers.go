@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"strconv"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"toolgate/models"
+	"toolgate/models/background"
 	"toolgate/proxy/upstream"
 )
 
@@ -30,6 +32,7 @@ const (
 type peers struct {
 	// address is where the others reach this replica.
 	address   string
+	log       *slog.Logger
 	listener  net.Listener
 	tls       *tls.Config
 	openLocal func(upstream.Route) net.Conn
@@ -58,12 +61,12 @@ func peerTLS(keys *models.Keyring) (*tls.Config, error) {
 		}}, err
 }
 
-func listenToPeers(address string, keys *models.Keyring, openLocal func(upstream.Route) net.Conn) (*peers, error) {
+func listenToPeers(address string, keys *models.Keyring, log *slog.Logger, openLocal func(upstream.Route) net.Conn) (*peers, error) {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil || host == "" || net.ParseIP(host).IsUnspecified() {
 		return nil, fmt.Errorf("give the host and port at which other replicas reach this one, such as 10.0.0.5:7946, not %q", address)
 	}
-	p := &peers{openLocal: openLocal}
+	p := &peers{log: log, openLocal: openLocal}
 	if p.tls, err = peerTLS(keys); err != nil {
 		return nil, err
 	}
@@ -82,6 +85,7 @@ func (p *peers) close() {
 }
 
 func (p *peers) acceptAll() {
+	defer background.Recover(p.log, "accept replicas")
 	for p.ctx.Err() == nil {
 		if conn, err := p.listener.Accept(); err == nil {
 			go p.serve(tls.Server(conn, p.tls))
@@ -92,6 +96,7 @@ func (p *peers) acceptAll() {
 }
 
 func (p *peers) serve(conn *tls.Conn) {
+	defer background.Recover(p.log, "serve a replica")
 	defer func() { _ = conn.Close() }()
 	ctx, cancel := context.WithTimeout(p.ctx, peerTimeout)
 	defer cancel()
@@ -111,6 +116,7 @@ func (p *peers) serve(conn *tls.Conn) {
 }
 
 func (p *peers) forward(from net.Conn) {
+	defer background.Recover(p.log, "forward a replica's stream")
 	defer func() { _ = from.Close() }()
 	var route upstream.Route
 	header := make([]byte, routeBytes)
@@ -130,8 +136,9 @@ func (p *peers) forward(from net.Conn) {
 	}
 	// Either end finds out by itself that the other has gone.
 	go func() {
+		defer background.Recover(p.log, "forward a replica's stream")
+		defer func() { _ = to.Close() }()
 		_, _ = io.Copy(to, from)
-		_ = to.Close()
 	}()
 	_, _ = io.Copy(from, to)
 }
@@ -172,6 +179,7 @@ func (p *peers) session(address string) (Session, error) {
 		session := multiplex(conn, true)
 		p.sessions.Store(address, session)
 		go func() {
+			defer background.Recover(p.log, "watch a replica's session")
 			select {
 			case <-session.CloseChan():
 			case <-p.ctx.Done():

@@ -3,6 +3,7 @@ package tunnel
 import (
 	"bytes"
 	"io"
+	"log/slog"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -13,15 +14,15 @@ import (
 	"toolgate/proxy/upstream"
 )
 
-var heldLine = upstream.Route{TeamID: models.NewID("team"), ConnectionID: models.NewID("con"), Standing: true}
+var localRoute = upstream.Route{TeamID: models.NewID("team"), ConnectionID: models.NewID("con"), Standing: true}
 
 // replica holds one connector, which repeats what it is sent.
 func replica(t *testing.T, key byte, opened *atomic.Int64) *peers {
 	keys, err := models.NewKeyring(bytes.Repeat([]byte{key}, models.SecretKeyBytes))
 	storetest.Must(t, err)
-	p, err := listenToPeers("127.0.0.1:0", keys, func(route upstream.Route) net.Conn {
+	p, err := listenToPeers("127.0.0.1:0", keys, slog.New(slog.DiscardHandler), func(route upstream.Route) net.Conn {
 		opened.Add(1)
-		if route != heldLine {
+		if route != localRoute {
 			return nil
 		}
 		near, far := net.Pipe()
@@ -38,17 +39,17 @@ func TestOnlyReplicasWithTheSecretKeyArePutThrough(t *testing.T) {
 	holder := replica(t, 1, &opened)
 	sibling := replica(t, 1, &opened)
 	stranger := replica(t, 2, &opened)
-	if _, err := sibling.open(stranger.address, heldLine); err == nil {
+	if _, err := sibling.open(stranger.address, localRoute); err == nil {
 		t.Error("a replica trusts one with another key")
 	}
 	stranger.tls.VerifyConnection = nil // so that only the holder's check is left
-	if _, err := stranger.open(holder.address, heldLine); err == nil || opened.Load() > 0 {
+	if _, err := stranger.open(holder.address, localRoute); err == nil || opened.Load() > 0 {
 		t.Error("a replica serves one with another key")
 	}
-	if _, err := sibling.open(holder.address, upstream.Route{TeamID: "other", ConnectionID: heldLine.ConnectionID}); err == nil {
-		t.Error("a line that is not held opens")
+	if _, err := sibling.open(holder.address, upstream.Route{TeamID: "other", ConnectionID: localRoute.ConnectionID}); err == nil {
+		t.Error("a route to an unknown connector opens")
 	}
-	conn, err := sibling.open(holder.address, heldLine)
+	conn, err := sibling.open(holder.address, localRoute)
 	storetest.Must(t, err)
 	defer func() { _ = conn.Close() }()
 	_, _ = io.WriteString(conn, "hello")
@@ -59,7 +60,7 @@ func TestOnlyReplicasWithTheSecretKeyArePutThrough(t *testing.T) {
 
 func TestThePeerAddressMustNameOneHost(t *testing.T) {
 	for _, address := range []string{":7946", "0.0.0.0:7946", "[::]:7946", "7946"} {
-		if _, err := listenToPeers(address, nil, nil); err == nil || !strings.Contains(err.Error(), "other replicas reach this one") {
+		if _, err := listenToPeers(address, nil, nil, nil); err == nil || !strings.Contains(err.Error(), "other replicas reach this one") {
 			t.Errorf("%s: %v", address, err)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/models/background"
 	"toolgate/proxy/upstream"
 )
 
@@ -58,7 +59,7 @@ func Listen(store *models.Store, log *slog.Logger, peerAddr string) (*Registry, 
 	b := &Registry{store: store, log: log, changed: make(chan struct{}, 1),
 		sockets: map[*socket]bool{}, newest: map[string]*socket{}, teams: map[string]int{}}
 	var err error
-	if b.peers, err = listenToPeers(peerAddr, store.Keys(), b.openLocal); err != nil {
+	if b.peers, err = listenToPeers(peerAddr, store.Keys(), log, b.openLocal); err != nil {
 		return nil, err
 	}
 	b.ctx, b.stop = context.WithCancel(context.Background())
@@ -75,6 +76,7 @@ func (reg *Registry) Close() {
 	var draining sync.WaitGroup
 	for _, s := range reg.allSockets() {
 		draining.Go(func() {
+			defer background.Recover(reg.log, "move a connector")
 			s.askToMove()
 			s.drain()
 		})
@@ -223,7 +225,8 @@ func (reg *Registry) watch() {
 			return
 		}
 		ctx, cancel := context.WithTimeout(reg.ctx, storeTimeout)
-		if err := job(ctx, reg.allSockets()); err != nil && reg.ctx.Err() == nil {
+		err := background.Catch(func() error { return job(ctx, reg.allSockets()) })
+		if err != nil && reg.ctx.Err() == nil {
 			reg.log.Warn("the connectors could not be checked", "error", err)
 		}
 		cancel()
@@ -253,7 +256,10 @@ func (reg *Registry) check(ctx context.Context, sockets []*socket) error {
 				delete(reg.newest, s.connection.ID)
 			}
 			reg.mu.Unlock()
-			go s.drain()
+			go func() {
+				defer background.Recover(reg.log, "drain a replaced socket")
+				s.drain()
+			}()
 		}
 	}
 	return nil

@@ -29,12 +29,12 @@ func TestTheSocketsOfADeadReplicaEnd(t *testing.T) {
 			}))
 			return connection
 		}
-		sockets := attach("held")
+		local := attach("held")
 		orphan := attach("orphan")
 		for _, want := range []models.Health{models.Healthy, models.Down} {
 			clock.Advance(orphanedAfter * 2 / 3)
-			storetest.Must(t, registry.heartbeat(t.Context(), []*socket{{connection: sockets}}))
-			for serverID, want := range map[string]models.Health{sockets.ServerID: models.Healthy, orphan.ServerID: want} {
+			storetest.Must(t, registry.heartbeat(t.Context(), []*socket{{connection: local}}))
+			for serverID, want := range map[string]models.Health{local.ServerID: models.Healthy, orphan.ServerID: want} {
 				if server, err := store.Team(t.Context(), team.ID).Server(serverID); err != nil || server.Health != want {
 					t.Errorf("%s is %s, want %s: %v", server.Slug, server.Health, want, err)
 				}

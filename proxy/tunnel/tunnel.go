@@ -6,8 +6,11 @@ package tunnel
 import (
 	"context"
 	"io"
+	"log/slog"
 	"net"
 	"time"
+
+	"toolgate/models/background"
 
 	"github.com/coder/websocket"
 	"github.com/hashicorp/yamux"
@@ -44,6 +47,7 @@ func multiplex(conn io.ReadWriteCloser, opener bool) Session {
 	}
 	session, _ := yamux.Client(conn, config)
 	go func() {
+		defer background.Recover(slog.Default(), "watch a multiplexed connection")
 		// Streams from the other end would only pile up in memory.
 		_, _ = session.Accept()
 		_ = session.Close()

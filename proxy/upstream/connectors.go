@@ -55,15 +55,15 @@ func (t *Target) For(agentID string) *Target {
 
 type routeKey struct{}
 
-// connectorTransport returns each request a stream of its own, so none is ever resent.
+// connectorTransport opens a new stream for each request, so none is ever resent.
 func connectorTransport(connectors Connectors) *http.Transport {
-	return &http.Transport{DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 64 << 10,
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			if connectors == nil {
-				return nil, &Failure{Cause: Unreachable, What: "needs a connector, and this Toolgate takes none", NeverSent: true}
-			}
-			return connectors.Open(ctx, ctx.Value(routeKey{}).(Route))
-		}}
+	open := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		if connectors == nil {
+			return nil, &Failure{Cause: Unreachable, What: "needs a connector, and this Toolgate takes none", NeverSent: true}
+		}
+		return connectors.Open(ctx, ctx.Value(routeKey{}).(Route))
+	}
+	return &http.Transport{DialContext: recovering(open), DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 64 << 10}
 }
 
 func (c *Client) sendToConnector(target *Target, outgoing *http.Request, standing bool) (*http.Response, error) {

@@ -3,8 +3,11 @@ package upstream
 import (
 	"context"
 	"io"
+	"log/slog"
 	"net/http"
 	"sync"
+
+	"toolgate/models/background"
 )
 
 // serveInProcess runs a handler as if it were a server, streams included.
@@ -14,9 +17,17 @@ func serveInProcess(handler http.Handler, request *http.Request) (*http.Response
 	go func() {
 		stop := context.AfterFunc(request.Context(), func() { _ = sink.CloseWithError(request.Context().Err()) })
 		defer stop()
-		handler.ServeHTTP(w, request)
-		w.WriteHeader(http.StatusOK)
-		_ = sink.Close() // closing a pipe cannot fail
+		err := background.Catch(func() error {
+			handler.ServeHTTP(w, request)
+			return nil
+		})
+		status := http.StatusOK
+		if err != nil {
+			slog.Error("the sample server failed", "error", err)
+			status = http.StatusInternalServerError
+		}
+		w.WriteHeader(status)
+		_ = sink.CloseWithError(err) // closing a pipe cannot fail
 	}()
 	select {
 	case response := <-w.started:

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"strconv"
 	"time"
 
+	"toolgate/models/background"
 	"toolgate/proxy/wire"
 )
 
@@ -59,6 +61,7 @@ func (c *Client) Listen(ctx context.Context, target *Target, session Session, on
 		return err
 	}
 	go func() {
+		defer background.Recover(slog.Default(), "read a server's stream")
 		defer ended()
 		defer response.Close()
 		_, _ = new(streamPosition).readUntilReply(response, Call{OnMessage: onMessage}) // any end is just the end

@@ -8,11 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
 
+	"toolgate/models/background"
 	"toolgate/proxy/wire"
 )
 
@@ -168,6 +170,7 @@ func (b *sseBridge) closeLongestIdle(target *Target) bool {
 }
 
 func (b *sseBridge) retire(key string, conn *sseConn) {
+	defer background.Recover(slog.Default(), "retire an SSE connection")
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.open[conn.target.key]--

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/models/background"
 	"toolgate/proxy/wire"
 )
 
@@ -47,7 +49,10 @@ func newSSEConn(client *Client, target *Target) *sseConn {
 	direct.transport = models.Streamable
 	conn := &sseConn{client: client, target: &direct, ready: make(chan struct{})}
 	conn.ctx, conn.close = context.WithCancel(context.Background())
-	conn.idle = time.AfterFunc(sseIdleTimeout, func() { conn.closeIfIdle() })
+	conn.idle = time.AfterFunc(sseIdleTimeout, func() {
+		defer background.Recover(slog.Default(), "close an idle SSE connection")
+		conn.closeIfIdle()
+	})
 	return conn
 }
 
@@ -145,6 +150,7 @@ func (c *sseConn) post(ctx context.Context, header http.Header, body []byte) err
 }
 
 func (c *sseConn) dispatch(stream *Response) {
+	defer background.Recover(slog.Default(), "read an SSE server's stream")
 	defer c.close()
 	defer stream.Close()
 	for {
@@ -210,6 +216,7 @@ func (c *sseConn) subscribe(ctx context.Context, request wire.Object) *sseReader
 }
 
 func (c *sseConn) unsubscribe(reader *sseReader) {
+	defer background.Recover(slog.Default(), "remove an SSE reader")
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.readers = slices.DeleteFunc(c.readers, func(r *sseReader) bool { return r == reader })

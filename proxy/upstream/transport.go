@@ -2,10 +2,15 @@ package upstream
 
 import (
 	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
 	"net/http"
 	"strings"
 	"time"
 
+	"toolgate/models/background"
 	"toolgate/proxy/wire"
 )
 
@@ -26,7 +31,7 @@ type standardTransport struct{ *http.Transport }
 // newStandardTransport uses no proxy from the environment, which would dial in the guard's place.
 func newStandardTransport(guard *Guard) standardTransport {
 	return standardTransport{&http.Transport{
-		DialContext:            guard.DialContext,
+		DialContext:            recovering(guard.DialContext),
 		ForceAttemptHTTP2:      true,
 		HTTP2:                  &http.HTTP2Config{SendPingTimeout: pingAfter},
 		DisableCompression:     true,
@@ -36,6 +41,17 @@ func newStandardTransport(guard *Guard) standardTransport {
 		MaxIdleConnsPerHost:    maxIdlePerHost,
 		IdleConnTimeout:        idleConnectionTimeout,
 	}}
+}
+
+type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// recovering keeps a panic in dial from ending the process, since net/http dials in a goroutine of its own.
+func recovering(dial dialFunc) dialFunc {
+	return func(ctx context.Context, network, address string) (conn net.Conn, err error) {
+		defer background.Recover(slog.Default(), "dial a server")
+		err = connectError{errors.New("the dialer panicked")} // the result, unless dial returns
+		return dial(ctx, network, address)
+	}
 }
 
 func (t standardTransport) RoundTrip(request *http.Request) (*http.Response, error) {

@@ -2,10 +2,13 @@ package oneshot
 
 import (
 	"errors"
+	"log/slog"
 	"os"
 	"slices"
 	"sync"
 	"time"
+
+	"toolgate/models/background"
 )
 
 const (
@@ -65,6 +68,7 @@ func (p *pool) put(c *connection) {
 }
 
 func (p *pool) sweep() {
+	defer background.Recover(slog.Default(), "close idle connections")
 	p.closeOlderThan(idleTimeout)
 	p.mu.Lock()
 	defer p.mu.Unlock()
