@@ -1,7 +1,6 @@
 package billing
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -43,7 +42,11 @@ func (b *Biller) withLease(ctx context.Context, teamID string, work func(context
 			ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), leaseWorkTimeout)
 			err := work(ctx)
 			stop()
-			return cmp.Or(err, release())
+			releaseErr := release()
+			if err != nil {
+				return err
+			}
+			return releaseErr
 		}
 		select {
 		case <-ctx.Done():

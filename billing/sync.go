@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -168,8 +169,11 @@ func (b *Biller) apply(tx *models.TeamTx, team models.Team, state models.Billing
 	if state == team.Billing {
 		return nil
 	}
-	if err := errors.Join(tx.SetBilling(state), b.Plans.SettleHistory(tx)); err != nil {
-		return err
+	if err := tx.SetBilling(state); err != nil {
+		return fmt.Errorf("store the subscription: %w", err)
+	}
+	if err := b.Plans.SettleHistory(tx); err != nil {
+		return fmt.Errorf("store the plan's retention: %w", err)
 	}
 	before := b.describe(team.Billing)
 	after := b.describe(state)

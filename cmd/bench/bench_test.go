@@ -41,4 +41,12 @@ func TestItRunsAndNoticesWrongRepliesAndMissingRecords(t *testing.T) {
 	if team.checkRecords() == nil {
 		t.Error("a call without a record went unnoticed")
 	}
+
+	if _, err := team.gateway.addTeam("default: nonsense"); err == nil {
+		t.Fatal("a team was set up with a bad policy")
+	}
+	listed, err := callAPI[struct{ Agents []struct{} }](team.gateway.teams[1], "GET /agents", "")
+	if err != nil || len(listed.Agents) > 0 {
+		t.Errorf("the set-up went on after its policy was refused: %+v, %v", listed, err)
+	}
 }

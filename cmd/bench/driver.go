@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -175,12 +174,14 @@ func (l load) run(ctx context.Context, length time.Duration) (result, error) {
 			return nil
 		})
 	}
-	err := loops.Wait()
+	if err := loops.Wait(); err != nil {
+		return result{}, err
+	}
 	elapsed := time.Since(began)
 	all := slices.Concat(times...)
-	slices.Sort(all)
-	if err != nil || len(all) == 0 {
-		return result{}, cmp.Or(err, ctx.Err())
+	if len(all) == 0 {
+		return result{}, ctx.Err()
 	}
+	slices.Sort(all)
 	return result{len(all), float64(len(all)) / elapsed.Seconds(), all[len(all)/2], all[len(all)*99/100]}, nil
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -89,11 +88,18 @@ func (g *gateway) addTeam(policy string) (*team, error) {
 	g.teams = append(g.teams, t)
 	t.slug = account.Team.Slug
 	t.key = account.Key
-	_, serverErr := callAPI[struct{}](t, "POST /servers", `{"name":"echo","url":"http://`+echo.addr+`/mcp"}`)
-	_, policyErr := callAPI[struct{}](t, "PUT /servers/echo/policy", policy)
+	if _, err := callAPI[struct{}](t, "POST /servers", `{"name":"echo","url":"http://`+echo.addr+`/mcp"}`); err != nil {
+		return nil, err
+	}
+	if _, err := callAPI[struct{}](t, "PUT /servers/echo/policy", policy); err != nil {
+		return nil, err
+	}
 	agent, err := callAPI[struct{ Token string }](t, "POST /agents", `{"name":"Load"}`)
+	if err != nil {
+		return nil, err
+	}
 	t.token = agent.Token
-	return t, cmp.Or(serverErr, policyErr, err)
+	return t, nil
 }
 
 // request calls the API. The caller closes the body.
@@ -122,7 +128,10 @@ func callAPI[Reply any](t *team, route, body string) (reply Reply, err error) {
 		return reply, err
 	}
 	defer answer.Close()
-	return reply, json.NewDecoder(answer).Decode(&reply)
+	if err := json.NewDecoder(answer).Decode(&reply); err != nil {
+		return reply, fmt.Errorf("read the reply to %s: %w", route, err)
+	}
+	return reply, nil
 }
 
 func (t *team) relay(tool string) *caller {
@@ -137,20 +146,28 @@ func (t *team) hub(tool string) *caller {
 func (t *team) checkRecords() error {
 	type page struct{ Records []struct{ Seq int64 } }
 	newest, err := callAPI[page](t, "GET /audit?limit=1", "")
-	open, openErr := callAPI[page](t, "GET /audit?limit=1&outcome=unknown", "")
+	if err != nil {
+		return err
+	}
+	open, err := callAPI[page](t, "GET /audit?limit=1&outcome=unknown", "")
+	if err != nil {
+		return err
+	}
 	var records int64
 	if len(newest.Records) > 0 {
 		records = newest.Records[0].Seq
 	}
-	if err = cmp.Or(err, openErr); err == nil && (records != t.calls.Load() || len(open.Records) > 0) {
-		err = fmt.Errorf("%d calls left %d records, and %d were found with no outcome", t.calls.Load(), records, len(open.Records))
+	if records != t.calls.Load() || len(open.Records) > 0 {
+		return fmt.Errorf("%d calls left %d records, and %d were found with no outcome", t.calls.Load(), records, len(open.Records))
 	}
-	return err
+	return nil
 }
 
-func (g *gateway) checkRecords() (err error) {
+func (g *gateway) checkRecords() error {
 	for _, t := range g.teams {
-		err = cmp.Or(err, t.checkRecords())
+		if err := t.checkRecords(); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }

@@ -1,10 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 )
@@ -24,52 +24,83 @@ type memoryCmd struct {
 
 // Run gives each figure a process of its own, so that none finds memory that another has freed.
 func (c memoryCmd) Run(r *harness) error {
-	rows := []string{"Resident memory"}
 	idle, _, err := r.growth(func(*team) error { return nil })
-	rested, _, restedErr := r.growth(func(t *team) error { return cmp.Or(r.fill(t, busyCalls), r.sleep(settlingAfterLoad)) })
-	rows = append(rows, fmt.Sprintf("Idle, after a sign-up and a call\t%.0f MB", idle/megabyte),
-		fmt.Sprintf("Idle, %s after %d calls\t%.0f MB", settlingAfterLoad, busyCalls, rested/megabyte))
-	err = cmp.Or(err, restedErr)
-	for _, endpoint := range []struct {
-		name string
-		to   func(*team, string) *caller
-	}{{"relay", (*team).relay}, {"hub", (*team).hub}} {
-		_, rise, failure := r.growth(func(t *team) error { return c.holdStreams(r, endpoint.to(t, "echo")) })
-		rows = append(rows, fmt.Sprintf("Each of %d open streams, %s\t%.0f KB", c.Streams, endpoint.name, rise/float64(c.Streams)/1e3))
-		err = cmp.Or(err, failure)
-		for _, echo := range []struct{ tool, as string }{{"echo", "JSON"}, {"streamed", "an event"}} {
-			_, rise, failure = r.growth(
-				func(t *team) error {
-					return callOnce(endpoint.to(t, echo.tool), strings.Repeat("word ", c.CallBytes/5))
-				},
-			)
-			rows = append(rows, fmt.Sprintf("A call of %.0f MB, echoed as %s, %s\t%.0f MB, %.1f times its size",
-				float64(c.CallBytes)/megabyte, echo.as, endpoint.name, rise/megabyte, rise/float64(c.CallBytes)))
-			err = cmp.Or(err, failure)
-		}
-	}
 	if err != nil {
 		return err
 	}
-	return r.table(rows...)
+	rested, _, err := r.growth(func(t *team) error {
+		if err := r.fill(t, busyCalls); err != nil {
+			return err
+		}
+		return r.sleep(settlingAfterLoad)
+	})
+	if err != nil {
+		return err
+	}
+	relay, err := c.measureEndpoint(r, "relay", (*team).relay)
+	if err != nil {
+		return err
+	}
+	hub, err := c.measureEndpoint(r, "hub", (*team).hub)
+	if err != nil {
+		return err
+	}
+	rows := []string{
+		"Resident memory",
+		fmt.Sprintf("Idle, after a sign-up and a call\t%.0f MB", idle/megabyte),
+		fmt.Sprintf("Idle, %s after %d calls\t%.0f MB", settlingAfterLoad, busyCalls, rested/megabyte),
+	}
+	return r.table(slices.Concat(rows, relay, hub)...)
+}
+
+// measureEndpoint returns the rows for open streams and for large calls, on the relay or on the hub.
+func (c memoryCmd) measureEndpoint(r *harness, name string, callerOf func(*team, string) *caller) ([]string, error) {
+	_, rise, err := r.growth(func(t *team) error { return c.holdStreams(r, callerOf(t, "echo")) })
+	if err != nil {
+		return nil, err
+	}
+	rows := []string{fmt.Sprintf("Each of %d open streams, %s\t%.0f KB", c.Streams, name, rise/float64(c.Streams)/1e3)}
+	padding := strings.Repeat("word ", c.CallBytes/5)
+	for _, echo := range []struct{ tool, as string }{{"echo", "JSON"}, {"streamed", "an event"}} {
+		_, rise, err := r.growth(func(t *team) error { return callOnce(callerOf(t, echo.tool), padding) })
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, fmt.Sprintf("A call of %.0f MB, echoed as %s, %s\t%.0f MB, %.1f times its size",
+			float64(c.CallBytes)/megabyte, echo.as, name, rise/megabyte, rise/float64(c.CallBytes)))
+	}
+	return rows, nil
 }
 
 // growth returns a new gateway's memory after some work, and how far its peak during the work lay above the start.
 func (h *harness) growth(work func(*team) error) (after, rise float64, err error) {
 	t, err := h.startWithTeam(benchPolicy)
-	if err == nil {
-		defer t.gateway.stop()
-		err = cmp.Or(callOnce(t.relay("echo"), ""), h.sleep(settling))
-	}
 	if err != nil {
 		return 0, 0, err
 	}
-	resetErr := os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", t.gateway.cmd.Process.Pid), []byte("5"), 0) // forgets the peak
-	before, beforeErr := t.gateway.memory("VmRSS")
-	workErr := work(t)
-	peak, peakErr := t.gateway.memory("VmHWM")
+	defer t.gateway.stop()
+	if err := callOnce(t.relay("echo"), ""); err != nil {
+		return 0, 0, err
+	}
+	if err := h.sleep(settling); err != nil {
+		return 0, 0, err
+	}
+	before, err := t.gateway.memory("VmRSS")
+	if err != nil {
+		return 0, 0, err
+	}
+	if err := os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", t.gateway.cmd.Process.Pid), []byte("5"), 0); err != nil {
+		return 0, 0, fmt.Errorf("reset the peak memory: %w", err)
+	}
+	if err := work(t); err != nil {
+		return 0, 0, err
+	}
+	peak, err := t.gateway.memory("VmHWM")
+	if err != nil {
+		return 0, 0, err
+	}
 	after, err = t.gateway.memory("VmRSS")
-	return after, peak - before, cmp.Or(beforeErr, resetErr, workErr, peakErr, err)
+	return after, peak - before, err
 }
 
 func callOnce(from *caller, padding string) error {
@@ -77,7 +108,8 @@ func callOnce(from *caller, padding string) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(c.call(from, padding), c.Close())
+	defer func() { _ = c.Close() }() // the call's own result is what counts
+	return c.call(from, padding)
 }
 
 func (c memoryCmd) holdStreams(r *harness, from *caller) error {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,8 +41,13 @@ func exporting(ctx context.Context, t *team) error {
 			return err
 		}
 		stop := context.AfterFunc(ctx, func() { export.Close() })
-		if _, err = io.Copy(io.Discard, export); stop() && cmp.Or(err, export.Close()) != nil {
-			return err
+		_, err = io.Copy(io.Discard, export)
+		if !stop() {
+			return nil // the measurement is over, and cut the export short
+		}
+		export.Close()
+		if err != nil {
+			return fmt.Errorf("read the export: %w", err)
 		}
 	}
 	return nil
@@ -51,9 +55,12 @@ func exporting(ctx context.Context, t *team) error {
 
 // Run puts the same load on the machine twice: once in the quiet team's own Toolgate, and once in another.
 func (c neighboursCmd) Run(r *harness) error {
-	quiet, quietErr := r.startWithTeam(benchPolicy)
+	quiet, err := r.startWithTeam(benchPolicy)
+	if err != nil {
+		return err
+	}
 	separate, err := r.startWithTeam(benchPolicy)
-	if err := cmp.Or(quietErr, err); err != nil {
+	if err != nil {
 		return err
 	}
 	neighbour, err := quiet.gateway.addTeam(benchPolicy)
@@ -75,9 +82,12 @@ func (c neighboursCmd) Run(r *harness) error {
 	} {
 		var apart, together []float64
 		for range r.Rounds {
-			usual, usualErr := r.p99Beside(quiet, n, separate)
+			usual, err := r.p99Beside(quiet, n, separate)
+			if err != nil {
+				return fmt.Errorf("%s: %w", n.name, err)
+			}
 			shared, err := r.p99Beside(quiet, n, neighbour)
-			if err := cmp.Or(usualErr, err); err != nil {
+			if err != nil {
 				return fmt.Errorf("%s: %w", n.name, err)
 			}
 			apart = append(apart, usual)
@@ -85,7 +95,10 @@ func (c neighboursCmd) Run(r *harness) error {
 		}
 		rows = append(rows, fmt.Sprintf("%s\t%.1f ms\t%.1f ms\t%s", n.name, median(apart), median(together), ratio(together, apart)))
 	}
-	return cmp.Or(quiet.checkRecords(), r.table(rows...))
+	if err := quiet.checkRecords(); err != nil {
+		return err
+	}
+	return r.table(rows...)
 }
 
 func (h *harness) p99Beside(quiet *team, n noisyLoad, noisy *team) (milliseconds float64, err error) {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -34,11 +33,20 @@ func (h *harness) fill(t *team, records int64) (err error) {
 }
 
 func (c scaleCmd) Run(r *harness) error {
-	small, smallErr := r.startWithTeam(benchPolicy)
-	ruled, ruledErr := r.startWithTeam(longPolicy(c.Rules))
-	stored, storedErr := r.startWithTeam(benchPolicy)
+	small, err := r.startWithTeam(benchPolicy)
+	if err != nil {
+		return err
+	}
+	ruled, err := r.startWithTeam(longPolicy(c.Rules))
+	if err != nil {
+		return err
+	}
+	stored, err := r.startWithTeam(benchPolicy)
+	if err != nil {
+		return err
+	}
 	first, err := r.startWithTeam(benchPolicy)
-	if err := cmp.Or(smallErr, ruledErr, storedErr, err); err != nil {
+	if err != nil {
 		return err
 	}
 	r.printf("Signing up %d teams.\n", c.Teams)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -87,11 +86,16 @@ func (h *harness) mixedLoad(g *gateway, length time.Duration) error {
 			)
 			return err
 		})
-		work.Go(func() (err error) {
-			for began := time.Now(); err == nil && time.Since(began) < length; {
-				err = cmp.Or(churnSessions(t), h.sleep(100*time.Millisecond))
+		work.Go(func() error {
+			for began := time.Now(); time.Since(began) < length; {
+				if err := churnSessions(t); err != nil {
+					return err
+				}
+				if err := h.sleep(100 * time.Millisecond); err != nil {
+					return err
+				}
 			}
-			return err
+			return nil
 		})
 	}
 	return work.Wait()
@@ -126,11 +130,17 @@ func footprintAt(addr string) (found footprint, err error) {
 		if err != nil {
 			return found, err
 		}
-		if page, err = io.ReadAll(response.Body); cmp.Or(err, response.Body.Close()) != nil {
-			return found, err
+		page, err = io.ReadAll(response.Body)
+		response.Body.Close()
+		if err != nil {
+			return found, fmt.Errorf("read %s: %w", path, err)
 		}
 	}
-	for name, into := range map[string]*float64{"go_goroutines": &found.goroutines, "go_memstats_heap_alloc_bytes": &found.heap, "process_resident_memory_bytes": &found.resident} {
+	for name, into := range map[string]*float64{
+		"go_goroutines":                 &found.goroutines,
+		"go_memstats_heap_alloc_bytes":  &found.heap,
+		"process_resident_memory_bytes": &found.resident,
+	} {
 		_, rest, _ := strings.Cut(string(page), "\n"+name+" ")
 		if _, err := fmt.Sscan(rest, into); err != nil {
 			return found, fmt.Errorf("reading %s: %w", name, err)

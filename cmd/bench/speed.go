@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"runtime"
 )
@@ -31,10 +30,16 @@ func (h *harness) speedContenders() ([]*contender, error) {
 	if err != nil {
 		return nil, err
 	}
-	bare, bareErr := h.startSelf("bare", echo.addr)
-	nginx, nginxErr := h.startNginx(echo.addr)
+	bare, err := h.startSelf("bare", echo.addr)
+	if err != nil {
+		return nil, err
+	}
+	nginx, err := h.startNginx(echo.addr)
+	if err != nil {
+		return nil, err
+	}
 	t, err := h.startWithTeam(benchPolicy)
-	if err := cmp.Or(bareErr, nginxErr, err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	plain := func(p *process) []*caller {

@@ -31,16 +31,22 @@ type syncFlags struct {
 }
 
 func (f syncFlags) settings(maxTools int) (*catalog.Settings, error) {
-	registry, badRegistry := catalog.RegistryURL(cmp.Or(f.Registry, catalog.OfficialRegistry))
-	networks, badNetworks := parseNetworks(f.AllowNetworks)
 	switch {
 	case f.Hosts < 1 || maxTools < 1:
 		return nil, errors.New("the catalogue's hosts and --max-tools must be above zero")
 	case f.Pause < 0 || f.RescanAfter < 0:
 		return nil, errors.New("the catalogue's pause and rescan-after cannot be below zero")
 	}
+	registry, err := catalog.RegistryURL(cmp.Or(f.Registry, catalog.OfficialRegistry))
+	if err != nil {
+		return nil, err
+	}
+	networks, err := parseNetworks(f.AllowNetworks)
+	if err != nil {
+		return nil, err
+	}
 	return &catalog.Settings{Registry: registry, Guard: &upstream.Guard{Allowed: networks}, Hosts: f.Hosts, Pause: f.Pause,
-		Fresh: f.RescanAfter, MaxTools: maxTools, Version: currentVersion()}, cmp.Or(badRegistry, badNetworks)
+		Fresh: f.RescanAfter, MaxTools: maxTools, Version: currentVersion()}, nil
 }
 
 // dailySyncFlags are the catalogue's part of serve.

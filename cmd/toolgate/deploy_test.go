@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"net/http"
 	"os"
 	"os/exec"
@@ -74,9 +73,10 @@ func TestItRunsWithTheImagesAndFlysSettings(t *testing.T) {
 	must(t, err)
 	contains(t, string(dockerfile), "golang:"+string(regexp.MustCompile(`\ngo (\S+)`).FindSubmatch(module)[1])+"-", "\nUSER 1000",
 		"TOOLGATE_DATA="+fly.Mounts.Destination, "TOOLGATE_ADDR=:"+strconv.Itoa(fly.Service.Port))
-	delay, delayErr := time.ParseDuration(fly.Env["TOOLGATE_DRAIN_DELAY"])
-	grace, graceErr := time.ParseDuration(fly.Env["TOOLGATE_SHUTDOWN_GRACE"])
-	must(t, cmp.Or(delayErr, graceErr))
+	delay, err := time.ParseDuration(fly.Env["TOOLGATE_DRAIN_DELAY"])
+	must(t, err)
+	grace, err := time.ParseDuration(fly.Env["TOOLGATE_SHUTDOWN_GRACE"])
+	must(t, err)
 	if fly.KillSignal != "SIGTERM" || time.Duration(fly.KillTimeout)*time.Second <= delay+grace {
 		t.Error("Fly would kill it before it has finished")
 	}

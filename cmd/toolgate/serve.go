@@ -49,24 +49,46 @@ type serveCmd struct {
 	now func() time.Time
 }
 
+// settings checks the flags, and turns them into what the proxy and the operations take.
+func (c *serveCmd) settings() (site proxy.Site, settings ops.Settings, err error) {
+	site, err = siteOf(c.Addr, c.PublicURL, c.ClientIPHeader)
+	if err != nil {
+		return site, settings, err
+	}
+	networks, err := parseNetworks(c.AllowNetworks)
+	if err != nil {
+		return site, settings, err
+	}
+	settings = ops.Settings{
+		SignUpsPerHour: c.Limits.MaxSignupsPerHour,
+		PolicyBytes:    int(c.Limits.MaxPolicyBytes),
+		RefreshEvery:   c.RefreshEvery,
+		Guard:          &upstream.Guard{Loopback: site.Local, Allowed: networks},
+	}
+	settings.Mailer, err = c.Mail.mailer()
+	if err != nil {
+		return site, settings, err
+	}
+	settings.CatalogSync, err = c.Catalog.settings(c.Limits.MaxTools)
+	if err != nil {
+		return site, settings, err
+	}
+	if err := c.Limits.check(); err != nil {
+		return site, settings, err
+	}
+	if err := c.Shutdown.check(); err != nil {
+		return site, settings, err
+	}
+	if err := c.Accounts.applyTo(&settings, site); err != nil {
+		return site, settings, err
+	}
+	err = c.Clients.applyTo(&site)
+	return site, settings, err
+}
+
 func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
-	site, siteErr := siteOf(c.Addr, c.PublicURL, c.ClientIPHeader)
-	networks, networksErr := parseNetworks(c.AllowNetworks)
-	mailer, mailErr := c.Mail.mailer()
-	catalogSync, catalogErr := c.Catalog.settings(c.Limits.MaxTools)
-	guard := &upstream.Guard{Loopback: site.Local, Allowed: networks}
-	settings := ops.Settings{SignUpsPerHour: c.Limits.MaxSignupsPerHour, PolicyBytes: int(c.Limits.MaxPolicyBytes),
-		RefreshEvery: c.RefreshEvery, Guard: guard, Mailer: mailer, CatalogSync: catalogSync}
-	if err := cmp.Or(
-		siteErr,
-		networksErr,
-		mailErr,
-		catalogErr,
-		c.Limits.check(),
-		c.Shutdown.check(),
-		c.Accounts.applyTo(&settings, site),
-		c.Clients.applyTo(&site),
-	); err != nil {
+	site, settings, err := c.settings()
+	if err != nil {
 		return err
 	}
 	config, where, err := c.Store.config()
@@ -100,7 +122,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 		return fmt.Errorf("--peer-addr: %w", err)
 	}
 	defer registry.Close()
-	client := upstream.NewClient(upstream.Config{Guard: guard, Connectors: registry,
+	client := upstream.NewClient(upstream.Config{Guard: settings.Guard, Connectors: registry,
 		Sample: sample.New(store).ForTeam, MaxMessageBytes: int(c.Limits.MaxMessageBytes), Version: currentVersion()})
 	defer client.Close()
 	gateway := proxy.New(
@@ -129,13 +151,9 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	if err != nil {
 		return fmt.Errorf("--addr: %w", err)
 	}
-	if _, err := fmt.Fprintf(
-		out.Out,
-		"Toolgate keeps its data in %s\nOpen %s\n",
-		where,
-		cmp.Or(site.PublicURL, urlOf(listener)),
-	); err != nil {
-		return err
+	address := cmp.Or(site.PublicURL, urlOf(listener))
+	if _, err := fmt.Fprintf(out.Out, "Toolgate keeps its data in %s\nOpen %s\n", where, address); err != nil {
+		return fmt.Errorf("print the address: %w", err)
 	}
 	ctx, stop := context.WithCancel(ctx)
 	var jobs sync.WaitGroup
@@ -150,13 +168,14 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 		manageMemory(ctx)
 	})
 	front := limitBodyTime(c.Limits.SendTimeout, logRequests(log, site, withConnectors(registry, gateway, handler)))
-	return c.Shutdown.serveUntil(
-		ctx,
-		listener,
-		gateway,
-		&http.Server{Handler: front, ReadHeaderTimeout: c.Limits.SendTimeout, IdleTimeout: idleTimeout,
-			MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn)},
-	)
+	server := &http.Server{
+		Handler:           front,
+		ReadHeaderTimeout: c.Limits.SendTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	return c.Shutdown.serveUntil(ctx, listener, gateway, server)
 }
 
 func urlOf(listener net.Listener) string {

@@ -93,10 +93,16 @@ func readEntry(name string, definition wire.Value, headersFromEnv bool) Entry {
 
 func (e *Entry) read(fields wire.Object, headersFromEnv bool) (err error) {
 	var r recipe
-	env, envErr := settingsOf(fields, "env")
+	env, err := settingsOf(fields, "env")
+	if err != nil {
+		return err
+	}
 	r.headers, err = settingsOf(fields, "headers")
-	command, commandErr := commandOf(fields)
-	if err := cmp.Or(envErr, err, commandErr); err != nil {
+	if err != nil {
+		return err
+	}
+	command, err := commandOf(fields)
+	if err != nil {
 		return err
 	}
 	address := addressOf(fields)
@@ -130,9 +136,12 @@ func (e *Entry) read(fields wire.Object, headersFromEnv bool) (err error) {
 			e.Notes = append(e.Notes, "Export the variables of its envFile before you run the command.")
 		}
 	}
-	if e.Launch, err = r.launch(); err != nil || r.forward == nil ||
-		slices.ContainsFunc(r.forward, func(p part) bool { return p.variable }) {
+	e.Launch, err = r.launch()
+	if err != nil {
 		return err
+	}
+	if r.forward == nil || slices.ContainsFunc(r.forward, func(p part) bool { return p.variable }) {
+		return nil
 	}
 	e.URL = r.forward.text()
 	e.Headers = map[string]string{}

@@ -157,6 +157,9 @@ func ParseLaunch(typed string) (Launch, error) {
 		return recipe{forward: literal(text)}.launch()
 	}
 	words, err := split(typed)
+	if err != nil {
+		return Launch{}, err
+	}
 	var r recipe
 	for len(words) > 0 && len(words[0]) > 0 && !words[0][0].variable && assignment.MatchString(words[0][0].text) {
 		name, value, _ := strings.Cut(words[0][0].text, "=")
@@ -164,9 +167,6 @@ func ParseLaunch(typed string) (Launch, error) {
 		words = words[1:]
 	}
 	r.command = words
-	if err != nil {
-		return Launch{}, err
-	}
 	if len(words) == 0 {
 		return Launch{}, errors.New("The command sets variables, but names no program.")
 	}

@@ -1,8 +1,8 @@
 package connector
 
 import (
-	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -33,12 +33,16 @@ type process struct {
 
 func (c Command) start() (*process, error) {
 	// With pipes of our own, waiting for the process does not wait for its children too.
-	stdin, feed, stdinErr := os.Pipe()
-	drain, stdout, stdoutErr := os.Pipe()
-	defer func() {
-		_ = stdin.Close()
-		_ = stdout.Close()
-	}() // the child has its own copies
+	stdin, feed, err := os.Pipe()
+	if err != nil {
+		return nil, fmt.Errorf("create the input pipe: %w", err)
+	}
+	defer func() { _ = stdin.Close() }() // the child has its own copy
+	drain, stdout, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("create the output pipe: %w", err), feed.Close())
+	}
+	defer func() { _ = stdout.Close() }()
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
 	cmd.Env = c.Env
 	cmd.Dir = c.Dir
@@ -47,10 +51,7 @@ func (c Command) start() (*process, error) {
 	cmd.Stderr = c.Stderr
 	cmd.WaitDelay = exitGrace
 	p := &process{stdin: feed, stdout: drain, exited: make(chan struct{})}
-	err := cmp.Or(stdinErr, stdoutErr)
-	if err == nil {
-		p.group, err = startInGroup(cmd)
-	}
+	p.group, err = startInGroup(cmd)
 	if err != nil {
 		return nil, errors.Join(err, feed.Close(), drain.Close())
 	}

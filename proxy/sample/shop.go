@@ -46,7 +46,10 @@ func load(team *models.TeamStore) (shop, error) {
 		return openingStock(), err
 	}
 	var stored shop
-	return stored, json.Unmarshal([]byte(state), &stored)
+	if err := json.Unmarshal([]byte(state), &stored); err != nil {
+		return shop{}, fmt.Errorf("read the stored shop: %w", err)
+	}
+	return stored, nil
 }
 
 func (s *Server) read(ctx context.Context) (shop, error) { return load(s.store.Team(ctx, teamOf(ctx))) }

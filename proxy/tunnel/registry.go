@@ -1,7 +1,6 @@
 package tunnel
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -268,13 +267,20 @@ func (reg *Registry) check(ctx context.Context, sockets []*socket) error {
 // heartbeat vouches for this replica's sockets, and ends those of replicas that have died.
 func (reg *Registry) heartbeat(ctx context.Context, sockets []*socket) error {
 	if err := reg.store.NoteSocketsAlive(ctx, connectionIDs(sockets)); err != nil {
-		return err
+		return fmt.Errorf("mark sockets as alive: %w", err)
 	}
 	orphans, err := reg.store.OrphanedSockets(ctx, orphanedAfter)
-	for _, orphan := range orphans {
-		err = cmp.Or(err, reg.write(orphan, func(tx *models.TeamTx) error { return tx.DetachSocket(orphan) }))
+	if err != nil {
+		return fmt.Errorf("find orphaned sockets: %w", err)
 	}
-	return err
+	// One team's failure must not keep another's socket listed as connected.
+	var failures []error
+	for _, orphan := range orphans {
+		if err := reg.write(orphan, func(tx *models.TeamTx) error { return tx.DetachSocket(orphan) }); err != nil {
+			failures = append(failures, fmt.Errorf("detach the socket of %s: %w", orphan.ID, err))
+		}
+	}
+	return errors.Join(failures...)
 }
 
 // write also works while the switchboard closes.

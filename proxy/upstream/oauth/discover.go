@@ -86,7 +86,9 @@ func (c *Client) Discover(ctx context.Context, endpoint models.Endpoint, issuerI
 				err = fmt.Errorf("The authorization server %.200q publishes no metadata.", issuer)
 			}
 		}
-		first = cmp.Or(first, err)
+		if first == nil {
+			first = err
+		}
 	}
 	return nil, first
 }

@@ -70,7 +70,10 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := c.receive(request)
 	if err != nil {
 		body.finish(false)
-		return nil, cmp.Or(context.Cause(ctx), sendErr, err)
+		if sendErr != nil {
+			err = sendErr
+		}
+		return nil, causeOr(ctx, err)
 	}
 	body.source = response.Body
 	body.reusable = sendErr == nil && !response.Close && !request.Close && response.StatusCode >= http.StatusOK
@@ -80,6 +83,14 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		response.Body = body
 	}
 	return response, nil
+}
+
+// causeOr returns the reason why ctx ended, if it has, since that is what broke the connection.
+func causeOr(ctx context.Context, err error) error {
+	if cause := context.Cause(ctx); cause != nil {
+		return cause
+	}
+	return err
 }
 
 func (t *Transport) connectionFor(request *http.Request) (*connection, error) {
@@ -179,7 +190,7 @@ func (b *body) Read(buffer []byte) (int, error) {
 		b.finish(b.reusable)
 	} else if err != nil {
 		b.finish(false)
-		err = cmp.Or(context.Cause(b.ctx), err)
+		err = causeOr(b.ctx, err)
 	}
 	return n, err
 }
