@@ -67,6 +67,9 @@ func (s *Store) adoptKey(ctx context.Context, previousKey []byte) error {
 				return fmt.Errorf("sealing %s with the new key: %w", column.table, err)
 			}
 		}
+		if err := s.resealMarks(db, previous); err != nil {
+			return fmt.Errorf("sealing marks with the new key: %w", err)
+		}
 		if err := s.resign(db, previous); err != nil {
 			return fmt.Errorf("signing checkpoints with the new key: %w", err)
 		}

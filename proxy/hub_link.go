@@ -3,7 +3,6 @@ package proxy
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"net/http"
 	"slices"
@@ -162,21 +161,15 @@ func (l *link) open(
 }
 
 func (v *visit) storedLink(store *models.TeamStore, name string) (session upstream.Session, err error) {
-	mark, err := store.Mark(models.LinkMark, name)
+	plain, err := store.SealedMark(models.LinkMark, name)
 	if errors.Is(err, models.ErrNotFound) {
 		return session, nil
 	}
 	if err != nil {
 		return session, err
 	}
-	sealed, err := base64.StdEncoding.DecodeString(mark.Value)
-	if err == nil {
-		sealed, err = v.proxy.Store.Keys().Unseal(sealed, "link "+name)
-	}
-	if err != nil {
-		return session, err
-	}
-	return session, json.Unmarshal(sealed, &session)
+	err = json.Unmarshal(plain, &session)
+	return session, err
 }
 
 // newLink opens a session and stores it, unless another replica has been quicker.
@@ -200,8 +193,7 @@ func (v *visit) newLink(
 	if err != nil {
 		return session, err
 	}
-	mark := models.Mark{Kind: models.LinkMark, Name: name, AgentID: v.agent.ID, ServerID: target.ID,
-		Value: base64.StdEncoding.EncodeToString(v.proxy.Store.Keys().Seal(plain, "link "+name))}
+	mark := models.Mark{Kind: models.LinkMark, Name: name, AgentID: v.agent.ID, ServerID: target.ID}
 	var kept upstream.Session
 	err = v.proxy.write(ctx, v.team.id, func(tx *models.TeamTx) (err error) {
 		kept, err = v.storedLink(&tx.TeamStore, name)
@@ -209,7 +201,7 @@ func (v *visit) newLink(
 			return err
 		}
 		kept = session
-		return tx.PutMark(mark, linkLife)
+		return tx.PutSealedMark(mark, plain, linkLife)
 	})
 	if kept != session {
 		v.proxy.chore(func(ctx context.Context) { v.proxy.Upstream.End(ctx, reached, session) })
