@@ -7,16 +7,19 @@ import (
 	"slices"
 
 	"toolgate/models"
+	"toolgate/models/ledger"
+	"toolgate/proxy/internal/decide"
+	"toolgate/proxy/internal/snapshot"
 	"toolgate/proxy/policy"
 )
 
-// Access is what holds for one agent's calls of one tool, before arguments are known.
+// Access is what applies to one agent's calls of one tool, before arguments are known.
 type Access struct {
 	Agent    models.Agent
 	Member   policy.Member
 	Server   models.Server
 	Tool     policy.Tool
-	Policies models.PolicyVersions
+	Policies ledger.PolicyVersions
 	Standing policy.Standing
 	// Observing says that the policy only records what Standing would do.
 	Observing bool
@@ -25,32 +28,35 @@ type Access struct {
 }
 
 // EachAccess visits every tool that every live agent can reach, by agent and then by server.
-func (p *Proxy) EachAccess(ctx context.Context, teamID string, visitor func(Access) error) error {
-	s, err := p.current(ctx, p.team(teamID))
+func (p *Proxy) EachAccess(ctx context.Context, teamID string, visit func(Access) error) error {
+	s, err := p.teams.get(teamID).current(ctx)
 	if err != nil {
 		return err
 	}
-	for _, caller := range slices.SortedFunc(maps.Values(s.agentsByID), func(a, b *agent) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) }) {
-		v := &visit{snapshot: s, agent: caller}
-		for _, target := range v.serversWith(func(models.Profile) bool { return !caller.Expires.Passed(p.Store.Now()) }) {
-			rules, versions := s.rulesFor(caller, target)
-			for _, known := range target.tools {
-				stopped, _ := v.ownDenial(target, policy.Call{Kind: policy.KindTool, Name: known.Name, Tool: known.Tool})
-				if err := visitor(
-					Access{
-						caller.Agent,
-						caller.member,
-						target.Server,
-						known.Tool,
-						versions,
-						rules.Standing(known.Tool),
-						rules.Policy.Observing(),
-						stopped,
-					},
-				); err != nil {
-					return err
-				}
+	byName := func(a, b *snapshot.Agent) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) }
+	for _, agent := range slices.SortedFunc(maps.Values(s.AgentsByID), byName) {
+		if agent.Expires.Passed(p.Store.Now()) {
+			continue
+		}
+		for _, server := range s.ServersFor(agent) {
+			if err := visitTools(s, agent, server, visit); err != nil {
+				return err
 			}
+		}
+	}
+	return nil
+}
+
+func visitTools(s *snapshot.Snapshot, agent *snapshot.Agent, server *snapshot.Server, visit func(Access) error) error {
+	rules, versions := s.RulesFor(agent, server)
+	for _, tool := range server.Tools {
+		stopped, _ := decide.BuiltInDenial(s, agent, server, policy.Call{Kind: policy.KindTool, Name: tool.Name, Tool: tool.Tool})
+		err := visit(Access{
+			Agent: agent.Agent, Member: agent.Member, Server: server.Server, Tool: tool.Tool, Policies: versions,
+			Standing: rules.Standing(tool.Tool), Observing: rules.Policy.Observing(), Stopped: stopped,
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -66,32 +72,42 @@ type Budget struct {
 }
 
 // EachBudget visits the budgets of every agent on every server that it may use.
-func (p *Proxy) EachBudget(ctx context.Context, teamID string, visitor func(Budget) error) error {
-	s, err := p.current(ctx, p.team(teamID))
+func (p *Proxy) EachBudget(ctx context.Context, teamID string, visit func(Budget) error) error {
+	s, err := p.teams.get(teamID).current(ctx)
 	if err != nil {
 		return err
 	}
-	for _, target := range s.servers {
-		found := map[string][]Budget{}
-		for _, caller := range s.agentsByID {
-			rules, versions := s.rulesFor(caller, target)
-			if _, known := found[versions.OwnID]; !known {
-				found[versions.OwnID] = budgetsOf(rules, target)
-			}
-			for _, budget := range found[versions.OwnID] {
-				budget.Agent = caller.Agent
-				if caller.MayUse(target.ID) {
-					err = cmp.Or(err, visitor(budget))
-				}
+	for _, server := range s.Servers {
+		if err := visitBudgets(s, server, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func visitBudgets(s *snapshot.Snapshot, server *snapshot.Server, visit func(Budget) error) error {
+	byPolicy := map[string][]Budget{}
+	for _, agent := range s.AgentsByID {
+		if !agent.MayUse(server.ID) {
+			continue
+		}
+		rules, versions := s.RulesFor(agent, server)
+		if _, known := byPolicy[versions.OwnID]; !known {
+			byPolicy[versions.OwnID] = budgetsOf(rules, server)
+		}
+		for _, budget := range byPolicy[versions.OwnID] {
+			budget.Agent = agent.Agent
+			if err := visit(budget); err != nil {
+				return err
 			}
 		}
 	}
-	return err
+	return nil
 }
 
-func budgetsOf(rules policy.Rules, target *server) (budgets []Budget) {
+func budgetsOf(rules policy.Rules, server *snapshot.Server) (budgets []Budget) {
 	at := map[string]int{}
-	for _, known := range target.tools {
+	for _, known := range server.Tools {
 		for _, limit := range rules.Standing(known.Tool).Limits {
 			if limit.Sum == "" {
 				continue
@@ -101,7 +117,7 @@ func budgetsOf(rules policy.Rules, target *server) (budgets []Budget) {
 				budgets[i].Tool = ""
 			} else {
 				at[key] = len(budgets)
-				budgets = append(budgets, Budget{Server: target.Server, Tool: known.Name, Limit: limit})
+				budgets = append(budgets, Budget{Server: server.Server, Tool: known.Name, Limit: limit})
 			}
 		}
 	}

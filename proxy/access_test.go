@@ -21,7 +21,10 @@ func (c *client) wantShut(status int) {
 
 func TestOnlyAnAgentsTokenOpensTheProxy(t *testing.T) {
 	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
-		for header, says := range map[string]string{"": "Authorization: Bearer", "Bearer tga_unknown": "unknown", "Bearer tgk_abc": "API key", "Basic " + w.token: "Bearer"} {
+		answers := map[string]string{
+			"": "Authorization: Bearer", "Bearer tga_unknown": "unknown", "Bearer tgk_abc": "API key", "Basic " + w.token: "Bearer",
+		}
+		for header, says := range answers {
 			got := c.with("Authorization", header).call("get_item", `{}`)
 			got.wantError(http.StatusUnauthorized, wire.CodeInvalidRequest, says)
 			contains(t, got.header.Get("WWW-Authenticate"), "Bearer")

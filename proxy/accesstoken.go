@@ -5,11 +5,13 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
 
+	"toolgate/proxy/site"
 	"toolgate/proxy/upstream"
 )
 
@@ -43,7 +45,7 @@ func OffersOAuth(baseURL string) bool {
 // ScopeOf returns the one scope of the MCP endpoint at a path. It names the endpoint
 // for clients that send no resource parameter.
 func ScopeOf(path string) string {
-	return ScopePrefix + strings.TrimSuffix(strings.TrimPrefix(path, PathPrefix), "/")
+	return ScopePrefix + strings.TrimSuffix(strings.TrimPrefix(path, site.PathPrefix), "/")
 }
 
 func (p *Proxy) accessTokenKey() []byte { return p.Store.Keys().Derive("access token") }
@@ -51,29 +53,37 @@ func (p *Proxy) accessTokenKey() []byte { return p.Store.Keys().Derive("access t
 // NewAccessToken makes a token that opens one proxy URL as an agent.
 func (p *Proxy) NewAccessToken(teamID, agentID, clientID, resource string) (string, error) {
 	now := p.Store.Now()
-	base, _, _ := strings.Cut(resource, PathPrefix)
-	token := jwt.NewWithClaims(
-		jwt.SigningMethodHS256,
-		AccessClaims{TeamID: teamID, ClientID: clientID, RegisteredClaims: jwt.RegisteredClaims{
-			Issuer: base + IssuerPath, Subject: agentID, Audience: jwt.ClaimStrings{resource}, ID: rand.Text(),
-			IssuedAt: jwt.NewNumericDate(now), ExpiresAt: jwt.NewNumericDate(now.Add(AccessTokenLife))}},
-	)
+	base, _, _ := strings.Cut(resource, site.PathPrefix)
+	registered := jwt.RegisteredClaims{
+		Issuer:    base + IssuerPath,
+		Subject:   agentID,
+		Audience:  jwt.ClaimStrings{resource},
+		ID:        rand.Text(),
+		IssuedAt:  jwt.NewNumericDate(now),
+		ExpiresAt: jwt.NewNumericDate(now.Add(AccessTokenLife)),
+	}
+	token := jwt.NewWithClaims(jwt.SigningMethodHS256, AccessClaims{RegisteredClaims: registered, TeamID: teamID, ClientID: clientID})
 	token.Header["typ"] = accessTokenType
 	return token.SignedString(p.accessTokenKey())
 }
 
 // ReadAccessToken checks a token's signature and age, and whatever the options add.
 func (p *Proxy) ReadAccessToken(token string, options ...jwt.ParserOption) (claims AccessClaims, err error) {
-	_, err = jwt.ParseWithClaims(token, &claims, func(*jwt.Token) (any, error) { return p.accessTokenKey(), nil }, append(options,
-		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}), jwt.WithExpirationRequired(), jwt.WithTimeFunc(p.Store.Now))...)
+	key := func(*jwt.Token) (any, error) { return p.accessTokenKey(), nil }
+	required := []jwt.ParserOption{
+		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Alg()}),
+		jwt.WithExpirationRequired(),
+		jwt.WithTimeFunc(p.Store.Now),
+	}
+	_, err = jwt.ParseWithClaims(token, &claims, key, slices.Concat(options, required)...)
 	return claims, err
 }
 
 // teamOfAccessToken checks the token's age only here, so that a call or a stream
 // may outlive it. Revoking the agent still ends both.
-func (v *visit) teamOfAccessToken(token string) (teamID string, err error) {
-	resource := v.baseURL + strings.TrimSuffix(RelayPath(v.identity.team, v.identity.server), "/")
-	claims, err := v.proxy.ReadAccessToken(token, jwt.WithAudience(resource))
+func teamOfAccessToken(r *request, token string) (teamID string, err error) {
+	resource := r.baseURL + strings.TrimSuffix(site.RelayPath(r.identity.team, r.identity.server), "/")
+	claims, err := r.proxy.ReadAccessToken(token, jwt.WithAudience(resource))
 	switch {
 	case errors.Is(err, jwt.ErrTokenInvalidAudience):
 		return "", unauthorized("This access token was issued for another URL.")
@@ -81,10 +91,10 @@ func (v *visit) teamOfAccessToken(token string) (teamID string, err error) {
 		return "", unauthorized("The access token has expired. Refresh it.")
 	case err != nil:
 		return "", badToken()
-	case v.identity.viaURL:
+	case r.identity.viaURL:
 		return "", unauthorized("An access token is accepted only as Authorization: Bearer.")
 	}
-	v.identity.consentAgent = claims.Subject
+	r.identity.oauthAgent = claims.Subject
 	return claims.TeamID, nil
 }
 

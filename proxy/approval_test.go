@@ -106,8 +106,12 @@ func TestAnApprovalIsBoundToTheExactCall(t *testing.T) {
 		id := w.approved(c, arguments)
 		twin := c.with("Mcp-Session-Id").on(strings.Replace(c.path, "shop", "twin", 1))
 		for _, other := range []reply{c.call("delete_item", strings.Replace(arguments, "993", "992", 1)),
-			c.call("delete_item", strings.Replace(arguments, "1,2", "2,1", 1)), c.call("delete_item", `{}`), c.call("create_item", arguments),
-			w.anotherAgent().call("delete_item", arguments), twin.post(strings.Replace(c.callMessage("delete_item", arguments), "shop__", "twin__", 1))} {
+			c.call("delete_item", strings.Replace(arguments, "1,2", "2,1", 1)),
+			c.call("delete_item", `{}`),
+			c.call("create_item", arguments),
+			w.anotherAgent().call("delete_item", arguments),
+			twin.post(strings.Replace(c.callMessage("delete_item", arguments), "shop__", "twin__", 1)),
+		} {
 			equal(t, "is a request of its own", other.wantPending() != id, true)
 		}
 		w.wantCalls(0)

@@ -83,7 +83,10 @@ func TestTryTakesThePathOfAnyCall(t *testing.T) {
 			equal(t, c.tool+"'s outcome", result.Record.Outcome, c.outcome)
 			equal(t, c.tool+"'s record", result.Record.Seq, w.lastRecord().Seq)
 		}
-		for arguments, says := range map[string]string{`{"a":1,"a":2}`: "twice", `[]`: "object", `{},"task":{}`: "text follows", `{"a":`: "at byte 5"} {
+		answers := map[string]string{
+			`{"a":1,"a":2}`: "twice", `[]`: "object", `{},"task":{}`: "text follows", `{"a":`: "at byte 5",
+		}
+		for arguments, says := range answers {
 			_, err := w.try("shop", "get_item", arguments)
 			contains(t, fmt.Sprint(err), says)
 		}

@@ -2,69 +2,77 @@ package proxy
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"toolgate/models"
 	"toolgate/proxy/wire"
 )
 
-// cancelLife is long enough for the replica that holds the request to look.
+// cancelLife is long enough for the replica that holds the request to poll.
 const cancelLife = 10 * time.Second
 
-func (v *visit) cancelName(requestID wire.Value) string {
-	return v.agent.ID + " " + v.session.ID + " " + wire.IDKey(requestID)
+func cancelName(r *request, requestID wire.Value) string {
+	return r.agent.ID + " " + r.session.ID + " " + wire.IDKey(requestID)
 }
 
-// allowCancel lets a legacy client's notifications/cancelled end this visit. A
+// allowCancel lets a legacy client's notifications/cancelled end this request. A
 // modern client cancels by closing its connection.
-func (v *visit) allowCancel() {
-	if v.modern || !v.request.WantsReply() {
+func allowCancel(r *request) {
+	if r.modern || !r.message.WantsReply() {
 		return
 	}
-	t := v.team
-	name := v.cancelName(v.request.ID)
+	t := r.team
+	name := cancelName(r, r.message.ID)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.cancellable[name] = v
-	v.onEnd(func() {
+	t.cancellable[name] = r
+	r.onEnd(func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if t.cancellable[name] == v {
+		if t.cancellable[name] == r {
 			delete(t.cancellable, name)
 		}
 	})
 }
 
-// passCancel ends the request that this notification names, on whichever replica holds it.
-func (v *visit) passCancel(ctx context.Context) error {
-	if !v.request.Params.Has("requestId") {
+// cancelNamed ends the request that a notification names, on whichever replica holds it.
+func cancelNamed(ctx context.Context, notification *request) error {
+	params := notification.message.Params
+	if !params.Has("requestId") {
 		return nil
 	}
-	name := v.cancelName(v.request.Params.Get("requestId"))
-	v.team.mu.Lock()
-	open := v.team.cancellable[name]
-	v.team.mu.Unlock()
+	t := notification.team
+	name := cancelName(notification, params.Get("requestId"))
+	t.mu.Lock()
+	open := t.cancellable[name]
+	t.mu.Unlock()
 	if open != nil {
 		open.cancel(errCancelled)
 		return nil
 	}
-	return v.proxy.write(ctx, v.team.id, func(tx *models.TeamTx) error {
+	return notification.write(ctx, func(tx *models.TeamTx) error {
 		return tx.PutMark(models.Mark{Kind: models.CancelMark, Name: models.Digest(name)}, cancelLife)
 	})
 }
 
-func (p *Proxy) collectCancellations(t *team) error {
+// collectCancellations ends the requests whose cancellation came to another replica.
+func (t *team) collectCancellations(ctx context.Context) error {
 	t.mu.Lock()
 	none := len(t.cancellable) == 0
 	t.mu.Unlock()
 	if none {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(p.choresCtx, storeTimeout)
+	// Other requests depend on this read, so the one that makes it must not end it by leaving.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	marks, err := p.Store.Team(ctx, t.id).Marks(models.CancelMark)
+	marks, err := t.loader.Store.Team(ctx, t.id).Marks(models.CancelMark)
+	if err != nil {
+		return fmt.Errorf("reading cancellations: %w", err)
+	}
 	if len(marks) == 0 {
-		return err
+		return nil
 	}
 	sent := make(map[string]time.Time, len(marks))
 	for _, mark := range marks {

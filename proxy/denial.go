@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"toolgate/models"
+	"toolgate/models/ledger"
+	"toolgate/proxy/internal/decide"
 	"toolgate/proxy/policy"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
@@ -17,29 +19,50 @@ import (
 // DecisionKey is the key in a result's _meta under which a denial explains itself.
 const DecisionKey = "toolgate/decision"
 
-// denial is a call that the gate did not pass: denied, or still waiting.
-type denial struct{ receipt models.Receipt }
+// denial is a call that was not authorized: denied, or still waiting.
+type denial struct{ receipt ledger.Receipt }
 
 func (d *denial) Error() string { return d.receipt.Record.Reason }
 
-// explain words a denial for the model. A tool call gets a normal result,
+// explain returns the answer to a denied request. A tool call gets a normal result,
 // because clients hide protocol errors from models.
-func (v *visit) explain(d *denial) (status int, message []byte) {
+func (d *denial) explain(r *request) (status int, message []byte) {
+	text, decision := d.describe(r)
+	meta := wire.Fields(DecisionKey, decision.JSON())
+	if r.message.Method == wire.CallTool {
+		return http.StatusOK, r.result(wire.ToolError(text).With("_meta", meta.JSON())).Join()
+	}
+	status = http.StatusOK
+	failure := &wire.Error{Code: wire.CodeDenied, Message: text, Data: meta.JSON()}
+	if !r.message.Known && d.receipt.Record.Rule != decide.RuleStore {
+		failure.Code = wire.CodeMethodNotFound
+		if r.modern {
+			status = http.StatusNotFound
+		}
+	}
+	if !r.message.WantsReply() && status == http.StatusOK {
+		status = http.StatusBadRequest
+	}
+	return status, wire.NewError(r.replyID(), failure)
+}
+
+// describe returns the denial as text for the model, and as fields for a program.
+func (d *denial) describe(r *request) (text string, decision wire.Object) {
 	record := d.receipt.Record
-	decision := wire.Fields("verdict", wire.String(d.receipt.Verdict.String())).With("rule", wire.String(record.Rule))
-	text := "Policy violation: " + asSentence(record.Reason) + " The call was not made. "
-	switch advice := v.adviceOnUnseenTool(record); {
+	decision = wire.Fields("verdict", wire.String(d.receipt.Verdict.String())).With("rule", wire.String(record.Rule))
+	text = "Policy violation: " + asSentence(record.Reason) + " The call was not made. "
+	switch advice := d.adviceOnUnseenTool(r); {
 	case advice != "":
 		text = "Policy violation: Toolgate has not seen a tool of this name on the server. The call was not made. " + advice
 	case d.receipt.Verdict == policy.RequireApproval:
-		link := v.approvalURL(record.ApprovalID)
+		link := r.approvalURL(record.ApprovalID)
 		decision = decision.With("approval_url", wire.String(link))
 		text = fmt.Sprintf("Approval pending: %s The call has not been made. Ask the user to approve it at %s and then "+
 			"send the same call again, with exactly the same arguments.", asSentence(record.Reason), link)
 	case d.receipt.RetryAfter > 0:
 		seconds := int64(math.Ceil(d.receipt.RetryAfter.Seconds()))
 		decision = decision.With("retry_after", wire.Int(seconds))
-		if record.Rule == models.QuotaRule {
+		if record.Rule == ledger.QuotaRule {
 			text += "No other call will pass either, so tell the user."
 		} else {
 			text += "You can send it again after the wait."
@@ -49,35 +72,24 @@ func (v *visit) explain(d *denial) (status int, message []byte) {
 	default:
 		text += "Sending it again unchanged will not help; tell the user, or do the task in a way that the policy allows."
 	}
-	meta := wire.Fields(DecisionKey, decision.JSON())
-	if v.request.Method == wire.CallTool {
-		return http.StatusOK, v.result(wire.ToolError(text).With("_meta", meta.JSON())).Join()
-	}
-	status = http.StatusOK
-	failure := &wire.Error{Code: wire.CodeDenied, Message: text, Data: meta.JSON()}
-	if !v.request.Known && record.Rule != ruleStore {
-		failure.Code = wire.CodeMethodNotFound
-		if v.modern {
-			status = http.StatusNotFound
-		}
-	}
-	if !v.request.WantsReply() && status == http.StatusOK {
-		status = http.StatusBadRequest
-	}
-	return status, wire.NewError(v.replyID(), failure)
+	return text, decision
 }
 
 // adviceOnUnseenTool is "" for any other denial. A name that the server never listed
 // is held as unreviewed, but nobody would find it under review.
-func (v *visit) adviceOnUnseenTool(record models.Record) string {
-	target := v.usable(record.Server)
-	if record.Rule != policy.HoldRule || target == nil || target.byName[record.Tool] != nil {
+func (d *denial) adviceOnUnseenTool(r *request) string {
+	record := d.receipt.Record
+	if record.Rule != policy.HoldRule {
 		return ""
 	}
-	if _, err := v.reach(target); err != nil {
-		return v.withDirections(target, upstream.AsFailure(err)).Naming(target.Slug)
+	server := r.serverBySlug(record.Server)
+	if server == nil || server.ByName[record.Tool] != nil {
+		return ""
 	}
-	if target.Transport == models.Connector && target.Undiscovered {
+	if _, err := r.targetOf(server); err != nil {
+		return r.withReconnectLink(server, upstream.AsFailure(err)).Naming(server.Slug)
+	}
+	if server.Transport == models.Connector && server.Undiscovered {
 		return "Its connector has listed no tools yet. Ask the user whether `toolgate connect` is running, and then try again."
 	}
 	return "Check the name against the list of tools. If the tool is new, it is held until an admin reviews it."
@@ -90,12 +102,4 @@ func asSentence(reason string) string {
 		return reason
 	}
 	return reason + "."
-}
-
-// result builds the response to this visit's request, in its revision's form.
-func (v *visit) result(result wire.Object) wire.Pieces {
-	if v.modern {
-		result = wire.Completed(result)
-	}
-	return wire.ResultPieces(v.request.ID, result)
 }

@@ -17,9 +17,10 @@ import (
 func TestValuesPassUnchanged(t *testing.T) {
 	through(t, everyDoor, func(t *testing.T, w *world, c *client) {
 		const (
-			schemas = `"inputSchema":{"type":"object","$defs":{"n":{"maximum":9007199254740993}}},"outputSchema":{"type":"object"},"_meta":{"a":1.0},"x-new":[]`
-			values  = `{"n":9007199254740993, "f":1.10,"s":"\u00e9<"}`
-			result  = `"content":[],"structuredContent":` + values + `,"x-new":null`
+			schemas = `"inputSchema":{"type":"object","$defs":{"n":{"maximum":9007199254740993}}},` +
+				`"outputSchema":{"type":"object"},"_meta":{"a":1.0},"x-new":[]`
+			values = `{"n":9007199254740993, "f":1.10,"s":"\u00e9<"}`
+			result = `"content":[],"structuredContent":` + values + `,"x-new":null`
 		)
 		w.publish("{default: allow, unreviewed: allow}")
 		w.upstream.SetTools(`{"name":"get_item",` + schemas + `}`)
@@ -144,7 +145,10 @@ func TestCredentialsStayOnTheirOwnSide(t *testing.T) {
 		w.changeAgent(func(agent *models.Agent) { agent.URLKey = true })
 		c = c.on(c.path+"?key="+w.token).with("Cookie", "browser=1").with("X-Forwarded-For", "192.0.2.1").with("Traceparent", "00-trace")
 		var seen strings.Builder
-		for _, echo := range []string{`"result":{"content":[{"type":"text","text":"got %s"}]}`, `"error":{"code":-1,"message":"bad key %s"}`} {
+		echoes := []string{
+			`"result":{"content":[{"type":"text","text":"got %s"}]}`, `"error":{"code":-1,"message":"bad key %s"}`,
+		}
+		for _, echo := range echoes {
 			w.upstream.On("tools/call", func(x *upstreamtest.Exchange) {
 				x.W.Header().Set("Set-Cookie", "key="+key)
 				x.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,`+echo+`}`, x.ID, x.Header.Get("Authorization")))

@@ -6,16 +6,17 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/models/ledger"
 	"toolgate/proxy/metrics"
 	"toolgate/proxy/policy"
 	"toolgate/proxy/wire"
 )
 
 const (
-	// quietHold passes before the client hears that it waits. A quick approval
-	// then leaves the answer exactly as the server gave it.
-	quietHold     = time.Second
-	progressEvery = 5 * time.Second
+	// firstProgressAfter passes before the client hears that it waits. A quick approval
+	// then leaves the answer exactly as the server sent it.
+	firstProgressAfter = time.Second
+	progressEvery      = 5 * time.Second
 	// progressStep is tiny because progress must rise, and the server's own follows.
 	progressStep = 0.001
 )
@@ -27,79 +28,96 @@ type hold struct {
 	nextProgress time.Time
 }
 
-// wait blocks until the call is worth deciding again, or returns false when the
-// time is up and the agent is to be told to retry.
-func (h *hold) wait(ctx context.Context, v *visit, approvalID string) bool {
+// await takes a call that was not allowed. It returns nil when the call is worth
+// deciding again, and otherwise the error that ends it.
+func (h *hold) await(ctx context.Context, r *request, receipt ledger.Receipt) error {
+	if receipt.Verdict == policy.Deny {
+		h.withdrawIfOverruled(ctx, r, receipt)
+		return &denial{receipt: receipt}
+	}
+	if !h.wait(ctx, r, receipt.Record.ApprovalID) {
+		return &denial{receipt: receipt}
+	}
+	// Neither an expired token nor a cancellation at another replica raises the version.
+	if err := r.reload(ctx); err != nil {
+		return storeDenial(r.proxy, err)
+	}
+	if err := r.team.collectCancellations(ctx); err != nil {
+		return storeDenial(r.proxy, err)
+	}
+	return nil
+}
+
+// wait blocks until the approval or the configuration changes, or returns false
+// when the time is up and the agent is to be told to retry.
+func (h *hold) wait(ctx context.Context, r *request, approvalID string) bool {
 	if h.approvalID == "" {
-		h.deadline = time.Now().Add(v.proxy.Limits.ApprovalHold)
-		h.nextProgress = time.Now().Add(quietHold)
+		h.deadline = time.Now().Add(r.proxy.Limits.ApprovalHold)
+		h.nextProgress = time.Now().Add(firstProgressAfter)
 	}
 	h.approvalID = approvalID
-	if v.identity.dashboardAgent != "" || !v.request.WantsReply() {
+	if r.identity.dashboardAgent != "" || !r.message.WantsReply() {
 		return false
 	}
-	v.proxy.Metrics.Add(metrics.Hold, 1)
-	defer v.proxy.Metrics.Add(metrics.Hold, -1)
+	r.proxy.Metrics.Add(metrics.Hold, 1)
+	defer r.proxy.Metrics.Add(metrics.Hold, -1)
 	for time.Now().Before(h.deadline) {
-		written := v.team.nextWrite()
-		status, err := v.store(ctx).ApprovalStatus(approvalID)
-		if (err == nil && status != models.Pending) || v.team.snapshot.Load().ConfigVersion != v.snapshot.ConfigVersion {
+		written := r.team.nextWrite()
+		status, err := r.store(ctx).ApprovalStatus(approvalID)
+		if (err == nil && status != models.Pending) || r.team.snapshot.Load().ConfigVersion != r.snapshot.ConfigVersion {
 			return true
 		}
 		if !time.Now().Before(h.nextProgress) {
 			h.nextProgress = time.Now().Add(progressEvery)
-			v.reportWaiting(approvalID)
+			h.reportProgress(r)
 		}
 		select {
 		case <-written:
 		case <-time.After(min(time.Second, time.Until(h.deadline))):
 		case <-ctx.Done():
 			return false
-		case <-v.proxy.draining.Done():
+		case <-r.proxy.draining.Done():
 			return false
 		}
 	}
 	return false
 }
 
-// withdrawIfOverruled takes a request out of the inbox once the policy has come to
-// deny its call, so that nobody approves what cannot run. A full limit will pass.
-func (h *hold) withdrawIfOverruled(ctx context.Context, v *visit, receipt models.Receipt) {
-	if h.approvalID == "" || receipt.Verdict != policy.Deny || receipt.Record.ApprovalID != "" || receipt.RetryAfter > 0 {
+// withdrawIfOverruled takes a request out of the inbox once the policy has come to deny
+// its call, so that nobody approves what cannot run. A limit that is full will free up.
+func (h *hold) withdrawIfOverruled(ctx context.Context, r *request, denied ledger.Receipt) {
+	if h.approvalID == "" || denied.Record.ApprovalID != "" || denied.RetryAfter > 0 {
 		return
 	}
-	if err := v.proxy.write(ctx, v.team.id, func(tx *models.TeamTx) error {
+	err := r.write(ctx, func(tx *models.TeamTx) error {
 		return tx.VoidApproval(h.approvalID, "The policy now denies this call.")
-	}); err != nil {
-		v.proxy.Log.Warn("an overruled request stays in the inbox", "error", err)
+	})
+	if err != nil {
+		r.proxy.Log.Warn("an overruled request stays in the inbox", "error", err)
 	}
 }
 
-func (v *visit) reportWaiting(approvalID string) {
-	token := v.request.Meta.Get(wire.MetaProgress)
-	if !v.out.canStream {
+func (h *hold) reportProgress(r *request) {
+	if !r.out.CanStream() {
 		return
 	}
 	// A listen stream must open with the server's acknowledgement.
-	if !v.request.Meta.Has(wire.MetaProgress) || v.request.Method == wire.Listen {
-		v.out.send(wire.Event{})
+	if !r.message.Meta.Has(wire.MetaProgress) || r.message.Method == wire.Listen {
+		r.out.Send(wire.Event{})
 		return
 	}
-	v.heldProgress += progressStep
-	v.out.notify(wire.NewRequest(nil, wire.Progress, wire.Fields(wire.MetaProgress, token).
-		With("progress", strconv.AppendFloat(nil, v.heldProgress, 'f', 3, 64)).
-		With("message", wire.String("Waiting for a person to approve this call: "+v.approvalURL(approvalID)))))
+	r.heldProgress += progressStep
+	params := wire.Fields(wire.MetaProgress, r.message.Meta.Get(wire.MetaProgress)).
+		With("progress", strconv.AppendFloat(nil, r.heldProgress, 'f', 3, 64)).
+		With("message", wire.String("Waiting for a person to approve this call: "+r.approvalURL(h.approvalID)))
+	r.out.Notify(wire.NewRequest(nil, wire.Progress, params))
 }
 
 // behindHeldProgress reports whether a server's progress would seem to go back.
-func (v *visit) behindHeldProgress(message *wire.Reply) bool {
-	if v.heldProgress == 0 || message.Method != wire.Progress {
+func (r *request) behindHeldProgress(message *wire.Reply) bool {
+	if r.heldProgress == 0 || message.Method != wire.Progress {
 		return false
 	}
 	progress, err := strconv.ParseFloat(string(message.Params().Get("progress")), 64)
-	return err == nil && progress <= v.heldProgress
-}
-
-func (v *visit) approvalURL(approvalID string) string {
-	return v.baseURL + ApprovalPath(v.snapshot.Slug, approvalID)
+	return err == nil && progress <= r.heldProgress
 }

@@ -5,144 +5,72 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
+	"time"
 
 	"toolgate/models"
+	"toolgate/proxy/internal/snapshot"
 	"toolgate/proxy/wire"
 )
 
-const (
-	maxCapabilityBytes  = 512
-	maxInstructionBytes = 2048
-)
-
-// hub serves a team's own URL. Here Toolgate speaks the protocol itself, to the
+// hub is a request to a team's own URL. Here Toolgate speaks the protocol itself, to the
 // client and to each server in whichever revision that one knows.
-func (v *visit) hub(ctx context.Context, httpMethod string) error {
-	if err := v.checkRevision(); err != nil {
+type hub struct{ *request }
+
+func (h hub) serve(ctx context.Context, httpMethod string) error {
+	if err := h.checkRevision(); err != nil {
 		return err
 	}
-	switch v.request.Method {
+	switch h.message.Method {
 	case wire.CallTool, wire.GetPrompt, wire.ReadResource:
-		return v.hubCall(ctx)
+		return h.serveCall(ctx)
 	}
-	if err := v.verify(ctx); err != nil {
+	if err := h.verify(ctx); err != nil {
 		return err
 	}
 	switch {
-	case httpMethod == http.MethodGet && !v.modern && v.out.canStream:
-		v.out.send(wire.Event{})
-		return v.standBy(ctx, true)
-	case httpMethod == http.MethodDelete && v.session.ID != "":
-		return v.endHubSession(ctx)
+	case httpMethod == http.MethodGet && !h.modern && h.out.CanStream():
+		h.out.Send(wire.Event{})
+		return h.keepOpen(ctx, true)
+	case httpMethod == http.MethodDelete && h.session.ID != "":
+		return h.endSession(ctx)
 	case httpMethod != http.MethodPost:
 		return methodNotAllowed()
-	case !v.request.WantsReply():
-		return v.hubNotice(ctx)
-	case v.request.Method == wire.Listen && v.modern:
-		return v.hubListen(ctx)
+	case !h.message.WantsReply():
+		return h.acceptNotification(ctx)
+	case h.message.Method == wire.Listen && h.modern:
+		return h.listen(ctx)
 	}
-	result, err := v.hubPlumbing(ctx)
-	if err == nil {
-		v.out.answer(http.StatusOK, v.hubResult(result)...)
+	result, err := h.answerItself(ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	h.answer(result)
+	return nil
 }
 
-func hubRevisions() []string { return append([]string{wire.RevisionModern}, wire.LegacyRevisions()...) }
-
-func revisionList() wire.Value {
-	var revisions []wire.Value
-	for _, revision := range hubRevisions() {
-		revisions = append(revisions, wire.String(revision))
-	}
-	return wire.Array(revisions...)
-}
-
-func (v *visit) checkRevision() error {
-	asked := v.header.Get(wire.HeaderRevision)
-	if v.request.Meta.Has(wire.MetaRevision) {
-		asked = v.request.Meta.Text(wire.MetaRevision)
-	}
-	if asked == "" || slices.Contains(hubRevisions(), asked) || (v.request.Method == wire.Initialize && !v.modern) {
-		return nil
-	}
-	return &refusal{http.StatusBadRequest, &wire.Error{Code: wire.CodeUnsupportedRevision, Message: "Unsupported protocol version.",
-		Data: wire.Fields("supported", revisionList()).With("requested", wire.String(asked)).JSON()}}
-}
-
-func (v *visit) hubPlumbing(ctx context.Context) (wire.Object, error) {
-	switch method := v.request.Method; {
-	case method == wire.Initialize && !v.modern:
-		return v.hubInitialize()
-	case method == wire.Discover && v.modern:
-		return v.uncached(v.greeting().With("supportedVersions", revisionList())), nil
-	case method == wire.Ping && !v.modern:
+func (h hub) answerItself(ctx context.Context) (wire.Object, error) {
+	switch method := h.message.Method; {
+	case method == wire.Initialize && !h.modern:
+		return h.initialize()
+	case method == wire.Discover && h.modern:
+		return h.uncached(h.capabilitiesAndInstructions().With("supportedVersions", revisionList())), nil
+	case method == wire.Ping && !h.modern:
 		return wire.Object{}, nil
 	case method == wire.ListTools, method == wire.ListPrompts, method == wire.ListResources, method == wire.ListTemplates:
-		return v.hubList(ctx)
+		return h.list(ctx)
 	case method == wire.Complete:
-		return v.hubComplete(ctx)
+		return h.complete(ctx)
 	}
 	status := http.StatusOK
-	if v.modern {
+	if h.modern {
 		status = http.StatusNotFound
 	}
 	return nil, refuse(
 		status,
 		wire.CodeMethodNotFound,
 		"The hub does not carry %.80q. A server's own Toolgate URL does, if the server has it.",
-		v.request.Method,
+		h.message.Method,
 	)
-}
-
-func (v *visit) hubInitialize() (wire.Object, error) {
-	revision := v.request.Params.Text("protocolVersion")
-	if !slices.Contains(wire.LegacyRevisions(), revision) {
-		revision = wire.RevisionLegacy
-	}
-	started := session{Revision: revision}
-	if carried := only(v.request.Params.Object("capabilities"), "sampling", "elicitation").JSON(); len(carried) <= maxCapabilityBytes {
-		started.Capabilities = carried
-	}
-	return v.greeting().With("protocolVersion", wire.String(revision)).With("serverInfo", v.hubInfo()), v.startSession(started)
-}
-
-func only(object wire.Object, names ...string) wire.Object {
-	return slices.DeleteFunc(slices.Clone(object), func(member wire.Member) bool { return !slices.Contains(names, member.Name) })
-}
-
-func (v *visit) hubInfo() wire.Value {
-	return wire.Fields("name", wire.String("toolgate")).
-		With("title", wire.String("Toolgate")).
-		With("version", wire.String(v.proxy.Version)).
-		JSON()
-}
-
-// greeting advertises only what the hub carries, and only if some server has it.
-func (v *visit) greeting() wire.Object {
-	capabilities := wire.Fields("tools", wire.Value(`{"listChanged":true}`))
-	for _, offer := range []struct {
-		name    string
-		offered func(models.Profile) bool
-	}{{"prompts", offersPrompts}, {"resources", offersResources}, {"completions", offersCompletions}} {
-		if len(v.serversWith(offer.offered)) > 0 {
-			capabilities = capabilities.With(offer.name, wire.Value(`{}`))
-		}
-	}
-	var instructions strings.Builder
-	instructions.WriteString(
-		"Toolgate offers several MCP servers here. Tools and prompts are named server__name, and resources server+uri.",
-	)
-	for _, target := range v.serversWith(func(profile models.Profile) bool { return profile.Instructions != "" }) {
-		fmt.Fprintf(
-			&instructions,
-			"\n\nFrom the server %q:\n%s",
-			target.Slug,
-			models.Storable(target.Profile.Instructions, maxInstructionBytes),
-		)
-	}
-	return wire.Fields("capabilities", capabilities.JSON()).With("instructions", wire.String(instructions.String()))
 }
 
 func offersPrompts(profile models.Profile) bool     { return profile.Prompts }
@@ -150,26 +78,24 @@ func offersResources(profile models.Profile) bool   { return profile.Resources }
 func offersCompletions(profile models.Profile) bool { return profile.Completions }
 
 // serversWith lists the agent's servers whose profile passes the test.
-func (v *visit) serversWith(test func(models.Profile) bool) []*server {
-	return slices.DeleteFunc(slices.Clone(v.snapshot.servers), func(target *server) bool {
-		return !v.agent.MayUse(target.ID) || !test(target.Profile)
-	})
+func (h hub) serversWith(test func(models.Profile) bool) []*snapshot.Server {
+	return slices.DeleteFunc(h.snapshot.ServersFor(h.agent), func(server *snapshot.Server) bool { return !test(server.Profile) })
 }
 
 // uncached adds the cache fields that modern revisions require. A policy can
 // change at any time, so nothing of the hub's stays fresh.
-func (v *visit) uncached(result wire.Object) wire.Object {
-	if !v.modern {
+func (h hub) uncached(result wire.Object) wire.Object {
+	if !h.modern {
 		return result.Without("ttlMs", "cacheScope")
 	}
 	return result.With("ttlMs", wire.Int(0)).With("cacheScope", wire.String("private"))
 }
 
-// hubResult puts a result into the client's revision.
-func (v *visit) hubResult(result wire.Object) wire.Pieces {
+// answer sends a result in the client's revision.
+func (h hub) answer(result wire.Object) {
 	meta := result.Object("_meta").Without(wire.MetaServer)
-	if v.modern {
-		meta = meta.With(wire.MetaServer, v.hubInfo())
+	if h.modern {
+		meta = meta.With(wire.MetaServer, h.serverInfo())
 	} else {
 		result = result.Without("resultType")
 		if result.Get("structuredContent").Kind() != '{' {
@@ -177,40 +103,61 @@ func (v *visit) hubResult(result wire.Object) wire.Pieces {
 		}
 	}
 	if len(meta) == 0 {
-		return v.result(result.Without("_meta"))
+		result = result.Without("_meta")
+	} else {
+		result = result.With("_meta", meta.JSON())
 	}
-	return v.result(result.With("_meta", meta.JSON()))
+	h.out.Answer(http.StatusOK, h.result(result)...)
 }
 
-func (v *visit) hubNotice(ctx context.Context) (err error) {
-	if v.request.Method == wire.Cancelled {
-		err = v.passCancel(ctx)
-	} else if v.request.IsResponse() {
-		err = v.passResponse(ctx)
+// acceptNotification also takes a client's response to a server's request.
+func (h hub) acceptNotification(ctx context.Context) (err error) {
+	if h.message.Method == wire.Cancelled {
+		err = cancelNamed(ctx, h.request)
+	} else if h.message.IsResponse() {
+		err = passResponseToServer(ctx, h.request)
 	}
-	if err == nil {
-		v.out.answer(http.StatusAccepted, nil)
+	if err != nil {
+		return err
+	}
+	h.out.Answer(http.StatusAccepted, nil)
+	return nil
+}
+
+// endSession ends a client's session, and the hub's sessions with servers on its behalf.
+func (h hub) endSession(ctx context.Context) error {
+	err := h.write(ctx, func(tx *models.TeamTx) error {
+		return tx.PutMark(models.Mark{Kind: models.EndedMark, Name: h.session.ID}, time.Unix(h.session.Expires, 0).Sub(tx.Now))
+	})
+	if err != nil {
+		return fmt.Errorf("ending the session: %w", err)
+	}
+	for _, server := range h.snapshot.Servers {
+		if target, err := h.targetOf(server); err == nil {
+			h.proxy.sessions.End(ctx, hubClient{h.request, server}.sessionOwner(target))
+		}
+	}
+	h.out.Answer(http.StatusNoContent, nil)
+	return nil
+}
+
+func (h hub) listen(ctx context.Context) error {
+	accepted := wire.Object{}
+	if h.message.WantsToolChanges() {
+		accepted = wire.Fields("toolsListChanged", wire.Bool(true))
+	}
+	tag := wire.Fields("_meta", wire.Fields(wire.MetaSubscription, h.message.ID).JSON())
+	h.out.Send(wire.Event{Type: "message", Data: wire.NewRequest(nil, wire.ListenStarted, tag.With("notifications", accepted.JSON()))})
+	err := h.keepOpen(ctx, h.message.WantsToolChanges())
+	if h.proxy.Draining() {
+		h.out.Answer(http.StatusOK, h.result(tag)...)
 	}
 	return err
 }
 
-func (v *visit) hubListen(ctx context.Context) error {
-	honoured := wire.Object{}
-	if v.request.WantsToolChanges() {
-		honoured = wire.Fields("toolsListChanged", wire.Bool(true))
-	}
-	tag := wire.Fields("_meta", wire.Fields(wire.MetaSubscription, v.request.ID).JSON())
-	v.out.send(wire.Event{Type: "message", Data: wire.NewRequest(nil, wire.ListenStarted, tag.With("notifications", honoured.JSON()))})
-	err := v.standBy(ctx, v.request.WantsToolChanges())
-	if v.proxy.Draining() {
-		v.out.answer(http.StatusOK, v.result(tag)...)
-	}
-	return err
-}
-
-// standBy keeps a stream open for news of the agent's tools until something ends it.
-func (v *visit) standBy(ctx context.Context, toolChanges bool) error {
-	v.watch(ctx).announceChanges(toolChanges)
+// keepOpen keeps a stream open for news of the agent's tools until something ends it.
+func (h hub) keepOpen(ctx context.Context, toolChanges bool) error {
+	watch(ctx, h.request).makeLongLived(toolChanges)
 	<-ctx.Done()
 	return ctx.Err()
 }

@@ -1,75 +1,118 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 
-	"toolgate/models"
+	"toolgate/proxy/internal/hubname"
+	"toolgate/proxy/internal/snapshot"
 	"toolgate/proxy/policy"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
 
-// maxRounds bounds how often the hub carries on a call for a legacy client.
+// maxRounds bounds how often the hub continues a call for a legacy client.
 const maxRounds = 16
 
-func (v *visit) hubCall(ctx context.Context) error {
-	c := call{kind: policy.KindTool, hubName: v.request.Name}
-	switch v.request.Method {
+func (h hub) serveCall(ctx context.Context) error {
+	c, err := h.resolveCall(ctx)
+	if err != nil {
+		return err
+	}
+	if h.modern {
+		return h.runCall(ctx, ctx, c)
+	}
+	// To a legacy client a dropped connection is no cancellation, so the call
+	// runs on and its outcome is recorded.
+	callCtx, cancelCall := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cancelCall(nil)
+	cancelRequest := h.cancel
+	h.cancel = func(cause error) {
+		cancelRequest(cause)
+		cancelCall(cause)
+	}
+	return h.runCall(ctx, callCtx, c)
+}
+
+// resolveCall finds the server and its own name for what the client asked for.
+func (h hub) resolveCall(ctx context.Context) (c call, err error) {
+	switch h.message.Method {
 	case wire.GetPrompt:
-		c = call{kind: policy.KindPrompt}
-		c.server, c.name = v.splitPromptName(ctx, v.request.Name)
+		c.kind = policy.KindPrompt
+		c.server, c.name = h.splitPromptName(ctx, h.message.Name)
 	case wire.ReadResource:
 		// Which server a URI belongs to depends on the current list of servers.
-		if err := v.verify(ctx); err != nil {
-			return deniedForStore(v.proxy, err)
+		if err := h.verify(ctx); err != nil {
+			return c, storeDenial(h.proxy, err)
 		}
-		c = call{kind: policy.KindResource}
-		c.server, c.name = v.splitURI(v.request.Name)
+		c.kind = policy.KindResource
+		c.server, c.name = h.splitURI(h.message.Name)
 	default:
-		c.server, c.name, _ = strings.Cut(v.request.Name, nameSeparator)
+		c.kind = policy.KindTool
+		c.hubName = h.message.Name
+		c.server, c.name = hubname.Split(h.message.Name)
 	}
 	if c.name == "" {
 		c.server = ""
 	}
-	if !v.modern {
-		// To a legacy client a dropped connection is no cancellation, so the call
-		// runs on and its outcome is recorded.
-		running, stopRunning := context.WithCancelCause(context.WithoutCancel(ctx))
-		defer stopRunning(nil)
-		stopAttending := v.cancel
-		v.cancel = func(cause error) { stopAttending(cause); stopRunning(cause) }
-		return v.carry(ctx, running, c)
-	}
-	return v.carry(ctx, ctx, c)
+	return c, nil
 }
 
-// carry judges a call while its client attends, and runs it for as long as running lasts.
-func (v *visit) carry(attended, running context.Context, c call) error {
-	v.watch(running)
-	v.allowCancel()
+// splitPromptName finds a prompt's server and own name. Only an altered name needs the server's list.
+func (h hub) splitPromptName(ctx context.Context, hubName string) (slug, name string) {
+	slug, name = hubname.Split(hubName)
+	server := h.serverBySlug(slug)
+	if server == nil || !hubname.IsAltered(name) || h.verify(ctx) != nil {
+		return slug, name
+	}
+	for _, prompt := range h.fetchList(ctx, server, wire.ListPrompts, "prompts") {
+		if hubname.Name(slug, prompt.Text("name")) == hubName {
+			return slug, prompt.Text("name")
+		}
+	}
+	return slug, name
+}
+
+// splitURI finds the server of a resource. A URI without a server, as a model may
+// copy it from a text, goes to the only server that has resources.
+func (h hub) splitURI(uri string) (slug, own string) {
+	if slug, own := hubname.SplitURI(uri); own != "" && h.snapshot.BySlug[slug] != nil {
+		return slug, own
+	}
+	if offering := h.serversWith(offersResources); len(offering) == 1 {
+		return offering[0].Slug, uri
+	}
+	return "", uri
+}
+
+// runCall authorizes a call while its client is connected, and runs it for as long as callCtx lasts.
+func (h hub) runCall(clientCtx, callCtx context.Context, c call) error {
+	watch(callCtx, h.request)
+	allowCancel(h.request)
 	for range maxRounds {
-		reply, err := v.clearAndAsk(attended, running, c)
+		authorized, err := h.authorize(clientCtx, c)
 		if err != nil {
 			return err
 		}
-		if !reply.NeedsInput() || v.modern {
-			result := withHubURIs(c.server, reply.Result)
-			if v.request.Method == wire.ReadResource && !reply.NeedsInput() {
-				result = v.uncached(result)
+		reply, err := h.forward(callCtx, authorized, c.kind)
+		if err != nil {
+			return err
+		}
+		if !reply.NeedsInput() || h.modern {
+			result := hubname.RewriteResult(c.server, reply.Result)
+			if h.message.Method == wire.ReadResource && !reply.NeedsInput() {
+				result = h.uncached(result)
 			}
-			v.out.answer(http.StatusOK, v.hubResult(result)...)
+			h.answer(result)
 			return nil
 		}
 		if len(reply.Result.Object("inputRequests")) > 0 || !reply.Result.Has("requestState") {
-			return &serverError{c.server, &upstream.Failure{Cause: upstream.NotMCP,
-				What: "asks for input in a way that only clients of MCP " + wire.RevisionModern + " can answer"}}
+			what := "asks for input in a way that only clients of MCP " + wire.RevisionModern + " can answer"
+			return &serverError{c.server, &upstream.Failure{Cause: upstream.NotMCP, What: what}}
 		}
 		// The server only wants to be asked again, which the hub can do for the client.
-		v.request.Params = v.request.Params.With("requestState", reply.Result.Get("requestState"))
+		h.message.Params = h.message.Params.With("requestState", reply.Result.Get("requestState"))
 	}
 	return &serverError{
 		c.server,
@@ -77,40 +120,30 @@ func (v *visit) carry(attended, running context.Context, c call) error {
 	}
 }
 
-func (v *visit) clearAndAsk(attended, running context.Context, c call) (*wire.Reply, error) {
-	granted, err := v.clear(attended, c)
-	if err != nil {
-		return nil, err
-	}
+// forward sends an authorized call to its server, and records the outcome.
+func (h hub) forward(ctx context.Context, authorized *authorizedCall, kind policy.Kind) (*wire.Reply, error) {
+	server := authorized.server
 	key := "name"
-	target := granted.server
-	var mirrored []wire.MirroredParam
-	if c.kind == policy.KindResource {
+	if kind == policy.KindResource {
 		key = "uri"
-	} else if known := target.byName[granted.name]; c.kind == policy.KindTool && known != nil {
-		mirrored = known.mirrored
 	}
-	reply, err := v.ask(running, target, v.request.Params.With(key, wire.String(granted.name)), mirrored)
+	var mirrored []wire.MirroredParam
+	if known := server.ByName[authorized.name]; kind == policy.KindTool && known != nil {
+		mirrored = known.Mirrored
+	}
+	reply, err := hubClient{h.request, server}.send(ctx, h.message.Params.With(key, wire.String(authorized.name)), mirrored)
 	if err != nil {
-		granted.failed(running, err)
-		return nil, v.blame(running, target, err)
+		authorized.failed(ctx, err)
+		return nil, h.reportExchange(ctx, server, err)
 	}
-	reply = v.maskSecrets(target, reply)
-	granted.answered(running, reply)
-	return reply, cmp.Or(v.blame(running, target, nil), v.errorOf(target, reply))
+	reply = maskSecrets(h.request, server, reply)
+	authorized.answered(ctx, reply)
+	h.proxy.discovery.ReportExchange(ctx, h.routeTo(server), nil)
+	return reply, h.translateError(server, reply)
 }
 
-func (v *visit) unknownName(c call) *models.Entry {
-	form := "Names on this URL have the form server__name"
-	if c.kind == policy.KindResource {
-		form = "Resources on this URL have the form server+uri"
-	}
-	reason := fmt.Sprintf("No server of this agent offers %.200q. %s, as they are listed.", v.request.Name, form)
-	return v.refusalEntry(nil, v.request.Name, ruleUnknown, reason, v.arguments())
-}
-
-// errorOf puts a server's JSON-RPC error into the client's revision.
-func (v *visit) errorOf(target *server, reply *wire.Reply) error {
+// translateError puts a server's JSON-RPC error into the client's revision.
+func (h hub) translateError(server *snapshot.Server, reply *wire.Reply) error {
 	if reply.Error == nil {
 		return nil
 	}
@@ -119,102 +152,40 @@ func (v *visit) errorOf(target *server, reply *wire.Reply) error {
 	switch {
 	case failure.Code == wire.CodeHeaderMismatch, failure.Code == wire.CodeUnsupportedRevision:
 		// These are about the hub's own request, and would mislead the client about its own.
-		v.refreshSoon(target, false)
-		return &serverError{
-			target.Slug,
-			&upstream.Failure{Cause: upstream.NotMCP, What: fmt.Sprintf("refused the hub's request: %.200q", failure.Message)},
-		}
-	case failure.Code == wire.CodeMissingCapability && v.modern:
+		h.refreshSoon(server)
+		what := fmt.Sprintf("refused the hub's request: %.200q", failure.Message)
+		return &serverError{server.Slug, &upstream.Failure{Cause: upstream.NotMCP, What: what}}
+	case failure.Code == wire.CodeMissingCapability && h.modern:
 		status = http.StatusBadRequest
-	case failure.Code == wire.CodeLegacyNotFound && v.modern:
+	case failure.Code == wire.CodeLegacyNotFound && h.modern:
 		failure.Code = wire.CodeInvalidParams
 	}
 	return &refusal{status, &failure}
 }
 
-// ask sends the visit's request to a server under the hub's own id, and passes
-// on what the server sends ahead of its response.
-func (v *visit) ask(ctx context.Context, target *server, params wire.Object, mirrored []wire.MirroredParam) (reply *wire.Reply, err error) {
-	id := upstream.NewID()
-	meta := v.request.Meta.Without(wire.MetaRevision, wire.MetaCapabilities, wire.MetaClient, wire.MetaLogLevel, wire.MetaProgress)
-	if v.request.Meta.Has(wire.MetaProgress) {
-		meta = meta.With(wire.MetaProgress, id) // a client's own may not be unique in a shared session
+func (h hub) complete(ctx context.Context) (wire.Object, error) {
+	ref := h.message.Params.Object("ref")
+	var slug, own, key string
+	if ref.Text("type") == "ref/prompt" {
+		key = "name"
+		slug, own = h.splitPromptName(ctx, ref.Text(key))
+	} else {
+		key = "uri"
+		slug, own = h.splitURI(ref.Text(key))
 	}
-	params = params.Without("task", "_meta")
-	if len(meta) > 0 {
-		params = params.With("_meta", meta.JSON())
+	server := h.serverBySlug(slug)
+	if server == nil {
+		return nil, refuse(http.StatusOK, wire.CodeInvalidParams, "No server of this agent offers %.200q.", ref.Text(key))
 	}
-	request := upstream.Call{ID: id, Method: v.request.Method, Params: params, Mirrored: mirrored, Header: http.Header{},
-		Silence: v.proxy.Limits.ServerSilence, Capabilities: v.declaredTo(target)}
-	for _, name := range traceHeaders {
-		if values := v.header[name]; values != nil {
-			request.Header[name] = values
-		}
+	if err := h.authorizeCompletion(ctx, server); err != nil {
+		return nil, err
 	}
-	err = v.converse(ctx, target, func(reached *upstream.Target, via *link, session upstream.Session) (err error) {
-		request.OnMessage = func(message *wire.Reply) {
-			if !v.passMessage(target, message) {
-				v.proxy.Upstream.Decline(ctx, reached, session, message)
-			}
-		}
-		defer via.attend(v)()
-		reply, err = v.proxy.Upstream.Exchange(ctx, reached, session, request)
-		if err != nil && via != nil && (ctx.Err() != nil || upstream.AsFailure(err).Cause == upstream.TimedOut) {
-			// Closing the connection tells a modern server. A legacy one has to be told.
-			v.proxy.chore(func(ctx context.Context) {
-				_ = v.proxy.Upstream.Send(ctx, reached, session, wire.NewRequest(nil, wire.Cancelled, wire.Fields("requestId", id)))
-			})
-		}
-		return err
-	})
-	return reply, err
-}
-
-// passMessage returns the client a server's progress or request, and reports whether it did.
-func (v *visit) passMessage(target *server, message *wire.Reply) bool {
-	message = v.maskSecrets(target, message)
-	params := message.Params()
-	out := message.Envelope
-	switch {
-	case message.Method == wire.ToolsChanged:
-		v.refreshSoon(target, true)
-		return true
-	case message.Method == wire.Progress && v.request.Meta.Has(wire.MetaProgress) && !v.behindHeldProgress(message):
-		out = out.With("params", params.With(wire.MetaProgress, v.request.Meta.Get(wire.MetaProgress)).JSON())
-	case v.session.ID == "":
-		return false
-	case message.Method == wire.Cancelled:
-		out = out.With("params", params.With("requestId", hubRequestID(target, params.Get("requestId"))).JSON())
-	case message.Method == "notifications/elicitation/complete":
-	case message.ID != nil && (message.Method == wire.CreateMessage || message.Method == wire.Elicit):
-		out = out.With("id", hubRequestID(target, message.ID))
-	default:
-		return false
+	if !server.Profile.Completions {
+		return wire.Fields("completion", wire.Value(`{"values":[]}`)), nil
 	}
-	return v.out.notify(out.JSON())
-}
-
-// hubRequestID names the server in the id of its request, so that any replica
-// can route the client's response.
-func hubRequestID(target *server, id wire.Value) wire.Value {
-	return wire.String(target.Slug + " " + string(id))
-}
-
-func (v *visit) passResponse(ctx context.Context) error {
-	routed, _ := wire.AsString(v.request.ID)
-	slug, id, _ := strings.Cut(routed, " ")
-	target := v.usable(slug)
-	kind := wire.Value(id).Kind()
-	if target == nil || v.session.ID == "" || !wire.Value(id).IsValid() || (kind != '"' && kind != '0') {
-		return refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "This response answers no request of the hub's.")
+	reply, err := hubClient{h.request, server}.send(ctx, h.message.Params.With("ref", ref.With(key, wire.String(own)).JSON()), nil)
+	if err := h.reportExchange(ctx, server, err); err != nil {
+		return nil, err
 	}
-	return v.blame(ctx, target, v.converse(ctx, target, func(reached *upstream.Target, via *link, session upstream.Session) error {
-		// The replica that holds the call may have renewed the session that this one remembers.
-		if via != nil {
-			if stored, err := v.storedLink(v.store(ctx), via.name); err == nil && stored.ID != "" {
-				session = stored
-			}
-		}
-		return v.proxy.Upstream.Send(ctx, reached, session, v.request.Envelope.With("id", wire.Value(id)).JSON())
-	}))
+	return reply.Result, h.translateError(server, reply)
 }

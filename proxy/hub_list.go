@@ -4,110 +4,84 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"toolgate/models"
+	"toolgate/models/background"
+	"toolgate/proxy/internal/hubname"
+	"toolgate/proxy/internal/snapshot"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
 
-const (
-	// toolsPatience is how long a tool list waits for servers to confirm their
-	// tools. A slower one is listed from its pins, and announced if it differs.
-	toolsPatience = 300 * time.Millisecond
-	// listPatience is how long the lists that are not pinned wait for a server.
-	listPatience = 3 * time.Second
-)
+// listTimeout is how long the lists that are not pinned wait for a server.
+const listTimeout = 3 * time.Second
 
-func (v *visit) hubList(ctx context.Context) (wire.Object, error) {
-	if v.request.Params.Text("cursor") != "" {
-		return nil, refuse(http.StatusOK, wire.CodeInvalidParams, "The hub's lists have one page, so there is no such cursor.")
-	}
-	if v.request.Method == wire.ListTools {
-		tools, err := v.hubTools(ctx)
-		return v.uncached(wire.Fields("tools", wire.Array(tools...))), err
-	}
-	key := "resources"
-	offered := offersResources
-	rename := func(slug string, item wire.Object) wire.Object { return withHubURI(slug, item, "uri") }
-	switch v.request.Method {
-	case wire.ListTemplates:
-		key = "resourceTemplates"
-		rename = func(slug string, item wire.Object) wire.Object { return withHubURI(slug, item, "uriTemplate") }
-	case wire.ListPrompts:
-		key = "prompts"
-		offered = offersPrompts
-		rename = func(slug string, item wire.Object) wire.Object {
-			return item.With("name", wire.String(HubName(slug, item.Text("name"))))
-		}
-	}
-	servers := v.serversWith(offered)
-	lists := make([][]wire.Value, len(servers))
-	var asking sync.WaitGroup
-	for i, target := range servers {
-		asking.Go(func() {
-			for _, item := range v.gather(ctx, target, v.request.Method, key) {
-				lists[i] = append(lists[i], rename(target.Slug, item).JSON())
-			}
-		})
-	}
-	asking.Wait()
-	return v.uncached(wire.Fields(key, wire.Array(slices.Concat(lists...)...))), nil
-}
+// MaxHubName is the most characters that a name on the hub has.
+const MaxHubName = hubname.MaxLength
 
-func (v *visit) hubTools(ctx context.Context) (tools []wire.Value, err error) {
-	everyServer := func(models.Profile) bool { return true }
-	var refreshes []<-chan struct{}
-	for _, target := range v.serversWith(everyServer) {
-		if done := v.refreshSoon(target, false); done != nil && !v.team.ailing(v.wayTo(target)) {
-			refreshes = append(refreshes, done)
-		}
-	}
-	if len(refreshes) > 0 {
-		for _, done := range refreshes {
-			<-done
-		}
-		if err := v.reload(ctx); err != nil {
-			return nil, err
-		}
-	}
-	for _, target := range v.serversWith(everyServer) {
-		declared := v.declaredTo(target)
-		for _, listed := range v.snapshot.listed(v.agent, target) {
-			definition := wire.AsObject(listed.definition)
-			if target.byHubName[listed.hubName] != listed || NeedsTasks(definition) ||
-				!upstream.Declares(declared, target.Profile.Needs[listed.Name]) {
-				continue
-			}
-			if !v.modern && definition.Object("outputSchema").Text("type") != "object" {
-				definition = definition.Without("outputSchema") // legacy clients refuse any other kind
-			}
-			tools = append(tools, definition.Without("execution").With("name", wire.String(listed.hubName)).JSON())
-		}
-	}
-	return tools, nil
-}
+// HubName returns the name under which the hub offers a server's tool or prompt.
+func HubName(slug, name string) string { return hubname.Name(slug, name) }
 
-// NeedsTasks reports whether a tool runs only as a task, which the hub does not carry.
+// NeedsTasks reports whether a tool runs only as a task, which the hub does not support.
 func NeedsTasks(definition wire.Object) bool {
 	return definition.Object("execution").Text("taskSupport") == "required"
 }
 
-// gather returns all pages of one server's list, or nothing if it does not answer in time.
-func (v *visit) gather(ctx context.Context, target *server, method, key string) (items []wire.Object) {
-	if v.team.ailing(v.wayTo(target)) {
+func (h hub) list(ctx context.Context) (wire.Object, error) {
+	if h.message.Params.Text("cursor") != "" {
+		return nil, refuse(http.StatusOK, wire.CodeInvalidParams, "The hub's lists have one page, so there is no such cursor.")
+	}
+	switch h.message.Method {
+	case wire.ListTools:
+		return h.listTools(ctx)
+	case wire.ListPrompts:
+		return h.mergeLists(ctx, "prompts", offersPrompts, func(slug string, item wire.Object) wire.Object {
+			return item.With("name", wire.String(hubname.Name(slug, item.Text("name"))))
+		}), nil
+	case wire.ListTemplates:
+		return h.mergeLists(ctx, "resourceTemplates", offersResources, func(slug string, item wire.Object) wire.Object {
+			return hubname.RewriteURI(slug, item, "uriTemplate")
+		}), nil
+	}
+	return h.mergeLists(ctx, "resources", offersResources, func(slug string, item wire.Object) wire.Object {
+		return hubname.RewriteURI(slug, item, "uri")
+	}), nil
+}
+
+type renameFunc func(slug string, item wire.Object) wire.Object
+
+// mergeLists asks all the servers that offer a list at once.
+func (h hub) mergeLists(ctx context.Context, key string, offered func(models.Profile) bool, rename renameFunc) wire.Object {
+	servers := h.serversWith(offered)
+	lists := make([][]wire.Value, len(servers))
+	var fetching sync.WaitGroup
+	for i, server := range servers {
+		fetching.Go(func() {
+			defer background.Recover(h.proxy.Log, "list a server's "+key)
+			for _, item := range h.fetchList(ctx, server, h.message.Method, key) {
+				lists[i] = append(lists[i], rename(server.Slug, item).JSON())
+			}
+		})
+	}
+	fetching.Wait()
+	return h.uncached(wire.Fields(key, wire.Array(slices.Concat(lists...)...)))
+}
+
+// fetchList returns all pages of one server's list, or nothing if it does not answer in time.
+func (h hub) fetchList(ctx context.Context, server *snapshot.Server, method, key string) (items []wire.Object) {
+	if h.proxy.discovery.FailedRecently(h.routeTo(server)) {
 		return nil
 	}
-	ctx, stop := context.WithTimeout(ctx, listPatience)
+	ctx, stop := context.WithTimeout(ctx, listTimeout)
 	defer stop()
 	var list upstream.Listing
-	err := v.converse(ctx, target, func(reached *upstream.Target, _ *link, session upstream.Session) (err error) {
-		list, err = v.proxy.Upstream.List(ctx, reached, session, upstream.Call{Method: method}, key, v.proxy.Limits.ToolsPerServer)
+	err := hubClient{h.request, server}.withConn(ctx, func(conn serverConn) (err error) {
+		list, err = h.proxy.Upstream.List(ctx, conn.target, conn.session, upstream.Call{Method: method}, key, h.proxy.Limits.ToolsPerServer)
 		return err
 	})
-	if v.blame(ctx, target, err) != nil {
+	if h.reportExchange(ctx, server, err) != nil {
 		return nil
 	}
 	listed := map[string]bool{}
@@ -120,43 +94,42 @@ func (v *visit) gather(ctx context.Context, target *server, method, key string) 
 	return items
 }
 
-// splitPromptName finds a prompt's server and own name. Only a shortened name
-// needs the server's list.
-func (v *visit) splitPromptName(ctx context.Context, hubName string) (slug, name string) {
-	slug, name, _ = strings.Cut(hubName, nameSeparator)
-	if target := v.usable(slug); target != nil && endsInADigest.MatchString(name) && v.verify(ctx) == nil {
-		for _, prompt := range v.gather(ctx, target, wire.ListPrompts, "prompts") {
-			if HubName(slug, prompt.Text("name")) == hubName {
-				return slug, prompt.Text("name")
+func (h hub) listTools(ctx context.Context) (wire.Object, error) {
+	if err := h.awaitRefreshes(ctx); err != nil {
+		return nil, err
+	}
+	var tools []wire.Value
+	for _, server := range h.snapshot.ServersFor(h.agent) {
+		capabilities := hubClient{h.request, server}.capabilities()
+		for _, tool := range h.snapshot.VisibleTools(h.agent, server) {
+			definition := wire.AsObject(tool.Definition)
+			usable := !NeedsTasks(definition) && upstream.Declares(capabilities, server.Profile.Needs[tool.Name])
+			if !usable || server.ByHubName[tool.HubName] != tool {
+				continue
 			}
+			if !h.modern && definition.Object("outputSchema").Text("type") != "object" {
+				definition = definition.Without("outputSchema") // legacy clients refuse any other kind
+			}
+			tools = append(tools, definition.Without("execution").With("name", wire.String(tool.HubName)).JSON())
 		}
 	}
-	return slug, name
+	return h.uncached(wire.Fields("tools", wire.Array(tools...))), nil
 }
 
-func (v *visit) hubComplete(ctx context.Context) (wire.Object, error) {
-	ref := v.request.Params.Object("ref")
-	var slug, own, key string
-	if ref.Text("type") == "ref/prompt" {
-		key = "name"
-		slug, own = v.splitPromptName(ctx, ref.Text(key))
-	} else {
-		key = "uri"
-		slug, own = v.splitURI(ref.Text(key))
+// awaitRefreshes gives the agent's servers a moment to confirm their tools.
+func (h hub) awaitRefreshes(ctx context.Context) error {
+	var refreshes []<-chan struct{}
+	for _, server := range h.snapshot.ServersFor(h.agent) {
+		done := h.refreshSoon(server)
+		if done != nil && !h.proxy.discovery.FailedRecently(h.routeTo(server)) {
+			refreshes = append(refreshes, done)
+		}
 	}
-	target := v.usable(slug)
-	if target == nil {
-		return nil, refuse(http.StatusOK, wire.CodeInvalidParams, "No server of this agent offers %.200q.", ref.Text(key))
+	if len(refreshes) == 0 {
+		return nil
 	}
-	if err := v.clearCompletion(ctx, target); err != nil {
-		return nil, err
+	for _, done := range refreshes {
+		<-done
 	}
-	if !target.Profile.Completions {
-		return wire.Fields("completion", wire.Value(`{"values":[]}`)), nil
-	}
-	reply, err := v.ask(ctx, target, v.request.Params.With("ref", ref.With(key, wire.String(own)).JSON()), nil)
-	if err := v.blame(ctx, target, err); err != nil {
-		return nil, err
-	}
-	return reply.Result, v.errorOf(target, reply)
+	return h.reload(ctx)
 }

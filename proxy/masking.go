@@ -1,6 +1,9 @@
 package proxy
 
 import (
+	"slices"
+
+	"toolgate/proxy/internal/snapshot"
 	"toolgate/proxy/secrets"
 	"toolgate/proxy/wire"
 )
@@ -14,32 +17,23 @@ var readByModels = map[string][]string{
 }
 
 // maskSecrets returns the message with its secrets masked, if the policy asks for that.
-func (v *visit) maskSecrets(target *server, message *wire.Reply) *wire.Reply {
-	// A standing stream outlives the snapshot that it began under.
-	s := v.team.snapshot.Load()
-	caller := v.agent
-	if latest := s.bySlug[target.Slug]; latest != nil && latest.ID == target.ID && s.agentsByID[caller.ID] != nil {
-		target = latest
-		caller = s.agentsByID[caller.ID]
+func maskSecrets(r *request, server *snapshot.Server, message *wire.Reply) *wire.Reply {
+	// A long-lived stream outlives the snapshot that it began under.
+	s := r.team.snapshot.Load()
+	agent := r.agent
+	if latest := s.BySlug[server.Slug]; latest != nil && latest.ID == server.ID && s.AgentsByID[agent.ID] != nil {
+		server = latest
+		agent = s.AgentsByID[agent.ID]
 	}
-	if rules, _ := s.rulesFor(caller, target); !rules.MasksResults() {
+	if rules, _ := s.RulesFor(agent, server); !rules.MasksResults() {
 		return message
 	}
 	envelope := message.Envelope
 	changed := false
 	for part, names := range readByModels {
-		body := envelope.Object(part)
-		for _, name := range names {
-			for i := range body {
-				if body[i].Name != name {
-					continue
-				}
-				if masked, kind := secrets.MaskJSON(body[i].Value); kind != "" {
-					body[i].Value = masked
-					envelope = envelope.With(part, body.JSON())
-					changed = true
-				}
-			}
+		if body := envelope.Object(part); maskMembers(body, names) {
+			envelope = envelope.With(part, body.JSON())
+			changed = true
 		}
 	}
 	if !changed {
@@ -47,12 +41,22 @@ func (v *visit) maskSecrets(target *server, message *wire.Reply) *wire.Reply {
 	}
 	masked, err := wire.ParseReply(envelope.JSON())
 	if err != nil {
-		masked, _ = wire.ParseReply(
-			wire.NewError(
-				message.ID,
-				&wire.Error{Code: wire.CodeInternal, Message: "The server's answer holds a secret that could not be masked."},
-			),
-		)
+		failure := &wire.Error{Code: wire.CodeInternal, Message: "The server's answer holds a secret that could not be masked."}
+		masked, _ = wire.ParseReply(wire.NewError(message.ID, failure))
 	}
 	return masked
+}
+
+// maskMembers masks the named members of an object in place, and reports whether any had a secret.
+func maskMembers(object wire.Object, names []string) (changed bool) {
+	for i := range object {
+		if !slices.Contains(names, object[i].Name) {
+			continue
+		}
+		if masked, kind := secrets.MaskJSON(object[i].Value); kind != "" {
+			object[i].Value = masked
+			changed = true
+		}
+	}
+	return changed
 }

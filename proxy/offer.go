@@ -11,20 +11,23 @@ type Offer struct{ TeamID, AgentID, Server string }
 
 // OfferedTools returns the names of the tools that the agent is shown there.
 func (p *Proxy) OfferedTools(ctx context.Context, offer Offer) (names []string, err error) {
-	s, err := p.current(ctx, p.team(offer.TeamID))
-	if err != nil || s.agentsByID[offer.AgentID] == nil {
+	s, err := p.teams.get(offer.TeamID).current(ctx)
+	if err != nil {
 		return nil, err
 	}
-	caller := s.agentsByID[offer.AgentID]
-	for _, target := range s.servers {
-		if !caller.MayUse(target.ID) || (offer.Server != "" && offer.Server != target.Slug) {
+	agent := s.AgentsByID[offer.AgentID]
+	if agent == nil {
+		return nil, nil
+	}
+	for _, server := range s.ServersFor(agent) {
+		if offer.Server != "" && offer.Server != server.Slug {
 			continue
 		}
-		for _, listed := range s.listed(caller, target) {
+		for _, tool := range s.VisibleTools(agent, server) {
 			if offer.Server != "" {
-				names = append(names, listed.Name)
-			} else if !NeedsTasks(wire.AsObject(listed.definition)) {
-				names = append(names, listed.hubName)
+				names = append(names, tool.Name)
+			} else if !NeedsTasks(wire.AsObject(tool.Definition)) {
+				names = append(names, tool.HubName)
 			}
 		}
 	}

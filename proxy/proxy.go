@@ -14,13 +14,17 @@ import (
 
 	"toolgate/billing"
 	"toolgate/models"
+	"toolgate/models/background"
+	"toolgate/models/ledger"
+	"toolgate/proxy/discovery"
+	"toolgate/proxy/internal/respond"
+	"toolgate/proxy/internal/serversession"
+	"toolgate/proxy/internal/snapshot"
 	"toolgate/proxy/metrics"
+	"toolgate/proxy/site"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
-
-// PathPrefix is where the MCP endpoints live.
-const PathPrefix = "/mcp/"
 
 // Limits bound what one request or one team can ask of a replica.
 type Limits struct {
@@ -41,9 +45,9 @@ type Limits struct {
 // Config is what a Proxy is made of.
 type Config struct {
 	Store    *models.Store
-	Ledger   *models.Ledger
+	Ledger   *ledger.Ledger
 	Upstream *upstream.Client
-	Site     Site
+	Site     site.Site
 	Limits   Limits
 	Log      *slog.Logger
 	Version  string
@@ -53,33 +57,35 @@ type Config struct {
 	Plans billing.Plans
 }
 
-// Proxy is the handler of all that lies under PathPrefix.
+// Proxy is the handler of every path under site.PathPrefix.
 type Proxy struct {
 	Config
-	teams   sync.Map // team id → *team
-	tokens  sync.Map // token hash → team id
-	company company
+	teams     *teams
+	tokens    sync.Map // token hash → team id
+	sharing   sharing
+	discovery *discovery.Service
+	sessions  *serversession.Pool
+	jobs      *background.Group
 
-	draining  context.Context
-	drain     context.CancelFunc
-	chores    sync.WaitGroup
-	choresMu  sync.RWMutex
-	choresCtx context.Context
-	endChores context.CancelFunc
+	draining context.Context
+	drain    context.CancelFunc
 }
 
 // New makes a proxy. Close ends its background work.
 func New(config Config) *Proxy {
-	p := &Proxy{Config: config}
+	p := &Proxy{Config: config, jobs: background.NewGroup(config.Log)}
 	p.draining, p.drain = context.WithCancel(context.Background())
-	p.choresCtx, p.endChores = context.WithCancel(context.Background())
-	config.Store.OnWrite(func(teamID string) {
-		if known, ok := p.teams.Load(teamID); ok {
-			known.(*team).noteWrite()
-		}
+	p.teams = newTeams(snapshot.Loader{Store: config.Store, Upstream: config.Upstream, Log: config.Log})
+	p.sessions = serversession.NewPool(config.Store, config.Upstream, p.jobs)
+	p.discovery = discovery.New(discovery.Config{
+		Store: config.Store, Upstream: config.Upstream, Log: config.Log, Jobs: p.jobs,
+		MaxTools: func() int { return p.Limits.ToolsPerServer },
 	})
 	return p
 }
+
+// Discovery returns the service that keeps the tools and the health of this proxy's servers current.
+func (p *Proxy) Discovery() *discovery.Service { return p.discovery }
 
 // Drain closes open streams and tells held calls to retry. Calls in flight go on.
 func (p *Proxy) Drain() { p.drain() }
@@ -90,47 +96,52 @@ func (p *Proxy) Draining() bool { return p.draining.Err() != nil }
 // Close stops background work and waits for it.
 func (p *Proxy) Close() {
 	p.drain()
-	p.choresMu.Lock()
-	p.endChores()
-	p.choresMu.Unlock()
-	p.chores.Wait()
+	p.jobs.Close()
 }
 
-// chore runs work that no request waits for, and reports whether it started.
-func (p *Proxy) chore(work func(context.Context)) bool {
-	p.choresMu.RLock()
-	defer p.choresMu.RUnlock()
-	if p.choresCtx.Err() != nil {
-		return false
-	}
-	p.chores.Go(func() { work(p.choresCtx) })
-	return true
+// ForgetIdle frees the memory of teams that have gone quiet.
+func (p *Proxy) ForgetIdle() {
+	const idle = 15 * time.Minute
+	p.teams.forgetIdle(idle)
+	p.discovery.ForgetIdle(idle)
+	p.tokens.Range(func(hash, teamID any) bool {
+		if !p.teams.has(teamID.(string)) {
+			p.tokens.Delete(hash)
+		}
+		return true
+	})
 }
 
-func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if p.Site.AllowClientOrigin(w, r) {
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, hr *http.Request) {
+	if p.Site.AllowClientOrigin(w, hr) {
 		return
 	}
-	ctx, cancel := context.WithCancelCause(r.Context())
+	ctx, cancel := context.WithCancelCause(hr.Context())
 	defer cancel(nil)
-	v := &visit{proxy: p, out: newResponder(w, r.Header), cancel: cancel, request: new(wire.Request),
-		header: r.Header, address: p.Site.ClientAddress(r), baseURL: p.Site.BaseURL(r), started: p.Store.Now()}
-	defer v.end()
-	teamSlug, serverSlug, _ := strings.Cut(strings.TrimSuffix(strings.TrimPrefix(r.URL.Path, PathPrefix), "/"), "/")
-	err := v.admit(ctx, r, teamSlug, serverSlug)
-	if err == nil && serverSlug == "" {
-		err = v.hub(ctx, r.Method)
-	} else if err == nil {
-		err = v.relay(ctx, r.Method, serverSlug)
+	r := &request{
+		proxy: p, out: respond.New(w, hr.Header), cancel: cancel, message: new(wire.Request), header: hr.Header,
+		address: p.Site.ClientAddress(hr), baseURL: p.Site.BaseURL(hr), started: p.Store.Now(),
 	}
+	defer r.end()
+	err := serve(ctx, r, hr)
 	if err == nil {
 		return
 	}
-	if refused, ok := errors.AsType[*refusal](
-		err,
-	); (ok && refused.status == http.StatusUnauthorized) ||
-		errors.Is(context.Cause(ctx), errAccessLost) {
-		v.out.setHeader("WWW-Authenticate", challenge(r, v.baseURL))
+	refused, isRefusal := errors.AsType[*refusal](err)
+	if (isRefusal && refused.status == http.StatusUnauthorized) || errors.Is(context.Cause(ctx), errAccessLost) {
+		r.out.SetHeader("WWW-Authenticate", challenge(hr, r.baseURL))
 	}
-	v.fail(ctx, err)
+	answerError(ctx, r, err)
+}
+
+func serve(ctx context.Context, r *request, hr *http.Request) error {
+	path := strings.TrimSuffix(strings.TrimPrefix(hr.URL.Path, site.PathPrefix), "/")
+	r.identity.team, r.identity.server, _ = strings.Cut(path, "/")
+	if err := accept(ctx, r, hr); err != nil {
+		return err
+	}
+	if r.identity.server == "" {
+		return hub{r}.serve(ctx, hr.Method)
+	}
+	return (&relay{request: r}).serve(ctx, hr.Method)
 }

@@ -15,7 +15,12 @@ func TestATeamThatKeepsNoValuesFindsNoneInAReason(t *testing.T) {
 			if mode == "enforce" {
 				contains(t, answer.text(), "could not be checked, so the call is denied: ")
 			}
-			equal(t, "the reason in "+mode+" mode", w.lastRecord().Reason, "A policy condition could not be checked, so the call is denied.")
+			equal(
+				t,
+				"the reason in "+mode+" mode",
+				w.lastRecord().Reason,
+				"A policy condition could not be checked, so the call is denied.",
+			)
 		}
 	})
 }

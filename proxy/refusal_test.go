@@ -69,9 +69,13 @@ func TestAMessageThatReadsTwoWaysIsRefused(t *testing.T) {
 func TestArgumentsAreJudgedAsTheServerWillReadThem(t *testing.T) {
 	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
 		w.publish(
-			`{default: allow, tools: {delete_item: {action: deny}, create_item: {when: [{if: 'has(args.amount) && args.amount > 100', action: deny}]}}}`,
+			`{default: allow, tools: {delete_item: {action: deny}, ` +
+				`create_item: {when: [{if: 'has(args.amount) && args.amount > 100', action: deny}]}}}`,
 		)
-		for _, arguments := range []string{`{"amount":1,"Amount":999}`, `{"Amount":999}`, `{"amount":"999"}`, `{"amount":1e999}`, `{"\u0061mount":999}`} {
+		attempts := []string{
+			`{"amount":1,"Amount":999}`, `{"Amount":999}`, `{"amount":"999"}`, `{"amount":1e999}`, `{"\u0061mount":999}`,
+		}
+		for _, arguments := range attempts {
 			c.call("create_item", arguments).wantDenied("/tools/create_item/when/0")
 			equal(t, "recorded arguments", w.lastRecord().Arguments, arguments)
 		}
@@ -145,7 +149,8 @@ func TestTheHubRebuildsMirroredHeaders(t *testing.T) {
 
 func TestAForeignOriginOrHostIsForbidden(t *testing.T) {
 	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
-		for _, foreign := range []*client{c.with("Origin", "https://other.example"), c.with("Origin", "null"), c.with("Host", "other.example"),
+		for _, foreign := range []*client{
+			c.with("Origin", "https://other.example"), c.with("Origin", "null"), c.with("Host", "other.example"),
 			c.with("Host", "other.example").with("Origin", "http://other.example")} {
 			equal(t, "status", foreign.call("get_item", `{}`).status, http.StatusForbidden)
 		}

@@ -3,13 +3,14 @@ package proxy
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	"toolgate/models"
+	"toolgate/proxy/internal/snapshot"
+	"toolgate/proxy/policy"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
@@ -20,125 +21,135 @@ const maxListenResources = 256
 var (
 	traceHeaders = []string{"Traceparent", "Tracestate", "Baggage"}
 	// relayedHeaders, trace context and Mcp-Param-* are all that a server gets of a client's headers.
-	relayedHeaders = append(
+	relayedHeaders = slices.Concat(
 		[]string{"Accept", wire.HeaderRevision, wire.HeaderMethod, wire.HeaderName, wire.HeaderLastEvent},
-		traceHeaders...)
+		traceHeaders,
+	)
 	returnedHeaders = []string{wire.HeaderRevision, "Retry-After"}
 )
 
-// relayed is a request on its way through a server's own URL. Client and server
+// relay is a request on its way through a server's own URL. Client and server
 // negotiate with each other, so features newer than Toolgate pass.
-type relayed struct {
-	*visit
-	server  *server
-	passes  []*pass
+type relay struct {
+	*request
+	server  *snapshot.Server
+	calls   []*authorizedCall
 	watcher *watcher
-	// settled is set once the response to the request has passed.
-	settled bool
+	// answered is set once the response to the request has passed.
+	answered bool
 }
 
-func (v *visit) relay(ctx context.Context, httpMethod, slug string) error {
-	r := &relayed{visit: v, watcher: v.watch(ctx)}
-	if err := r.check(ctx, slug); err != nil {
-		for _, granted := range r.passes {
-			granted.finish(models.NotSent, "Another part of the same request was refused.")
-		}
+func (r *relay) serve(ctx context.Context, httpMethod string) error {
+	r.watcher = watch(ctx, r.request)
+	if err := r.check(ctx); err != nil {
+		r.finishAll(models.NotSent, "Another part of the same request was refused.")
 		return err
 	}
-	if httpMethod == http.MethodDelete && v.session.ID != "" && v.session.Upstream == "" {
+	if httpMethod == http.MethodDelete && r.session.ID != "" && r.session.Upstream == "" {
 		return methodNotAllowed() // the server keeps no session, and would take this for an error
 	}
-	r.server = v.usable(slug)
 	err := r.forward(ctx, httpMethod)
-	if httpMethod == http.MethodGet && r.server.Transport == models.Connector && r.session.Upstream != "" &&
-		r.header.Get(wire.HeaderLastEvent) == "" {
-		err = r.outlastConnector(ctx, err)
+	isSessionStream := httpMethod == http.MethodGet && r.session.Upstream != "" && r.header.Get(wire.HeaderLastEvent) == ""
+	if isSessionStream && r.server.Transport == models.Connector {
+		err = r.waitForConnector(ctx, err)
 	}
 	if err != nil {
-		for _, granted := range r.passes {
-			granted.failed(ctx, err)
+		for _, authorized := range r.calls {
+			authorized.failed(ctx, err)
 		}
 	}
-	return v.blame(ctx, r.server, err)
+	return r.reportExchange(ctx, r.server, err)
 }
 
-// check does all that must be done before the request may leave.
-func (r *relayed) check(ctx context.Context, slug string) error {
-	if len(r.request.Resources)+len(r.request.Tasks) > maxListenResources {
-		return refuse(
-			http.StatusBadRequest,
-			wire.CodeInvalidParams,
-			"One request can subscribe to at most %d resources and tasks.",
-			maxListenResources,
-		)
+// callsOf lists what in a relayed message needs a verdict. The protocol's own methods need none.
+func callsOf(message *wire.Request, slug string) (calls []call) {
+	switch message.Method {
+	case wire.CallTool:
+		return []call{{server: slug, kind: policy.KindTool, name: message.Name}}
+	case wire.GetPrompt:
+		return []call{{server: slug, kind: policy.KindPrompt, name: message.Name}}
+	case wire.ReadResource, wire.Subscribe:
+		return []call{{server: slug, kind: policy.KindResource, name: message.Name}}
+	case wire.Listen:
+		for _, uri := range message.Resources {
+			calls = append(calls, call{server: slug, kind: policy.KindResource, name: uri})
+		}
+		return calls
 	}
-	calls := callsOf(r.request, slug)
+	if message.Known || message.Method == "" {
+		return nil
+	}
+	return []call{{server: slug, kind: policy.KindMethod, name: message.Method}}
+}
+
+// check does all that must be done before the request may leave, and sets r.server.
+func (r *relay) check(ctx context.Context) error {
+	if len(r.message.Resources)+len(r.message.Tasks) > maxListenResources {
+		const tooMany = "One request can subscribe to at most %d resources and tasks."
+		return refuse(http.StatusBadRequest, wire.CodeInvalidParams, tooMany, maxListenResources)
+	}
+	calls := callsOf(r.message, r.identity.server)
 	if len(calls) > 0 {
-		r.allowCancel()
+		allowCancel(r.request)
 	}
 	for _, c := range calls {
-		granted, err := r.clear(ctx, c)
+		authorized, err := r.authorize(ctx, c)
 		if err != nil {
 			return err
 		}
-		r.passes = append(r.passes, granted)
+		r.calls = append(r.calls, authorized)
 	}
 	if err := r.verify(ctx); err != nil {
 		return err
 	}
-	switch r.request.Method {
+	r.server = r.serverBySlug(r.identity.server)
+	switch r.message.Method {
 	case wire.Cancelled:
-		return r.passCancel(ctx)
+		return cancelNamed(ctx, r.request)
 	case wire.Complete:
-		return r.clearCompletion(ctx, r.usable(slug))
+		return r.authorizeCompletion(ctx, r.server)
 	}
-	return r.checkTasks(ctx, r.usable(slug))
+	return r.checkTasks(ctx)
 }
 
-func (r *relayed) forward(ctx context.Context, httpMethod string) error {
-	target, err := r.reach(r.server)
+func (r *relay) forward(ctx context.Context, httpMethod string) error {
+	target, err := r.targetOf(r.server)
 	if err != nil {
 		return err
 	}
-	request := upstream.Request{Method: httpMethod, Header: r.outgoingHeader(), Body: r.request.Raw, Silence: r.proxy.Limits.ServerSilence}
-	standing := httpMethod == http.MethodGet || r.request.Method == wire.Listen
-	if standing {
-		request.Silence = 0
-		r.watcher.endWith(r.server, target)
-	} else if len(r.passes) == 0 && r.request.Method != wire.TaskResult {
-		request.Silence = min(request.Silence, upstream.PlumbingSilence)
+	outgoing := upstream.Request{Method: httpMethod, Header: r.outgoingHeader(), Body: r.message.Raw, Silence: r.proxy.Limits.ServerSilence}
+	longLived := httpMethod == http.MethodGet || r.message.Method == wire.Listen
+	if longLived {
+		outgoing.Silence = 0
+		r.watcher.endOnDisconnect(r.server, target)
+	} else if len(r.calls) == 0 && r.message.Method != wire.TaskResult {
+		outgoing.Silence = min(outgoing.Silence, upstream.PlumbingSilence)
 	}
-	response, err := r.proxy.Upstream.Do(ctx, target, request)
+	response, err := r.proxy.Upstream.Do(ctx, target, outgoing)
 	if err != nil {
 		return err
 	}
 	defer response.Close()
 	for _, name := range returnedHeaders {
 		if value := response.Header.Get(name); value != "" {
-			r.out.setHeader(name, value)
+			r.out.SetHeader(name, value)
 		}
 	}
 	if !response.IsStream() {
 		return r.returnBody(ctx, response)
 	}
 	if httpMethod == http.MethodGet {
-		r.watcher.announceChanges(!r.modern)
+		r.watcher.makeLongLived(!r.modern)
 	}
 	return r.returnStream(ctx, response)
 }
 
-// outlastConnector keeps a session's own stream open while its connector is away, since
+// waitForConnector keeps a session's own stream open while its connector is away, since
 // clients that cannot reopen that stream give up the whole session.
-func (r *relayed) outlastConnector(ctx context.Context, err error) error {
-	for {
-		failure, failed := errors.AsType[*upstream.Failure](err)
-		_, noConnection := r.reach(r.server)
-		if !failed || noConnection != nil ||
-			!slices.Contains([]upstream.Cause{upstream.Unreachable, upstream.CutOff, upstream.Disconnected}, failure.Cause) {
-			return err
-		}
-		r.out.send()
-		r.watcher.announceChanges(true)
+func (r *relay) waitForConnector(ctx context.Context, err error) error {
+	for r.connectorMayReturn(err) {
+		r.out.Send()
+		r.watcher.makeLongLived(true)
 		select {
 		case <-time.After(watchEvery):
 		case <-ctx.Done():
@@ -146,9 +157,19 @@ func (r *relayed) outlastConnector(ctx context.Context, err error) error {
 		}
 		err = r.forward(ctx, http.MethodGet)
 	}
+	return err
 }
 
-func (r *relayed) outgoingHeader() http.Header {
+func (r *relay) connectorMayReturn(err error) bool {
+	failure, failed := errors.AsType[*upstream.Failure](err)
+	if !failed || !slices.Contains([]upstream.Cause{upstream.Unreachable, upstream.CutOff, upstream.Disconnected}, failure.Cause) {
+		return false
+	}
+	_, err = r.targetOf(r.server)
+	return err == nil
+}
+
+func (r *relay) outgoingHeader() http.Header {
 	header := http.Header{}
 	for name, values := range r.header {
 		if slices.Contains(relayedHeaders, name) || strings.HasPrefix(name, wire.HeaderParamPrefix) {
@@ -161,90 +182,8 @@ func (r *relayed) outgoingHeader() http.Header {
 	return header
 }
 
-// handOutSession gives every legacy client a session, even where the server keeps
-// none, so that limits and records can tell an agent's sessions apart.
-func (r *relayed) handOutSession(response *upstream.Response) error {
-	if r.request.Method != wire.Initialize || r.modern || !response.OK() {
-		return nil
-	}
-	return r.startSession(session{Upstream: response.Header.Get(wire.HeaderSession)})
-}
-
-func (r *relayed) returnBody(ctx context.Context, response *upstream.Response) error {
-	body, err := response.Body()
-	if err != nil {
-		return err
-	}
-	messages, unreadable := wire.ParseReplies(body)
-	if !r.request.WantsReply() && unreadable != nil && response.OK() {
-		r.finishAll(models.OK, "")
-		r.out.answer(response.Status, nil)
-		return nil
-	}
-	if unreadable != nil {
-		return response.NotMCP()
-	}
-	if body, err = r.inspectAll(ctx, body, messages); err != nil {
-		return err
-	}
-	if failure := messages[0].Error; !r.settled && failure != nil {
-		r.finishAll(models.ProtocolError, failure.Message)
-		// A held call's stream is open by now, and only an id can end the client's wait.
-		if r.out.isStreaming() {
-			body = wire.NewError(r.replyID(), failure)
-		}
-	} else if !r.settled && r.request.WantsReply() {
-		return &upstream.Failure{Cause: upstream.NotMCP, What: "answered with a message that is not the response to this request"}
-	}
-	r.finishAll(models.OK, "")
-	if err := r.handOutSession(response); err != nil {
-		return err
-	}
-	r.out.answer(response.Status, body)
-	return nil
-}
-
-func (r *relayed) returnStream(ctx context.Context, response *upstream.Response) error {
-	// A handshake's status is held back until the server proves alive.
-	var waiting []wire.Event
-	if !r.isHandshake() {
-		r.out.send()
-	}
-	resumable := false
-	for !r.settled {
-		event, err := response.Next()
-		if errors.Is(err, io.EOF) && r.request.WantsReply() && !resumable && r.request.Method != wire.Listen {
-			return &upstream.Failure{Cause: upstream.CutOff, What: "closed its stream before it had answered"}
-		}
-		ended := errors.Is(err, io.EOF)
-		if err != nil && !ended {
-			return err
-		}
-		resumable = resumable || (event.ID != "" && !r.modern)
-		if event.Data, err = r.inspectEvent(ctx, event); err != nil {
-			return err
-		}
-		if !ended {
-			waiting = append(waiting, event)
-		}
-		if r.isHandshake() && !event.IsMessage() && !ended && len(waiting) < 16 {
-			continue
-		}
-		if err := r.handOutSession(response); err != nil {
-			return err
-		}
-		r.out.send(waiting...)
-		if ended {
-			return nil
-		}
-		waiting = nil
-	}
-	response.Drain()
-	return nil
-}
-
-func (r *relayed) finishAll(outcome models.Outcome, detail string) {
-	for _, granted := range r.passes {
-		granted.finish(outcome, detail)
+func (r *relay) finishAll(outcome models.Outcome, detail string) {
+	for _, authorized := range r.calls {
+		authorized.finish(outcome, detail)
 	}
 }

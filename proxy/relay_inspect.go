@@ -6,13 +6,14 @@ import (
 	"errors"
 
 	"toolgate/models"
+	"toolgate/models/ledger"
 	"toolgate/proxy/wire"
 )
 
 // inspectEvent returns the data to pass on for an event. Data that is not a
 // message Toolgate can read is dropped, whatever the event's type, since a more
 // lenient client might find an unfiltered list in it.
-func (r *relayed) inspectEvent(ctx context.Context, event wire.Event) ([]byte, error) {
+func (r *relay) inspectEvent(ctx context.Context, event wire.Event) ([]byte, error) {
 	if len(bytes.TrimSpace(event.Data)) == 0 {
 		return event.Data, nil
 	}
@@ -24,11 +25,11 @@ func (r *relayed) inspectEvent(ctx context.Context, event wire.Event) ([]byte, e
 }
 
 // inspectAll returns raw itself unless one of its messages had to change.
-func (r *relayed) inspectAll(ctx context.Context, raw []byte, messages []*wire.Reply) ([]byte, error) {
+func (r *relay) inspectAll(ctx context.Context, raw []byte, messages []*wire.Reply) ([]byte, error) {
 	var kept []wire.Value
 	changed := false
 	for _, message := range messages {
-		out, err := r.inspect(ctx, r.maskSecrets(r.server, message))
+		out, err := r.inspect(ctx, maskSecrets(r.request, r.server, message))
 		if err != nil {
 			return nil, err
 		}
@@ -49,33 +50,33 @@ func (r *relayed) inspectAll(ctx context.Context, raw []byte, messages []*wire.R
 }
 
 // inspect returns what the client may see of one message, or nil.
-func (r *relayed) inspect(ctx context.Context, message *wire.Reply) ([]byte, error) {
+func (r *relay) inspect(ctx context.Context, message *wire.Reply) ([]byte, error) {
 	if !message.IsResponse() {
-		return r.inspectNotice(ctx, message)
+		return r.inspectNotification(ctx, message)
 	}
-	r.claimTask(ctx, r.server, message)
+	r.claimTask(ctx, message)
 	if message.Answers(r.replyID()) {
-		r.settled = true
-		for _, granted := range r.passes {
-			granted.answered(ctx, message)
+		r.answered = true
+		for _, authorized := range r.calls {
+			authorized.answered(ctx, message)
 		}
-	} else if r.request.Raw == nil {
+	} else if r.message.Raw == nil {
 		r.finishResumed(ctx, message)
 	}
 	return r.filterResult(ctx, message)
 }
 
-func (r *relayed) inspectNotice(ctx context.Context, message *wire.Reply) ([]byte, error) {
+func (r *relay) inspectNotification(ctx context.Context, message *wire.Reply) ([]byte, error) {
 	switch {
 	case message.Method == wire.ToolsChanged:
-		r.refreshSoon(r.server, true)
-	case message.Method == wire.ListenStarted && r.request.Method == wire.Listen:
+		r.proxy.discovery.ToolsChanged(r.routeTo(r.server))
+	case message.Method == wire.ListenStarted && r.message.Method == wire.Listen:
 		r.finishAll(models.OK, "")
-		r.watcher.announceChanges(r.request.WantsToolChanges())
+		r.watcher.makeLongLived(r.message.WantsToolChanges())
 	case r.behindHeldProgress(message):
 		return nil, nil
 	default:
-		if foreign, err := r.aboutForeignTask(ctx, r.server, message); foreign || err != nil {
+		if foreign, err := r.aboutForeignTask(ctx, message); foreign || err != nil {
 			return nil, err
 		}
 	}
@@ -84,17 +85,17 @@ func (r *relayed) inspectNotice(ctx context.Context, message *wire.Reply) ([]byt
 
 // filterResult goes by a result's shape and not by the request, because a list
 // can come on a resumed stream, or on another request's when ids are reused.
-func (r *relayed) filterResult(ctx context.Context, message *wire.Reply) ([]byte, error) {
+func (r *relay) filterResult(ctx context.Context, message *wire.Reply) ([]byte, error) {
 	result := message.Result
-	isToolResult := result.Get("content") != nil && r.request.Method == wire.CallTool && message.Answers(r.request.ID)
+	isToolResult := result.Get("content") != nil && r.message.Method == wire.CallTool && message.Answers(r.message.ID)
 	var err error
 	switch {
 	case isToolResult:
 		return message.Raw, nil
 	case result.Get("tools") != nil:
-		result, err = r.filterTools(ctx, r.server.Slug, result)
+		result, err = r.filterTools(ctx, result)
 	case result.Get("tasks") != nil:
-		result, err = r.filterTasks(ctx, r.server, result)
+		result, err = r.filterTasks(ctx, result)
 	case result.Text("cacheScope") != "public":
 		return message.Raw, nil
 	}
@@ -109,15 +110,20 @@ func (r *relayed) filterResult(ctx context.Context, message *wire.Reply) ([]byte
 }
 
 // finishResumed fills in the outcome of a call whose client came back for the response.
-func (r *relayed) finishResumed(ctx context.Context, message *wire.Reply) {
+func (r *relay) finishResumed(ctx context.Context, message *wire.Reply) {
 	record, err := r.store(ctx).UnansweredRecord(r.agent.ID, r.session.ID, wire.IDKey(message.ID))
-	if err == nil {
-		outcome, detail := outcomeOf(message)
-		detail = r.keptDetail(outcome, detail)
-		record.TeamID = r.team.id
-		r.proxy.Ledger.Finish(models.Receipt{Record: record},
-			models.Result{Outcome: outcome, Detail: detail, Latency: r.proxy.Store.Now().Sub(record.Time.Time())})
-	} else if !errors.Is(err, models.ErrNotFound) {
-		r.proxy.Log.Warn("a resumed call's outcome stays unknown", "error", err)
+	if errors.Is(err, models.ErrNotFound) {
+		return
 	}
+	if err != nil {
+		r.proxy.Log.Warn("a resumed call's outcome stays unknown", "error", err)
+		return
+	}
+	record.TeamID = r.team.id
+	outcome, detail := outcomeOf(message)
+	r.proxy.Ledger.Finish(ledger.Receipt{Record: record}, ledger.Result{
+		Outcome: outcome,
+		Detail:  storableDetail(r.snapshot, outcome, detail),
+		Latency: r.proxy.Store.Now().Sub(record.Time.Time()),
+	})
 }

@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"encoding/base64"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -27,52 +28,50 @@ type session struct {
 	Capabilities wire.Value `json:"p,omitzero"`
 }
 
-func (v *visit) sessionBinding() string {
-	switch target := v.snapshot.bySlug[v.identity.server]; {
-	case target == nil:
-		return "session " + v.agent.ID
-	case target.Personal:
+func sessionBinding(r *request) string {
+	switch server := r.snapshot.BySlug[r.identity.server]; {
+	case server == nil:
+		return "session " + r.agent.ID
+	case server.Personal:
 		// A session that was opened with the team's credentials must not go on with a member's.
-		return "session " + v.agent.ID + " " + target.ID + " " + v.agent.MemberID
+		return "session " + r.agent.ID + " " + server.ID + " " + r.agent.MemberID
 	default:
-		return "session " + v.agent.ID + " " + target.ID
+		return "session " + r.agent.ID + " " + server.ID
 	}
 }
 
 // startSession hands the client a new session.
-func (v *visit) startSession(s session) error {
+func startSession(r *request, s session) error {
 	s.ID = models.NewID("mcp")
-	s.Expires = v.started.Add(sessionLife).Unix()
-	s.Client = v.client
+	s.Expires = r.started.Add(sessionLife).Unix()
+	s.Client = r.client
 	plain, err := json.Marshal(s)
-	if err == nil {
-		v.out.setHeader(wire.HeaderSession, base64.RawURLEncoding.EncodeToString(v.proxy.Store.Keys().Seal(plain, v.sessionBinding())))
+	if err != nil {
+		return fmt.Errorf("encoding the session: %w", err)
 	}
-	return err
+	sealed := r.proxy.Store.Keys().Seal(plain, sessionBinding(r))
+	r.out.SetHeader(wire.HeaderSession, base64.RawURLEncoding.EncodeToString(sealed))
+	return nil
 }
 
 // openSession reads the session that the request names. Modern revisions have
 // none, and a handshake starts a new one.
-func (v *visit) openSession(ctx context.Context) error {
-	presented := v.header.Get(wire.HeaderSession)
-	if presented == "" || v.modern || v.request.Method == wire.Initialize {
+func openSession(ctx context.Context, r *request) error {
+	presented := r.header.Get(wire.HeaderSession)
+	if presented == "" || r.modern || r.message.Method == wire.Initialize {
 		return nil
 	}
-	sealed, err := base64.RawURLEncoding.DecodeString(presented)
-	if err == nil {
-		sealed, err = v.proxy.Store.Keys().Unseal(sealed, v.sessionBinding())
-	}
-	live := err == nil && json.Unmarshal(sealed, &v.session) == nil && v.started.Unix() < v.session.Expires
-	if live && v.identity.server == "" {
+	live := unsealSession(r, presented) && r.started.Unix() < r.session.Expires
+	if live && r.identity.server == "" {
 		// On a relay the server knows which sessions have ended. The hub has to look.
-		ended, err := v.proxy.Store.SessionEnded(v.team.id, v.session.ID)
-		live = !ended
+		ended, err := r.proxy.Store.SessionEnded(r.team.id, r.session.ID)
 		if err != nil {
 			return err
 		}
+		live = !ended
 	}
 	if !live {
-		if err := v.verify(ctx); err != nil {
+		if err := r.verify(ctx); err != nil {
 			return err
 		}
 		return refuse(
@@ -81,6 +80,19 @@ func (v *visit) openSession(ctx context.Context) error {
 			"The session is unknown or has ended. Send initialize to start a new one.",
 		)
 	}
-	v.client = v.session.Client
+	r.client = r.session.Client
 	return nil
+}
+
+// unsealSession sets r.session, and reports whether the header holds one for this agent and URL.
+func unsealSession(r *request, header string) bool {
+	sealed, err := base64.RawURLEncoding.DecodeString(header)
+	if err != nil {
+		return false
+	}
+	plain, err := r.proxy.Store.Keys().Unseal(sealed, sessionBinding(r))
+	if err != nil {
+		return false
+	}
+	return json.Unmarshal(plain, &r.session) == nil
 }

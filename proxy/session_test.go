@@ -100,7 +100,10 @@ func TestTasksBelongToTheAgentThatStartedThem(t *testing.T) {
 		c.call("get_item", `{}`, `"task":{}`)
 		other := w.anotherAgent()
 		elsewhere := c.at(w.startReplica())
-		for _, method := range []string{"tasks/get", "tasks/cancel", map[bool]string{false: "tasks/result", true: "tasks/update"}[c.door.modern]} {
+		methods := []string{
+			"tasks/get", "tasks/cancel", map[bool]string{false: "tasks/result", true: "tasks/update"}[c.door.modern],
+		}
+		for _, method := range methods {
 			other.request(method, `"taskId":"t1"`).wantError(http.StatusOK, wire.CodeInvalidParams, "no task")
 			equal(t, method+" at the server", len(w.upstream.Received(method)), 0)
 			elsewhere.request(method, `"taskId":"t1"`)

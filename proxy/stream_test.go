@@ -68,7 +68,10 @@ func TestAServersRequestIsAnsweredThroughAnyReplica(t *testing.T) {
 
 func TestARequestThatCannotCrossErasIsDeclined(t *testing.T) {
 	through(t, []door{{hub: true, modern: true, server: upstreamtest.Legacy}}, func(t *testing.T, w *world, c *client) {
-		for method, code := range map[string]int{"sampling/createMessage": wire.CodeInternal, "elicitation/create": wire.CodeInternal, "shop/ask": wire.CodeMethodNotFound} {
+		codes := map[string]int{
+			"sampling/createMessage": wire.CodeInternal, "elicitation/create": wire.CodeInternal, "shop/ask": wire.CodeMethodNotFound,
+		}
+		for method, code := range codes {
 			earlier := len(w.upstream.Received("response"))
 			w.upstream.On("tools/call", func(x *upstreamtest.Exchange) {
 				x.Send(`{"jsonrpc":"2.0","id":77,"method":"` + method + `","params":{}}`)

@@ -2,32 +2,71 @@ package proxy
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"toolgate/models"
+	"toolgate/proxy/internal/snapshot"
 )
 
 const (
-	// maxReloads bounds how often one request follows a changing configuration.
-	maxReloads   = 20
 	storeTimeout = 10 * time.Second
-	// pollSharing is how long one look at the store serves all of a team's open requests.
-	pollSharing = 250 * time.Millisecond
-	teamIdle    = 15 * time.Minute
+	// pollInterval is how long one read of the store serves all of a team's open requests.
+	pollInterval = 250 * time.Millisecond
 )
 
-// team is what this replica keeps in memory about a team. All of it can be lost
-// without harm.
+// teams holds the teams that have used this replica recently.
+type teams struct {
+	loader snapshot.Loader
+	byID   sync.Map // team id → *team
+}
+
+func newTeams(loader snapshot.Loader) *teams {
+	ts := &teams{loader: loader}
+	loader.Store.OnWrite(func(teamID string) {
+		if known, ok := ts.byID.Load(teamID); ok {
+			known.(*team).signalWrite()
+		}
+	})
+	return ts
+}
+
+func (ts *teams) get(id string) *team {
+	known, ok := ts.byID.Load(id)
+	if !ok {
+		known, _ = ts.byID.LoadOrStore(id, newTeam(id, ts.loader))
+	}
+	t := known.(*team)
+	t.lastUsed.Store(time.Now().Unix())
+	return t
+}
+
+func (ts *teams) has(id string) bool {
+	_, ok := ts.byID.Load(id)
+	return ok
+}
+
+func (ts *teams) forgetIdle(idle time.Duration) {
+	ts.byID.Range(func(id, known any) bool {
+		t := known.(*team)
+		if t.calls.Load()+t.streams.Load() == 0 && time.Since(time.Unix(t.lastUsed.Load(), 0)) > idle {
+			ts.byID.Delete(id)
+		}
+		return true
+	})
+}
+
+// team is what this replica keeps in memory about a team. All of it can be lost without harm.
 type team struct {
 	id       string
-	snapshot atomic.Pointer[snapshot]
+	loader   snapshot.Loader
+	snapshot atomic.Pointer[snapshot.Snapshot]
 	loading  sync.Mutex
 	calls    atomic.Int64
 	streams  atomic.Int64
 	lastUsed atomic.Int64
-	turns    chan struct{}
+	slots    chan struct{}
 
 	polling sync.Mutex
 	polled  time.Time
@@ -35,61 +74,66 @@ type team struct {
 
 	mu          sync.Mutex
 	written     chan struct{}
-	cancellable map[string]*visit
-	agentsSeen  map[string]sighting
-	contacts    map[way]*contact
-	links       map[string]*link
+	cancellable map[string]*request
+	lastSeen    map[string]lastSeen
 }
 
-func (p *Proxy) team(id string) *team {
-	known, ok := p.teams.Load(id)
-	if !ok {
-		fresh := &team{id: id, turns: newTurns(), written: make(chan struct{}), cancellable: map[string]*visit{},
-			agentsSeen: map[string]sighting{}, contacts: map[way]*contact{}, links: map[string]*link{}}
-		fresh.snapshot.Store(new(snapshot))
-		known, _ = p.teams.LoadOrStore(id, fresh)
+type lastSeen struct {
+	at     time.Time
+	client string
+}
+
+func newTeam(id string, loader snapshot.Loader) *team {
+	t := &team{
+		id: id, loader: loader, slots: newSlots(), written: make(chan struct{}),
+		cancellable: map[string]*request{}, lastSeen: map[string]lastSeen{},
 	}
-	t := known.(*team)
-	t.lastUsed.Store(time.Now().Unix())
+	t.snapshot.Store(new(snapshot.Snapshot))
 	return t
 }
 
 // current returns a snapshot that was right at some moment after the call began.
-func (p *Proxy) current(ctx context.Context, t *team) (*snapshot, error) {
+func (t *team) current(ctx context.Context) (*snapshot.Snapshot, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	version, err := p.Store.Team(ctx, t.id).ConfigVersion()
+	version, err := t.loader.Store.Team(ctx, t.id).ConfigVersion()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reading the configuration's version: %w", err)
 	}
 	if s := t.snapshot.Load(); s.ConfigVersion == version {
 		return s, nil
 	}
 	t.loading.Lock()
 	defer t.loading.Unlock()
-	s := t.snapshot.Load()
-	if s.ConfigVersion != version {
-		if s, err = p.loadSnapshot(ctx, t.id, s); err != nil {
-			return nil, err
-		}
-		t.snapshot.Store(s)
+	previous := t.snapshot.Load()
+	if previous.ConfigVersion == version {
+		return previous, nil
 	}
-	return s, nil
+	loaded, err := t.loader.Load(ctx, t.id, previous)
+	if err != nil {
+		return nil, err
+	}
+	t.snapshot.Store(loaded)
+	return loaded, nil
 }
 
-// poll is current for requests that look each second. However many there are,
-// they share a few reads, which also bring cancellations from other replicas.
-func (p *Proxy) poll(ctx context.Context, t *team) (*snapshot, error) {
+// poll is current for requests that check each second. However many there are, they share a few
+// reads, which also bring cancellations from other replicas. With an error it returns the last known snapshot.
+func (t *team) poll(ctx context.Context) (*snapshot.Snapshot, error) {
 	t.polling.Lock()
 	defer t.polling.Unlock()
-	if time.Since(t.polled) > pollSharing {
-		_, t.pollErr = p.current(ctx, t)
-		if t.pollErr == nil {
-			t.pollErr = p.collectCancellations(t)
-		}
+	if time.Since(t.polled) > pollInterval {
+		t.pollErr = t.readChanges(ctx)
 		t.polled = time.Now()
 	}
 	return t.snapshot.Load(), t.pollErr
+}
+
+func (t *team) readChanges(ctx context.Context) error {
+	if _, err := t.current(ctx); err != nil {
+		return err
+	}
+	return t.collectCancellations(ctx)
 }
 
 // nextWrite is closed when this process next changes the team's data.
@@ -99,33 +143,23 @@ func (t *team) nextWrite() <-chan struct{} {
 	return t.written
 }
 
-func (t *team) noteWrite() {
+func (t *team) signalWrite() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	close(t.written)
 	t.written = make(chan struct{})
 }
 
-// write changes a team's data even if the client has left meanwhile.
-func (p *Proxy) write(ctx context.Context, teamID string, change func(*models.TeamTx) error) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
-	defer cancel()
-	return p.Store.Write(ctx, teamID, change)
-}
-
-// ForgetIdle frees the memory of teams that have gone quiet.
-func (p *Proxy) ForgetIdle() {
-	p.teams.Range(func(id, known any) bool {
-		t := known.(*team)
-		if t.calls.Load()+t.streams.Load() == 0 && time.Since(time.Unix(t.lastUsed.Load(), 0)) > teamIdle {
-			p.teams.Delete(id)
-		}
-		return true
-	})
-	p.tokens.Range(func(hash, teamID any) bool {
-		if _, kept := p.teams.Load(teamID); !kept {
-			p.tokens.Delete(hash)
-		}
-		return true
-	})
+// lastSeenDue reports whether an agent's stored time of last contact, or its client's name, needs an update.
+func (t *team) lastSeenDue(agentID, client string, now time.Time) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	last := t.lastSeen[agentID]
+	since := now.Sub(last.at)
+	newClient := client != "" && client != last.client && (last.client == "" || since > time.Second)
+	if since <= time.Minute && !newClient {
+		return false
+	}
+	t.lastSeen[agentID] = lastSeen{now, client}
+	return true
 }

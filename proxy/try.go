@@ -2,12 +2,12 @@ package proxy
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
 
 	"toolgate/models"
+	"toolgate/proxy/internal/respond"
 	"toolgate/proxy/policy"
 	"toolgate/proxy/wire"
 )
@@ -31,32 +31,41 @@ type TrialResult struct {
 // Try makes a call by the same path as the hub, except that it is not held: one
 // that needs approval comes back at once as pending.
 func (p *Proxy) Try(ctx context.Context, trial Trial) (TrialResult, error) {
-	request, refused := trial.request(p.Limits)
+	message, refused := trial.message(p.Limits)
 	if refused != nil {
 		return TrialResult{}, refused
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	captured := &capture{header: http.Header{}}
-	v := &visit{proxy: p, out: newResponder(captured, nil), cancel: cancel, request: request, team: p.team(trial.TeamID),
+	r := &request{
+		proxy: p, out: respond.New(captured, nil), cancel: cancel, message: message, team: p.teams.get(trial.TeamID),
 		identity: identity{dashboardAgent: trial.AgentID, team: trial.TeamSlug},
-		address:  trial.Address, baseURL: trial.BaseURL, client: "Toolgate dashboard", started: p.Store.Now()}
-	defer v.end()
-	err := v.reload(ctx)
-	if err == nil {
-		err = v.occupy(ctx, false)
+		address:  trial.Address, baseURL: trial.BaseURL, client: "Toolgate dashboard", started: p.Store.Now(),
 	}
-	if err == nil {
-		err = v.carry(ctx, ctx, call{server: trial.Server, kind: policy.KindTool, name: trial.Tool})
-	}
-	if err != nil {
-		v.fail(ctx, err)
+	defer r.end()
+	if err := trial.run(ctx, r); err != nil {
+		answerError(ctx, r, err)
 	}
 	reply, err := wire.ParseReply(captured.body.Bytes())
-	return TrialResult{Reply: reply, Record: v.record}, cmp.Or(ctx.Err(), err)
+	result := TrialResult{Reply: reply, Record: r.record}
+	if ctx.Err() != nil {
+		return result, ctx.Err()
+	}
+	return result, err
 }
 
-func (t Trial) request(limits Limits) (*wire.Request, *wire.Error) {
+func (t Trial) run(ctx context.Context, r *request) error {
+	if err := r.reload(ctx); err != nil {
+		return err
+	}
+	if err := countRequest(ctx, r, false); err != nil {
+		return err
+	}
+	return hub{r}.runCall(ctx, ctx, call{server: t.Server, kind: policy.KindTool, name: t.Tool})
+}
+
+func (t Trial) message(limits Limits) (*wire.Request, *wire.Error) {
 	arguments := t.Arguments
 	if len(bytes.TrimSpace(arguments)) == 0 {
 		arguments = []byte("{}")

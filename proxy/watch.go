@@ -7,118 +7,142 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/models/background"
+	"toolgate/proxy/internal/snapshot"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
 
 const (
 	watchEvery = time.Second
-	// blindLimit is how long a request stays open while its access cannot be checked.
-	blindLimit = 30 * time.Second
+	// maxUnchecked is how long a request stays open while its access cannot be checked.
+	maxUnchecked = 30 * time.Second
 )
 
-var errDisconnected = errors.New("The connection to the server has ended.")
-
-// watcher looks after an open request each second. It is a timer and not a
+// watcher checks an open request each second. It is a timer and not a
 // goroutine, so a call that ends within the second costs next to nothing.
 type watcher struct {
-	visit    *visit
-	ctx      context.Context
-	began    time.Time
-	lastGood time.Time
-	standing bool
+	request     *request
+	ctx         context.Context
+	began       time.Time
+	lastChecked time.Time
+	longLived   bool
 
 	mu    sync.Mutex
 	timer *time.Timer
 	// toolsChanged is the notification to send when what the agent sees changes.
 	toolsChanged []byte
-	seen         string
-	seenIn       *snapshot
-	// connected reports whether a standing stream's connection still stands.
-	connected func(*snapshot) bool
+	// visible is the digest of the tools that the agent saw in visibleIn.
+	visible   string
+	visibleIn *snapshot.Snapshot
+	// connected reports whether a long-lived stream's connection still exists.
+	connected func(*snapshot.Snapshot) bool
 }
 
-// watch ends the visit if its agent loses access, and keeps its stream alive.
-func (v *visit) watch(ctx context.Context) *watcher {
-	w := &watcher{visit: v, ctx: ctx, began: time.Now(), lastGood: time.Now()}
+// watch ends the request if its agent loses access, and keeps its stream alive.
+func watch(ctx context.Context, r *request) *watcher {
+	w := &watcher{request: r, ctx: ctx, began: time.Now(), lastChecked: time.Now()}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.timer = time.AfterFunc(watchEvery, w.look)
-	v.onEnd(func() { w.timer.Stop() })
+	w.timer = time.AfterFunc(watchEvery, w.onTimer)
+	r.onEnd(func() { w.timer.Stop() })
 	return w
 }
 
-// announceChanges makes the visit a standing stream: it hears of changes to the
-// agent's tools if asked, and closes when Toolgate drains.
-func (w *watcher) announceChanges(wanted bool) {
-	if w.standing {
+// makeLongLived makes the request a stream that closes when Toolgate drains,
+// and that hears of changes to the agent's tools if asked.
+func (w *watcher) makeLongLived(announceToolChanges bool) {
+	if w.longLived {
 		return
 	}
-	w.standing = true
-	v := w.visit
-	stop := context.AfterFunc(v.proxy.draining, func() { v.cancel(errDraining) })
-	v.onEnd(func() { stop() })
-	if !wanted {
+	w.longLived = true
+	r := w.request
+	stop := context.AfterFunc(r.proxy.draining, func() { r.cancel(errDraining) })
+	r.onEnd(func() { stop() })
+	if !announceToolChanges {
 		return
 	}
 	var params wire.Object
-	if v.modern {
-		params = wire.Fields("_meta", wire.Fields(wire.MetaSubscription, v.request.ID).JSON())
+	if r.modern {
+		params = wire.Fields("_meta", wire.Fields(wire.MetaSubscription, r.message.ID).JSON())
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.toolsChanged = wire.NewRequest(nil, wire.ToolsChanged, params)
-	w.seen = v.snapshot.visibleDigest(v.agent, v.identity.server)
-	w.seenIn = v.snapshot
+	w.visible = r.snapshot.VisibleDigest(r.agent, r.identity.server)
+	w.visibleIn = r.snapshot
 }
 
-// endWith closes a standing stream when the connection that it runs through is gone.
-func (w *watcher) endWith(opened *server, through *upstream.Target) {
-	memberID := w.visit.agent.MemberID
+// endOnDisconnect closes a long-lived stream when the connection that it runs through is gone.
+func (w *watcher) endOnDisconnect(server *snapshot.Server, through *upstream.Target) {
+	memberID := w.request.agent.MemberID
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.connected = func(s *snapshot) bool {
-		latest := s.bySlug[opened.Slug]
-		if !opened.NeedsConnection() || latest == nil {
+	w.connected = func(s *snapshot.Snapshot) bool {
+		latest := s.BySlug[server.Slug]
+		if !server.NeedsConnection() || latest == nil {
 			return true
 		}
-		target, err := latest.reachedBy(memberID)
+		target, err := latest.Routes.For(memberID)
 		return err == nil && target.Key() == through.Key()
 	}
 }
 
-func (w *watcher) look() {
-	v := w.visit
-	s, err := v.proxy.poll(w.ctx, v.team)
+// onTimer ends a request whose check panics, since nothing would check it again.
+func (w *watcher) onTimer() {
+	err := background.Catch(func() error {
+		w.check()
+		return nil
+	})
+	if err != nil {
+		w.request.proxy.Log.Error("an open request could not be checked", "error", err)
+		w.request.cancel(errStoreDown)
+	}
+}
+
+func (w *watcher) check() {
+	r := w.request
+	s, err := r.team.poll(w.ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err == nil {
-		w.lastGood = time.Now()
+		w.lastChecked = time.Now()
 	}
-	caller, refused := v.identity.agentIn(s, v.proxy.Store.Now())
+	agent, refused := r.identity.agentIn(s, r.proxy.Store.Now())
 	switch {
 	case refused != nil, errors.Is(err, models.ErrNotFound):
-		v.cancel(errAccessLost)
-	case time.Since(w.lastGood) > blindLimit:
-		v.cancel(errStoreDown)
+		r.cancel(errAccessLost)
+	case time.Since(w.lastChecked) > maxUnchecked:
+		r.cancel(errStoreDown)
 	case w.connected != nil && !w.connected(s):
-		v.cancel(errDisconnected)
+		r.cancel(errDisconnected)
 	}
 	if refused != nil || w.ctx.Err() != nil {
 		return
 	}
-	if w.toolsChanged != nil && s != w.seenIn {
-		if visible := s.visibleDigest(caller, v.identity.server); visible != w.seen {
-			w.seen = visible
-			v.out.send(wire.Event{Type: "message", Data: w.toolsChanged})
-		}
-		w.seenIn = s
-	}
-	if v.identity.server == "" && v.out.canStream && time.Since(w.began) >= v.proxy.Limits.KeepAlive && !v.out.isStreaming() {
-		// On a relay the server's own first byte passes. On the hub nothing else would
-		// tell a client that a long call is alive.
-		v.out.send(wire.Event{})
-	}
-	v.out.keepAlive(v.proxy.Limits.KeepAlive)
+	w.announceToolChanges(s, agent)
+	w.keepAlive()
 	w.timer.Reset(watchEvery)
+}
+
+func (w *watcher) announceToolChanges(s *snapshot.Snapshot, agent *snapshot.Agent) {
+	if w.toolsChanged == nil || s == w.visibleIn {
+		return
+	}
+	w.visibleIn = s
+	if visible := s.VisibleDigest(agent, w.request.identity.server); visible != w.visible {
+		w.visible = visible
+		w.request.out.Send(wire.Event{Type: "message", Data: w.toolsChanged})
+	}
+}
+
+func (w *watcher) keepAlive() {
+	r := w.request
+	interval := r.proxy.Limits.KeepAlive
+	// On a relay the server's own first byte passes. On the hub nothing else would
+	// tell a client that a long call is alive.
+	if r.identity.server == "" && r.out.CanStream() && time.Since(w.began) >= interval && !r.out.IsStreaming() {
+		r.out.Send(wire.Event{})
+	}
+	r.out.KeepAlive(interval)
 }

@@ -66,9 +66,9 @@ var (
 )
 
 func (d door) String() string {
-	return map[bool]string{false: "relay", true: "hub"}[d.hub] + map[bool]string{false: "-2025-to-", true: "-2026-to-"}[d.modern] + string(
-		d.server,
-	)
+	url := map[bool]string{false: "relay", true: "hub"}[d.hub]
+	client := map[bool]string{false: "2025", true: "2026"}[d.modern]
+	return url + "-" + client + "-to-" + string(d.server)
 }
 
 // settings are what a test may change before its world starts.

@@ -1,6 +1,7 @@
 package background_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"log/slog"
@@ -30,5 +31,23 @@ func TestCatchReturnsAPanicAsAnError(t *testing.T) {
 	}
 	if err := background.Catch(func() error { return io.EOF }); !errors.Is(err, io.EOF) {
 		t.Errorf("an ordinary error became %v", err)
+	}
+}
+
+func TestAGroupOutlivesAPanicAndStartsNothingOnceClosed(t *testing.T) {
+	var logged strings.Builder
+	group := background.NewGroup(slog.New(slog.NewTextHandler(&logged, nil)))
+	group.Go("refresh", func(context.Context) { panic("out of range") })
+	cancelled := false
+	group.Go("wait", func(ctx context.Context) {
+		<-ctx.Done()
+		cancelled = true
+	})
+	group.Close()
+	if !cancelled || !strings.Contains(logged.String(), "job=refresh") {
+		t.Errorf("cancelled: %v, log: %s", cancelled, logged.String())
+	}
+	if group.Go("late", func(context.Context) {}) {
+		t.Error("a closed group started a job")
 	}
 }

@@ -1,7 +1,8 @@
-package proxy
+// Package site knows how this Toolgate is reached from outside: its origin, its paths,
+// and which hosts and origins may use it. It knows nothing of teams or tokens.
+package site
 
 import (
-	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -10,7 +11,6 @@ import (
 	"strings"
 
 	"toolgate/proxy/upstream"
-	"toolgate/proxy/wire"
 )
 
 // Site is how this Toolgate is reached from outside.
@@ -19,7 +19,7 @@ type Site struct {
 	PublicURL string
 	// Local is set when it listens on loopback and has no public URL.
 	Local bool
-	// AddressHeader names the header in which a trusted balancer gives the client's address.
+	// AddressHeader names the header in which a trusted balancer sends the client's address.
 	AddressHeader string
 	// ClientOrigins are those from which a web page may act as an MCP client.
 	ClientOrigins []string
@@ -41,7 +41,8 @@ func (s Site) ForeignHost(r *http.Request) bool {
 	return s.Local && !upstream.IsLoopbackHost((&url.URL{Host: r.Host}).Hostname())
 }
 
-func (s Site) foreignOrigin(r *http.Request) bool {
+// ForeignOrigin reports whether a request comes from a web page that may not act as an MCP client.
+func (s Site) ForeignOrigin(r *http.Request) bool {
 	origin := r.Header.Get("Origin")
 	return origin != "" && !strings.EqualFold(origin, s.BaseURL(r)) && !slices.Contains(s.ClientOrigins, origin)
 }
@@ -57,31 +58,4 @@ func (s Site) ClientAddress(r *http.Request) string {
 	}
 	host, _, _ := net.SplitHostPort(r.RemoteAddr)
 	return host
-}
-
-// HubPath returns the path of a team's hub.
-func HubPath(teamSlug string) string { return PathPrefix + teamSlug }
-
-// RelayPath returns the path of a server's relay.
-func RelayPath(teamSlug, serverSlug string) string { return HubPath(teamSlug) + "/" + serverSlug }
-
-// ApprovalPath returns the dashboard page on which a held call is decided.
-func ApprovalPath(teamSlug, approvalID string) string {
-	return "/t/" + teamSlug + "/approvals/" + approvalID
-}
-
-// NamesNoTeam reports whether a path is the start of a proxy URL and no more.
-func NamesNoTeam(path string) bool { return path == PathPrefix || path+"/" == PathPrefix }
-
-// ExplainURL tells a client that was given such a path what the URL looks like.
-func (s Site) ExplainURL(w http.ResponseWriter, r *http.Request) {
-	if s.AllowClientOrigin(w, r) {
-		return
-	}
-	message := fmt.Sprintf(
-		"This URL names no team. Use %s for all of a team's servers, or %s for one. The dashboard's Agents page has it ready to copy.",
-		HubPath("{team}"),
-		RelayPath("{team}", "{server}"),
-	)
-	newResponder(w, r.Header).answer(http.StatusNotFound, wire.NewError(nil, &wire.Error{Code: wire.CodeInvalidRequest, Message: message}))
 }

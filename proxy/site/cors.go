@@ -1,4 +1,4 @@
-package proxy
+package site
 
 import (
 	"net/http"

@@ -1,4 +1,5 @@
-package proxy
+// Package respond writes the answer to one MCP request.
+package respond
 
 import (
 	"net/http"
@@ -13,9 +14,9 @@ import (
 // writeTimeout is how long a client may take to accept one message.
 const writeTimeout = time.Minute
 
-// responder writes a visit's answer: one JSON body, or an event stream once
+// Writer writes an answer: one JSON body, or an event stream once
 // something has to go out ahead of the answer. Timers write to it too.
-type responder struct {
+type Writer struct {
 	w         http.ResponseWriter
 	control   *http.ResponseController
 	canStream bool
@@ -26,12 +27,17 @@ type responder struct {
 	lastWrite time.Time
 }
 
-func newResponder(w http.ResponseWriter, request http.Header) *responder {
+// New returns a Writer for a request with these headers.
+func New(w http.ResponseWriter, request http.Header) *Writer {
 	accepted := strings.ToLower(strings.Join(request.Values("Accept"), ","))
-	return &responder{w: w, control: http.NewResponseController(w), canStream: strings.Contains(accepted, "text/event-stream")}
+	return &Writer{w: w, control: http.NewResponseController(w), canStream: strings.Contains(accepted, "text/event-stream")}
 }
 
-func (o *responder) setHeader(name, value string) {
+// CanStream reports whether the client accepts an event stream.
+func (o *Writer) CanStream() bool { return o.canStream }
+
+// SetHeader sets a header, unless the headers have been sent.
+func (o *Writer) SetHeader(name, value string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.streaming && !o.closed {
@@ -39,8 +45,8 @@ func (o *responder) setHeader(name, value string) {
 	}
 }
 
-// answer sends the last message, if its pieces hold anything. On a stream the status is long gone.
-func (o *responder) answer(status int, pieces ...[]byte) {
+// Answer sends the last message, if its pieces hold anything. On a stream the status is long gone.
+func (o *Writer) Answer(status int, pieces ...[]byte) {
 	size := wire.Pieces(pieces).Len()
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -63,15 +69,15 @@ func (o *responder) answer(status int, pieces ...[]byte) {
 	o.closed = true
 }
 
-func (o *responder) writeHeader(status int) {
+func (o *Writer) writeHeader(status int) {
 	o.w.Header().Set("Cache-Control", "no-store")
 	o.w.Header().Set("X-Content-Type-Options", "nosniff")
 	o.w.WriteHeader(status)
 }
 
 // write ignores errors: a client that has left ends the request's context, and
-// that is where the visit learns of it.
-func (o *responder) write(pieces ...[]byte) {
+// that is where the handler learns of it.
+func (o *Writer) write(pieces ...[]byte) {
 	o.lastWrite = time.Now()
 	// What fits the server's buffer cannot block.
 	if o.streaming || wire.Pieces(pieces).Len() >= 2048 {
@@ -86,8 +92,8 @@ func (o *responder) write(pieces ...[]byte) {
 	}
 }
 
-// send passes events on at once, starting the stream if need be.
-func (o *responder) send(events ...wire.Event) {
+// Send passes events on at once, starting the stream if need be.
+func (o *Writer) Send(events ...wire.Event) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.closed {
@@ -106,16 +112,16 @@ func (o *responder) send(events ...wire.Event) {
 	o.write(data)
 }
 
-// notify sends a message ahead of the answer, and reports whether the client can take one.
-func (o *responder) notify(message []byte) bool {
+// Notify sends a message ahead of the answer, and reports whether the client can take one.
+func (o *Writer) Notify(message []byte) bool {
 	if o.canStream {
-		o.send(wire.Event{Type: "message", Data: message})
+		o.Send(wire.Event{Type: "message", Data: message})
 	}
 	return o.canStream
 }
 
-// keepAlive sends a comment on a stream that has been quiet for the given time.
-func (o *responder) keepAlive(quiet time.Duration) {
+// KeepAlive sends a comment on a stream that has been quiet for the given time.
+func (o *Writer) KeepAlive(quiet time.Duration) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.streaming && !o.closed && time.Since(o.lastWrite) >= quiet {
@@ -123,22 +129,23 @@ func (o *responder) keepAlive(quiet time.Duration) {
 	}
 }
 
-func (o *responder) isStreaming() bool {
+// IsStreaming reports whether the event stream has begun.
+func (o *Writer) IsStreaming() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.streaming
 }
 
-// endWithoutAnswer is for a cancelled request, which must get no response.
-func (o *responder) endWithoutAnswer() {
+// EndWithoutAnswer is for a cancelled request, which must get no response.
+func (o *Writer) EndWithoutAnswer() {
 	if o.canStream {
-		o.send()
+		o.Send()
 	}
-	o.answer(http.StatusAccepted, nil)
+	o.Answer(http.StatusAccepted, nil)
 }
 
-// close keeps late timers away from a finished response.
-func (o *responder) close() {
+// Close keeps late timers away from a finished response.
+func (o *Writer) Close() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.closed = true

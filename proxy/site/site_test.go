@@ -1,10 +1,10 @@
-package proxy_test
+package site_test
 
 import (
 	"net/http"
 	"testing"
 
-	"toolgate/proxy"
+	"toolgate/proxy/site"
 )
 
 func TestOnlyTheBalancersOwnWordOnTheAddressIsTrusted(t *testing.T) {
@@ -12,6 +12,8 @@ func TestOnlyTheBalancersOwnWordOnTheAddressIsTrusted(t *testing.T) {
 	request := &http.Request{RemoteAddr: "192.0.2.1:4000",
 		Header: http.Header{"X-Forwarded-For": {"198.51.100.1", "198.51.100.2, 203.0.113.9"}, "Fly-Client-Ip": {"nonsense"}}}
 	for header, want := range map[string]string{"": "192.0.2.1", "X-Forwarded-For": "203.0.113.9", "Fly-Client-IP": "192.0.2.1"} {
-		equal(t, header, proxy.Site{AddressHeader: header}.ClientAddress(request), want)
+		if got := (site.Site{AddressHeader: header}).ClientAddress(request); got != want {
+			t.Errorf("with the header %q: got %s, want %s", header, got, want)
+		}
 	}
 }

@@ -1,0 +1,125 @@
+package proxy
+
+import (
+	"context"
+	"mime"
+	"net/http"
+	"strings"
+
+	"toolgate/models"
+	"toolgate/proxy/wire"
+)
+
+// SlowBody is what a client is told whose request did not arrive whole.
+const SlowBody = "The request's body broke off, or came more slowly than the operator's --send-timeout allows."
+
+// accept checks all that relay and hub check alike: origin, token, body,
+// headers, session, and the team's room for one more request.
+func accept(ctx context.Context, r *request, hr *http.Request) error {
+	if r.proxy.Site.ForeignHost(hr) || r.proxy.Site.ForeignOrigin(hr) {
+		return refuse(http.StatusForbidden, wire.CodeInvalidRequest, "The request's Origin or Host is not this Toolgate's.")
+	}
+	if err := authenticate(ctx, r, hr); err != nil {
+		return err
+	}
+	r.client = models.Storable(hr.UserAgent(), 100)
+	switch hr.Method {
+	case http.MethodPost:
+		if refused := readMessage(r, hr); refused != nil {
+			if err := r.recordRefusal(ctx, RuleMalformed, refused.failure.Message, r.message.Raw); err != nil {
+				return err
+			}
+			return refused
+		}
+	case http.MethodGet, http.MethodDelete:
+	default:
+		return methodNotAllowed()
+	}
+	r.modern = r.message.Modern(hr.Header)
+	if err := openSession(ctx, r); err != nil {
+		return err
+	}
+	statedClient := r.message.ClientName()
+	if statedClient != "" {
+		r.client = statedClient
+	}
+	updateLastSeen(r, statedClient)
+	return countRequest(ctx, r, hr.Method == http.MethodGet || r.message.Method == wire.Listen)
+}
+
+// readMessage reads and parses the body into r.message.
+func readMessage(r *request, hr *http.Request) *refusal {
+	body, refused := readBody(hr, int64(r.proxy.Limits.RequestBytes))
+	if refused != nil {
+		return refused
+	}
+	var failure *wire.Error
+	r.message, failure = wire.ParseRequest(body, r.proxy.Limits.JSONDepth)
+	if failure == nil {
+		failure = r.message.CheckHeaders(hr.Header)
+	}
+	switch {
+	case failure == nil:
+		return nil
+	case failure.Code == wire.CodeMethodNotFound:
+		return &refusal{http.StatusNotFound, failure}
+	}
+	return &refusal{http.StatusBadRequest, failure}
+}
+
+func readBody(hr *http.Request, limit int64) ([]byte, *refusal) {
+	invalid := func(status int, format string, args ...any) ([]byte, *refusal) {
+		return nil, newRefusal(status, wire.CodeInvalidRequest, format, args...)
+	}
+	if !isUTF8JSON(hr.Header.Values("Content-Type")) {
+		return invalid(http.StatusUnsupportedMediaType, "The Content-Type must be application/json, in UTF-8.")
+	}
+	if encoding := strings.Join(hr.Header.Values("Content-Encoding"), ","); encoding != "" && !strings.EqualFold(encoding, "identity") {
+		return invalid(
+			http.StatusUnsupportedMediaType,
+			"The content encoding %.40q is not accepted. Send the message uncompressed.",
+			encoding,
+		)
+	}
+	const tooLarge = "The request is larger than the limit of %d bytes."
+	if hr.ContentLength > limit {
+		return invalid(http.StatusRequestEntityTooLarge, tooLarge, limit)
+	}
+	body, err := wire.ReadUpTo(hr.Body, hr.ContentLength, limit+1)
+	if int64(len(body)) > limit {
+		return invalid(http.StatusRequestEntityTooLarge, tooLarge, limit)
+	}
+	if err != nil {
+		return invalid(http.StatusRequestTimeout, "%s", SlowBody)
+	}
+	return body, nil
+}
+
+func isUTF8JSON(contentTypes []string) bool {
+	if len(contentTypes) != 1 {
+		return false
+	}
+	if contentTypes[0] == "application/json" {
+		return true
+	}
+	mediaType, params, err := mime.ParseMediaType(contentTypes[0])
+	if err != nil || mediaType != "application/json" {
+		return false
+	}
+	charset := strings.ToLower(params["charset"])
+	return charset == "" || charset == "utf-8" || charset == "utf8"
+}
+
+// updateLastSeen stores that the agent has been in touch, about once a minute.
+func updateLastSeen(r *request, client string) {
+	store := r.proxy.Store
+	teamID := r.team.id
+	agentID := r.agent.ID
+	if !r.team.lastSeenDue(agentID, client, r.started) {
+		return
+	}
+	r.proxy.jobs.Go("store when an agent was last seen", func(ctx context.Context) {
+		// Nothing depends on it, and a later request tries again.
+		_ = store.Write(ctx, teamID, func(tx *models.TeamTx) error { return tx.NoteAgentSeen(agentID, client) })
+	})
+}

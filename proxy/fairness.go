@@ -1,0 +1,102 @@
+package proxy
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"toolgate/models"
+	"toolgate/models/ledger"
+	"toolgate/proxy/internal/decide"
+	"toolgate/proxy/metrics"
+	"toolgate/proxy/wire"
+)
+
+const (
+	slotsPerCore = 12
+	// A slot is released after maxSlotTime, since a call that takes longer is waiting for someone.
+	maxSlotTime = 8 * time.Millisecond
+	// sharedFor is how long a replica counts as shared after two teams have used it.
+	sharedFor = time.Minute
+)
+
+// countRequest counts a request against the team's limit of calls or of streams, until it ends.
+func countRequest(ctx context.Context, r *request, stream bool) error {
+	count := &r.team.calls
+	limit := r.proxy.Limits.CallsInFlight
+	what := "requests in flight"
+	activity := metrics.Call
+	if stream {
+		count = &r.team.streams
+		limit = r.proxy.Limits.OpenStreams
+		what = "open streams"
+		activity = metrics.Stream
+	}
+	room := limit
+	if !stream && !r.message.WantsReply() {
+		room *= 2 // responses and cancellations are what makes room in a full team
+	}
+	r.proxy.Metrics.Add(activity, 1)
+	r.onEnd(func() {
+		count.Add(-1)
+		r.proxy.Metrics.Add(activity, -1)
+	})
+	open := count.Add(1)
+	if open > int64(room) {
+		return refuseAsBusy(ctx, r, fmt.Sprintf("The team already has its limit of %d %s. Try again when one has ended.", limit, what))
+	}
+	if stream || !r.message.WantsReply() {
+		return nil
+	}
+	return acquireSlot(ctx, r, open)
+}
+
+func refuseAsBusy(ctx context.Context, r *request, reason string) error {
+	if r.message.Method != wire.CallTool {
+		return refuse(http.StatusTooManyRequests, wire.CodeInternal, "%s", reason)
+	}
+	if err := r.recordRefusal(ctx, decide.RuleBusy, reason, r.message.Arguments); err != nil {
+		return err
+	}
+	return &denial{receipt: ledger.Receipt{Record: models.Record{Rule: decide.RuleBusy, Reason: reason}, RetryAfter: time.Second}}
+}
+
+// sharing detects when more than one team is using this replica.
+type sharing struct {
+	latest atomic.Pointer[team]
+	until  atomic.Int64
+}
+
+func (s *sharing) hasOthers(t *team, now time.Time) bool {
+	if s.latest.Load() != t && s.latest.Swap(t) != nil {
+		s.until.Store(now.Add(sharedFor).Unix())
+	}
+	return now.Unix() < s.until.Load()
+}
+
+func newSlots() chan struct{} { return make(chan struct{}, slotsPerCore*runtime.GOMAXPROCS(0)) }
+
+// acquireSlot makes a flood wait here, behind its own team's calls, and not in Go's
+// run queue, where other teams' calls would wait behind it.
+func acquireSlot(ctx context.Context, r *request, inFlight int64) error {
+	slots := r.team.slots
+	if !r.proxy.sharing.hasOthers(r.team, r.started) || inFlight <= int64(cap(slots)) {
+		return nil
+	}
+	select {
+	case slots <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	release := sync.OnceFunc(func() { <-slots })
+	timer := time.AfterFunc(maxSlotTime, release)
+	r.onEnd(func() {
+		timer.Stop()
+		release()
+	})
+	return nil
+}

@@ -1,0 +1,196 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"toolgate/proxy/internal/serversession"
+	"toolgate/proxy/internal/snapshot"
+	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
+)
+
+// hubClient is the hub as a client of one server, on behalf of one request.
+type hubClient struct {
+	request *request
+	server  *snapshot.Server
+}
+
+// serverConn is an open way to talk to a server.
+type serverConn struct {
+	target  *upstream.Target
+	session upstream.Session
+	// shared is nil under a modern revision, which has no sessions.
+	shared *serversession.Session
+}
+
+// speaksModern reports whether the hub talks to the server under a modern revision for this request.
+func (c hubClient) speaksModern() bool {
+	profile := c.server.Profile
+	return profile.Modern && (c.request.modern || profile.LegacyRevision == "")
+}
+
+// capabilities returns those of the client that the hub passes on: none between a legacy and a modern revision.
+func (c hubClient) capabilities() wire.Object {
+	if c.speaksModern() {
+		return only(c.request.message.Meta.Object(wire.MetaCapabilities), "sampling", "elicitation", "roots")
+	}
+	return wire.AsObject(c.request.session.Capabilities)
+}
+
+func (c hubClient) sessionOwner(target *upstream.Target) *serversession.Owner {
+	r := c.request
+	return &serversession.Owner{
+		TeamID: r.team.id, AgentID: r.agent.ID, ServerID: c.server.ID, ClientSession: r.session.ID, Target: target,
+		Revision: cmp.Or(r.session.Revision, wire.RevisionLegacy), Capabilities: wire.AsObject(r.session.Capabilities),
+	}
+}
+
+// withConn runs use in a session with the server, in the client's own revision if the server has it.
+func (c hubClient) withConn(ctx context.Context, use func(serverConn) error) error {
+	target, err := c.request.targetOf(c.server)
+	if err != nil {
+		return err
+	}
+	if c.speaksModern() {
+		return use(serverConn{target: target, session: upstream.Session{Revision: wire.RevisionModern}})
+	}
+	owner := c.sessionOwner(target)
+	shared := c.request.proxy.sessions.Get(owner)
+	// The session outlives this request, so its callback must not refer to it.
+	discovery := c.request.proxy.discovery
+	route := c.request.routeTo(c.server)
+	toolsChanged := func() { discovery.ToolsChanged(route) }
+	var expired upstream.Session
+	for {
+		session, err := shared.Open(ctx, owner, expired, toolsChanged)
+		if err != nil {
+			return c.openFailure(err)
+		}
+		err = use(serverConn{target, session, shared})
+		// A server that does not know the session has not run the request.
+		if err == nil || upstream.AsFailure(err).Cause != upstream.SessionGone || expired.ID != "" {
+			return err
+		}
+		expired = session
+	}
+}
+
+// openFailure says that the call itself was never sent.
+func (c hubClient) openFailure(err error) error {
+	if failure, ok := errors.AsType[*upstream.Failure](err); ok {
+		c.request.refreshSoon(c.server) // it may have moved on to another revision
+		return &upstream.Failure{Cause: failure.Cause, What: failure.What, NeverSent: true, Reconnect: failure.Reconnect}
+	}
+	c.request.proxy.Log.Error("the hub's session with a server could not be read or stored", "server", c.server.ID, "error", err)
+	return &upstream.Failure{
+		Cause:     upstream.Abandoned,
+		What:      "was not called, because Toolgate's database is not answering",
+		NeverSent: true,
+	}
+}
+
+// send sends the request's message to the server under the hub's own id, and passes
+// on what the server sends ahead of its response.
+func (c hubClient) send(ctx context.Context, params wire.Object, mirrored []wire.MirroredParam) (reply *wire.Reply, err error) {
+	p := c.request.proxy
+	outgoing := c.outgoingCall(params, mirrored)
+	err = c.withConn(ctx, func(conn serverConn) (err error) {
+		outgoing.OnMessage = func(message *wire.Reply) {
+			if !c.passToClient(message) {
+				p.Upstream.Decline(ctx, conn.target, conn.session, message)
+			}
+		}
+		if conn.shared != nil {
+			unsubscribe := conn.shared.Subscribe(c.passToClient)
+			defer unsubscribe()
+		}
+		reply, err = p.Upstream.Exchange(ctx, conn.target, conn.session, outgoing)
+		if err != nil && conn.shared != nil && (ctx.Err() != nil || upstream.AsFailure(err).Cause == upstream.TimedOut) {
+			// Closing the connection tells a modern server. A legacy one has to be told.
+			cancellation := wire.NewRequest(nil, wire.Cancelled, wire.Fields("requestId", outgoing.ID))
+			p.jobs.Go("cancel a call at its server", func(ctx context.Context) {
+				_ = p.Upstream.Send(ctx, conn.target, conn.session, cancellation)
+			})
+		}
+		return err
+	})
+	return reply, err
+}
+
+func (c hubClient) outgoingCall(params wire.Object, mirrored []wire.MirroredParam) upstream.Call {
+	r := c.request
+	id := upstream.NewID()
+	meta := r.message.Meta.Without(wire.MetaRevision, wire.MetaCapabilities, wire.MetaClient, wire.MetaLogLevel, wire.MetaProgress)
+	if r.message.Meta.Has(wire.MetaProgress) {
+		meta = meta.With(wire.MetaProgress, id) // a client's own may not be unique in a shared session
+	}
+	params = params.Without("task", "_meta")
+	if len(meta) > 0 {
+		params = params.With("_meta", meta.JSON())
+	}
+	header := http.Header{}
+	for _, name := range traceHeaders {
+		if values := r.header[name]; values != nil {
+			header[name] = values
+		}
+	}
+	return upstream.Call{
+		ID: id, Method: r.message.Method, Params: params, Mirrored: mirrored, Header: header,
+		Silence: r.proxy.Limits.ServerSilence, Capabilities: c.capabilities(),
+	}
+}
+
+// passToClient sends the client a server's progress or request, and reports whether it did.
+func (c hubClient) passToClient(message *wire.Reply) bool {
+	r := c.request
+	message = maskSecrets(r, c.server, message)
+	params := message.Params()
+	out := message.Envelope
+	switch {
+	case message.Method == wire.ToolsChanged:
+		r.proxy.discovery.ToolsChanged(r.routeTo(c.server))
+		return true
+	case message.Method == wire.Progress && r.message.Meta.Has(wire.MetaProgress) && !r.behindHeldProgress(message):
+		out = out.With("params", params.With(wire.MetaProgress, r.message.Meta.Get(wire.MetaProgress)).JSON())
+	case r.session.ID == "":
+		return false
+	case message.Method == wire.Cancelled:
+		out = out.With("params", params.With("requestId", c.routableID(params.Get("requestId"))).JSON())
+	case message.Method == "notifications/elicitation/complete":
+	case message.ID != nil && (message.Method == wire.CreateMessage || message.Method == wire.Elicit):
+		out = out.With("id", c.routableID(message.ID))
+	default:
+		return false
+	}
+	return r.out.Notify(out.JSON())
+}
+
+// routableID names the server in the id of its request, so that any replica can route the client's response.
+func (c hubClient) routableID(id wire.Value) wire.Value {
+	return wire.String(c.server.Slug + " " + string(id))
+}
+
+// passResponseToServer routes a client's response by the id that routableID made.
+func passResponseToServer(ctx context.Context, r *request) error {
+	routable, _ := wire.AsString(r.message.ID)
+	slug, rest, _ := strings.Cut(routable, " ")
+	id := wire.Value(rest)
+	server := r.serverBySlug(slug)
+	if server == nil || r.session.ID == "" || !id.IsValid() || (id.Kind() != '"' && id.Kind() != '0') {
+		return refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "This response answers no request of the hub's.")
+	}
+	err := hubClient{r, server}.withConn(ctx, func(conn serverConn) error {
+		// The replica that holds the call may have renewed the session that this one remembers.
+		if conn.shared != nil {
+			if stored, err := conn.shared.Stored(ctx); err == nil && stored.ID != "" {
+				conn.session = stored
+			}
+		}
+		return r.proxy.Upstream.Send(ctx, conn.target, conn.session, r.message.Envelope.With("id", id).JSON())
+	})
+	return r.reportExchange(ctx, server, err)
+}

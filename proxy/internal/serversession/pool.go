@@ -1,0 +1,147 @@
+// Package serversession keeps the hub's sessions with legacy servers: one for each client session,
+// and one for all of an agent's requests that have none. They are kept in the store, so
+// that a restart or another replica continues with the same server state.
+package serversession
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"toolgate/models"
+	"toolgate/models/background"
+	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
+)
+
+const (
+	storedLife = 24 * time.Hour
+	// idleLife is how long a replica keeps an unused session in memory, with its stream open.
+	idleLife     = 5 * time.Minute
+	storeTimeout = 10 * time.Second
+)
+
+// Owner says whose session with which server is meant, and how to open it.
+type Owner struct {
+	TeamID, AgentID, ServerID string
+	// ClientSession is "" for a client that has none.
+	ClientSession string
+	Target        *upstream.Target
+	// Revision and Capabilities are what the client told the hub.
+	Revision     string
+	Capabilities wire.Object
+}
+
+func (o *Owner) markName() string {
+	return models.Digest(o.AgentID, o.ClientSession, o.ServerID, o.Target.Key())
+}
+
+// Pool holds the sessions that this replica has used recently.
+type Pool struct {
+	store    *models.Store
+	upstream *upstream.Client
+	jobs     *background.Group
+
+	mu       sync.Mutex
+	sessions map[string]*Session
+}
+
+// NewPool returns an empty pool. Its streams end when jobs is closed.
+func NewPool(store *models.Store, client *upstream.Client, jobs *background.Group) *Pool {
+	return &Pool{store: store, upstream: client, jobs: jobs, sessions: map[string]*Session{}}
+}
+
+// Get returns an owner's session, which may not be open yet.
+func (p *Pool) Get(owner *Owner) *Session {
+	name := owner.markName()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if known := p.sessions[name]; known != nil {
+		known.idle.Reset(idleLife)
+		return known
+	}
+	fresh := &Session{pool: p, name: name, teamID: owner.TeamID, opening: make(chan struct{}, 1)}
+	fresh.idle = time.AfterFunc(idleLife, func() { p.forget(name, false) })
+	p.sessions[name] = fresh
+	return fresh
+}
+
+// End ends an owner's session at the server, if there is one.
+func (p *Pool) End(ctx context.Context, owner *Owner) {
+	name := owner.markName()
+	p.forget(name, true)
+	if stored, err := load(p.store.Team(ctx, owner.TeamID), name); err == nil && stored.ID != "" {
+		p.endAtServer(owner.Target, stored)
+	}
+}
+
+func (p *Pool) endAtServer(target *upstream.Target, session upstream.Session) {
+	p.jobs.Go("end a session with a server", func(ctx context.Context) { p.upstream.End(ctx, target, session) })
+}
+
+func (p *Pool) forget(name string, evenInUse bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	known := p.sessions[name]
+	if known == nil {
+		return
+	}
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	if len(known.handlers) > 0 && !evenInUse {
+		known.idle.Reset(idleLife)
+		return
+	}
+	known.idle.Stop()
+	delete(p.sessions, name)
+	if known.stopListening != nil {
+		known.stopListening()
+	}
+}
+
+// load returns the zero value if no session is stored.
+func load(store *models.TeamStore, name string) (session upstream.Session, err error) {
+	plain, err := store.SealedMark(models.LinkMark, name)
+	if errors.Is(err, models.ErrNotFound) {
+		return session, nil
+	}
+	if err != nil {
+		return session, fmt.Errorf("reading the stored session: %w", err)
+	}
+	if err := json.Unmarshal(plain, &session); err != nil {
+		return session, fmt.Errorf("decoding the stored session: %w", err)
+	}
+	return session, nil
+}
+
+// create opens a session and stores it, unless another replica has been quicker.
+func (p *Pool) create(ctx context.Context, owner *Owner, name string, expired upstream.Session) (upstream.Session, error) {
+	opened, _, err := p.upstream.Handshake(ctx, owner.Target, owner.Revision, owner.Capabilities)
+	if err != nil || opened.ID == "" {
+		return opened, err
+	}
+	plain, err := json.Marshal(opened)
+	if err != nil {
+		return opened, fmt.Errorf("encoding the session: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	var kept upstream.Session
+	err = p.store.Write(ctx, owner.TeamID, func(tx *models.TeamTx) (err error) {
+		kept, err = load(&tx.TeamStore, name)
+		if err != nil || (kept.ID != "" && kept != expired) {
+			return err
+		}
+		kept = opened
+		mark := models.Mark{Kind: models.LinkMark, Name: name, AgentID: owner.AgentID, ServerID: owner.ServerID}
+		return tx.PutSealedMark(mark, plain, storedLife)
+	})
+	if kept != opened {
+		p.endAtServer(owner.Target, opened)
+	}
+	return kept, err
+}

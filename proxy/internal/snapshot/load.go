@@ -1,0 +1,219 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"toolgate/models"
+	"toolgate/proxy/internal/hubname"
+	"toolgate/proxy/internal/route"
+	"toolgate/proxy/policy"
+	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
+)
+
+// MaxReloads bounds how often one request follows a changing configuration.
+const MaxReloads = 20
+
+// Loader reads snapshots from the store.
+type Loader struct {
+	Store    *models.Store
+	Upstream *upstream.Client
+	Log      *slog.Logger
+}
+
+// Load reads a team, reusing the costly parts of previous that are still current.
+func (l Loader) Load(ctx context.Context, teamID string, previous *Snapshot) (*Snapshot, error) {
+	store := l.Store.Team(ctx, teamID)
+	for range MaxReloads {
+		s, err := l.read(store, previous)
+		if err != nil {
+			return nil, err
+		}
+		// A change in between could have left a mix of two versions.
+		version, err := store.ConfigVersion()
+		if err != nil {
+			return nil, fmt.Errorf("reading the configuration's version: %w", err)
+		}
+		if version == s.ConfigVersion {
+			return s, nil
+		}
+	}
+	return nil, errors.New("the team's configuration keeps changing")
+}
+
+func (l Loader) read(store *models.TeamStore, previous *Snapshot) (*Snapshot, error) {
+	team, err := store.Info()
+	if err != nil {
+		return nil, fmt.Errorf("loading the team: %w", err)
+	}
+	s := &Snapshot{
+		Team:         team,
+		AgentsByID:   map[string]*Agent{},
+		AgentsByHash: map[string]*Agent{},
+		BySlug:       map[string]*Server{},
+		policies:     map[string]*compiledPolicy{},
+	}
+	if err := l.loadServers(s, store, previous); err != nil {
+		return nil, fmt.Errorf("loading servers: %w", err)
+	}
+	if err := loadAgents(s, store); err != nil {
+		return nil, fmt.Errorf("loading agents: %w", err)
+	}
+	if err := l.loadPolicies(s, store, previous); err != nil {
+		return nil, fmt.Errorf("loading policies: %w", err)
+	}
+	return s, nil
+}
+
+func (l Loader) loadServers(s *Snapshot, store *models.TeamStore, previous *Snapshot) error {
+	servers, err := store.Servers()
+	if err != nil {
+		return err
+	}
+	connections, err := store.Connections()
+	if err != nil {
+		return err
+	}
+	for _, stored := range servers {
+		server := &Server{Server: stored}
+		server.ToolSet, err = loadTools(store, stored, previous.BySlug[stored.Slug])
+		if err != nil {
+			return err
+		}
+		server.Routes, err = route.Load(l.Store, l.Upstream, stored, connections)
+		if err != nil {
+			l.Log.Error("a server's endpoint cannot be read", "server", stored.ID, "error", err)
+		}
+		s.Servers = append(s.Servers, server)
+		s.BySlug[stored.Slug] = server
+	}
+	return nil
+}
+
+func loadTools(store *models.TeamStore, server models.Server, previous *Server) (*ToolSet, error) {
+	if previous != nil && previous.ID == server.ID && previous.ToolsVersion == server.ToolsVersion {
+		return previous.ToolSet, nil
+	}
+	tools, err := store.Tools(server.ID)
+	if err != nil {
+		return nil, fmt.Errorf("loading the tools of %s: %w", server.Slug, err)
+	}
+	set := &ToolSet{ByName: map[string]*Tool{}, ByNameKey: map[string]*Tool{}, ByHubName: map[string]*Tool{}}
+	for _, stored := range tools {
+		definition := wire.Value(stored.Definition)
+		tool := &Tool{
+			Tool:        stored.ForPolicy(),
+			Definition:  definition,
+			Fingerprint: stored.Fingerprint,
+			Unpinned:    stored.Unpinned,
+			Mirrored:    wire.MirroredParams(wire.AsObject(definition).Get("inputSchema")),
+			HubName:     hubname.Name(server.Slug, stored.Name),
+		}
+		set.Tools = append(set.Tools, tool)
+		set.ByName[stored.Name] = tool
+		set.ByNameKey[policy.NameKey(stored.Name)] = tool
+		if set.ByHubName[tool.HubName] == nil {
+			set.ByHubName[tool.HubName] = tool
+		}
+	}
+	return set, nil
+}
+
+// loadAgents leaves out those whose member may not make calls, and narrows the
+// others to the servers that their member's groups may use.
+func loadAgents(s *Snapshot, store *models.TeamStore) error {
+	members, err := store.Members()
+	if err != nil {
+		return err
+	}
+	agents, err := store.Agents()
+	if err != nil {
+		return err
+	}
+	serverGroups, err := store.ServerGroups()
+	if err != nil {
+		return err
+	}
+	callers := make(map[string]models.Member, len(members))
+	for _, member := range members {
+		if member.Can(models.OwnAgents) {
+			callers[member.ID] = member
+		}
+	}
+	for _, stored := range agents {
+		agent := &Agent{Agent: stored}
+		if stored.MemberID != "" {
+			member, mayCall := callers[stored.MemberID]
+			if !mayCall {
+				continue
+			}
+			agent.Member = policy.Member{Email: member.Email, Groups: member.Groups}
+			agent.exclude(serverGroups.ClosedTo(member.Groups), s.Servers)
+		}
+		s.AgentsByID[stored.ID] = agent
+		s.AgentsByHash[stored.TokenHash] = agent
+		s.AgentsByHash[stored.PreviousHash] = agent
+	}
+	delete(s.AgentsByHash, "")
+	return nil
+}
+
+// exclude takes some servers away from those that the agent may use.
+func (a *Agent) exclude(serverIDs []string, all []*Server) {
+	if len(serverIDs) == 0 {
+		return
+	}
+	var allowed []string
+	for _, server := range all {
+		if a.MayUse(server.ID) && !slices.Contains(serverIDs, server.ID) {
+			allowed = append(allowed, server.ID)
+		}
+	}
+	a.AllServers = false
+	a.ServerIDs = allowed
+}
+
+func (l Loader) loadPolicies(s *Snapshot, store *models.TeamStore, previous *Snapshot) error {
+	policies, err := store.Policies()
+	if err != nil {
+		return err
+	}
+	assignments, err := store.PolicyAssignments()
+	if err != nil {
+		return err
+	}
+	defaults := map[string]*compiledPolicy{}
+	for _, stored := range policies {
+		compiled := previous.policies[stored.ID]
+		if compiled == nil || compiled.version != stored.Version {
+			compiled = l.compile(stored)
+		}
+		s.WatchesFlow = s.WatchesFlow || compiled.rules.WatchesFlow()
+		s.policies[stored.ID] = compiled
+		if stored.Name == models.DefaultPolicy {
+			defaults[stored.ServerID] = compiled
+		}
+	}
+	byServer := map[string][]models.PolicyAssignment{}
+	for _, assignment := range assignments {
+		byServer[assignment.ServerID] = append(byServer[assignment.ServerID], assignment)
+	}
+	s.baseline = defaults[""]
+	for _, server := range s.Servers {
+		server.defaultPolicy = defaults[server.ID]
+		server.assignments = byServer[server.ID]
+	}
+	return nil
+}
+
+func (l Loader) compile(stored models.Policy) *compiledPolicy {
+	rules, err := policy.Compile(stored.Text)
+	if err != nil {
+		l.Log.Error("a published policy cannot be read, so it denies", "policy", stored.ID, "error", err)
+	}
+	return &compiledPolicy{id: stored.ID, version: stored.Version, rules: rules}
+}

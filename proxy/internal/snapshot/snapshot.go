@@ -1,0 +1,157 @@
+// Package snapshot holds a team's configuration in memory, so that deciding a call reads no database.
+package snapshot
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"toolgate/billing"
+	"toolgate/models"
+	"toolgate/models/ledger"
+	"toolgate/proxy/internal/route"
+	"toolgate/proxy/policy"
+	"toolgate/proxy/wire"
+)
+
+// Snapshot is all that deciding needs to know of a team, at one version of its
+// configuration. It never changes, so requests share it without locks.
+type Snapshot struct {
+	models.Team
+	AgentsByID   map[string]*Agent
+	AgentsByHash map[string]*Agent
+	Servers      []*Server
+	BySlug       map[string]*Server
+	// WatchesFlow is set if any policy has the data flow guard, which needs the calls to all servers.
+	WatchesFlow bool
+
+	policies  map[string]*compiledPolicy
+	baseline  *compiledPolicy
+	digests   sync.Map // server id + policy id → digest of what is listed
+	allowance atomic.Pointer[billing.Allowance]
+}
+
+// Agent is a live agent, narrowed to the servers that its member's groups may use.
+type Agent struct {
+	models.Agent
+	Member policy.Member
+}
+
+// Server is a server with its tools, its routes and its policies.
+type Server struct {
+	models.Server
+	*ToolSet
+	Routes        route.Table
+	defaultPolicy *compiledPolicy
+	assignments   []models.PolicyAssignment
+}
+
+// ToolSet is a server's tools. Snapshots share it while the tools do not change.
+type ToolSet struct {
+	Tools     []*Tool
+	ByName    map[string]*Tool
+	ByNameKey map[string]*Tool
+	ByHubName map[string]*Tool
+}
+
+// Tool is a tool as it was last stored.
+type Tool struct {
+	policy.Tool
+	Definition  wire.Value
+	Fingerprint string
+	Unpinned    bool
+	Mirrored    []wire.MirroredParam
+	HubName     string
+}
+
+// compiledPolicy is a published policy. Its rules are nil, and so deny, if this
+// version of Toolgate cannot read it.
+type compiledPolicy struct {
+	id      string
+	version int64
+	rules   *policy.Policy
+}
+
+// ServerFor returns the server with this slug, or nil unless the agent may use it.
+func (s *Snapshot) ServerFor(agent *Agent, slug string) *Server {
+	if server := s.BySlug[slug]; server != nil && agent.MayUse(server.ID) {
+		return server
+	}
+	return nil
+}
+
+// ServersFor lists the servers that an agent may use.
+func (s *Snapshot) ServersFor(agent *Agent) []*Server {
+	return slices.DeleteFunc(slices.Clone(s.Servers), func(server *Server) bool { return !agent.MayUse(server.ID) })
+}
+
+// RulesFor returns what governs an agent on a server: the policy assigned to the
+// agent, else to the first of its member's groups by name, else the default.
+func (s *Snapshot) RulesFor(agent *Agent, server *Server) (rules policy.Rules, versions ledger.PolicyVersions) {
+	own := server.defaultPolicy
+	if id := models.AssignedPolicy(server.assignments, agent.ID, agent.Member.Groups); id != "" {
+		own = s.policies[id]
+	}
+	if own != nil {
+		rules.Policy = own.rules
+		versions.OwnID = own.id
+		versions.OwnVersion = own.version
+	}
+	if s.baseline != nil {
+		rules.Baseline = s.baseline.rules
+		versions.BaselineID = s.baseline.id
+		versions.BaselineVersion = s.baseline.version
+		if rules.Baseline == nil {
+			rules.Policy = nil // an unreadable baseline must not pass for none
+		}
+	}
+	return rules, versions
+}
+
+// VisibleTools returns the tools of a server that an agent is shown.
+func (s *Snapshot) VisibleTools(agent *Agent, server *Server) []*Tool {
+	rules, _ := s.RulesFor(agent, server)
+	return slices.DeleteFunc(slices.Clone(server.Tools), func(t *Tool) bool { return rules.Hides(t.Tool) })
+}
+
+// VisibleDigest changes whenever the tools change that an agent sees through one
+// server's relay, or through the hub for the slug "".
+func (s *Snapshot) VisibleDigest(agent *Agent, slug string) string {
+	var digests []string
+	for _, server := range s.ServersFor(agent) {
+		if slug == "" || server.Slug == slug {
+			digests = append(digests, s.serverDigest(agent, server))
+		}
+	}
+	return models.Digest(digests...)
+}
+
+func (s *Snapshot) serverDigest(agent *Agent, server *Server) string {
+	_, versions := s.RulesFor(agent, server)
+	key := server.ID + versions.OwnID
+	if digest, known := s.digests.Load(key); known {
+		return digest.(string)
+	}
+	parts := []string{server.ID}
+	for _, tool := range s.VisibleTools(agent, server) {
+		parts = append(parts, tool.Fingerprint)
+	}
+	digest := models.Digest(parts...)
+	s.digests.Store(key, digest)
+	return digest
+}
+
+// Quota returns the call quota of the team's plan, or nil without plans. A change of
+// plan makes a new snapshot, so only the clock can outdate the one that is cached.
+func (s *Snapshot) Quota(plans billing.Plans, now time.Time) *ledger.Quota {
+	if plans == nil {
+		return nil
+	}
+	allowance := s.allowance.Load()
+	if allowance == nil || !now.Before(allowance.Until) {
+		allowance = plans.Allowance(s.Billing, now)
+		s.allowance.Store(allowance)
+	}
+	return &allowance.Quota
+}

@@ -1,0 +1,95 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"toolgate/models"
+	"toolgate/models/ledger"
+	"toolgate/proxy/internal/snapshot"
+	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
+)
+
+const continuationLife = 30 * time.Minute
+
+// authorizedCall is permission to forward one call, whose record is committed.
+type authorizedCall struct {
+	request    *request
+	server     *snapshot.Server
+	name       string
+	receipt    ledger.Receipt
+	authorized time.Time
+	finished   bool
+}
+
+// finish fills in the outcome, once.
+func (c *authorizedCall) finish(outcome models.Outcome, detail string) {
+	if c.finished {
+		return
+	}
+	c.finished = true
+	r := c.request
+	result := ledger.Result{Outcome: outcome, Detail: storableDetail(r.snapshot, outcome, detail), Latency: time.Since(c.authorized)}
+	r.record.Outcome = result.Outcome
+	r.record.Detail = result.Detail
+	r.record.Latency = result.Latency
+	r.proxy.Metrics.Finished(outcome, result.Latency)
+	r.proxy.Ledger.Finish(c.receipt, result)
+}
+
+// answered records the server's response. It runs before the client sees the
+// response, so that the client's next request finds its continuation.
+func (c *authorizedCall) answered(ctx context.Context, reply *wire.Reply) {
+	if reply.NeedsInput() {
+		r := c.request
+		r.putMark(ctx, continuationLife, models.Mark{
+			Kind:     models.ContinuationMark,
+			Name:     r.input().ContinuationName(c.server, c.name, reply.Result),
+			AgentID:  r.agent.ID,
+			ServerID: c.server.ID,
+			Value:    c.receipt.Record.Approver,
+		})
+	}
+	c.finish(outcomeOf(reply))
+}
+
+// failed records why no response came.
+func (c *authorizedCall) failed(ctx context.Context, err error) {
+	failure := upstream.AsFailure(err)
+	cause := context.Cause(ctx)
+	switch {
+	case failure.NeverSent:
+		c.finish(models.NotSent, failure.Error())
+	case errors.Is(cause, errCancelled), errors.Is(cause, context.Canceled) && c.request.modern:
+		c.finish(models.Cancelled, errCancelled.Error())
+	case errors.Is(cause, context.Canceled):
+		// A legacy client that drops its connection may come back for the response.
+	case cause != nil:
+		c.finish(models.Unknown, cause.Error())
+	default:
+		c.finish(models.UpstreamError, failure.Error())
+	}
+}
+
+// outcomeOf keeps nothing of a result: even a tool's error text may be private data.
+func outcomeOf(reply *wire.Reply) (outcome models.Outcome, detail string) {
+	switch {
+	case reply.Error != nil:
+		return models.ProtocolError, reply.Error.Message
+	case reply.NeedsInput():
+		return models.InputRequired, ""
+	case reply.Result.True("isError"):
+		return models.ToolError, ""
+	}
+	return models.OK, ""
+}
+
+// storableDetail drops a server's error message where the team keeps no values, since it may repeat them.
+func storableDetail(s *snapshot.Snapshot, outcome models.Outcome, detail string) string {
+	if outcome == models.ProtocolError && s.KeysOnly {
+		return ""
+	}
+	return detail
+}

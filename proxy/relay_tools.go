@@ -1,0 +1,96 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"toolgate/models"
+	"toolgate/proxy/internal/snapshot"
+	"toolgate/proxy/wire"
+)
+
+// filterTools takes out of a passing list what the agent may not see. Whatever
+// differs from its pin is stored first, so a call to it is held from then on.
+func (r *relay) filterTools(ctx context.Context, result wire.Object) (wire.Object, error) {
+	if err := r.reload(ctx); err != nil {
+		return nil, err
+	}
+	names, definitions := readableTools(result.Get("tools"))
+	anyChanged, err := r.storeChangedTools(ctx, names, definitions)
+	if err != nil {
+		return nil, err
+	}
+	server := r.serverBySlug(r.identity.server)
+	rules, _ := r.snapshot.RulesFor(r.agent, server)
+	var shown []wire.Value
+	for i, definition := range definitions {
+		known := server.ByName[names[i]]
+		if known == nil {
+			continue
+		}
+		judged := known.Tool
+		// Another list may have stored yet another definition meanwhile.
+		judged.Unreviewed = judged.Unreviewed || (anyChanged && !known.Unpinned && !sameDefinition(known, definition))
+		if !rules.Hides(judged) {
+			shown = append(shown, definition)
+		}
+	}
+	return result.With("tools", wire.Array(shown...)), nil
+}
+
+// storeChangedTools stores the definitions that differ from the stored ones, and then reloads the snapshot.
+func (r *relay) storeChangedTools(ctx context.Context, names []string, definitions []wire.Value) (anyChanged bool, err error) {
+	server := r.serverBySlug(r.identity.server)
+	maxTools := r.proxy.Limits.ToolsPerServer
+	var changed []models.Tool
+	for i, definition := range definitions {
+		if len(changed) >= maxTools || sameDefinition(server.ByName[names[i]], definition) {
+			continue
+		}
+		if tool, err := models.SeeTool(definition); err == nil {
+			changed = append(changed, tool)
+		}
+	}
+	if len(changed) == 0 {
+		return false, nil
+	}
+	err = r.write(ctx, func(tx *models.TeamTx) error {
+		_, err := tx.SyncTools(models.ToolSync{ServerID: server.ID, Seen: changed, MaxTools: maxTools})
+		return err
+	})
+	if err != nil {
+		return false, fmt.Errorf("storing changed tools: %w", err)
+	}
+	return true, r.reload(ctx)
+}
+
+// readableTools keeps the first definition of each name, and none that is ambiguous.
+func readableTools(list wire.Value) (names []string, definitions []wire.Value) {
+	listed := map[string]bool{}
+	for _, definition := range wire.AsArray(list) {
+		if name, err := wire.ToolName(definition); err == nil && !listed[name] {
+			listed[name] = true
+			names = append(names, name)
+			definitions = append(definitions, definition)
+		}
+	}
+	return names, definitions
+}
+
+// sameDefinition reports whether a listed definition is the stored one. Servers leave
+// optional fields out for older or plainer clients, and that adds nothing unseen.
+func sameDefinition(t *snapshot.Tool, definition wire.Value) bool {
+	if t == nil {
+		return false
+	}
+	if bytes.Equal(definition, t.Definition) || models.Fingerprint(definition) == t.Fingerprint {
+		return true
+	}
+	listed := wire.AsObject(definition)
+	stored := wire.AsObject(t.Definition)
+	optional := []string{"title", "outputSchema", "annotations", "icons", "execution", "_meta"}
+	left := slices.DeleteFunc(optional, func(name string) bool { return listed.Get(name) != nil })
+	return len(left) > 0 && models.Fingerprint(stored.Without(left...).JSON()) == models.Fingerprint(definition)
+}
