@@ -10,7 +10,9 @@ linters:
     - copyloopvar
     - depguard
     - errorlint
+    - gocognit
     - gocritic
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -25,6 +27,17 @@ linters:
         - (io.Closer).Close
         - (io.ReadCloser).Close
         - (*database/sql.Rows).Close
+    lll:
+      line-length: 140
+      tab-width: 4
+    gocognit:
+      min-complexity: 25
+    gocritic:
+      enabled-checks: [initClause, ruleguard]
+      settings:
+        ruleguard:
+          rules: ${base-path}/cmd/lintrules/rules.go
+          failOn: all
     staticcheck:
       # ST1005 is off because many errors are sentences shown to people.
       checks: [all, -ST1005, -ST1003, -QF1008]
@@ -47,8 +60,13 @@ linters:
           deny:
             - {pkg: toolgate/proxy, desc: models sits below the proxy}
             - {pkg: toolgate/billing, desc: models sits below billing}
-        upstream-and-billing:
-          files: ["**/proxy/upstream/**", "**/billing/**"]
+        below-models:
+          files: ["**/models/ledger/**", "**/models/catalog/**", "**/models/internal/**", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: toolgate/models$, desc: models imports these and not the reverse}
+        below-proxy:
+          files: ["**/proxy/upstream/**", "**/proxy/discovery/**", "**/proxy/site/**", "**/proxy/internal/**", "**/billing/**"]
           list-mode: lax
           deny:
             - {pkg: toolgate/proxy$, desc: the proxy imports these and not the reverse}
@@ -82,6 +100,14 @@ linters:
           deny:
             - {pkg: gorm.io, desc: all SQL lives in models}
             - {pkg: database/sql, desc: all SQL lives in models}
+  exclusions:
+    rules:
+      # A struct tag cannot be broken across lines.
+      - linters: [lll]
+        source: '^\s*\w+\s+\S+\s+`\w+:"'
+      # A test is a list of cases and checks, which the measure counts as nesting.
+      - linters: [gocognit]
+        path: _test\.go$
 
 formatters:
   enable:

@@ -90,8 +90,9 @@ func (t *TeamStore) trimAlerts(channelID string) error {
 		rows := func() *gorm.DB { return scoped[AlertDelivery](t).Where("channel_id = ?", channelID).Where(status) }
 		return rows().Where("id NOT IN (?)", rows().Select("id").Order("created DESC, id").Limit(kept))
 	}
+	const dropped = "Dropped, because too many newer alerts were waiting for this channel."
 	err := beyond("status = 'waiting'", MaxWaitingDeliveries).Select("Status", "Lease", "Detail").
-		Updates(&AlertDelivery{Status: DeliveryFailed, Detail: "Dropped, because too many newer alerts were waiting for this channel."}).Error
+		Updates(&AlertDelivery{Status: DeliveryFailed, Detail: dropped}).Error
 	if err != nil {
 		return err
 	}

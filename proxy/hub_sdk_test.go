@@ -71,11 +71,12 @@ func (p *peers) sdkServer(revision string) *mcp.Server {
 				Message:         "Sure?",
 				RequestedSchema: map[string]any{"type": "object", "properties": map[string]any{}},
 			},
+			//nolint:staticcheck // clients still sample
 			"model": &mcp.CreateMessageParams{
 				MaxTokens: 1,
 				Messages:  []*mcp.SamplingMessage{{Role: "user", Content: &mcp.TextContent{Text: "Hi"}}},
 			},
-		}}, nil //nolint:staticcheck // clients still sample
+		}}, nil
 	})
 	read := func(_ context.Context, r *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 		return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: r.Params.URI, Text: "read " + r.Params.URI}}}, nil

@@ -112,7 +112,8 @@ func (p *topHits[Hit]) add(rank int, hit Hit) {
 		return
 	}
 	p.ranks[rank] = append(p.ranks[rank], hit)
-	for i, placed := 0, 0; i < p.cutoff; i++ {
+	placed := 0
+	for i := 0; i < p.cutoff; i++ {
 		placed += len(p.ranks[i])
 		if placed >= p.size {
 			p.cutoff = i

@@ -156,7 +156,8 @@ func (s *indexedServer) rankTools(match *matcher, names haystack, tools *topHits
 	if match.rank(haystack{s.SearchTools, &s.toolGrams}, names, tools.cutoff) == noMatch {
 		return
 	}
-	for position, rest := 0, s.SearchTools; len(rest) > 1; position++ {
+	rest := s.SearchTools
+	for position := 0; len(rest) > 1; position++ {
 		end := 1 + strings.IndexByte(rest[1:], '\n')
 		tools.add(match.rank(haystack{rest[:end+1], &s.toolGrams}, names, tools.cutoff), toolRef{s.ID, position})
 		rest = rest[end:]
