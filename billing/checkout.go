@@ -97,9 +97,12 @@ func (b *Biller) closeCheckouts(ctx context.Context, customer, exceptPrice strin
 		&stripe.CheckoutSessionListParams{ListParams: stripe.ListParams{Context: ctx}, Customer: &customer, Status: new("open")},
 	)
 	for list.Next() {
-		if session := list.CheckoutSession(); kept == nil && exceptPrice != "" && session.Metadata[priceKey] == exceptPrice {
+		session := list.CheckoutSession()
+		if kept == nil && exceptPrice != "" && session.Metadata[priceKey] == exceptPrice {
 			kept = session
-		} else if _, err := b.checkouts.Expire(session.ID, &stripe.CheckoutSessionExpireParams{Params: stripe.Params{Context: ctx}}); err != nil {
+			continue
+		}
+		if _, err := b.checkouts.Expire(session.ID, &stripe.CheckoutSessionExpireParams{Params: stripe.Params{Context: ctx}}); err != nil {
 			return nil, stripeError("closing a checkout", err)
 		}
 	}

@@ -105,7 +105,8 @@ func (g *gateway) addTeam(policy string) (*team, error) {
 // request calls the API. The caller closes the body.
 func (t *team) request(route, body string) (io.ReadCloser, error) {
 	method, path, _ := strings.Cut(route, " ")
-	request, err := http.NewRequestWithContext(t.gateway.harness.ctx, method, "http://"+t.gateway.addr+"/api/v1"+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(t.gateway.harness.ctx, method, "http://"+t.gateway.addr+"/api/v1"+path,
+		strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

@@ -91,7 +91,8 @@ func TestFromTheFrontPageToAPaidPlanInABrowser(t *testing.T) {
 
 func TestBadBillingSettingsStopTheStart(t *testing.T) {
 	good := stripeArgs(stripetest.New(t))
-	for flag, bad := range map[string]string{"--stripe-key": "pk_test_public", "--stripe-webhook-secret": "", "--stripe-team-price": "prod_team",
+	for flag, bad := range map[string]string{
+		"--stripe-key": "pk_test_public", "--stripe-webhook-secret": "", "--stripe-team-price": "prod_team",
 		"--stripe-business-price": stripetest.TeamPrice, "--stripe-api-url": "localhost"} {
 		args := slices.Clone(good)
 		args[slices.Index(args, flag)+1] = bad

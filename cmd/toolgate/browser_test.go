@@ -121,7 +121,8 @@ func (b *browser) press(label string) {
 	var x, y float64
 	_, err := fmt.Sscan(
 		b.eval(
-			`(pressed.scrollIntoView({block: "center"}), ((r) => (r.x + r.width / 2) + " " + (r.y + r.height / 2))(pressed.getClientRects()[0]))`,
+			`(pressed.scrollIntoView({block: "center"}),`+
+				` ((r) => (r.x + r.width / 2) + " " + (r.y + r.height / 2))(pressed.getClientRects()[0]))`,
 		),
 		&x,
 		&y,

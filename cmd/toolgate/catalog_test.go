@@ -12,7 +12,9 @@ import (
 )
 
 const shopTools = `{"name":"list_orders","description":"List recent orders, with each customer's address."}
-{"name":"refund_order","description":"Refund an order to the customer's card.","inputSchema":{"type":"object","properties":{"order_id":{"type":"string","description":"The order to refund."}},"required":["order_id"]}}
+{"name":"refund_order","description":"Refund an order to the customer's card.",` +
+	`"inputSchema":{"type":"object","properties":{"order_id":{"type":"string","description":"The order to refund."}},` +
+	`"required":["order_id"]}}
 {"name":"delete_product","description":"Delete a product for good."}`
 
 // shopRegistry lists an open shop, and three servers that cannot be scanned.

@@ -26,7 +26,9 @@ const restriction = " (restriction)"
 
 func TestTheCommandLineCanBeListed(t *testing.T) {
 	facts := currentCommandLine(t)
-	for _, want := range []string{"toolgate classify -H: flag", "toolgate serve --data: reads TOOLGATE_DATA", "variable FLY_APP_NAME: read"} {
+	for _, want := range []string{
+		"toolgate classify -H: flag", "toolgate serve --data: reads TOOLGATE_DATA", "variable FLY_APP_NAME: read",
+	} {
 		if !slices.Contains(facts, want) {
 			t.Fatalf("%q is not listed", want)
 		}

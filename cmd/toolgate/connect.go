@@ -54,7 +54,8 @@ func (c *connectCmd) Run(ctx context.Context, out *console) error {
 	switch {
 	case !strings.HasPrefix(running.Token, models.ConnectorTokenPrefix):
 		return errors.New(
-			"--token must be a connector's token, which starts with " + models.ConnectorTokenPrefix + "; the server's Connection page makes one",
+			"--token must be a connector's token, which starts with " + models.ConnectorTokenPrefix +
+				"; the server's Connection page makes one",
 		)
 	case (c.Forward == "") == (len(c.Command) == 0):
 		return errors.New(

@@ -85,7 +85,8 @@ func TestAStdioServerBehavesLikeAnyOther(t *testing.T) {
 		for i := range 20 {
 			calls.Go(func() {
 				got := post(t, m.relayURL("local"), first, header, fmt.Sprintf("{\"jsonrpc\":\"2.0\",\n"+
-					`"id":"same","method":"tools/call","params":{"name":"get_echo","arguments":{"text":"<%d>"},"_meta":{"progressToken":"p"%s}}}`, i, meta))
+					`"id":"same","method":"tools/call","params":{"name":"get_echo","arguments":{"text":"<%d>"},`+
+					`"_meta":{"progressToken":"p"%s}}}`, i, meta))
 				got = strings.NewReplacer(`\u003c`, "<", `\u003e`, ">").Replace(got)
 				if strings.Count(got, fmt.Sprintf("<%d>", i)) != 2 || strings.Count(got, "<") != 2 ||
 					!strings.Contains(got, `"id":"same"`) ||

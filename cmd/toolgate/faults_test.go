@@ -32,7 +32,8 @@ func TestTwentyCrashesUnderLoadLoseNoRecordAndExceedNoLimit(t *testing.T) {
 			crashAt := int64(100 + 7*crash)
 			for worker := range workers {
 				load.Go(func() {
-					for n := 0; n < callsEach && strings.HasPrefix(s.call([]string{"free", "limited"}[worker%2], fmt.Sprint(crash, worker, n)), "200 "); n++ {
+					for n := 0; n < callsEach &&
+						strings.HasPrefix(s.call([]string{"free", "limited"}[worker%2], fmt.Sprint(crash, worker, n)), "200 "); n++ {
 						if answered.Add(1) == crashAt {
 							s.kill()
 						}

@@ -6,7 +6,6 @@ import (
 	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/url"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -51,7 +50,7 @@ func (m team) confirmAddress(box postbox, email string) {
 		return string(page)
 	}
 	_, token, _ := strings.Cut(awaitLetter(m.t, box, email, "Confirm").Link(), "token=")
-	csrf := regexp.MustCompile(`name="csrf" value="([^"]+)"`).FindStringSubmatch(submit("/login", url.Values{"email": {email}, "password": {testPassword}}))[1]
+	csrf := hiddenField(m.t, submit("/login", url.Values{"email": {email}, "password": {testPassword}}), "csrf")
 	contains(m.t, submit("/account/verify", url.Values{"csrf": {csrf}, "token": {token}}), "Your address is confirmed")
 }
 
@@ -91,7 +90,8 @@ func TestWaitingMailSurvivesACrash(t *testing.T) {
 
 func TestBadMailSettingsAreNamedWithoutThePassword(t *testing.T) {
 	for flags, want := range map[mailFlags]string{
-		{"http://u:hunter2@host", "a@example.com"}: "--smtp-url", {"", "a@example.com"}: "--smtp-url", {"smtp://u:hunter2@host", ""}: "--mail-from",
+		{"http://u:hunter2@host", "a@example.com"}: "--smtp-url", {"", "a@example.com"}: "--smtp-url",
+		{"smtp://u:hunter2@host", ""}: "--mail-from",
 	} {
 		if _, err := flags.mailer(); err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%v gave %v", flags, err)

@@ -25,7 +25,7 @@ func (f monitorFlags) logOptions() *slog.HandlerOptions {
 }
 
 // serveMetrics returns nil metrics, which count nothing, unless an address is set.
-func (f monitorFlags) serveMetrics(store *models.Store, out *console, log *slog.Logger) (collector *metrics.Metrics, stop func(), err error) {
+func (f monitorFlags) serveMetrics(store *models.Store, out *console, log *slog.Logger) (_ *metrics.Metrics, stop func(), err error) {
 	if f.MetricsAddr == "" {
 		return nil, func() {}, nil
 	}
@@ -36,7 +36,7 @@ func (f monitorFlags) serveMetrics(store *models.Store, out *console, log *slog.
 	if _, err := fmt.Fprintf(out.Out, "Metrics are at %s/metrics\n", urlOf(listener)); err != nil {
 		return nil, nil, errors.Join(err, listener.Close())
 	}
-	collector = metrics.New(store)
+	collector := metrics.New(store)
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", collector.Handler())
 	// Not pprof's cmdline, which would show flags that hold secrets.

@@ -21,7 +21,8 @@ func TestEmptyAndQuietPagesInABrowser(t *testing.T) {
 	look("not-found", "/nowhere", "Not Found")
 
 	b.signIn(acme.url, "owner@example.com")
-	for name, text := range map[string]string{"servers": "Try the sample server", "tools": "Add a server", "policies": "aseline", "agents": "cannot reach it",
+	for name, text := range map[string]string{
+		"servers": "Try the sample server", "tools": "Add a server", "policies": "aseline", "agents": "cannot reach it",
 		"approvals": "Nothing is waiting", "audit": "Audit log", "review": "Review tools"} {
 		look(name+"-empty", home+"/"+name, text)
 	}

@@ -28,7 +28,8 @@ func newPolicyTeam(t *testing.T, args ...string) policyTeam {
 	m := start(t, append(args, "--approval-hold", "0s")...).signUp("owner@example.com")
 	server := ask[struct {
 		ProxyURL string `json:"proxy_url"`
-	}](m, http.StatusCreated, "POST /servers", fmt.Sprintf(`{"name":"Notes","url":%q,"headers":{"Authorization":"Bearer %s"}}`, newNotesServer(t).url+"/mcp", notesKey))
+	}](m, http.StatusCreated, "POST /servers",
+		fmt.Sprintf(`{"name":"Notes","url":%q,"headers":{"Authorization":"Bearer %s"}}`, newNotesServer(t).url+"/mcp", notesKey))
 	agent := m.newAgent("writer")
 	session := connect(t, server.ProxyURL, agent.Token)
 	return policyTeam{m, agent, func(tool, arguments string) string { return callText(t.Context(), session, tool, arguments) }}

@@ -31,7 +31,8 @@ func (b *browser) typeOver(old, text string) {
 	b.t.Helper()
 	b.until(
 		old,
-		`((e, at = e.value.indexOf("`+old+`")) => at >= 0 && (e.focus(), e.setSelectionRange(at, at + "`+old+`".length), true))(document.querySelector(".code-live textarea"))`,
+		`((e, at = e.value.indexOf("`+old+`")) => at >= 0 && (e.focus(), e.setSelectionRange(at, at + "`+old+
+			`".length), true))(document.querySelector(".code-live textarea"))`,
 	)
 	b.do("typing", chromedp.KeyEvent(strings.ReplaceAll(text, "\n", "\r")))
 }

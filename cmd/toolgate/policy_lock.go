@@ -95,10 +95,8 @@ func (s *policySync) base() int64 {
 	pushedFrom := regexp.MustCompile(`\(blob ([0-9a-f]{12})\)$`)
 	committed := s.git("log", "--follow", "--format=", "--raw", "--no-abbrev")
 	for _, version := range s.history {
-		if blob := pushedFrom.FindStringSubmatch(
-			version.Note,
-		); version.Version > locked && blob != nil &&
-			strings.Contains(committed, " "+blob[1]) {
+		blob := pushedFrom.FindStringSubmatch(version.Note)
+		if version.Version > locked && blob != nil && strings.Contains(committed, " "+blob[1]) {
 			return version.Version
 		}
 	}

@@ -40,11 +40,20 @@ type limitFlags struct {
 
 func (l limitFlags) check() error {
 	for name, value := range map[string]int{
-		"max-request-bytes": int(l.MaxRequestBytes), "max-message-bytes": int(l.MaxMessageBytes), "max-json-depth": l.MaxJSONDepth,
-		"max-policy-bytes": int(l.MaxPolicyBytes), "max-tools": l.MaxTools, "max-argument-bytes": int(l.MaxArgumentBytes),
-		"max-calls-in-flight": l.MaxCallsInFlight, "max-open-streams": l.MaxOpenStreams, "max-pending-approvals": l.MaxPendingApprovals,
-		"max-refusals-per-minute": l.MaxRefusalsPerMinute, "max-signups-per-hour": l.MaxSignupsPerHour,
-		"send-timeout": int(l.SendTimeout.Milliseconds()), "server-timeout": int(l.ServerTimeout.Milliseconds()), "keep-alive": int(l.KeepAlive.Milliseconds()),
+		"max-request-bytes":       int(l.MaxRequestBytes),
+		"max-message-bytes":       int(l.MaxMessageBytes),
+		"max-json-depth":          l.MaxJSONDepth,
+		"max-policy-bytes":        int(l.MaxPolicyBytes),
+		"max-tools":               l.MaxTools,
+		"max-argument-bytes":      int(l.MaxArgumentBytes),
+		"max-calls-in-flight":     l.MaxCallsInFlight,
+		"max-open-streams":        l.MaxOpenStreams,
+		"max-pending-approvals":   l.MaxPendingApprovals,
+		"max-refusals-per-minute": l.MaxRefusalsPerMinute,
+		"max-signups-per-hour":    l.MaxSignupsPerHour,
+		"send-timeout":            int(l.SendTimeout.Milliseconds()),
+		"server-timeout":          int(l.ServerTimeout.Milliseconds()),
+		"keep-alive":              int(l.KeepAlive.Milliseconds()),
 	} {
 		if value < 1 {
 			return fmt.Errorf("--%s must be above zero", name)

@@ -73,7 +73,9 @@ func TestADatabaseThatNeverAnswersStopsIt(t *testing.T) {
 }
 
 func TestHelpIsACommandToo(t *testing.T) {
-	for wanted, args := range map[string][]string{"Usage: toolgate <command>": {"help"}, "Usage: toolgate policy check": {"help", "policy", "check"}} {
+	for wanted, args := range map[string][]string{
+		"Usage: toolgate <command>": {"help"}, "Usage: toolgate policy check": {"help", "policy", "check"},
+	} {
 		printed, err := command(t, args...).Output()
 		must(t, err)
 		contains(t, string(printed), wanted)

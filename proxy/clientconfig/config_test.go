@@ -18,27 +18,46 @@ func describe(e Entry) string {
 }
 
 func TestEntriesAsPeopleWriteThem(t *testing.T) {
-	const remote = `"command":"npx","args":["-y","mcp-remote@latest","https://a.example/mcp","--header","Authorization:${AUTH}"],"env":{"AUTH":"Bearer in-env"}`
-	for fields, want := range map[string]string{
-		`"command":"npx","args":["-y","@scope/server","~/docs","/a b",8080,""]`:                                     `-- npx -y @scope/server ~/docs '/a b' 8080 ''`,
-		`"command":"npx -y server --name \"a b\""`:                                                                  `-- npx -y server --name 'a b'`,
-		`"command":"C:\\Program Files\\nodejs\\node.exe"`:                                                           `-- 'C:\Program Files\nodejs\node.exe'`,
-		`"command":"s","cwd":"${workspaceFolder}/x","args":["${userHome}/a b","${env:PORT:-80}"]`:                   `--dir "${PWD:?}"/x -- s "${HOME:?}"'/a b' 80`,
-		`"command":"s","env":{"GITHUB_TOKEN":"abc","LEVEL":"debug","N":1,"K":"${input:my-key}"}`:                    `--env GITHUB_TOKEN --env LEVEL=debug --env N=1 --env K="${MY_KEY:?}" -- s GITHUB_TOKEN,MY_KEY`,
-		`"command":"s","env":{"DB":"postgres://app:hunter2hunter2@db/x"}`:                                           `--env DB -- s DB`,
-		`"command":"s","args":["--api-key","0123456789","--token=abc","postgres://app:hunter2x9@db/x"]`:             `-- s --api-key "${API_KEY:?}" --token="${TOKEN:?}" "${SECRET_1:?}" API_KEY,SECRET_1,TOKEN`,
-		`"command":"s","args":["a\nb"]`:                                                                             errHidden.Error(),
-		`"command":"s","args":"-y"`:                                                                                 "Its args must be a list.",
-		`"type":"sse","url":"https://a.example/sse","headers":{"X-Key":"k","Authorization":"Bearer ${env:T}"}`:      "https://a.example/sse map[X-Key:k] [Authorization]",
-		`"serverUrl":"${BASE:-https://a.example}/mcp"`:                                                              "https://a.example/mcp map[] []",
-		`"url":"${BASE}/mcp","headers":{"X-Api-Key":"written-out"}`:                                                 `--forward "${BASE:?}"/mcp --header 'X-Api-Key: '"${X_API_KEY:?}" BASE,X_API_KEY`,
-		`"command":"cmd","args":["/c","npx","mcp-remote","https://a.example/mcp?a=b","3334","--header=X-Key: k=="]`: "https://a.example/mcp?a=b map[X-Key:k==] []",
-		remote:           "https://a.example/mcp map[] [Authorization]",
-		`"type":"stdio"`: "It has neither a url nor a command.",
+	const remote = `"command":"npx","args":["-y","mcp-remote@latest","https://a.example/mcp","--header","Authorization:${AUTH}"],` +
+		`"env":{"AUTH":"Bearer in-env"}`
+	for _, test := range []struct{ fields, want string }{
+		{`"command":"npx","args":["-y","@scope/server","~/docs","/a b",8080,""]`, `-- npx -y @scope/server ~/docs '/a b' 8080 ''`},
+		{`"command":"npx -y server --name \"a b\""`, `-- npx -y server --name 'a b'`},
+		{`"command":"C:\\Program Files\\nodejs\\node.exe"`, `-- 'C:\Program Files\nodejs\node.exe'`},
+		{
+			`"command":"s","cwd":"${workspaceFolder}/x","args":["${userHome}/a b","${env:PORT:-80}"]`,
+			`--dir "${PWD:?}"/x -- s "${HOME:?}"'/a b' 80`,
+		},
+		{
+			`"command":"s","env":{"GITHUB_TOKEN":"abc","LEVEL":"debug","N":1,"K":"${input:my-key}"}`,
+			`--env GITHUB_TOKEN --env LEVEL=debug --env N=1 --env K="${MY_KEY:?}" -- s GITHUB_TOKEN,MY_KEY`,
+		},
+		{`"command":"s","env":{"DB":"postgres://app:hunter2hunter2@db/x"}`, `--env DB -- s DB`},
+		{
+			`"command":"s","args":["--api-key","0123456789","--token=abc","postgres://app:hunter2x9@db/x"]`,
+			`-- s --api-key "${API_KEY:?}" --token="${TOKEN:?}" "${SECRET_1:?}" API_KEY,SECRET_1,TOKEN`,
+		},
+		{`"command":"s","args":["a\nb"]`, errHidden.Error()},
+		{`"command":"s","args":"-y"`, "Its args must be a list."},
+		{
+			`"type":"sse","url":"https://a.example/sse","headers":{"X-Key":"k","Authorization":"Bearer ${env:T}"}`,
+			"https://a.example/sse map[X-Key:k] [Authorization]",
+		},
+		{`"serverUrl":"${BASE:-https://a.example}/mcp"`, "https://a.example/mcp map[] []"},
+		{
+			`"url":"${BASE}/mcp","headers":{"X-Api-Key":"written-out"}`,
+			`--forward "${BASE:?}"/mcp --header 'X-Api-Key: '"${X_API_KEY:?}" BASE,X_API_KEY`,
+		},
+		{
+			`"command":"cmd","args":["/c","npx","mcp-remote","https://a.example/mcp?a=b","3334","--header=X-Key: k=="]`,
+			"https://a.example/mcp?a=b map[X-Key:k==] []",
+		},
+		{remote, "https://a.example/mcp map[] [Authorization]"},
+		{`"type":"stdio"`, "It has neither a url nor a command."},
 	} {
-		config, err := Parse(`{"mcpServers":{"a":{`+fields+`}}}`, false)
-		if err != nil || describe(config.Entries[0]) != want {
-			t.Errorf("%s gave %+v, %v; want %s", fields, config.Entries, err, want)
+		config, err := Parse(`{"mcpServers":{"a":{`+test.fields+`}}}`, false)
+		if err != nil || describe(config.Entries[0]) != test.want {
+			t.Errorf("%s gave %+v, %v; want %s", test.fields, config.Entries, err, test.want)
 		}
 	}
 	if config, _ := Parse(`"a":{`+remote+`}`, true); config.Entries[0].Headers["Authorization"] != "Bearer in-env" {

@@ -124,7 +124,8 @@ func split(line string) (words []word, err error) {
 			quote = 0
 			next = nil
 		case quote == '\'':
-		case char == '\\' && len(line) > 2 && (strings.ContainsAny(line[1:2], "\"$`") || (quote == 0 && strings.ContainsAny(line[1:2], " '()&;|"))):
+		case char == '\\' && len(line) > 2 &&
+			(strings.ContainsAny(line[1:2], "\"$`") || (quote == 0 && strings.ContainsAny(line[1:2], " '()&;|"))):
 			size = 2
 			next = literal(line[1:2])
 		case name != nil:

@@ -14,7 +14,8 @@ import (
 func TestNothingInARequestSteersAForward(t *testing.T) {
 	private := upstreamtest.Start(t, upstreamtest.Legacy)
 	other := upstreamtest.Start(t, upstreamtest.Legacy)
-	const greeting = `{"jsonrpc":"2.0", "id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{"roots":{},"Roots":{},"sampling":{}}}}`
+	const greeting = `{"jsonrpc":"2.0", "id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25",` +
+		`"capabilities":{"roots":{},"Roots":{},"sampling":{}}}}`
 	for _, allowRoots := range []bool{false, true} {
 		forward := NewForward(models.Endpoint{URL: private.URL}, allowRoots, "test", log.Default())
 		defer forward.Close()

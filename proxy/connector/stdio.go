@@ -142,7 +142,9 @@ func (s *Stdio) relayReplies(w http.ResponseWriter, c *child, x *exchange) {
 		c.probe()
 	default:
 		if !isStreaming(w) {
-			(&upstream.Failure{Cause: upstream.CutOff, What: c.exitReason + " before it had answered; the next call starts it again"}).Report(w)
+			what := c.exitReason + " before it had answered; the next call starts it again"
+			failure := &upstream.Failure{Cause: upstream.CutOff, What: what}
+			failure.Report(w)
 		}
 	}
 }

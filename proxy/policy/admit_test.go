@@ -181,7 +181,8 @@ func TestDamagedCountersAreErrors(t *testing.T) {
 
 func TestWindowSpellings(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"60": time.Minute, "10m": 10 * time.Minute, "1h30m": 90 * time.Minute, "Month": 30 * day, "2 weeks": 14 * day, "7d": 7 * day, "1.5": 1500 * time.Millisecond,
+		"60": time.Minute, "10m": 10 * time.Minute, "1h30m": 90 * time.Minute, "Month": 30 * day, "2 weeks": 14 * day, "7d": 7 * day,
+		"1.5": 1500 * time.Millisecond,
 	} {
 		got, err := ParseWindow(text)
 		if again, _ := ParseWindow(FormatWindow(got)); err != nil || got != want || again != want {

@@ -72,8 +72,10 @@ func TestDecide(t *testing.T) {
 		{"default: deny", "tools: {a: {action: allow}}", plain, "deny /default:1"},
 		{open, asks("ops"), plain, "require_approval /tools/a:1 baseline by [ops]"},
 		{asks("finance"), asks("ops"), plain, "require_approval /tools/a:1 by [finance ops]"},
-		{"tools: {'a*': {action: require_approval, approvers: x}, '*a': {action: require_approval, approvers: y}}", "", plain, "require_approval /tools/a*:1 by [x y]"},
-		{asks("x") + "\nall_tools: {when: {if: 'true', action: require_approval, approvers: y}}", "", plain, "require_approval /tools/a:1 by [x y]"},
+		{"tools: {'a*': {action: require_approval, approvers: x}, '*a': {action: require_approval, approvers: y}}", "", plain,
+			"require_approval /tools/a*:1 by [x y]"},
+		{asks("x") + "\nall_tools: {when: {if: 'true', action: require_approval, approvers: y}}", "", plain,
+			"require_approval /tools/a:1 by [x y]"},
 		{limited, "all_tools: {rate_limit: 5/day}", plain, "allow /default:0 +1 +2.5 +1"},
 		{limited, "default: deny", plain, "deny /default:1 baseline"},
 		{observe + "default: deny", "", plain, "allow /mode:1 would deny /default"},
@@ -107,11 +109,12 @@ func TestDecide(t *testing.T) {
 
 func TestReasonsTellTheModelWhy(t *testing.T) {
 	rules := rulesOf(t, "tools: {a: {when: [{if: args.n > 5, action: deny}]}, b: {action: deny, reason: Ask us.}}", "")
+	const unchecked = "A policy condition could not be checked, so the call is denied: "
 	for want, call := range map[string]Call{
-		`The policy does not allow calling "a" when args.n > 5.`:                                             callOf("a", risk.Read, `{"n":6}`),
-		`The policy does not allow calling "b". Ask us.`:                                                     callOf("b", risk.Read, ""),
-		`A policy condition could not be checked, so the call is denied: the argument "n" is missing.`:       callOf("a", risk.Read, ""),
-		`A policy condition could not be checked, so the call is denied: cannot compare text with a number.`: callOf("a", risk.Read, `{"n":"1"}`),
+		`The policy does not allow calling "a" when args.n > 5.`: callOf("a", risk.Read, `{"n":6}`),
+		`The policy does not allow calling "b". Ask us.`:         callOf("b", risk.Read, ""),
+		unchecked + `the argument "n" is missing.`:               callOf("a", risk.Read, ""),
+		unchecked + `cannot compare text with a number.`:         callOf("a", risk.Read, `{"n":"1"}`),
 	} {
 		if got := rules.Decide(call).Reason; got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -205,7 +205,8 @@ func (p *Policy) ToolRule(tool string) ToolRule {
 	rule := e.form()
 	if p.hidden[tool] != nil {
 		rule.Action = ActionHide
-	} else if e != nil && !e.states && e.reason == "" && len(e.when)+len(e.limits) == 0 && p.fallback.verdict == Deny && len(p.categories)+len(p.globs) == 0 {
+	} else if e != nil && !e.states && e.reason == "" && len(e.when)+len(e.limits) == 0 && p.fallback.verdict == Deny &&
+		len(p.categories)+len(p.globs) == 0 {
 		rule.Action = Allow.String() // a bare name in an allowlist; saving "inherit" would remove it
 	}
 	return rule

@@ -40,7 +40,9 @@ func TestSetToolRuleChangesOnlyWhatItMust(t *testing.T) {
 			t.Errorf("%q:\n got %q, %v\nwant %q", c.before, got, err, c.after)
 		}
 	}
-	for says, rule := range map[string]ToolRule{"an action is": {Action: "block"}, "negative": {Action: "deny", RateLimit: &RateLimit{Max: -1, Window: day}}} {
+	for says, rule := range map[string]ToolRule{
+		"an action is": {Action: "block"}, "negative": {Action: "deny", RateLimit: &RateLimit{Max: -1, Window: day}},
+	} {
 		if _, err := SetToolRule(Recommended(), "a", rule); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)
 		}
@@ -192,7 +194,8 @@ func TestSuggestAllowsOnlyWhatWasUsed(t *testing.T) {
 		call Call
 		want Verdict
 	}{
-		{callOf("get*", risk.Read, ""), Allow}, {callOf("get_all", risk.Read, ""), Deny}, {callOf("drop", risk.Destructive, ""), RequireApproval},
+		{callOf("get*", risk.Read, ""), Allow}, {callOf("get_all", risk.Read, ""), Deny},
+		{callOf("drop", risk.Destructive, ""), RequireApproval},
 		{Call{Kind: KindPrompt}, Allow}, {Call{Kind: KindResource}, Deny},
 	} {
 		if got := rules.Decide(c.call).Verdict; got != c.want {

@@ -147,7 +147,8 @@ func TestOversizedDocumentsAreRefused(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 8))
 	}
 	for says, text := range map[string]string{
-		"aliases expand": bomb, "larger than": strings.Repeat("#", MaxSize+1), "nested": `{"a":` + strings.Repeat("[", 100_000), "not UTF-8": "description: caf\xe9",
+		"aliases expand": bomb, "larger than": strings.Repeat("#", MaxSize+1), "nested": `{"a":` + strings.Repeat("[", 100_000),
+		"not UTF-8": "description: caf\xe9",
 	} {
 		if _, err := Load([]byte(text), Options{}); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)
@@ -198,7 +199,8 @@ categories:
   write: {when: [{if: has(args.branch), action: deny}]}
 `, Options{Tools: tools}).Notices
 	for _, want := range []Problem{
-		{Line: 2, Message: `did you mean "push_files"`}, {Line: 2, Message: "matches none"}, {Line: 4, Message: `"push_files"? A policy uses`},
+		{Line: 2, Message: `did you mean "push_files"`}, {Line: 2, Message: "matches none"},
+		{Line: 4, Message: `"push_files"? A policy uses`},
 		{Line: 5, Message: `did you mean "branch"`}, {Line: 7, Message: `schema of "star"`},
 	} {
 		if !hasRemark(notices, want.Line, want.Message) || len(notices) != 5 {

@@ -104,7 +104,8 @@ func TestAnnotations(t *testing.T) {
 		{"get_crate", "Get a crate.", `"readOnlyHint":"true"`, risk.Read, false},
 		{"zorp", "", `"destructiveHint":true`, risk.Destructive, false},
 		{"update_crate", "Update a crate.", `"destructiveHint":true`, risk.Write, false},
-		{"get_crate", "Get a crate.", `"readOnlyHint":false,"destructiveHint":true,"idempotentHint":false,"openWorldHint":true`, risk.Read, false},
+		{"get_crate", "Get a crate.", `"readOnlyHint":false,"destructiveHint":true,"idempotentHint":false,"openWorldHint":true`,
+			risk.Read, false},
 	} {
 		a := risk.Classify(parse(t, fmt.Sprintf(`{"name":%q,"description":%q,"annotations":{%s}}`, c.name, c.description, c.hints)))
 		if a.Category != c.want || a.Has(risk.SignalContradiction) != c.conflict || c.conflict && !a.NeedsReview {
@@ -123,9 +124,11 @@ func TestSignals(t *testing.T) {
 		with, without risk.Definition
 	}{
 		{risk.SignalBulk, tool("delete_all_crates", "", ""), tool("list_all_crates", "", "")},
-		{risk.SignalBulk, tool("delete_crates", "", `{"properties":{"crate_ids":{"type":"array"}},"required":["crate_ids"]}`), tool("delete_crate", "", takes("id", ""))},
+		{risk.SignalBulk, tool("delete_crates", "", `{"properties":{"crate_ids":{"type":"array"}},"required":["crate_ids"]}`),
+			tool("delete_crate", "", takes("id", ""))},
 		{risk.SignalURL, tool("get_page", "", takes("pageUrl", "")), tool("get_page", "", takes("url_title", ""))},
-		{risk.SignalURL, tool("get_page", "", `{"properties":{"request":{"properties":{"url":{}}}}}`), tool("get_page", "", `{"properties":{"url":{"enum":["a"]}}}`)},
+		{risk.SignalURL, tool("get_page", "", `{"properties":{"request":{"properties":{"url":{}}}}}`),
+			tool("get_page", "", `{"properties":{"url":{"enum":["a"]}}}`)},
 		{risk.SignalPath, tool("read_sheet", "", takes("file_path", "")), tool("read_sheet", "", takes("json_path", ""))},
 		{risk.SignalCode, tool("try_it", "", takes("code", "Python to run")), tool("get_country", "", takes("code", "Two letters"))},
 		{risk.SignalQuery, tool("ask", "", takes("query", "A SQL statement")), tool("search", "", takes("query", "Words to find"))},
@@ -133,7 +136,8 @@ func TestSignals(t *testing.T) {
 		{risk.SignalCredentials, tool("connect", "", takes("api_key", "")), tool("list_crates", "", takes("page_token", ""))},
 		{risk.SignalAdmin, tool("assign_role", "Assign a role to a member.", ""), tool("assign_task", "Assign a task to a user.", "")},
 		{risk.SignalManyParameters, tool("set_it", "", wide+`,"k":{}}}`), tool("set_it", "", wide+`}}`)},
-		{risk.SignalDeprecated, tool("get_crate", "Get a crate. This tool is deprecated.", ""), tool("list_apis", "List deprecated APIs.", "")},
+		{risk.SignalDeprecated, tool("get_crate", "Get a crate. This tool is deprecated.", ""),
+			tool("list_apis", "List deprecated APIs.", "")},
 		{risk.SignalOutsideContent, tool("scrape", "Scrape a web page.", ""), tool("get_time", "Get the time.", "")},
 		{risk.SignalPrivateData, tool("list_contacts", "", ""), tool("list_planets", "", "")},
 		{risk.SignalSendsData, tool("send_sms", "", ""), tool("rename_crate", "", "")},
@@ -175,7 +179,8 @@ func TestAnyWords(t *testing.T) {
 func FuzzClassify(f *testing.F) {
 	f.Add(
 		[]byte(
-			`[{"name":"a_b","description":"Get, or delete (it).","inputSchema":{"properties":{"op":{"$ref":"#/$defs/a"}},"$defs":{"a":{"enum":["x"]}}}},] // c`,
+			`[{"name":"a_b","description":"Get, or delete (it).","inputSchema":{"properties":{"op":{"$ref":"#/$defs/a"}},` +
+				`"$defs":{"a":{"enum":["x"]}}}},] // c`,
 		),
 	)
 	f.Fuzz(func(t *testing.T, data []byte) {

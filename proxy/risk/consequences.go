@@ -6,11 +6,13 @@ var (
 	// The caller's own account is charged, or stored money is spent.
 	charges = regexp.MustCompile(
 		`(?i)\b(?:card|account|you|balance|wallet|customer)\b[\w ]{0,16} (?:will be|is|are|gets?) (?:charged|billed|debited)\b|` +
-			`\b(?:will|attempts? to) (?:charge|bill|debit) (?:the|a|your)\b|\b(?:using|with|to) (?:the|a|your) (?:saved|stored|default) (?:payment|card|credit card)|` +
+			`\b(?:will|attempts? to) (?:charge|bill|debit) (?:the|a|your)\b|` +
+			`\b(?:using|with|to) (?:the|a|your) (?:saved|stored|default) (?:payment|card|credit card)|` +
 			`\b(?:to|for) a paid (?:plan|tier|subscription)\b`,
 	)
 	noUndo = regexp.MustCompile(`(?i)\birreversibl[ey]\b|\b(?:cannot|can't|can not) be (?:undone|reversed|recovered|restored)\b|` +
-		`\bdata\b[\w ]{0,20} (?:is|are) (?:lost|erased|wiped)\b|^permanently\b|^(?:re)?formats? (?:an? |the )?(?:disk|drive|partition|volume)\b|` +
+		`\bdata\b[\w ]{0,20} (?:is|are) (?:lost|erased|wiped)\b|^permanently\b|` +
+		`^(?:re)?formats? (?:an? |the )?(?:disk|drive|partition|volume)\b|` +
 		`\bto (?:its |their |the )?factory (?:settings|defaults?|state)\b|\b(?:is|are|will be) permanently (?:removed|deleted|erased)\b`)
 	unlessOrNot = regexp.MustCompile(`(?i)\b(?:not|no|never|nothing|without|unlike|instead|usage|per (?:call|request|token|use))\b`)
 )

@@ -18,11 +18,7 @@ func (r *analysis) judgeName(name phrase, described finding) finding {
 	bestScore := 0
 	bestAt := 0
 	for i, w := range name.words {
-		if w.sense == notAVerb || w.form != baseForm && (w.vague || w.form == gerundForm || i > 0) || isNoun(name, i) {
-			continue
-		}
-		if i > 0 && name.words[i-1].is(preposition|negation) && (best.found() || says(name.words[:i], "how")) ||
-			w.vague && best.found() && classOf(name.words[bestAt:i])&preposition != 0 && !name.words[i-1].is(conjunction) {
+		if !mayBeNameVerb(name, i) || belongsToObject(name, i, best, bestAt) {
 			continue
 		}
 		f := r.judge(nameAction(name, i))
@@ -35,25 +31,13 @@ func (r *analysis) judgeName(name phrase, described finding) finding {
 			bestScore++
 			continue
 		}
-		// "list_delete" deletes a list, but "list_delete_jobs" lists.
 		last := i == len(name.words)-1
-		score := 1
-		if !w.vague || f.firm && last {
-			score += 3
-		} else if f.firm || w.lemma == "list" && last {
-			score += 2
-		}
-		if described.found() && f.category() == described.category() {
-			score += 2
-		}
-		echoed := w.lemma == described.lemma
-		if echoed {
-			score += 3
-		}
 		// A plain verb owns what follows it: "get_refund", "delete_search".
-		owned := best.found() && !name.words[bestAt].vague &&
-			(best.lemma == "get" || !echoed && (best.category() != Read || !last || w.vague) || best.category() != Read && !f.outranks(best) && best.sense != managing)
-		if score > bestScore && !owned || !owned && !w.vague && last && f.outranks(best) && described.category() != Read {
+		if best.found() && !name.words[bestAt].vague && ownsLaterVerb(best, f, described, w, last) {
+			continue
+		}
+		score := nameVerbScore(w, f, described, last)
+		if score > bestScore || !w.vague && last && f.outranks(best) && described.category() != Read {
 			best = f
 			bestScore = score
 			bestAt = i
@@ -63,6 +47,49 @@ func (r *analysis) judgeName(name phrase, described finding) finding {
 		best.evidence = excerpt(name.source)
 	}
 	return best
+}
+
+func mayBeNameVerb(name phrase, i int) bool {
+	w := name.words[i]
+	if w.sense == notAVerb || w.form != baseForm && (w.vague || w.form == gerundForm || i > 0) {
+		return false
+	}
+	return !isNoun(name, i)
+}
+
+// belongsToObject reports whether a word only follows a preposition or a negation, as in "list_files_to_delete".
+func belongsToObject(name phrase, i int, best finding, bestAt int) bool {
+	if i > 0 && name.words[i-1].is(preposition|negation) && (best.found() || says(name.words[:i], "how")) {
+		return true
+	}
+	return name.words[i].vague && best.found() && classOf(name.words[bestAt:i])&preposition != 0 && !name.words[i-1].is(conjunction)
+}
+
+// ownsLaterVerb reports whether the later word w, whose finding is f, is only the object of the earlier verb.
+func ownsLaterVerb(earlier, f, described finding, w word, last bool) bool {
+	reads := earlier.category() == Read
+	echoed := w.lemma == described.lemma
+	return earlier.lemma == "get" ||
+		!echoed && (!reads || !last || w.vague) ||
+		!reads && !f.outranks(earlier) && earlier.sense != managing
+}
+
+// nameVerbScore rates how likely a word is to be the verb of a name.
+func nameVerbScore(w word, f, described finding, last bool) int {
+	score := 1
+	// "list_delete" deletes a list, but "list_delete_jobs" lists.
+	if !w.vague || f.firm && last {
+		score += 3
+	} else if f.firm || w.lemma == "list" && last {
+		score += 2
+	}
+	if described.found() && f.category() == described.category() {
+		score += 2
+	}
+	if w.lemma == described.lemma {
+		score += 3
+	}
+	return score
 }
 
 // fromOpening reads the first sentence that says what the tool does, and
@@ -123,7 +150,8 @@ func (r *analysis) fromLaterSentences(later []phrase, soFar finding) finding {
 		case f.effect == movesMoney, f.effect == runsCode,
 			f.effect == deletesData && (f.sense == deleting && f.lemma != "truncate" || says(s.words, "permanently")),
 			f.category() == Write && (soFar.sense != retrieving || !soFar.firm) &&
-				slices.Contains([]string{"save", "write", "send", "upload", "update", "mark", "ingest", "persist", "modify", "insert", "store"}, f.lemma):
+				slices.Contains([]string{"save", "write", "send", "upload", "update", "mark", "ingest", "persist", "modify", "insert",
+					"store"}, f.lemma):
 			result = worst(result, f)
 		}
 	}
@@ -190,7 +218,8 @@ func (r *analysis) fromAdmissions() finding {
 		for i, w := range s.words {
 			one := s.words[i : i+1]
 			lost := says(one, "overwrite", "overwritten") ||
-				says(one, "deleted", "erased", "destroyed", "lost", "wiped", "discarded") && says(s.words[max(0, i-3):i], "will", "permanently") &&
+				says(one, "deleted", "erased", "destroyed", "lost", "wiped", "discarded") &&
+					says(s.words[max(0, i-3):i], "will", "permanently") &&
 					!says(s.words[i:], "after") ||
 				w.aside && (w.sense == deleting || w.text == "remove") && isJoined(s, i)
 			if lost && !isNegated(s, i) {

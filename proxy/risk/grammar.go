@@ -212,7 +212,8 @@ func embeddedVerb(s phrase) int {
 		}
 		switch {
 		case w.foreign,
-			w.form == baseForm && (slices.Contains([]string{"to", "can", "will"}, before.text) || isPermitted(s, i) || w.gap == ',' && !w.vague),
+			w.form == baseForm && (slices.Contains([]string{"to", "can", "will"}, before.text) || isPermitted(s, i) ||
+				w.gap == ',' && !w.vague),
 			w.form == thirdForm && (!w.vague || before.is(self|subordinator)),
 			w.form == gerundForm && (before.text == "for" || before.text == "by" || says(s.words[i-1:i], "supports", "allows")):
 			return i
@@ -247,16 +248,22 @@ func joinedVerbs(s phrase, first int, name phrase) []int {
 		}
 		chained := i-last == 1 || i-last == 2 && s.words[i-1].is(conjunction)
 		plain := !w.vague || says(name.words, w.lemma) || i+1 < len(s.words) && s.words[i+1].is(asset)
-		newClause := i > 1 && i+1 < len(s.words) && w.gap == 0 && s.words[i-1].text != "or" && !isPairedNoun(s.words[i-2])
-		if isUnspacedText(w.text) {
-			newClause = slices.Contains([]string{"并", "並", "然后"}, s.words[i-1].text)
-		}
+		newClause := startsClause(s, i)
 		if (w.form == lead.form || lead.sense == performing) && (chained || plain && (!reads || newClause)) || takesObject(s, i) {
 			found = append(found, i)
 			last = i
 		}
 	}
 	return found
+}
+
+// startsClause reports whether a joined verb opens a clause of its own.
+func startsClause(s phrase, i int) bool {
+	w := s.words[i]
+	if isUnspacedText(w.text) {
+		return slices.Contains([]string{"并", "並", "然后"}, s.words[i-1].text)
+	}
+	return i > 1 && i+1 < len(s.words) && w.gap == 0 && s.words[i-1].text != "or" && !isPairedNoun(s.words[i-2])
 }
 
 // isPairedNoun spots the first half of "read and write latency".

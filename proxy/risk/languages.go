@@ -9,7 +9,8 @@ package risk
 var translations = map[string]string{
 	"get": `obtener obtiene obtén obter obtém consultar consulta devuelve retorna recupera recuperar mostrar muestra mostra
 		obtenir obtient récupérer récupère afficher affiche retourne ottieni ottiene restituisce abrufen ruft holt liefert zeigt
-		anzeigen ophalen haal hämta hämtar visar получить получает получение возвращает показать getir getirir göster gösterir goster döndürür listeler ambil
+		anzeigen ophalen haal hämta hämtar visar получить получает получение возвращает показать getir getirir göster
+		gösterir goster döndürür listeler ambil
 		mendapatkan listar lista lister liste listet auflisten список listele leer lê ler lire leggi lesen liest
 		获取 獲取 取得 读取 讀取 查看 列出 列举 显示 顯示 返回 浏览 查阅 检查 檢查 验证 校验 抓取 爬取 截图 推荐 预览 列表 获得
 		一覧 表示 参照 조회 가져 목록 확인`,
@@ -22,11 +23,13 @@ var translations = map[string]string{
 	"convert":  `convertir convierte converte konvertiert traducir traduzir 转换 轉換 转为 翻译 格式化 変換 翻訳 변환`,
 	"generate": `generar genera gerar gera générer génère generiert generieren 生成 导出 绘制 合成`,
 	"create": `crear crea criar cria créer crée creare erstellen erstellt anlegen aanmaken skapa создать создает создаёт
-		создание oluştur oluşturur olustur ekler kaydet buat agregar agrega añadir añade adicionar adiciona ajouter ajoute aggiungi hinzufügen toevoegen
+		создание oluştur oluşturur olustur ekler kaydet buat agregar agrega añadir añade adicionar adiciona ajouter
+		ajoute aggiungi hinzufügen toevoegen
 		добавить добавляет ekle tambah guardar guarda salvar enregistrer speichern speichert сохранить registrar cadastrar subir
 		创建 創建 建立 新建 新增 添加 插入 保存 写入 寫入 上传 上傳 导入 提交 注册 复制 作成 追加 登録 投稿 생성 추가 저장 등록`,
 	"update": `actualizar actualiza atualizar atualiza modificar modifica editar edita cambiar alterar modifie aggiorna
-		aktualisieren aktualisiert ändern ändert bearbeiten bijwerken uppdatera обновить обновляет изменить güncelle günceller guncelle düzenler değiştirir ayarlar ubah
+		aktualisieren aktualisiert ändern ändert bearbeiten bijwerken uppdatera обновить обновляет изменить güncelle
+		günceller guncelle düzenler değiştirir ayarlar ubah
 		reactivar reactiva activar desactivar asignar mover marcar
 		更新 修改 编辑 編輯 设置 設置 設定 移动 重命名 合并 启用 禁用 绑定 替换 标记 关闭 切换 点赞 変更 編集 수정 변경 설정 업데이트`,
 	"send": `enviar envía envia envoyer envoie invia senden sendet verstuur skicka отправить отправляет gönder kirim publicar

@@ -56,15 +56,7 @@ func (r *analysis) effectOf(a action) (effect, bool) {
 	object := classOf(a.object)
 	switch verb := a.verb(); verb.sense {
 	case retrieving:
-		if verb.lemma == "resolve" &&
-			says(a.object, "issue", "thread", "comment", "incident", "alert", "ticket", "conversation", "conflict") {
-			return changesData, true
-		}
-		if verb.lemma == "pull" && says(a.object, "image", "change", "model", "branch", "commit") ||
-			verb.lemma == "track" && a.head().lemma == "" && says(a.object, "event", "pageview") {
-			return changesData, false
-		}
-		return retrieves, verb.lemma == "list" && a.at == 0 || verb.lemma == "return"
+		return retrievingEffect(a)
 	case computing:
 		if verb.lemma == "evaluate" && (object&code != 0 && !says(a.object, "quality") || r.subject&screen != 0) {
 			return runsCode, true
@@ -98,10 +90,9 @@ func (r *analysis) effectOf(a action) (effect, bool) {
 	case operating:
 		return drivesInterface, r.subject&screen != 0
 	case removing, deleting:
-		return r.removingEffect(
-				a,
-			), a.at == 0 || verb.lemma != "clean" && verb.lemma != "empty" && verb.lemma != "pop" && verb.lemma != "strip" ||
-				r.openingSays(verb.lemma) && a.at < 2
+		canBeNoun := a.verbIs("clean", "empty", "pop", "strip")
+		certain := a.at == 0 || !canBeNoun || r.openingSays(verb.lemma) && a.at < 2
+		return r.removingEffect(a), certain
 	case ending:
 		return endsForGood, a.at == 0
 	case paying:
@@ -111,11 +102,25 @@ func (r *analysis) effectOf(a action) (effect, bool) {
 	return unreadable, false
 }
 
+func retrievingEffect(a action) (effect, bool) {
+	verb := a.verb()
+	if verb.lemma == "resolve" &&
+		says(a.object, "issue", "thread", "comment", "incident", "alert", "ticket", "conversation", "conflict") {
+		return changesData, true
+	}
+	if verb.lemma == "pull" && says(a.object, "image", "change", "model", "branch", "commit") ||
+		verb.lemma == "track" && a.head().lemma == "" && says(a.object, "event", "pageview") {
+		return changesData, false
+	}
+	return retrieves, verb.lemma == "list" && a.at == 0 || verb.lemma == "return"
+}
+
 func (r *analysis) generatingEffect(a action) effect {
 	object := classOf(a.object)
 	head := a.head()
 	switch {
-	case a.verb().lemma == "build" && (object&code != 0 || says(a.object, "project", "app", "image", "container", "target", "package", "workspace")):
+	case a.verb().lemma == "build" && (object&code != 0 ||
+		says(a.object, "project", "app", "image", "container", "target", "package", "workspace")):
 		return controlsJobs
 	case a.verb().lemma == "export":
 		if says(a.rest[min(len(a.rest), len(a.object)):], "file", "disk") && !says(a.rest, "downloadable") {
@@ -136,7 +141,8 @@ func (r *analysis) changingEffect(a action) effect {
 	switch {
 	case verb.lemma == "add" && classOf(a.object)&arithmetic != 0 && !says(a.rest, "to", "phone"):
 		return computes
-	case a.verbIs("confirm", "request", "schedule", "submit", "approve") && (head.sense == deleting || head.sense == removing || head.sense == ending) && !head.nouny,
+	case a.verbIs("confirm", "request", "schedule", "submit", "approve") &&
+		(head.sense == deleting || head.sense == removing || head.sense == ending) && !head.nouny,
 		a.verbIs("restore") && says(a.words, "backup", "snapshot", "checkpoint"),
 		a.verbIs("close") && head.text == "account":
 		return deletesData
@@ -149,7 +155,8 @@ func (r *analysis) changingEffect(a action) effect {
 	case verb.lemma == "open" && (r.openingSays("retrieve", "read") || says(a.object, "file", "document", "node", "nodes")),
 		verb.lemma == "request" && head.is(information):
 		return retrieves
-	case verb.lemma == "create" && !says(r.name.words, "create", "add", "new") && says([]word{head}, "chart", "plot", "heatmap", "diagram", "map", "summary", "visualization"),
+	case verb.lemma == "create" && !says(r.name.words, "create", "add", "new") &&
+		says([]word{head}, "chart", "plot", "heatmap", "diagram", "map", "summary", "visualization"),
 		verb.lemma == "choose" && r.openingSays("random", "randomly"):
 		return computes
 	case verb.lemma == "confirm" && (head.is(code) || head.lemma == "execution"):
@@ -178,7 +185,8 @@ func (r *analysis) runningEffect(a action) (effect, bool) {
 		return r.queryEffect(true), true
 	case r.claimsReadOnly() && r.subject&code == 0:
 		return retrieves, false
-	case light && slices.ContainsFunc(a.object, func(w word) bool { return w.text == "operations" || w.text == "actions" }) && r.subject&screen == 0:
+	case light && slices.ContainsFunc(a.object, func(w word) bool { return w.text == "operations" || w.text == "actions" }) &&
+		r.subject&screen == 0:
 		return managesData, false
 	}
 	// In "perform a search" or "run the deletion", the object is the verb.
@@ -189,7 +197,8 @@ func (r *analysis) runningEffect(a action) (effect, bool) {
 		case w.lemma == "test" || w.lemma == "benchmark" || w.lemma == "simulate":
 			return controlsJobs, true
 		case light && (w.sense == retrieving || w.sense == computing || w.is(information)),
-			isHead && (w.form == nounForm && w.sense <= computing || says(a.object[i:i+1], "search", "scan", "check", "lookup", "audit", "report", "review", "diagnostics", "probe")):
+			isHead && (w.form == nounForm && w.sense <= computing ||
+				says(a.object[i:i+1], "search", "scan", "check", "lookup", "audit", "report", "review", "diagnostics", "probe")):
 			return computes, false
 		case w.sense == deleting || w.sense == removing && !w.vague:
 			return deletesData, true

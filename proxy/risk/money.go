@@ -46,7 +46,8 @@ func (r *analysis) commitsFunds(a action) bool {
 	case a.verbIs("send", "move") && object&asset != 0:
 		return inMarket || !says(a.object, "token", "asset")
 	case a.verbIs("run", "process", "submit") && a.head().text == "payroll", a.verbIs("submit") && says([]word{a.head()}, "cart", "basket"),
-		a.verbIs("release") && says(a.object, "escrow", "escrowed", "funds"), a.verbIs("accept") && says(a.object, "offer", "bid") && inMarket:
+		a.verbIs("release") && says(a.object, "escrow", "escrowed", "funds"),
+		a.verbIs("accept") && says(a.object, "offer", "bid") && inMarket:
 		return true
 	case a.verbIs("initiate", "send", "submit") && a.head().text == "wire":
 		return true

@@ -7,13 +7,21 @@ func TestIdentityClaimsOnlyWhatWasChecked(t *testing.T) {
 		subject         Subject
 		status, tlsHost string
 	}{
-		"certificate and namespace": {Subject{RegistryName: "com.example/shop", URL: "https://mcp.example.com/mcp", Reached: true}, Verified, "mcp.example.com"},
-		"certificate alone":         {Subject{URL: "https://mcp.example.com/mcp", Reached: true}, Unverified, "mcp.example.com"},
-		"never reached":             {Subject{RegistryName: "com.example/shop", URL: "https://mcp.example.com/mcp"}, Unverified, ""},
-		"no TLS":                    {Subject{RegistryName: "com.example/shop", URL: "http://mcp.example.com/mcp", Reached: true}, Unverified, ""},
-		"foreign host":              {Subject{RegistryName: "com.example/shop", URL: "https://mcp.example.net/mcp", Reached: true}, Unverified, "mcp.example.net"},
-		"lookalike host":            {Subject{URL: "https://mcp.str1pe.com/mcp", Reached: true}, Suspicious, "mcp.str1pe.com"},
-		"pasted list":               {Subject{Name: "notes"}, Unverified, ""},
+		"certificate and namespace": {
+			Subject{RegistryName: "com.example/shop", URL: "https://mcp.example.com/mcp", Reached: true}, Verified, "mcp.example.com",
+		},
+		"certificate alone": {Subject{URL: "https://mcp.example.com/mcp", Reached: true}, Unverified, "mcp.example.com"},
+		"never reached": {
+			Subject{RegistryName: "com.example/shop", URL: "https://mcp.example.com/mcp"}, Unverified, "",
+		},
+		"no TLS": {
+			Subject{RegistryName: "com.example/shop", URL: "http://mcp.example.com/mcp", Reached: true}, Unverified, "",
+		},
+		"foreign host": {
+			Subject{RegistryName: "com.example/shop", URL: "https://mcp.example.net/mcp", Reached: true}, Unverified, "mcp.example.net",
+		},
+		"lookalike host": {Subject{URL: "https://mcp.str1pe.com/mcp", Reached: true}, Suspicious, "mcp.str1pe.com"},
+		"pasted list":    {Subject{Name: "notes"}, Unverified, ""},
 	} {
 		if got := Describe(c.subject).Identity; got.Status != c.status || got.TLSHost != c.tlsHost || len(got.Findings) < 2 {
 			t.Errorf("%s: got %+v", name, got)

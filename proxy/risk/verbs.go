@@ -66,18 +66,22 @@ var verbs = map[sense]string{
 		transition? unresolve unpublish unshare unset suspend? unsuspend freeze unfreeze isolate unisolate quarantine
 		cordon uncordon whitelist? blacklist? compress? decompress zip? unzip upscale enhance? improve? inpaint outpaint
 		recolor animate? customize personalize moderate? triage? delegate? handoff? sign? fill? paste? extrude
-		vacuum compact? turn? bump? keep? protect unprotect kick? release?? consolidate? unconfirm unmark favourite? unfavorite unfavourite reconnect align blur? overlay? chmod chown deprecate`,
+		vacuum compact? turn? bump? keep? protect unprotect kick? release?? consolidate? unconfirm unmark favourite?
+		unfavorite unfavourite reconnect align blur? overlay? chmod chown deprecate`,
 	sending: `send reply? forward? notify invite share? publish? broadcast push? email?? message?? comment?? tweet?? retweet repost
 		respond?? announce dm? emit? deliver? text?? alert?? dial remind`,
-	moving:     `transfer? swap? bridge?? exchange?? wrap? unwrap? burn? redeem? deposit? charge? fund?? order? settle? bid? tip?? spend airdrop? distribute? supply??`,
+	moving: `transfer? swap? bridge?? exchange?? wrap? unwrap? burn? redeem? deposit? charge? fund?? order?
+		settle? bid? tip?? spend airdrop? distribute? supply??`,
 	managing:   `manage handle? control? administer operate? interact? crud manipulate process? automate? orchestrate?`,
 	performing: `perform do? make? conduct? carry? take? initiate begin? attempt? try?`,
-	running:    `run? execute exec eval invoke call? trigger? dispatch? rerun retry? replay? reprocess spawn ssh?? shell?? bash?? compile? inject?`,
+	running: `run? execute exec eval invoke call? trigger? dispatch? rerun retry? replay? reprocess spawn ssh??
+		shell?? bash?? compile? inject?`,
 	controlling: `start? stop? restart reboot boot?? launch? deploy? redeploy rebuild reload? pause? unpause resume? continue? step?
 		scale? rollback rollout?? install? reinstall upgrade? downgrade provision migrate? shutdown shut halt interrupt
 		hibernate wake drain? failover reindex train? finetune retrain spin?? enqueue power?? fire??`,
-	operating: `click dblclick tap? press? swipe scroll? hover drag navigate goto go?? type? pinch keypress hotkey? focus?? uncheck unselect`,
-	removing:  `remove clear? reset? drop? clean? cleanup? strip? dequeue pop? invalidate expire? dedupe deduplicate recreate reinitialize`,
+	operating: `click dblclick tap? press? swipe scroll? hover drag navigate goto go?? type? pinch keypress hotkey?
+		focus?? uncheck unselect`,
+	removing: `remove clear? reset? drop? clean? cleanup? strip? dequeue pop? invalidate expire? dedupe deduplicate recreate reinitialize`,
 	deleting: `delete del rm rmdir destroy erase wipe purge truncate flush? prune expunge forget discard overwrite uninstall
 		unregister deregister deprovision decommission teardown tear evict shred obliterate nuke empty? eliminate dispose`,
 	ending: `kill terminate cancel abort revoke void? end? hangup annul rescind`,

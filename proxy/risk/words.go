@@ -195,7 +195,8 @@ func splitJoinedName(source string, w word) []word {
 	if w.lemma != "" || len(w.text) != w.end-w.start {
 		return []word{w}
 	}
-	for _, verb := range [...]string{"get", "list", "search", "fetch", "create", "update", "delete", "remove", "send", "execute", "flush", "kill", "drop"} {
+	for _, verb := range [...]string{"get", "list", "search", "fetch", "create", "update", "delete", "remove", "send", "execute",
+		"flush", "kill", "drop"} {
 		rest, ok := strings.CutPrefix(w.text, verb)
 		if ok && len(rest) >= 2 &&
 			!slices.Contains(

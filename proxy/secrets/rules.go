@@ -52,7 +52,8 @@ entropy = 3
 
 [[rules]]
 id = "quoted-password"
-regex = '''(?i)pass(?:word|wd|phrase)(?:["']?[ \t]*[:=][ \t]*(?:"([^\s"$<{%+,)][^\s"]{3,})"|'([^\s'$<{%+,)][^\s']{3,})')|>([^\s<${]{4,})</)'''
+regex = '''(?i)pass(?:word|wd|phrase)(?:["']?[ \t]*[:=][ \t]*(?:"([^\s"$<{%+,)][^\s"]{3,})"|'([^\s'$<{%+,)][^\s']{3,})')` +
+	`|>([^\s<${]{4,})</)'''
 keywords = ["passw", "passphrase"]
 allowlists = [{ regexes = ['''^\[masked\]$'''] }]
 
@@ -71,7 +72,8 @@ entropy = 3.2
 
 [[rules]]
 id = "private-key"
-regex = '''-----BEGIN[ A-Z0-9_-]{0,100}PRIVATE KEY(?: BLOCK)?-----(?:[\sA-Za-z0-9+/=:,]|\\[nr]|\b-\b){32,}(?:-----END[ A-Z0-9_-]{0,100}?-----)?'''
+regex = '''-----BEGIN[ A-Z0-9_-]{0,100}PRIVATE KEY(?: BLOCK)?-----` +
+	`(?:[\sA-Za-z0-9+/=:,]|\\[nr]|\b-\b){32,}(?:-----END[ A-Z0-9_-]{0,100}?-----)?'''
 keywords = ["-----begin"]
 `
 

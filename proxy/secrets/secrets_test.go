@@ -29,7 +29,8 @@ func TestMaskTextFindsEachKindAndKeepsTheRest(t *testing.T) {
 		{"postgres://app:hunter22@db/shop", "postgres://app:[masked]@db/shop", "password-in-url"},
 		{"pay with 4242 4242 4242 4242, or 3782-822463-10005.", "pay with [masked], or [masked].", cardKind},
 		{"use tga_" + strings.Repeat("a2b3c4d5", 5), "use [masked]", "toolgate-token"},
-		{strings.Repeat("the api key is not here. ", 4000) + awsKey, strings.Repeat("the api key is not here. ", 4000) + Marker, "aws-access-token"},
+		{strings.Repeat("the api key is not here. ", 4000) + awsKey, strings.Repeat("the api key is not here. ", 4000) + Marker,
+			"aws-access-token"},
 	} {
 		if got, kind := MaskText(c.text); got != c.want || kind != c.kind {
 			t.Errorf("%.60q gave %.200q (%s), want %.200q (%s)", c.text, got, kind, c.want, c.kind)
@@ -40,9 +41,13 @@ func TestMaskTextFindsEachKindAndKeepsTheRest(t *testing.T) {
 func TestSecretsAreFoundInProseURLsAndSettings(t *testing.T) {
 	const random, password = "q7Zr2Lx9Vb4Nm1Kd8Ps5Tw3Yh6JfGcEa", "Tr0ub4dor&3!x"
 	for secret, places := range map[string][]string{
-		stripeKey:           {"It is @@.", "Use @@, then", "<b>@@</b>", "(@@)", "**@@**", "“@@”", "/pay?k=@@&n=1"},
-		random:              {"/v1?api_key=@@&n=1", "/v1?n=1&token=@@&m=2", "/o?X-Amz-Signature=@@", "Authorization: Token @@", "<password>@@</password>"},
-		password:            {"password=@@", `DB_PASSWORD="@@"`, "password: @@", `bad {"password": "@@"}`, "Id=sa;Password=@@;", "login --password @@ now"},
+		stripeKey: {"It is @@.", "Use @@, then", "<b>@@</b>", "(@@)", "**@@**", "“@@”", "/pay?k=@@&n=1"},
+		random: {
+			"/v1?api_key=@@&n=1", "/v1?n=1&token=@@&m=2", "/o?X-Amz-Signature=@@", "Authorization: Token @@", "<password>@@</password>",
+		},
+		password: {
+			"password=@@", `DB_PASSWORD="@@"`, "password: @@", `bad {"password": "@@"}`, "Id=sa;Password=@@;", "login --password @@ now",
+		},
 		"p@ss" + random:     {"postgres://app:@@@db/shop"},
 		"whsec_" + random:   {"sign with @@ now"},
 		"ya29." + random:    {"@@"},

@@ -41,11 +41,8 @@ func (reg *Registry) Accept(w http.ResponseWriter, r *http.Request, token string
 		return
 	}
 	defer func() {
-		if err := reg.write(
-			connection,
-			func(tx *models.TeamTx) error { return tx.DetachSocket(connection) },
-		); err != nil &&
-			!errors.Is(err, models.ErrNotFound) {
+		err := reg.write(connection, func(tx *models.TeamTx) error { return tx.DetachSocket(connection) })
+		if err != nil && !errors.Is(err, models.ErrNotFound) {
 			reg.log.Warn("a connector's leaving could not be stored", "connection", connection.ID, "error", err)
 		}
 	}()
@@ -68,7 +65,8 @@ func (reg *Registry) Accept(w http.ResponseWriter, r *http.Request, token string
 // attach checks the request and makes its socket the connection's current one. why is "" if it may go on.
 func (reg *Registry) attach(r *http.Request, token string) (connection models.Connection, status int, why string) {
 	if !strings.HasPrefix(token, models.ConnectorTokenPrefix) {
-		return connection, http.StatusUnauthorized, "This takes a connector's token, which starts with " + models.ConnectorTokenPrefix + ". The server's Connection page makes one."
+		return connection, http.StatusUnauthorized,
+			"This takes a connector's token, which starts with " + models.ConnectorTokenPrefix + ". The server's Connection page makes one."
 	}
 	connection, err := reg.store.ConnectorByToken(r.Context(), models.HashToken(token))
 	if err == nil && (r.Header.Get("Sec-WebSocket-Protocol") != Subprotocol || !strings.EqualFold(r.Header.Get("Upgrade"), "websocket")) {

@@ -156,13 +156,15 @@ func (p *peers) open(address string, route upstream.Route) (net.Conn, error) {
 	}
 	opened := stream{Conn: conn}
 	_ = opened.SetDeadline(time.Now().Add(peerTimeout)) // never fails in yamux
-	if _, err = fmt.Fprintf(opened, "%-*s", routeBytes, fmt.Sprint(route.TeamID, " ", route.ConnectionID, " ", route.Standing)); err == nil {
-		_, err = io.ReadFull(opened, make([]byte, 1))
+	header := fmt.Sprint(route.TeamID, " ", route.ConnectionID, " ", route.Standing)
+	if _, err := fmt.Fprintf(opened, "%-*s", routeBytes, header); err != nil {
+		return nil, errors.Join(fmt.Errorf("send the route: %w", err), opened.Close())
 	}
-	if err != nil {
-		return nil, errors.Join(err, opened.Close())
+	if _, err := io.ReadFull(opened, make([]byte, 1)); err != nil {
+		return nil, errors.Join(fmt.Errorf("wait for the replica to accept: %w", err), opened.Close())
 	}
-	return opened, opened.SetDeadline(time.Time{})
+	_ = opened.SetDeadline(time.Time{})
+	return opened, nil
 }
 
 func (p *peers) session(address string) (Session, error) {

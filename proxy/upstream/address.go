@@ -22,7 +22,8 @@ const (
 
 var (
 	commandPattern = regexp.MustCompile(
-		`(?i)^(\$\s*)?(npx|npm|pnpm|yarn|bunx?|uvx?|pipx?|python3?|node|deno|docker|podman|go|cargo|java|dotnet|cmd|claude)(\.exe|\.cmd)?(\s|$)|^(@|\./|~/|/|[a-z]:\\)`,
+		`(?i)^(\$\s*)?(npx|npm|pnpm|yarn|bunx?|uvx?|pipx?|python3?|node|deno|docker|podman|go|cargo|java|dotnet|cmd|claude)(\.exe|` +
+			`\.cmd)?(\s|$)|^(@|\./|~/|/|[a-z]:\\)`,
 	)
 	databaseScheme = regexp.MustCompile(
 		`^(postgres(ql)?|mysql|mariadb|mongodb|rediss?|sqlite3?|mssql|sqlserver|jdbc|clickhouse|neo4j|bolt)(\+\w+)?$`,
@@ -160,7 +161,8 @@ func WhyNotPublic(baseURL string) string {
 	case IsLoopbackHost(host):
 		return "works only on this machine"
 	case notIP == nil && new(Guard).Check(ip) != nil,
-		notIP != nil && (suffix == host || slices.Contains([]string{"local", "internal", "lan", "home", "corp", "localhost", "test"}, suffix)):
+		notIP != nil && (suffix == host ||
+			slices.Contains([]string{"local", "internal", "lan", "home", "corp", "localhost", "test"}, suffix)):
 		return "works only inside your network"
 	case address.Scheme != "https":
 		return "is not HTTPS"

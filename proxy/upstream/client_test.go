@@ -34,9 +34,8 @@ func wantError(t *testing.T, err error, says string) {
 }
 
 func post(ctx context.Context, t *testing.T, endpoint models.Endpoint) (string, error) {
-	response, err := localClient(
-		t,
-	).Do(ctx, target(t, endpoint), upstream.Request{Method: http.MethodPost, Header: http.Header{}, Body: []byte(`{}`)})
+	request := upstream.Request{Method: http.MethodPost, Header: http.Header{}, Body: []byte(`{}`)}
+	response, err := localClient(t).Do(ctx, target(t, endpoint), request)
 	if err != nil {
 		return "", err
 	}
@@ -69,9 +68,11 @@ func TestWhichRedirectsAreFollowed(t *testing.T) {
 		to, says string
 		requests int
 	}{
-		{301, "/there", "arrived with abcdefghij", 2}, {307, "there", "arrived with abcdefghij", 2}, {308, "/there", "arrived with abcdefghij", 2},
+		{301, "/there", "arrived with abcdefghij", 2}, {307, "there", "arrived with abcdefghij", 2},
+		{308, "/there", "arrived with abcdefghij", 2},
 		{302, "/there", "register that URL", 1}, {303, "/there", "register that URL", 1}, {307, "/mcp", "loop", 5},
-		{307, elsewhere.URL + "?key=abcdefghij", "/mcp?…, where", 1}, {307, strings.Replace(elsewhere.URL, "http", "https", 1), "register that URL", 1},
+		{307, elsewhere.URL + "?key=abcdefghij", "/mcp?…, where", 1},
+		{307, strings.Replace(elsewhere.URL, "http", "https", 1), "register that URL", 1},
 	} {
 		server := upstreamtest.Start(t, upstreamtest.Legacy)
 		server.On("*", func(x *upstreamtest.Exchange) {

@@ -63,7 +63,12 @@ func connectorTransport(connectors Connectors) *http.Transport {
 		}
 		return connectors.Open(ctx, ctx.Value(routeKey{}).(Route))
 	}
-	return &http.Transport{DialContext: recovering(open), DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 64 << 10}
+	return &http.Transport{
+		DialContext:            recovering(open),
+		DisableKeepAlives:      true,
+		DisableCompression:     true,
+		MaxResponseHeaderBytes: 64 << 10,
+	}
 }
 
 func (c *Client) sendToConnector(target *Target, outgoing *http.Request, standing bool) (*http.Response, error) {

@@ -81,7 +81,9 @@ func TestEachDialChecksTheAddressThatItDials(t *testing.T) {
 
 func TestDiscoveryExplainsWhatTheNetworkSays(t *testing.T) {
 	t.Parallel()
-	for answer, says := range map[string]string{"10.0.0.1": "--allow-networks", "127.0.0.1": "loopback", "169.254.169.254": "never calls", "": "not found"} {
+	for answer, says := range map[string]string{
+		"10.0.0.1": "--allow-networks", "127.0.0.1": "loopback", "169.254.169.254": "never calls", "": "not found",
+	} {
 		guard, dialled := fakeNetwork(upstream.Guard{}, answer)
 		if answer == "" {
 			guard.Resolve = func(context.Context, string) ([]netip.Addr, error) { return nil, &net.DNSError{IsNotFound: true} }

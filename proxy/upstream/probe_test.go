@@ -39,7 +39,8 @@ func TestProbeAuthSendsNoCredentialAndTellsThePosture(t *testing.T) {
 	defer server.Close()
 	client := upstream.NewClient(upstream.Config{Guard: &upstream.Guard{Loopback: true}, MaxMessageBytes: 1 << 20})
 	defer client.Close()
-	for path, want := range map[string]risk.Auth{"/open?token=needless-key": risk.AuthNone, "/challenge": risk.AuthOAuth, "/described": risk.AuthOAuth,
+	for path, want := range map[string]risk.Auth{
+		"/open?token=needless-key": risk.AuthNone, "/challenge": risk.AuthOAuth, "/described": risk.AuthOAuth,
 		"/keyed": risk.AuthKey, "/s/a1b2c3d4e5f6g7h8i9j0k1l2/mcp": risk.AuthKey, "/broken": risk.AuthUnknown} {
 		target, err := upstream.NewTarget(
 			"team",

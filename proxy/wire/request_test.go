@@ -167,7 +167,9 @@ func FuzzParseRequest(f *testing.F) {
 
 // A list that any reader finds in a server's message must be the one that is filtered.
 func FuzzParseReply(f *testing.F) {
-	for _, result := range []string{`{"tools":[{"name":"a"}]}`, `{"content":[],"tools":[],"tools":[1]}`, `{"Tools":[1]}`, `{},"Result":{"tools":[1]}`} {
+	for _, result := range []string{
+		`{"tools":[{"name":"a"}]}`, `{"content":[],"tools":[],"tools":[1]}`, `{"Tools":[1]}`, `{},"Result":{"tools":[1]}`,
+	} {
 		f.Add([]byte(`{"jsonrpc":"2.0","id":1,"result":` + result + `}`))
 	}
 	f.Fuzz(func(t *testing.T, message []byte) {

@@ -84,7 +84,9 @@ func TestAStreamIsPassedOnAsABrowserReadsIt(t *testing.T) {
 }
 
 func FuzzEventReader(f *testing.F) {
-	for _, stream := range []string{"data: a\n\n", "\ufeffevent:x\r\nid: 1\r\ndata\r\ndata:  b\r\n\r\n", ": hi\rid\rretry: 5\r\rdata: cut"} {
+	for _, stream := range []string{
+		"data: a\n\n", "\ufeffevent:x\r\nid: 1\r\ndata\r\ndata:  b\r\n\r\n", ": hi\rid\rretry: 5\r\rdata: cut",
+	} {
 		f.Add(stream)
 	}
 	f.Fuzz(func(t *testing.T, stream string) { passesUnchanged(t, stream) })
