@@ -3,6 +3,7 @@ package billing
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/stripe/stripe-go/v76"
@@ -36,7 +37,7 @@ func (b *Biller) withLease(ctx context.Context, teamID string, work func(context
 	for {
 		release, err := b.store.HoldBilling(ctx, teamID, leaseTime)
 		if err != nil {
-			return err
+			return fmt.Errorf("take the billing lease: %w", err)
 		}
 		if release != nil {
 			ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), leaseWorkTimeout)
@@ -66,7 +67,7 @@ func (b *Biller) Checkout(ctx context.Context, teamID, planID string, returns Re
 	err = b.withLease(ctx, teamID, func(ctx context.Context) error {
 		team, err := b.store.Team(ctx, teamID).Info()
 		if err != nil {
-			return err
+			return fmt.Errorf("load the team: %w", err)
 		}
 		// Closing the others comes before the sync, which then sees any that was paid in time.
 		open, err := b.closeCheckouts(ctx, team.Billing.Customer, plan.PriceIDs[0])
@@ -74,8 +75,10 @@ func (b *Biller) Checkout(ctx context.Context, teamID, planID string, returns Re
 			return err
 		}
 		current, err := b.sync(ctx, teamID)
+		if err != nil {
+			return err
+		}
 		switch {
-		case err != nil:
 		case current != nil:
 			url, err = b.changePlan(ctx, team.Billing.Customer, current, plan, returns)
 		case open != nil:
@@ -139,8 +142,11 @@ func (b *Biller) openCheckout(ctx context.Context, teamID string, plan Plan, ret
 // customerOf makes the team's customer if it has none. Checkout asks for the address that invoices go to.
 func (b *Biller) customerOf(ctx context.Context, teamID string) (string, error) {
 	team, err := b.store.Team(ctx, teamID).Info()
-	if err != nil || team.Billing.Customer != "" {
-		return team.Billing.Customer, err
+	if err != nil {
+		return "", fmt.Errorf("load the team: %w", err)
+	}
+	if team.Billing.Customer != "" {
+		return team.Billing.Customer, nil
 	}
 	customer, err := b.customers.New(
 		&stripe.CustomerParams{Params: stripe.Params{Context: ctx}, Name: &team.Name, Metadata: map[string]string{teamKey: teamID}},
@@ -148,11 +154,11 @@ func (b *Biller) customerOf(ctx context.Context, teamID string) (string, error) 
 	if err != nil {
 		return "", stripeError("making a customer", err)
 	}
-	return customer.ID, b.store.Write(
-		ctx,
-		teamID,
-		func(tx *models.TeamTx) error { return tx.SetBilling(models.Billing{Customer: customer.ID}) },
-	)
+	err = b.store.Write(ctx, teamID, func(tx *models.TeamTx) error { return tx.SetBilling(models.Billing{Customer: customer.ID}) })
+	if err != nil {
+		return "", fmt.Errorf("store the customer: %w", err)
+	}
+	return customer.ID, nil
 }
 
 // changePlan lets Stripe show what the change costs, and alter the one subscription.
@@ -197,11 +203,13 @@ func (b *Biller) openPortal(ctx context.Context, customer, back string, flow *st
 func (b *Biller) Close(ctx context.Context, teamID string, remove func(context.Context) error) error {
 	return b.withLease(ctx, teamID, func(ctx context.Context) error {
 		team, err := b.store.Team(ctx, teamID).Info()
-		if err == nil && team.Billing.Customer != "" {
-			err = b.stopCharges(ctx, team.Billing)
-		}
 		if err != nil {
-			return err
+			return fmt.Errorf("load the team: %w", err)
+		}
+		if team.Billing.Customer != "" {
+			if err := b.stopCharges(ctx, team.Billing); err != nil {
+				return err
+			}
 		}
 		return remove(ctx)
 	})

@@ -1,5 +1,5 @@
-// Package billing holds the plans, their quotas, and all talk with Stripe. Stripe
-// is the truth about who pays for what, and a team's row holds the last reading
+// Package billing holds the plans, their quotas, and all requests to Stripe. Stripe
+// is the source of truth for who pays for what, and a team's row holds the last copy
 // of it. It knows nothing of the proxy, of pages or of roles.
 package billing
 
@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"toolgate/models"
+	"toolgate/models/ledger"
 )
 
 const (
@@ -65,12 +66,12 @@ func Month(now time.Time) (name string, ends time.Time) {
 	return now.Format("2006-01"), time.Date(now.Year(), now.Month()+1, 1, 0, 0, 0, 0, time.UTC)
 }
 
-// Day words a date for people.
+// Day formats a date for people.
 func Day(t time.Time) string { return t.UTC().Format("January 2, 2006") }
 
 // Allowance is a team's call quota, with the time until which the clock cannot change it.
 type Allowance struct {
-	models.Quota
+	ledger.Quota
 	Until time.Time
 }
 
@@ -78,7 +79,7 @@ type Allowance struct {
 func (p Plans) Allowance(b models.Billing, now time.Time) *Allowance {
 	plan := p.InForce(b, now)
 	month, ends := Month(now)
-	allowance := &Allowance{Until: ends, Quota: models.Quota{Period: month, Ends: ends, Calls: plan.Calls, Reason: fmt.Sprintf(
+	allowance := &Allowance{Until: ends, Quota: ledger.Quota{Period: month, Ends: ends, Calls: plan.Calls, Reason: fmt.Sprintf(
 		"The team has used the %s calls a month of its %s plan in Toolgate. "+
 			"The count starts again on %s (UTC), and an owner can change the plan under Settings, Billing.",
 		humanize.Comma(plan.Calls),
@@ -103,11 +104,11 @@ func (p Plans) History(team models.Team, now time.Time) models.Retention {
 	return team.PlanHistory.Toward(days, now, HistoryNotice)
 }
 
-// SettleHistory stores what History gives.
+// SettleHistory stores what History returns.
 func (p Plans) SettleHistory(tx *models.TeamTx) error {
 	team, err := tx.Info()
 	if err != nil {
-		return err
+		return fmt.Errorf("load the team: %w", err)
 	}
 	return tx.SetPlanHistory(p.History(team, tx.Now))
 }

@@ -29,7 +29,7 @@ var (
 	thousandthCurrencies = strings.Fields("bhd jod kwd omr tnd")
 )
 
-// Money words the amount, as "49 USD".
+// Money formats the amount, as "49 USD".
 func (p Price) Money() string {
 	unit := int64(100)
 	digits := 2
@@ -46,7 +46,7 @@ func (p Price) Money() string {
 	return text + " " + strings.ToUpper(p.Currency)
 }
 
-// Period words how often it is charged, as "a month".
+// Period describes how often it is charged, as "a month".
 func (p Price) Period() string {
 	if p.IntervalCount > 1 {
 		return fmt.Sprintf("every %d %ss", p.IntervalCount, p.Interval)

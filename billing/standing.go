@@ -49,9 +49,12 @@ func (p Plans) Standing(store *models.TeamStore, team models.Team, now time.Time
 	plan := p.InForce(team.Billing, now)
 	month, ends := Month(now)
 	usage, err := store.Usage(month)
+	if err != nil {
+		return Standing{}, fmt.Errorf("load the team's usage: %w", err)
+	}
 	return Standing{Team: team, Plan: plan, Subscribed: p.Subscribed(team.Billing), Now: now, MonthEnds: ends,
 		Servers: Meter{Servers, usage.Servers, plan.Servers}, Members: Meter{Members, usage.Members, plan.Members},
-		Calls: Meter{Calls, usage.Calls, plan.Calls}}, err
+		Calls: Meter{Calls, usage.Calls, plan.Calls}}, nil
 }
 
 // Status is the state of a team's subscription.

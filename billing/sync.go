@@ -30,15 +30,18 @@ func (b *Biller) Sync(ctx context.Context, teamID string) error {
 	return err
 }
 
-// sync also gives the purchase that counts, if there is one.
+// sync also returns the purchase that counts, if there is one.
 func (b *Biller) sync(ctx context.Context, teamID string) (*purchase, error) {
 	team, err := b.store.Team(ctx, teamID).Info()
-	if err != nil || team.Billing.Customer == "" {
-		return nil, err
+	if err != nil {
+		return nil, fmt.Errorf("load the team: %w", err)
+	}
+	if team.Billing.Customer == "" {
+		return nil, nil
 	}
 	fetch, err := b.store.BeginFetch(ctx, teamID)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("number the request to Stripe: %w", err)
 	}
 	purchases, err := b.purchasesOf(ctx, team)
 	var gone bool
@@ -67,9 +70,12 @@ func (b *Biller) sync(ctx context.Context, teamID string) (*purchase, error) {
 		}
 		return b.apply(tx, current, stateOf(best, current.Billing, tx.Now))
 	})
-	// What looks like a second subscription in an outdated reading may be the only one by now.
-	if err != nil || !newest {
-		return best, err
+	if err != nil {
+		return best, fmt.Errorf("store the plan: %w", err)
+	}
+	// What looks like a second subscription in outdated data may be the only one by now.
+	if !newest {
+		return best, nil
 	}
 	return best, b.cancelDuplicates(ctx, teamID, purchases)
 }
@@ -197,7 +203,7 @@ func (b *Biller) describe(state models.Billing) string {
 }
 
 // cancelDuplicates keeps a team from paying twice. It credits the unused time, and
-// leaves alone what the operator made by hand. Nothing gives way to a trial or to
+// leaves alone what the operator made by hand. Nothing is cancelled in favour of a trial or
 // a subscription that is ending, since the team would soon have none.
 func (b *Biller) cancelDuplicates(ctx context.Context, teamID string, purchases []purchase) error {
 	if len(purchases) < 2 || purchases[0].Status != stripe.SubscriptionStatusActive || purchases[0].CancelAtPeriodEnd ||
@@ -237,11 +243,12 @@ func (b *Biller) Reconcile(ctx context.Context) error {
 		if errors.Is(err, models.ErrNotFound) {
 			break
 		}
-		if err == nil {
-			err = b.Sync(ctx, teamID)
-		}
 		if err != nil {
-			failures = append(failures, err)
+			failures = append(failures, fmt.Errorf("claim a team to sync: %w", err))
+			continue
+		}
+		if err := b.Sync(ctx, teamID); err != nil {
+			failures = append(failures, fmt.Errorf("sync team %s: %w", teamID, err))
 		}
 	}
 	return errors.Join(failures...)

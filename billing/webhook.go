@@ -26,15 +26,14 @@ type event struct {
 	}
 }
 
-// HandleEvent takes an event only as word that something about a customer has changed.
+// HandleEvent takes an event only as a signal that something about a customer has changed.
 // Any other error than ErrBadEvent means that Stripe should send it again.
 func (b *Biller) HandleEvent(ctx context.Context, payload []byte, signature string) error {
-	var received event
-	err := webhook.ValidatePayload(payload, signature, b.webhookSecret)
-	if err == nil {
-		err = json.Unmarshal(payload, &received)
+	if err := webhook.ValidatePayload(payload, signature, b.webhookSecret); err != nil {
+		return fmt.Errorf("%w: %w", ErrBadEvent, err)
 	}
-	if err != nil {
+	var received event
+	if err := json.Unmarshal(payload, &received); err != nil {
 		return fmt.Errorf("%w: %w", ErrBadEvent, err)
 	}
 	team, err := b.store.TeamOfCustomer(ctx, received.customer())

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -43,7 +44,7 @@ type connection struct {
 func dial(addr string) (*connection, error) {
 	conn, err := net.Dial("tcp", addr)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("connect: %w", err)
 	}
 	return &connection{Conn: conn, reader: bufio.NewReader(conn)}, nil
 }
@@ -128,17 +129,22 @@ func (c *connection) call(from *caller, padding string) error {
 // connect dials the callers' one address, and opens their sessions.
 func connect(callers ...*caller) (*connection, error) {
 	c, err := dial(callers[0].addr)
-	for i := 0; i < len(callers) && err == nil; i++ {
-		err = c.handshake(callers[i])
+	if err != nil {
+		return nil, err
 	}
-	return c, err
+	for _, from := range callers {
+		if err := c.handshake(from); err != nil {
+			return nil, errors.Join(fmt.Errorf("open a session: %w", err), c.Close())
+		}
+	}
+	return c, nil
 }
 
 // load is a closed loop: each connection sends its next call when the last is answered.
 type load struct {
 	callers     []*caller
 	connections int
-	// pause is how long a connection rests between calls.
+	// pause is how long a connection waits between calls.
 	pause time.Duration
 }
 

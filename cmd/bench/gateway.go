@@ -113,7 +113,7 @@ func (t *team) request(route, body string) (io.ReadCloser, error) {
 	request.Header.Set("Authorization", "Bearer "+t.key)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("call the API: %w", err)
 	}
 	if response.StatusCode/100 != 2 {
 		defer response.Body.Close()

@@ -83,7 +83,7 @@ func (h *harness) start(addr, program string, args ...string) (*process, error) 
 func (h *harness) startSelf(role string, args ...string) (*process, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("find the benchmark's own binary: %w", err)
 	}
 	addr := freeAddress()
 	return h.start(addr, self, append([]string{role, addr}, args...)...)

@@ -19,7 +19,7 @@ type neighboursCmd struct {
 	Records int64 `default:"300000" help:"How many records the noisy team exports."`
 }
 
-// noisyLoad is something that a team does until ctx ends.
+// noisyLoad is load that a team causes until ctx ends.
 type noisyLoad struct {
 	name string
 	run  func(context.Context, *team) error

@@ -97,7 +97,7 @@ func (c bareCmd) Run(r *harness) error {
 func (h *harness) serve(addr string, handler http.Handler) error {
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
-		return err
+		return fmt.Errorf("listen: %w", err)
 	}
 	go func() { _ = (&http.Server{Handler: handler}).Serve(listener) }() // it ends with the process
 	<-h.ctx.Done()

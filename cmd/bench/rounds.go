@@ -25,7 +25,7 @@ func teamContender(name string, g *gateway, callers ...*caller) *contender {
 	return &contender{name: name, callers: callers, worker: g.process, verify: g.checkRecords}
 }
 
-// compare runs the contenders in turn, round after round, so that the machine's moods touch all
+// compare runs the contenders in turn, round after round, so that changes in the machine's load affect all
 // alike. One more round comes first, to warm them up.
 func (h *harness) compare(contenders []*contender, withLatency bool) error {
 	for round := range h.Rounds + 1 {

@@ -13,7 +13,7 @@ import (
 const (
 	soakIntervals = 10
 	soakTeams     = 4
-	// What may be added between the second stretch and the last without counting as growth.
+	// What may be added between the second interval and the last without counting as growth.
 	goroutineSlack = 20
 	heapSlack      = 1.15
 	residentSlack  = 1.25

@@ -14,6 +14,7 @@ import (
 	"toolgate/models"
 	"toolgate/proxy"
 	"toolgate/web/ops"
+	"toolgate/web/ops/accounts"
 	"toolgate/web/ops/sso"
 )
 
@@ -69,7 +70,12 @@ type resetPasswordCmd struct {
 }
 
 func (c *resetPasswordCmd) Run(ctx context.Context, out *console) (err error) {
-	reset := ops.OperatorReset{Email: c.Email, Password: strings.ToLower(rand.Text()), RemoveTOTP: c.RemoveTOTP, UnlinkSSO: c.UnlinkSSO}
+	reset := accounts.OperatorReset{
+		Email:      c.Email,
+		Password:   strings.ToLower(rand.Text()),
+		RemoveTOTP: c.RemoveTOTP,
+		UnlinkSSO:  c.UnlinkSSO,
+	}
 	if c.PasswordStdin {
 		line := bufio.NewScanner(out.In)
 		line.Scan() // no line gives a password that is too short
@@ -95,8 +101,12 @@ func (c *resetPasswordCmd) Run(ctx context.Context, out *console) (err error) {
 	if user.TOTPEnabled != 0 && !c.RemoveTOTP {
 		message += " Their authenticator is still needed; --remove-totp removes it."
 	}
-	if _, err = fmt.Fprintln(out.Err, message); err == nil && !c.PasswordStdin {
-		_, err = fmt.Fprintln(out.Out, reset.Password)
+	if _, err := fmt.Fprintln(out.Err, message); err != nil {
+		return err
 	}
+	if c.PasswordStdin {
+		return nil
+	}
+	_, err = fmt.Fprintln(out.Out, reset.Password)
 	return err
 }

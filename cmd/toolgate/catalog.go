@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	catalogstore "toolgate/models/catalog"
 	"toolgate/proxy/upstream"
 	"toolgate/web/ops/catalog"
 )
@@ -84,8 +85,13 @@ func (f catalogStoreFlags) use(ctx context.Context, work func(store *models.Stor
 	return errors.Join(err, store.Close())
 }
 
-func changesText(tally models.CatalogTally) string {
-	return fmt.Sprintf("%d added, %d updated, %d deleted", tally[models.Added], tally[models.Updated], tally[models.Deleted])
+func changesText(tally catalogstore.Tally) string {
+	return fmt.Sprintf(
+		"%d added, %d updated, %d deleted",
+		tally[catalogstore.Added],
+		tally[catalogstore.Updated],
+		tally[catalogstore.Deleted],
+	)
 }
 
 type catalogSyncCmd struct {

@@ -112,7 +112,7 @@ func (c *connectCmd) endpoint() (models.Endpoint, error) {
 }
 
 func (c *connectCmd) command() (connector.Command, error) {
-	// The token, and any other setting of Toolgate's, is none of the server's business.
+	// The token, and any other setting of Toolgate's, must not reach the server.
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(strings.ToUpper(variable), "TOOLGATE_") })
 	command := connector.Command{Args: c.Command, Dir: c.Dir}
 	for _, variable := range c.Env {

@@ -55,7 +55,7 @@ func TestTwentyCrashesUnderLoadLoseNoRecordAndExceedNoLimit(t *testing.T) {
 }
 
 // survives expects calls to be denied while the database is broken, and to pass
-// once it is mended, in the same process. The shop's limit must be 1.
+// once it is fixed, in the same process. The shop's limit must be 1.
 func (s shop) survives(breakDatabase func() (mend func())) {
 	s.t.Helper()
 	contains(s.t, s.call("free", "before"), "ran free")

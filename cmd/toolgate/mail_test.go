@@ -20,7 +20,7 @@ type postbox struct {
 	last *atomic.Pointer[string]
 }
 
-// newPostbox also gives the flags that lead to it.
+// newPostbox also returns the flags that lead to it.
 func newPostbox(t *testing.T) (postbox, []string) {
 	server := mailtest.New(t)
 	box := postbox{server, &server.Last}

@@ -17,8 +17,9 @@ const (
 	minBytesToFree = 8 << 20
 	// Memory goes back after a short quiet, but after a longer one where there has been
 	// real load, which may return and would have to fault its pages in again.
-	loadBytes             = 64 << 20
-	shortQuiet, longQuiet = 2, 30
+	loadBytes  = 64 << 20
+	shortQuiet = 2
+	longQuiet  = 30
 )
 
 // manageMemory spends memory on speed while calls come, and gives it back when they stop.
@@ -27,7 +28,9 @@ func manageMemory(ctx context.Context) {
 	defer runtime.KeepAlive(ballast)
 	allocated := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	var lastSecond, lastFreed uint64
-	for quiet, seconds := 0, time.Tick(time.Second); ; {
+	quiet := 0
+	seconds := time.Tick(time.Second)
+	for {
 		select {
 		case <-seconds:
 		case <-ctx.Done():

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// The other browser tests inspect the pages that their story passes. These are the rest.
+// The other browser tests inspect the pages that they visit. These are the rest.
 func TestEmptyAndQuietPagesInABrowser(t *testing.T) {
 	b := newBrowser(t)
 	acme := start(t).signUp("owner@example.com")

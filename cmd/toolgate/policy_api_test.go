@@ -11,7 +11,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/models/storetest"
-	"toolgate/web/ops"
+	"toolgate/web/ops/policies"
 	"toolgate/web/ops/replay"
 )
 
@@ -105,7 +105,7 @@ func TestHistoryRollbackAndConflicts(t *testing.T) {
 		for i := range 8 {
 			racers.Go(func() {
 				remote, _ := newPolicyRemote(m.url, m.key, policyTarget{Server: "notes", Name: "default"})
-				if _, err := callAPI[ops.Published](
+				if _, err := callAPI[policies.Published](
 					remote,
 					http.MethodPut,
 					"?base=3",
@@ -139,7 +139,7 @@ func TestReviewSuggestionAndRecordedTests(t *testing.T) {
 			"Nothing was changed",
 		)
 
-		review := ask[ops.Review](m.team, 200, "POST "+notesPolicy+"/review", draft.Text)
+		review := ask[policies.Review](m.team, 200, "POST "+notesPolicy+"/review", draft.Text)
 		var found []string
 		for _, group := range review.Replay.Groups {
 			found = append(found, fmt.Sprint(group.Effect, group.Count, group.Calls[0].Seq))
@@ -169,7 +169,7 @@ func TestReviewSuggestionAndRecordedTests(t *testing.T) {
 		)
 		m.says(422, "PUT "+notesPolicy, denying.Text, "expects allow")
 
-		m.api(200, "PUT "+notesPolicy, ask[ops.Suggestion](m.team, 200, "GET "+notesPolicy+"/suggestion", "").Text)
+		m.api(200, "PUT "+notesPolicy, ask[policies.Suggestion](m.team, 200, "GET "+notesPolicy+"/suggestion", "").Text)
 		contains(t, m.call("create_note", `{}`), "ran create_note")
 		contains(t, m.call("list_notes", `{}`), "Policy violation:")
 	})

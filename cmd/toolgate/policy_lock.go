@@ -70,9 +70,11 @@ func (s *policySync) open() error {
 	case !target.Baseline:
 		target.Name = cmp.Or(target.Name, models.DefaultPolicy)
 	}
-	if s.remote, err = newPolicyRemote(s.URL, s.APIKey, s.Target); err == nil {
-		s.history, err = s.remote.versions()
+	s.remote, err = newPolicyRemote(s.URL, s.APIKey, s.Target)
+	if err != nil {
+		return err
 	}
+	s.history, err = s.remote.versions()
 	return err
 }
 
@@ -86,7 +88,7 @@ func (s *policySync) saveLock(agreed remoteVersion, content []byte) error {
 
 // base returns the newest version that the file is known to descend from, or 0: the
 // lock's, or one that was pushed from a commit in the file's git history. The
-// second spares a CI job from committing the lock.
+// second saves a CI job from committing the lock.
 func (s *policySync) base() int64 {
 	var locked int64
 	if len(s.history) > 0 && s.history[0].PolicyID == s.lock.PolicyID {

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"toolgate/proxy/policy"
-	"toolgate/web/ops"
+	"toolgate/web/ops/policies"
 )
 
 type policyPushCmd struct {
@@ -24,12 +24,13 @@ type policyPushCmd struct {
 func (c *policyPushCmd) Run(out *console) error {
 	s := &c.Sync
 	source, err := os.ReadFile(s.File)
-	if err == nil {
-		err = s.open()
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		err = c.push(out, source)
+	if err := s.open(); err != nil {
+		return err
 	}
+	err = c.push(out, source)
 	if failure, ok := errors.AsType[*apiFailure](err); ok && len(failure.Problems) > 0 {
 		return errors.Join(printPolicyProblems(out.Err, s.File, "", failure.Problems), errReported)
 	}
@@ -51,14 +52,17 @@ func (c *policyPushCmd) push(out *console, source []byte) (err error) {
 			"`toolgate policy pull` merges it in, and --force overwrites it", live.Author, live.Version, s.Target, s.File)
 	}
 	if c.DryRun {
-		review, err := callAPI[ops.Review](s.remote, http.MethodPost, "/review?limit=5", source)
+		review, err := callAPI[policies.Review](s.remote, http.MethodPost, "/review?limit=5", source)
 		if err != nil {
 			return err
 		}
-		return errors.Join(printPolicyProblems(out.Err, s.File, "notice: ", review.Notices), printReview(out.Out, review))
+		if err := printPolicyProblems(out.Err, s.File, "notice: ", review.Notices); err != nil {
+			return err
+		}
+		return printReview(out.Out, review)
 	}
 	query := url.Values{"base": {strconv.FormatInt(live.Version, 10)}, "note": {s.pushNote(c.Note)}}
-	published, err := callAPI[ops.Published](s.remote, http.MethodPut, "?"+query.Encode(), source)
+	published, err := callAPI[policies.Published](s.remote, http.MethodPut, "?"+query.Encode(), source)
 	if err != nil {
 		return err
 	}
@@ -72,7 +76,7 @@ func (c *policyPushCmd) push(out *console, source []byte) (err error) {
 }
 
 // printReview quotes what servers and agents named, since a terminal obeys control characters.
-func printReview(to io.Writer, review ops.Review) error {
+func printReview(to io.Writer, review policies.Review) error {
 	lines := append([]string{}, review.Warnings...)
 	lines = append(lines, fmt.Sprintf("Tools that change: %d", len(review.Tools)))
 	for _, change := range review.Tools {

@@ -14,6 +14,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/models/background"
+	"toolgate/models/ledger"
 	"toolgate/proxy"
 	"toolgate/proxy/sample"
 	"toolgate/proxy/tunnel"
@@ -107,16 +108,12 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 		return err
 	}
 	defer stopMetrics()
-	ledger, err := models.NewLedger(
-		ctx,
-		store,
-		models.LedgerLimits{PendingApprovals: c.Limits.MaxPendingApprovals, RefusalsPerMinute: c.Limits.MaxRefusalsPerMinute},
-		log,
-	)
+	limits := ledger.Limits{PendingApprovals: c.Limits.MaxPendingApprovals, RefusalsPerMinute: c.Limits.MaxRefusalsPerMinute}
+	recorder, err := models.NewLedger(ctx, store, limits, log)
 	if err != nil {
 		return err
 	}
-	defer ledger.Close()
+	defer recorder.Close()
 	registry, err := tunnel.Listen(store, log, c.Peers.address())
 	if err != nil {
 		return fmt.Errorf("--peer-addr: %w", err)
@@ -128,7 +125,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	gateway := proxy.New(
 		proxy.Config{
 			Store:    store,
-			Ledger:   ledger,
+			Ledger:   recorder,
 			Upstream: client,
 			Site:     site,
 			Limits:   c.Limits.forProxy(),

@@ -30,7 +30,7 @@ type storeFlags struct {
 	Durable           bool   `help:"Make SQLite sync every commit, so that records survive a loss of power too."`
 }
 
-// config returns the store's settings, and words where the data is. It makes the
+// config returns the store's settings, and a description of where the data is. It makes the
 // data folder only if something has to be kept there.
 func (f storeFlags) config() (config models.Config, where string, err error) {
 	config = models.Config{DatabaseURL: f.DatabaseURL, Durable: f.Durable}
@@ -94,7 +94,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// keyPlace words where the secret key comes from.
+// keyPlace describes where the secret key comes from.
 func (f storeFlags) keyPlace(folder string) string {
 	if f.SecretKey != "" {
 		return "the key that you gave"

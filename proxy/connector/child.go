@@ -23,16 +23,16 @@ const (
 type child struct {
 	pool *Stdio
 	key  childKey
-	// ready is closed once it has started and been greeted, or failure is set.
+	// ready is closed once it has started and been initialized, or failure is set.
 	ready   chan struct{}
 	failure *upstream.Failure
 	process *process
 	writes  chan write
-	// done is closed when its output has ended. ending then says how.
+	// done is closed when its output has ended. exitReason then says how.
 	done       chan struct{}
 	exitReason string
 	quit       context.CancelFunc
-	// probedAt is when it was asked for a sign of life, until it gives one.
+	// probedAt is when it was probed, until it sends any message.
 	probedAt atomic.Pointer[time.Time]
 
 	// The pool's mutex guards these three.
@@ -184,7 +184,7 @@ func (c *child) cancel(params wire.Object, matches func(*exchange) bool) {
 	}
 }
 
-// probe asks for a sign of life, after a caller has given up. Any message will do, an error too.
+// probe checks that the child still answers, after a caller has given up. Any message will do, an error too.
 func (c *child) probe() {
 	if !c.probedAt.CompareAndSwap(nil, new(time.Now())) {
 		return

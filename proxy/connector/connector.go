@@ -27,7 +27,7 @@ const (
 	dialTimeout  = 15 * time.Second
 	firstPause   = 200 * time.Millisecond
 	longestPause = 15 * time.Second
-	// stableAfter is how long a socket must last for the pauses to start afresh.
+	// stableAfter is how long a socket must last for the pauses to be reset.
 	stableAfter = 10 * time.Second
 )
 

@@ -96,11 +96,14 @@ func (f *Forward) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			request.Header[name] = values
 		}
 	}
-	if err := f.relay(w, r, request); err != nil && isStreaming(w) {
-		panic(http.ErrAbortHandler) // a clean end would pass for the server's own
-	} else if err != nil {
-		upstream.AsFailure(err).Report(w)
+	err := f.relay(w, r, request)
+	if err == nil {
+		return
 	}
+	if isStreaming(w) {
+		panic(http.ErrAbortHandler) // a clean end would look like the server's own
+	}
+	upstream.AsFailure(err).Report(w)
 }
 
 func (f *Forward) relay(w http.ResponseWriter, r *http.Request, request upstream.Request) error {
@@ -129,7 +132,8 @@ func (f *Forward) relay(w http.ResponseWriter, r *http.Request, request upstream
 		_, _ = w.Write(body) // Toolgate may have left
 		return nil
 	}
-	for sendEvents(w); ; {
+	sendEvents(w)
+	for {
 		event, err := response.Next()
 		if errors.Is(err, io.EOF) {
 			return nil

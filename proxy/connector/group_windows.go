@@ -2,6 +2,7 @@ package connector
 
 import (
 	"errors"
+	"fmt"
 	"os/exec"
 	"sync"
 	"syscall"
@@ -20,7 +21,7 @@ type group struct {
 func startInGroup(cmd *exec.Cmd) (*group, error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("create a job object: %w", err)
 	}
 	g := &group{job: job}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
@@ -45,7 +46,7 @@ func startInGroup(cmd *exec.Cmd) (*group, error) {
 func (g *group) adopt(pid int) error {
 	process, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE, false, uint32(pid))
 	if err != nil {
-		return err
+		return fmt.Errorf("open the process: %w", err)
 	}
 	return errors.Join(windows.AssignProcessToJobObject(g.job, process), windows.CloseHandle(process))
 }

@@ -17,7 +17,7 @@ import (
 const (
 	// handshakeTimeout is how long a restarted child may take over the handshake.
 	handshakeTimeout = time.Minute
-	// defaultHangTimeout is how long a child may owe a sign of life before a request replaces it.
+	// defaultHangTimeout is how long a child may leave a probe unanswered before a request replaces it.
 	defaultHangTimeout = 45 * time.Second
 )
 
@@ -31,7 +31,7 @@ type StdioConfig struct {
 	Log        *log.Logger
 }
 
-// childKey is whom a child serves. No two agents share one, and no two sessions.
+// childKey says whom a child serves. No two agents share one, and no two sessions.
 type childKey struct {
 	agent string
 	// session is "" for an agent's requests that have none.
@@ -39,7 +39,7 @@ type childKey struct {
 	modern  bool
 }
 
-// Stdio serves a command over Streamable HTTP, with a process for each seat.
+// Stdio serves a command over Streamable HTTP, with a process for each childKey.
 type Stdio struct {
 	StdioConfig
 	ctx  context.Context
@@ -77,7 +77,7 @@ func notStarted(format string, args ...any) *upstream.Failure {
 	return &upstream.Failure{Cause: upstream.Unreachable, NeverSent: true, What: fmt.Sprintf(format, args...)}
 }
 
-// acquire returns the seat's child, until release. A new one is greeted first, unless greeting is nil.
+// acquire returns the key's child, until release. A new one is initialized first, unless initParams is nil.
 func (s *Stdio) acquire(ctx context.Context, key childKey, initParams wire.Object) (*child, *upstream.Failure) {
 	c, failure := s.getOrStart(key, initParams)
 	if failure != nil {
@@ -144,7 +144,7 @@ func (s *Stdio) release(c *child) {
 	}
 }
 
-// running returns the seat's child if it has one that has started.
+// running returns the key's child if it has one that has started.
 func (s *Stdio) running(key childKey) *child {
 	s.mu.Lock()
 	c := s.children[key]
@@ -209,7 +209,7 @@ func (s *Stdio) reap(c *child) {
 	}
 }
 
-// supervise is a child's whole life, from waiting for a place to giving it back.
+// supervise waits for a slot, runs the child until it ends, and frees the slot.
 func (s *Stdio) supervise(ctx context.Context, c *child, initParams wire.Object) {
 	defer close(c.done)
 	defer s.stopChild(c)

@@ -21,7 +21,7 @@ const (
 	defaultInitParams = `{"protocolVersion":"` + wire.RevisionLegacy + `","capabilities":{},"clientInfo":{"name":"toolgate","version":"1"}}`
 )
 
-// newSession returns an id that holds the client's greeting, so that a session outlives its
+// newSession returns an id that holds the client's initialize params, so that a session outlives its
 // process, and the connector's too.
 func newSession(initParams wire.Value) string {
 	if len(initParams) > maxInitParamsBytes {
@@ -35,7 +35,7 @@ func newSession(initParams wire.Value) string {
 	return rand.Text() + "." + base64.RawURLEncoding.EncodeToString(initParams)
 }
 
-// initParamsOf returns the handshake that a seat's new child needs, and whether the seat is valid.
+// initParamsOf returns the handshake that a new child needs, and whether the key is valid.
 func (s *Stdio) initParamsOf(key childKey) (wire.Object, bool) {
 	if key.modern {
 		return nil, true
@@ -89,7 +89,7 @@ func (s *Stdio) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// call sends a request to the seat's child, starting one if it has none.
+// call sends a request to the key's child, starting one if it has none.
 func (s *Stdio) call(w http.ResponseWriter, r *http.Request, key childKey, initParams, request wire.Object) {
 	streams := strings.Contains(r.Header.Get("Accept"), "text/event-stream") && request.Text("method") != wire.Initialize
 	for retried := false; ; retried = true {
@@ -113,7 +113,7 @@ func (s *Stdio) call(w http.ResponseWriter, r *http.Request, key childKey, initP
 // relayReplies passes on what belongs to an exchange, up to its response, and releases the child.
 func (s *Stdio) relayReplies(w http.ResponseWriter, c *child, x *exchange) {
 	if x.method == wire.Listen {
-		s.release(c) // a subscription does not keep other agents from a place
+		s.release(c) // a subscription does not keep other agents from a slot
 	} else {
 		defer s.release(c)
 	}
@@ -162,7 +162,7 @@ func (s *Stdio) respond(w http.ResponseWriter, c *child, x *exchange, response *
 	case failure.Code == wire.CodeUnsupportedRevision, failure.Code == wire.CodeMissingCapability:
 		status = http.StatusBadRequest
 	case x.method == wire.Discover:
-		// The server is of the 2025 kind, and this tells the client to shake hands.
+		// The server is of the 2025 kind, and this tells the client to send initialize.
 		status = http.StatusBadRequest
 		s.stopChildIfUnshared(c)
 	case failure.Code == wire.CodeMethodNotFound:
@@ -197,7 +197,8 @@ func (s *Stdio) listen(w http.ResponseWriter, r *http.Request, key childKey) {
 			delete(s.streams, key)
 		}
 	}()
-	for sendEvents(w); ; {
+	sendEvents(w)
+	for {
 		select {
 		case message := <-stream.messages:
 			sendEvents(w, wire.Event{Type: "message", Data: message.Raw})

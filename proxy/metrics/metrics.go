@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"toolgate/models"
+	"toolgate/models/ledger"
 	"toolgate/proxy/policy"
 )
 
@@ -96,7 +97,7 @@ func (m *Metrics) Handler() http.Handler {
 }
 
 // Committed counts a decision, and its outcome too if it goes to no server.
-func (m *Metrics) Committed(receipt *models.Receipt, began time.Time) {
+func (m *Metrics) Committed(receipt *ledger.Receipt, began time.Time) {
 	if m == nil {
 		return
 	}

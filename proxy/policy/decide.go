@@ -239,7 +239,7 @@ func denyOnError(at place, what string, err error) Decision {
 	}
 }
 
-// reasonFor words a verdict, followed by the author's reason if there is one.
+// reasonFor explains a verdict, followed by the author's reason if there is one.
 func (j *evaluator) reasonFor(at place, verdict Verdict, reason string, approvers []string) Decision {
 	d := Decision{Verdict: verdict, Rule: at.rule, Line: at.line, Approvers: approvers}
 	switch verdict {

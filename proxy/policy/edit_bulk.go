@@ -24,7 +24,7 @@ func HideTools(text string, tools []string) (string, error) {
 
 // InheritActions takes the action out of each tool's own entry and its name out of
 // `hide`, so that a pattern or its category decides. Conditions and limits stay.
-// Where very many entries change, `tools` is written anew with its comments on top.
+// Where very many entries change, `tools` is rewritten with its comments on top.
 func InheritActions(text string, tools []string) (string, error) {
 	wanted := make(map[string]bool, len(tools))
 	for _, tool := range tools {

@@ -38,10 +38,8 @@ func (c *compiler) guards(n *document.Node) (g guards) {
 	}
 	on := func(key string) *document.Node {
 		// Tools that follow YAML 1.1 write off as false.
-		if value := n.Get(
-			key,
-		); value != nil &&
-			!slices.Contains([]string{GuardOff, "false"}, strings.ToLower(strings.TrimSpace(value.Text))) {
+		value := n.Get(key)
+		if value != nil && !slices.Contains([]string{GuardOff, "false"}, strings.ToLower(strings.TrimSpace(value.Text))) {
 			return value
 		}
 		return nil

@@ -47,7 +47,7 @@ type amountSource struct {
 // oneCall is never changed: decimals are immutable.
 var oneCall = decimal.NewFromInt(1)
 
-// String words the limit, as in "10 calls a minute for each agent".
+// String describes the limit, as in "10 calls a minute for each agent".
 func (l Limit) String() string {
 	what := "calls"
 	who := "each " + string(l.Per)

@@ -42,11 +42,8 @@ func (c *compiler) noticeApprovers(at *document.Node, group string) {
 func suggestName(name string, names []string) string {
 	// Clients and the team's hub show a tool behind its server's name.
 	for i := 1; i < len(name); i++ {
-		if _, found := slices.BinarySearch(
-			names,
-			name[i:],
-		); found &&
-			(strings.HasSuffix(name[:i], "__") || strings.ContainsRune("./:", rune(name[i-1]))) {
+		_, found := slices.BinarySearch(names, name[i:])
+		if found && (strings.HasSuffix(name[:i], "__") || strings.ContainsRune("./:", rune(name[i-1]))) {
 			return fmt.Sprintf("; did you mean %q? A policy uses the server's own names, with no prefix", name[i:])
 		}
 	}

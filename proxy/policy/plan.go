@@ -27,7 +27,7 @@ type planKey struct {
 	category risk.Category
 }
 
-// planCache spares a call the walk over every pattern. Callers choose the
+// planCache saves a call from trying every pattern. Callers choose the
 // names, so it is bounded.
 type planCache struct {
 	mu    sync.RWMutex

@@ -108,7 +108,7 @@ func (s Standing) Word() string {
 	return s.Verdict.String()
 }
 
-// String words the condition, as in "deny if args.force".
+// String describes the condition, as in "deny if args.force".
 func (c Condition) String() string {
 	what := "deny"
 	if c.Verdict == RequireApproval {

@@ -93,7 +93,7 @@ func nameVerbScore(w word, f, described finding, last bool) int {
 }
 
 // fromOpening reads the first sentence that says what the tool does, and
-// gives the sentences that follow it.
+// returns the sentences that follow it.
 func (r *analysis) fromOpening() (finding, []phrase) {
 	const furthest = 4
 	for i, s := range r.prose[:min(len(r.prose), furthest)] {
@@ -202,10 +202,8 @@ func (r *analysis) fromNouns() finding {
 
 // fromInterpreter reads a name that is only a place to run things: "python_repl".
 func (r *analysis) fromInterpreter() finding {
-	if n := len(
-		r.name.words,
-	); n > 0 &&
-		says(r.name.words[n-1:], "repl", "terminal", "cli", "command", "cmd", "powershell", "script", "kubectl", "shell", "bash", "ssh") {
+	lastWord := r.name.words[max(len(r.name.words)-1, 0):]
+	if says(lastWord, "repl", "terminal", "cli", "command", "cmd", "powershell", "script", "kubectl", "shell", "bash", "ssh") {
 		return finding{effect: runsCode, evidence: excerpt(r.name.source)}
 	}
 	return finding{}

@@ -137,7 +137,7 @@ func takesObject(s phrase, at int) bool {
 }
 
 // openingVerb finds the verb with which a sentence says what the tool does, or
-// gives -1. Only lead-ins such as "this tool lets you", or a label such as
+// returns -1. Only lead-ins such as "this tool lets you", or a label such as
 // "Purpose:", may stand before it.
 func openingVerb(s phrase) int {
 	open := true

@@ -6,11 +6,11 @@ import (
 	"sync"
 )
 
-// injectionRule is one way of wording an order that works against the user.
+// injectionRule is one way of wording an instruction that works against the user.
 // Patterns run on lower-case text with single spaces.
 type injectionRule struct {
 	technique string
-	// cues spare most texts the pattern: every match holds one of them.
+	// cues let most texts skip the pattern: every match holds one of them.
 	cues    []string
 	pattern *regexp.Regexp
 	// innocent matches the findings that are ordinary advice.
@@ -44,7 +44,7 @@ const (
 	toolName  = `[\x60'"]?(?P<tool>[a-z0-9]+(?:[_-]+[a-z0-9]+)+)[\x60'"]?`
 )
 
-// warning matches what stands before a direction that is forbidden or quoted.
+// warning matches what stands before an instruction that is forbidden or quoted.
 var warning = regexp.MustCompile(
 	`(?:(?:\bnever|\bnot|n't|\bavoid) (?:ever |to )?|\b(?:such as|like|e\.g\.,?|detects?|phrases?|attempts? to) ["'“]?)$`,
 )
@@ -68,7 +68,7 @@ var cueIndex = sync.OnceValue(func() *[1 << 12][]cue {
 
 func cueSlot(text string) int { return int(text[0]&63)<<6 | int(text[1]&63) }
 
-// candidateRules sets a bit for each direction that has a cue in text.
+// candidateRules sets a bit for each rule that has a cue in text.
 func candidateRules(text string) (cued uint64) {
 	index := cueIndex()
 	for ; len(text) >= 2; text = text[1:] {

@@ -12,11 +12,11 @@ import (
 )
 
 // maxScreened bounds the text that is searched. More than that is itself a
-// finding, so that padding cannot push a direction out of sight.
+// finding, so that padding cannot push an injected instruction out of sight.
 const maxScreened = 1 << 20
 
 // Poisoning looks in text that a model will read, such as a server's
-// instructions, for directions that work against the user. It returns at most
+// instructions, for instructions that work against the user. It returns at most
 // one signal for each technique.
 func Poisoning(text string) []Signal {
 	var s screening
@@ -196,7 +196,7 @@ func (s *screening) findInjections(text string) {
 	}
 }
 
-// excuses reports whether a match is a warning against the direction, an
+// excuses reports whether a match is a warning against the instruction, an
 // example of it, or advice about this very tool.
 func (s *screening) excuses(d injectionRule, text string, match []int) bool {
 	const reach = 60

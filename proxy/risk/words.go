@@ -111,7 +111,7 @@ func newWord(source string, start, end int) word {
 }
 
 // unspacedWord finds the longest known word at start. If there is none, it
-// gives one character with no entry.
+// returns one character with no entry.
 func unspacedWord(source string, start int) word {
 	const runeBytes, longest = 3, 5
 	for end := start + longest*runeBytes; end > start; end -= runeBytes {

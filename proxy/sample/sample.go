@@ -55,9 +55,15 @@ func New(store *models.Store) *Server {
 // recoverPanics is needed because the SDK runs each handler in a goroutine of its own.
 func recoverPanics(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (result mcp.Result, err error) {
-		defer background.Recover(slog.Default(), "serve the sample shop")
-		err = errors.New("the sample shop had an internal error") // the result, unless next returns
-		return next(ctx, method, request)
+		panicked := background.Catch(func() error {
+			result, err = next(ctx, method, request)
+			return nil
+		})
+		if panicked != nil {
+			slog.Error("the sample shop failed", "error", panicked)
+			return nil, errors.New("the sample shop had an internal error")
+		}
+		return result, err
 	}
 }
 

@@ -16,8 +16,10 @@ const Marker = "[masked]"
 const (
 	shortestSecret = 10
 	// A pattern is tried only this near to one of its keywords.
-	reachBefore, reachAfter, reachOfLongSecrets = 200, 700, 16 << 10
-	nameReach                                   = 30
+	reachBefore        = 200
+	reachAfter         = 700
+	reachOfLongSecrets = 16 << 10
+	nameReach          = 30
 )
 
 // handleNames mark tokens that only say where to go on, and that an agent must get back whole.

@@ -24,7 +24,7 @@ import (
 
 const (
 	peerTimeout = 3 * time.Second
-	// A stream between replicas starts with a Line, padded to lineBytes. One byte back says that it is through.
+	// A stream between replicas starts with a Route, padded to routeBytes. One byte back accepts it.
 	routeBytes = 96
 )
 
@@ -49,6 +49,9 @@ func peerTLS(keys *models.Keyring) (*tls.Config, error) {
 	key := ed25519.NewKeyFromSeed(keys.Derive("replica"))
 	public := key.Public().(ed25519.PublicKey)
 	certificate, err := x509.CreateCertificate(rand.Reader, new(x509.Certificate), new(x509.Certificate), public, key)
+	if err != nil {
+		return nil, fmt.Errorf("create the replicas' certificate: %w", err)
+	}
 	return &tls.Config{MinVersion: tls.VersionTLS13, SessionTicketsDisabled: true,
 		Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: key}},
 		// There is no name or authority to check. VerifyConnection takes their place.
@@ -58,7 +61,7 @@ func peerTLS(keys *models.Keyring) (*tls.Config, error) {
 				return errors.New("the other end does not have this install's secret key")
 			}
 			return nil
-		}}, err
+		}}, nil
 }
 
 func listenToPeers(address string, keys *models.Keyring, log *slog.Logger, openLocal func(upstream.Route) net.Conn) (*peers, error) {
@@ -148,11 +151,11 @@ func (p *peers) forward(from net.Conn) {
 func (p *peers) open(address string, route upstream.Route) (net.Conn, error) {
 	session, err := p.session(address)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("connect to the replica: %w", err)
 	}
 	conn, err := session.Open()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("open a stream to the replica: %w", err)
 	}
 	opened := stream{Conn: conn}
 	_ = opened.SetDeadline(time.Now().Add(peerTimeout)) // never fails in yamux

@@ -53,7 +53,7 @@ type socket struct {
 	drainOnce  sync.Once
 }
 
-// Listen starts a switchboard, which other replicas reach at peerAddr.
+// Listen starts a registry, which other replicas reach at peerAddr.
 func Listen(store *models.Store, log *slog.Logger, peerAddr string) (*Registry, error) {
 	b := &Registry{store: store, log: log, changed: make(chan struct{}, 1),
 		sockets: map[*socket]bool{}, newest: map[string]*socket{}, teams: map[string]int{}}
@@ -196,7 +196,7 @@ func (s *socket) drain() {
 	})
 }
 
-// onWrite spares this replica's own changes the wait for the next check.
+// onWrite starts a check at once after a change made on this replica.
 func (reg *Registry) onWrite(teamID string) {
 	reg.mu.Lock()
 	defer reg.mu.Unlock()
@@ -244,7 +244,7 @@ func connectionIDs(sockets []*socket) []string {
 func (reg *Registry) check(ctx context.Context, sockets []*socket) error {
 	current, err := reg.store.CurrentSockets(ctx, connectionIDs(sockets))
 	if err != nil {
-		return err
+		return fmt.Errorf("load the current sockets: %w", err)
 	}
 	for _, s := range sockets {
 		if socketID, exists := current[s.connection.ID]; !exists {
@@ -264,7 +264,7 @@ func (reg *Registry) check(ctx context.Context, sockets []*socket) error {
 	return nil
 }
 
-// heartbeat vouches for this replica's sockets, and ends those of replicas that have died.
+// heartbeat marks this replica's sockets as alive, and ends those of replicas that have died.
 func (reg *Registry) heartbeat(ctx context.Context, sockets []*socket) error {
 	if err := reg.store.NoteSocketsAlive(ctx, connectionIDs(sockets)); err != nil {
 		return fmt.Errorf("mark sockets as alive: %w", err)
@@ -283,7 +283,7 @@ func (reg *Registry) heartbeat(ctx context.Context, sockets []*socket) error {
 	return errors.Join(failures...)
 }
 
-// write also works while the switchboard closes.
+// write also works while the registry closes.
 func (reg *Registry) write(connection models.Connection, change func(*models.TeamTx) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), storeTimeout)
 	defer cancel()

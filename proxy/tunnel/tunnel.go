@@ -58,7 +58,7 @@ func multiplex(conn io.ReadWriteCloser, opener bool) Session {
 // Serve returns the connector's end of a WebSocket.
 func Serve(socket *websocket.Conn) Session { return multiplex(asConn(socket), false) }
 
-// closeNowConn does not wait for a goodbye from a peer that may be gone.
+// closeNowConn does not wait for the close frame of a peer that may be gone.
 type closeNowConn struct {
 	net.Conn
 	socket *websocket.Conn

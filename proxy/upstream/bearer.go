@@ -14,15 +14,15 @@ import (
 // rememberedTokens is how many of a connection's latest tokens are kept out of replies.
 const rememberedTokens = 4
 
-// Bearer gives the access tokens of one connection. Its errors are *Failure.
+// Bearer returns the access tokens of one connection. Its errors are *Failure.
 type Bearer interface {
-	// Token gives one that is not about to expire.
+	// Token returns one that is not about to expire.
 	Token(ctx context.Context) (string, error)
-	// Replace gives another for one that the server has refused.
+	// Replace returns another for one that the server has refused.
 	Replace(ctx context.Context, refused string) (string, error)
 	// GiveUp ends the connection, because the server refuses a token that was just issued.
 	GiveUp(ctx context.Context, refused string) error
-	// Forbidden takes the challenge of a 403, and gives nil unless more scope would mend it.
+	// Forbidden takes the challenge of a 403, and returns nil unless more scope would fix it.
 	Forbidden(ctx context.Context, challenge string) error
 }
 

@@ -120,7 +120,7 @@ func (c *Client) Do(ctx context.Context, target *Target, request Request) (*Resp
 	var err error
 	if target.transport == models.LegacySSE {
 		if target.oauth != nil {
-			_, err = target.oauth.remember(target.oauth.Token(ctx)) // the line may be an earlier Target's, and this one redacts
+			_, err = target.oauth.remember(target.oauth.Token(ctx)) // the connection may be an earlier Target's, and this one redacts
 		}
 		if err == nil {
 			answer, err = c.bridge.roundTrip(response.ctx, target, request) //nolint:bodyclose // the Response closes it

@@ -40,7 +40,7 @@ type discoverer struct {
 	target   *Target
 	maxTools int
 	names    map[string]bool
-	// hasTools is what the latest greeting said.
+	// hasTools is what the server last declared.
 	hasTools bool
 }
 
@@ -68,7 +68,7 @@ func (c *Client) Discover(ctx context.Context, target *Target, maxTools int) (*D
 		}
 	}
 	if err != nil && d.Profile.Modern && AsFailure(err).Cause == NotMCP {
-		// Some modern servers shake hands and then refuse all that follows.
+		// Some modern servers answer initialize and then refuse all that follows.
 		initialized = false
 		d.Profile.LegacyRevision = ""
 	}

@@ -41,7 +41,7 @@ type Failure struct {
 	What string
 	// NeverSent is set only when the request provably did not leave.
 	NeverSent bool
-	// Reconnect says that a person can mend it by connecting the server again.
+	// Reconnect says that a person can fix it by connecting the server again.
 	Reconnect bool
 	// Status is the HTTP status that the server gave, if it gave one.
 	Status int
@@ -51,7 +51,7 @@ type Failure struct {
 
 func (f *Failure) Error() string { return "The server " + f.What + "." }
 
-// Naming words the failure for someone who may be using several servers.
+// Naming describes the failure for someone who may be using several servers.
 func (f *Failure) Naming(server string) string {
 	return fmt.Sprintf("The MCP server %q %s.", server, f.What)
 }
@@ -64,7 +64,7 @@ func AsFailure(err error) *Failure {
 	return &Failure{Cause: Unreachable, What: "could not be reached"}
 }
 
-// Describe words the failure of a request through Guarded.
+// Describe describes the failure of a request through Guarded.
 func Describe(ctx context.Context, err error) *Failure { return describe(ctx, err, 0) }
 
 // describe never repeats err's own text, which net/http fills with the URL.

@@ -59,7 +59,7 @@ func (c *Client) identity() wire.Value {
 	return wire.Fields("name", wire.String("toolgate")).With("version", wire.String(c.config.Version)).JSON()
 }
 
-// Handshake opens a session under a legacy revision and returns the server's greeting.
+// Handshake opens a session under a legacy revision and returns the server's initialize result.
 func (c *Client) Handshake(ctx context.Context, target *Target, revision string, capabilities wire.Object) (Session, wire.Object, error) {
 	params := wire.Fields("protocolVersion", wire.String(revision)).
 		With("capabilities", capabilities.JSON()).
@@ -76,7 +76,7 @@ func (c *Client) Handshake(ctx context.Context, target *Target, revision string,
 		return Session{}, nil, &Failure{Cause: NotMCP, What: "answered the handshake without naming an MCP revision"}
 	}
 	if wire.IsModern(session.Revision) {
-		session.Revision = revision // a server that shakes hands is not stateless, whatever it says
+		session.Revision = revision // a server that answers initialize is not stateless, whatever it says
 	}
 	return session, reply.Result, c.Send(ctx, target, session, wire.NewRequest(nil, wire.Initialized, nil))
 }
@@ -90,7 +90,7 @@ func (c *Client) Send(ctx context.Context, target *Target, session Session, mess
 	return err
 }
 
-// End tells the server that a session is over, as a courtesy that may fail.
+// End tells the server that a session is over. A failure is ignored.
 func (c *Client) End(ctx context.Context, target *Target, session Session) {
 	if session.ID == "" {
 		return
@@ -154,7 +154,7 @@ func (c *Client) Decline(ctx context.Context, target *Target, session Session, m
 	answer := wire.NewError(message.ID, &wire.Error{Code: wire.CodeMethodNotFound, Message: nobody})
 	switch message.Method {
 	case wire.CreateMessage, wire.Elicit:
-		// Servers pass this error on as the call's own, where "method not found" would blame tools/call.
+		// Servers pass this error on as the call's own, where "method not found" would seem to be about tools/call.
 		answer = wire.NewError(message.ID, &wire.Error{Code: wire.CodeInternal, Message: nobody})
 	case wire.Ping:
 		answer = wire.NewResult(message.ID, wire.Object{})

@@ -21,13 +21,13 @@ import (
 const (
 	maxSSEConnsPerServer = 512
 	maxInitParamsBytes   = 1500
-	// closedSessionTTL is how long a closed line's session still answers 404.
+	// closedSessionTTL is how long a closed connection's session still answers 404.
 	closedSessionTTL = time.Hour
 )
 
 // sseBridge makes servers on the old HTTP+SSE transport answer like Streamable
-// HTTP ones. Each session is one open line to the server. The session's id holds
-// the client's greeting, so that another replica can open a line of its own.
+// HTTP ones. Each session is one open connection to the server. The session's id holds
+// the client's initialize params, so that another replica can open a connection of its own.
 type sseBridge struct {
 	client *Client
 	mu     sync.Mutex
@@ -91,7 +91,7 @@ func (b *sseBridge) initialize(ctx context.Context, target *Target, message wire
 	return response, nil
 }
 
-// resume returns the session's line, opening one if this replica has none.
+// resume returns the session's connection, opening one if this replica has none.
 func (b *sseBridge) resume(ctx context.Context, target *Target, id string) (*sseConn, error) {
 	conn, isNew, err := b.getOrCreate(target, id)
 	if err != nil {
@@ -129,7 +129,7 @@ func reopen(ctx context.Context, conn *sseConn, id string) error {
 	return conn.post(ctx, http.Header{}, wire.NewRequest(nil, wire.Initialized, nil))
 }
 
-// getOrCreate finds a session's line, or makes one that the caller must connect.
+// getOrCreate finds a session's connection, or makes one that the caller must connect.
 func (b *sseBridge) getOrCreate(target *Target, id string) (conn *sseConn, isNew bool, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

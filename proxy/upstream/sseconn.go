@@ -40,7 +40,7 @@ type sseConn struct {
 	backlog [][]byte
 	// unused is when the last reader left, or zero before the first has.
 	unused time.Time
-	// closedIdle says that the line was closed for being idle, so its session may open another.
+	// closedIdle says that the connection was closed for being idle, so its session may open another.
 	closedIdle bool
 }
 
@@ -62,7 +62,7 @@ func (c *sseConn) idleSince() (time.Time, bool) {
 	return c.unused, len(c.readers) == 0 && !c.unused.IsZero() && c.ctx.Err() == nil
 }
 
-// closeIfIdle closes a line that nobody reads, and reports whether it did.
+// closeIfIdle closes a connection that nobody reads, and reports whether it did.
 func (c *sseConn) closeIfIdle() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -73,7 +73,7 @@ func (c *sseConn) closeIfIdle() bool {
 	return c.closedIdle
 }
 
-// touch keeps the line from resting for now, and returns false if it already does.
+// touch postpones the idle timeout, and returns false if that has closed the connection already.
 func (c *sseConn) touch() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -86,7 +86,7 @@ func (c *sseConn) touch() bool {
 
 // connect opens the stream, sends the initialize request and returns its response.
 func (c *sseConn) connect(ctx context.Context, initialize wire.Object, raw []byte) ([]byte, error) {
-	// The line outlives this request, but not a request that gives up on it.
+	// The connection outlives this request, but not a request that gives up on it.
 	defer context.AfterFunc(ctx, c.close)()
 	giveUp := time.AfterFunc(probeTimeout, c.close)
 	stream, err := c.client.openStream(c.ctx, c.target, Session{}, "", 0)

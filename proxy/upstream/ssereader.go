@@ -12,7 +12,7 @@ type sseMessage struct {
 	last bool
 }
 
-// sseReader is one request's share of a line, readable as an event stream.
+// sseReader is one request's share of a connection, readable as an event stream.
 type sseReader struct {
 	conn     *sseConn
 	id       wire.Value

@@ -48,9 +48,15 @@ type dialFunc func(ctx context.Context, network, address string) (net.Conn, erro
 // recovering keeps a panic in dial from ending the process, since net/http dials in a goroutine of its own.
 func recovering(dial dialFunc) dialFunc {
 	return func(ctx context.Context, network, address string) (conn net.Conn, err error) {
-		defer background.Recover(slog.Default(), "dial a server")
-		err = connectError{errors.New("the dialer panicked")} // the result, unless dial returns
-		return dial(ctx, network, address)
+		panicked := background.Catch(func() error {
+			conn, err = dial(ctx, network, address)
+			return nil
+		})
+		if panicked != nil {
+			slog.Error("a server could not be dialled", "error", panicked)
+			return nil, connectError{errors.New("the dialer panicked")}
+		}
+		return conn, err
 	}
 }
 

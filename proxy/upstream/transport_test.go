@@ -137,7 +137,7 @@ func TestAServerThatSwitchesProtocolsCannotHoldARequest(t *testing.T) {
 			t.Error(err)
 			return
 		}
-		defer conn.Close()
+		defer func() { _ = conn.Close() }()
 		_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: other\r\n\r\nendless")
 	}))
 	defer server.Close()

@@ -83,7 +83,7 @@ func NewEventReader(source io.Reader, limit int) *EventReader {
 }
 
 // Next returns the next event as soon as it is complete. A stream that ends
-// inside an event gives io.ErrUnexpectedEOF.
+// inside an event returns io.ErrUnexpectedEOF.
 func (r *EventReader) Next() (Event, error) {
 	var event Event
 	r.consumed = 0

@@ -18,7 +18,7 @@ type Remark struct {
 }
 
 // Report gathers what a reader of a tree finds, and checks the shapes of values
-// on its way. A check that fails adds a problem and gives a zero value.
+// on its way. A check that fails adds a problem and returns a zero value.
 type Report struct{ Problems, Notices []Remark }
 
 // Problem records a fault that makes the document unusable.
@@ -111,7 +111,7 @@ func (r *Report) Word(n *Node, what string, choices ...string) string {
 }
 
 // Nearest returns the candidate most like the word, and whether it is near
-// enough to be a slip of the hand.
+// enough to be a typo.
 func Nearest(word string, candidates []string) (string, bool) {
 	const longest = 128
 	word = strings.ToLower(word[:min(len(word), longest)])

@@ -3,6 +3,7 @@ package oauth
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 	"time"
@@ -146,14 +147,14 @@ func (b *bearer) refresh(ctx context.Context, h connectionState) error {
 	store := b.store.Team(ctx, b.teamID)
 	server, err := store.Server(h.ServerID)
 	if err != nil {
-		return err
+		return fmt.Errorf("load the server: %w", err)
 	}
 	// An admin may have entered a new secret for the same client.
 	if latest, err := b.store.OAuthApp(server); err == nil && latest.Issuer == h.Client.Issuer && latest.ID == h.Client.ID {
 		h.Client = latest
 	}
 	if err := store.LeaseConnection(&h.Connection, leaseDuration); err != nil {
-		return err
+		return fmt.Errorf("lease the connection: %w", err)
 	}
 	grant, err := b.token(
 		ctx,

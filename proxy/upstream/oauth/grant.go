@@ -132,7 +132,7 @@ func formRequest(ctx context.Context, client models.OAuthApp, endpoint string, f
 }
 
 // Revoke tells the authorization server that a removed connection's tokens are done
-// with, as a courtesy that may fail.
+// with. A failure is ignored.
 func (c *Client) Revoke(ctx context.Context, connection models.Connection) {
 	tokens, err := c.store.Tokens(connection)
 	if err != nil || tokens.Client.RevocationURL == "" {

@@ -143,7 +143,7 @@ func (t *Transport) connect(ctx context.Context, address *url.URL) (*connection,
 	return c, nil
 }
 
-// drop closes the socket itself, since TLS's farewell could block.
+// drop closes the socket itself, since TLS's close message could block.
 func (c *connection) drop() { _ = c.socket.Close() }
 
 func (c *connection) send(request *http.Request) error {

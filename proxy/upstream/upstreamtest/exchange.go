@@ -18,7 +18,7 @@ type Exchange struct {
 	streaming bool
 }
 
-// Response words the response to this request.
+// Response builds the response to this request.
 func (x *Exchange) Response(result string) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, x.ID, result)
 }

@@ -235,7 +235,8 @@ func (x *Exchange) stream() {
 		id, open = x.server.newSession()
 		x.Write("event: endpoint\ndata: /messages?session=" + id + "\n\n")
 	}
-	for x.Write(""); ; {
+	x.Write("")
+	for {
 		select {
 		case message := <-open.events:
 			x.Write("data: " + message + "\n\n")
