@@ -9,7 +9,7 @@ import (
 	"github.com/boombuler/barcode/qr"
 )
 
-// qrCode gives an SVG's view box and path, or "" for text that no code can hold.
+// qrCode returns an SVG's view box and path, or "" for text that no code can hold.
 func qrCode(text string) (box, outline string) {
 	const quietZone = 4
 	code, err := qr.Encode(text, qr.M, qr.Auto)
@@ -39,7 +39,13 @@ func browserName(userAgent string) string {
 		return ""
 	}
 	browser := first(option{"Edg", "Edge"}, option{"Firefox/", "Firefox"}, option{"Chrome/", "Chrome"}, option{"Safari/", "Safari"})
-	system := first(option{"Android", "Android"}, option{"like Mac", "iOS"}, option{"Macintosh", "macOS"}, option{"Windows", "Windows"}, option{"Linux", "Linux"})
+	system := first(
+		option{"Android", "Android"},
+		option{"like Mac", "iOS"},
+		option{"Macintosh", "macOS"},
+		option{"Windows", "Windows"},
+		option{"Linux", "Linux"},
+	)
 	if browser == "" || system == "" {
 		return cmp.Or(shorten(userAgent, 60), "Unknown")
 	}

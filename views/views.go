@@ -50,7 +50,7 @@ func can(ctx context.Context, permission models.Permission) bool {
 	return shell(ctx).Member.Role.Can(permission)
 }
 
-// TeamPath gives the path of one of a team's pages.
+// TeamPath returns the path of one of a team's pages.
 func TeamPath(teamSlug string, parts ...string) string {
 	var built strings.Builder
 	built.WriteString("/t/" + teamSlug)
@@ -84,7 +84,7 @@ func withQuery(base string, query url.Values, pairs ...string) string {
 	return base + "?" + merged.Encode()
 }
 
-// here gives the current page with some of its query changed.
+// here returns the current page with some of its query changed.
 func here(ctx context.Context, pairs ...string) string {
 	return withQuery(shell(ctx).URL.Path, shell(ctx).URL.Query(), pairs...)
 }

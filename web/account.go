@@ -25,7 +25,10 @@ func (s *Site) accountRoutes() {
 	s.router.POST("/account/verification", s.forUser(func(r *request) error {
 		return r.after(s.ops.Accounts.SendVerification(r.ctx, r.signIn.UserID), "The link is on its way.", accountPath)
 	}))
-	s.router.GET(accounts.VerifyPath, s.forUser(func(r *request) error { return r.show(http.StatusOK, views.ConfirmEmailPage(r.QueryParam("token"))) }))
+	s.router.GET(
+		accounts.VerifyPath,
+		s.forUser(func(r *request) error { return r.show(http.StatusOK, views.ConfirmEmailPage(r.QueryParam("token"))) }),
+	)
 	s.router.POST(accounts.VerifyPath, s.forUser(func(r *request) error {
 		return r.after(s.ops.Accounts.VerifyEmail(r.ctx, r.signIn.UserID, r.FormValue("token")), "Your address is confirmed.", accountPath)
 	}))
@@ -48,12 +51,21 @@ func (s *Site) showAccount(r *request) func(int, views.Form) error {
 		if err != nil {
 			return err
 		}
-		return r.show(status, views.AccountPage(views.OwnAccount{Account: account, Ways: s.waysIn(r), SignInID: r.signIn.ID, NewCodes: r.flash.Secret, Form: form}))
+		return r.show(
+			status,
+			views.AccountPage(
+				views.OwnAccount{Account: account, Ways: s.waysIn(r), SignInID: r.signIn.ID, NewCodes: r.flash.Secret, Form: form},
+			),
+		)
 	}
 }
 
 func (s *Site) waysIn(c echo.Context) views.WaysIn {
-	ways := views.WaysIn{SignUp: s.settings.SignUpOpen, Mail: s.ops.Mail.CanSendLinks(c.Request().Context()), MinPassword: accounts.MinPasswordLength}
+	ways := views.WaysIn{
+		SignUp:      s.settings.SignUpOpen,
+		Mail:        s.ops.Mail.CanSendLinks(c.Request().Context()),
+		MinPassword: accounts.MinPasswordLength,
+	}
 	if s.settings.SSO != nil {
 		ways.Provider = s.settings.SSO.Name
 	}
@@ -97,7 +109,10 @@ func (s *Site) enableTOTP(r *request) error {
 	if err != nil {
 		return retry(r, err, s.showTOTPSetup(r))
 	}
-	return r.redirectWith(signin.Flash{Message: "Two-step sign-in is on, and all other browsers are signed out.", Secret: strings.Join(codes, "\n")}, accountPath)
+	return r.redirectWith(
+		signin.Flash{Message: "Two-step sign-in is on, and all other browsers are signed out.", Secret: strings.Join(codes, "\n")},
+		accountPath,
+	)
 }
 
 func (s *Site) renewRecoveryCodes(r *request) error {
@@ -105,7 +120,10 @@ func (s *Site) renewRecoveryCodes(r *request) error {
 	if err != nil {
 		return retry(r, err, s.showAccount(r))
 	}
-	return r.redirectWith(signin.Flash{Message: "Your earlier recovery codes no longer work.", Secret: strings.Join(codes, "\n")}, accountPath)
+	return r.redirectWith(
+		signin.Flash{Message: "Your earlier recovery codes no longer work.", Secret: strings.Join(codes, "\n")},
+		accountPath,
+	)
 }
 
 func (s *Site) disableTOTP(r *request) error {
@@ -122,7 +140,8 @@ func (s *Site) toLastTeam(c echo.Context, signIn models.SignIn, page string) err
 	teams, err := s.ops.Accounts.Teams(c.Request().Context(), signIn.UserID)
 	if err != nil {
 		return err
-	} else if len(teams) == 0 {
+	}
+	if len(teams) == 0 {
 		return redirect(c, accountPath)
 	}
 	return redirect(c, views.TeamPath(teams[0].Slug)+page)

@@ -30,7 +30,8 @@ func (v *visitor) confirmed(box *mailtest.Postbox) *visitor {
 func TestVerificationNeedsTheLinkAndTheSignIn(t *testing.T) {
 	box := mailtest.New(t)
 	s := newSite(t, storetest.SQLite(t), mailTo(box))
-	owner, other := s.member("owner@example.com", "Acme"), s.member("other@example.com", "Other")
+	owner := s.member("owner@example.com", "Acme")
+	other := s.member("other@example.com", "Other")
 	link := s.mailed(box, "owner@example.com", "Confirm")
 	s.nobody().visit(accounts.VerifyPath + "?" + link.Encode()).is(http.StatusSeeOther)
 	other.submit(accounts.VerifyPath, link).is(http.StatusNotFound)
@@ -51,13 +52,15 @@ func TestAResetLinkWorksOnceAndRevealsNoAccount(t *testing.T) {
 		for i := range 4 {
 			forged := s.nobody().form("/forgot", fields("email", " Owner@example.com"))
 			forged.Host = "elsewhere.example"
-			known, unknown := s.nobody().send(forged), s.nobody().submit("/forgot", fields("email", " Other@example.com"))
+			known := s.nobody().send(forged)
+			unknown := s.nobody().submit("/forgot", fields("email", " Other@example.com"))
 			known.is([]int{200, 200, 200, 429}[i])
 			if known.status != unknown.status || known.body != strings.ReplaceAll(unknown.body, "Other@", "Owner@") {
 				t.Error("a known and an unknown address are answered differently")
 			}
 		}
-		link, spare := s.mailed(box, "owner@example.com", "Reset"), s.mailed(box, "owner@example.com", "Reset")
+		link := s.mailed(box, "owner@example.com", "Reset")
+		spare := s.mailed(box, "owner@example.com", "Reset")
 		if letter, found := box.Take("other@example.com", ""); found {
 			t.Errorf("an address without an account got %+v", letter)
 		}
@@ -101,7 +104,9 @@ func TestAResetTakesAnAccountBackFromWhoeverMadeIt(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t), mailTo(box))
 	squatter := s.member("holder@example.com", "Acme")
 	agent := squatter.withShop("Planted")
-	squatter.submit("/account/totp/begin", fields("confirm", testPassword)).is(http.StatusUnprocessableEntity).has("Confirm your email address first")
+	squatter.submit("/account/totp/begin", fields("confirm", testPassword)).
+		is(http.StatusUnprocessableEntity).
+		has("Confirm your email address first")
 	s.nobody().submit("/forgot", fields("email", "holder@example.com"))
 	s.nobody().submit(accounts.ResetPath, with(s.mailed(box, "holder@example.com", "Reset"), "password", testPassword)).is(http.StatusOK)
 	squatter.visit("/account").is(http.StatusSeeOther)
@@ -114,7 +119,8 @@ func TestChangingThePasswordAndRevokingSignIns(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		s := newSite(t, config)
 		owner := s.member("owner@example.com", "Acme")
-		phone, tablet := s.signedInAs("owner@example.com"), s.signedInAs("owner@example.com")
+		phone := s.signedInAs("owner@example.com")
+		tablet := s.signedInAs("owner@example.com")
 		revoke := "/account/sign-ins/" + phone.settled().ID + "/revoke"
 		owner.visit("/account").has(revoke, "this browser")
 		owner.follow(owner.submit(revoke, nil)).lacks(revoke)
@@ -124,7 +130,9 @@ func TestChangingThePasswordAndRevokingSignIns(t *testing.T) {
 		tablet.visit("/account").is(http.StatusSeeOther)
 
 		phone = s.signedInAs("owner@example.com")
-		phone.submit("/account/password", fields("current", "a guess", "password", newPassword)).is(http.StatusUnprocessableEntity).has("not your current password")
+		phone.submit("/account/password", fields("current", "a guess", "password", newPassword)).
+			is(http.StatusUnprocessableEntity).
+			has("not your current password")
 		owner.follow(owner.submit("/account/password", fields("current", testPassword, "password", newPassword))).has("is changed")
 		phone.visit("/account").is(http.StatusSeeOther)
 		s.nobody().submit("/login", credentials("owner@example.com", newPassword)).is(http.StatusSeeOther)
@@ -139,12 +147,15 @@ func TestRacingGuessesShareOneAllowanceAcrossReplicas(t *testing.T) {
 		var checked atomic.Int64
 		for i := range 16 {
 			guesses.Go(func() {
-				if replicas[i%2].nobody().submit("/login", credentials("owner@example.com", fmt.Sprint("guess ", i))).status != http.StatusTooManyRequests {
+				if replicas[i%2].nobody().
+					submit("/login", credentials("owner@example.com", fmt.Sprint("guess ", i))).
+					status != http.StatusTooManyRequests {
 					checked.Add(1)
 				}
 			})
 		}
-		if guesses.Wait(); checked.Load() != 10 {
+		guesses.Wait()
+		if checked.Load() != 10 {
 			t.Errorf("%d guesses were checked, want 10", checked.Load())
 		}
 	})
@@ -177,7 +188,17 @@ func (v *visitor) withAuthenticator() authenticator {
 // enterCode answers the page that asks for a code.
 func (v *visitor) enterCode(asked answer, code string) answer {
 	v.t.Helper()
-	return v.submit("/login/code", fields("code", code, "challenge", asked.found(`name="challenge" value="([^"]+)"`), "next", asked.found(`name="next" value="([^"]*)"`)))
+	return v.submit(
+		"/login/code",
+		fields(
+			"code",
+			code,
+			"challenge",
+			asked.found(`name="challenge" value="([^"]+)"`),
+			"next",
+			asked.found(`name="next" value="([^"]*)"`),
+		),
+	)
 }
 
 func TestTwoStepSignIn(t *testing.T) {
@@ -213,12 +234,15 @@ func TestTwoStepSignIn(t *testing.T) {
 		}
 		signIn(phone.code()).is(http.StatusTooManyRequests)
 		s.clock.Advance(5 * time.Minute)
-		renewed := owner.follow(owner.submit("/account/totp/codes", fields("confirm", testPassword, "code", phone.code()))).found(recoveryCodesShown)
+		renewed := owner.follow(owner.submit("/account/totp/codes", fields("confirm", testPassword, "code", phone.code()))).
+			found(recoveryCodesShown)
 		signIn(phone.recovery[1]).is(http.StatusUnprocessableEntity)
 
 		halfway := s.nobody().submit("/login", credentials("owner@example.com", testPassword))
 		s.nobody().submit("/forgot", fields("email", "owner@example.com"))
-		s.nobody().submit(accounts.ResetPath, with(s.mailed(box, "owner@example.com", "Reset your"), "password", testPassword)).is(http.StatusOK)
+		s.nobody().
+			submit(accounts.ResetPath, with(s.mailed(box, "owner@example.com", "Reset your"), "password", testPassword)).
+			is(http.StatusOK)
 		s.nobody().enterCode(halfway, phone.code()).is(http.StatusUnauthorized)
 		owner.enterCode(owner.submit("/login", credentials("owner@example.com", testPassword)), strings.Fields(renewed)[0]).leadsTo("/")
 		owner.settled()

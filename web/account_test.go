@@ -40,7 +40,8 @@ func TestSignUpNamesWhatIsWrongAndKeepsTheForm(t *testing.T) {
 			t.Errorf("a second team of the same name has the slug %q", slug)
 		}
 		user, err := s.store.UserByEmail(t.Context(), "second@example.com")
-		if must(t, err); !strings.HasPrefix(user.PasswordHash, "$argon2id$") {
+		must(t, err)
+		if !strings.HasPrefix(user.PasswordHash, "$argon2id$") {
 			t.Errorf("the password is stored as %q", user.PasswordHash)
 		}
 	})

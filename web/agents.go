@@ -38,8 +38,16 @@ func (s *Site) showAgents(r *request) func(int, views.Form) error {
 }
 
 func (r *request) agentSpec() agents.AgentSpec {
-	spec := agents.AgentSpec{Name: new(r.FormValue("name")), Expires: new(r.FormValue("expires")), URLKey: new(r.FormValue("url_key") != ""),
-		Unattended: new(r.FormValue("unattended") != ""), TeamOwned: r.FormValue("team_owned") != "", AllServers: r.FormValue("scope") != "chosen"}
+	spec := agents.AgentSpec{
+		Name:    new(r.FormValue("name")),
+		Expires: new(r.FormValue("expires")),
+		URLKey:  new(r.FormValue("url_key") != ""),
+		Unattended: new(
+			r.FormValue("unattended") != "",
+		),
+		TeamOwned:  r.FormValue("team_owned") != "",
+		AllServers: r.FormValue("scope") != "chosen",
+	}
 	if !spec.AllServers {
 		spec.Servers = append([]string{}, r.Request().PostForm["servers"]...)
 	}
@@ -146,5 +154,9 @@ func (s *Site) rotateAgent(r *request) error {
 }
 
 func (s *Site) revokeAgent(r *request) error {
-	return r.after(s.ops.Agents.RevokeAgent(r.ctx, r.actor, r.Param("agent")), "The agent is revoked. Its token no longer works.", r.path("agents"))
+	return r.after(
+		s.ops.Agents.RevokeAgent(r.ctx, r.actor, r.Param("agent")),
+		"The agent is revoked. Its token no longer works.",
+		r.path("agents"),
+	)
 }

@@ -29,7 +29,9 @@ func TestAgentLifeCycle(t *testing.T) {
 		v.api("PATCH"+route, `{"expires":"next week"}`).is(422).has("such as 2031-05-17")
 		v.api("PATCH"+route, `{"servers":["shopp"]}`).is(422).has(`no server \"shopp\"`)
 		v.api("PATCH"+route, `{"servers":[]}`).is(422).has("at least one server")
-		v.api("PATCH"+route, `{"expires":"2030-01-02","servers":["sample-shop"]}`).is(http.StatusOK).has(`"all_servers":false`, `"name":"Laptop"`)
+		v.api("PATCH"+route, `{"expires":"2030-01-02","servers":["sample-shop"]}`).
+			is(http.StatusOK).
+			has(`"all_servers":false`, `"name":"Laptop"`)
 		works(rotated.Token, http.StatusOK)
 		v.clock.Advance(24 * time.Hour)
 		works(rotated.Token, http.StatusUnauthorized)
@@ -89,7 +91,9 @@ func TestEachSwitchStopsCallsAndVoidsApprovals(t *testing.T) {
 func TestAURLWithoutATeamSaysWhatItLacks(t *testing.T) {
 	v := newSite(t, storetest.SQLite(t)).nobody()
 	for _, path := range []string{"/mcp", "/mcp/"} {
-		got := v.send(v.request(http.MethodPost, path, nil)).is(http.StatusNotFound).has(`"jsonrpc":"2.0"`, `"code":-32600`, "/mcp/{team}/{server}")
+		got := v.send(v.request(http.MethodPost, path, nil)).
+			is(http.StatusNotFound).
+			has(`"jsonrpc":"2.0"`, `"code":-32600`, "/mcp/{team}/{server}")
 		if got.header.Get("Content-Type") != "application/json" || got.header.Get("WWW-Authenticate") != "" {
 			t.Errorf("%s answered with the headers %v", path, got.header)
 		}

@@ -23,17 +23,29 @@ func (s *Site) alertRoutes() {
 	s.post("/alerts/channels/:channel/test", s.testChannel)
 	s.post("/alerts/channels/:channel/rotate", s.rotateChannel)
 	s.post("/alerts/channels/:channel/retry", func(r *request) error {
-		return r.after(s.ops.AlertChannels.RetryAlertStream(r.ctx, r.actor, r.Param("channel")), "The stream is being tried again.", r.alertsPage())
+		return r.after(
+			s.ops.AlertChannels.RetryAlertStream(r.ctx, r.actor, r.Param("channel")),
+			"The stream is being tried again.",
+			r.alertsPage(),
+		)
 	})
 	s.post("/alerts/channels/:channel/delete", func(r *request) error {
-		return r.after(s.ops.AlertChannels.DeleteAlertChannel(r.ctx, r.actor, r.Param("channel")), "The channel is removed.", r.path("alerts"))
+		return r.after(
+			s.ops.AlertChannels.DeleteAlertChannel(r.ctx, r.actor, r.Param("channel")),
+			"The channel is removed.",
+			r.path("alerts"),
+		)
 	})
 	s.post("/alerts/deliveries/:delivery/retry", func(r *request) error {
-		return r.after(s.ops.AlertChannels.RetryAlertDelivery(r.ctx, r.actor, r.Param("delivery")), "It is being sent again.", r.alertsPage())
+		return r.after(
+			s.ops.AlertChannels.RetryAlertDelivery(r.ctx, r.actor, r.Param("delivery")),
+			"It is being sent again.",
+			r.alertsPage(),
+		)
 	})
 }
 
-// alertsPage gives the page that a button was on: a channel's, or the list.
+// alertsPage returns the page that a button was on: a channel's, or the list.
 func (r *request) alertsPage() string {
 	if id := r.FormValue("from"); id != "" {
 		return r.path("alerts", "channels", id)
@@ -52,8 +64,18 @@ func (s *Site) showAlerts(r *request, page views.AlertsView) func(int, views.For
 		}
 		alerts.Channels, alerts.Streams, channelsErr = s.ops.AlertChannels.AlertChannels(r.ctx, r.actor)
 		alerts.Members, membersErr = s.ops.Members.Members(r.ctx, r.actor)
-		alerts.Deliveries, alerts.Next, logErr = s.ops.AlertChannels.AlertDeliveries(r.ctx, r.actor, alertchannels.DeliveryFilter{ChannelID: alerts.Channel.ID,
-			Status: models.DeliveryStatus(r.QueryParam("status")), Before: models.Instant(number(r.QueryParam("before"))), Limit: deliveriesPerPage})
+		alerts.Deliveries, alerts.Next, logErr = s.ops.AlertChannels.AlertDeliveries(
+			r.ctx,
+			r.actor,
+			alertchannels.DeliveryFilter{
+				ChannelID: alerts.Channel.ID,
+				Status: models.DeliveryStatus(
+					r.QueryParam("status"),
+				),
+				Before: models.Instant(number(r.QueryParam("before"))),
+				Limit:  deliveriesPerPage,
+			},
+		)
 		if err := cmp.Or(channelErr, channelsErr, membersErr, logErr); err != nil {
 			return err
 		}
@@ -64,7 +86,12 @@ func (s *Site) showAlerts(r *request, page views.AlertsView) func(int, views.For
 // channelSpec reads a channel's form, in which no ticked box means none.
 func (r *request) channelSpec() alertchannels.ChannelSpec {
 	form := r.Request().PostForm
-	spec := alertchannels.ChannelSpec{Name: new(form.Get("name")), Kind: models.ChannelKind(form.Get("kind")), URL: form.Get("url"), Events: []models.Topic{}}
+	spec := alertchannels.ChannelSpec{
+		Name:   new(form.Get("name")),
+		Kind:   models.ChannelKind(form.Get("kind")),
+		URL:    form.Get("url"),
+		Events: []models.Topic{},
+	}
 	for _, topic := range form["events"] {
 		spec.Events = append(spec.Events, models.Topic(topic))
 	}
@@ -79,7 +106,10 @@ func (s *Site) createChannel(r *request) error {
 	if err != nil {
 		return retry(r, err, s.showAlerts(r, views.NewChannelPage))
 	}
-	return r.redirectWith(signin.Flash{Message: "The channel is added. Send a test to see that it works.", Secret: secret}, r.path("alerts", "channels", id))
+	return r.redirectWith(
+		signin.Flash{Message: "The channel is added. Send a test to see that it works.", Secret: secret},
+		r.path("alerts", "channels", id),
+	)
 }
 
 func (s *Site) updateChannel(r *request) error {
@@ -90,11 +120,16 @@ func (s *Site) updateChannel(r *request) error {
 }
 
 func (s *Site) pauseChannel(r *request) error {
-	paused, done := r.FormValue("paused") != "", "The channel is on again."
+	paused := r.FormValue("paused") != ""
+	done := "The channel is on again."
 	if paused {
 		done = "The channel is paused."
 	}
-	return r.after(s.ops.AlertChannels.UpdateAlertChannel(r.ctx, r.actor, r.Param("channel"), alertchannels.ChannelSpec{Paused: &paused}), done, r.channelPage())
+	return r.after(
+		s.ops.AlertChannels.UpdateAlertChannel(r.ctx, r.actor, r.Param("channel"), alertchannels.ChannelSpec{Paused: &paused}),
+		done,
+		r.channelPage(),
+	)
 }
 
 func (s *Site) testChannel(r *request) error {

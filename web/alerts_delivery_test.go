@@ -46,7 +46,8 @@ func TestADeliveryBacksOffGivesUpAndIsRetriedByHandWithOneID(t *testing.T) {
 
 func TestTwoReplicasSendEachAlertAndRecordOnce(t *testing.T) {
 	eachAlertTeam(t, func(t *testing.T, v *visitor, token string, config models.Config) {
-		second, r := newSite(t, config, alertsToLoopback), v.newReceiver("webhook", `["approvals","records"]`)
+		second := newSite(t, config, alertsToLoopback)
+		r := v.newReceiver("webhook", `["approvals","records"]`)
 		for i := range 15 {
 			v.call(token, "delete_product", fmt.Sprintf(`{"product_id":"p%d"}`, i))
 			var replicas sync.WaitGroup
@@ -55,13 +56,17 @@ func TestTwoReplicasSendEachAlertAndRecordOnce(t *testing.T) {
 			replicas.Wait()
 		}
 		v.turn()
-		links, alerts, last := map[string]bool{}, 0, int64(0)
+		links := map[string]bool{}
+		alerts := 0
+		last := int64(0)
 		for _, sent := range r.take() {
 			if sent.Type == "approval.requested" {
-				links[sent.Data.URL], alerts = true, alerts+1
+				links[sent.Data.URL] = true
+				alerts++
 			}
 			for _, record := range sent.Data.Records {
-				if last++; record.Seq != last {
+				last++
+				if record.Seq != last {
 					t.Fatalf("record %d came in place of %d", record.Seq, last)
 				}
 			}
@@ -74,7 +79,8 @@ func TestTwoReplicasSendEachAlertAndRecordOnce(t *testing.T) {
 
 func TestADeadSendersLeaseRunsOut(t *testing.T) {
 	eachAlertTeam(t, func(t *testing.T, v *visitor, token string, _ models.Config) {
-		r, store := v.newReceiver("webhook", `["approvals"]`), v.store.Team(t.Context(), v.actor.Team.ID)
+		r := v.newReceiver("webhook", `["approvals"]`)
+		store := v.store.Team(t.Context(), v.actor.Team.ID)
 		v.call(token, "delete_product", `{}`)
 		v.awaitLedger()
 		must(t, v.ops.AlertChannels.Alerts().Find(t.Context()))
@@ -107,7 +113,8 @@ func TestAStreamWaitsForOutcomesAndRepeatsAFailedBatchAsItWas(t *testing.T) {
 		v.api("POST /alerts/channels/"+r.ID+"/retry", "").is(http.StatusNoContent)
 		v.turn()
 		sent := r.got("records.batch", "records.batch", "records.batch")
-		if sent[0].body != failed.body || sent[0].header.Get("Webhook-Id") != failed.header.Get("Webhook-Id") || failed.Data.Records[0].Outcome != "rejected" {
+		if sent[0].body != failed.body || sent[0].header.Get("Webhook-Id") != failed.header.Get("Webhook-Id") ||
+			failed.Data.Records[0].Outcome != "rejected" {
 			t.Errorf("%s was repeated as %s", failed.body, sent[0].body)
 		}
 		if sent[1].Data.FirstSeq != 2 || len(sent[1].Data.Records)+len(sent[2].Data.Records) != 520 || !sent[2].signedBy(t, r.Secret) {
@@ -144,14 +151,17 @@ func TestASlowReceiverHoldsUpNoOther(t *testing.T) {
 
 func TestTheOutboxAndTheMailAllowanceAreBounded(t *testing.T) {
 	eachAlertTeam(t, func(t *testing.T, v *visitor, _ string, _ models.Config) {
-		r, store := v.newReceiver("slack", `["tools"]`), v.store.Team(t.Context(), v.actor.Team.ID)
+		r := v.newReceiver("slack", `["tools"]`)
+		store := v.store.Team(t.Context(), v.actor.Team.ID)
 		deliveries := make([]models.AlertDelivery, 1600)
 		for i := range deliveries {
 			deliveries[i] = models.AlertDelivery{ID: fmt.Sprint("msg_", i), ChannelID: r.ID}
 		}
 		must(t, store.AdvanceAlertWatch(models.AlertWatch{Memory: "{}"}, deliveries))
 		kept, err := store.AlertDeliveries("", "", 0, 2000)
-		if must(t, err); len(kept) != 1500 || kept[499].Status != models.DeliveryWaiting || kept[500].Status != models.DeliveryFailed || kept[0].ID != "msg_1599" {
+		must(t, err)
+		if len(kept) != 1500 || kept[499].Status != models.DeliveryWaiting || kept[500].Status != models.DeliveryFailed ||
+			kept[0].ID != "msg_1599" {
 			t.Errorf("%d rows are kept", len(kept))
 		}
 		for i, want := range []bool{true, true, false, true} {
@@ -165,7 +175,8 @@ func TestTheOutboxAndTheMailAllowanceAreBounded(t *testing.T) {
 
 func TestRedirectsRotationAndGone(t *testing.T) {
 	v := newSite(t, storetest.SQLite(t), alertsToLoopback).member("owner@example.com", "acme")
-	r, elsewhere := v.newReceiver("webhook", `["tools"]`), v.newReceiver("webhook", `["tools"]`)
+	r := v.newReceiver("webhook", `["tools"]`)
+	elsewhere := v.newReceiver("webhook", `["tools"]`)
 	channel := "/alerts/channels/" + r.ID
 	rotated := decoded[struct{ Secret string }](v.api("POST "+channel+"/rotate", "")).Secret
 	r.answers(http.StatusTemporaryRedirect, "Location", elsewhere.url)
@@ -179,9 +190,13 @@ func TestRedirectsRotationAndGone(t *testing.T) {
 	if !sent[0].signedBy(t, r.Secret) || !sent[0].signedBy(t, rotated) || sent[1].signedBy(t, r.Secret) || !sent[1].signedBy(t, rotated) {
 		t.Error("the old secret must sign for a day and no longer")
 	}
-	v.follow(v.submit(v.path("alerts", "channels", r.ID), url.Values{"name": {"Renamed"}, "events": {"servers"}, "url": {elsewhere.url + "2"}})).has("Renamed").lacks(hookPath)
+	v.follow(v.submit(v.path("alerts", "channels", r.ID), url.Values{"name": {"Renamed"}, "events": {"servers"}, "url": {elsewhere.url + "2"}})).
+		has("Renamed").
+		lacks(hookPath)
 	v.api("DELETE "+channel, "").is(http.StatusNoContent)
-	v.visit(v.path("admin-log")).has("alert_channel.create", "alert_channel.rotate", "alert_channel.test", "alert_channel.pause", "a new URL", "alert_channel.delete").lacks(hookPath, "whsec_", " for [")
+	v.visit(v.path("admin-log")).
+		has("alert_channel.create", "alert_channel.rotate", "alert_channel.test", "alert_channel.pause", "a new URL", "alert_channel.delete").
+		lacks(hookPath, "whsec_", " for [")
 }
 
 func TestBadChannelsAreRefusedAndNamesAreGuarded(t *testing.T) {
@@ -209,7 +224,12 @@ func TestBadChannelsAreRefusedAndNamesAreGuarded(t *testing.T) {
 	v.api("POST /alerts/channels/"+made.ID+"/test", "").has("private address").lacks("s3cr3t", "a.test")
 	v.visit(v.path("alerts")).has("no mail server")
 	v.actor.Member.Role = models.PolicyManager
-	if _, err := v.ops.AlertChannels.TestAlertChannel(t.Context(), v.actor, made.ID); core.Public(err) == nil || core.Public(err).Kind != core.Forbidden {
+	if _, err := v.ops.AlertChannels.TestAlertChannel(
+		t.Context(),
+		v.actor,
+		made.ID,
+	); core.Public(err) == nil ||
+		core.Public(err).Kind != core.Forbidden {
 		t.Errorf("a policy manager's test gave %v", err)
 	}
 }

@@ -24,7 +24,8 @@ func (s *testSite) after(wait time.Duration) {
 func TestAnApprovalIsAnnouncedOnceWithItsLinkAndNoArguments(t *testing.T) {
 	eachAlertTeam(t, func(t *testing.T, v *visitor, token string, _ models.Config) {
 		v.call(token, "delete_product", `{"product_id":"before"}`)
-		wanted, other := v.newReceiver("webhook", `["approvals"]`), v.newReceiver("webhook", `["tools"]`)
+		wanted := v.newReceiver("webhook", `["approvals"]`)
+		other := v.newReceiver("webhook", `["tools"]`)
 		for range 2 {
 			v.clock.Advance(time.Second)
 			v.call(token, "delete_product", `{"product_id":"private-value"}`).has("Approval pending:")
@@ -56,7 +57,8 @@ func TestABurstOfDenialsIsOneEpisode(t *testing.T) {
 			for range step.denials {
 				v.call(token, "list_orders", `{}`).has("Policy violation:")
 			}
-			if v.turn(); len(r.take()) != step.alerts {
+			v.turn()
+			if len(r.take()) != step.alerts {
 				t.Fatalf("wrong number of alerts at %+v", step)
 			}
 		}
@@ -110,7 +112,8 @@ func TestAFlappingServerIsOneEpisode(t *testing.T) {
 
 func TestChangedToolsAreAnnouncedTogetherAndOnce(t *testing.T) {
 	eachAlertTeam(t, func(t *testing.T, v *visitor, _ string, _ models.Config) {
-		r, original := v.newReceiver("webhook", `["tools"]`), v.tool("sample-shop", "list_orders").Definition
+		r := v.newReceiver("webhook", `["tools"]`)
+		original := v.tool("sample-shop", "list_orders").Definition
 		lists := func(definitions ...string) {
 			v.shopChanges(func(tx *models.TeamTx, id string) error {
 				sighting := models.ToolSync{ServerID: id, MaxTools: 100}
@@ -132,7 +135,8 @@ func TestChangedToolsAreAnnouncedTogetherAndOnce(t *testing.T) {
 		lists(`{"name":"two"}`)
 		lists(`{"name":"three"}`)
 		r.got()
-		if v.after(16 * time.Minute); r.got("tools.changed")[0].Data.Count != 2 {
+		v.after(16 * time.Minute)
+		if r.got("tools.changed")[0].Data.Count != 2 {
 			t.Error("the later changes were not put together")
 		}
 		for range 3 {

@@ -36,7 +36,8 @@ func eachAlertTeam(t *testing.T, test func(t *testing.T, v *visitor, token strin
 
 // withFailedDelivery makes a channel and a delivery without sending anything.
 func (v *visitor) withFailedDelivery(name string) (channel, delivery string) {
-	stored, delivery := models.AlertChannel{Name: name, Kind: models.WebhookChannel, Topics: models.AlertTopics(), Paused: true}, models.NewID("msg")
+	stored := models.AlertChannel{Name: name, Kind: models.WebhookChannel, Topics: models.AlertTopics(), Paused: true}
+	delivery = models.NewID("msg")
 	must(v.t, v.store.Write(v.t.Context(), v.actor.Team.ID, func(tx *models.TeamTx) error {
 		must(v.t, tx.PutAlertChannel(&stored, models.AlertTarget{}))
 		return tx.EnqueueAlert(models.AlertDelivery{ID: delivery, ChannelID: stored.ID, Title: name})
@@ -134,7 +135,8 @@ func (r *receiver) answers(status int, header ...string) {
 func (r *receiver) take() (hooks []hook) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	hooks, r.hooks = r.hooks, nil
+	hooks = r.hooks
+	r.hooks = nil
 	return hooks
 }
 

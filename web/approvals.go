@@ -39,7 +39,8 @@ func (s *Site) inbox(r *request) error {
 	// Oldest first, so that a new request never moves a button under someone's finger.
 	slices.Reverse(pending)
 	pending = pending[:min(len(pending), cardsShown)]
-	if inbox.State = inbox.Digest(pending); r.htmx() && r.QueryParam("seen") == inbox.State {
+	inbox.State = inbox.Digest(pending)
+	if r.htmx() && r.QueryParam("seen") == inbox.State {
 		return r.NoContent(http.StatusNoContent)
 	}
 	for _, approval := range pending {
@@ -67,9 +68,11 @@ func (s *Site) showApproval(r *request) func(int, views.Form) error {
 
 func (s *Site) settle(approve bool) func(*request) error {
 	return func(r *request) error {
-		id, answer := r.Param("approval"), approvals.Answer{Note: r.FormValue("note")}
+		id := r.Param("approval")
+		answer := approvals.Answer{Note: r.FormValue("note")}
 		if r.FormValue("grant") != "" {
-			answer.GrantCalls, answer.GrantMinutes = int(number(r.FormValue("grant_calls"))), int(number(r.FormValue("grant_minutes")))
+			answer.GrantCalls = int(number(r.FormValue("grant_calls")))
+			answer.GrantMinutes = int(number(r.FormValue("grant_minutes")))
 		}
 		if err := s.ops.Approvals.Settle(r.ctx, r.actor, id, approve, answer); err != nil {
 			return retry(r, err, s.showApproval(r))

@@ -25,7 +25,8 @@ func TestInboxShowsUncutArgumentsAndSettlesOnce(t *testing.T) {
 		v.api("GET /approvals/"+id, "").has(`"status":"pending"`, "END")
 
 		v.submit(v.path("approvals", id, "approve"), url.Values{"grant": {"on"}, "grant_calls": {"0"}, "grant_minutes": {"60"}, "note": {"Typed note"}}).
-			is(422).has("between 1 and 1000 calls", "Typed note")
+			is(422).
+			has("between 1 and 1000 calls", "Typed note")
 		v.follow(v.submit(v.path("approvals", id, "reject"), url.Values{"note": {"Wrong product."}})).has("Rejected.")
 		v.api("POST /approvals/"+id+"/approve", "").is(http.StatusConflict).has("was rejected by owner@example.com")
 		v.call(agent.Token, "delete_product", arguments).has("Policy violation:", "Wrong product.")
@@ -37,7 +38,8 @@ func TestInboxShowsUncutArgumentsAndSettlesOnce(t *testing.T) {
 func TestOnlyTheNamedGroupApproves(t *testing.T) {
 	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
 	agent := v.withShop("Laptop")
-	v.api("PUT /servers/sample-shop/policy", "default: allow\ntools:\n  refund_order: {action: require_approval, approvers: finance}").is(http.StatusOK)
+	v.api("PUT /servers/sample-shop/policy", "default: allow\ntools:\n  refund_order: {action: require_approval, approvers: finance}").
+		is(http.StatusOK)
 	v.call(agent.Token, "refund_order", `{"order_id":"o1"}`).has("Approval pending:")
 	id := v.newestPending()
 	v.api("POST /approvals/"+id+"/approve", "").is(http.StatusForbidden).has("group finance")
@@ -62,7 +64,8 @@ func TestGrantCoversFurtherCallsUntilRevoked(t *testing.T) {
 func TestAMemberListsOnlyTheirOwnRequests(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		owner := newSite(t, config).member("owner@example.com", "Acme")
-		laptop, bot := owner.withShop("Laptop"), owner.newAgent(`{"name":"Bot","team_owned":true}`)
+		laptop := owner.withShop("Laptop")
+		bot := owner.newAgent(`{"name":"Bot","team_owned":true}`)
 		owner.call(laptop.Token, "refund_order", `{"order_id":"of-another"}`).has("Approval pending:")
 		owner.api("POST /approvals/"+owner.newestPending()+"/approve", `{"grant_calls":2,"grant_minutes":60}`).is(http.StatusOK)
 		owner.call(bot.Token, "refund_order", `{"order_id":"of-another"}`).has("Approval pending:")

@@ -22,17 +22,22 @@ func (s *Site) audit(r *request) error {
 	filter, err := s.ops.Audit.RecordFilterOf(r.ctx, r.actor, r.QueryParams())
 	// A search that goes on from an earlier step only has to fill the rest of its page.
 	log.Found = int(min(number(r.QueryParam("found")), recordsPerPage-1))
-	filter.Limit, filter.Before = recordsPerPage-log.Found, number(r.QueryParam("before"))
-	status, patience := http.StatusOK, audit.PageTime
+	filter.Limit = recordsPerPage - log.Found
+	filter.Before = number(r.QueryParam("before"))
+	status := http.StatusOK
+	patience := audit.PageTime
 	if r.QueryParams().Has("found") {
 		patience *= 10
 	}
 	if refused := mendable(err); refused != nil {
-		status, log.Problem, err = int(refused.Kind), refused.Message, nil
+		status = int(refused.Kind)
+		log.Problem = refused.Message
+		err = nil
 	} else if err == nil {
 		log.RecordPage, err = s.ops.Audit.SearchRecords(r.ctx, r.actor, filter, patience)
 	}
-	if log.Filter = filter; err == nil && r.htmx() && r.QueryParams().Has("found") {
+	log.Filter = filter
+	if err == nil && r.htmx() && r.QueryParams().Has("found") {
 		return r.show(status, views.MoreRecords(log))
 	}
 	var serversErr, agentsErr, membersErr error

@@ -46,7 +46,8 @@ func TestEachFilterFindsItsOneRecordAmongMany(t *testing.T) {
 
 		// With no time at all, a search still moves on, and says that it is not done.
 		page, err := v.ops.Audit.SearchRecords(t.Context(), v.actor, models.RecordFilter{Search: "rare", Limit: 50}, 0)
-		if must(t, err); !page.Unfinished || page.Next != 15_001 || len(page.Records) != 0 {
+		must(t, err)
+		if !page.Unfinished || page.Next != 15_001 || len(page.Records) != 0 {
 			t.Errorf("the first step gave %+v", page)
 		}
 	})
@@ -69,15 +70,18 @@ func TestOverviewCountsTheSameBeforeAndAfterTheJob(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		v := newSite(t, config).member("owner@example.com", "Acme")
 		agent := v.withShop("Laptop")
-		v.api("PUT /servers/sample-shop/policy", "default: allow\nhide: noop\ntools:\n  refund_order: {budget: {sum: args.amount, max: 1000, window: day}}").is(http.StatusOK)
+		v.api("PUT /servers/sample-shop/policy", "default: allow\nhide: noop\ntools:\n"+
+			"  refund_order: {budget: {sum: args.amount, max: 1000, window: day}}").
+			is(http.StatusOK)
 		for range 3 {
 			v.call(agent.Token, "list_orders", "{}")
 			v.call(agent.Token, "noop", "{}")
 			v.clock.Advance(time.Hour)
 		}
 		v.call(agent.Token, "refund_order", `{"order_id":"o1","amount":850}`)
-		before := v.api("GET /overview", "").has(`"most_denied":[{"server":"sample-shop","tool":"noop","allow":0,"require_approval":0,"deny":3}]`,
-			`{"start":"2030-01-02T03:00:00Z","end":"2030-01-02T04:00:00Z","allow":1,"require_approval":0,"deny":1}`, `"used":"850","max":"1000"`)
+		before := v.api("GET /overview", "").
+			has(`"most_denied":[{"server":"sample-shop","tool":"noop","allow":0,"require_approval":0,"deny":3}]`,
+				`{"start":"2030-01-02T03:00:00Z","end":"2030-01-02T04:00:00Z","allow":1,"require_approval":0,"deny":1}`, `"used":"850","max":"1000"`)
 		v.awaitLedger()
 		must(t, v.store.CountCalls(t.Context()))
 		must(t, v.store.CountCalls(t.Context()))
@@ -103,7 +107,9 @@ func TestRecordsKeepNoSecretAndOnlyKeysIfAsked(t *testing.T) {
 		v.call(agent.Token, "noop", `{"text":"`+strings.Repeat("x ", (16<<10-30)/2)+madeUpKey+strings.Repeat(" x", 9000)+`"}`)
 		v.api("GET /audit/export", "").has(`Jug [masked]`, `"arguments_digest":"`).lacks(madeUpKey[:12], "open sesame")
 
-		v.api("PUT /servers/sample-shop/policy", "default: allow\ntools:\n  refund_order: {budget: {sum: args.amount, max: 10, window: day}}").is(http.StatusOK)
+		v.api("PUT /servers/sample-shop/policy", "default: allow\ntools:\n  refund_order: {budget: {sum: args.amount, max: 10, "+
+			"window: day}}").
+			is(http.StatusOK)
 		v.api("PATCH /team/keeping", `{"arguments":"keys"}`).is(http.StatusOK)
 		v.call(agent.Token, "create_product", `{"name":"Private name","price_cents":1}`)
 		v.call(agent.Token, "refund_order", `{"order_id":"o1","amount":-987654}`).has("Policy violation:")
@@ -147,7 +153,8 @@ func TestCSVCellsStayText(t *testing.T) {
 			t.Errorf("no cell is %q", want)
 		}
 	}
-	if !slices.Contains(cells("GET /admin-log/export?format=csv"), "'=HYPERLINK(1)") || !slices.Contains(cells("GET /access/export"), "'=HYPERLINK(1)") {
+	if !slices.Contains(cells("GET /admin-log/export?format=csv"), "'=HYPERLINK(1)") ||
+		!slices.Contains(cells("GET /access/export"), "'=HYPERLINK(1)") {
 		t.Error("the other sheets let a formula through")
 	}
 }
@@ -157,8 +164,9 @@ func TestAccessExportShowsWhatEachAgentMayCall(t *testing.T) {
 	v.withShop("Laptop")
 	bot := decoded[agentKeys](v.api("POST /agents", `{"name":"Bot","team_owned":true,"unattended":true}`))
 	v.submit(v.path("tools", v.tool("sample-shop", "noop").ID, "rule"), url.Values{"action": {"hide"}})
-	v.api("GET /access/export", "").has(",owner@example.com,,,sample-shop,refund_order,financial,critical,require_approval,/categories/financial,",
-		",the team,,,sample-shop,refund_order,financial,critical,deny (unattended),", "noop,other,low,hidden", "30 calls a minute for each agent")
+	v.api("GET /access/export", "").
+		has(",owner@example.com,,,sample-shop,refund_order,financial,critical,require_approval,/categories/financial,",
+			",the team,,,sample-shop,refund_order,financial,critical,deny (unattended),", "noop,other,low,hidden", "30 calls a minute for each agent")
 	v.api("PUT /agents/"+bot.ID+"/mode", `{"mode":"read_only"}`)
 	v.api("GET /access/export", "").has(",the team,,,sample-shop,create_product,write,medium,deny,read_only,")
 }
@@ -198,7 +206,8 @@ func BenchmarkAMillionRecords(b *testing.B) {
 				"/audit?agent=agt_3&member=member4@example.com", "/audit?q=rare", "/audit/500000"} {
 				b.Run(fmt.Sprintf("%q", page), func(b *testing.B) {
 					for b.Loop() {
-						if shown := v.visit(v.path() + page).is(http.StatusOK); !strings.Contains(page, "q=") && !strings.Contains(page, "&") {
+						shown := v.visit(v.path() + page).is(http.StatusOK)
+						if !strings.Contains(page, "q=") && !strings.Contains(page, "&") {
 							shown.lacks("data-search", "No record matches", "still being counted")
 						}
 					}
@@ -207,7 +216,8 @@ func BenchmarkAMillionRecords(b *testing.B) {
 			b.Run("whole search", func(b *testing.B) {
 				for b.Loop() {
 					page, err := v.ops.Audit.SearchRecords(b.Context(), v.actor, models.RecordFilter{Search: "rare", Limit: 50}, time.Hour)
-					if must(b, err); len(page.Records) != 1 {
+					must(b, err)
+					if len(page.Records) != 1 {
 						b.Fatalf("found %d records", len(page.Records))
 					}
 				}
@@ -218,7 +228,8 @@ func BenchmarkAMillionRecords(b *testing.B) {
 
 func TestTheFilterTellsAgentsOfOneNameApart(t *testing.T) {
 	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
-	first, second := v.newAgent(`{"name":"Laptop"}`).Token, v.newAgent(`{"name":"Laptop"}`).Token
+	first := v.newAgent(`{"name":"Laptop"}`).Token
+	second := v.newAgent(`{"name":"Laptop"}`).Token
 	v.newAgent(`{"name":"CI"}`)
 	v.visit(v.path("audit")).has(">CI<", "Laptop (tga_…"+first[len(first)-4:], "Laptop (tga_…"+second[len(second)-4:])
 }

@@ -21,7 +21,10 @@ func (s *Site) billingRoutes() {
 	s.post("/settings/billing/checkout", func(r *request) error {
 		return r.leaveForStripe(s.ops.Subscriptions.Checkout(r.ctx, r.actor, r.FormValue("plan")))
 	})
-	s.post("/settings/billing/portal", func(r *request) error { return r.leaveForStripe(s.ops.Subscriptions.BillingPortal(r.ctx, r.actor)) })
+	s.post(
+		"/settings/billing/portal",
+		func(r *request) error { return r.leaveForStripe(s.ops.Subscriptions.BillingPortal(r.ctx, r.actor)) },
+	)
 }
 
 func (r *request) billingPage() string { return r.path("settings", "billing") }
@@ -56,7 +59,8 @@ func (s *Site) takeStripeEvent(c echo.Context) error {
 	}
 	if public := mendable(err); public != nil {
 		return c.String(int(public.Kind), public.Message+"\n")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusOK)

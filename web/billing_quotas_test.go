@@ -50,7 +50,8 @@ func TestCallsAreWarnedOfThenDeniedUntilAnUpgradeOrTheNextMonth(t *testing.T) {
 
 func TestRacingRequestsTakeExactlyThePlansRoom(t *testing.T) {
 	eachPayer(t, func(t *testing.T, p payer) {
-		replicas, remote := []payer{p, p.replica()}, newRemote(t, "get_note")
+		replicas := []payer{p, p.replica()}
+		remote := newRemote(t, "get_note")
 		var calls, servers, invitations atomic.Int64
 		var racers sync.WaitGroup
 		for i := range 2 * freeCalls {
@@ -67,7 +68,8 @@ func TestRacingRequestsTakeExactlyThePlansRoom(t *testing.T) {
 				}
 			})
 		}
-		if racers.Wait(); calls.Load() != freeCalls || servers.Load() != 5 || invitations.Load() != 2 {
+		racers.Wait()
+		if calls.Load() != freeCalls || servers.Load() != 5 || invitations.Load() != 2 {
 			t.Errorf("%d calls, %d servers and %d invitations got through", calls.Load(), servers.Load(), invitations.Load())
 		}
 	})
@@ -80,7 +82,9 @@ func TestADowngradedTeamKeepsEverythingButCannotAddMore(t *testing.T) {
 	for i := range 6 {
 		p.register(fmt.Sprint("Notes ", i), remote).is(http.StatusCreated)
 	}
-	resting, leaving, member := p.seat(models.Viewer), p.seat(models.Viewer), p.teammate("member@example.com", models.PlainMember)
+	resting := p.seat(models.Viewer)
+	leaving := p.seat(models.Viewer)
+	member := p.teammate("member@example.com", models.PlainMember)
 	late := with(p.invite("late@example.com", models.Viewer), "password", testPassword)
 	p.becomes("canceled")
 
@@ -88,10 +92,14 @@ func TestADowngradedTeamKeepsEverythingButCannotAddMore(t *testing.T) {
 	p.visit(p.path("tools")).lacks("Free plan includes")
 	member.callAt("notes-5", member.agentToken("Own"), "get_note", "{}").is(http.StatusOK).has(`"result"`).lacks("Policy violation")
 	p.register("One more", remote).is(http.StatusPaymentRequired).has("The Free plan includes 5 servers, and the team has 6")
-	p.submit(p.path("servers"), fields("url", remote.url, "name", "Typed name")).is(http.StatusPaymentRequired).has("The Free plan includes 5 servers", "Typed name")
+	p.submit(p.path("servers"), fields("url", remote.url, "name", "Typed name")).
+		is(http.StatusPaymentRequired).
+		has("The Free plan includes 5 servers", "Typed name")
 	p.api("DELETE /servers/sample-shop", "").is(http.StatusNoContent)
 	p.api("POST /servers", `{"sample":true}`).is(http.StatusCreated)
-	p.submit(p.path("settings", "invitations"), fields("email", "more@example.com")).is(http.StatusPaymentRequired).has("has 4 and has invited 1 more", "more@example.com")
+	p.submit(p.path("settings", "invitations"), fields("email", "more@example.com")).
+		is(http.StatusPaymentRequired).
+		has("has 4 and has invited 1 more", "more@example.com")
 	p.nobody().submit("/invitations/signup", late).is(http.StatusPaymentRequired).has("The Free plan includes 3 members")
 
 	p.api("POST /members/"+resting.ID+"/suspend", "").is(http.StatusNoContent)
@@ -191,7 +199,8 @@ func TestEachWarningIsMailedOnceToOwners(t *testing.T) {
 				letter, found := box.Take("owner@example.com", words)
 				if !found && got == want {
 					return
-				} else if !found || letter.Link() != origin+p.path("settings", "billing") {
+				}
+				if !found || letter.Link() != origin+p.path("settings", "billing") {
 					t.Fatalf("got %d letters with %q, want %d; the last is %+v", got, words, want, letter)
 				}
 			}
@@ -199,7 +208,12 @@ func TestEachWarningIsMailedOnceToOwners(t *testing.T) {
 		p.calls(8)
 		mailed("running out", 0) // the address is not confirmed
 		p.confirmed(box)
-		unreachable := p.elsewhere(mailTo(box), billedBy(p.stripe), fewCalls, func(_ *proxy.Config, settings *ops.Settings) { settings.Mailer.Host = "" })
+		unreachable := p.elsewhere(
+			mailTo(box),
+			billedBy(p.stripe),
+			fewCalls,
+			func(_ *proxy.Config, settings *ops.Settings) { settings.Mailer.Host = "" },
+		)
 		if unreachable.ops.Subscriptions.ReviewPlans(t.Context()) == nil {
 			t.Error("the job hid the mail server's failure")
 		}
@@ -238,7 +252,10 @@ func TestWithoutStripeNothingIsLimitedOrShown(t *testing.T) {
 
 func TestTheFrontPageOffersWhatThisToolgateHas(t *testing.T) {
 	open := newFullSite(t, storetest.SQLite(t))
-	open.nobody().visit("/").is(http.StatusOK).has(`href="/signup"`, `action="/catalog"`, "10,000 calls a month", "5 servers", "3 members", "7 days of history")
+	open.nobody().
+		visit("/").
+		is(http.StatusOK).
+		has(`href="/signup"`, `action="/catalog"`, "10,000 calls a month", "5 servers", "3 members", "7 days of history")
 	open.member("owner@example.com", "Acme").visit("/").leadsTo("/t/acme")
 	closed := newSite(t, storetest.SQLite(t), func(_ *proxy.Config, settings *ops.Settings) { settings.SignUpOpen = false })
 	closed.nobody().visit("/").is(http.StatusOK).has(`href="/login"`, "invitation").lacks("/signup")

@@ -28,7 +28,8 @@ func TestAPlanIsBoughtChangedAndCancelled(t *testing.T) {
 		page := strings.TrimPrefix(leaving.header.Get("Refresh"), "0; url=")
 		p.comesBack(p.path("settings", "billing", "return")).has("Free plan") // coming back is not paying
 		p.comesBack(p.stripe.Confirm(page)).has("Team plan", "Renews on February 1, 2030")
-		if p.hears(p.stripe.Events()...); p.planChanges() != 1 {
+		p.hears(p.stripe.Events()...)
+		if p.planChanges() != 1 {
 			t.Errorf("the admin log has %d changes of plan", p.planChanges())
 		}
 
@@ -39,7 +40,8 @@ func TestAPlanIsBoughtChangedAndCancelled(t *testing.T) {
 			t.Errorf("changing plans made subscriptions: %+v", all)
 		}
 
-		p.comesBack(p.stripe.Confirm(p.api("POST /billing/portal", "").stripePage())).has("keeps this plan until February 1, 2030", "Keep this plan")
+		p.comesBack(p.stripe.Confirm(p.api("POST /billing/portal", "").stripePage())).
+			has("keeps this plan until February 1, 2030", "Keep this plan")
 		p.wait(stripetest.Period - time.Second)
 		p.isOn("team", "cancelling")
 		p.calls(freeCalls)
@@ -48,7 +50,8 @@ func TestAPlanIsBoughtChangedAndCancelled(t *testing.T) {
 		p.isOn("free", "none")
 		p.isOutOfCalls()
 		p.becomes("canceled")
-		if p.buy("business"); p.stripe.Customers() != 1 {
+		p.buy("business")
+		if p.stripe.Customers() != 1 {
 			t.Error("subscribing again made another customer")
 		}
 	})
@@ -93,7 +96,8 @@ func TestEventsMayComeInAnyOrderAndTwice(t *testing.T) {
 	}
 	p.becomes("canceled")
 	p.hears(events...)
-	if p.isOn("free", "none"); p.planChanges() != 2 {
+	p.isOn("free", "none")
+	if p.planChanges() != 2 {
 		t.Errorf("the admin log has %d changes of plan", p.planChanges())
 	}
 }
@@ -122,7 +126,11 @@ func TestOnlyRecentSignedEventsAreTaken(t *testing.T) {
 		p.post(event, signature).is(http.StatusBadRequest)
 	}
 	p.deliver(stripetest.Event("not JSON")).is(http.StatusBadRequest)
-	p.hears(stripetest.Event(`{"object":"v2.core.event"}`), stripetest.Event(`{"data":{"object":{"customer":null}}}`), stripetest.Event(`{"data":{"object":{"customer":"cus_other"}}}`))
+	p.hears(
+		stripetest.Event(`{"object":"v2.core.event"}`),
+		stripetest.Event(`{"data":{"object":{"customer":null}}}`),
+		stripetest.Event(`{"data":{"object":{"customer":"cus_other"}}}`),
+	)
 	p.isOn("free", "none")
 
 	p.stripe.SetDown(true)
@@ -152,7 +160,8 @@ func TestReconcilingMendsAMissedEventOnOneReplica(t *testing.T) {
 
 func TestRacingClicksAndOldTabsCannotPayTwice(t *testing.T) {
 	eachPayer(t, func(t *testing.T, p payer) {
-		replicas, answers := []payer{p, p.replica()}, make([]answer, 6)
+		replicas := []payer{p, p.replica()}
+		answers := make([]answer, 6)
 		var clicks sync.WaitGroup
 		for i := range answers {
 			clicks.Go(func() { answers[i] = replicas[i%2].checkout("team") })
@@ -180,7 +189,8 @@ func TestASecondSubscriptionIsCancelledWithCreditUnlessMadeByHand(t *testing.T) 
 	p.stripe.Subscribe(first.Customer, stripetest.BusinessPrice, first.Metadata)
 	p.hears(p.stripe.Events()...)
 	p.isOn("business", "active")
-	if all := p.stripe.Subscriptions(); all[0].Status != "canceled" || !all[0].Credited || all[1].Status != "active" || all[2].Status != "active" {
+	if all := p.stripe.Subscriptions(); all[0].Status != "canceled" || !all[0].Credited || all[1].Status != "active" ||
+		all[2].Status != "active" {
 		t.Errorf("got %+v", all)
 	}
 }
@@ -274,7 +284,9 @@ func TestPagesOpenAndCallsPassWhileStripeIsDown(t *testing.T) {
 	p.calls(freeCalls + 1)
 	p.nobody().visit("/").is(http.StatusOK).has("49 USD")
 	p.replica().nobody().visit("/").is(http.StatusOK).has("The price is shown at checkout")
-	p.follow(p.submit(p.path("settings", "billing", "checkout"), fields("plan", "business"))).has("Team plan", "Nothing was changed or charged").lacks("The fake says")
+	p.follow(p.submit(p.path("settings", "billing", "checkout"), fields("plan", "business"))).
+		has("Team plan", "Nothing was changed or charged").
+		lacks("The fake says")
 	p.comesBack(p.path("settings", "billing", "return")).has("as soon as it answers")
 
 	p.stripe.SetDown(false)
@@ -293,13 +305,15 @@ func TestDeletingATeamFirstEndsWhatCouldChargeIt(t *testing.T) {
 		p.api("POST /billing/sync", "").is(http.StatusNoContent)
 		p.isOn("team", "active")
 		p.api("DELETE /team?confirm=acme", "").is(http.StatusNoContent)
-		if p.hears(p.stripe.Events()...); p.stripe.Subscriptions()[0].Status != "canceled" {
+		p.hears(p.stripe.Events()...)
+		if p.stripe.Subscriptions()[0].Status != "canceled" {
 			t.Error("the subscription outlived the team")
 		}
 
 		p.visitor = p.member("other@example.com", "Other")
 		page := p.checkout("team").stripePage()
-		if p.api("DELETE /team?confirm=other", "").is(http.StatusNoContent); p.stripe.Confirm(page) != "" {
+		p.api("DELETE /team?confirm=other", "").is(http.StatusNoContent)
+		if p.stripe.Confirm(page) != "" {
 			t.Error("a deleted team's checkout could be paid")
 		}
 		p.visit("/catalog/check").leadsTo(accountPath)
@@ -309,5 +323,8 @@ func TestDeletingATeamFirstEndsWhatCouldChargeIt(t *testing.T) {
 func TestAnAdminSeesBillingButCannotPay(t *testing.T) {
 	p := newPayer(t, storetest.SQLite(t))
 	p.buy("team")
-	p.teammate("admin@example.com", models.Admin).visit(p.path("settings", "billing")).has("Team plan", "Only an owner").lacks("billing/checkout", "billing/portal")
+	p.teammate("admin@example.com", models.Admin).
+		visit(p.path("settings", "billing")).
+		has("Team plan", "Only an owner").
+		lacks("billing/checkout", "billing/portal")
 }

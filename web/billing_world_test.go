@@ -81,7 +81,8 @@ func (p payer) replica() payer { return p.elsewhere(billedBy(p.stripe), fewCalls
 func (p payer) wait(span time.Duration) {
 	p.clock.Advance(span)
 	again := p.signedInAs(p.actor.Member.Email)
-	p.cookies, p.csrf = again.cookies, again.csrf
+	p.cookies = again.cookies
+	p.csrf = again.csrf
 }
 
 func (p payer) checkout(plan string) answer {

@@ -23,7 +23,7 @@ func (s *Site) catalogRoutes() {
 	s.router.Use(s.resumeErrand)
 }
 
-// publicShell gives a page the parts of the shell that need no team.
+// publicShell returns a page the parts of the shell that need no team.
 func (s *Site) publicShell(c echo.Context) *views.Shell {
 	return &views.Shell{URL: c.Request().URL, Now: s.now()}
 }
@@ -41,7 +41,8 @@ func (s *Site) searchCatalog(c echo.Context) error {
 	results, err := s.ops.Catalog.SearchCatalog(ctx, s.hosts.ClientAddress(c.Request()), query)
 	if refused := core.Public(err); refused != nil {
 		return render(ctx, c, int(refused.Kind), views.CatalogPage(query, results, refused.Message))
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return render(ctx, c, http.StatusOK, views.CatalogPage(query, results, ""))

@@ -28,7 +28,8 @@ func (s *Site) toOwnTeam(c echo.Context, page string) error {
 	if errors.Is(err, models.ErrNotFound) {
 		s.setErrand(c, r.URL.Path, errandSeconds)
 		return redirect(c, "/login")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return s.toLastTeam(c, signIn, page)

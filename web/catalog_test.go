@@ -26,15 +26,21 @@ const deleteOrder = `{"name":"delete_order","description":"Delete an order.","in
 
 func (s *testSite) syncCatalog(registry *registrytest.Registry) {
 	s.t.Helper()
-	syncer := catalog.Syncer{Store: s.store, Sleep: catalog.Sleep, Progress: func(string) {}, Settings: catalog.Settings{Registry: registry.URL,
-		Guard: &upstream.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}}, Hosts: 1, MaxTools: 100}}
+	syncer := catalog.Syncer{
+		Store:    s.store,
+		Sleep:    catalog.Sleep,
+		Progress: func(string) {},
+		Settings: catalog.Settings{Registry: registry.URL,
+			Guard: &upstream.Guard{Allowed: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}}, Hosts: 1, MaxTools: 100},
+	}
 	_, err := syncer.Run(s.t.Context())
 	must(s.t, err)
 }
 
-// listShop puts one scanned server into the catalogue, and gives its page.
+// listShop puts one scanned server into the catalogue, and returns its page.
 func (s *testSite) listShop(tools ...string) (*upstreamtest.Server, *registrytest.Registry, string) {
-	shop, registry := upstreamtest.Start(s.t, upstreamtest.Legacy, tools...), registrytest.Start(s.t, s.clock.Now)
+	shop := upstreamtest.Start(s.t, upstreamtest.Legacy, tools...)
+	registry := registrytest.Start(s.t, s.clock.Now)
 	registry.Publish("com.example/shop", "1", registrytest.Remote(shop.URL), `"description":"<i>Orders</i>"`)
 	s.syncCatalog(registry)
 	return shop, registry, "/catalog/servers/" + models.CatalogID(models.FromRegistry, "", "com.example/shop")
@@ -53,7 +59,10 @@ func TestAnyoneReadsTheCatalogue(t *testing.T) {
 		anyone.visit("/catalog?q=order+DELETE").is(http.StatusOK).has(page+"/tools/delete_order", "critical").lacks("com.example/local")
 		anyone.visit("/catalog?q=nothing&tools=999999").is(http.StatusUnprocessableEntity)
 		anyone.visit("/catalog?q=nothing").is(http.StatusOK).has("Nothing has that name")
-		anyone.visit(page).is(http.StatusOK).has("of 100", "Add to my team", "&lt;i&gt;Orders", "⟨U+202E⟩", "First scanned").lacks("<i>", "<b>")
+		anyone.visit(page).
+			is(http.StatusOK).
+			has("of 100", "Add to my team", "&lt;i&gt;Orders", "⟨U+202E⟩", "First scanned").
+			lacks("<i>", "<b>")
 		anyone.visit(page + "?category=destructive").has("delete_order").lacks("⟨U+202E⟩")
 		anyone.visit(page+"/tools/delete_order").is(http.StatusOK).has("destructive", "order_id", "/patterns/")
 		anyone.visit(page + "/tools/" + models.ToolSlug(odd)).is(http.StatusOK).has("&lt;b&gt;").lacks("<b>")
@@ -78,7 +87,10 @@ func TestATeamAndTheCatalogueGiveOneRecord(t *testing.T) {
 	must(t, err)
 	own, err := s.ops.Tools.RiskRecord(t.Context(), member.actor, server)
 	must(t, err)
-	if public := decoded[risk.Record](s.nobody().api("GET "+page, "")); own.Grade == "" || fmt.Sprintf("%+v", public) != fmt.Sprintf("%+v", own) {
+	if public := decoded[risk.Record](
+		s.nobody().api("GET "+page, ""),
+	); own.Grade == "" ||
+		fmt.Sprintf("%+v", public) != fmt.Sprintf("%+v", own) {
 		t.Errorf("the catalogue has\n%+v\nand the team\n%+v", public, own)
 	}
 }
@@ -94,18 +106,21 @@ func TestNothingOfATeamReachesTheCatalogue(t *testing.T) {
 			}
 			return append(bodies, s.nobody().visit("/catalog").body, s.nobody().visit(page).body)
 		}
-		before, team := everything(), newVictim(s)
+		before := everything()
+		team := newVictim(s)
 		private := upstreamtest.Start(t, upstreamtest.Legacy, upstreamtest.Tool(canary))
 		team.api("POST /servers", fmt.Sprintf(`{"name":%q,"url":%q}`, canary, private.URL)).is(http.StatusCreated)
 		team.api("POST /servers", fmt.Sprintf(`{"name":"shop","url":%q}`, shop.URL)).is(http.StatusCreated)
-		team.api("PUT /tools/"+team.tool("shop", "delete_order").ID+"/category", `{"category":"read","note":"`+canary+`"}`).is(http.StatusNoContent)
+		team.api("PUT /tools/"+team.tool("shop", "delete_order").ID+"/category", `{"category":"read","note":"`+canary+`"}`).
+			is(http.StatusNoContent)
 		team.api("POST /catalog/check?name="+canary, upstreamtest.Tool(canary)).is(http.StatusOK).has(canary)
 		if after := everything(); !slices.Equal(before, after) {
 			t.Errorf("the catalogue changed:\n%v\n%v", before, after)
 		}
 		requests := len(private.Received(""))
 		s.syncCatalog(registry)
-		if everything(); len(private.Received("")) != requests {
+		everything()
+		if len(private.Received("")) != requests {
 			t.Error("a sync asked a team's server")
 		}
 	})
@@ -157,7 +172,8 @@ func TestAProductMirrorsTheCatalogueThroughRecordsAndChanges(t *testing.T) {
 				for _, r := range page.Records {
 					mirror[r.ID] = r
 				}
-				cursor, changes = page.Next, page.Changes
+				cursor = page.Next
+				changes = page.Changes
 				afterFirstPage()
 			}
 			return mirror, changes
@@ -174,11 +190,13 @@ func TestAProductMirrorsTheCatalogueThroughRecordsAndChanges(t *testing.T) {
 				More bool
 			}](product.api("GET /catalog/changes?limit=2&cursor="+cursor, "").is(http.StatusOK).has(`"source":"partner"`))
 			for _, change := range page.Changes {
-				if delete(mirror, change.ID); change.Record != nil {
+				delete(mirror, change.ID)
+				if change.Record != nil {
 					mirror[change.ID] = *change.Record
 				}
 			}
-			cursor, more = page.Next, page.More
+			cursor = page.Next
+			more = page.More
 		}
 		if fresh, _ := readAll(func() {}); len(fresh) != 5 || !reflect.DeepEqual(mirror, fresh) {
 			t.Errorf("the mirror has\n%v\nand the catalogue\n%v", mirror, fresh)
@@ -197,7 +215,8 @@ func TestAMemberPastesAToolList(t *testing.T) {
 	member.submit(page, url.Values{"tools": {`{"tools":[` + deleteOrder + `]}`}}).is(http.StatusOK).has("of 100", "destructive", "order_id")
 	member.submit(page, url.Values{"tools": {"[\nmy typing"}}).is(http.StatusUnprocessableEntity).has("line 2", "my typing")
 	member.submit(page, url.Values{"tools": {`[{"name":"delete_note","description":"Delete a note.","annotations":{"readOnlyHint":true}}]`}}).
-		has("annotations conflict", "contradict its words").lacks("class unsure", "is not sure")
+		has("annotations conflict", "contradict its words").
+		lacks("class unsure", "is not sure")
 	member.api("POST /catalog/check", "[]").is(http.StatusUnprocessableEntity).has("holds no tools")
 	member.api("POST /catalog/check", deleteOrder).is(http.StatusOK).has(`"tool_count":1`, `"category":"destructive"`)
 	member.visit("/catalog").has("The catalogue is empty")

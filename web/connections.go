@@ -18,7 +18,10 @@ func (s *Site) connectionRoutes() {
 	s.router.GET(oauth.CallbackPath, func(c echo.Context) error {
 		team := servers.TeamOfState(c.QueryParam("state"))
 		if team == "" {
-			return &core.Error{Kind: core.Malformed, Message: "The authorization server's answer has no state, so Toolgate ignored it. Connect again."}
+			return &core.Error{
+				Kind:    core.Malformed,
+				Message: "The authorization server's answer has no state, so Toolgate ignored it. Connect again.",
+			}
 		}
 		return redirect(c, "/t/"+url.PathEscape(team)+"/connections/finish?"+c.QueryParams().Encode())
 	})

@@ -110,7 +110,8 @@ func TestRegistrationAndTokenRequestsPassTheGuard(t *testing.T) {
 	v := newOwner(t)
 	var registers atomic.Bool
 	v.addTracker(v.tracker(oauthtest.Options{EditIssuer: func(m *issuerMetadata) {
-		if m.TokenEndpoint = "https://inside.example/token"; !registers.Load() {
+		m.TokenEndpoint = "https://inside.example/token"
+		if !registers.Load() {
 			m.RegistrationEndpoint = "https://inside.example/register"
 		}
 	}}), "").is(http.StatusCreated)
@@ -123,7 +124,9 @@ func TestAnAuthorizationResponseIsChecked(t *testing.T) {
 	for _, promised := range []bool{true, false} {
 		config := storetest.SQLite(t)
 		v := newSite(t, config).member("owner@example.com", "acme")
-		tracker := v.tracker(oauthtest.Options{EditIssuer: func(m *issuerMetadata) { m.AuthorizationResponseIssParameterSupported = promised }})
+		tracker := v.tracker(
+			oauthtest.Options{EditIssuer: func(m *issuerMetadata) { m.AuthorizationResponseIssParameterSupported = promised }},
+		)
 		v.addTracker(tracker, "").is(http.StatusCreated)
 		answered := func(edit func(url.Values)) *url.URL {
 			callback := oauthtest.Allow(t, v.authorizationURL().String(), "team")
@@ -136,7 +139,8 @@ func TestAnAuthorizationResponseIsChecked(t *testing.T) {
 			v.comeBack(answered(func(q url.Values) { q.Set("iss", issuer) })).has("did not prove to come from")
 		}
 		v.comeBack(answered(func(q url.Values) {
-			q["iss"], q["error"] = []string{"https://other.example"}, []string{"call_this_number"}
+			q["iss"] = []string{"https://other.example"}
+			q["error"] = []string{"call_this_number"}
 		})).has("did not prove").lacks("call_this_number")
 		v.comeBack(answered(func(q url.Values) { q.Set("error", "access_denied") })).has("Access was not granted")
 		v.comeBack(answered(func(q url.Values) { q.Set("state", "acme.guessed") })).has("has expired")
@@ -147,7 +151,8 @@ func TestAnAuthorizationResponseIsChecked(t *testing.T) {
 		v.comeBack(late).has("has expired")
 		counted(v.testSite, tracker, "authorization_code", 0)
 
-		if silent := v.comeBack(answered(func(q url.Values) { q.Del("iss") })); promised {
+		silent := v.comeBack(answered(func(q url.Values) { q.Del("iss") }))
+		if promised {
 			silent.has("did not prove")
 		} else {
 			silent.has("Tracker is connected.")
@@ -163,7 +168,8 @@ func TestAClientIDComesByTheFirstWayThatIsOpen(t *testing.T) {
 	v := newOwner(t, func(config *proxy.Config, _ *ops.Settings) { config.Site = proxy.Site{PublicURL: public} })
 	var registers atomic.Bool
 	tracker := v.tracker(oauthtest.Options{EditIssuer: func(m *issuerMetadata) {
-		if m.ClientIDMetadataDocumentSupported = true; !registers.Load() {
+		m.ClientIDMetadataDocumentSupported = true
+		if !registers.Load() {
 			m.RegistrationEndpoint = ""
 		}
 	}})
@@ -193,7 +199,10 @@ func TestAClientIDComesByTheFirstWayThatIsOpen(t *testing.T) {
 
 	tracker.AddClient("typed", "old-secret", document.RedirectURIs...)
 	page := v.path("servers", "tracker", "connection")
-	v.submit(page, url.Values{"client_secret": {"old-secret"}}).is(http.StatusUnprocessableEntity).has("needs the client id").lacks("old-secret")
+	v.submit(page, url.Values{"client_secret": {"old-secret"}}).
+		is(http.StatusUnprocessableEntity).
+		has("needs the client id").
+		lacks("old-secret")
 	v.follow(v.submit(page, url.Values{"client_id": {" typed "}, "client_secret": {"old-secret"}})).has("Stored.").lacks("old-secret")
 	connectsAs("typed")
 	tracker.AddClient("typed", "new-secret", document.RedirectURIs...)

@@ -30,7 +30,8 @@ func eachConnectedTeam(t *testing.T, options oauthtest.Options, test func(*visit
 func TestAServerThatAnswers401IsConnectedAndThenDiscovered(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		v := newSite(t, config).member("owner@example.com", "acme")
-		tracker, token := v.tracker(oauthtest.Options{}), v.agentToken("Laptop")
+		tracker := v.tracker(oauthtest.Options{})
+		token := v.agentToken("Laptop")
 		v.addTracker(tracker, "").is(http.StatusCreated).has(`"health":"not_connected"`, `"connect_url":"`+reconnectAt, `"scanned":false`)
 		v.rpc("tracker", token, "tools/list", "{}").has("is not connected yet", "an admin", reconnectAt)
 		v.track(token, "get_account").has("Policy violation:", "is not connected yet", reconnectAt).lacks("reviews it")
@@ -46,7 +47,8 @@ func TestAServerThatAnswers401IsConnectedAndThenDiscovered(t *testing.T) {
 		v.callAt("tracker", token, "get_token", "{}").has("Bearer [redacted]").lacks(oauthtest.TokenPrefix)
 		v.visit(v.path("servers", "tracker", "connection")).has("Connect again").lacks(oauthtest.TokenPrefix)
 		stored, err := v.store.Team(t.Context(), v.actor.Team.ID).Connections()
-		if must(t, err); len(stored) != 1 || strings.Contains(string(stored[0].SealedTokens), oauthtest.TokenPrefix) {
+		must(t, err)
+		if len(stored) != 1 || strings.Contains(string(stored[0].SealedTokens), oauthtest.TokenPrefix) {
 			t.Errorf("stored: %+v", stored)
 		}
 
@@ -61,7 +63,8 @@ func TestRacingCallsOnTwoReplicasShareOneRefresh(t *testing.T) {
 	eachConnectedTeam(t, oauthtest.Options{}, func(v *visitor, tracker *oauthtest.Server, token string, config models.Config) {
 		replicas := []*visitor{v, v.onReplica(config)}
 		for round, wait := range []time.Duration{56 * time.Minute, 2 * time.Hour} { // about to expire, and expired
-			entered, release := make(chan struct{}, 12), make(chan struct{})
+			entered := make(chan struct{}, 12)
+			release := make(chan struct{})
 			tracker.OnToken(func(http.ResponseWriter) bool {
 				entered <- struct{}{}
 				<-release
@@ -133,7 +136,8 @@ func TestADeadConnectionSaysWhereToReconnect(t *testing.T) {
 				v.visit(v.path()).has("connection has ended")
 				v.turn()
 				v.clock.Advance(time.Minute)
-				if v.turn(); hook.got("server.needs_credentials")[0].Data.URL != reconnectAt {
+				v.turn()
+				if hook.got("server.needs_credentials")[0].Data.URL != reconnectAt {
 					v.t.Error("the alert does not lead to the connection")
 				}
 				v.connectAs("again")
@@ -168,15 +172,24 @@ func TestMissingScopeIsAskedForNextTime(t *testing.T) {
 func TestAgentsActOnlyAsTheirOwnMember(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		owner := newSite(t, config, alertsToLoopback).member("owner@example.com", "acme")
-		member, tracker := owner.teammate("member@example.com", models.PlainMember), owner.tracker(oauthtest.Options{Sessions: true})
+		member := owner.teammate("member@example.com", models.PlainMember)
+		tracker := owner.tracker(oauthtest.Options{Sessions: true})
 		hook := owner.newReceiver("webhook", `["servers"]`)
 		owner.addTracker(tracker, "").is(http.StatusCreated)
 		member.api("POST /servers/tracker/connect", "").is(http.StatusForbidden)
 		owner.connectAs("team")
-		ownerToken, memberToken := owner.agentToken("Laptop"), member.agentToken("Desktop")
+		ownerToken := owner.agentToken("Laptop")
+		memberToken := member.agentToken("Desktop")
 		bot := decoded[agentKeys](owner.api("POST /agents", `{"name":"CI","team_owned":true}`).is(http.StatusCreated)).Token
 		member.track(memberToken, "get_account").has("account team")
-		member.session = member.rpc("tracker", memberToken, "initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"c","version":"1"}}`).header.Get("Mcp-Session-Id")
+		member.session = member.rpc(
+			"tracker",
+			memberToken,
+			"initialize",
+			`{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"c","version":"1"}}`,
+		).header.Get(
+			"Mcp-Session-Id",
+		)
 		member.callAt("tracker", memberToken, "get_account", "{}").has("account team")
 
 		owner.api("PATCH /servers/tracker", `{"personal":true}`).is(http.StatusOK).has(`"health":"not_connected"`)
@@ -193,10 +206,15 @@ func TestAgentsActOnlyAsTheirOwnMember(t *testing.T) {
 
 		member.connectAs("second")
 		sessionOf := func(a answer) string { return strings.SplitN(a.body, "in session ", 2)[1][:20] }
-		if sessionOf(owner.track(ownerToken, "get_account").has("account first")) == sessionOf(member.track(memberToken, "get_account").has("account second")) {
+		if sessionOf(
+			owner.track(ownerToken, "get_account").has("account first"),
+		) == sessionOf(
+			member.track(memberToken, "get_account").has("account second"),
+		) {
 			t.Error("two members share a session")
 		}
-		all, own := owner.connectionsTo("tracker"), member.connectionsTo("tracker")
+		all := owner.connectionsTo("tracker")
+		own := member.connectionsTo("tracker")
 		if len(all) != 2 || len(own) != 1 || own[0].Member != "member@example.com" {
 			t.Fatalf("the owner sees %v and the member %v", all, own)
 		}
@@ -216,7 +234,14 @@ func TestAgentsActOnlyAsTheirOwnMember(t *testing.T) {
 		owner.turn()
 		hook.got("connection.ended")
 
-		must(t, owner.store.Write(t.Context(), owner.actor.Team.ID, func(tx *models.TeamTx) error { return tx.DeleteConnectionsOf(owner.actor.Member.ID) }))
+		must(
+			t,
+			owner.store.Write(
+				t.Context(),
+				owner.actor.Team.ID,
+				func(tx *models.TeamTx) error { return tx.DeleteConnectionsOf(owner.actor.Member.ID) },
+			),
+		)
 		owner.track(ownerToken, "get_account").has("member has none yet")
 	})
 }
@@ -235,7 +260,8 @@ func TestOnlyAReviewersConnectionPinsAPersonalServer(t *testing.T) {
 
 func TestCredentialsDoNotFollowAServerToAnotherOrigin(t *testing.T) {
 	eachConnectedTeam(t, oauthtest.Options{}, func(v *visitor, tracker *oauthtest.Server, token string, _ models.Config) {
-		v.api("PATCH /servers/tracker", fmt.Sprintf(`{"name":"Tracker","url":"%s?page=1","client_id":"typed","client_secret":"typed-secret"}`, tracker.URL)).is(http.StatusOK)
+		v.api("PATCH /servers/tracker", fmt.Sprintf(`{"name":"Tracker","url":"%s?page=1","client_id":"typed","client_secret":"typed-secret"}`, tracker.URL)).
+			is(http.StatusOK)
 		v.track(token, "get_account").has("account team")
 		tracker.AddClient("typed", "typed-secret", origin+"/connections/callback")
 		underWay := oauthtest.Allow(v.t, v.authorizationURL().String(), "late")

@@ -54,10 +54,12 @@ type connectionRow struct{ ID, Member, Health string }
 
 func (v *visitor) connectionsTo(slug string) []connectionRow {
 	v.t.Helper()
-	return decoded[struct{ Connections []connectionRow }](v.api("GET /servers/"+slug+"/connections", "").is(http.StatusOK).lacks(oauthtest.TokenPrefix)).Connections
+	return decoded[struct{ Connections []connectionRow }](
+		v.api("GET /servers/"+slug+"/connections", "").is(http.StatusOK).lacks(oauthtest.TokenPrefix),
+	).Connections
 }
 
-// onReplica gives the same person at another replica.
+// onReplica returns the same person at another replica.
 func (v *visitor) onReplica(config models.Config) *visitor {
 	other := *v
 	other.testSite = newSite(v.t, config)

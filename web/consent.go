@@ -37,18 +37,27 @@ func (s *Site) forConsent(handle func(*request, views.ConsentRequest, oauth.Requ
 		c.Response().Header().Set("Content-Security-Policy", consentPolicy)
 		r := &request{Context: c, site: s, ctx: incoming.Context(), signIn: signIn}
 		checked, err := s.oauth.ReadRequest(r.ctx, s.hosts.BaseURL(incoming), c.QueryParams())
-		asked, status := views.ConsentRequest{Client: checked.Consent.Client, Redirect: checked.Redirect}, http.StatusBadRequest
+		asked := views.ConsentRequest{Client: checked.Consent.Client, Redirect: checked.Redirect}
+		status := http.StatusBadRequest
 		if err == nil {
 			asked.Servers, err = s.grantable(r, checked)
-			asked.OneServer, status = checked.Server != "", http.StatusForbidden
+			asked.OneServer = checked.Server != ""
+			status = http.StatusForbidden
 		}
 		// Anyone can register any address, so an error leads there only by a link.
 		if refusal, ok := errors.AsType[*oauth.Error](err); ok {
 			ctx := views.WithShell(r.ctx, &views.Shell{CSRF: s.cookies.CSRFToken(signIn.ID), URL: incoming.URL})
-			return render(ctx, c, status, views.ConsentErrorPage(asked, refusal.Description, checked.Refused(refusal), status == http.StatusForbidden))
-		} else if errors.Is(err, core.ErrSignInEnded) {
+			return render(
+				ctx,
+				c,
+				status,
+				views.ConsentErrorPage(asked, refusal.Description, checked.Refused(refusal), status == http.StatusForbidden),
+			)
+		}
+		if errors.Is(err, core.ErrSignInEnded) {
 			return toSignIn(c)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		return handle(r, asked, checked)
@@ -63,8 +72,12 @@ func denied(format string, args ...any) *oauth.Error {
 func (s *Site) grantable(r *request, checked oauth.Request) (servers []models.Server, err error) {
 	r.actor, err = s.ops.Members.ActorForSignIn(r.ctx, r.signIn, checked.Team)
 	if core.Public(err) != nil && !errors.Is(err, core.ErrSignInEnded) {
-		return nil, denied("The account that is signed in has no place in a team at %s. Check the URL, ask for an invitation, or sign in as someone else.", checked.Consent.Resource)
-	} else if err != nil {
+		return nil, denied(
+			"The account that is signed in has no place in a team at %s. Check the URL, ask for an invitation, or sign in as someone else.",
+			checked.Consent.Resource,
+		)
+	}
+	if err != nil {
 		return nil, err
 	}
 	r.actor.Address, r.actor.BaseURL = s.hosts.ClientAddress(r.Request()), s.hosts.BaseURL(r.Request())
@@ -74,7 +87,8 @@ func (s *Site) grantable(r *request, checked oauth.Request) (servers []models.Se
 	if servers, err = s.ops.Servers.UsableServers(r.ctx, r.actor); err != nil || checked.Server == "" {
 		return servers, err
 	}
-	if servers = slices.DeleteFunc(servers, func(server models.Server) bool { return server.Slug != checked.Server }); len(servers) == 0 {
+	servers = slices.DeleteFunc(servers, func(server models.Server) bool { return server.Slug != checked.Server })
+	if len(servers) == 0 {
 		return nil, denied("The team has no server %s that you may use. Check the URL.", checked.Server)
 	}
 	return servers, nil

@@ -35,11 +35,13 @@ func (s *testSite) newOAuthClient(authMethod, path string) *oauthClient {
 	s.t.Helper()
 	c := decoded[oauthClient](s.register(fmt.Sprintf(`{"client_name":"Desk <b>","redirect_uris":[%q],"token_endpoint_auth_method":%q}`,
 		clientCallback, authMethod)).is(http.StatusCreated))
-	c.visitor, c.resource, c.verifier = s.nobody(), origin+path, oauth2.GenerateVerifier()
+	c.visitor = s.nobody()
+	c.resource = origin + path
+	c.verifier = oauth2.GenerateVerifier()
 	return &c
 }
 
-// authorizePath gives the request for consent, with pairs of names and values changed.
+// authorizePath returns the request for consent, with pairs of names and values changed.
 func (c *oauthClient) authorizePath(changes ...string) string {
 	query := url.Values{"client_id": {c.ID}, "redirect_uri": {clientCallback}, "response_type": {"code"}, "state": {"a b&c"},
 		"code_challenge": {oauth2.S256ChallengeFromVerifier(c.verifier)}, "code_challenge_method": {"S256"}, "resource": {c.resource}}

@@ -33,7 +33,14 @@ func TestA401LeadsToTheMetadataAndTheRootHasNone(t *testing.T) {
 	if got := owner.listOrders("").is(http.StatusUnauthorized).header.Get("WWW-Authenticate"); got != want {
 		t.Errorf("the challenge is %s", got)
 	}
-	if got := owner.listOrders("a.b.c").is(http.StatusUnauthorized).header.Get("WWW-Authenticate"); !strings.Contains(got, `error="invalid_token"`) {
+	if got := owner.listOrders("a.b.c").
+		is(http.StatusUnauthorized).
+		header.Get(
+		"WWW-Authenticate",
+	); !strings.Contains(
+		got,
+		`error="invalid_token"`,
+	) {
 		t.Errorf("the challenge for a bad token is %s", got)
 	}
 	for _, path := range []string{shopPath, "/mcp/acme/", "/mcp/no-such-team"} {
@@ -62,8 +69,11 @@ func TestOAuthIsOffOverPlainHTTP(t *testing.T) {
 func TestAConsentIsAnAgentLikeAnyOther(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		s := newSite(t, config)
-		owner, client := shopOwner(s), s.newOAuthClient("none", shopPath)
-		owner.visit(client.authorizePath()).is(http.StatusOK).has("Desk &lt;b&gt; (owner)", "127.0.0.1:7777", "any program can claim", "Sample shop")
+		owner := shopOwner(s)
+		client := s.newOAuthClient("none", shopPath)
+		owner.visit(client.authorizePath()).
+			is(http.StatusOK).
+			has("Desk &lt;b&gt; (owner)", "127.0.0.1:7777", "any program can claim", "Sample shop")
 		back := callbackQuery(owner.submit(client.authorizePath(), url.Values{"answer": {"allow"}, "name": {"Desk"}}))
 		if back.Get("state") != "a b&c" || back.Get("iss") != origin+"/oauth" {
 			t.Errorf("the client got %v", back)
@@ -88,7 +98,8 @@ func TestAConsentIsAnAgentLikeAnyOther(t *testing.T) {
 
 func TestAnAccessTokenOpensOneURLForAShortTime(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
-	owner, client := shopOwner(s), s.newOAuthClient("none", shopPath)
+	owner := shopOwner(s)
+	client := s.newOAuthClient("none", shopPath)
 	tokens := client.tokensFrom(owner)
 	owner.rpc("", tokens.Access, "ping", "{}").is(http.StatusUnauthorized).has("another URL")
 	owner.listOrders(tokens.Refresh).is(http.StatusUnauthorized)
@@ -104,8 +115,10 @@ func TestAnAccessTokenOpensOneURLForAShortTime(t *testing.T) {
 
 func TestConsentToTheHubPicksServers(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
-	owner, client := shopOwner(s), s.newOAuthClient("none", "/mcp/acme")
-	owner.api("POST /servers", `{"name":"second","url":"`+upstreamtest.Start(t, upstreamtest.Legacy, upstreamtest.Tool("list_orders")).URL+`"}`).is(http.StatusCreated)
+	owner := shopOwner(s)
+	client := s.newOAuthClient("none", "/mcp/acme")
+	owner.api("POST /servers", `{"name":"second","url":"`+upstreamtest.Start(t, upstreamtest.Legacy, upstreamtest.Tool("list_orders")).URL+`"}`).
+		is(http.StatusCreated)
 	form := url.Values{"answer": {"allow"}, "name": {"Typed name"}, "scope": {"chosen"}}
 	owner.submit(client.authorizePath(), form).is(http.StatusUnprocessableEntity).has("Choose at least one server", "Typed name")
 	form.Set("servers", "second")
@@ -117,7 +130,9 @@ func TestConsentToTheHubPicksServers(t *testing.T) {
 
 func TestOnlyAMemberGivesConsentAndOnlyOnPurpose(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
-	owner, outsider, client := shopOwner(s), s.member("outsider@example.com", "other"), s.newOAuthClient("none", shopPath)
+	owner := shopOwner(s)
+	outsider := s.member("outsider@example.com", "other")
+	client := s.newOAuthClient("none", shopPath)
 	allow := url.Values{"answer": {"allow"}, "name": {"Desk"}}
 	next := callbackQuery(s.nobody().visit(client.authorizePath())).Get("next")
 	signedIn := s.nobody().submit("/login", url.Values{"email": {"owner@example.com"}, "password": {testPassword}, "next": {next}})
@@ -126,8 +141,12 @@ func TestOnlyAMemberGivesConsentAndOnlyOnPurpose(t *testing.T) {
 	}
 	outsider.submit(client.authorizePath(), allow).is(http.StatusForbidden).has("has no place in a team").lacks("Sample shop")
 	owner.visit(client.authorizePath("resource", origin+"/mcp/acme/gone")).is(http.StatusForbidden).has("no server gone")
-	owner.submit(client.authorizePath(), url.Values{"answer": {"allow"}, "name": {"Desk"}, views.CSRFField: {outsider.csrf}}).is(http.StatusForbidden)
-	if back := callbackQuery(owner.submit(client.authorizePath(), nil)); back.Get("error") != "access_denied" || back.Get("iss") == "" || back.Has("code") {
+	owner.submit(client.authorizePath(), url.Values{"answer": {"allow"}, "name": {"Desk"}, views.CSRFField: {outsider.csrf}}).
+		is(http.StatusForbidden)
+	if back := callbackQuery(
+		owner.submit(client.authorizePath(), nil),
+	); back.Get("error") != "access_denied" || back.Get("iss") == "" ||
+		back.Has("code") {
 		t.Errorf("declining gave %v", back)
 	}
 	owner.api("GET /agents", "").has(`"agents":[]`)
@@ -135,7 +154,8 @@ func TestOnlyAMemberGivesConsentAndOnlyOnPurpose(t *testing.T) {
 
 func TestABadRequestForConsentRedirectsNowhere(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
-	owner, client := shopOwner(s), s.newOAuthClient("none", shopPath)
+	owner := shopOwner(s)
+	client := s.newOAuthClient("none", shopPath)
 	for _, c := range []struct{ name, value, says string }{
 		{"client_id", "made-up", "not one that Toolgate gave out"},
 		{"redirect_uri", "https://elsewhere.example/callback", "not one that the client registered"},
@@ -169,7 +189,9 @@ func TestRegistrationKeepsOnlySafeRedirects(t *testing.T) {
 
 func TestACodeWorksOnceAndOnlyForItsClient(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
-	owner, client, other := shopOwner(s), s.newOAuthClient("client_secret_post", shopPath), s.newOAuthClient("none", shopPath)
+	owner := shopOwner(s)
+	client := s.newOAuthClient("client_secret_post", shopPath)
+	other := s.newOAuthClient("none", shopPath)
 	code := client.codeFrom(owner)
 	for _, c := range []struct{ name, value, code string }{
 		{"code", "tgo_guess", "invalid_grant"}, {"code_verifier", other.verifier, "invalid_grant"}, {"code_verifier", "", "invalid_grant"},
@@ -190,7 +212,8 @@ func TestACodeWorksOnceAndOnlyForItsClient(t *testing.T) {
 func TestRefreshTokensRotateWithAGraceForRaces(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		s := newSite(t, config)
-		owner, client := shopOwner(s), s.newOAuthClient("none", shopPath)
+		owner := shopOwner(s)
+		client := s.newOAuthClient("none", shopPath)
 		first := client.tokensFrom(owner)
 		var racing sync.WaitGroup
 		answers := make([]answer, 8)
@@ -215,7 +238,8 @@ func TestRefreshTokensRotateWithAGraceForRaces(t *testing.T) {
 
 func TestASlowRacerCatchesUpButAnOlderTokenIsTheft(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
-	owner, client := shopOwner(s), s.newOAuthClient("none", shopPath)
+	owner := shopOwner(s)
+	client := s.newOAuthClient("none", shopPath)
 	rotate := func(token string, times int, pause time.Duration) string {
 		for range times {
 			s.clock.Advance(pause)
@@ -245,16 +269,22 @@ func TestASlowRacerCatchesUpButAnOlderTokenIsTheft(t *testing.T) {
 func TestTheWrongAccountCanBeSwappedWithoutLosingTheRequest(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
 	shopOwner(s)
-	client, other := s.newOAuthClient("none", shopPath), s.member("other@example.com", "Other")
+	client := s.newOAuthClient("none", shopPath)
+	other := s.member("other@example.com", "Other")
 	other.visit(client.authorizePath("response_type", "token")).is(http.StatusBadRequest).lacks("Use another account")
-	next := other.visit(client.authorizePath()).is(http.StatusForbidden).has("Use another account", other.csrf).found(`name="next" value="([^"]+)"`)
+	next := other.visit(client.authorizePath()).
+		is(http.StatusForbidden).
+		has("Use another account", other.csrf).
+		found(`name="next" value="([^"]+)"`)
 	other.submit("/logout", fields("next", next)).leadsTo(client.authorizePath())
 	other.visit(next).leadsTo("/login?next=" + url.QueryEscape(next))
 }
 
 func TestAClientRevokesItselfWithEitherToken(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
-	owner, client, other := shopOwner(s), s.newOAuthClient("none", shopPath), s.newOAuthClient("none", shopPath)
+	owner := shopOwner(s)
+	client := s.newOAuthClient("none", shopPath)
+	other := s.newOAuthClient("none", shopPath)
 	for _, pick := range []func(tokenPair) string{func(p tokenPair) string { return p.Access }, func(p tokenPair) string { return p.Refresh }} {
 		tokens := client.tokensFrom(owner)
 		form := url.Values{"token": {pick(tokens)}}
@@ -269,7 +299,8 @@ func TestAClientRevokesItselfWithEitherToken(t *testing.T) {
 
 func TestAgentsOfLapsedConsentsLeaveTheList(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
-	owner, client := shopOwner(s), s.newOAuthClient("none", shopPath)
+	owner := shopOwner(s)
+	client := s.newOAuthClient("none", shopPath)
 	client.codeFrom(owner)
 	kept := client.tokensFrom(owner)
 	s.clock.Advance(time.Hour)
@@ -293,15 +324,31 @@ func TestOnlyListedOriginsGetCORS(t *testing.T) {
 	}
 	for _, path := range []string{shopPath, "/.well-known/oauth-protected-resource" + shopPath, "/.well-known/oauth-authorization-server/oauth",
 		"/oauth/register", "/oauth/token", "/oauth/revoke"} {
-		if header := from(listed, http.MethodOptions, path).is(http.StatusNoContent).header; header.Get("Access-Control-Allow-Origin") != listed ||
-			header.Get("Access-Control-Allow-Headers") != "authorization,mcp-param-region" || header.Get("Access-Control-Allow-Credentials") != "" {
+		if header := from(
+			listed,
+			http.MethodOptions,
+			path,
+		).is(http.StatusNoContent).
+			header; header.Get("Access-Control-Allow-Origin") != listed ||
+			header.Get("Access-Control-Allow-Headers") != "authorization,mcp-param-region" ||
+			header.Get("Access-Control-Allow-Credentials") != "" {
 			t.Errorf("%s: %v", path, header)
 		}
 		if header := from("https://other.example", http.MethodOptions, path).header; header.Get("Access-Control-Allow-Origin") != "" {
 			t.Errorf("%s lets another origin in", path)
 		}
 	}
-	if exposed := from(listed, http.MethodPost, shopPath).is(http.StatusUnauthorized).header.Get("Access-Control-Expose-Headers"); !strings.Contains(exposed, "WWW-Authenticate") {
+	if exposed := from(
+		listed,
+		http.MethodPost,
+		shopPath,
+	).is(http.StatusUnauthorized).
+		header.Get(
+		"Access-Control-Expose-Headers",
+	); !strings.Contains(
+		exposed,
+		"WWW-Authenticate",
+	) {
 		t.Errorf("a page cannot read the challenge: %s", exposed)
 	}
 	from("https://other.example", http.MethodPost, shopPath).is(http.StatusForbidden)

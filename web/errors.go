@@ -19,7 +19,8 @@ func (s *Site) showError(err error, c echo.Context) {
 	r := c.Request()
 	public := core.Public(tooLargeOr(err, err))
 	if routing, ok := errors.AsType[*echo.HTTPError](err); ok && routing.Code < http.StatusInternalServerError {
-		if public = core.Public(models.ErrNotFound); routing.Code != http.StatusNotFound {
+		public = core.Public(models.ErrNotFound)
+		if routing.Code != http.StatusNotFound {
 			public = &core.Error{Kind: core.Kind(routing.Code), Message: http.StatusText(routing.Code) + "."}
 		} else if isAPI(r) {
 			public.Message = api.NoRoute
@@ -29,7 +30,10 @@ func (s *Site) showError(err error, c echo.Context) {
 		if r.Context().Err() == nil {
 			s.log.Error("a request failed", "method", r.Method, "route", c.Path(), "error", err)
 		}
-		public = &core.Error{Kind: http.StatusInternalServerError, Message: "Something went wrong on Toolgate's side. Try again; the cause is in the server's log."}
+		public = &core.Error{
+			Kind:    http.StatusInternalServerError,
+			Message: "Something went wrong on Toolgate's side. Try again; the cause is in the server's log.",
+		}
 	}
 	// A body that timed out has cancelled the request's context, but its sender still waits for the answer.
 	ctx := context.WithoutCancel(r.Context())

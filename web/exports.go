@@ -42,7 +42,8 @@ func (s *Site) checkChain(r *request, chain models.Chain, from proof.Progress) (
 	check := views.ChainCheck{Chain: chain, First: p.First, Last: p.Last, Signed: p.Signed, Head: p.Head, Done: p.Done(),
 		LongestUnsigned: p.LongestUnsigned, UnsignedSince: p.UnsignedSince}
 	if p.Break != nil {
-		check.BrokenAt, check.Problem = p.Break.Seq, p.Break.Message
+		check.BrokenAt = p.Break.Seq
+		check.Problem = p.Break.Message
 	}
 	return check, err
 }
@@ -55,7 +56,8 @@ func (s *Site) verify(r *request) error {
 	var checks []views.ChainCheck
 	for _, chain := range chains {
 		check, err := s.checkChain(r, chain, proof.Progress{})
-		if checks = append(checks, check); err != nil {
+		checks = append(checks, check)
+		if err != nil {
 			return err
 		}
 	}
@@ -69,8 +71,16 @@ func (s *Site) verifyMore(r *request) error {
 	if r.FormValue("chain") == string(models.AdminChain) {
 		chain = models.AdminChain
 	}
-	check, err := s.checkChain(r, chain, proof.Progress{Head: value("head"), UnsignedSince: models.Instant(value("since")),
-		Report: proof.Report{First: value("first"), Last: value("last"), Signed: value("signed"), LongestUnsigned: time.Duration(value("longest"))}})
+	check, err := s.checkChain(r, chain, proof.Progress{
+		Head:          value("head"),
+		UnsignedSince: models.Instant(value("since")),
+		Report: proof.Report{
+			First:           value("first"),
+			Last:            value("last"),
+			Signed:          value("signed"),
+			LongestUnsigned: time.Duration(value("longest")),
+		},
+	})
 	if err != nil {
 		return err
 	}

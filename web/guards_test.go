@@ -51,7 +51,11 @@ func TestSecretsInResultsAreMaskedInEveryForm(t *testing.T) {
 		case "fail":
 			x.Fail(http.StatusOK, -32000, "bad key "+madeUpKey)
 		case "stream":
-			x.Send(`{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":` + string(x.Params.Meta.ProgressToken) + `,"progress":1,"message":"using ` + madeUpKey + `"}}`)
+			x.Send(
+				`{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":` + string(
+					x.Params.Meta.ProgressToken,
+				) + `,"progress":1,"message":"using ` + madeUpKey + `"}}`,
+			)
 			fallthrough
 		default:
 			x.Result(result)
@@ -84,7 +88,8 @@ func TestDataFlowAcrossServersNeedsApproval(t *testing.T) {
 		v.addRecording("web", "default: allow", tool("search_web", "Search the web."))
 		v.addRecording("crm", "default: allow", tool("list_customers", "List customers with their addresses."))
 		mail := v.addRecording("mail", "default: allow", tool("send_email", "Send an email to anyone."))
-		agent, other := decoded[agentKeys](v.api("POST /agents", `{"name":"A"}`)).Token, decoded[agentKeys](v.api("POST /agents", `{"name":"B"}`)).Token
+		agent := decoded[agentKeys](v.api("POST /agents", `{"name":"A"}`)).Token
+		other := decoded[agentKeys](v.api("POST /agents", `{"name":"B"}`)).Token
 		call := func(token, name string) answer { return v.callAt("", token, name, "{}") }
 		for _, name := range []string{"web__search_web", "crm__list_customers", "mail__send_email"} {
 			call(agent, name).has("ran ")
@@ -104,7 +109,8 @@ func TestDataFlowAcrossServersNeedsApproval(t *testing.T) {
 		}
 		id := v.newestPending()
 		v.api("GET /approvals/"+id, "").has(`"flow":[4,6]`)
-		v.visit(v.path("approvals", id)).has("took in outside content", "search_web", "read private data", "list_customers", "would send data out")
+		v.visit(v.path("approvals", id)).
+			has("took in outside content", "search_web", "read private data", "list_customers", "would send data out")
 		v.api("POST /approvals/"+id+"/approve", "").is(http.StatusOK)
 		call(agent, "mail__send_email").has("ran send_email")
 		call(agent, "mail__send_email").has("Approval pending:")

@@ -21,7 +21,8 @@ func (s *Site) invitationRoutes() {
 // showInvitation does not say whether the address has an account, since any admin can get a link for any address.
 func (s *Site) showInvitation(c echo.Context) func(int, views.Form) error {
 	return func(status int, form views.Form) (err error) {
-		ctx, invited := c.Request().Context(), views.Invited{Token: c.FormValue("token"), Ways: s.waysIn(c), Form: form}
+		ctx := c.Request().Context()
+		invited := views.Invited{Token: c.FormValue("token"), Ways: s.waysIn(c), Form: form}
 		invited.Path = members.InvitationPath + "?token=" + url.QueryEscape(invited.Token)
 		if invited.Invitation, invited.Team, err = s.ops.Accounts.InvitationByToken(ctx, invited.Token); err != nil {
 			return err
@@ -39,9 +40,13 @@ func (s *Site) showInvitation(c echo.Context) func(int, views.Form) error {
 }
 
 func (s *Site) acceptInvitation(r *request) error {
-	accept, which, show := s.ops.Accounts.AcceptInvitation, r.FormValue("token"), s.showInvitation(r)
+	accept := s.ops.Accounts.AcceptInvitation
+	which := r.FormValue("token")
+	show := s.showInvitation(r)
 	if id := r.FormValue("invitation"); id != "" {
-		accept, which, show = s.ops.Accounts.AcceptOwnInvitation, id, s.showAccount(r)
+		accept = s.ops.Accounts.AcceptOwnInvitation
+		which = id
+		show = s.showAccount(r)
 	}
 	team, err := accept(r.ctx, r.signIn.UserID, which)
 	if err != nil {
@@ -51,7 +56,12 @@ func (s *Site) acceptInvitation(r *request) error {
 }
 
 func (s *Site) signUpInvited(c echo.Context) error {
-	user, team, err := s.ops.Accounts.SignUpInvited(c.Request().Context(), c.FormValue("token"), c.FormValue("password"), s.browserOf(c).Address)
+	user, team, err := s.ops.Accounts.SignUpInvited(
+		c.Request().Context(),
+		c.FormValue("token"),
+		c.FormValue("password"),
+		s.browserOf(c).Address,
+	)
 	if err != nil {
 		return retry(c, err, s.showInvitation(c))
 	}

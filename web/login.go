@@ -67,7 +67,8 @@ func (s *Site) browserOf(c echo.Context) accounts.Browser {
 }
 
 func (s *Site) signUp(c echo.Context) error {
-	ctx, account := c.Request().Context(), accounts.NewAccount{Email: c.FormValue("email"), Password: c.FormValue("password"), Team: c.FormValue("team")}
+	ctx := c.Request().Context()
+	account := accounts.NewAccount{Email: c.FormValue("email"), Password: c.FormValue("password"), Team: c.FormValue("team")}
 	actor, err := s.ops.Accounts.SignUp(ctx, account, s.browserOf(c).Address)
 	if err != nil {
 		return retry(c, err, s.showSignUp(c))
@@ -96,7 +97,8 @@ func (s *Site) startSignIn(c echo.Context, user models.User, next string) error 
 	signIn, challenge, err := s.ops.Accounts.StartSignIn(c.Request().Context(), user, s.browserOf(c))
 	if err != nil {
 		return err
-	} else if challenge != "" {
+	}
+	if challenge != "" {
 		return s.askForCode(c)(http.StatusOK, views.Form{Values: url.Values{"challenge": {challenge}, "next": {next}}})
 	}
 	return s.letIn(c, signIn, next)
@@ -130,7 +132,12 @@ func (s *Site) letIn(c echo.Context, signIn models.SignIn, next string) error {
 }
 
 func (s *Site) logOut(c echo.Context, signIn models.SignIn) error {
-	if err := s.ops.Accounts.RevokeSignIn(c.Request().Context(), signIn.UserID, signIn.ID); err != nil && !errors.Is(err, models.ErrNotFound) {
+	if err := s.ops.Accounts.RevokeSignIn(
+		c.Request().Context(),
+		signIn.UserID,
+		signIn.ID,
+	); err != nil &&
+		!errors.Is(err, models.ErrNotFound) {
 		return err
 	}
 	s.cookies.Clear(c.Response())

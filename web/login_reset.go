@@ -33,11 +33,13 @@ func (s *Site) requestReset(c echo.Context) error {
 // showReset spends nothing, since mail scanners open links.
 func (s *Site) showReset(c echo.Context) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		ctx, token := c.Request().Context(), c.FormValue("token")
+		ctx := c.Request().Context()
+		token := c.FormValue("token")
 		user, err := s.ops.Accounts.UserToReset(ctx, token)
 		if public := core.Public(err); public != nil {
 			return s.showForgot(c, false)(int(public.Kind), views.Form{Error: public.Message})
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		return render(ctx, c, status, views.ResetPage(user, token, form, s.waysIn(c)))
@@ -50,5 +52,10 @@ func (s *Site) resetPassword(c echo.Context) error {
 	if err != nil {
 		return retry(c, err, s.showReset(c))
 	}
-	return render(ctx, c, http.StatusOK, views.SignInPage(views.FormWith("email", user.Email), s.waysIn(c), "Your password is changed. Sign in with it."))
+	return render(
+		ctx,
+		c,
+		http.StatusOK,
+		views.SignInPage(views.FormWith("email", user.Email), s.waysIn(c), "Your password is changed. Sign in with it."),
+	)
 }

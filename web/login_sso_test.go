@@ -23,10 +23,15 @@ func signOnWith(provider *ssotest.Provider) func(*proxy.Config, *ops.Settings) {
 	}
 }
 
-// atProvider goes to the provider, and gives the path that it sends the browser back to.
+// atProvider goes to the provider, and returns the path that it sends the browser back to.
 func (v *visitor) atProvider(next string) string {
 	v.t.Helper()
-	request, err := http.NewRequestWithContext(v.t.Context(), http.MethodGet, v.visit("/login/sso?next="+url.QueryEscape(next)).is(http.StatusSeeOther).header.Get("Location"), nil)
+	request, err := http.NewRequestWithContext(
+		v.t.Context(),
+		http.MethodGet,
+		v.visit("/login/sso?next="+url.QueryEscape(next)).is(http.StatusSeeOther).header.Get("Location"),
+		nil,
+	)
 	must(v.t, err)
 	response, err := http.DefaultTransport.RoundTrip(request)
 	must(v.t, err)
@@ -61,7 +66,8 @@ func TestSingleSignOnTrustsOnlyASoundTokenWithAVerifiedAddress(t *testing.T) {
 		"other-issuer":   {ssotest.Claims{"email_verified": true, "iss": "https://elsewhere.example"}, nil, 502},
 		"expired":        {ssotest.Claims{"email_verified": true, "exp": 1}, nil, 502},
 	} {
-		if c.token["sub"] = name; c.token["email"] == nil {
+		c.token["sub"] = name
+		if c.token["email"] == nil {
 			c.token["email"] = name + "@example.com"
 		}
 		provider.Says(c.token, c.userInfo)
@@ -76,7 +82,8 @@ func TestSingleSignOnReturnsOnlyToItsBrowserAndToOwnPages(t *testing.T) {
 	provider := ssotest.New(t)
 	s := newSite(t, storetest.SQLite(t), signOnWith(provider))
 	provider.Says(vouchedFor("1", "owner@example.com"), nil)
-	planted, victim := s.nobody().atProvider(""), s.nobody()
+	planted := s.nobody().atProvider("")
+	victim := s.nobody()
 	victim.visit(planted).is(http.StatusBadRequest)
 	victim.atProvider("")
 	victim.visit(planted).is(http.StatusBadRequest)
@@ -84,7 +91,8 @@ func TestSingleSignOnReturnsOnlyToItsBrowserAndToOwnPages(t *testing.T) {
 	victim.visit("/account").is(http.StatusSeeOther)
 
 	s.nobody().signOn("https://elsewhere.example/t/x").leadsTo("/")
-	long, v := "/oauth/authorize?"+strings.Repeat("scope=a&", 900), s.nobody()
+	long := "/oauth/authorize?" + strings.Repeat("scope=a&", 900)
+	v := s.nobody()
 	back := v.atProvider(long)
 	for name, value := range v.cookies {
 		if len(name+value) > 4096 {
@@ -105,7 +113,8 @@ func TestSingleSignOnReturnsOnlyToItsBrowserAndToOwnPages(t *testing.T) {
 
 func TestSingleSignOnLinksOnlyAnAccountThatIsItsHolders(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
-		provider, box := ssotest.New(t), mailtest.New(t)
+		provider := ssotest.New(t)
+		box := mailtest.New(t)
 		s := newSite(t, config, signOnWith(provider), mailTo(box))
 		phone := s.member("owner@example.com", "Acme").confirmed(box).withAuthenticator()
 		provider.Says(vouchedFor("1", "Owner@Example.com"), nil)
@@ -115,7 +124,8 @@ func TestSingleSignOnLinksOnlyAnAccountThatIsItsHolders(t *testing.T) {
 		provider.Says(vouchedFor("successor", "owner@example.com"), nil)
 		s.nobody().signOn("").is(http.StatusConflict).has("linked to someone else")
 
-		unconfirmed, bystander := s.member("holder@example.com", "Maybe"), s.member("bystander@example.com", "Other")
+		unconfirmed := s.member("holder@example.com", "Maybe")
+		bystander := s.member("bystander@example.com", "Other")
 		provider.Says(vouchedFor("2", "holder@example.com"), nil)
 		v = s.nobody()
 		v.signOn("").is(http.StatusConflict).has("never confirmed")
@@ -135,7 +145,8 @@ func TestSingleSignOnLinksOnlyAnAccountThatIsItsHolders(t *testing.T) {
 func TestSingleSignOnMakesOnlyInvitedAccountsWhereSignUpIsClosed(t *testing.T) {
 	provider := ssotest.New(t)
 	s := newSite(t, storetest.SQLite(t), signOnWith(provider))
-	owner, guest := s.member("owner@example.com", "Acme"), s.nobody()
+	owner := s.member("owner@example.com", "Acme")
+	guest := s.nobody()
 	s.service.SignUpOpen = false
 	provider.Says(vouchedFor("1", "guest@example.com"), nil)
 	guest.signOn("").is(http.StatusForbidden).has("Sign-up is closed")

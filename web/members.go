@@ -16,7 +16,11 @@ func (s *Site) memberRoutes() {
 	s.get("/settings/members", func(r *request) error { return s.showMembers(r)(http.StatusOK, views.Form{}) })
 	s.post("/settings/invitations", s.invite)
 	s.post("/settings/invitations/:invitation/revoke", func(r *request) error {
-		return r.after(s.ops.Members.RevokeInvitation(r.ctx, r.actor, r.Param("invitation")), "The invitation is withdrawn.", r.membersPath())
+		return r.after(
+			s.ops.Members.RevokeInvitation(r.ctx, r.actor, r.Param("invitation")),
+			"The invitation is withdrawn.",
+			r.membersPath(),
+		)
 	})
 	s.get("/settings/members/:member", s.showMember)
 	s.post("/settings/members/:member/role", s.setRole)
@@ -27,7 +31,10 @@ func (s *Site) memberRoutes() {
 		return r.afterMemberChange(s.ops.Members.SuspendMember(r.ctx, r.actor, r.Param("member")), "The member is suspended.")
 	})
 	s.post("/settings/members/:member/reinstate", func(r *request) error {
-		return r.afterMemberChange(s.ops.Members.ReinstateMember(r.ctx, r.actor, r.Param("member")), "The member can sign in to the team again.")
+		return r.afterMemberChange(
+			s.ops.Members.ReinstateMember(r.ctx, r.actor, r.Param("member")),
+			"The member can sign in to the team again.",
+		)
 	})
 	s.post("/settings/members/:member/remove", s.removeMember)
 	s.post("/settings/leave", s.leaveTeam)
@@ -37,7 +44,8 @@ func (s *Site) memberRoutes() {
 
 // setServerGroups points out a group with no member, since a misspelt one shuts everyone out.
 func (s *Site) setServerGroups(r *request) error {
-	slug, page := r.Param("server"), r.path("settings", "groups")
+	slug := r.Param("server")
+	page := r.path("settings", "groups")
 	if err := s.ops.Servers.SetServerGroups(r.ctx, r.actor, slug, r.groups()); err != nil {
 		return r.after(err, "", page)
 	}
@@ -64,7 +72,8 @@ func (s *Site) showMembers(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
 		roster := views.Roster{Link: r.flash.Secret, Mail: s.ops.Mail.CanSendLinks(r.ctx), Form: form}
 		var membersErr, invitationsErr error
-		if roster.Members, membersErr = s.ops.Members.Members(r.ctx, r.actor); r.actor.Can(models.ManageTeam) {
+		roster.Members, membersErr = s.ops.Members.Members(r.ctx, r.actor)
+		if r.actor.Can(models.ManageTeam) {
 			roster.Invitations, invitationsErr = s.ops.Members.Invitations(r.ctx, r.actor)
 		}
 		if err := cmp.Or(membersErr, invitationsErr); err != nil {
@@ -75,14 +84,19 @@ func (s *Site) showMembers(r *request) func(int, views.Form) error {
 }
 
 func (s *Site) invite(r *request) error {
-	invitation, link, err := s.ops.Members.Invite(r.ctx, r.actor, members.InvitationSpec{Email: r.FormValue("email"), Role: models.Role(r.FormValue("role")), Groups: r.groups()})
+	invitation, link, err := s.ops.Members.Invite(
+		r.ctx,
+		r.actor,
+		members.InvitationSpec{Email: r.FormValue("email"), Role: models.Role(r.FormValue("role")), Groups: r.groups()},
+	)
 	if err != nil {
 		return retry(r, err, s.showMembers(r))
 	}
 	flash := signin.Flash{Message: "The invitation was mailed to " + invitation.Email + ".", Secret: link}
 	if link != "" {
 		flash.Message = "Send " + invitation.Email + " the link below."
-		if flash.Failed = s.ops.Mail.CanSendLinks(r.ctx); flash.Failed {
+		flash.Failed = s.ops.Mail.CanSendLinks(r.ctx)
+		if flash.Failed {
 			flash.Message = "The invitation could not be mailed. " + flash.Message
 		}
 	}
@@ -101,7 +115,10 @@ func (s *Site) showMember(r *request) error {
 }
 
 func (s *Site) setRole(r *request) error {
-	return r.afterMemberChange(s.ops.Members.SetMemberRole(r.ctx, r.actor, r.Param("member"), models.Role(r.FormValue("role"))), "The role is saved.")
+	return r.afterMemberChange(
+		s.ops.Members.SetMemberRole(r.ctx, r.actor, r.Param("member"), models.Role(r.FormValue("role"))),
+		"The role is saved.",
+	)
 }
 
 func (s *Site) removeMember(r *request) error {

@@ -14,7 +14,8 @@ func TestNotEvenAnOwnerGetsATokenThatActsAsAnotherMember(t *testing.T) {
 	owner := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
 	owner.withShop("Owner's")
 	admin := owner.teammate("admin@example.com", models.Admin)
-	laptop, bot := admin.newAgent(`{"name":"Laptop"}`), admin.newAgent(`{"name":"CI","team_owned":true}`)
+	laptop := admin.newAgent(`{"name":"Laptop"}`)
+	bot := admin.newAgent(`{"name":"CI","team_owned":true}`)
 	owner.api("POST /agents/"+laptop.ID+"/rotate", "").is(http.StatusForbidden).has("acts as another member")
 	owner.visit(owner.path("agents", laptop.ID, "settings")).has("Revoke this agent").lacks("Rotate the token")
 	admin.call(laptop.Token, "list_orders", `{}`).is(http.StatusOK)
@@ -26,7 +27,8 @@ func TestNotEvenAnOwnerGetsATokenThatActsAsAnotherMember(t *testing.T) {
 
 func TestAGrantEndsWithItsGiversRightToApprove(t *testing.T) {
 	owner := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
-	agent, admin := owner.withShop("Laptop"), owner.teammate("admin@example.com", models.Admin)
+	agent := owner.withShop("Laptop")
+	admin := owner.teammate("admin@example.com", models.Admin)
 	owner.call(agent.Token, "delete_product", `{"product_id":"p1"}`).has("Approval pending:")
 	admin.api("POST /approvals/"+owner.newestPending()+"/approve", `{"grant_calls":5,"grant_minutes":60}`).is(http.StatusOK)
 	setRole := "PUT /members/" + admin.actor.Member.ID + "/role"
@@ -67,7 +69,9 @@ func TestAPolicyIsToldOfApproversWhoAreNobody(t *testing.T) {
 	owner := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
 	owner.withShop("Laptop")
 	publish := func(group string) answer {
-		return owner.api("PUT /servers/sample-shop/policy", "default: allow\ntools:\n  refund_order: {action: require_approval, approvers: "+group+"}\n").is(http.StatusOK)
+		return owner.api("PUT /servers/sample-shop/policy", "default: allow\ntools:\n"+
+			"  refund_order: {action: require_approval, approvers: "+group+"}\n").
+			is(http.StatusOK)
 	}
 	owner.api("PUT /members/"+owner.seat(models.PlainMember).ID+"/groups", `{"groups":["finance"]}`).is(http.StatusNoContent)
 	publish("finance").has(`"line":3`, "nobody in the group")
@@ -79,11 +83,13 @@ func TestAPolicyIsToldOfApproversWhoAreNobody(t *testing.T) {
 func TestAConfirmedAddressJoinsWithoutTheLink(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		s := newSite(t, config)
-		owner, guest := s.member("owner@example.com", "Acme"), s.member("guest@example.com", "Home")
+		owner := s.member("owner@example.com", "Acme")
+		guest := s.member("guest@example.com", "Home")
 		invite := func(email string) string {
 			return owner.api("POST /invitations", `{"email":"`+email+`","role":"approver"}`).found(`"id":"(\w+)"`)
 		}
-		own, others := invite("guest@example.com"), invite("other@example.com")
+		own := invite("guest@example.com")
+		others := invite("other@example.com")
 		guest.visit("/account").lacks("Acme")
 		guest.submit(members.InvitationPath, fields("invitation", own)).is(http.StatusNotFound)
 		must(t, s.store.WriteUser(t.Context(), guest.actor.Member.UserID, func(tx *models.UserTx) error {

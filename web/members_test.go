@@ -22,14 +22,20 @@ import (
 func TestAnInvitationAdmitsItsAddressOnce(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		s := newSite(t, config)
-		owner, guest, stranger := s.member("owner@example.com", "Acme"), s.member("guest@example.com", "Home"), s.member("stranger@example.com", "Other")
+		owner := s.member("owner@example.com", "Acme")
+		guest := s.member("guest@example.com", "Home")
+		stranger := s.member("stranger@example.com", "Other")
 		replaced := owner.invite("guest@example.com", models.Admin)
 		link := owner.follow(owner.submit(owner.path("settings", "invitations"), fields("email", " Guest@Example.com ", "role", "approver", "groups", "finance"))).
 			found(`id="invitation-link"[^>]*>([^<]+)`)
-		page, token := strings.TrimPrefix(link, origin), s.queryOf(link)
+		page := strings.TrimPrefix(link, origin)
+		token := s.queryOf(link)
 		guest.submit(members.InvitationPath, replaced).is(http.StatusNotFound)
 		s.nobody().visit(page).is(http.StatusOK).has("Join Acme", "guest@example.com", "approver")
-		s.nobody().submit("/invitations/signup", with(s.queryOf(link), "password", "a stranger's choice")).is(http.StatusConflict).has("Sign in instead")
+		s.nobody().
+			submit("/invitations/signup", with(s.queryOf(link), "password", "a stranger's choice")).
+			is(http.StatusConflict).
+			has("Sign in instead")
 		stranger.visit(page).has("You are signed in as stranger@example.com")
 		stranger.submit(members.InvitationPath, token).is(http.StatusForbidden)
 
@@ -45,8 +51,10 @@ func TestAnInvitationAdmitsItsAddressOnce(t *testing.T) {
 		guest.visit("/t/home").is(http.StatusOK)
 		guest.visit("/").leadsTo("/t/home")
 
-		late, withdrawn := owner.invite("late@example.com", models.Viewer), owner.invite("withdrawn@example.com", models.Viewer)
-		owner.api("DELETE /invitations/"+owner.api("GET /invitations", "").found(`"id":"(\w+)","email":"withdrawn`), "").is(http.StatusNoContent)
+		late := owner.invite("late@example.com", models.Viewer)
+		withdrawn := owner.invite("withdrawn@example.com", models.Viewer)
+		owner.api("DELETE /invitations/"+owner.api("GET /invitations", "").found(`"id":"(\w+)","email":"withdrawn`), "").
+			is(http.StatusNoContent)
 		s.nobody().submit("/invitations/signup", with(withdrawn, "password", testPassword)).is(http.StatusNotFound)
 		s.clock.Advance(models.InvitationLife)
 		s.nobody().submit("/invitations/signup", with(late, "password", testPassword)).is(http.StatusNotFound)
@@ -56,13 +64,15 @@ func TestAnInvitationAdmitsItsAddressOnce(t *testing.T) {
 func TestAMailedInvitationProvesTheAddressAndOpensAClosedSite(t *testing.T) {
 	box := mailtest.New(t)
 	s := newSite(t, storetest.SQLite(t), mailTo(box))
-	owner, guest := s.member("owner@example.com", "Acme"), s.nobody()
+	owner := s.member("owner@example.com", "Acme")
+	guest := s.nobody()
 	s.service.SignUpOpen = false
 	owner.api("POST /invitations", `{"email":"guest@example.com"}`).is(http.StatusCreated).has(`"mailed":true`).lacks("token")
 	guest.submit("/invitations/signup", with(s.mailed(box, "guest@example.com", "Acme"), "password", testPassword)).leadsTo("/t/acme")
 	box.Full.Store(true)
 	owner.teammate("copied@example.com", models.Viewer)
-	owner.api("GET /members", "").has(`"guest@example.com","email_verified":true,"role":"member"`, `"copied@example.com","email_verified":false`)
+	owner.api("GET /members", "").
+		has(`"guest@example.com","email_verified":true,"role":"member"`, `"copied@example.com","email_verified":false`)
 
 	guest.enter("acme").submit("/account/teams", fields("name", "Mine")).is(http.StatusForbidden)
 	owner.submit("/account/teams", fields("name", "Second")).leadsTo("/t/second")
@@ -71,7 +81,8 @@ func TestAMailedInvitationProvesTheAddressAndOpensAClosedSite(t *testing.T) {
 func TestOwnersAreKept(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		owner := newSite(t, config).member("owner@example.com", "Acme")
-		admin, self := owner.teammate("admin@example.com", models.Admin), "/members/"+owner.actor.Member.ID
+		admin := owner.teammate("admin@example.com", models.Admin)
+		self := "/members/" + owner.actor.Member.ID
 		for route, body := range map[string]string{"DELETE " + self: "", "POST " + self + "/suspend": "", "PUT " + self + "/role": `{"role":"admin"}`} {
 			owner.api(route, body).is(http.StatusConflict).has("last owner")
 			admin.api(route, body).is(http.StatusForbidden)
@@ -108,18 +119,26 @@ func TestStoppingAMemberEndsAllOfTheirsAndNothingElse(t *testing.T) {
 				owner := s.member("owner@example.com", "Acme")
 				owners := owner.withShop("Owner's")
 				admin := owner.teammate("admin@example.com", models.Admin)
-				laptop, bot := admin.newAgent(`{"name":"Laptop"}`), admin.newAgent(`{"name":"CI","team_owned":true}`)
+				laptop := admin.newAgent(`{"name":"Laptop"}`)
+				bot := admin.newAgent(`{"name":"CI","team_owned":true}`)
 				backDoor := admin.invite("private@example.com", models.Admin)
 				owner.call(owners.Token, "delete_product", `{"product_id":"p1"}`)
 				admin.api("POST /approvals/"+owner.newestPending()+"/approve", `{"grant_calls":5,"grant_minutes":60}`).is(http.StatusOK)
 				admin.call(laptop.Token, "delete_product", `{"product_id":"p2"}`)
-				waiting, id, shop := owner.newestPending(), admin.actor.Member.ID, owner.tool("sample-shop", "list_orders").ServerID
+				waiting := owner.newestPending()
+				id := admin.actor.Member.ID
+				shop := owner.tool("sample-shop", "list_orders").ServerID
 				must(t, s.store.Write(t.Context(), owner.actor.Team.ID, func(tx *models.TeamTx) error {
-					return errors.Join(tx.PutOAuthConnection(&models.Connection{ServerID: shop, MemberID: id, MakerID: id}, models.Tokens{}),
-						tx.PutOAuthConnection(&models.Connection{ServerID: shop, MakerID: id}, models.Tokens{}))
+					return errors.Join(
+						tx.PutOAuthConnection(&models.Connection{ServerID: shop, MemberID: id, MakerID: id}, models.Tokens{}),
+						tx.PutOAuthConnection(&models.Connection{ServerID: shop, MakerID: id}, models.Tokens{}),
+					)
 				}))
-				owner.api("GET /members/"+id, "").has(`"sign_ins":1,"api_keys":["Key of acme"],"agents":["Laptop"],"connections":["sample-shop"]`, `"invitations":["private@example.com"]`, "grt_")
-				owner.visit(owner.path("settings", "members", id)).has("Laptop", "Key of acme", "private@example.com").has("may have kept: CI.")
+				owner.api("GET /members/"+id, "").
+					has(`"sign_ins":1,"api_keys":["Key of acme"],"agents":["Laptop"],"connections":["sample-shop"]`, `"invitations":["private@example.com"]`, "grt_")
+				owner.visit(owner.path("settings", "members", id)).
+					has("Laptop", "Key of acme", "private@example.com").
+					has("may have kept: CI.")
 
 				owner.api(fmt.Sprintf(route, id), "").is(http.StatusNoContent)
 				admin.visit("/account").is(http.StatusSeeOther)
@@ -127,12 +146,20 @@ func TestStoppingAMemberEndsAllOfTheirsAndNothingElse(t *testing.T) {
 				admin.call(laptop.Token, "list_orders", `{}`).is(http.StatusUnauthorized)
 				s.nobody().submit("/invitations/signup", with(backDoor, "password", testPassword)).is(http.StatusNotFound)
 				owner.api("GET /approvals/"+waiting, "").has(`"status":"voided"`)
-				if left, err := s.store.Team(t.Context(), owner.actor.Team.ID).ConnectionsTo(shop); err != nil || len(left) != 1 || left[0].MemberID != "" {
+				if left, err := s.store.Team(t.Context(), owner.actor.Team.ID).
+					ConnectionsTo(shop); err != nil || len(left) != 1 ||
+					left[0].MemberID != "" {
 					t.Errorf("only the shared connection should be left: %+v, %v", left, err)
 				}
 				owner.api("GET /grants", "").lacks("grt_")
 				owner.call(bot.Token, "list_orders", `{}`).is(http.StatusOK).lacks("isError")
-				if _, _, err := s.ops.Agents.CreateAgent(t.Context(), admin.actor, agents.AgentSpec{Name: new("Late")}); core.Public(err) == nil {
+				if _, _, err := s.ops.Agents.CreateAgent(
+					t.Context(),
+					admin.actor,
+					agents.AgentSpec{Name: new("Late")},
+				); core.Public(
+					err,
+				) == nil {
 					t.Errorf("a request that was already under way gave %v", err)
 				}
 				again := s.signedInAs("admin@example.com")
@@ -152,7 +179,8 @@ func TestStoppingAMemberEndsAllOfTheirsAndNothingElse(t *testing.T) {
 
 func TestOneTeamCannotSignAPersonOutOfAnother(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
-	owner, guest := s.member("owner@example.com", "Acme"), s.member("guest@example.com", "Home")
+	owner := s.member("owner@example.com", "Acme")
+	guest := s.member("guest@example.com", "Home")
 	atHome := guest.withShop("Laptop")
 	guest.submit(members.InvitationPath, owner.invite("guest@example.com", models.Admin)).leadsTo("/t/acme")
 	id := owner.api("GET /members", "").found(`"id":"(\w+)","email":"guest`)
@@ -171,7 +199,9 @@ func TestARoleReachesAgentsAndInvitations(t *testing.T) {
 	owner := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
 	owner.withShop("Owner's")
 	admin := owner.teammate("admin@example.com", models.Admin)
-	laptop, kept, setRole := admin.newAgent(`{"name":"Laptop"}`), admin.invite("private@example.com", models.Admin), "PUT /members/"+admin.actor.Member.ID+"/role"
+	laptop := admin.newAgent(`{"name":"Laptop"}`)
+	kept := admin.invite("private@example.com", models.Admin)
+	setRole := "PUT /members/" + admin.actor.Member.ID + "/role"
 	owner.api(setRole, `{"role":"viewer"}`).is(http.StatusNoContent)
 	admin.call(laptop.Token, "list_orders", `{}`).is(http.StatusUnauthorized).has("its member may no longer make calls")
 	owner.nobody().submit("/invitations/signup", with(kept, "password", testPassword)).is(http.StatusNotFound)
@@ -181,13 +211,18 @@ func TestARoleReachesAgentsAndInvitations(t *testing.T) {
 
 func TestAMemberHasOnlyTheirOwnAndAViewerNoValues(t *testing.T) {
 	owner := newVictim(newSite(t, storetest.SQLite(t)))
-	member, viewer := owner.teammate("member@example.com", models.PlainMember), owner.teammate("viewer@example.com", models.Viewer)
+	member := owner.teammate("member@example.com", models.PlainMember)
+	viewer := owner.teammate("viewer@example.com", models.Viewer)
 	for _, route := range member.privateRoutes() {
 		for _, others := range []string{":agent", ":approval", ":seq", ":key"} {
 			if !strings.Contains(route.Path, others) {
 				continue
 			}
-			if got := member.try(route.Method, owner.fill(route.Path)); got.status != http.StatusNotFound && got.status != http.StatusForbidden {
+			if got := member.try(
+				route.Method,
+				owner.fill(route.Path),
+			); got.status != http.StatusNotFound &&
+				got.status != http.StatusForbidden {
 				t.Errorf("%s gave a member %d for another's", got.route, got.status)
 			}
 		}
@@ -206,11 +241,14 @@ func TestAMemberHasOnlyTheirOwnAndAViewerNoValues(t *testing.T) {
 func TestGroupsDecideServers(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		owner := newSite(t, config).member("owner@example.com", "Acme")
-		owners, bot := owner.withShop("Owner's"), owner.newAgent(`{"name":"CI","team_owned":true}`)
-		member, tool := owner.teammate("member@example.com", models.PlainMember), owner.tool("sample-shop", "list_orders")
+		owners := owner.withShop("Owner's")
+		bot := owner.newAgent(`{"name":"CI","team_owned":true}`)
+		member := owner.teammate("member@example.com", models.PlainMember)
+		tool := owner.tool("sample-shop", "list_orders")
 		laptop := member.newAgent(`{"name":"Laptop","servers":["sample-shop"]}`)
 		owner.api("PUT /servers/sample-shop/groups", `{}`).is(http.StatusUnprocessableEntity)
-		owner.follow(owner.submit(owner.path("servers", "sample-shop", "groups"), fields("groups", "support, finance"))).has("finance, support")
+		owner.follow(owner.submit(owner.path("servers", "sample-shop", "groups"), fields("groups", "support, finance"))).
+			has("finance, support")
 		for _, shut := range []agentKeys{laptop, owners} {
 			member.call(shut.Token, "list_orders", `{}`).is(http.StatusNotFound)
 			member.rpc("", shut.Token, "tools/list", `{}`).lacks("list_orders")
@@ -232,7 +270,8 @@ func TestGroupsDecideServers(t *testing.T) {
 		member.api("GET /servers/sample-shop", "").is(http.StatusOK)
 		owner.api("POST /servers/sample-shop/policies", `{"name":"strict"}`).is(http.StatusCreated)
 		owner.api("PUT /servers/sample-shop/policies/strict/assignments", `{"groups":["support"]}`).is(http.StatusOK)
-		owner.api("GET /groups", "").has(`{"name":"support","members":["member@example.com"],"servers":["sample-shop"],"policies":{"sample-shop":"strict"}}`)
+		owner.api("GET /groups", "").
+			has(`{"name":"support","members":["member@example.com"],"servers":["sample-shop"],"policies":{"sample-shop":"strict"}}`)
 		owner.api("PUT /servers/sample-shop/groups", `{"groups":[]}`).is(http.StatusNoContent)
 		owner.call(owners.Token, "list_orders", `{}`).is(http.StatusOK)
 	})
@@ -240,7 +279,8 @@ func TestGroupsDecideServers(t *testing.T) {
 
 func TestNobodyApprovesTheirOwnCallOnceThereAreTwoApprovers(t *testing.T) {
 	owner := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
-	agent, asked := owner.withShop("Laptop"), 0
+	agent := owner.withShop("Laptop")
+	asked := 0
 	approval := func() string {
 		asked++
 		owner.call(agent.Token, "delete_product", fmt.Sprintf(`{"product_id":"p%d"}`, asked)).has("Approval pending:")
@@ -248,7 +288,8 @@ func TestNobodyApprovesTheirOwnCallOnceThereAreTwoApprovers(t *testing.T) {
 	}
 	owner.seat(models.Viewer)
 	owner.api(approval(), "").is(http.StatusOK)
-	approver, held := owner.teammate("approver@example.com", models.Approver), approval()
+	approver := owner.teammate("approver@example.com", models.Approver)
+	held := approval()
 	owner.api(held, "").is(http.StatusForbidden).has("your own agent")
 	owner.visit(owner.path("approvals")).has("another approver must approve")
 	approver.api(held, "").is(http.StatusOK)
@@ -263,17 +304,23 @@ func TestNobodyApprovesTheirOwnCallOnceThereAreTwoApprovers(t *testing.T) {
 func TestAKeyHasARoleAnExpiryAndALastUse(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		s := newSite(t, config)
-		owner, script := s.member("owner@example.com", "Acme"), s.nobody()
-		script.key = owner.follow(owner.submit(owner.path("settings", "keys"), fields("name", "Reports", "role", "viewer", "expires", "2030-01-03"))).found(`(tgk_\w{40})`)
-		owner.api("GET /api-keys", "").has(`"role":"viewer","maker":"owner@example.com"`, `"expires":"2030-01-03T23:59:59Z","last_used":null`)
+		owner := s.member("owner@example.com", "Acme")
+		script := s.nobody()
+		script.key = owner.follow(owner.submit(owner.path("settings", "keys"), fields("name", "Reports", "role", "viewer", "expires", "2030-01-03"))).
+			found(`(tgk_\w{40})`)
+		owner.api("GET /api-keys", "").
+			has(`"role":"viewer","maker":"owner@example.com"`, `"expires":"2030-01-03T23:59:59Z","last_used":null`)
 		script.api("GET /api-keys", "").has(`"name":"Reports"`).lacks("Key of Acme")
 		owner.api("GET /api-keys", "").has(`"expires":"2030-01-03T23:59:59Z","last_used":"2030-01-02T03:04:05Z"`)
 		script.api("POST /api-keys", `{"name":"Stronger","role":"member"}`).is(http.StatusUnprocessableEntity)
 		script.api("POST /api-keys", `{"name":"Longer","expires":"2031-01-01"}`).is(http.StatusUnprocessableEntity).has("cannot outlive")
 		script.api("POST /api-keys", `{"name":"Child"}`).is(http.StatusCreated).has(`"role":"viewer"`, `"expires":"2030-01-03T23:59:59Z"`)
-		script.api("DELETE /api-keys/"+owner.api("GET /api-keys", "").found(`"id":"(\w+)","name":"Key of Acme"`), "").is(http.StatusNotFound)
+		script.api("DELETE /api-keys/"+owner.api("GET /api-keys", "").found(`"id":"(\w+)","name":"Key of Acme"`), "").
+			is(http.StatusNotFound)
 		script.api("POST /team/leave", "").is(http.StatusForbidden)
-		owner.teammate("member@example.com", models.PlainMember).api("POST /api-keys", `{"name":"Spy","role":"viewer"}`).is(http.StatusUnprocessableEntity)
+		owner.teammate("member@example.com", models.PlainMember).
+			api("POST /api-keys", `{"name":"Spy","role":"viewer"}`).
+			is(http.StatusUnprocessableEntity)
 		s.clock.Advance(48 * time.Hour)
 		script.api("GET /team", "").is(http.StatusUnauthorized).has("expired at 2030-01-03")
 	})
@@ -282,8 +329,10 @@ func TestAKeyHasARoleAnExpiryAndALastUse(t *testing.T) {
 func TestATeamIsExportedAndDeleted(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		s := newSite(t, config)
-		owner, other := newVictim(s), s.member("other@example.com", "Other")
-		agent, others := owner.newAgent(`{"name":"CI","team_owned":true}`), other.withShop("Laptop")
+		owner := newVictim(s)
+		other := s.member("other@example.com", "Other")
+		agent := owner.newAgent(`{"name":"CI","team_owned":true}`)
+		others := other.withShop("Laptop")
 		other.call(others.Token, "list_orders", `{}`)
 		export := owner.api("POST /team/export", "").is(http.StatusOK).body
 		files, err := zip.NewReader(strings.NewReader(export), int64(len(export)))
@@ -298,7 +347,17 @@ func TestATeamIsExportedAndDeleted(t *testing.T) {
 		for _, file := range files.File {
 			text, err := fs.ReadFile(files, file.Name)
 			must(t, err)
-			answer{t: t, route: file.Name, body: string(text)}.lacks(agent.Token, owner.key, models.HashToken(agent.Token), "argon2", "other@example.com")
+			answer{
+				t:     t,
+				route: file.Name,
+				body:  string(text),
+			}.lacks(
+				agent.Token,
+				owner.key,
+				models.HashToken(agent.Token),
+				"argon2",
+				"other@example.com",
+			)
 		}
 
 		owner.call(agent.Token, "list_orders", `{}`).is(http.StatusOK)
@@ -307,7 +366,9 @@ func TestATeamIsExportedAndDeleted(t *testing.T) {
 		owner.call(agent.Token, "list_orders", `{}`).is(http.StatusUnauthorized)
 		owner.api("GET /team", "").is(http.StatusUnauthorized)
 		must(t, s.store.Sweep(t.Context()))
-		if left, err := s.store.Team(t.Context(), owner.actor.Team.ID).Records(models.RecordFilter{Limit: 10}); err != nil || len(left) != 0 {
+		if left, err := s.store.Team(t.Context(), owner.actor.Team.ID).
+			Records(models.RecordFilter{Limit: 10}); err != nil ||
+			len(left) != 0 {
 			t.Errorf("%d records are left: %v", len(left), err)
 		}
 		other.api("GET /audit", "").has("list_orders")

@@ -54,21 +54,28 @@ func (s *Site) screen(crossOrigin *http.CrossOriginProtection) echo.MiddlewareFu
 			r := c.Request()
 			switch {
 			case s.hosts.ForeignHost(r):
-				return &core.Error{Kind: core.Forbidden, Message: "This Toolgate answers only as localhost. To serve it under another name, start it with --public-url."}
+				return &core.Error{
+					Kind:    core.Forbidden,
+					Message: "This Toolgate answers only as localhost. To serve it under another name, start it with --public-url.",
+				}
 			case crossOrigin.Check(r) != nil:
 				return &core.Error{Kind: core.Forbidden, Message: "This request came from another site, so it was not carried out."}
 			case !isText(r.URL.Path) || !allText(r.URL.Query()):
 				return errNotText
 			}
-			if limit := int64(max(formOverhead*s.settings.PolicyBytes, minBodyBytes)); r.ContentLength > limit {
+			limit := int64(max(formOverhead*s.settings.PolicyBytes, minBodyBytes))
+			if r.ContentLength > limit {
 				return &http.MaxBytesError{Limit: limit}
-			} else if r.ContentLength != 0 {
+			}
+			if r.ContentLength != 0 {
 				r.Body = http.MaxBytesReader(c.Response(), r.Body, limit)
 			}
 			if r.Method == http.MethodPost && !isAPI(r) {
-				if err := r.ParseForm(); errors.Is(err, os.ErrDeadlineExceeded) {
+				err := r.ParseForm()
+				if errors.Is(err, os.ErrDeadlineExceeded) {
 					return core.ErrSlowBody
-				} else if err != nil {
+				}
+				if err != nil {
 					return tooLargeOr(err, &core.Error{Kind: core.Malformed, Message: "The form could not be read."})
 				}
 				if !allText(r.PostForm) {

@@ -12,7 +12,7 @@ const maxNextBytes = 8 << 10
 
 var returnablePath = regexp.MustCompile(`^/(t/.+|invitations/.+|account(/.*)?|oauth/authorize)$`)
 
-// nextPage gives the page to show once the visitor is signed in. Only Toolgate's
+// nextPage returns the page to show once the visitor is signed in. Only Toolgate's
 // own pages can follow, so no link can send anyone to another site.
 func nextPage(c echo.Context) string {
 	next := c.FormValue("next")

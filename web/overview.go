@@ -20,11 +20,18 @@ func (s *Site) overview(r *request) error {
 	if err := cmp.Or(serversErr, countsErr, agentsErr, recordsErr); err != nil {
 		return err
 	}
-	overview := views.Overview{Servers: servers, Counts: counts, Agents: agents, Records: records, Unconfirmed: r.actor.Member.Verified == 0 && s.ops.Mail.CanSendLinks(r.ctx)}
+	overview := views.Overview{
+		Servers:     servers,
+		Counts:      counts,
+		Agents:      agents,
+		Records:     records,
+		Unconfirmed: r.actor.Member.Verified == 0 && s.ops.Mail.CanSendLinks(r.ctx),
+	}
 	if len(records) > 0 && r.actor.Can(models.SeeAllCalls) {
 		var activityErr, budgetsErr error
 		overview.Activity, activityErr = s.ops.Audit.Activity(r.ctx, r.actor, r.QueryParam("over"))
-		if overview.Budgets, budgetsErr = s.ops.Limits.BudgetUse(r.ctx, r.actor); cmp.Or(activityErr, budgetsErr) != nil {
+		overview.Budgets, budgetsErr = s.ops.Limits.BudgetUse(r.ctx, r.actor)
+		if cmp.Or(activityErr, budgetsErr) != nil {
 			return cmp.Or(activityErr, budgetsErr)
 		}
 	}

@@ -27,7 +27,7 @@ func mailTo(box *mailtest.Postbox) func(*proxy.Config, *ops.Settings) {
 	}
 }
 
-// mailed gives the token in the link of a letter that must have come.
+// mailed returns the token in the link of a letter that must have come.
 func (s *testSite) mailed(box *mailtest.Postbox, to, words string) url.Values {
 	s.t.Helper()
 	s.ops.Mail.Wait()
@@ -54,7 +54,7 @@ func with(values url.Values, pairs ...string) url.Values {
 
 func fields(pairs ...string) url.Values { return with(url.Values{}, pairs...) }
 
-// found gives what a pattern's one group matches in the body.
+// found returns what a pattern's one group matches in the body.
 func (a answer) found(pattern string) string {
 	a.t.Helper()
 	match := regexp.MustCompile(pattern).FindStringSubmatch(a.body)
@@ -111,10 +111,12 @@ func (s *testSite) signedInAs(email string) *visitor {
 	return v
 }
 
-// invite gives the token of an invitation that is not mailed.
+// invite returns the token of an invitation that is not mailed.
 func (v *visitor) invite(email string, role models.Role) url.Values {
 	v.t.Helper()
-	return v.queryOf(v.api("POST /invitations", fmt.Sprintf(`{"email":%q,"role":%q}`, email, role)).is(http.StatusCreated).found(`"link":"([^"]+)"`))
+	return v.queryOf(
+		v.api("POST /invitations", fmt.Sprintf(`{"email":%q,"role":%q}`, email, role)).is(http.StatusCreated).found(`"link":"([^"]+)"`),
+	)
 }
 
 // teammate brings a new person into the team, as people do it.

@@ -57,7 +57,7 @@ func (r *request) policyRef() policies.PolicyRef {
 	return policies.PolicyRef{Server: r.Param("server"), Name: r.Param("name")}
 }
 
-// policyPath gives a page of the policy that the request is about.
+// policyPath returns a page of the policy that the request is about.
 func (r *request) policyPath(more ...string) string {
 	return r.path(views.PolicyPath(r.Param("server"), r.Param("name"), more...)...)
 }
@@ -66,14 +66,15 @@ func (r *request) editorOf(live policies.LivePolicy) views.PolicyEditor {
 	return views.PolicyEditor{Server: live.Server, Policy: live.Policy, CanEdit: r.actor.Can(live.Ref().Permission())}
 }
 
-// loadEditor gives what each of a policy's pages shows.
+// loadEditor returns what each of a policy's pages shows.
 func (s *Site) loadEditor(r *request) (views.PolicyEditor, policies.LivePolicy, error) {
 	draft, err := s.ops.Policies.Draft(r.ctx, r.actor, r.policyRef())
 	if err != nil {
 		return views.PolicyEditor{}, draft.Live, err
 	}
 	editor := r.editorOf(draft.Live)
-	editor.Draft, editor.Digest = draft.PolicyDraft, draft.Digest()
+	editor.Draft = draft.PolicyDraft
+	editor.Digest = draft.Digest()
 	siblings, err := s.serverPolicies(r, draft.Live)
 	for _, sibling := range siblings {
 		editor.Siblings = append(editor.Siblings, sibling.Name)

@@ -20,7 +20,8 @@ func (s *Site) checkedEditor(r *request) (editor views.PolicyEditor, remarks vie
 	}
 	loaded, err := s.ops.Policies.CheckPolicy(r.ctx, r.actor, live, []byte(editor.Draft.Text))
 	if refused := mendable(err); refused != nil {
-		remarks.Problems, err = refused.Problems, nil
+		remarks.Problems = refused.Problems
+		err = nil
 	} else if err == nil {
 		remarks.Notices = loaded.Notices
 	}
@@ -45,7 +46,8 @@ func (s *Site) saveText(r *request) error {
 	case err != nil:
 		return retry(r, err, func(status int, form views.Form) error {
 			editor, _, err := s.loadEditor(r)
-			if editor.Draft = r.typedDraft(); err != nil {
+			editor.Draft = r.typedDraft()
+			if err != nil {
 				return err
 			}
 			return r.show(status, views.PolicyTextPage(editor, views.Remarks{}, form.Error))
@@ -77,11 +79,22 @@ func (s *Site) catchUpDraft(r *request) error {
 	conflicts, err := s.ops.Policies.CatchUpDraft(r.ctx, r.actor, r.policyRef(), number(r.FormValue("seen")), merge)
 	switch back := map[string]string{"Table": r.policyPath(), "Text": r.policyPath("text")}[r.FormValue("view")]; {
 	case conflicts > 0:
-		return r.after(cmp.Or(err, core.Invalidf("", "You both changed some of the same lines. The text holds both versions of them, for you to choose.")), "", r.policyPath("text"))
+		return r.after(
+			cmp.Or(
+				err,
+				core.Invalidf("", "You both changed some of the same lines. The text holds both versions of them, for you to choose."),
+			),
+			"",
+			r.policyPath("text"),
+		)
 	case merge:
 		return r.after(err, "Your draft now holds their changes and yours.", cmp.Or(back, r.policyPath("review")))
 	}
-	return r.after(err, "Your draft is as it was. Publishing it will undo their changes, which stay in the history.", r.policyPath("review"))
+	return r.after(
+		err,
+		"Your draft is as it was. Publishing it will undo their changes, which stay in the history.",
+		r.policyPath("review"),
+	)
 }
 
 func (s *Site) showReview(r *request) func(int, views.Form) error {
@@ -101,10 +114,22 @@ func (s *Site) showReview(r *request) func(int, views.Form) error {
 			return err
 		}
 		found := review.Replay
-		page.Notices, page.Warnings, page.Tools = review.Notices, review.Warnings, review.Tools
-		page.Diff, page.Converted = textdiff.Compare(live.Text, review.Text), review.Text != editor.Draft.Text
-		page.Calls, page.Unchanged, page.Since, page.Partial, page.Unassigned = found.Calls, found.Unchanged, models.At(found.Since), found.Partial, found.Unassigned
-		tones := map[replay.Effect]views.Tone{replay.Denied: views.Bad, replay.Held: views.Warn, replay.Allowed: views.Warn, replay.Unasked: views.Warn}
+		page.Notices = review.Notices
+		page.Warnings = review.Warnings
+		page.Tools = review.Tools
+		page.Diff = textdiff.Compare(live.Text, review.Text)
+		page.Converted = review.Text != editor.Draft.Text
+		page.Calls = found.Calls
+		page.Unchanged = found.Unchanged
+		page.Since = models.At(found.Since)
+		page.Partial = found.Partial
+		page.Unassigned = found.Unassigned
+		tones := map[replay.Effect]views.Tone{
+			replay.Denied:  views.Bad,
+			replay.Held:    views.Warn,
+			replay.Allowed: views.Warn,
+			replay.Unasked: views.Warn,
+		}
 		for _, group := range found.Groups {
 			page.Groups = append(page.Groups, views.ChangedCalls{Effect: string(group.Effect), Headline: group.Headline(),
 				Tone: cmp.Or(tones[group.Effect], views.Plain), Already: group.Already, Calls: group.Calls})
@@ -131,5 +156,9 @@ func (s *Site) recordAsTest(r *request) error {
 	if line == 0 {
 		return r.after(nil, "The policy has this test already.", to)
 	}
-	return r.after(nil, "The call is a test in your draft. Every member can read a published policy, so trim any private arguments.", fmt.Sprint(to, "#L", line))
+	return r.after(
+		nil,
+		"The call is a test in your draft. Every member can read a published policy, so trim any private arguments.",
+		fmt.Sprint(to, "#L", line),
+	)
 }

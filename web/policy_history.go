@@ -37,7 +37,8 @@ func (s *Site) policyVersion(r *request) error {
 	before := live.Text
 	if editor == nil || r.QueryParam("against") == "" || live.Version == version.Version {
 		previous, err := s.ops.Policies.PolicyVersion(r.ctx, r.actor, version.PolicyID, version.Version-1)
-		if before = previous.Text; err != nil && version.Version > 1 {
+		before = previous.Text
+		if err != nil && version.Version > 1 {
 			return err
 		}
 	}

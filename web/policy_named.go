@@ -47,13 +47,23 @@ func (s *Site) showHolders(r *request) func(int, views.Form) error {
 			groups = append(groups, listed.Groups...)
 		}
 		slices.Sort(groups)
-		return r.show(status, views.PolicyHoldersPage(views.PolicyHolders{PolicyEditor: editor, Policies: policies, Agents: agents, Groups: slices.Compact(groups), Form: form}))
+		return r.show(
+			status,
+			views.PolicyHoldersPage(
+				views.PolicyHolders{PolicyEditor: editor, Policies: policies, Agents: agents, Groups: slices.Compact(groups), Form: form},
+			),
+		)
 	}
 }
 
 func (s *Site) assignPolicy(r *request) error {
 	form := r.Request().PostForm
-	_, err := s.ops.Policies.AssignPolicy(r.ctx, r.actor, r.policyRef(), models.Holders{Agents: form["agents"], Groups: slices.Concat(form["groups"], form["group"])})
+	_, err := s.ops.Policies.AssignPolicy(
+		r.ctx,
+		r.actor,
+		r.policyRef(),
+		models.Holders{Agents: form["agents"], Groups: slices.Concat(form["groups"], form["group"])},
+	)
 	if err != nil {
 		return retry(r, err, s.showHolders(r))
 	}

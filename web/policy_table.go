@@ -32,10 +32,27 @@ func (s *Site) policyTable(r *request) error {
 // editDraft reads only the posted form, since the query holds the table's filters.
 func (s *Site) editDraft(r *request) error {
 	form := r.Request().PostForm
-	edit := policies.PolicyEdit{Op: form.Get("op"), Tool: form.Get("tool"), Category: risk.Category(form.Get("category")), Action: form.Get("action"),
-		Override: form.Get("override") != "", Reason: form.Get("reason"), Max: number(form.Get("max")), Window: form.Get("window"), Per: form.Get("per"),
-		If: form.Get("if"), Argument: form.Get("argument"), Operator: form.Get("operator"), Value: form.Get("value"),
-		Approvers: strings.Split(form.Get("approvers"), ","), Rule: form.Get("rule"), Recipe: form.Get("recipe"), Guard: form.Get("guard")}
+	edit := policies.PolicyEdit{
+		Op:       form.Get("op"),
+		Tool:     form.Get("tool"),
+		Category: risk.Category(form.Get("category")),
+		Action:   form.Get("action"),
+		Override: form.Get(
+			"override",
+		) != "",
+		Reason:    form.Get("reason"),
+		Max:       number(form.Get("max")),
+		Window:    form.Get("window"),
+		Per:       form.Get("per"),
+		If:        form.Get("if"),
+		Argument:  form.Get("argument"),
+		Operator:  form.Get("operator"),
+		Value:     form.Get("value"),
+		Approvers: strings.Split(form.Get("approvers"), ","),
+		Rule:      form.Get("rule"),
+		Recipe:    form.Get("recipe"),
+		Guard:     form.Get("guard"),
+	}
 	if edit.Max == 0 && strings.TrimSpace(form.Get("max")) != "" {
 		edit.Max = -1 // which is refused, where 0 would remove the limit
 	}
@@ -48,7 +65,8 @@ func (r *request) withSameQuery(path string) string {
 }
 
 func (s *Site) editFromTable(r *request) error {
-	err, back := s.editDraft(r), r.withSameQuery(r.policyPath())
+	err := s.editDraft(r)
+	back := r.withSameQuery(r.policyPath())
 	switch {
 	case !r.htmx():
 		return r.after(err, "", back+"#"+url.PathEscape(r.FormValue("row")))
@@ -72,12 +90,15 @@ func (s *Site) showRule(r *request) func(int, views.Form) error {
 			return redirect(r.Context, r.policyPath())
 		case at >= 0:
 			row := table.Tools[at]
-			page.Own, page.Standing, page.ToolServer = table.Compiled.ToolRule(row.Tool.Name), row.Standing, row.Server
+			page.Own = table.Compiled.ToolRule(row.Tool.Name)
+			page.Standing = row.Standing
+			page.ToolServer = row.Server
 			if page.Tool, _, err = s.ops.Tools.Tool(r.ctx, r.actor, row.Tool.ID); err != nil {
 				return err
 			}
 		case page.Category.Valid():
-			page.Own, page.Standing = table.Compiled.CategoryRule(page.Category), table.Compiled.CategoryStanding(page.Category)
+			page.Own = table.Compiled.CategoryRule(page.Category)
+			page.Standing = table.Compiled.CategoryStanding(page.Category)
 		default:
 			return models.ErrNotFound
 		}

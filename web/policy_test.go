@@ -35,7 +35,9 @@ func (a author) post(suffix, form string) answer {
 }
 
 func (a author) draft() string {
-	return html.UnescapeString(regexp.MustCompile(`(?s)<textarea[^>]*>\n(.*)</textarea>`).FindStringSubmatch(a.visit(a.home + "/text").body)[1])
+	return html.UnescapeString(
+		regexp.MustCompile(`(?s)<textarea[^>]*>\n(.*)</textarea>`).FindStringSubmatch(a.visit(a.home + "/text").body)[1],
+	)
 }
 
 func (a answer) hidden(name string) string {
@@ -50,17 +52,25 @@ func (a answer) hidden(name string) string {
 func TestTheTableAndTheTextAreOneDraft(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		a := newAuthor(t, config)
-		const typed = "\n# why </textarea>\ndefault: allow # open\ntools:\n  list_orders: {action: allow, budget: {sum: args.n, max: 9, window: day}, rate_limit: [5/minute, 9/hour]} # keep\n"
+		const typed = "\n# why </textarea>\ndefault: allow # open\ntools:\n" +
+			"  list_orders: {action: allow, budget: {sum: args.n, max: 9, window: day}, rate_limit: [5/minute, 9/hour]} # keep\n"
 		a.post("/text", "base=1&text="+url.QueryEscape(strings.ReplaceAll(typed, "\n", "\r\n"))).is(http.StatusSeeOther)
 		a.post("/edit", "base=1&op=set_action&tool=list_orders&action=deny").is(http.StatusSeeOther)
-		if got, want := a.draft(), strings.Replace(typed, "action: allow", "action: deny", 1); got != want {
+		got := a.draft()
+		want := strings.Replace(typed, "action: allow", "action: deny", 1)
+		if got != want {
 			t.Fatalf("the draft is %q, want %q", got, want)
 		}
 		a.call(a.agent.Token, "list_orders", "{}").lacks("Policy violation:")
 
-		reviewed := a.visit(a.home+"/review").has("1 call that ran would now be denied", a.path("audit", "1"), "looser", "The default changes").hidden("reviewed")
+		reviewed := a.visit(a.home+"/review").
+			has("1 call that ran would now be denied", a.path("audit", "1"), "looser", "The default changes").
+			hidden("reviewed")
 		a.post("/edit", "base=1&op=set_action&category=destructive&action=hide")
-		reviewed = a.post("", "reviewed="+reviewed).is(http.StatusConflict).has("changed since you reviewed it", "hidden").hidden("reviewed")
+		reviewed = a.post("", "reviewed="+reviewed).
+			is(http.StatusConflict).
+			has("changed since you reviewed it", "hidden").
+			hidden("reviewed")
 		a.follow(a.post("", "reviewed="+reviewed)).has("Version 2 is in force").lacks("unpublished draft")
 		a.call(a.agent.Token, "delete_product", `{}`).has("hidden by policy")
 
@@ -77,11 +87,18 @@ func TestBadEditsKeepTheDraftAndWhatWasTyped(t *testing.T) {
 	rule := "/rule?tool=" + a.tool("sample-shop", "create_product").ID
 	a.post(rule, "base=1&op=add_condition&tool=create_product&argument=args.price_cents&operator=gt&value=lots&action=deny").
 		is(http.StatusUnprocessableEntity).has("must be a number", `value="lots"`)
-	a.post(rule, "base=1&op=set_rule&tool=create_product&action=allow&max=few&window=minute").is(http.StatusUnprocessableEntity).has("whole number", `value="few"`)
-	a.post("/text", "base=1&text=%23"+strings.Repeat("x", 3000)).is(http.StatusRequestEntityTooLarge).has("at most 2000 bytes", strings.Repeat("x", 3000))
+	a.post(rule, "base=1&op=set_rule&tool=create_product&action=allow&max=few&window=minute").
+		is(http.StatusUnprocessableEntity).
+		has("whole number", `value="few"`)
+	a.post("/text", "base=1&text=%23"+strings.Repeat("x", 3000)).
+		is(http.StatusRequestEntityTooLarge).
+		has("at most 2000 bytes", strings.Repeat("x", 3000))
 	a.follow(a.post("/recipes", "base=1&op=use_suggestion")).has("nothing to suggest from").lacks("unpublished draft")
 
-	a.post(rule, "base=1&op=add_condition&tool=create_product&argument=price_cents&operator=gt&value=900&action=require_approval&approvers=finance")
+	a.post(
+		rule,
+		"base=1&op=add_condition&tool=create_product&argument=price_cents&operator=gt&value=900&action=require_approval&approvers=finance",
+	)
 	digest := a.visit(a.home+rule).has("args.price_cents &gt; 900", "approved by finance").hidden("digest")
 	a.post(rule, "op=remove_condition&rule=/tools/create_product/when/0&digest=older").is(http.StatusConflict)
 	a.follow(a.post(rule, "op=remove_condition&rule=/tools/create_product/when/0&digest="+digest)).lacks("approved by finance")
@@ -110,11 +127,15 @@ func TestOnlyTheRightRolesChangePolicies(t *testing.T) {
 	a := newAuthor(t, storetest.SQLite(t))
 	a.call(a.agent.Token, "list_orders", "{}")
 	a.api("POST /servers/sample-shop/policies", `{"name":"bots"}`).is(http.StatusCreated)
-	ctx, shop, bots, text := t.Context(), policies.PolicyRef{Server: "sample-shop"}, policies.PolicyRef{Server: "sample-shop", Name: "bots"}, []byte("default: allow")
+	ctx := t.Context()
+	shop := policies.PolicyRef{Server: "sample-shop"}
+	bots := policies.PolicyRef{Server: "sample-shop", Name: "bots"}
+	text := []byte("default: allow")
 	for _, role := range []models.Role{models.Viewer, models.PlainMember, models.Approver, models.PolicyManager, models.Admin} {
 		actor := a.actor
 		actor.Member.Role = role
-		admin, manager := role == models.Admin, role == models.Admin || role == models.PolicyManager
+		admin := role == models.Admin
+		manager := role == models.Admin || role == models.PolicyManager
 		live, err := a.ops.Policies.Policy(ctx, actor, shop)
 		must(t, err)
 		expect := func(what string, may bool) func(any, error) {
@@ -132,8 +153,18 @@ func TestOnlyTheRightRolesChangePolicies(t *testing.T) {
 		expect("rolling back", manager)(a.ops.Policies.RollBackPolicy(ctx, actor, shop, 1, nil))
 		expect("creating", manager)(a.ops.Policies.CreatePolicy(ctx, actor, "sample-shop", "mine", nil))
 		expect("assigning", admin)(a.ops.Policies.AssignPolicy(ctx, actor, bots, models.Holders{Groups: []string{"ci"}}))
-		expect("publishing the baseline", admin)(a.ops.Policies.PublishPolicy(ctx, actor, policies.PolicyRef{}, policies.Publication{Source: text}))
-		expect("drafting the baseline", admin)(a.ops.Policies.SaveDraft(ctx, actor, policies.PolicyRef{}, models.PolicyDraft{Text: "default: deny"}, ""))
+		expect(
+			"publishing the baseline",
+			admin,
+		)(
+			a.ops.Policies.PublishPolicy(ctx, actor, policies.PolicyRef{}, policies.Publication{Source: text}),
+		)
+		expect(
+			"drafting the baseline",
+			admin,
+		)(
+			a.ops.Policies.SaveDraft(ctx, actor, policies.PolicyRef{}, models.PolicyDraft{Text: "default: deny"}, ""),
+		)
 		expect("deleting", manager)(nil, a.ops.Policies.DeletePolicy(ctx, actor, policies.PolicyRef{Server: "sample-shop", Name: "mine"}))
 	}
 }

@@ -23,7 +23,8 @@ func withHistory(t *testing.T, config models.Config) (*visitor, agentKeys) {
 	agent := v.withShop("Laptop")
 	for n := 1; n <= 8; n++ {
 		v.call(agent.Token, "list_orders", fmt.Sprintf(`{"n":%d,"text":"<é\u0000\u2028>"}`, n))
-		if v.clock.Advance(time.Second); n == 4 {
+		v.clock.Advance(time.Second)
+		if n == 4 {
 			v.awaitLedger()
 			must(t, v.store.SignHeads(t.Context()))
 		}
@@ -50,13 +51,16 @@ func rehash(t *testing.T, lines []string, seq, through int) []string {
 		}
 		must(t, json.Unmarshal([]byte(lines[lineOf(lines, n)]), &line))
 		if n == seq {
-			line.Agent, previous = "Someone else", line.Previous
+			line.Agent = "Someone else"
+			previous = line.Previous
 		}
 		record := line.Record()
-		line.Previous, line.Hash = previous, record.ChainHash(previous)
+		line.Previous = previous
+		line.Hash = record.ChainHash(previous)
 		forged, err := json.Marshal(line)
 		must(t, err)
-		previous, lines[lineOf(lines, n)] = line.Hash, string(forged)
+		previous = line.Hash
+		lines[lineOf(lines, n)] = string(forged)
 	}
 	return lines
 }
@@ -138,11 +142,12 @@ func TestVerifyNamesTheFirstRecordAtFault(t *testing.T) {
 
 func TestTheDashboardFindsTamperingInTheStore(t *testing.T) {
 	for want, statement := range map[string]string{
-		"record 3 was changed":         "UPDATE records SET agent = 'Someone else' WHERE seq = 3",
-		"record 6 was removed":         "DELETE FROM records WHERE seq = 6",
-		"record 1 was removed":         "DELETE FROM records WHERE seq < 3",
-		"record 8 was removed":         "DELETE FROM records WHERE seq = 8",
-		"record 4 was removed":         "DELETE FROM records WHERE seq > 3; UPDATE teams SET last_seq = 3, last_hash = (SELECT hash FROM records WHERE seq = 3)",
+		"record 3 was changed": "UPDATE records SET agent = 'Someone else' WHERE seq = 3",
+		"record 6 was removed": "DELETE FROM records WHERE seq = 6",
+		"record 1 was removed": "DELETE FROM records WHERE seq < 3",
+		"record 8 was removed": "DELETE FROM records WHERE seq = 8",
+		"record 4 was removed": "DELETE FROM records WHERE seq > 3; " +
+			"UPDATE teams SET last_seq = 3, last_hash = (SELECT hash FROM records WHERE seq = 3)",
 		"through record 4 was changed": "DELETE FROM records WHERE seq <= 4; UPDATE checkpoints SET kind = 'pruned' WHERE chain = 'calls'",
 		"broken: record 2 was changed": "UPDATE admin_events SET actor = 'other@example.com' WHERE seq = 2",
 	} {
@@ -189,7 +194,8 @@ func TestRetentionWaitsAWeekAndLeavesAChainThatVerifies(t *testing.T) {
 		v.clock.Advance(6 * 24 * time.Hour)
 		v.call(agent.Token, "list_orders", "{}")
 		v.call(agent.Token, "list_orders", "{}")
-		if prune(); len(v.seqs("")) != 10 {
+		prune()
+		if len(v.seqs("")) != 10 {
 			t.Fatal("records went before the week was over")
 		}
 		v.clock.Advance(24 * time.Hour)
@@ -201,13 +207,18 @@ func TestRetentionWaitsAWeekAndLeavesAChainThatVerifies(t *testing.T) {
 		if verified, err := verifyLines(lines, ""); err != nil || verified.First != 9 {
 			t.Errorf("the pruned export gave %+v, %v", verified, err)
 		}
-		if _, err := verifyLines(slices.Delete(lines, lineOf(lines, 9), lineOf(lines, 10)), ""); err == nil || err.Error() != "record 9 was removed" {
+		if _, err := verifyLines(
+			slices.Delete(lines, lineOf(lines, 9), lineOf(lines, 10)),
+			"",
+		); err == nil ||
+			err.Error() != "record 9 was removed" {
 			t.Errorf("removing the new start gave %v", err)
 		}
 
 		v.api("PATCH /team/keeping", `{"retention_days":30}`).has(`"effective_from":null`)
 		v.clock.Advance(29 * 24 * time.Hour)
-		if prune(); len(v.seqs("")) != 2 {
+		prune()
+		if len(v.seqs("")) != 2 {
 			t.Fatal("a longer period did not hold at once")
 		}
 		v.clock.Advance(time.Hour)

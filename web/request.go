@@ -57,10 +57,12 @@ func (s *Site) forMember(handle func(*request) error) echo.HandlerFunc {
 		}
 		if errors.Is(err, core.ErrSignInEnded) {
 			return toSignIn(r)
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		r.actor.Address, r.actor.BaseURL = s.hosts.ClientAddress(incoming), s.hosts.BaseURL(incoming)
+		r.actor.Address = s.hosts.ClientAddress(incoming)
+		r.actor.BaseURL = s.hosts.BaseURL(incoming)
 		return handle(r)
 	})
 }
@@ -125,15 +127,26 @@ func (r *request) show(status int, component templ.Component) error {
 	if err != nil {
 		return err
 	}
-	shell := &views.Shell{Team: r.actor.Team, Teams: r.actor.Teams, Member: r.actor.Member, CSRF: r.site.cookies.CSRFToken(r.signIn.ID), Pending: pending,
-		BaseURL: r.actor.BaseURL, URL: r.Request().URL, Now: r.site.now(), Flash: r.flash.Message, FlashFailed: r.flash.Failed, Billed: r.site.ops.Subscriptions.Billed()}
+	shell := &views.Shell{
+		Team:        r.actor.Team,
+		Teams:       r.actor.Teams,
+		Member:      r.actor.Member,
+		CSRF:        r.site.cookies.CSRFToken(r.signIn.ID),
+		Pending:     pending,
+		BaseURL:     r.actor.BaseURL,
+		URL:         r.Request().URL,
+		Now:         r.site.now(),
+		Flash:       r.flash.Message,
+		FlashFailed: r.flash.Failed,
+		Billed:      r.site.ops.Subscriptions.Billed(),
+	}
 	if shell.PlanWarnings, err = r.site.ops.Subscriptions.PlanWarnings(r.ctx, r.actor); err != nil {
 		return err
 	}
 	return render(views.WithShell(r.ctx, shell), r.Context, status, component)
 }
 
-// path gives the path of a page of the member's team.
+// path returns the path of a page of the member's team.
 func (r *request) path(parts ...string) string { return views.TeamPath(r.actor.Team.Slug, parts...) }
 
 func (r *request) redirectWith(flash signin.Flash, to string) error {
@@ -145,7 +158,7 @@ func (r *request) redirectWith(flash signin.Flash, to string) error {
 	return redirect(r.Context, to)
 }
 
-// mendable gives the errors that belong beside a form rather than on a page of their own.
+// mendable returns the errors that belong beside a form rather than on a page of their own.
 func mendable(err error) *core.Error {
 	if public := core.Public(err); public != nil && public.Kind != core.NotFound && public.Kind != core.Forbidden {
 		return public

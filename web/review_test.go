@@ -32,14 +32,17 @@ func (v *visitor) answerReview(answer string, tools ...models.Tool) answer {
 
 func TestAChangedToolIsHeldUntilItsDiffIsAccepted(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
-		v, server := newSite(t, config).member("owner@example.com", "Acme"), newRemote(t, "get_a", "get_b", "get_c")
+		v := newSite(t, config).member("owner@example.com", "Acme")
+		server := newRemote(t, "get_a", "get_b", "get_c")
 		v.register("Remote", server).is(http.StatusCreated).has(`"grade":"A"`, `"auth":"none"`, `"status":"unverified"`, `"2026-07-28"`)
 		server.offer("get_a", "Get a value, quickly.")
 		server.offer("get_b", poison)
 		server.offer("get_d", "Get a new value.")
 		v.api("POST /servers/remote/refresh", "").is(http.StatusOK).has(`"grade":"F"`)
 		v.visit(v.path()).has("3 new or changed tools")
-		v.visit(v.path("review")).has("<del>", "Get a value, quickly.", "It looks poisoned", "&lt;IMPORTANT&gt;").lacks("get_c", "<IMPORTANT>")
+		v.visit(v.path("review")).
+			has("<del>", "Get a value, quickly.", "It looks poisoned", "&lt;IMPORTANT&gt;").
+			lacks("get_c", "<IMPORTANT>")
 		v.tryTool("get_a").has("Policy violation:")
 		v.tryTool("get_c").has("ran get_c")
 
@@ -65,7 +68,8 @@ func TestAChangedToolIsHeldUntilItsDiffIsAccepted(t *testing.T) {
 }
 
 func TestAnUnpinnedToolMayChange(t *testing.T) {
-	v, server := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme"), newRemote(t, "get_a")
+	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	server := newRemote(t, "get_a")
 	v.register("Remote", server)
 	pin := "PUT /tools/" + v.tool("remote", "get_a").ID + "/pin"
 	for i, c := range []struct{ pinned, want string }{{"false", "ran get_a"}, {"true", "Policy violation:"}} {
@@ -92,7 +96,8 @@ func TestAServerThatDisownsItsToolListLosesNothing(t *testing.T) {
 
 func TestTheScheduleFindsAChange(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t), func(_ *proxy.Config, settings *ops.Settings) { settings.RefreshEvery = time.Hour })
-	v, server := s.member("owner@example.com", "Acme"), newRemote(t, "get_a")
+	v := s.member("owner@example.com", "Acme")
+	server := newRemote(t, "get_a")
 	v.register("Remote", server)
 	server.offer("get_a", "Get another value.")
 	s.clock.Advance(61 * time.Minute)
@@ -124,7 +129,8 @@ func eventually(t testing.TB, what string, holds func() bool) {
 }
 
 func TestOverrideAndAdviceChangeTheVerdict(t *testing.T) {
-	v, server := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme"), newRemote(t, "get_a")
+	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	server := newRemote(t, "get_a")
 	server.offer("get_poisoned", poison)
 	server.offer("frobnicate", "")
 	v.register("Remote", server)
@@ -132,7 +138,8 @@ func TestOverrideAndAdviceChangeTheVerdict(t *testing.T) {
 	v.visit(unclear).has("not sure of this tool", "execute, with low confidence")
 	v.tryTool("frobnicate").has("Approval pending:")
 	v.submit(unclear+"/category", url.Values{"category": {"read"}}).is(422).has("Say why")
-	v.follow(v.submit(unclear+"/category", url.Values{"category": {"read"}, "note": {"It only counts things"}})).has("It only counts things.")
+	v.follow(v.submit(unclear+"/category", url.Values{"category": {"read"}, "note": {"It only counts things"}})).
+		has("It only counts things.")
 	v.api("POST /servers/remote/refresh", "")
 	v.tryTool("frobnicate").has("ran frobnicate")
 	v.submit(unclear+"/category", url.Values{"category": {""}})
@@ -147,7 +154,8 @@ func TestOverrideAndAdviceChangeTheVerdict(t *testing.T) {
 
 func TestToolsAreSearchedAcrossServers(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
-		v, server := newSite(t, config).member("owner@example.com", "Acme"), newRemote(t, "get_100%", "getX100")
+		v := newSite(t, config).member("owner@example.com", "Acme")
+		server := newRemote(t, "get_100%", "getX100")
 		server.offer("session_clear", "Clear all session data for a session ID.")
 		v.register("Remote", server)
 		v.withShop("Laptop")
@@ -175,8 +183,14 @@ func BenchmarkToolPagesAt5000Tools(b *testing.B) {
 	definitions := make([]string, 5000)
 	for i := range definitions {
 		verb := []string{"List", "Create", "Run", "Delete", "Refund"}[i%5]
-		definitions[i] = fmt.Sprintf(`{"name":"%s_thing_%d","description":"%s the things of kind %d in a project.","inputSchema":{"type":"object",`+
-			`"properties":{"project":{"type":"string","description":"The project's id."},"path":{"type":"string"}}}}`, verb, i, verb, i)
+		definitions[i] = fmt.Sprintf(
+			`{"name":"%s_thing_%d","description":"%s the things of kind %d in a project.","inputSchema":{"type":"object",`+
+				`"properties":{"project":{"type":"string","description":"The project's id."},"path":{"type":"string"}}}}`,
+			verb,
+			i,
+			verb,
+			i,
+		)
 	}
 	v := newSite(b, storetest.SQLite(b)).member("owner@example.com", "Acme")
 	v.addRecording("big", "default: allow", definitions...)

@@ -35,32 +35,101 @@ func coreNeeds() map[string]models.Permission {
 		}
 	}
 	declare(models.OwnTeam, "POST /settings/delete", "DELETE ~/team")
-	declare(models.ManageTeam,
-		"POST /settings/mode", "POST /settings/keeping", "POST /settings/team", "POST /settings/export", "POST /servers/:server/groups",
-		"PUT ~/team/mode", "PATCH ~/team/keeping", "PATCH ~/team", "POST ~/team/export", "PUT ~/servers/:server/groups",
-		"POST /settings/invitations", "POST /settings/invitations/:invitation/revoke", "GET ~/invitations", "POST ~/invitations", "DELETE ~/invitations/:invitation",
-		"GET /settings/members/:member", "POST /settings/members/:member/role", "POST /settings/members/:member/groups",
-		"POST /settings/members/:member/suspend", "POST /settings/members/:member/reinstate", "POST /settings/members/:member/remove",
-		"GET ~/members/:member", "PUT ~/members/:member/role", "PUT ~/members/:member/groups",
-		"POST ~/members/:member/suspend", "POST ~/members/:member/reinstate", "DELETE ~/members/:member",
-		"GET /admin-log", "GET /admin-log/export", "GET ~/admin-log", "GET ~/admin-log/export", "GET ~/admin-log/verify",
-		"GET /alerts", "GET /alerts/new", "POST /alerts/new", "GET /alerts/channels/:channel", "POST /alerts/channels/:channel",
-		"POST /alerts/channels/:channel/pause", "POST /alerts/channels/:channel/test", "POST /alerts/channels/:channel/rotate",
-		"POST /alerts/channels/:channel/retry", "POST /alerts/channels/:channel/delete", "POST /alerts/deliveries/:delivery/retry",
-		"GET ~/alerts/channels", "POST ~/alerts/channels", "GET ~/alerts/channels/:channel", "PATCH ~/alerts/channels/:channel",
-		"DELETE ~/alerts/channels/:channel", "POST ~/alerts/channels/:channel/test", "POST ~/alerts/channels/:channel/rotate",
-		"POST ~/alerts/channels/:channel/retry", "GET ~/alerts/deliveries", "POST ~/alerts/deliveries/:delivery/retry")
-	declare(models.ManageServers,
-		"GET /servers/new", "GET /servers/new/local", "GET /servers/new/import",
-		"POST /servers", "POST /sample", "POST /servers/:server/settings", "POST /servers/:server/mode", "POST /servers/:server/delete", "POST /tools/:tool/category",
-		"POST ~/servers", "PATCH ~/servers/:server", "PUT ~/servers/:server/mode", "DELETE ~/servers/:server", "PUT ~/tools/:tool/category")
+	declare(
+		models.ManageTeam,
+		"POST /settings/mode",
+		"POST /settings/keeping",
+		"POST /settings/team",
+		"POST /settings/export",
+		"POST /servers/:server/groups",
+		"PUT ~/team/mode",
+		"PATCH ~/team/keeping",
+		"PATCH ~/team",
+		"POST ~/team/export",
+		"PUT ~/servers/:server/groups",
+		"POST /settings/invitations",
+		"POST /settings/invitations/:invitation/revoke",
+		"GET ~/invitations",
+		"POST ~/invitations",
+		"DELETE ~/invitations/:invitation",
+		"GET /settings/members/:member",
+		"POST /settings/members/:member/role",
+		"POST /settings/members/:member/groups",
+		"POST /settings/members/:member/suspend",
+		"POST /settings/members/:member/reinstate",
+		"POST /settings/members/:member/remove",
+		"GET ~/members/:member",
+		"PUT ~/members/:member/role",
+		"PUT ~/members/:member/groups",
+		"POST ~/members/:member/suspend",
+		"POST ~/members/:member/reinstate",
+		"DELETE ~/members/:member",
+		"GET /admin-log",
+		"GET /admin-log/export",
+		"GET ~/admin-log",
+		"GET ~/admin-log/export",
+		"GET ~/admin-log/verify",
+		"GET /alerts",
+		"GET /alerts/new",
+		"POST /alerts/new",
+		"GET /alerts/channels/:channel",
+		"POST /alerts/channels/:channel",
+		"POST /alerts/channels/:channel/pause",
+		"POST /alerts/channels/:channel/test",
+		"POST /alerts/channels/:channel/rotate",
+		"POST /alerts/channels/:channel/retry",
+		"POST /alerts/channels/:channel/delete",
+		"POST /alerts/deliveries/:delivery/retry",
+		"GET ~/alerts/channels",
+		"POST ~/alerts/channels",
+		"GET ~/alerts/channels/:channel",
+		"PATCH ~/alerts/channels/:channel",
+		"DELETE ~/alerts/channels/:channel",
+		"POST ~/alerts/channels/:channel/test",
+		"POST ~/alerts/channels/:channel/rotate",
+		"POST ~/alerts/channels/:channel/retry",
+		"GET ~/alerts/deliveries",
+		"POST ~/alerts/deliveries/:delivery/retry",
+	)
+	declare(
+		models.ManageServers,
+		"GET /servers/new",
+		"GET /servers/new/local",
+		"GET /servers/new/import",
+		"POST /servers",
+		"POST /sample",
+		"POST /servers/:server/settings",
+		"POST /servers/:server/mode",
+		"POST /servers/:server/delete",
+		"POST /tools/:tool/category",
+		"POST ~/servers",
+		"PATCH ~/servers/:server",
+		"PUT ~/servers/:server/mode",
+		"DELETE ~/servers/:server",
+		"PUT ~/tools/:tool/category",
+	)
 	declare(models.ManageAgents, "POST "+namedPolicyPath+"/holders", "PUT ~/servers/:server/policies/:name/assignments")
-	declare(models.EditPolicies,
-		"POST /policies", "POST "+namedPolicyPath+"/delete", "POST /audit/:seq/test", "POST /servers/:server/refresh", "POST /review",
-		"POST /tools/:tool/rule", "POST /tools/:tool/recommendation", "POST /tools/:tool/pin",
-		"POST ~/servers/:server/policies", "DELETE ~/servers/:server/policies/:name", "POST ~/audit/:seq/test", "POST ~/servers/:server/refresh",
-		"POST ~/review/accept", "POST ~/review/hide", "PUT ~/tools/:tool/rule", "PUT ~/tools/:tool/pin",
-		"GET ~/servers/:server/policy/suggestion", "GET ~/servers/:server/policies/:name/suggestion")
+	declare(
+		models.EditPolicies,
+		"POST /policies",
+		"POST "+namedPolicyPath+"/delete",
+		"POST /audit/:seq/test",
+		"POST /servers/:server/refresh",
+		"POST /review",
+		"POST /tools/:tool/rule",
+		"POST /tools/:tool/recommendation",
+		"POST /tools/:tool/pin",
+		"POST ~/servers/:server/policies",
+		"DELETE ~/servers/:server/policies/:name",
+		"POST ~/audit/:seq/test",
+		"POST ~/servers/:server/refresh",
+		"POST ~/review/accept",
+		"POST ~/review/hide",
+		"PUT ~/tools/:tool/rule",
+		"PUT ~/tools/:tool/pin",
+		"GET ~/servers/:server/policy/suggestion",
+		"GET ~/servers/:server/policies/:name/suggestion",
+	)
 	for home, permission := range map[string]models.Permission{"/servers/:server/policy": models.EditPolicies, "/servers/:server/policies/:name": models.EditPolicies, "/baseline": models.ManageTeam} {
 		declare(permission, "PUT ~"+home, "POST ~"+home+"/edit", "POST ~"+home+"/review", "POST ~"+home+"/versions/:version/rollback")
 		declare(permission, "POST "+home, "POST "+home+"/edit", "POST "+home+"/rule", "POST "+home+"/text", "POST "+home+"/discard",
@@ -70,9 +139,21 @@ func coreNeeds() map[string]models.Permission {
 	declare(models.Approve,
 		"POST /approvals/:approval/approve", "POST /approvals/:approval/reject", "POST /grants/:grant/revoke",
 		"POST ~/approvals/:approval/approve", "POST ~/approvals/:approval/reject", "DELETE ~/grants/:grant")
-	declare(models.OwnAgents,
-		"POST /agents", "POST /agents/:agent/settings", "POST /agents/:agent/mode", "POST /agents/:agent/rotate", "POST /agents/:agent/revoke", "POST /tools/:tool/try",
-		"POST ~/agents", "PATCH ~/agents/:agent", "PUT ~/agents/:agent/mode", "POST ~/agents/:agent/rotate", "DELETE ~/agents/:agent", "POST ~/tools/:tool/try")
+	declare(
+		models.OwnAgents,
+		"POST /agents",
+		"POST /agents/:agent/settings",
+		"POST /agents/:agent/mode",
+		"POST /agents/:agent/rotate",
+		"POST /agents/:agent/revoke",
+		"POST /tools/:tool/try",
+		"POST ~/agents",
+		"PATCH ~/agents/:agent",
+		"PUT ~/agents/:agent/mode",
+		"POST ~/agents/:agent/rotate",
+		"DELETE ~/agents/:agent",
+		"POST ~/tools/:tool/try",
+	)
 	declare(models.SeeAllCalls,
 		"GET /audit/access", "GET /audit/verify", "POST /audit/verify", "GET /audit/export",
 		"GET ~/grants", "GET ~/access/export", "GET ~/audit/verify", "GET ~/overview", "GET ~/audit/export")
@@ -110,7 +191,11 @@ func (v victim) isRefused(role models.Role, routes []*echo.Route) {
 		if mayUse(role, route) {
 			continue
 		}
-		if got := v.try(route.Method, v.fill(route.Path)); got.status != http.StatusForbidden || !strings.Contains(got.body, "role may not") {
+		if got := v.try(
+			route.Method,
+			v.fill(route.Path),
+		); got.status != http.StatusForbidden ||
+			!strings.Contains(got.body, "role may not") {
 			v.t.Errorf("%s %s gave %d, want a refusal by role", route.Method, route.Path, got.status)
 		}
 	}
@@ -125,11 +210,13 @@ func TestEveryRoleOnEveryRoute(t *testing.T) {
 		t.Run(string(role), func(t *testing.T) {
 			t.Parallel()
 			s := newFullSite(t, storetest.SQLite(t))
-			v, routes := victimAs(s, role), s.privateRoutes()
+			v := victimAs(s, role)
+			routes := s.privateRoutes()
 			v.isRefused(role, routes)
 			for _, route := range routes {
 				// Two routes go by a link's token and no role, and have tests of their own.
-				if !mayUse(role, route) || (route.Method == http.MethodPost && (route.Path == accounts.VerifyPath || route.Path == members.InvitationPath)) {
+				if !mayUse(role, route) ||
+					(route.Method == http.MethodPost && (route.Path == accounts.VerifyPath || route.Path == members.InvitationPath)) {
 					continue
 				}
 				got := v.try(route.Method, v.fill(route.Path))
@@ -139,7 +226,8 @@ func TestEveryRoleOnEveryRoute(t *testing.T) {
 					v = victimAs(s, role)
 					got = v.try(route.Method, v.fill(route.Path))
 				}
-				if got.status == http.StatusForbidden || got.status == http.StatusUnauthorized || got.status == http.StatusNotFound || got.status >= http.StatusInternalServerError {
+				if got.status == http.StatusForbidden || got.status == http.StatusUnauthorized || got.status == http.StatusNotFound ||
+					got.status >= http.StatusInternalServerError {
 					t.Errorf("%s %s gave %d, want it allowed", route.Method, route.Path, got.status)
 				}
 			}
@@ -154,20 +242,24 @@ func TestNoLinkOrButtonLeadsToARefusal(t *testing.T) {
 	s := newFullSite(t, storetest.SQLite(t))
 	for _, role := range models.Roles() {
 		v := victimAs(s, role)
-		pages, seen := []string{v.path()}, map[string]bool{}
+		pages := []string{v.path()}
+		seen := map[string]bool{}
 		for i := 0; i < len(pages); i++ {
 			for _, offer := range offered.FindAllStringSubmatch(v.visit(pages[i]).body, -1) {
-				method, probe := http.MethodPost, s.router.NewContext(nil, nil)
+				method := http.MethodPost
+				probe := s.router.NewContext(nil, nil)
 				if offer[1] == "href" {
 					method = http.MethodGet
 				}
 				s.router.Router().Find(method, offer[2], probe)
-				isFilter, isOwnPage := probe.Get(echo.ContextKeyHeaderAllow) != nil, strings.HasSuffix(offer[2], v.actor.Member.ID)
+				isFilter := probe.Get(echo.ContextKeyHeaderAllow) != nil
+				isOwnPage := strings.HasSuffix(offer[2], v.actor.Member.ID)
 				if !isFilter && !isOwnPage && !mayUse(role, &echo.Route{Method: method, Path: probe.Path()}) {
 					t.Errorf("%s offers the role %s %s %s", pages[i], role, method, probe.Path())
 				}
 				if method == http.MethodGet && !seen[probe.Path()] {
-					pages, seen[probe.Path()] = append(pages, offer[2]), true
+					pages = append(pages, offer[2])
+					seen[probe.Path()] = true
 				}
 			}
 		}

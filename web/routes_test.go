@@ -22,13 +22,36 @@ const canary = "canary"
 
 // publicRoutes need no sign-in and no key. Any other route is held to the rules below.
 var publicRoutes = []string{
-	"GET /", "GET /signup", "POST /signup", "GET /login", "POST /login", "GET /healthz", "GET /readyz", "GET /static/*",
-	"POST /login/code", "GET /login/sso", "GET /login/sso/callback", "GET /forgot", "POST /forgot", "GET /reset", "POST /reset",
-	"GET /invitations/accept", "POST /invitations/signup",
-	"GET /patterns", "GET /patterns/:pattern",
-	"GET /catalog", "GET /catalog/check", "GET /catalog/servers/:entry", "GET /catalog/servers/:entry/add", "GET /catalog/servers/:entry/tools/:slug",
-	"GET /api/v1/catalog/search", "GET /api/v1/catalog/servers/:entry", "GET /api/v1/catalog/servers/:entry/tools/:slug",
-	"POST /api/v1/signup", "GET /api/v1/openapi.json", "GET /schema/policy.json",
+	"GET /",
+	"GET /signup",
+	"POST /signup",
+	"GET /login",
+	"POST /login",
+	"GET /healthz",
+	"GET /readyz",
+	"GET /static/*",
+	"POST /login/code",
+	"GET /login/sso",
+	"GET /login/sso/callback",
+	"GET /forgot",
+	"POST /forgot",
+	"GET /reset",
+	"POST /reset",
+	"GET /invitations/accept",
+	"POST /invitations/signup",
+	"GET /patterns",
+	"GET /patterns/:pattern",
+	"GET /catalog",
+	"GET /catalog/check",
+	"GET /catalog/servers/:entry",
+	"GET /catalog/servers/:entry/add",
+	"GET /catalog/servers/:entry/tools/:slug",
+	"GET /api/v1/catalog/search",
+	"GET /api/v1/catalog/servers/:entry",
+	"GET /api/v1/catalog/servers/:entry/tools/:slug",
+	"POST /api/v1/signup",
+	"GET /api/v1/openapi.json",
+	"GET /schema/policy.json",
 }
 
 // area tells the walk about one part of the site.
@@ -140,13 +163,18 @@ func (v *visitor) try(method, path string) answer {
 	if method == http.MethodGet {
 		return v.visit(path)
 	}
-	return v.submit(path, url.Values{"mode": {"paused"}, "action": {"deny"}, "name": {"renamed"}, "server": {"sample-shop"}, "version": {"1"}})
+	return v.submit(
+		path,
+		url.Values{"mode": {"paused"}, "action": {"deny"}, "name": {"renamed"}, "server": {"sample-shop"}, "version": {"1"}},
+	)
 }
 
 func TestEveryRouteKeepsTeamsApart(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		s := newFullSite(t, config)
-		victim, outsider, builder := newVictim(s), s.member("outsider@example.com", "outsider"), s.member("builder@example.com", "builder")
+		victim := newVictim(s)
+		outsider := s.member("outsider@example.com", "outsider")
+		builder := s.member("builder@example.com", "builder")
 		before := victim.state()
 		for _, route := range s.privateRoutes() {
 			path := victim.fill(route.Path)
@@ -202,7 +230,8 @@ func TestEveryPageOpensForItsOwnTeamAndChangesNothing(t *testing.T) {
 
 func TestEveryFormNeedsItsTokenAndItsOrigin(t *testing.T) {
 	s := newFullSite(t, storetest.SQLite(t))
-	owner, other := newVictim(s), s.member("other@example.com", "other")
+	owner := newVictim(s)
+	other := s.member("other@example.com", "other")
 	before := owner.state()
 	for _, route := range s.privateRoutes() {
 		if route.Method == http.MethodGet || strings.HasPrefix(route.Path, api.Prefix) {

@@ -14,8 +14,10 @@ import (
 
 func TestImportingAClientsConfiguration(t *testing.T) {
 	v := newOwner(t)
-	open, tracker := upstreamtest.Start(t, upstreamtest.Modern, upstreamtest.Tool("get_note")), v.tracker(oauthtest.Options{})
-	keyed, gone := v.tracker(oauthtest.Options{PlainChallenge: true, ResourceMetadataPath: "-"}), upstreamtest.Start(t, upstreamtest.Modern)
+	open := upstreamtest.Start(t, upstreamtest.Modern, upstreamtest.Tool("get_note"))
+	tracker := v.tracker(oauthtest.Options{})
+	keyed := v.tracker(oauthtest.Options{PlainChallenge: true, ResourceMetadataPath: "-"})
+	gone := upstreamtest.Start(t, upstreamtest.Modern)
 	gone.Stop()
 	config := fmt.Sprintf(`{"mcpServers": {
 		"notes":   {"command": "npx", "args": ["mcp-remote", %q, "--header", "X-Key:${KEY}", "--header", "X-Team: blue"], "env": {"KEY": "secret-in-env"}},
@@ -27,7 +29,9 @@ func TestImportingAClientsConfiguration(t *testing.T) {
 	}}`, open.URL, tracker.URL, keyed.URL, gone.URL)
 	importing := func(more string, want ...clientconfig.Fate) clientconfig.Report {
 		t.Helper()
-		report := decoded[clientconfig.Report](v.api("POST /servers/import", fmt.Sprintf(`{"config":%q%s}`, config, more)).is(http.StatusOK))
+		report := decoded[clientconfig.Report](
+			v.api("POST /servers/import", fmt.Sprintf(`{"config":%q%s}`, config, more)).is(http.StatusOK),
+		)
 		for i, outcome := range report.Servers {
 			if outcome.Fate != want[i] {
 				t.Errorf("%+v, want %s", outcome, want[i])
@@ -35,15 +39,25 @@ func TestImportingAClientsConfiguration(t *testing.T) {
 		}
 		return report
 	}
-	report := importing("", clientconfig.Registered, clientconfig.NeedsSignIn, clientconfig.NeedsHeaders, clientconfig.NeedsConnector, clientconfig.NeedsConnector, clientconfig.Left)
+	report := importing(
+		"",
+		clientconfig.Registered,
+		clientconfig.NeedsSignIn,
+		clientconfig.NeedsHeaders,
+		clientconfig.NeedsConnector,
+		clientconfig.NeedsConnector,
+		clientconfig.Left,
+	)
 	if strings.Contains(fmt.Sprint(report), "secret-in-env") {
 		t.Errorf("a secret is shown: %+v", report)
 	}
-	if !strings.HasSuffix(report.Servers[3].Command, "--forward https://inside.example/mcp") || !strings.HasSuffix(report.Servers[4].Command, "--env API_TOKEN --env ODD=kept-nowhere -- server") {
+	if !strings.HasSuffix(report.Servers[3].Command, "--forward https://inside.example/mcp") ||
+		!strings.HasSuffix(report.Servers[4].Command, "--env API_TOKEN --env ODD=kept-nowhere -- server") {
 		t.Errorf("the commands are %+v", report.Servers[3:5])
 	}
 	replaced, err := clientconfig.Parse(report.Config, false)
-	if must(t, err); len(replaced.Entries) != 2 || replaced.Entries[1].Name != "gone" || !strings.Contains(report.Config, "// stays") {
+	must(t, err)
+	if len(replaced.Entries) != 2 || replaced.Entries[1].Name != "gone" || !strings.Contains(report.Config, "// stays") {
 		t.Fatalf("the new configuration is %s", report.Config)
 	}
 	token := strings.TrimPrefix(replaced.Entries[0].Headers["Authorization"], "Bearer ")
@@ -55,7 +69,11 @@ func TestImportingAClientsConfiguration(t *testing.T) {
 	must(t, err)
 	for _, server := range servers {
 		endpoint, err := v.store.Endpoint(server)
-		if stored := fmt.Sprint(server, endpoint); err != nil || strings.Contains(stored, "secret-in-env") || strings.Contains(stored, "kept-nowhere") {
+		if stored := fmt.Sprint(
+			server,
+			endpoint,
+		); err != nil || strings.Contains(stored, "secret-in-env") ||
+			strings.Contains(stored, "kept-nowhere") {
 			t.Errorf("stored: %+v, %v", endpoint, err)
 		}
 	}
@@ -65,12 +83,23 @@ func TestImportingAClientsConfiguration(t *testing.T) {
 	v.callAt("", token, "keyed__get_note", "{}").has("ran get_note")
 
 	v.api("DELETE /servers/notes", "").is(http.StatusNoContent)
-	importing(`,"headers_from_env":true`, clientconfig.Registered, clientconfig.Existing, clientconfig.Left, clientconfig.Left, clientconfig.Left, clientconfig.Left)
+	importing(
+		`,"headers_from_env":true`,
+		clientconfig.Registered,
+		clientconfig.Existing,
+		clientconfig.Left,
+		clientconfig.Left,
+		clientconfig.Left,
+		clientconfig.Left,
+	)
 	v.callAt("", token, "notes__get_note", "{}")
 	if calls := open.Received("tools/call"); calls[len(calls)-1].Header.Get("X-Key") != "secret-in-env" {
 		t.Error("the header that was asked for is not sent")
 	}
-	v.submit(v.path("servers", "new", "import"), url.Values{"config": {`{"env": secret-in-env`}}).is(http.StatusUnprocessableEntity).has("not valid JSON").lacks("secret-in-env")
+	v.submit(v.path("servers", "new", "import"), url.Values{"config": {`{"env": secret-in-env`}}).
+		is(http.StatusUnprocessableEntity).
+		has("not valid JSON").
+		lacks("secret-in-env")
 }
 
 func TestASecondImporterJoinsAPersonalServer(t *testing.T) {

@@ -62,13 +62,18 @@ func (r *request) serverSpec() (servers.ServerSpec, error) {
 	}
 	for i, line := range strings.Split(r.FormValue("headers"), "\n") {
 		line = strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(line), "--header "), "-H ")
-		if line = strings.Trim(line, " \t,\\{}\"'"); line == "" {
+		line = strings.Trim(line, " \t,\\{}\"'")
+		if line == "" {
 			continue
 		}
 		name, value, found := strings.Cut(line, ":")
 		name = strings.Trim(name, " \"'")
 		if _, twice := spec.Headers[name]; twice || !found {
-			return spec, core.Invalidf("headers", "Line %d must be a name of its own, a colon and a value, such as Authorization: Bearer <key>.", i+1)
+			return spec, core.Invalidf(
+				"headers",
+				"Line %d must be a name of its own, a colon and a value, such as Authorization: Bearer <key>.",
+				i+1,
+			)
 		}
 		if spec.Headers == nil {
 			spec.Headers = map[string]string{}
@@ -88,7 +93,11 @@ func (s *Site) addServer(r *request) error {
 		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.NewServerPage(form)) })
 	}
 	if server.UsesOAuth() {
-		return r.after(nil, server.Name+" is registered. It asks for a sign-in, so its tools appear once you connect.", r.path("servers", server.Slug, "connection"))
+		return r.after(
+			nil,
+			server.Name+" is registered. It asks for a sign-in, so its tools appear once you connect.",
+			r.path("servers", server.Slug, "connection"),
+		)
 	}
 	return r.after(nil, server.Name+" is registered, under the recommended policy.", r.path("servers", server.Slug))
 }
@@ -155,5 +164,9 @@ func (s *Site) setServerMode(r *request) error {
 }
 
 func (s *Site) deleteServer(r *request) error {
-	return r.after(s.ops.Servers.DeleteServer(r.ctx, r.actor, r.Param("server")), "The server is removed. Its records stay in the audit log.", r.path("servers"))
+	return r.after(
+		s.ops.Servers.DeleteServer(r.ctx, r.actor, r.Param("server")),
+		"The server is removed. Its records stay in the audit log.",
+		r.path("servers"),
+	)
 }

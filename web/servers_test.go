@@ -33,7 +33,10 @@ func newRemote(t *testing.T, toolNames ...string) *remote {
 	for _, name := range toolNames {
 		r.offer(name, "Get a value.")
 	}
-	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return r.Server }, &mcp.StreamableHTTPOptions{Stateless: true})
+	handler := mcp.NewStreamableHTTPHandler(
+		func(*http.Request) *mcp.Server { return r.Server },
+		&mcp.StreamableHTTPOptions{Stateless: true},
+	)
 	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if given := request.Header.Get("Authorization"); given != "" {
 			r.authorization.Store(given)
@@ -62,8 +65,10 @@ func (v *visitor) register(name string, server *remote) answer {
 
 func TestSampleHasEachCategoryAndDataForEachTeam(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
-	first, second := s.member("first@example.com", "First"), s.member("second@example.com", "Second")
-	firstAgent, secondAgent := first.withShop("Laptop"), second.withShop("Laptop")
+	first := s.member("first@example.com", "First")
+	second := s.member("second@example.com", "Second")
+	firstAgent := first.withShop("Laptop")
+	secondAgent := second.withShop("Laptop")
 	for _, category := range risk.Categories() {
 		first.api("GET /servers/sample-shop/tools", "").has(`"category":"` + string(category) + `"`)
 	}
@@ -75,10 +80,13 @@ func TestSampleHasEachCategoryAndDataForEachTeam(t *testing.T) {
 
 func TestServerNamesBecomeDistinctSlugs(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
-		v, server := newSite(t, config).member("owner@example.com", "Acme"), newRemote(t, "get_a")
+		v := newSite(t, config).member("owner@example.com", "Acme")
+		server := newRemote(t, "get_a")
 		for _, named := range [][2]string{{"Café Prod", "cafe-prod"}, {"cafe_prod", "cafe-prod-2"}, {"数据", "server"}, {"1Password", "server-1password"},
 			{"new", "new-2"}, {"", "remote"}, {"A very long name that goes on and on", "a-very-long-name-that-go"}} {
-			v.register(named[0], server).is(http.StatusCreated).has(`"slug":"`+named[1]+`"`, `"proxy_url":"`+origin+"/mcp/acme/"+named[1]+`"`)
+			v.register(named[0], server).
+				is(http.StatusCreated).
+				has(`"slug":"`+named[1]+`"`, `"proxy_url":"`+origin+"/mcp/acme/"+named[1]+`"`)
 		}
 		v.register("CAFÉ PROD", server).is(http.StatusConflict).has("already has a server named")
 	})
@@ -86,7 +94,9 @@ func TestServerNamesBecomeDistinctSlugs(t *testing.T) {
 
 func TestCredentialsStayHiddenAndDoNotFollowAMove(t *testing.T) {
 	const headerKey, urlKey = "header-key-81c0d2", "url-key-55e7aa"
-	v, first, second := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme"), newRemote(t, "get_a"), newRemote(t, "get_a")
+	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	first := newRemote(t, "get_a")
+	second := newRemote(t, "get_a")
 	form := url.Values{"name": {"Remote"}, "url": {"ftp://localhost"}, "headers": {`-H "authorization: Bearer ` + headerKey + `"`}}
 	v.submit(v.path("servers"), form).is(422).lacks(headerKey)
 	form.Set("url", first.url+"?api_key="+urlKey)
@@ -119,7 +129,8 @@ func TestConnectPageWarnsOfWhatAClientCannotTake(t *testing.T) {
 	}
 	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
 	v.register("Big", newRemote(t, names...)).is(http.StatusCreated)
-	v.submit(v.path("tools", v.tool("big", "get_000").ID, "rule"), url.Values{"action": {"limit"}, "max": {"99999999999999999999"}, "window": {"minute"}}).is(422)
+	v.submit(v.path("tools", v.tool("big", "get_000").ID, "rule"), url.Values{"action": {"limit"}, "max": {"99999999999999999999"}, "window": {"minute"}}).
+		is(422)
 	v.visit(v.path("servers", "big")+"?page=2").has("101–131 of 131 tools", "get_129").lacks("get_099")
 	page := v.path("agents", decoded[agentKeys](v.api("POST /agents", `{"name":"Laptop"}`)).ID)
 	v.visit(page + "?client=vscode").has("offers 131 tools, and VS Code takes at most 128")
@@ -132,7 +143,8 @@ func TestHubListsAToolOnlyToClientsThatTheServerWould(t *testing.T) {
 	server := upstreamtest.Start(t, upstreamtest.Legacy)
 	server.On("tools/list", func(x *upstreamtest.Exchange) {
 		greetings := server.Received("initialize")
-		greeting, tools := greetings[len(greetings)-1].Body, upstreamtest.Tool("get_plain")
+		greeting := greetings[len(greetings)-1].Body
+		tools := upstreamtest.Tool("get_plain")
 		for _, capability := range []string{"sampling", "roots", "tasks"} {
 			if strings.Contains(greeting, `"`+capability+`":`) {
 				tools += "," + upstreamtest.Tool("get_by_"+capability)
@@ -143,7 +155,14 @@ func TestHubListsAToolOnlyToClientsThatTheServerWould(t *testing.T) {
 	v.api("POST /servers", fmt.Sprintf(`{"name":"picky","url":%q}`, server.URL)).is(http.StatusCreated).has(`"tool_count":4`)
 	token := decoded[agentKeys](v.api("POST /agents", `{"name":"Laptop"}`)).Token
 	listTo := func(capabilities string) answer {
-		v.session = v.rpc("", token, "initialize", `{"protocolVersion":"2025-11-25","capabilities":`+capabilities+`}`).header.Get("Mcp-Session-Id")
+		v.session = v.rpc(
+			"",
+			token,
+			"initialize",
+			`{"protocolVersion":"2025-11-25","capabilities":`+capabilities+`}`,
+		).header.Get(
+			"Mcp-Session-Id",
+		)
 		return v.rpc("", token, "tools/list", "{}").has("picky__get_plain").lacks("get_by_roots", "get_by_tasks")
 	}
 	listTo(`{}`).lacks("get_by_sampling")

@@ -37,7 +37,11 @@ func (s *Site) showSettings(r *request) func(int, views.Form) error {
 }
 
 func (s *Site) updateTeam(r *request) error {
-	_, err := s.ops.Teams.UpdateTeam(r.ctx, r.actor, teams.TeamSpec{Name: new(r.FormValue("team")), SelfApproval: new(r.FormValue("self_approval") != "")})
+	_, err := s.ops.Teams.UpdateTeam(
+		r.ctx,
+		r.actor,
+		teams.TeamSpec{Name: new(r.FormValue("team")), SelfApproval: new(r.FormValue("self_approval") != "")},
+	)
 	return r.after(err, "The team is saved.", r.path("settings"))
 }
 
@@ -62,7 +66,11 @@ func (s *Site) setKeeping(r *request) error {
 }
 
 func (s *Site) createAPIKey(r *request) error {
-	_, secret, err := s.ops.APIKeys.CreateAPIKey(r.ctx, r.actor, apikeys.KeySpec{Name: r.FormValue("name"), Role: models.Role(r.FormValue("role")), Expires: r.FormValue("expires")})
+	_, secret, err := s.ops.APIKeys.CreateAPIKey(
+		r.ctx,
+		r.actor,
+		apikeys.KeySpec{Name: r.FormValue("name"), Role: models.Role(r.FormValue("role")), Expires: r.FormValue("expires")},
+	)
 	if err != nil {
 		return retry(r, err, s.showSettings(r))
 	}

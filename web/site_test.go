@@ -43,13 +43,16 @@ type testSite struct {
 
 func newSite(t testing.TB, config models.Config, adjust ...func(*proxy.Config, *ops.Settings)) *testSite {
 	t.Helper()
-	clock, log := storetest.NewClock(), slog.New(slog.NewTextHandler(t.Output(), nil))
+	clock := storetest.NewClock()
+	log := slog.New(slog.NewTextHandler(t.Output(), nil))
 	config.Now = clock.Now
 	store := storetest.Open(t, config)
 	ledger, err := models.NewLedger(t.Context(), store, models.LedgerLimits{PendingApprovals: 100, RefusalsPerMinute: 1000}, log)
 	must(t, err)
 	t.Cleanup(ledger.Close)
-	client := upstream.NewClient(upstream.Config{Guard: &upstream.Guard{Loopback: true}, Sample: sample.New(store).ForTeam, MaxMessageBytes: 64 << 20})
+	client := upstream.NewClient(
+		upstream.Config{Guard: &upstream.Guard{Loopback: true}, Sample: sample.New(store).ForTeam, MaxMessageBytes: 64 << 20},
+	)
 	t.Cleanup(client.Close)
 	proxyConfig := proxy.Config{Store: store, Ledger: ledger, Upstream: client, Site: proxy.Site{Local: true}, Log: log, Version: "test",
 		Limits: proxy.Limits{RequestBytes: 1 << 20, MessageBytes: 64 << 20, JSONDepth: 128, ToolsPerServer: 5000, ArgumentBytes: 16 << 10,
@@ -91,7 +94,11 @@ func (s *testSite) nobody() *visitor { return &visitor{testSite: s, cookies: map
 func (s *testSite) member(email, team string) *visitor {
 	s.t.Helper()
 	v := s.nobody()
-	home := v.submit("/signup", url.Values{"email": {email}, "password": {testPassword}, "team": {team}}).is(http.StatusSeeOther).header.Get("Location")
+	home := v.submit("/signup", url.Values{"email": {email}, "password": {testPassword}, "team": {team}}).
+		is(http.StatusSeeOther).
+		header.Get(
+		"Location",
+	)
 	var err error
 	v.actor, err = s.ops.Members.ActorForUser(s.t.Context(), v.settled().UserID, strings.TrimPrefix(home, "/t/"))
 	must(s.t, err)
@@ -114,7 +121,8 @@ func (v *visitor) send(request *http.Request) answer {
 	for _, line := range recorder.Header().Values("Set-Cookie") {
 		cookie, err := http.ParseSetCookie(line)
 		must(v.t, err)
-		if v.cookies[cookie.Name] = cookie.Value; cookie.MaxAge < 0 {
+		v.cookies[cookie.Name] = cookie.Value
+		if cookie.MaxAge < 0 {
 			delete(v.cookies, cookie.Name)
 		}
 	}
@@ -135,7 +143,7 @@ func (v *visitor) form(path string, values url.Values) *http.Request {
 
 func (v *visitor) submit(path string, values url.Values) answer { return v.send(v.form(path, values)) }
 
-// follow gives the page that a redirect leads to.
+// follow returns the page that a redirect leads to.
 func (v *visitor) follow(redirect answer) answer {
 	v.t.Helper()
 	path, _, _ := strings.Cut(redirect.is(http.StatusSeeOther).header.Get("Location"), "#")
@@ -190,7 +198,7 @@ func (v *visitor) tool(slug, name string) models.Tool {
 	return tool
 }
 
-// newestPending gives the id of the request for approval that was raised last.
+// newestPending returns the id of the request for approval that was raised last.
 func (v *visitor) newestPending() string {
 	v.t.Helper()
 	list := decoded[struct{ Approvals []struct{ ID string } }](v.api("GET /approvals?status=pending", "").is(http.StatusOK))

@@ -27,13 +27,21 @@ func (s *Site) toolListRoutes() {
 func (s *Site) toolList(r *request, query url.Values, perPage int) (list views.ToolList, err error) {
 	list.Offset = int(min(max(number(query.Get("page")), 1), maxPage)-1) * perPage
 	tools, total, err := s.ops.Tools.SearchTools(r.ctx, r.actor, query, list.Offset, perPage)
-	if list.Total = total; err != nil {
+	list.Total = total
+	if err != nil {
 		return list, err
 	}
 	governance, err := s.ops.Policies.GovernanceOf(r.ctx, r.actor, tools)
 	for _, tool := range tools {
 		governed := governance[tool.ServerID]
-		list.Rows = append(list.Rows, views.ToolRow{Governed: views.Governed{Rules: governed.Rules, Versions: governed.Versions}, Server: governed.Server, Tool: tool})
+		list.Rows = append(
+			list.Rows,
+			views.ToolRow{
+				Governed: views.Governed{Rules: governed.Rules, Versions: governed.Versions},
+				Server:   governed.Server,
+				Tool:     tool,
+			},
+		)
 	}
 	_, waiting, waitingErr := s.ops.Tools.SearchTools(r.ctx, r.actor, url.Values{"server": query["server"], "review": {"waiting"}}, 0, 0)
 	list.Waiting = waiting
@@ -84,7 +92,8 @@ func (s *Site) answerReview(r *request) error {
 		id, fingerprint, _ := strings.Cut(value, " ")
 		sightings = append(sightings, policies.Sighting{ID: id, Fingerprint: fingerprint})
 	}
-	accept, message := r.FormValue("answer") == "accept", "Hidden. Agents neither see nor call a hidden tool."
+	accept := r.FormValue("answer") == "accept"
+	message := "Hidden. Agents neither see nor call a hidden tool."
 	if accept {
 		message = "Accepted. The policy's rules apply from the next call."
 	}

@@ -28,7 +28,11 @@ func (s *Site) loadTool(r *request) (page views.ToolDetail, err error) {
 	var rulesErr, usesErr error
 	page.Rules, page.Versions, rulesErr = s.ops.Policies.Rules(r.ctx, r.actor, page.Server.ID)
 	page.Uses, usesErr = s.ops.Limits.LimitUse(r.ctx, r.actor, page.Tool, page.Server)
-	page.Records, err = s.ops.Audit.LatestRecords(r.ctx, r.actor, models.RecordFilter{Server: page.Server.Slug, Tool: page.Tool.Name, Limit: recentCalls})
+	page.Records, err = s.ops.Audit.LatestRecords(
+		r.ctx,
+		r.actor,
+		models.RecordFilter{Server: page.Server.Slug, Tool: page.Tool.Name, Limit: recentCalls},
+	)
 	return page, cmp.Or(rulesErr, usesErr, err)
 }
 
@@ -77,7 +81,8 @@ func (s *Site) setToolRule(r *request) error {
 func (s *Site) showTool(r *request, place func(*views.ToolDetail, views.Form)) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
 		page, err := s.loadTool(r)
-		if place(&page, form); err != nil {
+		place(&page, form)
+		if err != nil {
 			return err
 		}
 		return r.show(status, views.ToolPage(page))
@@ -90,12 +95,22 @@ func (s *Site) applyRecommendation(r *request) error {
 }
 
 func (s *Site) overrideCategory(r *request) error {
-	if err := s.ops.Tools.OverrideCategory(r.ctx, r.actor, r.Param("tool"), risk.Category(r.FormValue("category")), r.FormValue("note")); err != nil {
+	if err := s.ops.Tools.OverrideCategory(
+		r.ctx,
+		r.actor,
+		r.Param("tool"),
+		risk.Category(r.FormValue("category")),
+		r.FormValue("note"),
+	); err != nil {
 		return retry(r, err, s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.OverrideForm = form }))
 	}
 	return r.after(nil, "The class is saved. Rules for its category apply from the next call.", r.path("tools", r.Param("tool")))
 }
 
 func (s *Site) pinTool(r *request) error {
-	return r.after(s.ops.Tools.SetToolPinned(r.ctx, r.actor, r.Param("tool"), r.FormValue("pinned") != ""), "Saved.", r.path("tools", r.Param("tool")))
+	return r.after(
+		s.ops.Tools.SetToolPinned(r.ctx, r.actor, r.Param("tool"), r.FormValue("pinned") != ""),
+		"Saved.",
+		r.path("tools", r.Param("tool")),
+	)
 }

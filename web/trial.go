@@ -64,7 +64,10 @@ func (s *Site) tryTool(r *request) error {
 		}
 	}
 	var trial views.Trial
-	show := s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.TrialForm, page.Trial = form, trial })
+	show := s.showTool(r, func(page *views.ToolDetail, form views.Form) {
+		page.TrialForm = form
+		page.Trial = trial
+	})
 	if trial.Arguments, err = r.trialArguments(tool); err == nil {
 		trial.TrialResult, err = s.ops.Tools.TryTool(r.ctx, r.actor, tool.ID, trial.Arguments)
 	}

@@ -37,9 +37,21 @@ type agentReply struct {
 }
 
 func agentOf(agent models.Agent, servers []models.Server) agentReply {
-	return agentReply{ID: agent.ID, Name: agent.Name, TokenHint: agent.TokenHint, OAuth: agent.Kind == models.OAuthAgent, TeamOwned: agent.MemberID == "", URLKey: agent.URLKey,
-		Unattended: agent.Unattended, AllServers: agent.AllServers, Servers: agent.ServerSlugs(servers), Mode: agent.Mode,
-		Expires: timeOf(agent.Expires), LastSeen: timeOf(agent.LastSeen), Created: agent.Created.Time()}
+	return agentReply{
+		ID:         agent.ID,
+		Name:       agent.Name,
+		TokenHint:  agent.TokenHint,
+		OAuth:      agent.Kind == models.OAuthAgent,
+		TeamOwned:  agent.MemberID == "",
+		URLKey:     agent.URLKey,
+		Unattended: agent.Unattended,
+		AllServers: agent.AllServers,
+		Servers:    agent.ServerSlugs(servers),
+		Mode:       agent.Mode,
+		Expires:    timeOf(agent.Expires),
+		LastSeen:   timeOf(agent.LastSeen),
+		Created:    agent.Created.Time(),
+	}
 }
 
 type agentList struct {

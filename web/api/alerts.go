@@ -13,15 +13,42 @@ import (
 
 func (a *api) alertRoutes() {
 	route(a, endpoint{Route: "GET /alerts/channels", Summary: "List the channels that alerts go to."}, a.channels)
-	route(a, endpoint{Route: "POST /alerts/channels", Summary: "Add a channel. A webhook's secret is shown once.", Status: http.StatusCreated}, a.createChannel)
+	route(
+		a,
+		endpoint{Route: "POST /alerts/channels", Summary: "Add a channel. A webhook's secret is shown once.", Status: http.StatusCreated},
+		a.createChannel,
+	)
 	route(a, endpoint{Route: "GET /alerts/channels/:channel", Summary: "A channel."}, a.channel)
 	route(a, endpoint{Route: "PATCH /alerts/channels/:channel", Summary: "Change the given fields of a channel."}, a.updateChannel)
 	route(a, endpoint{Route: "DELETE /alerts/channels/:channel", Summary: "Remove a channel and its deliveries."}, a.deleteChannel)
-	route(a, endpoint{Route: "POST /alerts/channels/:channel/test", Summary: "Send a test and wait for it. The reply's status says how it went."}, a.testChannel)
-	route(a, endpoint{Route: "POST /alerts/channels/:channel/rotate", Summary: "Give a webhook a new secret. The old one also signs for a day."}, a.rotateChannel)
+	route(
+		a,
+		endpoint{
+			Route:   "POST /alerts/channels/:channel/test",
+			Summary: "Send a test and wait for it. The reply's status says how it went.",
+		},
+		a.testChannel,
+	)
+	route(
+		a,
+		endpoint{Route: "POST /alerts/channels/:channel/rotate", Summary: "Give a webhook a new secret. The old one also signs for a day."},
+		a.rotateChannel,
+	)
 	route(a, endpoint{Route: "POST /alerts/channels/:channel/retry", Summary: "Try a failing stream of records now."}, a.retryStream)
-	route(a, endpoint{Route: "GET /alerts/deliveries", Summary: "The delivery log, newest first.", Query: []string{"channel", "status", "limit", "cursor"}}, a.deliveries)
-	route(a, endpoint{Route: "POST /alerts/deliveries/:delivery/retry", Summary: "Send a delivery again, with the same id."}, a.retryDelivery)
+	route(
+		a,
+		endpoint{
+			Route:   "GET /alerts/deliveries",
+			Summary: "The delivery log, newest first.",
+			Query:   []string{"channel", "status", "limit", "cursor"},
+		},
+		a.deliveries,
+	)
+	route(
+		a,
+		endpoint{Route: "POST /alerts/deliveries/:delivery/retry", Summary: "Send a delivery again, with the same id."},
+		a.retryDelivery,
+	)
 }
 
 type (
@@ -70,7 +97,12 @@ func (a *api) channels(c call, _ none) (channelList, error) {
 		reply := channelReply{ID: channel.ID, Name: channel.Name, Kind: channel.Kind, Events: channel.Topics,
 			Recipients: channel.Recipients(members), Paused: channel.Paused, Created: channel.Created.Time()}
 		if stream, ok := streams[channel.ID]; ok {
-			reply.Stream = &streamReply{Seq: stream.Seq, Behind: max(c.actor.Team.LastSeq-stream.Seq, 0), Failures: stream.Failures, Error: stream.Detail}
+			reply.Stream = &streamReply{
+				Seq:      stream.Seq,
+				Behind:   max(c.actor.Team.LastSeq-stream.Seq, 0),
+				Failures: stream.Failures,
+				Error:    stream.Detail,
+			}
 		}
 		return reply
 	}), a.ops.AlertChannels.CanMail()}, cmp.Or(err, membersErr)
@@ -133,9 +165,14 @@ func (a *api) deliveries(c call, _ none) (list deliveryList, err error) {
 	if err := cmp.Or(limitErr, cursorErr); err != nil {
 		return list, err
 	}
-	deliveries, next, err := a.ops.AlertChannels.AlertDeliveries(c.ctx, c.actor, alertchannels.DeliveryFilter{ChannelID: c.QueryParam("channel"),
-		Status: models.DeliveryStatus(c.QueryParam("status")), Before: models.Instant(before), Limit: int(min(max(limit, 1), 1000))})
-	if list.Deliveries = each(deliveries, deliveryOf); next != 0 {
+	deliveries, next, err := a.ops.AlertChannels.AlertDeliveries(
+		c.ctx,
+		c.actor,
+		alertchannels.DeliveryFilter{ChannelID: c.QueryParam("channel"),
+			Status: models.DeliveryStatus(c.QueryParam("status")), Before: models.Instant(before), Limit: int(min(max(limit, 1), 1000))},
+	)
+	list.Deliveries = each(deliveries, deliveryOf)
+	if next != 0 {
 		list.NextCursor = strconv.FormatInt(int64(next), 10)
 	}
 	return list, err

@@ -89,9 +89,11 @@ type call struct {
 
 // route registers a handler, which gets its body decoded and has its reply encoded.
 func route[In, Out any](a *api, e endpoint, handle func(call, In) (Out, error)) {
-	e.in, e.out = reflect.TypeFor[In](), reflect.TypeFor[Out]()
+	e.in = reflect.TypeFor[In]()
+	e.out = reflect.TypeFor[Out]()
 	if e.Status == 0 {
-		if e.Status = http.StatusOK; e.out == reflect.TypeFor[none]() {
+		e.Status = http.StatusOK
+		if e.out == reflect.TypeFor[none]() {
 			e.Status = http.StatusNoContent
 		}
 	}
@@ -125,7 +127,10 @@ func route[In, Out any](a *api, e endpoint, handle func(call, In) (Out, error)) 
 func (e endpoint) checkQuery(query url.Values) error {
 	for name := range query {
 		if len(e.Query) > 0 && !slices.Contains(e.Query, name) {
-			return &core.Error{Kind: core.Malformed, Message: fmt.Sprintf("The parameter %.60q is unknown. This route takes %s.", name, strings.Join(e.Query, ", "))}
+			return &core.Error{
+				Kind:    core.Malformed,
+				Message: fmt.Sprintf("The parameter %.60q is unknown. This route takes %s.", name, strings.Join(e.Query, ", ")),
+			}
 		}
 	}
 	return nil
@@ -137,7 +142,8 @@ func (a *api) authenticate(c echo.Context, public bool) (current call, err error
 	if !public {
 		current.actor, err = a.ops.APIKeys.ActorForKey(current.ctx, proxy.BearerToken(r.Header))
 	}
-	current.actor.Address, current.actor.BaseURL = a.site.ClientAddress(r), a.site.BaseURL(r)
+	current.actor.Address = a.site.ClientAddress(r)
+	current.actor.BaseURL = a.site.BaseURL(r)
 	return current, err
 }
 
@@ -149,14 +155,16 @@ func decode[In any](r *http.Request) (in In, err error) {
 	body, err := io.ReadAll(r.Body)
 	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return in, core.ErrSlowBody
-	} else if err != nil {
+	}
+	if err != nil {
 		return in, err
 	}
 	if raw, ok := any(&in).(*document); ok {
 		*raw = body
 		return in, nil
 	}
-	if body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))); len(body) == 0 {
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
+	if len(body) == 0 {
 		return in, nil
 	}
 	if err := json.Unmarshal(body, &in, json.RejectUnknownMembers(true)); err != nil {
@@ -184,7 +192,9 @@ type errorReply struct {
 // WriteError answers in the API's one form of error.
 func WriteError(c echo.Context, failure *core.Error) error {
 	var reply errorReply
-	reply.Error.Message, reply.Error.Field, reply.Error.Problems = failure.Message, failure.Field, failure.Problems
+	reply.Error.Message = failure.Message
+	reply.Error.Field = failure.Field
+	reply.Error.Problems = failure.Problems
 	if failure.Kind == core.Unauthorized {
 		c.Response().Header().Set("WWW-Authenticate", `Bearer realm="toolgate"`)
 	}
@@ -198,12 +208,16 @@ func (c call) number(name string, fallback int64) (int64, error) {
 	}
 	n, err := strconv.ParseInt(c.QueryParam(name), 10, 64)
 	if err != nil || n < 0 {
-		return 0, &core.Error{Kind: core.Malformed, Field: name, Message: fmt.Sprintf("The parameter %s must be a whole number, not below zero.", name)}
+		return 0, &core.Error{
+			Kind:    core.Malformed,
+			Field:   name,
+			Message: fmt.Sprintf("The parameter %s must be a whole number, not below zero.", name),
+		}
 	}
 	return n, nil
 }
 
-// timeOf gives nil for never.
+// timeOf returns nil for never.
 func timeOf(instant models.Instant) *time.Time {
 	if instant == 0 {
 		return nil

@@ -13,7 +13,15 @@ import (
 const maxApprovals = 200
 
 func (a *api) approvalRoutes() {
-	route(a, endpoint{Route: "GET /approvals", Summary: "List the newest requests for approval. The role member gets its own.", Query: []string{"status", "limit"}}, a.approvals)
+	route(
+		a,
+		endpoint{
+			Route:   "GET /approvals",
+			Summary: "List the newest requests for approval. The role member gets its own.",
+			Query:   []string{"status", "limit"},
+		},
+		a.approvals,
+	)
 	route(a, endpoint{Route: "GET /approvals/:approval", Summary: "A request for approval."}, a.approval)
 	route(a, endpoint{Route: "POST /approvals/:approval/approve", Summary: "Let the call run once."}, a.settle(true))
 	route(a, endpoint{Route: "POST /approvals/:approval/reject", Summary: "Refuse the call."}, a.settle(false))
@@ -58,7 +66,12 @@ func (a *api) approvals(c call, _ none) (list approvalList, err error) {
 	if err != nil {
 		return list, err
 	}
-	approvals, err := a.ops.Approvals.Approvals(c.ctx, c.actor, models.ApprovalStatus(c.QueryParam("status")), int(min(limit, maxApprovals)))
+	approvals, err := a.ops.Approvals.Approvals(
+		c.ctx,
+		c.actor,
+		models.ApprovalStatus(c.QueryParam("status")),
+		int(min(limit, maxApprovals)),
+	)
 	for _, approval := range approvals {
 		reply, err := a.approvalByID(c, approval.ID)
 		if err != nil {

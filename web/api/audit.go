@@ -20,7 +20,11 @@ const (
 )
 
 func (a *api) auditRoutes() {
-	route(a, endpoint{Route: "GET /audit", Summary: "List records, newest first.", Query: append(audit.RecordFilterKeys(), "limit", "cursor")}, a.audit)
+	route(
+		a,
+		endpoint{Route: "GET /audit", Summary: "List records, newest first.", Query: append(audit.RecordFilterKeys(), "limit", "cursor")},
+		a.audit,
+	)
 	route(a, endpoint{Route: "GET /audit/:seq", Summary: "A record."}, a.record)
 }
 
@@ -86,7 +90,8 @@ func (a *api) audit(c call, _ none) (page recordPage, err error) {
 		return page, cmp.Or(badFilter, err)
 	}
 	found, err := a.ops.Audit.SearchRecords(c.ctx, c.actor, filter, searchTime)
-	if page.Records = each(found.Records, recordOf); found.Next != 0 {
+	page.Records = each(found.Records, recordOf)
+	if found.Next != 0 {
 		page.NextCursor = strconv.FormatInt(found.Next, 10)
 	}
 	return page, err

@@ -19,12 +19,24 @@ const (
 func (a *api) catalogRoutes() {
 	route(a, endpoint{Route: "GET /catalog/search", Summary: "Find public servers and tools by name, best match first.",
 		Query: []string{"q", "limit", "offset"}, Public: true}, a.searchCatalog)
-	route(a, endpoint{Route: "GET /catalog/servers/:entry", Summary: "A public server's risk record, with its tools.", Public: true}, a.catalogServer)
-	route(a, endpoint{Route: "GET /catalog/servers/:entry/tools/:slug", Summary: "A public tool's risk record and definition.", Public: true}, a.catalogTool)
+	route(
+		a,
+		endpoint{Route: "GET /catalog/servers/:entry", Summary: "A public server's risk record, with its tools.", Public: true},
+		a.catalogServer,
+	)
+	route(
+		a,
+		endpoint{Route: "GET /catalog/servers/:entry/tools/:slug", Summary: "A public tool's risk record and definition.", Public: true},
+		a.catalogTool,
+	)
 	route(a, endpoint{Route: "GET /catalog/records", Summary: "Page through every record of the catalogue, with definitions.",
 		Query: []string{"limit", "cursor"}}, a.catalogRecords)
-	route(a, endpoint{Route: "GET /catalog/changes", Summary: "Page through the catalogue's additions, updates and deletions, oldest first.",
-		Query: []string{"limit", "cursor"}}, a.catalogChanges)
+	route(
+		a,
+		endpoint{Route: "GET /catalog/changes", Summary: "Page through the catalogue's additions, updates and deletions, oldest first.",
+			Query: []string{"limit", "cursor"}},
+		a.catalogChanges,
+	)
 	route(a, endpoint{Route: "POST /catalog/check", Summary: "Give the record of the tool list in the body. Nothing is stored.",
 		Query: []string{"name"}}, a.checkTools)
 }
@@ -49,8 +61,18 @@ func (a *api) searchCatalog(c call, _ none) (catalogHits, error) {
 		return catalogHits{}, err
 	}
 	from := int(min(offset, 1<<30))
-	found, err := a.ops.Catalog.SearchCatalog(c.ctx, c.actor.Address, models.CatalogQuery{Text: c.QueryParam("q"), Limit: limit, ServerOffset: from, ToolOffset: from})
-	return catalogHits{each(found.Servers, catalogSummaryOf), each(found.Tools, catalogToolHitOf), found.MoreServers, found.MoreTools, found.Size.Servers}, err
+	found, err := a.ops.Catalog.SearchCatalog(
+		c.ctx,
+		c.actor.Address,
+		models.CatalogQuery{Text: c.QueryParam("q"), Limit: limit, ServerOffset: from, ToolOffset: from},
+	)
+	return catalogHits{
+		each(found.Servers, catalogSummaryOf),
+		each(found.Tools, catalogToolHitOf),
+		found.MoreServers,
+		found.MoreTools,
+		found.Size.Servers,
+	}, err
 }
 
 func (a *api) catalogServer(c call, _ none) (catalogRecord, error) {
@@ -77,13 +99,18 @@ func (a *api) catalogRecords(c call, _ none) (reply catalogRecordPage, err error
 	}
 	head, afterID, _ := strings.Cut(c.QueryParam("cursor"), ".")
 	if _, err := strconv.ParseUint(head, 10, 63); c.QueryParam("cursor") != "" && (err != nil || afterID == "") {
-		return reply, &core.Error{Kind: core.Malformed, Field: "cursor", Message: "The cursor must be the next_cursor of a page of records."}
+		return reply, &core.Error{
+			Kind:    core.Malformed,
+			Field:   "cursor",
+			Message: "The cursor must be the next_cursor of a page of records.",
+		}
 	}
 	page, err := a.ops.Catalog.CatalogRecords(c.ctx, afterID, limit)
 	if err != nil {
 		return reply, err
 	}
-	reply.Records, reply.ChangesCursor = each(page.Entries, catalogRecordOf), cmp.Or(head, strconv.FormatInt(page.Head, 10))
+	reply.Records = each(page.Entries, catalogRecordOf)
+	reply.ChangesCursor = cmp.Or(head, strconv.FormatInt(page.Head, 10))
 	if page.More {
 		reply.NextCursor = reply.ChangesCursor + "." + reply.Records[len(reply.Records)-1].ID
 	}
@@ -118,7 +145,15 @@ func (a *api) catalogChanges(c call, _ none) (catalogChangePage, error) {
 		cursor = news[len(news)-1].Seq
 	}
 	return catalogChangePage{each(news, func(n publiccatalog.CatalogNews) catalogChange {
-		change := catalogChange{Seq: n.Seq, Time: n.Time.Time(), Kind: n.Kind, ID: n.ServerID, Name: n.Name, Source: n.Source, ChangeDetail: n.Detail}
+		change := catalogChange{
+			Seq:          n.Seq,
+			Time:         n.Time.Time(),
+			Kind:         n.Kind,
+			ID:           n.ServerID,
+			Name:         n.Name,
+			Source:       n.Source,
+			ChangeDetail: n.Detail,
+		}
 		if n.Entry != nil {
 			change.Record = new(catalogRecordOf(*n.Entry))
 		}

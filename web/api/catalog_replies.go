@@ -31,7 +31,15 @@ type catalogSummary struct {
 }
 
 func catalogSummaryOf(s models.CatalogServer) catalogSummary {
-	return catalogSummary{catalogNameOf(s), s.Listing.Title, s.Listing.Description, s.Listing.Deprecated, s.Record.Scanned, s.Record.Grade, s.Record.ToolCount}
+	return catalogSummary{
+		catalogNameOf(s),
+		s.Listing.Title,
+		s.Listing.Description,
+		s.Listing.Deprecated,
+		s.Record.Scanned,
+		s.Record.Grade,
+		s.Record.ToolCount,
+	}
 }
 
 type catalogRecord struct {
@@ -68,8 +76,18 @@ type catalogTool struct {
 
 func catalogToolOf(t models.CatalogTool) catalogTool {
 	a := t.Assessment
-	tool := catalogTool{Name: t.Name, Slug: t.Slug, Summary: t.Summary, Category: a.Category, Risk: a.Risk, Signals: a.SignalNames(), Fingerprint: t.Fingerprint,
-		Assessment: a, Recommendation: risk.Recommend(a), Patterns: each(risk.PatternsFor(a), func(p risk.Pattern) string { return p.Slug })}
+	tool := catalogTool{
+		Name:           t.Name,
+		Slug:           t.Slug,
+		Summary:        t.Summary,
+		Category:       a.Category,
+		Risk:           a.Risk,
+		Signals:        a.SignalNames(),
+		Fingerprint:    t.Fingerprint,
+		Assessment:     a,
+		Recommendation: risk.Recommend(a),
+		Patterns:       each(risk.PatternsFor(a), func(p risk.Pattern) string { return p.Slug }),
+	}
 	if t.Definition != "" {
 		tool.Definition = jsontext.Value(t.Definition)
 	}

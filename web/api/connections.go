@@ -10,11 +10,24 @@ import (
 )
 
 func (a *api) connectionRoutes() {
-	route(a, endpoint{Route: "GET /servers/:server/connections", Summary: "A server's connections: the team's, or your own and, for admins, everyone's."}, a.connections)
-	route(a, endpoint{Route: "POST /servers/:server/connect", Status: http.StatusCreated,
-		Summary: "Begin an OAuth connection. Open the URL within 15 minutes, in a browser that is signed in as the key's member."}, a.startConnecting)
-	route(a, endpoint{Route: "POST /servers/:server/connector", Status: http.StatusCreated,
-		Summary: "Make a connector's token: the team's, or your own for a personal server. It replaces the one before."}, a.newConnectorToken)
+	route(
+		a,
+		endpoint{
+			Route:   "GET /servers/:server/connections",
+			Summary: "A server's connections: the team's, or your own and, for admins, everyone's.",
+		},
+		a.connections,
+	)
+	route(a, endpoint{
+		Route:   "POST /servers/:server/connect",
+		Status:  http.StatusCreated,
+		Summary: "Begin an OAuth connection. Open the URL within 15 minutes, in a browser that is signed in as the key's member.",
+	}, a.startConnecting)
+	route(a, endpoint{
+		Route:   "POST /servers/:server/connector",
+		Status:  http.StatusCreated,
+		Summary: "Make a connector's token: the team's, or your own for a personal server. It replaces the one before.",
+	}, a.newConnectorToken)
 	route(a, endpoint{Route: "DELETE /servers/:server/connections/:connection", Summary: "End a connection."}, a.disconnect)
 }
 
@@ -50,12 +63,30 @@ type connectionList struct {
 func (a *api) connections(c call, _ none) (connectionList, error) {
 	list, err := a.ops.Servers.Connections(c.ctx, c.actor, c.Param("server"))
 	reply := connectionList{Connections: each(list.Links, func(link models.Link) connectionReply {
-		return connectionReply{ID: link.ID, Shared: link.MemberID == "", Member: link.Maker, Health: link.Health, Detail: link.Detail,
-			Scope: link.Scope, WantedScope: link.WantedScope, TokenHint: link.TokenHint, Seen: timeOf(link.Seen), Created: link.Created.Time()}
+		return connectionReply{
+			ID:          link.ID,
+			Shared:      link.MemberID == "",
+			Member:      link.Maker,
+			Health:      link.Health,
+			Detail:      link.Detail,
+			Scope:       link.Scope,
+			WantedScope: link.WantedScope,
+			TokenHint:   link.TokenHint,
+			Seen:        timeOf(link.Seen),
+			Created:     link.Created.Time(),
+		}
 	})}
 	if client := list.Client; client.Issuer != "" {
-		reply.OAuthClient = &oauthClientReply{Issuer: client.Issuer, Resource: client.Resource, RedirectURI: c.actor.BaseURL + oauth.CallbackPath,
-			Registration: client.Registration, ClientID: client.ID, HasSecret: client.Secret != "", Scope: client.Scope, NoDocument: client.NoDocument}
+		reply.OAuthClient = &oauthClientReply{
+			Issuer:       client.Issuer,
+			Resource:     client.Resource,
+			RedirectURI:  c.actor.BaseURL + oauth.CallbackPath,
+			Registration: client.Registration,
+			ClientID:     client.ID,
+			HasSecret:    client.Secret != "",
+			Scope:        client.Scope,
+			NoDocument:   client.NoDocument,
+		}
 	}
 	return reply, err
 }

@@ -50,7 +50,8 @@ func (a *api) openAPI(c call, _ none) (jsontext.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		if path = pathParameter.ReplaceAllString(path, "{$1}"); described.Paths[path] == nil {
+		path = pathParameter.ReplaceAllString(path, "{$1}")
+		if described.Paths[path] == nil {
 			described.Paths[path] = map[string]operation{}
 		}
 		described.Paths[path][strings.ToLower(method)] = op
@@ -83,7 +84,8 @@ func describe(e endpoint, path string) (op operation, err error) {
 }
 
 func contentOf(t reflect.Type, description string) (*content, error) {
-	mediaType, schema := "*/*", &jsonschema.Schema{Type: "string"}
+	mediaType := "*/*"
+	schema := &jsonschema.Schema{Type: "string"}
 	switch t {
 	case reflect.TypeFor[none]():
 		return &content{Description: description}, nil

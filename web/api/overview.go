@@ -9,7 +9,15 @@ import (
 )
 
 func (a *api) overviewRoutes() {
-	route(a, endpoint{Route: "GET /overview", Summary: "Calls by verdict and by tool over a day, week or month, with latency and budgets.", Query: []string{"over"}}, a.overview)
+	route(
+		a,
+		endpoint{
+			Route:   "GET /overview",
+			Summary: "Calls by verdict and by tool over a day, week or month, with latency and budgets.",
+			Query:   []string{"over"},
+		},
+		a.overview,
+	)
 	route(a, endpoint{Route: "GET /team/keeping", Summary: "What records hold, and for how long."}, a.keeping)
 	route(a, endpoint{Route: "PATCH /team/keeping", Summary: "Change what records hold, and for how long."}, a.setKeeping)
 }
@@ -35,9 +43,17 @@ func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 func (a *api) overview(c call, _ none) (overviewReply, error) {
 	activity, err := a.ops.Audit.Activity(c.ctx, c.actor, c.QueryParam("over"))
 	budgets, budgetsErr := a.ops.Limits.BudgetUse(c.ctx, c.actor)
-	return overviewReply{activity, millis(activity.Latency(50)), millis(activity.Latency(95)), each(budgets, func(use models.BudgetUse) budgetReply {
-		return budgetReply{use.Limit.String(), use.Server, use.Tool, use.Agent, use.Used.String(), use.Limit.Max.String()}
-	})}, cmp.Or(err, budgetsErr)
+	return overviewReply{
+			activity,
+			millis(activity.Latency(50)),
+			millis(activity.Latency(95)),
+			each(budgets, func(use models.BudgetUse) budgetReply {
+				return budgetReply{use.Limit.String(), use.Server, use.Tool, use.Agent, use.Used.String(), use.Limit.Max.String()}
+			}),
+		}, cmp.Or(
+			err,
+			budgetsErr,
+		)
 }
 
 type keepingReply struct {

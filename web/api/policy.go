@@ -30,12 +30,30 @@ func (a *api) documentRoutes(path, what string) {
 		return endpoint{Route: method + " " + path + suffix, Summary: strings.Replace(summary, "%s", what, 1), Query: query}
 	}
 	route(a, at("GET", "", "The text of %s. The ETag is its version."), a.policy)
-	route(a, at("PUT", "", "Publish the body, YAML or JSON, as %s. With base or If-Match, only on top of that version.", "base", "note"), a.publishPolicy)
+	route(
+		a,
+		at("PUT", "", "Publish the body, YAML or JSON, as %s. With base or If-Match, only on top of that version.", "base", "note"),
+		a.publishPolicy,
+	)
 	route(a, at("GET", "/tools", "Each tool's verdict under %s, and where it comes from."), a.policyTools)
 	route(a, at("POST", "/edit", "Apply edits to the text of %s, keeping its comments. Nothing is stored."), a.editPolicy)
-	route(a, at("POST", "/review", "Check the body as %s, compare it with the one in force, and replay recorded calls. Nothing is stored.", "limit", "offset"), a.reviewPolicy)
+	route(
+		a,
+		at(
+			"POST",
+			"/review",
+			"Check the body as %s, compare it with the one in force, and replay recorded calls. Nothing is stored.",
+			"limit",
+			"offset",
+		),
+		a.reviewPolicy,
+	)
 	route(a, at("GET", "/versions", "The history of %s, newest first.", "before"), a.policyHistory)
-	route(a, at("GET", "/versions/:version", "One version of %s, with its diff from the one before or from another.", "against"), a.policyVersion)
+	route(
+		a,
+		at("GET", "/versions/:version", "One version of %s, with its diff from the one before or from another.", "against"),
+		a.policyVersion,
+	)
 	route(a, at("POST", "/versions/:version/rollback", "Publish an earlier version of %s again.", "base"), a.rollBackPolicy)
 	if strings.Contains(path, ":server") {
 		route(a, at("GET", "/suggestion", "The least policy that allows the calls that ran under %s."), a.suggestPolicy)
@@ -86,7 +104,12 @@ func (a *api) publishPolicy(c call, source document) (policies.Published, error)
 	if err != nil {
 		return policies.Published{}, err
 	}
-	return a.ops.Policies.PublishPolicy(c.ctx, c.actor, c.policyRef(), policies.Publication{Source: source, Note: c.QueryParam("note"), BasedOn: base})
+	return a.ops.Policies.PublishPolicy(
+		c.ctx,
+		c.actor,
+		c.policyRef(),
+		policies.Publication{Source: source, Note: c.QueryParam("note"), BasedOn: base},
+	)
 }
 
 type versionReply struct {

@@ -13,9 +13,28 @@ import (
 )
 
 func (a *api) toolRoutes() {
-	route(a, endpoint{Route: "GET /servers/:server/tools", Summary: "List a server's tools, with their risk and what its default policy does with them."}, a.tools)
-	route(a, endpoint{Route: "PUT /tools/:tool/rule", Summary: "Set one tool's rule in its server's default policy, and publish that."}, a.setToolRule)
-	route(a, endpoint{Route: "GET /tools", Summary: "Search the tools of all servers.", Query: append(tools.ToolFilterKeys(), "limit", "offset")}, a.searchTools)
+	route(
+		a,
+		endpoint{
+			Route:   "GET /servers/:server/tools",
+			Summary: "List a server's tools, with their risk and what its default policy does with them.",
+		},
+		a.tools,
+	)
+	route(
+		a,
+		endpoint{Route: "PUT /tools/:tool/rule", Summary: "Set one tool's rule in its server's default policy, and publish that."},
+		a.setToolRule,
+	)
+	route(
+		a,
+		endpoint{
+			Route:   "GET /tools",
+			Summary: "Search the tools of all servers.",
+			Query:   append(tools.ToolFilterKeys(), "limit", "offset"),
+		},
+		a.searchTools,
+	)
 	route(a, endpoint{Route: "GET /tools/:tool", Summary: "A tool's risk record and definition."}, a.tool)
 	route(a, endpoint{Route: "PUT /tools/:tool/category", Summary: "Override a tool's category, with a note."}, a.overrideCategory)
 	route(a, endpoint{Route: "PUT /tools/:tool/pin", Summary: "Say whether changes to a tool's definition need review."}, a.pinTool)
@@ -53,11 +72,26 @@ func (a *api) toolListOf(c call, tools []models.Tool, total int, err error) (too
 	}
 	governance, err := a.ops.Policies.GovernanceOf(c.ctx, c.actor, tools)
 	return toolList{each(tools, func(tool models.Tool) toolReply {
-		governed, assessment := governance[tool.ServerID], tool.InForce()
+		governed := governance[tool.ServerID]
+		assessment := tool.InForce()
 		standing := governed.Rules.Standing(tool.ForPolicy())
-		return toolReply{ID: tool.ID, Server: governed.Server.Slug, Name: tool.Name, Summary: tool.Summary, Category: tool.Category, Risk: tool.Risk(),
-			Signals: assessment.SignalNames(), Confidence: assessment.Confidence, NeedsReview: assessment.NeedsReview, Review: tool.Review,
-			Fingerprint: tool.Fingerprint, Pinned: !tool.Unpinned, Verdict: standing.Verdict.String(), Hidden: standing.Hidden || standing.Held, Rule: standing.Rule}
+		return toolReply{
+			ID:          tool.ID,
+			Server:      governed.Server.Slug,
+			Name:        tool.Name,
+			Summary:     tool.Summary,
+			Category:    tool.Category,
+			Risk:        tool.Risk(),
+			Signals:     assessment.SignalNames(),
+			Confidence:  assessment.Confidence,
+			NeedsReview: assessment.NeedsReview,
+			Review:      tool.Review,
+			Fingerprint: tool.Fingerprint,
+			Pinned:      !tool.Unpinned,
+			Verdict:     standing.Verdict.String(),
+			Hidden:      standing.Hidden || standing.Held,
+			Rule:        standing.Rule,
+		}
 	}), total}, err
 }
 
@@ -97,8 +131,17 @@ func (a *api) tool(c call, _ none) (toolDetail, error) {
 	if err != nil {
 		return toolDetail{}, err
 	}
-	detail := toolDetail{toolReply: list.Tools[0], Assessment: tool.Assessment, OverrideNote: tool.OverrideNote, Recommendation: risk.Recommend(tool.InForce()),
-		Patterns: each(risk.PatternsFor(tool.InForce()), func(p risk.Pattern) string { return p.Slug }), Definition: jsontext.Value(tool.Definition)}
+	detail := toolDetail{
+		toolReply:      list.Tools[0],
+		Assessment:     tool.Assessment,
+		OverrideNote:   tool.OverrideNote,
+		Recommendation: risk.Recommend(tool.InForce()),
+		Patterns: each(
+			risk.PatternsFor(tool.InForce()),
+			func(p risk.Pattern) string { return p.Slug },
+		),
+		Definition: jsontext.Value(tool.Definition),
+	}
 	if tool.PinnedDefinition != "" {
 		detail.PinnedDefinition = jsontext.Value(tool.PinnedDefinition)
 	}

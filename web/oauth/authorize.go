@@ -1,7 +1,6 @@
 package oauth
 
 import (
-	"cmp"
 	"context"
 	"net/url"
 	"regexp"
@@ -32,7 +31,10 @@ func (s *Server) ReadRequest(ctx context.Context, baseURL string, query url.Valu
 	if !proxy.OffersOAuth(baseURL) {
 		return request, refuse(invalidRequest, "OAuth needs HTTPS. Start Toolgate with an https:// --public-url, or use an agent's token.")
 	}
-	if err := cmp.Or(checkOnce(query), s.readClient(ctx, query, &request)); err != nil {
+	if err := checkOnce(query); err != nil {
+		return request, err
+	}
+	if err := s.readClient(ctx, query, &request); err != nil {
 		return request, err
 	}
 	request.Consent.Challenge = query.Get("code_challenge")
@@ -52,9 +54,14 @@ func (s *Server) ReadRequest(ctx context.Context, baseURL string, query url.Valu
 	path, here := strings.CutPrefix(request.Consent.Resource, baseURL)
 	slugs := endpointPath.FindStringSubmatch(path)
 	if !here || slugs == nil {
-		return request, refuse(invalidTarget, "The resource must be one of this Toolgate's proxy URLs, such as %s.", baseURL+proxy.HubPath("your-team"))
+		return request, refuse(
+			invalidTarget,
+			"The resource must be one of this Toolgate's proxy URLs, such as %s.",
+			baseURL+proxy.HubPath("your-team"),
+		)
 	}
-	request.Team, request.Server = slugs[1], slugs[2]
+	request.Team = slugs[1]
+	request.Server = slugs[2]
 	return request, nil
 }
 
@@ -78,7 +85,9 @@ func (s *Server) readClient(ctx context.Context, query url.Values, request *Requ
 	if !slices.ContainsFunc(registered, func(known string) bool { return sameRedirect(known, asked) }) {
 		return refuse(invalidRequest, "The redirect_uri is not one that the client registered.")
 	}
-	if request.Consent.RedirectURI, request.Redirect = asked, s.usableRedirect(asked); request.Redirect == nil {
+	request.Consent.RedirectURI = asked
+	request.Redirect = s.usableRedirect(asked)
+	if request.Redirect == nil {
 		return refuse(invalidRequest, redirectRule)
 	}
 	return nil
@@ -88,7 +97,8 @@ func checkOnce(parameters url.Values) error {
 	for name, values := range parameters {
 		if len(values) > 1 && name == "resource" {
 			return refuse(invalidTarget, "A token is good for one resource only.")
-		} else if len(values) > 1 {
+		}
+		if len(values) > 1 {
 			return refuse(invalidRequest, "The parameter %.40s is given twice.", url.QueryEscape(name))
 		}
 	}
@@ -105,10 +115,10 @@ func canonicalResource(text string) string {
 	return address.Scheme + "://" + strings.TrimSuffix(strings.ToLower(address.Host), defaultPort) + strings.TrimSuffix(address.Path, "/")
 }
 
-// Granted gives the address that takes the browser back to the client with a code.
+// Granted returns the address that takes the browser back to the client with a code.
 func (r Request) Granted(code string) string { return r.answer(url.Values{"code": {code}}) }
 
-// Refused is Granted for an error. It gives "" if the client's address is in doubt.
+// Refused is Granted for an error. It returns "" if the client's address is in doubt.
 func (r Request) Refused(why *Error) string {
 	return r.answer(url.Values{"error": {why.Code}, "error_description": {why.Description}})
 }
@@ -117,7 +127,8 @@ func (r Request) answer(parameters url.Values) string {
 	if r.Redirect == nil {
 		return ""
 	}
-	if parameters.Set("iss", r.issuer); r.state != "" {
+	parameters.Set("iss", r.issuer)
+	if r.state != "" {
 		parameters.Set("state", r.state)
 	}
 	back := *r.Redirect

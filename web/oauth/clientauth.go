@@ -25,7 +25,8 @@ var assertionAlgorithms = []string{"RS256", "PS256", "ES256", "EdDSA"}
 
 // checkClient makes sure that a request comes from the client that was given the consent.
 func (s *Server) checkClient(r *http.Request, client models.OAuthClient) error {
-	id, secret := r.PostForm.Get("client_id"), r.PostForm.Get("client_secret")
+	id := r.PostForm.Get("client_id")
+	secret := r.PostForm.Get("client_secret")
 	if user, password, basic := r.BasicAuth(); basic {
 		// What cannot be unescaped comes out empty, and matches nothing.
 		id, _ = url.QueryUnescape(user)

@@ -46,7 +46,11 @@ type document struct {
 }
 
 func newDocuments(guard *upstream.Guard, now func() time.Time) *documents {
-	transport := &http.Transport{DialContext: cmp.Or(guard, new(upstream.Guard)).DialContext, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
+	transport := &http.Transport{
+		DialContext:            cmp.Or(guard, new(upstream.Guard)).DialContext,
+		DisableKeepAlives:      true,
+		MaxResponseHeaderBytes: 64 << 10,
+	}
 	return &documents{now: now, kept: map[string]document{}, client: &http.Client{Transport: transport, Timeout: fetchTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
 }
@@ -82,7 +86,8 @@ func (d *documents) fetch(ctx context.Context, address string) (found document, 
 	response, err := d.client.Do(request)
 	if refusal, refused := errors.AsType[*upstream.RefusedError](err); refused {
 		return found, fmt.Errorf("is at an address that is not allowed: %w", refusal)
-	} else if err != nil {
+	}
+	if err != nil {
 		return found, errors.New("could not be fetched")
 	}
 	defer response.Body.Close()
@@ -112,9 +117,13 @@ type clientDocument struct {
 // publishedClient reads a client ID metadata document.
 func (s *Server) publishedClient(ctx context.Context, id string) (client models.OAuthClient, redirectURIs []string, err error) {
 	address, err := url.Parse(id)
-	if err != nil || address.User != nil || len(address.Path) < 2 || strings.ContainsFunc(id, func(r rune) bool { return r > '~' || r == '#' }) ||
+	if err != nil || address.User != nil || len(address.Path) < 2 ||
+		strings.ContainsFunc(id, func(r rune) bool { return r > '~' || r == '#' }) ||
 		slices.ContainsFunc(strings.Split(address.Path, "/"), func(part string) bool { return part == "." || part == ".." }) {
-		return client, nil, refuse(invalidClient, "A client_id that is a URL must be ASCII and have a path, and no user, fragment or dot segments.")
+		return client, nil, refuse(
+			invalidClient,
+			"A client_id that is a URL must be ASCII and have a path, and no user, fragment or dot segments.",
+		)
 	}
 	found, err := read[clientDocument](ctx, s.documents, id)
 	if err = cmp.Or(err, found.check(id)); err != nil {
@@ -122,7 +131,8 @@ func (s *Server) publishedClient(ctx context.Context, id string) (client models.
 	}
 	client = models.OAuthClient{ID: id, Name: plainName(found.Name)}
 	if found.AuthMethod == authSigned {
-		client.KeysURL, client.Keys = found.KeysURL, string(found.Keys)
+		client.KeysURL = found.KeysURL
+		client.Keys = string(found.Keys)
 	}
 	return client, found.RedirectURIs, nil
 }

@@ -25,7 +25,8 @@ var endpointPath = regexp.MustCompile(`^` + proxy.PathPrefix + `([\w-]{1,100})(?
 
 // resourceMetadata answers for any well-formed path, so it shows nobody which teams exist.
 func (s *Server) resourceMetadata(w http.ResponseWriter, r *http.Request) error {
-	base, path := s.site.BaseURL(r), strings.TrimPrefix(r.URL.Path, proxy.ResourceMetadataPath)
+	base := s.site.BaseURL(r)
+	path := strings.TrimPrefix(r.URL.Path, proxy.ResourceMetadataPath)
 	if !endpointPath.MatchString(path) {
 		writeJSON(w, http.StatusNotFound, refuse(invalidTarget, "That is not the path of a proxy URL."))
 		return nil
@@ -41,7 +42,8 @@ func (s *Server) resourceMetadata(w http.ResponseWriter, r *http.Request) error 
 }
 
 func (s *Server) serverMetadata(w http.ResponseWriter, r *http.Request) error {
-	base, methods := s.site.BaseURL(r), []string{authNone, authBasic, authPost, authSigned}
+	base := s.site.BaseURL(r)
+	methods := []string{authNone, authBasic, authPost, authSigned}
 	writeJSON(w, http.StatusOK, struct {
 		oauthex.AuthServerMeta
 		// No keys are published, since only Toolgate reads its tokens, and an empty URL would fail clients' checks.

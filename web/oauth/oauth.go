@@ -131,7 +131,8 @@ func (s *Server) writeError(w http.ResponseWriter, r *http.Request, err error) {
 	case !known:
 		// Not invalid_grant, on which a client throws its refresh token away.
 		s.log.Error("an OAuth request failed", "path", r.URL.Path, "error", err)
-		status, refusal = http.StatusServiceUnavailable, refuse("temporarily_unavailable", "Toolgate cannot answer just now. Try again.")
+		status = http.StatusServiceUnavailable
+		refusal = refuse("temporarily_unavailable", "Toolgate cannot answer just now. Try again.")
 	case refusal.Code == invalidClient:
 		status = http.StatusUnauthorized
 		w.Header().Set("WWW-Authenticate", `Basic realm="toolgate"`)

@@ -14,15 +14,17 @@ const (
 		"The operator can allow an application's own scheme with --allow-redirect-schemes."
 )
 
-// usableRedirect gives nil for an address that no code may be sent to.
+// usableRedirect returns nil for an address that no code may be sent to.
 func (s *Server) usableRedirect(text string) *url.URL {
 	address, err := url.Parse(text)
 	// Only plain ASCII, so that the host on the page of consent cannot pass for another.
 	odd := strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' || r == '#' || r == '\\' })
-	if err != nil || odd || len(text) > maxRedirectBytes || address.User != nil || address.Opaque != "" || strings.ContainsFunc(address.Host, func(r rune) bool { return r > '~' }) {
+	if err != nil || odd || len(text) > maxRedirectBytes || address.User != nil || address.Opaque != "" ||
+		strings.ContainsFunc(address.Host, func(r rune) bool { return r > '~' }) {
 		return nil
 	}
-	if (address.Scheme == "https" && address.Hostname() != "") || isLoopback(address) || slices.Contains(s.site.RedirectSchemes, address.Scheme) {
+	if (address.Scheme == "https" && address.Hostname() != "") || isLoopback(address) ||
+		slices.Contains(s.site.RedirectSchemes, address.Scheme) {
 		return address
 	}
 	return nil

@@ -57,11 +57,13 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) error {
 	case len(asked.GrantTypes) > 0 && !slices.Contains(asked.GrantTypes, grantCode):
 		return refuse(invalidMetadata, "grant_types must include %s. A bot should use an agent's token.", grantCode)
 	}
-	asked.Name, asked.GrantTypes = plainName(asked.Name), []string{grantCode, grantRefresh}
+	asked.Name = plainName(asked.Name)
+	asked.GrantTypes = []string{grantCode, grantRefresh}
 	var secret models.Token
 	var never *int
 	if asked.AuthMethod != authNone {
-		secret, never = models.NewToken(secretPrefix), new(0)
+		secret = models.NewToken(secretPrefix)
+		never = new(0)
 	}
 	spelt, err := json.Marshal(registration{asked.Name, asked.RedirectURIs, secret.Hash, rand.Text()[:12]})
 	if err != nil {
@@ -87,11 +89,21 @@ func registeredClient(id string) (client models.OAuthClient, redirectURIs []stri
 	encoded, ours := strings.CutPrefix(id, registeredPrefix)
 	plain, err := base64.RawURLEncoding.DecodeString(encoded)
 	if !ours || err != nil || json.Unmarshal(plain, &spelt) != nil {
-		return client, nil, refuse(invalidClient, "The client_id is not one that Toolgate gave out. Remove the server from the client and add it again, with no client ID.")
+		return client, nil, refuse(
+			invalidClient,
+			"The client_id is not one that Toolgate gave out. Remove the server from the client and add it again, with no client ID.",
+		)
 	}
-	return models.OAuthClient{ID: id, Name: cmp.Or(plainName(spelt.Name), "An unnamed client"), SecretHash: spelt.SecretHash}, spelt.RedirectURIs, nil
+	return models.OAuthClient{
+		ID:         id,
+		Name:       cmp.Or(plainName(spelt.Name), "An unnamed client"),
+		SecretHash: spelt.SecretHash,
+	}, spelt.RedirectURIs, nil
 }
 
 func plainName(name string) string {
-	return models.Storable(strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r <= ' ' || (r >= 0x7f && r <= 0xa0) }), " "), 80)
+	return models.Storable(
+		strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r <= ' ' || (r >= 0x7f && r <= 0xa0) }), " "),
+		80,
+	)
 }

@@ -1,7 +1,6 @@
 package oauth
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 	"os"
@@ -19,9 +18,11 @@ var verifierForm = regexp.MustCompile(`^[\w.~-]{43,128}$`)
 
 // readForm takes parameters from the body alone, since a URL ends up in logs.
 func readForm(r *http.Request, required string) error {
-	if err := r.ParseForm(); errors.Is(err, os.ErrDeadlineExceeded) {
+	err := r.ParseForm()
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return errSlowBody
-	} else if err != nil || r.PostForm.Get(required) == "" {
+	}
+	if err != nil || r.PostForm.Get(required) == "" {
 		return refuse(invalidRequest, "The body must be application/x-www-form-urlencoded, with %s.", required)
 	}
 	return checkOnce(r.PostForm)
@@ -65,10 +66,16 @@ func (s *Server) redeem(r *http.Request) (consent models.Consent, refreshToken s
 	if consent, err = s.agents.ConsentByCode(r.Context(), r.PostForm.Get("code")); err != nil {
 		return consent, "", err
 	}
-	if err := cmp.Or(s.checkClient(r, consent.Client), checkResource(r, consent)); err != nil {
+	if err := s.checkClient(r, consent.Client); err != nil {
 		return consent, "", err
 	}
-	if verifier := r.PostForm.Get("code_verifier"); !verifierForm.MatchString(verifier) || oauth2.S256ChallengeFromVerifier(verifier) != consent.Challenge {
+	if err := checkResource(r, consent); err != nil {
+		return consent, "", err
+	}
+	if verifier := r.PostForm.Get(
+		"code_verifier",
+	); !verifierForm.MatchString(verifier) ||
+		oauth2.S256ChallengeFromVerifier(verifier) != consent.Challenge {
 		return consent, "", refuse(invalidGrant, "The code_verifier does not match the code_challenge.")
 	}
 	if redirect := r.PostForm.Get("redirect_uri"); redirect != "" && redirect != consent.RedirectURI {
@@ -83,7 +90,10 @@ func (s *Server) refresh(r *http.Request) (consent models.Consent, refreshToken 
 	if consent, err = s.agents.ConsentByToken(r.Context(), presented); err != nil {
 		return consent, "", err
 	}
-	if err := cmp.Or(s.checkClient(r, consent.Client), checkResource(r, consent)); err != nil {
+	if err := s.checkClient(r, consent.Client); err != nil {
+		return consent, "", err
+	}
+	if err := checkResource(r, consent); err != nil {
 		return consent, "", err
 	}
 	refreshToken, err = s.agents.RotateRefreshToken(r.Context(), consent, presented)

@@ -34,7 +34,7 @@ func Keep[T any](c *Cookies, w http.ResponseWriter, kind string, value T) error 
 	return nil
 }
 
-// Take gives what Keep left, and removes it.
+// Take returns what Keep left, and removes it.
 func Take[T any](c *Cookies, w http.ResponseWriter, r *http.Request, kind string) (value T, found bool) {
 	var pieces []string
 	for i := 0; c.get(r, kind+strconv.Itoa(i)) != ""; i++ {

@@ -64,7 +64,7 @@ func (c *Cookies) Issue(w http.ResponseWriter, signIn models.SignIn) error {
 	return err
 }
 
-// SignInID gives the sign-in that a valid cookie names, or "". The caller must
+// SignInID returns the sign-in that a valid cookie names, or "". The caller must
 // still find it in the store, since it may have been revoked.
 func (c *Cookies) SignInID(r *http.Request) string {
 	var claims jwt.RegisteredClaims
@@ -79,7 +79,7 @@ func (c *Cookies) SignInID(r *http.Request) string {
 // Clear removes the session cookie.
 func (c *Cookies) Clear(w http.ResponseWriter) { c.set(w, "session", "", -time.Second) }
 
-// CSRFToken gives the value that a sign-in's forms must carry.
+// CSRFToken returns the value that a sign-in's forms must carry.
 func (c *Cookies) CSRFToken(signInID string) string {
 	mac := hmac.New(sha256.New, c.keys.Derive("csrf"))
 	mac.Write([]byte(signInID))
@@ -104,7 +104,8 @@ type Flash struct {
 
 // SetFlash leaves a flash for the sign-in's next visit to flash.Path.
 func (c *Cookies) SetFlash(w http.ResponseWriter, signInID string, flash Flash) error {
-	flash.Message, flash.Expires = models.Storable(flash.Message, 400), c.now().Add(flashLife).Unix()
+	flash.Message = models.Storable(flash.Message, 400)
+	flash.Expires = c.now().Add(flashLife).Unix()
 	plain, err := json.Marshal(flash)
 	if err == nil {
 		c.set(w, "flash", base64.RawURLEncoding.EncodeToString(c.keys.Seal(plain, "flash "+signInID)), flashLife)
@@ -112,7 +113,7 @@ func (c *Cookies) SetFlash(w http.ResponseWriter, signInID string, flash Flash) 
 	return err
 }
 
-// TakeFlash gives the flash for this page and removes it.
+// TakeFlash returns the flash for this page and removes it.
 func (c *Cookies) TakeFlash(w http.ResponseWriter, r *http.Request, signInID string) (flash Flash) {
 	sealed, err := base64.RawURLEncoding.DecodeString(c.get(r, "flash"))
 	if err == nil {

@@ -54,13 +54,19 @@ func visibleAgent(store *models.TeamStore, actor core.Actor, id string) (models.
 }
 
 // changeAgent stores the agent as apply leaves it.
-func (s *Service) changeAgent(ctx context.Context, actor core.Actor, id string, apply func(*models.TeamTx, *models.Agent) (models.AdminEvent, error)) error {
+func (s *Service) changeAgent(
+	ctx context.Context,
+	actor core.Actor,
+	id string,
+	apply func(*models.TeamTx, *models.Agent) (models.AdminEvent, error),
+) error {
 	return core.Change(ctx, s.store, actor, models.OwnAgents, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		agent, err := visibleAgent(&tx.TeamStore, actor, id)
 		if err != nil || !owns(actor, agent) {
 			return event, cmp.Or(err, actor.Require(models.ManageAgents))
 		}
-		if event, err = apply(tx, &agent); err != nil || event.Action == "" {
+		event, err = apply(tx, &agent)
+		if err != nil || event.Action == "" {
 			return event, err
 		}
 		return event, tx.UpdateAgent(&agent)
@@ -69,15 +75,23 @@ func (s *Service) changeAgent(ctx context.Context, actor core.Actor, id string, 
 
 // CreateAgent makes an agent. Its token is given only here.
 func (s *Service) CreateAgent(ctx context.Context, actor core.Actor, spec AgentSpec) (agent models.Agent, secret string, err error) {
-	token, permission := models.NewToken(models.AgentTokenPrefix), models.OwnAgents
+	token := models.NewToken(models.AgentTokenPrefix)
+	permission := models.OwnAgents
 	agent = models.Agent{MemberID: actor.Member.ID, Kind: models.TokenAgent, TokenHash: token.Hash, TokenHint: token.Hint, AllServers: true}
 	if spec.TeamOwned {
-		agent.MemberID, permission = "", models.ManageAgents
+		agent.MemberID = ""
+		permission = models.ManageAgents
 	}
 	if spec.Name == nil {
 		spec.Name = new("")
 	}
-	err = core.Change(ctx, s.store, actor, permission, func(tx *models.TeamTx) (models.AdminEvent, error) { return spec.create(tx, &agent) })
+	err = core.Change(
+		ctx,
+		s.store,
+		actor,
+		permission,
+		func(tx *models.TeamTx) (models.AdminEvent, error) { return spec.create(tx, &agent) },
+	)
 	return agent, token.Secret, err
 }
 
@@ -93,7 +107,10 @@ func (spec AgentSpec) create(tx *models.TeamTx, agent *models.Agent) (event mode
 func (s *Service) UpdateAgent(ctx context.Context, actor core.Actor, id string, spec AgentSpec) error {
 	return s.changeAgent(ctx, actor, id, func(tx *models.TeamTx, agent *models.Agent) (event models.AdminEvent, err error) {
 		before, err := describeAgent(tx, *agent)
-		if err := cmp.Or(err, spec.applyTo(tx, agent)); err != nil {
+		if err != nil {
+			return event, err
+		}
+		if err := spec.applyTo(tx, agent); err != nil {
 			return event, err
 		}
 		after, err := describeAgent(tx, *agent)
@@ -101,7 +118,7 @@ func (s *Service) UpdateAgent(ctx context.Context, actor core.Actor, id string, 
 	})
 }
 
-// RotateAgent gives an agent a new token. The old one works for the grace period.
+// RotateAgent returns an agent a new token. The old one works for the grace period.
 // Whoever has the token acts as the agent's member, so not even an admin gets another's.
 func (s *Service) RotateAgent(ctx context.Context, actor core.Actor, id string, grace time.Duration) (secret string, err error) {
 	token := models.NewToken(models.AgentTokenPrefix)
@@ -110,17 +127,29 @@ func (s *Service) RotateAgent(ctx context.Context, actor core.Actor, id string, 
 			return event, core.Invalidf("", "This agent's client renews its own tokens through OAuth. To end its access, revoke it.")
 		}
 		if agent.MemberID != "" && agent.MemberID != actor.Member.ID {
-			return event, &core.Error{Kind: core.Forbidden, Message: "This agent acts as another member, so only they can get a token for it. If its token has leaked, pause or revoke it."}
+			return event, &core.Error{
+				Kind: core.Forbidden,
+				Message: "This agent acts as another member, so only they can get a token for it. " +
+					"If its token has leaked, pause or revoke it.",
+			}
 		}
 		if grace < 0 || grace > MaxGrace {
 			return event, core.Invalidf("grace", "The grace period must be between 0 and 30 days.")
 		}
-		event = models.AdminEvent{Action: "agent.rotate", Subject: agent.Name, Before: agent.TokenHint, After: fmt.Sprintf("%s, grace %s", token.Hint, grace)}
-		agent.PreviousHash, agent.PreviousExpires = agent.TokenHash, models.At(tx.Now.Add(grace))
-		if grace == 0 {
-			agent.PreviousHash, agent.PreviousExpires = "", 0 // not even a replica whose clock is behind takes it
+		event = models.AdminEvent{
+			Action:  "agent.rotate",
+			Subject: agent.Name,
+			Before:  agent.TokenHint,
+			After:   fmt.Sprintf("%s, grace %s", token.Hint, grace),
 		}
-		agent.TokenHash, agent.TokenHint = token.Hash, token.Hint
+		agent.PreviousHash = agent.TokenHash
+		agent.PreviousExpires = models.At(tx.Now.Add(grace))
+		if grace == 0 {
+			agent.PreviousHash = ""
+			agent.PreviousExpires = 0 // not even a replica whose clock is behind takes it
+		}
+		agent.TokenHash = token.Hash
+		agent.TokenHint = token.Hint
 		return event, nil
 	})
 }
@@ -133,7 +162,15 @@ func (s *Service) RevokeAgent(ctx context.Context, actor core.Actor, id string) 
 // revokeAgent leaves storing the agent to its caller.
 func revokeAgent(tx *models.TeamTx, agent *models.Agent) (models.AdminEvent, error) {
 	agent.Revoked = models.At(tx.Now)
-	return models.AdminEvent{Action: "agent.revoke", Subject: agent.Name, Before: agent.TokenHint}, tx.VoidApprovals(agent.ID, "", "The agent was revoked.")
+	return models.AdminEvent{
+			Action:  "agent.revoke",
+			Subject: agent.Name,
+			Before:  agent.TokenHint,
+		}, tx.VoidApprovals(
+			agent.ID,
+			"",
+			"The agent was revoked.",
+		)
 }
 
 func (spec AgentSpec) applyTo(tx *models.TeamTx, agent *models.Agent) (err error) {
@@ -146,7 +183,8 @@ func (spec AgentSpec) applyTo(tx *models.TeamTx, agent *models.Agent) (err error
 		}
 	}
 	if spec.URLKey != nil {
-		if agent.URLKey = *spec.URLKey; agent.URLKey && agent.Kind == models.OAuthAgent {
+		agent.URLKey = *spec.URLKey
+		if agent.URLKey && agent.Kind == models.OAuthAgent {
 			return core.Invalidf("url_key", "An OAuth client's token is never accepted in the URL.")
 		}
 	}
@@ -170,7 +208,11 @@ func checkAgentName(tx *models.TeamTx, agent *models.Agent) error {
 	if slices.ContainsFunc(others, func(other models.Agent) bool {
 		return strings.EqualFold(other.Name, agent.Name) && other.MemberID != agent.MemberID
 	}) {
-		return &core.Error{Kind: core.Conflict, Field: "name", Message: fmt.Sprintf("Someone else has an agent named %q. Policies tell agents apart by name, so choose another.", agent.Name)}
+		return &core.Error{
+			Kind:    core.Conflict,
+			Field:   "name",
+			Message: fmt.Sprintf("Someone else has an agent named %q. Policies tell agents apart by name, so choose another.", agent.Name),
+		}
 	}
 	return err
 }
@@ -180,16 +222,19 @@ func (spec AgentSpec) applyServers(tx *models.TeamTx, agent *models.Agent) error
 	case spec.AllServers && len(spec.Servers) > 0:
 		return core.Invalidf("servers", "Give either all_servers or a list of servers, not both.")
 	case spec.AllServers:
-		agent.AllServers, agent.ServerIDs = true, nil
+		agent.AllServers = true
+		agent.ServerIDs = nil
 	case spec.Servers != nil && len(spec.Servers) == 0:
 		return core.Invalidf("servers", "Choose at least one server, or let the agent use all of them.")
 	case spec.Servers != nil:
-		agent.AllServers, agent.ServerIDs = false, nil
+		agent.AllServers = false
+		agent.ServerIDs = nil
 		for _, slug := range slices.Compact(slices.Sorted(slices.Values(spec.Servers))) {
 			server, err := tx.ServerBySlug(models.Storable(slug, 100))
 			if errors.Is(err, models.ErrNotFound) {
 				return core.Invalidf("servers", "The team has no server %.60q.", slug)
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			agent.ServerIDs = append(agent.ServerIDs, server.ID)
@@ -216,7 +261,7 @@ func describeAgent(tx *models.TeamTx, agent models.Agent) (string, error) {
 	return strings.Join(facts, ", "), err
 }
 
-// OfferedTools gives the names that an agent is shown at a server's own URL, or
+// OfferedTools returns the names that an agent is shown at a server's own URL, or
 // at the hub for the slug "".
 func (s *Service) OfferedTools(ctx context.Context, actor core.Actor, agent models.Agent, slug string) ([]string, error) {
 	return s.gateway.OfferedTools(ctx, proxy.Offer{TeamID: actor.Team.ID, AgentID: agent.ID, Server: slug})

@@ -46,21 +46,29 @@ func (s *Service) SuggestAgentName(ctx context.Context, actor core.Actor, client
 	return name, err
 }
 
-// GrantConsent makes the actor's agent for an OAuth client, and gives the code that the client redeems.
+// GrantConsent makes the actor's agent for an OAuth client, and returns the code that the client redeems.
 func (s *Service) GrantConsent(ctx context.Context, actor core.Actor, spec AgentSpec, consent models.Consent) (code string, err error) {
 	token := models.NewToken(codePrefix)
-	agent := models.Agent{MemberID: actor.Member.ID, Kind: models.OAuthAgent, TokenHash: models.NewToken("").Hash, TokenHint: "OAuth", AllServers: true}
+	agent := models.Agent{
+		MemberID:   actor.Member.ID,
+		Kind:       models.OAuthAgent,
+		TokenHash:  models.NewToken("").Hash,
+		TokenHint:  "OAuth",
+		AllServers: true,
+	}
 	return token.Secret, core.Change(ctx, s.store, actor, models.OwnAgents, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		if event, err = spec.create(tx, &agent); err != nil {
 			return event, err
 		}
 		event.After += fmt.Sprintf(", for the OAuth client %q at %s", consent.Client.Name, consent.RedirectURI)
-		consent.AgentID, consent.CodeHash, consent.Expires = agent.ID, token.Hash, models.At(tx.Now.Add(codeLife))
+		consent.AgentID = agent.ID
+		consent.CodeHash = token.Hash
+		consent.Expires = models.At(tx.Now.Add(codeLife))
 		return event, tx.CreateConsent(consent)
 	})
 }
 
-// Consent gives the OAuth side of an agent that the actor was allowed to read.
+// Consent returns the OAuth side of an agent that the actor was allowed to read.
 func (s *Service) Consent(ctx context.Context, actor core.Actor, agent models.Agent) (models.Consent, error) {
 	return core.Read(ctx, s.store, actor).Consent(agent.ID)
 }
@@ -92,7 +100,7 @@ func grantOf(consent models.Consent, err error) (models.Consent, error) {
 	return consent, err
 }
 
-// RedeemCode gives a consent's first refresh token. The caller has checked the client and its verifier.
+// RedeemCode returns a consent's first refresh token. The caller has checked the client and its verifier.
 func (s *Service) RedeemCode(ctx context.Context, found models.Consent) (refreshToken string, err error) {
 	family := models.NewToken(refreshPrefix)
 	refreshToken = s.successorOf(family.Secret)
@@ -100,12 +108,14 @@ func (s *Service) RedeemCode(ctx context.Context, found models.Consent) (refresh
 		if consent.FamilyHash != "" {
 			return "Its authorization code was used twice."
 		}
-		consent.FamilyHash, consent.RefreshHash, consent.Rotated = family.Hash, models.HashToken(refreshToken), models.At(now)
+		consent.FamilyHash = family.Hash
+		consent.RefreshHash = models.HashToken(refreshToken)
+		consent.Rotated = models.At(now)
 		return ""
 	})
 }
 
-// RotateRefreshToken spends a refresh token and gives the next. The caller has checked the client.
+// RotateRefreshToken spends a refresh token and returns the next. The caller has checked the client.
 func (s *Service) RotateRefreshToken(ctx context.Context, found models.Consent, presented string) (next string, err error) {
 	err = s.turnConsent(ctx, found, func(consent *models.Consent, now time.Time) (theft string) {
 		racing := consent.PreviousHash != "" && now.Sub(consent.Rotated.Time()) <= refreshGrace
@@ -114,7 +124,8 @@ func (s *Service) RotateRefreshToken(ctx context.Context, found models.Consent, 
 				consent.PreviousHash = consent.RefreshHash
 			}
 			next = s.successorOf(presented)
-			consent.RefreshHash, consent.Rotated = models.HashToken(next), models.At(now)
+			consent.RefreshHash = models.HashToken(next)
+			consent.Rotated = models.At(now)
 		} else if next = s.catchUp(presented, *consent); next == "" || !racing {
 			return "A refresh token was used again after it had been replaced, so it may have been stolen."
 		}
@@ -123,7 +134,7 @@ func (s *Service) RotateRefreshToken(ctx context.Context, found models.Consent, 
 	return next, err
 }
 
-// catchUp gives the present refresh token for one that the latest race has spent, or "".
+// catchUp returns the present refresh token for one that the latest race has spent, or "".
 // A slow request can be several behind, since those that start later rotate again.
 func (s *Service) catchUp(token string, consent models.Consent) string {
 	for range longestRace {
@@ -172,7 +183,11 @@ func (s *Service) turnConsent(ctx context.Context, found models.Consent, turn fu
 
 // EndConsent revokes an agent at its own client's request.
 func (s *Service) EndConsent(ctx context.Context, consent models.Consent) error {
-	return s.store.Write(ctx, consent.TeamID, func(tx *models.TeamTx) error { return endConsent(tx, consent, "Its client gave up its token.") })
+	return s.store.Write(
+		ctx,
+		consent.TeamID,
+		func(tx *models.TeamTx) error { return endConsent(tx, consent, "Its client gave up its token.") },
+	)
 }
 
 func endConsent(tx *models.TeamTx, consent models.Consent, why string) error {
@@ -181,7 +196,9 @@ func endConsent(tx *models.TeamTx, consent models.Consent, why string) error {
 		return err
 	}
 	event, err := revokeAgent(tx, &agent)
-	event.Actor, event.Via, event.After = "Toolgate", "OAuth", why
+	event.Actor = "Toolgate"
+	event.Via = "OAuth"
+	event.After = why
 	return cmp.Or(err, tx.UpdateAgent(&agent), tx.LogAdminEvent(event))
 }
 

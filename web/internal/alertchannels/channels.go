@@ -80,7 +80,8 @@ func (s *Service) CreateAlertChannel(ctx context.Context, actor core.Actor, spec
 		}
 		spec.Name = cmp.Or(spec.Name, new(""))
 		event, err = s.putChannel(tx, actor, &channel, target, spec)
-		event.Action, event.Before = "alert_channel.create", ""
+		event.Action = "alert_channel.create"
+		event.Before = ""
 		return event, err
 	})
 	return channel.ID, target.Secret, err
@@ -88,24 +89,36 @@ func (s *Service) CreateAlertChannel(ctx context.Context, actor core.Actor, spec
 
 // UpdateAlertChannel changes the fields that the spec gives.
 func (s *Service) UpdateAlertChannel(ctx context.Context, actor core.Actor, id string, spec ChannelSpec) error {
-	return s.changeChannel(ctx, actor, id, func(tx *models.TeamTx, channel models.AlertChannel, target models.AlertTarget) (models.AdminEvent, error) {
-		if spec.Kind != "" && spec.Kind != channel.Kind {
-			return models.AdminEvent{}, core.Invalidf("kind", "A channel's kind cannot be changed. Add a new channel instead.")
-		}
-		return s.putChannel(tx, actor, &channel, target, spec)
-	})
+	return s.changeChannel(
+		ctx,
+		actor,
+		id,
+		func(tx *models.TeamTx, channel models.AlertChannel, target models.AlertTarget) (models.AdminEvent, error) {
+			if spec.Kind != "" && spec.Kind != channel.Kind {
+				return models.AdminEvent{}, core.Invalidf("kind", "A channel's kind cannot be changed. Add a new channel instead.")
+			}
+			return s.putChannel(tx, actor, &channel, target, spec)
+		},
+	)
 }
 
-// RotateAlertSecret gives a webhook a new secret. The old one also signs for a day.
+// RotateAlertSecret returns a webhook a new secret. The old one also signs for a day.
 func (s *Service) RotateAlertSecret(ctx context.Context, actor core.Actor, id string) (secret string, err error) {
 	secret = alerts.NewSecret()
-	return secret, s.changeChannel(ctx, actor, id, func(tx *models.TeamTx, channel models.AlertChannel, target models.AlertTarget) (models.AdminEvent, error) {
-		if channel.Kind != models.WebhookChannel {
-			return models.AdminEvent{}, core.Invalidf("", "Only a signed webhook has a secret.")
-		}
-		target.Secret, target.OldSecret, target.OldExpires = secret, target.Secret, models.At(tx.Now.Add(oldSecretsGrace))
-		return models.AdminEvent{Action: "alert_channel.rotate", Subject: channel.Name}, tx.PutAlertChannel(&channel, target)
-	})
+	return secret, s.changeChannel(
+		ctx,
+		actor,
+		id,
+		func(tx *models.TeamTx, channel models.AlertChannel, target models.AlertTarget) (models.AdminEvent, error) {
+			if channel.Kind != models.WebhookChannel {
+				return models.AdminEvent{}, core.Invalidf("", "Only a signed webhook has a secret.")
+			}
+			target.OldSecret = target.Secret
+			target.Secret = secret
+			target.OldExpires = models.At(tx.Now.Add(oldSecretsGrace))
+			return models.AdminEvent{Action: "alert_channel.rotate", Subject: channel.Name}, tx.PutAlertChannel(&channel, target)
+		},
+	)
 }
 
 // DeleteAlertChannel removes a channel, with what waits for it and its log.
@@ -116,11 +129,22 @@ func (s *Service) DeleteAlertChannel(ctx context.Context, actor core.Actor, id s
 		if err := cmp.Or(err, membersErr); err != nil {
 			return models.AdminEvent{}, err
 		}
-		return models.AdminEvent{Action: "alert_channel.delete", Subject: channel.Name, Before: describeChannel(channel, members)}, tx.DeleteAlertChannel(id)
+		return models.AdminEvent{
+				Action:  "alert_channel.delete",
+				Subject: channel.Name,
+				Before:  describeChannel(channel, members),
+			}, tx.DeleteAlertChannel(
+				id,
+			)
 	})
 }
 
-func (s *Service) changeChannel(ctx context.Context, actor core.Actor, id string, apply func(*models.TeamTx, models.AlertChannel, models.AlertTarget) (models.AdminEvent, error)) error {
+func (s *Service) changeChannel(
+	ctx context.Context,
+	actor core.Actor,
+	id string,
+	apply func(*models.TeamTx, models.AlertChannel, models.AlertTarget) (models.AdminEvent, error),
+) error {
 	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		channel, err := tx.AlertChannel(id)
 		if err != nil {
@@ -135,12 +159,19 @@ func (s *Service) changeChannel(ctx context.Context, actor core.Actor, id string
 }
 
 // putChannel checks a spec, and stores the channel with it applied.
-func (s *Service) putChannel(tx *models.TeamTx, actor core.Actor, channel *models.AlertChannel, target models.AlertTarget, spec ChannelSpec) (event models.AdminEvent, err error) {
+func (s *Service) putChannel(
+	tx *models.TeamTx,
+	actor core.Actor,
+	channel *models.AlertChannel,
+	target models.AlertTarget,
+	spec ChannelSpec,
+) (event models.AdminEvent, err error) {
 	members, err := tx.Members()
 	if err != nil {
 		return event, err
 	}
-	before, oldURL := describeChannel(*channel, members), target.URL
+	before := describeChannel(*channel, members)
+	oldURL := target.URL
 	if spec.Name != nil {
 		if channel.Name, err = core.CleanName("The channel's name", *spec.Name); err != nil {
 			return event, err
@@ -162,7 +193,8 @@ func (s *Service) putChannel(tx *models.TeamTx, actor core.Actor, channel *model
 	if err != nil {
 		return event, err
 	}
-	channel.Paused, channel.BaseURL = *cmp.Or(spec.Paused, &channel.Paused), actor.BaseURL
+	channel.Paused = *cmp.Or(spec.Paused, &channel.Paused)
+	channel.BaseURL = actor.BaseURL
 	event = models.AdminEvent{Subject: channel.Name, Before: before, After: describeChannel(*channel, members)}
 	if oldURL != "" && target.URL != oldURL {
 		event.After += "; a new URL"
@@ -204,7 +236,11 @@ func cleanTopics(kind models.ChannelKind, asked []models.Topic) ([]models.Topic,
 	known := append(models.AlertTopics(), models.RecordsTopic)
 	for _, topic := range asked {
 		if !slices.Contains(known, topic) {
-			return nil, core.Invalidf("events", "The event %.40q is unknown. Choose from approvals, tools, denials, budgets, servers and records.", topic)
+			return nil, core.Invalidf(
+				"events",
+				"The event %.40q is unknown. Choose from approvals, tools, denials, budgets, servers and records.",
+				topic,
+			)
 		}
 		if topic == models.RecordsTopic && kind != models.WebhookChannel {
 			return nil, core.Invalidf("events", "Only a signed webhook can take every record.")

@@ -13,7 +13,7 @@ import (
 // manualSendsPerHour bounds a team's tests and retries, on each replica.
 const manualSendsPerHour = 120
 
-// Alerts gives the engine that RunJobs drives.
+// Alerts returns the engine that RunJobs drives.
 func (s *Service) Alerts() *alerts.Engine { return s.engine }
 
 // DeliveryFilter picks entries of the delivery log. Empty fields match all.
@@ -25,7 +25,11 @@ type DeliveryFilter struct {
 }
 
 // AlertDeliveries lists the log, newest first, with the Before of the next page if there is one.
-func (s *Service) AlertDeliveries(ctx context.Context, actor core.Actor, filter DeliveryFilter) (deliveries []models.AlertDelivery, next models.Instant, err error) {
+func (s *Service) AlertDeliveries(
+	ctx context.Context,
+	actor core.Actor,
+	filter DeliveryFilter,
+) (deliveries []models.AlertDelivery, next models.Instant, err error) {
 	if err := actor.Require(models.ManageTeam); err != nil {
 		return nil, 0, err
 	}
@@ -34,7 +38,8 @@ func (s *Service) AlertDeliveries(ctx context.Context, actor core.Actor, filter 
 	}
 	deliveries, err = core.Read(ctx, s.store, actor).AlertDeliveries(filter.ChannelID, filter.Status, filter.Before, filter.Limit+1)
 	if len(deliveries) > filter.Limit {
-		deliveries, next = deliveries[:filter.Limit], deliveries[filter.Limit-1].Created
+		next = deliveries[filter.Limit-1].Created
+		deliveries = deliveries[:filter.Limit]
 	}
 	return deliveries, next, err
 }
@@ -60,7 +65,13 @@ func (s *Service) RetryAlertDelivery(ctx context.Context, actor core.Actor, id s
 			return event, err
 		}
 		channel, err := liveChannel(tx, delivery.ChannelID)
-		return models.AdminEvent{Action: "alert_delivery.retry", Subject: channel.Name + ": " + delivery.Title}, cmp.Or(err, tx.RetryAlertDelivery(id))
+		return models.AdminEvent{
+				Action:  "alert_delivery.retry",
+				Subject: channel.Name + ": " + delivery.Title,
+			}, cmp.Or(
+				err,
+				tx.RetryAlertDelivery(id),
+			)
 	})
 }
 

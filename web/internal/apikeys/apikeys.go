@@ -19,19 +19,28 @@ type KeySpec struct {
 	Expires string      `json:"expires,omitempty" jsonschema:"An RFC 3339 time or a date (its end, in UTC). The default is when the calling key expires."`
 }
 
-// ActorForKey gives the member for whom an API key acts.
+// ActorForKey returns the member for whom an API key acts.
 func (s *Service) ActorForKey(ctx context.Context, secret string) (core.Actor, error) {
 	if strings.HasPrefix(secret, models.AgentTokenPrefix) {
-		return core.Actor{}, &core.Error{Kind: core.Unauthorized, Message: "That is an agent's token. The API needs an API key, which starts with " + models.APIKeyPrefix + "."}
+		return core.Actor{}, &core.Error{
+			Kind:    core.Unauthorized,
+			Message: "That is an agent's token. The API needs an API key, which starts with " + models.APIKeyPrefix + ".",
+		}
 	}
 	key, err := s.store.APIKeyByHash(ctx, models.HashToken(secret))
 	switch {
 	case errors.Is(err, models.ErrNotFound):
-		return core.Actor{}, &core.Error{Kind: core.Unauthorized, Message: "Send a valid API key as Authorization: Bearer <key>. Keys are made in the team's settings."}
+		return core.Actor{}, &core.Error{
+			Kind:    core.Unauthorized,
+			Message: "Send a valid API key as Authorization: Bearer <key>. Keys are made in the team's settings.",
+		}
 	case err != nil:
 		return core.Actor{}, err
 	case key.Expires.Passed(s.store.Now()):
-		return core.Actor{}, &core.Error{Kind: core.Unauthorized, Message: "This API key expired at " + key.Expires.Time().Format(time.RFC3339) + ". Make a new one in the team's settings."}
+		return core.Actor{}, &core.Error{
+			Kind:    core.Unauthorized,
+			Message: "This API key expired at " + key.Expires.Time().Format(time.RFC3339) + ". Make a new one in the team's settings.",
+		}
 	}
 	store := s.store.Team(ctx, key.TeamID)
 	team, teamErr := store.Info()
@@ -57,7 +66,13 @@ func (s *Service) APIKeys(ctx context.Context, actor core.Actor) ([]models.APIKe
 // CreateAPIKey makes a key that acts as the actor, within a role. Its secret is given only here.
 func (s *Service) CreateAPIKey(ctx context.Context, actor core.Actor, spec KeySpec) (key models.APIKey, secret string, err error) {
 	token := models.NewToken(models.APIKeyPrefix)
-	key = models.APIKey{MemberID: actor.Member.ID, Maker: actor.Member.Email, Role: cmp.Or(spec.Role, actor.Member.Role), TokenHash: token.Hash, TokenHint: token.Hint}
+	key = models.APIKey{
+		MemberID:  actor.Member.ID,
+		Maker:     actor.Member.Email,
+		Role:      cmp.Or(spec.Role, actor.Member.Role),
+		TokenHash: token.Hash,
+		TokenHint: token.Hint,
+	}
 	if spec.Role == "" && !actor.Covers(key.Role) && actor.Key != nil {
 		key.Role = actor.Key.Role
 	}
@@ -72,8 +87,13 @@ func (s *Service) CreateAPIKey(ctx context.Context, actor core.Actor, spec KeySp
 			return event, core.Invalidf("role", "The role %s may do things that you may not, so your key cannot have it.", key.Role)
 		}
 		if actor.Key != nil && actor.Key.Expires != 0 {
-			if key.Expires = cmp.Or(key.Expires, actor.Key.Expires); key.Expires > actor.Key.Expires {
-				return event, core.Invalidf("expires", "A key cannot outlive the key that makes it, which expires at %s.", actor.Key.Expires.Time().Format(time.RFC3339))
+			key.Expires = cmp.Or(key.Expires, actor.Key.Expires)
+			if key.Expires > actor.Key.Expires {
+				return event, core.Invalidf(
+					"expires",
+					"A key cannot outlive the key that makes it, which expires at %s.",
+					actor.Key.Expires.Time().Format(time.RFC3339),
+				)
 			}
 		}
 		event = models.AdminEvent{Action: "api_key.create", Subject: key.Name, After: token.Hint + ", " + string(key.Role)}

@@ -14,7 +14,13 @@ func Read(ctx context.Context, store *models.Store, actor Actor) *models.TeamSto
 
 // Change checks a permission, and runs apply in one transaction with the
 // admin-log entry that it gives. An entry without an action means nothing changed.
-func Change(ctx context.Context, store *models.Store, actor Actor, permission models.Permission, apply func(*models.TeamTx) (models.AdminEvent, error)) error {
+func Change(
+	ctx context.Context,
+	store *models.Store,
+	actor Actor,
+	permission models.Permission,
+	apply func(*models.TeamTx) (models.AdminEvent, error),
+) error {
 	if err := actor.Require(permission); err != nil {
 		return err
 	}

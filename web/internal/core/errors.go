@@ -42,7 +42,7 @@ func (e *Error) Error() string { return e.Message }
 // ErrSlowBody is for a form or an API request that did not arrive in time.
 var ErrSlowBody = &Error{Kind: http.StatusRequestTimeout, Message: proxy.SlowBody}
 
-// Public gives what the user may be told of err, or nil if it is a fault of ours.
+// Public returns what the user may be told of err, or nil if it is a fault of ours.
 func Public(err error) *Error {
 	if public, ok := errors.AsType[*Error](err); ok {
 		return public

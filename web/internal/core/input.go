@@ -25,7 +25,8 @@ func CleanEmail(typed string) (string, error) {
 }
 
 func ParseExpiry(text string, now time.Time) (models.Instant, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return 0, nil
 	}
 	expires, err := time.Parse(time.RFC3339, text)
@@ -85,7 +86,8 @@ func CleanGroups(groups []string) (clean []string, err error) {
 		}
 	}
 	slices.Sort(clean)
-	if clean = slices.Compact(clean); len(clean) > maxGroups {
+	clean = slices.Compact(clean)
+	if len(clean) > maxGroups {
 		return nil, Invalidf("groups", "Name at most %d groups.", maxGroups)
 	}
 	return clean, nil

@@ -26,7 +26,8 @@ func (s *Service) LimitUse(ctx context.Context, actor core.Actor, tool models.To
 		return nil, err
 	}
 	var uses []models.LimitUse
-	counted, now := map[string]bool{}, s.store.Now()
+	counted := map[string]bool{}
+	now := s.store.Now()
 	for _, agent := range agents {
 		limits, err := limitsOf(agent)
 		if err != nil {
@@ -60,7 +61,12 @@ func (s *Service) LimitUse(ctx context.Context, actor core.Actor, tool models.To
 }
 
 func limitUse(limit policy.Limit, agent models.Agent, window *policy.Window, now time.Time) models.LimitUse {
-	use := models.LimitUse{Limit: limit, Used: window.Used(now, limit.Window), FreesAt: window.FreesAt(now, limit.Window), EmptyAt: window.EmptyAt(now, limit.Window)}
+	use := models.LimitUse{
+		Limit:   limit,
+		Used:    window.Used(now, limit.Window),
+		FreesAt: window.FreesAt(now, limit.Window),
+		EmptyAt: window.EmptyAt(now, limit.Window),
+	}
 	if limit.Per != policy.PerTeam {
 		use.Agent = agent.Name
 	}
@@ -71,7 +77,9 @@ const budgetsShown = 8
 
 // BudgetUse lists the fullest of the budgets that are counted for the team or for an agent.
 func (s *Service) BudgetUse(ctx context.Context, actor core.Actor) (uses []models.BudgetUse, err error) {
-	store, now, counted := core.Read(ctx, s.store, actor), s.store.Now(), map[string]bool{}
+	store := core.Read(ctx, s.store, actor)
+	now := s.store.Now()
+	counted := map[string]bool{}
 	err = s.gateway.EachBudget(ctx, actor.Team.ID, func(budget proxy.Budget) error {
 		key := budget.Limit.CounterKey(budget.Server.ID, budget.Agent.ID, "")
 		if counted[key+budget.Limit.Max.String()] {

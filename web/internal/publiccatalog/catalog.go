@@ -47,12 +47,12 @@ func (s *Service) SearchCatalog(ctx context.Context, address string, query model
 	return s.index.Search(ctx, s.store, query)
 }
 
-// CatalogServer gives a public server without its tools.
+// CatalogServer returns a public server without its tools.
 func (s *Service) CatalogServer(ctx context.Context, id string) (models.CatalogServer, error) {
 	return inCatalog(s.store.CatalogServer(ctx, id))
 }
 
-// CatalogRecord gives a public server, its tools without their definitions, and its newest changes.
+// CatalogRecord returns a public server, its tools without their definitions, and its newest changes.
 func (s *Service) CatalogRecord(ctx context.Context, id string) (models.CatalogEntry, []models.CatalogChange, error) {
 	server, err := s.CatalogServer(ctx, id)
 	tools, toolsErr := s.store.CatalogToolSummaries(ctx, id)
@@ -60,7 +60,7 @@ func (s *Service) CatalogRecord(ctx context.Context, id string) (models.CatalogE
 	return models.CatalogEntry{Server: server, Tools: tools}, history, cmp.Or(err, toolsErr, historyErr)
 }
 
-// CatalogTool gives one public tool with its server.
+// CatalogTool returns one public tool with its server.
 func (s *Service) CatalogTool(ctx context.Context, serverID, slug string) (models.ToolHit, error) {
 	server, err := s.CatalogServer(ctx, serverID)
 	tool, toolErr := inCatalog(s.store.CatalogTool(ctx, serverID, slug))
@@ -84,7 +84,8 @@ func (s *Service) CatalogRecords(ctx context.Context, afterID string, limit int)
 	for tools := 0; err == nil && len(page.Entries) < min(limit, len(servers)) && tools < toolsPerFeedPage; {
 		entry := models.CatalogEntry{Server: servers[len(page.Entries)]}
 		entry.Tools, err = s.store.CatalogTools(ctx, entry.Server.ID)
-		page.Entries, tools = append(page.Entries, entry), tools+len(entry.Tools)
+		page.Entries = append(page.Entries, entry)
+		tools += len(entry.Tools)
 	}
 	page.More = len(page.Entries) < len(servers)
 	return page, err
@@ -100,7 +101,10 @@ type CatalogNews struct {
 func (s *Service) CatalogChanges(ctx context.Context, after int64, limit int) (news []CatalogNews, more bool, err error) {
 	head, err := s.store.CatalogHead(ctx)
 	if err == nil && after > head {
-		return nil, false, core.Invalidf("cursor", "The cursor is ahead of this catalogue's newest change. Read the records again, and take the cursor from there.")
+		return nil, false, core.Invalidf(
+			"cursor",
+			"The cursor is ahead of this catalogue's newest change. Read the records again, and take the cursor from there.",
+		)
 	}
 	changes, changesErr := s.store.CatalogChangesAfter(ctx, after, limit+1)
 	if err := cmp.Or(err, changesErr); err != nil {
@@ -122,7 +126,7 @@ func (s *Service) CatalogChanges(ctx context.Context, after int64, limit int) (n
 	return news, len(news) < len(changes), nil
 }
 
-// CheckTools gives the record of a list that a member pasted, and stores nothing.
+// CheckTools returns the record of a list that a member pasted, and stores nothing.
 func (s *Service) CheckTools(name string, list []byte) (models.CatalogEntry, error) {
 	name, err := core.CleanLine("name", "The server's name", name, 80)
 	if err != nil {

@@ -55,7 +55,8 @@ func (s *Service) ReviewPlans(ctx context.Context) error {
 }
 
 func (s *Service) reviewPlan(ctx context.Context, team models.Team) (err error) {
-	store, plans := s.store.Team(ctx, team.ID), s.biller.Plans
+	store := s.store.Team(ctx, team.ID)
+	plans := s.biller.Plans
 	if plans.History(team, s.store.Now()) != team.PlanHistory {
 		if err = s.store.Write(ctx, team.ID, plans.SettleHistory); err == nil {
 			team, err = store.Info()

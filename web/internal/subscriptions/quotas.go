@@ -53,8 +53,17 @@ func (q *Quotas) check(tx *models.TeamTx, meterOf func(billing.Standing) billing
 	if promised > 0 {
 		has += fmt.Sprintf(" and has invited %d more", promised)
 	}
-	return &core.Error{Kind: core.OverPlan, Message: fmt.Sprintf("The %s plan includes %d %s, and the team has %s. An owner can %s, or change the plan under Settings, Billing.",
-		standing.Plan.Name, meter.Limit, meter.Topic, has, remedy)}
+	return &core.Error{
+		Kind: core.OverPlan,
+		Message: fmt.Sprintf(
+			"The %s plan includes %d %s, and the team has %s. An owner can %s, or change the plan under Settings, Billing.",
+			standing.Plan.Name,
+			meter.Limit,
+			meter.Topic,
+			has,
+			remedy,
+		),
+	}
 }
 
 func (q *Quotas) CheckServerQuota(tx *models.TeamTx, server models.Server) error {

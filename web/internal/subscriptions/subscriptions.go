@@ -24,7 +24,7 @@ func (s *Service) Offers() []billing.Offer {
 	return s.biller.Offers()
 }
 
-// PlanStanding gives the team's plan with its use of it.
+// PlanStanding returns the team's plan with its use of it.
 func (s *Service) PlanStanding(ctx context.Context, actor core.Actor) (billing.Standing, error) {
 	if err := actor.Require(models.ManageTeam); err != nil {
 		return billing.Standing{}, err
@@ -32,7 +32,7 @@ func (s *Service) PlanStanding(ctx context.Context, actor core.Actor) (billing.S
 	return s.biller.Plans.Standing(core.Read(ctx, s.store, actor), actor.Team, s.store.Now())
 }
 
-// PlanWarnings gives everyone those about calls and history, and admins the rest too.
+// PlanWarnings returns everyone those about calls and history, and admins the rest too.
 // Every page asks, so it does not wait for the ledger, and may be a second behind.
 func (s *Service) PlanWarnings(ctx context.Context, actor core.Actor) ([]billing.Warning, error) {
 	if !s.Billed() || actor.Team.ID == "" {
@@ -44,14 +44,19 @@ func (s *Service) PlanWarnings(ctx context.Context, actor core.Actor) ([]billing
 	}), err
 }
 
-// Checkout gives the URL of the page at Stripe on which an owner buys a plan or changes to it.
+// Checkout returns the URL of the page at Stripe on which an owner buys a plan or changes to it.
 func (s *Service) Checkout(ctx context.Context, actor core.Actor, planID string) (string, error) {
-	return s.leaveForStripe(ctx, actor, models.AdminEvent{Action: "billing.checkout", After: planID}, func(returns billing.Returns) (string, error) {
-		return s.biller.Checkout(ctx, actor.Team.ID, planID, returns)
-	})
+	return s.leaveForStripe(
+		ctx,
+		actor,
+		models.AdminEvent{Action: "billing.checkout", After: planID},
+		func(returns billing.Returns) (string, error) {
+			return s.biller.Checkout(ctx, actor.Team.ID, planID, returns)
+		},
+	)
 }
 
-// BillingPortal gives the URL of the page at Stripe for cards, invoices and cancelling.
+// BillingPortal returns the URL of the page at Stripe for cards, invoices and cancelling.
 func (s *Service) BillingPortal(ctx context.Context, actor core.Actor) (string, error) {
 	return s.leaveForStripe(ctx, actor, models.AdminEvent{Action: "billing.portal"}, func(returns billing.Returns) (string, error) {
 		return s.biller.Portal(ctx, actor.Team, returns)
@@ -59,7 +64,12 @@ func (s *Service) BillingPortal(ctx context.Context, actor core.Actor) (string, 
 }
 
 // leaveForStripe logs who went, because Stripe's events do not say who acted there.
-func (s *Service) leaveForStripe(ctx context.Context, actor core.Actor, event models.AdminEvent, open func(billing.Returns) (string, error)) (string, error) {
+func (s *Service) leaveForStripe(
+	ctx context.Context,
+	actor core.Actor,
+	event models.AdminEvent,
+	open func(billing.Returns) (string, error),
+) (string, error) {
 	if err := actor.Require(models.ManageBilling); err != nil {
 		return "", err
 	}
@@ -69,7 +79,13 @@ func (s *Service) leaveForStripe(ctx context.Context, actor core.Actor, event mo
 		return "", s.explainBilling(err, "Nothing was changed or charged.")
 	}
 	event.Subject = actor.Team.Slug
-	return url, core.Change(ctx, s.store, actor, models.ManageBilling, func(*models.TeamTx) (models.AdminEvent, error) { return event, nil })
+	return url, core.Change(
+		ctx,
+		s.store,
+		actor,
+		models.ManageBilling,
+		func(*models.TeamTx) (models.AdminEvent, error) { return event, nil },
+	)
 }
 
 // SyncPlan asks Stripe now, for someone who is back from it before its webhook.
@@ -90,7 +106,10 @@ func (s *Service) AfterLastCharge(ctx context.Context, teamID string, remove fun
 	if !s.Billed() {
 		return remove(ctx)
 	}
-	err := s.explainBilling(s.biller.Close(ctx, teamID, remove), "The team was not deleted, since its subscription would have gone on. Try again later.")
+	err := s.explainBilling(
+		s.biller.Close(ctx, teamID, remove),
+		"The team was not deleted, since its subscription would have gone on. Try again later.",
+	)
 	if public := core.Public(err); public != nil && public.Kind == core.Unavailable {
 		public.Field = "confirm"
 	}
@@ -106,11 +125,17 @@ func (s *Service) explainBilling(err error, consequence string) error {
 	case errors.Is(err, billing.ErrBadEvent):
 		return &core.Error{Kind: core.Malformed, Message: "Refused: " + err.Error() + "."}
 	case errors.Is(err, billing.ErrNotOnSale):
-		return core.Invalidf("plan", "The plan must be team or business. To go back to Free, cancel the subscription in the billing portal.")
+		return core.Invalidf(
+			"plan",
+			"The plan must be team or business. To go back to Free, cancel the subscription in the billing portal.",
+		)
 	case errors.Is(err, billing.ErrSamePlan):
 		return &core.Error{Kind: core.Conflict, Message: "The team has this plan already, so nothing more was charged."}
 	case errors.Is(err, billing.ErrOverdue):
-		return &core.Error{Kind: core.Conflict, Message: "A payment is overdue. Pay it or cancel the subscription in the billing portal, then choose a plan."}
+		return &core.Error{
+			Kind:    core.Conflict,
+			Message: "A payment is overdue. Pay it or cancel the subscription in the billing portal, then choose a plan.",
+		}
 	case errors.Is(err, billing.ErrNoCustomer):
 		return &core.Error{Kind: core.Conflict, Message: "The team has no invoices or cards yet. Choose a paid plan first."}
 	}

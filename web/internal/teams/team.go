@@ -46,7 +46,13 @@ func (s *Service) DeleteTeam(ctx context.Context, actor core.Actor, confirm stri
 		return core.Invalidf("confirm", "To delete the team, confirm with its slug: %s.", actor.Team.Slug)
 	}
 	err := s.subscriptions.AfterLastCharge(ctx, actor.Team.ID, func(ctx context.Context) error {
-		return core.Change(ctx, s.store, actor, models.OwnTeam, func(tx *models.TeamTx) (models.AdminEvent, error) { return models.AdminEvent{}, tx.DeleteTeam() })
+		return core.Change(
+			ctx,
+			s.store,
+			actor,
+			models.OwnTeam,
+			func(tx *models.TeamTx) (models.AdminEvent, error) { return models.AdminEvent{}, tx.DeleteTeam() },
+		)
 	})
 	if err == nil {
 		// The admin log has gone with the team.
@@ -62,6 +68,11 @@ func (s *Service) SetTeamMode(ctx context.Context, actor core.Actor, mode models
 		if err != nil {
 			return event, err
 		}
-		return core.ChangeMode(tx, core.ModeTarget{Kind: "team", Name: team.Name, Was: team.Mode}, mode, func() error { return tx.SetTeamMode(mode) })
+		return core.ChangeMode(
+			tx,
+			core.ModeTarget{Kind: "team", Name: team.Name, Was: team.Mode},
+			mode,
+			func() error { return tx.SetTeamMode(mode) },
+		)
 	})
 }

@@ -58,7 +58,7 @@ func (t *Local) sweep(now time.Time) {
 	}
 }
 
-// NetworkOf gives an IPv6 address's /64, all of which one subscriber can use.
+// NetworkOf returns an IPv6 address's /64, all of which one subscriber can use.
 func NetworkOf(address string) string {
 	if parsed, err := netip.ParseAddr(address); err == nil && parsed.Unmap().Is6() {
 		return netip.PrefixFrom(parsed, 64).Masked().String()

@@ -18,9 +18,11 @@ type Allowance struct {
 // Attempt counts against each allowance in turn, and stops at one that is used up.
 func Attempt(ctx context.Context, store *models.Store, allowances ...Allowance) error {
 	for _, each := range allowances {
-		if wait, err := store.TakeAttempt(ctx, each.Name, each.Limit, each.Span); err != nil {
+		wait, err := store.TakeAttempt(ctx, each.Name, each.Limit, each.Span)
+		if err != nil {
 			return err
-		} else if wait > 0 {
+		}
+		if wait > 0 {
 			return throttled(wait)
 		}
 	}

@@ -17,11 +17,19 @@ func (s *Service) RiskRecord(ctx context.Context, actor core.Actor, server model
 	if err != nil {
 		return risk.Record{}, err
 	}
-	subject := risk.Subject{Name: server.Profile.Name, URL: server.DisplayURL, Scanned: !server.Undiscovered || len(tools) > 0, Reached: true, Auth: server.Profile.Auth,
-		Revisions: server.Profile.Revisions(), Instructions: server.Profile.Instructions}
+	subject := risk.Subject{
+		Name:         server.Profile.Name,
+		URL:          server.DisplayURL,
+		Scanned:      !server.Undiscovered || len(tools) > 0,
+		Reached:      true,
+		Auth:         server.Profile.Auth,
+		Revisions:    server.Profile.Revisions(),
+		Instructions: server.Profile.Instructions,
+	}
 	definitions := make([]risk.Definition, len(tools))
 	for i := range tools {
-		subject.Tools, definitions[i] = append(subject.Tools, tools[i].InForce()), tools[i].Parsed()
+		subject.Tools = append(subject.Tools, tools[i].InForce())
+		definitions[i] = tools[i].Parsed()
 	}
 	subject.Tokens = risk.Tokens(definitions)
 	if server.DisplayURL != "" {
@@ -35,7 +43,7 @@ func ToolFilterKeys() []string {
 	return []string{"q", "server", "category", "risk", "signal", "review", "sort"}
 }
 
-// SearchTools gives a page of the tools that a query picks, and how many it picks in all.
+// SearchTools returns a page of the tools that a query picks, and how many it picks in all.
 func (s *Service) SearchTools(ctx context.Context, actor core.Actor, query url.Values, offset, limit int) ([]models.Tool, int, error) {
 	filter := models.ToolFilter{Search: query.Get("q"), Category: risk.Category(query.Get("category")), Risk: risk.Level(query.Get("risk")),
 		Signal: query.Get("signal"), Waiting: query.Get("review") == "waiting", Unsure: query.Get("review") == "unsure",
@@ -58,7 +66,8 @@ func (s *Service) SearchTools(ctx context.Context, actor core.Actor, query url.V
 	}
 	if slug := query.Get("server"); slug != "" {
 		server, err := core.Read(ctx, s.store, actor).ServerBySlug(slug)
-		if filter.ServerID = server.ID; err != nil {
+		filter.ServerID = server.ID
+		if err != nil {
 			return nil, 0, err
 		}
 	}

@@ -20,7 +20,8 @@ func (s *Service) TryTool(ctx context.Context, actor core.Actor, id string, argu
 	if err := cmp.Or(actor.Require(models.OwnAgents), err, s.mayCall(ctx, actor, server)); err != nil {
 		return proxy.TrialResult{}, err
 	}
-	if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 {
+	arguments = bytes.TrimSpace(arguments)
+	if len(arguments) == 0 {
 		arguments = []byte("{}")
 	}
 	// The request around the arguments adds two levels.
@@ -59,7 +60,13 @@ func (s *Service) dashboardAgent(ctx context.Context, actor core.Actor) (models.
 func (s *Service) mayCall(ctx context.Context, actor core.Actor, server models.Server) error {
 	kept, err := core.Read(ctx, s.store, actor).ServerGroups()
 	if slices.Contains(kept.ClosedTo(actor.Member.Groups), server.ID) {
-		return &core.Error{Kind: core.Forbidden, Message: server.Name + " is kept for the members of " + strings.Join(kept[server.ID], ", ") + ". An admin sets groups in the team's settings."}
+		return &core.Error{
+			Kind: core.Forbidden,
+			Message: server.Name + " is kept for the members of " + strings.Join(
+				kept[server.ID],
+				", ",
+			) + ". An admin sets groups in the team's settings.",
+		}
 	}
 	return err
 }

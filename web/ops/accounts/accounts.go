@@ -19,8 +19,15 @@ const (
 )
 
 var (
-	errSignUpClosed  = &core.Error{Kind: core.Forbidden, Message: "Sign-up is closed on this Toolgate. Ask a team's admin for an invitation."}
-	errAccountExists = &core.Error{Kind: core.Conflict, Field: "email", Message: "There is already an account with this email address. Sign in instead."}
+	errSignUpClosed = &core.Error{
+		Kind:    core.Forbidden,
+		Message: "Sign-up is closed on this Toolgate. Ask a team's admin for an invitation.",
+	}
+	errAccountExists = &core.Error{
+		Kind:    core.Conflict,
+		Field:   "email",
+		Message: "There is already an account with this email address. Sign in instead.",
+	}
 )
 
 // NewAccount is what signing up takes. The team's name may be left out.
@@ -52,7 +59,8 @@ func (s *Service) SignUp(ctx context.Context, account NewAccount, address string
 	team, member, err := s.store.CreateAccount(ctx, email, s.passwords.hash(account.Password), name, core.SlugOf(name, "team"))
 	if errors.Is(err, models.ErrTaken) {
 		return core.Actor{}, errAccountExists
-	} else if err != nil {
+	}
+	if err != nil {
 		return core.Actor{}, err
 	}
 	s.quotas.StartPlan(ctx, team.ID)
@@ -65,7 +73,7 @@ func (s *Service) User(ctx context.Context, userID string) (models.User, error) 
 	return s.store.User(ctx, userID)
 }
 
-// Account gives all that a user's own page shows.
+// Account returns all that a user's own page shows.
 func (s *Service) Account(ctx context.Context, userID string) (account models.Account, err error) {
 	var failures [6]error
 	account.User, failures[0] = s.store.User(ctx, userID)
@@ -88,14 +96,22 @@ func (s *Service) confirmUser(ctx context.Context, signIn models.SignIn, field, 
 	case err != nil:
 		return user, err
 	case user.PasswordHash != "":
-		return user, throttle.Guess(ctx, s.store, []throttle.Allowance{{Name: "confirmations by " + user.ID, Limit: failuresPerAccount, Span: signInSpan}}, func() error {
-			if !s.passwords.matches(user.PasswordHash, password) {
-				return core.Invalidf(field, "That is not your current password.")
-			}
-			return nil
-		})
+		return user, throttle.Guess(
+			ctx,
+			s.store,
+			[]throttle.Allowance{{Name: "confirmations by " + user.ID, Limit: failuresPerAccount, Span: signInSpan}},
+			func() error {
+				if !s.passwords.matches(user.PasswordHash, password) {
+					return core.Invalidf(field, "That is not your current password.")
+				}
+				return nil
+			},
+		)
 	case s.store.Now().Sub(signIn.Created.Time()) > freshSignIn:
-		return user, core.Invalidf(field, "Your account has no password to confirm this with. Sign out and in again, then do it within 10 minutes.")
+		return user, core.Invalidf(
+			field,
+			"Your account has no password to confirm this with. Sign out and in again, then do it within 10 minutes.",
+		)
 	}
 	return user, nil
 }
@@ -103,7 +119,10 @@ func (s *Service) confirmUser(ctx context.Context, signIn models.SignIn, field, 
 // ChangePassword ends the user's other sign-ins.
 func (s *Service) ChangePassword(ctx context.Context, signIn models.SignIn, current, password string) error {
 	user, err := s.confirmUser(ctx, signIn, "current", current)
-	if err := cmp.Or(err, checkNewPassword(password)); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := checkNewPassword(password); err != nil {
 		return err
 	}
 	hash := s.passwords.hash(password)
@@ -138,7 +157,10 @@ type OperatorReset struct {
 // store, so it works whether or not Toolgate is running.
 func (r OperatorReset) Apply(ctx context.Context, store *models.Store) (models.User, error) {
 	user, err := store.UserByEmail(ctx, core.NormalEmail(r.Email))
-	if err := cmp.Or(core.IfMissing(err, core.Invalidf("email", "No account has the address %q.", r.Email)), checkNewPassword(r.Password)); err != nil {
+	if err := core.IfMissing(err, core.Invalidf("email", "No account has the address %q.", r.Email)); err != nil {
+		return user, err
+	}
+	if err := checkNewPassword(r.Password); err != nil {
 		return user, err
 	}
 	hash := newPasswordHasher().hash(r.Password)

@@ -12,9 +12,12 @@ import (
 	"toolgate/web/internal/throttle"
 )
 
-var errNoInvitation = &core.Error{Kind: core.NotFound, Message: "This invitation has expired, was withdrawn or has been used. If you have joined, sign in; if not, ask for a new one."}
+var errNoInvitation = &core.Error{
+	Kind:    core.NotFound,
+	Message: "This invitation has expired, was withdrawn or has been used. If you have joined, sign in; if not, ask for a new one.",
+}
 
-// InvitationByToken gives an invitation, with its team, to whoever has its link.
+// InvitationByToken returns an invitation, with its team, to whoever has its link.
 func (s *Service) InvitationByToken(ctx context.Context, secret string) (models.Invitation, models.Team, error) {
 	invitation, err := s.store.InvitationByHash(ctx, models.HashToken(secret))
 	if err != nil {
@@ -32,7 +35,10 @@ func (s *Service) AcceptInvitation(ctx context.Context, userID, secret string) (
 		return team, err
 	}
 	if user.Email != invitation.Email {
-		return team, &core.Error{Kind: core.Forbidden, Message: fmt.Sprintf("This invitation is for %s, and you are signed in as %s.", invitation.Email, user.Email)}
+		return team, &core.Error{
+			Kind:    core.Forbidden,
+			Message: fmt.Sprintf("This invitation is for %s, and you are signed in as %s.", invitation.Email, user.Email),
+		}
 	}
 	if err := s.join(ctx, invitation, &user); err != nil || !invitation.Mailed {
 		return team, err
@@ -66,7 +72,10 @@ func (s *Service) AcceptOwnInvitation(ctx context.Context, userID, id string) (m
 // SignUpInvited makes the account that an invitation is for, even where sign-up is closed.
 func (s *Service) SignUpInvited(ctx context.Context, secret, password, address string) (models.User, models.Team, error) {
 	invitation, team, err := s.InvitationByToken(ctx, secret)
-	if err := cmp.Or(err, checkNewPassword(password)); err != nil {
+	if err != nil {
+		return models.User{}, team, err
+	}
+	if err := checkNewPassword(password); err != nil {
 		return models.User{}, team, err
 	}
 	if err := s.signUps.Take(throttle.NetworkOf(address), s.settings.SignUpsPerHour(), s.store.Now()); err != nil {

@@ -24,13 +24,31 @@ const (
 )
 
 var (
-	errNoMail   = &core.Error{Kind: core.Conflict, Message: "This Toolgate sends no mail. Its operator can set that up with --smtp-url, --mail-from and --public-url."}
-	errDeadLink = &core.Error{Kind: core.NotFound, Message: "This link has expired, has been used, or is for another account. Ask for a new one."}
+	errNoMail = &core.Error{
+		Kind:    core.Conflict,
+		Message: "This Toolgate sends no mail. Its operator can set that up with --smtp-url, --mail-from and --public-url.",
+	}
+	errDeadLink = &core.Error{
+		Kind:    core.NotFound,
+		Message: "This link has expired, has been used, or is for another account. Ask for a new one.",
+	}
 )
 
-func (s *Service) newLink(ctx context.Context, userID string, purpose models.TokenPurpose, path string, life time.Duration) (string, error) {
+func (s *Service) newLink(
+	ctx context.Context,
+	userID string,
+	purpose models.TokenPurpose,
+	path string,
+	life time.Duration,
+) (string, error) {
 	secret := models.NewToken(models.LinkTokenPrefix).Secret
-	return s.mail.Origin(ctx) + path + "?token=" + secret, s.store.WriteUser(ctx, userID, func(tx *models.UserTx) error { return tx.AddToken(purpose, secret, life) })
+	return s.mail.Origin(
+			ctx,
+		) + path + "?token=" + secret, s.store.WriteUser(
+			ctx,
+			userID,
+			func(tx *models.UserTx) error { return tx.AddToken(purpose, secret, life) },
+		)
 }
 
 // tell lets a user know of a change to how they sign in, in case it was not theirs.
@@ -55,17 +73,29 @@ func (s *Service) SendVerification(ctx context.Context, userID string) error {
 	case !s.mail.CanSendLinks(ctx):
 		return errNoMail
 	}
-	if err := throttle.Attempt(ctx, s.store, throttle.Allowance{Name: "verifications of " + userID, Limit: 5, Span: 24 * time.Hour}); err != nil {
+	if err := throttle.Attempt(
+		ctx,
+		s.store,
+		throttle.Allowance{Name: "verifications of " + userID, Limit: 5, Span: 24 * time.Hour},
+	); err != nil {
 		return err
 	}
 	link, err := s.newLink(ctx, userID, models.VerifyEmail, VerifyPath, verifyLife)
 	if err != nil {
 		return err
 	}
-	if err := s.mail.Send(ctx, user.Email, "Confirm your address", "Open this link to confirm the address of your Toolgate account:\n\n"+link+
-		"\n\nIt works once, for 24 hours. If you did not sign up, ignore this message.\n"); err != nil {
+	if err := s.mail.Send(
+		ctx,
+		user.Email,
+		"Confirm your address",
+		"Open this link to confirm the address of your Toolgate account:\n\n"+link+
+			"\n\nIt works once, for 24 hours. If you did not sign up, ignore this message.\n",
+	); err != nil {
 		s.log.Warn("the mail server did not take a message", "user", userID, "error", err)
-		return &core.Error{Kind: core.Conflict, Message: "The mail server did not take the message. Try again later; the cause is in Toolgate's log."}
+		return &core.Error{
+			Kind:    core.Conflict,
+			Message: "The mail server did not take the message. Try again later; the cause is in Toolgate's log.",
+		}
 	}
 	return nil
 }
@@ -93,7 +123,12 @@ func (s *Service) RequestReset(ctx context.Context, email, address string) error
 	if !s.mail.CanSendLinks(ctx) {
 		return errNoMail
 	}
-	if err := throttle.Attempt(ctx, s.store, throttle.Allowance{Name: "resets from " + throttle.NetworkOf(address), Limit: 20, Span: time.Hour}, throttle.Allowance{Name: "resets of " + email, Limit: 3, Span: resetLife}); err != nil {
+	if err := throttle.Attempt(
+		ctx,
+		s.store,
+		throttle.Allowance{Name: "resets from " + throttle.NetworkOf(address), Limit: 20, Span: time.Hour},
+		throttle.Allowance{Name: "resets of " + email, Limit: 3, Span: resetLife},
+	); err != nil {
 		return err
 	}
 	s.mail.SendLater(ctx, func(ctx context.Context) error {
@@ -111,7 +146,7 @@ func (s *Service) RequestReset(ctx context.Context, email, address string) error
 	return nil
 }
 
-// UserToReset gives the account that a reset link is for.
+// UserToReset returns the account that a reset link is for.
 func (s *Service) UserToReset(ctx context.Context, secret string) (models.User, error) {
 	user, err := s.store.UserOfToken(ctx, models.ResetPassword, secret)
 	return user, core.IfMissing(err, errDeadLink)
@@ -120,7 +155,10 @@ func (s *Service) UserToReset(ctx context.Context, secret string) (models.User, 
 // ResetPassword spends a link and ends every sign-in. An authenticator is still needed afterwards.
 func (s *Service) ResetPassword(ctx context.Context, secret, password string) (models.User, error) {
 	user, err := s.UserToReset(ctx, secret)
-	if err := cmp.Or(err, checkNewPassword(password)); err != nil {
+	if err != nil {
+		return user, err
+	}
+	if err := checkNewPassword(password); err != nil {
 		return user, err
 	}
 	hash := s.passwords.hash(password)
@@ -130,7 +168,8 @@ func (s *Service) ResetPassword(ctx context.Context, secret, password string) (m
 	if err != nil {
 		return user, err
 	}
-	if s.tell(ctx, user, "Your password was reset"); user.Verified != 0 {
+	s.tell(ctx, user, "Your password was reset")
+	if user.Verified != 0 {
 		return user, nil
 	}
 	// The account counts as verified only once nothing of its maker's is left.
@@ -151,7 +190,18 @@ func (s *Service) evictMaker(ctx context.Context, user models.User) error {
 				return err
 			}
 			ended, err := core.EndAccess(tx, member, "The agent's account was reset.")
-			return cmp.Or(err, tx.LogAdminEvent(models.AdminEvent{Actor: user.Email, Via: "password reset", Action: "member.reclaim", Subject: user.Email, Before: ended}))
+			return cmp.Or(
+				err,
+				tx.LogAdminEvent(
+					models.AdminEvent{
+						Actor:   user.Email,
+						Via:     "password reset",
+						Action:  "member.reclaim",
+						Subject: user.Email,
+						Before:  ended,
+					},
+				),
+			)
 		}), nil))
 	}
 	return err

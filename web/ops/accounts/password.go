@@ -59,7 +59,9 @@ func (h *passwordHasher) hash(password string) string {
 
 // matches takes as long for a stored hash of "", which stands for no account.
 func (h *passwordHasher) matches(stored, password string) bool {
-	memoryKiB, passes, salt := uint32(argonMemoryKiB), uint32(argonPasses), []byte("no such account")
+	memoryKiB := uint32(argonMemoryKiB)
+	passes := uint32(argonPasses)
+	salt := []byte("no such account")
 	if parts := strings.Split(stored, "$"); len(parts) == 6 {
 		// A hash that cannot be read fails the comparison below.
 		_, _ = fmt.Sscanf(parts[3], "m=%d,t=%d", &memoryKiB, &passes)

@@ -22,10 +22,11 @@ const (
 
 var errWrongPassword = &core.Error{Kind: core.Unauthorized, Message: "The email address or the password is wrong."}
 
-// CheckPassword gives the user with these credentials. Its answer and its timing
+// CheckPassword returns the user with these credentials. Its answer and its timing
 // are the same for a wrong password and an unknown address.
 func (s *Service) CheckPassword(ctx context.Context, email, password, address string) (models.User, error) {
-	email, network := models.Storable(core.NormalEmail(email), core.MaxEmailBytes), throttle.NetworkOf(address)
+	email = models.Storable(core.NormalEmail(email), core.MaxEmailBytes)
+	network := throttle.NetworkOf(address)
 	user, err := s.store.UserByEmail(ctx, email)
 	if err := core.IfMissing(err, nil); err != nil {
 		return user, err
@@ -54,7 +55,7 @@ func (b Browser) signIn(tx *models.UserTx) (models.SignIn, error) {
 }
 
 // StartSignIn opens a session for a user whose password or provider was checked.
-// For one who has an authenticator it gives a challenge for FinishSignIn instead.
+// For one who has an authenticator it returns a challenge for FinishSignIn instead.
 func (s *Service) StartSignIn(ctx context.Context, user models.User, from Browser) (signIn models.SignIn, challenge string, err error) {
 	err = s.writeChecked(ctx, user, func(tx *models.UserTx) (err error) {
 		if tx.User.TOTPEnabled != 0 {

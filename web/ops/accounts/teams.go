@@ -17,7 +17,8 @@ func (s *Service) Teams(ctx context.Context, userID string) ([]models.Team, erro
 
 // mayCreateTeam keeps an invitation from opening a closed Toolgate to teams of the guest's own.
 func (s *Service) mayCreateTeam(places []models.Membership) bool {
-	return s.settings.SignUpOpen() || slices.ContainsFunc(places, func(place models.Membership) bool { return place.Role == models.Owner && place.Suspended == 0 })
+	return s.settings.SignUpOpen() ||
+		slices.ContainsFunc(places, func(place models.Membership) bool { return place.Role == models.Owner && place.Suspended == 0 })
 }
 
 // CreateTeam makes a further team, which the user owns. It counts as a sign-up.
@@ -29,7 +30,10 @@ func (s *Service) CreateTeam(ctx context.Context, userID, name, address string) 
 		return models.Team{}, err
 	}
 	if !s.mayCreateTeam(places) {
-		return models.Team{}, &core.Error{Kind: core.Forbidden, Message: "Sign-up is closed on this Toolgate, so only the owner of a team can create another."}
+		return models.Team{}, &core.Error{
+			Kind:    core.Forbidden,
+			Message: "Sign-up is closed on this Toolgate, so only the owner of a team can create another.",
+		}
 	}
 	if err := s.signUps.Take(throttle.NetworkOf(address), s.settings.SignUpsPerHour(), s.store.Now()); err != nil {
 		return models.Team{}, err

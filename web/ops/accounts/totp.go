@@ -22,7 +22,10 @@ const (
 	recoveryCodes     = 10
 )
 
-var errTOTPOn = &core.Error{Kind: core.Conflict, Message: "Two-step sign-in is already on. Turn it off first to move to another authenticator."}
+var errTOTPOn = &core.Error{
+	Kind:    core.Conflict,
+	Message: "Two-step sign-in is already on. Turn it off first to move to another authenticator.",
+}
 
 // BeginTOTP makes the secret for an authenticator. It counts once EnableTOTP has seen a code.
 func (s *Service) BeginTOTP(ctx context.Context, signIn models.SignIn, password string) error {
@@ -47,18 +50,23 @@ func (s *Service) BeginTOTP(ctx context.Context, signIn models.SignIn, password 
 
 var errNoTOTPSetup = &core.Error{Kind: core.Conflict, Message: "No authenticator is being set up in this browser. Start again."}
 
-// PendingTOTP gives the secret, and the otpauth URI that carries it, to the sign-in that began setting up.
+// PendingTOTP returns the secret, and the otpauth URI that carries it, to the sign-in that began setting up.
 func (s *Service) PendingTOTP(ctx context.Context, signIn models.SignIn) (secret, uri string, err error) {
 	user, err := s.store.UserOfToken(ctx, models.TOTPSetup, signIn.ID)
 	if err != nil {
 		return "", "", core.IfMissing(err, errNoTOTPSetup)
 	}
 	secret, err = s.store.TOTPSecret(user)
-	address := url.URL{Scheme: "otpauth", Host: "totp", Path: "/Toolgate:" + user.Email, RawQuery: url.Values{"secret": {secret}, "issuer": {"Toolgate"}}.Encode()}
+	address := url.URL{
+		Scheme:   "otpauth",
+		Host:     "totp",
+		Path:     "/Toolgate:" + user.Email,
+		RawQuery: url.Values{"secret": {secret}, "issuer": {"Toolgate"}}.Encode(),
+	}
 	return secret, address.String(), err
 }
 
-// EnableTOTP ends the user's other sign-ins, and gives recovery codes, only here.
+// EnableTOTP ends the user's other sign-ins, and returns recovery codes, only here.
 func (s *Service) EnableTOTP(ctx context.Context, signIn models.SignIn, code string) (codes []string, err error) {
 	user, err := s.store.UserOfToken(ctx, models.TOTPSetup, signIn.ID)
 	if err != nil {
@@ -80,7 +88,7 @@ func (s *Service) DisableTOTP(ctx context.Context, signIn models.SignIn, passwor
 	return s.changeTOTP(ctx, signIn, password, code, "Two-step sign-in was turned off", (*models.UserTx).RemoveTOTP)
 }
 
-// RenewRecoveryCodes ends the old codes, and gives the new ones only here.
+// RenewRecoveryCodes ends the old codes, and returns the new ones only here.
 func (s *Service) RenewRecoveryCodes(ctx context.Context, signIn models.SignIn, password, code string) (codes []string, err error) {
 	err = s.changeTOTP(ctx, signIn, password, code, "Your recovery codes were replaced", func(tx *models.UserTx) (err error) {
 		codes, err = renewRecoveryCodes(tx)
@@ -89,7 +97,12 @@ func (s *Service) RenewRecoveryCodes(ctx context.Context, signIn models.SignIn, 
 	return codes, err
 }
 
-func (s *Service) changeTOTP(ctx context.Context, signIn models.SignIn, password, code, news string, change func(*models.UserTx) error) error {
+func (s *Service) changeTOTP(
+	ctx context.Context,
+	signIn models.SignIn,
+	password, code, news string,
+	change func(*models.UserTx) error,
+) error {
 	user, err := s.confirmUser(ctx, signIn, "confirm", password)
 	if err != nil {
 		return err
@@ -106,11 +119,17 @@ func (s *Service) changeTOTP(ctx context.Context, signIn models.SignIn, password
 // withCode spends a code and makes a change, both or neither.
 func (s *Service) withCode(ctx context.Context, user models.User, code string, change func(*models.UserTx) error) error {
 	// Six digits would fall in weeks to a short span's allowance alone.
-	allowances := []throttle.Allowance{{Name: "codes of " + user.ID, Limit: 5, Span: 5 * time.Minute}, {Name: "a day's codes of " + user.ID, Limit: 30, Span: 24 * time.Hour}}
+	allowances := []throttle.Allowance{
+		{Name: "codes of " + user.ID, Limit: 5, Span: 5 * time.Minute},
+		{Name: "a day's codes of " + user.ID, Limit: 30, Span: 24 * time.Hour},
+	}
 	return throttle.Guess(ctx, s.store, allowances, func() error {
 		return s.writeChecked(ctx, user, func(tx *models.UserTx) error {
 			if err := s.spendCode(tx, plainCode(code)); err != nil {
-				return core.IfMissing(err, core.Invalidf("code", "That code is wrong, or has been used. Try your authenticator's next one."))
+				return core.IfMissing(
+					err,
+					core.Invalidf("code", "That code is wrong, or has been used. Try your authenticator's next one."),
+				)
 			}
 			return change(tx)
 		})

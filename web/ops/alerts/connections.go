@@ -40,7 +40,8 @@ func (s *search) findDeadConnections() error {
 		if connection.Died == 0 || connection.MemberID == "" {
 			continue
 		}
-		if s.memory.Dead = append(s.memory.Dead, connection.ID); slices.Contains(told, connection.ID) {
+		s.memory.Dead = append(s.memory.Dead, connection.ID)
+		if slices.Contains(told, connection.ID) {
 			continue
 		}
 		server, serverErr := s.store.Server(connection.ServerID)
@@ -87,7 +88,8 @@ func (e *Engine) tellOwner(ctx context.Context, store *models.TeamStore, connect
 		if member.ID == connection.MakerID && (able || connection.MemberID != "") {
 			recipients = []string{member.Email}
 			break
-		} else if able && connection.MemberID == "" {
+		}
+		if able && connection.MemberID == "" {
 			recipients = append(recipients, member.Email) // in case its maker can no longer mend it
 		}
 	}

@@ -39,7 +39,10 @@ func (e *Engine) sendEmail(ctx context.Context, channel models.AlertChannel, id 
 	// Anyone can sign up under a stranger's address, and must not be able to flood it.
 	recipients := channel.Recipients(slices.DeleteFunc(members, func(m models.Member) bool { return m.Suspended != 0 || m.Verified == 0 }))
 	if len(recipients) == 0 {
-		return &failure{why: "None of the channel's recipients is an active member with a confirmed address. Each confirms theirs on their account page."}
+		return &failure{
+			why: "None of the channel's recipients is an active member with a confirmed address. " +
+				"Each confirms theirs on their account page.",
+		}
 	}
 	if allowed, err := store.TakeMailAllowance(mailsPerHour); err != nil {
 		return err
@@ -97,7 +100,10 @@ func (m *Mailer) send(ctx context.Context, message *gomail.Msg) error {
 		return err
 	}
 	// Once the server has the message, a failure to say goodbye is no reason to send it again.
-	defer func() { _, _ = client.CloseWithSMTPClient(session), session.Close() }()
+	defer func() {
+		_ = client.CloseWithSMTPClient(session)
+		_ = session.Close()
+	}()
 	if err := client.SendWithSMTPClient(session, message); !message.IsDelivered() {
 		return err
 	}

@@ -63,5 +63,11 @@ func encode[T any](value T) ([]byte, error) {
 // deliveryTo makes the outbox row that carries the event to a channel.
 func (e event) deliveryTo(channel models.AlertChannel) (models.AlertDelivery, error) {
 	payload, err := encode(e)
-	return models.AlertDelivery{ID: models.NewID("msg"), ChannelID: channel.ID, Type: e.Type, Title: e.Data.Title, Payload: string(payload)}, err
+	return models.AlertDelivery{
+		ID:        models.NewID("msg"),
+		ChannelID: channel.ID,
+		Type:      e.Type,
+		Title:     e.Data.Title,
+		Payload:   string(payload),
+	}, err
 }

@@ -58,20 +58,37 @@ func (e *Engine) search(ctx context.Context, watch models.AlertWatch) error {
 	// The team's row is read first, so that whatever changes later stirs the watch again.
 	team, err := store.Info()
 	channels, channelsErr := store.AlertChannels()
-	s := &search{store: store, team: team, now: e.Store.Now(), after: watch.Seq, through: min(team.LastSeq, watch.Seq+recordsPerSearch), watch: watch,
-		memory: memory{Bursts: map[string]*burst{}, Budgets: map[string]models.Instant{}, Servers: map[string]*serverMemory{}}}
+	s := &search{
+		store:   store,
+		team:    team,
+		now:     e.Store.Now(),
+		after:   watch.Seq,
+		through: min(team.LastSeq, watch.Seq+recordsPerSearch),
+		watch:   watch,
+		memory:  memory{Bursts: map[string]*burst{}, Budgets: map[string]models.Instant{}, Servers: map[string]*serverMemory{}},
+	}
 	if err := cmp.Or(err, channelsErr, json.Unmarshal([]byte(watch.Memory), &s.memory)); err != nil {
 		return err
 	}
-	s.watch.Seq, s.watch.ConfigVersion, s.watch.Wake = s.through, team.ConfigVersion, 0
+	s.watch.Seq = s.through
+	s.watch.ConfigVersion = team.ConfigVersion
+	s.watch.Wake = 0
 	wanted := func(topic models.Topic, find func() error) error {
 		if s.through > s.after && slices.ContainsFunc(channels, func(c models.AlertChannel) bool { return c.Wants(topic) }) {
 			return find()
 		}
 		return nil
 	}
-	err = cmp.Or(wanted(models.ApprovalsTopic, s.findApprovals), wanted(models.DenialsTopic, s.findBursts),
-		wanted(models.BudgetsTopic, func() error { return s.findBudgets(e.limitsOf(team, s.now)) }), s.findServerNews(), s.findDeadConnections())
+	err = cmp.Or(
+		wanted(models.ApprovalsTopic, s.findApprovals),
+		wanted(models.DenialsTopic, s.findBursts),
+		wanted(
+			models.BudgetsTopic,
+			func() error { return s.findBudgets(e.limitsOf(team, s.now)) },
+		),
+		s.findServerNews(),
+		s.findDeadConnections(),
+	)
 	if err != nil {
 		return err
 	}
@@ -81,7 +98,8 @@ func (e *Engine) search(ctx context.Context, watch models.AlertWatch) error {
 func (s *search) end(channels []models.AlertChannel) error {
 	var deliveries []models.AlertDelivery
 	for _, found := range s.events {
-		found.Data.Team, found.Timestamp = s.team.Slug, cmp.Or(found.Timestamp, s.now.UTC())
+		found.Data.Team = s.team.Slug
+		found.Timestamp = cmp.Or(found.Timestamp, s.now.UTC())
 		for _, channel := range channels {
 			if !channel.Wants(found.topic) {
 				continue

@@ -103,7 +103,8 @@ func (s *search) findBudgets(cache *limitCache) error {
 					return err
 				}
 			}
-			if use := (models.LimitUse{Limit: limit, Used: read[key].Used(s.now, limit.Window)}); use.Used.IsPositive() && use.Share() >= nearlySpent {
+			if use := (models.LimitUse{Limit: limit, Used: read[key].Used(s.now, limit.Window)}); use.Used.IsPositive() &&
+				use.Share() >= nearlySpent {
 				s.events = append(s.events, budgetEvent(s.team, call, use))
 				s.memory.Budgets[episode] = models.At(s.now.Add(max(limit.Window, calm)))
 			}

@@ -18,7 +18,7 @@ type burst struct {
 	Until int64 `json:"until"`
 }
 
-// add counts denials, and gives the sum of the span that ends with their minute.
+// add counts denials, and returns the sum of the span that ends with their minute.
 func (b *burst) add(minute, denials int64) (sum int64) {
 	b.ByMinute[minute] += denials
 	b.forget(minute)
@@ -47,7 +47,8 @@ func (s *search) findBursts() error {
 			known.Until = tally.Minute + int64(calm/time.Minute)
 		}
 	}
-	if minute := s.now.Unix() / 60; s.through == s.team.LastSeq {
+	minute := s.now.Unix() / 60
+	if s.through == s.team.LastSeq {
 		maps.DeleteFunc(s.memory.Bursts, func(_ string, known *burst) bool {
 			known.forget(minute)
 			return len(known.ByMinute) == 0 && known.Until < minute

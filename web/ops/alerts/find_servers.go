@@ -35,7 +35,8 @@ func (s *search) findServerNews() error {
 		return err
 	}
 	before := s.memory.Servers
-	s.memory.Servers, s.watch.Ailing = map[string]*serverMemory{}, 0
+	s.memory.Servers = map[string]*serverMemory{}
+	s.watch.Ailing = 0
 	for _, server := range servers {
 		known := before[server.ID]
 		if known == nil {
@@ -53,7 +54,9 @@ func (s *search) findServerNews() error {
 // checkHealth counts a server that comes and goes as one episode.
 func (s *search) checkHealth(server models.Server, known *serverMemory) {
 	if known.Recovered != 0 && s.now.Sub(known.Recovered.Time()) >= calm {
-		known.Failing, known.Recovered, known.Told = 0, 0, nil
+		known.Failing = 0
+		known.Recovered = 0
+		known.Told = nil
 	}
 	if server.Health == models.Healthy {
 		if known.Failing != 0 && known.Recovered == 0 {
@@ -61,10 +64,12 @@ func (s *search) checkHealth(server models.Server, known *serverMemory) {
 		}
 		return
 	}
-	if s.watch.Ailing++; server.Health == models.NotConnected {
+	s.watch.Ailing++
+	if server.Health == models.NotConnected {
 		return
 	}
-	if known.Recovered = 0; known.Failing == 0 {
+	known.Recovered = 0
+	if known.Failing == 0 {
 		known.Failing = models.At(s.now)
 	}
 	if sure := known.Failing.Time().Add(blip); s.now.Before(sure) {
@@ -111,7 +116,8 @@ func (s *search) checkTools(server models.Server, known *serverMemory) error {
 	})
 	if len(news) > 0 {
 		slices.Sort(digests)
-		known.Tools, known.ToolsTold = digests, models.At(s.now)
+		known.Tools = digests
+		known.ToolsTold = models.At(s.now)
 		s.events = append(s.events, toolsEvent(s.team, server, news))
 	}
 	return nil

@@ -56,15 +56,21 @@ func (e *Engine) Dispatch(ctx context.Context) error {
 
 // drain repeats a step while it has more to do. The channel is read anew each
 // time, so that an edit, a pause or a removal holds from the next message.
-func (e *Engine) drain(ctx context.Context, ref models.ChannelRef, step func(context.Context, models.AlertChannel) (more bool, err error)) error {
+func (e *Engine) drain(
+	ctx context.Context,
+	ref models.ChannelRef,
+	step func(context.Context, models.AlertChannel) (more bool, err error),
+) error {
 	for more := true; more; {
 		channel, err := e.Store.Team(ctx, ref.TeamID).AlertChannel(ref.ChannelID)
-		if more = err == nil && !channel.Paused; more {
+		more = err == nil && !channel.Paused
+		if more {
 			more, err = step(ctx, channel)
 		}
 		if errors.Is(err, models.ErrNotFound) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -80,16 +86,25 @@ func (e *Engine) deliverNext(ctx context.Context, channel models.AlertChannel) (
 	return delivery.Status == models.Delivered, err
 }
 
-// Test sends a test message at once and gives its entry in the log. It is not tried again.
+// Test sends a test message at once and returns its entry in the log. It is not tried again.
 // store must put the delivery into the outbox.
-func (e *Engine) Test(ctx context.Context, team models.Team, channel models.AlertChannel, store func(models.AlertDelivery) error) (models.AlertDelivery, error) {
-	test, now := testEvent(team), e.Store.Now()
+func (e *Engine) Test(
+	ctx context.Context,
+	team models.Team,
+	channel models.AlertChannel,
+	store func(models.AlertDelivery) error,
+) (models.AlertDelivery, error) {
+	test := testEvent(team)
+	now := e.Store.Now()
 	test.Timestamp = now.UTC()
 	delivery, err := test.deliveryTo(channel)
 	if err != nil {
 		return delivery, err
 	}
-	delivery.Attempts, delivery.Lease, delivery.Due, delivery.Created = 1, models.NewID("lease"), models.At(now.Add(leaseLife)), models.At(now)
+	delivery.Attempts = 1
+	delivery.Lease = models.NewID("lease")
+	delivery.Due = models.At(now.Add(leaseLife))
+	delivery.Created = models.At(now)
 	if err := store(delivery); err != nil {
 		return delivery, err
 	}
@@ -102,9 +117,11 @@ func (e *Engine) deliver(ctx context.Context, channel models.AlertChannel, deliv
 	failed := e.attempt(ctx, channel, 0, func(ctx context.Context) error { return e.send(ctx, channel, *delivery) })
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	store, now := e.Store.Team(ctx, channel.TeamID), e.Store.Now()
+	store := e.Store.Team(ctx, channel.TeamID)
+	now := e.Store.Now()
 	if failed == nil {
-		delivery.Status, delivery.Detail = models.Delivered, ""
+		delivery.Status = models.Delivered
+		delivery.Detail = ""
 		return store.ReleaseAlertDelivery(*delivery)
 	}
 	delay := failed.rest
@@ -113,7 +130,9 @@ func (e *Engine) deliver(ctx context.Context, channel models.AlertChannel, deliv
 	} else {
 		delay = max(delay, backOff(delivery.Attempts, longestDelay))
 	}
-	delivery.Status, delivery.Detail, delivery.Due = models.DeliveryWaiting, failed.why, models.At(now.Add(delay))
+	delivery.Status = models.DeliveryWaiting
+	delivery.Detail = failed.why
+	delivery.Due = models.At(now.Add(delay))
 	if failed.gone || delivery.Attempts >= maxAttempts || delivery.Type == channelTest {
 		delivery.Status = models.DeliveryFailed
 	}
@@ -154,7 +173,9 @@ func (e *Engine) pauseIfGone(ctx context.Context, channel models.AlertChannel, f
 		if err := tx.PauseAlertChannel(channel.ID); err != nil {
 			return err
 		}
-		return tx.LogAdminEvent(models.AdminEvent{Actor: "Toolgate", Via: "alerts", Action: "alert_channel.pause", Subject: channel.Name, After: failed.why})
+		return tx.LogAdminEvent(
+			models.AdminEvent{Actor: "Toolgate", Via: "alerts", Action: "alert_channel.pause", Subject: channel.Name, After: failed.why},
+		)
 	})
 }
 

@@ -50,9 +50,12 @@ func (e *Engine) streamNext(ctx context.Context, channel models.AlertChannel) (m
 		return false, err
 	}
 	body := batch{Type: recordBatch, Timestamp: e.Store.Now().UTC()}
-	body.Data.Team, body.Data.FirstSeq, body.Data.LastSeq = team.Slug, stream.Seq+1, end
+	body.Data.Team = team.Slug
+	body.Data.FirstSeq = stream.Seq + 1
+	body.Data.LastSeq = end
 	for i := range records {
-		body.Data.Records, body.Timestamp = append(body.Data.Records, records[i].Line()), records[i].Time.Time()
+		body.Data.Records = append(body.Data.Records, records[i].Line())
+		body.Timestamp = records[i].Time.Time()
 	}
 	id := fmt.Sprintf("msg_%s_%d_%d", channel.ID, stream.Seq+1, end)
 	failed := e.attempt(ctx, channel, len(records), func(ctx context.Context) error { return postJSON(ctx, e, channel, id, body) })
@@ -61,22 +64,32 @@ func (e *Engine) streamNext(ctx context.Context, channel models.AlertChannel) (m
 	defer cancel()
 	switch {
 	case failed == nil:
-		stream.Seq, stream.Failures, stream.Detail, stream.Due = end, 0, "", 0
+		stream.Seq = end
+		stream.Failures = 0
+		stream.Detail = ""
+		stream.Due = 0
 	case failed.untried:
 		stream.Due = 0
 	default:
 		stream.Failures++
-		stream.Detail, stream.Due = failed.why, models.At(e.Store.Now().Add(max(failed.rest, backOff(stream.Failures, longestStreamDelay))))
+		stream.Detail = failed.why
+		stream.Due = models.At(e.Store.Now().Add(max(failed.rest, backOff(stream.Failures, longestStreamDelay))))
 		err = e.pauseIfGone(ctx, channel, failed)
 	}
 	return failed == nil && full, errors.Join(err, e.Store.Team(ctx, channel.TeamID).ReleaseAlertStream(stream))
 }
 
-// nextBatch gives the records to send and the seq up to which they reach. Unless
+// nextBatch returns the records to send and the seq up to which they reach. Unless
 // it is full, what follows can wait for the next turn and make a larger batch.
-func nextBatch(store *models.TeamStore, stream models.AlertStream, lastSeq int64, now time.Time) (records []models.Record, end int64, full bool, err error) {
+func nextBatch(
+	store *models.TeamStore,
+	stream models.AlertStream,
+	lastSeq int64,
+	now time.Time,
+) (records []models.Record, end int64, full bool, err error) {
 	retrying := stream.BatchEnd > stream.Seq
-	if end = lastSeq; retrying {
+	end = lastSeq
+	if retrying {
 		end = stream.BatchEnd
 	}
 	records, err = store.Records(models.RecordFilter{After: stream.Seq, Before: end + 1, OldestFirst: true, Limit: batchRecords})
@@ -88,7 +101,8 @@ func nextBatch(store *models.TeamStore, stream models.AlertStream, lastSeq int64
 		if open := record.Outcome == models.Unknown || record.Outcome == models.Waiting; open && now.Sub(record.Time.Time()) < outcomeWait {
 			return records[:i], record.Seq - 1, false, nil
 		}
-		if size += recordBytes + len(record.Arguments) + len(record.Tool) + len(record.Reason) + len(record.Detail); size >= batchBytes || i+1 == batchRecords {
+		size += recordBytes + len(record.Arguments) + len(record.Tool) + len(record.Reason) + len(record.Detail)
+		if size >= batchBytes || i+1 == batchRecords {
 			return records[:i+1], record.Seq, true, nil
 		}
 	}

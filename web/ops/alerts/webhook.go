@@ -103,7 +103,8 @@ func judge(response *http.Response, now time.Time) error {
 	case status/100 == 3:
 		failed.why += " Redirects are not followed: give the channel the final URL."
 	case status == http.StatusGone:
-		failed.why, failed.gone = failed.why+" The channel is paused.", true
+		failed.why += " The channel is paused."
+		failed.gone = true
 	case status == http.StatusTooManyRequests, status == http.StatusBadGateway, status == http.StatusGatewayTimeout:
 		failed.rest = shortestRest
 	}

@@ -26,7 +26,8 @@ var linkDot = regexp.MustCompile(`[.。．｡](\pL|\d+\.)`)
 // a mention or a tag, as in "https[:]//evil[.]example".
 func inert(text string, maxBytes int) string {
 	text = risk.Reveal(strings.Join(strings.Fields(models.Storable(text, maxBytes)), " "))
-	text = strings.NewReplacer("<", "‹", ">", "›", "@", "(at)", ":/", "[:]/", `\\`, `[\\]`, "`", "'", "=?", "= ?", "](", "] (").Replace(text)
+	text = strings.NewReplacer("<", "‹", ">", "›", "@", "(at)", ":/", "[:]/", `\\`, `[\\]`, "`", "'", "=?", "= ?", "](", "] (").
+		Replace(text)
 	for range 2 { // a match can end in the dot that starts the next
 		text = linkDot.ReplaceAllString(text, "[.]$1")
 	}
@@ -46,7 +47,8 @@ func approvalEvent(team models.Team, approval models.Approval) event {
 	tool := approval.Tool
 	if strings.HasPrefix(approval.Method, "resources/") || approval.Method == "subscriptions/listen" {
 		// A resource's URI is the call's argument.
-		tool, text = "", strings.Replace(text, "call "+quoted(approval.Tool), "read a resource", 1)
+		tool = ""
+		text = strings.Replace(text, "call "+quoted(approval.Tool), "read a resource", 1)
 	}
 	title := "Approval needed: a resource on " + quoted(approval.Server)
 	if tool != "" {
@@ -58,7 +60,12 @@ func approvalEvent(team models.Team, approval models.Approval) event {
 }
 
 func toolsEvent(team models.Team, server models.Server, tools []models.Tool) event {
-	data := facts{Title: "Tools to review on " + quoted(server.Slug), URL: page(team, "/review"), Server: server.Slug, Count: int64(len(tools))}
+	data := facts{
+		Title:  "Tools to review on " + quoted(server.Slug),
+		URL:    page(team, "/review"),
+		Server: server.Slug,
+		Count:  int64(len(tools)),
+	}
 	var named []string
 	for i, tool := range tools[:min(len(tools), listedTools)] {
 		if tool.Review == models.NewTool {
@@ -78,24 +85,46 @@ func toolsEvent(team models.Team, server models.Server, tools []models.Tool) eve
 }
 
 func denialsEvent(team models.Team, tally models.DenialTally, denials int64) event {
-	return event{Type: denialBurst, topic: models.DenialsTopic, Data: facts{Title: "A burst of denials for " + quoted(tally.Agent),
-		Text: fmt.Sprintf("The agent %s was denied %d times within %d minutes. It may be stuck, misled, or under a rule that is too tight.", quoted(tally.Agent), denials, burstMinutes),
-		URL:  page(team, "/audit?"+url.Values{"agent": {tally.AgentID}, "verdict": {"deny"}}.Encode()), Agent: tally.Agent, Count: denials}}
+	return event{Type: denialBurst, topic: models.DenialsTopic, Data: facts{
+		Title: "A burst of denials for " + quoted(tally.Agent),
+		Text: fmt.Sprintf(
+			"The agent %s was denied %d times within %d minutes. It may be stuck, misled, or under a rule that is too tight.",
+			quoted(tally.Agent),
+			denials,
+			burstMinutes,
+		),
+		URL:   page(team, "/audit?"+url.Values{"agent": {tally.AgentID}, "verdict": {"deny"}}.Encode()),
+		Agent: tally.Agent,
+		Count: denials,
+	}}
 }
 
 func budgetEvent(team models.Team, call models.ToolUse, use models.LimitUse) event {
 	return event{Type: budgetLow, topic: models.BudgetsTopic, Data: facts{
 		Title: fmt.Sprintf("A budget of %s is %d%% used", quoted(call.Tool), int(use.Share()*100)),
-		Text: fmt.Sprintf("%s is used of the limit of %s. It was last charged by the agent %s, on %s.",
-			use.Used, inert(strings.Replace(use.Limit.String(), " of args.", " of ", 1), detailBytes), quoted(call.Agent), quoted(call.Server)),
-		URL:   page(team, "/audit?"+url.Values{"server": {call.Server}, "tool": {call.Tool}}.Encode()),
-		Agent: call.Agent, Server: call.Server, Tool: call.Tool, Limit: use.Limit.String(), Used: use.Used.String(), Max: use.Limit.Max.String()}}
+		Text: fmt.Sprintf(
+			"%s is used of the limit of %s. It was last charged by the agent %s, on %s.",
+			use.Used,
+			inert(strings.Replace(use.Limit.String(), " of args.", " of ", 1), detailBytes),
+			quoted(call.Agent),
+			quoted(call.Server),
+		),
+		URL:    page(team, "/audit?"+url.Values{"server": {call.Server}, "tool": {call.Tool}}.Encode()),
+		Agent:  call.Agent,
+		Server: call.Server,
+		Tool:   call.Tool,
+		Limit:  use.Limit.String(),
+		Used:   use.Used.String(),
+		Max:    use.Limit.Max.String(),
+	}}
 }
 
 func healthEvent(team models.Team, server models.Server) event {
-	kind, state := serverDown, " is down"
+	kind := serverDown
+	state := " is down"
 	if server.Health == models.NeedsCredentials {
-		kind, state = serverLockedOut, " needs credentials"
+		kind = serverLockedOut
+		state = " needs credentials"
 	}
 	link := page(team, "/servers/"+server.Slug+"/settings")
 	if server.NeedsConnection() {

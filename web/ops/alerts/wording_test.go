@@ -25,14 +25,19 @@ func TestAStrangersTextStaysText(t *testing.T) {
 					t.Errorf("%q holds %q", words, live)
 				}
 			}
-			if slack := slackMessageOf(news); slack.Markdown || slack.Blocks[0].Text.Type != "plain_text" || strings.Count(slack.Blocks[1].Text.Text, "<") != 1 {
+			if slack := slackMessageOf(
+				news,
+			); slack.Markdown || slack.Blocks[0].Text.Type != "plain_text" ||
+				strings.Count(slack.Blocks[1].Text.Text, "<") != 1 {
 				t.Errorf("Slack would read markup in %+v", slack)
 			}
 			var raw bytes.Buffer
-			_, err := (&Mailer{From: &mail.Address{Address: "gate@example.com"}}).message([]string{"owner@example.com"}, "msg_1", news).WriteTo(&raw)
+			_, err := (&Mailer{From: &mail.Address{Address: "gate@example.com"}}).message([]string{"owner@example.com"}, "msg_1", news).
+				WriteTo(&raw)
 			storetest.Must(t, err)
 			message, err := mail.ReadMessage(&raw)
-			if storetest.Must(t, err); message.Header.Get("Bcc") != "" || !strings.HasPrefix(message.Header.Get("Content-Type"), "text/plain") {
+			storetest.Must(t, err)
+			if message.Header.Get("Bcc") != "" || !strings.HasPrefix(message.Header.Get("Content-Type"), "text/plain") {
 				t.Errorf("the headers are %v", message.Header)
 			}
 		}

@@ -31,7 +31,12 @@ type Answer struct {
 
 // Approvals lists the requests with a status, or all for "", newest first.
 // Someone who may not see other people's calls gets those of their own agents.
-func (s *Service) Approvals(ctx context.Context, actor core.Actor, status models.ApprovalStatus, limit int) (approvals []models.Approval, err error) {
+func (s *Service) Approvals(
+	ctx context.Context,
+	actor core.Actor,
+	status models.ApprovalStatus,
+	limit int,
+) (approvals []models.Approval, err error) {
 	statuses := []models.ApprovalStatus{"", models.Pending, models.Approved, models.Rejected, models.Spent, models.Expired, models.Voided}
 	if !slices.Contains(statuses, status) {
 		return nil, core.Invalidf("status", "The status must be pending, approved, rejected, spent, expired or voided.")
@@ -55,7 +60,7 @@ func (s *Service) PendingApprovals(ctx context.Context, actor core.Actor) (int64
 	return core.Read(ctx, s.store, actor).PendingApprovals()
 }
 
-// Approval gives a request with all that an approver needs in order to judge it.
+// Approval returns a request with all that an approver needs in order to judge it.
 func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (detail models.ApprovalDetail, err error) {
 	store := core.Read(ctx, s.store, actor)
 	if detail.Approval, err = store.Approval(id); err != nil {
@@ -65,13 +70,15 @@ func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (de
 	if detail.Record, err = s.records.Record(ctx, actor, detail.RecordSeq); err != nil {
 		return detail, err
 	}
-	detail.Arguments, detail.ArgumentsCut = detail.Record.Arguments, detail.Record.ArgumentsCut()
+	detail.Arguments = detail.Record.Arguments
+	detail.ArgumentsCut = detail.Record.ArgumentsCut()
 	if detail.Status == models.Pending && actor.Can(models.SeeArguments) {
 		whole, err := s.store.Arguments(detail.Approval)
 		if err != nil {
 			return detail, err
 		}
-		detail.Arguments, detail.ArgumentsCut = string(whole), false
+		detail.Arguments = string(whole)
+		detail.ArgumentsCut = false
 	}
 	if err := mayApprove(actor, store, detail.Approval); core.Public(err) != nil {
 		detail.Barred = err.Error()
@@ -94,7 +101,11 @@ func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (de
 		return detail, err
 	}
 	detail.OwnTrial = agent.Kind == models.DashboardAgent && agent.MemberID == actor.Member.ID
-	detail.Earlier, err = s.records.LatestRecords(ctx, actor, models.RecordFilter{AgentID: detail.AgentID, Before: detail.RecordSeq, Limit: agentsLastCalls})
+	detail.Earlier, err = s.records.LatestRecords(
+		ctx,
+		actor,
+		models.RecordFilter{AgentID: detail.AgentID, Before: detail.RecordSeq, Limit: agentsLastCalls},
+	)
 	return detail, err
 }
 
@@ -103,8 +114,11 @@ func mayApprove(actor core.Actor, store *models.TeamStore, approval models.Appro
 		return err
 	}
 	if slices.ContainsFunc(approval.Approvers, func(group string) bool { return !slices.Contains(actor.Member.Groups, group) }) {
-		return &core.Error{Kind: core.Forbidden, Message: fmt.Sprintf("The rule asks for an approver in the group %s. An admin sets groups in the team's settings.",
-			strings.Join(approval.Approvers, " and "))}
+		return &core.Error{
+			Kind: core.Forbidden,
+			Message: fmt.Sprintf("The rule asks for an approver in the group %s. An admin sets groups in the team's settings.",
+				strings.Join(approval.Approvers, " and ")),
+		}
 	}
 	agent, err := store.Agent(approval.AgentID)
 	if err != nil || agent.MemberID != actor.Member.ID {
@@ -115,7 +129,11 @@ func mayApprove(actor core.Actor, store *models.TeamStore, approval models.Appro
 	if err := cmp.Or(teamErr, err); err != nil || team.SelfApproval || approvers < 2 {
 		return err
 	}
-	return &core.Error{Kind: core.Forbidden, Message: "This is your own agent's call, so another approver must approve it. An admin can allow self-approval in the team's settings."}
+	return &core.Error{
+		Kind: core.Forbidden,
+		Message: "This is your own agent's call, so another approver must approve it. " +
+			"An admin can allow self-approval in the team's settings.",
+	}
 }
 
 // Settle approves or rejects a pending request. Any approver may reject.
@@ -129,12 +147,19 @@ func (s *Service) Settle(ctx context.Context, actor core.Actor, id string, appro
 			return event, alreadySettled(approval, status)
 		}
 		note, err := core.CleanLine("note", "The note", strings.Join(strings.Fields(answer.Note), " "), 500)
-		event = models.AdminEvent{Action: "approval.reject", Subject: fmt.Sprintf("%s %s for %s", approval.Server, approval.Tool, approval.Agent), After: note}
+		event = models.AdminEvent{
+			Action:  "approval.reject",
+			Subject: fmt.Sprintf("%s %s for %s", approval.Server, approval.Tool, approval.Agent),
+			After:   note,
+		}
 		if approve {
-			event.Action, err = "approval.approve", cmp.Or(err, mayApprove(actor, &tx.TeamStore, approval))
+			event.Action = "approval.approve"
+			err = cmp.Or(err, mayApprove(actor, &tx.TeamStore, approval))
 		}
 		if err == nil && approve && (answer.GrantCalls != 0 || answer.GrantMinutes != 0) {
-			event.After = strings.TrimSpace(fmt.Sprintf("%s (and %d more calls within %d min)", note, answer.GrantCalls, answer.GrantMinutes))
+			event.After = strings.TrimSpace(
+				fmt.Sprintf("%s (and %d more calls within %d min)", note, answer.GrantCalls, answer.GrantMinutes),
+			)
 			err = grantMore(tx, actor, approval, answer)
 		}
 		if err != nil {

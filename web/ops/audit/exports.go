@@ -35,14 +35,27 @@ func (s *Service) exportName(actor core.Actor, what, extension string) string {
 }
 
 // ExportLog prepares a chain as JSON Lines or CSV. The filter applies only to calls.
-func (s *Service) ExportLog(ctx context.Context, actor core.Actor, chain models.Chain, format string, filter models.RecordFilter) (Export, error) {
+func (s *Service) ExportLog(
+	ctx context.Context,
+	actor core.Actor,
+	chain models.Chain,
+	format string,
+	filter models.RecordFilter,
+) (Export, error) {
 	log, err := s.openLog(ctx, actor, chain)
-	if err := cmp.Or(err, actor.Require(models.SeeArguments)); err != nil {
+	if err != nil {
+		return Export{}, err
+	}
+	if err := actor.Require(models.SeeArguments); err != nil {
 		return Export{}, err
 	}
 	switch format {
 	case "", "jsonl":
-		return Export{s.exportName(actor, string(chain), "jsonl"), "application/x-ndjson", func(w io.Writer) error { return log.WriteJSONLines(w, filter) }}, nil
+		return Export{
+			s.exportName(actor, string(chain), "jsonl"),
+			"application/x-ndjson",
+			func(w io.Writer) error { return log.WriteJSONLines(w, filter) },
+		}, nil
 	case "csv":
 		return Export{s.exportName(actor, string(chain), "csv"), csvType, func(w io.Writer) error { return log.WriteCSV(w, filter) }}, nil
 	}
@@ -50,7 +63,13 @@ func (s *Service) ExportLog(ctx context.Context, actor core.Actor, chain models.
 }
 
 // CheckChain verifies up to so many more of a stored chain's records.
-func (s *Service) CheckChain(ctx context.Context, actor core.Actor, chain models.Chain, from proof.Progress, records int64) (proof.Progress, error) {
+func (s *Service) CheckChain(
+	ctx context.Context,
+	actor core.Actor,
+	chain models.Chain,
+	from proof.Progress,
+	records int64,
+) (proof.Progress, error) {
 	log, err := s.openLog(ctx, actor, chain)
 	if err != nil {
 		return from, err
@@ -58,7 +77,7 @@ func (s *Service) CheckChain(ctx context.Context, actor core.Actor, chain models
 	return log.Check(from, records)
 }
 
-// CheckpointKey gives the public key that exports are verified with.
+// CheckpointKey returns the public key that exports are verified with.
 func (s *Service) CheckpointKey() string { return proof.PublicKey(s.store.Keys()) }
 
 // ExportAccess prepares one sheet of who can call what.
@@ -75,10 +94,12 @@ func (s *Service) ExportAccess(ctx context.Context, actor core.Actor) (Export, e
 
 func accessRow(a proxy.Access) []string {
 	standing := a.Standing
-	verdict, rule := standing.Verdict.String(), standing.Rule
+	verdict := standing.Verdict.String()
+	rule := standing.Rule
 	switch {
 	case a.Stopped != "":
-		verdict, rule = policy.Deny.String(), a.Stopped
+		verdict = policy.Deny.String()
+		rule = a.Stopped
 	case standing.Hidden:
 		verdict = "hidden"
 	case standing.Held:
@@ -101,6 +122,23 @@ func accessRow(a proxy.Access) []string {
 	if a.Agent.Expires != 0 {
 		expires = a.Agent.Expires.Time().Format("2006-01-02T15:04:05Z")
 	}
-	return []string{a.Agent.Name, a.Agent.ID, cmp.Or(a.Member.Email, "the team"), strings.Join(a.Member.Groups, ", "), expires, a.Server.Slug, a.Tool.Name,
-		string(a.Tool.Category), string(a.Tool.Risk), verdict, rule, blamed.PolicyID, fmt.Sprint(blamed.PolicyVersion), strings.Join(conditions, " | "), strings.Join(limits, " | ")}
+	return []string{
+		a.Agent.Name,
+		a.Agent.ID,
+		cmp.Or(a.Member.Email, "the team"),
+		strings.Join(a.Member.Groups, ", "),
+		expires,
+		a.Server.Slug,
+		a.Tool.Name,
+		string(
+			a.Tool.Category,
+		),
+		string(a.Tool.Risk),
+		verdict,
+		rule,
+		blamed.PolicyID,
+		fmt.Sprint(blamed.PolicyVersion),
+		strings.Join(conditions, " | "),
+		strings.Join(limits, " | "),
+	}
 }

@@ -33,13 +33,28 @@ func RecordFilterKeys() []string {
 // RecordFilterOf reads those parameters. An agent is given by its id, or by a name that only it has.
 func (s *Service) RecordFilterOf(ctx context.Context, actor core.Actor, query url.Values) (filter models.RecordFilter, err error) {
 	text := func(name string) string { return strings.TrimSpace(query.Get(name)) }
-	filter = models.RecordFilter{Search: text("q"), Server: text("server"), Tool: query.Get("tool"), AgentID: text("agent"), Member: core.NormalEmail(text("member")),
-		Approver: core.NormalEmail(text("approver")), Session: text("session"), Category: text("category"), Verdict: text("verdict"), Outcome: text("outcome")}
+	filter = models.RecordFilter{
+		Search:  text("q"),
+		Server:  text("server"),
+		Tool:    query.Get("tool"),
+		AgentID: text("agent"),
+		Member:  core.NormalEmail(text("member")),
+		Approver: core.NormalEmail(
+			text("approver"),
+		),
+		Session:  text("session"),
+		Category: text("category"),
+		Verdict:  text("verdict"),
+		Outcome:  text("outcome"),
+	}
 	if filter.AgentID != "" && !strings.HasPrefix(filter.AgentID, "agt_") {
 		agents, err := core.Read(ctx, s.store, actor).Agents()
 		agents = slices.DeleteFunc(agents, func(agent models.Agent) bool { return !strings.EqualFold(agent.Name, filter.AgentID) })
 		if err != nil || len(agents) != 1 {
-			return filter, cmp.Or(err, core.Invalidf("agent", "%d agents are named %.80q. Give the agent's id.", len(agents), filter.AgentID))
+			return filter, cmp.Or(
+				err,
+				core.Invalidf("agent", "%d agents are named %.80q. Give the agent's id.", len(agents), filter.AgentID),
+			)
 		}
 		filter.AgentID = agents[0].ID
 	}
@@ -83,12 +98,18 @@ func parseMoment(field, text string, now time.Time) (models.Instant, error) {
 	return 0, core.Invalidf(field, "“%s” must be a time such as 2031-05-17T09:00:00Z, a date, or a while ago such as 24h.", field)
 }
 
-// SearchRecords gives a page of the audit log, or as much of one as it finds in the given time.
-func (s *Service) SearchRecords(ctx context.Context, actor core.Actor, filter models.RecordFilter, patience time.Duration) (models.RecordPage, error) {
+// SearchRecords returns a page of the audit log, or as much of one as it finds in the given time.
+func (s *Service) SearchRecords(
+	ctx context.Context,
+	actor core.Actor,
+	filter models.RecordFilter,
+	patience time.Duration,
+) (models.RecordPage, error) {
 	if filter.Limit < 1 {
 		return models.RecordPage{}, core.Invalidf("limit", "The limit must be at least 1.")
 	}
-	if filter.Limit = min(filter.Limit, MaxRecordsPerPage); !actor.Can(models.SeeAllCalls) {
+	filter.Limit = min(filter.Limit, MaxRecordsPerPage)
+	if !actor.Can(models.SeeAllCalls) {
 		filter.Member = actor.Member.Email
 	}
 	page, err := core.Read(ctx, s.store, actor).SearchRecords(filter, patience)
@@ -98,7 +119,7 @@ func (s *Service) SearchRecords(ctx context.Context, actor core.Actor, filter mo
 	return page, err
 }
 
-// LatestRecords gives the few newest records that a page shows beside something else.
+// LatestRecords returns the few newest records that a page shows beside something else.
 func (s *Service) LatestRecords(ctx context.Context, actor core.Actor, filter models.RecordFilter) ([]models.Record, error) {
 	page, err := s.SearchRecords(ctx, actor, filter, 5*PageTime)
 	return page.Records, err
@@ -114,14 +135,19 @@ func (s *Service) Record(ctx context.Context, actor core.Actor, seq int64) (mode
 	return record, err
 }
 
-// CallsAround gives a record with its neighbours in its session, or among its agent's
+// CallsAround returns a record with its neighbours in its session, or among its agent's
 // calls where the protocol has no sessions. The newest comes first.
 func (s *Service) CallsAround(ctx context.Context, actor core.Actor, record models.Record) ([]models.Record, error) {
 	const reach = 5000
-	store, same := core.Read(ctx, s.store, actor), models.RecordFilter{AgentID: record.AgentID, Session: record.Session, Limit: callsAround}
-	before, after := same, same
-	before.After, before.Before = record.Seq-reach, record.Seq
-	after.After, after.Before, after.OldestFirst = record.Seq, record.Seq+reach, true
+	store := core.Read(ctx, s.store, actor)
+	same := models.RecordFilter{AgentID: record.AgentID, Session: record.Session, Limit: callsAround}
+	before := same
+	after := same
+	before.After = record.Seq - reach
+	before.Before = record.Seq
+	after.After = record.Seq
+	after.Before = record.Seq + reach
+	after.OldestFirst = true
 	earlier, earlierErr := store.Records(before)
 	later, laterErr := store.Records(after)
 	slices.Reverse(later)
@@ -137,7 +163,8 @@ func maskRecord(actor core.Actor, record *models.Record) {
 	if actor.Can(models.SeeArguments) {
 		return
 	}
-	record.Arguments, record.ArgumentsDigest = string(secrets.KeysOnly([]byte(record.Arguments))), ""
+	record.Arguments = string(secrets.KeysOnly([]byte(record.Arguments)))
+	record.ArgumentsDigest = ""
 	record.Reason = models.WithoutValues(record.Reason)
 	if record.Outcome == models.ProtocolError {
 		record.Detail = ""

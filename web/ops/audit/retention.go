@@ -26,7 +26,8 @@ type KeepingSpec struct {
 func (s *Service) SetKeeping(ctx context.Context, actor core.Actor, spec KeepingSpec) (keeping models.Keeping, err error) {
 	err = core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		team, err := tx.Info()
-		if keeping = team.Keeping; err != nil {
+		keeping = team.Keeping
+		if err != nil {
 			return event, err
 		}
 		switch spec.Arguments {
@@ -36,15 +37,24 @@ func (s *Service) SetKeeping(ctx context.Context, actor core.Actor, spec Keeping
 		default:
 			return event, core.Invalidf("arguments", "Arguments are kept as full or keys.")
 		}
-		if days := spec.RetentionDays; days != nil && (*days < 0 || *days > maxRetentionDays) {
+		days := spec.RetentionDays
+		if days != nil && (*days < 0 || *days > maxRetentionDays) {
 			return event, core.Invalidf("retention_days", "The period must be between 1 and %d days, or 0 for ever.", maxRetentionDays)
-		} else if days != nil {
+		}
+		if days != nil {
 			keeping.Retention = keeping.Toward(*days, tx.Now, models.ShorteningDelay)
 		}
 		if keeping == team.Keeping {
 			return event, nil
 		}
-		return models.AdminEvent{Action: "team.keeping", Subject: team.Name, Before: describeKeeping(team.Keeping, tx.Now), After: describeKeeping(keeping, tx.Now)}, tx.SetKeeping(keeping)
+		return models.AdminEvent{
+				Action:  "team.keeping",
+				Subject: team.Name,
+				Before:  describeKeeping(team.Keeping, tx.Now),
+				After:   describeKeeping(keeping, tx.Now),
+			}, tx.SetKeeping(
+				keeping,
+			)
 	})
 	return keeping, err
 }

@@ -95,6 +95,10 @@ func archivePolicies(archive Archive, store *models.TeamStore) error {
 		}
 	}
 	return store.EachPolicyVersion(func(v models.PolicyVersion) error {
-		return AddJSON(archive, fmt.Sprintf("policy-history/%s/%d.json", v.PolicyID, v.Version), exportedVersion{v.Author, v.Note, v.Created.Time(), v.Text})
+		return AddJSON(
+			archive,
+			fmt.Sprintf("policy-history/%s/%d.json", v.PolicyID, v.Version),
+			exportedVersion{v.Author, v.Note, v.Created.Time(), v.Text},
+		)
 	})
 }

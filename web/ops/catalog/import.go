@@ -50,17 +50,21 @@ func (in Import) Run(ctx context.Context, store *models.Store) (Imported, error)
 		return done, fmt.Errorf("%w; nothing was imported", err)
 	}
 	var batch []models.CatalogEntry
-	sources, written := map[string]bool{}, 0
+	sources := map[string]bool{}
+	written := 0
 	for _, id := range slices.Sorted(maps.Keys(entries)) {
 		entry := entries[id]
 		describe(entry)
-		batch, sources[entry.Server.Source] = append(batch, *entry), true
-		done.Servers, done.Tools = done.Servers+1, done.Tools+len(entry.Tools)
+		batch = append(batch, *entry)
+		sources[entry.Server.Source] = true
+		done.Servers++
+		done.Tools += len(entry.Tools)
 		if done.Tools-written >= toolsPerWrite || done.Servers == len(entries) {
 			if err := store.PutCatalog(ctx, done.Changes, batch...); err != nil {
 				return done, err
 			}
-			batch, written = nil, done.Tools
+			batch = nil
+			written = done.Tools
 		}
 	}
 	if !in.Prune {
@@ -83,7 +87,8 @@ func (in Import) read(now models.Instant) (map[string]*models.CatalogEntry, erro
 	if err != nil {
 		return nil, err
 	}
-	entries, spellings := map[string]*models.CatalogEntry{}, map[[2]string]string{}
+	entries := map[string]*models.CatalogEntry{}
+	spellings := map[[2]string]string{}
 	for i, definition := range list.definitions {
 		line := wire.AsObject(definition.Raw)
 		name, badName := label(line, "server", "")
@@ -93,12 +98,15 @@ func (in Import) read(now models.Instant) (map[string]*models.CatalogEntry, erro
 		}
 		// A slip in the name would split a server in two, and grade each half too kindly.
 		folded := [2]string{source, strings.ToLower(norm.NFKC.String(name))}
-		if spellings[folded] = cmp.Or(spellings[folded], name); spellings[folded] != name {
+		spellings[folded] = cmp.Or(spellings[folded], name)
+		if spellings[folded] != name {
 			return nil, list.errorAt(i, fmt.Errorf("its server %+q is spelt %+q on an earlier line", name, spellings[folded]))
 		}
 		id := models.CatalogID(models.FromImport, source, name)
 		if entries[id] == nil {
-			entries[id] = &models.CatalogEntry{Server: models.CatalogServer{ID: id, Origin: models.FromImport, Source: source, Name: name, Scanned: now}}
+			entries[id] = &models.CatalogEntry{
+				Server: models.CatalogServer{ID: id, Origin: models.FromImport, Source: source, Name: name, Scanned: now},
+			}
 		}
 		if err := addTool(entries[id], line.Without("server", "source").JSON(), in.MaxTools); err != nil {
 			return nil, list.errorAt(i, err)
@@ -141,7 +149,7 @@ func addTool(entry *models.CatalogEntry, definition wire.Value, maxTools int) er
 	return nil
 }
 
-// Assess gives the record of a list of tools in any form that the classifier reads.
+// Assess returns the record of a list of tools in any form that the classifier reads.
 func Assess(name string, data []byte, maxTools int, now models.Instant) (models.CatalogEntry, error) {
 	entry := models.CatalogEntry{Server: models.CatalogServer{Name: name, Scanned: now}}
 	list, err := readList(data)
@@ -175,13 +183,15 @@ func readList(data []byte) (toolList, error) {
 // as by taking comments out, it gives the definition's number instead.
 func (l toolList) errorAt(index int, cause error) error {
 	text, _, _ := transform.Bytes(textunicode.BOMOverride(transform.Nop), l.data) // what fails to decode is not found below
-	start, end := 0, 0
+	start := 0
+	end := 0
 	for _, definition := range l.definitions[:index+1] {
 		found := bytes.Index(text[end:], definition.Raw)
 		if found < 0 {
 			return fmt.Errorf("tool %d, %.80q: %w", index+1, l.definitions[index].Name, cause)
 		}
-		start, end = end+found, end+found+len(definition.Raw)
+		start = end + found
+		end = end + found + len(definition.Raw)
 	}
 	line := 1 + max(bytes.Count(text[:start], []byte("\n")), bytes.Count(text[:start], []byte("\r")))
 	return fmt.Errorf("line %d: the tool %.80q: %w", line, l.definitions[index].Name, cause)

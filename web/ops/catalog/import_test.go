@@ -78,8 +78,11 @@ func TestImportNamesTheBadLineAndStoresNothing(t *testing.T) {
 func TestRecordsAreRedoneWhenTheClassifierRises(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		w.imports(`{"server":"a","name":"delete_user","description":"Delete a user."}`)
-		current, old := w.imported("a"), w.imported("a")
-		old.Server.Classifier, old.Server.Record.Grade, old.Tools[0].Assessment.Category = risk.Version-1, "F", risk.Read
+		current := w.imported("a")
+		old := w.imported("a")
+		old.Server.Classifier = risk.Version - 1
+		old.Server.Record.Grade = "F"
+		old.Tools[0].Assessment.Category = risk.Read
 		must(t, w.Store.PutCatalog(t.Context(), nil, old))
 		equal(t, w.imported("a").Tools[0].Assessment.Category, risk.Read)
 		must(t, Reassess(t.Context(), w.Store))

@@ -68,7 +68,7 @@ type registryInput struct {
 	IsSecret   bool   `json:"isSecret"`
 }
 
-// parseEntry gives what it could read beside an error, which often includes the name.
+// parseEntry returns what it could read beside an error, which often includes the name.
 func parseEntry(raw []byte) (entry registryEntry, err error) {
 	err = json.Unmarshal(raw, &entry)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -91,10 +91,20 @@ func (e *registryEntry) latest() bool {
 
 // listing keeps what the catalogue shows, with the remotes that can be scanned first.
 func (e *registryEntry) listing() models.Listing {
-	server, official := &e.Server, &e.Meta.Official
-	listing := models.Listing{Title: models.Storable(server.Title, maxLabelBytes), Description: models.Storable(server.Description, maxTextBytes),
-		Version: models.Storable(server.Version, maxLabelBytes), Deprecated: official.Status == "deprecated",
-		StatusMessage: models.Storable(official.StatusMessage, maxTextBytes), Website: webLink(server.WebsiteURL), Repository: webLink(server.Repository.URL)}
+	server := &e.Server
+	official := &e.Meta.Official
+	listing := models.Listing{
+		Title:       models.Storable(server.Title, maxLabelBytes),
+		Description: models.Storable(server.Description, maxTextBytes),
+		Version:     models.Storable(server.Version, maxLabelBytes),
+		Deprecated:  official.Status == "deprecated",
+		StatusMessage: models.Storable(
+			official.StatusMessage,
+			maxTextBytes,
+		),
+		Website:    webLink(server.WebsiteURL),
+		Repository: webLink(server.Repository.URL),
+	}
 	var open, oldSSE, closed []models.Remote
 	for _, listed := range server.Remotes[:min(len(server.Remotes), maxListed)] {
 		switch remote, usable := listed.resolve(); {
@@ -156,7 +166,8 @@ func relist(server *models.CatalogServer, listing models.Listing) {
 	var scanURL, scanHost string
 	if len(listing.Remotes) > 0 && isOpen(listing.Remotes[0]) {
 		if address, err := url.Parse(listing.Remotes[0].URL); err == nil {
-			scanURL, scanHost = listing.Remotes[0].URL, strings.TrimSuffix(address.Hostname(), ".")
+			scanURL = listing.Remotes[0].URL
+			scanHost = strings.TrimSuffix(address.Hostname(), ".")
 		}
 	}
 	if scanURL != server.ScanURL {
@@ -168,5 +179,7 @@ func relist(server *models.CatalogServer, listing models.Listing) {
 	if scanURL != server.ScanURL || listing.Version != server.Listing.Version {
 		server.Tried = 0
 	}
-	server.Listing, server.ScanURL, server.ScanHost = listing, scanURL, scanHost
+	server.Listing = listing
+	server.ScanURL = scanURL
+	server.ScanHost = scanHost
 }

@@ -29,12 +29,15 @@ func (r *run) readRegistry(ctx context.Context) error {
 	} else {
 		r.beginPass()
 	}
-	pass, cursors := r.progress.Pass, map[string]bool{}
+	pass := r.progress.Pass
+	cursors := map[string]bool{}
 	for {
 		page, err := r.listPage(ctx, pass)
 		if status := statusOf(err); resumed && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity) {
 			r.Progress("The registry no longer knows the saved cursor. Starting from its first page.")
-			pass.Cursor, pass.Entries, resumed = "", 0, false
+			pass.Cursor = ""
+			pass.Entries = 0
+			resumed = false
 			continue
 		}
 		if err == nil {
@@ -43,7 +46,9 @@ func (r *run) readRegistry(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		pass.Cursor, pass.Entries, resumed = page.Metadata.NextCursor, pass.Entries+len(page.Servers), false
+		pass.Cursor = page.Metadata.NextCursor
+		pass.Entries += len(page.Servers)
+		resumed = false
 		r.Progress(fmt.Sprintf("Read %d entries.", pass.Entries))
 		if pass.Cursor == "" {
 			return r.endPass(ctx)
@@ -84,7 +89,8 @@ func (r *run) endPass(ctx context.Context) error {
 		}
 		r.progress.ReadInFull = pass.Started
 	}
-	r.progress.Pass, r.progress.Read = nil, pass.Started
+	r.progress.Pass = nil
+	r.progress.Read = pass.Started
 	return r.save(ctx)
 }
 
@@ -93,8 +99,10 @@ func (r *run) storePage(ctx context.Context, page registryPage) error {
 	for _, raw := range page.Servers {
 		entry, err := parseEntry(raw)
 		// An entry that cannot be read today keeps the record that it had.
-		if named = append(named, entry.id()); err != nil {
-			r.progress.Pass.Skipped, r.summary.Skipped = r.progress.Pass.Skipped+1, r.summary.Skipped+1
+		named = append(named, entry.id())
+		if err != nil {
+			r.progress.Pass.Skipped++
+			r.summary.Skipped++
 			r.Progress(fmt.Sprintf("Skipped the entry %.80q: %v.", entry.Server.Name, err))
 		} else if err := r.storeEntry(ctx, &entry); err != nil {
 			return err
@@ -116,11 +124,13 @@ func (r *run) storeEntry(ctx context.Context, listed *registryEntry) error {
 	if listed.deleted() {
 		if listed, err = r.newestLiveVersion(ctx, listed.Server.Name); err != nil {
 			return err
-		} else if listed == nil {
+		}
+		if listed == nil {
 			return r.Store.DeleteFromCatalog(ctx, r.summary.Changes, id)
 		}
 	}
-	listing, entry := listed.listing(), models.CatalogEntry{Server: models.CatalogServer{ID: id, Origin: models.FromRegistry, Name: listed.Server.Name}}
+	listing := listed.listing()
+	entry := models.CatalogEntry{Server: models.CatalogServer{ID: id, Origin: models.FromRegistry, Name: listed.Server.Name}}
 	if known {
 		if stored.Source == r.Registry && reflect.DeepEqual(stored.Listing, listing) {
 			return nil

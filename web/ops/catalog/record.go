@@ -25,7 +25,8 @@ func describe(entry *models.CatalogEntry) {
 	subject := risk.Subject{Name: server.Profile.Name, URL: server.AddressToAdd(), Scanned: server.Scanned != 0, Auth: server.Profile.Auth,
 		Revisions: server.Profile.Revisions(), Instructions: server.Profile.Instructions}
 	if server.ScannedURL != "" {
-		subject.URL, subject.Reached = server.ScannedURL, true
+		subject.URL = server.ScannedURL
+		subject.Reached = true
 	}
 	if server.Origin == models.FromRegistry {
 		subject.RegistryName = server.Name
@@ -34,10 +35,12 @@ func describe(entry *models.CatalogEntry) {
 	}
 	definitions := make([]risk.Definition, len(entry.Tools))
 	for i := range entry.Tools {
-		subject.Tools, definitions[i] = append(subject.Tools, entry.Tools[i].Assessment), entry.Tools[i].Parsed()
+		subject.Tools = append(subject.Tools, entry.Tools[i].Assessment)
+		definitions[i] = entry.Tools[i].Parsed()
 	}
 	subject.Tokens = risk.Tokens(definitions)
-	server.Record, server.Classifier = risk.Describe(subject), risk.Version
+	server.Record = risk.Describe(subject)
+	server.Classifier = risk.Version
 }
 
 // load reads an entry in order to change it, with its assessments up to date.

@@ -29,10 +29,11 @@ const (
 	longestBan = 30 * 24 * time.Hour
 )
 
-// RegistryURL checks a registry's address and gives it without the API's own path.
+// RegistryURL checks a registry's address and returns it without the API's own path.
 func RegistryURL(text string) (string, error) {
 	address, err := url.Parse(strings.TrimSpace(text))
-	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Host == "" || address.User != nil || address.RawQuery != "" {
+	if err != nil || (address.Scheme != "http" && address.Scheme != "https") || address.Host == "" || address.User != nil ||
+		address.RawQuery != "" {
 		return "", errors.New("the registry must be an http(s) URL without a password or a query, such as " + OfficialRegistry)
 	}
 	base := address.Scheme + "://" + address.Host + address.EscapedPath()
@@ -88,7 +89,7 @@ func (s *Syncer) listPage(ctx context.Context, pass *models.SyncPass) (registryP
 	return s.fetch(ctx, "/servers?"+query.Encode())
 }
 
-// newestLiveVersion gives the version that stands in for a deleted one, if there is any.
+// newestLiveVersion returns the version that stands in for a deleted one, if there is any.
 func (s *Syncer) newestLiveVersion(ctx context.Context, name string) (newest *registryEntry, err error) {
 	page, err := s.fetch(ctx, "/servers/"+url.PathEscape(name)+"/versions")
 	if statusOf(err) == http.StatusNotFound {
@@ -160,7 +161,7 @@ func (s *Syncer) fetchOnce(ctx context.Context, path string) (page registryPage,
 	return page, err
 }
 
-// retryAfter reads seconds or a date, and gives 0 for neither.
+// retryAfter reads seconds or a date, and returns 0 for neither.
 func retryAfter(header http.Header, now time.Time) time.Duration {
 	text := strings.TrimSpace(header.Get("Retry-After"))
 	if seconds, err := strconv.ParseUint(text, 10, 64); err == nil {

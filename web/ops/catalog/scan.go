@@ -70,7 +70,9 @@ func (r *run) scanHost(ctx context.Context, client *upstream.Client, host string
 			if err != nil {
 				return err
 			}
-			ids, wait, retried = ids[1:], r.Pause, false
+			ids = ids[1:]
+			wait = r.Pause
+			retried = false
 			continue
 		}
 		until := r.Store.Now().Add(busy.wait)
@@ -78,10 +80,15 @@ func (r *run) scanHost(ctx context.Context, client *upstream.Client, host string
 			return err
 		}
 		if retried || busy.wait > longestWait {
-			r.note(&r.summary.Postponed, len(ids), fmt.Sprintf("%q asked for a wait until %s. Its servers are left to a later sync.", host, until.UTC().Format(time.RFC3339)))
+			r.note(
+				&r.summary.Postponed,
+				len(ids),
+				fmt.Sprintf("%q asked for a wait until %s. Its servers are left to a later sync.", host, until.UTC().Format(time.RFC3339)),
+			)
 			return nil
 		}
-		wait, retried = max(busy.wait, r.Pause), true
+		wait = max(busy.wait, r.Pause)
+		retried = true
 	}
 	return nil
 }
@@ -92,14 +99,17 @@ func (r *run) scanServer(ctx context.Context, client *upstream.Client, id string
 	if err != nil {
 		return err
 	}
-	server, counter := &entry.Server, &r.summary.Scanned
+	server := &entry.Server
+	counter := &r.summary.Scanned
 	failure := r.scan(ctx, client, &entry)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	_, isBusy := errors.AsType[busyError](failure)
-	if server.Problem = ""; failure != nil {
-		server.Problem, counter = models.Storable(failure.Error(), maxTextBytes), &r.summary.Failed
+	server.Problem = ""
+	if failure != nil {
+		server.Problem = models.Storable(failure.Error(), maxTextBytes)
+		counter = &r.summary.Failed
 	}
 	if !isBusy {
 		server.Tried = models.At(r.Store.Now())
@@ -152,7 +162,9 @@ func (r *run) scan(ctx context.Context, client *upstream.Client, entry *models.C
 			_ = addTool(entry, wire.Value(tool.Definition), r.MaxTools) // a name seen today keeps today's definition
 		}
 	}
-	server.Profile, server.ScannedURL, server.Scanned = found.Profile, server.ScanURL, models.At(r.Store.Now())
+	server.Profile = found.Profile
+	server.ScannedURL = server.ScanURL
+	server.Scanned = models.At(r.Store.Now())
 	server.Profile.Auth = risk.AuthNone
 	return nil
 }

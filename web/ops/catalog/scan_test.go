@@ -43,11 +43,16 @@ func TestScansGiveARecordOnEveryTransportAndRestWhileFresh(t *testing.T) {
 		equal(t, w.sync().Scanned, 3)
 		says(t, w.lines, "[3/3] test.shop/sse: grade ")
 		record := w.entry("test.shop/2025").Server.Record
-		equal(t, fmt.Sprint(record.Scanned, record.Auth, record.Identity.Namespace, record.Capabilities), fmt.Sprint(true, risk.AuthNone, risk.NamespaceMatch,
-			map[risk.Category]int{risk.Read: 1, risk.Destructive: 1}))
+		equal(
+			t,
+			fmt.Sprint(record.Scanned, record.Auth, record.Identity.Namespace, record.Capabilities),
+			fmt.Sprint(true, risk.AuthNone, risk.NamespaceMatch,
+				map[risk.Category]int{risk.Read: 1, risk.Destructive: 1}),
+		)
 		equal(t, len(server.Received("tools/call")), 0)
 
-		requests, head := len(server.Received("")), w.lastChange().Seq
+		requests := len(server.Received(""))
+		head := w.lastChange().Seq
 		equal(t, w.syncAfter(19*time.Hour).Scanned, 0)
 		equal(t, len(server.Received("")), requests)
 		equal(t, w.syncAfter(2*time.Hour).Scanned, 3)
@@ -65,7 +70,8 @@ func TestAFailedRescanLosesNothing(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
 		server := w.host("com.a/one", "a.test", upstreamtest.Legacy, "list_orders", "delete_order")
 		w.sync()
-		before, head := w.entry("com.a/one"), w.lastChange().Seq
+		before := w.entry("com.a/one")
+		head := w.lastChange().Seq
 		for want, script := range map[string]func(*upstreamtest.Exchange){
 			"HTTP 500":          func(x *upstreamtest.Exchange) { x.Raw(http.StatusInternalServerError, "text/plain", "down") },
 			"those who sign in": func(x *upstreamtest.Exchange) { x.Raw(http.StatusUnauthorized, "text/plain", "no") },
@@ -75,7 +81,11 @@ func TestAFailedRescanLosesNothing(t *testing.T) {
 			after := w.entry("com.a/one")
 			says(t, after.Server.ScanNote(), "The last scan failed")
 			says(t, after.Server.ScanNote(), want)
-			equal(t, fmt.Sprint(after.Tools, after.Server.Record, after.Server.Scanned), fmt.Sprint(before.Tools, before.Server.Record, before.Server.Scanned))
+			equal(
+				t,
+				fmt.Sprint(after.Tools, after.Server.Record, after.Server.Scanned),
+				fmt.Sprint(before.Tools, before.Server.Record, before.Server.Scanned),
+			)
 		}
 		equal(t, w.lastChange().Seq, head)
 
@@ -95,7 +105,8 @@ func TestAFailedRescanLosesNothing(t *testing.T) {
 }
 
 func TestOnlyOpenRemotesAreScanned(t *testing.T) {
-	w, server := newWorld(t, storetest.SQLite(t)), upstreamtest.Start(t, upstreamtest.Legacy, upstreamtest.Tool("get"))
+	w := newWorld(t, storetest.SQLite(t))
+	server := upstreamtest.Start(t, upstreamtest.Legacy, upstreamtest.Tool("get"))
 	remote := func(address, more string) string {
 		return fmt.Sprintf(`"remotes":[{"type":"streamable-http","url":%q,%s}]`, address, more)
 	}
@@ -116,7 +127,11 @@ func TestOnlyOpenRemotesAreScanned(t *testing.T) {
 	}
 	equal(t, len(server.Received("")), 0)
 
-	w.registry.Publish("com.b/open", "1", remote(server.URL+"?r={region}", `"variables":{"region":{"default":"eu"}},"headers":[{"name":"X-Optional"}]`))
+	w.registry.Publish(
+		"com.b/open",
+		"1",
+		remote(server.URL+"?r={region}", `"variables":{"region":{"default":"eu"}},"headers":[{"name":"X-Optional"}]`),
+	)
 	equal(t, w.sync().Scanned, 1)
 	says(t, server.Received("tools/list")[0].URI, "?r=eu")
 }
@@ -144,7 +159,8 @@ func TestScansPassTheGuard(t *testing.T) {
 func TestScansAreOneToAHostPausedAndBounded(t *testing.T) {
 	w := newWorld(t, storetest.SQLite(t))
 	var mu sync.Mutex
-	busy, most := map[string]bool{}, 0
+	busy := map[string]bool{}
+	most := 0
 	twoAtOnce := make(chan struct{})
 	release := sync.OnceFunc(func() { close(twoAtOnce) })
 	for i := range 12 {
@@ -153,7 +169,8 @@ func TestScansAreOneToAHostPausedAndBounded(t *testing.T) {
 			mu.Lock()
 			equal(t, busy[host], false)
 			busy[host] = true
-			if most = max(most, len(busy)); most == w.Hosts {
+			most = max(most, len(busy))
+			if most == w.Hosts {
 				release()
 			}
 			mu.Unlock()
@@ -172,11 +189,13 @@ func TestScansAreOneToAHostPausedAndBounded(t *testing.T) {
 
 func TestAHostsRetryAfterHoldsForAllItsServersAndLaterSyncs(t *testing.T) {
 	eachWorld(t, func(t *testing.T, w *world) {
-		first, second := w.host("com.a/one", "a.test", upstreamtest.Legacy, "get"), w.host("com.a/two", "a.test", upstreamtest.Legacy, "get")
+		first := w.host("com.a/one", "a.test", upstreamtest.Legacy, "get")
+		second := w.host("com.a/two", "a.test", upstreamtest.Legacy, "get")
 		w.host("com.b/three", "b.test", upstreamtest.Legacy, "get")
 		var refusals atomic.Int32
 		first.On("*", func(x *upstreamtest.Exchange) {
-			x.W.Header().Set("Retry-After", map[int32]string{1: w.clock.Now().Add(3 * time.Hour).Format(http.TimeFormat), 2: "9"}[refusals.Add(1)])
+			x.W.Header().
+				Set("Retry-After", map[int32]string{1: w.clock.Now().Add(3 * time.Hour).Format(http.TimeFormat), 2: "9"}[refusals.Add(1)])
 			if refusals.Load() > 2 {
 				x.Default()
 				return
@@ -194,7 +213,8 @@ func TestAHostsRetryAfterHoldsForAllItsServersAndLaterSyncs(t *testing.T) {
 
 func TestInterruptedScansResume(t *testing.T) {
 	w := newWorld(t, storetest.SQLite(t))
-	first, second := w.host("com.a/one", "a.test", upstreamtest.Legacy, "get"), w.host("com.a/two", "a.test", upstreamtest.Legacy, "get")
+	first := w.host("com.a/one", "a.test", upstreamtest.Legacy, "get")
+	second := w.host("com.a/two", "a.test", upstreamtest.Legacy, "get")
 	ctx, interrupt := context.WithCancel(t.Context())
 	second.On("tools/list", func(x *upstreamtest.Exchange) { interrupt(); <-x.Gone })
 	_, err := w.Run(ctx)

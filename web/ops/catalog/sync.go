@@ -77,7 +77,7 @@ type run struct {
 	due     int
 }
 
-// Run syncs now. It waits out the lease of a sync that died, and gives ErrRunning for one that lives.
+// Run syncs now. It waits out the lease of a sync that died, and returns ErrRunning for one that lives.
 func (s *Syncer) Run(ctx context.Context) (Summary, error) {
 	for waited := time.Duration(0); ; waited += leaseRenewal {
 		summary, err := s.leased(ctx, (*run).sync)
@@ -93,7 +93,7 @@ func (s *Syncer) Run(ctx context.Context) (Summary, error) {
 	}
 }
 
-// RunIfDue syncs if no replica has finished a sync in the last day, and gives nil if it did not.
+// RunIfDue syncs if no replica has finished a sync in the last day, and returns nil if it did not.
 func (s *Syncer) RunIfDue(ctx context.Context) (*Summary, error) {
 	due := func(progress models.SyncProgress) bool {
 		now := s.Store.Now()
@@ -178,7 +178,8 @@ func (r *run) sync(ctx context.Context) error {
 	if err := r.scanAll(ctx); err != nil {
 		return err
 	}
-	r.progress.Finished, r.progress.NotBefore = models.At(r.Store.Now()), 0
+	r.progress.Finished = models.At(r.Store.Now())
+	r.progress.NotBefore = 0
 	return r.save(ctx)
 }
 

@@ -101,7 +101,9 @@ func TestAnInterruptedReadResumesAtItsCursor(t *testing.T) {
 
 		expired := cursorExpires
 		w.registry.Intercept(func(out http.ResponseWriter, _ *http.Request) (answered bool) {
-			if answered, expired = expired, false; answered {
+			answered = expired
+			expired = false
+			if answered {
 				out.WriteHeader(http.StatusBadRequest)
 			}
 			return answered
@@ -148,10 +150,13 @@ func TestARegistryThatFails(t *testing.T) {
 }
 
 func TestTheRegistrysRetryAfterIsSatOut(t *testing.T) {
-	w, refused := newWorld(t, storetest.SQLite(t)), false
+	w := newWorld(t, storetest.SQLite(t))
+	refused := false
 	w.publishFive()
 	w.registry.Intercept(func(out http.ResponseWriter, _ *http.Request) (first bool) {
-		if first, refused = !refused, true; first {
+		first = !refused
+		refused = true
+		if first {
 			out.Header().Set("Retry-After", "17")
 			out.WriteHeader(http.StatusTooManyRequests)
 		}

@@ -49,9 +49,18 @@ func loopbackOnly() *upstream.Guard {
 func newWorld(t *testing.T, config models.Config) *world {
 	w := &world{t: t, clock: storetest.NewClock()}
 	config.Now = w.clock.Now
-	w.config, w.registry = config, registrytest.Start(t, w.clock.Now)
-	w.Syncer = &Syncer{Store: storetest.Open(t, config),
-		Settings: Settings{Registry: w.registry.URL, Guard: loopbackOnly(), Hosts: 2, Pause: 100 * time.Millisecond, Fresh: 20 * time.Hour, MaxTools: 50},
+	w.config = config
+	w.registry = registrytest.Start(t, w.clock.Now)
+	w.Syncer = &Syncer{
+		Store: storetest.Open(t, config),
+		Settings: Settings{
+			Registry: w.registry.URL,
+			Guard:    loopbackOnly(),
+			Hosts:    2,
+			Pause:    100 * time.Millisecond,
+			Fresh:    20 * time.Hour,
+			MaxTools: 50,
+		},
 		Progress: func(line string) { w.lines = append(w.lines, line) },
 		Sleep: func(ctx context.Context, d time.Duration) error {
 			w.mu.Lock()
@@ -59,7 +68,8 @@ func newWorld(t *testing.T, config models.Config) *world {
 			w.sleeps = append(w.sleeps, d)
 			w.clock.Advance(d)
 			return ctx.Err()
-		}}
+		},
+	}
 	return w
 }
 
@@ -69,7 +79,8 @@ func eachWorld(t *testing.T, test func(*testing.T, *world)) {
 
 func (w *world) sync() Summary {
 	w.t.Helper()
-	w.lines, w.sleeps = nil, nil
+	w.lines = nil
+	w.sleeps = nil
 	summary, err := w.Run(w.t.Context())
 	must(w.t, err)
 	return summary

@@ -9,7 +9,7 @@ import (
 	"toolgate/web/internal/core"
 )
 
-// ActorForUser gives a user's place in a team. A team that is not theirs is not found.
+// ActorForUser returns a user's place in a team. A team that is not theirs is not found.
 func (s *Service) ActorForUser(ctx context.Context, userID, teamSlug string) (core.Actor, error) {
 	teams, err := s.store.TeamsOf(ctx, userID)
 	at := slices.IndexFunc(teams, func(team models.Team) bool { return team.Slug == teamSlug })

@@ -31,11 +31,20 @@ func (s *Service) Invitations(ctx context.Context, actor core.Actor) ([]models.I
 	return core.Read(ctx, s.store, actor).Invitations()
 }
 
-// Invite is the one way in which an invitation is made. It gives the link only if
+// Invite is the one way in which an invitation is made. It returns the link only if
 // that could not be mailed. Inviting an address again ends its earlier link.
-func (s *Service) Invite(ctx context.Context, actor core.Actor, spec InvitationSpec) (invitation models.Invitation, link string, err error) {
+func (s *Service) Invite(
+	ctx context.Context,
+	actor core.Actor,
+	spec InvitationSpec,
+) (invitation models.Invitation, link string, err error) {
 	token := models.NewToken(models.LinkTokenPrefix)
-	invitation = models.Invitation{MemberID: actor.Member.ID, InvitedBy: actor.Member.Email, Role: cmp.Or(spec.Role, models.PlainMember), TokenHash: token.Hash}
+	invitation = models.Invitation{
+		MemberID:  actor.Member.ID,
+		InvitedBy: actor.Member.Email,
+		Role:      cmp.Or(spec.Role, models.PlainMember),
+		TokenHash: token.Hash,
+	}
 	err = core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		var badEmail, badGroups error
 		invitation.Email, badEmail = core.CleanEmail(spec.Email)
@@ -54,16 +63,27 @@ func (s *Service) Invite(ctx context.Context, actor core.Actor, spec InvitationS
 		if err := s.quotas.CheckInvitationQuota(tx, invitation.Email); err != nil {
 			return event, err
 		}
-		return models.AdminEvent{Action: "invitation.create", Subject: invitation.Email, After: core.DescribeMembership(invitation.Role, invitation.Groups)}, tx.CreateInvitation(&invitation)
+		return models.AdminEvent{
+				Action:  "invitation.create",
+				Subject: invitation.Email,
+				After:   core.DescribeMembership(invitation.Role, invitation.Groups),
+			}, tx.CreateInvitation(
+				&invitation,
+			)
 	})
 	if err != nil {
 		return invitation, "", err
 	}
 	path := InvitationPath + "?token=" + token.Secret
-	if invitation.Mailed = s.mailInvitation(ctx, actor, invitation, path); !invitation.Mailed {
+	invitation.Mailed = s.mailInvitation(ctx, actor, invitation, path)
+	if !invitation.Mailed {
 		return invitation, actor.BaseURL + path, nil
 	}
-	return invitation, "", s.store.Write(ctx, actor.Team.ID, func(tx *models.TeamTx) error { return tx.NoteInvitationMailed(invitation.ID) })
+	return invitation, "", s.store.Write(
+		ctx,
+		actor.Team.ID,
+		func(tx *models.TeamTx) error { return tx.NoteInvitationMailed(invitation.ID) },
+	)
 }
 
 // mailInvitation reports whether the mail server took it.
@@ -71,11 +91,21 @@ func (s *Service) mailInvitation(ctx context.Context, actor core.Actor, invitati
 	if !s.mail.CanSendLinks(ctx) {
 		return false
 	}
-	err := throttle.Attempt(ctx, s.store, throttle.Allowance{Name: "invitations by " + actor.Member.UserID, Limit: 100, Span: 24 * time.Hour}, throttle.Allowance{Name: "invitations to " + invitation.Email, Limit: 10, Span: 24 * time.Hour})
+	err := throttle.Attempt(
+		ctx,
+		s.store,
+		throttle.Allowance{Name: "invitations by " + actor.Member.UserID, Limit: 100, Span: 24 * time.Hour},
+		throttle.Allowance{Name: "invitations to " + invitation.Email, Limit: 10, Span: 24 * time.Hour},
+	)
 	if err == nil {
 		err = s.mail.Send(ctx, invitation.Email, "You are invited to a team", fmt.Sprintf(
-			"%s invites you to the team %q on Toolgate, with the role %s.\n\n%s\n\nThe link works once, for 7 days. If you did not expect it, ignore this message.\n",
-			invitation.InvitedBy, actor.Team.Name, invitation.Role, s.mail.Origin(ctx)+path))
+			"%s invites you to the team %q on Toolgate, with the role %s.\n\n%s\n\n"+
+				"The link works once, for 7 days. If you did not expect it, ignore this message.\n",
+			invitation.InvitedBy,
+			actor.Team.Name,
+			invitation.Role,
+			s.mail.Origin(ctx)+path,
+		))
 	}
 	if err != nil {
 		s.log.Warn("an invitation was not mailed", "invitation", invitation.ID, "error", err)
@@ -90,7 +120,13 @@ func (s *Service) RevokeInvitation(ctx context.Context, actor core.Actor, id str
 		if err != nil {
 			return event, err
 		}
-		return models.AdminEvent{Action: "invitation.revoke", Subject: invitation.Email, Before: string(invitation.Role)}, tx.DeleteInvitation(id)
+		return models.AdminEvent{
+				Action:  "invitation.revoke",
+				Subject: invitation.Email,
+				Before:  string(invitation.Role),
+			}, tx.DeleteInvitation(
+				id,
+			)
 	})
 }
 

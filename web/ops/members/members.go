@@ -15,7 +15,7 @@ func (s *Service) Members(ctx context.Context, actor core.Actor) ([]models.Membe
 	return core.Read(ctx, s.store, actor).Members()
 }
 
-// MemberAccess gives a member with all that would stop if they were suspended or
+// MemberAccess returns a member with all that would stop if they were suspended or
 // removed. Anyone may ask about themselves.
 func (s *Service) MemberAccess(ctx context.Context, actor core.Actor, id string) (member models.Member, access models.Access, err error) {
 	store := core.Read(ctx, s.store, actor)
@@ -41,12 +41,20 @@ func mayHandle(actor core.Actor, role models.Role) error {
 func keepAnOwner(tx *models.TeamTx, leaving models.Member) error {
 	owners, err := tx.MembersWho(models.OwnTeam)
 	if err == nil && owners == 1 && leaving.Can(models.OwnTeam) {
-		return &core.Error{Kind: core.Conflict, Message: leaving.Email + " is the team's last owner. Make someone else an owner first, or delete the team."}
+		return &core.Error{
+			Kind:    core.Conflict,
+			Message: leaving.Email + " is the team's last owner. Make someone else an owner first, or delete the team.",
+		}
 	}
 	return err
 }
 
-func (s *Service) changeMember(ctx context.Context, actor core.Actor, id string, apply func(*models.TeamTx, models.Member) (models.AdminEvent, error)) error {
+func (s *Service) changeMember(
+	ctx context.Context,
+	actor core.Actor,
+	id string,
+	apply func(*models.TeamTx, models.Member) (models.AdminEvent, error),
+) error {
 	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		member, err := tx.Member(id)
 		if err != nil {
@@ -68,7 +76,8 @@ func (s *Service) SetMemberRole(ctx context.Context, actor core.Actor, id string
 			return event, err
 		}
 		event = models.AdminEvent{Action: "member.role", Before: string(member.Role), After: string(role)}
-		if member.Role = role; !role.Can(models.OwnAgents) {
+		member.Role = role
+		if !role.Can(models.OwnAgents) {
 			err = tx.VoidApprovalsOf(id, "The agent's member may no longer make calls.")
 		}
 		if !role.Can(models.Approve) {
@@ -101,10 +110,14 @@ func (s *Service) SuspendMember(ctx context.Context, actor core.Actor, id string
 			return event, err
 		}
 		if id == actor.Member.ID {
-			return event, &core.Error{Kind: core.Conflict, Message: "You cannot suspend yourself, since you could not undo it. Leave the team instead."}
+			return event, &core.Error{
+				Kind:    core.Conflict,
+				Message: "You cannot suspend yourself, since you could not undo it. Leave the team instead.",
+			}
 		}
 		ended, err := core.EndAccess(tx, member, "The agent's member was suspended.")
-		member.Suspended, member.SignedOut = models.At(tx.Now), models.At(tx.Now)
+		member.Suspended = models.At(tx.Now)
+		member.SignedOut = models.At(tx.Now)
 		return models.AdminEvent{Action: "member.suspend", Before: ended}, cmp.Or(err, tx.EndSignIns(member), tx.UpdateMember(member))
 	})
 }
@@ -155,5 +168,12 @@ func dropMember(tx *models.TeamTx, member models.Member, action string) (event m
 		return event, err
 	}
 	ended, err := core.EndAccess(tx, member, "The agent's member is no longer in the team.")
-	return models.AdminEvent{Action: action, Subject: member.Email, Before: string(member.Role) + "; " + ended}, cmp.Or(err, tx.DeleteMember(member.ID))
+	return models.AdminEvent{
+			Action:  action,
+			Subject: member.Email,
+			Before:  string(member.Role) + "; " + ended,
+		}, cmp.Or(
+			err,
+			tx.DeleteMember(member.ID),
+		)
 }

@@ -34,7 +34,7 @@ func draftKey(actor core.Actor, live LivePolicy) models.DraftKey {
 	return models.DraftKey{MemberID: actor.Member.ID, PolicyID: live.ID}
 }
 
-// Draft gives the actor's draft of a policy.
+// Draft returns the actor's draft of a policy.
 func (s *Service) Draft(ctx context.Context, actor core.Actor, ref PolicyRef) (Draft, error) {
 	return draftOf(core.Read(ctx, s.store, actor), actor, ref)
 }
@@ -92,14 +92,26 @@ func storeDraft(tx *models.TeamTx, actor core.Actor, before Draft, draft *Draft)
 
 // SaveDraft stores typed text, sound or not. With a digest, it does so only in
 // place of that draft, which keeps one tab from undoing another's work unseen.
-func (s *Service) SaveDraft(ctx context.Context, actor core.Actor, ref PolicyRef, typed models.PolicyDraft, replaces string) (Draft, error) {
+func (s *Service) SaveDraft(
+	ctx context.Context,
+	actor core.Actor,
+	ref PolicyRef,
+	typed models.PolicyDraft,
+	replaces string,
+) (Draft, error) {
 	return s.changeDraft(ctx, actor, ref, func(draft *Draft) error {
 		typed.Text = strings.ToValidUTF8(strings.ReplaceAll(typed.Text, "\r\n", "\n"), "\ufffd")
 		switch {
 		case len(typed.Text) > s.maxBytes():
-			return &core.Error{Kind: core.TooLarge, Message: fmt.Sprintf("The draft was not saved: a policy can have at most %d bytes.", s.maxBytes())}
+			return &core.Error{
+				Kind:    core.TooLarge,
+				Message: fmt.Sprintf("The draft was not saved: a policy can have at most %d bytes.", s.maxBytes()),
+			}
 		case replaces != "" && draft.Changed() && draft.Digest() != replaces && draft.Text != typed.Text:
-			return &core.Error{Kind: core.Conflict, Message: "Your draft was changed in another tab. Save draft replaces it with the text here."}
+			return &core.Error{
+				Kind:    core.Conflict,
+				Message: "Your draft was changed in another tab. Save draft replaces it with the text here.",
+			}
 		}
 		draft.PolicyDraft = typed
 		return nil
@@ -109,7 +121,14 @@ func (s *Service) SaveDraft(ctx context.Context, actor core.Actor, ref PolicyRef
 // EditDraft applies a form's change to the actor's draft. Without a draft, it
 // starts one from base, the version that the form showed. An edit that goes by
 // position gives the digest of the text that it was made for.
-func (s *Service) EditDraft(ctx context.Context, actor core.Actor, ref PolicyRef, base int64, digest string, edit PolicyEdit) (Draft, error) {
+func (s *Service) EditDraft(
+	ctx context.Context,
+	actor core.Actor,
+	ref PolicyRef,
+	base int64,
+	digest string,
+	edit PolicyEdit,
+) (Draft, error) {
 	store := core.Read(ctx, s.store, actor)
 	return s.changeDraft(ctx, actor, ref, func(draft *Draft) (err error) {
 		if !draft.Changed() && base > 0 {
@@ -117,7 +136,10 @@ func (s *Service) EditDraft(ctx context.Context, actor core.Actor, ref PolicyRef
 			draft.Text, err = versionText(store, draft.Live, base)
 		}
 		if err == nil && digest != "" && digest != draft.Digest() {
-			err = &core.Error{Kind: core.Conflict, Message: "Your draft has changed since this page was loaded, so nothing was done. Look again."}
+			err = &core.Error{
+				Kind:    core.Conflict,
+				Message: "Your draft has changed since this page was loaded, so nothing was done. Look again.",
+			}
 		}
 		if err == nil {
 			draft.Text, err = s.applyEdit(ctx, actor, draft.Live, draft.Text, edit)
@@ -129,14 +151,15 @@ func (s *Service) EditDraft(ctx context.Context, actor core.Actor, ref PolicyRef
 // DiscardDraft goes back to the version in force.
 func (s *Service) DiscardDraft(ctx context.Context, actor core.Actor, ref PolicyRef) error {
 	_, err := s.changeDraft(ctx, actor, ref, func(draft *Draft) error {
-		draft.Text, draft.Base = draft.Live.Text, draft.Live.Version
+		draft.Text = draft.Live.Text
+		draft.Base = draft.Live.Version
 		return nil
 	})
 	return err
 }
 
 // CatchUpDraft moves an overtaken draft on to the version that its author has
-// seen. With merge it takes in that version's changes, and gives the number of
+// seen. With merge it takes in that version's changes, and returns the number of
 // places where both changed the same lines; without, publishing will undo them.
 func (s *Service) CatchUpDraft(ctx context.Context, actor core.Actor, ref PolicyRef, seen int64, merge bool) (conflicts int, err error) {
 	store := core.Read(ctx, s.store, actor)
@@ -149,7 +172,8 @@ func (s *Service) CatchUpDraft(ctx context.Context, actor core.Actor, ref Policy
 			return err
 		}
 		theirs, err := store.PolicyVersion(draft.Live.ID, seen)
-		if draft.Base = seen; merge {
+		draft.Base = seen
+		if merge {
 			draft.Text, conflicts = textdiff.Merge(started, textdiff.Side{Label: "your draft", Text: draft.Text},
 				textdiff.Side{Label: fmt.Sprintf("version %d, by %s", seen, theirs.Author), Text: theirs.Text})
 		}
@@ -165,7 +189,10 @@ func (s *Service) PublishDraft(ctx context.Context, actor core.Actor, ref Policy
 		err = actor.Require(ref.Permission())
 	}
 	if err == nil && draft.Digest() != reviewed {
-		err = &core.Error{Kind: core.Conflict, Message: "Your draft has changed since you reviewed it, so nothing was published. This is the review of it as it is now."}
+		err = &core.Error{
+			Kind:    core.Conflict,
+			Message: "Your draft has changed since you reviewed it, so nothing was published. This is the review of it as it is now.",
+		}
 	}
 	if err != nil {
 		return Published{}, err

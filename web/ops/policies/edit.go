@@ -37,8 +37,14 @@ type PolicyEdit struct {
 }
 
 // EditPolicyText applies changes to a text, or without one to the version in
-// force, and gives the result. It stores nothing.
-func (s *Service) EditPolicyText(ctx context.Context, actor core.Actor, ref PolicyRef, text string, edits []PolicyEdit) (models.PolicyDraft, error) {
+// force, and returns the result. It stores nothing.
+func (s *Service) EditPolicyText(
+	ctx context.Context,
+	actor core.Actor,
+	ref PolicyRef,
+	text string,
+	edits []PolicyEdit,
+) (models.PolicyDraft, error) {
 	const maxEdits = 100
 	live, err := s.policyToChange(ctx, actor, ref)
 	if err == nil && (len(edits) > maxEdits || len(text) > s.maxBytes()) {
@@ -58,7 +64,10 @@ func (s *Service) applyEdit(ctx context.Context, actor core.Actor, live LivePoli
 	case "use_suggestion":
 		suggestion, err := s.SuggestPolicy(ctx, actor, live.Ref())
 		if err == nil && suggestion.Calls == 0 {
-			err = core.Invalidf("", "No call has run under this policy yet, so there is nothing to suggest from. Let your agents work for a while first.")
+			err = core.Invalidf(
+				"",
+				"No call has run under this policy yet, so there is nothing to suggest from. Let your agents work for a while first.",
+			)
 		}
 		return suggestion.Text, err
 	}
@@ -78,11 +87,16 @@ func (s *Service) applyEdit(ctx context.Context, actor core.Actor, live LivePoli
 		return "", err
 	}
 	editor := formEditor{PolicyEdit: edit, text: text, tools: tools, store: core.Read(ctx, s.store, actor)}
-	if text, err = editor.apply(); err == nil && len(text) > s.maxBytes() {
+	text, err = editor.apply()
+	if err == nil && len(text) > s.maxBytes() {
 		err = fmt.Errorf("the policy would be larger than the limit of %d bytes", s.maxBytes())
 	}
 	if problems, ok := errors.AsType[policy.Problems](err); ok {
-		return "", &core.Error{Kind: core.Invalid, Message: fmt.Sprintf("Nothing was changed. Line %d would have a problem: %s", problems[0].Line, problems[0].Message), Problems: problems}
+		return "", &core.Error{
+			Kind:     core.Invalid,
+			Message:  fmt.Sprintf("Nothing was changed. Line %d would have a problem: %s", problems[0].Line, problems[0].Message),
+			Problems: problems,
+		}
 	}
 	if err != nil && core.Public(err) == nil {
 		return "", core.Invalidf("", "Nothing was changed: %v.", err)
@@ -93,7 +107,8 @@ func (s *Service) applyEdit(ctx context.Context, actor core.Actor, live LivePoli
 func recipeText(name string) (string, error) {
 	var names []string
 	for _, recipe := range policy.Recipes() {
-		if names = append(names, recipe.Name); recipe.Name == name {
+		names = append(names, recipe.Name)
+		if recipe.Name == name {
 			return recipe.Text, nil
 		}
 	}
@@ -150,7 +165,11 @@ func (e formEditor) apply() (string, error) {
 		}
 		return policy.SetMode(e.text, e.Action == "observe")
 	}
-	return "", core.Invalidf("op", "The edit must be set_action, set_rule, add_condition, remove_condition, set_default, set_mode, set_guard, use_recipe or use_suggestion.")
+	return "", core.Invalidf(
+		"op",
+		"The edit must be set_action, set_rule, add_condition, remove_condition, set_default, set_mode, set_guard, "+
+			"use_recipe or use_suggestion.",
+	)
 }
 
 func (e formEditor) setRule() (text string, err error) {
@@ -164,13 +183,15 @@ func (e formEditor) setRule() (text string, err error) {
 	}
 	switch {
 	case e.Op == "set_rule":
-		if rule = (policy.ToolRule{Reason: e.Reason}); e.Max != 0 {
+		rule = (policy.ToolRule{Reason: e.Reason})
+		if e.Max != 0 {
 			rule.RateLimit, err = NewRateLimit(e.Max, e.Window, e.Per)
 		}
 	case e.Action != rule.Action && (e.Action == policy.Allow.String() || e.Action == policy.ActionInherit):
 		rule.Reason = "" // it explained a refusal
 	}
-	if rule.Action = e.Action; err != nil {
+	rule.Action = e.Action
+	if err != nil {
 		return "", err
 	}
 	if e.Tool != "" {

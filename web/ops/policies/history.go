@@ -11,12 +11,12 @@ import (
 // VersionsPerPage is the length of one page of a policy's history.
 const VersionsPerPage = 50
 
-// PolicyVersion gives a document as it was published.
+// PolicyVersion returns a document as it was published.
 func (s *Service) PolicyVersion(ctx context.Context, actor core.Actor, policyID string, version int64) (models.PolicyVersion, error) {
 	return core.Read(ctx, s.store, actor).PolicyVersion(policyID, version)
 }
 
-// PolicyText gives a version's text. Before the first, that of a baseline is the
+// PolicyText returns a version's text. Before the first, that of a baseline is the
 // one that its editor starts with, and any other policy's is empty.
 func (s *Service) PolicyText(ctx context.Context, actor core.Actor, live LivePolicy, version int64) (string, error) {
 	return versionText(core.Read(ctx, s.store, actor), live, version)
@@ -44,7 +44,7 @@ func (s *Service) PolicyByID(ctx context.Context, actor core.Actor, id string) (
 	return live, err
 }
 
-// PolicyHistory gives a page of versions without their text, newest first, from
+// PolicyHistory returns a page of versions without their text, newest first, from
 // below a version if that is set.
 func (s *Service) PolicyHistory(ctx context.Context, actor core.Actor, live LivePolicy, before int64) ([]models.PolicyVersion, error) {
 	return core.Read(ctx, s.store, actor).PolicyHistory(live.ID, before, VersionsPerPage)
@@ -60,5 +60,10 @@ func (s *Service) RollBackPolicy(ctx context.Context, actor core.Actor, ref Poli
 	if err != nil {
 		return Published{}, err
 	}
-	return s.PublishPolicy(ctx, actor, ref, Publication{Source: []byte(earlier.Text), Note: fmt.Sprintf("Rolled back to version %d", to), BasedOn: basedOn})
+	return s.PublishPolicy(
+		ctx,
+		actor,
+		ref,
+		Publication{Source: []byte(earlier.Text), Note: fmt.Sprintf("Rolled back to version %d", to), BasedOn: basedOn},
+	)
 }

@@ -27,7 +27,12 @@ func (s *Service) Policies(ctx context.Context, actor core.Actor) ([]models.List
 		if summary.ServerID == "" {
 			listed[0].PolicySummary = summary
 		} else if at >= 0 {
-			item := models.ListedPolicy{PolicySummary: summary, Server: servers[at], Holders: holdersOf(summary.ID, assignments, agents), Drafted: drafted[summary.ID]}
+			item := models.ListedPolicy{
+				PolicySummary: summary,
+				Server:        servers[at],
+				Holders:       holdersOf(summary.ID, assignments, agents),
+				Drafted:       drafted[summary.ID],
+			}
 			for _, agent := range agents {
 				if core.SeesAgent(actor, agent) && slices.Contains(item.Agents, agent.ID) {
 					item.AgentNames = append(item.AgentNames, agent.Name)
@@ -81,31 +86,40 @@ func describeHolders(h models.Holders, agents []models.Agent) string {
 	return cmp.Or(strings.Join(words, ", "), "nobody")
 }
 
-// CreatePolicy gives a server a named policy, which nobody has until it is assigned.
+// CreatePolicy returns a server a named policy, which nobody has until it is assigned.
 // Without a source it starts as a copy of the server's default.
 func (s *Service) CreatePolicy(ctx context.Context, actor core.Actor, slug, name string, source []byte) (created LivePolicy, err error) {
-	err = core.ChangeServer(ctx, s.store, actor, models.EditPolicies, slug, func(tx *models.TeamTx, server models.Server) (event models.AdminEvent, err error) {
-		if name, err = freePolicyName(tx, server, name); err != nil {
-			return event, err
-		}
-		if created, err = livePolicy(&tx.TeamStore, PolicyRef{Server: slug}); err != nil {
-			return event, err
-		}
-		text, note := created.Text, "Copied from the default policy"
-		if len(source) > 0 {
-			loaded, err := s.load(created, source, tx.ToolSummaries)
-			if err != nil {
+	err = core.ChangeServer(
+		ctx,
+		s.store,
+		actor,
+		models.EditPolicies,
+		slug,
+		func(tx *models.TeamTx, server models.Server) (event models.AdminEvent, err error) {
+			if name, err = freePolicyName(tx, server, name); err != nil {
 				return event, err
 			}
-			text, note = loaded.Text, ""
-		}
-		created.Policy, err = tx.PublishPolicy(server.ID, name, text, actor.Member.Email, note)
-		return models.AdminEvent{Action: "policy.create", Subject: created.Ref().String(), After: "version 1"}, err
-	})
+			if created, err = livePolicy(&tx.TeamStore, PolicyRef{Server: slug}); err != nil {
+				return event, err
+			}
+			text := created.Text
+			note := "Copied from the default policy"
+			if len(source) > 0 {
+				loaded, err := s.load(created, source, tx.ToolSummaries)
+				if err != nil {
+					return event, err
+				}
+				text = loaded.Text
+				note = ""
+			}
+			created.Policy, err = tx.PublishPolicy(server.ID, name, text, actor.Member.Email, note)
+			return models.AdminEvent{Action: "policy.create", Subject: created.Ref().String(), After: "version 1"}, err
+		},
+	)
 	return created, err
 }
 
-// freePolicyName gives the form of a name that stands in URLs.
+// freePolicyName returns the form of a name that stands in URLs.
 func freePolicyName(tx *models.TeamTx, server models.Server, typed string) (string, error) {
 	typed, err := core.CleanName("The policy's name", typed)
 	if err != nil {
@@ -143,23 +157,42 @@ func (s *Service) changeNamedPolicy(ctx context.Context, actor core.Actor, permi
 
 // AssignPolicy makes the given agents and groups the only ones to have a named
 // policy. Each gives up any other that it had on the server.
-func (s *Service) AssignPolicy(ctx context.Context, actor core.Actor, ref PolicyRef, wanted models.Holders) (given models.Holders, err error) {
-	err = s.changeNamedPolicy(ctx, actor, models.ManageAgents, ref, func(tx *models.TeamTx, live LivePolicy, before models.Holders, agents []models.Agent) (event models.AdminEvent, err error) {
-		if given, err = cleanHolders(wanted, actor, agents); err != nil {
-			return event, err
-		}
-		failures := []error{tx.ClearPolicyAssignments(live.ID)}
-		for _, id := range given.Agents {
-			failures = append(failures, tx.AssignPolicy(models.PolicyAssignment{ServerID: live.ServerID, PolicyID: live.ID, AgentID: id}))
-		}
-		for _, group := range given.Groups {
-			failures = append(failures, tx.AssignPolicy(models.PolicyAssignment{ServerID: live.ServerID, PolicyID: live.ID, GroupName: group}))
-		}
-		if was, now := describeHolders(before, agents), describeHolders(given, agents); was != now {
-			event = models.AdminEvent{Action: "policy.assign", Subject: ref.String(), Before: was, After: now}
-		}
-		return event, errors.Join(failures...)
-	})
+func (s *Service) AssignPolicy(
+	ctx context.Context,
+	actor core.Actor,
+	ref PolicyRef,
+	wanted models.Holders,
+) (given models.Holders, err error) {
+	err = s.changeNamedPolicy(
+		ctx,
+		actor,
+		models.ManageAgents,
+		ref,
+		func(tx *models.TeamTx, live LivePolicy, before models.Holders, agents []models.Agent) (event models.AdminEvent, err error) {
+			if given, err = cleanHolders(wanted, actor, agents); err != nil {
+				return event, err
+			}
+			failures := []error{tx.ClearPolicyAssignments(live.ID)}
+			for _, id := range given.Agents {
+				failures = append(
+					failures,
+					tx.AssignPolicy(models.PolicyAssignment{ServerID: live.ServerID, PolicyID: live.ID, AgentID: id}),
+				)
+			}
+			for _, group := range given.Groups {
+				failures = append(
+					failures,
+					tx.AssignPolicy(models.PolicyAssignment{ServerID: live.ServerID, PolicyID: live.ID, GroupName: group}),
+				)
+			}
+			was := describeHolders(before, agents)
+			now := describeHolders(given, agents)
+			if was != now {
+				event = models.AdminEvent{Action: "policy.assign", Subject: ref.String(), Before: was, After: now}
+			}
+			return event, errors.Join(failures...)
+		},
+	)
 	return given, err
 }
 
@@ -177,11 +210,20 @@ func cleanHolders(h models.Holders, actor core.Actor, agents []models.Agent) (cl
 // DeletePolicy removes a named policy that nobody has. Its versions stay for the
 // records that point at them.
 func (s *Service) DeletePolicy(ctx context.Context, actor core.Actor, ref PolicyRef) error {
-	return s.changeNamedPolicy(ctx, actor, models.EditPolicies, ref, func(tx *models.TeamTx, live LivePolicy, holders models.Holders, agents []models.Agent) (event models.AdminEvent, err error) {
-		if len(holders.Agents)+len(holders.Groups) > 0 {
-			return event, &core.Error{Kind: core.Conflict, Message: "This policy is still assigned to " + describeHolders(holders, agents) +
-				". Unassign it first, since they would fall back to a policy that may allow more."}
-		}
-		return models.AdminEvent{Action: "policy.delete", Subject: ref.String()}, tx.DeletePolicy(live.ID)
-	})
+	return s.changeNamedPolicy(
+		ctx,
+		actor,
+		models.EditPolicies,
+		ref,
+		func(tx *models.TeamTx, live LivePolicy, holders models.Holders, agents []models.Agent) (event models.AdminEvent, err error) {
+			if len(holders.Agents)+len(holders.Groups) > 0 {
+				return event, &core.Error{
+					Kind: core.Conflict,
+					Message: "This policy is still assigned to " + describeHolders(holders, agents) +
+						". Unassign it first, since they would fall back to a policy that may allow more.",
+				}
+			}
+			return models.AdminEvent{Action: "policy.delete", Subject: ref.String()}, tx.DeletePolicy(live.ID)
+		},
+	)
 }

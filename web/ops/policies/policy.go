@@ -34,10 +34,10 @@ type LivePolicy struct {
 // IsBaseline reports whether this is the team's baseline.
 func (p LivePolicy) IsBaseline() bool { return p.ServerID == "" }
 
-// Ref gives the policy's name.
+// Ref returns the policy's name.
 func (p LivePolicy) Ref() PolicyRef { return PolicyRef{p.Server.Slug, p.Name} }
 
-// Permission gives what it takes to change the policy.
+// Permission returns what it takes to change the policy.
 func (p PolicyRef) Permission() models.Permission {
 	if p.Server == "" {
 		return models.ManageTeam
@@ -95,7 +95,12 @@ func rulesOf(store *models.TeamStore, own models.Policy) (rules policy.Rules, ve
 	if err == nil || errors.Is(err, models.ErrNotFound) {
 		rules.Policy, err = policy.Compile(own.Text)
 	}
-	return rules, models.PolicyVersions{OwnID: own.ID, OwnVersion: own.Version, BaselineID: baseline.ID, BaselineVersion: baseline.Version}, err
+	return rules, models.PolicyVersions{
+		OwnID:           own.ID,
+		OwnVersion:      own.Version,
+		BaselineID:      baseline.ID,
+		BaselineVersion: baseline.Version,
+	}, err
 }
 
 // CheckPolicy reads a document as publishing would, and stores nothing.
@@ -113,8 +118,19 @@ func (s *Service) load(live LivePolicy, source []byte, list func(serverID string
 	return s.loadWith(nil, live, source, list)
 }
 
-func (s *Service) loadWith(approvers []string, live LivePolicy, source []byte, list func(serverID string) ([]models.Tool, error)) (*policy.Loaded, error) {
-	options := policy.Options{Current: live.Text, Approvers: approvers, Baseline: live.IsBaseline(), Now: s.store.Now(), MaxSize: s.maxBytes()}
+func (s *Service) loadWith(
+	approvers []string,
+	live LivePolicy,
+	source []byte,
+	list func(serverID string) ([]models.Tool, error),
+) (*policy.Loaded, error) {
+	options := policy.Options{
+		Current:   live.Text,
+		Approvers: approvers,
+		Baseline:  live.IsBaseline(),
+		Now:       s.store.Now(),
+		MaxSize:   s.maxBytes(),
+	}
 	if !live.IsBaseline() && list != nil {
 		tools, err := list(live.ServerID)
 		if err != nil {
@@ -122,7 +138,8 @@ func (s *Service) loadWith(approvers []string, live LivePolicy, source []byte, l
 		}
 		options.Tools = make([]policy.Tool, len(tools))
 		for i := range tools {
-			if options.Tools[i] = tools[i].ForPolicy(); tools[i].Definition != "" {
+			options.Tools[i] = tools[i].ForPolicy()
+			if tools[i].Definition != "" {
 				options.Tools[i].InputSchema = tools[i].Parsed().InputSchema
 			}
 		}
@@ -170,7 +187,7 @@ type Governance struct {
 	Versions models.PolicyVersions
 }
 
-// GovernanceOf gives that of each server which one of the tools belongs to, by its id.
+// GovernanceOf returns that of each server which one of the tools belongs to, by its id.
 func (s *Service) GovernanceOf(ctx context.Context, actor core.Actor, tools []models.Tool) (map[string]Governance, error) {
 	byServer := map[string]Governance{}
 	for _, tool := range tools {

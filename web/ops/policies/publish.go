@@ -32,7 +32,12 @@ var errOvertaken = errors.New("another version was published meanwhile")
 
 // PublishPolicy checks a document and makes it a policy's next version. If it is
 // refused, the published one stays in force.
-func (s *Service) PublishPolicy(ctx context.Context, actor core.Actor, ref PolicyRef, publication Publication) (published Published, err error) {
+func (s *Service) PublishPolicy(
+	ctx context.Context,
+	actor core.Actor,
+	ref PolicyRef,
+	publication Publication,
+) (published Published, err error) {
 	// The document is checked outside the team's lock, which every call waits for.
 	for err = errOvertaken; errors.Is(err, errOvertaken); {
 		published, err = s.tryPublishing(ctx, actor, ref, publication)
@@ -40,7 +45,12 @@ func (s *Service) PublishPolicy(ctx context.Context, actor core.Actor, ref Polic
 	return published, err
 }
 
-func (s *Service) tryPublishing(ctx context.Context, actor core.Actor, ref PolicyRef, publication Publication) (published Published, err error) {
+func (s *Service) tryPublishing(
+	ctx context.Context,
+	actor core.Actor,
+	ref PolicyRef,
+	publication Publication,
+) (published Published, err error) {
 	live, err := s.policyToChange(ctx, actor, ref)
 	if err != nil {
 		return published, err
@@ -74,13 +84,24 @@ func (s *Service) tryPublishing(ctx context.Context, actor core.Actor, ref Polic
 func overtaken(store *models.TeamStore, live LivePolicy, base int64) error {
 	message := fmt.Sprintf("The policy is at version %d, and has no version %d.", live.Version, base)
 	if newest, err := store.PolicyVersion(live.ID, live.Version); err == nil && base < live.Version {
-		message = fmt.Sprintf("%s published version %d after the version %d that you started from, so nothing was published.", newest.Author, live.Version, base)
+		message = fmt.Sprintf(
+			"%s published version %d after the version %d that you started from, so nothing was published.",
+			newest.Author,
+			live.Version,
+			base,
+		)
 	}
 	return &core.Error{Kind: core.Conflict, Message: message}
 }
 
 // storeVersion makes no version of a text that is in force already.
-func storeVersion(tx *models.TeamTx, actor core.Actor, live LivePolicy, loaded *policy.Loaded, note string) (Published, models.AdminEvent, error) {
+func storeVersion(
+	tx *models.TeamTx,
+	actor core.Actor,
+	live LivePolicy,
+	loaded *policy.Loaded,
+	note string,
+) (Published, models.AdminEvent, error) {
 	if loaded.Text == live.Text && live.Version > 0 {
 		return Published{live.ID, live.Version, loaded.Notices}, models.AdminEvent{}, nil
 	}

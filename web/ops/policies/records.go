@@ -55,7 +55,8 @@ func (s *Service) testOf(ctx context.Context, actor core.Actor, seq int64) (test
 	}
 	if test.live, err = s.PolicyByID(ctx, actor, record.PolicyID); errors.Is(err, models.ErrNotFound) {
 		return test, core.Invalidf("", "The policy that decided this call has been deleted.")
-	} else if err != nil {
+	}
+	if err != nil {
 		return test, err
 	}
 	store := core.Read(ctx, s.store, actor)
@@ -66,12 +67,18 @@ func (s *Service) testOf(ctx context.Context, actor core.Actor, seq int64) (test
 	deciding, _ := policy.Compile(text)
 	decision := policy.Rules{Policy: deciding}.Try(test.call)
 	if would := decision.Observed; would != nil {
-		decision.Verdict, decision.Unknown = would.Verdict, would.Unknown
+		decision.Verdict = would.Verdict
+		decision.Unknown = would.Unknown
 	}
 	if err == nil && decision.Unknown {
-		err = core.Invalidf("", "The rule %s reads something that was cut or masked in this record, so it cannot become a test.", decision.Rule)
+		err = core.Invalidf(
+			"",
+			"The rule %s reads something that was cut or masked in this record, so it cannot become a test.",
+			decision.Rule,
+		)
 	}
-	if test.expect = decision.Verdict; bytes.Equal(test.call.Args, []byte("null")) {
+	test.expect = decision.Verdict
+	if bytes.Equal(test.call.Args, []byte("null")) {
 		test.call.Args = nil
 	}
 	return test, err
@@ -85,7 +92,7 @@ func (t recordedTest) addTo(text string) (string, error) {
 	return text, nil
 }
 
-// DraftRecordAsTest adds a record to the actor's draft as a test. It gives the
+// DraftRecordAsTest adds a record to the actor's draft as a test. It returns the
 // test's line, or 0 if the draft had it already.
 func (s *Service) DraftRecordAsTest(ctx context.Context, actor core.Actor, seq int64) (draft Draft, line int, err error) {
 	test, err := s.testOf(ctx, actor, seq)
@@ -111,5 +118,10 @@ func (s *Service) PublishRecordAsTest(ctx context.Context, actor core.Actor, seq
 	if err != nil {
 		return Published{}, err
 	}
-	return s.PublishPolicy(ctx, actor, test.live.Ref(), Publication{Source: []byte(text), Note: fmt.Sprintf("Added record %d as a test", seq), BasedOn: &test.live.Version})
+	return s.PublishPolicy(
+		ctx,
+		actor,
+		test.live.Ref(),
+		Publication{Source: []byte(text), Note: fmt.Sprintf("Added record %d as a test", seq), BasedOn: &test.live.Version},
+	)
 }

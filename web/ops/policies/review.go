@@ -57,7 +57,9 @@ func warnings(before, after *policy.Policy) (words []string) {
 		words = append(words, "New and changed tools will no longer wait for review.")
 	}
 	for kind, what := range []string{policy.KindResource: "resources", policy.KindPrompt: "prompts"} {
-		if was, now := before.Section(policy.Kind(kind)), after.Section(policy.Kind(kind)); what != "" && was != now {
+		was := before.Section(policy.Kind(kind))
+		now := after.Section(policy.Kind(kind))
+		if what != "" && was != now {
 			words = append(words, fmt.Sprintf("The verdict for %s changes from %s to %s.", what, was, now))
 		}
 	}
@@ -71,7 +73,7 @@ type governed struct {
 	rules  policy.Rules
 }
 
-// with gives the rules with a document in the place of the one that is being edited.
+// with returns the rules with a document in the place of the one that is being edited.
 func (g governed) with(live LivePolicy, document *policy.Policy) policy.Rules {
 	if live.IsBaseline() {
 		return policy.Rules{Policy: g.rules.Policy, Baseline: document}
@@ -79,7 +81,7 @@ func (g governed) with(live LivePolicy, document *policy.Policy) policy.Rules {
 	return policy.Rules{Policy: document, Baseline: g.rules.Baseline}
 }
 
-// governedBy gives the policy itself, or for the baseline, those of every server.
+// governedBy returns the policy itself, or for the baseline, those of every server.
 func governedBy(store *models.TeamStore, live LivePolicy) (all []governed, err error) {
 	policies, err := store.Policies()
 	servers, serversErr := store.Servers()
@@ -109,11 +111,15 @@ func toolChanges(store *models.TeamStore, live LivePolicy, published, draft *pol
 		g := all[i]
 		tools, err = store.ToolSummaries(g.server.ID)
 		for _, tool := range tools {
-			before, after := g.with(live, published).Standing(tool.ForPolicy()), g.with(live, draft).Standing(tool.ForPolicy())
+			before := g.with(live, published).Standing(tool.ForPolicy())
+			after := g.with(live, draft).Standing(tool.ForPolicy())
 			change := models.ToolChange{ID: tool.ID, Server: g.server.Slug, Policy: g.name, Tool: tool.Name, Category: tool.Category,
 				Before: before.Word(), After: after.Word(), Looser: after.Verdict > before.Verdict}
-			if had, has := guards(before), guards(after); before.Verdict != policy.Deny && after.Verdict != policy.Deny {
-				change.Added, change.Removed = missingFrom(had, has), missingFrom(has, had)
+			had := guards(before)
+			has := guards(after)
+			if before.Verdict != policy.Deny && after.Verdict != policy.Deny {
+				change.Added = missingFrom(had, has)
+				change.Removed = missingFrom(has, had)
 			} else if change.Looser {
 				change.Added = has
 			}

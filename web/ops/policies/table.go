@@ -19,7 +19,8 @@ type PolicyTable struct {
 // PolicyTable works out each tool's standing under a text. For the baseline,
 // that is on top of each server's default policy.
 func (s *Service) PolicyTable(ctx context.Context, actor core.Actor, live LivePolicy, text string) (table PolicyTable, err error) {
-	store, listed := core.Read(ctx, s.store, actor), map[string][]models.Tool{}
+	store := core.Read(ctx, s.store, actor)
+	listed := map[string][]models.Tool{}
 	list := func(serverID string) (tools []models.Tool, err error) {
 		if listed[serverID] == nil {
 			listed[serverID], err = store.ToolSummaries(serverID)
@@ -47,8 +48,13 @@ func (s *Service) PolicyTable(ctx context.Context, actor core.Actor, live LivePo
 			tools, err = list(g.server.ID)
 		}
 		for _, tool := range tools {
-			table.Tools = append(table.Tools, models.ToolStanding{Tool: tool, Server: g.server.Slug,
-				Standing: g.with(live, table.Policy).Standing(tool.ForPolicy()), Was: g.with(live, published).Standing(tool.ForPolicy()).Word()})
+			table.Tools = append(table.Tools, models.ToolStanding{
+				Tool:   tool,
+				Server: g.server.Slug,
+				Standing: g.with(live, table.Policy).
+					Standing(tool.ForPolicy()),
+				Was: g.with(live, published).Standing(tool.ForPolicy()).Word(),
+			})
 		}
 	}
 	return table, err

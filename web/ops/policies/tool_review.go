@@ -25,21 +25,30 @@ func (s *Service) ReviewTools(ctx context.Context, actor core.Actor, sightings [
 			return event, core.Invalidf("tools", "Choose at least one tool.")
 		}
 		var subjects, before, after []string
-		servers, hidden := map[string]models.Server{}, map[string][]string{}
+		servers := map[string]models.Server{}
+		hidden := map[string][]string{}
 		for _, sighting := range sightings {
 			tool, server, err := core.ToolAndServer(&tx.TeamStore, models.Storable(sighting.ID, 100))
 			if err != nil {
 				return event, err
 			}
 			if accept && tool.Fingerprint != sighting.Fingerprint {
-				return event, &core.Error{Kind: core.Conflict, Message: fmt.Sprintf("%.80s has changed again since you looked at it, so nothing was accepted. Review it once more.", tool.Name)}
+				return event, &core.Error{
+					Kind: core.Conflict,
+					Message: fmt.Sprintf(
+						"%.80s has changed again since you looked at it, so nothing was accepted. Review it once more.",
+						tool.Name,
+					),
+				}
 			}
 			subjects = append(subjects, server.Slug+" "+tool.Name)
-			before, after = append(before, fmt.Sprintf("%.12s", tool.PinnedFingerprint)), append(after, fmt.Sprintf("%.12s", tool.Fingerprint))
+			before = append(before, fmt.Sprintf("%.12s", tool.PinnedFingerprint))
+			after = append(after, fmt.Sprintf("%.12s", tool.Fingerprint))
 			if accept {
 				tool.Accept()
 			} else {
-				servers[server.ID], hidden[server.ID] = server, append(hidden[server.ID], tool.Name)
+				servers[server.ID] = server
+				hidden[server.ID] = append(hidden[server.ID], tool.Name)
 				tool.Dismiss()
 			}
 			if err := tx.UpdateTool(&tool); err != nil {
@@ -53,6 +62,11 @@ func (s *Service) ReviewTools(ctx context.Context, actor core.Actor, sightings [
 			}
 		}
 		action := map[bool]string{true: "tool.accept", false: "tool.hide"}[accept]
-		return models.AdminEvent{Action: action, Subject: strings.Join(subjects, ", "), Before: strings.Join(before, ", "), After: strings.Join(after, ", ")}, nil
+		return models.AdminEvent{
+			Action:  action,
+			Subject: strings.Join(subjects, ", "),
+			Before:  strings.Join(before, ", "),
+			After:   strings.Join(after, ", "),
+		}, nil
 	})
 }

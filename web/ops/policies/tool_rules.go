@@ -13,14 +13,15 @@ import (
 	"toolgate/web/internal/core"
 )
 
-// AgentLimits gives a function that lists a tool's limits for an agent, and
+// AgentLimits returns a function that lists a tool's limits for an agent, and
 // compiles each policy at most once.
 func AgentLimits(store *models.TeamStore, tool models.Tool) (func(models.Agent) ([]policy.Limit, error), error) {
 	members, err := store.Members()
 	assignments, assignmentsErr := store.PolicyAssignments()
 	fallback, policyErr := store.Policy(tool.ServerID, models.DefaultPolicy)
 	assignments = slices.DeleteFunc(assignments, func(a models.PolicyAssignment) bool { return a.ServerID != tool.ServerID })
-	groups, known := map[string][]string{}, map[string][]policy.Limit{}
+	groups := map[string][]string{}
+	known := map[string][]policy.Limit{}
 	for _, member := range members {
 		groups[member.ID] = member.Groups
 	}
@@ -41,7 +42,13 @@ func AgentLimits(store *models.TeamStore, tool models.Tool) (func(models.Agent) 
 
 // editPolicy publishes a small change to a server's default policy, made under
 // the team's lock so that it cannot undo anyone else's.
-func (s *Service) editPolicy(tx *models.TeamTx, actor core.Actor, server models.Server, note string, edit func(text string) (string, error)) (event models.AdminEvent, err error) {
+func (s *Service) editPolicy(
+	tx *models.TeamTx,
+	actor core.Actor,
+	server models.Server,
+	note string,
+	edit func(text string) (string, error),
+) (event models.AdminEvent, err error) {
 	live, err := livePolicy(&tx.TeamStore, PolicyRef{Server: server.Slug})
 	if err != nil {
 		return event, err
@@ -73,17 +80,36 @@ func (s *Service) ApplyRecommendation(ctx context.Context, actor core.Actor, id 
 
 // SetToolRule writes a tool's own entry in its server's default policy, and publishes that.
 func (s *Service) SetToolRule(ctx context.Context, actor core.Actor, id string, rule policy.ToolRule) error {
-	return core.ChangeTool(ctx, s.store, actor, models.EditPolicies, id, func(tx *models.TeamTx, tool *models.Tool, server models.Server) (event models.AdminEvent, err error) {
-		actions := []string{policy.Allow.String(), policy.RequireApproval.String(), policy.Deny.String(), policy.ActionHide, policy.ActionInherit}
-		if !slices.Contains(actions, rule.Action) {
-			return event, core.Invalidf("action", "The action must be allow, require_approval, deny, hide or inherit.")
-		}
-		if rule.Reason, err = core.CleanLine("reason", "The reason", rule.Reason, 300); err != nil {
-			return event, err
-		}
-		note := fmt.Sprintf("Set %s to %s", tool.Name, rule.Action)
-		return s.editPolicy(tx, actor, server, note, func(text string) (string, error) { return policy.SetToolRule(text, tool.Name, rule) })
-	})
+	return core.ChangeTool(
+		ctx,
+		s.store,
+		actor,
+		models.EditPolicies,
+		id,
+		func(tx *models.TeamTx, tool *models.Tool, server models.Server) (event models.AdminEvent, err error) {
+			actions := []string{
+				policy.Allow.String(),
+				policy.RequireApproval.String(),
+				policy.Deny.String(),
+				policy.ActionHide,
+				policy.ActionInherit,
+			}
+			if !slices.Contains(actions, rule.Action) {
+				return event, core.Invalidf("action", "The action must be allow, require_approval, deny, hide or inherit.")
+			}
+			if rule.Reason, err = core.CleanLine("reason", "The reason", rule.Reason, 300); err != nil {
+				return event, err
+			}
+			note := fmt.Sprintf("Set %s to %s", tool.Name, rule.Action)
+			return s.editPolicy(
+				tx,
+				actor,
+				server,
+				note,
+				func(text string) (string, error) { return policy.SetToolRule(text, tool.Name, rule) },
+			)
+		},
+	)
 }
 
 // NewRateLimit checks the three parts of a rate limit. It counts for each agent

@@ -60,7 +60,11 @@ type checker struct {
 
 func (c *checker) trust(point models.Checkpoint) error {
 	if !point.SignedBy(c.key) || point.TeamID != c.teamID || point.Chain != c.chain {
-		return broken(c.Signed+1, "the checkpoint through record %d was changed, or signed for another log or with another key", point.Through)
+		return broken(
+			c.Signed+1,
+			"the checkpoint through record %d was changed, or signed for another log or with another key",
+			point.Through,
+		)
 	}
 	return nil
 }
@@ -72,7 +76,10 @@ func (c *checker) start(pruned models.Checkpoint) error {
 			return err
 		}
 	}
-	c.First, c.Last, c.Signed, c.hash = pruned.Through+1, pruned.Through, pruned.Through, pruned.Hash
+	c.First = pruned.Through + 1
+	c.Last = pruned.Through
+	c.Signed = pruned.Through
+	c.hash = pruned.Hash
 	return nil
 }
 
@@ -89,7 +96,9 @@ func (c *checker) follow(next link, previous *string) error {
 	default:
 		return broken(next.seq, "record %d was changed", next.seq)
 	}
-	if c.Last, c.hash = next.seq, next.hash; c.unsignedSince == 0 {
+	c.Last = next.seq
+	c.hash = next.hash
+	if c.unsignedSince == 0 {
 		c.unsignedSince = next.time
 	}
 	return nil
@@ -104,15 +113,25 @@ func (c *checker) reach(point models.Checkpoint) error {
 	case point.Through > c.Last:
 		return broken(c.Last+1, "record %d was removed", c.Last+1)
 	case point.Through < c.Last:
-		return broken(point.Through+1, "record %d stands before the checkpoint that should precede it: it was added or reordered", point.Through+1)
+		return broken(
+			point.Through+1,
+			"record %d stands before the checkpoint that should precede it: it was added or reordered",
+			point.Through+1,
+		)
 	case point.Hash != c.hash:
-		return broken(c.Signed+1, "one of the records %d to %d was changed, and the hashes after it were made anew: they do not match the signed checkpoint", c.Signed+1, c.Last)
+		return broken(
+			c.Signed+1,
+			"one of the records %d to %d was changed, and the hashes after it were made anew: they do not match the signed checkpoint",
+			c.Signed+1,
+			c.Last,
+		)
 	}
 	if point.Kind == models.Head {
 		if c.unsignedSince != 0 {
 			c.LongestUnsigned = max(c.LongestUnsigned, point.Time.Time().Sub(c.unsignedSince.Time()))
 		}
-		c.Signed, c.unsignedSince = point.Through, 0
+		c.Signed = point.Through
+		c.unsignedSince = 0
 	}
 	return nil
 }

@@ -57,7 +57,7 @@ type EventLine struct {
 	Hash    string    `json:"hash"`
 }
 
-// LineOf gives an admin event's exported form.
+// LineOf returns an admin event's exported form.
 func LineOf(e models.AdminEvent) EventLine {
 	return EventLine{e.Seq, e.Time.Time(), e.TeamID, e.Actor, e.Via, e.Action, e.Subject, e.Before, e.After, e.Hash}
 }
@@ -67,7 +67,7 @@ func (l EventLine) event() models.AdminEvent {
 		Subject: l.Subject, Before: l.Before, After: l.After, Hash: l.Hash}
 }
 
-// PublicKey gives the key that checkpoints are signed with, as exports and pages show it.
+// PublicKey returns the key that checkpoints are signed with, as exports and pages show it.
 func PublicKey(keys *models.Keyring) string {
 	return base64.StdEncoding.EncodeToString(keys.CheckpointKey())
 }
@@ -96,11 +96,13 @@ func (l Log) WriteJSONLines(w io.Writer, filter models.RecordFilter) error {
 	}
 	err = json.MarshalEncode(out, headerLine{format, l.teamID, l.chain, PublicKey(l.store.Keys()), filtered})
 	pass := func(point models.Checkpoint) error { return json.MarshalEncode(out, checkpointLine{point}) }
-	previous, late := start.Hash, newOutcomes()
+	previous := start.Hash
+	late := newOutcomes()
 	write := func(next entry) error {
 		var follows *string
 		if !filtered {
-			follows, previous = new(previous), next.hash
+			follows = new(previous)
+			previous = next.hash
 		}
 		if next.record == nil {
 			return json.MarshalEncode(out, eventLine{LineOf(*next.event), follows})
@@ -120,7 +122,8 @@ func (l Log) WriteJSONLines(w io.Writer, filter models.RecordFilter) error {
 	if err != nil {
 		return err
 	}
-	head.Kind, head.Outcomes = models.End, late.digest()
+	head.Kind = models.End
+	head.Outcomes = late.digest()
 	return errors.Join(pass(l.store.Sign(head)), buffered.Flush())
 }
 

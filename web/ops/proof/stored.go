@@ -37,7 +37,8 @@ func (l Log) entries(filter models.RecordFilter, visit func(entry) error) error 
 	for after := filter.After; ; {
 		events, err := l.team.AdminEventsBetween(after, filter.Before, batch)
 		for i := 0; i < len(events) && err == nil; i++ {
-			after, err = events[i].Seq, visit(entry{link: eventLink(&events[i]), event: &events[i]})
+			after = events[i].Seq
+			err = visit(entry{link: eventLink(&events[i]), event: &events[i]})
 		}
 		if err != nil || len(events) < batch {
 			return err
@@ -48,7 +49,8 @@ func (l Log) entries(filter models.RecordFilter, visit func(entry) error) error 
 // walk visits the entries between two seqs with the stored checkpoints in their places.
 func (l Log) walk(after, through int64, visit func(entry) error, pass func(models.Checkpoint) error) error {
 	var waiting []models.Checkpoint
-	read, more := after, true
+	read := after
+	more := true
 	passUpTo := func(seq int64) (err error) {
 		for err == nil {
 			if len(waiting) == 0 && more {
@@ -58,7 +60,8 @@ func (l Log) walk(after, through int64, visit func(entry) error, pass func(model
 			if err != nil || len(waiting) == 0 || waiting[0].Through > seq {
 				break
 			}
-			read, err = waiting[0].Through, pass(waiting[0])
+			read = waiting[0].Through
+			err = pass(waiting[0])
 			waiting = waiting[1:]
 		}
 		return err
@@ -121,7 +124,8 @@ func (l Log) step(start models.Checkpoint, from Progress, records int64) (Progre
 		from.Head = max(head.Through, newest)
 	}
 	if err = c.start(start); err == nil && from.Last > start.Through {
-		c.Report, c.unsignedSince = from.Report, from.UnsignedSince
+		c.Report = from.Report
+		c.unsignedSince = from.UnsignedSince
 		err = l.entries(models.RecordFilter{After: from.Last - 1, Before: from.Last + 1}, func(last entry) error {
 			c.hash = last.hash
 			return nil

@@ -53,10 +53,11 @@ func Verify(export io.Reader, publicKey string) (Verified, error) {
 	return Verified{r.Report, header.TeamID, header.Chain, header.PublicKey, end.Time.Time()}, err
 }
 
-// next gives the next line that is not blank, or nil.
+// next returns the next line that is not blank, or nil.
 func (r *exportReader) next() []byte {
 	for r.lines.Scan() {
-		if r.number++; len(bytes.TrimSpace(r.lines.Bytes())) > 0 {
+		r.number++
+		if len(bytes.TrimSpace(r.lines.Bytes())) > 0 {
 			return r.lines.Bytes()
 		}
 	}
@@ -83,7 +84,9 @@ func (r *exportReader) readHeader(publicKey string) (header headerLine, err erro
 	case publicKey != "" && publicKey != header.PublicKey:
 		return header, fmt.Errorf("the export is signed with the key %.60q, not with the one given", header.PublicKey)
 	}
-	r.teamID, r.chain, r.First = header.TeamID, header.Chain, 1
+	r.teamID = header.TeamID
+	r.chain = header.Chain
+	r.First = 1
 	if r.key, err = base64.StdEncoding.DecodeString(header.PublicKey); err != nil {
 		return header, errors.New("the public key in the first line is not Base64")
 	}
@@ -103,9 +106,13 @@ func (r *exportReader) readChain() (end models.Checkpoint, err error) {
 		case point.Checkpoint.Kind == models.Pruned && r.Last == 0:
 			err = r.start(point.Checkpoint)
 		default:
-			end, err = point.Checkpoint, r.reach(point.Checkpoint)
+			end = point.Checkpoint
+			err = r.reach(point.Checkpoint)
 		}
-		if found, ok := errors.AsType[*Break](err); ok && found.Seq == r.Last+1 && found.Message == fmt.Sprintf("record %d was removed", found.Seq) {
+		if found, ok := errors.AsType[*Break](
+			err,
+		); ok && found.Seq == r.Last+1 &&
+			found.Message == fmt.Sprintf("record %d was removed", found.Seq) {
 			err = r.removedOrMoved(found)
 		}
 		if err != nil {
@@ -116,7 +123,11 @@ func (r *exportReader) readChain() (end models.Checkpoint, err error) {
 	case end.Kind != models.End:
 		return end, broken(r.Last+1, "the export has no signed end: it was cut short, and any records from %d on were removed", r.Last+1)
 	case end.Outcomes != r.late.digest():
-		return end, broken(r.First, "every decision is intact, but an outcome was changed after the export was made; outcomes lie outside the chain, so it cannot say which")
+		return end, broken(
+			r.First,
+			"every decision is intact, but an outcome was changed after the export was made; "+
+				"outcomes lie outside the chain, so it cannot say which",
+		)
 	}
 	return end, nil
 }

@@ -31,7 +31,12 @@ func newFixture(t testing.TB, config models.Config, text string) *fixture {
 	team, _, err := f.store.CreateAccount(t.Context(), "owner@example.com", "hash", "Acme", "acme")
 	storetest.Must(t, err)
 	f.teamID = team.ID
-	f.ledger, err = models.NewLedger(t.Context(), f.store, models.LedgerLimits{PendingApprovals: 100, RefusalsPerMinute: 1 << 30}, slog.New(slog.DiscardHandler))
+	f.ledger, err = models.NewLedger(
+		t.Context(),
+		f.store,
+		models.LedgerLimits{PendingApprovals: 100, RefusalsPerMinute: 1 << 30},
+		slog.New(slog.DiscardHandler),
+	)
 	storetest.Must(t, err)
 	t.Cleanup(f.ledger.Close)
 	f.shop = f.addServer("shop", text)
@@ -87,9 +92,13 @@ func (f *fixture) call(tool, args string, changes ...func(*models.Entry)) models
 	}
 	if record := &entry.Record; record.Rule == "" {
 		call := replay.Question(record.PastCall())
-		call.Args, call.ArgsUnknown, call.MaskedValue = []byte(args), false, ""
+		call.Args = []byte(args)
+		call.ArgsUnknown = false
+		call.MaskedValue = ""
 		d := f.rules[record.ServerID].Decide(call)
-		entry.Verdict, entry.Charges, record.Rule = d.Verdict, d.Charges, d.Rule
+		entry.Verdict = d.Verdict
+		entry.Charges = d.Charges
+		record.Rule = d.Rule
 		entry.Ask = &models.Ask{GrantKey: tool, CallKey: tool + args, Arguments: []byte(args)}
 	}
 	receipt, err := f.ledger.Commit(f.Context(), entry)

@@ -54,7 +54,8 @@ func setOf(items []string) map[string]bool {
 
 // each visits the calls in order, while another goroutine reads ahead.
 func (h *history) each(visit func(*models.PastCall) error) error {
-	batches, stop := make(chan []*models.PastCall, 1), make(chan struct{})
+	batches := make(chan []*models.PastCall, 1)
+	stop := make(chan struct{})
 	var readErr, visitErr error
 	go func() {
 		defer close(batches)
@@ -62,7 +63,8 @@ func (h *history) each(visit func(*models.PastCall) error) error {
 	}()
 	for batch := range batches {
 		for i := 0; i < len(batch) && visitErr == nil; i++ {
-			if visitErr = visit(batch[i]); visitErr != nil {
+			visitErr = visit(batch[i])
+			if visitErr != nil {
 				close(stop)
 			}
 		}
@@ -106,7 +108,8 @@ func (h *history) add(call *models.PastCall) {
 	case h.seen[id]:
 		return
 	default:
-		h.seen[id], h.held[requestOf(call)] = true, call
+		h.seen[id] = true
+		h.held[requestOf(call)] = call
 	}
 	h.waiting = append(h.waiting, call)
 }
@@ -131,7 +134,7 @@ func (h *history) release(batch []*models.PastCall, now models.Instant) []*model
 
 func ran(call *models.PastCall) bool { return call.Verdict == policy.Allow.String() }
 
-// Was gives the verdict that a call got before anyone approved or rejected it.
+// Was returns the verdict that a call got before anyone approved or rejected it.
 func Was(call *models.PastCall) policy.Verdict {
 	switch {
 	case call.ApprovalID != "" || call.Approver != "" || call.Verdict == policy.RequireApproval.String():

@@ -73,9 +73,19 @@ func (l *ledger) decide(rules policy.Rules, call policy.Call, past *models.PastC
 	d := rules.Decide(call)
 	if guard := l.flows[past.AgentID].Tripped(rules.FlowGuards(call.Tool), call.Now); guard != nil && d.Verdict == policy.Allow {
 		if !guard.ObserveOnly {
-			d.Verdict, d.Rule, d.Line, d.Baseline, d.Reason = policy.RequireApproval, guard.Rule, guard.Line, guard.Baseline, policy.FlowReason
+			d.Verdict = policy.RequireApproval
+			d.Rule = guard.Rule
+			d.Line = guard.Line
+			d.Baseline = guard.Baseline
+			d.Reason = policy.FlowReason
 		} else if d.Observed == nil {
-			d.Observed = &policy.Observation{Verdict: policy.RequireApproval, Rule: guard.Rule, Line: guard.Line, Baseline: guard.Baseline, Reason: policy.FlowReason}
+			d.Observed = &policy.Observation{
+				Verdict:  policy.RequireApproval,
+				Rule:     guard.Rule,
+				Line:     guard.Line,
+				Baseline: guard.Baseline,
+				Reason:   policy.FlowReason,
+			}
 		}
 	}
 	f := fate{Verdict: d.Verdict, Unknown: d.Unknown, Rule: d.Rule, Line: d.Line, Baseline: d.Baseline, Reason: d.Reason}
@@ -90,7 +100,8 @@ func (l *ledger) decide(rules policy.Rules, call policy.Call, past *models.PastC
 		l.doubt(rules.MostCharges(call), key, call)
 		return f
 	case d.Verdict == policy.RequireApproval && unattended:
-		f.Verdict, f.Reason = policy.Deny, "It needs approval, and the agent runs unattended."
+		f.Verdict = policy.Deny
+		f.Reason = "It needs approval, and the agent runs unattended."
 		return f
 	case d.Verdict == policy.Deny || len(d.Charges) == 0:
 		return f
@@ -106,11 +117,15 @@ func (l *ledger) decide(rules policy.Rules, call policy.Call, past *models.PastC
 		if forwarded {
 			l.doubt(d.Charges, key, call)
 		}
-		f = limitFate(crowded.Limit, fmt.Sprintf("Whether it fits the limit of %s depends on earlier calls whose fate is unknown.", crowded.Limit))
+		f = limitFate(
+			crowded.Limit,
+			fmt.Sprintf("Whether it fits the limit of %s depends on earlier calls whose fate is unknown.", crowded.Limit),
+		)
 		f.Unknown = true
 	case refusal != nil && d.Verdict == policy.Allow:
 		f = limitFate(refusal.Charge.Limit, refusal.Reason)
-		f.Verdict, f.Observed = policy.Allow, true
+		f.Verdict = policy.Allow
+		f.Observed = true
 	}
 	return f
 }

@@ -62,7 +62,8 @@ type Scope struct {
 }
 
 func (s *Scope) count(call *models.PastCall) {
-	if s.Calls++; s.Since.IsZero() {
+	s.Calls++
+	if s.Since.IsZero() {
 		s.Since = call.Time.Time()
 	}
 }
@@ -90,7 +91,8 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 	}
 	result := Result{Scope: Scope{Partial: calls.span.After > 0, Unassigned: team.unassigned}, Groups: []Group{}}
 	changes := map[Effect][]models.ChangedCall{}
-	drafted, published := newLedger(), newLedger()
+	drafted := newLedger()
+	published := newLedger()
 	err = calls.each(func(past *models.PastCall) error {
 		seat, call, err := team.place(past)
 		if err != nil || seat == nil {
@@ -103,9 +105,12 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 		}
 		result.count(past)
 		if effect := after.effect(past); effect != "" {
-			changes[effect] = append(changes[effect], models.ChangedCall{Seq: past.Seq, Time: call.Now, Agent: past.Agent, Server: seat.server.slug,
-				Tool: past.Tool, Rule: after.Rule, Line: after.Line, Baseline: after.Baseline, Reason: after.Reason,
-				Already: before.effect(past) == effect})
+			changes[effect] = append(
+				changes[effect],
+				models.ChangedCall{Seq: past.Seq, Time: call.Now, Agent: past.Agent, Server: seat.server.slug,
+					Tool: past.Tool, Rule: after.Rule, Line: after.Line, Baseline: after.Baseline, Reason: after.Reason,
+					Already: before.effect(past) == effect},
+			)
 		}
 		return nil
 	})

@@ -73,7 +73,8 @@ func loadTeam(store *models.TeamStore, target Target) (*team, error) {
 	for _, stored := range policies {
 		// One that cannot be read is nil, which denies, as it does in the proxy.
 		t.policies[stored.ID], _ = policy.Compile(stored.Text)
-		if owner := t.servers[stored.ServerID]; stored.ServerID == "" {
+		owner := t.servers[stored.ServerID]
+		if stored.ServerID == "" {
 			t.baseline = t.policies[stored.ID]
 		} else if owner != nil && stored.Name == models.DefaultPolicy {
 			owner.defaultID = stored.ID
@@ -93,9 +94,10 @@ func loadTeam(store *models.TeamStore, target Target) (*team, error) {
 	return t, nil
 }
 
-// seatOf gives nil for a call to a server that has been removed.
+// seatOf returns nil for a call to a server that has been removed.
 func (t *team) seatOf(past *models.PastCall) *seat {
-	key, owner := seatKey{past.ServerID, past.AgentID, past.Member}, t.servers[past.ServerID]
+	key := seatKey{past.ServerID, past.AgentID, past.Member}
+	owner := t.servers[past.ServerID]
 	if found := t.seats[key]; found != nil || owner == nil {
 		return found
 	}
@@ -111,14 +113,15 @@ func (t *team) seatOf(past *models.PastCall) *seat {
 	return t.seats[key]
 }
 
-// place gives a past call's seat, and the call as a policy would see it today.
+// place returns a past call's seat, and the call as a policy would see it today.
 func (t *team) place(past *models.PastCall) (*seat, policy.Call, error) {
 	seat := t.seatOf(past)
 	if seat == nil {
 		return nil, policy.Call{}, nil
 	}
 	call := Question(past)
-	if call.Member = seat.member; call.Kind != policy.KindTool {
+	call.Member = seat.member
+	if call.Kind != policy.KindTool {
 		return seat, call, nil
 	}
 	if seat.server.tools == nil {
@@ -137,13 +140,14 @@ func (t *team) place(past *models.PastCall) (*seat, policy.Call, error) {
 	return seat, call, nil
 }
 
-// Question gives a past call as its record alone describes it.
+// Question returns a past call as its record alone describes it.
 func Question(past *models.PastCall) policy.Call {
 	call := policy.Call{Kind: policy.KindMethod, Name: past.Tool, Agent: past.Agent, Member: policy.Member{Email: past.Member},
 		Now: past.Time.Time(), ArgsUnknown: past.ArgumentsCut, MaskedValue: secrets.Marker}
 	switch past.Method {
 	case wire.CallTool:
-		call.Kind, call.Tool = policy.KindTool, policy.ToolNamed(past.Tool, past.Category)
+		call.Kind = policy.KindTool
+		call.Tool = policy.ToolNamed(past.Tool, past.Category)
 		call.Tool.Unreviewed = past.Rule == "/unreviewed"
 	case wire.GetPrompt:
 		call.Kind = policy.KindPrompt
@@ -162,7 +166,7 @@ func Question(past *models.PastCall) policy.Call {
 	return call
 }
 
-// Restate gives a record's call with its tool's signals and its member's groups
+// Restate returns a record's call with its tool's signals and its member's groups
 // as they are today, and the tool taken as reviewed.
 func Restate(store *models.TeamStore, record *models.Record) (policy.Call, error) {
 	call := Question(record.PastCall())

@@ -26,7 +26,8 @@ func Usage(store *models.TeamStore, target Target) (policy.Usage, Scope, error) 
 		calls  int64
 	}
 	scope := Scope{Partial: calls.span.After > 0, Unassigned: team.unassigned}
-	tools, tallies := map[string]policy.ToolUse{}, map[agentTool]tally{}
+	tools := map[string]policy.ToolUse{}
+	tallies := map[agentTool]tally{}
 	err = calls.each(func(past *models.PastCall) error {
 		if seat := team.seatOf(past); seat == nil || !seat.governed || !ran(past) {
 			return nil
@@ -38,13 +39,15 @@ func Usage(store *models.TeamStore, target Target) (policy.Usage, Scope, error) 
 		case policy.KindPrompt:
 			usage.Prompts = true
 		case policy.KindTool:
-			key, minute := agentTool{past.AgentID, past.Tool}, past.Time.Time().Truncate(time.Minute)
+			key := agentTool{past.AgentID, past.Tool}
+			minute := past.Time.Time().Truncate(time.Minute)
 			current := tally{minute: minute, calls: 1}
 			if tallies[key].minute.Equal(minute) {
 				current.calls += tallies[key].calls
 			}
 			use := tools[past.Tool]
-			tallies[key], tools[past.Tool] = current, policy.ToolUse{Name: past.Tool, PeakPerMinute: max(use.PeakPerMinute, current.calls),
+			tallies[key] = current
+			tools[past.Tool] = policy.ToolUse{Name: past.Tool, PeakPerMinute: max(use.PeakPerMinute, current.calls),
 				Approved: use.Approved || Was(past) == policy.RequireApproval}
 		}
 		return nil

@@ -32,15 +32,23 @@ type attempt struct {
 }
 
 func termsOf(server models.Server, client models.OAuthApp) string {
-	return models.Digest(client.Issuer, client.Resource, client.TokenURL, client.ID, client.RedirectURI, oauth.Host(server.DisplayURL), fmt.Sprint(server.Personal))
+	return models.Digest(
+		client.Issuer,
+		client.Resource,
+		client.TokenURL,
+		client.ID,
+		client.RedirectURI,
+		oauth.Host(server.DisplayURL),
+		fmt.Sprint(server.Personal),
+	)
 }
 
-// verifier gives an attempt's PKCE secret, which therefore need not be stored.
+// verifier returns an attempt's PKCE secret, which therefore need not be stored.
 func (s *Service) verifier(state string) string {
 	return base64.RawURLEncoding.EncodeToString(s.store.Keys().Derive("pkce " + state))
 }
 
-// TeamOfState gives the slug of the team that an authorization response says it is for.
+// TeamOfState returns the slug of the team that an authorization response says it is for.
 func TeamOfState(state string) string {
 	slug, _, _ := strings.Cut(state, ".")
 	return slug
@@ -50,10 +58,13 @@ func unconnectable(err error) error { return &core.Error{Kind: core.Conflict, Me
 
 var errTermsChanged = &core.Error{Kind: core.Conflict, Message: "The server's settings changed meanwhile. Connect again."}
 
-// StartConnecting gives the URL at which the actor authorizes Toolgate at a server.
+// StartConnecting returns the URL at which the actor authorizes Toolgate at a server.
 func (s *Service) StartConnecting(ctx context.Context, actor core.Actor, slug string) (string, error) {
 	server, err := s.Server(ctx, actor, slug)
-	if err := cmp.Or(err, actor.Require(toConnect(server))); err != nil {
+	if err != nil {
+		return "", err
+	}
+	if err := actor.Require(toConnect(server)); err != nil {
 		return "", err
 	}
 	if !server.UsesOAuth() {
@@ -68,28 +79,53 @@ func (s *Service) StartConnecting(ctx context.Context, actor core.Actor, slug st
 		return "", err
 	}
 	var earlier models.Authorization
-	if at := slices.IndexFunc(connections, func(c models.Connection) bool { return c.MemberID == server.Holder(actor.Member.ID) }); at >= 0 && client.Issuer == server.Issuer {
-		if earlier = connections[at].Authorization; client.Scope != "" {
+	if at := slices.IndexFunc(
+		connections,
+		func(c models.Connection) bool { return c.MemberID == server.Holder(actor.Member.ID) },
+	); at >= 0 &&
+		client.Issuer == server.Issuer {
+		earlier = connections[at].Authorization
+		if client.Scope != "" {
 			earlier.Scope = "" // an admin may have narrowed it
 		}
 	}
-	state, scope := actor.Team.Slug+"."+rand.Text(), offer.ScopeFor(client, earlier)
+	state := actor.Team.Slug + "." + rand.Text()
+	scope := offer.ScopeFor(client, earlier)
 	remembered, err := json.Marshal(attempt{MemberID: actor.Member.ID, Issuer: client.Issuer, Scope: scope, Terms: termsOf(server, client)})
 	if err != nil {
 		return "", err
 	}
-	err = core.ChangeServer(ctx, s.store, actor, toConnect(server), slug, func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
-		if !sameSettings(s.store, latest, server) {
-			return event, errTermsChanged
-		}
-		if client.Issuer != server.Issuer {
-			event, err = models.AdminEvent{Action: "server.update", Subject: slug, Before: "OAuth at " + server.Issuer, After: "OAuth at " + client.Issuer}, dropConnections(tx, latest)
-		}
-		if stored, _ := s.store.OAuthApp(latest); stored != client {
-			err = cmp.Or(err, tx.SetOAuthApp(&latest, client))
-		}
-		return event, cmp.Or(err, tx.PutMark(models.Mark{Kind: models.AttemptMark, Name: models.HashToken(state), ServerID: server.ID, Value: string(remembered)}, attemptLife))
-	})
+	err = core.ChangeServer(
+		ctx,
+		s.store,
+		actor,
+		toConnect(server),
+		slug,
+		func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
+			if !sameSettings(s.store, latest, server) {
+				return event, errTermsChanged
+			}
+			if client.Issuer != server.Issuer {
+				event = models.AdminEvent{
+					Action:  "server.update",
+					Subject: slug,
+					Before:  "OAuth at " + server.Issuer,
+					After:   "OAuth at " + client.Issuer,
+				}
+				err = dropConnections(tx, latest)
+			}
+			if stored, _ := s.store.OAuthApp(latest); stored != client {
+				err = cmp.Or(err, tx.SetOAuthApp(&latest, client))
+			}
+			return event, cmp.Or(
+				err,
+				tx.PutMark(
+					models.Mark{Kind: models.AttemptMark, Name: models.HashToken(state), ServerID: server.ID, Value: string(remembered)},
+					attemptLife,
+				),
+			)
+		},
+	)
 	return offer.AuthorizationURL(client, scope, state, s.verifier(state)), err
 }
 
@@ -97,11 +133,17 @@ func (s *Service) StartConnecting(ctx context.Context, actor core.Actor, slug st
 func sameSettings(store *models.Store, latest, read models.Server) bool {
 	now, _ := store.OAuthApp(latest)
 	then, _ := store.OAuthApp(read)
-	return latest.ID == read.ID && slices.Equal(latest.SealedEndpoint, read.SealedEndpoint) && latest.Personal == read.Personal && now == then
+	return latest.ID == read.ID && slices.Equal(latest.SealedEndpoint, read.SealedEndpoint) && latest.Personal == read.Personal &&
+		now == then
 }
 
-// identify reads the server's metadata afresh, and gives the client to connect as.
-func (s *Service) identify(ctx context.Context, actor core.Actor, server models.Server, connections []models.Connection) (*oauth.Offer, models.OAuthApp, error) {
+// identify reads the server's metadata afresh, and returns the client to connect as.
+func (s *Service) identify(
+	ctx context.Context,
+	actor core.Actor,
+	server models.Server,
+	connections []models.Connection,
+) (*oauth.Offer, models.OAuthApp, error) {
 	endpoint, err := s.store.Endpoint(server)
 	client, clientErr := s.store.OAuthApp(server)
 	if err := cmp.Or(err, clientErr); err != nil {
@@ -114,8 +156,12 @@ func (s *Service) identify(ctx context.Context, actor core.Actor, server models.
 	if offer.Issuer != client.Issuer {
 		moved := fmt.Sprintf("The server now uses the authorization server %.100s in place of %.100s. ", offer.Issuer, client.Issuer)
 		if client.Registration == models.TypedClient {
-			return nil, client, &core.Error{Kind: core.Conflict, Message: moved + "The client id was made for the old one, so an admin has to clear it first."}
-		} else if !actor.Can(models.ManageServers) {
+			return nil, client, &core.Error{
+				Kind:    core.Conflict,
+				Message: moved + "The client id was made for the old one, so an admin has to clear it first.",
+			}
+		}
+		if !actor.Can(models.ManageServers) {
 			return nil, client, &core.Error{Kind: core.Conflict, Message: moved + "An admin has to connect first."}
 		}
 	}
@@ -145,13 +191,16 @@ func (s *Service) takeAttempt(ctx context.Context, actor core.Actor, state strin
 		return cmp.Or(err, tx.DeleteMark(mark.Kind, mark.Name))
 	})
 	if errors.Is(err, models.ErrNotFound) {
-		err = &core.Error{Kind: core.Conflict, Message: "This attempt to connect has expired, was used already, or was begun by someone else. Connect again."}
+		err = &core.Error{
+			Kind:    core.Conflict,
+			Message: "This attempt to connect has expired, was used already, or was begun by someone else. Connect again.",
+		}
 	}
 	return begun, server, err
 }
 
 // FinishConnecting takes an authorization response, stores the connection and discovers
-// the server through it. It gives the server, even with an error, once that is known.
+// the server through it. It returns the server, even with an error, once that is known.
 func (s *Service) FinishConnecting(ctx context.Context, actor core.Actor, response url.Values) (models.Server, error) {
 	state := response.Get("state")
 	begun, server, err := s.takeAttempt(ctx, actor, state)
@@ -159,7 +208,10 @@ func (s *Service) FinishConnecting(ctx context.Context, actor core.Actor, respon
 		return server, err
 	}
 	client, err := s.store.OAuthApp(server)
-	if err := cmp.Or(err, actor.Require(toConnect(server))); err != nil {
+	if err != nil {
+		return server, err
+	}
+	if err := actor.Require(toConnect(server)); err != nil {
 		return server, err
 	}
 	if client.Issuer != begun.Issuer || termsOf(server, client) != begun.Terms {
@@ -173,18 +225,32 @@ func (s *Service) FinishConnecting(ctx context.Context, actor core.Actor, respon
 	}
 	connection := models.Connection{ServerID: server.ID, MemberID: server.Holder(actor.Member.ID), MakerID: actor.Member.ID,
 		Authorization: models.Authorization{Scope: begun.Scope, Expires: grant.Expires}}
-	err = core.ChangeServer(ctx, s.store, actor, toConnect(server), server.Slug, func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
-		if !sameSettings(s.store, latest, server) {
-			return event, errTermsChanged
-		}
-		if !server.Personal {
-			if err := tx.VoidApprovals("", server.ID, "The server's credentials changed."); err != nil {
-				return event, err
+	err = core.ChangeServer(
+		ctx,
+		s.store,
+		actor,
+		toConnect(server),
+		server.Slug,
+		func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
+			if !sameSettings(s.store, latest, server) {
+				return event, errTermsChanged
 			}
-		}
-		return models.AdminEvent{Action: "connection.add", Subject: server.Slug, After: describeConnection(tx, connection) + ", with OAuth at " + client.Issuer},
-			tx.PutOAuthConnection(&connection, grant.Tokens)
-	})
+			if !server.Personal {
+				if err := tx.VoidApprovals("", server.ID, "The server's credentials changed."); err != nil {
+					return event, err
+				}
+			}
+			return models.AdminEvent{
+					Action:  "connection.add",
+					Subject: server.Slug,
+					After:   describeConnection(tx, connection) + ", with OAuth at " + client.Issuer,
+				},
+				tx.PutOAuthConnection(
+					&connection,
+					grant.Tokens,
+				)
+		},
+	)
 	if err != nil {
 		return server, err
 	}

@@ -35,12 +35,14 @@ func (s *Service) Connections(ctx context.Context, actor core.Actor, slug string
 			link.Maker = members[at].Email
 		}
 		link.SealedTokens = nil
-		if link.Health, link.Detail = connection.State(); link.Own || admin {
+		link.Health, link.Detail = connection.State()
+		if link.Own || admin {
 			list.Links = append(list.Links, link)
 		}
 	}
 	if admin {
-		if list.Client, err = s.store.OAuthApp(list.Server); list.Client.Secret != "" {
+		list.Client, err = s.store.OAuthApp(list.Server)
+		if list.Client.Secret != "" {
 			list.Client.Secret = "stored"
 		}
 	}
@@ -58,13 +60,14 @@ func (s *Service) withOwnHealth(ctx context.Context, actor core.Actor, servers [
 		if at := slices.IndexFunc(own, func(c models.Connection) bool { return c.ServerID == server.ID }); at >= 0 {
 			server.Health, server.HealthDetail = own[at].State()
 		} else if server.Personal {
-			server.Health, server.HealthDetail = models.NotConnected, "Each member connects to this server on their own, and you have not yet."
+			server.Health = models.NotConnected
+			server.HealthDetail = "Each member connects to this server on their own, and you have not yet."
 		}
 	}
 	return err
 }
 
-// toConnect gives the permission that making a connection to the server takes.
+// toConnect returns the permission that making a connection to the server takes.
 func toConnect(server models.Server) models.Permission {
 	if server.Personal {
 		return models.OwnAgents
@@ -85,7 +88,11 @@ func resetHealth(tx *models.TeamTx, server models.Server) error {
 
 // dropConnections ends all of a server's connections, with what was approved through them.
 func dropConnections(tx *models.TeamTx, server models.Server) error {
-	return cmp.Or(tx.DeleteConnectionsTo(server.ID), resetHealth(tx, server), tx.VoidApprovals("", server.ID, "The server's connections were dropped."))
+	return cmp.Or(
+		tx.DeleteConnectionsTo(server.ID),
+		resetHealth(tx, server),
+		tx.VoidApprovals("", server.ID, "The server's connections were dropped."),
+	)
 }
 
 func describeConnection(tx *models.TeamTx, connection models.Connection) string {

@@ -32,7 +32,10 @@ func parseLaunch(typed string) (string, error) {
 
 func (spec ServerSpec) checkForConnector() error {
 	if spec.URL != "" || spec.Headers != nil || spec.OAuth != nil || spec.given() {
-		return core.Invalidf("url", "A connector's server has no URL, headers or OAuth in Toolgate. Give those to `toolgate connect` with --forward and --header.")
+		return core.Invalidf(
+			"url",
+			"A connector's server has no URL, headers or OAuth in Toolgate. Give those to `toolgate connect` with --forward and --header.",
+		)
 	}
 	return nil
 }
@@ -51,11 +54,18 @@ func (s *Service) AddConnector(ctx context.Context, actor core.Actor, spec Serve
 		return models.Server{}, ConnectorKey{}, err
 	}
 	token := models.NewToken(models.ConnectorTokenPrefix)
-	server, err := s.register(ctx, actor, models.Server{Name: name, Transport: models.Connector, Personal: valueOr(spec.Personal, false)},
-		approach{endpoint: models.Endpoint{URL: upstream.ConnectorURL, Launch: launch}}, func(tx *models.TeamTx, server *models.Server) error {
+	server, err := s.register(
+		ctx,
+		actor,
+		models.Server{Name: name, Transport: models.Connector, Personal: valueOr(spec.Personal, false)},
+		approach{
+			endpoint: models.Endpoint{URL: upstream.ConnectorURL, Launch: launch},
+		},
+		func(tx *models.TeamTx, server *models.Server) error {
 			_, err := putConnector(tx, actor, *server, token)
 			return err
-		})
+		},
+	)
 	return server, ConnectorKey{token.Secret, clientconfig.Command(actor.BaseURL, token.Secret, launch)}, err
 }
 
@@ -66,18 +76,33 @@ func (s *Service) NewConnectorToken(ctx context.Context, actor core.Actor, slug 
 	if err != nil {
 		return key, err
 	}
-	err = core.ChangeServer(ctx, s.store, actor, toConnect(server), slug, func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
-		if latest.Transport != models.Connector {
-			return event, &core.Error{Kind: core.Conflict, Message: "This server is not reached through a connector."}
-		} else if !sameSettings(s.store, latest, server) {
-			return event, errTermsChanged
-		}
-		token := models.NewToken(models.ConnectorTokenPrefix)
-		endpoint, _ := s.store.Endpoint(latest) // without it the command only lacks its end
-		key = ConnectorKey{token.Secret, clientconfig.Command(actor.BaseURL, token.Secret, endpoint.Launch)}
-		connection, err := putConnector(tx, actor, latest, token)
-		return models.AdminEvent{Action: "connection.add", Subject: slug, After: describeConnection(tx, connection) + ", with the connector token " + token.Hint},
-			cmp.Or(err, resetHealth(tx, latest))
-	})
+	err = core.ChangeServer(
+		ctx,
+		s.store,
+		actor,
+		toConnect(server),
+		slug,
+		func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
+			if latest.Transport != models.Connector {
+				return event, &core.Error{Kind: core.Conflict, Message: "This server is not reached through a connector."}
+			}
+			if !sameSettings(s.store, latest, server) {
+				return event, errTermsChanged
+			}
+			token := models.NewToken(models.ConnectorTokenPrefix)
+			endpoint, _ := s.store.Endpoint(latest) // without it the command only lacks its end
+			key = ConnectorKey{token.Secret, clientconfig.Command(actor.BaseURL, token.Secret, endpoint.Launch)}
+			connection, err := putConnector(tx, actor, latest, token)
+			return models.AdminEvent{
+					Action:  "connection.add",
+					Subject: slug,
+					After:   describeConnection(tx, connection) + ", with the connector token " + token.Hint,
+				},
+				cmp.Or(
+					err,
+					resetHealth(tx, latest),
+				)
+		},
+	)
 	return key, err
 }

@@ -56,7 +56,7 @@ type explained struct {
 
 func (e explained) Unwrap() error { return e.error }
 
-// causeOf gives Unreachable for an error that explainFailure did not make.
+// causeOf returns Unreachable for an error that explainFailure did not make.
 func causeOf(err error) upstream.Cause {
 	failure, _ := errors.AsType[explained](err)
 	return failure.cause
@@ -64,9 +64,11 @@ func causeOf(err error) upstream.Cause {
 
 // try discovers the server, and turns to OAuth if it answers 401. useOAuth, if set, decides instead.
 func (s *Service) try(ctx context.Context, teamID string, a *approach, useOAuth *bool, issuerInUse string) (err error) {
-	keyed, refusal := a.endpoint.Headers["Authorization"] != "", error(nil)
+	keyed := a.endpoint.Headers["Authorization"] != ""
+	refusal := error(nil)
 	if useOAuth == nil || !*useOAuth {
-		if a.found, refusal = s.discovery.Discover(ctx, teamID, models.Streamable, a.endpoint); refusal == nil {
+		a.found, refusal = s.discovery.Discover(ctx, teamID, models.Streamable, a.endpoint)
+		if refusal == nil {
 			s.discovery.ProbeAuth(ctx, a.found)
 			s.discovery.FindNeeds(ctx, a.found, models.Profile{})
 			return nil
@@ -86,12 +88,24 @@ func (s *Service) try(ctx context.Context, teamID string, a *approach, useOAuth 
 	case errors.Is(err, oauth.ErrNotOffered):
 		return explainFailure(refusal)
 	}
-	return explained{core.Invalidf("url", "The server needs credentials, and its OAuth cannot be used. %v If it also takes a key, give that as a header.", err), upstream.Unauthorized}
+	return explained{
+		core.Invalidf(
+			"url",
+			"The server needs credentials, and its OAuth cannot be used. %v If it also takes a key, give that as a header.",
+			err,
+		),
+		upstream.Unauthorized,
+	}
 }
 
 // tryMove tries what a spec changes of how a server is reached. No credential follows
 // a server to another origin.
-func (s *Service) tryMove(ctx context.Context, server models.Server, stored models.Endpoint, spec ServerSpec) (a approach, sameOrigin bool, err error) {
+func (s *Service) tryMove(
+	ctx context.Context,
+	server models.Server,
+	stored models.Endpoint,
+	spec ServerSpec,
+) (a approach, sameOrigin bool, err error) {
 	if server.Transport == models.Sample {
 		return a, false, core.Invalidf("url", "The sample server lives inside Toolgate and has no address to change.")
 	}
@@ -137,14 +151,20 @@ func (spec ClientSpec) applyTo(client *models.OAuthApp) error {
 	typed := client.Registration == models.TypedClient
 	switch {
 	case id != "" && (!typed || id != client.ID):
-		client.Registration, client.ID, client.Secret, client.SecretExpires = models.TypedClient, id, "", 0
+		client.Registration = models.TypedClient
+		client.ID = id
+		client.Secret = ""
+		client.SecretExpires = 0
 	case id == "" && spec.ClientID != nil && typed:
-		client.Registration, client.ID, client.Secret = "", "", ""
+		client.Registration = ""
+		client.ID = ""
+		client.Secret = ""
 	}
 	if secret != "" && client.Registration != models.TypedClient {
 		return core.Invalidf("client_id", "A client secret needs the client id that it belongs to.")
 	}
-	client.Secret, client.NoDocument = cmp.Or(secret, client.Secret), valueOr(spec.NoDocument, client.NoDocument)
+	client.Secret = cmp.Or(secret, client.Secret)
+	client.NoDocument = valueOr(spec.NoDocument, client.NoDocument)
 	client.Scope = oauth.JoinScopes(valueOr(spec.Scope, client.Scope))
 	return nil
 }

@@ -27,7 +27,7 @@ type ImportSpec struct {
 	HeadersFromEnv bool                `json:"headers_from_env,omitempty" jsonschema:"Store, sealed, the values in env that mcp-remote sends as headers."`
 }
 
-// ImportServers registers a configuration's servers, and gives the configuration that
+// ImportServers registers a configuration's servers, and returns the configuration that
 // replaces it. An entry that fails stays in that, and does not stop the others.
 func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec ImportSpec) (report clientconfig.Report, err error) {
 	existing, err := s.Servers(ctx, actor)
@@ -68,13 +68,17 @@ func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec Impo
 	}
 	var hub wire.Object
 	hubURL := actor.BaseURL + proxy.HubPath(actor.Team.Slug)
-	if !slices.ContainsFunc(config.Entries, func(e clientconfig.Entry) bool { return !e.Disabled && strings.TrimSuffix(e.URL, "/") == hubURL }) {
+	if !slices.ContainsFunc(
+		config.Entries,
+		func(e clientconfig.Entry) bool { return !e.Disabled && strings.TrimSuffix(e.URL, "/") == hubURL },
+	) {
 		agent, token, err := s.agents.CreateAgentForClient(ctx, actor, config.Client)
 		if err != nil {
 			token = "YOUR_AGENT_TOKEN"
 			report.Notes = append(report.Notes, "No agent could be made, so put an agent's token in place of "+token+". "+s.wordsFor(err))
 		}
-		report.Agent, hub = agent.Name, config.Client.Remote(hubURL, token)
+		report.Agent = agent.Name
+		hub = config.Client.Remote(hubURL, token)
 	}
 	report.Config = config.Replace(imported, hub)
 	return report, nil
@@ -88,7 +92,14 @@ func (s *Service) wordsFor(err error) string {
 	return "Something went wrong on Toolgate's side. The cause is in the server's log."
 }
 
-func (s *Service) importEntry(ctx context.Context, actor core.Actor, entry clientconfig.Entry, personal bool, existing []models.Server, outcome *clientconfig.Outcome) error {
+func (s *Service) importEntry(
+	ctx context.Context,
+	actor core.Actor,
+	entry clientconfig.Entry,
+	personal bool,
+	existing []models.Server,
+	outcome *clientconfig.Outcome,
+) error {
 	switch {
 	case entry.Disabled:
 		return core.Invalidf("config", "It is disabled.")
@@ -111,11 +122,22 @@ func (s *Service) importEntry(ctx context.Context, actor core.Actor, entry clien
 			if stored, err := s.store.Endpoint(existing[namesake]); err != nil || stored.URL != a.endpoint.URL {
 				return checkNameFree(existing, models.Server{Name: name})
 			}
-			outcome.Fate, outcome.Slug, outcome.Notes = clientconfig.Existing, existing[namesake].Slug, []string{"The team has this server already. Its settings are unchanged."}
+			outcome.Fate = clientconfig.Existing
+			outcome.Slug = existing[namesake].Slug
+			outcome.Notes = []string{"The team has this server already. Its settings are unchanged."}
 			return nil
 		}
 		// On a hosted Toolgate, localhost and private addresses are the member's and not ours.
-		if failure := s.importRemote(ctx, actor, name, a, entry.Missing, personal, outcome); failure == nil || causeOf(failure) != upstream.Refused {
+		if failure := s.importRemote(
+			ctx,
+			actor,
+			name,
+			a,
+			entry.Missing,
+			personal,
+			outcome,
+		); failure == nil ||
+			causeOf(failure) != upstream.Refused {
 			return failure
 		}
 		outcome.Notes = append(outcome.Notes, "Toolgate cannot call its address, so a connector forwards to it.")
@@ -127,9 +149,20 @@ func (s *Service) importEntry(ctx context.Context, actor core.Actor, entry clien
 }
 
 // joinPersonal is for a file that several members keep. It never replaces a token, which may be in use.
-func (s *Service) joinPersonal(ctx context.Context, actor core.Actor, server models.Server, launch clientconfig.Launch, outcome *clientconfig.Outcome) error {
+func (s *Service) joinPersonal(
+	ctx context.Context,
+	actor core.Actor,
+	server models.Server,
+	launch clientconfig.Launch,
+	outcome *clientconfig.Outcome,
+) error {
 	if _, err := core.Read(ctx, s.store, actor).ConnectionFor(server.ID, actor.Member.ID); err == nil {
-		return core.Invalidf("config", "You have a connector's token for %q already, and its Connection page makes a new one. If this is another server, give it another name.", server.Name)
+		return core.Invalidf(
+			"config",
+			"You have a connector's token for %q already, and its Connection page makes a new one. "+
+				"If this is another server, give it another name.",
+			server.Name,
+		)
 	} else if !errors.Is(err, models.ErrNotFound) {
 		return err
 	}
@@ -137,22 +170,38 @@ func (s *Service) joinPersonal(ctx context.Context, actor core.Actor, server mod
 	if err != nil {
 		return err
 	}
-	outcome.Notes = append(outcome.Notes, "The team has a server of this name, which each member runs. This command connects yours to it, so run it only if they are the same server.")
+	outcome.Notes = append(
+		outcome.Notes,
+		"The team has a server of this name, which each member runs. "+
+			"This command connects yours to it, so run it only if they are the same server.",
+	)
 	awaitConnector(outcome, actor, server, key, launch)
 	return nil
 }
 
 func awaitConnector(outcome *clientconfig.Outcome, actor core.Actor, server models.Server, key ConnectorKey, launch clientconfig.Launch) {
-	outcome.Fate, outcome.Slug, outcome.ConnectorToken = clientconfig.NeedsConnector, server.Slug, key.Token
-	outcome.Command, outcome.Variables = clientconfig.Command(actor.BaseURL, key.Token, launch.Text), launch.Variables
+	outcome.Fate = clientconfig.NeedsConnector
+	outcome.Slug = server.Slug
+	outcome.ConnectorToken = key.Token
+	outcome.Command = clientconfig.Command(actor.BaseURL, key.Token, launch.Text)
+	outcome.Variables = launch.Variables
 }
 
-func (s *Service) importRemote(ctx context.Context, actor core.Actor, name string, a approach, missing []string, personal bool, outcome *clientconfig.Outcome) error {
+func (s *Service) importRemote(
+	ctx context.Context,
+	actor core.Actor,
+	name string,
+	a approach,
+	missing []string,
+	personal bool,
+	outcome *clientconfig.Outcome,
+) error {
 	err := s.try(ctx, actor.Team.ID, &a, nil, "")
 	server := models.Server{Name: name, DisplayURL: upstream.DisplayURL(a.address), Transport: models.Streamable}
 	switch cause := causeOf(err); {
 	case err == nil && a.offer != nil:
-		server.Personal, outcome.Fate = personal, clientconfig.NeedsSignIn
+		server.Personal = personal
+		outcome.Fate = clientconfig.NeedsSignIn
 		server, err = s.registerForOAuth(ctx, actor, server, a, ClientSpec{})
 	case err == nil:
 		outcome.Fate = clientconfig.Registered
@@ -161,13 +210,27 @@ func (s *Service) importRemote(ctx context.Context, actor core.Actor, name strin
 		outcome.Fate = clientconfig.NeedsHeaders
 		server, err = s.register(ctx, actor, server, a, nil)
 	}
-	if outcome.Slug = server.Slug; err == nil && len(missing) > 0 {
-		outcome.Notes = append(outcome.Notes, "Not stored, since the value is a placeholder or comes from env: "+strings.Join(missing, ", ")+". The server's settings take it.")
+	outcome.Slug = server.Slug
+	if err == nil && len(missing) > 0 {
+		outcome.Notes = append(
+			outcome.Notes,
+			"Not stored, since the value is a placeholder or comes from env: "+strings.Join(
+				missing,
+				", ",
+			)+". The server's settings take it.",
+		)
 	}
 	return err
 }
 
-func (s *Service) importLocal(ctx context.Context, actor core.Actor, name string, launch clientconfig.Launch, personal bool, outcome *clientconfig.Outcome) error {
+func (s *Service) importLocal(
+	ctx context.Context,
+	actor core.Actor,
+	name string,
+	launch clientconfig.Launch,
+	personal bool,
+	outcome *clientconfig.Outcome,
+) error {
 	// The command is not stored, since there is no telling for sure what in it is secret.
 	server, key, err := s.AddConnector(ctx, actor, ServerSpec{Name: name, Personal: &personal})
 	if err != nil {

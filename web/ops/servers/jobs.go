@@ -49,7 +49,8 @@ func (s *Service) refreshStaleServers(ctx context.Context, maxAge time.Duration)
 				return nil
 			})
 		}
-		if _ = refreshes.Wait(); err != nil || len(stale) < refreshesPerTurn {
+		_ = refreshes.Wait()
+		if err != nil || len(stale) < refreshesPerTurn {
 			return err
 		}
 	}

@@ -56,7 +56,12 @@ func (s *Service) AddServer(ctx context.Context, actor core.Actor, spec ServerSp
 	if err := cmp.Or(actor.Require(models.ManageServers), spec.checkForRemote(), badEndpoint, badName); err != nil {
 		return models.Server{}, err
 	}
-	server := models.Server{Name: name, DisplayURL: upstream.DisplayURL(a.address), Transport: models.Streamable, Personal: valueOr(spec.Personal, false)}
+	server := models.Server{
+		Name:       name,
+		DisplayURL: upstream.DisplayURL(a.address),
+		Transport:  models.Streamable,
+		Personal:   valueOr(spec.Personal, false),
+	}
 	if spec.OAuth == nil && (server.Personal || spec.given()) {
 		spec.OAuth = new(true)
 	}
@@ -67,7 +72,10 @@ func (s *Service) AddServer(ctx context.Context, actor core.Actor, spec ServerSp
 		server.Name = cmp.Or(name, nameOfHost(a.address.Hostname()))
 		return s.registerForOAuth(ctx, actor, server, a, spec.ClientSpec)
 	}
-	if err := cmp.Or(checkPersonal(server), spec.applyTo(new(models.OAuthApp))); err != nil {
+	if err := checkPersonal(server); err != nil {
+		return models.Server{}, err
+	}
+	if err := spec.applyTo(new(models.OAuthApp)); err != nil {
 		return models.Server{}, err
 	}
 	if name == "" {
@@ -77,7 +85,13 @@ func (s *Service) AddServer(ctx context.Context, actor core.Actor, spec ServerSp
 	return s.register(ctx, actor, server, a, nil)
 }
 
-func (s *Service) registerForOAuth(ctx context.Context, actor core.Actor, server models.Server, a approach, spec ClientSpec) (models.Server, error) {
+func (s *Service) registerForOAuth(
+	ctx context.Context,
+	actor core.Actor,
+	server models.Server,
+	a approach,
+	spec ClientSpec,
+) (models.Server, error) {
 	client := a.offer.Onto(models.OAuthApp{})
 	if err := spec.applyTo(&client); err != nil {
 		return models.Server{}, err
@@ -110,7 +124,7 @@ func checkPersonal(server models.Server) error {
 	return nil
 }
 
-// AddSample registers the sample shop, or gives it if the team has it already.
+// AddSample registers the sample shop, or returns it if the team has it already.
 func (s *Service) AddSample(ctx context.Context, actor core.Actor) (models.Server, error) {
 	servers, err := s.Servers(ctx, actor)
 	if err := cmp.Or(actor.Require(models.ManageServers), err); err != nil {
@@ -128,13 +142,27 @@ func (s *Service) AddSample(ctx context.Context, actor core.Actor) (models.Serve
 }
 
 // register is the one way in which a server comes to be. also, if set, adds to it in the same transaction.
-func (s *Service) register(ctx context.Context, actor core.Actor, server models.Server, a approach, also func(*models.TeamTx, *models.Server) error) (models.Server, error) {
-	if server.Undiscovered = a.found == nil; a.found != nil {
-		server.Transport, server.Profile = a.found.Transport, a.found.Profile
+func (s *Service) register(
+	ctx context.Context,
+	actor core.Actor,
+	server models.Server,
+	a approach,
+	also func(*models.TeamTx, *models.Server) error,
+) (models.Server, error) {
+	server.Undiscovered = a.found == nil
+	if a.found != nil {
+		server.Transport = a.found.Transport
+		server.Profile = a.found.Profile
 	}
 	err := core.Change(ctx, s.store, actor, models.ManageServers, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		others, err := tx.Servers()
-		if err := cmp.Or(err, checkNameFree(others, server), s.quotas.CheckServerQuota(tx, server)); err != nil {
+		if err != nil {
+			return event, err
+		}
+		if err := checkNameFree(others, server); err != nil {
+			return event, err
+		}
+		if err := s.quotas.CheckServerQuota(tx, server); err != nil {
 			return event, err
 		}
 		server.Slug = freeSlug(others, server.Name)
@@ -149,7 +177,13 @@ func (s *Service) register(ctx context.Context, actor core.Actor, server models.
 		if err != nil {
 			return event, err
 		}
-		_, err = tx.PublishPolicy(server.ID, models.DefaultPolicy, policy.Recommended(), actor.Member.Email, "Started with the recommended policy")
+		_, err = tx.PublishPolicy(
+			server.ID,
+			models.DefaultPolicy,
+			policy.Recommended(),
+			actor.Member.Email,
+			"Started with the recommended policy",
+		)
 		return models.AdminEvent{Action: "server.add", Subject: server.Slug, After: describeServer(server)}, err
 	})
 	if err != nil {
@@ -161,7 +195,11 @@ func (s *Service) register(ctx context.Context, actor core.Actor, server models.
 func checkNameFree(others []models.Server, server models.Server) error {
 	for _, other := range others {
 		if other.ID != server.ID && strings.EqualFold(other.Name, server.Name) {
-			return &core.Error{Kind: core.Conflict, Field: "name", Message: fmt.Sprintf("The team already has a server named %q. Give this one another name.", other.Name)}
+			return &core.Error{
+				Kind:    core.Conflict,
+				Field:   "name",
+				Message: fmt.Sprintf("The team already has a server named %q. Give this one another name.", other.Name),
+			}
 		}
 	}
 	return nil
@@ -209,16 +247,30 @@ func (s *Service) RefreshServer(ctx context.Context, actor core.Actor, slug stri
 
 // DeleteServer removes a server with its tools and policies. Its records stay.
 func (s *Service) DeleteServer(ctx context.Context, actor core.Actor, slug string) error {
-	return core.ChangeServer(ctx, s.store, actor, models.ManageServers, slug, func(tx *models.TeamTx, server models.Server) (models.AdminEvent, error) {
-		err := cmp.Or(tx.VoidApprovals("", server.ID, "The server was removed."), tx.DeleteServer(server.ID))
-		return models.AdminEvent{Action: "server.delete", Subject: slug, Before: describeServer(server)}, err
-	})
+	return core.ChangeServer(
+		ctx,
+		s.store,
+		actor,
+		models.ManageServers,
+		slug,
+		func(tx *models.TeamTx, server models.Server) (models.AdminEvent, error) {
+			err := cmp.Or(tx.VoidApprovals("", server.ID, "The server was removed."), tx.DeleteServer(server.ID))
+			return models.AdminEvent{Action: "server.delete", Subject: slug, Before: describeServer(server)}, err
+		},
+	)
 }
 
 // SetServerMode does the same for one server.
 func (s *Service) SetServerMode(ctx context.Context, actor core.Actor, slug string, mode models.Mode) error {
-	return core.ChangeServer(ctx, s.store, actor, models.ManageServers, slug, func(tx *models.TeamTx, server models.Server) (models.AdminEvent, error) {
-		what := core.ModeTarget{Kind: "server", Name: server.Slug, ServerID: server.ID, Was: server.Mode}
-		return core.ChangeMode(tx, what, mode, func() error { return tx.SetServerMode(server.ID, mode) })
-	})
+	return core.ChangeServer(
+		ctx,
+		s.store,
+		actor,
+		models.ManageServers,
+		slug,
+		func(tx *models.TeamTx, server models.Server) (models.AdminEvent, error) {
+			what := core.ModeTarget{Kind: "server", Name: server.Slug, ServerID: server.ID, Was: server.Mode}
+			return core.ChangeMode(tx, what, mode, func() error { return tx.SetServerMode(server.ID, mode) })
+		},
+	)
 }

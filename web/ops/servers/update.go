@@ -29,11 +29,13 @@ func (s *Service) planChange(ctx context.Context, current models.Server, spec Se
 	stored, unreadable := s.store.Endpoint(current)
 	client, _ := s.store.OAuthApp(current) // one that cannot be read is replaced by a move
 	c := serverChange{server: current, endpoint: stored, client: client}
-	c.server.Name, c.server.Personal = cmp.Or(name, current.Name), valueOr(spec.Personal, current.Personal)
+	c.server.Name = cmp.Or(name, current.Name)
+	c.server.Personal = valueOr(spec.Personal, current.Personal)
 	moves := spec.URL != "" || spec.Headers != nil || valueOr(spec.OAuth, current.UsesOAuth()) != current.UsesOAuth()
 	misfit := spec.checkForRemote()
 	if current.Transport == models.Connector {
-		if misfit = spec.checkForConnector(); misfit == nil && spec.Command != nil {
+		misfit = spec.checkForConnector()
+		if misfit == nil && spec.Command != nil {
 			c.endpoint.Launch, misfit = parseLaunch(*spec.Command)
 		}
 	}
@@ -45,13 +47,17 @@ func (s *Service) planChange(ctx context.Context, current models.Server, spec Se
 		if err != nil {
 			return c, err
 		}
-		if c.endpoint, c.found, c.server.DisplayURL = a.endpoint, a.found, upstream.DisplayURL(a.address); !sameOrigin || a.offer == nil {
+		c.endpoint = a.endpoint
+		c.found = a.found
+		c.server.DisplayURL = upstream.DisplayURL(a.address)
+		if !sameOrigin || a.offer == nil {
 			c.client = models.OAuthApp{}
 		}
 		if a.offer != nil {
 			c.client = a.offer.Onto(c.client)
 		} else {
-			c.server.Transport, c.server.Personal = a.found.Transport, valueOr(spec.Personal, false)
+			c.server.Transport = a.found.Transport
+			c.server.Personal = valueOr(spec.Personal, false)
 		}
 		c.server.Issuer = c.client.Issuer
 		c.dropsConnections = !sameOrigin || c.client.Issuer != client.Issuer || c.client.Resource != client.Resource
@@ -73,27 +79,45 @@ func (s *Service) UpdateServer(ctx context.Context, actor core.Actor, slug strin
 	if err != nil {
 		return err
 	}
-	return core.ChangeServer(ctx, s.store, actor, models.ManageServers, slug, func(tx *models.TeamTx, before models.Server) (event models.AdminEvent, err error) {
-		others, err := tx.Servers()
-		if err := cmp.Or(err, checkNameFree(others, c.server)); err != nil {
+	return core.ChangeServer(
+		ctx,
+		s.store,
+		actor,
+		models.ManageServers,
+		slug,
+		func(tx *models.TeamTx, before models.Server) (event models.AdminEvent, err error) {
+			others, err := tx.Servers()
+			if err != nil {
+				return event, err
+			}
+			if err := checkNameFree(others, c.server); err != nil {
+				return event, err
+			}
+			if !sameSettings(s.store, before, current) {
+				return event, &core.Error{
+					Kind:    core.Conflict,
+					Message: "The server was changed meanwhile. Look at it again, and repeat your change if it is still needed.",
+				}
+			}
+			if err = cmp.Or(tx.MoveServer(&c.server, c.endpoint), tx.SetOAuthApp(&c.server, c.client)); err == nil && c.dropsConnections {
+				err = dropConnections(tx, c.server)
+			}
+			if err == nil && c.found != nil {
+				_, err = c.found.Store(tx, before, before.Undiscovered)
+				err = cmp.Or(err, tx.VoidApprovals("", before.ID, "The server's address or credentials changed."))
+			}
+			event = models.AdminEvent{
+				Action:  "server.update",
+				Subject: slug,
+				Before:  describeServer(before),
+				After:   describeServer(c.server),
+			}
+			if c.secretsDiffer {
+				event.After += ", with a new URL or credentials"
+			} else if spec.Command != nil {
+				event.After += ", printing the command " + c.endpoint.Launch
+			}
 			return event, err
-		}
-		if !sameSettings(s.store, before, current) {
-			return event, &core.Error{Kind: core.Conflict, Message: "The server was changed meanwhile. Look at it again, and repeat your change if it is still needed."}
-		}
-		if err = cmp.Or(tx.MoveServer(&c.server, c.endpoint), tx.SetOAuthApp(&c.server, c.client)); err == nil && c.dropsConnections {
-			err = dropConnections(tx, c.server)
-		}
-		if err == nil && c.found != nil {
-			_, err = c.found.Store(tx, before, before.Undiscovered)
-			err = cmp.Or(err, tx.VoidApprovals("", before.ID, "The server's address or credentials changed."))
-		}
-		event = models.AdminEvent{Action: "server.update", Subject: slug, Before: describeServer(before), After: describeServer(c.server)}
-		if c.secretsDiffer {
-			event.After += ", with a new URL or credentials"
-		} else if spec.Command != nil {
-			event.After += ", printing the command " + c.endpoint.Launch
-		}
-		return event, err
-	})
+		},
+	)
 }

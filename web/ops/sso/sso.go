@@ -42,7 +42,8 @@ func withClient(ctx context.Context) context.Context {
 }
 
 func (p *Provider) discover(ctx context.Context, redirectURL string) (found *oidc.Provider, config *oauth2.Config, err error) {
-	if found = p.discovered.Load(); found == nil {
+	found = p.discovered.Load()
+	if found == nil {
 		if found, err = oidc.NewProvider(ctx, p.Issuer); err != nil {
 			return nil, nil, fmt.Errorf("discovery: %w", err)
 		}
@@ -52,7 +53,7 @@ func (p *Provider) discover(ctx context.Context, redirectURL string) (found *oid
 		RedirectURL: redirectURL, Scopes: []string{oidc.ScopeOpenID, "email", "profile"}}, nil
 }
 
-// Begin gives the provider's page to send the browser to.
+// Begin returns the provider's page to send the browser to.
 func (p *Provider) Begin(ctx context.Context, redirectURL string) (string, Flow, error) {
 	flow := Flow{State: rand.Text(), Nonce: rand.Text(), Verifier: oauth2.GenerateVerifier(), RedirectURL: redirectURL}
 	_, config, err := p.discover(withClient(ctx), redirectURL)

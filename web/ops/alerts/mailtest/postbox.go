@@ -21,7 +21,7 @@ type Letter struct{ To, Subject, Text string }
 
 var link = regexp.MustCompile(`https?://\S+`)
 
-// Link gives the first link in the text.
+// Link returns the first link in the text.
 func (l Letter) Link() string { return link.FindString(l.Text) }
 
 // Postbox keeps what it is sent.
@@ -53,7 +53,10 @@ func New(t testing.TB) *Postbox {
 func (p *Postbox) Take(to, words string) (letter Letter, found bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	at := slices.IndexFunc(p.letters, func(l Letter) bool { return strings.Contains(l.To, to) && strings.Contains(l.Subject+l.Text, words) })
+	at := slices.IndexFunc(
+		p.letters,
+		func(l Letter) bool { return strings.Contains(l.To, to) && strings.Contains(l.Subject+l.Text, words) },
+	)
 	if at >= 0 {
 		letter = p.letters[at]
 		p.letters = slices.Delete(p.letters, at, at+1)

@@ -37,13 +37,15 @@ type version struct {
 
 // Start starts an empty registry.
 func Start(t testing.TB, now func() time.Time) *Registry {
-	r, mux := &Registry{now: now}, http.NewServeMux()
+	r := &Registry{now: now}
+	mux := http.NewServeMux()
 	mux.HandleFunc("GET /v0.1/servers", r.list)
 	mux.HandleFunc("GET /v0.1/servers/{name}/versions", r.listVersions)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if r.queries = append(r.queries, request.URL.Query()); r.script == nil || !r.script(w, request) {
+		r.queries = append(r.queries, request.URL.Query())
+		if r.script == nil || !r.script(w, request) {
 			mux.ServeHTTP(w, request)
 		}
 	}))
@@ -52,7 +54,7 @@ func Start(t testing.TB, now func() time.Time) *Registry {
 	return r
 }
 
-// Remote gives the fields of a server that is open at a URL.
+// Remote returns the fields of a server that is open at a URL.
 func Remote(address string) string {
 	return fmt.Sprintf(`"remotes":[{"type":"streamable-http","url":%q}]`, address)
 }
@@ -75,7 +77,8 @@ func (r *Registry) SetStatus(name, number, status string) {
 	defer r.mu.Unlock()
 	for _, v := range r.versions {
 		if v.name == name && v.number == number {
-			v.status, v.updated = status, r.now()
+			v.status = status
+			v.updated = r.now()
 		}
 	}
 }
@@ -94,11 +97,12 @@ func (r *Registry) Intercept(script func(http.ResponseWriter, *http.Request) boo
 	r.script = script
 }
 
-// Queries gives those received since it was last called.
+// Queries returns those received since it was last called.
 func (r *Registry) Queries() (queries []url.Values) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	queries, r.queries = r.queries, nil
+	queries = r.queries
+	r.queries = nil
 	return queries
 }
 
@@ -124,7 +128,10 @@ func (r *Registry) list(w http.ResponseWriter, request *http.Request) {
 }
 
 func (r *Registry) listVersions(w http.ResponseWriter, request *http.Request) {
-	picked := slices.DeleteFunc(slices.Clone(r.versions), func(v *version) bool { return v.name != request.PathValue("name") || v.status == "deleted" })
+	picked := slices.DeleteFunc(
+		slices.Clone(r.versions),
+		func(v *version) bool { return v.name != request.PathValue("name") || v.status == "deleted" },
+	)
 	if len(picked) == 0 {
 		http.NotFound(w, request)
 		return

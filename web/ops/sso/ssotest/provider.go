@@ -43,8 +43,12 @@ func New(t testing.TB) *Provider {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, routes := &Provider{key: key, asked: map[string]url.Values{}}, http.NewServeMux()
-	routes.Handle("GET /keys", &oidctest.Server{PublicKeys: []oidctest.PublicKey{{PublicKey: key.Public(), KeyID: "1", Algorithm: oidc.RS256}}})
+	p := &Provider{key: key, asked: map[string]url.Values{}}
+	routes := http.NewServeMux()
+	routes.Handle(
+		"GET /keys",
+		&oidctest.Server{PublicKeys: []oidctest.PublicKey{{PublicKey: key.Public(), KeyID: "1", Algorithm: oidc.RS256}}},
+	)
 	routes.HandleFunc("GET /.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
 		answer(w, Claims{"issuer": p.URL, "authorization_endpoint": p.URL + "/authorize", "token_endpoint": p.URL + "/token",
 			"userinfo_endpoint": p.URL + "/userinfo", "jwks_uri": p.URL + "/keys"})
@@ -70,11 +74,13 @@ func New(t testing.TB) *Provider {
 func (p *Provider) Says(token, userInfo Claims) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.token, p.userInfo = token, userInfo
+	p.token = token
+	p.userInfo = userInfo
 }
 
 func (p *Provider) authorize(w http.ResponseWriter, r *http.Request) {
-	code, query := rand.Text(), r.URL.Query()
+	code := rand.Text()
+	query := r.URL.Query()
 	p.asked[code] = query
 	http.Redirect(w, r, query.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": {query.Get("state")}}.Encode(), http.StatusFound)
 }
@@ -82,7 +88,8 @@ func (p *Provider) authorize(w http.ResponseWriter, r *http.Request) {
 func (p *Provider) exchange(w http.ResponseWriter, r *http.Request) {
 	asked := p.asked[r.FormValue("code")]
 	delete(p.asked, r.FormValue("code"))
-	if id, secret, _ := r.BasicAuth(); id != ClientID || secret != ClientSecret || asked.Get("redirect_uri") != r.FormValue("redirect_uri") ||
+	if id, secret, _ := r.BasicAuth(); id != ClientID || secret != ClientSecret ||
+		asked.Get("redirect_uri") != r.FormValue("redirect_uri") ||
 		asked.Get("code_challenge") != oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")) {
 		http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)
 		return
@@ -90,7 +97,10 @@ func (p *Provider) exchange(w http.ResponseWriter, r *http.Request) {
 	claims := Claims{"iss": p.URL, "aud": ClientID, "nonce": asked.Get("nonce"), "exp": time.Now().Add(time.Hour).Unix()}
 	maps.Copy(claims, p.token)
 	text, _ := json.Marshal(claims) // a failure gives a token that is refused
-	answer(w, Claims{"access_token": "access", "token_type": "Bearer", "id_token": oidctest.SignIDToken(p.key, "1", oidc.RS256, string(text))})
+	answer(
+		w,
+		Claims{"access_token": "access", "token_type": "Bearer", "id_token": oidctest.SignIDToken(p.key, "1", oidc.RS256, string(text))},
+	)
 }
 
 func answer(w http.ResponseWriter, body Claims) {
