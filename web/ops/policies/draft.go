@@ -53,21 +53,24 @@ func draftOf(store *models.TeamStore, actor core.Actor, ref PolicyRef) (Draft, e
 
 // changeDraft stores what change makes of the actor's draft. change runs outside
 // the team's lock, and again if another of the actor's requests came between.
-func (s *Service) changeDraft(ctx context.Context, actor core.Actor, ref PolicyRef, change func(*Draft) error) (draft Draft, err error) {
-	for err = errOvertaken; errors.Is(err, errOvertaken); {
-		if draft, err = s.Draft(ctx, actor, ref); err != nil {
-			return draft, err
-		}
-		before := draft
-		if err = actor.Require(ref.Permission()); err == nil {
-			err = change(&draft)
-		}
+func (s *Service) changeDraft(ctx context.Context, actor core.Actor, ref PolicyRef, change func(*Draft) error) (Draft, error) {
+	for {
+		before, err := s.Draft(ctx, actor, ref)
 		if err != nil {
 			return before, err
 		}
+		if err := actor.Require(ref.Permission()); err != nil {
+			return before, err
+		}
+		draft := before
+		if err := change(&draft); err != nil {
+			return before, err
+		}
 		err = s.store.Write(ctx, actor.Team.ID, func(tx *models.TeamTx) error { return storeDraft(tx, actor, before, &draft) })
+		if !errors.Is(err, errOvertaken) {
+			return draft, err
+		}
 	}
-	return draft, err
 }
 
 // storeDraft keeps only a draft that holds a change of its author's.
@@ -121,29 +124,20 @@ func (s *Service) SaveDraft(
 // EditDraft applies a form's change to the actor's draft. Without a draft, it
 // starts one from base, the version that the form showed. An edit that goes by
 // position gives the digest of the text that it was made for.
-func (s *Service) EditDraft(
-	ctx context.Context,
-	actor core.Actor,
-	ref PolicyRef,
-	base int64,
-	digest string,
-	edit PolicyEdit,
-) (Draft, error) {
+func (s *Service) EditDraft(ctx context.Context, actor core.Actor, ref PolicyRef, base int64, digest string, edit PolicyEdit) (Draft, error) {
 	store := core.Read(ctx, s.store, actor)
 	return s.changeDraft(ctx, actor, ref, func(draft *Draft) (err error) {
 		if !draft.Changed() && base > 0 {
 			draft.Base = base
-			draft.Text, err = versionText(store, draft.Live, base)
-		}
-		if err == nil && digest != "" && digest != draft.Digest() {
-			err = &core.Error{
-				Kind:    core.Conflict,
-				Message: "Your draft has changed since this page was loaded, so nothing was done. Look again.",
+			if draft.Text, err = versionText(store, draft.Live, base); err != nil {
+				return err
 			}
 		}
-		if err == nil {
-			draft.Text, err = s.applyEdit(ctx, actor, draft.Live, draft.Text, edit)
+		if digest != "" && digest != draft.Digest() {
+			const message = "Your draft has changed since this page was loaded, so nothing was done. Look again."
+			return &core.Error{Kind: core.Conflict, Message: message}
 		}
+		draft.Text, err = s.applyEdit(ctx, actor, draft.Live, draft.Text, edit)
 		return err
 	})
 }
@@ -171,13 +165,17 @@ func (s *Service) CatchUpDraft(ctx context.Context, actor core.Actor, ref Policy
 		if err != nil {
 			return err
 		}
-		theirs, err := store.PolicyVersion(draft.Live.ID, seen)
+		newer, err := store.PolicyVersion(draft.Live.ID, seen)
+		if err != nil {
+			return err
+		}
 		draft.Base = seen
 		if merge {
-			draft.Text, conflicts = textdiff.Merge(started, textdiff.Side{Label: "your draft", Text: draft.Text},
-				textdiff.Side{Label: fmt.Sprintf("version %d, by %s", seen, theirs.Author), Text: theirs.Text})
+			ours := textdiff.Side{Label: "your draft", Text: draft.Text}
+			theirs := textdiff.Side{Label: fmt.Sprintf("version %d, by %s", seen, newer.Author), Text: newer.Text}
+			draft.Text, conflicts = textdiff.Merge(started, ours, theirs)
 		}
-		return err
+		return nil
 	})
 	return conflicts, err
 }
@@ -185,17 +183,17 @@ func (s *Service) CatchUpDraft(ctx context.Context, actor core.Actor, ref Policy
 // PublishDraft publishes the actor's draft, if it is still the one that they reviewed.
 func (s *Service) PublishDraft(ctx context.Context, actor core.Actor, ref PolicyRef, reviewed, note string) (Published, error) {
 	draft, err := s.Draft(ctx, actor, ref)
-	if err == nil {
-		err = actor.Require(ref.Permission())
+	if err != nil {
+		return Published{}, err
 	}
-	if err == nil && draft.Digest() != reviewed {
-		err = &core.Error{
+	if err := actor.Require(ref.Permission()); err != nil {
+		return Published{}, err
+	}
+	if draft.Digest() != reviewed {
+		return Published{}, &core.Error{
 			Kind:    core.Conflict,
 			Message: "Your draft has changed since you reviewed it, so nothing was published. This is the review of it as it is now.",
 		}
-	}
-	if err != nil {
-		return Published{}, err
 	}
 	return s.PublishPolicy(ctx, actor, ref, Publication{Source: []byte(draft.Text), Note: note, BasedOn: &draft.Base, endsDraft: true})
 }

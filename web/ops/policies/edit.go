@@ -47,14 +47,19 @@ func (s *Service) EditPolicyText(
 ) (models.PolicyDraft, error) {
 	const maxEdits = 100
 	live, err := s.policyToChange(ctx, actor, ref)
-	if err == nil && (len(edits) > maxEdits || len(text) > s.maxBytes()) {
-		err = core.Invalidf("edits", "Send at most %d edits, to a text of at most %d bytes.", maxEdits, s.maxBytes())
+	if err != nil {
+		return models.PolicyDraft{}, err
+	}
+	if len(edits) > maxEdits || len(text) > s.maxBytes() {
+		return models.PolicyDraft{}, core.Invalidf("edits", "Send at most %d edits, to a text of at most %d bytes.", maxEdits, s.maxBytes())
 	}
 	text = cmp.Or(text, live.Text)
-	for i := 0; i < len(edits) && err == nil; i++ {
-		text, err = s.applyEdit(ctx, actor, live, text, edits[i])
+	for _, edit := range edits {
+		if text, err = s.applyEdit(ctx, actor, live, text, edit); err != nil {
+			return models.PolicyDraft{}, err
+		}
 	}
-	return models.PolicyDraft{Text: text, Base: live.Version}, err
+	return models.PolicyDraft{Text: text, Base: live.Version}, nil
 }
 
 func (s *Service) applyEdit(ctx context.Context, actor core.Actor, live LivePolicy, text string, edit PolicyEdit) (_ string, err error) {
@@ -62,14 +67,7 @@ func (s *Service) applyEdit(ctx context.Context, actor core.Actor, live LivePoli
 	case "use_recipe":
 		return recipeText(edit.Recipe)
 	case "use_suggestion":
-		suggestion, err := s.SuggestPolicy(ctx, actor, live.Ref())
-		if err == nil && suggestion.Calls == 0 {
-			err = core.Invalidf(
-				"",
-				"No call has run under this policy yet, so there is nothing to suggest from. Let your agents work for a while first.",
-			)
-		}
-		return suggestion.Text, err
+		return s.suggestedText(ctx, actor, live)
 	}
 	// A pasted document in one of PolicyLayer's forms is converted first.
 	if text != live.Text {
@@ -77,31 +75,46 @@ func (s *Service) applyEdit(ctx context.Context, actor core.Actor, live LivePoli
 			text = loaded.Text
 		}
 	}
-	var tools []models.Tool
+	editor := formEditor{PolicyEdit: edit, text: text, store: core.Read(ctx, s.store, actor)}
 	if edit.Op == "add_condition" || edit.Category != "" && (edit.Override || edit.Action == policy.ActionHide) {
-		if tools, err = toolsUnder(core.Read(ctx, s.store, actor), live); err != nil {
+		if editor.tools, err = toolsUnder(editor.store, live); err != nil {
 			return "", err
 		}
 	}
-	if edit.Reason, err = core.CleanLine("reason", "The reason", edit.Reason, 300); err != nil {
+	if editor.Reason, err = core.CleanLine("reason", "The reason", edit.Reason, 300); err != nil {
 		return "", err
 	}
-	editor := formEditor{PolicyEdit: edit, text: text, tools: tools, store: core.Read(ctx, s.store, actor)}
-	text, err = editor.apply()
-	if err == nil && len(text) > s.maxBytes() {
-		err = fmt.Errorf("the policy would be larger than the limit of %d bytes", s.maxBytes())
+	if text, err = editor.apply(); err != nil {
+		return "", explainEditError(err)
 	}
+	if len(text) > s.maxBytes() {
+		return "", explainEditError(fmt.Errorf("the policy would be larger than the limit of %d bytes", s.maxBytes()))
+	}
+	return text, nil
+}
+
+func (s *Service) suggestedText(ctx context.Context, actor core.Actor, live LivePolicy) (string, error) {
+	suggestion, err := s.SuggestPolicy(ctx, actor, live.Ref())
+	if err != nil {
+		return "", err
+	}
+	if suggestion.Calls == 0 {
+		return "", core.Invalidf("",
+			"No call has run under this policy yet, so there is nothing to suggest from. Let your agents work for a while first.")
+	}
+	return suggestion.Text, nil
+}
+
+// explainEditError turns the policy package's errors into messages for the user.
+func explainEditError(err error) error {
 	if problems, ok := errors.AsType[policy.Problems](err); ok {
-		return "", &core.Error{
-			Kind:     core.Invalid,
-			Message:  fmt.Sprintf("Nothing was changed. Line %d would have a problem: %s", problems[0].Line, problems[0].Message),
-			Problems: problems,
-		}
+		message := fmt.Sprintf("Nothing was changed. Line %d would have a problem: %s", problems[0].Line, problems[0].Message)
+		return &core.Error{Kind: core.Invalid, Message: message, Problems: problems}
 	}
-	if err != nil && core.Public(err) == nil {
-		return "", core.Invalidf("", "Nothing was changed: %v.", err)
+	if core.Public(err) != nil {
+		return err
 	}
-	return text, err
+	return core.Invalidf("", "Nothing was changed: %v.", err)
 }
 
 func recipeText(name string) (string, error) {
@@ -119,17 +132,23 @@ func recipeText(name string) (string, error) {
 }
 
 // toolsUnder lists the tools that a policy governs: for the baseline, every server's.
-func toolsUnder(store *models.TeamStore, live LivePolicy) (tools []models.Tool, err error) {
+func toolsUnder(store *models.TeamStore, live LivePolicy) ([]models.Tool, error) {
 	if !live.IsBaseline() {
 		return store.ToolSummaries(live.ServerID)
 	}
 	servers, err := store.Servers()
-	for i := 0; i < len(servers) && err == nil; i++ {
-		var more []models.Tool
-		more, err = store.ToolSummaries(servers[i].ID)
-		tools = append(tools, more...)
+	if err != nil {
+		return nil, err
 	}
-	return tools, err
+	var all []models.Tool
+	for _, server := range servers {
+		tools, err := store.ToolSummaries(server.ID)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, tools...)
+	}
+	return all, nil
 }
 
 type formEditor struct {
@@ -172,25 +191,8 @@ func (e formEditor) apply() (string, error) {
 	)
 }
 
-func (e formEditor) setRule() (text string, err error) {
-	compiled, err := policy.Compile(e.text)
-	if err != nil {
-		return "", err
-	}
-	rule := compiled.ToolRule(e.Tool)
-	if e.Tool == "" {
-		rule = compiled.CategoryRule(e.Category)
-	}
-	switch {
-	case e.Op == "set_rule":
-		rule = (policy.ToolRule{Reason: e.Reason})
-		if e.Max != 0 {
-			rule.RateLimit, err = NewRateLimit(e.Max, e.Window, e.Per)
-		}
-	case e.Action != rule.Action && (e.Action == policy.Allow.String() || e.Action == policy.ActionInherit):
-		rule.Reason = "" // it explained a refusal
-	}
-	rule.Action = e.Action
+func (e formEditor) setRule() (string, error) {
+	rule, err := e.newRule()
 	if err != nil {
 		return "", err
 	}
@@ -206,10 +208,38 @@ func (e formEditor) setRule() (text string, err error) {
 	if e.Action == policy.ActionHide && e.Category.Valid() {
 		return policy.HideTools(e.text, names)
 	}
-	if text, err = policy.SetCategoryRule(e.text, e.Category, rule); err == nil && e.Override {
+	text, err := policy.SetCategoryRule(e.text, e.Category, rule)
+	if err != nil {
+		return "", err
+	}
+	if e.Override {
 		return policy.InheritActions(text, names)
 	}
-	return text, err
+	return text, nil
+}
+
+// newRule returns the entry of the tool or category as the edit leaves it.
+func (e formEditor) newRule() (rule policy.ToolRule, err error) {
+	compiled, err := policy.Compile(e.text)
+	if err != nil {
+		return rule, err
+	}
+	if e.Op == "set_rule" {
+		rule = policy.ToolRule{Action: e.Action, Reason: e.Reason}
+		if e.Max != 0 {
+			rule.RateLimit, err = NewRateLimit(e.Max, e.Window, e.Per)
+		}
+		return rule, err
+	}
+	rule = compiled.ToolRule(e.Tool)
+	if e.Tool == "" {
+		rule = compiled.CategoryRule(e.Category)
+	}
+	if e.Action != rule.Action && (e.Action == policy.Allow.String() || e.Action == policy.ActionInherit) {
+		rule.Reason = "" // it explained a refusal
+	}
+	rule.Action = e.Action
+	return rule, nil
 }
 
 func (e formEditor) addCondition() (text string, err error) {

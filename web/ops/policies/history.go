@@ -38,10 +38,16 @@ func versionText(store *models.TeamStore, live LivePolicy, version int64) (strin
 // PolicyByID finds the policy that a version belongs to, unless it was deleted.
 func (s *Service) PolicyByID(ctx context.Context, actor core.Actor, id string) (live LivePolicy, err error) {
 	store := core.Read(ctx, s.store, actor)
-	if live.Policy, err = store.PolicyByID(id); err == nil && !live.IsBaseline() {
-		live.Server, err = store.Server(live.ServerID)
+	if live.Policy, err = store.PolicyByID(id); err != nil {
+		return live, err
 	}
-	return live, err
+	if live.IsBaseline() {
+		return live, nil
+	}
+	if live.Server, err = store.Server(live.ServerID); err != nil {
+		return live, err
+	}
+	return live, nil
 }
 
 // PolicyHistory returns a page of versions without their text, newest first, from

@@ -3,7 +3,6 @@ package policies
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -17,40 +16,83 @@ const maxPoliciesPerServer = 50
 func (s *Service) Policies(ctx context.Context, actor core.Actor) ([]models.ListedPolicy, error) {
 	store := core.Read(ctx, s.store, actor)
 	summaries, err := store.PolicySummaries()
-	servers, serversErr := store.Servers()
-	assignments, assignmentsErr := store.PolicyAssignments()
-	agents, agentsErr := store.Agents()
-	drafted, draftsErr := store.HasPolicyDrafts(actor.Member.ID)
+	if err != nil {
+		return nil, err
+	}
+	servers, err := store.Servers()
+	if err != nil {
+		return nil, err
+	}
+	assignments, err := store.PolicyAssignments()
+	if err != nil {
+		return nil, err
+	}
+	agents, err := store.Agents()
+	if err != nil {
+		return nil, err
+	}
+	drafted, err := store.HasPolicyDrafts(actor.Member.ID)
+	if err != nil {
+		return nil, err
+	}
 	listed := []models.ListedPolicy{{PolicySummary: models.PolicySummary{Name: models.DefaultPolicy}, Drafted: drafted[""]}}
 	for _, summary := range summaries {
-		at := slices.IndexFunc(servers, func(server models.Server) bool { return server.ID == summary.ServerID })
 		if summary.ServerID == "" {
 			listed[0].PolicySummary = summary
-		} else if at >= 0 {
-			item := models.ListedPolicy{
-				PolicySummary: summary,
-				Server:        servers[at],
-				Holders:       holdersOf(summary.ID, assignments, agents),
-				Drafted:       drafted[summary.ID],
-			}
-			for _, agent := range agents {
-				if core.SeesAgent(actor, agent) && slices.Contains(item.Agents, agent.ID) {
-					item.AgentNames = append(item.AgentNames, agent.Name)
-				}
-			}
-			listed = append(listed, item)
+			continue
 		}
+		at := slices.IndexFunc(servers, func(server models.Server) bool { return server.ID == summary.ServerID })
+		if at < 0 {
+			continue
+		}
+		item := models.ListedPolicy{PolicySummary: summary, Server: servers[at], Drafted: drafted[summary.ID]}
+		item.Holders = holdersOf(summary.ID, assignments, agents)
+		for _, agent := range agents {
+			if core.SeesAgent(actor, agent) && slices.Contains(item.Agents, agent.ID) {
+				item.AgentNames = append(item.AgentNames, agent.Name)
+			}
+		}
+		listed = append(listed, item)
 	}
-	order := func(p models.ListedPolicy) string {
+	slices.SortFunc(listed, compareListed)
+	return listed, nil
+}
+
+// compareListed orders policies by server, then by name with the default first.
+func compareListed(a, b models.ListedPolicy) int {
+	sortName := func(p models.ListedPolicy) string {
 		if p.Name == models.DefaultPolicy {
 			return ""
 		}
 		return p.Name
 	}
-	slices.SortFunc(listed, func(a, b models.ListedPolicy) int {
-		return cmp.Or(cmp.Compare(a.Server.Slug, b.Server.Slug), cmp.Compare(order(a), order(b)))
-	})
-	return listed, cmp.Or(err, serversErr, assignmentsErr, agentsErr, draftsErr)
+	return cmp.Or(cmp.Compare(a.Server.Slug, b.Server.Slug), cmp.Compare(sortName(a), sortName(b)))
+}
+
+// namedPolicy is a policy other than a default, with those who have it.
+type namedPolicy struct {
+	LivePolicy
+	holders models.Holders
+	// agents are all the team's.
+	agents []models.Agent
+}
+
+func loadNamedPolicy(tx *models.TeamTx, ref PolicyRef) (named namedPolicy, err error) {
+	if named.LivePolicy, err = livePolicy(&tx.TeamStore, ref); err != nil {
+		return named, err
+	}
+	if named.Name == models.DefaultPolicy {
+		return named, core.Invalidf("", "Only a named policy can be assigned or deleted. The default is for everyone who has no other.")
+	}
+	assignments, err := tx.PolicyAssignments()
+	if err != nil {
+		return named, err
+	}
+	if named.agents, err = tx.Agents(); err != nil {
+		return named, err
+	}
+	named.holders = holdersOf(named.ID, assignments, named.agents)
+	return named, nil
 }
 
 // holdersOf leaves out agents that have been revoked.
@@ -67,12 +109,6 @@ func holdersOf(policyID string, assignments []models.PolicyAssignment, agents []
 	return holders
 }
 
-func currentHolders(tx *models.TeamTx, policyID string) (models.Holders, []models.Agent, error) {
-	assignments, err := tx.PolicyAssignments()
-	agents, agentsErr := tx.Agents()
-	return holdersOf(policyID, assignments, agents), agents, cmp.Or(err, agentsErr)
-}
-
 func describeHolders(h models.Holders, agents []models.Agent) string {
 	var words []string
 	for _, agent := range agents {
@@ -86,47 +122,71 @@ func describeHolders(h models.Holders, agents []models.Agent) string {
 	return cmp.Or(strings.Join(words, ", "), "nobody")
 }
 
-// CreatePolicy returns a server a named policy, which nobody has until it is assigned.
+// CreatePolicy adds a named policy to a server. Nobody has it until it is assigned.
 // Without a source it starts as a copy of the server's default.
 func (s *Service) CreatePolicy(ctx context.Context, actor core.Actor, slug, name string, source []byte) (created LivePolicy, err error) {
-	err = core.ChangeServer(
-		ctx,
-		s.store,
-		actor,
-		models.EditPolicies,
-		slug,
-		func(tx *models.TeamTx, server models.Server) (event models.AdminEvent, err error) {
-			if name, err = freePolicyName(tx, server, name); err != nil {
-				return event, err
-			}
-			if created, err = livePolicy(&tx.TeamStore, PolicyRef{Server: slug}); err != nil {
-				return event, err
-			}
-			text := created.Text
-			note := "Copied from the default policy"
-			if len(source) > 0 {
-				loaded, err := s.load(created, source, tx.ToolSummaries)
-				if err != nil {
-					return event, err
-				}
-				text = loaded.Text
-				note = ""
-			}
-			created.Policy, err = tx.PublishPolicy(server.ID, name, text, actor.Member.Email, note)
-			return models.AdminEvent{Action: "policy.create", Subject: created.Ref().String(), After: "version 1"}, err
-		},
-	)
+	if err := actor.Require(models.EditPolicies); err != nil {
+		return created, err
+	}
+	err = s.retryEdit(ctx, actor.Team.ID, func() (err error) {
+		created, err = s.tryCreating(ctx, actor, slug, name, source)
+		return err
+	})
 	return created, err
 }
 
-// freePolicyName returns the form of a name that stands in URLs.
-func freePolicyName(tx *models.TeamTx, server models.Server, typed string) (string, error) {
+func (s *Service) tryCreating(ctx context.Context, actor core.Actor, slug, typedName string, source []byte) (LivePolicy, error) {
+	store := core.Read(ctx, s.store, actor)
+	server, err := store.ServerBySlug(slug)
+	if err != nil {
+		return LivePolicy{}, err
+	}
+	// The name is checked here too, so that its error comes before the document's.
+	if _, err := freePolicyName(store, server, typedName); err != nil {
+		return LivePolicy{}, err
+	}
+	base, err := livePolicy(store, PolicyRef{Server: slug})
+	if err != nil {
+		return LivePolicy{}, err
+	}
+	text := base.Text
+	note := "Copied from the default policy"
+	if len(source) > 0 {
+		loaded, err := s.load(base, source, store.ToolSummaries)
+		if err != nil {
+			return LivePolicy{}, err
+		}
+		text = loaded.Text
+		note = ""
+	}
+	created := LivePolicy{Server: base.Server}
+	err = core.Change(ctx, s.store, actor, models.EditPolicies, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		if err := checkUnchanged(tx, base); err != nil {
+			return event, err
+		}
+		name, err := freePolicyName(&tx.TeamStore, base.Server, typedName)
+		if err != nil {
+			return event, err
+		}
+		if created.Policy, err = tx.PublishPolicy(base.ServerID, name, text, actor.Member.Email, note); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "policy.create", Subject: created.Ref().String(), After: "version 1"}, nil
+	})
+	return created, err
+}
+
+// freePolicyName returns the form of a name that is used in URLs, unless the server has it already.
+func freePolicyName(store *models.TeamStore, server models.Server, typed string) (string, error) {
 	typed, err := core.CleanName("The policy's name", typed)
 	if err != nil {
 		return "", err
 	}
 	name := core.SlugOf(typed, "policy")
-	others, err := tx.PolicySummaries()
+	others, err := store.PolicySummaries()
+	if err != nil {
+		return "", err
+	}
 	others = slices.DeleteFunc(others, func(other models.PolicySummary) bool { return other.ServerID != server.ID })
 	switch {
 	case slices.ContainsFunc(others, func(other models.PolicySummary) bool { return other.Name == name }):
@@ -134,66 +194,49 @@ func freePolicyName(tx *models.TeamTx, server models.Server, typed string) (stri
 	case len(others) >= maxPoliciesPerServer:
 		return "", core.Invalidf("name", "A server can have at most %d policies.", maxPoliciesPerServer)
 	}
-	return name, err
-}
-
-func (s *Service) changeNamedPolicy(ctx context.Context, actor core.Actor, permission models.Permission, ref PolicyRef,
-	apply func(*models.TeamTx, LivePolicy, models.Holders, []models.Agent) (models.AdminEvent, error)) error {
-	return core.Change(ctx, s.store, actor, permission, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		live, err := livePolicy(&tx.TeamStore, ref)
-		if err != nil {
-			return event, err
-		}
-		if live.Name == models.DefaultPolicy {
-			return event, core.Invalidf("", "Only a named policy can be assigned or deleted. The default is for everyone who has no other.")
-		}
-		holders, agents, err := currentHolders(tx, live.ID)
-		if err != nil {
-			return event, err
-		}
-		return apply(tx, live, holders, agents)
-	})
+	return name, nil
 }
 
 // AssignPolicy makes the given agents and groups the only ones to have a named
-// policy. Each gives up any other that it had on the server.
-func (s *Service) AssignPolicy(
-	ctx context.Context,
-	actor core.Actor,
-	ref PolicyRef,
-	wanted models.Holders,
-) (given models.Holders, err error) {
-	err = s.changeNamedPolicy(
-		ctx,
-		actor,
-		models.ManageAgents,
-		ref,
-		func(tx *models.TeamTx, live LivePolicy, before models.Holders, agents []models.Agent) (event models.AdminEvent, err error) {
-			if given, err = cleanHolders(wanted, actor, agents); err != nil {
-				return event, err
-			}
-			failures := []error{tx.ClearPolicyAssignments(live.ID)}
-			for _, id := range given.Agents {
-				failures = append(
-					failures,
-					tx.AssignPolicy(models.PolicyAssignment{ServerID: live.ServerID, PolicyID: live.ID, AgentID: id}),
-				)
-			}
-			for _, group := range given.Groups {
-				failures = append(
-					failures,
-					tx.AssignPolicy(models.PolicyAssignment{ServerID: live.ServerID, PolicyID: live.ID, GroupName: group}),
-				)
-			}
-			was := describeHolders(before, agents)
-			now := describeHolders(given, agents)
-			if was != now {
-				event = models.AdminEvent{Action: "policy.assign", Subject: ref.String(), Before: was, After: now}
-			}
-			return event, errors.Join(failures...)
-		},
-	)
-	return given, err
+// policy. Each loses any other that it had on the server.
+func (s *Service) AssignPolicy(ctx context.Context, actor core.Actor, ref PolicyRef, wanted models.Holders) (models.Holders, error) {
+	var holders models.Holders
+	err := core.Change(ctx, s.store, actor, models.ManageAgents, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		named, err := loadNamedPolicy(tx, ref)
+		if err != nil {
+			return event, err
+		}
+		if holders, err = cleanHolders(wanted, actor, named.agents); err != nil {
+			return event, err
+		}
+		if err := replaceAssignments(tx, named.LivePolicy, holders); err != nil {
+			return event, err
+		}
+		before := describeHolders(named.holders, named.agents)
+		after := describeHolders(holders, named.agents)
+		if before == after {
+			return event, nil
+		}
+		return models.AdminEvent{Action: "policy.assign", Subject: ref.String(), Before: before, After: after}, nil
+	})
+	return holders, err
+}
+
+func replaceAssignments(tx *models.TeamTx, live LivePolicy, holders models.Holders) error {
+	if err := tx.ClearPolicyAssignments(live.ID); err != nil {
+		return err
+	}
+	for _, id := range holders.Agents {
+		if err := tx.AssignPolicy(models.PolicyAssignment{ServerID: live.ServerID, PolicyID: live.ID, AgentID: id}); err != nil {
+			return err
+		}
+	}
+	for _, group := range holders.Groups {
+		if err := tx.AssignPolicy(models.PolicyAssignment{ServerID: live.ServerID, PolicyID: live.ID, GroupName: group}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func cleanHolders(h models.Holders, actor core.Actor, agents []models.Agent) (clean models.Holders, err error) {
@@ -210,20 +253,19 @@ func cleanHolders(h models.Holders, actor core.Actor, agents []models.Agent) (cl
 // DeletePolicy removes a named policy that nobody has. Its versions stay for the
 // records that point at them.
 func (s *Service) DeletePolicy(ctx context.Context, actor core.Actor, ref PolicyRef) error {
-	return s.changeNamedPolicy(
-		ctx,
-		actor,
-		models.EditPolicies,
-		ref,
-		func(tx *models.TeamTx, live LivePolicy, holders models.Holders, agents []models.Agent) (event models.AdminEvent, err error) {
-			if len(holders.Agents)+len(holders.Groups) > 0 {
-				return event, &core.Error{
-					Kind: core.Conflict,
-					Message: "This policy is still assigned to " + describeHolders(holders, agents) +
-						". Unassign it first, since they would fall back to a policy that may allow more.",
-				}
-			}
-			return models.AdminEvent{Action: "policy.delete", Subject: ref.String()}, tx.DeletePolicy(live.ID)
-		},
-	)
+	return core.Change(ctx, s.store, actor, models.EditPolicies, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		named, err := loadNamedPolicy(tx, ref)
+		if err != nil {
+			return event, err
+		}
+		if len(named.holders.Agents)+len(named.holders.Groups) > 0 {
+			message := "This policy is still assigned to " + describeHolders(named.holders, named.agents) +
+				". Unassign it first, since they would fall back to a policy that may allow more."
+			return event, &core.Error{Kind: core.Conflict, Message: message}
+		}
+		if err := tx.DeletePolicy(named.ID); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "policy.delete", Subject: ref.String()}, nil
+	})
 }

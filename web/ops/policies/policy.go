@@ -74,7 +74,13 @@ func livePolicy(store *models.TeamStore, ref PolicyRef) (live LivePolicy, err er
 // policyToChange also checks the actor's role.
 func (s *Service) policyToChange(ctx context.Context, actor core.Actor, ref PolicyRef) (LivePolicy, error) {
 	live, err := s.Policy(ctx, actor, ref)
-	return live, cmp.Or(err, actor.Require(ref.Permission()))
+	if err != nil {
+		return live, err
+	}
+	if err := actor.Require(ref.Permission()); err != nil {
+		return live, err
+	}
+	return live, nil
 }
 
 // Rules compiles a server's default policy with the team's baseline.
@@ -89,18 +95,19 @@ func (s *Service) Rules(ctx context.Context, actor core.Actor, serverID string) 
 
 func rulesOf(store *models.TeamStore, own models.Policy) (rules policy.Rules, versions models.PolicyVersions, err error) {
 	baseline, err := store.Policy("", models.DefaultPolicy)
-	if err == nil {
-		rules.Baseline, err = policy.Compile(baseline.Text)
+	if err != nil && !errors.Is(err, models.ErrNotFound) {
+		return rules, versions, fmt.Errorf("load baseline: %w", err)
 	}
-	if err == nil || errors.Is(err, models.ErrNotFound) {
-		rules.Policy, err = policy.Compile(own.Text)
+	versions = models.PolicyVersions{OwnID: own.ID, OwnVersion: own.Version, BaselineID: baseline.ID, BaselineVersion: baseline.Version}
+	if baseline.ID != "" {
+		if rules.Baseline, err = policy.Compile(baseline.Text); err != nil {
+			return rules, versions, fmt.Errorf("compile baseline: %w", err)
+		}
 	}
-	return rules, models.PolicyVersions{
-		OwnID:           own.ID,
-		OwnVersion:      own.Version,
-		BaselineID:      baseline.ID,
-		BaselineVersion: baseline.Version,
-	}, err
+	if rules.Policy, err = policy.Compile(own.Text); err != nil {
+		return rules, versions, fmt.Errorf("compile policy: %w", err)
+	}
+	return rules, versions, nil
 }
 
 // CheckPolicy reads a document as publishing would, and stores nothing.
@@ -195,11 +202,14 @@ func (s *Service) GovernanceOf(ctx context.Context, actor core.Actor, tools []mo
 			continue
 		}
 		server, err := core.Read(ctx, s.store, actor).Server(tool.ServerID)
-		rules, versions, rulesErr := s.Rules(ctx, actor, tool.ServerID)
-		if err := cmp.Or(err, rulesErr); err != nil {
+		if err != nil {
 			return nil, err
 		}
-		byServer[server.ID] = Governance{server, rules, versions}
+		rules, versions, err := s.Rules(ctx, actor, tool.ServerID)
+		if err != nil {
+			return nil, err
+		}
+		byServer[server.ID] = Governance{Server: server, Rules: rules, Versions: versions}
 	}
 	return byServer, nil
 }

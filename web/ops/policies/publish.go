@@ -28,54 +28,49 @@ type Published struct {
 	Notices  []policy.Problem `json:"notices"`
 }
 
-var errOvertaken = errors.New("another version was published meanwhile")
-
 // PublishPolicy checks a document and makes it a policy's next version. If it is
 // refused, the published one stays in force.
-func (s *Service) PublishPolicy(
-	ctx context.Context,
-	actor core.Actor,
-	ref PolicyRef,
-	publication Publication,
-) (published Published, err error) {
-	// The document is checked outside the team's lock, which every call waits for.
-	for err = errOvertaken; errors.Is(err, errOvertaken); {
-		published, err = s.tryPublishing(ctx, actor, ref, publication)
+func (s *Service) PublishPolicy(ctx context.Context, actor core.Actor, ref PolicyRef, publication Publication) (Published, error) {
+	for {
+		published, err := s.tryPublishing(ctx, actor, ref, publication)
+		if !errors.Is(err, errOvertaken) {
+			return published, err
+		}
 	}
-	return published, err
 }
 
-func (s *Service) tryPublishing(
-	ctx context.Context,
-	actor core.Actor,
-	ref PolicyRef,
-	publication Publication,
-) (published Published, err error) {
+// tryPublishing checks the document outside the team's lock, which every call waits for.
+func (s *Service) tryPublishing(ctx context.Context, actor core.Actor, ref PolicyRef, publication Publication) (Published, error) {
 	live, err := s.policyToChange(ctx, actor, ref)
 	if err != nil {
-		return published, err
+		return Published{}, err
 	}
-	if publication.Note, err = core.CleanLine("note", "The note", publication.Note, 450); err != nil {
-		return published, err
+	note, err := core.CleanLine("note", "The note", publication.Note, 450)
+	if err != nil {
+		return Published{}, err
 	}
 	if base := publication.BasedOn; base != nil && *base != live.Version && string(publication.Source) != live.Text {
-		return published, overtaken(core.Read(ctx, s.store, actor), live, *base)
+		return Published{}, overtaken(core.Read(ctx, s.store, actor), live, *base)
 	}
 	loaded, err := s.CheckPolicy(ctx, actor, live, publication.Source)
 	if err != nil {
-		return published, err
+		return Published{}, err
 	}
+	var published Published
 	err = core.Change(ctx, s.store, actor, ref.Permission(), func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		current, err := livePolicy(&tx.TeamStore, ref)
-		if err == nil && (current.ID != live.ID || current.Version != live.Version) {
-			err = errOvertaken
+		if err != nil {
+			return event, err
 		}
-		if err == nil && publication.endsDraft {
-			err = tx.DropPolicyDraft(draftKey(actor, live))
+		if current.ID != live.ID || current.Version != live.Version {
+			return event, errOvertaken
 		}
-		if err == nil {
-			published, event, err = storeVersion(tx, actor, live, loaded, publication.Note)
+		if publication.endsDraft {
+			if err := tx.DropPolicyDraft(draftKey(actor, live)); err != nil {
+				return event, err
+			}
 		}
+		published, event, err = storeVersion(tx, actor, live, loaded, note)
 		return event, err
 	})
 	return published, err
@@ -103,9 +98,17 @@ func storeVersion(
 	note string,
 ) (Published, models.AdminEvent, error) {
 	if loaded.Text == live.Text && live.Version > 0 {
-		return Published{live.ID, live.Version, loaded.Notices}, models.AdminEvent{}, nil
+		return Published{PolicyID: live.ID, Version: live.Version, Notices: loaded.Notices}, models.AdminEvent{}, nil
 	}
 	next, err := tx.PublishPolicy(live.ServerID, live.Name, loaded.Text, actor.Member.Email, note)
-	return Published{next.ID, next.Version, loaded.Notices}, models.AdminEvent{Action: "policy.publish", Subject: live.Ref().String(),
-		Before: fmt.Sprintf("version %d", live.Version), After: strings.TrimSpace(fmt.Sprintf("version %d %s", next.Version, note))}, err
+	if err != nil {
+		return Published{}, models.AdminEvent{}, err
+	}
+	event := models.AdminEvent{
+		Action:  "policy.publish",
+		Subject: live.Ref().String(),
+		Before:  fmt.Sprintf("version %d", live.Version),
+		After:   strings.TrimSpace(fmt.Sprintf("version %d %s", next.Version, note)),
+	}
+	return Published{PolicyID: next.ID, Version: next.Version, Notices: loaded.Notices}, event, nil
 }

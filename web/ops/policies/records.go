@@ -3,7 +3,6 @@ package policies
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -30,7 +29,10 @@ func (s *Service) SuggestPolicy(ctx context.Context, actor core.Actor, ref Polic
 		return Suggestion{}, core.Invalidf("", "A suggestion is for one server's policy, and not for the baseline.")
 	}
 	usage, scope, err := replay.Usage(core.Read(ctx, s.store, actor), replay.Target{ServerID: live.ServerID, PolicyID: live.ID})
-	return Suggestion{policy.Suggest(usage), scope}, err
+	if err != nil {
+		return Suggestion{}, fmt.Errorf("sum up recorded calls: %w", err)
+	}
+	return Suggestion{Text: policy.Suggest(usage), Scope: scope}, nil
 }
 
 // recordedTest is a record as a test of the policy that decided it.
@@ -44,44 +46,41 @@ type recordedTest struct {
 // has no counters, no held tools and no observe mode.
 func (s *Service) testOf(ctx context.Context, actor core.Actor, seq int64) (test recordedTest, err error) {
 	record, err := s.records.Record(ctx, actor, seq)
-	if err == nil {
-		err = actor.Require(models.EditPolicies)
-	}
 	if err != nil {
+		return test, err
+	}
+	if err := actor.Require(models.EditPolicies); err != nil {
 		return test, err
 	}
 	if !strings.HasPrefix(record.Rule, "/") {
 		return test, core.Invalidf("", "No policy decided this call, so it cannot become a test.")
 	}
-	if test.live, err = s.PolicyByID(ctx, actor, record.PolicyID); errors.Is(err, models.ErrNotFound) {
-		return test, core.Invalidf("", "The policy that decided this call has been deleted.")
-	}
-	if err != nil {
-		return test, err
+	if test.live, err = s.PolicyByID(ctx, actor, record.PolicyID); err != nil {
+		return test, core.IfMissing(err, core.Invalidf("", "The policy that decided this call has been deleted."))
 	}
 	store := core.Read(ctx, s.store, actor)
 	if test.call, err = replay.Restate(store, &record); err != nil {
-		return test, err
+		return test, fmt.Errorf("rebuild the recorded call: %w", err)
 	}
 	text, err := versionText(store, test.live, record.PolicyVersion)
-	deciding, _ := policy.Compile(text)
-	decision := policy.Rules{Policy: deciding}.Try(test.call)
-	if would := decision.Observed; would != nil {
-		decision.Verdict = would.Verdict
-		decision.Unknown = would.Unknown
+	if err != nil {
+		return test, err
 	}
-	if err == nil && decision.Unknown {
-		err = core.Invalidf(
-			"",
-			"The rule %s reads something that was cut or masked in this record, so it cannot become a test.",
-			decision.Rule,
-		)
+	deciding, _ := policy.Compile(text) // one that cannot be read is nil, which denies
+	decision := policy.Rules{Policy: deciding}.Try(test.call)
+	if observed := decision.Observed; observed != nil {
+		decision.Verdict = observed.Verdict
+		decision.Unknown = observed.Unknown
+	}
+	if decision.Unknown {
+		return test, core.Invalidf("",
+			"The rule %s reads something that was cut or masked in this record, so it cannot become a test.", decision.Rule)
 	}
 	test.expect = decision.Verdict
 	if bytes.Equal(test.call.Args, []byte("null")) {
 		test.call.Args = nil
 	}
-	return test, err
+	return test, nil
 }
 
 func (t recordedTest) addTo(text string) (string, error) {
@@ -99,11 +98,14 @@ func (s *Service) DraftRecordAsTest(ctx context.Context, actor core.Actor, seq i
 	if err != nil {
 		return draft, 0, err
 	}
-	draft, err = s.changeDraft(ctx, actor, test.live.Ref(), func(draft *Draft) (err error) {
-		before := draft.Text
-		draft.Text, err = test.addTo(before)
-		line = textdiff.Compare(before, draft.Text).LastAdded()
-		return err
+	draft, err = s.changeDraft(ctx, actor, test.live.Ref(), func(draft *Draft) error {
+		text, err := test.addTo(draft.Text)
+		if err != nil {
+			return err
+		}
+		line = textdiff.Compare(draft.Text, text).LastAdded()
+		draft.Text = text
+		return nil
 	})
 	return draft, line, err
 }

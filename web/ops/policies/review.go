@@ -33,37 +33,40 @@ func (s *Service) ReviewPolicy(ctx context.Context, actor core.Actor, live LiveP
 		return review, err
 	}
 	store := core.Read(ctx, s.store, actor)
-	published, _ := policy.Compile(live.Text) // one that cannot be read denies all, which nil stands for
+	published, _ := policy.Compile(live.Text) // one that cannot be read is nil, which denies
 	review = Review{Base: live.Version, Text: loaded.Text, Notices: loaded.Notices, Warnings: warnings(published, loaded.Policy)}
 	if review.Tools, err = toolChanges(store, live, published, loaded.Policy); err != nil {
 		return review, err
 	}
-	review.Replay, err = replay.Run(store, replay.Target{ServerID: live.ServerID, PolicyID: live.ID}, loaded.Policy)
-	return review, err
+	target := replay.Target{ServerID: live.ServerID, PolicyID: live.ID}
+	if review.Replay, err = replay.Run(store, target, loaded.Policy); err != nil {
+		return review, fmt.Errorf("replay recorded calls: %w", err)
+	}
+	return review, nil
 }
 
-// warnings words the changes that reach beyond the tools known today.
-func warnings(before, after *policy.Policy) (words []string) {
+// warnings describes the changes that reach beyond the tools known today.
+func warnings(before, after *policy.Policy) (messages []string) {
 	switch {
 	case after.Observing():
-		words = append(words, "This policy is in observe mode: its rules and limits are recorded, and stop no call.")
+		messages = append(messages, "This policy is in observe mode: its rules and limits are recorded, and stop no call.")
 	case before.Observing():
-		words = append(words, "Observe mode ends: the rules and limits will be enforced.")
+		messages = append(messages, "Observe mode ends: the rules and limits will be enforced.")
 	}
-	if was, now := before.Default(), after.Default(); was != now {
-		words = append(words, fmt.Sprintf("The default changes from %s to %s.", was, now))
+	if before.Default() != after.Default() {
+		messages = append(messages, fmt.Sprintf("The default changes from %s to %s.", before.Default(), after.Default()))
 	}
 	if before.HoldsUnreviewed() && !after.HoldsUnreviewed() {
-		words = append(words, "New and changed tools will no longer wait for review.")
+		messages = append(messages, "New and changed tools will no longer wait for review.")
 	}
 	for kind, what := range []string{policy.KindResource: "resources", policy.KindPrompt: "prompts"} {
 		was := before.Section(policy.Kind(kind))
 		now := after.Section(policy.Kind(kind))
 		if what != "" && was != now {
-			words = append(words, fmt.Sprintf("The verdict for %s changes from %s to %s.", what, was, now))
+			messages = append(messages, fmt.Sprintf("The verdict for %s changes from %s to %s.", what, was, now))
 		}
 	}
-	return words
+	return messages
 }
 
 // governed is one of the policies whose verdicts a draft bears on.
@@ -82,58 +85,91 @@ func (g governed) with(live LivePolicy, document *policy.Policy) policy.Rules {
 }
 
 // governedBy returns the policy itself, or for the baseline, those of every server.
-func governedBy(store *models.TeamStore, live LivePolicy) (all []governed, err error) {
+func governedBy(store *models.TeamStore, live LivePolicy) ([]governed, error) {
 	policies, err := store.Policies()
-	servers, serversErr := store.Servers()
-	var baseline *policy.Policy
-	if at := slices.IndexFunc(policies, func(p models.Policy) bool { return p.ServerID == "" }); at >= 0 {
-		baseline, _ = policy.Compile(policies[at].Text)
+	if err != nil {
+		return nil, err
 	}
+	// A policy that cannot be compiled is nil, which denies.
 	if !live.IsBaseline() {
-		return []governed{{live.Server, live.Name, policy.Rules{Baseline: baseline}}}, err
+		var baseline *policy.Policy
+		if at := slices.IndexFunc(policies, func(p models.Policy) bool { return p.ServerID == "" }); at >= 0 {
+			baseline, _ = policy.Compile(policies[at].Text)
+		}
+		return []governed{{server: live.Server, name: live.Name, rules: policy.Rules{Baseline: baseline}}}, nil
 	}
+	servers, err := store.Servers()
+	if err != nil {
+		return nil, err
+	}
+	var all []governed
 	for _, server := range servers {
 		for _, stored := range policies {
 			if stored.ServerID == server.ID {
 				own, _ := policy.Compile(stored.Text)
-				all = append(all, governed{server, stored.Name, policy.Rules{Policy: own}})
+				all = append(all, governed{server: server, name: stored.Name, rules: policy.Rules{Policy: own}})
 			}
 		}
 	}
-	return all, cmp.Or(err, serversErr)
+	return all, nil
 }
 
 // toolChanges puts what loosens first, then other changes of verdict.
-func toolChanges(store *models.TeamStore, live LivePolicy, published, draft *policy.Policy) (changes []models.ToolChange, err error) {
+func toolChanges(store *models.TeamStore, live LivePolicy, published, draft *policy.Policy) ([]models.ToolChange, error) {
 	all, err := governedBy(store, live)
-	for i := 0; i < len(all) && err == nil; i++ {
-		var tools []models.Tool
-		g := all[i]
-		tools, err = store.ToolSummaries(g.server.ID)
+	if err != nil {
+		return nil, err
+	}
+	var changes []models.ToolChange
+	for _, affected := range all {
+		tools, err := store.ToolSummaries(affected.server.ID)
+		if err != nil {
+			return nil, err
+		}
 		for _, tool := range tools {
-			before := g.with(live, published).Standing(tool.ForPolicy())
-			after := g.with(live, draft).Standing(tool.ForPolicy())
-			change := models.ToolChange{ID: tool.ID, Server: g.server.Slug, Policy: g.name, Tool: tool.Name, Category: tool.Category,
-				Before: before.Word(), After: after.Word(), Looser: after.Verdict > before.Verdict}
-			had := guards(before)
-			has := guards(after)
-			if before.Verdict != policy.Deny && after.Verdict != policy.Deny {
-				change.Added = missingFrom(had, has)
-				change.Removed = missingFrom(has, had)
-			} else if change.Looser {
-				change.Added = has
-			}
+			change := compareTool(tool, affected.with(live, published), affected.with(live, draft))
+			change.Server = affected.server.Slug
+			change.Policy = affected.name
 			if change.Before != change.After || len(change.Added)+len(change.Removed) > 0 {
 				changes = append(changes, change)
 			}
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b models.ToolChange) int { return cmp.Compare(urgency(a), urgency(b)) })
-	return changes, err
+	return changes, nil
 }
 
-func urgency(c models.ToolChange) int {
-	return slices.Index([]bool{c.Looser, c.Before != c.After, true}, true)
+func compareTool(tool models.Tool, published, draft policy.Rules) models.ToolChange {
+	before := published.Standing(tool.ForPolicy())
+	after := draft.Standing(tool.ForPolicy())
+	change := models.ToolChange{
+		ID:       tool.ID,
+		Tool:     tool.Name,
+		Category: tool.Category,
+		Before:   before.Word(),
+		After:    after.Word(),
+		Looser:   after.Verdict > before.Verdict,
+	}
+	had := guards(before)
+	has := guards(after)
+	if before.Verdict != policy.Deny && after.Verdict != policy.Deny {
+		change.Added = missingFrom(had, has)
+		change.Removed = missingFrom(has, had)
+	} else if change.Looser {
+		change.Added = has
+	}
+	return change
+}
+
+// urgency is lowest for what a reviewer should see first.
+func urgency(change models.ToolChange) int {
+	switch {
+	case change.Looser:
+		return 0
+	case change.Before != change.After:
+		return 1
+	}
+	return 2
 }
 
 // guards words what narrows a tool's verdict.

@@ -19,6 +19,8 @@ type Service struct {
 	store    *models.Store
 	records  recordReader
 	maxBytes func() int
+
+	editLocks teamLocks
 }
 
 // New returns a Service. maxBytes returns the size limit of a policy.

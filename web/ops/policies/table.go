@@ -16,46 +16,64 @@ type PolicyTable struct {
 	Tools    []models.ToolStanding
 }
 
-// PolicyTable works out each tool's standing under a text. For the baseline,
+// PolicyTable works out what a text does with each tool. For the baseline,
 // that is on top of each server's default policy.
 func (s *Service) PolicyTable(ctx context.Context, actor core.Actor, live LivePolicy, text string) (table PolicyTable, err error) {
 	store := core.Read(ctx, s.store, actor)
-	listed := map[string][]models.Tool{}
-	list := func(serverID string) (tools []models.Tool, err error) {
-		if listed[serverID] == nil {
-			listed[serverID], err = store.ToolSummaries(serverID)
-		}
-		return listed[serverID], err
-	}
-	switch loaded, err := s.load(live, []byte(text), list); {
+	listTools := cachedToolLister(store)
+	loaded, err := s.load(live, []byte(text), listTools)
+	switch refusal := core.Public(err); {
 	case err == nil:
 		table.Policy = loaded.Policy
-	case core.Public(err) == nil:
+	case refusal == nil:
 		return table, err
 	default:
-		table.Problems = core.Public(err).Problems
+		table.Problems = refusal.Problems
 		table.Policy, _ = policy.Compile(text)
+	}
+	if table.Policy == nil {
+		return table, nil
 	}
 	published := table.Policy
 	if text != live.Text {
 		published, _ = policy.Compile(live.Text)
 	}
 	all, err := governedBy(store, live)
-	for i := 0; i < len(all) && err == nil && table.Policy != nil; i++ {
-		var tools []models.Tool
-		g := all[i]
-		if g.name == live.Name {
-			tools, err = list(g.server.ID)
+	if err != nil {
+		return table, err
+	}
+	for _, affected := range all {
+		if affected.name != live.Name {
+			continue
+		}
+		tools, err := listTools(affected.server.ID)
+		if err != nil {
+			return table, err
 		}
 		for _, tool := range tools {
 			table.Tools = append(table.Tools, models.ToolStanding{
-				Tool:   tool,
-				Server: g.server.Slug,
-				Standing: g.with(live, table.Policy).
-					Standing(tool.ForPolicy()),
-				Was: g.with(live, published).Standing(tool.ForPolicy()).Word(),
+				Tool:     tool,
+				Server:   affected.server.Slug,
+				Standing: affected.with(live, table.Policy).Standing(tool.ForPolicy()),
+				Was:      affected.with(live, published).Standing(tool.ForPolicy()).Word(),
 			})
 		}
 	}
-	return table, err
+	return table, nil
+}
+
+// cachedToolLister returns a function that reads each server's tools once.
+func cachedToolLister(store *models.TeamStore) func(serverID string) ([]models.Tool, error) {
+	byServer := map[string][]models.Tool{}
+	return func(serverID string) ([]models.Tool, error) {
+		if tools, known := byServer[serverID]; known {
+			return tools, nil
+		}
+		tools, err := store.ToolSummaries(serverID)
+		if err != nil {
+			return nil, err
+		}
+		byServer[serverID] = tools
+		return tools, nil
+	}
 }

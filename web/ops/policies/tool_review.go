@@ -19,54 +19,82 @@ type Sighting struct {
 
 // ReviewTools accepts new and changed tools, or hides them, all or none. A hidden
 // one stays unreviewed, so that it is held under the server's other policies too.
-func (s *Service) ReviewTools(ctx context.Context, actor core.Actor, sightings []Sighting, accept bool) error {
-	return core.Change(ctx, s.store, actor, models.EditPolicies, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		if len(sightings) == 0 {
-			return event, core.Invalidf("tools", "Choose at least one tool.")
+func (s *Service) ReviewTools(ctx context.Context, actor core.Actor, reviewed []Sighting, accept bool) error {
+	if err := actor.Require(models.EditPolicies); err != nil {
+		return err
+	}
+	if len(reviewed) == 0 {
+		return core.Invalidf("tools", "Choose at least one tool.")
+	}
+	if accept {
+		return core.Change(ctx, s.store, actor, models.EditPolicies, func(tx *models.TeamTx) (models.AdminEvent, error) {
+			return markReviewed(tx, reviewed, true)
+		})
+	}
+	return s.retryEdit(ctx, actor.Team.ID, func() error { return s.tryHiding(ctx, actor, reviewed) })
+}
+
+func (s *Service) tryHiding(ctx context.Context, actor core.Actor, reviewed []Sighting) error {
+	store := core.Read(ctx, s.store, actor)
+	namesBySlug := map[string][]string{}
+	for _, seen := range reviewed {
+		tool, server, err := core.ToolAndServer(store, models.Storable(seen.ID, 100))
+		if err != nil {
+			return err
 		}
-		var subjects, before, after []string
-		servers := map[string]models.Server{}
-		hidden := map[string][]string{}
-		for _, sighting := range sightings {
-			tool, server, err := core.ToolAndServer(&tx.TeamStore, models.Storable(sighting.ID, 100))
-			if err != nil {
-				return event, err
-			}
-			if accept && tool.Fingerprint != sighting.Fingerprint {
-				return event, &core.Error{
-					Kind: core.Conflict,
-					Message: fmt.Sprintf(
-						"%.80s has changed again since you looked at it, so nothing was accepted. Review it once more.",
-						tool.Name,
-					),
-				}
-			}
-			subjects = append(subjects, server.Slug+" "+tool.Name)
-			before = append(before, fmt.Sprintf("%.12s", tool.PinnedFingerprint))
-			after = append(after, fmt.Sprintf("%.12s", tool.Fingerprint))
-			if accept {
-				tool.Accept()
-			} else {
-				servers[server.ID] = server
-				hidden[server.ID] = append(hidden[server.ID], tool.Name)
-				tool.Dismiss()
-			}
-			if err := tx.UpdateTool(&tool); err != nil {
-				return event, err
+		namesBySlug[server.Slug] = append(namesBySlug[server.Slug], tool.Name)
+	}
+	var edits []compiledEdit
+	for slug, names := range namesBySlug {
+		edit, err := s.compileEdit(store, slug, "Hid in review: "+strings.Join(names, ", "), func(text string) (string, error) {
+			return policy.HideTools(text, names)
+		})
+		if err != nil {
+			return err
+		}
+		edits = append(edits, edit)
+	}
+	return core.Change(ctx, s.store, actor, models.EditPolicies, func(tx *models.TeamTx) (models.AdminEvent, error) {
+		// The policies come first, because marking a tool counts as a change to its server's tools.
+		for _, edit := range edits {
+			if _, err := edit.publish(tx, actor); err != nil {
+				return models.AdminEvent{}, err
 			}
 		}
-		for id, names := range hidden {
-			if _, err := s.editPolicy(tx, actor, servers[id], "Hid in review: "+strings.Join(names, ", "),
-				func(text string) (string, error) { return policy.HideTools(text, names) }); err != nil {
-				return event, err
-			}
-		}
-		action := map[bool]string{true: "tool.accept", false: "tool.hide"}[accept]
-		return models.AdminEvent{
-			Action:  action,
-			Subject: strings.Join(subjects, ", "),
-			Before:  strings.Join(before, ", "),
-			After:   strings.Join(after, ", "),
-		}, nil
+		return markReviewed(tx, reviewed, false)
 	})
+}
+
+// markReviewed accepts the tools, or dismisses them.
+func markReviewed(tx *models.TeamTx, reviewed []Sighting, accept bool) (event models.AdminEvent, err error) {
+	var subjects, before, after []string
+	for _, seen := range reviewed {
+		tool, server, err := core.ToolAndServer(&tx.TeamStore, models.Storable(seen.ID, 100))
+		if err != nil {
+			return event, err
+		}
+		if accept && tool.Fingerprint != seen.Fingerprint {
+			message := fmt.Sprintf("%.80s has changed again since you looked at it, so nothing was accepted. Review it once more.", tool.Name)
+			return event, &core.Error{Kind: core.Conflict, Message: message}
+		}
+		subjects = append(subjects, server.Slug+" "+tool.Name)
+		before = append(before, fmt.Sprintf("%.12s", tool.PinnedFingerprint))
+		after = append(after, fmt.Sprintf("%.12s", tool.Fingerprint))
+		if accept {
+			tool.Accept()
+		} else {
+			tool.Dismiss()
+		}
+		if err := tx.UpdateTool(&tool); err != nil {
+			return event, err
+		}
+	}
+	event.Action = "tool.hide"
+	if accept {
+		event.Action = "tool.accept"
+	}
+	event.Subject = strings.Join(subjects, ", ")
+	event.Before = strings.Join(before, ", ")
+	event.After = strings.Join(after, ", ")
+	return event, nil
 }

@@ -17,14 +17,23 @@ import (
 // compiles each policy at most once.
 func AgentLimits(store *models.TeamStore, tool models.Tool) (func(models.Agent) ([]policy.Limit, error), error) {
 	members, err := store.Members()
-	assignments, assignmentsErr := store.PolicyAssignments()
-	fallback, policyErr := store.Policy(tool.ServerID, models.DefaultPolicy)
+	if err != nil {
+		return nil, err
+	}
+	assignments, err := store.PolicyAssignments()
+	if err != nil {
+		return nil, err
+	}
+	fallback, err := store.Policy(tool.ServerID, models.DefaultPolicy)
+	if err != nil {
+		return nil, err
+	}
 	assignments = slices.DeleteFunc(assignments, func(a models.PolicyAssignment) bool { return a.ServerID != tool.ServerID })
 	groups := map[string][]string{}
-	known := map[string][]policy.Limit{}
 	for _, member := range members {
 		groups[member.ID] = member.Groups
 	}
+	known := map[string][]policy.Limit{}
 	return func(agent models.Agent) ([]policy.Limit, error) {
 		id := cmp.Or(models.AssignedPolicy(assignments, agent.ID, groups[agent.MemberID]), fallback.ID)
 		if limits, ok := known[id]; ok {
@@ -35,33 +44,12 @@ func AgentLimits(store *models.TeamStore, tool models.Tool) (func(models.Agent) 
 			return nil, err
 		}
 		rules, _, err := rulesOf(store, own)
+		if err != nil {
+			return nil, err
+		}
 		known[id] = rules.Standing(tool.ForPolicy()).Limits
-		return known[id], err
-	}, cmp.Or(err, assignmentsErr, policyErr)
-}
-
-// editPolicy publishes a small change to a server's default policy, made under
-// the team's lock so that it cannot undo anyone else's.
-func (s *Service) editPolicy(
-	tx *models.TeamTx,
-	actor core.Actor,
-	server models.Server,
-	note string,
-	edit func(text string) (string, error),
-) (event models.AdminEvent, err error) {
-	live, err := livePolicy(&tx.TeamStore, PolicyRef{Server: server.Slug})
-	if err != nil {
-		return event, err
-	}
-	text, err := edit(live.Text)
-	if err != nil {
-		return event, invalidPolicy(err)
-	}
-	loaded, err := s.load(live, []byte(text), tx.ToolSummaries)
-	if err == nil {
-		_, event, err = storeVersion(tx, actor, live, loaded, note)
-	}
-	return event, err
+		return known[id], nil
+	}, nil
 }
 
 // ApplyRecommendation gives a tool the rule that is recommended for it.
@@ -80,36 +68,42 @@ func (s *Service) ApplyRecommendation(ctx context.Context, actor core.Actor, id 
 
 // SetToolRule writes a tool's own entry in its server's default policy, and publishes that.
 func (s *Service) SetToolRule(ctx context.Context, actor core.Actor, id string, rule policy.ToolRule) error {
-	return core.ChangeTool(
-		ctx,
-		s.store,
-		actor,
-		models.EditPolicies,
-		id,
-		func(tx *models.TeamTx, tool *models.Tool, server models.Server) (event models.AdminEvent, err error) {
-			actions := []string{
-				policy.Allow.String(),
-				policy.RequireApproval.String(),
-				policy.Deny.String(),
-				policy.ActionHide,
-				policy.ActionInherit,
-			}
-			if !slices.Contains(actions, rule.Action) {
-				return event, core.Invalidf("action", "The action must be allow, require_approval, deny, hide or inherit.")
-			}
-			if rule.Reason, err = core.CleanLine("reason", "The reason", rule.Reason, 300); err != nil {
-				return event, err
-			}
-			note := fmt.Sprintf("Set %s to %s", tool.Name, rule.Action)
-			return s.editPolicy(
-				tx,
-				actor,
-				server,
-				note,
-				func(text string) (string, error) { return policy.SetToolRule(text, tool.Name, rule) },
-			)
-		},
-	)
+	if err := actor.Require(models.EditPolicies); err != nil {
+		return err
+	}
+	store := core.Read(ctx, s.store, actor)
+	return s.retryEdit(ctx, actor.Team.ID, func() error {
+		tool, server, err := core.ToolAndServer(store, id)
+		if err != nil {
+			return err
+		}
+		clean, err := cleanToolRule(rule)
+		if err != nil {
+			return err
+		}
+		note := fmt.Sprintf("Set %s to %s", tool.Name, clean.Action)
+		edit, err := s.compileEdit(store, server.Slug, note, func(text string) (string, error) {
+			return policy.SetToolRule(text, tool.Name, clean)
+		})
+		if err != nil {
+			return err
+		}
+		if edit.base.ServerID != server.ID {
+			return errOvertaken // the slug belongs to a new server now
+		}
+		return core.Change(ctx, s.store, actor, models.EditPolicies, func(tx *models.TeamTx) (models.AdminEvent, error) {
+			return edit.publish(tx, actor)
+		})
+	})
+}
+
+func cleanToolRule(rule policy.ToolRule) (_ policy.ToolRule, err error) {
+	actions := []string{policy.Allow.String(), policy.RequireApproval.String(), policy.Deny.String(), policy.ActionHide, policy.ActionInherit}
+	if !slices.Contains(actions, rule.Action) {
+		return rule, core.Invalidf("action", "The action must be allow, require_approval, deny, hide or inherit.")
+	}
+	rule.Reason, err = core.CleanLine("reason", "The reason", rule.Reason, 300)
+	return rule, err
 }
 
 // NewRateLimit checks the three parts of a rate limit. It counts for each agent
