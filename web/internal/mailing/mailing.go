@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"toolgate/models/background"
 	"toolgate/proxy"
 	"toolgate/web/ops/alerts"
 )
@@ -59,6 +60,7 @@ func (s *Sender) SendLater(ctx context.Context, send func(context.Context) error
 		return
 	}
 	s.pending.Go(func() {
+		defer background.Recover(s.log, "send mail")
 		ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
 		defer stop()
 		if err := send(ctx); err != nil {

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"toolgate/models"
+	"toolgate/models/background"
 	"toolgate/proxy/metrics"
 	"toolgate/proxy/upstream"
 )
@@ -53,6 +54,7 @@ func (e *Engine) start(ctx context.Context, l lane, work func() error) {
 		return
 	}
 	e.workers.Go(func() {
+		defer background.Recover(e.Log, l.job)
 		defer e.busy.Delete(l)
 		if err := work(); err != nil && ctx.Err() == nil {
 			e.Log.Error("a job for alerts failed", "job", l.job, "for", l.id, "error", err)

@@ -34,25 +34,38 @@ func connectionEvent(team models.Team, server models.Server, connection models.C
 // death of a shared one shows as the server's health.
 func (s *search) findDeadConnections() error {
 	connections, err := s.store.Connections()
-	told := s.memory.Dead
+	if err != nil {
+		return err
+	}
+	reported := s.memory.Dead
 	s.memory.Dead = nil
 	for _, connection := range connections {
 		if connection.Died == 0 || connection.MemberID == "" {
 			continue
 		}
 		s.memory.Dead = append(s.memory.Dead, connection.ID)
-		if slices.Contains(told, connection.ID) {
+		if slices.Contains(reported, connection.ID) {
 			continue
 		}
-		server, serverErr := s.store.Server(connection.ServerID)
-		owner, ownerErr := s.store.Member(connection.MemberID)
-		if err := errors.Join(serverErr, ownerErr); err == nil {
-			s.events = append(s.events, connectionEvent(s.team, server, connection, owner.Email))
-		} else if !errors.Is(err, models.ErrNotFound) {
+		// The server or the member may have been removed meanwhile.
+		if err := s.addDeadConnection(connection); err != nil && !errors.Is(err, models.ErrNotFound) {
 			return err
 		}
 	}
-	return err
+	return nil
+}
+
+func (s *search) addDeadConnection(connection models.Connection) error {
+	server, err := s.store.Server(connection.ServerID)
+	if err != nil {
+		return err
+	}
+	owner, err := s.store.Member(connection.MemberID)
+	if err != nil {
+		return err
+	}
+	s.events = append(s.events, connectionEvent(s.team, server, connection, owner.Email))
+	return nil
 }
 
 // TellOwners mails each dead connection's owner, who needs no channel for it.
@@ -73,34 +86,50 @@ func (e *Engine) TellOwners(ctx context.Context) error {
 
 func (e *Engine) tellOwner(ctx context.Context, store *models.TeamStore, connection models.Connection) error {
 	team, err := store.Info()
-	server, serverErr := store.Server(connection.ServerID)
-	members, membersErr := store.Members()
-	client, clientErr := e.Store.OAuthApp(server)
-	if err := errors.Join(err, serverErr, membersErr, clientErr); err != nil {
+	if err != nil {
 		return err
 	}
-	var recipients []string
+	server, err := store.Server(connection.ServerID)
+	if err != nil {
+		return err
+	}
+	members, err := store.Members()
+	if err != nil {
+		return err
+	}
+	client, err := e.Store.OAuthApp(server)
+	if err != nil {
+		return err
+	}
+	recipients := whoCanReconnect(connection, members)
+	if len(recipients) == 0 {
+		return nil
+	}
+	alert := connectionEvent(team, server, connection, recipients[0])
+	link := cmp.Or(e.PublicURL, strings.TrimSuffix(client.RedirectURI, oauth.CallbackPath)) + alert.Data.URL
+	text := alert.Data.Text + "\n\n" + link + "\n\nYou get this because you can connect it again, in the team " + team.Slug + ".\n"
+	message := e.Mailer.compose(recipients, connection.ID, alert.Timestamp, alert.Data.Title, text)
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	return e.Mailer.send(ctx, message)
+}
+
+// whoCanReconnect returns the address of whoever made a connection. If that member can
+// no longer connect for the team, it returns those of all who can.
+func whoCanReconnect(connection models.Connection, members []models.Member) []string {
+	shared := connection.MemberID == ""
+	var admins []string
 	for _, member := range members {
 		if member.Verified == 0 {
 			continue // anyone can sign up under a stranger's address
 		}
-		able := member.Can(models.ManageServers)
-		if member.ID == connection.MakerID && (able || connection.MemberID != "") {
-			recipients = []string{member.Email}
-			break
+		admin := member.Can(models.ManageServers)
+		if member.ID == connection.MakerID && (admin || !shared) {
+			return []string{member.Email}
 		}
-		if able && connection.MemberID == "" {
-			recipients = append(recipients, member.Email) // in case its maker can no longer mend it
+		if admin && shared {
+			admins = append(admins, member.Email)
 		}
 	}
-	if len(recipients) == 0 {
-		return nil
-	}
-	news := connectionEvent(team, server, connection, recipients[0])
-	news.Data.URL = cmp.Or(e.PublicURL, strings.TrimSuffix(client.RedirectURI, oauth.CallbackPath)) + news.Data.URL
-	message := e.Mailer.compose(recipients, connection.ID, news.Timestamp, news.Data.Title,
-		news.Data.Text+"\n\n"+news.Data.URL+"\n\nYou get this because you can connect it again, in the team "+team.Slug+".\n")
-	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
-	defer cancel()
-	return e.Mailer.send(ctx, message)
+	return admins
 }

@@ -27,7 +27,7 @@ type Mailer struct {
 // NoMailServer is what admins are told when the operator has set none.
 const NoMailServer = "This Toolgate has no mail server. Its operator can set one with --smtp-url and --mail-from."
 
-func (e *Engine) sendEmail(ctx context.Context, channel models.AlertChannel, id string, news event) error {
+func (e *Engine) sendEmail(ctx context.Context, channel models.AlertChannel, id string, alert event) error {
 	if e.Mailer == nil {
 		return &failure{why: NoMailServer}
 	}
@@ -37,20 +37,27 @@ func (e *Engine) sendEmail(ctx context.Context, channel models.AlertChannel, id 
 		return err
 	}
 	// Anyone can sign up under a stranger's address, and must not be able to flood it.
-	recipients := channel.Recipients(slices.DeleteFunc(members, func(m models.Member) bool { return m.Suspended != 0 || m.Verified == 0 }))
+	active := slices.DeleteFunc(members, func(m models.Member) bool { return m.Suspended != 0 || m.Verified == 0 })
+	recipients := channel.Recipients(active)
 	if len(recipients) == 0 {
 		return &failure{
 			why: "None of the channel's recipients is an active member with a confirmed address. " +
 				"Each confirms theirs on their account page.",
 		}
 	}
-	if allowed, err := store.TakeMailAllowance(mailsPerHour); err != nil {
+	allowed, err := store.TakeMailAllowance(mailsPerHour)
+	if err != nil {
 		return err
-	} else if now := e.Store.Now(); !allowed {
-		return &failure{why: fmt.Sprintf("The team has had its limit of %d emails for this hour.", mailsPerHour),
-			rest: now.Truncate(time.Hour).Add(time.Hour).Sub(now), untried: true}
 	}
-	err = e.Mailer.send(ctx, e.Mailer.message(recipients, id, news))
+	if !allowed {
+		now := e.Store.Now()
+		return &failure{
+			why:     fmt.Sprintf("The team has had its limit of %d emails for this hour.", mailsPerHour),
+			rest:    now.Truncate(time.Hour).Add(time.Hour).Sub(now),
+			untried: true,
+		}
+	}
+	err = e.Mailer.send(ctx, e.Mailer.message(recipients, id, alert))
 	if err == nil {
 		return nil
 	}
@@ -93,19 +100,20 @@ func (m *Mailer) compose(recipients []string, id string, date time.Time, subject
 func (m *Mailer) send(ctx context.Context, message *gomail.Msg) error {
 	client, err := gomail.NewClient(m.Host, append([]gomail.Option{gomail.WithTimeout(sendTimeout)}, m.Options...)...)
 	if err != nil {
-		return err
+		return fmt.Errorf("set up mail client: %w", err)
 	}
 	session, err := client.DialToSMTPClientWithContext(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("connect to mail server: %w", err)
 	}
-	// Once the server has the message, a failure to say goodbye is no reason to send it again.
+	// Once the server has the message, a failure to close the session is no reason to send it again.
 	defer func() {
 		_ = client.CloseWithSMTPClient(session)
 		_ = session.Close()
 	}()
-	if err := client.SendWithSMTPClient(session, message); !message.IsDelivered() {
-		return err
+	err = client.SendWithSMTPClient(session, message)
+	if err != nil && !message.IsDelivered() {
+		return fmt.Errorf("send mail: %w", err)
 	}
 	return nil
 }

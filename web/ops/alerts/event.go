@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -63,11 +64,14 @@ func encode[T any](value T) ([]byte, error) {
 // deliveryTo makes the outbox row that carries the event to a channel.
 func (e event) deliveryTo(channel models.AlertChannel) (models.AlertDelivery, error) {
 	payload, err := encode(e)
+	if err != nil {
+		return models.AlertDelivery{}, fmt.Errorf("encode event: %w", err)
+	}
 	return models.AlertDelivery{
 		ID:        models.NewID("msg"),
 		ChannelID: channel.ID,
 		Type:      e.Type,
 		Title:     e.Data.Title,
 		Payload:   string(payload),
-	}, err
+	}, nil
 }

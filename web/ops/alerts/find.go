@@ -3,6 +3,8 @@ package alerts
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"toolgate/models"
+	"toolgate/models/background"
 )
 
 const (
@@ -45,19 +48,34 @@ type search struct {
 // Find puts what has happened since its last run into the outbox.
 func (e *Engine) Find(ctx context.Context) error {
 	watches, err := e.Store.StirredAlertWatches(ctx)
+	if err != nil {
+		return err
+	}
+	// One team's failure stops no other search, and each is reported.
+	failures := make([]error, len(watches))
 	var searches errgroup.Group
 	searches.SetLimit(searchesAtOnce)
-	for _, watch := range watches {
-		searches.Go(func() error { return e.search(ctx, watch) })
+	for i, watch := range watches {
+		searches.Go(func() error {
+			failures[i] = background.Catch(func() error { return e.search(ctx, watch) })
+			return nil
+		})
 	}
-	return cmp.Or(searches.Wait(), err)
+	_ = searches.Wait() // none returns an error
+	return errors.Join(failures...)
 }
 
 func (e *Engine) search(ctx context.Context, watch models.AlertWatch) error {
 	store := e.Store.Team(ctx, watch.TeamID)
-	// The team's row is read first, so that whatever changes later stirs the watch again.
+	// The team's row is read first, so that whatever changes later causes another search.
 	team, err := store.Info()
-	channels, channelsErr := store.AlertChannels()
+	if err != nil {
+		return err
+	}
+	channels, err := store.AlertChannels()
+	if err != nil {
+		return err
+	}
 	s := &search{
 		store:   store,
 		team:    team,
@@ -67,32 +85,45 @@ func (e *Engine) search(ctx context.Context, watch models.AlertWatch) error {
 		watch:   watch,
 		memory:  memory{Bursts: map[string]*burst{}, Budgets: map[string]models.Instant{}, Servers: map[string]*serverMemory{}},
 	}
-	if err := cmp.Or(err, channelsErr, json.Unmarshal([]byte(watch.Memory), &s.memory)); err != nil {
-		return err
+	if err := json.Unmarshal([]byte(watch.Memory), &s.memory); err != nil {
+		return fmt.Errorf("decode alert state: %w", err)
 	}
 	s.watch.Seq = s.through
 	s.watch.ConfigVersion = team.ConfigVersion
 	s.watch.Wake = 0
-	wanted := func(topic models.Topic, find func() error) error {
-		if s.through > s.after && slices.ContainsFunc(channels, func(c models.AlertChannel) bool { return c.Wants(topic) }) {
-			return find()
+	if s.through > s.after {
+		if err := e.searchRecords(s, channels); err != nil {
+			return err
 		}
-		return nil
 	}
-	err = cmp.Or(
-		wanted(models.ApprovalsTopic, s.findApprovals),
-		wanted(models.DenialsTopic, s.findBursts),
-		wanted(
-			models.BudgetsTopic,
-			func() error { return s.findBudgets(e.limitsOf(team, s.now)) },
-		),
-		s.findServerNews(),
-		s.findDeadConnections(),
-	)
-	if err != nil {
+	if err := s.findServerNews(); err != nil {
+		return err
+	}
+	if err := s.findDeadConnections(); err != nil {
 		return err
 	}
 	return s.end(channels)
+}
+
+// searchRecords looks in the new records for those topics that a channel wants.
+func (e *Engine) searchRecords(s *search, channels []models.AlertChannel) error {
+	wanted := func(topic models.Topic) bool {
+		return slices.ContainsFunc(channels, func(channel models.AlertChannel) bool { return channel.Wants(topic) })
+	}
+	if wanted(models.ApprovalsTopic) {
+		if err := s.findApprovals(); err != nil {
+			return err
+		}
+	}
+	if wanted(models.DenialsTopic) {
+		if err := s.findBursts(); err != nil {
+			return err
+		}
+	}
+	if wanted(models.BudgetsTopic) {
+		return s.findBudgets(e.limitsOf(s.team, s.now))
+	}
+	return nil
 }
 
 func (s *search) end(channels []models.AlertChannel) error {
@@ -128,8 +159,11 @@ func (s *search) wakeAt(at time.Time) {
 
 func (s *search) findApprovals() error {
 	approvals, err := s.store.ApprovalsRaised(s.after, s.through)
+	if err != nil {
+		return err
+	}
 	for _, approval := range approvals {
 		s.events = append(s.events, approvalEvent(s.team, approval))
 	}
-	return err
+	return nil
 }

@@ -85,30 +85,41 @@ func (c *limitCache) read(store *models.TeamStore, call models.ToolUse) ([]polic
 func (s *search) findBudgets(cache *limitCache) error {
 	maps.DeleteFunc(s.memory.Budgets, func(_ string, until models.Instant) bool { return until.Passed(s.now) })
 	calls, err := s.store.ToolUses(s.after, s.through)
-	read := map[string]*policy.Window{}
+	if err != nil {
+		return err
+	}
+	windows := map[string]*policy.Window{}
 	for _, call := range calls {
 		limits, err := cache.of(s.store, call)
 		if err != nil {
 			return err
 		}
 		for _, limit := range limits {
-			// An agent's sessions share an episode, since it can open any number of them.
-			episode := limit.CounterKey(call.ServerID, call.AgentID, "") + " " + limit.Max.String()
-			if s.memory.Budgets[episode] != 0 || (limit.Sum == "" && limit.Window < budgetWindow) {
-				continue
-			}
-			key := limit.CounterKey(call.ServerID, call.AgentID, call.Session)
-			if read[key] == nil {
-				if read[key], err = s.store.Window(key); err != nil {
-					return err
-				}
-			}
-			if use := (models.LimitUse{Limit: limit, Used: read[key].Used(s.now, limit.Window)}); use.Used.IsPositive() &&
-				use.Share() >= nearlySpent {
-				s.events = append(s.events, budgetEvent(s.team, call, use))
-				s.memory.Budgets[episode] = models.At(s.now.Add(max(limit.Window, calm)))
+			if err := s.checkBudget(call, limit, windows); err != nil {
+				return err
 			}
 		}
 	}
-	return err
+	return nil
+}
+
+// checkBudget adds an event if a limit is nearly spent. windows holds the counters that were read so far.
+func (s *search) checkBudget(call models.ToolUse, limit policy.Limit, windows map[string]*policy.Window) (err error) {
+	// An agent's sessions share an episode, since it can open any number of them.
+	episode := limit.CounterKey(call.ServerID, call.AgentID, "") + " " + limit.Max.String()
+	if s.memory.Budgets[episode] != 0 || (limit.Sum == "" && limit.Window < budgetWindow) {
+		return nil
+	}
+	key := limit.CounterKey(call.ServerID, call.AgentID, call.Session)
+	if windows[key] == nil {
+		if windows[key], err = s.store.Window(key); err != nil {
+			return err
+		}
+	}
+	use := models.LimitUse{Limit: limit, Used: windows[key].Used(s.now, limit.Window)}
+	if use.Used.IsPositive() && use.Share() >= nearlySpent {
+		s.events = append(s.events, budgetEvent(s.team, call, use))
+		s.memory.Budgets[episode] = models.At(s.now.Add(max(limit.Window, calm)))
+	}
+	return nil
 }

@@ -34,25 +34,30 @@ func (b *burst) forget(minute int64) {
 
 func (s *search) findBursts() error {
 	tallies, err := s.store.DenialTallies(s.after, s.through)
+	if err != nil {
+		return err
+	}
 	for _, tally := range tallies {
 		known := s.memory.Bursts[tally.AgentID]
 		if known == nil {
 			known = &burst{ByMinute: map[int64]int64{}}
 			s.memory.Bursts[tally.AgentID] = known
 		}
-		if denials := known.add(tally.Minute, tally.Denials); denials >= burstDenials {
-			if known.Until < tally.Minute {
-				s.events = append(s.events, denialsEvent(s.team, tally, denials))
-			}
-			known.Until = tally.Minute + int64(calm/time.Minute)
+		denials := known.add(tally.Minute, tally.Denials)
+		if denials < burstDenials {
+			continue
 		}
+		if known.Until < tally.Minute {
+			s.events = append(s.events, denialsEvent(s.team, tally, denials))
+		}
+		known.Until = tally.Minute + int64(calm/time.Minute)
 	}
-	minute := s.now.Unix() / 60
 	if s.through == s.team.LastSeq {
+		minute := s.now.Unix() / 60
 		maps.DeleteFunc(s.memory.Bursts, func(_ string, known *burst) bool {
 			known.forget(minute)
 			return len(known.ByMinute) == 0 && known.Until < minute
 		})
 	}
-	return err
+	return nil
 }

@@ -43,38 +43,59 @@ func backOff(failures int, longest time.Duration) time.Duration {
 
 // Dispatch starts sending whatever is due, and does not wait for it.
 func (e *Engine) Dispatch(ctx context.Context) error {
-	alerts, err := e.Store.ChannelsWithDueAlerts(ctx)
-	for _, ref := range alerts {
-		e.start(ctx, lane{"deliver", ref.ChannelID}, func() error { return e.drain(ctx, ref, e.deliverNext) })
-	}
-	streams, streamsErr := e.Store.ChannelsWithDueRecords(ctx)
-	for _, ref := range streams {
-		e.start(ctx, lane{"stream", ref.ChannelID}, func() error { return e.drain(ctx, ref, e.streamNext) })
-	}
-	return cmp.Or(err, streamsErr)
+	// Alerts and record streams do not depend on each other, so each is tried even if the other fails.
+	alertsErr := e.dispatchAlerts(ctx)
+	streamsErr := e.dispatchStreams(ctx)
+	return errors.Join(alertsErr, streamsErr)
 }
 
-// drain repeats a step while it has more to do. The channel is read anew each
-// time, so that an edit, a pause or a removal holds from the next message.
-func (e *Engine) drain(
-	ctx context.Context,
-	ref models.ChannelRef,
-	step func(context.Context, models.AlertChannel) (more bool, err error),
-) error {
-	for more := true; more; {
+func (e *Engine) dispatchAlerts(ctx context.Context) error {
+	channels, err := e.Store.ChannelsWithDueAlerts(ctx)
+	if err != nil {
+		return err
+	}
+	for _, ref := range channels {
+		e.start(ctx, lane{"deliver", ref.ChannelID}, func() error { return e.drain(ctx, ref, e.deliverNext) })
+	}
+	return nil
+}
+
+func (e *Engine) dispatchStreams(ctx context.Context) error {
+	channels, err := e.Store.ChannelsWithDueRecords(ctx)
+	if err != nil {
+		return err
+	}
+	for _, ref := range channels {
+		e.start(ctx, lane{"stream", ref.ChannelID}, func() error { return e.drain(ctx, ref, e.streamNext) })
+	}
+	return nil
+}
+
+// sendStep sends a channel's next message, and reports whether another may be due.
+type sendStep func(context.Context, models.AlertChannel) (more bool, err error)
+
+// drain repeats a step while it has more to do. The channel is read again each
+// time, so that an edit, a pause or a removal applies from the next message.
+func (e *Engine) drain(ctx context.Context, ref models.ChannelRef, step sendStep) error {
+	for {
 		channel, err := e.Store.Team(ctx, ref.TeamID).AlertChannel(ref.ChannelID)
-		more = err == nil && !channel.Paused
-		if more {
-			more, err = step(ctx, channel)
-		}
 		if errors.Is(err, models.ErrNotFound) {
 			return nil
 		}
 		if err != nil {
 			return err
 		}
+		if channel.Paused {
+			return nil
+		}
+		more, err := step(ctx, channel)
+		if errors.Is(err, models.ErrNotFound) {
+			return nil // nothing is due, or the channel has just been removed
+		}
+		if err != nil || !more {
+			return err
+		}
 	}
-	return nil
 }
 
 func (e *Engine) deliverNext(ctx context.Context, channel models.AlertChannel) (more bool, err error) {

@@ -1,7 +1,6 @@
 package alerts
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,8 +37,11 @@ type batch struct {
 func (e *Engine) streamNext(ctx context.Context, channel models.AlertChannel) (more bool, err error) {
 	store := e.Store.Team(ctx, channel.TeamID)
 	stream, err := store.AlertStream(channel.ID)
-	team, teamErr := store.Info()
-	if err := cmp.Or(err, teamErr); err != nil {
+	if err != nil {
+		return false, err
+	}
+	team, err := store.Info()
+	if err != nil {
 		return false, err
 	}
 	records, end, full, err := nextBatch(store, stream, team.LastSeq, e.Store.Now())
@@ -62,6 +64,7 @@ func (e *Engine) streamNext(ctx context.Context, channel models.AlertChannel) (m
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
+	var pauseErr error
 	switch {
 	case failed == nil:
 		stream.Seq = end
@@ -73,10 +76,13 @@ func (e *Engine) streamNext(ctx context.Context, channel models.AlertChannel) (m
 	default:
 		stream.Failures++
 		stream.Detail = failed.why
-		stream.Due = models.At(e.Store.Now().Add(max(failed.rest, backOff(stream.Failures, longestStreamDelay))))
-		err = e.pauseIfGone(ctx, channel, failed)
+		delay := max(failed.rest, backOff(stream.Failures, longestStreamDelay))
+		stream.Due = models.At(e.Store.Now().Add(delay))
+		pauseErr = e.pauseIfGone(ctx, channel, failed)
 	}
-	return failed == nil && full, errors.Join(err, e.Store.Team(ctx, channel.TeamID).ReleaseAlertStream(stream))
+	// The lease is released even if pausing failed.
+	releaseErr := e.Store.Team(ctx, channel.TeamID).ReleaseAlertStream(stream)
+	return failed == nil && full, errors.Join(pauseErr, releaseErr)
 }
 
 // nextBatch returns the records to send and the seq up to which they reach. Unless

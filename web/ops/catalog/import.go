@@ -72,10 +72,11 @@ func (in Import) Run(ctx context.Context, store *models.Store) (Imported, error)
 	}
 	for source := range sources {
 		ids, err := store.CatalogIDsFrom(ctx, source)
-		if err == nil {
-			err = store.DeleteFromCatalog(ctx, done.Changes, slices.DeleteFunc(ids, func(id string) bool { return entries[id] != nil })...)
-		}
 		if err != nil {
+			return done, err
+		}
+		gone := slices.DeleteFunc(ids, func(id string) bool { return entries[id] != nil })
+		if err := store.DeleteFromCatalog(ctx, done.Changes, gone...); err != nil {
 			return done, err
 		}
 	}
@@ -91,12 +92,11 @@ func (in Import) read(now models.Instant) (map[string]*models.CatalogEntry, erro
 	spellings := map[[2]string]string{}
 	for i, definition := range list.definitions {
 		line := wire.AsObject(definition.Raw)
-		name, badName := label(line, "server", "")
-		source, badSource := label(line, "source", in.Source)
-		if _, err := wire.ToolName(definition.Raw); cmp.Or(err, badName, badSource) != nil {
-			return nil, list.errorAt(i, cmp.Or(err, badName, badSource))
+		name, source, err := in.serverOf(definition.Raw)
+		if err != nil {
+			return nil, list.errorAt(i, err)
 		}
-		// A slip in the name would split a server in two, and grade each half too kindly.
+		// A typo in the name would split a server in two, and grade each half too kindly.
 		folded := [2]string{source, strings.ToLower(norm.NFKC.String(name))}
 		spellings[folded] = cmp.Or(spellings[folded], name)
 		if spellings[folded] != name {
@@ -104,15 +104,27 @@ func (in Import) read(now models.Instant) (map[string]*models.CatalogEntry, erro
 		}
 		id := models.CatalogID(models.FromImport, source, name)
 		if entries[id] == nil {
-			entries[id] = &models.CatalogEntry{
-				Server: models.CatalogServer{ID: id, Origin: models.FromImport, Source: source, Name: name, Scanned: now},
-			}
+			server := models.CatalogServer{ID: id, Origin: models.FromImport, Source: source, Name: name, Scanned: now}
+			entries[id] = &models.CatalogEntry{Server: server}
 		}
 		if err := addTool(entries[id], line.Without("server", "source").JSON(), in.MaxTools); err != nil {
 			return nil, list.errorAt(i, err)
 		}
 	}
 	return entries, nil
+}
+
+// serverOf returns the server and the source that a tool's line names.
+func (in Import) serverOf(definition wire.Value) (name, source string, err error) {
+	if _, err := wire.ToolName(definition); err != nil {
+		return "", "", err
+	}
+	line := wire.AsObject(definition)
+	if name, err = label(line, "server", ""); err != nil {
+		return "", "", err
+	}
+	source, err = label(line, "source", in.Source)
+	return name, source, err
 }
 
 // label reads a line's server or source.

@@ -81,10 +81,10 @@ func (r *run) endPass(ctx context.Context) error {
 	// A registry that lists nothing that can be read is more likely broken than empty.
 	if pass.Since == 0 && pass.Entries > pass.Skipped {
 		gone, err := r.Store.UnlistedSince(ctx, pass.Started)
-		if err == nil {
-			err = r.Store.DeleteFromCatalog(ctx, r.summary.Changes, gone...)
-		}
 		if err != nil {
+			return err
+		}
+		if err := r.Store.DeleteFromCatalog(ctx, r.summary.Changes, gone...); err != nil {
 			return err
 		}
 		r.progress.ReadInFull = pass.Started

@@ -48,32 +48,41 @@ func load(ctx context.Context, store *models.Store, id string) (entry models.Cat
 	if entry.Server, err = store.CatalogServer(ctx, id); err != nil {
 		return entry, err
 	}
-	entry.Tools, err = store.CatalogTools(ctx, id)
+	if entry.Tools, err = store.CatalogTools(ctx, id); err != nil {
+		return entry, err
+	}
 	if entry.Server.Classifier != risk.Version {
 		for i := range entry.Tools {
 			entry.Tools[i].Assessment = risk.Classify(entry.Tools[i].Parsed())
 		}
 	}
-	return entry, err
+	return entry, nil
 }
 
 // reassess redoes the records that an older classifier made.
 func reassess(ctx context.Context, store *models.Store) error {
-	const serversPerTurn = 200
+	const batchSize = 200
 	for {
-		ids, err := store.ClassifiedBefore(ctx, risk.Version, serversPerTurn)
-		if err != nil || len(ids) == 0 {
+		ids, err := store.ClassifiedBefore(ctx, risk.Version, batchSize)
+		if err != nil {
 			return err
 		}
+		if len(ids) == 0 {
+			return nil
+		}
 		for _, id := range ids {
-			entry, err := load(ctx, store, id)
-			if err == nil {
-				describe(&entry)
-				err = store.PutCatalog(ctx, nil, entry)
-			}
-			if err != nil && !errors.Is(err, models.ErrNotFound) {
+			if err := reassessServer(ctx, store, id); err != nil && !errors.Is(err, models.ErrNotFound) {
 				return err
 			}
 		}
 	}
+}
+
+func reassessServer(ctx context.Context, store *models.Store, id string) error {
+	entry, err := load(ctx, store, id)
+	if err != nil {
+		return err
+	}
+	describe(&entry)
+	return store.PutCatalog(ctx, nil, entry)
 }

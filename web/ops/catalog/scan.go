@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"toolgate/models"
+	"toolgate/models/background"
 	"toolgate/proxy/risk"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
@@ -53,7 +54,9 @@ func (r *run) scanAll(ctx context.Context) error {
 	scans, ctx := errgroup.WithContext(ctx)
 	scans.SetLimit(r.Hosts)
 	for _, host := range hosts {
-		scans.Go(func() error { return r.scanHost(ctx, client, host, byHost[host]) })
+		scans.Go(func() error {
+			return background.Catch(func() error { return r.scanHost(ctx, client, host, byHost[host]) })
+		})
 	}
 	return scans.Wait()
 }
@@ -99,47 +102,72 @@ func (r *run) scanServer(ctx context.Context, client *upstream.Client, id string
 	if err != nil {
 		return err
 	}
-	server := &entry.Server
-	counter := &r.summary.Scanned
-	failure := r.scan(ctx, client, &entry)
+	failure := r.scanSafely(ctx, client, &entry)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	_, isBusy := errors.AsType[busyError](failure)
+	server := &entry.Server
 	server.Problem = ""
+	counter := &r.summary.Scanned
 	if failure != nil {
 		server.Problem = models.Storable(failure.Error(), maxTextBytes)
 		counter = &r.summary.Failed
 	}
+	_, isBusy := errors.AsType[busyError](failure)
 	if !isBusy {
 		server.Tried = models.At(r.Store.Now())
 	}
 	describe(&entry)
-	if err := r.Store.PutCatalog(ctx, nil, entry); err != nil || isBusy {
-		return cmp.Or(err, failure)
+	if err := r.Store.PutCatalog(ctx, nil, entry); err != nil {
+		return err
+	}
+	if isBusy {
+		return failure
 	}
 	outcome := fmt.Sprintf("grade %s, tools: %d", server.Record.Grade, len(entry.Tools))
 	r.note(counter, 1, server.Name+": "+risk.Reveal(cmp.Or(server.Problem, outcome)))
 	return nil
 }
 
+// scanSafely treats a panic as one failed scan, so that no server can keep a sync from
+// finishing. The record is public, so the stack goes into the sync's own error instead.
+func (r *run) scanSafely(ctx context.Context, client *upstream.Client, entry *models.CatalogEntry) (failure error) {
+	before := *entry
+	panicked := background.Catch(func() error {
+		failure = r.scan(ctx, client, entry)
+		return nil
+	})
+	if panicked == nil {
+		return failure
+	}
+	*entry = before
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.panics = append(r.panics, fmt.Errorf("scan %s: %w", entry.Server.Name, panicked))
+	return errors.New("Toolgate failed while scanning it.")
+}
+
+func (r *run) discover(ctx context.Context, client *upstream.Client, target *upstream.Target) (*upstream.Discovery, error) {
+	if err := r.knock(ctx, client, target); err != nil {
+		return nil, err
+	}
+	return client.Discover(ctx, target, r.MaxTools)
+}
+
 // scan reads a server's tools into its entry. After a failure the entry keeps the tools that it had.
 func (r *run) scan(ctx context.Context, client *upstream.Client, entry *models.CatalogEntry) error {
 	server := &entry.Server
 	target, err := upstream.NewTarget("", models.Streamable, models.Endpoint{URL: server.ScanURL})
-	if err == nil {
-		err = r.knock(ctx, client, target)
+	if err != nil {
+		return err
 	}
-	var found *upstream.Discovery
-	if err == nil {
-		found, err = client.Discover(ctx, target, r.MaxTools)
-	}
+	found, err := r.discover(ctx, client, target)
 	switch failure := upstream.AsFailure(err); {
 	case err == nil:
 	case failure.Status == http.StatusTooManyRequests:
 		return busyError{unstatedWait}
 	case failure.Cause == upstream.Refused:
-		// The guard's own words would tell the public about the operator's network.
+		// The guard's own message would tell the public about the operator's network.
 		return errors.New("Its address is not a public one.")
 	case failure.Cause == upstream.Unauthorized || failure.Cause == upstream.Forbidden:
 		if server.Scanned == 0 {
@@ -163,9 +191,9 @@ func (r *run) scan(ctx context.Context, client *upstream.Client, entry *models.C
 		}
 	}
 	server.Profile = found.Profile
+	server.Profile.Auth = risk.AuthNone
 	server.ScannedURL = server.ScanURL
 	server.Scanned = models.At(r.Store.Now())
-	server.Profile.Auth = risk.AuthNone
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/models/background"
 	"toolgate/proxy/risk"
 	"toolgate/proxy/upstream"
 )
@@ -75,6 +75,7 @@ type run struct {
 	mu      sync.Mutex // for the scans
 	summary Summary
 	due     int
+	panics  []error
 }
 
 // Run syncs now. It waits out the lease of a sync that died, and returns ErrRunning for one that lives.
@@ -129,35 +130,52 @@ func Reassess(ctx context.Context, store *models.Store) error {
 // leased does work while it holds the right to sync, and ends the work if that is lost.
 func (s *Syncer) leased(ctx context.Context, work func(*run, context.Context) error) (Summary, error) {
 	r := &run{Syncer: s, holder: models.NewID("sync"), summary: Summary{Changes: models.CatalogTally{}}}
-	hold := func(ctx context.Context) error {
-		held, err := s.Store.HoldCatalogSync(ctx, r.holder, leaseLife)
-		if err == nil && !held {
-			return ErrRunning
-		}
-		return err
-	}
-	if err := hold(ctx); err != nil {
+	if err := r.holdLease(ctx); err != nil {
 		return r.summary, err
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		for Sleep(ctx, leaseRenewal) == nil {
-			if err := hold(ctx); err != nil {
-				stop(err)
-			}
-		}
+		stop(background.Catch(func() error { return r.renewLease(ctx) }))
 	})
-	var err error
-	if r.progress, err = s.Store.SyncProgress(ctx); err == nil {
-		err = work(r, ctx)
-	}
-	if err != nil {
-		err = cmp.Or(context.Cause(ctx), err)
+	// A panic must not skip the release below, or the lease would be renewed for ever.
+	err := background.Catch(func() (err error) {
+		if r.progress, err = s.Store.SyncProgress(ctx); err != nil {
+			return err
+		}
+		return work(r, ctx)
+	})
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
 	}
 	stop(nil)
 	renewing.Wait()
-	return r.summary, errors.Join(err, s.Store.ReleaseCatalogSync(context.WithoutCancel(ctx), r.holder))
+	releaseErr := s.Store.ReleaseCatalogSync(context.WithoutCancel(ctx), r.holder)
+	return r.summary, errors.Join(err, errors.Join(r.panics...), releaseErr)
+}
+
+// holdLease takes or extends the right to sync.
+func (r *run) holdLease(ctx context.Context) error {
+	held, err := r.Store.HoldCatalogSync(ctx, r.holder, leaseLife)
+	if err != nil {
+		return err
+	}
+	if !held {
+		return ErrRunning
+	}
+	return nil
+}
+
+// renewLease extends the lease until that fails or ctx ends.
+func (r *run) renewLease(ctx context.Context) error {
+	for {
+		if err := Sleep(ctx, leaseRenewal); err != nil {
+			return err
+		}
+		if err := r.holdLease(ctx); err != nil {
+			return err
+		}
+	}
 }
 
 func (r *run) sync(ctx context.Context) error {

@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"sync"
 	"time"
+
+	"toolgate/models/background"
 )
 
 // Job is work that every replica runs, so it is either claimed in the store or
@@ -20,6 +22,7 @@ type Job struct {
 }
 
 // Run starts each job at once and repeats it until ctx ends.
+// A job that fails or panics is logged, and runs again at its next time.
 func Run(ctx context.Context, log *slog.Logger, jobs []Job) {
 	var running sync.WaitGroup
 	for _, job := range jobs {
@@ -46,6 +49,7 @@ func (j Job) repeat(ctx context.Context, log *slog.Logger) {
 }
 
 func (j Job) runOnce(ctx context.Context, log *slog.Logger) {
+	defer background.Recover(log, j.Name)
 	err := j.Run(ctx)
 	if err != nil && ctx.Err() == nil {
 		log.Error("a scheduled job failed", "job", j.Name, "error", err)

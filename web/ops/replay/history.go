@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/models/background"
 	"toolgate/proxy/policy"
 )
 
@@ -41,7 +42,10 @@ func openHistory(store *models.TeamStore, target Target, everyServer bool) (*his
 		return nil, err
 	}
 	ran, err := store.ApprovalsThatRan(span)
-	return &history{store: store, span: span, ran: setOf(ran), seen: map[string]bool{}, held: map[request]*models.PastCall{}}, err
+	if err != nil {
+		return nil, err
+	}
+	return &history{store: store, span: span, ran: setOf(ran), seen: map[string]bool{}, held: map[request]*models.PastCall{}}, nil
 }
 
 func setOf(items []string) map[string]bool {
@@ -56,20 +60,25 @@ func setOf(items []string) map[string]bool {
 func (h *history) each(visit func(*models.PastCall) error) error {
 	batches := make(chan []*models.PastCall, 1)
 	stop := make(chan struct{})
-	var readErr, visitErr error
+	var readErr error
 	go func() {
 		defer close(batches)
-		readErr = h.read(batches, stop)
+		readErr = background.Catch(func() error { return h.read(batches, stop) })
+	}()
+	// Deferred, so that the reader also ends if visit panics.
+	defer func() {
+		close(stop)
+		for range batches { // wait for it
+		}
 	}()
 	for batch := range batches {
-		for i := 0; i < len(batch) && visitErr == nil; i++ {
-			visitErr = visit(batch[i])
-			if visitErr != nil {
-				close(stop)
+		for _, call := range batch {
+			if err := visit(call); err != nil {
+				return err
 			}
 		}
 	}
-	return cmp.Or(visitErr, readErr)
+	return readErr
 }
 
 func (h *history) read(batches chan<- []*models.PastCall, stop <-chan struct{}) error {

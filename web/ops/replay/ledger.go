@@ -70,64 +70,82 @@ func (l *ledger) decide(rules policy.Rules, call policy.Call, past *models.PastC
 		}
 		return l.keys[of]
 	}
-	d := rules.Decide(call)
-	if guard := l.flows[past.AgentID].Tripped(rules.FlowGuards(call.Tool), call.Now); guard != nil && d.Verdict == policy.Allow {
-		if !guard.ObserveOnly {
-			d.Verdict = policy.RequireApproval
-			d.Rule = guard.Rule
-			d.Line = guard.Line
-			d.Baseline = guard.Baseline
-			d.Reason = policy.FlowReason
-		} else if d.Observed == nil {
-			d.Observed = &policy.Observation{
-				Verdict:  policy.RequireApproval,
-				Rule:     guard.Rule,
-				Line:     guard.Line,
-				Baseline: guard.Baseline,
-				Reason:   policy.FlowReason,
-			}
-		}
+	decision := rules.Decide(call)
+	guard := l.flows[past.AgentID].Tripped(rules.FlowGuards(call.Tool), call.Now)
+	if guard != nil && decision.Verdict == policy.Allow {
+		applyFlowGuard(&decision, guard)
 	}
-	f := fate{Verdict: d.Verdict, Unknown: d.Unknown, Rule: d.Rule, Line: d.Line, Baseline: d.Baseline, Reason: d.Reason}
-	if seen := d.Observed; seen != nil && d.Verdict == policy.Allow {
-		f = fate{policy.Allow, seen.Unknown, true, seen.Rule, seen.Line, seen.Baseline, seen.Reason}
-	}
-	if f.Unknown {
-		f.Reason = "This rule reads something that the record does not hold, because it was cut, masked or not kept."
-	}
+	result := fateOf(decision)
 	switch {
-	case d.Unknown:
+	case decision.Unknown:
 		l.doubt(rules.MostCharges(call), key, call)
-		return f
-	case d.Verdict == policy.RequireApproval && unattended:
-		f.Verdict = policy.Deny
-		f.Reason = "It needs approval, and the agent runs unattended."
-		return f
-	case d.Verdict == policy.Deny || len(d.Charges) == 0:
-		return f
+		return result
+	case decision.Verdict == policy.RequireApproval && unattended:
+		result.Verdict = policy.Deny
+		result.Reason = "It needs approval, and the agent runs unattended."
+		return result
+	case decision.Verdict == policy.Deny || len(decision.Charges) == 0:
+		return result
 	}
 	// An approver is taken to say yes to what ran, and no to the rest.
-	forwarded := (d.Verdict == policy.Allow || ran(past)) && past.Outcome != models.NotSent
-	crowded := l.crowded(d.Charges, key, call)
-	refusal := policy.Admit(d.Charges, key, l.sure.named, call.Now, forwarded && crowded == nil)
+	forwarded := (decision.Verdict == policy.Allow || ran(past)) && past.Outcome != models.NotSent
+	crowded := l.crowded(decision.Charges, key, call)
+	refusal := policy.Admit(decision.Charges, key, l.sure.named, call.Now, forwarded && crowded == nil)
 	switch {
 	case refusal != nil && !refusal.Charge.ObserveOnly:
 		return limitFate(refusal.Charge.Limit, refusal.Reason)
 	case crowded != nil:
 		if forwarded {
-			l.doubt(d.Charges, key, call)
+			l.doubt(decision.Charges, key, call)
 		}
-		f = limitFate(
-			crowded.Limit,
-			fmt.Sprintf("Whether it fits the limit of %s depends on earlier calls whose fate is unknown.", crowded.Limit),
-		)
-		f.Unknown = true
-	case refusal != nil && d.Verdict == policy.Allow:
-		f = limitFate(refusal.Charge.Limit, refusal.Reason)
-		f.Verdict = policy.Allow
-		f.Observed = true
+		reason := fmt.Sprintf("Whether it fits the limit of %s depends on earlier calls whose fate is unknown.", crowded.Limit)
+		result = limitFate(crowded.Limit, reason)
+		result.Unknown = true
+	case refusal != nil && decision.Verdict == policy.Allow:
+		result = limitFate(refusal.Charge.Limit, refusal.Reason)
+		result.Verdict = policy.Allow
+		result.Observed = true
 	}
-	return f
+	return result
+}
+
+// applyFlowGuard makes an allowed call need approval or, in observe mode, notes that it would.
+func applyFlowGuard(decision *policy.Decision, guard *policy.FlowGuard) {
+	if !guard.ObserveOnly {
+		decision.Verdict = policy.RequireApproval
+		decision.Rule = guard.Rule
+		decision.Line = guard.Line
+		decision.Baseline = guard.Baseline
+		decision.Reason = policy.FlowReason
+	} else if decision.Observed == nil {
+		decision.Observed = &policy.Observation{
+			Verdict:  policy.RequireApproval,
+			Rule:     guard.Rule,
+			Line:     guard.Line,
+			Baseline: guard.Baseline,
+			Reason:   policy.FlowReason,
+		}
+	}
+}
+
+// fateOf returns a decision's result before any limit is applied.
+func fateOf(d policy.Decision) fate {
+	result := fate{Verdict: d.Verdict, Unknown: d.Unknown, Rule: d.Rule, Line: d.Line, Baseline: d.Baseline, Reason: d.Reason}
+	if seen := d.Observed; seen != nil && d.Verdict == policy.Allow {
+		result = fate{
+			Verdict:  policy.Allow,
+			Unknown:  seen.Unknown,
+			Observed: true,
+			Rule:     seen.Rule,
+			Line:     seen.Line,
+			Baseline: seen.Baseline,
+			Reason:   seen.Reason,
+		}
+	}
+	if result.Unknown {
+		result.Reason = "This rule reads something that the record does not hold, because it was cut, masked or not kept."
+	}
+	return result
 }
 
 func (l *ledger) doubt(charges []policy.Charge, key func(policy.Limit) string, call policy.Call) {

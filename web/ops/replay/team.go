@@ -2,6 +2,7 @@ package replay
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -57,18 +58,50 @@ func (s *seat) with(draft *policy.Policy, target Target) policy.Rules {
 }
 
 func loadTeam(store *models.TeamStore, target Target) (*team, error) {
-	servers, serversErr := store.Servers()
-	policies, policiesErr := store.Policies()
-	assignments, assignmentsErr := store.PolicyAssignments()
-	members, membersErr := store.Members()
-	unattended, agentsErr := store.UnattendedAgents()
-	if err := errors.Join(serversErr, policiesErr, assignmentsErr, membersErr, agentsErr); err != nil {
+	servers, err := store.Servers()
+	if err != nil {
 		return nil, err
 	}
-	t := &team{store: store, target: target, servers: map[string]*server{}, policies: map[string]*policy.Policy{},
-		groups: map[string][]string{}, unattended: setOf(unattended), seats: map[seatKey]*seat{}}
+	members, err := store.Members()
+	if err != nil {
+		return nil, err
+	}
+	unattended, err := store.UnattendedAgents()
+	if err != nil {
+		return nil, err
+	}
+	t := &team{
+		store:      store,
+		target:     target,
+		servers:    map[string]*server{},
+		policies:   map[string]*policy.Policy{},
+		groups:     map[string][]string{},
+		unattended: setOf(unattended),
+		seats:      map[seatKey]*seat{},
+	}
 	for _, stored := range servers {
 		t.servers[stored.ID] = &server{slug: stored.Slug}
+	}
+	for _, member := range members {
+		t.groups[member.Email] = member.Groups
+	}
+	if err := t.loadPolicies(); err != nil {
+		return nil, err
+	}
+	if owner := t.servers[target.ServerID]; owner != nil && owner.defaultID != target.PolicyID {
+		t.unassigned = !slices.ContainsFunc(owner.assigned, func(a models.PolicyAssignment) bool { return a.PolicyID == target.PolicyID })
+	}
+	return t, nil
+}
+
+func (t *team) loadPolicies() error {
+	policies, err := t.store.Policies()
+	if err != nil {
+		return err
+	}
+	assignments, err := t.store.PolicyAssignments()
+	if err != nil {
+		return err
 	}
 	for _, stored := range policies {
 		// One that cannot be read is nil, which denies, as it does in the proxy.
@@ -85,13 +118,7 @@ func loadTeam(store *models.TeamStore, target Target) (*team, error) {
 			owner.assigned = append(owner.assigned, assignment)
 		}
 	}
-	for _, member := range members {
-		t.groups[member.Email] = member.Groups
-	}
-	if owner := t.servers[target.ServerID]; owner != nil && owner.defaultID != target.PolicyID {
-		t.unassigned = !slices.ContainsFunc(owner.assigned, func(a models.PolicyAssignment) bool { return a.PolicyID == target.PolicyID })
-	}
-	return t, nil
+	return nil
 }
 
 // seatOf returns nil for a call to a server that has been removed.
@@ -171,15 +198,19 @@ func Question(past *models.PastCall) policy.Call {
 func Restate(store *models.TeamStore, record *models.Record) (policy.Call, error) {
 	call := Question(record.PastCall())
 	members, err := store.Members()
+	if err != nil {
+		return call, err
+	}
 	if at := slices.IndexFunc(members, func(m models.Member) bool { return m.Email == record.Member }); at >= 0 {
 		call.Member.Groups = members[at].Groups
 	}
-	tool, toolErr := store.ToolByName(record.ServerID, record.Tool)
-	if errors.Is(toolErr, models.ErrNotFound) {
-		toolErr = nil
-	} else if toolErr == nil && tool.Category == record.Category {
+	tool, err := store.ToolByName(record.ServerID, record.Tool)
+	if err != nil && !errors.Is(err, models.ErrNotFound) {
+		return call, fmt.Errorf("load tool: %w", err)
+	}
+	if err == nil && tool.Category == record.Category {
 		call.Tool = tool.ForPolicy()
 	}
 	call.Tool.Unreviewed = false
-	return call, errors.Join(err, toolErr)
+	return call, nil
 }

@@ -1,11 +1,9 @@
 package servers
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -78,55 +76,73 @@ func (s *Service) StartConnecting(ctx context.Context, actor core.Actor, slug st
 	if err != nil {
 		return "", err
 	}
-	var earlier models.Authorization
-	if at := slices.IndexFunc(
-		connections,
-		func(c models.Connection) bool { return c.MemberID == server.Holder(actor.Member.ID) },
-	); at >= 0 &&
-		client.Issuer == server.Issuer {
-		earlier = connections[at].Authorization
-		if client.Scope != "" {
-			earlier.Scope = "" // an admin may have narrowed it
-		}
-	}
 	state := actor.Team.Slug + "." + rand.Text()
-	scope := offer.ScopeFor(client, earlier)
-	remembered, err := json.Marshal(attempt{MemberID: actor.Member.ID, Issuer: client.Issuer, Scope: scope, Terms: termsOf(server, client)})
-	if err != nil {
+	scope := offer.ScopeFor(client, earlierAuthorization(actor, server, client, connections))
+	begun := attempt{MemberID: actor.Member.ID, Issuer: client.Issuer, Scope: scope, Terms: termsOf(server, client)}
+	if err := s.saveAttempt(ctx, actor, server, client, state, begun); err != nil {
 		return "", err
 	}
-	err = core.ChangeServer(
-		ctx,
-		s.store,
-		actor,
-		toConnect(server),
-		slug,
-		func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
-			if !sameSettings(s.store, latest, server) {
-				return event, errTermsChanged
+	return offer.AuthorizationURL(client, scope, state, s.verifier(state)), nil
+}
+
+// earlierAuthorization returns what the connection that is being replaced was granted, if there is one.
+func earlierAuthorization(
+	actor core.Actor,
+	server models.Server,
+	client models.OAuthApp,
+	connections []models.Connection,
+) models.Authorization {
+	at := slices.IndexFunc(connections, func(c models.Connection) bool { return c.MemberID == server.Holder(actor.Member.ID) })
+	if at < 0 || client.Issuer != server.Issuer {
+		return models.Authorization{}
+	}
+	earlier := connections[at].Authorization
+	if client.Scope != "" {
+		earlier.Scope = "" // an admin may have narrowed it
+	}
+	return earlier
+}
+
+// saveAttempt stores an attempt under its state, together with the client that it uses.
+func (s *Service) saveAttempt(
+	ctx context.Context,
+	actor core.Actor,
+	server models.Server,
+	client models.OAuthApp,
+	state string,
+	begun attempt,
+) error {
+	value, err := json.Marshal(begun)
+	if err != nil {
+		return fmt.Errorf("encode attempt: %w", err)
+	}
+	save := func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
+		if !sameSettings(s.store, latest, server) {
+			return event, errTermsChanged
+		}
+		if client.Issuer != server.Issuer {
+			if err := dropConnections(tx, latest); err != nil {
+				return event, err
 			}
-			if client.Issuer != server.Issuer {
-				event = models.AdminEvent{
-					Action:  "server.update",
-					Subject: slug,
-					Before:  "OAuth at " + server.Issuer,
-					After:   "OAuth at " + client.Issuer,
-				}
-				err = dropConnections(tx, latest)
+			event = models.AdminEvent{
+				Action:  "server.update",
+				Subject: server.Slug,
+				Before:  "OAuth at " + server.Issuer,
+				After:   "OAuth at " + client.Issuer,
 			}
-			if stored, _ := s.store.OAuthApp(latest); stored != client {
-				err = cmp.Or(err, tx.SetOAuthApp(&latest, client))
+		}
+		if stored, _ := s.store.OAuthApp(latest); stored != client {
+			if err := tx.SetOAuthApp(&latest, client); err != nil {
+				return event, err
 			}
-			return event, cmp.Or(
-				err,
-				tx.PutMark(
-					models.Mark{Kind: models.AttemptMark, Name: models.HashToken(state), ServerID: server.ID, Value: string(remembered)},
-					attemptLife,
-				),
-			)
-		},
-	)
-	return offer.AuthorizationURL(client, scope, state, s.verifier(state)), err
+		}
+		mark := models.Mark{Kind: models.AttemptMark, Name: models.HashToken(state), ServerID: server.ID, Value: string(value)}
+		if err := tx.PutMark(mark, attemptLife); err != nil {
+			return event, err
+		}
+		return event, nil
+	}
+	return core.ChangeServer(ctx, s.store, actor, toConnect(server), server.Slug, save)
 }
 
 // sameSettings reports whether a server is still reached as it was when it was read.
@@ -143,27 +159,19 @@ func (s *Service) identify(
 	actor core.Actor,
 	server models.Server,
 	connections []models.Connection,
-) (*oauth.Offer, models.OAuthApp, error) {
+) (offer *oauth.Offer, client models.OAuthApp, err error) {
 	endpoint, err := s.store.Endpoint(server)
-	client, clientErr := s.store.OAuthApp(server)
-	if err := cmp.Or(err, clientErr); err != nil {
+	if err != nil {
 		return nil, client, err
 	}
-	offer, err := s.oauth.Discover(ctx, endpoint, client.Issuer)
-	if err != nil {
+	if client, err = s.store.OAuthApp(server); err != nil {
+		return nil, client, err
+	}
+	if offer, err = s.oauth.Discover(ctx, endpoint, client.Issuer); err != nil {
 		return nil, client, unconnectable(err)
 	}
-	if offer.Issuer != client.Issuer {
-		moved := fmt.Sprintf("The server now uses the authorization server %.100s in place of %.100s. ", offer.Issuer, client.Issuer)
-		if client.Registration == models.TypedClient {
-			return nil, client, &core.Error{
-				Kind:    core.Conflict,
-				Message: moved + "The client id was made for the old one, so an admin has to clear it first.",
-			}
-		}
-		if !actor.Can(models.ManageServers) {
-			return nil, client, &core.Error{Kind: core.Conflict, Message: moved + "An admin has to connect first."}
-		}
+	if err := checkIssuer(actor, offer, client); err != nil {
+		return nil, client, err
 	}
 	// Authorization servers forget clients, and say so only to the browser.
 	proven := s.store.Now().Sub(client.Registered.Time()) < attemptLife || slices.ContainsFunc(connections, func(c models.Connection) bool {
@@ -174,6 +182,22 @@ func (s *Service) identify(
 		return nil, client, unconnectable(err)
 	}
 	return offer, client, nil
+}
+
+// checkIssuer lets only an admin follow a server to another authorization server.
+func checkIssuer(actor core.Actor, offer *oauth.Offer, client models.OAuthApp) error {
+	if offer.Issuer == client.Issuer {
+		return nil
+	}
+	moved := fmt.Sprintf("The server now uses the authorization server %.100s in place of %.100s. ", offer.Issuer, client.Issuer)
+	if client.Registration == models.TypedClient {
+		message := moved + "The client id was made for the old one, so an admin has to clear it first."
+		return &core.Error{Kind: core.Conflict, Message: message}
+	}
+	if !actor.Can(models.ManageServers) {
+		return &core.Error{Kind: core.Conflict, Message: moved + "An admin has to connect first."}
+	}
+	return nil
 }
 
 // takeAttempt uses up the attempt that a state names. Only the member who began it can
@@ -187,16 +211,17 @@ func (s *Service) takeAttempt(ctx context.Context, actor core.Actor, state strin
 		if json.Unmarshal([]byte(mark.Value), &begun) != nil || begun.MemberID != actor.Member.ID {
 			return models.ErrNotFound
 		}
-		server, err = tx.Server(mark.ServerID)
-		return cmp.Or(err, tx.DeleteMark(mark.Kind, mark.Name))
-	})
-	if errors.Is(err, models.ErrNotFound) {
-		err = &core.Error{
-			Kind:    core.Conflict,
-			Message: "This attempt to connect has expired, was used already, or was begun by someone else. Connect again.",
+		if server, err = tx.Server(mark.ServerID); err != nil {
+			return err
 		}
-	}
-	return begun, server, err
+		return tx.DeleteMark(mark.Kind, mark.Name)
+	})
+	return begun, server, core.IfMissing(err, errNoAttempt)
+}
+
+var errNoAttempt = &core.Error{
+	Kind:    core.Conflict,
+	Message: "This attempt to connect has expired, was used already, or was begun by someone else. Connect again.",
 }
 
 // FinishConnecting takes an authorization response, stores the connection and discovers
@@ -223,41 +248,33 @@ func (s *Service) FinishConnecting(ctx context.Context, actor core.Actor, respon
 	if err != nil {
 		return server, unconnectable(err)
 	}
-	connection := models.Connection{ServerID: server.ID, MemberID: server.Holder(actor.Member.ID), MakerID: actor.Member.ID,
-		Authorization: models.Authorization{Scope: begun.Scope, Expires: grant.Expires}}
-	err = core.ChangeServer(
-		ctx,
-		s.store,
-		actor,
-		toConnect(server),
-		server.Slug,
-		func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
-			if !sameSettings(s.store, latest, server) {
-				return event, errTermsChanged
+	connection := models.Connection{
+		ServerID:      server.ID,
+		MemberID:      server.Holder(actor.Member.ID),
+		MakerID:       actor.Member.ID,
+		Authorization: models.Authorization{Scope: begun.Scope, Expires: grant.Expires},
+	}
+	save := func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
+		if !sameSettings(s.store, latest, server) {
+			return event, errTermsChanged
+		}
+		if !server.Personal {
+			if err := tx.VoidApprovals("", server.ID, "The server's credentials changed."); err != nil {
+				return event, err
 			}
-			if !server.Personal {
-				if err := tx.VoidApprovals("", server.ID, "The server's credentials changed."); err != nil {
-					return event, err
-				}
-			}
-			return models.AdminEvent{
-					Action:  "connection.add",
-					Subject: server.Slug,
-					After:   describeConnection(tx, connection) + ", with OAuth at " + client.Issuer,
-				},
-				tx.PutOAuthConnection(
-					&connection,
-					grant.Tokens,
-				)
-		},
-	)
-	if err != nil {
+		}
+		if err := tx.PutOAuthConnection(&connection, grant.Tokens); err != nil {
+			return event, err
+		}
+		after := describeConnection(tx, connection) + ", with OAuth at " + client.Issuer
+		return models.AdminEvent{Action: "connection.add", Subject: server.Slug, After: after}, nil
+	}
+	if err := core.ChangeServer(ctx, s.store, actor, toConnect(server), server.Slug, save); err != nil {
 		return server, err
 	}
-	if err := s.discovery.Connected(ctx, connection); core.Public(explainFailure(err)) != nil {
+	err = s.discovery.Connected(ctx, connection)
+	if core.Public(explainFailure(err)) != nil {
 		return server, &core.Error{Kind: core.Conflict, Message: "Access was granted, but the tools could not be listed. " + err.Error()}
-	} else if err != nil {
-		return server, err
 	}
-	return server, nil
+	return server, err
 }

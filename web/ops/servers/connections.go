@@ -1,7 +1,6 @@
 package servers
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -23,38 +22,51 @@ func (s *Service) Connections(ctx context.Context, actor core.Actor, slug string
 	if list.Server, err = s.Server(ctx, actor, slug); err != nil {
 		return list, err
 	}
-	connections, err := core.Read(ctx, s.store, actor).ConnectionsTo(list.Server.ID)
-	members, membersErr := core.Read(ctx, s.store, actor).Members()
-	if err := cmp.Or(err, membersErr); err != nil {
+	store := core.Read(ctx, s.store, actor)
+	connections, err := store.ConnectionsTo(list.Server.ID)
+	if err != nil {
+		return list, err
+	}
+	members, err := store.Members()
+	if err != nil {
 		return list, err
 	}
 	admin := actor.Can(models.ManageServers)
 	for _, connection := range connections {
 		link := models.Link{Connection: connection, Own: connection.MemberID == list.Server.Holder(actor.Member.ID)}
+		if !link.Own && !admin {
+			continue
+		}
 		if at := slices.IndexFunc(members, func(member models.Member) bool { return member.ID == connection.MakerID }); at >= 0 {
 			link.Maker = members[at].Email
 		}
 		link.SealedTokens = nil
 		link.Health, link.Detail = connection.State()
-		if link.Own || admin {
-			list.Links = append(list.Links, link)
-		}
+		list.Links = append(list.Links, link)
 	}
-	if admin {
-		list.Client, err = s.store.OAuthApp(list.Server)
-		if list.Client.Secret != "" {
-			list.Client.Secret = "stored"
-		}
+	if !admin {
+		return list, nil
 	}
-	return list, err
+	client, err := s.store.OAuthApp(list.Server)
+	if err != nil {
+		return list, err
+	}
+	if client.Secret != "" {
+		client.Secret = "stored"
+	}
+	list.Client = client
+	return list, nil
 }
 
-// withOwnHealth gives each personal server the health of the actor's own connection to it.
+// withOwnHealth sets each personal server's health to that of the actor's own connection to it.
 func (s *Service) withOwnHealth(ctx context.Context, actor core.Actor, servers []models.Server) error {
 	if !slices.ContainsFunc(servers, func(server models.Server) bool { return server.Personal }) || !actor.Can(models.OwnAgents) {
 		return nil
 	}
 	own, err := core.Read(ctx, s.store, actor).ConnectionsOf(actor.Member.ID)
+	if err != nil {
+		return err
+	}
 	for i := range servers {
 		server := &servers[i]
 		if at := slices.IndexFunc(own, func(c models.Connection) bool { return c.ServerID == server.ID }); at >= 0 {
@@ -64,7 +76,7 @@ func (s *Service) withOwnHealth(ctx context.Context, actor core.Actor, servers [
 			server.HealthDetail = "Each member connects to this server on their own, and you have not yet."
 		}
 	}
-	return err
+	return nil
 }
 
 // toConnect returns the permission that making a connection to the server takes.
@@ -88,11 +100,13 @@ func resetHealth(tx *models.TeamTx, server models.Server) error {
 
 // dropConnections ends all of a server's connections, with what was approved through them.
 func dropConnections(tx *models.TeamTx, server models.Server) error {
-	return cmp.Or(
-		tx.DeleteConnectionsTo(server.ID),
-		resetHealth(tx, server),
-		tx.VoidApprovals("", server.ID, "The server's connections were dropped."),
-	)
+	if err := tx.DeleteConnectionsTo(server.ID); err != nil {
+		return err
+	}
+	if err := resetHealth(tx, server); err != nil {
+		return err
+	}
+	return tx.VoidApprovals("", server.ID, "The server's connections were dropped.")
 }
 
 func describeConnection(tx *models.TeamTx, connection models.Connection) string {
@@ -105,8 +119,11 @@ func describeConnection(tx *models.TeamTx, connection models.Connection) string 
 // Disconnect ends a connection: a member's own, or any for an admin.
 func (s *Service) Disconnect(ctx context.Context, actor core.Actor, slug, id string) error {
 	server, err := s.Server(ctx, actor, slug)
-	connection, missing := core.Read(ctx, s.store, actor).Connection(id)
-	if err := cmp.Or(err, missing); err != nil {
+	if err != nil {
+		return err
+	}
+	connection, err := core.Read(ctx, s.store, actor).Connection(id)
+	if err != nil {
 		return err
 	}
 	if connection.ServerID != server.ID {
@@ -116,12 +133,18 @@ func (s *Service) Disconnect(ctx context.Context, actor core.Actor, slug, id str
 	if connection.MemberID == actor.Member.ID {
 		permission = models.OwnAgents
 	}
-	err = core.Change(ctx, s.store, actor, permission, func(tx *models.TeamTx) (models.AdminEvent, error) {
-		return models.AdminEvent{Action: "connection.delete", Subject: slug, Before: describeConnection(tx, connection)},
-			cmp.Or(tx.DeleteConnection(id), resetHealth(tx, server))
+	err = core.Change(ctx, s.store, actor, permission, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		if err := tx.DeleteConnection(id); err != nil {
+			return event, err
+		}
+		if err := resetHealth(tx, server); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "connection.delete", Subject: slug, Before: describeConnection(tx, connection)}, nil
 	})
-	if err == nil {
-		s.oauth.Revoke(ctx, connection)
+	if err != nil {
+		return err
 	}
-	return err
+	s.oauth.Revoke(ctx, connection)
+	return nil
 }

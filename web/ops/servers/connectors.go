@@ -1,7 +1,6 @@
 package servers
 
 import (
-	"cmp"
 	"context"
 
 	"toolgate/models"
@@ -42,67 +41,69 @@ func (spec ServerSpec) checkForConnector() error {
 
 func putConnector(tx *models.TeamTx, actor core.Actor, server models.Server, token models.Token) (models.Connection, error) {
 	connection := models.Connection{ServerID: server.ID, MemberID: server.Holder(actor.Member.ID), MakerID: actor.Member.ID}
-	err := tx.PutConnector(&connection, token)
-	return connection, err
+	if err := tx.PutConnector(&connection, token); err != nil {
+		return models.Connection{}, err
+	}
+	return connection, nil
 }
 
 // AddConnector registers a server that will dial in, and makes the first connector's token.
 func (s *Service) AddConnector(ctx context.Context, actor core.Actor, spec ServerSpec) (models.Server, ConnectorKey, error) {
-	name, badName := core.CleanName("The server's name", spec.Name)
-	launch, badCommand := parseLaunch(valueOr(spec.Command, ""))
-	if err := cmp.Or(actor.Require(models.ManageServers), badName, badCommand, spec.checkForConnector()); err != nil {
+	if err := actor.Require(models.ManageServers); err != nil {
+		return models.Server{}, ConnectorKey{}, err
+	}
+	name, err := core.CleanName("The server's name", spec.Name)
+	if err != nil {
+		return models.Server{}, ConnectorKey{}, err
+	}
+	launch, err := parseLaunch(valueOr(spec.Command, ""))
+	if err != nil {
+		return models.Server{}, ConnectorKey{}, err
+	}
+	if err := spec.checkForConnector(); err != nil {
 		return models.Server{}, ConnectorKey{}, err
 	}
 	token := models.NewToken(models.ConnectorTokenPrefix)
-	server, err := s.register(
-		ctx,
-		actor,
-		models.Server{Name: name, Transport: models.Connector, Personal: valueOr(spec.Personal, false)},
-		approach{
-			endpoint: models.Endpoint{URL: upstream.ConnectorURL, Launch: launch},
-		},
-		func(tx *models.TeamTx, server *models.Server) error {
-			_, err := putConnector(tx, actor, *server, token)
-			return err
-		},
-	)
-	return server, ConnectorKey{token.Secret, clientconfig.Command(actor.BaseURL, token.Secret, launch)}, err
+	server := models.Server{Name: name, Transport: models.Connector, Personal: valueOr(spec.Personal, false)}
+	probe := approach{endpoint: models.Endpoint{URL: upstream.ConnectorURL, Launch: launch}}
+	server, err = s.register(ctx, actor, server, probe, func(tx *models.TeamTx, server *models.Server) error {
+		_, err := putConnector(tx, actor, *server, token)
+		return err
+	})
+	if err != nil {
+		return server, ConnectorKey{}, err
+	}
+	return server, ConnectorKey{Token: token.Secret, Command: clientconfig.Command(actor.BaseURL, token.Secret, launch)}, nil
 }
 
 // NewConnectorToken makes the team's token for a server, or the actor's own for a personal
 // one. The connector that had the old token is cut off.
-func (s *Service) NewConnectorToken(ctx context.Context, actor core.Actor, slug string) (key ConnectorKey, err error) {
+func (s *Service) NewConnectorToken(ctx context.Context, actor core.Actor, slug string) (ConnectorKey, error) {
 	server, err := s.Server(ctx, actor, slug)
 	if err != nil {
-		return key, err
+		return ConnectorKey{}, err
 	}
-	err = core.ChangeServer(
-		ctx,
-		s.store,
-		actor,
-		toConnect(server),
-		slug,
-		func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
-			if latest.Transport != models.Connector {
-				return event, &core.Error{Kind: core.Conflict, Message: "This server is not reached through a connector."}
-			}
-			if !sameSettings(s.store, latest, server) {
-				return event, errTermsChanged
-			}
-			token := models.NewToken(models.ConnectorTokenPrefix)
-			endpoint, _ := s.store.Endpoint(latest) // without it the command only lacks its end
-			key = ConnectorKey{token.Secret, clientconfig.Command(actor.BaseURL, token.Secret, endpoint.Launch)}
-			connection, err := putConnector(tx, actor, latest, token)
-			return models.AdminEvent{
-					Action:  "connection.add",
-					Subject: slug,
-					After:   describeConnection(tx, connection) + ", with the connector token " + token.Hint,
-				},
-				cmp.Or(
-					err,
-					resetHealth(tx, latest),
-				)
-		},
-	)
-	return key, err
+	token := models.NewToken(models.ConnectorTokenPrefix)
+	replace := func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
+		if latest.Transport != models.Connector {
+			return event, &core.Error{Kind: core.Conflict, Message: "This server is not reached through a connector."}
+		}
+		if !sameSettings(s.store, latest, server) {
+			return event, errTermsChanged
+		}
+		connection, err := putConnector(tx, actor, latest, token)
+		if err != nil {
+			return event, err
+		}
+		if err := resetHealth(tx, latest); err != nil {
+			return event, err
+		}
+		after := describeConnection(tx, connection) + ", with the connector token " + token.Hint
+		return models.AdminEvent{Action: "connection.add", Subject: slug, After: after}, nil
+	}
+	if err := core.ChangeServer(ctx, s.store, actor, toConnect(server), slug, replace); err != nil {
+		return ConnectorKey{}, err
+	}
+	endpoint, _ := s.store.Endpoint(server) // without it the command only lacks its end
+	return ConnectorKey{Token: token.Secret, Command: clientconfig.Command(actor.BaseURL, token.Secret, endpoint.Launch)}, nil
 }

@@ -63,39 +63,38 @@ func causeOf(err error) upstream.Cause {
 }
 
 // try discovers the server, and turns to OAuth if it answers 401. useOAuth, if set, decides instead.
-func (s *Service) try(ctx context.Context, teamID string, a *approach, useOAuth *bool, issuerInUse string) (err error) {
-	keyed := a.endpoint.Headers["Authorization"] != ""
-	refusal := error(nil)
-	if useOAuth == nil || !*useOAuth {
-		a.found, refusal = s.discovery.Discover(ctx, teamID, models.Streamable, a.endpoint)
-		if refusal == nil {
-			s.discovery.ProbeAuth(ctx, a.found)
-			s.discovery.FindNeeds(ctx, a.found, models.Profile{})
-			return nil
+func (s *Service) try(ctx context.Context, teamID string, probe *approach, useOAuth *bool, issuerInUse string) (err error) {
+	hasKey := probe.endpoint.Headers["Authorization"] != ""
+	if useOAuth != nil && *useOAuth {
+		if hasKey {
+			return core.Invalidf("headers", "A server takes either an Authorization header or OAuth, not both.")
 		}
-		if useOAuth != nil || keyed || upstream.AsFailure(refusal).Cause != upstream.Unauthorized {
-			return explainFailure(refusal)
+		if probe.offer, err = s.oauth.Discover(ctx, probe.endpoint, issuerInUse); err != nil {
+			return core.Invalidf("oauth", "%v", err)
 		}
-	} else if keyed {
-		return core.Invalidf("headers", "A server takes either an Authorization header or OAuth, not both.")
-	}
-	a.offer, err = s.oauth.Discover(ctx, a.endpoint, issuerInUse)
-	switch {
-	case err == nil:
 		return nil
-	case refusal == nil:
-		return core.Invalidf("oauth", "%v", err)
-	case errors.Is(err, oauth.ErrNotOffered):
+	}
+
+	var refusal error
+	probe.found, refusal = s.discovery.Discover(ctx, teamID, models.Streamable, probe.endpoint)
+	if refusal == nil {
+		s.discovery.ProbeAuth(ctx, probe.found)
+		s.discovery.FindNeeds(ctx, probe.found, models.Profile{})
+		return nil
+	}
+	if useOAuth != nil || hasKey || upstream.AsFailure(refusal).Cause != upstream.Unauthorized {
 		return explainFailure(refusal)
 	}
-	return explained{
-		core.Invalidf(
-			"url",
-			"The server needs credentials, and its OAuth cannot be used. %v If it also takes a key, give that as a header.",
-			err,
-		),
-		upstream.Unauthorized,
+
+	probe.offer, err = s.oauth.Discover(ctx, probe.endpoint, issuerInUse)
+	if errors.Is(err, oauth.ErrNotOffered) {
+		return explainFailure(refusal)
 	}
+	if err != nil {
+		const format = "The server needs credentials, and its OAuth cannot be used. %v If it also takes a key, give that as a header."
+		return explained{core.Invalidf("url", format, err), upstream.Unauthorized}
+	}
+	return nil
 }
 
 // tryMove tries what a spec changes of how a server is reached. No credential follows
@@ -143,9 +142,12 @@ func (spec ClientSpec) applyTo(client *models.OAuthApp) error {
 	if client.Issuer == "" && spec.given() {
 		return core.Invalidf("client_id", "This server does not use OAuth, so it has no client to set.")
 	}
-	id, badID := core.CleanLine("client_id", "The client id", valueOr(spec.ClientID, ""), 2048)
-	secret, badSecret := core.CleanLine("client_secret", "The client secret", spec.ClientSecret, 4096)
-	if err := cmp.Or(badID, badSecret); err != nil {
+	id, err := core.CleanLine("client_id", "The client id", valueOr(spec.ClientID, ""), 2048)
+	if err != nil {
+		return err
+	}
+	secret, err := core.CleanLine("client_secret", "The client secret", spec.ClientSecret, 4096)
+	if err != nil {
 		return err
 	}
 	typed := client.Registration == models.TypedClient

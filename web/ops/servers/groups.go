@@ -10,33 +10,28 @@ import (
 	"toolgate/web/internal/core"
 )
 
-// SetServerGroups keeps a server for the agents of some groups' members, or opens it to all for none.
+// SetServerGroups limits a server to the agents of some groups' members. With no groups it is open to all.
 func (s *Service) SetServerGroups(ctx context.Context, actor core.Actor, slug string, groups []string) error {
-	return core.ChangeServer(
-		ctx,
-		s.store,
-		actor,
-		models.ManageTeam,
-		slug,
-		func(tx *models.TeamTx, server models.Server) (event models.AdminEvent, err error) {
-			clean, err := core.CleanGroups(groups)
-			kept, keptErr := tx.ServerGroups()
-			if err := cmp.Or(err, keptErr); err != nil || slices.Equal(clean, kept[server.ID]) {
-				return event, err
-			}
-			describe := func(groups []string) string { return cmp.Or(strings.Join(groups, ", "), "every member") }
-			return models.AdminEvent{
-					Action:  "server.groups",
-					Subject: server.Slug,
-					Before:  describe(kept[server.ID]),
-					After:   describe(clean),
-				},
-				tx.SetServerGroups(
-					server.ID,
-					clean,
-				)
-		},
-	)
+	describe := func(groups []string) string { return cmp.Or(strings.Join(groups, ", "), "every member") }
+	set := func(tx *models.TeamTx, server models.Server) (event models.AdminEvent, err error) {
+		after, err := core.CleanGroups(groups)
+		if err != nil {
+			return event, err
+		}
+		serverGroups, err := tx.ServerGroups()
+		if err != nil {
+			return event, err
+		}
+		before := serverGroups[server.ID]
+		if slices.Equal(before, after) {
+			return event, nil
+		}
+		if err := tx.SetServerGroups(server.ID, after); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "server.groups", Subject: server.Slug, Before: describe(before), After: describe(after)}, nil
+	}
+	return core.ChangeServer(ctx, s.store, actor, models.ManageTeam, slug, set)
 }
 
 // UsableServers lists the servers that the actor's own agents can be given. Roles

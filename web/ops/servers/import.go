@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"toolgate/models"
+	"toolgate/models/background"
 	"toolgate/proxy"
 	"toolgate/proxy/clientconfig"
 	"toolgate/proxy/upstream"
@@ -30,8 +31,11 @@ type ImportSpec struct {
 // ImportServers registers a configuration's servers, and returns the configuration that
 // replaces it. An entry that fails stays in that, and does not stop the others.
 func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec ImportSpec) (report clientconfig.Report, err error) {
+	if err := actor.Require(models.ManageServers); err != nil {
+		return report, err
+	}
 	existing, err := s.Servers(ctx, actor)
-	if err := cmp.Or(actor.Require(models.ManageServers), err); err != nil {
+	if err != nil {
 		return report, err
 	}
 	if spec.Client != "" && !slices.Contains(clientconfig.Clients(), spec.Client) {
@@ -42,21 +46,8 @@ func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec Impo
 		return report, core.Invalidf("config", "%v", err)
 	}
 	config.Client = cmp.Or(spec.Client, config.Client)
-	report = clientconfig.Report{Client: config.Client, Servers: make([]clientconfig.Outcome, len(config.Entries))}
-	var imports errgroup.Group
-	imports.SetLimit(importsAtOnce)
-	for i, entry := range config.Entries {
-		imports.Go(func() error {
-			outcome := &report.Servers[i]
-			*outcome = clientconfig.Outcome{Name: entry.Name, Notes: entry.Notes}
-			if err := s.importEntry(ctx, actor, entry, !spec.Shared, existing, outcome); err != nil {
-				// The others' tokens are shown only once, so even a fault of ours must not lose them.
-				*outcome = clientconfig.Outcome{Name: entry.Name, Fate: clientconfig.Left, Notes: []string{s.wordsFor(err)}}
-			}
-			return nil
-		})
-	}
-	_ = imports.Wait()
+	report.Client = config.Client
+	report.Servers = s.importEntries(ctx, actor, config.Entries, !spec.Shared, existing)
 	var imported []clientconfig.Entry
 	for i, entry := range config.Entries {
 		if report.Servers[i].Fate != clientconfig.Left {
@@ -68,10 +59,10 @@ func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec Impo
 	}
 	var hub wire.Object
 	hubURL := actor.BaseURL + proxy.HubPath(actor.Team.Slug)
-	if !slices.ContainsFunc(
-		config.Entries,
-		func(e clientconfig.Entry) bool { return !e.Disabled && strings.TrimSuffix(e.URL, "/") == hubURL },
-	) {
+	isHub := func(entry clientconfig.Entry) bool {
+		return !entry.Disabled && strings.TrimSuffix(entry.URL, "/") == hubURL
+	}
+	if !slices.ContainsFunc(config.Entries, isHub) {
 		agent, token, err := s.agents.CreateAgentForClient(ctx, actor, config.Client)
 		if err != nil {
 			token = "YOUR_AGENT_TOKEN"
@@ -82,6 +73,33 @@ func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec Impo
 	}
 	report.Config = config.Replace(imported, hub)
 	return report, nil
+}
+
+// importEntries imports several entries at a time, and returns their outcomes in order.
+func (s *Service) importEntries(
+	ctx context.Context,
+	actor core.Actor,
+	entries []clientconfig.Entry,
+	personal bool,
+	existing []models.Server,
+) []clientconfig.Outcome {
+	outcomes := make([]clientconfig.Outcome, len(entries))
+	var imports errgroup.Group
+	imports.SetLimit(importsAtOnce)
+	for i, entry := range entries {
+		imports.Go(func() error {
+			outcome := clientconfig.Outcome{Name: entry.Name, Notes: entry.Notes}
+			err := background.Catch(func() error { return s.importEntry(ctx, actor, entry, personal, existing, &outcome) })
+			if err != nil {
+				// The others' tokens are shown only once, so even an internal error must not lose them.
+				outcome = clientconfig.Outcome{Name: entry.Name, Fate: clientconfig.Left, Notes: []string{s.wordsFor(err)}}
+			}
+			outcomes[i] = outcome
+			return nil
+		})
+	}
+	_ = imports.Wait() // none returns an error
+	return outcomes
 }
 
 func (s *Service) wordsFor(err error) string {
@@ -112,40 +130,41 @@ func (s *Service) importEntry(
 	if err != nil {
 		return err
 	}
-	namesake := slices.IndexFunc(existing, func(server models.Server) bool { return strings.EqualFold(server.Name, name) })
+	var sameName *models.Server
+	if at := slices.IndexFunc(existing, func(server models.Server) bool { return strings.EqualFold(server.Name, name) }); at >= 0 {
+		sameName = &existing[at]
+	}
 	if entry.URL != "" {
-		a, err := parseEndpoint(entry.URL, entry.Headers)
+		probe, err := parseEndpoint(entry.URL, entry.Headers)
 		if err != nil {
 			return err
 		}
-		if namesake >= 0 && existing[namesake].Transport != models.Connector {
-			if stored, err := s.store.Endpoint(existing[namesake]); err != nil || stored.URL != a.endpoint.URL {
-				return checkNameFree(existing, models.Server{Name: name})
-			}
-			outcome.Fate = clientconfig.Existing
-			outcome.Slug = existing[namesake].Slug
-			outcome.Notes = []string{"The team has this server already. Its settings are unchanged."}
-			return nil
+		if sameName != nil && sameName.Transport != models.Connector {
+			return s.importExisting(*sameName, probe.endpoint, outcome)
 		}
+		err = s.importRemote(ctx, actor, name, probe, entry.Missing, personal, outcome)
 		// On a hosted Toolgate, localhost and private addresses are the member's and not ours.
-		if failure := s.importRemote(
-			ctx,
-			actor,
-			name,
-			a,
-			entry.Missing,
-			personal,
-			outcome,
-		); failure == nil ||
-			causeOf(failure) != upstream.Refused {
-			return failure
+		if causeOf(err) != upstream.Refused {
+			return err
 		}
 		outcome.Notes = append(outcome.Notes, "Toolgate cannot call its address, so a connector forwards to it.")
 	}
-	if namesake >= 0 && existing[namesake].Transport == models.Connector && existing[namesake].Personal {
-		return s.joinPersonal(ctx, actor, existing[namesake], entry.Launch, outcome)
+	if sameName != nil && sameName.Transport == models.Connector && sameName.Personal {
+		return s.joinPersonal(ctx, actor, *sameName, entry.Launch, outcome)
 	}
 	return s.importLocal(ctx, actor, name, entry.Launch, personal, outcome)
+}
+
+// importExisting accepts an entry that has a registered server's name only if it has its URL too.
+func (s *Service) importExisting(server models.Server, endpoint models.Endpoint, outcome *clientconfig.Outcome) error {
+	stored, err := s.store.Endpoint(server)
+	if err != nil || stored.URL != endpoint.URL {
+		return nameTaken(server)
+	}
+	outcome.Fate = clientconfig.Existing
+	outcome.Slug = server.Slug
+	outcome.Notes = []string{"The team has this server already. Its settings are unchanged."}
+	return nil
 }
 
 // joinPersonal is for a file that several members keep. It never replaces a token, which may be in use.

@@ -2,10 +2,13 @@ package servers
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"toolgate/models"
+	"toolgate/models/background"
 	"toolgate/web/ops/jobs"
 )
 
@@ -32,26 +35,38 @@ func (s *Service) Jobs(refreshEvery func() time.Duration) []jobs.Job {
 // RenewIdleConnections keeps unused connections alive, and finds those that have died.
 func (s *Service) RenewIdleConnections(ctx context.Context) error {
 	idle, err := s.store.IdleConnections(ctx, idleConnection, renewalsPerTurn)
+	if err != nil {
+		return err
+	}
 	for _, connection := range idle {
 		_, _ = s.oauth.Bearer(connection).Token(ctx) // a failure is stored with the connection
 	}
-	return err
+	return nil
 }
 
 func (s *Service) refreshStaleServers(ctx context.Context, maxAge time.Duration) error {
 	for {
 		stale, err := s.store.ClaimStaleServers(ctx, maxAge, refreshesPerTurn)
-		var refreshes errgroup.Group
-		refreshes.SetLimit(refreshesAtOnce)
-		for _, server := range stale {
-			refreshes.Go(func() error {
-				_, _ = s.discovery.Refresh(ctx, server.TeamID, server.ID) // a failure shows as the server's health
-				return nil
-			})
+		// Servers that were claimed before an error are refreshed too, since no other replica will.
+		s.refreshAll(ctx, stale)
+		if err != nil {
+			return fmt.Errorf("claim stale servers: %w", err)
 		}
-		_ = refreshes.Wait()
-		if err != nil || len(stale) < refreshesPerTurn {
-			return err
+		if len(stale) < refreshesPerTurn {
+			return nil
 		}
 	}
+}
+
+func (s *Service) refreshAll(ctx context.Context, servers []models.Server) {
+	var refreshes errgroup.Group
+	refreshes.SetLimit(refreshesAtOnce)
+	for _, server := range servers {
+		refreshes.Go(func() error {
+			defer background.Recover(s.log, "refresh a server")
+			_, _ = s.discovery.Refresh(ctx, server.TeamID, server.ID) // a failure shows as the server's health
+			return nil
+		})
+	}
+	_ = refreshes.Wait() // none returns an error
 }

@@ -37,40 +37,60 @@ type ServerSpec struct {
 // Servers lists the team's servers.
 func (s *Service) Servers(ctx context.Context, actor core.Actor) ([]models.Server, error) {
 	servers, err := core.Read(ctx, s.store, actor).Servers()
-	return servers, cmp.Or(err, s.withOwnHealth(ctx, actor, servers))
+	if err != nil {
+		return nil, err
+	}
+	if err := s.withOwnHealth(ctx, actor, servers); err != nil {
+		return nil, err
+	}
+	return servers, nil
 }
 
 // Server finds one of the team's servers.
 func (s *Service) Server(ctx context.Context, actor core.Actor, slug string) (models.Server, error) {
 	server, err := core.Read(ctx, s.store, actor).ServerBySlug(slug)
-	seen := []models.Server{server}
-	err = cmp.Or(err, s.withOwnHealth(ctx, actor, seen))
-	return seen[0], err
+	if err != nil {
+		return models.Server{}, err
+	}
+	servers := []models.Server{server}
+	if err := s.withOwnHealth(ctx, actor, servers); err != nil {
+		return models.Server{}, err
+	}
+	return servers[0], nil
 }
 
 // AddServer registers a remote server under the recommended policy. It is discovered
 // now or, if it asks for OAuth, when someone has connected.
 func (s *Service) AddServer(ctx context.Context, actor core.Actor, spec ServerSpec) (models.Server, error) {
-	name, badName := core.CleanLine("name", "The server's name", spec.Name, 80)
-	a, badEndpoint := parseEndpoint(spec.URL, spec.Headers)
-	if err := cmp.Or(actor.Require(models.ManageServers), spec.checkForRemote(), badEndpoint, badName); err != nil {
+	if err := actor.Require(models.ManageServers); err != nil {
+		return models.Server{}, err
+	}
+	if err := spec.checkForRemote(); err != nil {
+		return models.Server{}, err
+	}
+	probe, err := parseEndpoint(spec.URL, spec.Headers)
+	if err != nil {
+		return models.Server{}, err
+	}
+	name, err := core.CleanLine("name", "The server's name", spec.Name, 80)
+	if err != nil {
 		return models.Server{}, err
 	}
 	server := models.Server{
 		Name:       name,
-		DisplayURL: upstream.DisplayURL(a.address),
+		DisplayURL: upstream.DisplayURL(probe.address),
 		Transport:  models.Streamable,
 		Personal:   valueOr(spec.Personal, false),
 	}
 	if spec.OAuth == nil && (server.Personal || spec.given()) {
 		spec.OAuth = new(true)
 	}
-	if err := s.try(ctx, actor.Team.ID, &a, spec.OAuth, ""); err != nil {
+	if err := s.try(ctx, actor.Team.ID, &probe, spec.OAuth, ""); err != nil {
 		return models.Server{}, err
 	}
-	if a.offer != nil {
-		server.Name = cmp.Or(name, nameOfHost(a.address.Hostname()))
-		return s.registerForOAuth(ctx, actor, server, a, spec.ClientSpec)
+	if probe.offer != nil {
+		server.Name = cmp.Or(name, nameOfHost(probe.address.Hostname()))
+		return s.registerForOAuth(ctx, actor, server, probe, spec.ClientSpec)
 	}
 	if err := checkPersonal(server); err != nil {
 		return models.Server{}, err
@@ -78,11 +98,14 @@ func (s *Service) AddServer(ctx context.Context, actor core.Actor, spec ServerSp
 	if err := spec.applyTo(new(models.OAuthApp)); err != nil {
 		return models.Server{}, err
 	}
-	if name == "" {
-		stated, _ := core.CleanLine("name", "", a.found.Profile.Name[strings.LastIndexByte(a.found.Profile.Name, '/')+1:], 80)
-		server.Name = cmp.Or(stated, a.address.Hostname())
-	}
-	return s.register(ctx, actor, server, a, nil)
+	server.Name = cmp.Or(name, statedName(probe.found.Profile), probe.address.Hostname())
+	return s.register(ctx, actor, server, probe, nil)
+}
+
+// statedName returns the last part of the name that a server reports, or "" if that is unusable.
+func statedName(profile models.Profile) string {
+	name, _ := core.CleanLine("name", "", profile.Name[strings.LastIndexByte(profile.Name, '/')+1:], 80)
+	return name
 }
 
 func (s *Service) registerForOAuth(
@@ -126,8 +149,11 @@ func checkPersonal(server models.Server) error {
 
 // AddSample registers the sample shop, or returns it if the team has it already.
 func (s *Service) AddSample(ctx context.Context, actor core.Actor) (models.Server, error) {
+	if err := actor.Require(models.ManageServers); err != nil {
+		return models.Server{}, err
+	}
 	servers, err := s.Servers(ctx, actor)
-	if err := cmp.Or(actor.Require(models.ManageServers), err); err != nil {
+	if err != nil {
 		return models.Server{}, err
 	}
 	if at := slices.IndexFunc(servers, func(server models.Server) bool { return server.Transport == models.Sample }); at >= 0 {
@@ -136,55 +162,46 @@ func (s *Service) AddSample(ctx context.Context, actor core.Actor) (models.Serve
 	endpoint := models.Endpoint{URL: sample.URL}
 	found, err := s.discovery.Discover(ctx, actor.Team.ID, models.Sample, endpoint)
 	if err != nil {
-		return models.Server{}, err
+		return models.Server{}, fmt.Errorf("discover the sample: %w", err)
 	}
 	return s.register(ctx, actor, models.Server{Name: "Sample shop"}, approach{endpoint: endpoint, found: found}, nil)
 }
 
-// register is the one way in which a server comes to be. also, if set, adds to it in the same transaction.
+// register creates every kind of server. also, if set, adds to it in the same transaction.
 func (s *Service) register(
 	ctx context.Context,
 	actor core.Actor,
 	server models.Server,
-	a approach,
+	probe approach,
 	also func(*models.TeamTx, *models.Server) error,
 ) (models.Server, error) {
-	server.Undiscovered = a.found == nil
-	if a.found != nil {
-		server.Transport = a.found.Transport
-		server.Profile = a.found.Profile
+	server.Undiscovered = probe.found == nil
+	if probe.found != nil {
+		server.Transport = probe.found.Transport
+		server.Profile = probe.found.Profile
 	}
 	err := core.Change(ctx, s.store, actor, models.ManageServers, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		others, err := tx.Servers()
-		if err != nil {
+		if err := s.insertServer(tx, &server, probe.endpoint); err != nil {
 			return event, err
 		}
-		if err := checkNameFree(others, server); err != nil {
-			return event, err
+		if also != nil {
+			if err := also(tx, &server); err != nil {
+				return event, err
+			}
 		}
-		if err := s.quotas.CheckServerQuota(tx, server); err != nil {
-			return event, err
-		}
-		server.Slug = freeSlug(others, server.Name)
-		if err = tx.CreateServer(&server, a.endpoint); err == nil && also != nil {
-			err = also(tx, &server)
-		}
-		if err == nil && a.found != nil {
-			_, err = a.found.Store(tx, server, true)
-		} else if err == nil {
+		if probe.found != nil {
+			_, err = probe.found.Store(tx, server, true)
+		} else {
 			err = resetHealth(tx, server)
 		}
 		if err != nil {
+			return event, fmt.Errorf("store tools and health: %w", err)
+		}
+		const note = "Started with the recommended policy"
+		if _, err := tx.PublishPolicy(server.ID, models.DefaultPolicy, policy.Recommended(), actor.Member.Email, note); err != nil {
 			return event, err
 		}
-		_, err = tx.PublishPolicy(
-			server.ID,
-			models.DefaultPolicy,
-			policy.Recommended(),
-			actor.Member.Email,
-			"Started with the recommended policy",
-		)
-		return models.AdminEvent{Action: "server.add", Subject: server.Slug, After: describeServer(server)}, err
+		return models.AdminEvent{Action: "server.add", Subject: server.Slug, After: describeServer(server)}, nil
 	})
 	if err != nil {
 		return server, err
@@ -192,23 +209,44 @@ func (s *Service) register(
 	return s.Server(ctx, actor, server.Slug)
 }
 
+// insertServer stores a server under a free slug, if its name is free and the plan allows one more.
+func (s *Service) insertServer(tx *models.TeamTx, server *models.Server, endpoint models.Endpoint) error {
+	others, err := tx.Servers()
+	if err != nil {
+		return err
+	}
+	if err := checkNameFree(others, *server); err != nil {
+		return err
+	}
+	if err := s.quotas.CheckServerQuota(tx, *server); err != nil {
+		return err
+	}
+	server.Slug = freeSlug(others, server.Name)
+	return tx.CreateServer(server, endpoint)
+}
+
 func checkNameFree(others []models.Server, server models.Server) error {
 	for _, other := range others {
 		if other.ID != server.ID && strings.EqualFold(other.Name, server.Name) {
-			return &core.Error{
-				Kind:    core.Conflict,
-				Field:   "name",
-				Message: fmt.Sprintf("The team already has a server named %q. Give this one another name.", other.Name),
-			}
+			return nameTaken(other)
 		}
 	}
 	return nil
 }
 
+func nameTaken(by models.Server) error {
+	message := fmt.Sprintf("The team already has a server named %q. Give this one another name.", by.Name)
+	return &core.Error{Kind: core.Conflict, Field: "name", Message: message}
+}
+
 func freeSlug(others []models.Server, name string) string {
+	taken := slices.Clone(reservedSlugs)
+	for _, other := range others {
+		taken = append(taken, other.Slug)
+	}
 	base := core.SlugOf(name, "server")
 	slug := base
-	for n := 2; slices.Contains(reservedSlugs, slug) || slices.ContainsFunc(others, func(other models.Server) bool { return other.Slug == slug }); n++ {
+	for n := 2; slices.Contains(taken, slug); n++ {
 		suffix := "-" + strconv.Itoa(n)
 		slug = strings.TrimRight(base[:min(len(base), core.MaxSlug-len(suffix))], "-") + suffix
 	}
@@ -234,8 +272,11 @@ func describeServer(server models.Server) string {
 
 // RefreshServer discovers a server again. A failure loses nothing.
 func (s *Service) RefreshServer(ctx context.Context, actor core.Actor, slug string) (models.ToolChanges, error) {
+	if err := actor.Require(models.EditPolicies); err != nil {
+		return models.ToolChanges{}, err
+	}
 	server, err := s.Server(ctx, actor, slug)
-	if err := cmp.Or(actor.Require(models.EditPolicies), err); err != nil {
+	if err != nil {
 		return models.ToolChanges{}, err
 	}
 	changes, err := s.discovery.RefreshFor(ctx, server, actor.Member.ID)
@@ -247,30 +288,23 @@ func (s *Service) RefreshServer(ctx context.Context, actor core.Actor, slug stri
 
 // DeleteServer removes a server with its tools and policies. Its records stay.
 func (s *Service) DeleteServer(ctx context.Context, actor core.Actor, slug string) error {
-	return core.ChangeServer(
-		ctx,
-		s.store,
-		actor,
-		models.ManageServers,
-		slug,
-		func(tx *models.TeamTx, server models.Server) (models.AdminEvent, error) {
-			err := cmp.Or(tx.VoidApprovals("", server.ID, "The server was removed."), tx.DeleteServer(server.ID))
-			return models.AdminEvent{Action: "server.delete", Subject: slug, Before: describeServer(server)}, err
-		},
-	)
+	remove := func(tx *models.TeamTx, server models.Server) (event models.AdminEvent, err error) {
+		if err := tx.VoidApprovals("", server.ID, "The server was removed."); err != nil {
+			return event, err
+		}
+		if err := tx.DeleteServer(server.ID); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "server.delete", Subject: slug, Before: describeServer(server)}, nil
+	}
+	return core.ChangeServer(ctx, s.store, actor, models.ManageServers, slug, remove)
 }
 
-// SetServerMode does the same for one server.
+// SetServerMode pauses a server, makes it read-only, or resumes it.
 func (s *Service) SetServerMode(ctx context.Context, actor core.Actor, slug string, mode models.Mode) error {
-	return core.ChangeServer(
-		ctx,
-		s.store,
-		actor,
-		models.ManageServers,
-		slug,
-		func(tx *models.TeamTx, server models.Server) (models.AdminEvent, error) {
-			what := core.ModeTarget{Kind: "server", Name: server.Slug, ServerID: server.ID, Was: server.Mode}
-			return core.ChangeMode(tx, what, mode, func() error { return tx.SetServerMode(server.ID, mode) })
-		},
-	)
+	set := func(tx *models.TeamTx, server models.Server) (models.AdminEvent, error) {
+		target := core.ModeTarget{Kind: "server", Name: server.Slug, ServerID: server.ID, Was: server.Mode}
+		return core.ChangeMode(tx, target, mode, func() error { return tx.SetServerMode(server.ID, mode) })
+	}
+	return core.ChangeServer(ctx, s.store, actor, models.ManageServers, slug, set)
 }

@@ -3,6 +3,7 @@ package servers
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 
 	"toolgate/models"
@@ -25,99 +26,134 @@ type serverChange struct {
 }
 
 func (s *Service) planChange(ctx context.Context, current models.Server, spec ServerSpec) (serverChange, error) {
-	name, badName := core.CleanLine("name", "The server's name", spec.Name, 80)
-	stored, unreadable := s.store.Endpoint(current)
-	client, _ := s.store.OAuthApp(current) // one that cannot be read is replaced by a move
-	c := serverChange{server: current, endpoint: stored, client: client}
-	c.server.Name = cmp.Or(name, current.Name)
-	c.server.Personal = valueOr(spec.Personal, current.Personal)
-	moves := spec.URL != "" || spec.Headers != nil || valueOr(spec.OAuth, current.UsesOAuth()) != current.UsesOAuth()
-	misfit := spec.checkForRemote()
-	if current.Transport == models.Connector {
-		misfit = spec.checkForConnector()
-		if misfit == nil && spec.Command != nil {
-			c.endpoint.Launch, misfit = parseLaunch(*spec.Command)
-		}
+	name, err := core.CleanLine("name", "The server's name", spec.Name, 80)
+	if err != nil {
+		return serverChange{}, err
 	}
-	if badName != nil || misfit != nil || (unreadable != nil && !moves) {
-		return c, cmp.Or(badName, misfit, unreadable)
+	// A move replaces an endpoint or a client that cannot be read.
+	stored, unreadable := s.store.Endpoint(current)
+	client, _ := s.store.OAuthApp(current)
+	change := serverChange{server: current, endpoint: stored, client: client}
+	change.server.Name = cmp.Or(name, current.Name)
+	change.server.Personal = valueOr(spec.Personal, current.Personal)
+	if err := change.applyCommand(spec); err != nil {
+		return change, err
+	}
+	moves := spec.URL != "" || spec.Headers != nil || valueOr(spec.OAuth, current.UsesOAuth()) != current.UsesOAuth()
+	if unreadable != nil && !moves {
+		return change, fmt.Errorf("read the server's address: %w", unreadable)
 	}
 	if moves {
-		a, sameOrigin, err := s.tryMove(ctx, current, stored, spec)
+		probe, sameOrigin, err := s.tryMove(ctx, current, stored, spec)
 		if err != nil {
-			return c, err
+			return change, err
 		}
-		c.endpoint = a.endpoint
-		c.found = a.found
-		c.server.DisplayURL = upstream.DisplayURL(a.address)
-		if !sameOrigin || a.offer == nil {
-			c.client = models.OAuthApp{}
-		}
-		if a.offer != nil {
-			c.client = a.offer.Onto(c.client)
-		} else {
-			c.server.Transport = a.found.Transport
-			c.server.Personal = valueOr(spec.Personal, false)
-		}
-		c.server.Issuer = c.client.Issuer
-		c.dropsConnections = !sameOrigin || c.client.Issuer != client.Issuer || c.client.Resource != client.Resource
+		change.applyMove(probe, sameOrigin, spec)
 	}
-	err := cmp.Or(checkPersonal(c.server), spec.applyTo(&c.client))
-	c.dropsConnections = c.dropsConnections || c.server.Personal != current.Personal
-	c.secretsDiffer = c.endpoint.URL != stored.URL || !maps.Equal(c.endpoint.Headers, stored.Headers) || c.client != client
-	return c, err
+	if err := checkPersonal(change.server); err != nil {
+		return change, err
+	}
+	if err := spec.applyTo(&change.client); err != nil {
+		return change, err
+	}
+	if change.server.Personal != current.Personal {
+		change.dropsConnections = true
+	}
+	change.secretsDiffer = change.endpoint.URL != stored.URL || !maps.Equal(change.endpoint.Headers, stored.Headers) || change.client != client
+	return change, nil
+}
+
+// applyCommand checks that the spec suits the kind of server, and takes a connector's command from it.
+func (c *serverChange) applyCommand(spec ServerSpec) (err error) {
+	if c.server.Transport != models.Connector {
+		return spec.checkForRemote()
+	}
+	if err := spec.checkForConnector(); err != nil {
+		return err
+	}
+	if spec.Command != nil {
+		c.endpoint.Launch, err = parseLaunch(*spec.Command)
+	}
+	return err
+}
+
+// applyMove takes over a new address or new credentials that have been tried.
+func (c *serverChange) applyMove(probe approach, sameOrigin bool, spec ServerSpec) {
+	oldClient := c.client
+	c.endpoint = probe.endpoint
+	c.found = probe.found
+	c.server.DisplayURL = upstream.DisplayURL(probe.address)
+	if !sameOrigin || probe.offer == nil {
+		c.client = models.OAuthApp{}
+	}
+	if probe.offer != nil {
+		c.client = probe.offer.Onto(c.client)
+	} else {
+		c.server.Transport = probe.found.Transport
+		c.server.Personal = valueOr(spec.Personal, false)
+	}
+	c.server.Issuer = c.client.Issuer
+	c.dropsConnections = !sameOrigin || c.client.Issuer != oldClient.Issuer || c.client.Resource != oldClient.Resource
+}
+
+// save stores the change to a server that was read in the same transaction.
+func (c *serverChange) save(tx *models.TeamTx, before models.Server) error {
+	if err := tx.MoveServer(&c.server, c.endpoint); err != nil {
+		return err
+	}
+	if err := tx.SetOAuthApp(&c.server, c.client); err != nil {
+		return err
+	}
+	if c.dropsConnections {
+		if err := dropConnections(tx, c.server); err != nil {
+			return err
+		}
+	}
+	if c.found == nil {
+		return nil
+	}
+	if _, err := c.found.Store(tx, before, before.Undiscovered); err != nil {
+		return fmt.Errorf("store tools: %w", err)
+	}
+	return tx.VoidApprovals("", before.ID, "The server's address or credentials changed.")
 }
 
 // UpdateServer renames a server or changes how it is reached. A new address or new
 // headers must work, or lead to OAuth.
 func (s *Service) UpdateServer(ctx context.Context, actor core.Actor, slug string, spec ServerSpec) error {
-	current, err := s.Server(ctx, actor, slug)
-	if err := cmp.Or(actor.Require(models.ManageServers), err); err != nil {
+	if err := actor.Require(models.ManageServers); err != nil {
 		return err
 	}
-	c, err := s.planChange(ctx, current, spec)
+	current, err := s.Server(ctx, actor, slug)
 	if err != nil {
 		return err
 	}
-	return core.ChangeServer(
-		ctx,
-		s.store,
-		actor,
-		models.ManageServers,
-		slug,
-		func(tx *models.TeamTx, before models.Server) (event models.AdminEvent, err error) {
-			others, err := tx.Servers()
-			if err != nil {
-				return event, err
-			}
-			if err := checkNameFree(others, c.server); err != nil {
-				return event, err
-			}
-			if !sameSettings(s.store, before, current) {
-				return event, &core.Error{
-					Kind:    core.Conflict,
-					Message: "The server was changed meanwhile. Look at it again, and repeat your change if it is still needed.",
-				}
-			}
-			if err = cmp.Or(tx.MoveServer(&c.server, c.endpoint), tx.SetOAuthApp(&c.server, c.client)); err == nil && c.dropsConnections {
-				err = dropConnections(tx, c.server)
-			}
-			if err == nil && c.found != nil {
-				_, err = c.found.Store(tx, before, before.Undiscovered)
-				err = cmp.Or(err, tx.VoidApprovals("", before.ID, "The server's address or credentials changed."))
-			}
-			event = models.AdminEvent{
-				Action:  "server.update",
-				Subject: slug,
-				Before:  describeServer(before),
-				After:   describeServer(c.server),
-			}
-			if c.secretsDiffer {
-				event.After += ", with a new URL or credentials"
-			} else if spec.Command != nil {
-				event.After += ", printing the command " + c.endpoint.Launch
-			}
+	change, err := s.planChange(ctx, current, spec)
+	if err != nil {
+		return err
+	}
+	update := func(tx *models.TeamTx, before models.Server) (event models.AdminEvent, err error) {
+		others, err := tx.Servers()
+		if err != nil {
 			return event, err
-		},
-	)
+		}
+		if err := checkNameFree(others, change.server); err != nil {
+			return event, err
+		}
+		if !sameSettings(s.store, before, current) {
+			const message = "The server was changed meanwhile. Look at it again, and repeat your change if it is still needed."
+			return event, &core.Error{Kind: core.Conflict, Message: message}
+		}
+		if err := change.save(tx, before); err != nil {
+			return event, err
+		}
+		after := describeServer(change.server)
+		if change.secretsDiffer {
+			after += ", with a new URL or credentials"
+		} else if spec.Command != nil {
+			after += ", printing the command " + change.endpoint.Launch
+		}
+		return models.AdminEvent{Action: "server.update", Subject: slug, Before: describeServer(before), After: after}, nil
+	}
+	return core.ChangeServer(ctx, s.store, actor, models.ManageServers, slug, update)
 }
