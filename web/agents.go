@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -28,12 +27,15 @@ func (s *Site) agentRoutes() {
 
 func (s *Site) showAgents(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		agents, err := s.ops.Agents.Agents(r.ctx, r.actor)
-		servers, serversErr := s.ops.Servers.Servers(r.ctx, r.actor)
-		if err := cmp.Or(err, serversErr); err != nil {
+		list, err := s.ops.Agents.Agents(r.ctx, r.actor)
+		if err != nil {
 			return err
 		}
-		return r.show(status, views.AgentsPage(agents, servers, form))
+		servers, err := s.ops.Servers.Servers(r.ctx, r.actor)
+		if err != nil {
+			return err
+		}
+		return r.show(status, views.AgentsPage(list, servers, form))
 	}
 }
 
@@ -64,8 +66,11 @@ func (s *Site) createAgent(r *request) error {
 
 func (s *Site) agentAndServers(r *request) (models.Agent, []models.Server, error) {
 	agent, err := s.ops.Agents.Agent(r.ctx, r.actor, r.Param("agent"))
-	servers, serversErr := s.ops.Servers.Servers(r.ctx, r.actor)
-	return agent, servers, cmp.Or(err, serversErr)
+	if err != nil {
+		return agent, nil, err
+	}
+	servers, err := s.ops.Servers.Servers(r.ctx, r.actor)
+	return agent, servers, err
 }
 
 func (s *Site) connect(r *request, token string) error {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 
 	"toolgate/models"
@@ -56,27 +55,27 @@ func (r *request) alertsPage() string {
 func (r *request) channelPage() string { return r.path("alerts", "channels", r.Param("channel")) }
 
 func (s *Site) showAlerts(r *request, page views.AlertsView) func(int, views.Form) error {
-	return func(status int, form views.Form) error {
-		alerts := views.Alerts{Form: form, CanMail: s.ops.AlertChannels.CanMail(), NewSecret: r.flash.Secret}
-		var channelErr, channelsErr, membersErr, logErr error
+	return func(status int, form views.Form) (err error) {
+		channels := s.ops.AlertChannels
+		alerts := views.Alerts{Form: form, CanMail: channels.CanMail(), NewSecret: r.flash.Secret}
 		if id := r.Param("channel"); id != "" {
-			alerts.Channel, channelErr = s.ops.AlertChannels.AlertChannel(r.ctx, r.actor, id)
+			if alerts.Channel, err = channels.AlertChannel(r.ctx, r.actor, id); err != nil {
+				return err
+			}
 		}
-		alerts.Channels, alerts.Streams, channelsErr = s.ops.AlertChannels.AlertChannels(r.ctx, r.actor)
-		alerts.Members, membersErr = s.ops.Members.Members(r.ctx, r.actor)
-		alerts.Deliveries, alerts.Next, logErr = s.ops.AlertChannels.AlertDeliveries(
-			r.ctx,
-			r.actor,
-			alertchannels.DeliveryFilter{
-				ChannelID: alerts.Channel.ID,
-				Status: models.DeliveryStatus(
-					r.QueryParam("status"),
-				),
-				Before: models.Instant(number(r.QueryParam("before"))),
-				Limit:  deliveriesPerPage,
-			},
-		)
-		if err := cmp.Or(channelErr, channelsErr, membersErr, logErr); err != nil {
+		if alerts.Channels, alerts.Streams, err = channels.AlertChannels(r.ctx, r.actor); err != nil {
+			return err
+		}
+		if alerts.Members, err = s.ops.Members.Members(r.ctx, r.actor); err != nil {
+			return err
+		}
+		filter := alertchannels.DeliveryFilter{
+			ChannelID: alerts.Channel.ID,
+			Status:    models.DeliveryStatus(r.QueryParam("status")),
+			Before:    models.Instant(number(r.QueryParam("before"))),
+			Limit:     deliveriesPerPage,
+		}
+		if alerts.Deliveries, alerts.Next, err = channels.AlertDeliveries(r.ctx, r.actor, filter); err != nil {
 			return err
 		}
 		return r.show(status, page(alerts))

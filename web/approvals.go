@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 
@@ -25,18 +24,22 @@ func (s *Site) approvalRoutes() {
 }
 
 func (s *Site) inbox(r *request) error {
-	var inbox views.Inbox
 	pending, err := s.ops.Approvals.Approvals(r.ctx, r.actor, models.Pending, -1)
-	latest, latestErr := s.ops.Approvals.Approvals(r.ctx, r.actor, "", len(pending)+settledShown)
-	if err == nil && r.actor.Can(models.SeeAllCalls) {
-		inbox.Grants, err = s.ops.Approvals.Grants(r.ctx, r.actor)
-	}
-	if err := cmp.Or(err, latestErr); err != nil {
+	if err != nil {
 		return err
 	}
-	inbox.Waiting = len(pending)
+	latest, err := s.ops.Approvals.Approvals(r.ctx, r.actor, "", len(pending)+settledShown)
+	if err != nil {
+		return err
+	}
+	inbox := views.Inbox{Waiting: len(pending)}
 	inbox.Settled = slices.DeleteFunc(latest, func(a models.Approval) bool { return a.Status == models.Pending })
-	// Oldest first, so that a new request never moves a button under someone's finger.
+	if r.actor.Can(models.SeeAllCalls) {
+		if inbox.Grants, err = s.ops.Approvals.Grants(r.ctx, r.actor); err != nil {
+			return err
+		}
+	}
+	// Oldest first, so that a new request never moves a button that someone is about to press.
 	slices.Reverse(pending)
 	pending = pending[:min(len(pending), cardsShown)]
 	inbox.State = inbox.Digest(pending)

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
 
@@ -18,39 +17,49 @@ func (s *Site) auditRoutes() {
 }
 
 func (s *Site) audit(r *request) error {
-	var log views.AuditLog
-	filter, err := s.ops.Audit.RecordFilterOf(r.ctx, r.actor, r.QueryParams())
-	// A search that goes on from an earlier step only has to fill the rest of its page.
-	log.Found = int(min(number(r.QueryParam("found")), recordsPerPage-1))
-	filter.Limit = recordsPerPage - log.Found
-	filter.Before = number(r.QueryParam("before"))
-	status := http.StatusOK
-	patience := audit.PageTime
-	if r.QueryParams().Has("found") {
-		patience *= 10
+	log, status, err := s.searchAudit(r)
+	if err != nil {
+		return err
 	}
-	if refused := mendable(err); refused != nil {
-		status = int(refused.Kind)
-		log.Problem = refused.Message
-		err = nil
-	} else if err == nil {
-		log.RecordPage, err = s.ops.Audit.SearchRecords(r.ctx, r.actor, filter, patience)
-	}
-	log.Filter = filter
-	if err == nil && r.htmx() && r.QueryParams().Has("found") {
+	if r.htmx() && r.QueryParams().Has("found") {
 		return r.show(status, views.MoreRecords(log))
 	}
-	var serversErr, agentsErr, membersErr error
-	log.Servers, serversErr = s.ops.Servers.Servers(r.ctx, r.actor)
-	log.Agents, agentsErr = s.ops.Agents.Agents(r.ctx, r.actor)
-	log.Members, membersErr = s.ops.Members.Members(r.ctx, r.actor)
-	if err := cmp.Or(err, serversErr, agentsErr, membersErr); err != nil {
+	if log.Servers, err = s.ops.Servers.Servers(r.ctx, r.actor); err != nil {
+		return err
+	}
+	if log.Agents, err = s.ops.Agents.Agents(r.ctx, r.actor); err != nil {
+		return err
+	}
+	if log.Members, err = s.ops.Members.Members(r.ctx, r.actor); err != nil {
 		return err
 	}
 	if r.htmx() && r.QueryParam("seen") == log.Digest() {
 		return r.NoContent(http.StatusNoContent)
 	}
 	return r.show(status, views.AuditPage(log))
+}
+
+// searchAudit returns a page of records or, for a filter that the user can fix, what is wrong with it.
+func (s *Site) searchAudit(r *request) (log views.AuditLog, status int, err error) {
+	log.Filter, err = s.ops.Audit.RecordFilterOf(r.ctx, r.actor, r.QueryParams())
+	refused := mendable(err)
+	if err != nil && refused == nil {
+		return log, 0, err
+	}
+	// A search that goes on from an earlier step only has to fill the rest of its page.
+	log.Found = int(min(number(r.QueryParam("found")), recordsPerPage-1))
+	log.Filter.Limit = recordsPerPage - log.Found
+	log.Filter.Before = number(r.QueryParam("before"))
+	if refused != nil {
+		log.Problem = refused.Message
+		return log, int(refused.Kind), nil
+	}
+	timeLimit := audit.PageTime
+	if r.QueryParams().Has("found") {
+		timeLimit *= 10
+	}
+	log.RecordPage, err = s.ops.Audit.SearchRecords(r.ctx, r.actor, log.Filter, timeLimit)
+	return log, http.StatusOK, err
 }
 
 func (s *Site) record(r *request) error {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 
@@ -54,9 +55,10 @@ func (r *request) leaveForStripe(address string, err error) error {
 func (s *Site) takeStripeEvent(c echo.Context) error {
 	r := c.Request()
 	payload, err := io.ReadAll(r.Body)
-	if err == nil {
-		err = s.ops.Subscriptions.HandleStripeEvent(r.Context(), payload, r.Header.Get("Stripe-Signature"))
+	if err != nil {
+		return fmt.Errorf("read Stripe's event: %w", err)
 	}
+	err = s.ops.Subscriptions.HandleStripeEvent(r.Context(), payload, r.Header.Get("Stripe-Signature"))
 	if public := mendable(err); public != nil {
 		return c.String(int(public.Kind), public.Message+"\n")
 	}

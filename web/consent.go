@@ -68,24 +68,26 @@ func denied(format string, args ...any) *oauth.Error {
 	return &oauth.Error{Code: "access_denied", Description: fmt.Sprintf(format, args...)}
 }
 
-// grantable finds the member's place in the team, and the servers that the request is about.
+// grantable sets the request's actor, and returns the servers that the client asks for and the member may use.
 func (s *Site) grantable(r *request, checked oauth.Request) (servers []models.Server, err error) {
 	r.actor, err = s.ops.Members.ActorForSignIn(r.ctx, r.signIn, checked.Team)
 	if core.Public(err) != nil && !errors.Is(err, core.ErrSignInEnded) {
-		return nil, denied(
-			"The account that is signed in has no place in a team at %s. Check the URL, ask for an invitation, or sign in as someone else.",
-			checked.Consent.Resource,
-		)
+		return nil, denied("The account that is signed in has no place in a team at %s. "+
+			"Check the URL, ask for an invitation, or sign in as someone else.", checked.Consent.Resource)
 	}
 	if err != nil {
 		return nil, err
 	}
-	r.actor.Address, r.actor.BaseURL = s.hosts.ClientAddress(r.Request()), s.hosts.BaseURL(r.Request())
+	r.actor.Address = s.hosts.ClientAddress(r.Request())
+	r.actor.BaseURL = s.hosts.BaseURL(r.Request())
 	if !r.actor.Can(models.OwnAgents) {
 		return nil, denied("Your role may not %s. An admin of the team can change it.", models.OwnAgents)
 	}
-	if servers, err = s.ops.Servers.UsableServers(r.ctx, r.actor); err != nil || checked.Server == "" {
-		return servers, err
+	if servers, err = s.ops.Servers.UsableServers(r.ctx, r.actor); err != nil {
+		return nil, err
+	}
+	if checked.Server == "" {
+		return servers, nil
 	}
 	servers = slices.DeleteFunc(servers, func(server models.Server) bool { return server.Slug != checked.Server })
 	if len(servers) == 0 {

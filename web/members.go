@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -69,15 +68,15 @@ func (r *request) afterMemberChange(err error, success string) error {
 }
 
 func (s *Site) showMembers(r *request) func(int, views.Form) error {
-	return func(status int, form views.Form) error {
+	return func(status int, form views.Form) (err error) {
 		roster := views.Roster{Link: r.flash.Secret, Mail: s.ops.Mail.CanSendLinks(r.ctx), Form: form}
-		var membersErr, invitationsErr error
-		roster.Members, membersErr = s.ops.Members.Members(r.ctx, r.actor)
-		if r.actor.Can(models.ManageTeam) {
-			roster.Invitations, invitationsErr = s.ops.Members.Invitations(r.ctx, r.actor)
-		}
-		if err := cmp.Or(membersErr, invitationsErr); err != nil {
+		if roster.Members, err = s.ops.Members.Members(r.ctx, r.actor); err != nil {
 			return err
+		}
+		if r.actor.Can(models.ManageTeam) {
+			if roster.Invitations, err = s.ops.Members.Invitations(r.ctx, r.actor); err != nil {
+				return err
+			}
 		}
 		return r.show(status, views.MembersPage(roster))
 	}
@@ -105,9 +104,15 @@ func (s *Site) invite(r *request) error {
 
 func (s *Site) showMember(r *request) error {
 	member, access, err := s.ops.Members.MemberAccess(r.ctx, r.actor, r.Param("member"))
-	servers, serversErr := s.ops.Servers.Servers(r.ctx, r.actor)
-	agents, agentsErr := s.ops.Agents.Agents(r.ctx, r.actor)
-	if err := cmp.Or(err, serversErr, agentsErr); err != nil {
+	if err != nil {
+		return err
+	}
+	servers, err := s.ops.Servers.Servers(r.ctx, r.actor)
+	if err != nil {
+		return err
+	}
+	agents, err := s.ops.Agents.Agents(r.ctx, r.actor)
+	if err != nil {
 		return err
 	}
 	teamAgents := slices.DeleteFunc(agents, func(agent models.Agent) bool { return agent.MemberID != "" })
@@ -136,9 +141,12 @@ func (s *Site) leaveTeam(r *request) error {
 }
 
 func (s *Site) showGroups(r *request) error {
-	groups, groupsErr := s.ops.Members.Groups(r.ctx, r.actor)
-	servers, serversErr := s.ops.Servers.Servers(r.ctx, r.actor)
-	if err := cmp.Or(groupsErr, serversErr); err != nil {
+	groups, err := s.ops.Members.Groups(r.ctx, r.actor)
+	if err != nil {
+		return err
+	}
+	servers, err := s.ops.Servers.Servers(r.ctx, r.actor)
+	if err != nil {
 		return err
 	}
 	return r.show(http.StatusOK, views.GroupsPage(groups, servers))

@@ -47,44 +47,60 @@ func (s *Site) recoverPanic() echo.MiddlewareFunc {
 		}})
 }
 
-// screen turns away what no handler should have to think about.
+// screen refuses what no handler should have to think about.
 func (s *Site) screen(crossOrigin *http.CrossOriginProtection) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
-			r := c.Request()
-			switch {
-			case s.hosts.ForeignHost(r):
-				return &core.Error{
-					Kind:    core.Forbidden,
-					Message: "This Toolgate answers only as localhost. To serve it under another name, start it with --public-url.",
-				}
-			case crossOrigin.Check(r) != nil:
-				return &core.Error{Kind: core.Forbidden, Message: "This request came from another site, so it was not carried out."}
-			case !isText(r.URL.Path) || !allText(r.URL.Query()):
-				return errNotText
+			if err := s.checkRequest(c.Request(), crossOrigin); err != nil {
+				return err
 			}
-			limit := int64(max(formOverhead*s.settings.PolicyBytes, minBodyBytes))
-			if r.ContentLength > limit {
-				return &http.MaxBytesError{Limit: limit}
-			}
-			if r.ContentLength != 0 {
-				r.Body = http.MaxBytesReader(c.Response(), r.Body, limit)
-			}
-			if r.Method == http.MethodPost && !isAPI(r) {
-				err := r.ParseForm()
-				if errors.Is(err, os.ErrDeadlineExceeded) {
-					return core.ErrSlowBody
-				}
-				if err != nil {
-					return tooLargeOr(err, &core.Error{Kind: core.Malformed, Message: "The form could not be read."})
-				}
-				if !allText(r.PostForm) {
-					return errNotText
-				}
+			if err := s.checkBody(c); err != nil {
+				return err
 			}
 			return next(c)
 		}
 	}
+}
+
+func (s *Site) checkRequest(r *http.Request, crossOrigin *http.CrossOriginProtection) error {
+	switch {
+	case s.hosts.ForeignHost(r):
+		return &core.Error{
+			Kind:    core.Forbidden,
+			Message: "This Toolgate answers only as localhost. To serve it under another name, start it with --public-url.",
+		}
+	case crossOrigin.Check(r) != nil:
+		return &core.Error{Kind: core.Forbidden, Message: "This request came from another site, so it was not carried out."}
+	case !isText(r.URL.Path) || !allText(r.URL.Query()):
+		return errNotText
+	}
+	return nil
+}
+
+// checkBody limits the size of a body, and parses it if it is a form.
+func (s *Site) checkBody(c echo.Context) error {
+	r := c.Request()
+	limit := int64(max(formOverhead*s.settings.PolicyBytes, minBodyBytes))
+	if r.ContentLength > limit {
+		return &http.MaxBytesError{Limit: limit}
+	}
+	if r.ContentLength != 0 {
+		r.Body = http.MaxBytesReader(c.Response(), r.Body, limit)
+	}
+	if r.Method != http.MethodPost || isAPI(r) {
+		return nil
+	}
+	err := r.ParseForm()
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return core.ErrSlowBody
+	}
+	if err != nil {
+		return tooLargeOr(err, &core.Error{Kind: core.Malformed, Message: "The form could not be read."})
+	}
+	if !allText(r.PostForm) {
+		return errNotText
+	}
+	return nil
 }
 
 var errNotText = &core.Error{Kind: core.Malformed, Message: "The request holds a NUL character or is not valid UTF-8."}

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 
 	"toolgate/models"
@@ -12,28 +11,27 @@ const recentCalls = 8
 
 func (s *Site) overviewRoutes() { s.get("", s.overview) }
 
-func (s *Site) overview(r *request) error {
-	servers, serversErr := s.ops.Servers.Servers(r.ctx, r.actor)
-	counts, countsErr := s.ops.Tools.ToolCounts(r.ctx, r.actor)
-	agents, agentsErr := s.ops.Agents.Agents(r.ctx, r.actor)
-	records, recordsErr := s.ops.Audit.LatestRecords(r.ctx, r.actor, models.RecordFilter{Limit: recentCalls})
-	if err := cmp.Or(serversErr, countsErr, agentsErr, recordsErr); err != nil {
+func (s *Site) overview(r *request) (err error) {
+	page := views.Overview{Unconfirmed: r.actor.Member.Verified == 0 && s.ops.Mail.CanSendLinks(r.ctx)}
+	if page.Servers, err = s.ops.Servers.Servers(r.ctx, r.actor); err != nil {
 		return err
 	}
-	overview := views.Overview{
-		Servers:     servers,
-		Counts:      counts,
-		Agents:      agents,
-		Records:     records,
-		Unconfirmed: r.actor.Member.Verified == 0 && s.ops.Mail.CanSendLinks(r.ctx),
+	if page.Counts, err = s.ops.Tools.ToolCounts(r.ctx, r.actor); err != nil {
+		return err
 	}
-	if len(records) > 0 && r.actor.Can(models.SeeAllCalls) {
-		var activityErr, budgetsErr error
-		overview.Activity, activityErr = s.ops.Audit.Activity(r.ctx, r.actor, r.QueryParam("over"))
-		overview.Budgets, budgetsErr = s.ops.Limits.BudgetUse(r.ctx, r.actor)
-		if cmp.Or(activityErr, budgetsErr) != nil {
-			return cmp.Or(activityErr, budgetsErr)
+	if page.Agents, err = s.ops.Agents.Agents(r.ctx, r.actor); err != nil {
+		return err
+	}
+	if page.Records, err = s.ops.Audit.LatestRecords(r.ctx, r.actor, models.RecordFilter{Limit: recentCalls}); err != nil {
+		return err
+	}
+	if len(page.Records) > 0 && r.actor.Can(models.SeeAllCalls) {
+		if page.Activity, err = s.ops.Audit.Activity(r.ctx, r.actor, r.QueryParam("over")); err != nil {
+			return err
+		}
+		if page.Budgets, err = s.ops.Limits.BudgetUse(r.ctx, r.actor); err != nil {
+			return err
 		}
 	}
-	return r.show(http.StatusOK, views.OverviewPage(overview))
+	return r.show(http.StatusOK, views.OverviewPage(page))
 }

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 
@@ -67,26 +66,36 @@ func (r *request) editorOf(live policies.LivePolicy) views.PolicyEditor {
 }
 
 // loadEditor returns what each of a policy's pages shows.
-func (s *Site) loadEditor(r *request) (views.PolicyEditor, policies.LivePolicy, error) {
+func (s *Site) loadEditor(r *request) (editor views.PolicyEditor, live policies.LivePolicy, err error) {
 	draft, err := s.ops.Policies.Draft(r.ctx, r.actor, r.policyRef())
 	if err != nil {
-		return views.PolicyEditor{}, draft.Live, err
+		return editor, live, err
 	}
-	editor := r.editorOf(draft.Live)
+	live = draft.Live
+	editor = r.editorOf(live)
 	editor.Draft = draft.PolicyDraft
 	editor.Digest = draft.Digest()
-	siblings, err := s.serverPolicies(r, draft.Live)
+	siblings, err := s.serverPolicies(r, live)
+	if err != nil {
+		return editor, live, err
+	}
 	for _, sibling := range siblings {
 		editor.Siblings = append(editor.Siblings, sibling.Name)
 	}
-	if err != nil || !draft.Overtaken() {
-		return editor, draft.Live, err
+	if !draft.Overtaken() {
+		return editor, live, nil
 	}
-	started, err := s.ops.Policies.PolicyText(r.ctx, r.actor, draft.Live, draft.Base)
-	history, historyErr := s.ops.Policies.PolicyHistory(r.ctx, r.actor, draft.Live, draft.Live.Version+1)
+	started, err := s.ops.Policies.PolicyText(r.ctx, r.actor, live, draft.Base)
+	if err != nil {
+		return editor, live, err
+	}
+	history, err := s.ops.Policies.PolicyHistory(r.ctx, r.actor, live, live.Version+1)
+	if err != nil {
+		return editor, live, err
+	}
 	editor.Newer = slices.DeleteFunc(history, func(version models.PolicyVersion) bool { return version.Version <= draft.Base })
-	editor.Theirs = textdiff.Compare(started, draft.Live.Text)
-	return editor, draft.Live, cmp.Or(err, historyErr)
+	editor.Theirs = textdiff.Compare(started, live.Text)
+	return editor, live, nil
 }
 
 func (s *Site) serverPolicies(r *request, live policies.LivePolicy) ([]models.ListedPolicy, error) {

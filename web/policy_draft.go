@@ -77,24 +77,23 @@ func (s *Site) discardDraft(r *request) error {
 func (s *Site) catchUpDraft(r *request) error {
 	merge := r.FormValue("merge") != ""
 	conflicts, err := s.ops.Policies.CatchUpDraft(r.ctx, r.actor, r.policyRef(), number(r.FormValue("seen")), merge)
-	switch back := map[string]string{"Table": r.policyPath(), "Text": r.policyPath("text")}[r.FormValue("view")]; {
-	case conflicts > 0:
-		return r.after(
-			cmp.Or(
-				err,
-				core.Invalidf("", "You both changed some of the same lines. The text holds both versions of them, for you to choose."),
-			),
-			"",
-			r.policyPath("text"),
-		)
-	case merge:
-		return r.after(err, "Your draft now holds their changes and yours.", cmp.Or(back, r.policyPath("review")))
+	if conflicts > 0 {
+		if err == nil {
+			err = core.Invalidf("", "You both changed some of the same lines. The text holds both versions of them, for you to choose.")
+		}
+		return r.after(err, "", r.policyPath("text"))
 	}
-	return r.after(
-		err,
-		"Your draft is as it was. Publishing it will undo their changes, which stay in the history.",
-		r.policyPath("review"),
-	)
+	back := r.policyPath("review")
+	if !merge {
+		return r.after(err, "Your draft is as it was. Publishing it will undo their changes, which stay in the history.", back)
+	}
+	switch r.FormValue("view") {
+	case "Table":
+		back = r.policyPath()
+	case "Text":
+		back = r.policyPath("text")
+	}
+	return r.after(err, "Your draft now holds their changes and yours.", back)
 }
 
 func (s *Site) showReview(r *request) func(int, views.Form) error {

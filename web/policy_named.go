@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"slices"
 
 	"toolgate/models"
@@ -30,29 +29,33 @@ func (s *Site) createPolicy(r *request) error {
 func (s *Site) showHolders(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
 		editor, live, err := s.loadEditor(r)
-		if err != nil || live.Name == models.DefaultPolicy {
-			return cmp.Or(err, models.ErrNotFound)
+		if err != nil {
+			return err
 		}
-		policies, err := s.serverPolicies(r, live)
-		agents, agentsErr := s.ops.Agents.Agents(r.ctx, r.actor)
-		members, membersErr := s.ops.Members.Members(r.ctx, r.actor)
-		if err := cmp.Or(err, agentsErr, membersErr); err != nil {
+		if live.Name == models.DefaultPolicy {
+			return models.ErrNotFound
+		}
+		page := views.PolicyHolders{PolicyEditor: editor, Form: form}
+		if page.Policies, err = s.serverPolicies(r, live); err != nil {
+			return err
+		}
+		if page.Agents, err = s.ops.Agents.Agents(r.ctx, r.actor); err != nil {
+			return err
+		}
+		members, err := s.ops.Members.Members(r.ctx, r.actor)
+		if err != nil {
 			return err
 		}
 		var groups []string
 		for _, member := range members {
 			groups = append(groups, member.Groups...)
 		}
-		for _, listed := range policies {
+		for _, listed := range page.Policies {
 			groups = append(groups, listed.Groups...)
 		}
 		slices.Sort(groups)
-		return r.show(
-			status,
-			views.PolicyHoldersPage(
-				views.PolicyHolders{PolicyEditor: editor, Policies: policies, Agents: agents, Groups: slices.Compact(groups), Form: form},
-			),
-		)
+		page.Groups = slices.Compact(groups)
+		return r.show(status, views.PolicyHoldersPage(page))
 	}
 }
 

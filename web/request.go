@@ -51,15 +51,18 @@ func (s *Site) forUser(handle func(*request) error) echo.HandlerFunc {
 
 func (s *Site) forMember(handle func(*request) error) echo.HandlerFunc {
 	return s.forUser(func(r *request) (err error) {
-		incoming := r.Request()
-		if r.actor, err = s.ops.Members.ActorForSignIn(r.ctx, r.signIn, r.Param("team")); err == nil && isPageLoad(incoming) {
-			err = s.ops.Members.NoteVisit(r.ctx, r.actor)
-		}
+		r.actor, err = s.ops.Members.ActorForSignIn(r.ctx, r.signIn, r.Param("team"))
 		if errors.Is(err, core.ErrSignInEnded) {
 			return toSignIn(r)
 		}
 		if err != nil {
 			return err
+		}
+		incoming := r.Request()
+		if isPageLoad(incoming) {
+			if err := s.ops.Members.NoteVisit(r.ctx, r.actor); err != nil {
+				return err
+			}
 		}
 		r.actor.Address = s.hosts.ClientAddress(incoming)
 		r.actor.BaseURL = s.hosts.BaseURL(incoming)

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -30,12 +29,15 @@ func (s *Site) serverRoutes() {
 }
 
 func (s *Site) servers(r *request) error {
-	servers, err := s.ops.Servers.Servers(r.ctx, r.actor)
-	counts, countsErr := s.ops.Tools.ToolCounts(r.ctx, r.actor)
-	if err := cmp.Or(err, countsErr); err != nil {
+	list, err := s.ops.Servers.Servers(r.ctx, r.actor)
+	if err != nil {
 		return err
 	}
-	return r.show(http.StatusOK, views.ServersPage(servers, counts))
+	counts, err := s.ops.Tools.ToolCounts(r.ctx, r.actor)
+	if err != nil {
+		return err
+	}
+	return r.show(http.StatusOK, views.ServersPage(list, counts))
 }
 
 // offerToAdd refuses before anything is typed, since the catalogue leads every role here.

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"maps"
 	"net/http"
 	"net/url"
@@ -27,33 +26,30 @@ func (s *Site) toolListRoutes() {
 func (s *Site) toolList(r *request, query url.Values, perPage int) (list views.ToolList, err error) {
 	list.Offset = int(min(max(number(query.Get("page")), 1), maxPage)-1) * perPage
 	tools, total, err := s.ops.Tools.SearchTools(r.ctx, r.actor, query, list.Offset, perPage)
-	list.Total = total
 	if err != nil {
 		return list, err
 	}
-	governance, err := s.ops.Policies.GovernanceOf(r.ctx, r.actor, tools)
-	for _, tool := range tools {
-		governed := governance[tool.ServerID]
-		list.Rows = append(
-			list.Rows,
-			views.ToolRow{
-				Governed: views.Governed{Rules: governed.Rules, Versions: governed.Versions},
-				Server:   governed.Server,
-				Tool:     tool,
-			},
-		)
+	list.Total = total
+	byServer, err := s.ops.Policies.GovernanceOf(r.ctx, r.actor, tools)
+	if err != nil {
+		return list, err
 	}
-	_, waiting, waitingErr := s.ops.Tools.SearchTools(r.ctx, r.actor, url.Values{"server": query["server"], "review": {"waiting"}}, 0, 0)
-	list.Waiting = waiting
-	return list, cmp.Or(err, waitingErr)
+	for _, tool := range tools {
+		found := byServer[tool.ServerID]
+		rules := views.Governed{Rules: found.Rules, Versions: found.Versions}
+		list.Rows = append(list.Rows, views.ToolRow{Governed: rules, Server: found.Server, Tool: tool})
+	}
+	waiting := url.Values{"server": query["server"], "review": {"waiting"}}
+	_, list.Waiting, err = s.ops.Tools.SearchTools(r.ctx, r.actor, waiting, 0, 0)
+	return list, err
 }
 
 func (s *Site) allTools(r *request) error {
 	list, err := s.toolList(r, r.QueryParams(), views.ToolsPerPage)
-	if err == nil {
-		list.Servers, err = s.ops.Servers.Servers(r.ctx, r.actor)
-	}
 	if err != nil {
+		return err
+	}
+	if list.Servers, err = s.ops.Servers.Servers(r.ctx, r.actor); err != nil {
 		return err
 	}
 	return r.show(http.StatusOK, views.ToolsPage(list))
@@ -67,15 +63,18 @@ func (s *Site) serverTools(r *request) error {
 	query := maps.Clone(r.QueryParams())
 	query.Set("server", server.Slug)
 	list, err := s.toolList(r, query, views.ToolsPerPage)
-	agents, agentsErr := s.ops.Agents.Agents(r.ctx, r.actor)
-	if err := cmp.Or(err, agentsErr); err != nil {
+	if err != nil {
 		return err
 	}
-	var governed views.Governed
-	if len(list.Rows) > 0 {
-		governed = list.Rows[0].Governed
+	agents, err := s.ops.Agents.Agents(r.ctx, r.actor)
+	if err != nil {
+		return err
 	}
-	return r.show(http.StatusOK, views.ServerPage(server, governed, list, len(agents) > 0))
+	var rules views.Governed
+	if len(list.Rows) > 0 {
+		rules = list.Rows[0].Governed
+	}
+	return r.show(http.StatusOK, views.ServerPage(server, rules, list, len(agents) > 0))
 }
 
 func (s *Site) review(r *request) error {

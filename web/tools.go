@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 	"strings"
 
@@ -25,15 +24,15 @@ func (s *Site) loadTool(r *request) (page views.ToolDetail, err error) {
 	if page.Tool, page.Server, err = s.ops.Tools.Tool(r.ctx, r.actor, r.Param("tool")); err != nil {
 		return page, err
 	}
-	var rulesErr, usesErr error
-	page.Rules, page.Versions, rulesErr = s.ops.Policies.Rules(r.ctx, r.actor, page.Server.ID)
-	page.Uses, usesErr = s.ops.Limits.LimitUse(r.ctx, r.actor, page.Tool, page.Server)
-	page.Records, err = s.ops.Audit.LatestRecords(
-		r.ctx,
-		r.actor,
-		models.RecordFilter{Server: page.Server.Slug, Tool: page.Tool.Name, Limit: recentCalls},
-	)
-	return page, cmp.Or(rulesErr, usesErr, err)
+	if page.Rules, page.Versions, err = s.ops.Policies.Rules(r.ctx, r.actor, page.Server.ID); err != nil {
+		return page, err
+	}
+	if page.Uses, err = s.ops.Limits.LimitUse(r.ctx, r.actor, page.Tool, page.Server); err != nil {
+		return page, err
+	}
+	filter := models.RecordFilter{Server: page.Server.Slug, Tool: page.Tool.Name, Limit: recentCalls}
+	page.Records, err = s.ops.Audit.LatestRecords(r.ctx, r.actor, filter)
+	return page, err
 }
 
 func (s *Site) tool(r *request) error {
@@ -78,13 +77,13 @@ func (s *Site) setToolRule(r *request) error {
 }
 
 // showTool shows the page with one of its forms as it was sent.
-func (s *Site) showTool(r *request, place func(*views.ToolDetail, views.Form)) func(int, views.Form) error {
+func (s *Site) showTool(r *request, setForm func(*views.ToolDetail, views.Form)) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
 		page, err := s.loadTool(r)
-		place(&page, form)
 		if err != nil {
 			return err
 		}
+		setForm(&page, form)
 		return r.show(status, views.ToolPage(page))
 	}
 }

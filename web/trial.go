@@ -55,11 +55,14 @@ func (s *Site) tryTool(r *request) error {
 	}
 	// A waiting call asks every few seconds, and is sent again only once it has an answer.
 	if waitingOn := r.FormValue("waiting_on"); waitingOn != "" {
-		if approval, err := s.ops.Approvals.Approval(r.ctx, r.actor, waitingOn); err != nil {
+		approval, err := s.ops.Approvals.Approval(r.ctx, r.actor, waitingOn)
+		if err != nil {
 			return err
-		} else if approval.Status == models.Pending {
+		}
+		if approval.Status == models.Pending {
 			return r.NoContent(http.StatusNoContent)
-		} else if approval.Status != models.Approved && approval.Status != models.Rejected {
+		}
+		if approval.Status != models.Approved && approval.Status != models.Rejected {
 			return r.after(nil, "The request is no longer waiting.", r.path("approvals", waitingOn))
 		}
 	}
@@ -68,10 +71,10 @@ func (s *Site) tryTool(r *request) error {
 		page.TrialForm = form
 		page.Trial = trial
 	})
-	if trial.Arguments, err = r.trialArguments(tool); err == nil {
-		trial.TrialResult, err = s.ops.Tools.TryTool(r.ctx, r.actor, tool.ID, trial.Arguments)
+	if trial.Arguments, err = r.trialArguments(tool); err != nil {
+		return retry(r, err, show)
 	}
-	if err != nil {
+	if trial.TrialResult, err = s.ops.Tools.TryTool(r.ctx, r.actor, tool.ID, trial.Arguments); err != nil {
 		return retry(r, err, show)
 	}
 	return show(http.StatusOK, views.Form{Values: r.Request().PostForm})

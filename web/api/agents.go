@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"net/http"
 	"time"
 
@@ -59,34 +58,49 @@ type agentList struct {
 }
 
 func (a *api) agents(c call, _ none) (agentList, error) {
-	servers, serversErr := a.ops.Servers.Servers(c.ctx, c.actor)
-	agents, err := a.ops.Agents.Agents(c.ctx, c.actor)
-	return agentList{each(agents, func(agent models.Agent) agentReply { return agentOf(agent, servers) })}, cmp.Or(err, serversErr)
+	list, err := a.ops.Agents.Agents(c.ctx, c.actor)
+	if err != nil {
+		return agentList{}, err
+	}
+	servers, err := a.ops.Servers.Servers(c.ctx, c.actor)
+	if err != nil {
+		return agentList{}, err
+	}
+	return agentList{each(list, func(agent models.Agent) agentReply { return agentOf(agent, servers) })}, nil
 }
 
-// agentAfter replies with an agent once a change to it has succeeded.
-func (a *api) agentAfter(c call, id, token string, changeErr error) (agentReply, error) {
-	if changeErr != nil {
-		return agentReply{}, changeErr
-	}
-	servers, serversErr := a.ops.Servers.Servers(c.ctx, c.actor)
+// agentByID returns an agent's reply. token is its new token, or "".
+func (a *api) agentByID(c call, id, token string) (agentReply, error) {
 	agent, err := a.ops.Agents.Agent(c.ctx, c.actor, id)
+	if err != nil {
+		return agentReply{}, err
+	}
+	servers, err := a.ops.Servers.Servers(c.ctx, c.actor)
+	if err != nil {
+		return agentReply{}, err
+	}
 	reply := agentOf(agent, servers)
 	reply.Token = token
-	return reply, cmp.Or(err, serversErr)
+	return reply, nil
 }
 
 func (a *api) agent(c call, _ none) (agentReply, error) {
-	return a.agentAfter(c, c.Param("agent"), "", nil)
+	return a.agentByID(c, c.Param("agent"), "")
 }
 
 func (a *api) createAgent(c call, spec agents.AgentSpec) (agentReply, error) {
 	agent, token, err := a.ops.Agents.CreateAgent(c.ctx, c.actor, spec)
-	return a.agentAfter(c, agent.ID, token, err)
+	if err != nil {
+		return agentReply{}, err
+	}
+	return a.agentByID(c, agent.ID, token)
 }
 
 func (a *api) updateAgent(c call, spec agents.AgentSpec) (agentReply, error) {
-	return a.agentAfter(c, c.Param("agent"), "", a.ops.Agents.UpdateAgent(c.ctx, c.actor, c.Param("agent"), spec))
+	if err := a.ops.Agents.UpdateAgent(c.ctx, c.actor, c.Param("agent"), spec); err != nil {
+		return agentReply{}, err
+	}
+	return a.agentByID(c, c.Param("agent"), "")
 }
 
 func (a *api) revokeAgent(c call, _ none) (none, error) {
@@ -99,7 +113,10 @@ type rotateRequest struct {
 
 func (a *api) rotateAgent(c call, request rotateRequest) (agentReply, error) {
 	token, err := a.ops.Agents.RotateAgent(c.ctx, c.actor, c.Param("agent"), time.Duration(request.GraceSeconds)*time.Second)
-	return a.agentAfter(c, c.Param("agent"), token, err)
+	if err != nil {
+		return agentReply{}, err
+	}
+	return a.agentByID(c, c.Param("agent"), token)
 }
 
 func (a *api) setAgentMode(c call, request modeRequest) (modeRequest, error) {

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -92,49 +91,64 @@ type (
 
 func (a *api) channels(c call, _ none) (channelList, error) {
 	channels, streams, err := a.ops.AlertChannels.AlertChannels(c.ctx, c.actor)
-	members, membersErr := a.ops.Members.Members(c.ctx, c.actor)
-	return channelList{each(channels, func(channel models.AlertChannel) channelReply {
+	if err != nil {
+		return channelList{}, err
+	}
+	members, err := a.ops.Members.Members(c.ctx, c.actor)
+	if err != nil {
+		return channelList{}, err
+	}
+	replies := each(channels, func(channel models.AlertChannel) channelReply {
 		reply := channelReply{ID: channel.ID, Name: channel.Name, Kind: channel.Kind, Events: channel.Topics,
 			Recipients: channel.Recipients(members), Paused: channel.Paused, Created: channel.Created.Time()}
 		if stream, ok := streams[channel.ID]; ok {
-			reply.Stream = &streamReply{
-				Seq:      stream.Seq,
-				Behind:   max(c.actor.Team.LastSeq-stream.Seq, 0),
-				Failures: stream.Failures,
-				Error:    stream.Detail,
-			}
+			behind := max(c.actor.Team.LastSeq-stream.Seq, 0)
+			reply.Stream = &streamReply{Seq: stream.Seq, Behind: behind, Failures: stream.Failures, Error: stream.Detail}
 		}
 		return reply
-	}), a.ops.AlertChannels.CanMail()}, cmp.Or(err, membersErr)
+	})
+	return channelList{Channels: replies, CanMail: a.ops.AlertChannels.CanMail()}, nil
 }
 
-// channelAfter replies with a channel once a change to it has succeeded.
-func (a *api) channelAfter(c call, id, secret string, changeErr error) (channelReply, error) {
+// channelByID returns a channel's reply. secret is its new secret, or "".
+func (a *api) channelByID(c call, id, secret string) (channelReply, error) {
 	list, err := a.channels(c, none{})
+	if err != nil {
+		return channelReply{}, err
+	}
 	i := slices.IndexFunc(list.Channels, func(channel channelReply) bool { return channel.ID == id })
-	if err = cmp.Or(changeErr, err); err != nil || i < 0 {
-		return channelReply{}, cmp.Or(err, models.ErrNotFound)
+	if i < 0 {
+		return channelReply{}, models.ErrNotFound
 	}
 	list.Channels[i].Secret = secret
 	return list.Channels[i], nil
 }
 
 func (a *api) channel(c call, _ none) (channelReply, error) {
-	return a.channelAfter(c, c.Param("channel"), "", nil)
+	return a.channelByID(c, c.Param("channel"), "")
 }
 
 func (a *api) createChannel(c call, spec alertchannels.ChannelSpec) (channelReply, error) {
 	id, secret, err := a.ops.AlertChannels.CreateAlertChannel(c.ctx, c.actor, spec)
-	return a.channelAfter(c, id, secret, err)
+	if err != nil {
+		return channelReply{}, err
+	}
+	return a.channelByID(c, id, secret)
 }
 
 func (a *api) updateChannel(c call, spec alertchannels.ChannelSpec) (channelReply, error) {
-	return a.channelAfter(c, c.Param("channel"), "", a.ops.AlertChannels.UpdateAlertChannel(c.ctx, c.actor, c.Param("channel"), spec))
+	if err := a.ops.AlertChannels.UpdateAlertChannel(c.ctx, c.actor, c.Param("channel"), spec); err != nil {
+		return channelReply{}, err
+	}
+	return a.channelByID(c, c.Param("channel"), "")
 }
 
 func (a *api) rotateChannel(c call, _ none) (channelReply, error) {
 	secret, err := a.ops.AlertChannels.RotateAlertSecret(c.ctx, c.actor, c.Param("channel"))
-	return a.channelAfter(c, c.Param("channel"), secret, err)
+	if err != nil {
+		return channelReply{}, err
+	}
+	return a.channelByID(c, c.Param("channel"), secret)
 }
 
 func (a *api) deleteChannel(c call, _ none) (none, error) {
@@ -160,22 +174,28 @@ func deliveryOf(delivery models.AlertDelivery) deliveryReply {
 }
 
 func (a *api) deliveries(c call, _ none) (list deliveryList, err error) {
-	limit, limitErr := c.number("limit", 100)
-	before, cursorErr := c.number("cursor", 0)
-	if err := cmp.Or(limitErr, cursorErr); err != nil {
+	limit, err := c.number("limit", 100)
+	if err != nil {
 		return list, err
 	}
-	deliveries, next, err := a.ops.AlertChannels.AlertDeliveries(
-		c.ctx,
-		c.actor,
-		alertchannels.DeliveryFilter{ChannelID: c.QueryParam("channel"),
-			Status: models.DeliveryStatus(c.QueryParam("status")), Before: models.Instant(before), Limit: int(min(max(limit, 1), 1000))},
-	)
+	before, err := c.number("cursor", 0)
+	if err != nil {
+		return list, err
+	}
+	deliveries, next, err := a.ops.AlertChannels.AlertDeliveries(c.ctx, c.actor, alertchannels.DeliveryFilter{
+		ChannelID: c.QueryParam("channel"),
+		Status:    models.DeliveryStatus(c.QueryParam("status")),
+		Before:    models.Instant(before),
+		Limit:     int(min(max(limit, 1), 1000)),
+	})
+	if err != nil {
+		return list, err
+	}
 	list.Deliveries = each(deliveries, deliveryOf)
 	if next != 0 {
 		list.NextCursor = strconv.FormatInt(int64(next), 10)
 	}
-	return list, err
+	return list, nil
 }
 
 func (a *api) retryDelivery(c call, _ none) (none, error) {

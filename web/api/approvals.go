@@ -66,20 +66,19 @@ func (a *api) approvals(c call, _ none) (list approvalList, err error) {
 	if err != nil {
 		return list, err
 	}
-	approvals, err := a.ops.Approvals.Approvals(
-		c.ctx,
-		c.actor,
-		models.ApprovalStatus(c.QueryParam("status")),
-		int(min(limit, maxApprovals)),
-	)
-	for _, approval := range approvals {
+	status := models.ApprovalStatus(c.QueryParam("status"))
+	found, err := a.ops.Approvals.Approvals(c.ctx, c.actor, status, int(min(limit, maxApprovals)))
+	if err != nil {
+		return list, err
+	}
+	for _, approval := range found {
 		reply, err := a.approvalByID(c, approval.ID)
 		if err != nil {
 			return list, err
 		}
 		list.Approvals = append(list.Approvals, reply)
 	}
-	return list, err
+	return list, nil
 }
 
 func (a *api) approval(c call, _ none) (approvalReply, error) {

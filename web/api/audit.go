@@ -79,22 +79,33 @@ type recordPage struct {
 }
 
 func (c call) paging() (limit int, cursor int64, err error) {
-	size, badLimit := c.number("limit", defaultPageSize)
-	cursor, badCursor := c.number("cursor", 0)
-	return int(min(size, audit.MaxRecordsPerPage)), cursor, cmp.Or(badLimit, badCursor)
+	size, err := c.number("limit", defaultPageSize)
+	if err != nil {
+		return 0, 0, err
+	}
+	if cursor, err = c.number("cursor", 0); err != nil {
+		return 0, 0, err
+	}
+	return int(min(size, audit.MaxRecordsPerPage)), cursor, nil
 }
 
 func (a *api) audit(c call, _ none) (page recordPage, err error) {
-	filter, badFilter := a.ops.Audit.RecordFilterOf(c.ctx, c.actor, c.QueryParams())
-	if filter.Limit, filter.Before, err = c.paging(); cmp.Or(badFilter, err) != nil {
-		return page, cmp.Or(badFilter, err)
+	filter, err := a.ops.Audit.RecordFilterOf(c.ctx, c.actor, c.QueryParams())
+	if err != nil {
+		return page, err
+	}
+	if filter.Limit, filter.Before, err = c.paging(); err != nil {
+		return page, err
 	}
 	found, err := a.ops.Audit.SearchRecords(c.ctx, c.actor, filter, searchTime)
+	if err != nil {
+		return page, err
+	}
 	page.Records = each(found.Records, recordOf)
 	if found.Next != 0 {
 		page.NextCursor = strconv.FormatInt(found.Next, 10)
 	}
-	return page, err
+	return page, nil
 }
 
 func (a *api) record(c call, _ none) (recordReply, error) {

@@ -55,24 +55,27 @@ type catalogHits struct {
 }
 
 func (a *api) searchCatalog(c call, _ none) (catalogHits, error) {
-	limit, badLimit := c.catalogLimit()
-	offset, badOffset := c.number("offset", 0)
-	if err := cmp.Or(badLimit, badOffset); err != nil {
+	limit, err := c.catalogLimit()
+	if err != nil {
+		return catalogHits{}, err
+	}
+	offset, err := c.number("offset", 0)
+	if err != nil {
 		return catalogHits{}, err
 	}
 	from := int(min(offset, 1<<30))
-	found, err := a.ops.Catalog.SearchCatalog(
-		c.ctx,
-		c.actor.Address,
-		models.CatalogQuery{Text: c.QueryParam("q"), Limit: limit, ServerOffset: from, ToolOffset: from},
-	)
+	query := models.CatalogQuery{Text: c.QueryParam("q"), Limit: limit, ServerOffset: from, ToolOffset: from}
+	found, err := a.ops.Catalog.SearchCatalog(c.ctx, c.actor.Address, query)
+	if err != nil {
+		return catalogHits{}, err
+	}
 	return catalogHits{
-		each(found.Servers, catalogSummaryOf),
-		each(found.Tools, catalogToolHitOf),
-		found.MoreServers,
-		found.MoreTools,
-		found.Size.Servers,
-	}, err
+		Servers:     each(found.Servers, catalogSummaryOf),
+		Tools:       each(found.Tools, catalogToolHitOf),
+		MoreServers: found.MoreServers,
+		MoreTools:   found.MoreTools,
+		Size:        found.Size.Servers,
+	}, nil
 }
 
 func (a *api) catalogServer(c call, _ none) (catalogRecord, error) {
@@ -135,30 +138,38 @@ type catalogChangePage struct {
 }
 
 func (a *api) catalogChanges(c call, _ none) (catalogChangePage, error) {
-	limit, badLimit := c.catalogLimit()
-	cursor, badCursor := c.number("cursor", 0)
-	if err := cmp.Or(badLimit, badCursor); err != nil {
+	limit, err := c.catalogLimit()
+	if err != nil {
 		return catalogChangePage{}, err
 	}
-	news, more, err := a.ops.Catalog.CatalogChanges(c.ctx, cursor, limit)
-	if len(news) > 0 {
-		cursor = news[len(news)-1].Seq
+	cursor, err := c.number("cursor", 0)
+	if err != nil {
+		return catalogChangePage{}, err
 	}
-	return catalogChangePage{each(news, func(n publiccatalog.CatalogNews) catalogChange {
-		change := catalogChange{
-			Seq:          n.Seq,
-			Time:         n.Time.Time(),
-			Kind:         n.Kind,
-			ID:           n.ServerID,
-			Name:         n.Name,
-			Source:       n.Source,
-			ChangeDetail: n.Detail,
-		}
-		if n.Entry != nil {
-			change.Record = new(catalogRecordOf(*n.Entry))
-		}
-		return change
-	}), strconv.FormatInt(cursor, 10), more}, err
+	changes, more, err := a.ops.Catalog.CatalogChanges(c.ctx, cursor, limit)
+	if err != nil {
+		return catalogChangePage{}, err
+	}
+	if len(changes) > 0 {
+		cursor = changes[len(changes)-1].Seq
+	}
+	return catalogChangePage{Changes: each(changes, catalogChangeOf), NextCursor: strconv.FormatInt(cursor, 10), More: more}, nil
+}
+
+func catalogChangeOf(change publiccatalog.CatalogNews) catalogChange {
+	reply := catalogChange{
+		Seq:          change.Seq,
+		Time:         change.Time.Time(),
+		Kind:         change.Kind,
+		ID:           change.ServerID,
+		Name:         change.Name,
+		Source:       change.Source,
+		ChangeDetail: change.Detail,
+	}
+	if change.Entry != nil {
+		reply.Record = new(catalogRecordOf(*change.Entry))
+	}
+	return reply
 }
 
 func (a *api) checkTools(c call, list document) (checkedTools, error) {

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
 	"time"
@@ -138,7 +137,13 @@ type memberDetail struct {
 
 func (a *api) member(c call, _ none) (memberDetail, error) {
 	member, access, err := a.ops.Members.MemberAccess(c.ctx, c.actor, c.Param("member"))
-	servers, serversErr := a.ops.Servers.Servers(c.ctx, c.actor)
+	if err != nil {
+		return memberDetail{}, err
+	}
+	servers, err := a.ops.Servers.Servers(c.ctx, c.actor)
+	if err != nil {
+		return memberDetail{}, err
+	}
 	detail := memberDetail{memberReply: memberOf(member)}
 	detail.Access.SignIns = access.SignIns
 	detail.Access.APIKeys = each(access.Keys, func(key models.APIKey) string { return key.Name })
@@ -147,7 +152,7 @@ func (a *api) member(c call, _ none) (memberDetail, error) {
 	detail.Shared = models.ServersOf(access.Shared, servers)
 	detail.Access.Invitations = each(access.Invitations, func(invitation models.Invitation) string { return invitation.Email })
 	detail.Access.Grants = each(access.Grants, func(grant models.Grant) string { return grant.ID })
-	return detail, cmp.Or(err, serversErr)
+	return detail, nil
 }
 
 type invitationReply struct {

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"time"
 
 	"toolgate/models"
@@ -42,18 +41,30 @@ func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 func (a *api) overview(c call, _ none) (overviewReply, error) {
 	activity, err := a.ops.Audit.Activity(c.ctx, c.actor, c.QueryParam("over"))
-	budgets, budgetsErr := a.ops.Limits.BudgetUse(c.ctx, c.actor)
+	if err != nil {
+		return overviewReply{}, err
+	}
+	budgets, err := a.ops.Limits.BudgetUse(c.ctx, c.actor)
+	if err != nil {
+		return overviewReply{}, err
+	}
 	return overviewReply{
-			activity,
-			millis(activity.Latency(50)),
-			millis(activity.Latency(95)),
-			each(budgets, func(use models.BudgetUse) budgetReply {
-				return budgetReply{use.Limit.String(), use.Server, use.Tool, use.Agent, use.Used.String(), use.Limit.Max.String()}
-			}),
-		}, cmp.Or(
-			err,
-			budgetsErr,
-		)
+		Activity:      activity,
+		LatencyMedian: millis(activity.Latency(50)),
+		LatencySlow:   millis(activity.Latency(95)),
+		Budgets:       each(budgets, budgetOf),
+	}, nil
+}
+
+func budgetOf(use models.BudgetUse) budgetReply {
+	return budgetReply{
+		Limit:  use.Limit.String(),
+		Server: use.Server,
+		Tool:   use.Tool,
+		Agent:  use.Agent,
+		Used:   use.Used.String(),
+		Max:    use.Limit.Max.String(),
+	}
 }
 
 type keepingReply struct {

@@ -1,8 +1,6 @@
 package api
 
 import (
-	"cmp"
-
 	"toolgate/models"
 	"toolgate/proxy/policy"
 	"toolgate/proxy/policy/textdiff"
@@ -17,20 +15,28 @@ type reviewReply struct {
 
 // reviewPolicy pages each effect's calls by limit and offset. Counts are always whole.
 func (a *api) reviewPolicy(c call, source document) (reply reviewReply, err error) {
-	limit, limitErr := c.number("limit", 100)
-	offset, offsetErr := c.number("offset", 0)
 	live, err := a.ops.Policies.Policy(c.ctx, c.actor, c.policyRef())
-	if err := cmp.Or(err, limitErr, offsetErr); err != nil {
+	if err != nil {
 		return reply, err
 	}
-	reply.Review, err = a.ops.Policies.ReviewPolicy(c.ctx, c.actor, live, source)
+	limit, err := c.number("limit", 100)
+	if err != nil {
+		return reply, err
+	}
+	offset, err := c.number("offset", 0)
+	if err != nil {
+		return reply, err
+	}
+	if reply.Review, err = a.ops.Policies.ReviewPolicy(c.ctx, c.actor, live, source); err != nil {
+		return reply, err
+	}
 	reply.Diff = textdiff.Unified("published", "draft", live.Text, reply.Text)
 	for i := range reply.Replay.Groups {
 		group := &reply.Replay.Groups[i]
 		rest := group.Calls[min(offset, int64(group.Count)):]
 		group.Calls = rest[:min(limit, int64(len(rest)))]
 	}
-	return reply, err
+	return reply, nil
 }
 
 type editRequest struct {

@@ -98,12 +98,12 @@ type serverRecord struct {
 	risk.Record
 }
 
-func (a *api) recordOf(c call, server models.Server, err error) (serverRecord, error) {
+func (a *api) recordOf(c call, server models.Server) (serverRecord, error) {
+	record, err := a.ops.Tools.RiskRecord(c.ctx, c.actor, server)
 	if err != nil {
 		return serverRecord{}, err
 	}
-	record, err := a.ops.Tools.RiskRecord(c.ctx, c.actor, server)
-	return serverRecord{c.serverOf(server), record}, err
+	return serverRecord{c.serverOf(server), record}, nil
 }
 
 type addedServer struct {
@@ -121,7 +121,10 @@ func (a *api) addServer(c call, request newServer) (added addedServer, err error
 	default:
 		server, err = a.ops.Servers.AddServer(c.ctx, c.actor, request.ServerSpec)
 	}
-	added.serverRecord, err = a.recordOf(c, server, err)
+	if err != nil {
+		return added, err
+	}
+	added.serverRecord, err = a.recordOf(c, server)
 	return added, err
 }
 
@@ -131,7 +134,10 @@ func (a *api) importServers(c call, spec servers.ImportSpec) (clientconfig.Repor
 
 func (a *api) server(c call, _ none) (serverRecord, error) {
 	server, err := a.ops.Servers.Server(c.ctx, c.actor, c.Param("server"))
-	return a.recordOf(c, server, err)
+	if err != nil {
+		return serverRecord{}, err
+	}
+	return a.recordOf(c, server)
 }
 
 func (a *api) updateServer(c call, spec servers.ServerSpec) (serverRecord, error) {

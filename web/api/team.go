@@ -66,9 +66,10 @@ func (a *api) signUp(c call, account accounts.NewAccount) (reply signUpReply, er
 		return reply, err
 	}
 	c.actor.Team = actor.Team
-	if reply.Team, err = a.team(c, none{}); err == nil {
-		_, reply.APIKey, err = a.ops.APIKeys.CreateAPIKey(c.ctx, actor, apikeys.KeySpec{Name: "First key"})
+	if reply.Team, err = a.team(c, none{}); err != nil {
+		return reply, err
 	}
+	_, reply.APIKey, err = a.ops.APIKeys.CreateAPIKey(c.ctx, actor, apikeys.KeySpec{Name: "First key"})
 	return reply, err
 }
 

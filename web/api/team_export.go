@@ -1,8 +1,6 @@
 package api
 
 import (
-	"errors"
-
 	"github.com/labstack/echo/v4"
 
 	"toolgate/web/internal/core"
@@ -20,39 +18,61 @@ func DownloadTeam(c echo.Context, service *ops.Service, actor core.Actor) error 
 func (a *api) downloadTeam(c echo.Context, actor core.Actor) error {
 	current := call{Context: c, ctx: c.Request().Context(), actor: actor}
 	export, err := a.ops.Audit.ExportTeam(current.ctx, actor, func(archive audit.Archive) error {
-		return errors.Join(
-			archiveReply(archive, "team.json", current, a.team),
-			archiveReply(archive, "keeping.json", current, a.keeping),
-			archiveReply(archive, "members.json", current, a.members),
-			archiveReply(archive, "invitations.json", current, a.invitations),
-			archiveReply(archive, "groups.json", current, a.groups),
-			archiveReply(archive, "api-keys.json", current, a.apiKeys),
-			archiveReply(archive, "servers.json", current, a.servers),
-			archiveReply(archive, "agents.json", current, a.agents),
-			archiveReply(archive, "policies.json", current, a.policies),
-			archiveReply(archive, "grants.json", current, a.grants),
-			archiveReply(archive, "alert-channels.json", current, a.channels),
-			a.archiveTools(archive, current),
-		)
+		return a.archiveSettings(archive, current)
 	})
 	return Download(c, export, err)
 }
 
-func archiveReply[Out any](archive audit.Archive, name string, c call, handle func(call, none) (Out, error)) error {
-	reply, err := handle(c, none{})
-	if err != nil {
-		return err
+func (a *api) archiveSettings(archive audit.Archive, c call) error {
+	parts := []archivePart{
+		replyAs("team.json", a.team),
+		replyAs("keeping.json", a.keeping),
+		replyAs("members.json", a.members),
+		replyAs("invitations.json", a.invitations),
+		replyAs("groups.json", a.groups),
+		replyAs("api-keys.json", a.apiKeys),
+		replyAs("servers.json", a.servers),
+		replyAs("agents.json", a.agents),
+		replyAs("policies.json", a.policies),
+		replyAs("grants.json", a.grants),
+		replyAs("alert-channels.json", a.channels),
+		a.archiveTools,
 	}
-	return audit.AddJSON(archive, name, reply)
+	for _, write := range parts {
+		if err := write(archive, c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// archivePart adds files to a team's export.
+type archivePart func(audit.Archive, call) error
+
+// replyAs returns the part that stores a handler's reply under a file name.
+func replyAs[Out any](name string, handle func(call, none) (Out, error)) archivePart {
+	return func(archive audit.Archive, c call) error {
+		reply, err := handle(c, none{})
+		if err != nil {
+			return err
+		}
+		return audit.AddJSON(archive, name, reply)
+	}
 }
 
 func (a *api) archiveTools(archive audit.Archive, c call) error {
 	servers, err := a.ops.Servers.Servers(c.ctx, c.actor)
-	for _, server := range servers {
-		err = errors.Join(err, archiveReply(archive, "tools/"+server.Slug+".json", c, func(c call, _ none) (toolList, error) {
-			tools, err := a.ops.Tools.Tools(c.ctx, c.actor, server.ID)
-			return a.toolListOf(c, tools, len(tools), err)
-		}))
+	if err != nil {
+		return err
 	}
-	return err
+	for _, server := range servers {
+		list, err := a.toolsOfServer(c, server)
+		if err != nil {
+			return err
+		}
+		if err := audit.AddJSON(archive, "tools/"+server.Slug+".json", list); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -66,33 +66,35 @@ type toolList struct {
 	Total int         `json:"total"`
 }
 
-func (a *api) toolListOf(c call, tools []models.Tool, total int, err error) (toolList, error) {
+func (a *api) toolListOf(c call, found []models.Tool, total int) (toolList, error) {
+	byServer, err := a.ops.Policies.GovernanceOf(c.ctx, c.actor, found)
 	if err != nil {
 		return toolList{}, err
 	}
-	governance, err := a.ops.Policies.GovernanceOf(c.ctx, c.actor, tools)
-	return toolList{each(tools, func(tool models.Tool) toolReply {
-		governed := governance[tool.ServerID]
-		assessment := tool.InForce()
-		standing := governed.Rules.Standing(tool.ForPolicy())
-		return toolReply{
-			ID:          tool.ID,
-			Server:      governed.Server.Slug,
-			Name:        tool.Name,
-			Summary:     tool.Summary,
-			Category:    tool.Category,
-			Risk:        tool.Risk(),
-			Signals:     assessment.SignalNames(),
-			Confidence:  assessment.Confidence,
-			NeedsReview: assessment.NeedsReview,
-			Review:      tool.Review,
-			Fingerprint: tool.Fingerprint,
-			Pinned:      !tool.Unpinned,
-			Verdict:     standing.Verdict.String(),
-			Hidden:      standing.Hidden || standing.Held,
-			Rule:        standing.Rule,
-		}
-	}), total}, err
+	replies := each(found, func(tool models.Tool) toolReply { return toolOf(tool, byServer[tool.ServerID]) })
+	return toolList{Tools: replies, Total: total}, nil
+}
+
+func toolOf(tool models.Tool, server policies.Governance) toolReply {
+	assessment := tool.InForce()
+	standing := server.Rules.Standing(tool.ForPolicy())
+	return toolReply{
+		ID:          tool.ID,
+		Server:      server.Server.Slug,
+		Name:        tool.Name,
+		Summary:     tool.Summary,
+		Category:    tool.Category,
+		Risk:        tool.Risk(),
+		Signals:     assessment.SignalNames(),
+		Confidence:  assessment.Confidence,
+		NeedsReview: assessment.NeedsReview,
+		Review:      tool.Review,
+		Fingerprint: tool.Fingerprint,
+		Pinned:      !tool.Unpinned,
+		Verdict:     standing.Verdict.String(),
+		Hidden:      standing.Hidden || standing.Held,
+		Rule:        standing.Rule,
+	}
 }
 
 func (a *api) tools(c call, _ none) (toolList, error) {
@@ -100,19 +102,35 @@ func (a *api) tools(c call, _ none) (toolList, error) {
 	if err != nil {
 		return toolList{}, err
 	}
-	tools, err := a.ops.Tools.Tools(c.ctx, c.actor, server.ID)
-	return a.toolListOf(c, tools, len(tools), err)
+	return a.toolsOfServer(c, server)
+}
+
+func (a *api) toolsOfServer(c call, server models.Server) (toolList, error) {
+	found, err := a.ops.Tools.Tools(c.ctx, c.actor, server.ID)
+	if err != nil {
+		return toolList{}, err
+	}
+	return a.toolListOf(c, found, len(found))
 }
 
 func (a *api) searchTools(c call, _ none) (toolList, error) {
-	const maxLimit, maxOffset = 1000, 1 << 30
-	limit, badLimit := c.number("limit", defaultPageSize)
-	offset, badOffset := c.number("offset", 0)
-	if err := cmp.Or(badLimit, badOffset); err != nil {
+	const (
+		maxLimit  = 1000
+		maxOffset = 1 << 30
+	)
+	limit, err := c.number("limit", defaultPageSize)
+	if err != nil {
 		return toolList{}, err
 	}
-	tools, total, err := a.ops.Tools.SearchTools(c.ctx, c.actor, c.QueryParams(), int(min(offset, maxOffset)), int(min(limit, maxLimit)))
-	return a.toolListOf(c, tools, total, err)
+	offset, err := c.number("offset", 0)
+	if err != nil {
+		return toolList{}, err
+	}
+	found, total, err := a.ops.Tools.SearchTools(c.ctx, c.actor, c.QueryParams(), int(min(offset, maxOffset)), int(min(limit, maxLimit)))
+	if err != nil {
+		return toolList{}, err
+	}
+	return a.toolListOf(c, found, total)
 }
 
 type toolDetail struct {
@@ -127,7 +145,10 @@ type toolDetail struct {
 
 func (a *api) tool(c call, _ none) (toolDetail, error) {
 	tool, _, err := a.ops.Tools.Tool(c.ctx, c.actor, c.Param("tool"))
-	list, err := a.toolListOf(c, []models.Tool{tool}, 1, err)
+	if err != nil {
+		return toolDetail{}, err
+	}
+	list, err := a.toolListOf(c, []models.Tool{tool}, 1)
 	if err != nil {
 		return toolDetail{}, err
 	}
@@ -136,11 +157,8 @@ func (a *api) tool(c call, _ none) (toolDetail, error) {
 		Assessment:     tool.Assessment,
 		OverrideNote:   tool.OverrideNote,
 		Recommendation: risk.Recommend(tool.InForce()),
-		Patterns: each(
-			risk.PatternsFor(tool.InForce()),
-			func(p risk.Pattern) string { return p.Slug },
-		),
-		Definition: jsontext.Value(tool.Definition),
+		Patterns:       each(risk.PatternsFor(tool.InForce()), func(p risk.Pattern) string { return p.Slug }),
+		Definition:     jsontext.Value(tool.Definition),
 	}
 	if tool.PinnedDefinition != "" {
 		detail.PinnedDefinition = jsontext.Value(tool.PinnedDefinition)

@@ -31,11 +31,13 @@ func (s *Server) ReadRequest(ctx context.Context, baseURL string, query url.Valu
 	if !proxy.OffersOAuth(baseURL) {
 		return request, refuse(invalidRequest, "OAuth needs HTTPS. Start Toolgate with an https:// --public-url, or use an agent's token.")
 	}
+	// The client is read first, so that the refusal of a repeated parameter can link back to it.
+	clientErr := s.readClient(ctx, query, &request)
 	if err := checkOnce(query); err != nil {
 		return request, err
 	}
-	if err := s.readClient(ctx, query, &request); err != nil {
-		return request, err
+	if clientErr != nil {
+		return request, clientErr
 	}
 	request.Consent.Challenge = query.Get("code_challenge")
 	switch {

@@ -1,7 +1,6 @@
 package oauth
 
 import (
-	"cmp"
 	"crypto/subtle"
 	"fmt"
 	"net/http"
@@ -50,23 +49,27 @@ func (s *Server) checkAssertion(r *http.Request, client models.OAuthClient) (err
 	if r.PostForm.Get("client_assertion_type") != assertionType {
 		return refuse(invalidClient, "This client's metadata asks for private_key_jwt, so it must send a client_assertion.")
 	}
+	invalid := refuse(invalidClient,
+		"The client_assertion has expired, is meant for someone else, or is not signed by one of the client's keys.")
 	var published jose.JSONWebKeySet
-	if client.KeysURL == "" {
-		err = json.Unmarshal([]byte(client.Keys), &published)
-	} else if published, err = read[jose.JSONWebKeySet](r.Context(), s.documents, client.KeysURL); err != nil {
-		return fmt.Errorf("the client's key set %w", err) // it may be back in a moment
+	if client.KeysURL != "" {
+		if published, err = read[jose.JSONWebKeySet](r.Context(), s.documents, client.KeysURL); err != nil {
+			return fmt.Errorf("the client's key set %w", err) // it may be back in a moment
+		}
+	} else if json.Unmarshal([]byte(client.Keys), &published) != nil {
+		return invalid
 	}
 	var keys jwt.VerificationKeySet
 	for _, key := range published.Keys {
 		keys.Keys = append(keys.Keys, key.Public().Key)
 	}
 	base := s.site.BaseURL(r)
-	_, invalid := jwt.Parse(r.PostForm.Get("client_assertion"), func(*jwt.Token) (any, error) { return keys, nil },
+	_, err = jwt.Parse(r.PostForm.Get("client_assertion"), func(*jwt.Token) (any, error) { return keys, nil },
 		jwt.WithValidMethods(assertionAlgorithms), jwt.WithIssuer(client.ID), jwt.WithSubject(client.ID),
 		jwt.WithAudience(base+proxy.IssuerPath, base+tokenPath, base+revokePath),
 		jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew), jwt.WithTimeFunc(s.clock.Now))
-	if cmp.Or(err, invalid) != nil {
-		return refuse(invalidClient, "The client_assertion has expired, is meant for someone else, or is not signed by one of the client's keys.")
+	if err != nil {
+		return invalid
 	}
 	return nil
 }

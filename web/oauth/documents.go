@@ -116,17 +116,15 @@ type clientDocument struct {
 
 // publishedClient reads a client ID metadata document.
 func (s *Server) publishedClient(ctx context.Context, id string) (client models.OAuthClient, redirectURIs []string, err error) {
-	address, err := url.Parse(id)
-	if err != nil || address.User != nil || len(address.Path) < 2 ||
-		strings.ContainsFunc(id, func(r rune) bool { return r > '~' || r == '#' }) ||
-		slices.ContainsFunc(strings.Split(address.Path, "/"), func(part string) bool { return part == "." || part == ".." }) {
-		return client, nil, refuse(
-			invalidClient,
-			"A client_id that is a URL must be ASCII and have a path, and no user, fragment or dot segments.",
-		)
+	if !isDocumentURL(id) {
+		return client, nil, refuse(invalidClient,
+			"A client_id that is a URL must be ASCII and have a path, and no user, fragment or dot segments.")
 	}
 	found, err := read[clientDocument](ctx, s.documents, id)
-	if err = cmp.Or(err, found.check(id)); err != nil {
+	if err == nil {
+		err = found.check(id)
+	}
+	if err != nil {
 		return client, nil, refuse(invalidClient, "The client's metadata document at %.200s %v.", id, err)
 	}
 	client = models.OAuthClient{ID: id, Name: plainName(found.Name)}
@@ -135,6 +133,17 @@ func (s *Server) publishedClient(ctx context.Context, id string) (client models.
 		client.Keys = string(found.Keys)
 	}
 	return client, found.RedirectURIs, nil
+}
+
+func isDocumentURL(id string) bool {
+	address, err := url.Parse(id)
+	if err != nil || address.User != nil || len(address.Path) < 2 {
+		return false
+	}
+	if strings.ContainsFunc(id, func(r rune) bool { return r > '~' || r == '#' }) {
+		return false
+	}
+	return !slices.ContainsFunc(strings.Split(address.Path, "/"), func(part string) bool { return part == "." || part == ".." })
 }
 
 func (d clientDocument) check(id string) error {

@@ -112,20 +112,25 @@ func (s *Server) revoke(w http.ResponseWriter, r *http.Request) error {
 	if err := readForm(r, "token"); err != nil {
 		return err
 	}
-	consent, err := s.agents.ConsentByToken(r.Context(), r.PostForm.Get("token"))
-	if errors.Is(err, agents.ErrGrantEnded) {
-		consent, err = s.agents.ConsentByAccessToken(r.Context(), r.PostForm.Get("token"))
-	}
-	if err == nil {
-		err = s.checkClient(r, consent.Client)
-	}
-	if err == nil {
-		err = s.agents.EndConsent(r.Context(), consent)
-	}
 	// A token that is already worthless counts as revoked.
-	if err != nil && !errors.Is(err, agents.ErrGrantEnded) {
+	if err := s.endConsent(r); err != nil && !errors.Is(err, agents.ErrGrantEnded) {
 		return err
 	}
 	writeJSON(w, http.StatusOK, struct{}{})
 	return nil
+}
+
+func (s *Server) endConsent(r *http.Request) error {
+	token := r.PostForm.Get("token")
+	consent, err := s.agents.ConsentByToken(r.Context(), token)
+	if errors.Is(err, agents.ErrGrantEnded) {
+		consent, err = s.agents.ConsentByAccessToken(r.Context(), token)
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.checkClient(r, consent.Client); err != nil {
+		return err
+	}
+	return s.agents.EndConsent(r.Context(), consent)
 }

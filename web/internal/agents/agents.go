@@ -1,11 +1,11 @@
 package agents
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -37,7 +37,10 @@ func owns(actor core.Actor, agent models.Agent) bool {
 // Agents lists the live agents that the actor may see.
 func (s *Service) Agents(ctx context.Context, actor core.Actor) ([]models.Agent, error) {
 	agents, err := core.Read(ctx, s.store, actor).Agents()
-	return slices.DeleteFunc(agents, func(agent models.Agent) bool { return !core.SeesAgent(actor, agent) }), err
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(agents, func(agent models.Agent) bool { return !core.SeesAgent(actor, agent) }), nil
 }
 
 // Agent finds a live agent that the actor may see.
@@ -47,10 +50,13 @@ func (s *Service) Agent(ctx context.Context, actor core.Actor, id string) (model
 
 func visibleAgent(store *models.TeamStore, actor core.Actor, id string) (models.Agent, error) {
 	agent, err := store.Agent(id)
-	if err == nil && (agent.Revoked != 0 || !core.SeesAgent(actor, agent)) {
+	if err != nil {
+		return models.Agent{}, err
+	}
+	if agent.Revoked != 0 || !core.SeesAgent(actor, agent) {
 		return models.Agent{}, models.ErrNotFound
 	}
-	return agent, err
+	return agent, nil
 }
 
 // changeAgent stores the agent as apply leaves it.
@@ -62,22 +68,28 @@ func (s *Service) changeAgent(
 ) error {
 	return core.Change(ctx, s.store, actor, models.OwnAgents, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		agent, err := visibleAgent(&tx.TeamStore, actor, id)
-		if err != nil || !owns(actor, agent) {
-			return event, cmp.Or(err, actor.Require(models.ManageAgents))
+		if err != nil {
+			return event, err
+		}
+		if !owns(actor, agent) {
+			return event, actor.Require(models.ManageAgents)
 		}
 		event, err = apply(tx, &agent)
 		if err != nil || event.Action == "" {
 			return event, err
 		}
-		return event, tx.UpdateAgent(&agent)
+		if err := tx.UpdateAgent(&agent); err != nil {
+			return event, err
+		}
+		return event, nil
 	})
 }
 
-// CreateAgent makes an agent. Its token is given only here.
+// CreateAgent makes an agent. Its token is returned only here.
 func (s *Service) CreateAgent(ctx context.Context, actor core.Actor, spec AgentSpec) (agent models.Agent, secret string, err error) {
 	token := models.NewToken(models.AgentTokenPrefix)
-	permission := models.OwnAgents
 	agent = models.Agent{MemberID: actor.Member.ID, Kind: models.TokenAgent, TokenHash: token.Hash, TokenHint: token.Hint, AllServers: true}
+	permission := models.OwnAgents
 	if spec.TeamOwned {
 		agent.MemberID = ""
 		permission = models.ManageAgents
@@ -85,14 +97,13 @@ func (s *Service) CreateAgent(ctx context.Context, actor core.Actor, spec AgentS
 	if spec.Name == nil {
 		spec.Name = new("")
 	}
-	err = core.Change(
-		ctx,
-		s.store,
-		actor,
-		permission,
-		func(tx *models.TeamTx) (models.AdminEvent, error) { return spec.create(tx, &agent) },
-	)
-	return agent, token.Secret, err
+	err = core.Change(ctx, s.store, actor, permission, func(tx *models.TeamTx) (models.AdminEvent, error) {
+		return spec.create(tx, &agent)
+	})
+	if err != nil {
+		return models.Agent{}, "", err
+	}
+	return agent, token.Secret, nil
 }
 
 func (spec AgentSpec) create(tx *models.TeamTx, agent *models.Agent) (event models.AdminEvent, err error) {
@@ -100,10 +111,16 @@ func (spec AgentSpec) create(tx *models.TeamTx, agent *models.Agent) (event mode
 		return event, err
 	}
 	after, err := describeAgent(tx, *agent)
-	return models.AdminEvent{Action: "agent.create", Subject: agent.Name, After: after}, cmp.Or(err, tx.CreateAgent(agent))
+	if err != nil {
+		return event, err
+	}
+	if err := tx.CreateAgent(agent); err != nil {
+		return event, err
+	}
+	return models.AdminEvent{Action: "agent.create", Subject: agent.Name, After: after}, nil
 }
 
-// UpdateAgent changes what the spec gives.
+// UpdateAgent changes the fields that the spec sets.
 func (s *Service) UpdateAgent(ctx context.Context, actor core.Actor, id string, spec AgentSpec) error {
 	return s.changeAgent(ctx, actor, id, func(tx *models.TeamTx, agent *models.Agent) (event models.AdminEvent, err error) {
 		before, err := describeAgent(tx, *agent)
@@ -114,15 +131,18 @@ func (s *Service) UpdateAgent(ctx context.Context, actor core.Actor, id string, 
 			return event, err
 		}
 		after, err := describeAgent(tx, *agent)
-		return models.AdminEvent{Action: "agent.update", Subject: agent.Name, Before: before, After: after}, err
+		if err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "agent.update", Subject: agent.Name, Before: before, After: after}, nil
 	})
 }
 
-// RotateAgent returns an agent a new token. The old one works for the grace period.
+// RotateAgent replaces an agent's token. The old one works for the grace period.
 // Whoever has the token acts as the agent's member, so not even an admin gets another's.
 func (s *Service) RotateAgent(ctx context.Context, actor core.Actor, id string, grace time.Duration) (secret string, err error) {
 	token := models.NewToken(models.AgentTokenPrefix)
-	return token.Secret, s.changeAgent(ctx, actor, id, func(tx *models.TeamTx, agent *models.Agent) (event models.AdminEvent, err error) {
+	err = s.changeAgent(ctx, actor, id, func(tx *models.TeamTx, agent *models.Agent) (event models.AdminEvent, err error) {
 		if agent.Kind == models.OAuthAgent {
 			return event, core.Invalidf("", "This agent's client renews its own tokens through OAuth. To end its access, revoke it.")
 		}
@@ -136,22 +156,24 @@ func (s *Service) RotateAgent(ctx context.Context, actor core.Actor, id string, 
 		if grace < 0 || grace > MaxGrace {
 			return event, core.Invalidf("grace", "The grace period must be between 0 and 30 days.")
 		}
-		event = models.AdminEvent{
-			Action:  "agent.rotate",
-			Subject: agent.Name,
-			Before:  agent.TokenHint,
-			After:   fmt.Sprintf("%s, grace %s", token.Hint, grace),
-		}
-		agent.PreviousHash = agent.TokenHash
-		agent.PreviousExpires = models.At(tx.Now.Add(grace))
-		if grace == 0 {
+		after := fmt.Sprintf("%s, grace %s", token.Hint, grace)
+		event = models.AdminEvent{Action: "agent.rotate", Subject: agent.Name, Before: agent.TokenHint, After: after}
+		if grace > 0 {
+			agent.PreviousHash = agent.TokenHash
+			agent.PreviousExpires = models.At(tx.Now.Add(grace))
+		} else {
+			// Not even a replica whose clock is behind may accept the old token.
 			agent.PreviousHash = ""
-			agent.PreviousExpires = 0 // not even a replica whose clock is behind takes it
+			agent.PreviousExpires = 0
 		}
 		agent.TokenHash = token.Hash
 		agent.TokenHint = token.Hint
 		return event, nil
 	})
+	if err != nil {
+		return "", err
+	}
+	return token.Secret, nil
 }
 
 // RevokeAgent ends an agent for good, with its streams and its unspent approvals.
@@ -162,15 +184,10 @@ func (s *Service) RevokeAgent(ctx context.Context, actor core.Actor, id string) 
 // revokeAgent leaves storing the agent to its caller.
 func revokeAgent(tx *models.TeamTx, agent *models.Agent) (models.AdminEvent, error) {
 	agent.Revoked = models.At(tx.Now)
-	return models.AdminEvent{
-			Action:  "agent.revoke",
-			Subject: agent.Name,
-			Before:  agent.TokenHint,
-		}, tx.VoidApprovals(
-			agent.ID,
-			"",
-			"The agent was revoked.",
-		)
+	if err := tx.VoidApprovals(agent.ID, "", "The agent was revoked."); err != nil {
+		return models.AdminEvent{}, err
+	}
+	return models.AdminEvent{Action: "agent.revoke", Subject: agent.Name, Before: agent.TokenHint}, nil
 }
 
 func (spec AgentSpec) applyTo(tx *models.TeamTx, agent *models.Agent) (err error) {
@@ -205,16 +222,16 @@ func checkAgentName(tx *models.TeamTx, agent *models.Agent) error {
 		return core.Invalidf("name", "Calls from the dashboard are recorded under the name %q, so choose another.", core.DashboardAgentName)
 	}
 	others, err := tx.Agents()
-	if slices.ContainsFunc(others, func(other models.Agent) bool {
-		return strings.EqualFold(other.Name, agent.Name) && other.MemberID != agent.MemberID
-	}) {
-		return &core.Error{
-			Kind:    core.Conflict,
-			Field:   "name",
-			Message: fmt.Sprintf("Someone else has an agent named %q. Policies tell agents apart by name, so choose another.", agent.Name),
+	if err != nil {
+		return err
+	}
+	for _, other := range others {
+		if strings.EqualFold(other.Name, agent.Name) && other.MemberID != agent.MemberID {
+			message := fmt.Sprintf("Someone else has an agent named %q. Policies tell agents apart by name, so choose another.", agent.Name)
+			return &core.Error{Kind: core.Conflict, Field: "name", Message: message}
 		}
 	}
-	return err
+	return nil
 }
 
 func (spec AgentSpec) applyServers(tx *models.TeamTx, agent *models.Agent) error {
@@ -245,6 +262,9 @@ func (spec AgentSpec) applyServers(tx *models.TeamTx, agent *models.Agent) error
 
 func describeAgent(tx *models.TeamTx, agent models.Agent) (string, error) {
 	servers, err := tx.Servers()
+	if err != nil {
+		return "", err
+	}
 	facts := []string{agent.Name, "all servers"}
 	if !agent.AllServers {
 		facts[1] = "servers " + strings.Join(agent.ServerSlugs(servers), " ")
@@ -258,7 +278,7 @@ func describeAgent(tx *models.TeamTx, agent models.Agent) (string, error) {
 	if agent.Unattended {
 		facts = append(facts, "unattended")
 	}
-	return strings.Join(facts, ", "), err
+	return strings.Join(facts, ", "), nil
 }
 
 // OfferedTools returns the names that an agent is shown at a server's own URL, or
@@ -267,27 +287,32 @@ func (s *Service) OfferedTools(ctx context.Context, actor core.Actor, agent mode
 	return s.gateway.OfferedTools(ctx, proxy.Offer{TeamID: actor.Team.ID, AgentID: agent.ID, Server: slug})
 }
 
-// SetAgentMode does the same for one agent.
+// SetAgentMode pauses an agent, makes it read-only, or resumes it.
 func (s *Service) SetAgentMode(ctx context.Context, actor core.Actor, id string, mode models.Mode) error {
 	return s.changeAgent(ctx, actor, id, func(tx *models.TeamTx, agent *models.Agent) (models.AdminEvent, error) {
-		what := core.ModeTarget{Kind: "agent", Name: agent.Name, AgentID: agent.ID, Was: agent.Mode}
-		agent.Mode = mode
-		return core.ChangeMode(tx, what, mode, func() error { return nil })
+		target := core.ModeTarget{Kind: "agent", Name: agent.Name, AgentID: agent.ID, Was: agent.Mode}
+		return core.ChangeMode(tx, target, mode, func() error {
+			agent.Mode = mode // changeAgent stores it
+			return nil
+		})
 	})
 }
 
+// CreateAgentForClient makes an agent that is named after a client, with a number if that name is taken.
 func (s *Service) CreateAgentForClient(ctx context.Context, actor core.Actor, client clientconfig.Client) (models.Agent, string, error) {
 	agents, err := core.Read(ctx, s.store, actor).Agents()
 	if err != nil {
 		return models.Agent{}, "", err
 	}
-	name := string(client)
-	for n := 2; slices.ContainsFunc(agents, func(other models.Agent) bool { return strings.EqualFold(other.Name, name) }); n++ {
-		name = fmt.Sprint(client, "-", n)
+	name := freeName(agents, string(client), "-")
+	return s.CreateAgent(ctx, actor, AgentSpec{Name: &name})
+}
+
+// freeName returns base, followed by the separator and a number if an agent has that name.
+func freeName(agents []models.Agent, base, separator string) string {
+	name := base
+	for n := 2; slices.ContainsFunc(agents, func(agent models.Agent) bool { return strings.EqualFold(agent.Name, name) }); n++ {
+		name = base + separator + strconv.Itoa(n)
 	}
-	agent, token, err := s.CreateAgent(ctx, actor, AgentSpec{Name: &name})
-	if err != nil {
-		agent.Name = ""
-	}
-	return agent, token, err
+	return name
 }

@@ -1,14 +1,12 @@
 package agents
 
 import (
-	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -37,13 +35,11 @@ var ErrGrantEnded = errors.New("The code or refresh token is unknown, spent, exp
 // SuggestAgentName names a consent's agent after its client and its member.
 func (s *Service) SuggestAgentName(ctx context.Context, actor core.Actor, client string) (string, error) {
 	agents, err := core.Read(ctx, s.store, actor).Agents()
-	person, _, _ := strings.Cut(actor.Member.Email, "@")
-	base := fmt.Sprintf("%.45s (%.25s)", client, person)
-	name := base
-	for n := 2; slices.ContainsFunc(agents, func(agent models.Agent) bool { return strings.EqualFold(agent.Name, name) }); n++ {
-		name = fmt.Sprint(base, " ", n)
+	if err != nil {
+		return "", err
 	}
-	return name, err
+	person, _, _ := strings.Cut(actor.Member.Email, "@")
+	return freeName(agents, fmt.Sprintf("%.45s (%.25s)", client, person), " "), nil
 }
 
 // GrantConsent makes the actor's agent for an OAuth client, and returns the code that the client redeems.
@@ -56,16 +52,23 @@ func (s *Service) GrantConsent(ctx context.Context, actor core.Actor, spec Agent
 		TokenHint:  "OAuth",
 		AllServers: true,
 	}
-	return token.Secret, core.Change(ctx, s.store, actor, models.OwnAgents, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+	err = core.Change(ctx, s.store, actor, models.OwnAgents, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		if event, err = spec.create(tx, &agent); err != nil {
 			return event, err
 		}
-		event.After += fmt.Sprintf(", for the OAuth client %q at %s", consent.Client.Name, consent.RedirectURI)
 		consent.AgentID = agent.ID
 		consent.CodeHash = token.Hash
 		consent.Expires = models.At(tx.Now.Add(codeLife))
-		return event, tx.CreateConsent(consent)
+		if err := tx.CreateConsent(consent); err != nil {
+			return event, err
+		}
+		event.After += fmt.Sprintf(", for the OAuth client %q at %s", consent.Client.Name, consent.RedirectURI)
+		return event, nil
 	})
+	if err != nil {
+		return "", err
+	}
+	return token.Secret, nil
 }
 
 // Consent returns the OAuth side of an agent that the actor was allowed to read.
@@ -94,17 +97,14 @@ func (s *Service) ConsentByAccessToken(ctx context.Context, token string) (model
 }
 
 func grantOf(consent models.Consent, err error) (models.Consent, error) {
-	if errors.Is(err, models.ErrNotFound) {
-		err = ErrGrantEnded
-	}
-	return consent, err
+	return consent, core.IfMissing(err, ErrGrantEnded)
 }
 
 // RedeemCode returns a consent's first refresh token. The caller has checked the client and its verifier.
 func (s *Service) RedeemCode(ctx context.Context, found models.Consent) (refreshToken string, err error) {
 	family := models.NewToken(refreshPrefix)
 	refreshToken = s.successorOf(family.Secret)
-	return refreshToken, s.turnConsent(ctx, found, func(consent *models.Consent, now time.Time) (theft string) {
+	err = s.turnConsent(ctx, found, func(consent *models.Consent, now time.Time) (theft string) {
 		if consent.FamilyHash != "" {
 			return "Its authorization code was used twice."
 		}
@@ -113,25 +113,35 @@ func (s *Service) RedeemCode(ctx context.Context, found models.Consent) (refresh
 		consent.Rotated = models.At(now)
 		return ""
 	})
+	if err != nil {
+		return "", err
+	}
+	return refreshToken, nil
 }
 
 // RotateRefreshToken spends a refresh token and returns the next. The caller has checked the client.
 func (s *Service) RotateRefreshToken(ctx context.Context, found models.Consent, presented string) (next string, err error) {
 	err = s.turnConsent(ctx, found, func(consent *models.Consent, now time.Time) (theft string) {
 		racing := consent.PreviousHash != "" && now.Sub(consent.Rotated.Time()) <= refreshGrace
-		if models.HashToken(presented) == consent.RefreshHash {
-			if !racing {
-				consent.PreviousHash = consent.RefreshHash
+		if models.HashToken(presented) != consent.RefreshHash {
+			next = s.catchUp(presented, *consent)
+			if next == "" || !racing {
+				return "A refresh token was used again after it had been replaced, so it may have been stolen."
 			}
-			next = s.successorOf(presented)
-			consent.RefreshHash = models.HashToken(next)
-			consent.Rotated = models.At(now)
-		} else if next = s.catchUp(presented, *consent); next == "" || !racing {
-			return "A refresh token was used again after it had been replaced, so it may have been stolen."
+			return ""
 		}
+		if !racing {
+			consent.PreviousHash = consent.RefreshHash
+		}
+		next = s.successorOf(presented)
+		consent.RefreshHash = models.HashToken(next)
+		consent.Rotated = models.At(now)
 		return ""
 	})
-	return next, err
+	if err != nil {
+		return "", err
+	}
+	return next, nil
 }
 
 // catchUp returns the present refresh token for one that the latest race has spent, or "".
@@ -158,27 +168,35 @@ func (s *Service) successorOf(token string) string {
 	return family + "." + hex.EncodeToString(mac.Sum(nil)[:20])
 }
 
-// turnConsent stores a live consent as turn leaves it, or ends it if turn sees a sign of theft.
-func (s *Service) turnConsent(ctx context.Context, found models.Consent, turn func(*models.Consent, time.Time) (theft string)) error {
-	var refusal error
+// turnConsent stores a live consent as update leaves it, or ends it if update reports a sign of theft.
+func (s *Service) turnConsent(ctx context.Context, found models.Consent, update func(*models.Consent, time.Time) (theft string)) error {
+	var theft string
 	err := s.store.Write(ctx, found.TeamID, func(tx *models.TeamTx) error {
 		consent, err := tx.Consent(found.AgentID)
-		agent, agentErr := tx.Agent(found.AgentID)
-		if err := cmp.Or(err, agentErr); err != nil {
+		if err != nil {
+			return err
+		}
+		agent, err := tx.Agent(found.AgentID)
+		if err != nil {
 			return err
 		}
 		if consent.Expires.Passed(tx.Now) || agent.Revoked != 0 || agent.Expires.Passed(tx.Now) {
 			return ErrGrantEnded
 		}
-		if theft := turn(&consent, tx.Now); theft != "" {
-			refusal = ErrGrantEnded
+		theft = update(&consent, tx.Now)
+		if theft != "" {
 			return endConsent(tx, consent, theft)
 		}
 		consent.Expires = models.At(tx.Now.Add(refreshLife))
 		return tx.SetRefreshToken(consent)
 	})
-	_, err = grantOf(found, cmp.Or(err, refusal))
-	return err
+	if err != nil {
+		return core.IfMissing(err, ErrGrantEnded)
+	}
+	if theft != "" {
+		return ErrGrantEnded
+	}
+	return nil
 }
 
 // EndConsent revokes an agent at its own client's request.
@@ -192,25 +210,42 @@ func (s *Service) EndConsent(ctx context.Context, consent models.Consent) error 
 
 func endConsent(tx *models.TeamTx, consent models.Consent, why string) error {
 	agent, err := tx.Agent(consent.AgentID)
-	if err = cmp.Or(err, tx.DeleteConsent(consent.AgentID)); err != nil || agent.Revoked != 0 {
+	if err != nil {
 		return err
 	}
+	if err := tx.DeleteConsent(consent.AgentID); err != nil {
+		return err
+	}
+	if agent.Revoked != 0 {
+		return nil
+	}
 	event, err := revokeAgent(tx, &agent)
+	if err != nil {
+		return err
+	}
+	if err := tx.UpdateAgent(&agent); err != nil {
+		return err
+	}
 	event.Actor = "Toolgate"
 	event.Via = "OAuth"
 	event.After = why
-	return cmp.Or(err, tx.UpdateAgent(&agent), tx.LogAdminEvent(event))
+	return tx.LogAdminEvent(event)
 }
 
 // EndLapsedConsents keeps agents that can never call again off the team's list.
 func (s *Service) EndLapsedConsents(ctx context.Context) error {
 	lapsed, err := s.store.LapsedConsents(ctx, lapsedPerTurn)
+	if err != nil {
+		return err
+	}
+	var failures []error
 	for _, consent := range lapsed {
 		why := "Its client has not been in touch for 90 days."
 		if consent.FamilyHash == "" {
 			why = "Its client never fetched its token."
 		}
-		err = errors.Join(err, s.store.Write(ctx, consent.TeamID, func(tx *models.TeamTx) error { return endConsent(tx, consent, why) }))
+		err := s.store.Write(ctx, consent.TeamID, func(tx *models.TeamTx) error { return endConsent(tx, consent, why) })
+		failures = append(failures, err)
 	}
-	return err
+	return errors.Join(failures...)
 }

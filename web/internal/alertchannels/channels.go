@@ -41,13 +41,20 @@ func (s *Service) AlertChannels(ctx context.Context, actor core.Actor) ([]models
 	if err := actor.Require(models.ManageTeam); err != nil {
 		return nil, nil, err
 	}
-	channels, err := core.Read(ctx, s.store, actor).AlertChannels()
-	streams, streamsErr := core.Read(ctx, s.store, actor).AlertStreams()
+	store := core.Read(ctx, s.store, actor)
+	channels, err := store.AlertChannels()
+	if err != nil {
+		return nil, nil, err
+	}
+	streams, err := store.AlertStreams()
+	if err != nil {
+		return nil, nil, err
+	}
 	byChannel := map[string]models.AlertStream{}
 	for _, stream := range streams {
 		byChannel[stream.ChannelID] = stream
 	}
-	return channels, byChannel, cmp.Or(err, streamsErr)
+	return channels, byChannel, nil
 }
 
 // AlertChannel finds a channel.
@@ -58,15 +65,17 @@ func (s *Service) AlertChannel(ctx context.Context, actor core.Actor, id string)
 	return core.Read(ctx, s.store, actor).AlertChannel(id)
 }
 
-// CreateAlertChannel adds a channel. A webhook's signing secret is given only here.
+// CreateAlertChannel adds a channel. A webhook's signing secret is returned only here.
 func (s *Service) CreateAlertChannel(ctx context.Context, actor core.Actor, spec ChannelSpec) (id, secret string, err error) {
 	channel := models.AlertChannel{Kind: spec.Kind, Topics: models.AlertTopics()}
 	var target models.AlertTarget
+	spec.Name = cmp.Or(spec.Name, new(""))
 	err = core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		existing, err := tx.AlertChannels()
-		switch {
-		case err != nil:
+		if err != nil {
 			return event, err
+		}
+		switch {
 		case len(existing) >= maxChannels:
 			return event, core.Invalidf("", "A team can have at most %d channels. Remove one first.", maxChannels)
 		case spec.Kind == models.EmailChannel && !s.CanMail():
@@ -78,64 +87,66 @@ func (s *Service) CreateAlertChannel(ctx context.Context, actor core.Actor, spec
 		case spec.Kind != models.SlackChannel:
 			return event, core.Invalidf("kind", "The kind must be email, slack or webhook.")
 		}
-		spec.Name = cmp.Or(spec.Name, new(""))
-		event, err = s.putChannel(tx, actor, &channel, target, spec)
+		if event, err = s.putChannel(tx, actor, &channel, target, spec); err != nil {
+			return event, err
+		}
 		event.Action = "alert_channel.create"
 		event.Before = ""
-		return event, err
+		return event, nil
 	})
-	return channel.ID, target.Secret, err
+	if err != nil {
+		return "", "", err
+	}
+	return channel.ID, target.Secret, nil
 }
 
-// UpdateAlertChannel changes the fields that the spec gives.
+// UpdateAlertChannel changes the fields that the spec sets.
 func (s *Service) UpdateAlertChannel(ctx context.Context, actor core.Actor, id string, spec ChannelSpec) error {
-	return s.changeChannel(
-		ctx,
-		actor,
-		id,
-		func(tx *models.TeamTx, channel models.AlertChannel, target models.AlertTarget) (models.AdminEvent, error) {
-			if spec.Kind != "" && spec.Kind != channel.Kind {
-				return models.AdminEvent{}, core.Invalidf("kind", "A channel's kind cannot be changed. Add a new channel instead.")
-			}
-			return s.putChannel(tx, actor, &channel, target, spec)
-		},
-	)
+	update := func(tx *models.TeamTx, channel models.AlertChannel, target models.AlertTarget) (models.AdminEvent, error) {
+		if spec.Kind != "" && spec.Kind != channel.Kind {
+			return models.AdminEvent{}, core.Invalidf("kind", "A channel's kind cannot be changed. Add a new channel instead.")
+		}
+		return s.putChannel(tx, actor, &channel, target, spec)
+	}
+	return s.changeChannel(ctx, actor, id, update)
 }
 
-// RotateAlertSecret returns a webhook a new secret. The old one also signs for a day.
+// RotateAlertSecret replaces a webhook's secret. The old one also signs for a day.
 func (s *Service) RotateAlertSecret(ctx context.Context, actor core.Actor, id string) (secret string, err error) {
 	secret = alerts.NewSecret()
-	return secret, s.changeChannel(
-		ctx,
-		actor,
-		id,
-		func(tx *models.TeamTx, channel models.AlertChannel, target models.AlertTarget) (models.AdminEvent, error) {
-			if channel.Kind != models.WebhookChannel {
-				return models.AdminEvent{}, core.Invalidf("", "Only a signed webhook has a secret.")
-			}
-			target.OldSecret = target.Secret
-			target.Secret = secret
-			target.OldExpires = models.At(tx.Now.Add(oldSecretsGrace))
-			return models.AdminEvent{Action: "alert_channel.rotate", Subject: channel.Name}, tx.PutAlertChannel(&channel, target)
-		},
-	)
+	rotate := func(tx *models.TeamTx, channel models.AlertChannel, target models.AlertTarget) (event models.AdminEvent, err error) {
+		if channel.Kind != models.WebhookChannel {
+			return event, core.Invalidf("", "Only a signed webhook has a secret.")
+		}
+		target.OldSecret = target.Secret
+		target.OldExpires = models.At(tx.Now.Add(oldSecretsGrace))
+		target.Secret = secret
+		if err := tx.PutAlertChannel(&channel, target); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "alert_channel.rotate", Subject: channel.Name}, nil
+	}
+	if err := s.changeChannel(ctx, actor, id, rotate); err != nil {
+		return "", err
+	}
+	return secret, nil
 }
 
 // DeleteAlertChannel removes a channel, with what waits for it and its log.
 func (s *Service) DeleteAlertChannel(ctx context.Context, actor core.Actor, id string) error {
-	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (models.AdminEvent, error) {
+	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		channel, err := tx.AlertChannel(id)
-		members, membersErr := tx.Members()
-		if err := cmp.Or(err, membersErr); err != nil {
-			return models.AdminEvent{}, err
+		if err != nil {
+			return event, err
 		}
-		return models.AdminEvent{
-				Action:  "alert_channel.delete",
-				Subject: channel.Name,
-				Before:  describeChannel(channel, members),
-			}, tx.DeleteAlertChannel(
-				id,
-			)
+		members, err := tx.Members()
+		if err != nil {
+			return event, err
+		}
+		if err := tx.DeleteAlertChannel(id); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "alert_channel.delete", Subject: channel.Name, Before: describeChannel(channel, members)}, nil
 	})
 }
 
@@ -177,23 +188,17 @@ func (s *Service) putChannel(
 			return event, err
 		}
 	}
-	switch byMail := channel.Kind == models.EmailChannel; {
-	case byMail && spec.URL != "":
-		err = core.Invalidf("url", "An email channel has recipients, not a URL.")
-	case !byMail && spec.Recipients != nil:
-		err = core.Invalidf("recipients", "Only an email channel has recipients.")
-	case spec.Recipients != nil:
-		channel.MemberIDs, err = recipientsAmong(members, spec.Recipients)
-	case !byMail && (strings.TrimSpace(spec.URL) != "" || target.URL == ""):
-		target.URL, err = s.channelURL(spec.URL)
-	}
-	if err == nil && spec.Events != nil {
-		channel.Topics, err = cleanTopics(channel.Kind, spec.Events)
-	}
-	if err != nil {
+	if err := s.applyDestination(channel, &target, spec, members); err != nil {
 		return event, err
 	}
-	channel.Paused = *cmp.Or(spec.Paused, &channel.Paused)
+	if spec.Events != nil {
+		if channel.Topics, err = cleanTopics(channel.Kind, spec.Events); err != nil {
+			return event, err
+		}
+	}
+	if spec.Paused != nil {
+		channel.Paused = *spec.Paused
+	}
 	channel.BaseURL = actor.BaseURL
 	event = models.AdminEvent{Subject: channel.Name, Before: before, After: describeChannel(*channel, members)}
 	if oldURL != "" && target.URL != oldURL {
@@ -202,7 +207,31 @@ func (s *Service) putChannel(
 	if event.After != before {
 		event.Action = "alert_channel.update"
 	}
-	return event, tx.PutAlertChannel(channel, target)
+	if err := tx.PutAlertChannel(channel, target); err != nil {
+		return event, err
+	}
+	return event, nil
+}
+
+// applyDestination sets an email channel's recipients, or another channel's URL.
+func (s *Service) applyDestination(
+	channel *models.AlertChannel,
+	target *models.AlertTarget,
+	spec ChannelSpec,
+	members []models.Member,
+) (err error) {
+	byMail := channel.Kind == models.EmailChannel
+	switch {
+	case byMail && spec.URL != "":
+		return core.Invalidf("url", "An email channel has recipients, not a URL.")
+	case !byMail && spec.Recipients != nil:
+		return core.Invalidf("recipients", "Only an email channel has recipients.")
+	case spec.Recipients != nil:
+		channel.MemberIDs, err = recipientsAmong(members, spec.Recipients)
+	case !byMail && (strings.TrimSpace(spec.URL) != "" || target.URL == ""):
+		target.URL, err = s.channelURL(spec.URL)
+	}
+	return err
 }
 
 func describeChannel(channel models.AlertChannel, members []models.Member) string {

@@ -1,7 +1,6 @@
 package alertchannels
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -37,11 +36,13 @@ func (s *Service) AlertDeliveries(
 		return nil, 0, &core.Error{Kind: core.Malformed, Field: "status", Message: "The status must be waiting, delivered or failed."}
 	}
 	deliveries, err = core.Read(ctx, s.store, actor).AlertDeliveries(filter.ChannelID, filter.Status, filter.Before, filter.Limit+1)
-	if len(deliveries) > filter.Limit {
-		next = deliveries[filter.Limit-1].Created
-		deliveries = deliveries[:filter.Limit]
+	if err != nil {
+		return nil, 0, err
 	}
-	return deliveries, next, err
+	if len(deliveries) <= filter.Limit {
+		return deliveries, 0, nil
+	}
+	return deliveries[:filter.Limit], deliveries[filter.Limit-1].Created, nil
 }
 
 // TestAlertChannel sends a test and waits for it. The delivery says how it went.
@@ -51,8 +52,11 @@ func (s *Service) TestAlertChannel(ctx context.Context, actor core.Actor, id str
 		return models.AlertDelivery{}, err
 	}
 	return s.engine.Test(ctx, actor.Team, channel, func(delivery models.AlertDelivery) error {
-		return s.sendManually(ctx, actor, func(tx *models.TeamTx) (models.AdminEvent, error) {
-			return models.AdminEvent{Action: "alert_channel.test", Subject: channel.Name}, tx.EnqueueAlert(delivery)
+		return s.sendManually(ctx, actor, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+			if err := tx.EnqueueAlert(delivery); err != nil {
+				return event, err
+			}
+			return models.AdminEvent{Action: "alert_channel.test", Subject: channel.Name}, nil
 		})
 	})
 }
@@ -65,33 +69,42 @@ func (s *Service) RetryAlertDelivery(ctx context.Context, actor core.Actor, id s
 			return event, err
 		}
 		channel, err := liveChannel(tx, delivery.ChannelID)
-		return models.AdminEvent{
-				Action:  "alert_delivery.retry",
-				Subject: channel.Name + ": " + delivery.Title,
-			}, cmp.Or(
-				err,
-				tx.RetryAlertDelivery(id),
-			)
+		if err != nil {
+			return event, err
+		}
+		if err := tx.RetryAlertDelivery(id); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "alert_delivery.retry", Subject: channel.Name + ": " + delivery.Title}, nil
 	})
 }
 
 // RetryAlertStream ends the back-off of a channel's stream of records.
 func (s *Service) RetryAlertStream(ctx context.Context, actor core.Actor, id string) error {
-	return s.sendManually(ctx, actor, func(tx *models.TeamTx) (models.AdminEvent, error) {
+	return s.sendManually(ctx, actor, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		channel, err := liveChannel(tx, id)
-		if err == nil && !channel.Wants(models.RecordsTopic) {
-			err = core.Invalidf("", "This channel does not stream records.")
+		if err != nil {
+			return event, err
 		}
-		return models.AdminEvent{Action: "alert_stream.retry", Subject: channel.Name}, cmp.Or(err, tx.RetryAlertStream(id))
+		if !channel.Wants(models.RecordsTopic) {
+			return event, core.Invalidf("", "This channel does not stream records.")
+		}
+		if err := tx.RetryAlertStream(id); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "alert_stream.retry", Subject: channel.Name}, nil
 	})
 }
 
 func liveChannel(tx *models.TeamTx, id string) (models.AlertChannel, error) {
 	channel, err := tx.AlertChannel(id)
-	if channel.Paused {
-		err = &core.Error{Kind: core.Conflict, Message: "The channel is paused. Resume it first."}
+	if err != nil {
+		return channel, err
 	}
-	return channel, err
+	if channel.Paused {
+		return channel, &core.Error{Kind: core.Conflict, Message: "The channel is paused. Resume it first."}
+	}
+	return channel, nil
 }
 
 func (s *Service) sendManually(ctx context.Context, actor core.Actor, apply func(*models.TeamTx) (models.AdminEvent, error)) error {

@@ -59,9 +59,12 @@ func HideClosedServers(ctx context.Context, store *models.Store, actor Actor) (A
 	if actor.Can(models.SeeAllCalls) {
 		return actor, nil
 	}
-	kept, err := store.Team(ctx, actor.Team.ID).ServerGroups()
-	actor.hiddenServers = kept.ClosedTo(actor.Member.Groups)
-	return actor, err
+	serverGroups, err := store.Team(ctx, actor.Team.ID).ServerGroups()
+	if err != nil {
+		return Actor{}, err
+	}
+	actor.hiddenServers = serverGroups.ClosedTo(actor.Member.Groups)
+	return actor, nil
 }
 
 func SeesAgent(actor Actor, agent models.Agent) bool {

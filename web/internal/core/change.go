@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"context"
 
 	"toolgate/models"
@@ -25,9 +24,14 @@ func Change(
 		return err
 	}
 	return store.Write(ctx, actor.Team.ID, func(tx *models.TeamTx) error {
+		tx.Hide(actor.hiddenServers)
 		// The member may have been suspended or demoted since the request came in.
-		member, err := tx.Hide(actor.hiddenServers).Member(actor.Member.ID)
-		if err := cmp.Or(err, Actor{Member: member}.Require(permission)); err != nil {
+		member, err := tx.Member(actor.Member.ID)
+		if err != nil {
+			return err
+		}
+		current := Actor{Member: member}
+		if err := current.Require(permission); err != nil {
 			return err
 		}
 		if !actor.Member.Role.Within(member.Can) {
@@ -37,13 +41,21 @@ func Change(
 		if err != nil || event.Action == "" {
 			return err
 		}
-		event.Actor, event.Via = actor.Member.Email, actor.Via
+		event.Actor = actor.Member.Email
+		event.Via = actor.Via
 		return tx.LogAdminEvent(event)
 	})
 }
 
-func ChangeServer(ctx context.Context, store *models.Store, actor Actor, permission models.Permission, slug string,
-	apply func(*models.TeamTx, models.Server) (models.AdminEvent, error)) error {
+// ChangeServer is Change for one server.
+func ChangeServer(
+	ctx context.Context,
+	store *models.Store,
+	actor Actor,
+	permission models.Permission,
+	slug string,
+	apply func(*models.TeamTx, models.Server) (models.AdminEvent, error),
+) error {
 	return Change(ctx, store, actor, permission, func(tx *models.TeamTx) (models.AdminEvent, error) {
 		server, err := tx.ServerBySlug(slug)
 		if err != nil {
@@ -53,22 +65,15 @@ func ChangeServer(ctx context.Context, store *models.Store, actor Actor, permiss
 	})
 }
 
+// ToolAndServer finds a tool with its server.
 func ToolAndServer(store *models.TeamStore, id string) (models.Tool, models.Server, error) {
 	tool, err := store.Tool(id)
 	if err != nil {
-		return tool, models.Server{}, err
+		return models.Tool{}, models.Server{}, err
 	}
 	server, err := store.Server(tool.ServerID)
-	return tool, server, err
-}
-
-func ChangeTool(ctx context.Context, store *models.Store, actor Actor, permission models.Permission, id string,
-	apply func(*models.TeamTx, *models.Tool, models.Server) (models.AdminEvent, error)) error {
-	return Change(ctx, store, actor, permission, func(tx *models.TeamTx) (models.AdminEvent, error) {
-		tool, server, err := ToolAndServer(&tx.TeamStore, id)
-		if err != nil {
-			return models.AdminEvent{}, err
-		}
-		return apply(tx, &tool, server)
-	})
+	if err != nil {
+		return models.Tool{}, models.Server{}, err
+	}
+	return tool, server, nil
 }

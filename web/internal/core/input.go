@@ -58,10 +58,13 @@ func CleanLine(field, what, text string, maxRunes int) (string, error) {
 // CleanName is cleanLine for the field "name", which must be given.
 func CleanName(what, text string) (string, error) {
 	name, err := CleanLine("name", what, text, 80)
-	if err == nil && name == "" {
-		err = Invalidf("name", "%s is missing.", what)
+	if err != nil {
+		return "", err
 	}
-	return name, err
+	if name == "" {
+		return "", Invalidf("name", "%s is missing.", what)
+	}
+	return name, nil
 }
 
 const maxGroups = 50
@@ -91,8 +94,4 @@ func CleanGroups(groups []string) (clean []string, err error) {
 		return nil, Invalidf("groups", "Name at most %d groups.", maxGroups)
 	}
 	return clean, nil
-}
-
-func UnknownCategory() error {
-	return Invalidf("category", "The category must be read, other, write, execute, destructive or financial.")
 }

@@ -1,18 +1,23 @@
 package core
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
 	"toolgate/models"
 )
 
-// EndAccess also words what it ended, for the admin log.
+// EndAccess revokes all that a member holds in the team, and describes that for the admin log.
 func EndAccess(tx *models.TeamTx, member models.Member, why string) (string, error) {
 	had, err := tx.AccessOf(member)
+	if err != nil {
+		return "", err
+	}
+	if err := tx.EndAccess(member, why); err != nil {
+		return "", err
+	}
 	return fmt.Sprintf("keys %d, agents %d, connections %d, invitations %d, grants %d",
-		len(had.Keys), len(had.Agents), len(had.Connections), len(had.Invitations), len(had.Grants)), cmp.Or(err, tx.EndAccess(member, why))
+		len(had.Keys), len(had.Agents), len(had.Connections), len(had.Invitations), len(had.Grants)), nil
 }
 
 func DescribeMembership(role models.Role, groups []string) string {

@@ -3,6 +3,7 @@ package limits
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -18,79 +19,113 @@ const sessionsLookBack = 200
 // LimitUse lists the counters that calls of a tool are charged to and that hold
 // anything, fullest first. Each agent's come from the policy that it is under.
 func (s *Service) LimitUse(ctx context.Context, actor core.Actor, tool models.Tool, server models.Server) ([]models.LimitUse, error) {
-	store := core.Read(ctx, s.store, actor)
+	store := core.Read(ctx, s.store, actor).Flushed()
 	limitsOf, err := s.agentLimits(store, tool)
-	agents, agentsErr := store.Agents()
-	recent, recordsErr := store.Records(models.RecordFilter{Server: server.Slug, Tool: tool.Name, Limit: sessionsLookBack})
-	if err := cmp.Or(err, agentsErr, recordsErr); err != nil {
+	if err != nil {
 		return nil, err
 	}
+	agents, err := store.Agents()
+	if err != nil {
+		return nil, err
+	}
+	recent, err := store.Records(models.RecordFilter{Server: server.Slug, Tool: tool.Name, Limit: sessionsLookBack})
+	if err != nil {
+		return nil, err
+	}
+	counters := s.newCounterReader(store)
 	var uses []models.LimitUse
-	counted := map[string]bool{}
-	now := s.store.Now()
 	for _, agent := range agents {
 		limits, err := limitsOf(agent)
 		if err != nil {
 			return nil, err
 		}
-		sessions := []string{""}
-		for _, record := range recent {
-			if record.AgentID == agent.ID {
-				sessions = append(sessions, record.Session)
-			}
+		if !agent.MayUse(server.ID) {
+			continue
 		}
-		for _, limit := range limits {
-			for _, session := range sessions {
-				key := limit.CounterKey(server.ID, agent.ID, session)
-				if counted[key+limit.Max.String()] || !agent.MayUse(server.ID) {
-					continue
-				}
-				counted[key+limit.Max.String()] = true
-				window, err := store.Window(key)
-				if err != nil {
-					return nil, err
-				}
-				if use := limitUse(limit, agent, window, now); use.Used.IsPositive() {
-					uses = append(uses, use)
-				}
-			}
+		agentUses, err := counters.readInUse(limits, server.ID, agent, sessionsOf(agent, recent))
+		if err != nil {
+			return nil, err
 		}
+		uses = append(uses, agentUses...)
 	}
 	slices.SortStableFunc(uses, func(a, b models.LimitUse) int { return cmp.Compare(b.Share(), a.Share()) })
 	return uses, nil
 }
 
-func limitUse(limit policy.Limit, agent models.Agent, window *policy.Window, now time.Time) models.LimitUse {
-	use := models.LimitUse{
+// sessionsOf lists the sessions of an agent's records, after "" for calls without one.
+func sessionsOf(agent models.Agent, records []models.Record) []string {
+	sessions := []string{""}
+	for _, record := range records {
+		if record.AgentID == agent.ID {
+			sessions = append(sessions, record.Session)
+		}
+	}
+	return sessions
+}
+
+// counterReader reads each counter once, although several agents and sessions may share it.
+type counterReader struct {
+	store *models.TeamStore
+	now   time.Time
+	seen  map[string]bool
+}
+
+func (s *Service) newCounterReader(store *models.TeamStore) counterReader {
+	return counterReader{store: store, now: s.store.Now(), seen: map[string]bool{}}
+}
+
+// read returns nil for a counter that it has read before.
+func (r counterReader) read(limit policy.Limit, serverID string, agent models.Agent, session string) (*models.LimitUse, error) {
+	key := limit.CounterKey(serverID, agent.ID, session)
+	if r.seen[key+limit.Max.String()] {
+		return nil, nil
+	}
+	r.seen[key+limit.Max.String()] = true
+	window, err := r.store.Window(key)
+	if err != nil {
+		return nil, err
+	}
+	use := &models.LimitUse{
 		Limit:   limit,
-		Used:    window.Used(now, limit.Window),
-		FreesAt: window.FreesAt(now, limit.Window),
-		EmptyAt: window.EmptyAt(now, limit.Window),
+		Used:    window.Used(r.now, limit.Window),
+		FreesAt: window.FreesAt(r.now, limit.Window),
+		EmptyAt: window.EmptyAt(r.now, limit.Window),
 	}
 	if limit.Per != policy.PerTeam {
 		use.Agent = agent.Name
 	}
-	return use
+	return use, nil
+}
+
+// readInUse returns those of an agent's counters that hold anything.
+func (r counterReader) readInUse(limits []policy.Limit, serverID string, agent models.Agent, sessions []string) ([]models.LimitUse, error) {
+	var uses []models.LimitUse
+	for _, limit := range limits {
+		for _, session := range sessions {
+			use, err := r.read(limit, serverID, agent, session)
+			if err != nil {
+				return nil, err
+			}
+			if use != nil && use.Used.IsPositive() {
+				uses = append(uses, *use)
+			}
+		}
+	}
+	return uses, nil
 }
 
 const budgetsShown = 8
 
 // BudgetUse lists the fullest of the budgets that are counted for the team or for an agent.
-func (s *Service) BudgetUse(ctx context.Context, actor core.Actor) (uses []models.BudgetUse, err error) {
-	store := core.Read(ctx, s.store, actor)
-	now := s.store.Now()
-	counted := map[string]bool{}
-	err = s.gateway.EachBudget(ctx, actor.Team.ID, func(budget proxy.Budget) error {
-		key := budget.Limit.CounterKey(budget.Server.ID, budget.Agent.ID, "")
-		if counted[key+budget.Limit.Max.String()] {
-			return nil
-		}
-		counted[key+budget.Limit.Max.String()] = true
-		window, err := store.Window(key)
-		if err != nil {
+func (s *Service) BudgetUse(ctx context.Context, actor core.Actor) ([]models.BudgetUse, error) {
+	counters := s.newCounterReader(core.Read(ctx, s.store, actor).Flushed())
+	var uses []models.BudgetUse
+	err := s.gateway.EachBudget(ctx, actor.Team.ID, func(budget proxy.Budget) error {
+		counter, err := counters.read(budget.Limit, budget.Server.ID, budget.Agent, "")
+		if err != nil || counter == nil {
 			return err
 		}
-		use := models.BudgetUse{LimitUse: limitUse(budget.Limit, budget.Agent, window, now), Server: budget.Server.Slug, Tool: budget.Tool}
+		use := models.BudgetUse{LimitUse: *counter, Server: budget.Server.Slug, Tool: budget.Tool}
 		if budget.Limit.Per != policy.PerTeam {
 			use.AgentID = budget.Agent.ID
 		}
@@ -99,6 +134,9 @@ func (s *Service) BudgetUse(ctx context.Context, actor core.Actor) (uses []model
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, fmt.Errorf("list budgets: %w", err)
+	}
 	slices.SortStableFunc(uses, func(a, b models.BudgetUse) int { return cmp.Compare(b.Share(), a.Share()) })
-	return uses[:min(len(uses), budgetsShown)], err
+	return uses[:min(len(uses), budgetsShown)], nil
 }

@@ -1,9 +1,8 @@
 package publiccatalog
 
 import (
-	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"strings"
 
 	"toolgate/models"
@@ -26,13 +25,6 @@ const (
 
 var errNotInCatalog = &core.Error{Kind: core.NotFound, Message: "The catalogue has no such record. Its source may have withdrawn it."}
 
-func inCatalog[T any](found T, err error) (T, error) {
-	if errors.Is(err, models.ErrNotFound) {
-		err = errNotInCatalog
-	}
-	return found, err
-}
-
 // SearchCatalog finds public servers and tools by name. Anyone may, so it is throttled by their address.
 func (s *Service) SearchCatalog(ctx context.Context, address string, query models.CatalogQuery) (results models.CatalogResults, err error) {
 	if err := s.searches.Take(throttle.NetworkOf(address), SearchesPerMinute, s.store.Now()); err != nil {
@@ -49,22 +41,38 @@ func (s *Service) SearchCatalog(ctx context.Context, address string, query model
 
 // CatalogServer returns a public server without its tools.
 func (s *Service) CatalogServer(ctx context.Context, id string) (models.CatalogServer, error) {
-	return inCatalog(s.store.CatalogServer(ctx, id))
+	server, err := s.store.CatalogServer(ctx, id)
+	return server, core.IfMissing(err, errNotInCatalog)
 }
 
 // CatalogRecord returns a public server, its tools without their definitions, and its newest changes.
 func (s *Service) CatalogRecord(ctx context.Context, id string) (models.CatalogEntry, []models.CatalogChange, error) {
 	server, err := s.CatalogServer(ctx, id)
-	tools, toolsErr := s.store.CatalogToolSummaries(ctx, id)
-	history, historyErr := s.store.CatalogHistory(ctx, id, catalogHistory)
-	return models.CatalogEntry{Server: server, Tools: tools}, history, cmp.Or(err, toolsErr, historyErr)
+	if err != nil {
+		return models.CatalogEntry{}, nil, err
+	}
+	tools, err := s.store.CatalogToolSummaries(ctx, id)
+	if err != nil {
+		return models.CatalogEntry{}, nil, err
+	}
+	history, err := s.store.CatalogHistory(ctx, id, catalogHistory)
+	if err != nil {
+		return models.CatalogEntry{}, nil, err
+	}
+	return models.CatalogEntry{Server: server, Tools: tools}, history, nil
 }
 
 // CatalogTool returns one public tool with its server.
 func (s *Service) CatalogTool(ctx context.Context, serverID, slug string) (models.ToolHit, error) {
 	server, err := s.CatalogServer(ctx, serverID)
-	tool, toolErr := inCatalog(s.store.CatalogTool(ctx, serverID, slug))
-	return models.ToolHit{CatalogTool: tool, Server: server}, cmp.Or(err, toolErr)
+	if err != nil {
+		return models.ToolHit{}, err
+	}
+	tool, err := s.store.CatalogTool(ctx, serverID, slug)
+	if err != nil {
+		return models.ToolHit{}, core.IfMissing(err, errNotInCatalog)
+	}
+	return models.ToolHit{CatalogTool: tool, Server: server}, nil
 }
 
 // CatalogPage is some whole records, in the order of their ids.
@@ -76,19 +84,30 @@ type CatalogPage struct {
 }
 
 // CatalogRecords pages through the catalogue.
-func (s *Service) CatalogRecords(ctx context.Context, afterID string, limit int) (page CatalogPage, err error) {
-	if page.Head, err = s.store.CatalogHead(ctx); err != nil {
-		return page, err
+func (s *Service) CatalogRecords(ctx context.Context, afterID string, limit int) (CatalogPage, error) {
+	head, err := s.store.CatalogHead(ctx)
+	if err != nil {
+		return CatalogPage{}, err
 	}
 	servers, err := s.store.CatalogServersAfter(ctx, afterID, limit+1)
-	for tools := 0; err == nil && len(page.Entries) < min(limit, len(servers)) && tools < toolsPerFeedPage; {
-		entry := models.CatalogEntry{Server: servers[len(page.Entries)]}
-		entry.Tools, err = s.store.CatalogTools(ctx, entry.Server.ID)
-		page.Entries = append(page.Entries, entry)
-		tools += len(entry.Tools)
+	if err != nil {
+		return CatalogPage{}, err
 	}
-	page.More = len(page.Entries) < len(servers)
-	return page, err
+	page := CatalogPage{Head: head}
+	toolCount := 0
+	for _, server := range servers {
+		if len(page.Entries) >= limit || toolCount >= toolsPerFeedPage {
+			page.More = true
+			break
+		}
+		tools, err := s.store.CatalogTools(ctx, server.ID)
+		if err != nil {
+			return CatalogPage{}, err
+		}
+		page.Entries = append(page.Entries, models.CatalogEntry{Server: server, Tools: tools})
+		toolCount += len(tools)
+	}
+	return page, nil
 }
 
 // CatalogNews is a change, with the record as it is now unless it has been deleted.
@@ -98,32 +117,50 @@ type CatalogNews struct {
 }
 
 // CatalogChanges lists what happened after a change, oldest first.
-func (s *Service) CatalogChanges(ctx context.Context, after int64, limit int) (news []CatalogNews, more bool, err error) {
+func (s *Service) CatalogChanges(ctx context.Context, after int64, limit int) (items []CatalogNews, more bool, err error) {
 	head, err := s.store.CatalogHead(ctx)
-	if err == nil && after > head {
-		return nil, false, core.Invalidf(
-			"cursor",
-			"The cursor is ahead of this catalogue's newest change. Read the records again, and take the cursor from there.",
-		)
-	}
-	changes, changesErr := s.store.CatalogChangesAfter(ctx, after, limit+1)
-	if err := cmp.Or(err, changesErr); err != nil {
+	if err != nil {
 		return nil, false, err
 	}
-	for tools := 0; len(news) < min(limit, len(changes)) && tools < toolsPerFeedPage; {
-		item := CatalogNews{CatalogChange: changes[len(news)]}
-		server, err := s.store.CatalogServer(ctx, item.ServerID)
-		if err == nil && item.Kind != models.Deleted {
-			item.Entry = &models.CatalogEntry{Server: server}
-			item.Entry.Tools, err = s.store.CatalogTools(ctx, server.ID)
-			tools += len(item.Entry.Tools)
+	if after > head {
+		return nil, false, core.Invalidf("cursor",
+			"The cursor is ahead of this catalogue's newest change. Read the records again, and take the cursor from there.")
+	}
+	changes, err := s.store.CatalogChangesAfter(ctx, after, limit+1)
+	if err != nil {
+		return nil, false, err
+	}
+	toolCount := 0
+	for _, change := range changes {
+		if len(items) >= limit || toolCount >= toolsPerFeedPage {
+			return items, true, nil
 		}
-		if err != nil && !errors.Is(err, models.ErrNotFound) {
+		entry, err := s.currentEntry(ctx, change)
+		if err != nil {
 			return nil, false, err
 		}
-		news = append(news, item)
+		if entry != nil {
+			toolCount += len(entry.Tools)
+		}
+		items = append(items, CatalogNews{CatalogChange: change, Entry: entry})
 	}
-	return news, len(news) < len(changes), nil
+	return items, false, nil
+}
+
+// currentEntry returns the changed record as it is now, or nil if it has been deleted.
+func (s *Service) currentEntry(ctx context.Context, change models.CatalogChange) (*models.CatalogEntry, error) {
+	if change.Kind == models.Deleted {
+		return nil, nil
+	}
+	server, err := s.store.CatalogServer(ctx, change.ServerID)
+	if err != nil {
+		return nil, core.IfMissing(err, nil)
+	}
+	tools, err := s.store.CatalogTools(ctx, server.ID)
+	if err != nil {
+		return nil, err
+	}
+	return &models.CatalogEntry{Server: server, Tools: tools}, nil
 }
 
 // CheckTools returns the record of a list that a member pasted, and stores nothing.
@@ -140,14 +177,25 @@ func (s *Service) CheckTools(name string, list []byte) (models.CatalogEntry, err
 }
 
 func (s *Service) updateCatalog(ctx context.Context) error {
-	if err := catalog.Reassess(ctx, s.store); err != nil || s.syncSettings() == nil {
-		return err
+	if err := catalog.Reassess(ctx, s.store); err != nil {
+		return fmt.Errorf("reassess the catalogue: %w", err)
 	}
-	syncer := catalog.Syncer{Settings: *s.syncSettings(), Store: s.store, Sleep: catalog.Sleep,
-		Progress: func(line string) { s.log.Debug("syncing the catalogue", "progress", line) }}
+	settings := s.syncSettings()
+	if settings == nil {
+		return nil
+	}
+	syncer := catalog.Syncer{
+		Settings: *settings,
+		Store:    s.store,
+		Sleep:    catalog.Sleep,
+		Progress: func(line string) { s.log.Debug("syncing the catalogue", "progress", line) },
+	}
 	summary, err := syncer.RunIfDue(ctx)
-	if err == nil && summary != nil {
+	if err != nil {
+		return fmt.Errorf("sync the catalogue: %w", err)
+	}
+	if summary != nil {
 		s.log.Info("the catalogue was synced", "summary", *summary)
 	}
-	return err
+	return nil
 }

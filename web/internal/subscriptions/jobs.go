@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"toolgate/billing"
 	"toolgate/models"
-	"toolgate/web/internal/core"
 	"toolgate/web/internal/mailing"
 	"toolgate/web/ops/jobs"
 )
@@ -40,16 +40,21 @@ func (s *Service) FollowStripe(ctx context.Context) error {
 // ReviewPlans starts the notice of each history that is to shorten, and mails what owners have not been told.
 func (s *Service) ReviewPlans(ctx context.Context) error {
 	var failures []error
-	for after := ""; ; {
+	after := ""
+	for {
 		teams, err := s.store.TeamsAfter(ctx, after, teamsPerPage)
+		if err != nil {
+			return errors.Join(append(failures, fmt.Errorf("list teams: %w", err))...)
+		}
 		for _, team := range teams {
-			if err := core.IfMissing(s.reviewPlan(ctx, team), nil); err != nil {
+			err := s.reviewPlan(ctx, team)
+			if err != nil && !errors.Is(err, models.ErrNotFound) {
 				failures = append(failures, fmt.Errorf("team %s: %w", team.ID, err))
 			}
 			after = team.ID
 		}
-		if err != nil || len(teams) < teamsPerPage {
-			return errors.Join(append(failures, err)...)
+		if len(teams) < teamsPerPage {
+			return errors.Join(failures...)
 		}
 	}
 }
@@ -58,32 +63,48 @@ func (s *Service) reviewPlan(ctx context.Context, team models.Team) (err error) 
 	store := s.store.Team(ctx, team.ID)
 	plans := s.biller.Plans
 	if plans.History(team, s.store.Now()) != team.PlanHistory {
-		if err = s.store.Write(ctx, team.ID, plans.SettleHistory); err == nil {
-			team, err = store.Info()
+		if err := s.store.Write(ctx, team.ID, plans.SettleHistory); err != nil {
+			return fmt.Errorf("apply the plan's history limit: %w", err)
+		}
+		if team, err = store.Info(); err != nil {
+			return err
 		}
 	}
-	if err != nil || !s.mail.CanSend() {
-		return err
+	if !s.mail.CanSend() {
+		return nil
 	}
 	standing, err := plans.Standing(store, team, s.store.Now())
-	warnings := standing.Warnings()
-	if err != nil || len(warnings) == 0 {
+	if err != nil {
+		return fmt.Errorf("read plan usage: %w", err)
+	}
+	return s.mailWarnings(ctx, team, standing.Warnings())
+}
+
+// mailWarnings sends each warning to each owner once.
+func (s *Service) mailWarnings(ctx context.Context, team models.Team, warnings []billing.Warning) error {
+	if len(warnings) == 0 {
+		return nil
+	}
+	members, err := s.store.Team(ctx, team.ID).Members()
+	if err != nil {
 		return err
 	}
-	members, err := store.Members()
+	link := s.mail.Origin(ctx) + billingPath(team)
+	var failures []error
 	for _, member := range members {
 		// Anyone can sign up under a stranger's address.
 		if !member.Can(models.ManageBilling) || member.Verified == 0 {
 			continue
 		}
 		for _, warning := range warnings {
-			err = errors.Join(err, s.store.MailOnce(ctx, team.ID, warning.Occasion+" to "+member.ID, func() error {
+			err := s.store.MailOnce(ctx, team.ID, warning.Occasion+" to "+member.ID, func() error {
 				ctx, stop := context.WithTimeout(ctx, mailing.Timeout)
 				defer stop()
-				return s.mail.Send(ctx, member.Email, warning.Title, fmt.Sprintf("%s\n\n%s\n\nYou get this as an owner of the team %s.\n",
-					warning.Text, s.mail.Origin(ctx)+billingPath(team), team.Slug))
-			}))
+				text := fmt.Sprintf("%s\n\n%s\n\nYou get this as an owner of the team %s.\n", warning.Text, link, team.Slug)
+				return s.mail.Send(ctx, member.Email, warning.Title, text)
+			})
+			failures = append(failures, err)
 		}
 	}
-	return err
+	return errors.Join(failures...)
 }

@@ -34,9 +34,9 @@ func (q *Quotas) StartPlan(ctx context.Context, teamID string) {
 	}
 }
 
-// check refuses one more of something, under the team's lock so that no two can take
-// the last place. promised counts those that are not there yet.
-func (q *Quotas) check(tx *models.TeamTx, meterOf func(billing.Standing) billing.Meter, promised int, remedy string) error {
+// check refuses one more of something. It runs under the team's lock, so that two requests
+// cannot both take the last one. invited counts members who have not joined yet.
+func (q *Quotas) check(tx *models.TeamTx, meterOf func(billing.Standing) billing.Meter, invited int, remedy string) error {
 	if q.biller == nil {
 		return nil
 	}
@@ -45,25 +45,20 @@ func (q *Quotas) check(tx *models.TeamTx, meterOf func(billing.Standing) billing
 		return err
 	}
 	standing, err := q.biller.Plans.Standing(&tx.TeamStore, team, tx.Now)
+	if err != nil {
+		return fmt.Errorf("read plan usage: %w", err)
+	}
 	meter := meterOf(standing)
-	if err != nil || meter.Used+int64(promised) < meter.Limit {
-		return err
+	if meter.Used+int64(invited) < meter.Limit {
+		return nil
 	}
 	has := fmt.Sprint(meter.Used)
-	if promised > 0 {
-		has += fmt.Sprintf(" and has invited %d more", promised)
+	if invited > 0 {
+		has += fmt.Sprintf(" and has invited %d more", invited)
 	}
-	return &core.Error{
-		Kind: core.OverPlan,
-		Message: fmt.Sprintf(
-			"The %s plan includes %d %s, and the team has %s. An owner can %s, or change the plan under Settings, Billing.",
-			standing.Plan.Name,
-			meter.Limit,
-			meter.Topic,
-			has,
-			remedy,
-		),
-	}
+	message := fmt.Sprintf("The %s plan includes %d %s, and the team has %s. An owner can %s, or change the plan under Settings, Billing.",
+		standing.Plan.Name, meter.Limit, meter.Topic, has, remedy)
+	return &core.Error{Kind: core.OverPlan, Message: message}
 }
 
 func (q *Quotas) CheckServerQuota(tx *models.TeamTx, server models.Server) error {
@@ -77,11 +72,12 @@ func (q *Quotas) CheckMemberQuota(tx *models.TeamTx, invited int) error {
 	return q.check(tx, func(standing billing.Standing) billing.Meter { return standing.Members }, invited, "free a place")
 }
 
-// CheckInvitationQuota counts the other invitations, so that no guest is turned away at the door.
+// CheckInvitationQuota also counts the other invitations, so that everyone who is invited can join.
 func (q *Quotas) CheckInvitationQuota(tx *models.TeamTx, email string) error {
 	invitations, err := tx.Invitations()
 	if err != nil {
 		return err
 	}
-	return q.CheckMemberQuota(tx, len(slices.DeleteFunc(invitations, func(other models.Invitation) bool { return other.Email == email })))
+	others := slices.DeleteFunc(invitations, func(other models.Invitation) bool { return other.Email == email })
+	return q.CheckMemberQuota(tx, len(others))
 }

@@ -3,6 +3,7 @@ package subscriptions
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"toolgate/billing"
@@ -32,28 +33,26 @@ func (s *Service) PlanStanding(ctx context.Context, actor core.Actor) (billing.S
 	return s.biller.Plans.Standing(core.Read(ctx, s.store, actor), actor.Team, s.store.Now())
 }
 
-// PlanWarnings returns everyone those about calls and history, and admins the rest too.
-// Every page asks, so it does not wait for the ledger, and may be a second behind.
+// PlanWarnings returns the warnings about calls and history to everyone, and the rest to admins only.
 func (s *Service) PlanWarnings(ctx context.Context, actor core.Actor) ([]billing.Warning, error) {
 	if !s.Billed() || actor.Team.ID == "" {
 		return nil, nil
 	}
 	standing, err := s.biller.Plans.Standing(core.Read(ctx, s.store, actor), actor.Team, s.store.Now())
+	if err != nil {
+		return nil, fmt.Errorf("read plan usage: %w", err)
+	}
 	return slices.DeleteFunc(standing.Warnings(), func(warning billing.Warning) bool {
 		return warning.Topic != billing.Calls && warning.Topic != billing.History && !actor.Can(models.ManageTeam)
-	}), err
+	}), nil
 }
 
 // Checkout returns the URL of the page at Stripe on which an owner buys a plan or changes to it.
 func (s *Service) Checkout(ctx context.Context, actor core.Actor, planID string) (string, error) {
-	return s.leaveForStripe(
-		ctx,
-		actor,
-		models.AdminEvent{Action: "billing.checkout", After: planID},
-		func(returns billing.Returns) (string, error) {
-			return s.biller.Checkout(ctx, actor.Team.ID, planID, returns)
-		},
-	)
+	event := models.AdminEvent{Action: "billing.checkout", After: planID}
+	return s.leaveForStripe(ctx, actor, event, func(returns billing.Returns) (string, error) {
+		return s.biller.Checkout(ctx, actor.Team.ID, planID, returns)
+	})
 }
 
 // BillingPortal returns the URL of the page at Stripe for cards, invoices and cancelling.
@@ -79,13 +78,11 @@ func (s *Service) leaveForStripe(
 		return "", s.explainBilling(err, "Nothing was changed or charged.")
 	}
 	event.Subject = actor.Team.Slug
-	return url, core.Change(
-		ctx,
-		s.store,
-		actor,
-		models.ManageBilling,
-		func(*models.TeamTx) (models.AdminEvent, error) { return event, nil },
-	)
+	err = core.Change(ctx, s.store, actor, models.ManageBilling, func(*models.TeamTx) (models.AdminEvent, error) { return event, nil })
+	if err != nil {
+		return "", err
+	}
+	return url, nil
 }
 
 // SyncPlan asks Stripe now, for someone who is back from it before its webhook.
@@ -93,7 +90,8 @@ func (s *Service) SyncPlan(ctx context.Context, actor core.Actor) error {
 	if err := actor.Require(models.ManageTeam); err != nil {
 		return err
 	}
-	return s.explainBilling(s.biller.Sync(ctx, actor.Team.ID), "A change that you made there will show here as soon as it answers.")
+	err := s.biller.Sync(ctx, actor.Team.ID)
+	return s.explainBilling(err, "A change that you made there will show here as soon as it answers.")
 }
 
 // HandleStripeEvent takes the body and the signature of a webhook request.
@@ -106,10 +104,8 @@ func (s *Service) AfterLastCharge(ctx context.Context, teamID string, remove fun
 	if !s.Billed() {
 		return remove(ctx)
 	}
-	err := s.explainBilling(
-		s.biller.Close(ctx, teamID, remove),
-		"The team was not deleted, since its subscription would have gone on. Try again later.",
-	)
+	err := s.biller.Close(ctx, teamID, remove)
+	err = s.explainBilling(err, "The team was not deleted, since its subscription would have gone on. Try again later.")
 	if public := core.Public(err); public != nil && public.Kind == core.Unavailable {
 		public.Field = "confirm"
 	}

@@ -15,10 +15,10 @@ type Allowance struct {
 	Span  time.Duration
 }
 
-// Attempt counts against each allowance in turn, and stops at one that is used up.
+// Attempt counts against each allowance in order, and stops at one that is used up.
 func Attempt(ctx context.Context, store *models.Store, allowances ...Allowance) error {
-	for _, each := range allowances {
-		wait, err := store.TakeAttempt(ctx, each.Name, each.Limit, each.Span)
+	for _, allowance := range allowances {
+		wait, err := store.TakeAttempt(ctx, allowance.Name, allowance.Limit, allowance.Span)
 		if err != nil {
 			return err
 		}

@@ -33,43 +33,62 @@ func (s *Service) RiskRecord(ctx context.Context, actor core.Actor, server model
 	}
 	subject.Tokens = risk.Tokens(definitions)
 	if server.DisplayURL != "" {
-		subject.RegistryName, err = s.store.RegistryNameByURL(ctx, server.DisplayURL)
+		if subject.RegistryName, err = s.store.RegistryNameByURL(ctx, server.DisplayURL); err != nil {
+			return risk.Record{}, err
+		}
 	}
-	return risk.Describe(subject), err
+	return risk.Describe(subject), nil
 }
+
+var errUnknownCategory = core.Invalidf("category", "The category must be read, other, write, execute, destructive or financial.")
 
 // ToolFilterKeys names the query parameters that filter and sort tools.
 func ToolFilterKeys() []string {
 	return []string{"q", "server", "category", "risk", "signal", "review", "sort"}
 }
 
-// SearchTools returns a page of the tools that a query picks, and how many it picks in all.
+// SearchTools returns a page of the tools that a query matches, and how many it matches in all.
 func (s *Service) SearchTools(ctx context.Context, actor core.Actor, query url.Values, offset, limit int) ([]models.Tool, int, error) {
-	filter := models.ToolFilter{Search: query.Get("q"), Category: risk.Category(query.Get("category")), Risk: risk.Level(query.Get("risk")),
-		Signal: query.Get("signal"), Waiting: query.Get("review") == "waiting", Unsure: query.Get("review") == "unsure",
-		Sort: query.Get("sort"), Offset: offset, Limit: limit}
-	if _, known := models.ToolSorts()[filter.Sort]; !known {
-		return nil, 0, core.Invalidf("sort", "Tools can be sorted by name, risk or changed.")
+	filter, err := parseFilter(query)
+	if err != nil {
+		return nil, 0, err
 	}
-	// A mistyped filter must not read as "the team has no such tools".
-	if filter.Category != "" && !filter.Category.Valid() {
-		return nil, 0, core.UnknownCategory()
-	}
-	if filter.Risk != "" && !slices.Contains([]risk.Level{risk.Low, risk.Medium, risk.High, risk.Critical}, filter.Risk) {
-		return nil, 0, core.Invalidf("risk", "The risk must be low, medium, high or critical.")
-	}
-	if names := risk.SignalNames(); filter.Signal != "" && !slices.Contains(names, filter.Signal) {
-		return nil, 0, core.Invalidf("signal", "The signal must be one of %s.", strings.Join(names, ", "))
-	}
-	if query.Get("review") != "" && !filter.Waiting && !filter.Unsure {
-		return nil, 0, core.Invalidf("review", "The review filter is waiting or unsure.")
-	}
+	filter.Offset = offset
+	filter.Limit = limit
+	store := core.Read(ctx, s.store, actor)
 	if slug := query.Get("server"); slug != "" {
-		server, err := core.Read(ctx, s.store, actor).ServerBySlug(slug)
-		filter.ServerID = server.ID
+		server, err := store.ServerBySlug(slug)
 		if err != nil {
 			return nil, 0, err
 		}
+		filter.ServerID = server.ID
 	}
-	return core.Read(ctx, s.store, actor).SearchTools(filter)
+	return store.SearchTools(filter)
+}
+
+// parseFilter refuses a mistyped value, which must not read as "the team has no such tools".
+func parseFilter(query url.Values) (models.ToolFilter, error) {
+	filter := models.ToolFilter{
+		Search:   query.Get("q"),
+		Category: risk.Category(query.Get("category")),
+		Risk:     risk.Level(query.Get("risk")),
+		Signal:   query.Get("signal"),
+		Waiting:  query.Get("review") == "waiting",
+		Unsure:   query.Get("review") == "unsure",
+		Sort:     query.Get("sort"),
+	}
+	_, knownSort := models.ToolSorts()[filter.Sort]
+	switch {
+	case !knownSort:
+		return filter, core.Invalidf("sort", "Tools can be sorted by name, risk or changed.")
+	case filter.Category != "" && !filter.Category.Valid():
+		return filter, errUnknownCategory
+	case filter.Risk != "" && !slices.Contains([]risk.Level{risk.Low, risk.Medium, risk.High, risk.Critical}, filter.Risk):
+		return filter, core.Invalidf("risk", "The risk must be low, medium, high or critical.")
+	case filter.Signal != "" && !slices.Contains(risk.SignalNames(), filter.Signal):
+		return filter, core.Invalidf("signal", "The signal must be one of %s.", strings.Join(risk.SignalNames(), ", "))
+	case query.Get("review") != "" && !filter.Waiting && !filter.Unsure:
+		return filter, core.Invalidf("review", "The review filter is waiting or unsure.")
+	}
+	return filter, nil
 }

@@ -31,55 +31,55 @@ func (s *Service) ToolByName(ctx context.Context, actor core.Actor, serverID, na
 
 // SetToolPinned decides whether a tool's later definitions need review.
 func (s *Service) SetToolPinned(ctx context.Context, actor core.Actor, id string, pinned bool) error {
-	return core.ChangeTool(
-		ctx,
-		s.store,
-		actor,
-		models.EditPolicies,
-		id,
-		func(tx *models.TeamTx, tool *models.Tool, server models.Server) (event models.AdminEvent, err error) {
-			if tool.Unpinned == !pinned {
-				return event, nil
-			}
-			tool.Unpinned = !pinned
-			if tool.Unpinned && tool.PinnedFingerprint == "" {
+	return core.Change(ctx, s.store, actor, models.EditPolicies, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		tool, server, err := core.ToolAndServer(&tx.TeamStore, id)
+		if err != nil {
+			return event, err
+		}
+		if tool.Unpinned == !pinned {
+			return event, nil
+		}
+		tool.Unpinned = !pinned
+		action := "tool.pin"
+		if tool.Unpinned {
+			if tool.PinnedFingerprint == "" {
 				return event, core.Invalidf("pinned", "Nobody has accepted this tool yet. Accept it first.")
 			}
-			if tool.Unpinned {
-				tool.Accept()
-			}
-			action := map[bool]string{true: "tool.pin", false: "tool.unpin"}[pinned]
-			return models.AdminEvent{Action: action, Subject: server.Slug + " " + tool.Name}, tx.UpdateTool(tool)
-		},
-	)
+			tool.Accept()
+			action = "tool.unpin"
+		}
+		if err := tx.UpdateTool(&tool); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: action, Subject: server.Slug + " " + tool.Name}, nil
+	})
 }
 
 // OverrideCategory puts an admin's category in place of the classifier's, or goes back to that for "".
 func (s *Service) OverrideCategory(ctx context.Context, actor core.Actor, id string, category risk.Category, note string) error {
-	return core.ChangeTool(
-		ctx,
-		s.store,
-		actor,
-		models.ManageServers,
-		id,
-		func(tx *models.TeamTx, tool *models.Tool, server models.Server) (event models.AdminEvent, err error) {
-			note, err = core.CleanLine("note", "The note", note, 300)
-			switch {
-			case err != nil:
-				return event, err
-			case category == "":
-				note = ""
-			case !category.Valid():
-				return event, core.UnknownCategory()
-			case note == "":
-				return event, core.Invalidf("note", "Say why, for whoever reads this later.")
-			}
-			event = models.AdminEvent{Action: "tool.override", Subject: server.Slug + " " + tool.Name, Before: string(tool.Category)}
-			tool.OverrideCategory = category
-			tool.OverrideNote = note
-			err = tx.UpdateTool(tool)
-			event.After = strings.TrimSuffix(string(tool.Category)+": "+note, ": ")
+	return core.Change(ctx, s.store, actor, models.ManageServers, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		tool, server, err := core.ToolAndServer(&tx.TeamStore, id)
+		if err != nil {
 			return event, err
-		},
-	)
+		}
+		if note, err = core.CleanLine("note", "The note", note, 300); err != nil {
+			return event, err
+		}
+		switch {
+		case category == "":
+			note = ""
+		case !category.Valid():
+			return event, errUnknownCategory
+		case note == "":
+			return event, core.Invalidf("note", "Say why, for whoever reads this later.")
+		}
+		before := string(tool.Category)
+		tool.OverrideCategory = category
+		tool.OverrideNote = note
+		if err := tx.UpdateTool(&tool); err != nil {
+			return event, err
+		}
+		after := strings.TrimSuffix(string(tool.Category)+": "+note, ": ")
+		return models.AdminEvent{Action: "tool.override", Subject: server.Slug + " " + tool.Name, Before: before, After: after}, nil
+	})
 }

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -14,30 +13,50 @@ import (
 	"toolgate/web/internal/core"
 )
 
-// TryTool calls a tool as the actor's own dashboard agent, through the same gate as any client.
+// TryTool calls a tool as the actor's own dashboard agent. The call is decided and recorded like any client's.
 func (s *Service) TryTool(ctx context.Context, actor core.Actor, id string, arguments []byte) (proxy.TrialResult, error) {
-	tool, server, err := s.Tool(ctx, actor, id)
-	if err := cmp.Or(actor.Require(models.OwnAgents), err, s.mayCall(ctx, actor, server)); err != nil {
+	if err := actor.Require(models.OwnAgents); err != nil {
 		return proxy.TrialResult{}, err
 	}
+	tool, server, err := s.Tool(ctx, actor, id)
+	if err != nil {
+		return proxy.TrialResult{}, err
+	}
+	if err := s.mayCall(ctx, actor, server); err != nil {
+		return proxy.TrialResult{}, err
+	}
+	if arguments, err = s.cleanArguments(arguments); err != nil {
+		return proxy.TrialResult{}, err
+	}
+	agent, err := s.dashboardAgent(ctx, actor)
+	if err != nil {
+		return proxy.TrialResult{}, err
+	}
+	return s.gateway.Try(ctx, proxy.Trial{
+		TeamID:    actor.Team.ID,
+		TeamSlug:  actor.Team.Slug,
+		AgentID:   agent.ID,
+		Server:    server.Slug,
+		Tool:      tool.Name,
+		Arguments: arguments,
+		Address:   actor.Address,
+		BaseURL:   actor.BaseURL,
+	})
+}
+
+func (s *Service) cleanArguments(arguments []byte) ([]byte, error) {
 	arguments = bytes.TrimSpace(arguments)
 	if len(arguments) == 0 {
 		arguments = []byte("{}")
 	}
 	// The request around the arguments adds two levels.
 	if err := wire.CheckJSON(arguments, s.maxJSONDepth-2); err != nil {
-		return proxy.TrialResult{}, core.Invalidf("arguments", "The arguments are not valid JSON: %v.", err)
+		return nil, core.Invalidf("arguments", "The arguments are not valid JSON: %v.", err)
 	}
 	if arguments[0] != '{' {
-		return proxy.TrialResult{}, core.Invalidf("arguments", `The arguments must be a JSON object, such as {"id": 1}.`)
+		return nil, core.Invalidf("arguments", `The arguments must be a JSON object, such as {"id": 1}.`)
 	}
-	agent, err := s.dashboardAgent(ctx, actor)
-	if err != nil {
-		return proxy.TrialResult{}, err
-	}
-	result, err := s.gateway.Try(ctx, proxy.Trial{TeamID: actor.Team.ID, TeamSlug: actor.Team.Slug, AgentID: agent.ID,
-		Server: server.Slug, Tool: tool.Name, Arguments: arguments, Address: actor.Address, BaseURL: actor.BaseURL})
-	return result, err
+	return arguments, nil
 }
 
 func (s *Service) dashboardAgent(ctx context.Context, actor core.Actor) (models.Agent, error) {
@@ -58,15 +77,16 @@ func (s *Service) dashboardAgent(ctx context.Context, actor core.Actor) (models.
 
 // mayCall says why the proxy would not let the actor's own agents through to a server.
 func (s *Service) mayCall(ctx context.Context, actor core.Actor, server models.Server) error {
-	kept, err := core.Read(ctx, s.store, actor).ServerGroups()
-	if slices.Contains(kept.ClosedTo(actor.Member.Groups), server.ID) {
-		return &core.Error{
-			Kind: core.Forbidden,
-			Message: server.Name + " is kept for the members of " + strings.Join(
-				kept[server.ID],
-				", ",
-			) + ". An admin sets groups in the team's settings.",
-		}
+	serverGroups, err := core.Read(ctx, s.store, actor).ServerGroups()
+	if err != nil {
+		return err
 	}
-	return err
+	if !slices.Contains(serverGroups.ClosedTo(actor.Member.Groups), server.ID) {
+		return nil
+	}
+	groups := strings.Join(serverGroups[server.ID], ", ")
+	return &core.Error{
+		Kind:    core.Forbidden,
+		Message: server.Name + " is kept for the members of " + groups + ". An admin sets groups in the team's settings.",
+	}
 }

@@ -47,16 +47,23 @@ func (s *Service) SignUp(ctx context.Context, account NewAccount, address string
 	if !s.settings.SignUpOpen() {
 		return core.Actor{}, errSignUpClosed
 	}
-	email, badEmail := core.CleanEmail(account.Email)
-	name, badName := core.CleanLine("team", "The team's name", account.Team, 80)
-	if err := cmp.Or(badEmail, checkNewPassword(account.Password), badName); err != nil {
+	email, err := core.CleanEmail(account.Email)
+	if err != nil {
 		return core.Actor{}, err
 	}
-	if err := s.signUps.Take(throttle.NetworkOf(address), s.settings.SignUpsPerHour(), s.store.Now()); err != nil {
+	if err := checkNewPassword(account.Password); err != nil {
+		return core.Actor{}, err
+	}
+	name, err := core.CleanLine("team", "The team's name", account.Team, 80)
+	if err != nil {
+		return core.Actor{}, err
+	}
+	if err := s.countSignUp(address); err != nil {
 		return core.Actor{}, err
 	}
 	name = cmp.Or(name, localPart(email))
-	team, member, err := s.store.CreateAccount(ctx, email, s.passwords.hash(account.Password), name, core.SlugOf(name, "team"))
+	hash := s.passwords.hash(account.Password)
+	team, member, err := s.store.CreateAccount(ctx, email, hash, name, core.SlugOf(name, "team"))
 	if errors.Is(err, models.ErrTaken) {
 		return core.Actor{}, errAccountExists
 	}
@@ -68,6 +75,11 @@ func (s *Service) SignUp(ctx context.Context, account NewAccount, address string
 	return core.Actor{Team: team, Member: member, Via: "sign-up", Address: address}, nil
 }
 
+// countSignUp refuses a network that has had its sign-ups for the hour.
+func (s *Service) countSignUp(address string) error {
+	return s.signUps.Take(throttle.NetworkOf(address), s.settings.SignUpsPerHour(), s.store.Now())
+}
+
 // User finds an account.
 func (s *Service) User(ctx context.Context, userID string) (models.User, error) {
 	return s.store.User(ctx, userID)
@@ -75,45 +87,52 @@ func (s *Service) User(ctx context.Context, userID string) (models.User, error) 
 
 // Account returns all that a user's own page shows.
 func (s *Service) Account(ctx context.Context, userID string) (account models.Account, err error) {
-	var failures [6]error
-	account.User, failures[0] = s.store.User(ctx, userID)
-	account.Teams, failures[1] = s.store.Memberships(ctx, userID)
-	account.SignIns, failures[2] = s.store.SignIns(ctx, userID)
-	account.RecoveryCodes, failures[3] = s.store.RecoveryCodesLeft(ctx, userID)
-	if s.settings.SSO() != nil {
-		account.Linked, failures[4] = s.store.HasIdentity(ctx, userID, s.settings.SSO().Issuer)
+	if account.User, err = s.store.User(ctx, userID); err != nil {
+		return account, err
 	}
-	account.Invitations, failures[5] = s.ownInvitations(ctx, account.User)
+	if account.Teams, err = s.store.Memberships(ctx, userID); err != nil {
+		return account, err
+	}
+	if account.SignIns, err = s.store.SignIns(ctx, userID); err != nil {
+		return account, err
+	}
+	if account.RecoveryCodes, err = s.store.RecoveryCodesLeft(ctx, userID); err != nil {
+		return account, err
+	}
+	if provider := s.settings.SSO(); provider != nil {
+		if account.Linked, err = s.store.HasIdentity(ctx, userID, provider.Issuer); err != nil {
+			return account, err
+		}
+	}
+	if account.Invitations, err = s.ownInvitations(ctx, account.User); err != nil {
+		return account, err
+	}
 	account.MayCreateTeam = s.mayCreateTeam(account.Teams)
-	return account, errors.Join(failures[:]...)
+	return account, nil
 }
 
-// confirmUser checks that it is the account's holder who sits at a signed-in
-// browser. field names the input that took the password.
+// confirmUser checks that the person at a signed-in browser is the account's owner.
+// field names the input that took the password.
 func (s *Service) confirmUser(ctx context.Context, signIn models.SignIn, field, password string) (models.User, error) {
 	user, err := s.store.User(ctx, signIn.UserID)
-	switch {
-	case err != nil:
+	if err != nil {
 		return user, err
-	case user.PasswordHash != "":
-		return user, throttle.Guess(
-			ctx,
-			s.store,
-			[]throttle.Allowance{{Name: "confirmations by " + user.ID, Limit: failuresPerAccount, Span: signInSpan}},
-			func() error {
-				if !s.passwords.matches(user.PasswordHash, password) {
-					return core.Invalidf(field, "That is not your current password.")
-				}
-				return nil
-			},
-		)
-	case s.store.Now().Sub(signIn.Created.Time()) > freshSignIn:
-		return user, core.Invalidf(
-			field,
-			"Your account has no password to confirm this with. Sign out and in again, then do it within 10 minutes.",
-		)
 	}
-	return user, nil
+	if user.PasswordHash == "" {
+		if s.store.Now().Sub(signIn.Created.Time()) > freshSignIn {
+			return user, core.Invalidf(field,
+				"Your account has no password to confirm this with. Sign out and in again, then do it within 10 minutes.")
+		}
+		return user, nil
+	}
+	allowances := []throttle.Allowance{{Name: "confirmations by " + user.ID, Limit: failuresPerAccount, Span: signInSpan}}
+	err = throttle.Guess(ctx, s.store, allowances, func() error {
+		if !s.passwords.matches(user.PasswordHash, password) {
+			return core.Invalidf(field, "That is not your current password.")
+		}
+		return nil
+	})
+	return user, err
 }
 
 // ChangePassword ends the user's other sign-ins.
@@ -126,10 +145,12 @@ func (s *Service) ChangePassword(ctx context.Context, signIn models.SignIn, curr
 		return err
 	}
 	hash := s.passwords.hash(password)
-	if err = s.writeChecked(ctx, user, func(tx *models.UserTx) error { return replacePassword(tx, hash, signIn.ID) }); err == nil {
-		s.tell(ctx, user, "Your password was changed")
+	err = s.writeChecked(ctx, user, func(tx *models.UserTx) error { return replacePassword(tx, hash, signIn.ID) })
+	if err != nil {
+		return err
 	}
-	return err
+	s.tell(ctx, user, "Your password was changed")
+	return nil
 }
 
 // writeChecked changes an account whose password was checked, unless a reset came in between.
@@ -144,7 +165,10 @@ func (s *Service) writeChecked(ctx context.Context, checked models.User, change 
 
 func replacePassword(tx *models.UserTx, hash, keptSignIn string) error {
 	tx.User.PasswordHash = hash
-	return cmp.Or(tx.DropTokens(models.ResetPassword), tx.RevokeSignIns(keptSignIn))
+	if err := tx.DropTokens(models.ResetPassword); err != nil {
+		return err
+	}
+	return tx.RevokeSignIns(keptSignIn)
 }
 
 // OperatorReset is a reset from the command line.
@@ -157,21 +181,26 @@ type OperatorReset struct {
 // store, so it works whether or not Toolgate is running.
 func (r OperatorReset) Apply(ctx context.Context, store *models.Store) (models.User, error) {
 	user, err := store.UserByEmail(ctx, core.NormalEmail(r.Email))
-	if err := core.IfMissing(err, core.Invalidf("email", "No account has the address %q.", r.Email)); err != nil {
-		return user, err
+	if err != nil {
+		return user, core.IfMissing(err, core.Invalidf("email", "No account has the address %q.", r.Email))
 	}
 	if err := checkNewPassword(r.Password); err != nil {
 		return user, err
 	}
 	hash := newPasswordHasher().hash(r.Password)
-	return user, store.WriteUser(ctx, user.ID, func(tx *models.UserTx) error {
-		err := replacePassword(tx, hash, "")
+	err = store.WriteUser(ctx, user.ID, func(tx *models.UserTx) error {
+		if err := replacePassword(tx, hash, ""); err != nil {
+			return err
+		}
 		if r.RemoveTOTP {
-			err = cmp.Or(err, tx.RemoveTOTP())
+			if err := tx.RemoveTOTP(); err != nil {
+				return err
+			}
 		}
 		if r.UnlinkSSO {
-			err = cmp.Or(err, tx.Unlink())
+			return tx.Unlink()
 		}
-		return err
+		return nil
 	})
+	return user, err
 }

@@ -1,7 +1,6 @@
 package accounts
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 
 	"toolgate/models"
 	"toolgate/web/internal/core"
-	"toolgate/web/internal/throttle"
 )
 
 var errNoInvitation = &core.Error{
@@ -24,26 +22,34 @@ func (s *Service) InvitationByToken(ctx context.Context, secret string) (models.
 		return invitation, models.Team{}, core.IfMissing(err, errNoInvitation)
 	}
 	team, err := s.store.Team(ctx, invitation.TeamID).Info()
-	return invitation, team, err
+	if err != nil {
+		return invitation, models.Team{}, err
+	}
+	return invitation, team, nil
 }
 
 // AcceptInvitation adds a signed-in user to the team, if the invitation is for their address.
 func (s *Service) AcceptInvitation(ctx context.Context, userID, secret string) (models.Team, error) {
 	invitation, team, err := s.InvitationByToken(ctx, secret)
-	user, userErr := s.store.User(ctx, userID)
-	if err := cmp.Or(err, userErr); err != nil {
+	if err != nil {
+		return team, err
+	}
+	user, err := s.store.User(ctx, userID)
+	if err != nil {
 		return team, err
 	}
 	if user.Email != invitation.Email {
-		return team, &core.Error{
-			Kind:    core.Forbidden,
-			Message: fmt.Sprintf("This invitation is for %s, and you are signed in as %s.", invitation.Email, user.Email),
-		}
+		message := fmt.Sprintf("This invitation is for %s, and you are signed in as %s.", invitation.Email, user.Email)
+		return team, &core.Error{Kind: core.Forbidden, Message: message}
 	}
-	if err := s.join(ctx, invitation, &user); err != nil || !invitation.Mailed {
+	if err := s.join(ctx, invitation, &user); err != nil {
 		return team, err
 	}
-	return team, s.store.WriteUser(ctx, userID, markVerified)
+	if !invitation.Mailed {
+		return team, nil
+	}
+	err = s.store.WriteUser(ctx, userID, markVerified)
+	return team, err
 }
 
 // ownInvitations lists those that a user can accept without their links. That takes a
@@ -57,11 +63,17 @@ func (s *Service) ownInvitations(ctx context.Context, user models.User) ([]model
 
 // AcceptOwnInvitation is AcceptInvitation for one that the user's own page lists.
 func (s *Service) AcceptOwnInvitation(ctx context.Context, userID, id string) (models.Team, error) {
-	user, userErr := s.store.User(ctx, userID)
+	user, err := s.store.User(ctx, userID)
+	if err != nil {
+		return models.Team{}, err
+	}
 	invitations, err := s.ownInvitations(ctx, user)
+	if err != nil {
+		return models.Team{}, err
+	}
 	at := slices.IndexFunc(invitations, func(invitation models.Invitation) bool { return invitation.ID == id })
 	if at < 0 {
-		return models.Team{}, cmp.Or[error](userErr, err, errNoInvitation)
+		return models.Team{}, errNoInvitation
 	}
 	if err := s.join(ctx, invitations[at], &user); err != nil {
 		return models.Team{}, err
@@ -78,7 +90,7 @@ func (s *Service) SignUpInvited(ctx context.Context, secret, password, address s
 	if err := checkNewPassword(password); err != nil {
 		return models.User{}, team, err
 	}
-	if err := s.signUps.Take(throttle.NetworkOf(address), s.settings.SignUpsPerHour(), s.store.Now()); err != nil {
+	if err := s.countSignUp(address); err != nil {
 		return models.User{}, team, err
 	}
 	user := models.User{Email: invitation.Email, PasswordHash: s.passwords.hash(password)}
@@ -86,8 +98,9 @@ func (s *Service) SignUpInvited(ctx context.Context, secret, password, address s
 	if invitation.Mailed {
 		user.Verified = models.At(s.store.Now())
 	}
-	if err = s.join(ctx, invitation, &user); errors.Is(err, models.ErrTaken) {
-		err = errAccountExists
+	err = s.join(ctx, invitation, &user)
+	if errors.Is(err, models.ErrTaken) {
+		return user, team, errAccountExists
 	}
 	return user, team, err
 }
@@ -95,12 +108,13 @@ func (s *Service) SignUpInvited(ctx context.Context, secret, password, address s
 // join spends the invitation, and stores the user first if they are new.
 func (s *Service) join(ctx context.Context, invitation models.Invitation, user *models.User) error {
 	return s.store.Write(ctx, invitation.TeamID, func(tx *models.TeamTx) error {
-		err := core.IfMissing(tx.DeleteInvitation(invitation.ID), errNoInvitation)
-		if err == nil && user.ID == "" {
-			err = tx.CreateUser(user)
+		if err := tx.DeleteInvitation(invitation.ID); err != nil {
+			return core.IfMissing(err, errNoInvitation)
 		}
-		if err != nil {
-			return err
+		if user.ID == "" {
+			if err := tx.CreateUser(user); err != nil {
+				return err
+			}
 		}
 		return s.addMember(tx, *user, invitation)
 	})

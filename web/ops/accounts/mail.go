@@ -34,21 +34,13 @@ var (
 	}
 )
 
-func (s *Service) newLink(
-	ctx context.Context,
-	userID string,
-	purpose models.TokenPurpose,
-	path string,
-	life time.Duration,
-) (string, error) {
+func (s *Service) newLink(ctx context.Context, userID string, purpose models.TokenPurpose, path string, life time.Duration) (string, error) {
 	secret := models.NewToken(models.LinkTokenPrefix).Secret
-	return s.mail.Origin(
-			ctx,
-		) + path + "?token=" + secret, s.store.WriteUser(
-			ctx,
-			userID,
-			func(tx *models.UserTx) error { return tx.AddToken(purpose, secret, life) },
-		)
+	err := s.store.WriteUser(ctx, userID, func(tx *models.UserTx) error { return tx.AddToken(purpose, secret, life) })
+	if err != nil {
+		return "", fmt.Errorf("store a link's token: %w", err)
+	}
+	return s.mail.Origin(ctx) + path + "?token=" + secret, nil
 }
 
 // tell lets a user know of a change to how they sign in, in case it was not theirs.
@@ -65,32 +57,26 @@ func (s *Service) tell(ctx context.Context, user models.User, news string) {
 // SendVerification mails the link that confirms a user's address.
 func (s *Service) SendVerification(ctx context.Context, userID string) error {
 	user, err := s.store.User(ctx, userID)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case user.Verified != 0:
+	}
+	if user.Verified != 0 {
 		return &core.Error{Kind: core.Conflict, Message: "Your address is already confirmed."}
-	case !s.mail.CanSendLinks(ctx):
+	}
+	if !s.mail.CanSendLinks(ctx) {
 		return errNoMail
 	}
-	if err := throttle.Attempt(
-		ctx,
-		s.store,
-		throttle.Allowance{Name: "verifications of " + userID, Limit: 5, Span: 24 * time.Hour},
-	); err != nil {
+	allowance := throttle.Allowance{Name: "verifications of " + userID, Limit: 5, Span: 24 * time.Hour}
+	if err := throttle.Attempt(ctx, s.store, allowance); err != nil {
 		return err
 	}
 	link, err := s.newLink(ctx, userID, models.VerifyEmail, VerifyPath, verifyLife)
 	if err != nil {
 		return err
 	}
-	if err := s.mail.Send(
-		ctx,
-		user.Email,
-		"Confirm your address",
-		"Open this link to confirm the address of your Toolgate account:\n\n"+link+
-			"\n\nIt works once, for 24 hours. If you did not sign up, ignore this message.\n",
-	); err != nil {
+	text := "Open this link to confirm the address of your Toolgate account:\n\n" + link +
+		"\n\nIt works once, for 24 hours. If you did not sign up, ignore this message.\n"
+	if err := s.mail.Send(ctx, user.Email, "Confirm your address", text); err != nil {
 		s.log.Warn("the mail server did not take a message", "user", userID, "error", err)
 		return &core.Error{
 			Kind:    core.Conflict,
@@ -109,7 +95,10 @@ func markVerified(tx *models.UserTx) error {
 // real holder would vouch for an account that a stranger had made in their name.
 func (s *Service) VerifyEmail(ctx context.Context, userID, secret string) error {
 	return s.store.WriteUser(ctx, userID, func(tx *models.UserTx) error {
-		return cmp.Or(core.IfMissing(tx.SpendToken(models.VerifyEmail, secret), errDeadLink), markVerified(tx))
+		if err := tx.SpendToken(models.VerifyEmail, secret); err != nil {
+			return core.IfMissing(err, errDeadLink)
+		}
+		return markVerified(tx)
 	})
 }
 
@@ -123,27 +112,27 @@ func (s *Service) RequestReset(ctx context.Context, email, address string) error
 	if !s.mail.CanSendLinks(ctx) {
 		return errNoMail
 	}
-	if err := throttle.Attempt(
-		ctx,
-		s.store,
-		throttle.Allowance{Name: "resets from " + throttle.NetworkOf(address), Limit: 20, Span: time.Hour},
-		throttle.Allowance{Name: "resets of " + email, Limit: 3, Span: resetLife},
-	); err != nil {
+	byNetwork := throttle.Allowance{Name: "resets from " + throttle.NetworkOf(address), Limit: 20, Span: time.Hour}
+	byEmail := throttle.Allowance{Name: "resets of " + email, Limit: 3, Span: resetLife}
+	if err := throttle.Attempt(ctx, s.store, byNetwork, byEmail); err != nil {
 		return err
 	}
-	s.mail.SendLater(ctx, func(ctx context.Context) error {
-		user, err := s.store.UserByEmail(ctx, email)
-		if err != nil {
-			return core.IfMissing(err, nil)
-		}
-		link, err := s.newLink(ctx, user.ID, models.ResetPassword, ResetPath, resetLife)
-		if err != nil {
-			return err
-		}
-		return s.mail.Send(ctx, email, "Reset your password", "Open this link to choose a new password for your Toolgate account:\n\n"+link+
-			"\n\nIt works once, for an hour. If you did not ask for it, ignore this message: nothing has changed.\n")
-	})
+	s.mail.SendLater(ctx, func(ctx context.Context) error { return s.sendResetLink(ctx, email) })
 	return nil
+}
+
+func (s *Service) sendResetLink(ctx context.Context, email string) error {
+	user, err := s.store.UserByEmail(ctx, email)
+	if err != nil {
+		return core.IfMissing(err, nil)
+	}
+	link, err := s.newLink(ctx, user.ID, models.ResetPassword, ResetPath, resetLife)
+	if err != nil {
+		return err
+	}
+	text := "Open this link to choose a new password for your Toolgate account:\n\n" + link +
+		"\n\nIt works once, for an hour. If you did not ask for it, ignore this message: nothing has changed.\n"
+	return s.mail.Send(ctx, email, "Reset your password", text)
 }
 
 // UserToReset returns the account that a reset link is for.
@@ -163,7 +152,10 @@ func (s *Service) ResetPassword(ctx context.Context, secret, password string) (m
 	}
 	hash := s.passwords.hash(password)
 	err = s.store.WriteUser(ctx, user.ID, func(tx *models.UserTx) error {
-		return cmp.Or(core.IfMissing(tx.SpendToken(models.ResetPassword, secret), errDeadLink), replacePassword(tx, hash, ""))
+		if err := tx.SpendToken(models.ResetPassword, secret); err != nil {
+			return core.IfMissing(err, errDeadLink)
+		}
+		return replacePassword(tx, hash, "")
 	})
 	if err != nil {
 		return user, err
@@ -172,37 +164,36 @@ func (s *Service) ResetPassword(ctx context.Context, secret, password string) (m
 	if user.Verified != 0 {
 		return user, nil
 	}
-	// The account counts as verified only once nothing of its maker's is left.
+	// The account counts as verified only once whoever created it has no access left.
 	if err := s.evictMaker(ctx, user); err != nil {
 		return user, err
 	}
-	return user, s.store.WriteUser(ctx, user.ID, markVerified)
+	err = s.store.WriteUser(ctx, user.ID, markVerified)
+	return user, err
 }
 
-// evictMaker ends all that an account holds in its teams. Until its address is
-// first proved, it may be a stranger's who signed up in the real holder's name.
+// evictMaker ends all that an account holds in its teams. Until its address is first
+// verified, it may belong to a stranger who signed up with someone else's address.
 func (s *Service) evictMaker(ctx context.Context, user models.User) error {
-	places, err := s.store.Memberships(ctx, user.ID)
-	for _, place := range places {
-		err = errors.Join(err, core.IfMissing(s.store.Write(ctx, place.TeamID, func(tx *models.TeamTx) error {
-			member, err := tx.Member(place.MemberID)
+	memberships, err := s.store.Memberships(ctx, user.ID)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	for _, membership := range memberships {
+		err := s.store.Write(ctx, membership.TeamID, func(tx *models.TeamTx) error {
+			member, err := tx.Member(membership.MemberID)
 			if err != nil {
 				return err
 			}
 			ended, err := core.EndAccess(tx, member, "The agent's account was reset.")
-			return cmp.Or(
-				err,
-				tx.LogAdminEvent(
-					models.AdminEvent{
-						Actor:   user.Email,
-						Via:     "password reset",
-						Action:  "member.reclaim",
-						Subject: user.Email,
-						Before:  ended,
-					},
-				),
-			)
-		}), nil))
+			if err != nil {
+				return err
+			}
+			event := models.AdminEvent{Actor: user.Email, Via: "password reset", Action: "member.reclaim", Subject: user.Email, Before: ended}
+			return tx.LogAdminEvent(event)
+		})
+		failures = append(failures, core.IfMissing(err, nil))
 	}
-	return err
+	return errors.Join(failures...)
 }

@@ -2,6 +2,8 @@ package accounts
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"toolgate/models"
@@ -26,23 +28,25 @@ var errWrongPassword = &core.Error{Kind: core.Unauthorized, Message: "The email 
 // are the same for a wrong password and an unknown address.
 func (s *Service) CheckPassword(ctx context.Context, email, password, address string) (models.User, error) {
 	email = models.Storable(core.NormalEmail(email), core.MaxEmailBytes)
-	network := throttle.NetworkOf(address)
 	user, err := s.store.UserByEmail(ctx, email)
-	if err := core.IfMissing(err, nil); err != nil {
-		return user, err
+	if err != nil && !errors.Is(err, models.ErrNotFound) {
+		return user, fmt.Errorf("load user: %w", err)
 	}
-	// Guesses count against one password, so a reset lets a locked-out holder back in.
+	// Guesses count against one password, so a reset lets a locked-out user back in.
 	target := email + " " + user.PasswordHash
-	return user, throttle.Guess(ctx, s.store, []throttle.Allowance{
+	network := throttle.NetworkOf(address)
+	allowances := []throttle.Allowance{
 		{Name: "sign-ins from " + network, Limit: failuresPerNetwork, Span: signInSpan},
 		{Name: "sign-ins from " + network + " as " + target, Limit: failuresPerAccount, Span: signInSpan},
 		{Name: "sign-ins as " + target, Limit: failuresAnywhere, Span: signInSpan},
-	}, func() error {
+	}
+	err = throttle.Guess(ctx, s.store, allowances, func() error {
 		if !s.passwords.matches(user.PasswordHash, password) {
 			return errWrongPassword
 		}
 		return nil
 	})
+	return user, err
 }
 
 // Browser is where a sign-in comes from.
@@ -50,8 +54,10 @@ type Browser struct{ Address, UserAgent string }
 
 func (b Browser) signIn(tx *models.UserTx) (models.SignIn, error) {
 	signIn := models.SignIn{Address: b.Address, Browser: b.UserAgent, Expires: models.At(tx.Now.Time().Add(signInLife))}
-	err := tx.CreateSignIn(&signIn)
-	return signIn, err
+	if err := tx.CreateSignIn(&signIn); err != nil {
+		return models.SignIn{}, err
+	}
+	return signIn, nil
 }
 
 // StartSignIn opens a session for a user whose password or provider was checked.
@@ -91,7 +97,10 @@ func (s *Service) SignIn(ctx context.Context, id string) (models.SignIn, error) 
 	if err != nil {
 		return signIn, err
 	}
-	return signIn, s.store.NoteSignInUsed(ctx, signIn)
+	if err := s.store.NoteSignInUsed(ctx, signIn); err != nil {
+		return signIn, err
+	}
+	return signIn, nil
 }
 
 // RevokeSignIn ends one of a user's sessions.

@@ -1,13 +1,12 @@
 package accounts
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"toolgate/models"
 	"toolgate/web/internal/core"
-	"toolgate/web/internal/throttle"
 	"toolgate/web/ops/sso"
 )
 
@@ -31,15 +30,17 @@ func (s *Service) UserForPerson(ctx context.Context, person sso.Person, address 
 		return user, err
 	}
 	user, err = s.store.UserByEmail(ctx, email)
-	switch {
-	case errors.Is(err, models.ErrNotFound):
+	if errors.Is(err, models.ErrNotFound) {
 		return s.signUpPerson(ctx, person, email, address)
-	case err != nil:
+	}
+	if err != nil {
 		return user, err
-	case user.Verified == 0:
+	}
+	if user.Verified == 0 {
 		return user, ErrPasswordFirst
 	}
-	return user, s.LinkPerson(ctx, user.ID, person)
+	err = s.LinkPerson(ctx, user.ID, person)
+	return user, err
 }
 
 func verifiedEmail(person sso.Person) (string, error) {
@@ -55,46 +56,58 @@ func verifiedEmail(person sso.Person) (string, error) {
 	return email, nil
 }
 
-// LinkPerson links an account whose holder is known, if the provider has verified that same address.
+// LinkPerson links a signed-in user's account, if the provider has verified that same address.
 func (s *Service) LinkPerson(ctx context.Context, userID string, person sso.Person) error {
 	email, err := verifiedEmail(person)
-	user, userErr := s.store.User(ctx, userID)
-	if err := cmp.Or(err, userErr); err != nil || user.Email != email {
+	if err != nil {
 		return err
 	}
-	err = s.store.WriteUser(
-		ctx,
-		userID,
-		func(tx *models.UserTx) error { return cmp.Or(markVerified(tx), tx.Link(person.Issuer, person.Subject)) },
-	)
+	user, err := s.store.User(ctx, userID)
+	if err != nil {
+		return err
+	}
+	if user.Email != email {
+		return nil
+	}
+	err = s.store.WriteUser(ctx, userID, func(tx *models.UserTx) error {
+		if err := markVerified(tx); err != nil {
+			return err
+		}
+		return tx.Link(person.Issuer, person.Subject)
+	})
 	if errors.Is(err, models.ErrTaken) {
 		return &core.Error{
 			Kind:    core.Conflict,
 			Message: "The account with your address is linked to someone else at your provider. This Toolgate's operator can unlink it.",
 		}
 	}
-	if err == nil {
-		s.tell(ctx, user, "Single sign-on was linked to your account")
+	if err != nil {
+		return fmt.Errorf("link account: %w", err)
 	}
-	return err
+	s.tell(ctx, user, "Single sign-on was linked to your account")
+	return nil
 }
 
-// signUpPerson returns a team of their own only to someone whom no team waits for.
+// signUpPerson makes an account, and a team for it unless it has been invited to one.
 func (s *Service) signUpPerson(ctx context.Context, person sso.Person, email, address string) (models.User, error) {
 	invitations, err := s.store.InvitationsTo(ctx, email)
-	invited := len(invitations) > 0
-	if err == nil && !invited && !s.settings.SignUpOpen() {
-		err = errSignUpClosed
-	}
 	if err != nil {
 		return models.User{}, err
 	}
-	if err := s.signUps.Take(throttle.NetworkOf(address), s.settings.SignUpsPerHour(), s.store.Now()); err != nil {
+	invited := len(invitations) > 0
+	if !invited && !s.settings.SignUpOpen() {
+		return models.User{}, errSignUpClosed
+	}
+	if err := s.countSignUp(address); err != nil {
 		return models.User{}, err
 	}
 	user, err := s.store.CreateLinkedUser(ctx, email, person.Issuer, person.Subject)
-	if err == nil && !invited {
-		_, err = s.foundTeam(ctx, user, localPart(email))
+	if err != nil {
+		return models.User{}, err
 	}
+	if invited {
+		return user, nil
+	}
+	_, err = s.foundTeam(ctx, user, localPart(email))
 	return user, err
 }

@@ -1,7 +1,6 @@
 package accounts
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/base32"
@@ -44,7 +43,10 @@ func (s *Service) BeginTOTP(ctx context.Context, signIn models.SignIn, password 
 			return errTOTPOn
 		}
 		tx.SetTOTPSecret(base32.StdEncoding.EncodeToString(secret))
-		return cmp.Or(tx.DropTokens(models.TOTPSetup), tx.AddToken(models.TOTPSetup, signIn.ID, time.Hour))
+		if err := tx.DropTokens(models.TOTPSetup); err != nil {
+			return err
+		}
+		return tx.AddToken(models.TOTPSetup, signIn.ID, time.Hour)
 	})
 }
 
@@ -56,17 +58,15 @@ func (s *Service) PendingTOTP(ctx context.Context, signIn models.SignIn) (secret
 	if err != nil {
 		return "", "", core.IfMissing(err, errNoTOTPSetup)
 	}
-	secret, err = s.store.TOTPSecret(user)
-	address := url.URL{
-		Scheme:   "otpauth",
-		Host:     "totp",
-		Path:     "/Toolgate:" + user.Email,
-		RawQuery: url.Values{"secret": {secret}, "issuer": {"Toolgate"}}.Encode(),
+	if secret, err = s.store.TOTPSecret(user); err != nil {
+		return "", "", err
 	}
-	return secret, address.String(), err
+	query := url.Values{"secret": {secret}, "issuer": {"Toolgate"}}
+	address := url.URL{Scheme: "otpauth", Host: "totp", Path: "/Toolgate:" + user.Email, RawQuery: query.Encode()}
+	return secret, address.String(), nil
 }
 
-// EnableTOTP ends the user's other sign-ins, and returns recovery codes, only here.
+// EnableTOTP ends the user's other sign-ins. The recovery codes are returned only here.
 func (s *Service) EnableTOTP(ctx context.Context, signIn models.SignIn, code string) (codes []string, err error) {
 	user, err := s.store.UserOfToken(ctx, models.TOTPSetup, signIn.ID)
 	if err != nil {
@@ -74,13 +74,19 @@ func (s *Service) EnableTOTP(ctx context.Context, signIn models.SignIn, code str
 	}
 	err = s.withCode(ctx, user, code, func(tx *models.UserTx) (err error) {
 		tx.User.TOTPEnabled = tx.Now
-		codes, err = renewRecoveryCodes(tx)
-		return cmp.Or(err, core.IfMissing(tx.SpendToken(models.TOTPSetup, signIn.ID), errNoTOTPSetup), tx.RevokeSignIns(signIn.ID))
+		if codes, err = renewRecoveryCodes(tx); err != nil {
+			return err
+		}
+		if err := tx.SpendToken(models.TOTPSetup, signIn.ID); err != nil {
+			return core.IfMissing(err, errNoTOTPSetup)
+		}
+		return tx.RevokeSignIns(signIn.ID)
 	})
-	if err == nil {
-		s.tell(ctx, user, "Two-step sign-in was turned on")
+	if err != nil {
+		return nil, err
 	}
-	return codes, err
+	s.tell(ctx, user, "Two-step sign-in was turned on")
+	return codes, nil
 }
 
 // DisableTOTP takes both the password and a code.
@@ -100,7 +106,7 @@ func (s *Service) RenewRecoveryCodes(ctx context.Context, signIn models.SignIn, 
 func (s *Service) changeTOTP(
 	ctx context.Context,
 	signIn models.SignIn,
-	password, code, news string,
+	password, code, notice string,
 	change func(*models.UserTx) error,
 ) error {
 	user, err := s.confirmUser(ctx, signIn, "confirm", password)
@@ -110,10 +116,11 @@ func (s *Service) changeTOTP(
 	if user.TOTPEnabled == 0 {
 		return &core.Error{Kind: core.Conflict, Message: "Two-step sign-in is off."}
 	}
-	if err = s.withCode(ctx, user, code, change); err == nil {
-		s.tell(ctx, user, news)
+	if err := s.withCode(ctx, user, code, change); err != nil {
+		return err
 	}
-	return err
+	s.tell(ctx, user, notice)
+	return nil
 }
 
 // withCode spends a code and makes a change, both or neither.
@@ -160,12 +167,17 @@ func plainCode(typed string) string {
 }
 
 // renewRecoveryCodes makes codes of 80 random bits, for which a fast hash is enough.
-func renewRecoveryCodes(tx *models.UserTx) (codes []string, err error) {
-	err = tx.DropTokens(models.RecoveryCode)
+func renewRecoveryCodes(tx *models.UserTx) ([]string, error) {
+	if err := tx.DropTokens(models.RecoveryCode); err != nil {
+		return nil, err
+	}
+	var codes []string
 	for range recoveryCodes {
 		code := strings.ToLower(rand.Text()[:16])
+		if err := tx.AddToken(models.RecoveryCode, code, 0); err != nil {
+			return nil, err
+		}
 		codes = append(codes, code[:4]+"-"+code[4:8]+"-"+code[8:12]+"-"+code[12:])
-		err = cmp.Or(err, tx.AddToken(models.RecoveryCode, code, 0))
 	}
-	return codes, err
+	return codes, nil
 }

@@ -1,7 +1,6 @@
 package approvals
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,15 +40,19 @@ func (s *Service) Approvals(
 	if !slices.Contains(statuses, status) {
 		return nil, core.Invalidf("status", "The status must be pending, approved, rejected, spent, expired or voided.")
 	}
-	if store := core.Read(ctx, s.store, actor); actor.Can(models.SeeAllCalls) {
+	store := core.Read(ctx, s.store, actor)
+	if actor.Can(models.SeeAllCalls) {
 		approvals, err = store.Approvals(status, limit)
 	} else {
 		approvals, err = store.ApprovalsOf(actor.Member.ID, status, limit)
 	}
+	if err != nil {
+		return nil, fmt.Errorf("list approvals: %w", err)
+	}
 	for i := range approvals {
 		approvals[i].Status = approvals[i].StatusAt(s.store.Now())
 	}
-	return approvals, err
+	return approvals, nil
 }
 
 // PendingApprovals counts the requests that wait for someone like the actor.
@@ -80,33 +83,44 @@ func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (de
 		detail.Arguments = string(whole)
 		detail.ArgumentsCut = false
 	}
-	if err := mayApprove(actor, store, detail.Approval); core.Public(err) != nil {
-		detail.Barred = err.Error()
-	} else if err != nil {
-		return detail, err
-	}
-	if detail.Definition, err = store.ToolByName(detail.ServerID, detail.Tool); err != nil && !errors.Is(err, models.ErrNotFound) {
-		return detail, err
-	}
-	for _, seq := range slices.Compact([]int64{detail.OutsideSeq, detail.PrivateSeq}) {
-		// Retention may have removed a call that the guard still remembers.
-		if step, err := s.records.Record(ctx, actor, seq); err == nil {
-			detail.Flow = append(detail.Flow, step)
-		} else if !errors.Is(err, models.ErrNotFound) {
+	if err := mayApprove(actor, store, detail.Approval); err != nil {
+		refusal := core.Public(err)
+		if refusal == nil {
 			return detail, err
 		}
+		detail.Barred = refusal.Message
+	}
+	detail.Definition, err = store.ToolByName(detail.ServerID, detail.Tool)
+	if err != nil && !errors.Is(err, models.ErrNotFound) {
+		return detail, fmt.Errorf("load tool: %w", err)
+	}
+	if detail.Flow, err = s.flowRecords(ctx, actor, detail.Approval); err != nil {
+		return detail, err
 	}
 	agent, err := store.Agent(detail.AgentID)
 	if err != nil {
 		return detail, err
 	}
 	detail.OwnTrial = agent.Kind == models.DashboardAgent && agent.MemberID == actor.Member.ID
-	detail.Earlier, err = s.records.LatestRecords(
-		ctx,
-		actor,
-		models.RecordFilter{AgentID: detail.AgentID, Before: detail.RecordSeq, Limit: agentsLastCalls},
-	)
+	earlier := models.RecordFilter{AgentID: detail.AgentID, Before: detail.RecordSeq, Limit: agentsLastCalls}
+	detail.Earlier, err = s.records.LatestRecords(ctx, actor, earlier)
 	return detail, err
+}
+
+// flowRecords returns the earlier calls that set off the data flow guard.
+func (s *Service) flowRecords(ctx context.Context, actor core.Actor, approval models.Approval) ([]models.Record, error) {
+	var records []models.Record
+	for _, seq := range slices.Compact([]int64{approval.OutsideSeq, approval.PrivateSeq}) {
+		record, err := s.records.Record(ctx, actor, seq)
+		if errors.Is(err, models.ErrNotFound) {
+			continue // retention may have removed a call that the guard still remembers
+		}
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, record)
+	}
+	return records, nil
 }
 
 func mayApprove(actor core.Actor, store *models.TeamStore, approval models.Approval) error {
@@ -114,20 +128,27 @@ func mayApprove(actor core.Actor, store *models.TeamStore, approval models.Appro
 		return err
 	}
 	if slices.ContainsFunc(approval.Approvers, func(group string) bool { return !slices.Contains(actor.Member.Groups, group) }) {
-		return &core.Error{
-			Kind: core.Forbidden,
-			Message: fmt.Sprintf("The rule asks for an approver in the group %s. An admin sets groups in the team's settings.",
-				strings.Join(approval.Approvers, " and ")),
-		}
+		groups := strings.Join(approval.Approvers, " and ")
+		message := fmt.Sprintf("The rule asks for an approver in the group %s. An admin sets groups in the team's settings.", groups)
+		return &core.Error{Kind: core.Forbidden, Message: message}
 	}
 	agent, err := store.Agent(approval.AgentID)
-	if err != nil || agent.MemberID != actor.Member.ID {
+	if err != nil {
 		return err
 	}
-	team, teamErr := store.Info()
-	approvers, err := store.MembersWho(models.Approve)
-	if err := cmp.Or(teamErr, err); err != nil || team.SelfApproval || approvers < 2 {
+	if agent.MemberID != actor.Member.ID {
+		return nil
+	}
+	team, err := store.Info()
+	if err != nil {
 		return err
+	}
+	approvers, err := store.MembersWho(models.Approve)
+	if err != nil {
+		return err
+	}
+	if team.SelfApproval || approvers < 2 {
+		return nil
 	}
 	return &core.Error{
 		Kind: core.Forbidden,
@@ -147,25 +168,27 @@ func (s *Service) Settle(ctx context.Context, actor core.Actor, id string, appro
 			return event, alreadySettled(approval, status)
 		}
 		note, err := core.CleanLine("note", "The note", strings.Join(strings.Fields(answer.Note), " "), 500)
-		event = models.AdminEvent{
-			Action:  "approval.reject",
-			Subject: fmt.Sprintf("%s %s for %s", approval.Server, approval.Tool, approval.Agent),
-			After:   note,
-		}
-		if approve {
-			event.Action = "approval.approve"
-			err = cmp.Or(err, mayApprove(actor, &tx.TeamStore, approval))
-		}
-		if err == nil && approve && (answer.GrantCalls != 0 || answer.GrantMinutes != 0) {
-			event.After = strings.TrimSpace(
-				fmt.Sprintf("%s (and %d more calls within %d min)", note, answer.GrantCalls, answer.GrantMinutes),
-			)
-			err = grantMore(tx, actor, approval, answer)
-		}
 		if err != nil {
 			return event, err
 		}
-		return event, tx.SettleApproval(id, approve, actor.Member.Email, note)
+		subject := fmt.Sprintf("%s %s for %s", approval.Server, approval.Tool, approval.Agent)
+		event = models.AdminEvent{Action: "approval.reject", Subject: subject, After: note}
+		if approve {
+			if err := mayApprove(actor, &tx.TeamStore, approval); err != nil {
+				return event, err
+			}
+			event.Action = "approval.approve"
+		}
+		if approve && (answer.GrantCalls != 0 || answer.GrantMinutes != 0) {
+			if err := grantMore(tx, actor, approval, answer); err != nil {
+				return event, err
+			}
+			event.After = strings.TrimSpace(fmt.Sprintf("%s (and %d more calls within %d min)", note, answer.GrantCalls, answer.GrantMinutes))
+		}
+		if err := tx.SettleApproval(id, approve, actor.Member.Email, note); err != nil {
+			return event, err
+		}
+		return event, nil
 	})
 }
 
@@ -208,7 +231,13 @@ func (s *Service) RevokeGrant(ctx context.Context, actor core.Actor, id string) 
 		if err != nil {
 			return event, err
 		}
-		return models.AdminEvent{Action: "grant.revoke", Subject: fmt.Sprintf("%s %s for %s", grant.Server, grant.Tool, grant.Agent),
-			Before: fmt.Sprintf("%d of %d calls left", grant.Remaining, grant.Calls)}, tx.DeleteGrant(id)
+		if err := tx.DeleteGrant(id); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{
+			Action:  "grant.revoke",
+			Subject: fmt.Sprintf("%s %s for %s", grant.Server, grant.Tool, grant.Agent),
+			Before:  fmt.Sprintf("%d of %d calls left", grant.Remaining, grant.Calls),
+		}, nil
 	})
 }

@@ -23,11 +23,14 @@ type Export struct {
 const csvType = "text/csv; charset=utf-8"
 
 func (s *Service) openLog(ctx context.Context, actor core.Actor, chain models.Chain) (proof.Log, error) {
-	err := actor.Require(models.SeeAllCalls)
+	permission := models.SeeAllCalls
 	if chain == models.AdminChain {
-		err = actor.Require(models.ManageTeam)
+		permission = models.ManageTeam
 	}
-	return proof.Open(ctx, s.store, actor.Team.ID, chain), err
+	if err := actor.Require(permission); err != nil {
+		return proof.Log{}, err
+	}
+	return proof.Open(ctx, s.store, actor.Team.ID, chain), nil
 }
 
 func (s *Service) exportName(actor core.Actor, what, extension string) string {
@@ -51,13 +54,11 @@ func (s *Service) ExportLog(
 	}
 	switch format {
 	case "", "jsonl":
-		return Export{
-			s.exportName(actor, string(chain), "jsonl"),
-			"application/x-ndjson",
-			func(w io.Writer) error { return log.WriteJSONLines(w, filter) },
-		}, nil
+		write := func(w io.Writer) error { return log.WriteJSONLines(w, filter) }
+		return Export{FileName: s.exportName(actor, string(chain), "jsonl"), ContentType: "application/x-ndjson", Write: write}, nil
 	case "csv":
-		return Export{s.exportName(actor, string(chain), "csv"), csvType, func(w io.Writer) error { return log.WriteCSV(w, filter) }}, nil
+		write := func(w io.Writer) error { return log.WriteCSV(w, filter) }
+		return Export{FileName: s.exportName(actor, string(chain), "csv"), ContentType: csvType, Write: write}, nil
 	}
 	return Export{}, core.Invalidf("format", "The format must be jsonl or csv.")
 }
@@ -82,14 +83,24 @@ func (s *Service) CheckpointKey() string { return proof.PublicKey(s.store.Keys()
 
 // ExportAccess prepares one sheet of who can call what.
 func (s *Service) ExportAccess(ctx context.Context, actor core.Actor) (Export, error) {
-	return Export{s.exportName(actor, "access", "csv"), csvType, func(w io.Writer) error {
-		sheet, err := proof.NewSheet(w, "agent", "agent_id", "member", "groups", "agent_expires", "server", "tool", "category", "risk",
-			"access", "rule", "policy_id", "policy_version", "conditions", "limits")
-		if err == nil {
-			err = s.gateway.EachAccess(ctx, actor.Team.ID, func(access proxy.Access) error { return sheet.Row(accessRow(access)...) })
-		}
-		return cmp.Or(err, sheet.Close())
-	}}, actor.Require(models.SeeAllCalls)
+	if err := actor.Require(models.SeeAllCalls); err != nil {
+		return Export{}, err
+	}
+	write := func(w io.Writer) error { return s.writeAccess(ctx, w, actor.Team.ID) }
+	return Export{FileName: s.exportName(actor, "access", "csv"), ContentType: csvType, Write: write}, nil
+}
+
+func (s *Service) writeAccess(ctx context.Context, w io.Writer, teamID string) error {
+	sheet, err := proof.NewSheet(w, "agent", "agent_id", "member", "groups", "agent_expires", "server", "tool", "category", "risk",
+		"access", "rule", "policy_id", "policy_version", "conditions", "limits")
+	if err != nil {
+		return fmt.Errorf("write headings: %w", err)
+	}
+	err = s.gateway.EachAccess(ctx, teamID, func(access proxy.Access) error { return sheet.Row(accessRow(access)...) })
+	if err != nil {
+		return fmt.Errorf("export access: %w", err)
+	}
+	return sheet.Close()
 }
 
 func accessRow(a proxy.Access) []string {

@@ -1,9 +1,7 @@
 package audit
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -34,48 +32,65 @@ func RecordFilterKeys() []string {
 func (s *Service) RecordFilterOf(ctx context.Context, actor core.Actor, query url.Values) (filter models.RecordFilter, err error) {
 	text := func(name string) string { return strings.TrimSpace(query.Get(name)) }
 	filter = models.RecordFilter{
-		Search:  text("q"),
-		Server:  text("server"),
-		Tool:    query.Get("tool"),
-		AgentID: text("agent"),
-		Member:  core.NormalEmail(text("member")),
-		Approver: core.NormalEmail(
-			text("approver"),
-		),
+		Search:   text("q"),
+		Server:   text("server"),
+		Tool:     query.Get("tool"),
+		AgentID:  text("agent"),
+		Member:   core.NormalEmail(text("member")),
+		Approver: core.NormalEmail(text("approver")),
 		Session:  text("session"),
 		Category: text("category"),
 		Verdict:  text("verdict"),
 		Outcome:  text("outcome"),
 	}
 	if filter.AgentID != "" && !strings.HasPrefix(filter.AgentID, "agt_") {
-		agents, err := core.Read(ctx, s.store, actor).Agents()
-		agents = slices.DeleteFunc(agents, func(agent models.Agent) bool { return !strings.EqualFold(agent.Name, filter.AgentID) })
-		if err != nil || len(agents) != 1 {
-			return filter, cmp.Or(
-				err,
-				core.Invalidf("agent", "%d agents are named %.80q. Give the agent's id.", len(agents), filter.AgentID),
-			)
+		id, err := s.agentIDByName(ctx, actor, filter.AgentID)
+		if err != nil {
+			return filter, err
 		}
-		filter.AgentID = agents[0].ID
+		filter.AgentID = id
 	}
-	var badFrom, badUntil error
-	filter.From, badFrom = parseMoment("from", text("from"), s.store.Now())
-	filter.Until, badUntil = parseMoment("until", text("until"), s.store.Now())
+	// Both times are parsed before either is refused, because the page shows the filter again beside the error.
+	var fromErr, untilErr error
+	filter.From, fromErr = parseMoment("from", text("from"), s.store.Now())
+	filter.Until, untilErr = parseMoment("until", text("until"), s.store.Now())
+	if fromErr != nil {
+		return filter, fromErr
+	}
+	if untilErr != nil {
+		return filter, untilErr
+	}
+	return filter, checkFilter(actor, filter)
+}
+
+func (s *Service) agentIDByName(ctx context.Context, actor core.Actor, name string) (string, error) {
+	agents, err := core.Read(ctx, s.store, actor).Agents()
+	if err != nil {
+		return "", err
+	}
+	agents = slices.DeleteFunc(agents, func(agent models.Agent) bool { return !strings.EqualFold(agent.Name, name) })
+	if len(agents) != 1 {
+		return "", core.Invalidf("agent", "%d agents are named %.80q. Give the agent's id.", len(agents), name)
+	}
+	return agents[0].ID, nil
+}
+
+func checkFilter(actor core.Actor, filter models.RecordFilter) error {
 	switch {
 	case !slices.Contains([]string{"", policy.Allow.String(), policy.Deny.String(), policy.RequireApproval.String()}, filter.Verdict):
-		err = core.Invalidf("verdict", "The verdict must be allow, deny or require_approval.")
+		return core.Invalidf("verdict", "The verdict must be allow, deny or require_approval.")
 	case filter.Outcome != "" && !slices.Contains(models.Outcomes(), models.Outcome(filter.Outcome)):
-		err = core.Invalidf("outcome", "The outcome must be %s.", core.AnyOf(models.Outcomes()))
+		return core.Invalidf("outcome", "The outcome must be %s.", core.AnyOf(models.Outcomes()))
 	case filter.Category != "" && !risk.Category(filter.Category).Valid():
-		err = core.Invalidf("category", "The category must be %s.", core.AnyOf(risk.Categories()))
+		return core.Invalidf("category", "The category must be %s.", core.AnyOf(risk.Categories()))
 	case filter.Until != 0 && filter.Until < filter.From:
-		err = core.Invalidf("until", "“until” lies before “from”, so no record could match.")
+		return core.Invalidf("until", "“until” lies before “from”, so no record could match.")
 	case len(filter.Search) > maxSearchBytes:
-		err = core.Invalidf("q", "The search can have at most %d bytes.", maxSearchBytes)
+		return core.Invalidf("q", "The search can have at most %d bytes.", maxSearchBytes)
 	case filter.Search != "":
-		err = actor.Require(models.SeeArguments) // a search would give values away letter by letter
+		return actor.Require(models.SeeArguments) // a search would reveal values letter by letter
 	}
-	return filter, cmp.Or(badFrom, badUntil, err)
+	return nil
 }
 
 // parseMoment reads a time, in UTC unless it says otherwise, or a while ago such as 24h.
@@ -103,7 +118,7 @@ func (s *Service) SearchRecords(
 	ctx context.Context,
 	actor core.Actor,
 	filter models.RecordFilter,
-	patience time.Duration,
+	timeLimit time.Duration,
 ) (models.RecordPage, error) {
 	if filter.Limit < 1 {
 		return models.RecordPage{}, core.Invalidf("limit", "The limit must be at least 1.")
@@ -112,11 +127,14 @@ func (s *Service) SearchRecords(
 	if !actor.Can(models.SeeAllCalls) {
 		filter.Member = actor.Member.Email
 	}
-	page, err := core.Read(ctx, s.store, actor).SearchRecords(filter, patience)
+	page, err := core.Read(ctx, s.store, actor).SearchRecords(filter, timeLimit)
+	if err != nil {
+		return models.RecordPage{}, err
+	}
 	for i := range page.Records {
 		maskRecord(actor, &page.Records[i])
 	}
-	return page, err
+	return page, nil
 }
 
 // LatestRecords returns the few newest records that a page shows beside something else.
@@ -128,34 +146,44 @@ func (s *Service) LatestRecords(ctx context.Context, actor core.Actor, filter mo
 // Record finds one record.
 func (s *Service) Record(ctx context.Context, actor core.Actor, seq int64) (models.Record, error) {
 	record, err := core.Read(ctx, s.store, actor).Record(seq)
-	if err == nil && !actor.Can(models.SeeAllCalls) && record.Member != actor.Member.Email {
+	if err != nil {
+		return models.Record{}, err
+	}
+	if !actor.Can(models.SeeAllCalls) && record.Member != actor.Member.Email {
 		return models.Record{}, models.ErrNotFound
 	}
 	maskRecord(actor, &record)
-	return record, err
+	return record, nil
 }
 
 // CallsAround returns a record with its neighbours in its session, or among its agent's
 // calls where the protocol has no sessions. The newest comes first.
 func (s *Service) CallsAround(ctx context.Context, actor core.Actor, record models.Record) ([]models.Record, error) {
-	const reach = 5000
+	const maxDistance = 5000
 	store := core.Read(ctx, s.store, actor)
-	same := models.RecordFilter{AgentID: record.AgentID, Session: record.Session, Limit: callsAround}
-	before := same
-	after := same
-	before.After = record.Seq - reach
-	before.Before = record.Seq
-	after.After = record.Seq
-	after.Before = record.Seq + reach
-	after.OldestFirst = true
-	earlier, earlierErr := store.Records(before)
-	later, laterErr := store.Records(after)
+	filter := models.RecordFilter{AgentID: record.AgentID, Session: record.Session, Limit: callsAround}
+
+	filter.After = record.Seq - maxDistance
+	filter.Before = record.Seq
+	earlier, err := store.Records(filter)
+	if err != nil {
+		return nil, err
+	}
+
+	filter.After = record.Seq
+	filter.Before = record.Seq + maxDistance
+	filter.OldestFirst = true
+	later, err := store.Records(filter)
+	if err != nil {
+		return nil, err
+	}
+
 	slices.Reverse(later)
 	around := slices.Concat(later, []models.Record{record}, earlier)
 	for i := range around {
 		maskRecord(actor, &around[i])
 	}
-	return around, errors.Join(earlierErr, laterErr)
+	return around, nil
 }
 
 // maskRecord takes out of a record the values that the actor may not see, and the texts that may quote them.

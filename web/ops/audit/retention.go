@@ -23,69 +23,90 @@ type KeepingSpec struct {
 }
 
 // SetKeeping changes what records hold from now on, and how long they stay.
-func (s *Service) SetKeeping(ctx context.Context, actor core.Actor, spec KeepingSpec) (keeping models.Keeping, err error) {
+func (s *Service) SetKeeping(ctx context.Context, actor core.Actor, spec KeepingSpec) (settings models.Keeping, err error) {
 	err = core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		team, err := tx.Info()
-		keeping = team.Keeping
 		if err != nil {
 			return event, err
 		}
-		switch spec.Arguments {
-		case "":
-		case "full", "keys":
-			keeping.KeysOnly = spec.Arguments == "keys"
-		default:
-			return event, core.Invalidf("arguments", "Arguments are kept as full or keys.")
+		if settings, err = spec.applyTo(team.Keeping, tx.Now); err != nil {
+			return event, err
 		}
-		days := spec.RetentionDays
-		if days != nil && (*days < 0 || *days > maxRetentionDays) {
-			return event, core.Invalidf("retention_days", "The period must be between 1 and %d days, or 0 for ever.", maxRetentionDays)
-		}
-		if days != nil {
-			keeping.Retention = keeping.Toward(*days, tx.Now, models.ShorteningDelay)
-		}
-		if keeping == team.Keeping {
+		if settings == team.Keeping {
 			return event, nil
 		}
+		if err := tx.SetKeeping(settings); err != nil {
+			return event, err
+		}
 		return models.AdminEvent{
-				Action:  "team.keeping",
-				Subject: team.Name,
-				Before:  describeKeeping(team.Keeping, tx.Now),
-				After:   describeKeeping(keeping, tx.Now),
-			}, tx.SetKeeping(
-				keeping,
-			)
+			Action:  "team.keeping",
+			Subject: team.Name,
+			Before:  describeKeeping(team.Keeping, tx.Now),
+			After:   describeKeeping(settings, tx.Now),
+		}, nil
 	})
-	return keeping, err
+	return settings, err
 }
 
-func describeKeeping(k models.Keeping, now time.Time) string {
-	text := map[bool]string{false: "full arguments", true: "keys only"}[k.KeysOnly] + ", for ever"
-	if days := k.Days(now); days != 0 {
-		text = fmt.Sprintf("%s for %d days", text[:len(text)-len(" for ever")], days)
+func (spec KeepingSpec) applyTo(settings models.Keeping, now time.Time) (models.Keeping, error) {
+	switch spec.Arguments {
+	case "":
+	case "full", "keys":
+		settings.KeysOnly = spec.Arguments == "keys"
+	default:
+		return settings, core.Invalidf("arguments", "Arguments are kept as full or keys.")
 	}
-	if k.ShorterFrom != 0 && !k.ShorterFrom.Passed(now) {
-		text += fmt.Sprintf("; %d days from %s", k.ShorterDays, k.ShorterFrom.Time().Format(time.RFC3339))
+	if spec.RetentionDays == nil {
+		return settings, nil
+	}
+	days := *spec.RetentionDays
+	if days < 0 || days > maxRetentionDays {
+		return settings, core.Invalidf("retention_days", "The period must be between 1 and %d days, or 0 for ever.", maxRetentionDays)
+	}
+	settings.Retention = settings.Toward(days, now, models.ShorteningDelay)
+	return settings, nil
+}
+
+func describeKeeping(settings models.Keeping, now time.Time) string {
+	text := "full arguments"
+	if settings.KeysOnly {
+		text = "keys only"
+	}
+	if days := settings.Days(now); days != 0 {
+		text += fmt.Sprintf(", for %d days", days)
+	} else {
+		text += ", for ever"
+	}
+	if settings.ShorterFrom != 0 && !settings.ShorterFrom.Passed(now) {
+		text += fmt.Sprintf("; %d days from %s", settings.ShorterDays, settings.ShorterFrom.Time().Format(time.RFC3339))
 	}
 	return text
 }
 
 // PruneRecords deletes the records that are past their team's period or its plan's.
 func (s *Service) PruneRecords(ctx context.Context) error {
-	teamIDs, err := s.store.TeamsWithRetention(ctx)
-	failures := []error{err}
-	// Teams take turns, so that one with a long past keeps no other waiting.
-	for len(teamIDs) > 0 && ctx.Err() == nil {
+	queue, err := s.store.TeamsWithRetention(ctx)
+	if err != nil {
+		return err
+	}
+	var failures []error
+	// A team goes to the back after each batch, so that one with many old records keeps no other waiting.
+	for len(queue) > 0 && ctx.Err() == nil {
+		teamID := queue[0]
+		queue = queue[1:]
 		var more bool
-		failures = append(failures, s.store.Write(ctx, teamIDs[0], func(tx *models.TeamTx) (err error) {
+		err := s.store.Write(ctx, teamID, func(tx *models.TeamTx) (err error) {
 			more, err = tx.PruneRecords(s.billed)
 			return err
-		}))
-		if more && failures[len(failures)-1] == nil {
-			teamIDs = append(teamIDs, teamIDs[0])
+		})
+		if err != nil {
+			failures = append(failures, fmt.Errorf("prune team %s: %w", teamID, err))
+			continue
+		}
+		if more {
+			queue = append(queue, teamID)
 			time.Sleep(prunePause)
 		}
-		teamIDs = teamIDs[1:]
 	}
 	return errors.Join(failures...)
 }

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"archive/zip"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -57,28 +56,38 @@ func (s *Service) ExportTeam(ctx context.Context, actor core.Actor, describe fun
 	err := core.Change(ctx, s.store, actor, models.ManageTeam, func(*models.TeamTx) (models.AdminEvent, error) {
 		return models.AdminEvent{Action: "team.export", Subject: actor.Team.Slug}, nil
 	})
-	return Export{s.exportName(actor, "team", "zip"), "application/zip", func(w io.Writer) error {
-		archive := Archive{zip.NewWriter(w), s.store.Now()}
-		if err := describe(archive); err != nil {
-			return err
+	if err != nil {
+		return Export{}, err
+	}
+	write := func(w io.Writer) error { return s.writeTeam(ctx, w, actor, describe) }
+	return Export{FileName: s.exportName(actor, "team", "zip"), ContentType: "application/zip", Write: write}, nil
+}
+
+func (s *Service) writeTeam(ctx context.Context, w io.Writer, actor core.Actor, describe func(Archive) error) error {
+	archive := Archive{files: zip.NewWriter(w), now: s.store.Now()}
+	if err := describe(archive); err != nil {
+		return err
+	}
+	if err := archivePolicies(archive, core.Read(ctx, s.store, actor)); err != nil {
+		return err
+	}
+	for name, chain := range map[string]models.Chain{"audit.jsonl": models.CallChain, "admin-log.jsonl": models.AdminChain} {
+		log := proof.Open(ctx, s.store, actor.Team.ID, chain)
+		err := archive.add(name, func(w io.Writer) error { return log.WriteJSONLines(w, models.RecordFilter{}) })
+		if err != nil {
+			return fmt.Errorf("write %s: %w", name, err)
 		}
-		if err := archivePolicies(archive, core.Read(ctx, s.store, actor)); err != nil {
-			return err
-		}
-		for name, chain := range map[string]models.Chain{"audit.jsonl": models.CallChain, "admin-log.jsonl": models.AdminChain} {
-			log := proof.Open(ctx, s.store, actor.Team.ID, chain)
-			if err := archive.add(name, func(w io.Writer) error { return log.WriteJSONLines(w, models.RecordFilter{}) }); err != nil {
-				return err
-			}
-		}
-		return archive.files.Close()
-	}}, err
+	}
+	return archive.files.Close()
 }
 
 func archivePolicies(archive Archive, store *models.TeamStore) error {
-	policies, policiesErr := store.Policies()
-	servers, serversErr := store.Servers()
-	if err := cmp.Or(policiesErr, serversErr); err != nil {
+	policies, err := store.Policies()
+	if err != nil {
+		return err
+	}
+	servers, err := store.Servers()
+	if err != nil {
 		return err
 	}
 	slugs := map[string]string{}
@@ -91,14 +100,11 @@ func archivePolicies(archive Archive, store *models.TeamStore) error {
 			name = fmt.Sprintf("policies/%s/%s.yaml", slugs[current.ServerID], current.Name)
 		}
 		if err := archive.addText(name, current.Text); err != nil {
-			return err
+			return fmt.Errorf("write %s: %w", name, err)
 		}
 	}
 	return store.EachPolicyVersion(func(v models.PolicyVersion) error {
-		return AddJSON(
-			archive,
-			fmt.Sprintf("policy-history/%s/%d.json", v.PolicyID, v.Version),
-			exportedVersion{v.Author, v.Note, v.Created.Time(), v.Text},
-		)
+		name := fmt.Sprintf("policy-history/%s/%d.json", v.PolicyID, v.Version)
+		return AddJSON(archive, name, exportedVersion{Author: v.Author, Note: v.Note, Created: v.Created.Time(), Text: v.Text})
 	})
 }

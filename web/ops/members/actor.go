@@ -1,7 +1,6 @@
 package members
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -9,12 +8,15 @@ import (
 	"toolgate/web/internal/core"
 )
 
-// ActorForUser returns a user's place in a team. A team that is not theirs is not found.
+// ActorForUser returns the actor for a user in a team. A team that is not theirs is not found.
 func (s *Service) ActorForUser(ctx context.Context, userID, teamSlug string) (core.Actor, error) {
 	teams, err := s.store.TeamsOf(ctx, userID)
+	if err != nil {
+		return core.Actor{}, err
+	}
 	at := slices.IndexFunc(teams, func(team models.Team) bool { return team.Slug == teamSlug })
-	if err != nil || at < 0 {
-		return core.Actor{}, cmp.Or(err, s.whyNotIn(ctx, userID, teamSlug))
+	if at < 0 {
+		return core.Actor{}, s.whyNotIn(ctx, userID, teamSlug)
 	}
 	member, err := s.store.Team(ctx, teams[at].ID).MemberByUser(userID)
 	if err != nil {
@@ -26,18 +28,25 @@ func (s *Service) ActorForUser(ctx context.Context, userID, teamSlug string) (co
 // ActorForSignIn is ActorForUser for a browser, whose sign-in the team may have ended.
 func (s *Service) ActorForSignIn(ctx context.Context, signIn models.SignIn, teamSlug string) (core.Actor, error) {
 	actor, err := s.ActorForUser(ctx, signIn.UserID, teamSlug)
-	if err == nil && signIn.Created < actor.Member.SignedOut {
+	if err != nil {
+		return core.Actor{}, err
+	}
+	if signIn.Created < actor.Member.SignedOut {
 		return core.Actor{}, core.ErrSignInEnded
 	}
-	return actor, err
+	return actor, nil
 }
 
+// whyNotIn tells a suspended member from someone who is no member at all.
 func (s *Service) whyNotIn(ctx context.Context, userID, teamSlug string) error {
-	places, err := s.store.Memberships(ctx, userID)
-	if slices.ContainsFunc(places, func(place models.Membership) bool { return place.Slug == teamSlug }) {
+	memberships, err := s.store.Memberships(ctx, userID)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(memberships, func(membership models.Membership) bool { return membership.Slug == teamSlug }) {
 		return core.ErrSuspended
 	}
-	return cmp.Or(err, models.ErrNotFound)
+	return models.ErrNotFound
 }
 
 // NoteVisit makes the actor's team the one that they come back to.

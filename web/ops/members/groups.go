@@ -1,7 +1,6 @@
 package members
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -13,9 +12,22 @@ import (
 // Groups lists, by name, every group that a member, a server or a named policy mentions.
 func (s *Service) Groups(ctx context.Context, actor core.Actor) ([]models.Group, error) {
 	store := core.Read(ctx, s.store, actor)
-	members, membersErr := store.Members()
-	kept, keptErr := store.ServerGroups()
-	policies, policiesErr := s.policies.Policies(ctx, actor)
+	members, err := store.Members()
+	if err != nil {
+		return nil, err
+	}
+	serverGroups, err := store.ServerGroups()
+	if err != nil {
+		return nil, err
+	}
+	policies, err := s.policies.Policies(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	servers, err := store.Servers()
+	if err != nil {
+		return nil, err
+	}
 	byName := map[string]*models.Group{}
 	group := func(name string) *models.Group {
 		if byName[name] == nil {
@@ -33,9 +45,8 @@ func (s *Service) Groups(ctx context.Context, actor core.Actor) ([]models.Group,
 			group(name).Policies[listed.Server.Slug] = listed.Name
 		}
 	}
-	servers, serversErr := store.Servers()
 	for _, server := range servers {
-		for _, name := range kept[server.ID] {
+		for _, name := range serverGroups[server.ID] {
 			group(name).Servers = append(group(name).Servers, server.Slug)
 		}
 	}
@@ -43,5 +54,5 @@ func (s *Service) Groups(ctx context.Context, actor core.Actor) ([]models.Group,
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		groups = append(groups, *byName[name])
 	}
-	return groups, cmp.Or(membersErr, keptErr, policiesErr, serversErr)
+	return groups, nil
 }

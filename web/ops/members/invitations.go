@@ -31,45 +31,26 @@ func (s *Service) Invitations(ctx context.Context, actor core.Actor) ([]models.I
 	return core.Read(ctx, s.store, actor).Invitations()
 }
 
-// Invite is the one way in which an invitation is made. It returns the link only if
-// that could not be mailed. Inviting an address again ends its earlier link.
-func (s *Service) Invite(
-	ctx context.Context,
-	actor core.Actor,
-	spec InvitationSpec,
-) (invitation models.Invitation, link string, err error) {
+// Invite makes an invitation. It returns the link only if that could not be mailed.
+// Inviting an address again ends its earlier link.
+func (s *Service) Invite(ctx context.Context, actor core.Actor, spec InvitationSpec) (invitation models.Invitation, link string, err error) {
 	token := models.NewToken(models.LinkTokenPrefix)
-	invitation = models.Invitation{
-		MemberID:  actor.Member.ID,
-		InvitedBy: actor.Member.Email,
-		Role:      cmp.Or(spec.Role, models.PlainMember),
-		TokenHash: token.Hash,
-	}
 	err = core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		var badEmail, badGroups error
-		invitation.Email, badEmail = core.CleanEmail(spec.Email)
-		invitation.Groups, badGroups = core.CleanGroups(spec.Groups)
-		members, err := tx.Members()
-		if err := cmp.Or(badEmail, core.CheckRole(invitation.Role), mayHandle(actor, invitation.Role), badGroups, err); err != nil {
+		if invitation, err = spec.newInvitation(actor); err != nil {
 			return event, err
 		}
-		if at := slices.IndexFunc(members, func(member models.Member) bool { return member.Email == invitation.Email }); at >= 0 {
-			why := " is already in the team."
-			if members[at].Suspended != 0 {
-				why = " is in the team, but suspended. Reinstate them instead."
-			}
-			return event, &core.Error{Kind: core.Conflict, Field: "email", Message: invitation.Email + why}
+		if err := checkNotMember(tx, invitation.Email); err != nil {
+			return event, err
 		}
 		if err := s.quotas.CheckInvitationQuota(tx, invitation.Email); err != nil {
 			return event, err
 		}
-		return models.AdminEvent{
-				Action:  "invitation.create",
-				Subject: invitation.Email,
-				After:   core.DescribeMembership(invitation.Role, invitation.Groups),
-			}, tx.CreateInvitation(
-				&invitation,
-			)
+		invitation.TokenHash = token.Hash
+		if err := tx.CreateInvitation(&invitation); err != nil {
+			return event, err
+		}
+		after := core.DescribeMembership(invitation.Role, invitation.Groups)
+		return models.AdminEvent{Action: "invitation.create", Subject: invitation.Email, After: after}, nil
 	})
 	if err != nil {
 		return invitation, "", err
@@ -79,11 +60,39 @@ func (s *Service) Invite(
 	if !invitation.Mailed {
 		return invitation, actor.BaseURL + path, nil
 	}
-	return invitation, "", s.store.Write(
-		ctx,
-		actor.Team.ID,
-		func(tx *models.TeamTx) error { return tx.NoteInvitationMailed(invitation.ID) },
-	)
+	err = s.store.Write(ctx, actor.Team.ID, func(tx *models.TeamTx) error { return tx.NoteInvitationMailed(invitation.ID) })
+	return invitation, "", err
+}
+
+func (spec InvitationSpec) newInvitation(actor core.Actor) (invitation models.Invitation, err error) {
+	invitation = models.Invitation{MemberID: actor.Member.ID, InvitedBy: actor.Member.Email, Role: cmp.Or(spec.Role, models.PlainMember)}
+	if invitation.Email, err = core.CleanEmail(spec.Email); err != nil {
+		return invitation, err
+	}
+	if err := core.CheckRole(invitation.Role); err != nil {
+		return invitation, err
+	}
+	if err := mayHandle(actor, invitation.Role); err != nil {
+		return invitation, err
+	}
+	invitation.Groups, err = core.CleanGroups(spec.Groups)
+	return invitation, err
+}
+
+func checkNotMember(tx *models.TeamTx, email string) error {
+	members, err := tx.Members()
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(members, func(member models.Member) bool { return member.Email == email })
+	if at < 0 {
+		return nil
+	}
+	why := " is already in the team."
+	if members[at].Suspended != 0 {
+		why = " is in the team, but suspended. Reinstate them instead."
+	}
+	return &core.Error{Kind: core.Conflict, Field: "email", Message: email + why}
 }
 
 // mailInvitation reports whether the mail server took it.
@@ -91,26 +100,23 @@ func (s *Service) mailInvitation(ctx context.Context, actor core.Actor, invitati
 	if !s.mail.CanSendLinks(ctx) {
 		return false
 	}
-	err := throttle.Attempt(
-		ctx,
-		s.store,
-		throttle.Allowance{Name: "invitations by " + actor.Member.UserID, Limit: 100, Span: 24 * time.Hour},
-		throttle.Allowance{Name: "invitations to " + invitation.Email, Limit: 10, Span: 24 * time.Hour},
-	)
-	if err == nil {
-		err = s.mail.Send(ctx, invitation.Email, "You are invited to a team", fmt.Sprintf(
-			"%s invites you to the team %q on Toolgate, with the role %s.\n\n%s\n\n"+
-				"The link works once, for 7 days. If you did not expect it, ignore this message.\n",
-			invitation.InvitedBy,
-			actor.Team.Name,
-			invitation.Role,
-			s.mail.Origin(ctx)+path,
-		))
-	}
-	if err != nil {
+	if err := s.sendInvitation(ctx, actor, invitation, s.mail.Origin(ctx)+path); err != nil {
 		s.log.Warn("an invitation was not mailed", "invitation", invitation.ID, "error", err)
+		return false
 	}
-	return err == nil
+	return true
+}
+
+func (s *Service) sendInvitation(ctx context.Context, actor core.Actor, invitation models.Invitation, link string) error {
+	bySender := throttle.Allowance{Name: "invitations by " + actor.Member.UserID, Limit: 100, Span: 24 * time.Hour}
+	byRecipient := throttle.Allowance{Name: "invitations to " + invitation.Email, Limit: 10, Span: 24 * time.Hour}
+	if err := throttle.Attempt(ctx, s.store, bySender, byRecipient); err != nil {
+		return err
+	}
+	text := fmt.Sprintf("%s invites you to the team %q on Toolgate, with the role %s.\n\n%s\n\n"+
+		"The link works once, for 7 days. If you did not expect it, ignore this message.\n",
+		invitation.InvitedBy, actor.Team.Name, invitation.Role, link)
+	return s.mail.Send(ctx, invitation.Email, "You are invited to a team", text)
 }
 
 // RevokeInvitation ends an invitation's link.
@@ -120,13 +126,10 @@ func (s *Service) RevokeInvitation(ctx context.Context, actor core.Actor, id str
 		if err != nil {
 			return event, err
 		}
-		return models.AdminEvent{
-				Action:  "invitation.revoke",
-				Subject: invitation.Email,
-				Before:  string(invitation.Role),
-			}, tx.DeleteInvitation(
-				id,
-			)
+		if err := tx.DeleteInvitation(id); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "invitation.revoke", Subject: invitation.Email, Before: string(invitation.Role)}, nil
 	})
 }
 
@@ -134,10 +137,17 @@ func (s *Service) RevokeInvitation(ctx context.Context, actor core.Actor, id str
 // since they may have kept the links.
 func withdrawOverreachingInvitations(tx *models.TeamTx, member models.Member) error {
 	invitations, err := tx.Invitations()
+	if err != nil {
+		return err
+	}
 	for _, invitation := range invitations {
-		if invitation.MemberID == member.ID && (!member.Can(models.ManageTeam) || !invitation.Role.Within(member.Can)) {
-			err = cmp.Or(err, tx.DeleteInvitation(invitation.ID))
+		stillAllowed := member.Can(models.ManageTeam) && invitation.Role.Within(member.Can)
+		if invitation.MemberID != member.ID || stillAllowed {
+			continue
+		}
+		if err := tx.DeleteInvitation(invitation.ID); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -1,7 +1,6 @@
 package members
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -17,16 +16,23 @@ func (s *Service) Members(ctx context.Context, actor core.Actor) ([]models.Membe
 
 // MemberAccess returns a member with all that would stop if they were suspended or
 // removed. Anyone may ask about themselves.
-func (s *Service) MemberAccess(ctx context.Context, actor core.Actor, id string) (member models.Member, access models.Access, err error) {
+func (s *Service) MemberAccess(ctx context.Context, actor core.Actor, id string) (models.Member, models.Access, error) {
 	store := core.Read(ctx, s.store, actor)
-	if member, err = store.Member(id); err == nil && id != actor.Member.ID {
-		err = actor.Require(models.ManageTeam)
+	member, err := store.Member(id)
+	if err != nil {
+		return models.Member{}, models.Access{}, err
 	}
-	if err == nil {
-		access, err = store.AccessOf(member)
+	if id != actor.Member.ID {
+		if err := actor.Require(models.ManageTeam); err != nil {
+			return models.Member{}, models.Access{}, err
+		}
+	}
+	access, err := store.AccessOf(member)
+	if err != nil {
+		return models.Member{}, models.Access{}, err
 	}
 	access.Agents = slices.DeleteFunc(access.Agents, func(agent models.Agent) bool { return agent.Kind == models.DashboardAgent })
-	return member, access, err
+	return member, access, nil
 }
 
 // mayHandle keeps an admin from making, unmaking or stopping an owner.
@@ -37,16 +43,17 @@ func mayHandle(actor core.Actor, role models.Role) error {
 	return nil
 }
 
-// keepAnOwner refuses to let go of the team's last active owner.
+// keepAnOwner refuses to remove, suspend or demote the team's last active owner.
 func keepAnOwner(tx *models.TeamTx, leaving models.Member) error {
 	owners, err := tx.MembersWho(models.OwnTeam)
-	if err == nil && owners == 1 && leaving.Can(models.OwnTeam) {
-		return &core.Error{
-			Kind:    core.Conflict,
-			Message: leaving.Email + " is the team's last owner. Make someone else an owner first, or delete the team.",
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	if owners == 1 && leaving.Can(models.OwnTeam) {
+		message := leaving.Email + " is the team's last owner. Make someone else an owner first, or delete the team."
+		return &core.Error{Kind: core.Conflict, Message: message}
+	}
+	return nil
 }
 
 func (s *Service) changeMember(
@@ -66,25 +73,49 @@ func (s *Service) changeMember(
 	})
 }
 
-// SetMemberRole holds from the member's next request, for their keys and agents too.
+// SetMemberRole applies from the member's next request, to their keys and agents too.
 func (s *Service) SetMemberRole(ctx context.Context, actor core.Actor, id string, role models.Role) error {
 	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
-		if err := cmp.Or(core.CheckRole(role), mayHandle(actor, role), mayHandle(actor, member.Role)); err != nil || role == member.Role {
+		if err := core.CheckRole(role); err != nil {
 			return event, err
+		}
+		if err := mayHandle(actor, role); err != nil {
+			return event, err
+		}
+		if err := mayHandle(actor, member.Role); err != nil {
+			return event, err
+		}
+		if role == member.Role {
+			return event, nil
 		}
 		if err := keepAnOwner(tx, member); err != nil {
 			return event, err
 		}
-		event = models.AdminEvent{Action: "member.role", Before: string(member.Role), After: string(role)}
+		before := member.Role
 		member.Role = role
-		if !role.Can(models.OwnAgents) {
-			err = tx.VoidApprovalsOf(id, "The agent's member may no longer make calls.")
+		if err := revokeBeyondRole(tx, member); err != nil {
+			return event, err
 		}
-		if !role.Can(models.Approve) {
-			err = cmp.Or(err, tx.DeleteGrantsBy(member))
+		if err := tx.UpdateMember(member); err != nil {
+			return event, err
 		}
-		return event, cmp.Or(err, withdrawOverreachingInvitations(tx, member), tx.UpdateMember(member))
+		return models.AdminEvent{Action: "member.role", Before: string(before), After: string(role)}, nil
 	})
+}
+
+// revokeBeyondRole ends the approvals, grants and invitations that a member's new role does not allow.
+func revokeBeyondRole(tx *models.TeamTx, member models.Member) error {
+	if !member.Role.Can(models.OwnAgents) {
+		if err := tx.VoidApprovalsOf(member.ID, "The agent's member may no longer make calls."); err != nil {
+			return err
+		}
+	}
+	if !member.Role.Can(models.Approve) {
+		if err := tx.DeleteGrantsBy(member); err != nil {
+			return err
+		}
+	}
+	return withdrawOverreachingInvitations(tx, member)
 }
 
 // SetMemberGroups replaces the groups that servers, conditions, approvals and named policies see for a member.
@@ -95,44 +126,68 @@ func (s *Service) SetMemberGroups(ctx context.Context, actor core.Actor, id stri
 			return event, core.Invalidf("groups", "Give groups as a list. An empty one takes the member out of all.")
 		}
 		clean, err := core.CleanGroups(groups)
-		if err != nil || slices.Equal(clean, member.Groups) {
+		if err != nil {
 			return event, err
 		}
-		return models.AdminEvent{Action: "member.groups", Before: strings.Join(member.Groups, ", "), After: strings.Join(clean, ", ")},
-			tx.SetMemberGroups(id, append([]string{}, clean...))
+		if slices.Equal(clean, member.Groups) {
+			return event, nil
+		}
+		if err := tx.SetMemberGroups(id, append([]string{}, clean...)); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "member.groups", Before: strings.Join(member.Groups, ", "), After: strings.Join(clean, ", ")}, nil
 	})
 }
 
-// SuspendMember ends all of a member's access but keeps their place, role and groups.
+// SuspendMember ends all of a member's access but keeps their membership, role and groups.
 func (s *Service) SuspendMember(ctx context.Context, actor core.Actor, id string) error {
 	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
-		if err := cmp.Or(mayHandle(actor, member.Role), keepAnOwner(tx, member)); err != nil || member.Suspended != 0 {
+		if err := mayHandle(actor, member.Role); err != nil {
 			return event, err
 		}
+		if err := keepAnOwner(tx, member); err != nil {
+			return event, err
+		}
+		if member.Suspended != 0 {
+			return event, nil
+		}
 		if id == actor.Member.ID {
-			return event, &core.Error{
-				Kind:    core.Conflict,
-				Message: "You cannot suspend yourself, since you could not undo it. Leave the team instead.",
-			}
+			const message = "You cannot suspend yourself, since you could not undo it. Leave the team instead."
+			return event, &core.Error{Kind: core.Conflict, Message: message}
 		}
 		ended, err := core.EndAccess(tx, member, "The agent's member was suspended.")
+		if err != nil {
+			return event, err
+		}
 		member.Suspended = models.At(tx.Now)
 		member.SignedOut = models.At(tx.Now)
-		return models.AdminEvent{Action: "member.suspend", Before: ended}, cmp.Or(err, tx.EndSignIns(member), tx.UpdateMember(member))
+		if err := tx.EndSignIns(member); err != nil {
+			return event, err
+		}
+		if err := tx.UpdateMember(member); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "member.suspend", Before: ended}, nil
 	})
 }
 
 // ReinstateMember lets a suspended member sign in to the team again. What was ended stays ended.
 func (s *Service) ReinstateMember(ctx context.Context, actor core.Actor, id string) error {
 	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
-		if err := mayHandle(actor, member.Role); err != nil || member.Suspended == 0 {
+		if err := mayHandle(actor, member.Role); err != nil {
 			return event, err
+		}
+		if member.Suspended == 0 {
+			return event, nil
 		}
 		if err := s.quotas.CheckMemberQuota(tx, 0); err != nil {
 			return event, err
 		}
 		member.Suspended = 0
-		return models.AdminEvent{Action: "member.reinstate"}, tx.UpdateMember(member)
+		if err := tx.UpdateMember(member); err != nil {
+			return event, err
+		}
+		return models.AdminEvent{Action: "member.reinstate"}, nil
 	})
 }
 
@@ -142,10 +197,16 @@ func (s *Service) RemoveMember(ctx context.Context, actor core.Actor, id string)
 		if err := mayHandle(actor, member.Role); err != nil {
 			return event, err
 		}
-		if event, err = dropMember(tx, member, "member.remove"); err != nil || member.Suspended != 0 {
+		if event, err = dropMember(tx, member, "member.remove"); err != nil {
 			return event, err
 		}
-		return event, tx.EndSignIns(member)
+		if member.Suspended != 0 {
+			return event, nil
+		}
+		if err := tx.EndSignIns(member); err != nil {
+			return event, err
+		}
+		return event, nil
 	})
 }
 
@@ -168,12 +229,11 @@ func dropMember(tx *models.TeamTx, member models.Member, action string) (event m
 		return event, err
 	}
 	ended, err := core.EndAccess(tx, member, "The agent's member is no longer in the team.")
-	return models.AdminEvent{
-			Action:  action,
-			Subject: member.Email,
-			Before:  string(member.Role) + "; " + ended,
-		}, cmp.Or(
-			err,
-			tx.DeleteMember(member.ID),
-		)
+	if err != nil {
+		return event, err
+	}
+	if err := tx.DeleteMember(member.ID); err != nil {
+		return event, err
+	}
+	return models.AdminEvent{Action: action, Subject: member.Email, Before: string(member.Role) + "; " + ended}, nil
 }

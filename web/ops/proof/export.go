@@ -86,45 +86,71 @@ func (o outcomes) digest() string { return hex.EncodeToString(o.Sum(nil)) }
 // WriteJSONLines streams the entries that a filter picks. With the zero filter it
 // is the whole chain as it is now, with its checkpoints and a signed end.
 func (l Log) WriteJSONLines(w io.Writer, filter models.RecordFilter) error {
-	buffered := bufio.NewWriterSize(w, 64<<10)
-	out := jsontext.NewEncoder(buffered)
-	filtered := filter != models.RecordFilter{}
-	start, startErr := l.team.ChainStart(l.chain)
-	head, err := l.team.ChainHead(l.chain)
-	if err := errors.Join(startErr, err); err != nil {
+	start, err := l.team.ChainStart(l.chain)
+	if err != nil {
 		return err
 	}
-	err = json.MarshalEncode(out, headerLine{format, l.teamID, l.chain, PublicKey(l.store.Keys()), filtered})
-	pass := func(point models.Checkpoint) error { return json.MarshalEncode(out, checkpointLine{point}) }
-	previous := start.Hash
-	late := newOutcomes()
-	write := func(next entry) error {
-		var follows *string
-		if !filtered {
-			follows = new(previous)
-			previous = next.hash
-		}
-		if next.record == nil {
-			return json.MarshalEncode(out, eventLine{LineOf(*next.event), follows})
-		}
-		late.add(next.record)
-		return json.MarshalEncode(out, recordLine{next.record.Line(), follows})
+	head, err := l.team.ChainHead(l.chain)
+	if err != nil {
+		return err
 	}
-	if err == nil && filtered {
-		return errors.Join(l.entries(filter, write), buffered.Flush())
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	filtered := filter != models.RecordFilter{}
+	out := &lineWriter{encoder: jsontext.NewEncoder(buffered), chained: !filtered, previous: start.Hash, outcomes: newOutcomes()}
+	header := headerLine{Format: format, TeamID: l.teamID, Chain: l.chain, PublicKey: PublicKey(l.store.Keys()), Filtered: filtered}
+	if err := json.MarshalEncode(out.encoder, header); err != nil {
+		return fmt.Errorf("write header: %w", err)
 	}
-	if err == nil && start.Through != 0 {
-		err = pass(start)
-	}
-	if err == nil {
-		err = l.writeChain(start, head, write, pass)
+	if filtered {
+		err = l.entries(filter, out.writeEntry)
+	} else {
+		err = l.writeSigned(out, start, head)
 	}
 	if err != nil {
 		return err
 	}
+	return buffered.Flush()
+}
+
+// writeSigned writes the whole chain between its signed start and a signed end.
+func (l Log) writeSigned(out *lineWriter, start, head models.Checkpoint) error {
+	if start.Through != 0 {
+		if err := out.writeCheckpoint(start); err != nil {
+			return err
+		}
+	}
+	if err := l.writeChain(start, head, out.writeEntry, out.writeCheckpoint); err != nil {
+		return err
+	}
 	head.Kind = models.End
-	head.Outcomes = late.digest()
-	return errors.Join(pass(l.store.Sign(head)), buffered.Flush())
+	head.Outcomes = out.outcomes.digest()
+	return out.writeCheckpoint(l.store.Sign(head))
+}
+
+// lineWriter writes the lines of a JSON Lines export.
+type lineWriter struct {
+	encoder *jsontext.Encoder
+	// chained says that each entry names the hash of the previous one.
+	chained  bool
+	previous string
+	outcomes outcomes
+}
+
+func (w *lineWriter) writeCheckpoint(point models.Checkpoint) error {
+	return json.MarshalEncode(w.encoder, checkpointLine{point})
+}
+
+func (w *lineWriter) writeEntry(next entry) error {
+	var previous *string
+	if w.chained {
+		previous = new(w.previous)
+		w.previous = next.hash
+	}
+	if next.record == nil {
+		return json.MarshalEncode(w.encoder, eventLine{LineOf(*next.event), previous})
+	}
+	w.outcomes.add(next.record)
+	return json.MarshalEncode(w.encoder, recordLine{next.record.Line(), previous})
 }
 
 // writeChain fails rather than leave a gap that retention made meanwhile, which would read as tampering.

@@ -29,45 +29,34 @@ type entry struct {
 	event  *models.AdminEvent
 }
 
-// entries visits those that a filter picks, oldest first. Of the admin log's, it picks only by seq.
+// entries visits those that a filter matches, oldest first. For the admin log only the filter's seqs count.
 func (l Log) entries(filter models.RecordFilter, visit func(entry) error) error {
 	if l.chain == models.CallChain {
 		return l.team.EachRecord(filter, func(r *models.Record) error { return visit(entry{link: recordLink(r), record: r}) })
 	}
-	for after := filter.After; ; {
+	after := filter.After
+	for {
 		events, err := l.team.AdminEventsBetween(after, filter.Before, batch)
-		for i := 0; i < len(events) && err == nil; i++ {
-			after = events[i].Seq
-			err = visit(entry{link: eventLink(&events[i]), event: &events[i]})
-		}
-		if err != nil || len(events) < batch {
+		if err != nil {
 			return err
+		}
+		for i := range events {
+			if err := visit(entry{link: eventLink(&events[i]), event: &events[i]}); err != nil {
+				return err
+			}
+			after = events[i].Seq
+		}
+		if len(events) < batch {
+			return nil
 		}
 	}
 }
 
-// walk visits the entries between two seqs with the stored checkpoints in their places.
-func (l Log) walk(after, through int64, visit func(entry) error, pass func(models.Checkpoint) error) error {
-	var waiting []models.Checkpoint
-	read := after
-	more := true
-	passUpTo := func(seq int64) (err error) {
-		for err == nil {
-			if len(waiting) == 0 && more {
-				waiting, err = l.team.Checkpoints(l.chain, read, batch)
-				more = len(waiting) == batch
-			}
-			if err != nil || len(waiting) == 0 || waiting[0].Through > seq {
-				break
-			}
-			read = waiting[0].Through
-			err = pass(waiting[0])
-			waiting = waiting[1:]
-		}
-		return err
-	}
+// walk visits the entries between two seqs, and the stored checkpoints among them, in order.
+func (l Log) walk(after, through int64, visit func(entry) error, visitCheckpoint func(models.Checkpoint) error) error {
+	checkpoints := &checkpointReader{log: l, after: after}
 	err := l.entries(models.RecordFilter{After: after, Before: through + 1}, func(next entry) error {
-		if err := passUpTo(next.seq - 1); err != nil {
+		if err := checkpoints.visitThrough(next.seq-1, visitCheckpoint); err != nil {
 			return err
 		}
 		return visit(next)
@@ -75,7 +64,36 @@ func (l Log) walk(after, through int64, visit func(entry) error, pass func(model
 	if err != nil {
 		return err
 	}
-	return passUpTo(through)
+	return checkpoints.visitThrough(through, visitCheckpoint)
+}
+
+// checkpointReader reads a chain's stored checkpoints in batches.
+type checkpointReader struct {
+	log       Log
+	after     int64
+	unvisited []models.Checkpoint
+	exhausted bool
+}
+
+// visitThrough visits the next checkpoints that cover nothing beyond seq.
+func (r *checkpointReader) visitThrough(seq int64, visit func(models.Checkpoint) error) (err error) {
+	for {
+		if len(r.unvisited) == 0 && !r.exhausted {
+			if r.unvisited, err = r.log.team.Checkpoints(r.log.chain, r.after, batch); err != nil {
+				return err
+			}
+			r.exhausted = len(r.unvisited) < batch
+		}
+		if len(r.unvisited) == 0 || r.unvisited[0].Through > seq {
+			return nil
+		}
+		next := r.unvisited[0]
+		r.unvisited = r.unvisited[1:]
+		r.after = next.Through
+		if err := visit(next); err != nil {
+			return err
+		}
+	}
 }
 
 // Progress is how far a check of the stored chain has come.
@@ -113,33 +131,53 @@ func (l Log) Check(from Progress, records int64) (Progress, error) {
 }
 
 func (l Log) step(start models.Checkpoint, from Progress, records int64) (Progress, error) {
-	c := checker{key: l.store.Keys().CheckpointKey(), teamID: l.teamID, chain: l.chain}
 	// A checkpoint that is read before the head can only be newer if records were removed.
-	newest, newestErr := l.team.NewestCheckpoint(l.chain)
+	newest, err := l.team.NewestCheckpoint(l.chain)
+	if err != nil {
+		return from, err
+	}
 	head, err := l.team.ChainHead(l.chain)
-	if err := errors.Join(err, newestErr); err != nil {
+	if err != nil {
 		return from, err
 	}
 	if from.Head == 0 {
 		from.Head = max(head.Through, newest)
 	}
-	if err = c.start(start); err == nil && from.Last > start.Through {
-		c.Report = from.Report
-		c.unsignedSince = from.UnsignedSince
-		err = l.entries(models.RecordFilter{After: from.Last - 1, Before: from.Last + 1}, func(last entry) error {
-			c.hash = last.hash
-			return nil
-		})
-	}
-	through := min(c.Last+records, from.Head)
+	c := &checker{key: l.store.Keys().CheckpointKey(), teamID: l.teamID, chain: l.chain}
+	err = l.resume(c, start, from)
 	if err == nil {
-		err = l.walk(c.Last, through, func(next entry) error { return c.follow(next.link, nil) }, c.reach)
+		err = l.checkThrough(c, min(c.Last+records, from.Head), head)
 	}
-	if err == nil && c.Last < through {
-		err = broken(c.Last+1, "record %d was removed", c.Last+1)
-	}
-	if err == nil && c.Last == head.Through && c.hash != head.Hash {
-		err = broken(c.Last, "record %d was changed", c.Last)
-	}
+	// After a break, the progress says how much of the chain is whole.
 	return Progress{Report: c.Report, Head: from.Head, UnsignedSince: c.unsignedSince}, err
+}
+
+// resume moves a new checker to where the previous step stopped, or else to the start of the chain.
+func (l Log) resume(c *checker, start models.Checkpoint, from Progress) error {
+	if err := c.start(start); err != nil {
+		return err
+	}
+	if from.Last <= start.Through {
+		return nil
+	}
+	c.Report = from.Report
+	c.unsignedSince = from.UnsignedSince
+	return l.entries(models.RecordFilter{After: from.Last - 1, Before: from.Last + 1}, func(last entry) error {
+		c.hash = last.hash
+		return nil
+	})
+}
+
+func (l Log) checkThrough(c *checker, through int64, head models.Checkpoint) error {
+	follow := func(next entry) error { return c.follow(next.link, nil) }
+	if err := l.walk(c.Last, through, follow, c.reach); err != nil {
+		return err
+	}
+	if c.Last < through {
+		return broken(c.Last+1, "record %d was removed", c.Last+1)
+	}
+	if c.Last == head.Through && c.hash != head.Hash {
+		return broken(c.Last, "record %d was changed", c.Last)
+	}
+	return nil
 }
