@@ -2,6 +2,7 @@ package web
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -123,7 +124,7 @@ func (s *Site) takeCode(c echo.Context) error {
 
 func (s *Site) letIn(c echo.Context, signIn models.SignIn, next string) error {
 	if err := s.cookies.Issue(c.Response(), signIn); err != nil {
-		return err
+		return fmt.Errorf("set session cookie: %w", err)
 	}
 	if err := s.linkWaitingPerson(c, signIn); err != nil {
 		return err

@@ -3,6 +3,7 @@ package web
 import (
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 
@@ -50,7 +51,7 @@ func (s *Site) leaveForProvider(c echo.Context) error {
 		return s.providerFailed(c, err, nextPage(c))
 	}
 	if err := signin.Keep(s.cookies, c.Response(), tripCookie, ssoTrip{flow, []byte(nextPage(c))}); err != nil {
-		return err
+		return fmt.Errorf("set sign-on cookie: %w", err)
 	}
 	return redirect(c, to)
 }
@@ -84,7 +85,7 @@ func (s *Site) returnFromProvider(c echo.Context) error {
 	if errors.Is(err, accounts.ErrPasswordFirst) {
 		form.Values.Set("email", user.Email)
 		if err := signin.Keep(s.cookies, c.Response(), personCookie, person); err != nil {
-			return err
+			return fmt.Errorf("set sign-on cookie: %w", err)
 		}
 	}
 	public := core.Public(err)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -117,7 +118,7 @@ func redirect(c echo.Context, path string) error {
 func render(ctx context.Context, c echo.Context, status int, component templ.Component) error {
 	var page bytes.Buffer
 	if err := component.Render(ctx, &page); err != nil {
-		return err
+		return fmt.Errorf("render page: %w", err)
 	}
 	return c.HTMLBlob(status, page.Bytes())
 }
@@ -156,7 +157,7 @@ func (r *request) redirectWith(flash signin.Flash, to string) error {
 	flash.Path, _, _ = strings.Cut(to, "#")
 	flash.Path, _, _ = strings.Cut(flash.Path, "?")
 	if err := r.site.cookies.SetFlash(r.Response(), r.signIn.ID, flash); err != nil {
-		return err
+		return fmt.Errorf("set flash cookie: %w", err)
 	}
 	return redirect(r.Context, to)
 }

@@ -5,6 +5,7 @@ package web
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -64,7 +65,7 @@ func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
 	crossOrigin := http.NewCrossOriginProtection()
 	if gateway.Site.PublicURL != "" {
 		if err := crossOrigin.AddTrustedOrigin(gateway.Site.PublicURL); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("trust the public URL: %w", err)
 		}
 	}
 	s.router.HTTPErrorHandler = s.showError

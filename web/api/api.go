@@ -157,7 +157,7 @@ func decode[In any](r *http.Request) (in In, err error) {
 		return in, core.ErrSlowBody
 	}
 	if err != nil {
-		return in, err
+		return in, fmt.Errorf("read body: %w", err)
 	}
 	if raw, ok := any(&in).(*document); ok {
 		*raw = body
@@ -176,7 +176,7 @@ func decode[In any](r *http.Request) (in In, err error) {
 func writeJSON[T any](c echo.Context, status int, value T) error {
 	body, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
 	if err != nil {
-		return err
+		return fmt.Errorf("encode JSON: %w", err)
 	}
 	return c.JSONBlob(status, append(body, '\n'))
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"reflect"
 	"regexp"
 	"strconv"
@@ -94,7 +95,7 @@ func contentOf(t reflect.Type, description string) (*content, error) {
 		var err error
 		open := map[reflect.Type]*jsonschema.Schema{reflect.TypeFor[jsontext.Value](): {}}
 		if schema, err = jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: open}); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("build schema: %w", err)
 		}
 		allowMoreFields(schema)
 		mediaType = "application/json"

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"slices"
@@ -67,7 +68,7 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) error {
 	}
 	spelt, err := json.Marshal(registration{asked.Name, asked.RedirectURIs, secret.Hash, rand.Text()[:12]})
 	if err != nil {
-		return err
+		return fmt.Errorf("encode JSON: %w", err)
 	}
 	id := registeredPrefix + base64.RawURLEncoding.EncodeToString(spelt)
 	if len(id) > maxClientIDBytes {

@@ -3,6 +3,7 @@ package signin
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -25,7 +26,7 @@ type kept[T any] struct {
 func Keep[T any](c *Cookies, w http.ResponseWriter, kind string, value T) error {
 	plain, err := json.Marshal(kept[T]{value, c.now().Add(keptLife)})
 	if err != nil {
-		return err
+		return fmt.Errorf("encode JSON: %w", err)
 	}
 	text := base64.RawURLEncoding.EncodeToString(c.keys.Seal(plain, "kept "+kind)) + "."
 	for i := 0; i*pieceBytes < len(text); i++ {

@@ -38,7 +38,7 @@ func owns(actor core.Actor, agent models.Agent) bool {
 func (s *Service) Agents(ctx context.Context, actor core.Actor) ([]models.Agent, error) {
 	agents, err := core.Read(ctx, s.store, actor).Agents()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list agents: %w", err)
 	}
 	return slices.DeleteFunc(agents, func(agent models.Agent) bool { return !core.SeesAgent(actor, agent) }), nil
 }
@@ -51,7 +51,7 @@ func (s *Service) Agent(ctx context.Context, actor core.Actor, id string) (model
 func visibleAgent(store *models.TeamStore, actor core.Actor, id string) (models.Agent, error) {
 	agent, err := store.Agent(id)
 	if err != nil {
-		return models.Agent{}, err
+		return models.Agent{}, fmt.Errorf("load agent: %w", err)
 	}
 	if agent.Revoked != 0 || !core.SeesAgent(actor, agent) {
 		return models.Agent{}, models.ErrNotFound
@@ -79,7 +79,7 @@ func (s *Service) changeAgent(
 			return event, err
 		}
 		if err := tx.UpdateAgent(&agent); err != nil {
-			return event, err
+			return event, fmt.Errorf("update agent: %w", err)
 		}
 		return event, nil
 	})
@@ -115,7 +115,7 @@ func (spec AgentSpec) create(tx *models.TeamTx, agent *models.Agent) (event mode
 		return event, err
 	}
 	if err := tx.CreateAgent(agent); err != nil {
-		return event, err
+		return event, fmt.Errorf("create agent: %w", err)
 	}
 	return models.AdminEvent{Action: "agent.create", Subject: agent.Name, After: after}, nil
 }
@@ -185,7 +185,7 @@ func (s *Service) RevokeAgent(ctx context.Context, actor core.Actor, id string) 
 func revokeAgent(tx *models.TeamTx, agent *models.Agent) (models.AdminEvent, error) {
 	agent.Revoked = models.At(tx.Now)
 	if err := tx.VoidApprovals(agent.ID, "", "The agent was revoked."); err != nil {
-		return models.AdminEvent{}, err
+		return models.AdminEvent{}, fmt.Errorf("void approvals: %w", err)
 	}
 	return models.AdminEvent{Action: "agent.revoke", Subject: agent.Name, Before: agent.TokenHint}, nil
 }
@@ -223,7 +223,7 @@ func checkAgentName(tx *models.TeamTx, agent *models.Agent) error {
 	}
 	others, err := tx.Agents()
 	if err != nil {
-		return err
+		return fmt.Errorf("list agents: %w", err)
 	}
 	for _, other := range others {
 		if strings.EqualFold(other.Name, agent.Name) && other.MemberID != agent.MemberID {
@@ -252,7 +252,7 @@ func (spec AgentSpec) applyServers(tx *models.TeamTx, agent *models.Agent) error
 				return core.Invalidf("servers", "The team has no server %.60q.", slug)
 			}
 			if err != nil {
-				return err
+				return fmt.Errorf("load server: %w", err)
 			}
 			agent.ServerIDs = append(agent.ServerIDs, server.ID)
 		}
@@ -263,7 +263,7 @@ func (spec AgentSpec) applyServers(tx *models.TeamTx, agent *models.Agent) error
 func describeAgent(tx *models.TeamTx, agent models.Agent) (string, error) {
 	servers, err := tx.Servers()
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("list servers: %w", err)
 	}
 	facts := []string{agent.Name, "all servers"}
 	if !agent.AllServers {
@@ -302,7 +302,7 @@ func (s *Service) SetAgentMode(ctx context.Context, actor core.Actor, id string,
 func (s *Service) CreateAgentForClient(ctx context.Context, actor core.Actor, client clientconfig.Client) (models.Agent, string, error) {
 	agents, err := core.Read(ctx, s.store, actor).Agents()
 	if err != nil {
-		return models.Agent{}, "", err
+		return models.Agent{}, "", fmt.Errorf("list agents: %w", err)
 	}
 	name := freeName(agents, string(client), "-")
 	return s.CreateAgent(ctx, actor, AgentSpec{Name: &name})

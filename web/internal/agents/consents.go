@@ -36,7 +36,7 @@ var ErrGrantEnded = errors.New("The code or refresh token is unknown, spent, exp
 func (s *Service) SuggestAgentName(ctx context.Context, actor core.Actor, client string) (string, error) {
 	agents, err := core.Read(ctx, s.store, actor).Agents()
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("list agents: %w", err)
 	}
 	person, _, _ := strings.Cut(actor.Member.Email, "@")
 	return freeName(agents, fmt.Sprintf("%.45s (%.25s)", client, person), " "), nil
@@ -60,7 +60,7 @@ func (s *Service) GrantConsent(ctx context.Context, actor core.Actor, spec Agent
 		consent.CodeHash = token.Hash
 		consent.Expires = models.At(tx.Now.Add(codeLife))
 		if err := tx.CreateConsent(consent); err != nil {
-			return event, err
+			return event, fmt.Errorf("create consent: %w", err)
 		}
 		event.After += fmt.Sprintf(", for the OAuth client %q at %s", consent.Client.Name, consent.RedirectURI)
 		return event, nil
@@ -174,11 +174,11 @@ func (s *Service) turnConsent(ctx context.Context, found models.Consent, update 
 	err := s.store.Write(ctx, found.TeamID, func(tx *models.TeamTx) error {
 		consent, err := tx.Consent(found.AgentID)
 		if err != nil {
-			return err
+			return fmt.Errorf("load consent: %w", err)
 		}
 		agent, err := tx.Agent(found.AgentID)
 		if err != nil {
-			return err
+			return fmt.Errorf("load agent: %w", err)
 		}
 		if consent.Expires.Passed(tx.Now) || agent.Revoked != 0 || agent.Expires.Passed(tx.Now) {
 			return ErrGrantEnded
@@ -211,10 +211,10 @@ func (s *Service) EndConsent(ctx context.Context, consent models.Consent) error 
 func endConsent(tx *models.TeamTx, consent models.Consent, why string) error {
 	agent, err := tx.Agent(consent.AgentID)
 	if err != nil {
-		return err
+		return fmt.Errorf("load agent: %w", err)
 	}
 	if err := tx.DeleteConsent(consent.AgentID); err != nil {
-		return err
+		return fmt.Errorf("delete consent: %w", err)
 	}
 	if agent.Revoked != 0 {
 		return nil
@@ -224,7 +224,7 @@ func endConsent(tx *models.TeamTx, consent models.Consent, why string) error {
 		return err
 	}
 	if err := tx.UpdateAgent(&agent); err != nil {
-		return err
+		return fmt.Errorf("update agent: %w", err)
 	}
 	event.Actor = "Toolgate"
 	event.Via = "OAuth"
@@ -236,7 +236,7 @@ func endConsent(tx *models.TeamTx, consent models.Consent, why string) error {
 func (s *Service) EndLapsedConsents(ctx context.Context) error {
 	lapsed, err := s.store.LapsedConsents(ctx, lapsedPerTurn)
 	if err != nil {
-		return err
+		return fmt.Errorf("list lapsed consents: %w", err)
 	}
 	var failures []error
 	for _, consent := range lapsed {

@@ -44,11 +44,11 @@ func (s *Service) AlertChannels(ctx context.Context, actor core.Actor) ([]models
 	store := core.Read(ctx, s.store, actor)
 	channels, err := store.AlertChannels()
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("list channels: %w", err)
 	}
 	streams, err := store.AlertStreams()
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("list record streams: %w", err)
 	}
 	byChannel := map[string]models.AlertStream{}
 	for _, stream := range streams {
@@ -73,7 +73,7 @@ func (s *Service) CreateAlertChannel(ctx context.Context, actor core.Actor, spec
 	err = core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		existing, err := tx.AlertChannels()
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("list channels: %w", err)
 		}
 		switch {
 		case len(existing) >= maxChannels:
@@ -122,7 +122,7 @@ func (s *Service) RotateAlertSecret(ctx context.Context, actor core.Actor, id st
 		target.OldExpires = models.At(tx.Now.Add(oldSecretsGrace))
 		target.Secret = secret
 		if err := tx.PutAlertChannel(&channel, target); err != nil {
-			return event, err
+			return event, fmt.Errorf("store channel: %w", err)
 		}
 		return models.AdminEvent{Action: "alert_channel.rotate", Subject: channel.Name}, nil
 	}
@@ -137,14 +137,14 @@ func (s *Service) DeleteAlertChannel(ctx context.Context, actor core.Actor, id s
 	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		channel, err := tx.AlertChannel(id)
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("load channel: %w", err)
 		}
 		members, err := tx.Members()
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("list members: %w", err)
 		}
 		if err := tx.DeleteAlertChannel(id); err != nil {
-			return event, err
+			return event, fmt.Errorf("delete channel: %w", err)
 		}
 		return models.AdminEvent{Action: "alert_channel.delete", Subject: channel.Name, Before: describeChannel(channel, members)}, nil
 	})
@@ -159,11 +159,11 @@ func (s *Service) changeChannel(
 	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		channel, err := tx.AlertChannel(id)
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("load channel: %w", err)
 		}
 		target, err := s.store.AlertTarget(channel)
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("unseal the channel's target: %w", err)
 		}
 		return apply(tx, channel, target)
 	})
@@ -179,7 +179,7 @@ func (s *Service) putChannel(
 ) (event models.AdminEvent, err error) {
 	members, err := tx.Members()
 	if err != nil {
-		return event, err
+		return event, fmt.Errorf("list members: %w", err)
 	}
 	before := describeChannel(*channel, members)
 	oldURL := target.URL
@@ -208,7 +208,7 @@ func (s *Service) putChannel(
 		event.Action = "alert_channel.update"
 	}
 	if err := tx.PutAlertChannel(channel, target); err != nil {
-		return event, err
+		return event, fmt.Errorf("store channel: %w", err)
 	}
 	return event, nil
 }

@@ -2,6 +2,7 @@ package alertchannels
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"toolgate/models"
@@ -37,7 +38,7 @@ func (s *Service) AlertDeliveries(
 	}
 	deliveries, err = core.Read(ctx, s.store, actor).AlertDeliveries(filter.ChannelID, filter.Status, filter.Before, filter.Limit+1)
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, fmt.Errorf("list deliveries: %w", err)
 	}
 	if len(deliveries) <= filter.Limit {
 		return deliveries, 0, nil
@@ -54,7 +55,7 @@ func (s *Service) TestAlertChannel(ctx context.Context, actor core.Actor, id str
 	return s.engine.Test(ctx, actor.Team, channel, func(delivery models.AlertDelivery) error {
 		return s.sendManually(ctx, actor, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 			if err := tx.EnqueueAlert(delivery); err != nil {
-				return event, err
+				return event, fmt.Errorf("queue alert: %w", err)
 			}
 			return models.AdminEvent{Action: "alert_channel.test", Subject: channel.Name}, nil
 		})
@@ -66,14 +67,14 @@ func (s *Service) RetryAlertDelivery(ctx context.Context, actor core.Actor, id s
 	return s.sendManually(ctx, actor, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		delivery, err := tx.AlertDelivery(id)
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("load delivery: %w", err)
 		}
 		channel, err := liveChannel(tx, delivery.ChannelID)
 		if err != nil {
 			return event, err
 		}
 		if err := tx.RetryAlertDelivery(id); err != nil {
-			return event, err
+			return event, fmt.Errorf("retry delivery: %w", err)
 		}
 		return models.AdminEvent{Action: "alert_delivery.retry", Subject: channel.Name + ": " + delivery.Title}, nil
 	})
@@ -90,7 +91,7 @@ func (s *Service) RetryAlertStream(ctx context.Context, actor core.Actor, id str
 			return event, core.Invalidf("", "This channel does not stream records.")
 		}
 		if err := tx.RetryAlertStream(id); err != nil {
-			return event, err
+			return event, fmt.Errorf("retry record stream: %w", err)
 		}
 		return models.AdminEvent{Action: "alert_stream.retry", Subject: channel.Name}, nil
 	})
@@ -99,7 +100,7 @@ func (s *Service) RetryAlertStream(ctx context.Context, actor core.Actor, id str
 func liveChannel(tx *models.TeamTx, id string) (models.AlertChannel, error) {
 	channel, err := tx.AlertChannel(id)
 	if err != nil {
-		return channel, err
+		return channel, fmt.Errorf("load channel: %w", err)
 	}
 	if channel.Paused {
 		return channel, &core.Error{Kind: core.Conflict, Message: "The channel is paused. Resume it first."}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -28,18 +29,18 @@ func (s *Service) ActorForKey(ctx context.Context, secret string) (core.Actor, e
 	store := s.store.Team(ctx, key.TeamID)
 	team, err := store.Info()
 	if err != nil {
-		return core.Actor{}, err
+		return core.Actor{}, fmt.Errorf("load team: %w", err)
 	}
 	member, err := store.Member(key.MemberID)
 	if err != nil {
-		return core.Actor{}, err
+		return core.Actor{}, fmt.Errorf("load member: %w", err)
 	}
 	actor := core.Actor{Team: team, Member: member, Key: &key, Via: "API key " + key.Name + " (" + key.TokenHint + ")"}
 	if err := actor.Require(models.SeeTeam); err != nil {
 		return core.Actor{}, err
 	}
 	if err := s.store.NoteAPIKeyUsed(ctx, key); err != nil {
-		return core.Actor{}, err
+		return core.Actor{}, fmt.Errorf("note the key's use: %w", err)
 	}
 	return core.HideClosedServers(ctx, s.store, actor)
 }
@@ -56,7 +57,7 @@ func (s *Service) validKey(ctx context.Context, secret string) (models.APIKey, e
 		return refuse("Send a valid API key as Authorization: Bearer <key>. Keys are made in the team's settings.")
 	}
 	if err != nil {
-		return models.APIKey{}, err
+		return models.APIKey{}, fmt.Errorf("load API key: %w", err)
 	}
 	if key.Expires.Passed(s.store.Now()) {
 		return refuse("This API key expired at " + key.Expires.Time().Format(time.RFC3339) + ". Make a new one in the team's settings.")
@@ -73,7 +74,7 @@ func handlesKey(actor core.Actor, key models.APIKey) bool {
 func (s *Service) APIKeys(ctx context.Context, actor core.Actor) ([]models.APIKey, error) {
 	keys, err := core.Read(ctx, s.store, actor).APIKeys()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list API keys: %w", err)
 	}
 	return slices.DeleteFunc(keys, func(key models.APIKey) bool { return !handlesKey(actor, key) }), nil
 }
@@ -88,7 +89,7 @@ func (s *Service) CreateAPIKey(ctx context.Context, actor core.Actor, spec KeySp
 		key.TokenHash = token.Hash
 		key.TokenHint = token.Hint
 		if err := tx.CreateAPIKey(&key); err != nil {
-			return event, err
+			return event, fmt.Errorf("create API key: %w", err)
 		}
 		event = models.AdminEvent{Action: "api_key.create", Subject: key.Name, After: token.Hint + ", " + string(key.Role)}
 		if key.Expires != 0 {
@@ -136,13 +137,13 @@ func (s *Service) RevokeAPIKey(ctx context.Context, actor core.Actor, id string)
 	return core.Change(ctx, s.store, actor, models.SeeTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		key, err := tx.APIKey(id)
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("load API key: %w", err)
 		}
 		if !handlesKey(actor, key) {
 			return event, models.ErrNotFound
 		}
 		if err := tx.DeleteAPIKey(id); err != nil {
-			return event, err
+			return event, fmt.Errorf("delete API key: %w", err)
 		}
 		return models.AdminEvent{Action: "api_key.revoke", Subject: key.Name, Before: key.TokenHint}, nil
 	})

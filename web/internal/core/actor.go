@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"fmt"
 
 	"toolgate/models"
 )
@@ -61,7 +62,7 @@ func HideClosedServers(ctx context.Context, store *models.Store, actor Actor) (A
 	}
 	serverGroups, err := store.Team(ctx, actor.Team.ID).ServerGroups()
 	if err != nil {
-		return Actor{}, err
+		return Actor{}, fmt.Errorf("list server groups: %w", err)
 	}
 	actor.hiddenServers = serverGroups.ClosedTo(actor.Member.Groups)
 	return actor, nil

@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"fmt"
 
 	"toolgate/models"
 )
@@ -28,7 +29,7 @@ func Change(
 		// The member may have been suspended or demoted since the request came in.
 		member, err := tx.Member(actor.Member.ID)
 		if err != nil {
-			return err
+			return fmt.Errorf("load member: %w", err)
 		}
 		current := Actor{Member: member}
 		if err := current.Require(permission); err != nil {
@@ -59,7 +60,7 @@ func ChangeServer(
 	return Change(ctx, store, actor, permission, func(tx *models.TeamTx) (models.AdminEvent, error) {
 		server, err := tx.ServerBySlug(slug)
 		if err != nil {
-			return models.AdminEvent{}, err
+			return models.AdminEvent{}, fmt.Errorf("load server: %w", err)
 		}
 		return apply(tx, server)
 	})
@@ -69,11 +70,11 @@ func ChangeServer(
 func ToolAndServer(store *models.TeamStore, id string) (models.Tool, models.Server, error) {
 	tool, err := store.Tool(id)
 	if err != nil {
-		return models.Tool{}, models.Server{}, err
+		return models.Tool{}, models.Server{}, fmt.Errorf("load tool: %w", err)
 	}
 	server, err := store.Server(tool.ServerID)
 	if err != nil {
-		return models.Tool{}, models.Server{}, err
+		return models.Tool{}, models.Server{}, fmt.Errorf("load server: %w", err)
 	}
 	return tool, server, nil
 }

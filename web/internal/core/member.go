@@ -11,10 +11,10 @@ import (
 func EndAccess(tx *models.TeamTx, member models.Member, why string) (string, error) {
 	had, err := tx.AccessOf(member)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("list the member's access: %w", err)
 	}
 	if err := tx.EndAccess(member, why); err != nil {
-		return "", err
+		return "", fmt.Errorf("end the member's access: %w", err)
 	}
 	return fmt.Sprintf("keys %d, agents %d, connections %d, invitations %d, grants %d",
 		len(had.Keys), len(had.Agents), len(had.Connections), len(had.Invitations), len(had.Grants)), nil

@@ -1,6 +1,10 @@
 package core
 
-import "toolgate/models"
+import (
+	"fmt"
+
+	"toolgate/models"
+)
 
 // ModeTarget is the team, server or agent whose mode changes. With neither id it is the team.
 type ModeTarget struct {
@@ -21,7 +25,7 @@ func ChangeMode(tx *models.TeamTx, target ModeTarget, mode models.Mode, save fun
 	if mode != models.Active {
 		how := map[models.Mode]string{models.Paused: "paused", models.ReadOnly: "made read-only"}[mode]
 		if err := tx.VoidApprovals(target.AgentID, target.ServerID, "The "+target.Kind+" was "+how+"."); err != nil {
-			return event, err
+			return event, fmt.Errorf("void approvals: %w", err)
 		}
 	}
 	if err := save(); err != nil {

@@ -26,11 +26,11 @@ func (s *Service) LimitUse(ctx context.Context, actor core.Actor, tool models.To
 	}
 	agents, err := store.Agents()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list agents: %w", err)
 	}
 	recent, err := store.Records(models.RecordFilter{Server: server.Slug, Tool: tool.Name, Limit: sessionsLookBack})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list records: %w", err)
 	}
 	counters := s.newCounterReader(store)
 	var uses []models.LimitUse
@@ -83,7 +83,7 @@ func (r counterReader) read(limit policy.Limit, serverID string, agent models.Ag
 	r.seen[key+limit.Max.String()] = true
 	window, err := r.store.Window(key)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read counter: %w", err)
 	}
 	use := &models.LimitUse{
 		Limit:   limit,

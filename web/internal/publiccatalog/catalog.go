@@ -53,11 +53,11 @@ func (s *Service) CatalogRecord(ctx context.Context, id string) (models.CatalogE
 	}
 	tools, err := s.store.CatalogToolSummaries(ctx, id)
 	if err != nil {
-		return models.CatalogEntry{}, nil, err
+		return models.CatalogEntry{}, nil, fmt.Errorf("list catalogue tools: %w", err)
 	}
 	history, err := s.store.CatalogHistory(ctx, id, catalogHistory)
 	if err != nil {
-		return models.CatalogEntry{}, nil, err
+		return models.CatalogEntry{}, nil, fmt.Errorf("list the server's changes: %w", err)
 	}
 	return models.CatalogEntry{Server: server, Tools: tools}, history, nil
 }
@@ -87,11 +87,11 @@ type CatalogPage struct {
 func (s *Service) CatalogRecords(ctx context.Context, afterID string, limit int) (CatalogPage, error) {
 	head, err := s.store.CatalogHead(ctx)
 	if err != nil {
-		return CatalogPage{}, err
+		return CatalogPage{}, fmt.Errorf("read the catalogue's last change: %w", err)
 	}
 	servers, err := s.store.CatalogServersAfter(ctx, afterID, limit+1)
 	if err != nil {
-		return CatalogPage{}, err
+		return CatalogPage{}, fmt.Errorf("list catalogue servers: %w", err)
 	}
 	page := CatalogPage{Head: head}
 	toolCount := 0
@@ -102,7 +102,7 @@ func (s *Service) CatalogRecords(ctx context.Context, afterID string, limit int)
 		}
 		tools, err := s.store.CatalogTools(ctx, server.ID)
 		if err != nil {
-			return CatalogPage{}, err
+			return CatalogPage{}, fmt.Errorf("list catalogue tools: %w", err)
 		}
 		page.Entries = append(page.Entries, models.CatalogEntry{Server: server, Tools: tools})
 		toolCount += len(tools)
@@ -120,7 +120,7 @@ type CatalogNews struct {
 func (s *Service) CatalogChanges(ctx context.Context, after int64, limit int) (items []CatalogNews, more bool, err error) {
 	head, err := s.store.CatalogHead(ctx)
 	if err != nil {
-		return nil, false, err
+		return nil, false, fmt.Errorf("read the catalogue's last change: %w", err)
 	}
 	if after > head {
 		return nil, false, core.Invalidf("cursor",
@@ -128,7 +128,7 @@ func (s *Service) CatalogChanges(ctx context.Context, after int64, limit int) (i
 	}
 	changes, err := s.store.CatalogChangesAfter(ctx, after, limit+1)
 	if err != nil {
-		return nil, false, err
+		return nil, false, fmt.Errorf("list catalogue changes: %w", err)
 	}
 	toolCount := 0
 	for _, change := range changes {
@@ -158,7 +158,7 @@ func (s *Service) currentEntry(ctx context.Context, change models.CatalogChange)
 	}
 	tools, err := s.store.CatalogTools(ctx, server.ID)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list catalogue tools: %w", err)
 	}
 	return &models.CatalogEntry{Server: server, Tools: tools}, nil
 }

@@ -67,7 +67,7 @@ func (s *Service) reviewPlan(ctx context.Context, team models.Team) (err error) 
 			return fmt.Errorf("apply the plan's history limit: %w", err)
 		}
 		if team, err = store.Info(); err != nil {
-			return err
+			return fmt.Errorf("load team: %w", err)
 		}
 	}
 	if !s.mail.CanSend() {
@@ -87,7 +87,7 @@ func (s *Service) mailWarnings(ctx context.Context, team models.Team, warnings [
 	}
 	members, err := s.store.Team(ctx, team.ID).Members()
 	if err != nil {
-		return err
+		return fmt.Errorf("list members: %w", err)
 	}
 	link := s.mail.Origin(ctx) + billingPath(team)
 	var failures []error

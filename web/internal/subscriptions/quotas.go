@@ -42,7 +42,7 @@ func (q *Quotas) check(tx *models.TeamTx, meterOf func(billing.Standing) billing
 	}
 	team, err := tx.Info()
 	if err != nil {
-		return err
+		return fmt.Errorf("load team: %w", err)
 	}
 	standing, err := q.biller.Plans.Standing(&tx.TeamStore, team, tx.Now)
 	if err != nil {
@@ -76,7 +76,7 @@ func (q *Quotas) CheckMemberQuota(tx *models.TeamTx, invited int) error {
 func (q *Quotas) CheckInvitationQuota(tx *models.TeamTx, email string) error {
 	invitations, err := tx.Invitations()
 	if err != nil {
-		return err
+		return fmt.Errorf("list invitations: %w", err)
 	}
 	others := slices.DeleteFunc(invitations, func(other models.Invitation) bool { return other.Email == email })
 	return q.CheckMemberQuota(tx, len(others))

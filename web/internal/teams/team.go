@@ -19,7 +19,7 @@ type TeamSpec struct {
 func (s *Service) UpdateTeam(ctx context.Context, actor core.Actor, spec TeamSpec) (team models.Team, err error) {
 	err = core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		if team, err = tx.Info(); err != nil {
-			return event, err
+			return event, fmt.Errorf("load team: %w", err)
 		}
 		before := describeTeam(team)
 		if spec.Name != nil {
@@ -35,7 +35,7 @@ func (s *Service) UpdateTeam(ctx context.Context, actor core.Actor, spec TeamSpe
 			return event, nil
 		}
 		if err := tx.UpdateTeam(team); err != nil {
-			return event, err
+			return event, fmt.Errorf("update team: %w", err)
 		}
 		return models.AdminEvent{Action: "team.update", Subject: team.Slug, Before: before, After: after}, nil
 	})
@@ -72,7 +72,7 @@ func (s *Service) SetTeamMode(ctx context.Context, actor core.Actor, mode models
 	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		team, err := tx.Info()
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("load team: %w", err)
 		}
 		target := core.ModeTarget{Kind: "team", Name: team.Name, Was: team.Mode}
 		return core.ChangeMode(tx, target, mode, func() error { return tx.SetTeamMode(mode) })

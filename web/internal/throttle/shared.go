@@ -3,6 +3,7 @@ package throttle
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"toolgate/models"
@@ -20,7 +21,7 @@ func Attempt(ctx context.Context, store *models.Store, allowances ...Allowance) 
 	for _, allowance := range allowances {
 		wait, err := store.TakeAttempt(ctx, allowance.Name, allowance.Limit, allowance.Span)
 		if err != nil {
-			return err
+			return fmt.Errorf("count attempt: %w", err)
 		}
 		if wait > 0 {
 			return throttled(wait)

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ import (
 func (s *Service) RiskRecord(ctx context.Context, actor core.Actor, server models.Server) (risk.Record, error) {
 	tools, err := core.Read(ctx, s.store, actor).Tools(server.ID)
 	if err != nil {
-		return risk.Record{}, err
+		return risk.Record{}, fmt.Errorf("list tools: %w", err)
 	}
 	subject := risk.Subject{
 		Name:         server.Profile.Name,
@@ -34,7 +35,7 @@ func (s *Service) RiskRecord(ctx context.Context, actor core.Actor, server model
 	subject.Tokens = risk.Tokens(definitions)
 	if server.DisplayURL != "" {
 		if subject.RegistryName, err = s.store.RegistryNameByURL(ctx, server.DisplayURL); err != nil {
-			return risk.Record{}, err
+			return risk.Record{}, fmt.Errorf("look up registry name: %w", err)
 		}
 	}
 	return risk.Describe(subject), nil
@@ -59,7 +60,7 @@ func (s *Service) SearchTools(ctx context.Context, actor core.Actor, query url.V
 	if slug := query.Get("server"); slug != "" {
 		server, err := store.ServerBySlug(slug)
 		if err != nil {
-			return nil, 0, err
+			return nil, 0, fmt.Errorf("load server: %w", err)
 		}
 		filter.ServerID = server.ID
 	}

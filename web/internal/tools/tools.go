@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"toolgate/models"
@@ -49,7 +50,7 @@ func (s *Service) SetToolPinned(ctx context.Context, actor core.Actor, id string
 			action = "tool.unpin"
 		}
 		if err := tx.UpdateTool(&tool); err != nil {
-			return event, err
+			return event, fmt.Errorf("update tool: %w", err)
 		}
 		return models.AdminEvent{Action: action, Subject: server.Slug + " " + tool.Name}, nil
 	})
@@ -77,7 +78,7 @@ func (s *Service) OverrideCategory(ctx context.Context, actor core.Actor, id str
 		tool.OverrideCategory = category
 		tool.OverrideNote = note
 		if err := tx.UpdateTool(&tool); err != nil {
-			return event, err
+			return event, fmt.Errorf("update tool: %w", err)
 		}
 		after := strings.TrimSuffix(string(tool.Category)+": "+note, ": ")
 		return models.AdminEvent{Action: "tool.override", Subject: server.Slug + " " + tool.Name, Before: before, After: after}, nil

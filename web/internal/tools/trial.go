@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -79,7 +80,7 @@ func (s *Service) dashboardAgent(ctx context.Context, actor core.Actor) (models.
 func (s *Service) mayCall(ctx context.Context, actor core.Actor, server models.Server) error {
 	serverGroups, err := core.Read(ctx, s.store, actor).ServerGroups()
 	if err != nil {
-		return err
+		return fmt.Errorf("list server groups: %w", err)
 	}
 	if !slices.Contains(serverGroups.ClosedTo(actor.Member.Groups), server.ID) {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -68,7 +69,7 @@ func (s *Service) SignUp(ctx context.Context, account NewAccount, address string
 		return core.Actor{}, errAccountExists
 	}
 	if err != nil {
-		return core.Actor{}, err
+		return core.Actor{}, fmt.Errorf("create account: %w", err)
 	}
 	s.quotas.StartPlan(ctx, team.ID)
 	s.mail.SendLater(ctx, func(ctx context.Context) error { return s.SendVerification(ctx, member.UserID) })
@@ -88,20 +89,20 @@ func (s *Service) User(ctx context.Context, userID string) (models.User, error) 
 // Account returns all that a user's own page shows.
 func (s *Service) Account(ctx context.Context, userID string) (account models.Account, err error) {
 	if account.User, err = s.store.User(ctx, userID); err != nil {
-		return account, err
+		return account, fmt.Errorf("load user: %w", err)
 	}
 	if account.Teams, err = s.store.Memberships(ctx, userID); err != nil {
-		return account, err
+		return account, fmt.Errorf("list memberships: %w", err)
 	}
 	if account.SignIns, err = s.store.SignIns(ctx, userID); err != nil {
-		return account, err
+		return account, fmt.Errorf("list sign-ins: %w", err)
 	}
 	if account.RecoveryCodes, err = s.store.RecoveryCodesLeft(ctx, userID); err != nil {
-		return account, err
+		return account, fmt.Errorf("count recovery codes: %w", err)
 	}
 	if provider := s.settings.SSO(); provider != nil {
 		if account.Linked, err = s.store.HasIdentity(ctx, userID, provider.Issuer); err != nil {
-			return account, err
+			return account, fmt.Errorf("look up linked identity: %w", err)
 		}
 	}
 	if account.Invitations, err = s.ownInvitations(ctx, account.User); err != nil {
@@ -116,7 +117,7 @@ func (s *Service) Account(ctx context.Context, userID string) (account models.Ac
 func (s *Service) confirmUser(ctx context.Context, signIn models.SignIn, field, password string) (models.User, error) {
 	user, err := s.store.User(ctx, signIn.UserID)
 	if err != nil {
-		return user, err
+		return user, fmt.Errorf("load user: %w", err)
 	}
 	if user.PasswordHash == "" {
 		if s.store.Now().Sub(signIn.Created.Time()) > freshSignIn {
@@ -166,7 +167,7 @@ func (s *Service) writeChecked(ctx context.Context, checked models.User, change 
 func replacePassword(tx *models.UserTx, hash, keptSignIn string) error {
 	tx.User.PasswordHash = hash
 	if err := tx.DropTokens(models.ResetPassword); err != nil {
-		return err
+		return fmt.Errorf("delete tokens: %w", err)
 	}
 	return tx.RevokeSignIns(keptSignIn)
 }
@@ -194,7 +195,7 @@ func (r OperatorReset) Apply(ctx context.Context, store *models.Store) (models.U
 		}
 		if r.RemoveTOTP {
 			if err := tx.RemoveTOTP(); err != nil {
-				return err
+				return fmt.Errorf("remove authenticator: %w", err)
 			}
 		}
 		if r.UnlinkSSO {

@@ -23,7 +23,7 @@ func (s *Service) InvitationByToken(ctx context.Context, secret string) (models.
 	}
 	team, err := s.store.Team(ctx, invitation.TeamID).Info()
 	if err != nil {
-		return invitation, models.Team{}, err
+		return invitation, models.Team{}, fmt.Errorf("load team: %w", err)
 	}
 	return invitation, team, nil
 }
@@ -36,7 +36,7 @@ func (s *Service) AcceptInvitation(ctx context.Context, userID, secret string) (
 	}
 	user, err := s.store.User(ctx, userID)
 	if err != nil {
-		return team, err
+		return team, fmt.Errorf("load user: %w", err)
 	}
 	if user.Email != invitation.Email {
 		message := fmt.Sprintf("This invitation is for %s, and you are signed in as %s.", invitation.Email, user.Email)
@@ -65,7 +65,7 @@ func (s *Service) ownInvitations(ctx context.Context, user models.User) ([]model
 func (s *Service) AcceptOwnInvitation(ctx context.Context, userID, id string) (models.Team, error) {
 	user, err := s.store.User(ctx, userID)
 	if err != nil {
-		return models.Team{}, err
+		return models.Team{}, fmt.Errorf("load user: %w", err)
 	}
 	invitations, err := s.ownInvitations(ctx, user)
 	if err != nil {
@@ -113,7 +113,7 @@ func (s *Service) join(ctx context.Context, invitation models.Invitation, user *
 		}
 		if user.ID == "" {
 			if err := tx.CreateUser(user); err != nil {
-				return err
+				return fmt.Errorf("create user: %w", err)
 			}
 		}
 		return s.addMember(tx, *user, invitation)
@@ -127,7 +127,7 @@ func (s *Service) addMember(tx *models.TeamTx, user models.User, invitation mode
 		return err
 	}
 	if err := tx.CreateMember(&member); err != nil {
-		return err
+		return fmt.Errorf("create member: %w", err)
 	}
 	return tx.LogAdminEvent(models.AdminEvent{Actor: user.Email, Via: "invitation from " + invitation.InvitedBy,
 		Action: "member.join", Subject: user.Email, After: core.DescribeMembership(member.Role, member.Groups)})

@@ -58,7 +58,7 @@ func (s *Service) tell(ctx context.Context, user models.User, news string) {
 func (s *Service) SendVerification(ctx context.Context, userID string) error {
 	user, err := s.store.User(ctx, userID)
 	if err != nil {
-		return err
+		return fmt.Errorf("load user: %w", err)
 	}
 	if user.Verified != 0 {
 		return &core.Error{Kind: core.Conflict, Message: "Your address is already confirmed."}
@@ -177,14 +177,14 @@ func (s *Service) ResetPassword(ctx context.Context, secret, password string) (m
 func (s *Service) evictMaker(ctx context.Context, user models.User) error {
 	memberships, err := s.store.Memberships(ctx, user.ID)
 	if err != nil {
-		return err
+		return fmt.Errorf("list memberships: %w", err)
 	}
 	var failures []error
 	for _, membership := range memberships {
 		err := s.store.Write(ctx, membership.TeamID, func(tx *models.TeamTx) error {
 			member, err := tx.Member(membership.MemberID)
 			if err != nil {
-				return err
+				return fmt.Errorf("load member: %w", err)
 			}
 			ended, err := core.EndAccess(tx, member, "The agent's account was reset.")
 			if err != nil {

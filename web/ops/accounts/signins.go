@@ -55,7 +55,7 @@ type Browser struct{ Address, UserAgent string }
 func (b Browser) signIn(tx *models.UserTx) (models.SignIn, error) {
 	signIn := models.SignIn{Address: b.Address, Browser: b.UserAgent, Expires: models.At(tx.Now.Time().Add(signInLife))}
 	if err := tx.CreateSignIn(&signIn); err != nil {
-		return models.SignIn{}, err
+		return models.SignIn{}, fmt.Errorf("create sign-in: %w", err)
 	}
 	return signIn, nil
 }
@@ -95,10 +95,10 @@ func (s *Service) FinishSignIn(ctx context.Context, challenge, code string, from
 func (s *Service) SignIn(ctx context.Context, id string) (models.SignIn, error) {
 	signIn, err := s.store.LiveSignIn(ctx, id)
 	if err != nil {
-		return signIn, err
+		return signIn, fmt.Errorf("load sign-in: %w", err)
 	}
 	if err := s.store.NoteSignInUsed(ctx, signIn); err != nil {
-		return signIn, err
+		return signIn, fmt.Errorf("note the sign-in's use: %w", err)
 	}
 	return signIn, nil
 }

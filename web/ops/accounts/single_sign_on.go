@@ -34,7 +34,7 @@ func (s *Service) UserForPerson(ctx context.Context, person sso.Person, address 
 		return s.signUpPerson(ctx, person, email, address)
 	}
 	if err != nil {
-		return user, err
+		return user, fmt.Errorf("load user: %w", err)
 	}
 	if user.Verified == 0 {
 		return user, ErrPasswordFirst
@@ -64,7 +64,7 @@ func (s *Service) LinkPerson(ctx context.Context, userID string, person sso.Pers
 	}
 	user, err := s.store.User(ctx, userID)
 	if err != nil {
-		return err
+		return fmt.Errorf("load user: %w", err)
 	}
 	if user.Email != email {
 		return nil
@@ -92,7 +92,7 @@ func (s *Service) LinkPerson(ctx context.Context, userID string, person sso.Pers
 func (s *Service) signUpPerson(ctx context.Context, person sso.Person, email, address string) (models.User, error) {
 	invitations, err := s.store.InvitationsTo(ctx, email)
 	if err != nil {
-		return models.User{}, err
+		return models.User{}, fmt.Errorf("list invitations: %w", err)
 	}
 	invited := len(invitations) > 0
 	if !invited && !s.settings.SignUpOpen() {
@@ -103,7 +103,7 @@ func (s *Service) signUpPerson(ctx context.Context, person sso.Person, email, ad
 	}
 	user, err := s.store.CreateLinkedUser(ctx, email, person.Issuer, person.Subject)
 	if err != nil {
-		return models.User{}, err
+		return models.User{}, fmt.Errorf("create account: %w", err)
 	}
 	if invited {
 		return user, nil

@@ -2,6 +2,7 @@ package accounts
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"toolgate/models"
@@ -24,11 +25,11 @@ func (s *Service) mayCreateTeam(memberships []models.Membership) bool {
 func (s *Service) CreateTeam(ctx context.Context, userID, name, address string) (models.Team, error) {
 	user, err := s.store.User(ctx, userID)
 	if err != nil {
-		return models.Team{}, err
+		return models.Team{}, fmt.Errorf("load user: %w", err)
 	}
 	memberships, err := s.store.Memberships(ctx, userID)
 	if err != nil {
-		return models.Team{}, err
+		return models.Team{}, fmt.Errorf("list memberships: %w", err)
 	}
 	if name, err = core.CleanName("The team's name", name); err != nil {
 		return models.Team{}, err
@@ -48,7 +49,7 @@ func (s *Service) CreateTeam(ctx context.Context, userID, name, address string) 
 func (s *Service) foundTeam(ctx context.Context, user models.User, name string) (models.Team, error) {
 	team, err := s.store.CreateTeam(ctx, user, name, core.SlugOf(name, "team"))
 	if err != nil {
-		return models.Team{}, err
+		return models.Team{}, fmt.Errorf("create team: %w", err)
 	}
 	s.quotas.StartPlan(ctx, team.ID)
 	return team, nil

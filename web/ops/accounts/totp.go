@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base32"
+	"fmt"
 	"net/url"
 	"strings"
 	"time"
@@ -44,7 +45,7 @@ func (s *Service) BeginTOTP(ctx context.Context, signIn models.SignIn, password 
 		}
 		tx.SetTOTPSecret(base32.StdEncoding.EncodeToString(secret))
 		if err := tx.DropTokens(models.TOTPSetup); err != nil {
-			return err
+			return fmt.Errorf("delete tokens: %w", err)
 		}
 		return tx.AddToken(models.TOTPSetup, signIn.ID, time.Hour)
 	})
@@ -59,7 +60,7 @@ func (s *Service) PendingTOTP(ctx context.Context, signIn models.SignIn) (secret
 		return "", "", core.IfMissing(err, errNoTOTPSetup)
 	}
 	if secret, err = s.store.TOTPSecret(user); err != nil {
-		return "", "", err
+		return "", "", fmt.Errorf("unseal TOTP secret: %w", err)
 	}
 	query := url.Values{"secret": {secret}, "issuer": {"Toolgate"}}
 	address := url.URL{Scheme: "otpauth", Host: "totp", Path: "/Toolgate:" + user.Email, RawQuery: query.Encode()}
@@ -149,7 +150,7 @@ func (s *Service) spendCode(tx *models.UserTx, code string) error {
 	}
 	secret, err := s.store.TOTPSecret(tx.User)
 	if err != nil {
-		return err
+		return fmt.Errorf("unseal TOTP secret: %w", err)
 	}
 	// One step either way allows for a phone's clock and for slow typing.
 	now := tx.Now.Time().Unix() / totpPeriodSeconds
@@ -169,13 +170,13 @@ func plainCode(typed string) string {
 // renewRecoveryCodes makes codes of 80 random bits, for which a fast hash is enough.
 func renewRecoveryCodes(tx *models.UserTx) ([]string, error) {
 	if err := tx.DropTokens(models.RecoveryCode); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("delete tokens: %w", err)
 	}
 	var codes []string
 	for range recoveryCodes {
 		code := strings.ToLower(rand.Text()[:16])
 		if err := tx.AddToken(models.RecoveryCode, code, 0); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("store token: %w", err)
 		}
 		codes = append(codes, code[:4]+"-"+code[4:8]+"-"+code[8:12]+"-"+code[12:])
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -35,7 +36,7 @@ func connectionEvent(team models.Team, server models.Server, connection models.C
 func (s *search) findDeadConnections() error {
 	connections, err := s.store.Connections()
 	if err != nil {
-		return err
+		return fmt.Errorf("list connections: %w", err)
 	}
 	reported := s.memory.Dead
 	s.memory.Dead = nil
@@ -58,11 +59,11 @@ func (s *search) findDeadConnections() error {
 func (s *search) addDeadConnection(connection models.Connection) error {
 	server, err := s.store.Server(connection.ServerID)
 	if err != nil {
-		return err
+		return fmt.Errorf("load server: %w", err)
 	}
 	owner, err := s.store.Member(connection.MemberID)
 	if err != nil {
-		return err
+		return fmt.Errorf("load member: %w", err)
 	}
 	s.events = append(s.events, connectionEvent(s.team, server, connection, owner.Email))
 	return nil
@@ -87,19 +88,19 @@ func (e *Engine) TellOwners(ctx context.Context) error {
 func (e *Engine) tellOwner(ctx context.Context, store *models.TeamStore, connection models.Connection) error {
 	team, err := store.Info()
 	if err != nil {
-		return err
+		return fmt.Errorf("load team: %w", err)
 	}
 	server, err := store.Server(connection.ServerID)
 	if err != nil {
-		return err
+		return fmt.Errorf("load server: %w", err)
 	}
 	members, err := store.Members()
 	if err != nil {
-		return err
+		return fmt.Errorf("list members: %w", err)
 	}
 	client, err := e.Store.OAuthApp(server)
 	if err != nil {
-		return err
+		return fmt.Errorf("unseal OAuth client: %w", err)
 	}
 	recipients := whoCanReconnect(connection, members)
 	if len(recipients) == 0 {

@@ -34,7 +34,7 @@ func (e *Engine) sendEmail(ctx context.Context, channel models.AlertChannel, id 
 	store := e.Store.Team(ctx, channel.TeamID)
 	members, err := store.Members()
 	if err != nil {
-		return err
+		return fmt.Errorf("list members: %w", err)
 	}
 	// Anyone can sign up under a stranger's address, and must not be able to flood it.
 	active := slices.DeleteFunc(members, func(m models.Member) bool { return m.Suspended != 0 || m.Verified == 0 })
@@ -47,7 +47,7 @@ func (e *Engine) sendEmail(ctx context.Context, channel models.AlertChannel, id 
 	}
 	allowed, err := store.TakeMailAllowance(mailsPerHour)
 	if err != nil {
-		return err
+		return fmt.Errorf("count mail: %w", err)
 	}
 	if !allowed {
 		now := e.Store.Now()

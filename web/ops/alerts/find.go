@@ -49,7 +49,7 @@ type search struct {
 func (e *Engine) Find(ctx context.Context) error {
 	watches, err := e.Store.StirredAlertWatches(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("list teams to search for alerts: %w", err)
 	}
 	// One team's failure stops no other search, and each is reported.
 	failures := make([]error, len(watches))
@@ -70,11 +70,11 @@ func (e *Engine) search(ctx context.Context, watch models.AlertWatch) error {
 	// The team's row is read first, so that whatever changes later causes another search.
 	team, err := store.Info()
 	if err != nil {
-		return err
+		return fmt.Errorf("load team: %w", err)
 	}
 	channels, err := store.AlertChannels()
 	if err != nil {
-		return err
+		return fmt.Errorf("list channels: %w", err)
 	}
 	s := &search{
 		store:   store,
@@ -160,7 +160,7 @@ func (s *search) wakeAt(at time.Time) {
 func (s *search) findApprovals() error {
 	approvals, err := s.store.ApprovalsRaised(s.after, s.through)
 	if err != nil {
-		return err
+		return fmt.Errorf("list new approvals: %w", err)
 	}
 	for _, approval := range approvals {
 		s.events = append(s.events, approvalEvent(s.team, approval))

@@ -3,6 +3,7 @@ package alerts
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"sync/atomic"
 	"time"
@@ -68,11 +69,11 @@ func (c *limitCache) of(store *models.TeamStore, call models.ToolUse) ([]policy.
 func (c *limitCache) read(store *models.TeamStore, call models.ToolUse) ([]policy.Limit, error) {
 	tool, err := store.ToolByName(call.ServerID, call.Tool)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("load tool: %w", err)
 	}
 	agent, err := store.Agent(call.AgentID)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("load agent: %w", err)
 	}
 	limitsFor, err := c.source(store, tool)
 	if err != nil {
@@ -86,7 +87,7 @@ func (s *search) findBudgets(cache *limitCache) error {
 	maps.DeleteFunc(s.memory.Budgets, func(_ string, until models.Instant) bool { return until.Passed(s.now) })
 	calls, err := s.store.ToolUses(s.after, s.through)
 	if err != nil {
-		return err
+		return fmt.Errorf("list called tools: %w", err)
 	}
 	windows := map[string]*policy.Window{}
 	for _, call := range calls {
@@ -113,7 +114,7 @@ func (s *search) checkBudget(call models.ToolUse, limit policy.Limit, windows ma
 	key := limit.CounterKey(call.ServerID, call.AgentID, call.Session)
 	if windows[key] == nil {
 		if windows[key], err = s.store.Window(key); err != nil {
-			return err
+			return fmt.Errorf("read counter: %w", err)
 		}
 	}
 	use := models.LimitUse{Limit: limit, Used: windows[key].Used(s.now, limit.Window)}

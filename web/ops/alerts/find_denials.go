@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"fmt"
 	"maps"
 	"time"
 )
@@ -35,7 +36,7 @@ func (b *burst) forget(minute int64) {
 func (s *search) findBursts() error {
 	tallies, err := s.store.DenialTallies(s.after, s.through)
 	if err != nil {
-		return err
+		return fmt.Errorf("count denials: %w", err)
 	}
 	for _, tally := range tallies {
 		known := s.memory.Bursts[tally.AgentID]

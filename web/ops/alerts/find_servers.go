@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -32,7 +33,7 @@ type serverMemory struct {
 func (s *search) findServerNews() error {
 	servers, err := s.store.Servers()
 	if err != nil {
-		return err
+		return fmt.Errorf("list servers: %w", err)
 	}
 	before := s.memory.Servers
 	s.memory.Servers = map[string]*serverMemory{}
@@ -96,7 +97,7 @@ func (s *search) checkTools(server models.Server, known *serverMemory) error {
 	}
 	waiting, err := s.store.WaitingTools(server.ID)
 	if err != nil {
-		return err
+		return fmt.Errorf("list unreviewed tools: %w", err)
 	}
 	known.ToolsVersion = server.ToolsVersion
 	if known.ToolsClear != 0 && s.now.Sub(known.ToolsClear.Time()) >= toolsCalm {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -52,7 +53,7 @@ func (e *Engine) Dispatch(ctx context.Context) error {
 func (e *Engine) dispatchAlerts(ctx context.Context) error {
 	channels, err := e.Store.ChannelsWithDueAlerts(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("list channels with due alerts: %w", err)
 	}
 	for _, ref := range channels {
 		e.start(ctx, lane{"deliver", ref.ChannelID}, func() error { return e.drain(ctx, ref, e.deliverNext) })
@@ -63,7 +64,7 @@ func (e *Engine) dispatchAlerts(ctx context.Context) error {
 func (e *Engine) dispatchStreams(ctx context.Context) error {
 	channels, err := e.Store.ChannelsWithDueRecords(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("list channels with due records: %w", err)
 	}
 	for _, ref := range channels {
 		e.start(ctx, lane{"stream", ref.ChannelID}, func() error { return e.drain(ctx, ref, e.streamNext) })
@@ -83,7 +84,7 @@ func (e *Engine) drain(ctx context.Context, ref models.ChannelRef, step sendStep
 			return nil
 		}
 		if err != nil {
-			return err
+			return fmt.Errorf("load channel: %w", err)
 		}
 		if channel.Paused {
 			return nil
@@ -101,7 +102,7 @@ func (e *Engine) drain(ctx context.Context, ref models.ChannelRef, step sendStep
 func (e *Engine) deliverNext(ctx context.Context, channel models.AlertChannel) (more bool, err error) {
 	delivery, err := e.Store.Team(ctx, channel.TeamID).LeaseAlertDelivery(channel.ID, leaseLife)
 	if err != nil {
-		return false, err
+		return false, fmt.Errorf("lease delivery: %w", err)
 	}
 	err = e.deliver(ctx, channel, &delivery)
 	return delivery.Status == models.Delivered, err
@@ -192,7 +193,7 @@ func (e *Engine) pauseIfGone(ctx context.Context, channel models.AlertChannel, f
 	}
 	return e.Store.Write(ctx, channel.TeamID, func(tx *models.TeamTx) error {
 		if err := tx.PauseAlertChannel(channel.ID); err != nil {
-			return err
+			return fmt.Errorf("pause channel: %w", err)
 		}
 		return tx.LogAdminEvent(
 			models.AdminEvent{Actor: "Toolgate", Via: "alerts", Action: "alert_channel.pause", Subject: channel.Name, After: failed.why},
@@ -203,7 +204,7 @@ func (e *Engine) pauseIfGone(ctx context.Context, channel models.AlertChannel, f
 func (e *Engine) send(ctx context.Context, channel models.AlertChannel, delivery models.AlertDelivery) error {
 	var news event
 	if err := json.Unmarshal([]byte(delivery.Payload), &news); err != nil {
-		return err
+		return fmt.Errorf("decode JSON: %w", err)
 	}
 	news.Data.URL = cmp.Or(e.PublicURL, channel.BaseURL) + news.Data.URL
 	switch channel.Kind {

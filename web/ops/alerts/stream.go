@@ -38,18 +38,18 @@ func (e *Engine) streamNext(ctx context.Context, channel models.AlertChannel) (m
 	store := e.Store.Team(ctx, channel.TeamID)
 	stream, err := store.AlertStream(channel.ID)
 	if err != nil {
-		return false, err
+		return false, fmt.Errorf("load record stream: %w", err)
 	}
 	team, err := store.Info()
 	if err != nil {
-		return false, err
+		return false, fmt.Errorf("load team: %w", err)
 	}
 	records, end, full, err := nextBatch(store, stream, team.LastSeq, e.Store.Now())
 	if err != nil || end <= stream.Seq {
 		return false, err
 	}
 	if err := store.LeaseAlertStream(&stream, end, leaseLife); err != nil {
-		return false, err
+		return false, fmt.Errorf("lease record stream: %w", err)
 	}
 	body := batch{Type: recordBatch, Timestamp: e.Store.Now().UTC()}
 	body.Data.Team = team.Slug

@@ -48,7 +48,7 @@ func guardedClient(guard *upstream.Guard) *http.Client {
 func postJSON[T any](ctx context.Context, e *Engine, channel models.AlertChannel, id string, message T) error {
 	target, err := e.Store.AlertTarget(channel)
 	if err != nil {
-		return err
+		return fmt.Errorf("unseal the channel's target: %w", err)
 	}
 	body, err := encode(message)
 	if err != nil {
@@ -81,10 +81,10 @@ func sign(header http.Header, target models.AlertTarget, id string, body []byte,
 	for i, secret := range signatures {
 		signer, err := webhooks.NewWebhook(secret)
 		if err != nil {
-			return err
+			return fmt.Errorf("read webhook secret: %w", err)
 		}
 		if signatures[i], err = signer.Sign(id, now, body); err != nil {
-			return err
+			return fmt.Errorf("sign webhook: %w", err)
 		}
 	}
 	header.Set(webhooks.HeaderWebhookID, id)

@@ -67,7 +67,7 @@ func (s *Service) PendingApprovals(ctx context.Context, actor core.Actor) (int64
 func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (detail models.ApprovalDetail, err error) {
 	store := core.Read(ctx, s.store, actor)
 	if detail.Approval, err = store.Approval(id); err != nil {
-		return detail, err
+		return detail, fmt.Errorf("load approval: %w", err)
 	}
 	detail.Status = detail.StatusAt(s.store.Now())
 	if detail.Record, err = s.records.Record(ctx, actor, detail.RecordSeq); err != nil {
@@ -78,7 +78,7 @@ func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (de
 	if detail.Status == models.Pending && actor.Can(models.SeeArguments) {
 		whole, err := s.store.Arguments(detail.Approval)
 		if err != nil {
-			return detail, err
+			return detail, fmt.Errorf("unseal arguments: %w", err)
 		}
 		detail.Arguments = string(whole)
 		detail.ArgumentsCut = false
@@ -99,7 +99,7 @@ func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (de
 	}
 	agent, err := store.Agent(detail.AgentID)
 	if err != nil {
-		return detail, err
+		return detail, fmt.Errorf("load agent: %w", err)
 	}
 	detail.OwnTrial = agent.Kind == models.DashboardAgent && agent.MemberID == actor.Member.ID
 	earlier := models.RecordFilter{AgentID: detail.AgentID, Before: detail.RecordSeq, Limit: agentsLastCalls}
@@ -134,18 +134,18 @@ func mayApprove(actor core.Actor, store *models.TeamStore, approval models.Appro
 	}
 	agent, err := store.Agent(approval.AgentID)
 	if err != nil {
-		return err
+		return fmt.Errorf("load agent: %w", err)
 	}
 	if agent.MemberID != actor.Member.ID {
 		return nil
 	}
 	team, err := store.Info()
 	if err != nil {
-		return err
+		return fmt.Errorf("load team: %w", err)
 	}
 	approvers, err := store.MembersWho(models.Approve)
 	if err != nil {
-		return err
+		return fmt.Errorf("count members: %w", err)
 	}
 	if team.SelfApproval || approvers < 2 {
 		return nil
@@ -162,7 +162,7 @@ func (s *Service) Settle(ctx context.Context, actor core.Actor, id string, appro
 	return core.Change(ctx, s.store, actor, models.Approve, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		approval, err := tx.Approval(id)
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("load approval: %w", err)
 		}
 		if status := approval.StatusAt(tx.Now); status != models.Pending {
 			return event, alreadySettled(approval, status)
@@ -186,7 +186,7 @@ func (s *Service) Settle(ctx context.Context, actor core.Actor, id string, appro
 			event.After = strings.TrimSpace(fmt.Sprintf("%s (and %d more calls within %d min)", note, answer.GrantCalls, answer.GrantMinutes))
 		}
 		if err := tx.SettleApproval(id, approve, actor.Member.Email, note); err != nil {
-			return event, err
+			return event, fmt.Errorf("store the answer: %w", err)
 		}
 		return event, nil
 	})
@@ -229,10 +229,10 @@ func (s *Service) RevokeGrant(ctx context.Context, actor core.Actor, id string) 
 	return core.Change(ctx, s.store, actor, models.Approve, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		grant, err := tx.Grant(id)
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("load grant: %w", err)
 		}
 		if err := tx.DeleteGrant(id); err != nil {
-			return event, err
+			return event, fmt.Errorf("delete grant: %w", err)
 		}
 		return models.AdminEvent{
 			Action:  "grant.revoke",

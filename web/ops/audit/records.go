@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -66,7 +67,7 @@ func (s *Service) RecordFilterOf(ctx context.Context, actor core.Actor, query ur
 func (s *Service) agentIDByName(ctx context.Context, actor core.Actor, name string) (string, error) {
 	agents, err := core.Read(ctx, s.store, actor).Agents()
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("list agents: %w", err)
 	}
 	agents = slices.DeleteFunc(agents, func(agent models.Agent) bool { return !strings.EqualFold(agent.Name, name) })
 	if len(agents) != 1 {
@@ -129,7 +130,7 @@ func (s *Service) SearchRecords(
 	}
 	page, err := core.Read(ctx, s.store, actor).SearchRecords(filter, timeLimit)
 	if err != nil {
-		return models.RecordPage{}, err
+		return models.RecordPage{}, fmt.Errorf("search records: %w", err)
 	}
 	for i := range page.Records {
 		maskRecord(actor, &page.Records[i])
@@ -147,7 +148,7 @@ func (s *Service) LatestRecords(ctx context.Context, actor core.Actor, filter mo
 func (s *Service) Record(ctx context.Context, actor core.Actor, seq int64) (models.Record, error) {
 	record, err := core.Read(ctx, s.store, actor).Record(seq)
 	if err != nil {
-		return models.Record{}, err
+		return models.Record{}, fmt.Errorf("load record: %w", err)
 	}
 	if !actor.Can(models.SeeAllCalls) && record.Member != actor.Member.Email {
 		return models.Record{}, models.ErrNotFound
@@ -167,7 +168,7 @@ func (s *Service) CallsAround(ctx context.Context, actor core.Actor, record mode
 	filter.Before = record.Seq
 	earlier, err := store.Records(filter)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list records: %w", err)
 	}
 
 	filter.After = record.Seq
@@ -175,7 +176,7 @@ func (s *Service) CallsAround(ctx context.Context, actor core.Actor, record mode
 	filter.OldestFirst = true
 	later, err := store.Records(filter)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list records: %w", err)
 	}
 
 	slices.Reverse(later)

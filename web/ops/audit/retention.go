@@ -27,7 +27,7 @@ func (s *Service) SetKeeping(ctx context.Context, actor core.Actor, spec Keeping
 	err = core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		team, err := tx.Info()
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("load team: %w", err)
 		}
 		if settings, err = spec.applyTo(team.Keeping, tx.Now); err != nil {
 			return event, err
@@ -36,7 +36,7 @@ func (s *Service) SetKeeping(ctx context.Context, actor core.Actor, spec Keeping
 			return event, nil
 		}
 		if err := tx.SetKeeping(settings); err != nil {
-			return event, err
+			return event, fmt.Errorf("store record settings: %w", err)
 		}
 		return models.AdminEvent{
 			Action:  "team.keeping",
@@ -87,7 +87,7 @@ func describeKeeping(settings models.Keeping, now time.Time) string {
 func (s *Service) PruneRecords(ctx context.Context) error {
 	queue, err := s.store.TeamsWithRetention(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("list teams: %w", err)
 	}
 	var failures []error
 	// A team goes to the back after each batch, so that one with many old records keeps no other waiting.

@@ -24,7 +24,7 @@ type Archive struct {
 func (a Archive) add(name string, write func(io.Writer) error) error {
 	file, err := a.files.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Modified: a.now})
 	if err != nil {
-		return err
+		return fmt.Errorf("add file to archive: %w", err)
 	}
 	return write(file)
 }
@@ -84,11 +84,11 @@ func (s *Service) writeTeam(ctx context.Context, w io.Writer, actor core.Actor, 
 func archivePolicies(archive Archive, store *models.TeamStore) error {
 	policies, err := store.Policies()
 	if err != nil {
-		return err
+		return fmt.Errorf("list policies: %w", err)
 	}
 	servers, err := store.Servers()
 	if err != nil {
-		return err
+		return fmt.Errorf("list servers: %w", err)
 	}
 	slugs := map[string]string{}
 	for _, server := range servers {

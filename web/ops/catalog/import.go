@@ -61,7 +61,7 @@ func (in Import) Run(ctx context.Context, store *models.Store) (Imported, error)
 		done.Tools += len(entry.Tools)
 		if done.Tools-written >= toolsPerWrite || done.Servers == len(entries) {
 			if err := store.PutCatalog(ctx, done.Changes, batch...); err != nil {
-				return done, err
+				return done, fmt.Errorf("store catalogue records: %w", err)
 			}
 			batch = nil
 			written = done.Tools
@@ -73,11 +73,11 @@ func (in Import) Run(ctx context.Context, store *models.Store) (Imported, error)
 	for source := range sources {
 		ids, err := store.CatalogIDsFrom(ctx, source)
 		if err != nil {
-			return done, err
+			return done, fmt.Errorf("list the source's servers: %w", err)
 		}
 		gone := slices.DeleteFunc(ids, func(id string) bool { return entries[id] != nil })
 		if err := store.DeleteFromCatalog(ctx, done.Changes, gone...); err != nil {
-			return done, err
+			return done, fmt.Errorf("delete from the catalogue: %w", err)
 		}
 	}
 	return done, nil

@@ -82,10 +82,10 @@ func (r *run) endPass(ctx context.Context) error {
 	if pass.Since == 0 && pass.Entries > pass.Skipped {
 		gone, err := r.Store.UnlistedSince(ctx, pass.Started)
 		if err != nil {
-			return err
+			return fmt.Errorf("list unlisted servers: %w", err)
 		}
 		if err := r.Store.DeleteFromCatalog(ctx, r.summary.Changes, gone...); err != nil {
-			return err
+			return fmt.Errorf("delete from the catalogue: %w", err)
 		}
 		r.progress.ReadInFull = pass.Started
 	}

@@ -6,6 +6,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"toolgate/models"
 	"toolgate/proxy/risk"
@@ -46,10 +47,10 @@ func describe(entry *models.CatalogEntry) {
 // load reads an entry in order to change it, with its assessments up to date.
 func load(ctx context.Context, store *models.Store, id string) (entry models.CatalogEntry, err error) {
 	if entry.Server, err = store.CatalogServer(ctx, id); err != nil {
-		return entry, err
+		return entry, fmt.Errorf("load catalogue server: %w", err)
 	}
 	if entry.Tools, err = store.CatalogTools(ctx, id); err != nil {
-		return entry, err
+		return entry, fmt.Errorf("list catalogue tools: %w", err)
 	}
 	if entry.Server.Classifier != risk.Version {
 		for i := range entry.Tools {
@@ -65,7 +66,7 @@ func reassess(ctx context.Context, store *models.Store) error {
 	for {
 		ids, err := store.ClassifiedBefore(ctx, risk.Version, batchSize)
 		if err != nil {
-			return err
+			return fmt.Errorf("list outdated assessments: %w", err)
 		}
 		if len(ids) == 0 {
 			return nil

@@ -35,7 +35,7 @@ func (busyError) Error() string { return "Its host asked Toolgate to come back l
 func (r *run) scanAll(ctx context.Context) error {
 	due, err := r.Store.DueScans(ctx, models.At(r.Store.Now().Add(-r.Fresh)))
 	if err != nil {
-		return err
+		return fmt.Errorf("list due scans: %w", err)
 	}
 	var hosts []string
 	byHost := map[string][]string{}
@@ -80,7 +80,7 @@ func (r *run) scanHost(ctx context.Context, client *upstream.Client, host string
 		}
 		until := r.Store.Now().Add(busy.wait)
 		if err := r.Store.LeaveHostAlone(ctx, host, models.At(until)); err != nil {
-			return err
+			return fmt.Errorf("postpone the host's scans: %w", err)
 		}
 		if retried || busy.wait > longestWait {
 			r.note(
@@ -119,7 +119,7 @@ func (r *run) scanServer(ctx context.Context, client *upstream.Client, id string
 	}
 	describe(&entry)
 	if err := r.Store.PutCatalog(ctx, nil, entry); err != nil {
-		return err
+		return fmt.Errorf("store catalogue records: %w", err)
 	}
 	if isBusy {
 		return failure

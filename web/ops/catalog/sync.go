@@ -141,7 +141,7 @@ func (s *Syncer) leased(ctx context.Context, work func(*run, context.Context) er
 	// A panic must not skip the release below, or the lease would be renewed for ever.
 	err := background.Catch(func() (err error) {
 		if r.progress, err = s.Store.SyncProgress(ctx); err != nil {
-			return err
+			return fmt.Errorf("load sync progress: %w", err)
 		}
 		return work(r, ctx)
 	})
@@ -158,7 +158,7 @@ func (s *Syncer) leased(ctx context.Context, work func(*run, context.Context) er
 func (r *run) holdLease(ctx context.Context) error {
 	held, err := r.Store.HoldCatalogSync(ctx, r.holder, leaseLife)
 	if err != nil {
-		return err
+		return fmt.Errorf("take the sync lease: %w", err)
 	}
 	if !held {
 		return ErrRunning

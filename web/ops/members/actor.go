@@ -2,6 +2,7 @@ package members
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"toolgate/models"
@@ -12,7 +13,7 @@ import (
 func (s *Service) ActorForUser(ctx context.Context, userID, teamSlug string) (core.Actor, error) {
 	teams, err := s.store.TeamsOf(ctx, userID)
 	if err != nil {
-		return core.Actor{}, err
+		return core.Actor{}, fmt.Errorf("list teams: %w", err)
 	}
 	at := slices.IndexFunc(teams, func(team models.Team) bool { return team.Slug == teamSlug })
 	if at < 0 {
@@ -20,7 +21,7 @@ func (s *Service) ActorForUser(ctx context.Context, userID, teamSlug string) (co
 	}
 	member, err := s.store.Team(ctx, teams[at].ID).MemberByUser(userID)
 	if err != nil {
-		return core.Actor{}, err
+		return core.Actor{}, fmt.Errorf("load member: %w", err)
 	}
 	return core.HideClosedServers(ctx, s.store, core.Actor{Team: teams[at], Member: member, Teams: teams, Via: core.ViaDashboard})
 }
@@ -41,7 +42,7 @@ func (s *Service) ActorForSignIn(ctx context.Context, signIn models.SignIn, team
 func (s *Service) whyNotIn(ctx context.Context, userID, teamSlug string) error {
 	memberships, err := s.store.Memberships(ctx, userID)
 	if err != nil {
-		return err
+		return fmt.Errorf("list memberships: %w", err)
 	}
 	if slices.ContainsFunc(memberships, func(membership models.Membership) bool { return membership.Slug == teamSlug }) {
 		return core.ErrSuspended

@@ -2,6 +2,7 @@ package members
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -14,11 +15,11 @@ func (s *Service) Groups(ctx context.Context, actor core.Actor) ([]models.Group,
 	store := core.Read(ctx, s.store, actor)
 	members, err := store.Members()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list members: %w", err)
 	}
 	serverGroups, err := store.ServerGroups()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list server groups: %w", err)
 	}
 	policies, err := s.policies.Policies(ctx, actor)
 	if err != nil {
@@ -26,7 +27,7 @@ func (s *Service) Groups(ctx context.Context, actor core.Actor) ([]models.Group,
 	}
 	servers, err := store.Servers()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list servers: %w", err)
 	}
 	byName := map[string]*models.Group{}
 	group := func(name string) *models.Group {

@@ -47,7 +47,7 @@ func (s *Service) Invite(ctx context.Context, actor core.Actor, spec InvitationS
 		}
 		invitation.TokenHash = token.Hash
 		if err := tx.CreateInvitation(&invitation); err != nil {
-			return event, err
+			return event, fmt.Errorf("create invitation: %w", err)
 		}
 		after := core.DescribeMembership(invitation.Role, invitation.Groups)
 		return models.AdminEvent{Action: "invitation.create", Subject: invitation.Email, After: after}, nil
@@ -82,7 +82,7 @@ func (spec InvitationSpec) newInvitation(actor core.Actor) (invitation models.In
 func checkNotMember(tx *models.TeamTx, email string) error {
 	members, err := tx.Members()
 	if err != nil {
-		return err
+		return fmt.Errorf("list members: %w", err)
 	}
 	at := slices.IndexFunc(members, func(member models.Member) bool { return member.Email == email })
 	if at < 0 {
@@ -124,10 +124,10 @@ func (s *Service) RevokeInvitation(ctx context.Context, actor core.Actor, id str
 	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		invitation, err := tx.Invitation(id)
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("load invitation: %w", err)
 		}
 		if err := tx.DeleteInvitation(id); err != nil {
-			return event, err
+			return event, fmt.Errorf("delete invitation: %w", err)
 		}
 		return models.AdminEvent{Action: "invitation.revoke", Subject: invitation.Email, Before: string(invitation.Role)}, nil
 	})
@@ -138,7 +138,7 @@ func (s *Service) RevokeInvitation(ctx context.Context, actor core.Actor, id str
 func withdrawOverreachingInvitations(tx *models.TeamTx, member models.Member) error {
 	invitations, err := tx.Invitations()
 	if err != nil {
-		return err
+		return fmt.Errorf("list invitations: %w", err)
 	}
 	for _, invitation := range invitations {
 		stillAllowed := member.Can(models.ManageTeam) && invitation.Role.Within(member.Can)
@@ -146,7 +146,7 @@ func withdrawOverreachingInvitations(tx *models.TeamTx, member models.Member) er
 			continue
 		}
 		if err := tx.DeleteInvitation(invitation.ID); err != nil {
-			return err
+			return fmt.Errorf("delete invitation: %w", err)
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package members
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -20,7 +21,7 @@ func (s *Service) MemberAccess(ctx context.Context, actor core.Actor, id string)
 	store := core.Read(ctx, s.store, actor)
 	member, err := store.Member(id)
 	if err != nil {
-		return models.Member{}, models.Access{}, err
+		return models.Member{}, models.Access{}, fmt.Errorf("load member: %w", err)
 	}
 	if id != actor.Member.ID {
 		if err := actor.Require(models.ManageTeam); err != nil {
@@ -29,7 +30,7 @@ func (s *Service) MemberAccess(ctx context.Context, actor core.Actor, id string)
 	}
 	access, err := store.AccessOf(member)
 	if err != nil {
-		return models.Member{}, models.Access{}, err
+		return models.Member{}, models.Access{}, fmt.Errorf("list the member's access: %w", err)
 	}
 	access.Agents = slices.DeleteFunc(access.Agents, func(agent models.Agent) bool { return agent.Kind == models.DashboardAgent })
 	return member, access, nil
@@ -47,7 +48,7 @@ func mayHandle(actor core.Actor, role models.Role) error {
 func keepAnOwner(tx *models.TeamTx, leaving models.Member) error {
 	owners, err := tx.MembersWho(models.OwnTeam)
 	if err != nil {
-		return err
+		return fmt.Errorf("count members: %w", err)
 	}
 	if owners == 1 && leaving.Can(models.OwnTeam) {
 		message := leaving.Email + " is the team's last owner. Make someone else an owner first, or delete the team."
@@ -65,7 +66,7 @@ func (s *Service) changeMember(
 	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		member, err := tx.Member(id)
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("load member: %w", err)
 		}
 		event, err = apply(tx, member)
 		event.Subject = member.Email
@@ -97,7 +98,7 @@ func (s *Service) SetMemberRole(ctx context.Context, actor core.Actor, id string
 			return event, err
 		}
 		if err := tx.UpdateMember(member); err != nil {
-			return event, err
+			return event, fmt.Errorf("update member: %w", err)
 		}
 		return models.AdminEvent{Action: "member.role", Before: string(before), After: string(role)}, nil
 	})
@@ -107,12 +108,12 @@ func (s *Service) SetMemberRole(ctx context.Context, actor core.Actor, id string
 func revokeBeyondRole(tx *models.TeamTx, member models.Member) error {
 	if !member.Role.Can(models.OwnAgents) {
 		if err := tx.VoidApprovalsOf(member.ID, "The agent's member may no longer make calls."); err != nil {
-			return err
+			return fmt.Errorf("void approvals: %w", err)
 		}
 	}
 	if !member.Role.Can(models.Approve) {
 		if err := tx.DeleteGrantsBy(member); err != nil {
-			return err
+			return fmt.Errorf("delete grants: %w", err)
 		}
 	}
 	return withdrawOverreachingInvitations(tx, member)
@@ -133,7 +134,7 @@ func (s *Service) SetMemberGroups(ctx context.Context, actor core.Actor, id stri
 			return event, nil
 		}
 		if err := tx.SetMemberGroups(id, append([]string{}, clean...)); err != nil {
-			return event, err
+			return event, fmt.Errorf("set member groups: %w", err)
 		}
 		return models.AdminEvent{Action: "member.groups", Before: strings.Join(member.Groups, ", "), After: strings.Join(clean, ", ")}, nil
 	})
@@ -162,10 +163,10 @@ func (s *Service) SuspendMember(ctx context.Context, actor core.Actor, id string
 		member.Suspended = models.At(tx.Now)
 		member.SignedOut = models.At(tx.Now)
 		if err := tx.EndSignIns(member); err != nil {
-			return event, err
+			return event, fmt.Errorf("end sign-ins: %w", err)
 		}
 		if err := tx.UpdateMember(member); err != nil {
-			return event, err
+			return event, fmt.Errorf("update member: %w", err)
 		}
 		return models.AdminEvent{Action: "member.suspend", Before: ended}, nil
 	})
@@ -185,7 +186,7 @@ func (s *Service) ReinstateMember(ctx context.Context, actor core.Actor, id stri
 		}
 		member.Suspended = 0
 		if err := tx.UpdateMember(member); err != nil {
-			return event, err
+			return event, fmt.Errorf("update member: %w", err)
 		}
 		return models.AdminEvent{Action: "member.reinstate"}, nil
 	})
@@ -204,7 +205,7 @@ func (s *Service) RemoveMember(ctx context.Context, actor core.Actor, id string)
 			return event, nil
 		}
 		if err := tx.EndSignIns(member); err != nil {
-			return event, err
+			return event, fmt.Errorf("end sign-ins: %w", err)
 		}
 		return event, nil
 	})
@@ -218,7 +219,7 @@ func (s *Service) LeaveTeam(ctx context.Context, actor core.Actor) error {
 	return core.Change(ctx, s.store, actor, models.SeeTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		member, err := tx.Hide(nil).Member(actor.Member.ID)
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("load member: %w", err)
 		}
 		return dropMember(tx, member, "member.leave")
 	})
@@ -233,7 +234,7 @@ func dropMember(tx *models.TeamTx, member models.Member, action string) (event m
 		return event, err
 	}
 	if err := tx.DeleteMember(member.ID); err != nil {
-		return event, err
+		return event, fmt.Errorf("delete member: %w", err)
 	}
 	return models.AdminEvent{Action: action, Subject: member.Email, Before: string(member.Role) + "; " + ended}, nil
 }

@@ -167,7 +167,7 @@ func (s *Service) CatchUpDraft(ctx context.Context, actor core.Actor, ref Policy
 		}
 		newer, err := store.PolicyVersion(draft.Live.ID, seen)
 		if err != nil {
-			return err
+			return fmt.Errorf("load policy version: %w", err)
 		}
 		draft.Base = seen
 		if merge {

@@ -138,13 +138,13 @@ func toolsUnder(store *models.TeamStore, live LivePolicy) ([]models.Tool, error)
 	}
 	servers, err := store.Servers()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list servers: %w", err)
 	}
 	var all []models.Tool
 	for _, server := range servers {
 		tools, err := store.ToolSummaries(server.ID)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("list tools: %w", err)
 		}
 		all = append(all, tools...)
 	}

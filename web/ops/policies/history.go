@@ -39,13 +39,13 @@ func versionText(store *models.TeamStore, live LivePolicy, version int64) (strin
 func (s *Service) PolicyByID(ctx context.Context, actor core.Actor, id string) (live LivePolicy, err error) {
 	store := core.Read(ctx, s.store, actor)
 	if live.Policy, err = store.PolicyByID(id); err != nil {
-		return live, err
+		return live, fmt.Errorf("load policy: %w", err)
 	}
 	if live.IsBaseline() {
 		return live, nil
 	}
 	if live.Server, err = store.Server(live.ServerID); err != nil {
-		return live, err
+		return live, fmt.Errorf("load server: %w", err)
 	}
 	return live, nil
 }

@@ -3,6 +3,7 @@ package policies
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,23 +18,23 @@ func (s *Service) Policies(ctx context.Context, actor core.Actor) ([]models.List
 	store := core.Read(ctx, s.store, actor)
 	summaries, err := store.PolicySummaries()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list policies: %w", err)
 	}
 	servers, err := store.Servers()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list servers: %w", err)
 	}
 	assignments, err := store.PolicyAssignments()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list policy assignments: %w", err)
 	}
 	agents, err := store.Agents()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list agents: %w", err)
 	}
 	drafted, err := store.HasPolicyDrafts(actor.Member.ID)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list drafts: %w", err)
 	}
 	listed := []models.ListedPolicy{{PolicySummary: models.PolicySummary{Name: models.DefaultPolicy}, Drafted: drafted[""]}}
 	for _, summary := range summaries {
@@ -86,10 +87,10 @@ func loadNamedPolicy(tx *models.TeamTx, ref PolicyRef) (named namedPolicy, err e
 	}
 	assignments, err := tx.PolicyAssignments()
 	if err != nil {
-		return named, err
+		return named, fmt.Errorf("list policy assignments: %w", err)
 	}
 	if named.agents, err = tx.Agents(); err != nil {
-		return named, err
+		return named, fmt.Errorf("list agents: %w", err)
 	}
 	named.holders = holdersOf(named.ID, assignments, named.agents)
 	return named, nil
@@ -139,7 +140,7 @@ func (s *Service) tryCreating(ctx context.Context, actor core.Actor, slug, typed
 	store := core.Read(ctx, s.store, actor)
 	server, err := store.ServerBySlug(slug)
 	if err != nil {
-		return LivePolicy{}, err
+		return LivePolicy{}, fmt.Errorf("load server: %w", err)
 	}
 	// The name is checked here too, so that its error comes before the document's.
 	if _, err := freePolicyName(store, server, typedName); err != nil {
@@ -169,7 +170,7 @@ func (s *Service) tryCreating(ctx context.Context, actor core.Actor, slug, typed
 			return event, err
 		}
 		if created.Policy, err = tx.PublishPolicy(base.ServerID, name, text, actor.Member.Email, note); err != nil {
-			return event, err
+			return event, fmt.Errorf("publish policy: %w", err)
 		}
 		return models.AdminEvent{Action: "policy.create", Subject: created.Ref().String(), After: "version 1"}, nil
 	})
@@ -185,7 +186,7 @@ func freePolicyName(store *models.TeamStore, server models.Server, typed string)
 	name := core.SlugOf(typed, "policy")
 	others, err := store.PolicySummaries()
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("list policies: %w", err)
 	}
 	others = slices.DeleteFunc(others, func(other models.PolicySummary) bool { return other.ServerID != server.ID })
 	switch {
@@ -224,16 +225,16 @@ func (s *Service) AssignPolicy(ctx context.Context, actor core.Actor, ref Policy
 
 func replaceAssignments(tx *models.TeamTx, live LivePolicy, holders models.Holders) error {
 	if err := tx.ClearPolicyAssignments(live.ID); err != nil {
-		return err
+		return fmt.Errorf("clear assignments: %w", err)
 	}
 	for _, id := range holders.Agents {
 		if err := tx.AssignPolicy(models.PolicyAssignment{ServerID: live.ServerID, PolicyID: live.ID, AgentID: id}); err != nil {
-			return err
+			return fmt.Errorf("assign policy: %w", err)
 		}
 	}
 	for _, group := range holders.Groups {
 		if err := tx.AssignPolicy(models.PolicyAssignment{ServerID: live.ServerID, PolicyID: live.ID, GroupName: group}); err != nil {
-			return err
+			return fmt.Errorf("assign policy: %w", err)
 		}
 	}
 	return nil
@@ -264,7 +265,7 @@ func (s *Service) DeletePolicy(ctx context.Context, actor core.Actor, ref Policy
 			return event, &core.Error{Kind: core.Conflict, Message: message}
 		}
 		if err := tx.DeletePolicy(named.ID); err != nil {
-			return event, err
+			return event, fmt.Errorf("delete policy: %w", err)
 		}
 		return models.AdminEvent{Action: "policy.delete", Subject: ref.String()}, nil
 	})

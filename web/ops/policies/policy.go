@@ -61,7 +61,7 @@ func (s *Service) Policy(ctx context.Context, actor core.Actor, ref PolicyRef) (
 func livePolicy(store *models.TeamStore, ref PolicyRef) (live LivePolicy, err error) {
 	if ref.Server != "" {
 		if live.Server, err = store.ServerBySlug(ref.Server); err != nil {
-			return live, err
+			return live, fmt.Errorf("load server: %w", err)
 		}
 	}
 	live.Policy, err = store.Policy(live.Server.ID, cmp.Or(ref.Name, models.DefaultPolicy))
@@ -88,7 +88,7 @@ func (s *Service) Rules(ctx context.Context, actor core.Actor, serverID string) 
 	store := core.Read(ctx, s.store, actor)
 	own, err := store.Policy(serverID, models.DefaultPolicy)
 	if err != nil {
-		return policy.Rules{}, models.PolicyVersions{}, err
+		return policy.Rules{}, models.PolicyVersions{}, fmt.Errorf("load policy: %w", err)
 	}
 	return rulesOf(store, own)
 }
@@ -115,7 +115,7 @@ func (s *Service) CheckPolicy(ctx context.Context, actor core.Actor, live LivePo
 	store := core.Read(ctx, s.store, actor)
 	members, err := store.Members()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list members: %w", err)
 	}
 	return s.loadWith(approvingGroups(members), live, source, store.Tools)
 }
@@ -203,7 +203,7 @@ func (s *Service) GovernanceOf(ctx context.Context, actor core.Actor, tools []mo
 		}
 		server, err := core.Read(ctx, s.store, actor).Server(tool.ServerID)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("load server: %w", err)
 		}
 		rules, versions, err := s.Rules(ctx, actor, tool.ServerID)
 		if err != nil {

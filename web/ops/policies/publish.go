@@ -67,7 +67,7 @@ func (s *Service) tryPublishing(ctx context.Context, actor core.Actor, ref Polic
 		}
 		if publication.endsDraft {
 			if err := tx.DropPolicyDraft(draftKey(actor, live)); err != nil {
-				return event, err
+				return event, fmt.Errorf("delete draft: %w", err)
 			}
 		}
 		published, event, err = storeVersion(tx, actor, live, loaded, note)
@@ -102,7 +102,7 @@ func storeVersion(
 	}
 	next, err := tx.PublishPolicy(live.ServerID, live.Name, loaded.Text, actor.Member.Email, note)
 	if err != nil {
-		return Published{}, models.AdminEvent{}, err
+		return Published{}, models.AdminEvent{}, fmt.Errorf("publish policy: %w", err)
 	}
 	event := models.AdminEvent{
 		Action:  "policy.publish",

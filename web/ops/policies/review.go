@@ -88,7 +88,7 @@ func (g governed) with(live LivePolicy, document *policy.Policy) policy.Rules {
 func governedBy(store *models.TeamStore, live LivePolicy) ([]governed, error) {
 	policies, err := store.Policies()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list policies: %w", err)
 	}
 	// A policy that cannot be compiled is nil, which denies.
 	if !live.IsBaseline() {
@@ -100,7 +100,7 @@ func governedBy(store *models.TeamStore, live LivePolicy) ([]governed, error) {
 	}
 	servers, err := store.Servers()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list servers: %w", err)
 	}
 	var all []governed
 	for _, server := range servers {
@@ -124,7 +124,7 @@ func toolChanges(store *models.TeamStore, live LivePolicy, published, draft *pol
 	for _, affected := range all {
 		tools, err := store.ToolSummaries(affected.server.ID)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("list tools: %w", err)
 		}
 		for _, tool := range tools {
 			change := compareTool(tool, affected.with(live, published), affected.with(live, draft))

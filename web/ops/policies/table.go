@@ -2,6 +2,7 @@ package policies
 
 import (
 	"context"
+	"fmt"
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
@@ -71,7 +72,7 @@ func cachedToolLister(store *models.TeamStore) func(serverID string) ([]models.T
 		}
 		tools, err := store.ToolSummaries(serverID)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("list tools: %w", err)
 		}
 		byServer[serverID] = tools
 		return tools, nil

@@ -86,7 +86,7 @@ func markReviewed(tx *models.TeamTx, reviewed []Sighting, accept bool) (event mo
 			tool.Dismiss()
 		}
 		if err := tx.UpdateTool(&tool); err != nil {
-			return event, err
+			return event, fmt.Errorf("update tool: %w", err)
 		}
 	}
 	event.Action = "tool.hide"

@@ -18,15 +18,15 @@ import (
 func AgentLimits(store *models.TeamStore, tool models.Tool) (func(models.Agent) ([]policy.Limit, error), error) {
 	members, err := store.Members()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list members: %w", err)
 	}
 	assignments, err := store.PolicyAssignments()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list policy assignments: %w", err)
 	}
 	fallback, err := store.Policy(tool.ServerID, models.DefaultPolicy)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("load policy: %w", err)
 	}
 	assignments = slices.DeleteFunc(assignments, func(a models.PolicyAssignment) bool { return a.ServerID != tool.ServerID })
 	groups := map[string][]string{}
@@ -41,7 +41,7 @@ func AgentLimits(store *models.TeamStore, tool models.Tool) (func(models.Agent) 
 		}
 		own, err := store.PolicyByID(id)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("load policy: %w", err)
 		}
 		rules, _, err := rulesOf(store, own)
 		if err != nil {

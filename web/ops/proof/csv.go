@@ -2,6 +2,7 @@ package proof
 
 import (
 	"encoding/csv"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -18,7 +19,7 @@ type Sheet struct{ rows *csv.Writer }
 func NewSheet(w io.Writer, headings ...string) (Sheet, error) {
 	sheet := Sheet{csv.NewWriter(w)}
 	if _, err := io.WriteString(w, "\ufeff"); err != nil {
-		return sheet, err
+		return sheet, fmt.Errorf("write byte order mark: %w", err)
 	}
 	return sheet, sheet.Row(headings...)
 }

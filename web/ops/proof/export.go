@@ -88,11 +88,11 @@ func (o outcomes) digest() string { return hex.EncodeToString(o.Sum(nil)) }
 func (l Log) WriteJSONLines(w io.Writer, filter models.RecordFilter) error {
 	start, err := l.team.ChainStart(l.chain)
 	if err != nil {
-		return err
+		return fmt.Errorf("read the chain's start: %w", err)
 	}
 	head, err := l.team.ChainHead(l.chain)
 	if err != nil {
-		return err
+		return fmt.Errorf("read the chain's head: %w", err)
 	}
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	filtered := filter != models.RecordFilter{}

@@ -3,6 +3,7 @@ package proof
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"toolgate/models"
 )
@@ -38,7 +39,7 @@ func (l Log) entries(filter models.RecordFilter, visit func(entry) error) error 
 	for {
 		events, err := l.team.AdminEventsBetween(after, filter.Before, batch)
 		if err != nil {
-			return err
+			return fmt.Errorf("read the admin log: %w", err)
 		}
 		for i := range events {
 			if err := visit(entry{link: eventLink(&events[i]), event: &events[i]}); err != nil {
@@ -80,7 +81,7 @@ func (r *checkpointReader) visitThrough(seq int64, visit func(models.Checkpoint)
 	for {
 		if len(r.unvisited) == 0 && !r.exhausted {
 			if r.unvisited, err = r.log.team.Checkpoints(r.log.chain, r.after, batch); err != nil {
-				return err
+				return fmt.Errorf("list checkpoints: %w", err)
 			}
 			r.exhausted = len(r.unvisited) < batch
 		}
@@ -115,7 +116,7 @@ func (l Log) Check(from Progress, records int64) (Progress, error) {
 	for {
 		start, err := l.team.ChainStart(l.chain)
 		if err != nil {
-			return from, err
+			return from, fmt.Errorf("read the chain's start: %w", err)
 		}
 		progress, err := l.step(start, from, records)
 		found, isBreak := errors.AsType[*Break](err)
@@ -134,11 +135,11 @@ func (l Log) step(start models.Checkpoint, from Progress, records int64) (Progre
 	// A checkpoint that is read before the head can only be newer if records were removed.
 	newest, err := l.team.NewestCheckpoint(l.chain)
 	if err != nil {
-		return from, err
+		return from, fmt.Errorf("load the newest checkpoint: %w", err)
 	}
 	head, err := l.team.ChainHead(l.chain)
 	if err != nil {
-		return from, err
+		return from, fmt.Errorf("read the chain's head: %w", err)
 	}
 	if from.Head == 0 {
 		from.Head = max(head.Through, newest)

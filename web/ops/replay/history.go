@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"toolgate/models"
@@ -39,11 +40,11 @@ func openHistory(store *models.TeamStore, target Target, everyServer bool) (*his
 	}
 	span, err := store.LatestCalls(target.ServerID, most)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("find the latest calls: %w", err)
 	}
 	ran, err := store.ApprovalsThatRan(span)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list spent approvals: %w", err)
 	}
 	return &history{store: store, span: span, ran: setOf(ran), seen: map[string]bool{}, held: map[request]*models.PastCall{}}, nil
 }

@@ -60,15 +60,15 @@ func (s *seat) with(draft *policy.Policy, target Target) policy.Rules {
 func loadTeam(store *models.TeamStore, target Target) (*team, error) {
 	servers, err := store.Servers()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list servers: %w", err)
 	}
 	members, err := store.Members()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list members: %w", err)
 	}
 	unattended, err := store.UnattendedAgents()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list unattended agents: %w", err)
 	}
 	t := &team{
 		store:      store,
@@ -97,11 +97,11 @@ func loadTeam(store *models.TeamStore, target Target) (*team, error) {
 func (t *team) loadPolicies() error {
 	policies, err := t.store.Policies()
 	if err != nil {
-		return err
+		return fmt.Errorf("list policies: %w", err)
 	}
 	assignments, err := t.store.PolicyAssignments()
 	if err != nil {
-		return err
+		return fmt.Errorf("list policy assignments: %w", err)
 	}
 	for _, stored := range policies {
 		// One that cannot be read is nil, which denies, as it does in the proxy.
@@ -154,7 +154,7 @@ func (t *team) place(past *models.PastCall) (*seat, policy.Call, error) {
 	if seat.server.tools == nil {
 		stored, err := t.store.ToolSummaries(past.ServerID)
 		if err != nil {
-			return nil, call, err
+			return nil, call, fmt.Errorf("list tools: %w", err)
 		}
 		seat.server.tools = make(map[string]policy.Tool, len(stored))
 		for i := range stored {
@@ -199,7 +199,7 @@ func Restate(store *models.TeamStore, record *models.Record) (policy.Call, error
 	call := Question(record.PastCall())
 	members, err := store.Members()
 	if err != nil {
-		return call, err
+		return call, fmt.Errorf("list members: %w", err)
 	}
 	if at := slices.IndexFunc(members, func(m models.Member) bool { return m.Email == record.Member }); at >= 0 {
 		call.Member.Groups = members[at].Groups

@@ -70,7 +70,7 @@ func (s *Service) StartConnecting(ctx context.Context, actor core.Actor, slug st
 	}
 	connections, err := core.Read(ctx, s.store, actor).ConnectionsTo(server.ID)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("list connections: %w", err)
 	}
 	offer, client, err := s.identify(ctx, actor, server, connections)
 	if err != nil {
@@ -133,12 +133,12 @@ func (s *Service) saveAttempt(
 		}
 		if stored, _ := s.store.OAuthApp(latest); stored != client {
 			if err := tx.SetOAuthApp(&latest, client); err != nil {
-				return event, err
+				return event, fmt.Errorf("store OAuth client: %w", err)
 			}
 		}
 		mark := models.Mark{Kind: models.AttemptMark, Name: models.HashToken(state), ServerID: server.ID, Value: string(value)}
 		if err := tx.PutMark(mark, attemptLife); err != nil {
-			return event, err
+			return event, fmt.Errorf("store attempt: %w", err)
 		}
 		return event, nil
 	}
@@ -162,10 +162,10 @@ func (s *Service) identify(
 ) (offer *oauth.Offer, client models.OAuthApp, err error) {
 	endpoint, err := s.store.Endpoint(server)
 	if err != nil {
-		return nil, client, err
+		return nil, client, fmt.Errorf("unseal the server's address: %w", err)
 	}
 	if client, err = s.store.OAuthApp(server); err != nil {
-		return nil, client, err
+		return nil, client, fmt.Errorf("unseal OAuth client: %w", err)
 	}
 	if offer, err = s.oauth.Discover(ctx, endpoint, client.Issuer); err != nil {
 		return nil, client, unconnectable(err)
@@ -206,13 +206,13 @@ func (s *Service) takeAttempt(ctx context.Context, actor core.Actor, state strin
 	err = s.store.Write(ctx, actor.Team.ID, func(tx *models.TeamTx) error {
 		mark, err := tx.Mark(models.AttemptMark, models.HashToken(state))
 		if err != nil {
-			return err
+			return fmt.Errorf("load attempt: %w", err)
 		}
 		if json.Unmarshal([]byte(mark.Value), &begun) != nil || begun.MemberID != actor.Member.ID {
 			return models.ErrNotFound
 		}
 		if server, err = tx.Server(mark.ServerID); err != nil {
-			return err
+			return fmt.Errorf("load server: %w", err)
 		}
 		return tx.DeleteMark(mark.Kind, mark.Name)
 	})
@@ -234,7 +234,7 @@ func (s *Service) FinishConnecting(ctx context.Context, actor core.Actor, respon
 	}
 	client, err := s.store.OAuthApp(server)
 	if err != nil {
-		return server, err
+		return server, fmt.Errorf("unseal OAuth client: %w", err)
 	}
 	if err := actor.Require(toConnect(server)); err != nil {
 		return server, err
@@ -260,11 +260,11 @@ func (s *Service) FinishConnecting(ctx context.Context, actor core.Actor, respon
 		}
 		if !server.Personal {
 			if err := tx.VoidApprovals("", server.ID, "The server's credentials changed."); err != nil {
-				return event, err
+				return event, fmt.Errorf("void approvals: %w", err)
 			}
 		}
 		if err := tx.PutOAuthConnection(&connection, grant.Tokens); err != nil {
-			return event, err
+			return event, fmt.Errorf("store connection: %w", err)
 		}
 		after := describeConnection(tx, connection) + ", with OAuth at " + client.Issuer
 		return models.AdminEvent{Action: "connection.add", Subject: server.Slug, After: after}, nil

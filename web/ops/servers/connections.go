@@ -2,6 +2,7 @@ package servers
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"toolgate/models"
@@ -25,11 +26,11 @@ func (s *Service) Connections(ctx context.Context, actor core.Actor, slug string
 	store := core.Read(ctx, s.store, actor)
 	connections, err := store.ConnectionsTo(list.Server.ID)
 	if err != nil {
-		return list, err
+		return list, fmt.Errorf("list connections: %w", err)
 	}
 	members, err := store.Members()
 	if err != nil {
-		return list, err
+		return list, fmt.Errorf("list members: %w", err)
 	}
 	admin := actor.Can(models.ManageServers)
 	for _, connection := range connections {
@@ -49,7 +50,7 @@ func (s *Service) Connections(ctx context.Context, actor core.Actor, slug string
 	}
 	client, err := s.store.OAuthApp(list.Server)
 	if err != nil {
-		return list, err
+		return list, fmt.Errorf("unseal OAuth client: %w", err)
 	}
 	if client.Secret != "" {
 		client.Secret = "stored"
@@ -65,7 +66,7 @@ func (s *Service) withOwnHealth(ctx context.Context, actor core.Actor, servers [
 	}
 	own, err := core.Read(ctx, s.store, actor).ConnectionsOf(actor.Member.ID)
 	if err != nil {
-		return err
+		return fmt.Errorf("list connections: %w", err)
 	}
 	for i := range servers {
 		server := &servers[i]
@@ -101,7 +102,7 @@ func resetHealth(tx *models.TeamTx, server models.Server) error {
 // dropConnections ends all of a server's connections, with what was approved through them.
 func dropConnections(tx *models.TeamTx, server models.Server) error {
 	if err := tx.DeleteConnectionsTo(server.ID); err != nil {
-		return err
+		return fmt.Errorf("delete connections: %w", err)
 	}
 	if err := resetHealth(tx, server); err != nil {
 		return err
@@ -124,7 +125,7 @@ func (s *Service) Disconnect(ctx context.Context, actor core.Actor, slug, id str
 	}
 	connection, err := core.Read(ctx, s.store, actor).Connection(id)
 	if err != nil {
-		return err
+		return fmt.Errorf("load connection: %w", err)
 	}
 	if connection.ServerID != server.ID {
 		return models.ErrNotFound
@@ -135,7 +136,7 @@ func (s *Service) Disconnect(ctx context.Context, actor core.Actor, slug, id str
 	}
 	err = core.Change(ctx, s.store, actor, permission, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		if err := tx.DeleteConnection(id); err != nil {
-			return event, err
+			return event, fmt.Errorf("delete connection: %w", err)
 		}
 		if err := resetHealth(tx, server); err != nil {
 			return event, err

@@ -2,6 +2,7 @@ package servers
 
 import (
 	"context"
+	"fmt"
 
 	"toolgate/models"
 	"toolgate/proxy/clientconfig"
@@ -42,7 +43,7 @@ func (spec ServerSpec) checkForConnector() error {
 func putConnector(tx *models.TeamTx, actor core.Actor, server models.Server, token models.Token) (models.Connection, error) {
 	connection := models.Connection{ServerID: server.ID, MemberID: server.Holder(actor.Member.ID), MakerID: actor.Member.ID}
 	if err := tx.PutConnector(&connection, token); err != nil {
-		return models.Connection{}, err
+		return models.Connection{}, fmt.Errorf("store connector: %w", err)
 	}
 	return connection, nil
 }

@@ -3,6 +3,7 @@ package servers
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -20,14 +21,14 @@ func (s *Service) SetServerGroups(ctx context.Context, actor core.Actor, slug st
 		}
 		serverGroups, err := tx.ServerGroups()
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("list server groups: %w", err)
 		}
 		before := serverGroups[server.ID]
 		if slices.Equal(before, after) {
 			return event, nil
 		}
 		if err := tx.SetServerGroups(server.ID, after); err != nil {
-			return event, err
+			return event, fmt.Errorf("set server groups: %w", err)
 		}
 		return models.AdminEvent{Action: "server.groups", Subject: server.Slug, Before: describe(before), After: describe(after)}, nil
 	}
@@ -40,7 +41,7 @@ func (s *Service) UsableServers(ctx context.Context, actor core.Actor) ([]models
 	store := s.store.Team(ctx, actor.Team.ID)
 	kept, err := store.ServerGroups()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list server groups: %w", err)
 	}
 	return store.Hide(kept.ClosedTo(actor.Member.Groups)).Servers()
 }

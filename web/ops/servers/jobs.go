@@ -36,7 +36,7 @@ func (s *Service) Jobs(refreshEvery func() time.Duration) []jobs.Job {
 func (s *Service) RenewIdleConnections(ctx context.Context) error {
 	idle, err := s.store.IdleConnections(ctx, idleConnection, renewalsPerTurn)
 	if err != nil {
-		return err
+		return fmt.Errorf("list idle connections: %w", err)
 	}
 	for _, connection := range idle {
 		_, _ = s.oauth.Bearer(connection).Token(ctx) // a failure is stored with the connection

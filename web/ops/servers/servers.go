@@ -38,7 +38,7 @@ type ServerSpec struct {
 func (s *Service) Servers(ctx context.Context, actor core.Actor) ([]models.Server, error) {
 	servers, err := core.Read(ctx, s.store, actor).Servers()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list servers: %w", err)
 	}
 	if err := s.withOwnHealth(ctx, actor, servers); err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (s *Service) Servers(ctx context.Context, actor core.Actor) ([]models.Serve
 func (s *Service) Server(ctx context.Context, actor core.Actor, slug string) (models.Server, error) {
 	server, err := core.Read(ctx, s.store, actor).ServerBySlug(slug)
 	if err != nil {
-		return models.Server{}, err
+		return models.Server{}, fmt.Errorf("load server: %w", err)
 	}
 	servers := []models.Server{server}
 	if err := s.withOwnHealth(ctx, actor, servers); err != nil {
@@ -199,7 +199,7 @@ func (s *Service) register(
 		}
 		const note = "Started with the recommended policy"
 		if _, err := tx.PublishPolicy(server.ID, models.DefaultPolicy, policy.Recommended(), actor.Member.Email, note); err != nil {
-			return event, err
+			return event, fmt.Errorf("publish policy: %w", err)
 		}
 		return models.AdminEvent{Action: "server.add", Subject: server.Slug, After: describeServer(server)}, nil
 	})
@@ -213,7 +213,7 @@ func (s *Service) register(
 func (s *Service) insertServer(tx *models.TeamTx, server *models.Server, endpoint models.Endpoint) error {
 	others, err := tx.Servers()
 	if err != nil {
-		return err
+		return fmt.Errorf("list servers: %w", err)
 	}
 	if err := checkNameFree(others, *server); err != nil {
 		return err
@@ -290,10 +290,10 @@ func (s *Service) RefreshServer(ctx context.Context, actor core.Actor, slug stri
 func (s *Service) DeleteServer(ctx context.Context, actor core.Actor, slug string) error {
 	remove := func(tx *models.TeamTx, server models.Server) (event models.AdminEvent, err error) {
 		if err := tx.VoidApprovals("", server.ID, "The server was removed."); err != nil {
-			return event, err
+			return event, fmt.Errorf("void approvals: %w", err)
 		}
 		if err := tx.DeleteServer(server.ID); err != nil {
-			return event, err
+			return event, fmt.Errorf("delete server: %w", err)
 		}
 		return models.AdminEvent{Action: "server.delete", Subject: slug, Before: describeServer(server)}, nil
 	}

@@ -99,10 +99,10 @@ func (c *serverChange) applyMove(probe approach, sameOrigin bool, spec ServerSpe
 // save stores the change to a server that was read in the same transaction.
 func (c *serverChange) save(tx *models.TeamTx, before models.Server) error {
 	if err := tx.MoveServer(&c.server, c.endpoint); err != nil {
-		return err
+		return fmt.Errorf("update server: %w", err)
 	}
 	if err := tx.SetOAuthApp(&c.server, c.client); err != nil {
-		return err
+		return fmt.Errorf("store OAuth client: %w", err)
 	}
 	if c.dropsConnections {
 		if err := dropConnections(tx, c.server); err != nil {
@@ -135,7 +135,7 @@ func (s *Service) UpdateServer(ctx context.Context, actor core.Actor, slug strin
 	update := func(tx *models.TeamTx, before models.Server) (event models.AdminEvent, err error) {
 		others, err := tx.Servers()
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("list servers: %w", err)
 		}
 		if err := checkNameFree(others, change.server); err != nil {
 			return event, err
