@@ -28,7 +28,7 @@ func qrCode(text string) (box, outline string) {
 	return fmt.Sprintf("0 0 %[1]d %[1]d", size+2*quietZone), squares.String()
 }
 
-// browserName shortens a User-Agent. Order matters, since each browser also claims to be its forebears.
+// browserName shortens a User-Agent. Order matters, since each browser also claims to be older ones.
 func browserName(userAgent string) string {
 	first := func(names ...option) string {
 		for _, name := range names {

@@ -14,9 +14,9 @@ import "toolgate/models"
 // OwnAccount is a person's own page.
 type OwnAccount struct {
 	models.Account
-	Ways     WaysIn
+	Ways     SignInOptions
 	SignInID string
-	// NewCodes are known only on the page that follows their making.
+	// NewCodes are known only on the page that follows their creation.
 	NewCodes string
 	Form     Form
 }
@@ -859,7 +859,7 @@ func TOTPSetupPage(secret, uri string, form Form) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = lone("Set up an authenticator").Render(templ.WithChildren(ctx, templ_7745c5c3_Var27), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = standalonePage("Set up an authenticator").Render(templ.WithChildren(ctx, templ_7745c5c3_Var27), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -924,7 +924,7 @@ func ConfirmEmailPage(token string) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = lone("Confirm your address").Render(templ.WithChildren(ctx, templ_7745c5c3_Var31), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = standalonePage("Confirm your address").Render(templ.WithChildren(ctx, templ_7745c5c3_Var31), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -14,7 +14,7 @@ import (
 	"toolgate/proxy"
 )
 
-// OAuthAgentPage stands in for ConnectPage, since such an agent has no token to copy.
+// OAuthAgentPage replaces ConnectPage, since such an agent has no token to copy.
 func OAuthAgentPage(agent models.Agent, consent models.Consent, latest []models.Record) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -169,7 +169,7 @@ func OAuthAgentPage(agent models.Agent, consent models.Consent, latest []models.
 	})
 }
 
-// pasteCard is the way in that needs no token.
+// pasteCard shows how to connect without a token.
 func pasteCard() templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

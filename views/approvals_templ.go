@@ -544,7 +544,7 @@ func approvalCard(d models.ApprovalDetail, form Form, whole bool) templ.Componen
 	})
 }
 
-// dataFlow shows the calls that together could carry private data out at a stranger's bidding.
+// dataFlow shows the calls that together could carry private data out on a stranger's instructions.
 func dataFlow(d models.ApprovalDetail) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

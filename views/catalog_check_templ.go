@@ -351,7 +351,7 @@ func checkedTool(tool models.CatalogTool, open bool) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = doubtTag(tool.Assessment).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = lowConfidenceTag(tool.Assessment).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

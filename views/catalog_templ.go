@@ -29,7 +29,7 @@ func sourceLabel(server models.CatalogServer) string {
 	return reveal(strings.TrimPrefix(strings.TrimPrefix(server.Source, "https://"), "http://"))
 }
 
-// pageLinks gives the links around a page of a list that has its own page parameter.
+// pageLinks returns the links around a page of a list that has its own page parameter.
 func pageLinks(ctx context.Context, list, parameter string, page int, more bool) (previous, next option) {
 	if page > 1 {
 		previous = option{here(ctx, parameter, itoa(page-1)) + "#" + list, "Previous"}
@@ -40,7 +40,7 @@ func pageLinks(ctx context.Context, list, parameter string, page int, more bool)
 	return previous, next
 }
 
-// CatalogPage searches the public servers and their tools. A refusal stands in for the results.
+// CatalogPage searches the public servers and their tools. A refusal replaces the results.
 func CatalogPage(q models.CatalogQuery, found models.CatalogResults, refusal string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -595,7 +595,7 @@ func catalogToolRow(tool models.CatalogTool, href string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = doubtTag(tool.Assessment).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = lowConfidenceTag(tool.Assessment).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -641,7 +641,7 @@ func catalogToolRow(tool models.CatalogTool, href string) templ.Component {
 	})
 }
 
-func doubtTag(a risk.Assessment) templ.Component {
+func lowConfidenceTag(a risk.Assessment) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

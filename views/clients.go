@@ -7,7 +7,7 @@ import (
 	"toolgate/proxy/wire"
 )
 
-// client is a program that people connect, with what it is known to choke on.
+// client is a program that people connect, with its known limits.
 type client struct {
 	id, label string
 	// where says what to do with the snippet.

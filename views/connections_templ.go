@@ -27,7 +27,7 @@ type Connections struct {
 	Command string
 }
 
-// own gives the connection that the member's agents use, or the zero value.
+// own returns the connection that the member's agents use, or the zero value.
 func (c Connections) own() models.Link {
 	if at := slices.IndexFunc(c.Links, func(link models.Link) bool { return link.Own }); at >= 0 {
 		return c.Links[at]
@@ -900,7 +900,7 @@ func oauthClientCard(c Connections, form Form) templ.Component {
 	})
 }
 
-// LeavingPage stands in for a redirect to an authorization server.
+// LeavingPage replaces a redirect to an authorization server.
 func LeavingPage(address string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

@@ -34,7 +34,7 @@ func destination(redirect *url.URL) string {
 	return redirect.Scheme + "://" + redirect.Host
 }
 
-// publisher gives the host that vouches for a client's name, or "".
+// publisher returns the host that vouches for a client's name, or "".
 func publisher(client models.OAuthClient) string {
 	if address, err := url.Parse(client.ID); err == nil {
 		return address.Host
@@ -313,7 +313,7 @@ func ConsentPage(asked ConsentRequest, form Form) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = lone("Let "+reveal(asked.Client.Name)+" use your tools?").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = standalonePage("Let "+reveal(asked.Client.Name)+" use your tools?").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -448,7 +448,7 @@ func ConsentErrorPage(asked ConsentRequest, message, back string, personal bool)
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = lone("The client cannot be connected").Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = standalonePage("The client cannot be connected").Render(templ.WithChildren(ctx, templ_7745c5c3_Var16), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

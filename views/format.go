@@ -41,7 +41,7 @@ func grouped(n int64) string {
 	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
 }
 
-// span words a length of time in its largest whole unit.
+// span formats a length of time in its largest whole unit.
 func span(d time.Duration) string {
 	switch {
 	case d < time.Minute:
@@ -79,5 +79,5 @@ func latency(d time.Duration) string {
 // words turns a value such as policy_manager into words.
 func words[S ~string](value S) string { return strings.ReplaceAll(string(value), "_", " ") }
 
-// ModeLabel words the position of a switch.
+// ModeLabel returns a mode as pages show it.
 func ModeLabel(mode models.Mode) string { return strings.ReplaceAll(string(mode), "_", "-") }

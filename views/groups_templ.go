@@ -27,7 +27,7 @@ func groupsWith(groups []models.Group, server models.Server) (names []string) {
 	return names
 }
 
-// GroupsPage shows what each group gets, and keeps servers for some.
+// GroupsPage shows what each group gets, and limits servers to some.
 func GroupsPage(groups []models.Group, servers []models.Server) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

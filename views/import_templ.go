@@ -195,7 +195,7 @@ func ImportPage(form Form) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = submitSlowly("Import the servers").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = submitWithSpinner("Import the servers").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -213,7 +213,7 @@ func ImportPage(form Form) templ.Component {
 	})
 }
 
-func fateTag(fate clientconfig.Fate) templ.Component {
+func importResultTag(fate clientconfig.Fate) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -261,7 +261,7 @@ func fateTag(fate clientconfig.Fate) templ.Component {
 	})
 }
 
-// ImportedPage says what became of each server, and gives the new configuration.
+// ImportedPage says what became of each server, and shows the new configuration.
 func ImportedPage(report clientconfig.Report) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -431,7 +431,7 @@ func importOutcome(outcome clientconfig.Outcome, id string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = fateTag(outcome.Fate).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = importResultTag(outcome.Fate).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

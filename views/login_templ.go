@@ -11,8 +11,8 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import "toolgate/models"
 
-// WaysIn is what the operator offers for getting at an account.
-type WaysIn struct {
+// SignInOptions is what the operator offers for signing up and signing in.
+type SignInOptions struct {
 	SignUp, Mail bool
 	// Provider names single sign-on, if there is any.
 	Provider    string
@@ -20,7 +20,7 @@ type WaysIn struct {
 }
 
 // SignUpPage makes an account and its team.
-func SignUpPage(form Form, ways WaysIn) templ.Component {
+func SignUpPage(form Form, offered SignInOptions) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -49,12 +49,12 @@ func SignUpPage(form Form, ways WaysIn) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			if ways.SignUp {
+			if offered.SignUp {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<p class=\"muted\">Toolgate stands between your AI agents and your MCP servers, and lets through only what your rules allow.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = providerButton(ways, form.get("next")).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = providerButton(offered, form.get("next")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -87,7 +87,7 @@ func SignUpPage(form Form, ways WaysIn) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = newPasswordField(form, "Password", ways).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = newPasswordField(form, "Password", offered).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -181,7 +181,7 @@ func SignUpPage(form Form, ways WaysIn) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = lone("Create your team").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = standalonePage("Create your team").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -190,7 +190,7 @@ func SignUpPage(form Form, ways WaysIn) templ.Component {
 }
 
 // SignInPage opens a session.
-func SignInPage(form Form, ways WaysIn, news string) templ.Component {
+func SignInPage(form Form, offered SignInOptions, notice string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -223,8 +223,8 @@ func SignInPage(form Form, ways WaysIn, news string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if news != "" {
-				templ_7745c5c3_Err = Notice(Good, news).Render(ctx, templ_7745c5c3_Buffer)
+			if notice != "" {
+				templ_7745c5c3_Err = Notice(Good, notice).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -233,7 +233,7 @@ func SignInPage(form Form, ways WaysIn, news string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = providerButton(ways, form.get("next")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = providerButton(offered, form.get("next")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -266,7 +266,7 @@ func SignInPage(form Form, ways WaysIn, news string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if ways.SignUp {
+			if offered.SignUp {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<a href=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -291,7 +291,7 @@ func SignInPage(form Form, ways WaysIn, news string) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = lone("Sign in").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = standalonePage("Sign in").Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -300,7 +300,7 @@ func SignInPage(form Form, ways WaysIn, news string) templ.Component {
 }
 
 // providerButton is a link, because the content security policy stops a form from leading to another site.
-func providerButton(ways WaysIn, next string) templ.Component {
+func providerButton(offered SignInOptions, next string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -317,7 +317,7 @@ func providerButton(ways WaysIn, next string) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if ways.Provider != "" {
+		if offered.Provider != "" {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<a class=\"button\" href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -336,9 +336,9 @@ func providerButton(ways WaysIn, next string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var13 string
-			templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(ways.Provider)
+			templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(offered.Provider)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/login.templ`, Line: 62, Col: 101}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/login.templ`, Line: 62, Col: 104}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 			if templ_7745c5c3_Err != nil {
@@ -510,7 +510,7 @@ func passwordField(form Form, name, label string) templ.Component {
 	})
 }
 
-func newPasswordField(form Form, label string, ways WaysIn) templ.Component {
+func newPasswordField(form Form, label string, offered SignInOptions) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -556,9 +556,9 @@ func newPasswordField(form Form, label string, ways WaysIn) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				var templ_7745c5c3_Var21 string
-				templ_7745c5c3_Var21, templ_7745c5c3_Err = templruntime.NewAttributeExpression(itoa(ways.MinPassword)).Resolve(ctx)
+				templ_7745c5c3_Var21, templ_7745c5c3_Err = templruntime.NewAttributeExpression(itoa(offered.MinPassword)).Resolve(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/login.templ`, Line: 81, Col: 98}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/login.templ`, Line: 81, Col: 101}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var21)
 				if templ_7745c5c3_Err != nil {
@@ -584,7 +584,7 @@ func newPasswordField(form Form, label string, ways WaysIn) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = field(form, "password", label, "At least "+itoa(ways.MinPassword)+" characters.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var20), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = field(form, "password", label, "At least "+itoa(offered.MinPassword)+" characters.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var20), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -747,7 +747,7 @@ func CodePage(form Form) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = lone("Enter your code").Render(templ.WithChildren(ctx, templ_7745c5c3_Var25), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = standalonePage("Enter your code").Render(templ.WithChildren(ctx, templ_7745c5c3_Var25), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -756,7 +756,7 @@ func CodePage(form Form) templ.Component {
 }
 
 // ForgotPage asks for a reset link.
-func ForgotPage(form Form, ways WaysIn, sent bool) templ.Component {
+func ForgotPage(form Form, offered SignInOptions, sent bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -790,7 +790,7 @@ func ForgotPage(form Form, ways WaysIn, sent bool) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if ways.Mail {
+			} else if offered.Mail {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 44, "<form class=\"stack\" method=\"post\" action=\"/forgot\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -819,7 +819,7 @@ func ForgotPage(form Form, ways WaysIn, sent bool) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = lone("Reset your password").Render(templ.WithChildren(ctx, templ_7745c5c3_Var29), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = standalonePage("Reset your password").Render(templ.WithChildren(ctx, templ_7745c5c3_Var29), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -828,7 +828,7 @@ func ForgotPage(form Form, ways WaysIn, sent bool) templ.Component {
 }
 
 // ResetPage is where a reset link leads.
-func ResetPage(user models.User, token string, form Form, ways WaysIn) templ.Component {
+func ResetPage(user models.User, token string, form Form, offered SignInOptions) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -905,7 +905,7 @@ func ResetPage(user models.User, token string, form Form, ways WaysIn) templ.Com
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = newPasswordField(form, "New password", ways).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = newPasswordField(form, "New password", offered).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -915,7 +915,7 @@ func ResetPage(user models.User, token string, form Form, ways WaysIn) templ.Com
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = lone("Choose a new password").Render(templ.WithChildren(ctx, templ_7745c5c3_Var31), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = standalonePage("Choose a new password").Render(templ.WithChildren(ctx, templ_7745c5c3_Var31), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -930,7 +930,7 @@ type Invited struct {
 	Token, Path string
 	// Visitor is the zero value for someone who is not signed in.
 	Visitor models.User
-	Ways    WaysIn
+	Ways    SignInOptions
 	Form    Form
 }
 
@@ -1137,7 +1137,7 @@ func InvitationPage(i Invited) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = lone("Join "+reveal(i.Team.Name)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var35), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = standalonePage("Join "+reveal(i.Team.Name)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var35), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -16,7 +16,7 @@ import (
 	"toolgate/models"
 )
 
-// Roster is who is in the team, and who is asked in.
+// Roster is who is in the team, and who is invited.
 type Roster struct {
 	Members     []models.Member
 	Invitations []models.Invitation

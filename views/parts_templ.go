@@ -117,7 +117,7 @@ func Notice(tone Tone, text string) templ.Component {
 	})
 }
 
-// Parts that stand within a line bring their own spaces, since templ drops those around a call.
+// Inline parts bring their own spaces, since templ drops those around a call.
 func tag(tone Tone, text string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context

@@ -138,7 +138,7 @@ func guardRow(t PolicyTable, key, label, text string, choices ...option) templ.C
 			return templ_7745c5c3_Err
 		}
 		if t.CanEdit {
-			templ_7745c5c3_Err = choiceButtons(t.PolicyEditor, key, label, "set_guard", current, including(append([]option{{policy.GuardOff, "Off"}}, choices...), current, "For "+current), option{key, "guard"}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = choiceButtons(t.PolicyEditor, key, label, "set_guard", current, withOption(append([]option{{policy.GuardOff, "Off"}}, choices...), current, "For "+current), option{key, "guard"}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -48,7 +48,7 @@ type ChangedCalls struct {
 	Calls            []models.ChangedCall
 }
 
-// shownOf gives the first few findings, or a page of those that ?show= names.
+// shownOf returns the first few findings, or a page of those that ?show= names.
 func shownOf[T any](ctx context.Context, name string, findings []T) []T {
 	if query(ctx, "show") != name {
 		return findings[:min(len(findings), findingsShown)]

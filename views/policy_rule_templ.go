@@ -39,7 +39,7 @@ func (r PolicyRule) subject() option {
 	return option{r.Tool.Name, "tool"}
 }
 
-// linePath knows that a category's rules all stand in the draft itself.
+// linePath knows that a category's rules are all in the draft itself.
 func (r PolicyRule) linePath(ctx context.Context, baseline bool, line int) string {
 	return r.PolicyEditor.linePath(ctx, baseline || r.Tool.ID == "" && r.isBaseline(), r.ToolServer, line)
 }

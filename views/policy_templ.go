@@ -33,7 +33,7 @@ type PolicyEditor struct {
 	Theirs textdiff.Diff
 }
 
-// PolicyPath gives the parts of the path of a policy's editor. The baseline has no server.
+// PolicyPath returns the parts of the path of a policy's editor. The baseline has no server.
 func PolicyPath(serverSlug, name string, more ...string) []string {
 	home := []string{"servers", serverSlug, "policies", name}
 	if serverSlug == "" {
@@ -52,7 +52,7 @@ func (e PolicyEditor) isBaseline() bool { return e.Server.ID == "" }
 
 func (e PolicyEditor) changed() bool { return e.Draft.Text != e.Policy.Text }
 
-// linePath gives a line of the draft, or of the baseline that lies on top of it.
+// linePath returns a line of the draft, or of the baseline that applies on top of it.
 func (e PolicyEditor) linePath(ctx context.Context, baseline bool, server string, line int) string {
 	to := e.path(ctx, "text")
 	if baseline {
@@ -244,7 +244,7 @@ func policyBody(e PolicyEditor, view string) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(e.Newer) > 0 && view != "History" {
-			templ_7745c5c3_Err = crossedEdits(e, view).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = concurrentEdits(e, view).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -441,7 +441,7 @@ func policyBar(e PolicyEditor, view string) templ.Component {
 	})
 }
 
-func crossedEdits(e PolicyEditor, view string) templ.Component {
+func concurrentEdits(e PolicyEditor, view string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -954,11 +954,12 @@ func editFields(e PolicyEditor, op string, more ...option) templ.Component {
 	})
 }
 
-// pageOf gives the bounds of the page that the query names, and the pager's links.
+// pageOf returns the bounds of the page that the query names, and the pager's links.
 func pageOf(ctx context.Context, total, size int) (from, to int, previous, next option) {
 	number, _ := strconv.Atoi(query(ctx, "page"))
 	number = max(1, min(number, (total+size-1)/size))
-	from, to = (number-1)*size, min(number*size, total)
+	from = (number - 1) * size
+	to = min(number*size, total)
 	if from > 0 {
 		previous = option{here(ctx, "page", itoa(number-1)), "Previous"}
 	}

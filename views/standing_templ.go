@@ -22,7 +22,7 @@ type Governed struct {
 	Versions models.PolicyVersions
 }
 
-// linePath gives the line of a published policy that a rule stands on.
+// linePath returns the line of a published policy that holds a rule.
 func linePath(ctx context.Context, policyID string, version int64, line int) string {
 	to := path(ctx, "policies", policyID, "versions", itoa(version))
 	if line > 0 {
@@ -32,9 +32,9 @@ func linePath(ctx context.Context, policyID string, version int64, line int) str
 }
 
 func (g Governed) linePath(ctx context.Context, baseline bool, line int) string {
-	var blamed models.Record
-	g.Versions.Blame(&blamed, baseline)
-	return linePath(ctx, blamed.PolicyID, blamed.PolicyVersion, line)
+	var source models.Record
+	g.Versions.Blame(&source, baseline)
+	return linePath(ctx, source.PolicyID, source.PolicyVersion, line)
 }
 
 func verdictTag(verdict string) templ.Component {

@@ -27,7 +27,7 @@ type ToolRow struct {
 	Tool   models.Tool
 }
 
-// ToolList is one page of the tools that the query picks.
+// ToolList is one page of the tools that the query matches.
 type ToolList struct {
 	Rows          []ToolRow
 	Offset, Total int
@@ -574,7 +574,7 @@ func toolRow(row ToolRow, standing policy.Standing, nameServer bool) templ.Compo
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = doubtTag(tool.InForce()).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = lowConfidenceTag(tool.InForce()).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

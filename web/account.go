@@ -23,20 +23,20 @@ func (s *Site) accountRoutes() {
 	s.router.POST("/account/teams", s.forUser(s.createTeam))
 	s.router.POST("/account/password", s.forUser(s.changePassword))
 	s.router.POST("/account/verification", s.forUser(func(r *request) error {
-		return r.after(s.ops.Accounts.SendVerification(r.ctx, r.signIn.UserID), "The link is on its way.", accountPath)
+		return r.redirectWithResult(s.ops.Accounts.SendVerification(r.ctx, r.signIn.UserID), "The link is on its way.", accountPath)
 	}))
 	s.router.GET(
 		accounts.VerifyPath,
 		s.forUser(func(r *request) error { return r.show(http.StatusOK, views.ConfirmEmailPage(r.QueryParam("token"))) }),
 	)
 	s.router.POST(accounts.VerifyPath, s.forUser(func(r *request) error {
-		return r.after(s.ops.Accounts.VerifyEmail(r.ctx, r.signIn.UserID, r.FormValue("token")), "Your address is confirmed.", accountPath)
+		return r.redirectWithResult(s.ops.Accounts.VerifyEmail(r.ctx, r.signIn.UserID, r.FormValue("token")), "Your address is confirmed.", accountPath)
 	}))
 	s.router.POST("/account/sign-ins/:signin/revoke", s.forUser(func(r *request) error {
-		return r.after(s.ops.Accounts.RevokeSignIn(r.ctx, r.signIn.UserID, r.Param("signin")), "That browser is signed out.", accountPath)
+		return r.redirectWithResult(s.ops.Accounts.RevokeSignIn(r.ctx, r.signIn.UserID, r.Param("signin")), "That browser is signed out.", accountPath)
 	}))
 	s.router.POST("/account/sign-ins/revoke", s.forUser(func(r *request) error {
-		return r.after(s.ops.Accounts.RevokeOtherSignIns(r.ctx, r.signIn), "All other browsers are signed out.", accountPath)
+		return r.redirectWithResult(s.ops.Accounts.RevokeOtherSignIns(r.ctx, r.signIn), "All other browsers are signed out.", accountPath)
 	}))
 	s.router.POST("/account/totp/begin", s.forUser(s.beginTOTP))
 	s.router.GET("/account/totp", s.forUser(func(r *request) error { return s.showTOTPSetup(r)(http.StatusOK, views.Form{}) }))
@@ -54,42 +54,42 @@ func (s *Site) showAccount(r *request) func(int, views.Form) error {
 		return r.show(
 			status,
 			views.AccountPage(
-				views.OwnAccount{Account: account, Ways: s.waysIn(r), SignInID: r.signIn.ID, NewCodes: r.flash.Secret, Form: form},
+				views.OwnAccount{Account: account, Ways: s.signInOptions(r), SignInID: r.signIn.ID, NewCodes: r.flash.Secret, Form: form},
 			),
 		)
 	}
 }
 
-func (s *Site) waysIn(c echo.Context) views.WaysIn {
-	ways := views.WaysIn{
+func (s *Site) signInOptions(c echo.Context) views.SignInOptions {
+	options := views.SignInOptions{
 		SignUp:      s.settings.SignUpOpen,
 		Mail:        s.ops.Mail.CanSendLinks(c.Request().Context()),
 		MinPassword: accounts.MinPasswordLength,
 	}
 	if s.settings.SSO != nil {
-		ways.Provider = s.settings.SSO.Name
+		options.Provider = s.settings.SSO.Name
 	}
-	return ways
+	return options
 }
 
 func (s *Site) createTeam(r *request) error {
 	team, err := s.ops.Accounts.CreateTeam(r.ctx, r.signIn.UserID, r.FormValue("name"), s.browserOf(r).Address)
 	if err != nil {
-		return retry(r, err, s.showAccount(r))
+		return redisplayForm(r, err, s.showAccount(r))
 	}
 	return redirect(r, views.TeamPath(team.Slug))
 }
 
 func (s *Site) changePassword(r *request) error {
 	if err := s.ops.Accounts.ChangePassword(r.ctx, r.signIn, r.FormValue("current"), r.FormValue("password")); err != nil {
-		return retry(r, err, s.showAccount(r))
+		return redisplayForm(r, err, s.showAccount(r))
 	}
-	return r.after(nil, "Your password is changed, and all other browsers are signed out.", accountPath)
+	return r.redirectWithResult(nil, "Your password is changed, and all other browsers are signed out.", accountPath)
 }
 
 func (s *Site) beginTOTP(r *request) error {
 	if err := s.ops.Accounts.BeginTOTP(r.ctx, r.signIn, r.FormValue("confirm")); err != nil {
-		return retry(r, err, s.showAccount(r))
+		return redisplayForm(r, err, s.showAccount(r))
 	}
 	return redirect(r, "/account/totp")
 }
@@ -98,7 +98,7 @@ func (s *Site) showTOTPSetup(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
 		secret, uri, err := s.ops.Accounts.PendingTOTP(r.ctx, r.signIn)
 		if err != nil {
-			return r.after(err, "", accountPath)
+			return r.redirectWithResult(err, "", accountPath)
 		}
 		return r.show(status, views.TOTPSetupPage(secret, uri, form))
 	}
@@ -107,7 +107,7 @@ func (s *Site) showTOTPSetup(r *request) func(int, views.Form) error {
 func (s *Site) enableTOTP(r *request) error {
 	codes, err := s.ops.Accounts.EnableTOTP(r.ctx, r.signIn, r.FormValue("code"))
 	if err != nil {
-		return retry(r, err, s.showTOTPSetup(r))
+		return redisplayForm(r, err, s.showTOTPSetup(r))
 	}
 	return r.redirectWith(
 		signin.Flash{Message: "Two-step sign-in is on, and all other browsers are signed out.", Secret: strings.Join(codes, "\n")},
@@ -118,7 +118,7 @@ func (s *Site) enableTOTP(r *request) error {
 func (s *Site) renewRecoveryCodes(r *request) error {
 	codes, err := s.ops.Accounts.RenewRecoveryCodes(r.ctx, r.signIn, r.FormValue("confirm"), r.FormValue("code"))
 	if err != nil {
-		return retry(r, err, s.showAccount(r))
+		return redisplayForm(r, err, s.showAccount(r))
 	}
 	return r.redirectWith(
 		signin.Flash{Message: "Your earlier recovery codes no longer work.", Secret: strings.Join(codes, "\n")},
@@ -128,15 +128,17 @@ func (s *Site) renewRecoveryCodes(r *request) error {
 
 func (s *Site) disableTOTP(r *request) error {
 	if err := s.ops.Accounts.DisableTOTP(r.ctx, r.signIn, r.FormValue("confirm"), r.FormValue("code")); err != nil {
-		return retry(r, err, s.showAccount(r))
+		return redisplayForm(r, err, s.showAccount(r))
 	}
-	return r.after(nil, "Two-step sign-in is off.", accountPath)
+	return r.redirectWithResult(nil, "Two-step sign-in is off.", accountPath)
 }
 
-// homeOf gives the team that a user was last in, or their own page if they have none.
-func (s *Site) homeOf(c echo.Context, signIn models.SignIn) error { return s.toLastTeam(c, signIn, "") }
+// redirectHome sends a user to the team that they were last in, or to their own page if they have none.
+func (s *Site) redirectHome(c echo.Context, signIn models.SignIn) error {
+	return s.redirectToLastTeam(c, signIn, "")
+}
 
-func (s *Site) toLastTeam(c echo.Context, signIn models.SignIn, page string) error {
+func (s *Site) redirectToLastTeam(c echo.Context, signIn models.SignIn, page string) error {
 	teams, err := s.ops.Accounts.Teams(c.Request().Context(), signIn.UserID)
 	if err != nil {
 		return err

@@ -59,7 +59,7 @@ func (r *request) agentSpec() agents.AgentSpec {
 func (s *Site) createAgent(r *request) error {
 	agent, token, err := s.ops.Agents.CreateAgent(r.ctx, r.actor, r.agentSpec())
 	if err != nil {
-		return retry(r, err, s.showAgents(r))
+		return redisplayForm(r, err, s.showAgents(r))
 	}
 	return r.redirectWith(signin.Flash{Secret: token}, r.path("agents", agent.ID))
 }
@@ -139,27 +139,27 @@ func (s *Site) updateAgent(r *request) error {
 		spec.Expires = nil
 	}
 	if err := s.ops.Agents.UpdateAgent(r.ctx, r.actor, r.Param("agent"), spec); err != nil {
-		return retry(r, err, s.showAgentSettings(r))
+		return redisplayForm(r, err, s.showAgentSettings(r))
 	}
-	return r.after(nil, "Saved. It holds from the agent's next call.", r.path("agents", r.Param("agent"), "settings"))
+	return r.redirectWithResult(nil, "Saved. It holds from the agent's next call.", r.path("agents", r.Param("agent"), "settings"))
 }
 
 func (s *Site) setAgentMode(r *request) error {
 	err := s.ops.Agents.SetAgentMode(r.ctx, r.actor, r.Param("agent"), r.mode())
-	return r.after(err, "The agent is now "+views.ModeLabel(r.mode())+".", r.path("agents", r.Param("agent"), "settings"))
+	return r.redirectWithResult(err, "The agent is now "+views.ModeLabel(r.mode())+".", r.path("agents", r.Param("agent"), "settings"))
 }
 
 func (s *Site) rotateAgent(r *request) error {
-	grace := time.Duration(min(number(r.FormValue("grace_hours")), 1<<20)) * time.Hour
+	grace := time.Duration(min(positiveNumber(r.FormValue("grace_hours")), 1<<20)) * time.Hour
 	token, err := s.ops.Agents.RotateAgent(r.ctx, r.actor, r.Param("agent"), grace)
 	if err != nil {
-		return r.after(err, "", r.path("agents", r.Param("agent"), "settings"))
+		return r.redirectWithResult(err, "", r.path("agents", r.Param("agent"), "settings"))
 	}
 	return r.redirectWith(signin.Flash{Secret: token}, r.path("agents", r.Param("agent")))
 }
 
 func (s *Site) revokeAgent(r *request) error {
-	return r.after(
+	return r.redirectWithResult(
 		s.ops.Agents.RevokeAgent(r.ctx, r.actor, r.Param("agent")),
 		"The agent is revoked. Its token no longer works.",
 		r.path("agents"),

@@ -22,21 +22,21 @@ func (s *Site) alertRoutes() {
 	s.post("/alerts/channels/:channel/test", s.testChannel)
 	s.post("/alerts/channels/:channel/rotate", s.rotateChannel)
 	s.post("/alerts/channels/:channel/retry", func(r *request) error {
-		return r.after(
+		return r.redirectWithResult(
 			s.ops.AlertChannels.RetryAlertStream(r.ctx, r.actor, r.Param("channel")),
 			"The stream is being tried again.",
 			r.alertsPage(),
 		)
 	})
 	s.post("/alerts/channels/:channel/delete", func(r *request) error {
-		return r.after(
+		return r.redirectWithResult(
 			s.ops.AlertChannels.DeleteAlertChannel(r.ctx, r.actor, r.Param("channel")),
 			"The channel is removed.",
 			r.path("alerts"),
 		)
 	})
 	s.post("/alerts/deliveries/:delivery/retry", func(r *request) error {
-		return r.after(
+		return r.redirectWithResult(
 			s.ops.AlertChannels.RetryAlertDelivery(r.ctx, r.actor, r.Param("delivery")),
 			"It is being sent again.",
 			r.alertsPage(),
@@ -72,7 +72,7 @@ func (s *Site) showAlerts(r *request, page views.AlertsView) func(int, views.For
 		filter := alertchannels.DeliveryFilter{
 			ChannelID: alerts.Channel.ID,
 			Status:    models.DeliveryStatus(r.QueryParam("status")),
-			Before:    models.Instant(number(r.QueryParam("before"))),
+			Before:    models.Instant(positiveNumber(r.QueryParam("before"))),
 			Limit:     deliveriesPerPage,
 		}
 		if alerts.Deliveries, alerts.Next, err = channels.AlertDeliveries(r.ctx, r.actor, filter); err != nil {
@@ -103,7 +103,7 @@ func (r *request) channelSpec() alertchannels.ChannelSpec {
 func (s *Site) createChannel(r *request) error {
 	id, secret, err := s.ops.AlertChannels.CreateAlertChannel(r.ctx, r.actor, r.channelSpec())
 	if err != nil {
-		return retry(r, err, s.showAlerts(r, views.NewChannelPage))
+		return redisplayForm(r, err, s.showAlerts(r, views.NewChannelPage))
 	}
 	return r.redirectWith(
 		signin.Flash{Message: "The channel is added. Send a test to see that it works.", Secret: secret},
@@ -113,9 +113,9 @@ func (s *Site) createChannel(r *request) error {
 
 func (s *Site) updateChannel(r *request) error {
 	if err := s.ops.AlertChannels.UpdateAlertChannel(r.ctx, r.actor, r.Param("channel"), r.channelSpec()); err != nil {
-		return retry(r, err, s.showAlerts(r, views.ChannelPage))
+		return redisplayForm(r, err, s.showAlerts(r, views.ChannelPage))
 	}
-	return r.after(nil, "The channel is saved.", r.channelPage())
+	return r.redirectWithResult(nil, "The channel is saved.", r.channelPage())
 }
 
 func (s *Site) pauseChannel(r *request) error {
@@ -124,7 +124,7 @@ func (s *Site) pauseChannel(r *request) error {
 	if paused {
 		done = "The channel is paused."
 	}
-	return r.after(
+	return r.redirectWithResult(
 		s.ops.AlertChannels.UpdateAlertChannel(r.ctx, r.actor, r.Param("channel"), alertchannels.ChannelSpec{Paused: &paused}),
 		done,
 		r.channelPage(),
@@ -136,13 +136,13 @@ func (s *Site) testChannel(r *request) error {
 	if err == nil && delivery.Status != models.Delivered {
 		err = core.Invalidf("", "The test was not delivered. %s", delivery.Detail)
 	}
-	return r.after(err, "The test was delivered.", r.alertsPage())
+	return r.redirectWithResult(err, "The test was delivered.", r.alertsPage())
 }
 
 func (s *Site) rotateChannel(r *request) error {
 	secret, err := s.ops.AlertChannels.RotateAlertSecret(r.ctx, r.actor, r.Param("channel"))
 	if err != nil {
-		return r.after(err, "", r.channelPage())
+		return r.redirectWithResult(err, "", r.channelPage())
 	}
 	return r.redirectWith(signin.Flash{Message: "The old secret also signs for one more day.", Secret: secret}, r.channelPage())
 }

@@ -25,7 +25,7 @@ func TestADeliveryBacksOffGivesUpAndIsRetriedByHandWithOneID(t *testing.T) {
 		r := v.newReceiver("webhook", `["approvals"]`)
 		r.answers(http.StatusServiceUnavailable, "Retry-After", "60")
 		v.call(token, "delete_product", `{}`)
-		v.turn()
+		v.runAlertJobs()
 		v.after(59 * time.Second)
 		id := r.got("approval.requested")[0].header.Get("Webhook-Id")
 		for range 12 {
@@ -34,7 +34,7 @@ func TestADeliveryBacksOffGivesUpAndIsRetriedByHandWithOneID(t *testing.T) {
 		v.api("GET /alerts/deliveries?status=failed", "").has(id, `"attempts":10`, "answered 503").lacks(hookPath)
 		r.answers(http.StatusOK)
 		v.follow(v.submit(v.path("alerts", "deliveries", id, "retry"), nil)).has("being sent again").lacks(hookPath, r.Secret)
-		v.turn()
+		v.runAlertJobs()
 		v.api("GET /alerts/deliveries?status=delivered", "").has(id, `"attempts":11`)
 		for _, sent := range r.take() {
 			if sent.header.Get("Webhook-Id") != id || !sent.signedBy(t, r.Secret) {
@@ -55,7 +55,7 @@ func TestTwoReplicasSendEachAlertAndRecordOnce(t *testing.T) {
 			replicas.Go(func() { second.after(11 * time.Second) })
 			replicas.Wait()
 		}
-		v.turn()
+		v.runAlertJobs()
 		links := map[string]bool{}
 		alerts := 0
 		last := int64(0)
@@ -86,7 +86,7 @@ func TestADeadSendersLeaseRunsOut(t *testing.T) {
 		must(t, v.ops.AlertChannels.Alerts().Find(t.Context()))
 		leased, err := store.LeaseAlertDelivery(r.ID, time.Minute)
 		must(t, err)
-		v.turn()
+		v.runAlertJobs()
 		r.got()
 		v.after(time.Minute)
 		must(t, store.ReleaseAlertDelivery(leased)) // too late to count
@@ -99,11 +99,11 @@ func TestAStreamWaitsForOutcomesAndRepeatsAFailedBatchAsItWas(t *testing.T) {
 	eachAlertTeam(t, func(t *testing.T, v *visitor, token string, _ models.Config) {
 		r := v.newReceiver("webhook", `["records"]`)
 		v.call(token, "delete_product", `{}`)
-		v.turn()
+		v.runAlertJobs()
 		r.got()
 		v.api("POST /approvals/"+v.newestPending()+"/reject", "").is(http.StatusOK)
 		r.answers(http.StatusInternalServerError)
-		v.turn()
+		v.runAlertJobs()
 		failed := r.got("records.batch")[0]
 		for range 520 {
 			v.call(token, "delete_product", `{}`)
@@ -111,7 +111,7 @@ func TestAStreamWaitsForOutcomesAndRepeatsAFailedBatchAsItWas(t *testing.T) {
 		v.visit(v.path("alerts", "channels", r.ID)).has("521 records to send", "answered 500")
 		r.answers(http.StatusOK)
 		v.api("POST /alerts/channels/"+r.ID+"/retry", "").is(http.StatusNoContent)
-		v.turn()
+		v.runAlertJobs()
 		sent := r.got("records.batch", "records.batch", "records.batch")
 		if sent[0].body != failed.body || sent[0].header.Get("Webhook-Id") != failed.header.Get("Webhook-Id") ||
 			failed.Data.Records[0].Outcome != "rejected" {

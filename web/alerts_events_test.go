@@ -18,7 +18,7 @@ func (v *visitor) shopChanges(change func(tx *models.TeamTx, serverID string) er
 // after moves the clock on and takes a turn.
 func (s *testSite) after(wait time.Duration) {
 	s.clock.Advance(wait)
-	s.turn()
+	s.runAlertJobs()
 }
 
 func TestAnApprovalIsAnnouncedOnceWithItsLinkAndNoArguments(t *testing.T) {
@@ -29,7 +29,7 @@ func TestAnApprovalIsAnnouncedOnceWithItsLinkAndNoArguments(t *testing.T) {
 		for range 2 {
 			v.clock.Advance(time.Second)
 			v.call(token, "delete_product", `{"product_id":"private-value"}`).has("Approval pending:")
-			v.turn()
+			v.runAlertJobs()
 		}
 		sent := wanted.got("approval.requested")[0]
 		if sent.Data.URL != origin+v.path("approvals", v.newestPending()) || strings.Contains(sent.body, "private-value") {
@@ -57,7 +57,7 @@ func TestABurstOfDenialsIsOneEpisode(t *testing.T) {
 			for range step.denials {
 				v.call(token, "list_orders", `{}`).has("Policy violation:")
 			}
-			v.turn()
+			v.runAlertJobs()
 			if len(r.take()) != step.alerts {
 				t.Fatalf("wrong number of alerts at %+v", step)
 			}
@@ -92,7 +92,7 @@ func TestAFlappingServerIsOneEpisode(t *testing.T) {
 		r := v.newReceiver("webhook", `["servers"]`)
 		stays := func(health models.Health, wait time.Duration) {
 			v.shopChanges(func(tx *models.TeamTx, id string) error { return tx.SetServerHealth(id, health, "") })
-			v.turn()
+			v.runAlertJobs()
 			v.after(wait)
 		}
 		stays(models.Down, 5*time.Second)
@@ -125,7 +125,7 @@ func TestChangedToolsAreAnnouncedTogetherAndOnce(t *testing.T) {
 				_, err := tx.SyncTools(sighting)
 				return err
 			})
-			v.turn()
+			v.runAlertJobs()
 		}
 		const changed = `{"name":"list_orders","description":"Something else."}`
 		lists(changed, `{"name":"one"}`)

@@ -74,23 +74,23 @@ func (s *Site) settle(approve bool) func(*request) error {
 		id := r.Param("approval")
 		answer := approvals.Answer{Note: r.FormValue("note")}
 		if r.FormValue("grant") != "" {
-			answer.GrantCalls = int(number(r.FormValue("grant_calls")))
-			answer.GrantMinutes = int(number(r.FormValue("grant_minutes")))
+			answer.GrantCalls = int(positiveNumber(r.FormValue("grant_calls")))
+			answer.GrantMinutes = int(positiveNumber(r.FormValue("grant_minutes")))
 		}
 		if err := s.ops.Approvals.Settle(r.ctx, r.actor, id, approve, answer); err != nil {
-			return retry(r, err, s.showApproval(r))
+			return redisplayForm(r, err, s.showApproval(r))
 		}
 		if !approve {
-			return r.after(nil, "Rejected. The call will not run.", r.path("approvals"))
+			return r.redirectWithResult(nil, "Rejected. The call will not run.", r.path("approvals"))
 		}
 		detail, err := s.ops.Approvals.Approval(r.ctx, r.actor, id)
 		if detail.OwnTrial {
-			return r.after(err, "Approved.", r.path("approvals", id))
+			return r.redirectWithResult(err, "Approved.", r.path("approvals", id))
 		}
-		return r.after(err, "Approved. The call runs now if the agent is still waiting, or when it sends it again.", r.path("approvals"))
+		return r.redirectWithResult(err, "Approved. The call runs now if the agent is still waiting, or when it sends it again.", r.path("approvals"))
 	}
 }
 
 func (s *Site) revokeGrant(r *request) error {
-	return r.after(s.ops.Approvals.RevokeGrant(r.ctx, r.actor, r.Param("grant")), "The grant is revoked.", r.path("approvals"))
+	return r.redirectWithResult(s.ops.Approvals.RevokeGrant(r.ctx, r.actor, r.Param("grant")), "The grant is revoked.", r.path("approvals"))
 }

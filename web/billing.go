@@ -16,15 +16,15 @@ func (s *Site) billingRoutes() {
 	if !s.ops.Subscriptions.Billed() {
 		return
 	}
-	s.router.POST(stripeWebhookPath, s.takeStripeEvent)
+	s.router.POST(stripeWebhookPath, s.stripeWebhook)
 	s.get("/settings/billing", s.showBilling)
 	s.get("/settings/billing/return", s.returnFromStripe)
 	s.post("/settings/billing/checkout", func(r *request) error {
-		return r.leaveForStripe(s.ops.Subscriptions.Checkout(r.ctx, r.actor, r.FormValue("plan")))
+		return r.redirectToStripe(s.ops.Subscriptions.Checkout(r.ctx, r.actor, r.FormValue("plan")))
 	})
 	s.post(
 		"/settings/billing/portal",
-		func(r *request) error { return r.leaveForStripe(s.ops.Subscriptions.BillingPortal(r.ctx, r.actor)) },
+		func(r *request) error { return r.redirectToStripe(s.ops.Subscriptions.BillingPortal(r.ctx, r.actor)) },
 	)
 }
 
@@ -40,26 +40,26 @@ func (s *Site) showBilling(r *request) error {
 
 // returnFromStripe trusts nothing in the request, and claims no success: the page shows what Stripe says.
 func (s *Site) returnFromStripe(r *request) error {
-	return r.after(s.ops.Subscriptions.SyncPlan(r.ctx, r.actor), "", r.billingPage())
+	return r.redirectWithResult(s.ops.Subscriptions.SyncPlan(r.ctx, r.actor), "", r.billingPage())
 }
 
-func (r *request) leaveForStripe(address string, err error) error {
+func (r *request) redirectToStripe(address string, err error) error {
 	if err != nil {
-		return r.after(err, "", r.billingPage())
+		return r.redirectWithResult(err, "", r.billingPage())
 	}
 	// The content security policy lets no form redirect to another site.
 	r.Response().Header().Set("Refresh", "0; url="+address)
 	return r.show(http.StatusOK, views.LeavingForStripePage(address))
 }
 
-func (s *Site) takeStripeEvent(c echo.Context) error {
+func (s *Site) stripeWebhook(c echo.Context) error {
 	r := c.Request()
 	payload, err := io.ReadAll(r.Body)
 	if err != nil {
 		return fmt.Errorf("read Stripe's event: %w", err)
 	}
 	err = s.ops.Subscriptions.HandleStripeEvent(r.Context(), payload, r.Header.Get("Stripe-Signature"))
-	if public := mendable(err); public != nil {
+	if public := formError(err); public != nil {
 		return c.String(int(public.Kind), public.Message+"\n")
 	}
 	if err != nil {

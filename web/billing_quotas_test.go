@@ -82,8 +82,8 @@ func TestADowngradedTeamKeepsEverythingButCannotAddMore(t *testing.T) {
 	for i := range 6 {
 		p.register(fmt.Sprint("Notes ", i), remote).is(http.StatusCreated)
 	}
-	resting := p.seat(models.Viewer)
-	leaving := p.seat(models.Viewer)
+	resting := p.addMember(models.Viewer)
+	leaving := p.addMember(models.Viewer)
 	member := p.teammate("member@example.com", models.PlainMember)
 	late := with(p.invite("late@example.com", models.Viewer), "password", testPassword)
 	p.becomes("canceled")

@@ -17,10 +17,10 @@ func (s *Site) catalogRoutes() {
 	s.router.GET("/catalog/servers/:entry", s.catalogServer)
 	s.router.GET("/catalog/servers/:entry/tools/:slug", s.catalogTool)
 	s.router.GET("/catalog/servers/:entry/add", s.addFromCatalog)
-	s.router.GET("/catalog/check", func(c echo.Context) error { return s.toOwnTeam(c, "/catalog/check") })
+	s.router.GET("/catalog/check", func(c echo.Context) error { return s.redirectToOwnTeam(c, "/catalog/check") })
 	s.get("/catalog/check", func(r *request) error { return r.show(http.StatusOK, views.CheckToolsPage(views.Form{}, nil)) })
 	s.post("/catalog/check", s.checkTools)
-	s.router.Use(s.resumeErrand)
+	s.router.Use(s.followPendingLink)
 }
 
 // publicShell returns a page the parts of the shell that need no team.
@@ -31,7 +31,7 @@ func (s *Site) publicShell(c echo.Context) *views.Shell {
 // offsetOf reads a page number from the query.
 func offsetOf(c echo.Context, name string, perPage int) int {
 	const lastPage = 1 << 20
-	return int(min(max(number(c.QueryParam(name)), 1), lastPage)-1) * perPage
+	return int(min(max(positiveNumber(c.QueryParam(name)), 1), lastPage)-1) * perPage
 }
 
 func (s *Site) searchCatalog(c echo.Context) error {
@@ -76,13 +76,13 @@ func (s *Site) addFromCatalog(c echo.Context) error {
 	if address := server.AddressToAdd(); address != "" {
 		form.Set("url", address)
 	}
-	return s.toOwnTeam(c, "/servers/new?"+form.Encode())
+	return s.redirectToOwnTeam(c, "/servers/new?"+form.Encode())
 }
 
 func (s *Site) checkTools(r *request) error {
 	entry, err := s.ops.Catalog.CheckTools(r.FormValue("name"), []byte(r.FormValue("tools")))
 	if err != nil {
-		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.CheckToolsPage(form, nil)) })
+		return redisplayForm(r, err, func(status int, form views.Form) error { return r.show(status, views.CheckToolsPage(form, nil)) })
 	}
 	return r.show(http.StatusOK, views.CheckToolsPage(views.Form{Values: r.Request().PostForm}, &entry))
 }

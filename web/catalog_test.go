@@ -143,7 +143,7 @@ func TestAddToMyTeamLeadsThroughEitherWayIn(t *testing.T) {
 		v.follow(v.visit(page + "/add")).has("Sign in")
 		arrives(v, v.submit(wayIn, account))
 		arrives(v, v.visit(page+"/add"))
-		v.cookies[errandCookie] = "//elsewhere.example"
+		v.cookies[pendingLinkCookie] = "//elsewhere.example"
 		v.visit("/t/acme").is(http.StatusOK)
 	}
 }

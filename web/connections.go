@@ -67,15 +67,15 @@ func (s *Site) updateConnecting(r *request) error {
 			Scope: new(r.FormValue("scope")), NoDocument: new(r.FormValue("no_metadata_document") != "")}
 	}
 	if err := s.ops.Servers.UpdateServer(r.ctx, r.actor, r.Param("server"), spec); err != nil {
-		return retry(r, err, s.showConnections(r))
+		return redisplayForm(r, err, s.showConnections(r))
 	}
-	return r.after(nil, "Saved.", r.connectionPage())
+	return r.redirectWithResult(nil, "Saved.", r.connectionPage())
 }
 
 func (s *Site) startConnecting(r *request) error {
 	address, err := s.ops.Servers.StartConnecting(r.ctx, r.actor, r.Param("server"))
 	if err != nil {
-		return r.after(err, "", r.connectionPage())
+		return r.redirectWithResult(err, "", r.connectionPage())
 	}
 	// The content security policy lets no form redirect to another site.
 	r.Response().Header().Set("Refresh", "0; url="+address)
@@ -86,13 +86,13 @@ func (s *Site) finishConnecting(r *request) error {
 	server, err := s.ops.Servers.FinishConnecting(r.ctx, r.actor, r.QueryParams())
 	switch {
 	case server.Slug == "":
-		return r.after(err, "", r.path("servers"))
+		return r.redirectWithResult(err, "", r.path("servers"))
 	case err != nil:
-		return r.after(err, "", r.path("servers", server.Slug, "connection"))
+		return r.redirectWithResult(err, "", r.path("servers", server.Slug, "connection"))
 	}
-	return r.after(nil, server.Name+" is connected.", r.path("servers", server.Slug))
+	return r.redirectWithResult(nil, server.Name+" is connected.", r.path("servers", server.Slug))
 }
 
 func (s *Site) disconnect(r *request) error {
-	return r.after(s.ops.Servers.Disconnect(r.ctx, r.actor, r.Param("server"), r.Param("connection")), "Disconnected.", r.connectionPage())
+	return r.redirectWithResult(s.ops.Servers.Disconnect(r.ctx, r.actor, r.Param("server"), r.Param("connection")), "Disconnected.", r.connectionPage())
 }

@@ -134,9 +134,9 @@ func TestADeadConnectionSaysWhereToReconnect(t *testing.T) {
 				v.track(token, "get_account").has(reconnectAt)
 				counted(v.testSite, tracker, "tools/call", sent)
 				v.visit(v.path()).has("connection has ended")
-				v.turn()
+				v.runAlertJobs()
 				v.clock.Advance(time.Minute)
-				v.turn()
+				v.runAlertJobs()
 				if hook.got("server.needs_credentials")[0].Data.URL != reconnectAt {
 					v.t.Error("the alert does not lead to the connection")
 				}
@@ -229,9 +229,9 @@ func TestAgentsActOnlyAsTheirOwnMember(t *testing.T) {
 		owner.track(ownerToken, "get_account").has("account first")
 		owner.api("GET /servers/tracker", "").has(`"health":"ok"`)
 		member.api("GET /servers/tracker", "").has(`"health":"needs_credentials"`)
-		owner.turn()
+		owner.runAlertJobs()
 		owner.track(ownerToken, "get_account")
-		owner.turn()
+		owner.runAlertJobs()
 		hook.got("connection.ended")
 
 		must(

@@ -10,9 +10,9 @@ import (
 )
 
 func (s *Site) connectorRoutes() {
-	s.get("/servers/new/local", func(r *request) error { return r.offerToAdd(views.NewConnectorPage(views.Form{})) })
+	s.get("/servers/new/local", func(r *request) error { return r.showAddServerForm(views.NewConnectorPage(views.Form{})) })
 	s.post("/servers/new/local", s.addConnector)
-	s.get("/servers/new/import", func(r *request) error { return r.offerToAdd(views.ImportPage(views.Form{})) })
+	s.get("/servers/new/import", func(r *request) error { return r.showAddServerForm(views.ImportPage(views.Form{})) })
 	s.post("/servers/new/import", s.importServers)
 	s.get("/servers/:server/connector", s.connectorStatus)
 	s.post("/servers/:server/connector", s.newConnectorToken)
@@ -22,7 +22,7 @@ func (s *Site) addConnector(r *request) error {
 	server, key, err := s.ops.Servers.AddConnector(r.ctx, r.actor,
 		servers.ServerSpec{Name: r.FormValue("name"), Command: new(r.FormValue("command")), Personal: new(r.FormValue("who") == "each")})
 	if err != nil {
-		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.NewConnectorPage(form)) })
+		return redisplayForm(r, err, func(status int, form views.Form) error { return r.show(status, views.NewConnectorPage(form)) })
 	}
 	return r.redirectWith(signin.Flash{Secret: key.Command}, r.path("servers", server.Slug, "connection"))
 }
@@ -30,7 +30,7 @@ func (s *Site) addConnector(r *request) error {
 func (s *Site) newConnectorToken(r *request) error {
 	key, err := s.ops.Servers.NewConnectorToken(r.ctx, r.actor, r.Param("server"))
 	if err != nil {
-		return r.after(err, "", r.connectionPage())
+		return r.redirectWithResult(err, "", r.connectionPage())
 	}
 	return r.redirectWith(signin.Flash{Secret: key.Command}, r.connectionPage())
 }
@@ -51,7 +51,7 @@ func (s *Site) importServers(r *request) error {
 			Shared: r.FormValue("who") == "team", HeadersFromEnv: r.FormValue("headers_from_env") != ""},
 	)
 	if err != nil {
-		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.ImportPage(form)) })
+		return redisplayForm(r, err, func(status int, form views.Form) error { return r.show(status, views.ImportPage(form)) })
 	}
 	return r.show(http.StatusOK, views.ImportedPage(report))
 }

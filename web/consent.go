@@ -40,7 +40,7 @@ func (s *Site) forConsent(handle func(*request, views.ConsentRequest, oauth.Requ
 		asked := views.ConsentRequest{Client: checked.Consent.Client, Redirect: checked.Redirect}
 		status := http.StatusBadRequest
 		if err == nil {
-			asked.Servers, err = s.grantable(r, checked)
+			asked.Servers, err = s.consentServers(r, checked)
 			asked.OneServer = checked.Server != ""
 			status = http.StatusForbidden
 		}
@@ -55,7 +55,7 @@ func (s *Site) forConsent(handle func(*request, views.ConsentRequest, oauth.Requ
 			)
 		}
 		if errors.Is(err, core.ErrSignInEnded) {
-			return toSignIn(c)
+			return redirectToSignIn(c)
 		}
 		if err != nil {
 			return err
@@ -68,8 +68,8 @@ func denied(format string, args ...any) *oauth.Error {
 	return &oauth.Error{Code: "access_denied", Description: fmt.Sprintf(format, args...)}
 }
 
-// grantable sets the request's actor, and returns the servers that the client asks for and the member may use.
-func (s *Site) grantable(r *request, checked oauth.Request) (servers []models.Server, err error) {
+// consentServers sets the request's actor, and returns the servers that the client asks for and the member may use.
+func (s *Site) consentServers(r *request, checked oauth.Request) (servers []models.Server, err error) {
 	r.actor, err = s.ops.Members.ActorForSignIn(r.ctx, r.signIn, checked.Team)
 	if core.Public(err) != nil && !errors.Is(err, core.ErrSignInEnded) {
 		return nil, denied("The account that is signed in has no place in a team at %s. "+
@@ -109,7 +109,7 @@ func (s *Site) answerConsent(r *request, asked views.ConsentRequest, checked oau
 	}
 	code, err := s.ops.Agents.GrantConsent(r.ctx, r.actor, spec, checked.Consent)
 	if err != nil {
-		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.ConsentPage(asked, form)) })
+		return redisplayForm(r, err, func(status int, form views.Form) error { return r.show(status, views.ConsentPage(asked, form)) })
 	}
 	return redirect(r, checked.Granted(code))
 }

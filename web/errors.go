@@ -14,7 +14,7 @@ import (
 	"toolgate/web/internal/core"
 )
 
-// showError tells the user what they can mend, and keeps any other cause for the log.
+// showError tells the user what they can fix, and keeps any other cause for the log.
 func (s *Site) showError(err error, c echo.Context) {
 	r := c.Request()
 	public := core.Public(tooLargeOr(err, err))

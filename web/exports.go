@@ -66,7 +66,7 @@ func (s *Site) verify(r *request) error {
 
 // verifyMore is a POST so that no link can start a check beyond a break and show it as whole.
 func (s *Site) verifyMore(r *request) error {
-	value := func(name string) int64 { return number(r.FormValue(name)) }
+	value := func(name string) int64 { return positiveNumber(r.FormValue(name)) }
 	chain := models.CallChain
 	if r.FormValue("chain") == string(models.AdminChain) {
 		chain = models.AdminChain

@@ -10,7 +10,7 @@ import (
 	"toolgate/views"
 )
 
-// home is the front page for a visitor, and the way to their team for a member.
+// home is the front page for a visitor, and redirects a member to their team.
 func (s *Site) home(c echo.Context) error {
 	signIn, err := s.currentSignIn(c.Request())
 	switch {
@@ -19,5 +19,5 @@ func (s *Site) home(c echo.Context) error {
 	case err != nil:
 		return err
 	}
-	return s.homeOf(c, signIn)
+	return s.redirectHome(c, signIn)
 }

@@ -22,7 +22,7 @@ func (s *Site) invitationRoutes() {
 func (s *Site) showInvitation(c echo.Context) func(int, views.Form) error {
 	return func(status int, form views.Form) (err error) {
 		ctx := c.Request().Context()
-		invited := views.Invited{Token: c.FormValue("token"), Ways: s.waysIn(c), Form: form}
+		invited := views.Invited{Token: c.FormValue("token"), Ways: s.signInOptions(c), Form: form}
 		invited.Path = members.InvitationPath + "?token=" + url.QueryEscape(invited.Token)
 		if invited.Invitation, invited.Team, err = s.ops.Accounts.InvitationByToken(ctx, invited.Token); err != nil {
 			return err
@@ -50,9 +50,9 @@ func (s *Site) acceptInvitation(r *request) error {
 	}
 	team, err := accept(r.ctx, r.signIn.UserID, which)
 	if err != nil {
-		return retry(r, err, show)
+		return redisplayForm(r, err, show)
 	}
-	return r.after(nil, "You have joined "+team.Name+".", views.TeamPath(team.Slug))
+	return r.redirectWithResult(nil, "You have joined "+team.Name+".", views.TeamPath(team.Slug))
 }
 
 func (s *Site) signUpInvited(c echo.Context) error {
@@ -63,7 +63,7 @@ func (s *Site) signUpInvited(c echo.Context) error {
 		s.browserOf(c).Address,
 	)
 	if err != nil {
-		return retry(c, err, s.showInvitation(c))
+		return redisplayForm(c, err, s.showInvitation(c))
 	}
 	return s.startSignIn(c, user, views.TeamPath(team.Slug))
 }

@@ -16,48 +16,48 @@ import (
 
 func (s *Site) signInRoutes() {
 	s.router.GET("/", s.home)
-	s.router.GET("/signup", s.offerSignUp)
+	s.router.GET("/signup", s.signUpPage)
 	s.router.POST("/signup", s.signUp)
-	s.router.GET("/login", s.askToSignIn)
+	s.router.GET("/login", s.signInPage)
 	s.router.POST("/login", s.logIn)
-	s.router.POST("/login/code", s.takeCode)
+	s.router.POST("/login/code", s.submitCode)
 	s.router.POST("/logout", s.signedIn(s.logOut))
 }
 
-func (s *Site) offerSignUp(c echo.Context) error {
+func (s *Site) signUpPage(c echo.Context) error {
 	if signIn, err := s.currentSignIn(c.Request()); err == nil {
-		return s.homeOf(c, signIn)
+		return s.redirectHome(c, signIn)
 	}
 	return s.showSignUp(c)(http.StatusOK, views.Form{Values: c.QueryParams()})
 }
 
 func (s *Site) showSignUp(c echo.Context) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		return render(c.Request().Context(), c, status, views.SignUpPage(form, s.waysIn(c)))
+		return render(c.Request().Context(), c, status, views.SignUpPage(form, s.signInOptions(c)))
 	}
 }
 
 func (s *Site) showSignIn(c echo.Context) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		return render(c.Request().Context(), c, status, views.SignInPage(form, s.waysIn(c), ""))
+		return render(c.Request().Context(), c, status, views.SignInPage(form, s.signInOptions(c), ""))
 	}
 }
 
-// askToSignIn leads back to the team's page whose form or poll found the sign-in ended.
-func (s *Site) askToSignIn(c echo.Context) error {
+// signInPage leads back to the team's page whose form or poll found the sign-in ended.
+func (s *Site) signInPage(c echo.Context) error {
 	form := views.Form{Values: c.QueryParams()}
 	from, err := url.Parse(c.Request().Referer())
 	if err == nil && c.QueryString() == "" && from.Host == c.Request().Host && strings.HasPrefix(from.Path, "/t/") {
 		form.Error = "Your sign-in has ended. Sign in again, then repeat any change that you were making."
-		if !s.takesOnlyForms(from.Path) {
+		if !s.isPostOnly(from.Path) {
 			form.Values = url.Values{"next": {from.RequestURI()}}
 		}
 	}
 	return s.showSignIn(c)(http.StatusOK, form)
 }
 
-// takesOnlyForms is true of the address that a browser shows after a form was refused.
-func (s *Site) takesOnlyForms(path string) bool {
+// isPostOnly is true of the address that a browser shows after a form was refused.
+func (s *Site) isPostOnly(path string) bool {
 	probe := s.router.NewContext(nil, nil)
 	s.router.Router().Find(http.MethodGet, path, probe)
 	return probe.Get(echo.ContextKeyHeaderAllow) != nil
@@ -72,7 +72,7 @@ func (s *Site) signUp(c echo.Context) error {
 	account := accounts.NewAccount{Email: c.FormValue("email"), Password: c.FormValue("password"), Team: c.FormValue("team")}
 	actor, err := s.ops.Accounts.SignUp(ctx, account, s.browserOf(c).Address)
 	if err != nil {
-		return retry(c, err, s.showSignUp(c))
+		return redisplayForm(c, err, s.showSignUp(c))
 	}
 	user, err := s.ops.Accounts.User(ctx, actor.Member.UserID)
 	if err != nil {
@@ -88,24 +88,24 @@ func (s *Site) signUp(c echo.Context) error {
 func (s *Site) logIn(c echo.Context) error {
 	user, err := s.ops.Accounts.CheckPassword(c.Request().Context(), c.FormValue("email"), c.FormValue("password"), s.browserOf(c).Address)
 	if err != nil {
-		return retry(c, err, s.showSignIn(c))
+		return redisplayForm(c, err, s.showSignIn(c))
 	}
 	return s.startSignIn(c, user, nextPage(c))
 }
 
-// startSignIn is where every way in meets, so that none gets past an authenticator.
+// startSignIn is shared by every method of signing in, so that none bypasses an authenticator.
 func (s *Site) startSignIn(c echo.Context, user models.User, next string) error {
 	signIn, challenge, err := s.ops.Accounts.StartSignIn(c.Request().Context(), user, s.browserOf(c))
 	if err != nil {
 		return err
 	}
 	if challenge != "" {
-		return s.askForCode(c)(http.StatusOK, views.Form{Values: url.Values{"challenge": {challenge}, "next": {next}}})
+		return s.showCodeForm(c)(http.StatusOK, views.Form{Values: url.Values{"challenge": {challenge}, "next": {next}}})
 	}
-	return s.letIn(c, signIn, next)
+	return s.completeSignIn(c, signIn, next)
 }
 
-func (s *Site) askForCode(c echo.Context) func(int, views.Form) error {
+func (s *Site) showCodeForm(c echo.Context) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
 		if status == http.StatusUnauthorized {
 			return s.showSignIn(c)(status, form)
@@ -114,19 +114,19 @@ func (s *Site) askForCode(c echo.Context) func(int, views.Form) error {
 	}
 }
 
-func (s *Site) takeCode(c echo.Context) error {
+func (s *Site) submitCode(c echo.Context) error {
 	signIn, err := s.ops.Accounts.FinishSignIn(c.Request().Context(), c.FormValue("challenge"), c.FormValue("code"), s.browserOf(c))
 	if err != nil {
-		return retry(c, err, s.askForCode(c))
+		return redisplayForm(c, err, s.showCodeForm(c))
 	}
-	return s.letIn(c, signIn, nextPage(c))
+	return s.completeSignIn(c, signIn, nextPage(c))
 }
 
-func (s *Site) letIn(c echo.Context, signIn models.SignIn, next string) error {
+func (s *Site) completeSignIn(c echo.Context, signIn models.SignIn, next string) error {
 	if err := s.cookies.Issue(c.Response(), signIn); err != nil {
 		return fmt.Errorf("set session cookie: %w", err)
 	}
-	if err := s.linkWaitingPerson(c, signIn); err != nil {
+	if err := s.linkPendingIdentity(c, signIn); err != nil {
 		return err
 	}
 	return redirect(c, next)

@@ -19,13 +19,13 @@ func (s *Site) resetRoutes() {
 
 func (s *Site) showForgot(c echo.Context, sent bool) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		return render(c.Request().Context(), c, status, views.ForgotPage(form, s.waysIn(c), sent))
+		return render(c.Request().Context(), c, status, views.ForgotPage(form, s.signInOptions(c), sent))
 	}
 }
 
 func (s *Site) requestReset(c echo.Context) error {
 	if err := s.ops.Accounts.RequestReset(c.Request().Context(), c.FormValue("email"), s.browserOf(c).Address); err != nil {
-		return retry(c, err, s.showForgot(c, false))
+		return redisplayForm(c, err, s.showForgot(c, false))
 	}
 	return s.showForgot(c, true)(http.StatusOK, views.Form{})
 }
@@ -42,7 +42,7 @@ func (s *Site) showReset(c echo.Context) func(int, views.Form) error {
 		if err != nil {
 			return err
 		}
-		return render(ctx, c, status, views.ResetPage(user, token, form, s.waysIn(c)))
+		return render(ctx, c, status, views.ResetPage(user, token, form, s.signInOptions(c)))
 	}
 }
 
@@ -50,12 +50,12 @@ func (s *Site) resetPassword(c echo.Context) error {
 	ctx := c.Request().Context()
 	user, err := s.ops.Accounts.ResetPassword(ctx, c.FormValue("token"), c.FormValue("password"))
 	if err != nil {
-		return retry(c, err, s.showReset(c))
+		return redisplayForm(c, err, s.showReset(c))
 	}
 	return render(
 		ctx,
 		c,
 		http.StatusOK,
-		views.SignInPage(views.FormWith("email", user.Email), s.waysIn(c), "Your password is changed. Sign in with it."),
+		views.SignInPage(views.FormWith("email", user.Email), s.signInOptions(c), "Your password is changed. Sign in with it."),
 	)
 }

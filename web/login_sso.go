@@ -20,14 +20,14 @@ import (
 // ssoCallbackPath ends the redirect URI that the operator registers with their provider.
 const ssoCallbackPath = "/login/sso/callback"
 
-// What a browser keeps during single sign-on: its trip to the provider, and then
+// What a browser keeps during single sign-on: its state while it is at the provider, and then
 // perhaps who it turned out to be, while that waits for the account's password.
 const (
-	tripCookie   = "sso"
-	personCookie = "person"
+	ssoStateCookie = "sso"
+	personCookie   = "person"
 )
 
-type ssoTrip struct {
+type ssoState struct {
 	sso.Flow
 	Next []byte // as bytes, since JSON spells each & of a string with six
 }
@@ -41,16 +41,16 @@ func (s *Site) singleSignOnRoutes() {
 			return next(c)
 		}
 	}
-	s.router.GET("/login/sso", s.leaveForProvider, configured)
+	s.router.GET("/login/sso", s.redirectToProvider, configured)
 	s.router.GET(ssoCallbackPath, s.returnFromProvider, configured)
 }
 
-func (s *Site) leaveForProvider(c echo.Context) error {
+func (s *Site) redirectToProvider(c echo.Context) error {
 	to, flow, err := s.settings.SSO.Begin(c.Request().Context(), s.hosts.BaseURL(c.Request())+ssoCallbackPath)
 	if err != nil {
 		return s.providerFailed(c, err, nextPage(c))
 	}
-	if err := signin.Keep(s.cookies, c.Response(), tripCookie, ssoTrip{flow, []byte(nextPage(c))}); err != nil {
+	if err := signin.Keep(s.cookies, c.Response(), ssoStateCookie, ssoState{flow, []byte(nextPage(c))}); err != nil {
 		return fmt.Errorf("set sign-on cookie: %w", err)
 	}
 	return redirect(c, to)
@@ -64,9 +64,9 @@ func (s *Site) providerFailed(c echo.Context, cause error, next string) error {
 
 func (s *Site) returnFromProvider(c echo.Context) error {
 	ctx := c.Request().Context()
-	trip, found := signin.Take[ssoTrip](s.cookies, c.Response(), c.Request(), tripCookie)
-	form := views.FormWith("next", string(trip.Next))
-	if !found || subtle.ConstantTimeCompare([]byte(trip.State), []byte(c.QueryParam("state"))) != 1 {
+	state, found := signin.Take[ssoState](s.cookies, c.Response(), c.Request(), ssoStateCookie)
+	form := views.FormWith("next", string(state.Next))
+	if !found || subtle.ConstantTimeCompare([]byte(state.State), []byte(c.QueryParam("state"))) != 1 {
 		form.Error = "This sign-in took too long, or began in another browser or tab. Try again."
 		return s.showSignIn(c)(http.StatusBadRequest, form)
 	}
@@ -74,13 +74,13 @@ func (s *Site) returnFromProvider(c echo.Context) error {
 		form.Error = s.settings.SSO.Name + " did not sign you in: " + models.Storable(refusal+" "+c.QueryParam("error_description"), 300)
 		return s.showSignIn(c)(http.StatusUnauthorized, form)
 	}
-	person, err := s.settings.SSO.Finish(ctx, trip.Flow, c.QueryParam("code"))
+	person, err := s.settings.SSO.Finish(ctx, state.Flow, c.QueryParam("code"))
 	if err != nil {
-		return s.providerFailed(c, err, string(trip.Next))
+		return s.providerFailed(c, err, string(state.Next))
 	}
 	user, err := s.ops.Accounts.UserForPerson(ctx, person, s.browserOf(c).Address)
 	if err == nil {
-		return s.startSignIn(c, user, string(trip.Next))
+		return s.startSignIn(c, user, string(state.Next))
 	}
 	if errors.Is(err, accounts.ErrPasswordFirst) {
 		form.Values.Set("email", user.Email)
@@ -96,7 +96,7 @@ func (s *Site) returnFromProvider(c echo.Context) error {
 	return s.showSignIn(c)(int(public.Kind), form)
 }
 
-func (s *Site) linkWaitingPerson(c echo.Context, signIn models.SignIn) error {
+func (s *Site) linkPendingIdentity(c echo.Context, signIn models.SignIn) error {
 	person, waiting := signin.Take[sso.Person](s.cookies, c.Response(), c.Request(), personCookie)
 	if !waiting {
 		return nil

@@ -15,7 +15,7 @@ func (s *Site) memberRoutes() {
 	s.get("/settings/members", func(r *request) error { return s.showMembers(r)(http.StatusOK, views.Form{}) })
 	s.post("/settings/invitations", s.invite)
 	s.post("/settings/invitations/:invitation/revoke", func(r *request) error {
-		return r.after(
+		return r.redirectWithResult(
 			s.ops.Members.RevokeInvitation(r.ctx, r.actor, r.Param("invitation")),
 			"The invitation is withdrawn.",
 			r.membersPath(),
@@ -24,13 +24,13 @@ func (s *Site) memberRoutes() {
 	s.get("/settings/members/:member", s.showMember)
 	s.post("/settings/members/:member/role", s.setRole)
 	s.post("/settings/members/:member/groups", func(r *request) error {
-		return r.afterMemberChange(s.ops.Members.SetMemberGroups(r.ctx, r.actor, r.Param("member"), r.groups()), "The groups are saved.")
+		return r.redirectToMember(s.ops.Members.SetMemberGroups(r.ctx, r.actor, r.Param("member"), r.groups()), "The groups are saved.")
 	})
 	s.post("/settings/members/:member/suspend", func(r *request) error {
-		return r.afterMemberChange(s.ops.Members.SuspendMember(r.ctx, r.actor, r.Param("member")), "The member is suspended.")
+		return r.redirectToMember(s.ops.Members.SuspendMember(r.ctx, r.actor, r.Param("member")), "The member is suspended.")
 	})
 	s.post("/settings/members/:member/reinstate", func(r *request) error {
-		return r.afterMemberChange(
+		return r.redirectToMember(
 			s.ops.Members.ReinstateMember(r.ctx, r.actor, r.Param("member")),
 			"The member can sign in to the team again.",
 		)
@@ -46,7 +46,7 @@ func (s *Site) setServerGroups(r *request) error {
 	slug := r.Param("server")
 	page := r.path("settings", "groups")
 	if err := s.ops.Servers.SetServerGroups(r.ctx, r.actor, slug, r.groups()); err != nil {
-		return r.after(err, "", page)
+		return r.redirectWithResult(err, "", page)
 	}
 	groups, err := s.ops.Members.Groups(r.ctx, r.actor)
 	saved := "Saved. It holds from the next call."
@@ -56,15 +56,15 @@ func (s *Site) setServerGroups(r *request) error {
 			break
 		}
 	}
-	return r.after(err, saved, page)
+	return r.redirectWithResult(err, saved, page)
 }
 
 func (r *request) membersPath() string { return r.path("settings", "members") }
 
 func (r *request) groups() []string { return strings.Split(r.FormValue("groups"), ",") }
 
-func (r *request) afterMemberChange(err error, success string) error {
-	return r.after(err, success, r.path("settings", "members", r.Param("member")))
+func (r *request) redirectToMember(err error, success string) error {
+	return r.redirectWithResult(err, success, r.path("settings", "members", r.Param("member")))
 }
 
 func (s *Site) showMembers(r *request) func(int, views.Form) error {
@@ -89,7 +89,7 @@ func (s *Site) invite(r *request) error {
 		members.InvitationSpec{Email: r.FormValue("email"), Role: models.Role(r.FormValue("role")), Groups: r.groups()},
 	)
 	if err != nil {
-		return retry(r, err, s.showMembers(r))
+		return redisplayForm(r, err, s.showMembers(r))
 	}
 	flash := signin.Flash{Message: "The invitation was mailed to " + invitation.Email + ".", Secret: link}
 	if link != "" {
@@ -120,7 +120,7 @@ func (s *Site) showMember(r *request) error {
 }
 
 func (s *Site) setRole(r *request) error {
-	return r.afterMemberChange(
+	return r.redirectToMember(
 		s.ops.Members.SetMemberRole(r.ctx, r.actor, r.Param("member"), models.Role(r.FormValue("role"))),
 		"The role is saved.",
 	)
@@ -130,14 +130,14 @@ func (s *Site) removeMember(r *request) error {
 	if r.Param("member") == r.actor.Member.ID {
 		return s.leaveTeam(r)
 	}
-	return r.after(s.ops.Members.RemoveMember(r.ctx, r.actor, r.Param("member")), "The member is removed.", r.membersPath())
+	return r.redirectWithResult(s.ops.Members.RemoveMember(r.ctx, r.actor, r.Param("member")), "The member is removed.", r.membersPath())
 }
 
 func (s *Site) leaveTeam(r *request) error {
 	if err := s.ops.Members.LeaveTeam(r.ctx, r.actor); err != nil {
-		return r.after(err, "", r.membersPath())
+		return r.redirectWithResult(err, "", r.membersPath())
 	}
-	return r.after(nil, "You have left "+r.actor.Team.Name+".", accountPath)
+	return r.redirectWithResult(nil, "You have left "+r.actor.Team.Name+".", accountPath)
 }
 
 func (s *Site) showGroups(r *request) error {

@@ -73,9 +73,9 @@ func TestAPolicyIsToldOfApproversWhoAreNobody(t *testing.T) {
 			"  refund_order: {action: require_approval, approvers: "+group+"}\n").
 			is(http.StatusOK)
 	}
-	owner.api("PUT /members/"+owner.seat(models.PlainMember).ID+"/groups", `{"groups":["finance"]}`).is(http.StatusNoContent)
+	owner.api("PUT /members/"+owner.addMember(models.PlainMember).ID+"/groups", `{"groups":["finance"]}`).is(http.StatusNoContent)
 	publish("finance").has(`"line":3`, "nobody in the group")
-	owner.api("PUT /members/"+owner.seat(models.Approver).ID+"/groups", `{"groups":["finance"]}`).is(http.StatusNoContent)
+	owner.api("PUT /members/"+owner.addMember(models.Approver).ID+"/groups", `{"groups":["finance"]}`).is(http.StatusNoContent)
 	publish("finance").lacks("nobody in the group")
 	publish("finanse").has("nobody in the group", "did you mean")
 }

@@ -286,7 +286,7 @@ func TestNobodyApprovesTheirOwnCallOnceThereAreTwoApprovers(t *testing.T) {
 		owner.call(agent.Token, "delete_product", fmt.Sprintf(`{"product_id":"p%d"}`, asked)).has("Approval pending:")
 		return "POST /approvals/" + owner.newestPending() + "/approve"
 	}
-	owner.seat(models.Viewer)
+	owner.addMember(models.Viewer)
 	owner.api(approval(), "").is(http.StatusOK)
 	approver := owner.teammate("approver@example.com", models.Approver)
 	held := approval()

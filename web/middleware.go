@@ -18,7 +18,7 @@ import (
 const (
 	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-	// A form spells a byte of a policy with up to three, and may carry two copies.
+	// A form encodes a byte of a policy with up to three, and may carry two copies.
 	formOverhead = 6
 	minBodyBytes = 1 << 20
 )
@@ -47,8 +47,8 @@ func (s *Site) recoverPanic() echo.MiddlewareFunc {
 		}})
 }
 
-// screen refuses what no handler should have to think about.
-func (s *Site) screen(crossOrigin *http.CrossOriginProtection) echo.MiddlewareFunc {
+// validateRequest refuses what no handler should have to think about.
+func (s *Site) validateRequest(crossOrigin *http.CrossOriginProtection) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			if err := s.checkRequest(c.Request(), crossOrigin); err != nil {

@@ -141,6 +141,6 @@ func TestAPanicWhileFindingAlertsFailsOnlyThatRun(t *testing.T) {
 	jobs.Run(t.Context(), log.logger(), []jobs.Job{{Name: "find alerts", Run: engine.Find}})
 	log.wantPanics(t, 1)
 
-	v.turn()
+	v.runAlertJobs()
 	hook.got("approval.requested")
 }

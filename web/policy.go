@@ -82,7 +82,7 @@ func (s *Site) loadEditor(r *request) (editor views.PolicyEditor, live policies.
 	for _, sibling := range siblings {
 		editor.Siblings = append(editor.Siblings, sibling.Name)
 	}
-	if !draft.Overtaken() {
+	if !draft.Outdated() {
 		return editor, live, nil
 	}
 	started, err := s.ops.Policies.PolicyText(r.ctx, r.actor, live, draft.Base)

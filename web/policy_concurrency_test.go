@@ -45,7 +45,7 @@ func (a author) policyChanges() map[string]policyChange {
 			return service.SetToolRule(ctx, a.actor, tool.ID, policy.ToolRule{Action: "deny"})
 		}},
 		"hide in review": {"list_orders", shop, func(service *policies.Service) error {
-			return service.ReviewTools(ctx, a.actor, []policies.Sighting{{ID: tool.ID}}, false)
+			return service.ReviewTools(ctx, a.actor, []policies.ReviewedTool{{ID: tool.ID}}, false)
 		}},
 		"create": {"# for bots", policies.PolicyRef{Server: shop.Server, Name: "bots"}, func(service *policies.Service) error {
 			_, err := service.CreatePolicy(ctx, a.actor, shop.Server, "bots", []byte("default: deny # for bots\n"))

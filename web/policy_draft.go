@@ -19,7 +19,7 @@ func (s *Site) checkedEditor(r *request) (editor views.PolicyEditor, remarks vie
 		return editor, remarks, err
 	}
 	loaded, err := s.ops.Policies.CheckPolicy(r.ctx, r.actor, live, []byte(editor.Draft.Text))
-	if refused := mendable(err); refused != nil {
+	if refused := formError(err); refused != nil {
 		remarks.Problems = refused.Problems
 		err = nil
 	} else if err == nil {
@@ -37,14 +37,14 @@ func (s *Site) policyText(r *request) error {
 }
 
 func (r *request) typedDraft() models.PolicyDraft {
-	return models.PolicyDraft{Text: r.FormValue("text"), Base: number(r.FormValue("base"))}
+	return models.PolicyDraft{Text: r.FormValue("text"), Base: positiveNumber(r.FormValue("base"))}
 }
 
 func (s *Site) saveText(r *request) error {
 	_, err := s.ops.Policies.SaveDraft(r.ctx, r.actor, r.policyRef(), r.typedDraft(), "")
 	switch {
 	case err != nil:
-		return retry(r, err, func(status int, form views.Form) error {
+		return redisplayForm(r, err, func(status int, form views.Form) error {
 			editor, _, err := s.loadEditor(r)
 			editor.Draft = r.typedDraft()
 			if err != nil {
@@ -55,7 +55,7 @@ func (s *Site) saveText(r *request) error {
 	case r.FormValue("then") == "review":
 		return redirect(r.Context, r.policyPath("review"))
 	}
-	return r.after(nil, "Your draft is saved. It holds once you publish.", r.policyPath("text"))
+	return r.redirectWithResult(nil, "Your draft is saved. It holds once you publish.", r.policyPath("text"))
 }
 
 // checkText is the save that the editor's script makes after each pause in typing.
@@ -71,21 +71,21 @@ func (s *Site) checkText(r *request) error {
 }
 
 func (s *Site) discardDraft(r *request) error {
-	return r.after(s.ops.Policies.DiscardDraft(r.ctx, r.actor, r.policyRef()), "Your draft is discarded.", r.policyPath())
+	return r.redirectWithResult(s.ops.Policies.DiscardDraft(r.ctx, r.actor, r.policyRef()), "Your draft is discarded.", r.policyPath())
 }
 
 func (s *Site) catchUpDraft(r *request) error {
 	merge := r.FormValue("merge") != ""
-	conflicts, err := s.ops.Policies.CatchUpDraft(r.ctx, r.actor, r.policyRef(), number(r.FormValue("seen")), merge)
+	conflicts, err := s.ops.Policies.CatchUpDraft(r.ctx, r.actor, r.policyRef(), positiveNumber(r.FormValue("seen")), merge)
 	if conflicts > 0 {
 		if err == nil {
 			err = core.Invalidf("", "You both changed some of the same lines. The text holds both versions of them, for you to choose.")
 		}
-		return r.after(err, "", r.policyPath("text"))
+		return r.redirectWithResult(err, "", r.policyPath("text"))
 	}
 	back := r.policyPath("review")
 	if !merge {
-		return r.after(err, "Your draft is as it was. Publishing it will undo their changes, which stay in the history.", back)
+		return r.redirectWithResult(err, "Your draft is as it was. Publishing it will undo their changes, which stay in the history.", back)
 	}
 	switch r.FormValue("view") {
 	case "Table":
@@ -93,7 +93,7 @@ func (s *Site) catchUpDraft(r *request) error {
 	case "Text":
 		back = r.policyPath("text")
 	}
-	return r.after(err, "Your draft now holds their changes and yours.", back)
+	return r.redirectWithResult(err, "Your draft now holds their changes and yours.", back)
 }
 
 func (s *Site) showReview(r *request) func(int, views.Form) error {
@@ -107,7 +107,7 @@ func (s *Site) showReview(r *request) func(int, views.Form) error {
 			return r.show(status, views.PolicyReviewPage(page))
 		}
 		review, err := s.ops.Policies.ReviewPolicy(r.ctx, r.actor, live, []byte(editor.Draft.Text))
-		if refused := mendable(err); refused != nil {
+		if refused := formError(err); refused != nil {
 			page.Problems = refused.Problems
 		} else if err != nil {
 			return err
@@ -141,21 +141,21 @@ func (s *Site) publishDraft(r *request) error {
 	published, err := s.ops.Policies.PublishDraft(r.ctx, r.actor, r.policyRef(), r.FormValue("reviewed"), r.FormValue("note"))
 	if err != nil {
 		r.Request().URL.Path = r.policyPath("review") // which the page's own links build on
-		return retry(r, err, s.showReview(r))
+		return redisplayForm(r, err, s.showReview(r))
 	}
-	return r.after(nil, fmt.Sprintf("Version %d is in force from the next call.", published.Version), r.policyPath())
+	return r.redirectWithResult(nil, fmt.Sprintf("Version %d is in force from the next call.", published.Version), r.policyPath())
 }
 
 func (s *Site) recordAsTest(r *request) error {
-	draft, line, err := s.ops.Policies.DraftRecordAsTest(r.ctx, r.actor, number(r.Param("seq")))
+	draft, line, err := s.ops.Policies.DraftRecordAsTest(r.ctx, r.actor, positiveNumber(r.Param("seq")))
 	if err != nil {
-		return r.after(err, "", r.path("audit", r.Param("seq")))
+		return r.redirectWithResult(err, "", r.path("audit", r.Param("seq")))
 	}
 	to := r.path(views.PolicyPath(draft.Live.Server.Slug, draft.Live.Name, "text")...)
 	if line == 0 {
-		return r.after(nil, "The policy has this test already.", to)
+		return r.redirectWithResult(nil, "The policy has this test already.", to)
 	}
-	return r.after(
+	return r.redirectWithResult(
 		nil,
 		"The call is a test in your draft. Every member can read a published policy, so trim any private arguments.",
 		fmt.Sprint(to, "#L", line),

@@ -15,7 +15,7 @@ func (s *Site) policyHistory(r *request) error {
 	if err != nil {
 		return err
 	}
-	versions, err := s.ops.Policies.PolicyHistory(r.ctx, r.actor, live, number(r.QueryParam("before")))
+	versions, err := s.ops.Policies.PolicyHistory(r.ctx, r.actor, live, positiveNumber(r.QueryParam("before")))
 	if err != nil {
 		return err
 	}
@@ -23,7 +23,7 @@ func (s *Site) policyHistory(r *request) error {
 }
 
 func (s *Site) policyVersion(r *request) error {
-	version, err := s.ops.Policies.PolicyVersion(r.ctx, r.actor, r.Param("policy"), number(r.Param("version")))
+	version, err := s.ops.Policies.PolicyVersion(r.ctx, r.actor, r.Param("policy"), positiveNumber(r.Param("version")))
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (s *Site) policyVersion(r *request) error {
 }
 
 func (s *Site) rollBackPolicy(r *request) error {
-	to := number(r.FormValue("version"))
-	published, err := s.ops.Policies.RollBackPolicy(r.ctx, r.actor, r.policyRef(), to, new(number(r.FormValue("base"))))
-	return r.after(err, fmt.Sprintf("The text of version %d is in force, as version %d.", to, published.Version), r.policyPath("history"))
+	to := positiveNumber(r.FormValue("version"))
+	published, err := s.ops.Policies.RollBackPolicy(r.ctx, r.actor, r.policyRef(), to, new(positiveNumber(r.FormValue("base"))))
+	return r.redirectWithResult(err, fmt.Sprintf("The text of version %d is in force, as version %d.", to, published.Version), r.policyPath("history"))
 }

@@ -20,9 +20,9 @@ func (s *Site) showPolicies(r *request) func(int, views.Form) error {
 func (s *Site) createPolicy(r *request) error {
 	created, err := s.ops.Policies.CreatePolicy(r.ctx, r.actor, r.FormValue("server"), r.FormValue("name"), nil)
 	if err != nil {
-		return retry(r, err, s.showPolicies(r))
+		return redisplayForm(r, err, s.showPolicies(r))
 	}
-	return r.after(nil, "The policy "+created.Name+" is a copy of the default. Change it, then choose who gets it under Assigned.",
+	return r.redirectWithResult(nil, "The policy "+created.Name+" is a copy of the default. Change it, then choose who gets it under Assigned.",
 		r.path(views.PolicyPath(created.Server.Slug, created.Name)...))
 }
 
@@ -68,14 +68,14 @@ func (s *Site) assignPolicy(r *request) error {
 		models.Holders{Agents: form["agents"], Groups: slices.Concat(form["groups"], form["group"])},
 	)
 	if err != nil {
-		return retry(r, err, s.showHolders(r))
+		return redisplayForm(r, err, s.showHolders(r))
 	}
-	return r.after(nil, "Saved. It holds from their next call.", r.policyPath("holders"))
+	return r.redirectWithResult(nil, "Saved. It holds from their next call.", r.policyPath("holders"))
 }
 
 func (s *Site) deletePolicy(r *request) error {
 	if err := s.ops.Policies.DeletePolicy(r.ctx, r.actor, r.policyRef()); err != nil {
-		return r.after(err, "", r.policyPath("holders"))
+		return r.redirectWithResult(err, "", r.policyPath("holders"))
 	}
-	return r.after(nil, "The policy is deleted.", r.path("policies"))
+	return r.redirectWithResult(nil, "The policy is deleted.", r.path("policies"))
 }

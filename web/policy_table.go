@@ -41,7 +41,7 @@ func (s *Site) editDraft(r *request) error {
 			"override",
 		) != "",
 		Reason:    form.Get("reason"),
-		Max:       number(form.Get("max")),
+		Max:       positiveNumber(form.Get("max")),
 		Window:    form.Get("window"),
 		Per:       form.Get("per"),
 		If:        form.Get("if"),
@@ -56,7 +56,7 @@ func (s *Site) editDraft(r *request) error {
 	if edit.Max == 0 && strings.TrimSpace(form.Get("max")) != "" {
 		edit.Max = -1 // which is refused, where 0 would remove the limit
 	}
-	_, err := s.ops.Policies.EditDraft(r.ctx, r.actor, r.policyRef(), number(form.Get("base")), form.Get("digest"), edit)
+	_, err := s.ops.Policies.EditDraft(r.ctx, r.actor, r.policyRef(), positiveNumber(form.Get("base")), form.Get("digest"), edit)
 	return err
 }
 
@@ -69,7 +69,7 @@ func (s *Site) editFromTable(r *request) error {
 	back := r.withSameQuery(r.policyPath())
 	switch {
 	case !r.htmx():
-		return r.after(err, "", back+"#"+url.PathEscape(r.FormValue("row")))
+		return r.redirectWithResult(err, "", back+"#"+url.PathEscape(r.FormValue("row")))
 	case err != nil:
 		return err
 	}
@@ -108,9 +108,9 @@ func (s *Site) showRule(r *request) func(int, views.Form) error {
 
 func (s *Site) editRule(r *request) error {
 	if err := s.editDraft(r); err != nil {
-		return retry(r, err, s.showRule(r))
+		return redisplayForm(r, err, s.showRule(r))
 	}
-	return r.after(nil, "Saved to your draft. It holds once you publish.", r.withSameQuery(r.policyPath("rule")))
+	return r.redirectWithResult(nil, "Saved to your draft. It holds once you publish.", r.withSameQuery(r.policyPath("rule")))
 }
 
 func (s *Site) policyRecipes(r *request) error {
@@ -123,7 +123,7 @@ func (s *Site) policyRecipes(r *request) error {
 
 func (s *Site) useRecipe(r *request) error {
 	if err := s.editDraft(r); err != nil {
-		return r.after(err, "", r.policyPath("recipes"))
+		return r.redirectWithResult(err, "", r.policyPath("recipes"))
 	}
-	return r.after(nil, "This is your draft now. Fit it to your needs, then review and publish it.", r.policyPath("text"))
+	return r.redirectWithResult(nil, "This is your draft now. Fit it to your needs, then review and publish it.", r.policyPath("text"))
 }

@@ -54,7 +54,7 @@ func (s *Site) forMember(handle func(*request) error) echo.HandlerFunc {
 	return s.forUser(func(r *request) (err error) {
 		r.actor, err = s.ops.Members.ActorForSignIn(r.ctx, r.signIn, r.Param("team"))
 		if errors.Is(err, core.ErrSignInEnded) {
-			return toSignIn(r)
+			return redirectToSignIn(r)
 		}
 		if err != nil {
 			return err
@@ -71,7 +71,7 @@ func (s *Site) forMember(handle func(*request) error) echo.HandlerFunc {
 	})
 }
 
-func toSignIn(c echo.Context) error {
+func redirectToSignIn(c echo.Context) error {
 	if isPageLoad(c.Request()) {
 		return redirect(c, "/login?next="+url.QueryEscape(c.Request().URL.RequestURI()))
 	}
@@ -92,7 +92,7 @@ func (s *Site) signedIn(handle func(echo.Context, models.SignIn) error) echo.Han
 		signIn, err := s.currentSignIn(r)
 		switch {
 		case errors.Is(err, models.ErrNotFound):
-			return toSignIn(c)
+			return redirectToSignIn(c)
 		case err != nil:
 			return err
 		case r.Method != http.MethodGet && !s.cookies.ValidCSRF(signIn.ID, r.PostFormValue(views.CSRFField)):
@@ -162,36 +162,36 @@ func (r *request) redirectWith(flash signin.Flash, to string) error {
 	return redirect(r.Context, to)
 }
 
-// mendable returns the errors that belong beside a form rather than on a page of their own.
-func mendable(err error) *core.Error {
+// formError returns the errors that belong beside a form rather than on a page of their own.
+func formError(err error) *core.Error {
 	if public := core.Public(err); public != nil && public.Kind != core.NotFound && public.Kind != core.Forbidden {
 		return public
 	}
 	return nil
 }
 
-// after ends a button's action: on to a page that says how it went.
-func (r *request) after(err error, success, to string) error {
+// redirectWithResult redirects to a page that shows the success message, or the error if it belongs beside a form.
+func (r *request) redirectWithResult(err error, success, to string) error {
 	if err == nil {
 		return r.redirectWith(signin.Flash{Message: success}, to)
 	}
-	if public := mendable(err); public != nil {
+	if public := formError(err); public != nil {
 		return r.redirectWith(signin.Flash{Message: public.Message, Failed: true}, to)
 	}
 	return err
 }
 
-// retry shows a form again with what was typed, and the error beside its field.
-func retry(c echo.Context, err error, show func(status int, form views.Form) error) error {
-	public := mendable(err)
+// redisplayForm shows a form again with what was typed, and the error beside its field.
+func redisplayForm(c echo.Context, err error, show func(status int, form views.Form) error) error {
+	public := formError(err)
 	if public == nil {
 		return err
 	}
 	return show(int(public.Kind), views.Form{Values: c.Request().PostForm, Field: public.Field, Error: public.Message})
 }
 
-// number reads a path or query parameter, as 0 if it is no positive number.
-func number(text string) int64 {
+// positiveNumber reads a path or query parameter, as 0 if it is no positive number.
+func positiveNumber(text string) int64 {
 	if n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64); err == nil && n > 0 {
 		return n
 	}

@@ -25,7 +25,7 @@ func (v *visitor) tryTool(name string) answer {
 func (v *visitor) answerReview(answer string, tools ...models.Tool) answer {
 	form := url.Values{"answer": {answer}}
 	for _, tool := range tools {
-		form.Add(views.SightingField, tool.ID+" "+tool.Fingerprint)
+		form.Add(views.ReviewedToolField, tool.ID+" "+tool.Fingerprint)
 	}
 	return v.follow(v.submit(v.path("review"), form))
 }

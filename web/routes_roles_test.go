@@ -178,7 +178,7 @@ func victimAs(s *testSite, role models.Role) victim {
 	s.clock.Advance(time.Hour) // past the throttles
 	v := furnish(s.member(models.NewID(canary)+"@example.com", canary))
 	v.api("PATCH /team", `{"self_approval":true}`).is(http.StatusOK)
-	v.seat(models.Owner)
+	v.addMember(models.Owner)
 	member := v.actor.Member
 	member.Role = role
 	must(s.t, s.store.Write(s.t.Context(), member.TeamID, func(tx *models.TeamTx) error { return tx.UpdateMember(member) }))

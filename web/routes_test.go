@@ -101,7 +101,7 @@ func furnish(v *visitor) victim {
 		":key": decoded[struct {
 			Keys []row `json:"api_keys"`
 		}](v.api("GET /api-keys", "")).Keys[0].ID,
-		":member":     v.seat(models.Viewer).ID,
+		":member":     v.addMember(models.Viewer).ID,
 		":signin":     v.settled().ID,
 		":invitation": decoded[row](v.api("POST /invitations", `{"email":"`+canary+`-guest@example.com"}`)).ID,
 		":policy":     published.ID,

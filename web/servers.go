@@ -15,7 +15,9 @@ import (
 
 func (s *Site) serverRoutes() {
 	s.get("/servers", s.servers)
-	s.get("/servers/new", func(r *request) error { return r.offerToAdd(views.NewServerPage(views.Form{Values: r.QueryParams()})) })
+	s.get("/servers/new", func(r *request) error {
+		return r.showAddServerForm(views.NewServerPage(views.Form{Values: r.QueryParams()}))
+	})
 	s.post("/servers", s.addServer)
 	s.post("/sample", s.addSample)
 	s.get("/servers/:server/record", s.serverRecord)
@@ -40,8 +42,8 @@ func (s *Site) servers(r *request) error {
 	return r.show(http.StatusOK, views.ServersPage(list, counts))
 }
 
-// offerToAdd refuses before anything is typed, since the catalogue leads every role here.
-func (r *request) offerToAdd(form templ.Component) error {
+// showAddServerForm refuses before anything is typed, since the catalogue leads every role here.
+func (r *request) showAddServerForm(form templ.Component) error {
 	if err := r.actor.MayAddServers(); err != nil {
 		return err
 	}
@@ -92,24 +94,24 @@ func (s *Site) addServer(r *request) error {
 		server, err = s.ops.Servers.AddServer(r.ctx, r.actor, spec)
 	}
 	if err != nil {
-		return retry(r, err, func(status int, form views.Form) error { return r.show(status, views.NewServerPage(form)) })
+		return redisplayForm(r, err, func(status int, form views.Form) error { return r.show(status, views.NewServerPage(form)) })
 	}
 	if server.UsesOAuth() {
-		return r.after(
+		return r.redirectWithResult(
 			nil,
 			server.Name+" is registered. It asks for a sign-in, so its tools appear once you connect.",
 			r.path("servers", server.Slug, "connection"),
 		)
 	}
-	return r.after(nil, server.Name+" is registered, under the recommended policy.", r.path("servers", server.Slug))
+	return r.redirectWithResult(nil, server.Name+" is registered, under the recommended policy.", r.path("servers", server.Slug))
 }
 
 func (s *Site) addSample(r *request) error {
 	server, err := s.ops.Servers.AddSample(r.ctx, r.actor)
 	if err != nil {
-		return r.after(err, "", r.path("servers", "new"))
+		return r.redirectWithResult(err, "", r.path("servers", "new"))
 	}
-	return r.after(nil, "The sample shop is ready. Open a tool to set its rule or to try it.", r.path("servers", server.Slug))
+	return r.redirectWithResult(nil, "The sample shop is ready. Open a tool to set its rule or to try it.", r.path("servers", server.Slug))
 }
 
 func (s *Site) serverRecord(r *request) error {
@@ -144,9 +146,9 @@ func (s *Site) updateServer(r *request) error {
 		err = s.ops.Servers.UpdateServer(r.ctx, r.actor, r.Param("server"), spec)
 	}
 	if err != nil {
-		return retry(r, err, s.showServerSettings(r))
+		return redisplayForm(r, err, s.showServerSettings(r))
 	}
-	return r.after(nil, "Saved.", r.path("servers", r.Param("server"), "settings"))
+	return r.redirectWithResult(nil, "Saved.", r.path("servers", r.Param("server"), "settings"))
 }
 
 func (s *Site) refreshServer(r *request) error {
@@ -155,18 +157,18 @@ func (s *Site) refreshServer(r *request) error {
 	if changes.Any() {
 		message = fmt.Sprintf("The server's tools differ: %s.", changes)
 	}
-	return r.after(err, message, r.path("servers", r.Param("server")))
+	return r.redirectWithResult(err, message, r.path("servers", r.Param("server")))
 }
 
 func (r *request) mode() models.Mode { return models.Mode(r.FormValue("mode")) }
 
 func (s *Site) setServerMode(r *request) error {
 	err := s.ops.Servers.SetServerMode(r.ctx, r.actor, r.Param("server"), r.mode())
-	return r.after(err, "The server is now "+views.ModeLabel(r.mode())+".", r.path("servers", r.Param("server"), "settings"))
+	return r.redirectWithResult(err, "The server is now "+views.ModeLabel(r.mode())+".", r.path("servers", r.Param("server"), "settings"))
 }
 
 func (s *Site) deleteServer(r *request) error {
-	return r.after(
+	return r.redirectWithResult(
 		s.ops.Servers.DeleteServer(r.ctx, r.actor, r.Param("server")),
 		"The server is removed. Its records stay in the audit log.",
 		r.path("servers"),

@@ -15,7 +15,7 @@ import (
 func (s *Site) settingsRoutes() {
 	s.get("/settings", func(r *request) error { return s.showSettings(r)(http.StatusOK, views.Form{}) })
 	s.post("/settings/mode", s.setTeamMode)
-	s.post("/settings/keeping", s.setKeeping)
+	s.post("/settings/keeping", s.setRecordSettings)
 	s.post("/settings/keys", s.createAPIKey)
 	s.post("/settings/keys/:key/revoke", s.revokeAPIKey)
 	s.post("/settings/team", s.updateTeam)
@@ -42,27 +42,27 @@ func (s *Site) updateTeam(r *request) error {
 		r.actor,
 		teams.TeamSpec{Name: new(r.FormValue("team")), SelfApproval: new(r.FormValue("self_approval") != "")},
 	)
-	return r.after(err, "The team is saved.", r.path("settings"))
+	return r.redirectWithResult(err, "The team is saved.", r.path("settings"))
 }
 
 func (s *Site) deleteTeam(r *request) error {
 	if err := s.ops.Teams.DeleteTeam(r.ctx, r.actor, r.FormValue("confirm")); err != nil {
-		return retry(r, err, s.showSettings(r))
+		return redisplayForm(r, err, s.showSettings(r))
 	}
-	return r.after(nil, r.actor.Team.Name+" is deleted.", accountPath)
+	return r.redirectWithResult(nil, r.actor.Team.Name+" is deleted.", accountPath)
 }
 
 func (s *Site) setTeamMode(r *request) error {
-	return r.after(s.ops.Teams.SetTeamMode(r.ctx, r.actor, r.mode()), "The team is now "+views.ModeLabel(r.mode())+".", r.path("settings"))
+	return r.redirectWithResult(s.ops.Teams.SetTeamMode(r.ctx, r.actor, r.mode()), "The team is now "+views.ModeLabel(r.mode())+".", r.path("settings"))
 }
 
-func (s *Site) setKeeping(r *request) error {
-	spec := audit.KeepingSpec{Arguments: r.FormValue("arguments")}
+func (s *Site) setRecordSettings(r *request) error {
+	spec := audit.RecordSettingsSpec{Arguments: r.FormValue("arguments")}
 	if days, err := strconv.Atoi(r.FormValue("retention_days")); err == nil {
 		spec.RetentionDays = &days
 	}
-	_, err := s.ops.Audit.SetKeeping(r.ctx, r.actor, spec)
-	return r.after(err, "Saved. Records that exist keep what they hold.", r.path("settings"))
+	_, err := s.ops.Audit.SetRecordSettings(r.ctx, r.actor, spec)
+	return r.redirectWithResult(err, "Saved. Records that exist keep what they hold.", r.path("settings"))
 }
 
 func (s *Site) createAPIKey(r *request) error {
@@ -72,17 +72,17 @@ func (s *Site) createAPIKey(r *request) error {
 		apikeys.KeySpec{Name: r.FormValue("name"), Role: models.Role(r.FormValue("role")), Expires: r.FormValue("expires")},
 	)
 	if err != nil {
-		return retry(r, err, s.showSettings(r))
+		return redisplayForm(r, err, s.showSettings(r))
 	}
 	return r.redirectWith(signin.Flash{Secret: secret}, r.path("settings")+"#api-keys")
 }
 
 func (s *Site) revokeAPIKey(r *request) error {
-	return r.after(s.ops.APIKeys.RevokeAPIKey(r.ctx, r.actor, r.Param("key")), "The key is revoked.", r.path("settings"))
+	return r.redirectWithResult(s.ops.APIKeys.RevokeAPIKey(r.ctx, r.actor, r.Param("key")), "The key is revoked.", r.path("settings"))
 }
 
 func (s *Site) adminLog(r *request) error {
-	events, err := s.ops.Audit.AdminLog(r.ctx, r.actor, number(r.QueryParam("before")), recordsPerPage)
+	events, err := s.ops.Audit.AdminLog(r.ctx, r.actor, positiveNumber(r.QueryParam("before")), recordsPerPage)
 	if err != nil {
 		return err
 	}

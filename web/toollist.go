@@ -24,13 +24,13 @@ func (s *Site) toolListRoutes() {
 }
 
 func (s *Site) toolList(r *request, query url.Values, perPage int) (list views.ToolList, err error) {
-	list.Offset = int(min(max(number(query.Get("page")), 1), maxPage)-1) * perPage
+	list.Offset = int(min(max(positiveNumber(query.Get("page")), 1), maxPage)-1) * perPage
 	tools, total, err := s.ops.Tools.SearchTools(r.ctx, r.actor, query, list.Offset, perPage)
 	if err != nil {
 		return list, err
 	}
 	list.Total = total
-	byServer, err := s.ops.Policies.GovernanceOf(r.ctx, r.actor, tools)
+	byServer, err := s.ops.Policies.RulesByServer(r.ctx, r.actor, tools)
 	if err != nil {
 		return list, err
 	}
@@ -86,10 +86,10 @@ func (s *Site) review(r *request) error {
 }
 
 func (s *Site) answerReview(r *request) error {
-	var sightings []policies.Sighting
-	for _, value := range r.Request().PostForm[views.SightingField] {
+	var reviewed []policies.ReviewedTool
+	for _, value := range r.Request().PostForm[views.ReviewedToolField] {
 		id, fingerprint, _ := strings.Cut(value, " ")
-		sightings = append(sightings, policies.Sighting{ID: id, Fingerprint: fingerprint})
+		reviewed = append(reviewed, policies.ReviewedTool{ID: id, Fingerprint: fingerprint})
 	}
 	accept := r.FormValue("answer") == "accept"
 	message := "Hidden. Agents neither see nor call a hidden tool."
@@ -100,5 +100,5 @@ func (s *Site) answerReview(r *request) error {
 	if id := r.QueryParam("back"); id != "" {
 		back = r.path("tools", id)
 	}
-	return r.after(s.ops.Policies.ReviewTools(r.ctx, r.actor, sightings, accept), message, back)
+	return r.redirectWithResult(s.ops.Policies.ReviewTools(r.ctx, r.actor, reviewed, accept), message, back)
 }

@@ -40,7 +40,7 @@ func (s *Site) tool(r *request) error {
 	if err != nil {
 		return err
 	}
-	if seq := number(r.QueryParam("from")); seq != 0 {
+	if seq := positiveNumber(r.QueryParam("from")); seq != 0 {
 		record, err := s.ops.Audit.Record(r.ctx, r.actor, seq)
 		if err != nil {
 			return err
@@ -57,7 +57,7 @@ func (r *request) toolRule() (rule policy.ToolRule, err error) {
 		rule.Action = policy.Allow.String()
 	}
 	if limited || (rule.Action == policy.RequireApproval.String() && strings.TrimSpace(r.FormValue("max")) != "") {
-		rule.RateLimit, err = policies.NewRateLimit(number(r.FormValue("max")), r.FormValue("window"), r.FormValue("per"))
+		rule.RateLimit, err = policies.NewRateLimit(positiveNumber(r.FormValue("max")), r.FormValue("window"), r.FormValue("per"))
 	}
 	if rule.Action != policy.Deny.String() && rule.Action != policy.RequireApproval.String() {
 		rule.Reason = ""
@@ -71,9 +71,9 @@ func (s *Site) setToolRule(r *request) error {
 		err = s.ops.Policies.SetToolRule(r.ctx, r.actor, r.Param("tool"), rule)
 	}
 	if err == nil {
-		return r.after(nil, "The rule is published. It holds from the next call.", r.path("tools", r.Param("tool")))
+		return r.redirectWithResult(nil, "The rule is published. It holds from the next call.", r.path("tools", r.Param("tool")))
 	}
-	return retry(r, err, s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.RuleForm = form }))
+	return redisplayForm(r, err, s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.RuleForm = form }))
 }
 
 // showTool shows the page with one of its forms as it was sent.
@@ -90,7 +90,7 @@ func (s *Site) showTool(r *request, setForm func(*views.ToolDetail, views.Form))
 
 func (s *Site) applyRecommendation(r *request) error {
 	err := s.ops.Policies.ApplyRecommendation(r.ctx, r.actor, r.Param("tool"))
-	return r.after(err, "The recommended rule is published.", r.path("tools", r.Param("tool")))
+	return r.redirectWithResult(err, "The recommended rule is published.", r.path("tools", r.Param("tool")))
 }
 
 func (s *Site) overrideCategory(r *request) error {
@@ -101,13 +101,13 @@ func (s *Site) overrideCategory(r *request) error {
 		risk.Category(r.FormValue("category")),
 		r.FormValue("note"),
 	); err != nil {
-		return retry(r, err, s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.OverrideForm = form }))
+		return redisplayForm(r, err, s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.OverrideForm = form }))
 	}
-	return r.after(nil, "The class is saved. Rules for its category apply from the next call.", r.path("tools", r.Param("tool")))
+	return r.redirectWithResult(nil, "The class is saved. Rules for its category apply from the next call.", r.path("tools", r.Param("tool")))
 }
 
 func (s *Site) pinTool(r *request) error {
-	return r.after(
+	return r.redirectWithResult(
 		s.ops.Tools.SetToolPinned(r.ctx, r.actor, r.Param("tool"), r.FormValue("pinned") != ""),
 		"Saved.",
 		r.path("tools", r.Param("tool")),

@@ -63,7 +63,7 @@ func (s *Site) tryTool(r *request) error {
 			return r.NoContent(http.StatusNoContent)
 		}
 		if approval.Status != models.Approved && approval.Status != models.Rejected {
-			return r.after(nil, "The request is no longer waiting.", r.path("approvals", waitingOn))
+			return r.redirectWithResult(nil, "The request is no longer waiting.", r.path("approvals", waitingOn))
 		}
 	}
 	var trial views.Trial
@@ -72,10 +72,10 @@ func (s *Site) tryTool(r *request) error {
 		page.Trial = trial
 	})
 	if trial.Arguments, err = r.trialArguments(tool); err != nil {
-		return retry(r, err, show)
+		return redisplayForm(r, err, show)
 	}
 	if trial.TrialResult, err = s.ops.Tools.TryTool(r.ctx, r.actor, tool.ID, trial.Arguments); err != nil {
-		return retry(r, err, show)
+		return redisplayForm(r, err, show)
 	}
 	return show(http.StatusOK, views.Form{Values: r.Request().PostForm})
 }

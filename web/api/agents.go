@@ -66,7 +66,7 @@ func (a *api) agents(c call, _ none) (agentList, error) {
 	if err != nil {
 		return agentList{}, err
 	}
-	return agentList{each(list, func(agent models.Agent) agentReply { return agentOf(agent, servers) })}, nil
+	return agentList{mapSlice(list, func(agent models.Agent) agentReply { return agentOf(agent, servers) })}, nil
 }
 
 // agentByID returns an agent's reply. token is its new token, or "".

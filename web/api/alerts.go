@@ -98,7 +98,7 @@ func (a *api) channels(c call, _ none) (channelList, error) {
 	if err != nil {
 		return channelList{}, err
 	}
-	replies := each(channels, func(channel models.AlertChannel) channelReply {
+	replies := mapSlice(channels, func(channel models.AlertChannel) channelReply {
 		reply := channelReply{ID: channel.ID, Name: channel.Name, Kind: channel.Kind, Events: channel.Topics,
 			Recipients: channel.Recipients(members), Paused: channel.Paused, Created: channel.Created.Time()}
 		if stream, ok := streams[channel.ID]; ok {
@@ -191,7 +191,7 @@ func (a *api) deliveries(c call, _ none) (list deliveryList, err error) {
 	if err != nil {
 		return list, err
 	}
-	list.Deliveries = each(deliveries, deliveryOf)
+	list.Deliveries = mapSlice(deliveries, deliveryOf)
 	if next != 0 {
 		list.NextCursor = strconv.FormatInt(int64(next), 10)
 	}

@@ -123,7 +123,7 @@ func route[In, Out any](a *api, e endpoint, handle func(call, In) (Out, error)) 
 }
 
 // checkQuery refuses an unknown parameter on a route that has filters, since a
-// misspelt one would give everything.
+// misspelt one would match everything.
 func (e endpoint) checkQuery(query url.Values) error {
 	for name := range query {
 		if len(e.Query) > 0 && !slices.Contains(e.Query, name) {
@@ -225,7 +225,7 @@ func timeOf(instant models.Instant) *time.Time {
 	return new(instant.Time())
 }
 
-func each[From, To any](items []From, convert func(From) To) []To {
+func mapSlice[From, To any](items []From, convert func(From) To) []To {
 	converted := make([]To, len(items))
 	for i, item := range items {
 		converted[i] = convert(item)

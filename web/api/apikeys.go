@@ -41,7 +41,7 @@ type apiKeyList struct {
 
 func (a *api) apiKeys(c call, _ none) (apiKeyList, error) {
 	keys, err := a.ops.APIKeys.APIKeys(c.ctx, c.actor)
-	return apiKeyList{each(keys, apiKeyOf)}, err
+	return apiKeyList{mapSlice(keys, apiKeyOf)}, err
 }
 
 func (a *api) createAPIKey(c call, spec apikeys.KeySpec) (apiKeyReply, error) {

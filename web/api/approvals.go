@@ -53,7 +53,7 @@ func (a *api) approvalByID(c call, id string) (approvalReply, error) {
 	d, err := a.ops.Approvals.Approval(c.ctx, c.actor, id)
 	return approvalReply{ID: d.ID, Status: d.Status, Agent: d.Agent, Server: d.Server, Method: d.Method, Tool: d.Tool,
 		Category: d.Record.Category, Arguments: argumentsOf(d.Arguments), Rule: d.Record.Rule, Reason: d.Record.Reason,
-		Approvers: d.Approvers, Seq: d.RecordSeq, Flow: each(d.Flow, func(r models.Record) int64 { return r.Seq }),
+		Approvers: d.Approvers, Seq: d.RecordSeq, Flow: mapSlice(d.Flow, func(r models.Record) int64 { return r.Seq }),
 		DecidedBy: d.DecidedBy, Note: d.Note, Created: d.Created.Time(), Expires: d.Expires.Time()}, err
 }
 
@@ -111,7 +111,7 @@ type grantList struct {
 
 func (a *api) grants(c call, _ none) (grantList, error) {
 	grants, err := a.ops.Approvals.Grants(c.ctx, c.actor)
-	return grantList{each(grants, func(g models.Grant) grantReply {
+	return grantList{mapSlice(grants, func(g models.Grant) grantReply {
 		return grantReply{g.ID, g.Agent, g.Server, g.Tool, g.Calls, g.Remaining, g.GrantedBy, g.Expires.Time()}
 	})}, err
 }

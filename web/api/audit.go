@@ -15,7 +15,7 @@ import (
 
 const (
 	defaultPageSize = 100
-	// searchTime is how long one request scans. After that it gives a short page with a cursor.
+	// searchTime is how long one request scans. After that it returns a short page with a cursor.
 	searchTime = 5 * time.Second
 )
 
@@ -101,7 +101,7 @@ func (a *api) audit(c call, _ none) (page recordPage, err error) {
 	if err != nil {
 		return page, err
 	}
-	page.Records = each(found.Records, recordOf)
+	page.Records = mapSlice(found.Records, recordOf)
 	if found.Next != 0 {
 		page.NextCursor = strconv.FormatInt(found.Next, 10)
 	}

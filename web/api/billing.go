@@ -14,7 +14,7 @@ func (a *api) billingRoutes() {
 		a,
 		endpoint{Route: "GET /plans", Summary: "The plans, with their quotas and prices.", Public: true},
 		func(call, none) (plansReply, error) {
-			return plansReply{each(a.ops.Subscriptions.Offers(), planOf)}, nil
+			return plansReply{mapSlice(a.ops.Subscriptions.Offers(), planOf)}, nil
 		},
 	)
 	route(a, endpoint{Route: "GET /billing", Summary: "The team's plan, subscription and usage."}, a.billing)
@@ -109,7 +109,7 @@ func (a *api) billing(c call, _ none) (billingReply, error) {
 		GraceEnds:   timeOf(state.GraceEnds),
 		CallsReset:  standing.MonthEnds,
 		HistoryDays: standing.Team.DaysKept(standing.Now, true),
-		Warnings:    each(standing.Warnings(), func(w billing.Warning) planWarning { return planWarning{w.Topic, w.Text} }),
+		Warnings:    mapSlice(standing.Warnings(), func(w billing.Warning) planWarning { return planWarning{w.Topic, w.Text} }),
 	}
 	meterOf := func(m billing.Meter) meterReply { return meterReply{m.Used, m.Limit} }
 	reply.Usage.Servers = meterOf(standing.Servers)

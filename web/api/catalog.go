@@ -70,8 +70,8 @@ func (a *api) searchCatalog(c call, _ none) (catalogHits, error) {
 		return catalogHits{}, err
 	}
 	return catalogHits{
-		Servers:     each(found.Servers, catalogSummaryOf),
-		Tools:       each(found.Tools, catalogToolHitOf),
+		Servers:     mapSlice(found.Servers, catalogSummaryOf),
+		Tools:       mapSlice(found.Tools, catalogToolHitOf),
 		MoreServers: found.MoreServers,
 		MoreTools:   found.MoreTools,
 		Size:        found.Size.Servers,
@@ -94,7 +94,7 @@ type catalogRecordPage struct {
 	ChangesCursor string          `json:"changes_cursor" jsonschema:"Where to start in /catalog/changes so as to miss nothing since the first page."`
 }
 
-// A cursor of records carries the first page's place in the changes along.
+// A cursor of records carries the first page's position in the changes.
 func (a *api) catalogRecords(c call, _ none) (reply catalogRecordPage, err error) {
 	limit, err := c.catalogLimit()
 	if err != nil {
@@ -112,7 +112,7 @@ func (a *api) catalogRecords(c call, _ none) (reply catalogRecordPage, err error
 	if err != nil {
 		return reply, err
 	}
-	reply.Records = each(page.Entries, catalogRecordOf)
+	reply.Records = mapSlice(page.Entries, catalogRecordOf)
 	reply.ChangesCursor = cmp.Or(head, strconv.FormatInt(page.Head, 10))
 	if page.More {
 		reply.NextCursor = reply.ChangesCursor + "." + reply.Records[len(reply.Records)-1].ID
@@ -153,10 +153,10 @@ func (a *api) catalogChanges(c call, _ none) (catalogChangePage, error) {
 	if len(changes) > 0 {
 		cursor = changes[len(changes)-1].Seq
 	}
-	return catalogChangePage{Changes: each(changes, catalogChangeOf), NextCursor: strconv.FormatInt(cursor, 10), More: more}, nil
+	return catalogChangePage{Changes: mapSlice(changes, catalogChangeOf), NextCursor: strconv.FormatInt(cursor, 10), More: more}, nil
 }
 
-func catalogChangeOf(change publiccatalog.CatalogNews) catalogChange {
+func catalogChangeOf(change publiccatalog.CatalogUpdate) catalogChange {
 	reply := catalogChange{
 		Seq:          change.Seq,
 		Time:         change.Time.Time(),
@@ -174,5 +174,5 @@ func catalogChangeOf(change publiccatalog.CatalogNews) catalogChange {
 
 func (a *api) checkTools(c call, list document) (checkedTools, error) {
 	entry, err := a.ops.Catalog.CheckTools(c.QueryParam("name"), list)
-	return checkedTools{entry.Server.Record, each(entry.Tools, catalogToolOf)}, err
+	return checkedTools{entry.Server.Record, mapSlice(entry.Tools, catalogToolOf)}, err
 }

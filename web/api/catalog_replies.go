@@ -57,7 +57,7 @@ type catalogRecord struct {
 func catalogRecordOf(entry models.CatalogEntry) catalogRecord {
 	s := entry.Server
 	return catalogRecord{catalogNameOf(s), s.Listing, s.Record, s.ScanNote(), s.ScannedURL, timeOf(s.Scanned), timeOf(s.Changed),
-		s.Profile.Instructions, each(entry.Tools, catalogToolOf)}
+		s.Profile.Instructions, mapSlice(entry.Tools, catalogToolOf)}
 }
 
 type catalogTool struct {
@@ -86,7 +86,7 @@ func catalogToolOf(t models.CatalogTool) catalogTool {
 		Fingerprint:    t.Fingerprint,
 		Assessment:     a,
 		Recommendation: risk.Recommend(a),
-		Patterns:       each(risk.PatternsFor(a), func(p risk.Pattern) string { return p.Slug }),
+		Patterns:       mapSlice(risk.PatternsFor(a), func(p risk.Pattern) string { return p.Slug }),
 	}
 	if t.Definition != "" {
 		tool.Definition = jsontext.Value(t.Definition)

@@ -62,7 +62,7 @@ type connectionList struct {
 
 func (a *api) connections(c call, _ none) (connectionList, error) {
 	list, err := a.ops.Servers.Connections(c.ctx, c.actor, c.Param("server"))
-	reply := connectionList{Connections: each(list.Links, func(link models.Link) connectionReply {
+	reply := connectionList{Connections: mapSlice(list.Links, func(link models.Link) connectionReply {
 		return connectionReply{
 			ID:          link.ID,
 			Shared:      link.MemberID == "",

@@ -42,9 +42,9 @@ func (a *api) exportRoutes() {
 // writeTimeout is how long a client may take over one piece of a download.
 const writeTimeout = time.Minute
 
-type patientWriter struct{ *echo.Response }
+type deadlineWriter struct{ *echo.Response }
 
-func (w patientWriter) Write(data []byte) (int, error) {
+func (w deadlineWriter) Write(data []byte) (int, error) {
 	control := http.NewResponseController(w.Response)
 	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // a connection without deadlines is merely less guarded
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
@@ -60,7 +60,7 @@ func Download(c echo.Context, export audit.Export, err error) error {
 	header := c.Response().Header()
 	header.Set("Content-Type", export.ContentType)
 	header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": export.FileName}))
-	if err = export.Write(patientWriter{c.Response()}); err != nil && c.Response().Committed {
+	if err = export.Write(deadlineWriter{c.Response()}); err != nil && c.Response().Committed {
 		c.Error(err)
 		panic(http.ErrAbortHandler)
 	} else if err != nil {
@@ -113,7 +113,7 @@ func (a *api) adminLog(c call, _ none) (page eventPage, err error) {
 		return page, err
 	}
 	events, err := a.ops.Audit.AdminLog(c.ctx, c.actor, cursor, limit)
-	page.Events = each(events, proof.LineOf)
+	page.Events = mapSlice(events, proof.LineOf)
 	if len(events) > 0 && events[len(events)-1].Seq > 1 {
 		page.NextCursor = strconv.FormatInt(events[len(events)-1].Seq, 10)
 	}

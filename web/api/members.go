@@ -86,7 +86,7 @@ type roleList struct {
 }
 
 func roles(call, none) (roleList, error) {
-	return roleList{each(models.Roles(), func(role models.Role) roleReply {
+	return roleList{mapSlice(models.Roles(), func(role models.Role) roleReply {
 		return roleReply{role, slices.DeleteFunc(models.Permissions(), func(p models.Permission) bool { return !role.Can(p) })}
 	})}, nil
 }
@@ -119,7 +119,7 @@ type memberList struct {
 
 func (a *api) members(c call, _ none) (memberList, error) {
 	members, err := a.ops.Members.Members(c.ctx, c.actor)
-	return memberList{each(members, memberOf)}, err
+	return memberList{mapSlice(members, memberOf)}, err
 }
 
 type memberDetail struct {
@@ -146,12 +146,12 @@ func (a *api) member(c call, _ none) (memberDetail, error) {
 	}
 	detail := memberDetail{memberReply: memberOf(member)}
 	detail.Access.SignIns = access.SignIns
-	detail.Access.APIKeys = each(access.Keys, func(key models.APIKey) string { return key.Name })
-	detail.Access.Agents = each(access.Agents, func(agent models.Agent) string { return agent.Name })
+	detail.Access.APIKeys = mapSlice(access.Keys, func(key models.APIKey) string { return key.Name })
+	detail.Access.Agents = mapSlice(access.Agents, func(agent models.Agent) string { return agent.Name })
 	detail.Access.Connections = models.ServersOf(access.Connections, servers)
 	detail.Shared = models.ServersOf(access.Shared, servers)
-	detail.Access.Invitations = each(access.Invitations, func(invitation models.Invitation) string { return invitation.Email })
-	detail.Access.Grants = each(access.Grants, func(grant models.Grant) string { return grant.ID })
+	detail.Access.Invitations = mapSlice(access.Invitations, func(invitation models.Invitation) string { return invitation.Email })
+	detail.Access.Grants = mapSlice(access.Grants, func(grant models.Grant) string { return grant.ID })
 	return detail, nil
 }
 
@@ -184,7 +184,7 @@ type invitationList struct {
 
 func (a *api) invitations(c call, _ none) (invitationList, error) {
 	invitations, err := a.ops.Members.Invitations(c.ctx, c.actor)
-	return invitationList{each(invitations, invitationOf)}, err
+	return invitationList{mapSlice(invitations, invitationOf)}, err
 }
 
 func (a *api) invite(c call, spec members.InvitationSpec) (invitationReply, error) {

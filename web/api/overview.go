@@ -17,8 +17,8 @@ func (a *api) overviewRoutes() {
 		},
 		a.overview,
 	)
-	route(a, endpoint{Route: "GET /team/keeping", Summary: "What records hold, and for how long."}, a.keeping)
-	route(a, endpoint{Route: "PATCH /team/keeping", Summary: "Change what records hold, and for how long."}, a.setKeeping)
+	route(a, endpoint{Route: "GET /team/keeping", Summary: "What records hold, and for how long."}, a.recordSettings)
+	route(a, endpoint{Route: "PATCH /team/keeping", Summary: "Change what records hold, and for how long."}, a.setRecordSettings)
 }
 
 type budgetReply struct {
@@ -52,7 +52,7 @@ func (a *api) overview(c call, _ none) (overviewReply, error) {
 		Activity:      activity,
 		LatencyMedian: millis(activity.Latency(50)),
 		LatencySlow:   millis(activity.Latency(95)),
-		Budgets:       each(budgets, budgetOf),
+		Budgets:       mapSlice(budgets, budgetOf),
 	}, nil
 }
 
@@ -67,21 +67,21 @@ func budgetOf(use models.BudgetUse) budgetReply {
 	}
 }
 
-type keepingReply struct {
+type recordSettingsReply struct {
 	Arguments     string     `json:"arguments"`
 	RetentionDays int        `json:"retention_days" jsonschema:"The period that was last chosen; 0 is for ever."`
 	EffectiveFrom *time.Time `json:"effective_from" jsonschema:"When a shortened period takes, or took, effect."`
 }
 
-func keepingOf(k models.Keeping) keepingReply {
-	return keepingReply{map[bool]string{false: "full", true: "keys"}[k.KeysOnly], k.Chosen(), timeOf(k.ShorterFrom)}
+func recordSettingsOf(k models.Keeping) recordSettingsReply {
+	return recordSettingsReply{map[bool]string{false: "full", true: "keys"}[k.KeysOnly], k.Chosen(), timeOf(k.ShorterFrom)}
 }
 
-func (a *api) keeping(c call, _ none) (keepingReply, error) {
-	return keepingOf(c.actor.Team.Keeping), nil
+func (a *api) recordSettings(c call, _ none) (recordSettingsReply, error) {
+	return recordSettingsOf(c.actor.Team.Keeping), nil
 }
 
-func (a *api) setKeeping(c call, spec audit.KeepingSpec) (keepingReply, error) {
-	keeping, err := a.ops.Audit.SetKeeping(c.ctx, c.actor, spec)
-	return keepingOf(keeping), err
+func (a *api) setRecordSettings(c call, spec audit.RecordSettingsSpec) (recordSettingsReply, error) {
+	settings, err := a.ops.Audit.SetRecordSettings(c.ctx, c.actor, spec)
+	return recordSettingsOf(settings), err
 }

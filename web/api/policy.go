@@ -140,7 +140,7 @@ func (a *api) policyHistory(c call, _ none) (versionList, error) {
 		return versionList{}, err
 	}
 	versions, err := a.ops.Policies.PolicyHistory(c.ctx, c.actor, live, before)
-	return versionList{each(versions, versionOf)}, err
+	return versionList{mapSlice(versions, versionOf)}, err
 }
 
 func (a *api) policyVersion(c call, _ none) (reply versionReply, err error) {
@@ -198,5 +198,5 @@ type recipeList struct {
 }
 
 func recipes(call, none) (recipeList, error) {
-	return recipeList{each(policy.Recipes(), func(recipe policy.Recipe) recipeReply { return recipeReply(recipe) })}, nil
+	return recipeList{mapSlice(policy.Recipes(), func(recipe policy.Recipe) recipeReply { return recipeReply(recipe) })}, nil
 }

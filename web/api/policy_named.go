@@ -37,7 +37,7 @@ type policyList struct {
 
 func (a *api) policies(c call, _ none) (policyList, error) {
 	listed, err := a.ops.Policies.Policies(c.ctx, c.actor)
-	return policyList{each(listed, func(p models.ListedPolicy) policyReply {
+	return policyList{mapSlice(listed, func(p models.ListedPolicy) policyReply {
 		return policyReply{p.ID, p.Server.Slug, p.Name, p.Version, p.Author, timeOf(p.Created), p.Holders}
 	})}, err
 }

@@ -74,9 +74,9 @@ func (a *api) policyTools(c call, _ none) (standingList, error) {
 		return standingList{}, err
 	}
 	table, err := a.ops.Policies.PolicyTable(c.ctx, c.actor, live, live.Text)
-	return standingList{each(table.Tools, func(row models.ToolStanding) standingReply {
+	return standingList{mapSlice(table.Tools, func(row models.ToolStanding) standingReply {
 		s := row.Standing
 		return standingReply{row.Server, row.Tool.Name, row.Tool.Category, s.Word(), s.Source, s.Rule, s.Line,
-			each(s.Conditions, policy.Condition.String), each(s.Limits, policy.Limit.String)}
+			mapSlice(s.Conditions, policy.Condition.String), mapSlice(s.Limits, policy.Limit.String)}
 	})}, err
 }

@@ -83,7 +83,7 @@ type serverList struct {
 
 func (a *api) servers(c call, _ none) (serverList, error) {
 	servers, err := a.ops.Servers.Servers(c.ctx, c.actor)
-	return serverList{each(servers, c.serverOf)}, err
+	return serverList{mapSlice(servers, c.serverOf)}, err
 }
 
 type newServer struct {

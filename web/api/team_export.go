@@ -8,7 +8,7 @@ import (
 	"toolgate/web/ops/audit"
 )
 
-// DownloadTeam streams a team's export. Its settings stand there as the API lists
+// DownloadTeam streams a team's export. Its settings appear there as the API lists
 // them, so the export can show no secret that the API does not.
 func DownloadTeam(c echo.Context, service *ops.Service, actor core.Actor) error {
 	a := &api{ops: service.Features}
@@ -26,7 +26,7 @@ func (a *api) downloadTeam(c echo.Context, actor core.Actor) error {
 func (a *api) archiveSettings(archive audit.Archive, c call) error {
 	parts := []archivePart{
 		replyAs("team.json", a.team),
-		replyAs("keeping.json", a.keeping),
+		replyAs("keeping.json", a.recordSettings),
 		replyAs("members.json", a.members),
 		replyAs("invitations.json", a.invitations),
 		replyAs("groups.json", a.groups),

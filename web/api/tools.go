@@ -67,15 +67,15 @@ type toolList struct {
 }
 
 func (a *api) toolListOf(c call, found []models.Tool, total int) (toolList, error) {
-	byServer, err := a.ops.Policies.GovernanceOf(c.ctx, c.actor, found)
+	byServer, err := a.ops.Policies.RulesByServer(c.ctx, c.actor, found)
 	if err != nil {
 		return toolList{}, err
 	}
-	replies := each(found, func(tool models.Tool) toolReply { return toolOf(tool, byServer[tool.ServerID]) })
+	replies := mapSlice(found, func(tool models.Tool) toolReply { return toolOf(tool, byServer[tool.ServerID]) })
 	return toolList{Tools: replies, Total: total}, nil
 }
 
-func toolOf(tool models.Tool, server policies.Governance) toolReply {
+func toolOf(tool models.Tool, server policies.ServerRules) toolReply {
 	assessment := tool.InForce()
 	standing := server.Rules.Standing(tool.ForPolicy())
 	return toolReply{
@@ -157,7 +157,7 @@ func (a *api) tool(c call, _ none) (toolDetail, error) {
 		Assessment:     tool.Assessment,
 		OverrideNote:   tool.OverrideNote,
 		Recommendation: risk.Recommend(tool.InForce()),
-		Patterns:       each(risk.PatternsFor(tool.InForce()), func(p risk.Pattern) string { return p.Slug }),
+		Patterns:       mapSlice(risk.PatternsFor(tool.InForce()), func(p risk.Pattern) string { return p.Slug }),
 		Definition:     jsontext.Value(tool.Definition),
 	}
 	if tool.PinnedDefinition != "" {
@@ -187,7 +187,7 @@ func (a *api) setToolRule(c call, request ruleRequest) (_ none, err error) {
 }
 
 type reviewRequest struct {
-	Tools []policies.Sighting `json:"tools" jsonschema:"Each with the fingerprint of the definition that was reviewed."`
+	Tools []policies.ReviewedTool `json:"tools" jsonschema:"Each with the fingerprint of the definition that was reviewed."`
 }
 
 func (a *api) review(accept bool) func(call, reviewRequest) (none, error) {

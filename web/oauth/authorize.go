@@ -33,7 +33,7 @@ func (s *Server) ReadRequest(ctx context.Context, baseURL string, query url.Valu
 	}
 	// The client is read first, so that the refusal of a repeated parameter can link back to it.
 	clientErr := s.readClient(ctx, query, &request)
-	if err := checkOnce(query); err != nil {
+	if err := checkNoDuplicates(query); err != nil {
 		return request, err
 	}
 	if clientErr != nil {
@@ -95,7 +95,7 @@ func (s *Server) readClient(ctx context.Context, query url.Values, request *Requ
 	return nil
 }
 
-func checkOnce(parameters url.Values) error {
+func checkNoDuplicates(parameters url.Values) error {
 	for name, values := range parameters {
 		if len(values) > 1 && name == "resource" {
 			return refuse(invalidTarget, "A token is good for one resource only.")

@@ -23,10 +23,10 @@ import (
 )
 
 const (
-	fetchTimeout     = 10 * time.Second
-	maxDocumentBytes = 32 << 10
-	maxKeptDocuments = 256
-	maxKeepSeconds   = 3600
+	fetchTimeout       = 10 * time.Second
+	maxDocumentBytes   = 32 << 10
+	maxCachedDocuments = 256
+	maxCacheSeconds    = 3600
 )
 
 var maxAge = regexp.MustCompile(`(?:^|[ ,])max-age=(\d{1,9})`)
@@ -36,8 +36,8 @@ type documents struct {
 	client *http.Client
 	now    func() time.Time
 
-	mu   sync.Mutex
-	kept map[string]document
+	mu    sync.Mutex
+	cache map[string]document
 }
 
 type document struct {
@@ -51,14 +51,14 @@ func newDocuments(guard *upstream.Guard, now func() time.Time) *documents {
 		DisableKeepAlives:      true,
 		MaxResponseHeaderBytes: 64 << 10,
 	}
-	return &documents{now: now, kept: map[string]document{}, client: &http.Client{Transport: transport, Timeout: fetchTimeout,
+	return &documents{now: now, cache: map[string]document{}, client: &http.Client{Transport: transport, Timeout: fetchTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
 }
 
 // read decodes the JSON at an address. Its errors complete "The document …".
 func read[T any](ctx context.Context, d *documents, address string) (value T, err error) {
 	d.mu.Lock()
-	found := d.kept[address]
+	found := d.cache[address]
 	d.mu.Unlock()
 	if !d.now().Before(found.until) {
 		if found, err = d.fetch(ctx, address); err != nil {
@@ -70,10 +70,10 @@ func read[T any](ctx context.Context, d *documents, address string) (value T, er
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(d.kept) >= maxKeptDocuments {
-		clear(d.kept)
+	if len(d.cache) >= maxCachedDocuments {
+		clear(d.cache)
 	}
-	d.kept[address] = found
+	d.cache[address] = found
 	return value, nil
 }
 
@@ -101,7 +101,7 @@ func (d *documents) fetch(ctx context.Context, address string) (found document, 
 	control := strings.ToLower(strings.Join(response.Header.Values("Cache-Control"), ","))
 	if match := maxAge.FindStringSubmatch(control); match != nil && !strings.Contains(control, "no-") {
 		seconds, _ := strconv.Atoi(match[1]) // the pattern admits only a number
-		found.until = d.now().Add(time.Duration(min(seconds, maxKeepSeconds)) * time.Second)
+		found.until = d.now().Add(time.Duration(min(seconds, maxCacheSeconds)) * time.Second)
 	}
 	return found, nil
 }

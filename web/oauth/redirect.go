@@ -34,7 +34,7 @@ func isLoopback(address *url.URL) bool {
 	return address.Scheme == "http" && upstream.IsLoopbackHost(address.Hostname())
 }
 
-// sameRedirect is exact but for a loopback port, which a program picks anew each time.
+// sameRedirect is exact but for a loopback port, which a program chooses anew each time.
 func sameRedirect(registered, asked string) bool {
 	withoutPort := func(text string) string {
 		if address, err := url.Parse(text); err == nil && isLoopback(address) {

@@ -23,7 +23,7 @@ const (
 	invalidMetadata  = "invalid_client_metadata"
 )
 
-// registration is what a registered client's id spells out. Anyone may register
+// registration is what a registered client's id encodes. Anyone may register
 // anything, so storing or signing it would prove nothing, and strangers could fill a table.
 type registration struct {
 	Name         string   `json:"n"`
@@ -66,11 +66,11 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) error {
 		secret = models.NewToken(secretPrefix)
 		never = new(0)
 	}
-	spelt, err := json.Marshal(registration{asked.Name, asked.RedirectURIs, secret.Hash, rand.Text()[:12]})
+	payload, err := json.Marshal(registration{asked.Name, asked.RedirectURIs, secret.Hash, rand.Text()[:12]})
 	if err != nil {
 		return fmt.Errorf("encode JSON: %w", err)
 	}
-	id := registeredPrefix + base64.RawURLEncoding.EncodeToString(spelt)
+	id := registeredPrefix + base64.RawURLEncoding.EncodeToString(payload)
 	if len(id) > maxClientIDBytes {
 		return refuse(invalidMetadata, "The redirect URIs are too many or too long.")
 	}
@@ -86,10 +86,10 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) error {
 }
 
 func registeredClient(id string) (client models.OAuthClient, redirectURIs []string, err error) {
-	var spelt registration
+	var payload registration
 	encoded, ours := strings.CutPrefix(id, registeredPrefix)
 	plain, err := base64.RawURLEncoding.DecodeString(encoded)
-	if !ours || err != nil || json.Unmarshal(plain, &spelt) != nil {
+	if !ours || err != nil || json.Unmarshal(plain, &payload) != nil {
 		return client, nil, refuse(
 			invalidClient,
 			"The client_id is not one that Toolgate gave out. Remove the server from the client and add it again, with no client ID.",
@@ -97,9 +97,9 @@ func registeredClient(id string) (client models.OAuthClient, redirectURIs []stri
 	}
 	return models.OAuthClient{
 		ID:         id,
-		Name:       cmp.Or(plainName(spelt.Name), "An unnamed client"),
-		SecretHash: spelt.SecretHash,
-	}, spelt.RedirectURIs, nil
+		Name:       cmp.Or(plainName(payload.Name), "An unnamed client"),
+		SecretHash: payload.SecretHash,
+	}, payload.RedirectURIs, nil
 }
 
 func plainName(name string) string {

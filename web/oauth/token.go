@@ -25,7 +25,7 @@ func readForm(r *http.Request, required string) error {
 	if err != nil || r.PostForm.Get(required) == "" {
 		return refuse(invalidRequest, "The body must be application/x-www-form-urlencoded, with %s.", required)
 	}
-	return checkOnce(r.PostForm)
+	return checkNoDuplicates(r.PostForm)
 }
 
 func (s *Server) token(w http.ResponseWriter, r *http.Request) (err error) {

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 
+	"toolgate/models"
 	"toolgate/proxy/policy"
 	"toolgate/web/internal/agents"
 	"toolgate/web/internal/alertchannels"
@@ -36,13 +37,13 @@ type (
 	Answer         = approvals.Answer
 	Archive        = audit.Archive
 	Export         = audit.Export
-	KeepingSpec    = audit.KeepingSpec
+	KeepingSpec    = audit.RecordSettingsSpec
 	Actor          = core.Actor
 	Error          = core.Error
 	Kind           = core.Kind
 	InvitationSpec = members.InvitationSpec
 	Draft          = policies.Draft
-	Governance     = policies.Governance
+	Governance     = policies.ServerRules
 	LivePolicy     = policies.LivePolicy
 	PolicyEdit     = policies.PolicyEdit
 	PolicyRef      = policies.PolicyRef
@@ -50,9 +51,9 @@ type (
 	Publication    = policies.Publication
 	Published      = policies.Published
 	Review         = policies.Review
-	Sighting       = policies.Sighting
+	Sighting       = policies.ReviewedTool
 	Suggestion     = policies.Suggestion
-	CatalogNews    = publiccatalog.CatalogNews
+	CatalogNews    = publiccatalog.CatalogUpdate
 	CatalogPage    = publiccatalog.CatalogPage
 	ClientSpec     = servers.ClientSpec
 	ConnectionList = servers.ConnectionList
@@ -126,6 +127,16 @@ func (s *Service) MailsLinks(ctx context.Context) bool { return s.Features.Mail.
 
 // WaitForMail returns once no mail about an account is being sent.
 func (s *Service) WaitForMail() { s.Features.Mail.Wait() }
+
+// GovernanceOf calls [policies.Service.RulesByServer].
+func (s *Service) GovernanceOf(ctx context.Context, actor Actor, tools []models.Tool) (map[string]Governance, error) {
+	return s.Features.Policies.RulesByServer(ctx, actor, tools)
+}
+
+// SetKeeping calls [audit.Service.SetRecordSettings].
+func (s *Service) SetKeeping(ctx context.Context, actor Actor, spec KeepingSpec) (models.Keeping, error) {
+	return s.Features.Audit.SetRecordSettings(ctx, actor, spec)
+}
 
 // Every feature's type is named Service, so each needs an alias to be embedded.
 type (

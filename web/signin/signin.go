@@ -53,7 +53,7 @@ func (c *Cookies) get(r *http.Request, kind string) string {
 	return cookie.Value
 }
 
-// Issue gives the browser its session cookie.
+// Issue sets the session cookie.
 func (c *Cookies) Issue(w http.ResponseWriter, signIn models.SignIn) error {
 	claims := jwt.RegisteredClaims{ID: signIn.ID, Subject: signIn.UserID, Audience: jwt.ClaimStrings{audience},
 		IssuedAt: jwt.NewNumericDate(signIn.Created.Time()), ExpiresAt: jwt.NewNumericDate(signIn.Expires.Time())}

@@ -30,7 +30,7 @@ type AgentSpec struct {
 	TeamOwned  bool     `json:"team_owned,omitempty" jsonschema:"At creation: the agent belongs to the team and not to a member."`
 }
 
-func owns(actor core.Actor, agent models.Agent) bool {
+func mayManage(actor core.Actor, agent models.Agent) bool {
 	return actor.Can(models.ManageAgents) || (agent.MemberID == actor.Member.ID && actor.Can(models.OwnAgents))
 }
 
@@ -71,7 +71,7 @@ func (s *Service) changeAgent(
 		if err != nil {
 			return event, err
 		}
-		if !owns(actor, agent) {
+		if !mayManage(actor, agent) {
 			return event, actor.Require(models.ManageAgents)
 		}
 		event, err = apply(tx, &agent)
@@ -176,7 +176,7 @@ func (s *Service) RotateAgent(ctx context.Context, actor core.Actor, id string, 
 	return token.Secret, nil
 }
 
-// RevokeAgent ends an agent for good, with its streams and its unspent approvals.
+// RevokeAgent ends an agent permanently, with its streams and its unspent approvals.
 func (s *Service) RevokeAgent(ctx context.Context, actor core.Actor, id string) error {
 	return s.changeAgent(ctx, actor, id, revokeAgent)
 }

@@ -26,7 +26,7 @@ const (
 
 	codePrefix    = "tgo_"
 	refreshPrefix = "tgr_"
-	lapsedPerTurn = 200
+	lapsedPerRun  = 200
 )
 
 // ErrGrantEnded is the one answer for a code or a refresh token that cannot be used.
@@ -78,13 +78,13 @@ func (s *Service) Consent(ctx context.Context, actor core.Actor, agent models.Ag
 
 // ConsentByCode finds the consent that a code was given for, spent or not.
 func (s *Service) ConsentByCode(ctx context.Context, code string) (models.Consent, error) {
-	return grantOf(s.store.ConsentByCode(ctx, models.HashToken(code)))
+	return consentOrEnded(s.store.ConsentByCode(ctx, models.HashToken(code)))
 }
 
 // ConsentByToken finds the consent of a refresh token, spent or not.
 func (s *Service) ConsentByToken(ctx context.Context, token string) (models.Consent, error) {
 	family, _, _ := strings.Cut(token, ".")
-	return grantOf(s.store.ConsentByFamily(ctx, models.HashToken(family)))
+	return consentOrEnded(s.store.ConsentByFamily(ctx, models.HashToken(family)))
 }
 
 // ConsentByAccessToken finds the consent of an access token that is still good.
@@ -93,10 +93,10 @@ func (s *Service) ConsentByAccessToken(ctx context.Context, token string) (model
 	if err != nil {
 		return models.Consent{}, ErrGrantEnded
 	}
-	return grantOf(s.store.Team(ctx, claims.TeamID).Consent(claims.Subject))
+	return consentOrEnded(s.store.Team(ctx, claims.TeamID).Consent(claims.Subject))
 }
 
-func grantOf(consent models.Consent, err error) (models.Consent, error) {
+func consentOrEnded(consent models.Consent, err error) (models.Consent, error) {
 	return consent, core.IfMissing(err, ErrGrantEnded)
 }
 
@@ -104,7 +104,7 @@ func grantOf(consent models.Consent, err error) (models.Consent, error) {
 func (s *Service) RedeemCode(ctx context.Context, found models.Consent) (refreshToken string, err error) {
 	family := models.NewToken(refreshPrefix)
 	refreshToken = s.successorOf(family.Secret)
-	err = s.turnConsent(ctx, found, func(consent *models.Consent, now time.Time) (theft string) {
+	err = s.updateConsent(ctx, found, func(consent *models.Consent, now time.Time) (theft string) {
 		if consent.FamilyHash != "" {
 			return "Its authorization code was used twice."
 		}
@@ -121,7 +121,7 @@ func (s *Service) RedeemCode(ctx context.Context, found models.Consent) (refresh
 
 // RotateRefreshToken spends a refresh token and returns the next. The caller has checked the client.
 func (s *Service) RotateRefreshToken(ctx context.Context, found models.Consent, presented string) (next string, err error) {
-	err = s.turnConsent(ctx, found, func(consent *models.Consent, now time.Time) (theft string) {
+	err = s.updateConsent(ctx, found, func(consent *models.Consent, now time.Time) (theft string) {
 		racing := consent.PreviousHash != "" && now.Sub(consent.Rotated.Time()) <= refreshGrace
 		if models.HashToken(presented) != consent.RefreshHash {
 			next = s.catchUp(presented, *consent)
@@ -168,8 +168,8 @@ func (s *Service) successorOf(token string) string {
 	return family + "." + hex.EncodeToString(mac.Sum(nil)[:20])
 }
 
-// turnConsent stores a live consent as update leaves it, or ends it if update reports a sign of theft.
-func (s *Service) turnConsent(ctx context.Context, found models.Consent, update func(*models.Consent, time.Time) (theft string)) error {
+// updateConsent stores a live consent as update leaves it, or ends it if update reports a sign of theft.
+func (s *Service) updateConsent(ctx context.Context, found models.Consent, update func(*models.Consent, time.Time) (theft string)) error {
 	var theft string
 	err := s.store.Write(ctx, found.TeamID, func(tx *models.TeamTx) error {
 		consent, err := tx.Consent(found.AgentID)
@@ -234,7 +234,7 @@ func endConsent(tx *models.TeamTx, consent models.Consent, why string) error {
 
 // EndLapsedConsents keeps agents that can never call again off the team's list.
 func (s *Service) EndLapsedConsents(ctx context.Context) error {
-	lapsed, err := s.store.LapsedConsents(ctx, lapsedPerTurn)
+	lapsed, err := s.store.LapsedConsents(ctx, lapsedPerRun)
 	if err != nil {
 		return fmt.Errorf("list lapsed consents: %w", err)
 	}

@@ -13,10 +13,10 @@ import (
 // manualSendsPerHour bounds a team's tests and retries, on each replica.
 const manualSendsPerHour = 120
 
-// Alerts returns the engine that RunJobs drives.
+// Alerts returns the engine that the jobs drive.
 func (s *Service) Alerts() *alerts.Engine { return s.engine }
 
-// DeliveryFilter picks entries of the delivery log. Empty fields match all.
+// DeliveryFilter selects entries of the delivery log. Empty fields match all.
 type DeliveryFilter struct {
 	ChannelID string
 	Status    models.DeliveryStatus
@@ -69,7 +69,7 @@ func (s *Service) RetryAlertDelivery(ctx context.Context, actor core.Actor, id s
 		if err != nil {
 			return event, fmt.Errorf("load delivery: %w", err)
 		}
-		channel, err := liveChannel(tx, delivery.ChannelID)
+		channel, err := activeChannel(tx, delivery.ChannelID)
 		if err != nil {
 			return event, err
 		}
@@ -83,7 +83,7 @@ func (s *Service) RetryAlertDelivery(ctx context.Context, actor core.Actor, id s
 // RetryAlertStream ends the back-off of a channel's stream of records.
 func (s *Service) RetryAlertStream(ctx context.Context, actor core.Actor, id string) error {
 	return s.sendManually(ctx, actor, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		channel, err := liveChannel(tx, id)
+		channel, err := activeChannel(tx, id)
 		if err != nil {
 			return event, err
 		}
@@ -97,7 +97,7 @@ func (s *Service) RetryAlertStream(ctx context.Context, actor core.Actor, id str
 	})
 }
 
-func liveChannel(tx *models.TeamTx, id string) (models.AlertChannel, error) {
+func activeChannel(tx *models.TeamTx, id string) (models.AlertChannel, error) {
 	channel, err := tx.AlertChannel(id)
 	if err != nil {
 		return channel, fmt.Errorf("load channel: %w", err)

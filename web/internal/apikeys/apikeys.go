@@ -65,8 +65,8 @@ func (s *Service) validKey(ctx context.Context, secret string) (models.APIKey, e
 	return key, nil
 }
 
-// handlesKey keeps a key from seeing or ending its maker's stronger ones.
-func handlesKey(actor core.Actor, key models.APIKey) bool {
+// mayManage keeps a key from seeing or ending its maker's stronger ones.
+func mayManage(actor core.Actor, key models.APIKey) bool {
 	return actor.Can(models.ManageTeam) || (key.MemberID == actor.Member.ID && (actor.Key == nil || key.Role.Within(actor.Key.Role.Can)))
 }
 
@@ -76,7 +76,7 @@ func (s *Service) APIKeys(ctx context.Context, actor core.Actor) ([]models.APIKe
 	if err != nil {
 		return nil, fmt.Errorf("list API keys: %w", err)
 	}
-	return slices.DeleteFunc(keys, func(key models.APIKey) bool { return !handlesKey(actor, key) }), nil
+	return slices.DeleteFunc(keys, func(key models.APIKey) bool { return !mayManage(actor, key) }), nil
 }
 
 // CreateAPIKey makes a key that acts as the actor, within a role. Its secret is returned only here.
@@ -139,7 +139,7 @@ func (s *Service) RevokeAPIKey(ctx context.Context, actor core.Actor, id string)
 		if err != nil {
 			return event, fmt.Errorf("load API key: %w", err)
 		}
-		if !handlesKey(actor, key) {
+		if !mayManage(actor, key) {
 			return event, models.ErrNotFound
 		}
 		if err := tx.DeleteAPIKey(id); err != nil {

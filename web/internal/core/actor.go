@@ -34,9 +34,10 @@ func (a Actor) Can(permission models.Permission) bool {
 // Covers reports whether the actor may do all that a role may.
 func (a Actor) Covers(role models.Role) bool { return role.Within(a.Can) }
 
-// MayAddServers gives the refusal that adding a server would meet for the actor's role, if any.
+// MayAddServers returns an error if the actor's role may not add a server.
 func (a Actor) MayAddServers() error { return a.Require(models.ManageServers) }
 
+// Require returns a Forbidden error unless the actor has a permission.
 func (a Actor) Require(permission models.Permission) error {
 	switch {
 	case a.Can(permission):
@@ -49,6 +50,7 @@ func (a Actor) Require(permission models.Permission) error {
 	return &Error{Kind: Forbidden, Message: "Your role may not " + string(permission) + "."}
 }
 
+// ErrSuspended refuses a member who is suspended.
 var ErrSuspended = &Error{Kind: Forbidden, Message: "Your membership of this team is suspended. One of its admins can reinstate it."}
 
 // ErrSignInEnded means that a team has ended a sign-in that is still good for others.
@@ -68,8 +70,10 @@ func HideClosedServers(ctx context.Context, store *models.Store, actor Actor) (A
 	return actor, nil
 }
 
+// SeesAgent reports whether the actor may know of an agent.
 func SeesAgent(actor Actor, agent models.Agent) bool {
 	return agent.Kind != models.DashboardAgent && (actor.Can(models.SeeAllCalls) || agent.MemberID == actor.Member.ID)
 }
 
+// DashboardAgentName is the agent under which calls from the dashboard are recorded.
 const DashboardAgentName = "Try it"

@@ -7,13 +7,13 @@ import (
 	"toolgate/models"
 )
 
-// Read gives the view of the actor's own team.
+// Read returns the view of the actor's own team.
 func Read(ctx context.Context, store *models.Store, actor Actor) *models.TeamStore {
 	return store.Team(ctx, actor.Team.ID).Hide(actor.hiddenServers)
 }
 
 // Change checks a permission, and runs apply in one transaction with the
-// admin-log entry that it gives. An entry without an action means nothing changed.
+// admin-log entry that it returns. An entry without an action means nothing changed.
 func Change(
 	ctx context.Context,
 	store *models.Store,

@@ -11,7 +11,7 @@ import (
 	"toolgate/proxy/policy"
 )
 
-// Kind sorts the errors that a user can mend. Its value is the HTTP status.
+// Kind classifies the errors that a user can fix. Its value is the HTTP status.
 type Kind int
 
 // The kinds.
@@ -42,7 +42,7 @@ func (e *Error) Error() string { return e.Message }
 // ErrSlowBody is for a form or an API request that did not arrive in time.
 var ErrSlowBody = &Error{Kind: http.StatusRequestTimeout, Message: proxy.SlowBody}
 
-// Public returns what the user may be told of err, or nil if it is a fault of ours.
+// Public returns what the user may be told of err, or nil if it is an internal error.
 func Public(err error) *Error {
 	if public, ok := errors.AsType[*Error](err); ok {
 		return public
@@ -72,6 +72,7 @@ func AnyOf[Choice ~string](choices []Choice) string {
 	return WithCommas(choices[:last]) + " or " + string(choices[last])
 }
 
+// WithCommas joins words with commas.
 func WithCommas[Word ~string](words []Word) string {
 	texts := make([]string, len(words))
 	for i, word := range words {

@@ -14,8 +14,10 @@ import (
 // MaxEmailBytes is the longest address that SMTP carries.
 const MaxEmailBytes = 254
 
+// NormalEmail returns an address in the form in which it is stored.
 func NormalEmail(email string) string { return strings.ToLower(strings.TrimSpace(email)) }
 
+// CleanEmail checks the field "email", and returns it in its normal form.
 func CleanEmail(typed string) (string, error) {
 	email := NormalEmail(typed)
 	if parsed, err := mail.ParseAddress(email); err != nil || parsed.Address != email || len(email) > MaxEmailBytes {
@@ -24,6 +26,7 @@ func CleanEmail(typed string) (string, error) {
 	return email, nil
 }
 
+// ParseExpiry reads the field "expires": a future time, the end of a date, or "" for never.
 func ParseExpiry(text string, now time.Time) (models.Instant, error) {
 	text = strings.TrimSpace(text)
 	if text == "" {
@@ -55,7 +58,7 @@ func CleanLine(field, what, text string, maxRunes int) (string, error) {
 	return text, nil
 }
 
-// CleanName is cleanLine for the field "name", which must be given.
+// CleanName is CleanLine for the field "name", which must be given.
 func CleanName(what, text string) (string, error) {
 	name, err := CleanLine("name", what, text, 80)
 	if err != nil {
@@ -69,6 +72,7 @@ func CleanName(what, text string) (string, error) {
 
 const maxGroups = 50
 
+// CheckRole checks the field "role".
 func CheckRole(role models.Role) error {
 	if !slices.Contains(models.Roles(), role) {
 		return Invalidf("role", "The role must be owner, admin, policy_manager, approver, member or viewer.")
@@ -76,6 +80,7 @@ func CheckRole(role models.Role) error {
 	return nil
 }
 
+// CleanGroups checks the field "groups", and returns its names sorted and without duplicates.
 func CleanGroups(groups []string) (clean []string, err error) {
 	for _, group := range groups {
 		if group, err = CleanLine("groups", "A group's name", group, 60); err != nil {

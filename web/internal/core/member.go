@@ -20,6 +20,7 @@ func EndAccess(tx *models.TeamTx, member models.Member, why string) (string, err
 		len(had.Keys), len(had.Agents), len(had.Connections), len(had.Invitations), len(had.Grants)), nil
 }
 
+// DescribeMembership describes a role and groups for the admin log.
 func DescribeMembership(role models.Role, groups []string) string {
 	if len(groups) == 0 {
 		return string(role)

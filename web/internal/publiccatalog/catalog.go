@@ -110,14 +110,14 @@ func (s *Service) CatalogRecords(ctx context.Context, afterID string, limit int)
 	return page, nil
 }
 
-// CatalogNews is a change, with the record as it is now unless it has been deleted.
-type CatalogNews struct {
+// CatalogUpdate is a change, with the record as it is now unless it has been deleted.
+type CatalogUpdate struct {
 	models.CatalogChange
 	Entry *models.CatalogEntry
 }
 
 // CatalogChanges lists what happened after a change, oldest first.
-func (s *Service) CatalogChanges(ctx context.Context, after int64, limit int) (items []CatalogNews, more bool, err error) {
+func (s *Service) CatalogChanges(ctx context.Context, after int64, limit int) (items []CatalogUpdate, more bool, err error) {
 	head, err := s.store.CatalogHead(ctx)
 	if err != nil {
 		return nil, false, fmt.Errorf("read the catalogue's last change: %w", err)
@@ -142,7 +142,7 @@ func (s *Service) CatalogChanges(ctx context.Context, after int64, limit int) (i
 		if entry != nil {
 			toolCount += len(entry.Tools)
 		}
-		items = append(items, CatalogNews{CatalogChange: change, Entry: entry})
+		items = append(items, CatalogUpdate{CatalogChange: change, Entry: entry})
 	}
 	return items, false, nil
 }

@@ -37,7 +37,7 @@ func (s *Service) FollowStripe(ctx context.Context) error {
 	return errors.Join(s.biller.RefreshPrices(ctx), s.biller.Reconcile(ctx))
 }
 
-// ReviewPlans starts the notice of each history that is to shorten, and mails what owners have not been told.
+// ReviewPlans schedules each shorter history limit, and mails owners the warnings that they have not had yet.
 func (s *Service) ReviewPlans(ctx context.Context) error {
 	var failures []error
 	after := ""

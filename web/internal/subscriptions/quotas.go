@@ -61,6 +61,7 @@ func (q *Quotas) check(tx *models.TeamTx, meterOf func(billing.Standing) billing
 	return &core.Error{Kind: core.OverPlan, Message: message}
 }
 
+// CheckServerQuota refuses one more server than the plan includes. The sample does not count.
 func (q *Quotas) CheckServerQuota(tx *models.TeamTx, server models.Server) error {
 	if server.Transport == models.Sample {
 		return nil
@@ -68,6 +69,7 @@ func (q *Quotas) CheckServerQuota(tx *models.TeamTx, server models.Server) error
 	return q.check(tx, func(standing billing.Standing) billing.Meter { return standing.Servers }, 0, "delete a server")
 }
 
+// CheckMemberQuota refuses one more member than the plan includes, counting so many who are invited.
 func (q *Quotas) CheckMemberQuota(tx *models.TeamTx, invited int) error {
 	return q.check(tx, func(standing billing.Standing) billing.Meter { return standing.Members }, invited, "free a place")
 }

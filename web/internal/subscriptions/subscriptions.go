@@ -50,20 +50,20 @@ func (s *Service) PlanWarnings(ctx context.Context, actor core.Actor) ([]billing
 // Checkout returns the URL of the page at Stripe on which an owner buys a plan or changes to it.
 func (s *Service) Checkout(ctx context.Context, actor core.Actor, planID string) (string, error) {
 	event := models.AdminEvent{Action: "billing.checkout", After: planID}
-	return s.leaveForStripe(ctx, actor, event, func(returns billing.Returns) (string, error) {
+	return s.openStripePage(ctx, actor, event, func(returns billing.Returns) (string, error) {
 		return s.biller.Checkout(ctx, actor.Team.ID, planID, returns)
 	})
 }
 
 // BillingPortal returns the URL of the page at Stripe for cards, invoices and cancelling.
 func (s *Service) BillingPortal(ctx context.Context, actor core.Actor) (string, error) {
-	return s.leaveForStripe(ctx, actor, models.AdminEvent{Action: "billing.portal"}, func(returns billing.Returns) (string, error) {
+	return s.openStripePage(ctx, actor, models.AdminEvent{Action: "billing.portal"}, func(returns billing.Returns) (string, error) {
 		return s.biller.Portal(ctx, actor.Team, returns)
 	})
 }
 
-// leaveForStripe logs who went, because Stripe's events do not say who acted there.
-func (s *Service) leaveForStripe(
+// openStripePage logs who went, because Stripe's events do not say who acted there.
+func (s *Service) openStripePage(
 	ctx context.Context,
 	actor core.Actor,
 	event models.AdminEvent,
@@ -99,8 +99,8 @@ func (s *Service) HandleStripeEvent(ctx context.Context, payload []byte, signatu
 	return s.explainBilling(s.biller.HandleEvent(ctx, payload, signature), "Send the event again.")
 }
 
-// AfterLastCharge calls remove once Stripe will charge the team no more.
-func (s *Service) AfterLastCharge(ctx context.Context, teamID string, remove func(context.Context) error) error {
+// CancelThenRemove cancels the team's subscription, and calls remove only if that succeeded.
+func (s *Service) CancelThenRemove(ctx context.Context, teamID string, remove func(context.Context) error) error {
 	if !s.Billed() {
 		return remove(ctx)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 type subscriptions interface {
-	AfterLastCharge(ctx context.Context, teamID string, remove func(context.Context) error) error
+	CancelThenRemove(ctx context.Context, teamID string, remove func(context.Context) error) error
 }
 
 // Service runs the operations on a team as a whole.

@@ -54,7 +54,7 @@ func (s *Service) DeleteTeam(ctx context.Context, actor core.Actor, confirm stri
 	if strings.TrimSpace(confirm) != actor.Team.Slug {
 		return core.Invalidf("confirm", "To delete the team, confirm with its slug: %s.", actor.Team.Slug)
 	}
-	err := s.subscriptions.AfterLastCharge(ctx, actor.Team.ID, func(ctx context.Context) error {
+	err := s.subscriptions.CancelThenRemove(ctx, actor.Team.ID, func(ctx context.Context) error {
 		return core.Change(ctx, s.store, actor, models.OwnTeam, func(tx *models.TeamTx) (models.AdminEvent, error) {
 			return models.AdminEvent{}, tx.DeleteTeam()
 		})

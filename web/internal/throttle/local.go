@@ -24,6 +24,7 @@ type attempts struct {
 	until time.Time
 }
 
+// NewLocal returns a throttle whose counts start again after span.
 func NewLocal(span time.Duration) *Local {
 	return &Local{span: span, attempts: map[string]attempts{}}
 }

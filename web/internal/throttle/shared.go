@@ -31,7 +31,7 @@ func Attempt(ctx context.Context, store *models.Store, allowances ...Allowance) 
 }
 
 // Guess counts an attempt before check runs, so that racing guesses are counted
-// too, and gives it back if check passes.
+// too, and refunds it if check passes.
 func Guess(ctx context.Context, store *models.Store, allowances []Allowance, check func() error) error {
 	if err := Attempt(ctx, store, allowances...); err != nil {
 		return err

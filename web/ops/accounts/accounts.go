@@ -15,7 +15,7 @@ import (
 
 const (
 	signUpSpan = time.Hour
-	// freshSignIn stands in for the password of an account that has none.
+	// freshSignIn is how long a sign-in confirms a change to an account that has no password.
 	freshSignIn = 10 * time.Minute
 )
 
@@ -150,7 +150,7 @@ func (s *Service) ChangePassword(ctx context.Context, signIn models.SignIn, curr
 	if err != nil {
 		return err
 	}
-	s.tell(ctx, user, "Your password was changed")
+	s.notify(ctx, user, "Your password was changed")
 	return nil
 }
 

@@ -120,7 +120,7 @@ func (s *Service) join(ctx context.Context, invitation models.Invitation, user *
 	})
 }
 
-// addMember is the one way into a team that exists.
+// addMember adds an invited user to a team, and logs that.
 func (s *Service) addMember(tx *models.TeamTx, user models.User, invitation models.Invitation) error {
 	member := models.Member{UserID: user.ID, Role: invitation.Role, Groups: invitation.Groups}
 	if err := s.quotas.CheckMemberQuota(tx, 0); err != nil {

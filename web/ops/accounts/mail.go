@@ -28,7 +28,7 @@ var (
 		Kind:    core.Conflict,
 		Message: "This Toolgate sends no mail. Its operator can set that up with --smtp-url, --mail-from and --public-url.",
 	}
-	errDeadLink = &core.Error{
+	errInvalidLink = &core.Error{
 		Kind:    core.NotFound,
 		Message: "This link has expired, has been used, or is for another account. Ask for a new one.",
 	}
@@ -43,14 +43,14 @@ func (s *Service) newLink(ctx context.Context, userID string, purpose models.Tok
 	return s.mail.Origin(ctx) + path + "?token=" + secret, nil
 }
 
-// tell lets a user know of a change to how they sign in, in case it was not theirs.
-func (s *Service) tell(ctx context.Context, user models.User, news string) {
+// notify lets a user know of a change to how they sign in, in case it was not theirs.
+func (s *Service) notify(ctx context.Context, user models.User, notice string) {
 	if user.Verified == 0 {
 		return
 	}
 	s.mail.SendLater(ctx, func(ctx context.Context) error {
-		return s.mail.Send(ctx, user.Email, news, fmt.Sprintf(
-			"%s.\n\nIf that was not you, reset your password at %s/forgot and tell your team's admins.\n", news, s.mail.Origin(ctx)))
+		return s.mail.Send(ctx, user.Email, notice, fmt.Sprintf(
+			"%s.\n\nIf that was not you, reset your password at %s/forgot and tell your team's admins.\n", notice, s.mail.Origin(ctx)))
 	})
 }
 
@@ -92,11 +92,11 @@ func markVerified(tx *models.UserTx) error {
 }
 
 // VerifyEmail needs the sign-in as well as the link. Otherwise one click by an address's
-// real holder would vouch for an account that a stranger had made in their name.
+// real owner would verify an account that a stranger had made in their name.
 func (s *Service) VerifyEmail(ctx context.Context, userID, secret string) error {
 	return s.store.WriteUser(ctx, userID, func(tx *models.UserTx) error {
 		if err := tx.SpendToken(models.VerifyEmail, secret); err != nil {
-			return core.IfMissing(err, errDeadLink)
+			return core.IfMissing(err, errInvalidLink)
 		}
 		return markVerified(tx)
 	})
@@ -138,7 +138,7 @@ func (s *Service) sendResetLink(ctx context.Context, email string) error {
 // UserToReset returns the account that a reset link is for.
 func (s *Service) UserToReset(ctx context.Context, secret string) (models.User, error) {
 	user, err := s.store.UserOfToken(ctx, models.ResetPassword, secret)
-	return user, core.IfMissing(err, errDeadLink)
+	return user, core.IfMissing(err, errInvalidLink)
 }
 
 // ResetPassword spends a link and ends every sign-in. An authenticator is still needed afterwards.
@@ -153,28 +153,28 @@ func (s *Service) ResetPassword(ctx context.Context, secret, password string) (m
 	hash := s.passwords.hash(password)
 	err = s.store.WriteUser(ctx, user.ID, func(tx *models.UserTx) error {
 		if err := tx.SpendToken(models.ResetPassword, secret); err != nil {
-			return core.IfMissing(err, errDeadLink)
+			return core.IfMissing(err, errInvalidLink)
 		}
 		return replacePassword(tx, hash, "")
 	})
 	if err != nil {
 		return user, err
 	}
-	s.tell(ctx, user, "Your password was reset")
+	s.notify(ctx, user, "Your password was reset")
 	if user.Verified != 0 {
 		return user, nil
 	}
 	// The account counts as verified only once whoever created it has no access left.
-	if err := s.evictMaker(ctx, user); err != nil {
+	if err := s.revokeTeamAccess(ctx, user); err != nil {
 		return user, err
 	}
 	err = s.store.WriteUser(ctx, user.ID, markVerified)
 	return user, err
 }
 
-// evictMaker ends all that an account holds in its teams. Until its address is first
+// revokeTeamAccess ends all that an account holds in its teams. Until its address is first
 // verified, it may belong to a stranger who signed up with someone else's address.
-func (s *Service) evictMaker(ctx context.Context, user models.User) error {
+func (s *Service) revokeTeamAccess(ctx context.Context, user models.User) error {
 	memberships, err := s.store.Memberships(ctx, user.ID)
 	if err != nil {
 		return fmt.Errorf("list memberships: %w", err)

@@ -11,7 +11,7 @@ import (
 )
 
 // ErrPasswordFirst means that the account for a provider's address has never proved
-// that address. It may be a stranger's, who would keep a way in if it were linked.
+// that address. It may be a stranger's, who would keep access if it were linked.
 var ErrPasswordFirst = &core.Error{
 	Kind: core.Conflict,
 	Message: "An account with your address exists, but the address was never confirmed. " +
@@ -84,7 +84,7 @@ func (s *Service) LinkPerson(ctx context.Context, userID string, person sso.Pers
 	if err != nil {
 		return fmt.Errorf("link account: %w", err)
 	}
-	s.tell(ctx, user, "Single sign-on was linked to your account")
+	s.notify(ctx, user, "Single sign-on was linked to your account")
 	return nil
 }
 
@@ -108,6 +108,6 @@ func (s *Service) signUpPerson(ctx context.Context, person sso.Person, email, ad
 	if invited {
 		return user, nil
 	}
-	_, err = s.foundTeam(ctx, user, localPart(email))
+	_, err = s.createTeam(ctx, user, localPart(email))
 	return user, err
 }

@@ -43,10 +43,10 @@ func (s *Service) CreateTeam(ctx context.Context, userID, name, address string) 
 	if err := s.countSignUp(address); err != nil {
 		return models.Team{}, err
 	}
-	return s.foundTeam(ctx, user, name)
+	return s.createTeam(ctx, user, name)
 }
 
-func (s *Service) foundTeam(ctx context.Context, user models.User, name string) (models.Team, error) {
+func (s *Service) createTeam(ctx context.Context, user models.User, name string) (models.Team, error) {
 	team, err := s.store.CreateTeam(ctx, user, name, core.SlugOf(name, "team"))
 	if err != nil {
 		return models.Team{}, fmt.Errorf("create team: %w", err)

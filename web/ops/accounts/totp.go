@@ -86,7 +86,7 @@ func (s *Service) EnableTOTP(ctx context.Context, signIn models.SignIn, code str
 	if err != nil {
 		return nil, err
 	}
-	s.tell(ctx, user, "Two-step sign-in was turned on")
+	s.notify(ctx, user, "Two-step sign-in was turned on")
 	return codes, nil
 }
 
@@ -120,7 +120,7 @@ func (s *Service) changeTOTP(
 	if err := s.withCode(ctx, user, code, change); err != nil {
 		return err
 	}
-	s.tell(ctx, user, notice)
+	s.notify(ctx, user, notice)
 	return nil
 }
 
@@ -133,7 +133,7 @@ func (s *Service) withCode(ctx context.Context, user models.User, code string, c
 	}
 	return throttle.Guess(ctx, s.store, allowances, func() error {
 		return s.writeChecked(ctx, user, func(tx *models.UserTx) error {
-			if err := s.spendCode(tx, plainCode(code)); err != nil {
+			if err := s.spendCode(tx, normalizeCode(code)); err != nil {
 				return core.IfMissing(
 					err,
 					core.Invalidf("code", "That code is wrong, or has been used. Try your authenticator's next one."),
@@ -163,7 +163,7 @@ func (s *Service) spendCode(tx *models.UserTx, code string) error {
 	return tx.SpendToken(models.RecoveryCode, code)
 }
 
-func plainCode(typed string) string {
+func normalizeCode(typed string) string {
 	return strings.ToLower(strings.Join(strings.Fields(strings.ReplaceAll(typed, "-", " ")), ""))
 }
 

@@ -1,6 +1,6 @@
-// Package alerts finds events in a team's stored data, words them, and delivers
+// Package alerts finds events in a team's stored data, describes them, and delivers
 // them by email, to Slack and to signed webhooks. It runs beside the proxy and
-// never on a call's path. It checks no roles: that is for package ops.
+// never on a call's path. It checks no roles: that is for package alertchannels.
 package alerts
 
 import (
@@ -34,7 +34,7 @@ type Engine struct {
 	Config
 	client  *http.Client
 	limits  sync.Map // team id → *limitCache
-	busy    sync.Map // lane → nothing
+	busy    sync.Map // workKey → nothing
 	workers sync.WaitGroup
 }
 
@@ -44,20 +44,20 @@ func New(config Config) *Engine {
 	return &Engine{Config: config, client: guardedClient(config.Guard)}
 }
 
-// lane is a line of work that a replica does one step at a time.
-type lane struct{ job, id string }
+// workKey names work of which a replica runs only one at a time.
+type workKey struct{ job, id string }
 
-// start runs work unless its lane is busy. Lanes share no pool of workers, so a
-// slow receiver holds up only its own.
-func (e *Engine) start(ctx context.Context, l lane, work func() error) {
-	if _, taken := e.busy.LoadOrStore(l, struct{}{}); taken {
+// start runs work unless its key is busy. There is no shared pool of workers, so a
+// slow receiver delays only its own channel.
+func (e *Engine) start(ctx context.Context, key workKey, work func() error) {
+	if _, taken := e.busy.LoadOrStore(key, struct{}{}); taken {
 		return
 	}
 	e.workers.Go(func() {
-		defer background.Recover(e.Log, l.job)
-		defer e.busy.Delete(l)
+		defer background.Recover(e.Log, key.job)
+		defer e.busy.Delete(key)
 		if err := work(); err != nil && ctx.Err() == nil {
-			e.Log.Error("a job for alerts failed", "job", l.job, "for", l.id, "error", err)
+			e.Log.Error("a job for alerts failed", "job", key.job, "for", key.id, "error", err)
 		}
 	})
 }

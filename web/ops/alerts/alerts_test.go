@@ -12,7 +12,7 @@ func TestAPanicInADeliveryIsLoggedAndFreesItsChannel(t *testing.T) {
 	runs := 0
 
 	for range 2 {
-		engine.start(t.Context(), lane{"deliver", "channel"}, func() error {
+		engine.start(t.Context(), workKey{"deliver", "channel"}, func() error {
 			runs++
 			panic("out of range")
 		})

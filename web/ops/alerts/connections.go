@@ -15,19 +15,19 @@ import (
 )
 
 const (
-	noticeRetry    = 10 * time.Minute
-	noticePatience = 24 * time.Hour
-	noticesPerTurn = 32
+	noticeRetry   = 10 * time.Minute
+	maxNoticeAge  = 24 * time.Hour
+	noticesPerRun = 32
 )
 
 func connectionEvent(team models.Team, server models.Server, connection models.Connection, owner string) event {
-	data := facts{Team: team.Slug, Title: "The connection to " + quoted(server.Slug) + " has ended", Server: server.Slug, Member: owner,
+	data := eventData{Team: team.Slug, Title: "The connection to " + quoted(server.Slug) + " has ended", Server: server.Slug, Member: owner,
 		Error: connection.Trouble, URL: proxy.ConnectionPath(team.Slug, server.Slug)}
 	whose := "The team's calls"
 	if connection.MemberID != "" {
 		whose = "The calls of " + quoted(owner)
 	}
-	data.Text = whose + " to it fail until it is connected again: " + inert(connection.Trouble, detailBytes) + "."
+	data.Text = whose + " to it fail until it is connected again: " + neutralize(connection.Trouble, detailBytes) + "."
 	return event{Type: connectionEnded, topic: models.ServersTopic, Timestamp: connection.Died.Time(), Data: data}
 }
 
@@ -38,13 +38,13 @@ func (s *search) findDeadConnections() error {
 	if err != nil {
 		return fmt.Errorf("list connections: %w", err)
 	}
-	reported := s.memory.Dead
-	s.memory.Dead = nil
+	reported := s.state.Dead
+	s.state.Dead = nil
 	for _, connection := range connections {
 		if connection.Died == 0 || connection.MemberID == "" {
 			continue
 		}
-		s.memory.Dead = append(s.memory.Dead, connection.ID)
+		s.state.Dead = append(s.state.Dead, connection.ID)
 		if slices.Contains(reported, connection.ID) {
 			continue
 		}
@@ -69,13 +69,13 @@ func (s *search) addDeadConnection(connection models.Connection) error {
 	return nil
 }
 
-// TellOwners mails each dead connection's owner, who needs no channel for it.
-func (e *Engine) TellOwners(ctx context.Context) error {
-	dead, err := e.Store.ClaimDeathNotices(ctx, noticeRetry, noticesPerTurn)
+// NotifyOwners mails each dead connection's owner, who needs no channel for it.
+func (e *Engine) NotifyOwners(ctx context.Context) error {
+	dead, err := e.Store.ClaimDeathNotices(ctx, noticeRetry, noticesPerRun)
 	for _, connection := range dead {
 		store := e.Store.Team(ctx, connection.TeamID)
-		if e.Mailer != nil && e.Store.Now().Sub(connection.Died.Time()) < noticePatience {
-			if failed := e.tellOwner(ctx, store, connection); failed != nil {
+		if e.Mailer != nil && e.Store.Now().Sub(connection.Died.Time()) < maxNoticeAge {
+			if failed := e.notifyOwner(ctx, store, connection); failed != nil {
 				e.Log.Warn("the owner of a dead connection could not be told yet", "connection", connection.ID, "error", failed)
 				continue
 			}
@@ -85,7 +85,7 @@ func (e *Engine) TellOwners(ctx context.Context) error {
 	return err
 }
 
-func (e *Engine) tellOwner(ctx context.Context, store *models.TeamStore, connection models.Connection) error {
+func (e *Engine) notifyOwner(ctx context.Context, store *models.TeamStore, connection models.Connection) error {
 	team, err := store.Info()
 	if err != nil {
 		return fmt.Errorf("load team: %w", err)

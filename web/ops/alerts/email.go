@@ -52,9 +52,9 @@ func (e *Engine) sendEmail(ctx context.Context, channel models.AlertChannel, id 
 	if !allowed {
 		now := e.Store.Now()
 		return &failure{
-			why:     fmt.Sprintf("The team has had its limit of %d emails for this hour.", mailsPerHour),
-			rest:    now.Truncate(time.Hour).Add(time.Hour).Sub(now),
-			untried: true,
+			why:        fmt.Sprintf("The team has had its limit of %d emails for this hour.", mailsPerHour),
+			retryAfter: now.Truncate(time.Hour).Add(time.Hour).Sub(now),
+			untried:    true,
 		}
 	}
 	err = e.Mailer.send(ctx, e.Mailer.message(recipients, id, alert))
@@ -74,10 +74,10 @@ func (m *Mailer) Send(ctx context.Context, to, subject, text string) error {
 	return m.send(ctx, m.compose([]string{to}, models.NewID("msg"), time.Now(), subject, text))
 }
 
-func (m *Mailer) message(recipients []string, id string, news event) *gomail.Msg {
-	return m.compose(recipients, id, news.Timestamp, news.Data.Title, fmt.Sprintf(
+func (m *Mailer) message(recipients []string, id string, alert event) *gomail.Msg {
+	return m.compose(recipients, id, alert.Timestamp, alert.Data.Title, fmt.Sprintf(
 		"%s\n\n%s\n\nYou get this as a member of the team %s. Its admins choose who is told of what, under Settings, Alerts.\n",
-		news.Data.Text, news.Data.URL, news.Data.Team))
+		alert.Data.Text, alert.Data.URL, alert.Data.Team))
 }
 
 // compose writes plain text only, so that nothing in it can be HTML.

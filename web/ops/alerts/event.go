@@ -12,29 +12,29 @@ import (
 
 // The types of event, as webhooks name them.
 const (
-	approvalRequested = "approval.requested"
-	toolsChanged      = "tools.changed"
-	denialBurst       = "denials.burst"
-	budgetLow         = "budget.low"
-	serverDown        = "server.down"
-	serverLockedOut   = "server.needs_credentials"
-	connectionEnded   = "connection.ended"
-	channelTest       = "channel.test"
-	recordBatch       = "records.batch"
+	approvalRequested      = "approval.requested"
+	toolsChanged           = "tools.changed"
+	denialBurst            = "denials.burst"
+	budgetLow              = "budget.low"
+	serverDown             = "server.down"
+	serverNeedsCredentials = "server.needs_credentials"
+	connectionEnded        = "connection.ended"
+	channelTest            = "channel.test"
+	recordBatch            = "records.batch"
 )
 
 // event is something that a team is told of. It is stored as a delivery's payload.
 type event struct {
 	Type      string    `json:"type"`
 	Timestamp time.Time `json:"timestamp"`
-	Data      facts     `json:"data"`
+	Data      eventData `json:"data"`
 
 	topic models.Topic
 }
 
-// facts are an event's data. Title and Text hold strangers' words only in their
-// inert form; the other fields are exact, for programs.
-type facts struct {
+// eventData is an event's data. Title and Text hold untrusted text only in its
+// neutralized form; the other fields are exact, for programs.
+type eventData struct {
 	Team  string `json:"team"`
 	Title string `json:"title"`
 	Text  string `json:"text"`

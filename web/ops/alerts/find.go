@@ -19,16 +19,16 @@ const (
 	// recordsPerSearch keeps one search short after an outage. The next goes on from there.
 	recordsPerSearch = 100_000
 	searchesAtOnce   = 4
-	// calm is how long a trouble must stay away before its return is news.
-	calm = 15 * time.Minute
+	// quietPeriod is how long a problem must be gone before its return is reported.
+	quietPeriod = 15 * time.Minute
 )
 
-// memory holds a team's open episodes. It is stored with the deliveries that a
+// alertState holds a team's open episodes. It is stored with the deliveries that a
 // search makes, so each is announced once whatever crashes and whoever searches.
-type memory struct {
+type alertState struct {
 	Bursts  map[string]*burst         `json:"bursts"`  // by agent
 	Budgets map[string]models.Instant `json:"budgets"` // by limit, until when
-	Servers map[string]*serverMemory  `json:"servers"`
+	Servers map[string]*serverState   `json:"servers"`
 	Dead    []string                  `json:"dead,omitempty"` // connections
 }
 
@@ -39,7 +39,7 @@ type search struct {
 	now   time.Time
 	// after and through bound the records that are new.
 	after, through int64
-	memory         memory
+	state          alertState
 	// watch is what the search leaves for the next.
 	watch  models.AlertWatch
 	events []event
@@ -83,9 +83,9 @@ func (e *Engine) search(ctx context.Context, watch models.AlertWatch) error {
 		after:   watch.Seq,
 		through: min(team.LastSeq, watch.Seq+recordsPerSearch),
 		watch:   watch,
-		memory:  memory{Bursts: map[string]*burst{}, Budgets: map[string]models.Instant{}, Servers: map[string]*serverMemory{}},
+		state:   alertState{Bursts: map[string]*burst{}, Budgets: map[string]models.Instant{}, Servers: map[string]*serverState{}},
 	}
-	if err := json.Unmarshal([]byte(watch.Memory), &s.memory); err != nil {
+	if err := json.Unmarshal([]byte(watch.Memory), &s.state); err != nil {
 		return fmt.Errorf("decode alert state: %w", err)
 	}
 	s.watch.Seq = s.through
@@ -96,7 +96,7 @@ func (e *Engine) search(ctx context.Context, watch models.AlertWatch) error {
 			return err
 		}
 	}
-	if err := s.findServerNews(); err != nil {
+	if err := s.findServerEvents(); err != nil {
 		return err
 	}
 	if err := s.findDeadConnections(); err != nil {
@@ -142,11 +142,11 @@ func (s *search) end(channels []models.AlertChannel) error {
 			deliveries = append(deliveries, delivery)
 		}
 	}
-	remembered, err := encode(s.memory)
+	state, err := encode(s.state)
 	if err != nil {
 		return err
 	}
-	s.watch.Memory = string(remembered)
+	s.watch.Memory = string(state)
 	return s.store.AdvanceAlertWatch(s.watch, deliveries)
 }
 

@@ -18,10 +18,10 @@ const (
 	budgetWindow = time.Hour
 )
 
-// LimitSource prepares to tell a tool's limits for each agent.
+// LimitSource returns a function that lists a tool's limits for an agent.
 type LimitSource func(*models.TeamStore, models.Tool) (func(models.Agent) ([]policy.Limit, error), error)
 
-// limitCache spares compiling a team's policies at each search, while its configuration stands.
+// limitCache avoids compiling a team's policies at each search, until its configuration changes.
 type limitCache struct {
 	source  LimitSource
 	version int64
@@ -44,7 +44,7 @@ func (e *Engine) limitsOf(team models.Team, now time.Time) *limitCache {
 // Sweep forgets old deliveries, and the limits of teams that have gone quiet.
 func (e *Engine) Sweep(ctx context.Context) error {
 	e.limits.Range(func(teamID, cache any) bool {
-		if cache.(*limitCache).used.Load() < e.Store.Now().Add(-calm).Unix() {
+		if cache.(*limitCache).used.Load() < e.Store.Now().Add(-quietPeriod).Unix() {
 			e.limits.Delete(teamID)
 		}
 		return true
@@ -84,7 +84,7 @@ func (c *limitCache) read(store *models.TeamStore, call models.ToolUse) ([]polic
 
 // findBudgets looks only at counters that the new records were charged to: no other can have risen.
 func (s *search) findBudgets(cache *limitCache) error {
-	maps.DeleteFunc(s.memory.Budgets, func(_ string, until models.Instant) bool { return until.Passed(s.now) })
+	maps.DeleteFunc(s.state.Budgets, func(_ string, until models.Instant) bool { return until.Passed(s.now) })
 	calls, err := s.store.ToolUses(s.after, s.through)
 	if err != nil {
 		return fmt.Errorf("list called tools: %w", err)
@@ -108,7 +108,7 @@ func (s *search) findBudgets(cache *limitCache) error {
 func (s *search) checkBudget(call models.ToolUse, limit policy.Limit, windows map[string]*policy.Window) (err error) {
 	// An agent's sessions share an episode, since it can open any number of them.
 	episode := limit.CounterKey(call.ServerID, call.AgentID, "") + " " + limit.Max.String()
-	if s.memory.Budgets[episode] != 0 || (limit.Sum == "" && limit.Window < budgetWindow) {
+	if s.state.Budgets[episode] != 0 || (limit.Sum == "" && limit.Window < budgetWindow) {
 		return nil
 	}
 	key := limit.CounterKey(call.ServerID, call.AgentID, call.Session)
@@ -120,7 +120,7 @@ func (s *search) checkBudget(call models.ToolUse, limit policy.Limit, windows ma
 	use := models.LimitUse{Limit: limit, Used: windows[key].Used(s.now, limit.Window)}
 	if use.Used.IsPositive() && use.Share() >= nearlySpent {
 		s.events = append(s.events, budgetEvent(s.team, call, use))
-		s.memory.Budgets[episode] = models.At(s.now.Add(max(limit.Window, calm)))
+		s.state.Budgets[episode] = models.At(s.now.Add(max(limit.Window, quietPeriod)))
 	}
 	return nil
 }

@@ -39,10 +39,10 @@ func (s *search) findBursts() error {
 		return fmt.Errorf("count denials: %w", err)
 	}
 	for _, tally := range tallies {
-		known := s.memory.Bursts[tally.AgentID]
+		known := s.state.Bursts[tally.AgentID]
 		if known == nil {
 			known = &burst{ByMinute: map[int64]int64{}}
-			s.memory.Bursts[tally.AgentID] = known
+			s.state.Bursts[tally.AgentID] = known
 		}
 		denials := known.add(tally.Minute, tally.Denials)
 		if denials < burstDenials {
@@ -51,11 +51,11 @@ func (s *search) findBursts() error {
 		if known.Until < tally.Minute {
 			s.events = append(s.events, denialsEvent(s.team, tally, denials))
 		}
-		known.Until = tally.Minute + int64(calm/time.Minute)
+		known.Until = tally.Minute + int64(quietPeriod/time.Minute)
 	}
 	if s.through == s.team.LastSeq {
 		minute := s.now.Unix() / 60
-		maps.DeleteFunc(s.memory.Bursts, func(_ string, known *burst) bool {
+		maps.DeleteFunc(s.state.Bursts, func(_ string, known *burst) bool {
 			known.forget(minute)
 			return len(known.ByMinute) == 0 && known.Until < minute
 		})

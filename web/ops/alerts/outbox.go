@@ -26,8 +26,8 @@ const (
 // failure is a failed attempt, in words that hold no URL, no secret and nothing that the receiver wrote.
 type failure struct {
 	why string
-	// rest is how long the receiver wants to be left alone.
-	rest time.Duration
+	// retryAfter is how long the receiver wants to be left alone.
+	retryAfter time.Duration
 	// gone says that the receiver wants nothing more.
 	gone bool
 	// untried says that nothing was sent, so the attempt does not count.
@@ -56,7 +56,7 @@ func (e *Engine) dispatchAlerts(ctx context.Context) error {
 		return fmt.Errorf("list channels with due alerts: %w", err)
 	}
 	for _, ref := range channels {
-		e.start(ctx, lane{"deliver", ref.ChannelID}, func() error { return e.drain(ctx, ref, e.deliverNext) })
+		e.start(ctx, workKey{"deliver", ref.ChannelID}, func() error { return e.drain(ctx, ref, e.deliverNext) })
 	}
 	return nil
 }
@@ -67,7 +67,7 @@ func (e *Engine) dispatchStreams(ctx context.Context) error {
 		return fmt.Errorf("list channels with due records: %w", err)
 	}
 	for _, ref := range channels {
-		e.start(ctx, lane{"stream", ref.ChannelID}, func() error { return e.drain(ctx, ref, e.streamNext) })
+		e.start(ctx, workKey{"stream", ref.ChannelID}, func() error { return e.drain(ctx, ref, e.streamNext) })
 	}
 	return nil
 }
@@ -146,7 +146,7 @@ func (e *Engine) deliver(ctx context.Context, channel models.AlertChannel, deliv
 		delivery.Detail = ""
 		return store.ReleaseAlertDelivery(*delivery)
 	}
-	delay := failed.rest
+	delay := failed.retryAfter
 	if failed.untried {
 		delivery.Attempts--
 	} else {
@@ -159,8 +159,8 @@ func (e *Engine) deliver(ctx context.Context, channel models.AlertChannel, deliv
 		delivery.Status = models.DeliveryFailed
 	}
 	err := store.ReleaseAlertDelivery(*delivery)
-	if failed.rest > 0 {
-		err = errors.Join(err, store.PostponeAlerts(channel.ID, models.At(now.Add(failed.rest))))
+	if failed.retryAfter > 0 {
+		err = errors.Join(err, store.PostponeAlerts(channel.ID, models.At(now.Add(failed.retryAfter))))
 	}
 	return errors.Join(err, e.pauseIfGone(ctx, channel, failed))
 }
@@ -202,17 +202,17 @@ func (e *Engine) pauseIfGone(ctx context.Context, channel models.AlertChannel, f
 }
 
 func (e *Engine) send(ctx context.Context, channel models.AlertChannel, delivery models.AlertDelivery) error {
-	var news event
-	if err := json.Unmarshal([]byte(delivery.Payload), &news); err != nil {
+	var alert event
+	if err := json.Unmarshal([]byte(delivery.Payload), &alert); err != nil {
 		return fmt.Errorf("decode JSON: %w", err)
 	}
-	news.Data.URL = cmp.Or(e.PublicURL, channel.BaseURL) + news.Data.URL
+	alert.Data.URL = cmp.Or(e.PublicURL, channel.BaseURL) + alert.Data.URL
 	switch channel.Kind {
 	case models.EmailChannel:
-		return e.sendEmail(ctx, channel, delivery.ID, news)
+		return e.sendEmail(ctx, channel, delivery.ID, alert)
 	case models.SlackChannel:
-		return postJSON(ctx, e, channel, delivery.ID, slackMessageOf(news))
+		return postJSON(ctx, e, channel, delivery.ID, slackMessageOf(alert))
 	default:
-		return postJSON(ctx, e, channel, delivery.ID, news)
+		return postJSON(ctx, e, channel, delivery.ID, alert)
 	}
 }

@@ -23,13 +23,13 @@ type (
 
 // slackMessageOf keeps the event's words in plain_text blocks, where Slack reads no
 // markup. The one block that is markup holds only Toolgate's link.
-func slackMessageOf(news event) slackMessage {
+func slackMessageOf(alert event) slackMessage {
 	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "|", "¦").Replace
 	plain := func(text string) slackBlock {
 		return slackBlock{"section", slackText{"plain_text", escape(text), new(false)}}
 	}
-	return slackMessage{Text: escape(news.Data.Title), Blocks: []slackBlock{
-		plain(news.Data.Title + "\n" + news.Data.Text),
-		{"section", slackText{Type: "mrkdwn", Text: "<" + escape(news.Data.URL) + "|Open " + news.Data.Team + " in Toolgate>"}},
+	return slackMessage{Text: escape(alert.Data.Title), Blocks: []slackBlock{
+		plain(alert.Data.Title + "\n" + alert.Data.Text),
+		{"section", slackText{Type: "mrkdwn", Text: "<" + escape(alert.Data.URL) + "|Open " + alert.Data.Team + " in Toolgate>"}},
 	}}
 }

@@ -11,7 +11,7 @@ import (
 
 const (
 	batchRecords = 500
-	// batchBytes is reckoned before JSON's escapes, with recordBytes for each record's short fields.
+	// batchBytes is counted before JSON's escapes, with recordBytes for each record's short fields.
 	batchBytes  = 512 << 10
 	recordBytes = 800
 	// outcomeWait is how long a record is held back while its outcome is open.
@@ -76,7 +76,7 @@ func (e *Engine) streamNext(ctx context.Context, channel models.AlertChannel) (m
 	default:
 		stream.Failures++
 		stream.Detail = failed.why
-		delay := max(failed.rest, backOff(stream.Failures, longestStreamDelay))
+		delay := max(failed.retryAfter, backOff(stream.Failures, longestStreamDelay))
 		stream.Due = models.At(e.Store.Now().Add(delay))
 		pauseErr = e.pauseIfGone(ctx, channel, failed)
 	}
@@ -86,7 +86,7 @@ func (e *Engine) streamNext(ctx context.Context, channel models.AlertChannel) (m
 }
 
 // nextBatch returns the records to send and the seq up to which they reach. Unless
-// it is full, what follows can wait for the next turn and make a larger batch.
+// it is full, what follows can wait for the next run and make a larger batch.
 func nextBatch(
 	store *models.TeamStore,
 	stream models.AlertStream,

@@ -24,8 +24,8 @@ import (
 
 const (
 	maxAnswerBytes = 16 << 10
-	shortestRest   = 5 * time.Second
-	longestRest    = time.Hour
+	minRetryAfter  = 5 * time.Second
+	maxRetryAfter  = time.Hour
 )
 
 // NewSecret makes a signing secret in the form of Standard Webhooks.
@@ -70,7 +70,7 @@ func postJSON[T any](ctx context.Context, e *Engine, channel models.AlertChannel
 	}
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, maxAnswerBytes) // only so that the connection can serve again
-	return judge(response, e.Store.Now())
+	return checkResponse(response, e.Store.Now())
 }
 
 func sign(header http.Header, target models.AlertTarget, id string, body []byte, now time.Time) error {
@@ -93,8 +93,8 @@ func sign(header http.Header, target models.AlertTarget, id string, body []byte,
 	return nil
 }
 
-// judge goes by the status alone. An answer's text may repeat the URL.
-func judge(response *http.Response, now time.Time) error {
+// checkResponse goes by the status alone. An answer's text may repeat the URL.
+func checkResponse(response *http.Response, now time.Time) error {
 	status := response.StatusCode
 	failed := &failure{why: strings.TrimSpace(fmt.Sprintf("The receiver answered %d %s", status, http.StatusText(status))) + "."}
 	switch {
@@ -106,15 +106,15 @@ func judge(response *http.Response, now time.Time) error {
 		failed.why += " The channel is paused."
 		failed.gone = true
 	case status == http.StatusTooManyRequests, status == http.StatusBadGateway, status == http.StatusGatewayTimeout:
-		failed.rest = shortestRest
+		failed.retryAfter = minRetryAfter
 	}
 	asked := response.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseUint(asked, 10, 32); err == nil {
-		failed.rest = max(failed.rest, time.Duration(seconds)*time.Second)
+		failed.retryAfter = max(failed.retryAfter, time.Duration(seconds)*time.Second)
 	} else if at, err := http.ParseTime(asked); err == nil {
-		failed.rest = max(failed.rest, at.Sub(now))
+		failed.retryAfter = max(failed.retryAfter, at.Sub(now))
 	}
-	failed.rest = min(failed.rest, longestRest)
+	failed.retryAfter = min(failed.retryAfter, maxRetryAfter)
 	return failed
 }
 

@@ -18,7 +18,7 @@ const (
 	MaxGrantLife  = 7 * 24 * time.Hour
 )
 
-const agentsLastCalls = 5
+const earlierCallsShown = 5
 
 // Answer is an approver's word on a request.
 type Answer struct {
@@ -102,7 +102,7 @@ func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (de
 		return detail, fmt.Errorf("load agent: %w", err)
 	}
 	detail.OwnTrial = agent.Kind == models.DashboardAgent && agent.MemberID == actor.Member.ID
-	earlier := models.RecordFilter{AgentID: detail.AgentID, Before: detail.RecordSeq, Limit: agentsLastCalls}
+	earlier := models.RecordFilter{AgentID: detail.AgentID, Before: detail.RecordSeq, Limit: earlierCallsShown}
 	detail.Earlier, err = s.records.LatestRecords(ctx, actor, earlier)
 	return detail, err
 }
@@ -180,7 +180,7 @@ func (s *Service) Settle(ctx context.Context, actor core.Actor, id string, appro
 			event.Action = "approval.approve"
 		}
 		if approve && (answer.GrantCalls != 0 || answer.GrantMinutes != 0) {
-			if err := grantMore(tx, actor, approval, answer); err != nil {
+			if err := createGrant(tx, actor, approval, answer); err != nil {
 				return event, err
 			}
 			event.After = strings.TrimSpace(fmt.Sprintf("%s (and %d more calls within %d min)", note, answer.GrantCalls, answer.GrantMinutes))
@@ -205,14 +205,14 @@ func alreadySettled(approval models.Approval, status models.ApprovalStatus) erro
 	return &core.Error{Kind: core.Conflict, Message: "This request is no longer waiting: it " + what + "."}
 }
 
-func grantMore(tx *models.TeamTx, actor core.Actor, like models.Approval, answer Answer) error {
+func createGrant(tx *models.TeamTx, actor core.Actor, approval models.Approval, answer Answer) error {
 	if answer.GrantCalls < 1 || answer.GrantCalls > MaxGrantCalls {
 		return core.Invalidf("grant_calls", "A grant covers between 1 and %d calls.", MaxGrantCalls)
 	}
 	if answer.GrantMinutes < 1 || answer.GrantMinutes > int(MaxGrantLife.Minutes()) {
 		return core.Invalidf("grant_minutes", "A grant lasts between 1 minute and 7 days.")
 	}
-	_, err := tx.CreateGrant(like, answer.GrantCalls, time.Duration(answer.GrantMinutes)*time.Minute, actor.Member.Email)
+	_, err := tx.CreateGrant(approval, answer.GrantCalls, time.Duration(answer.GrantMinutes)*time.Minute, actor.Member.Email)
 	return err
 }
 

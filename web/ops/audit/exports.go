@@ -120,8 +120,8 @@ func accessRow(a proxy.Access) []string {
 	case a.Agent.Unattended && standing.Verdict == policy.RequireApproval:
 		verdict = "deny (unattended)"
 	}
-	var blamed models.Record
-	a.Policies.Blame(&blamed, standing.Baseline)
+	var source models.Record
+	a.Policies.Blame(&source, standing.Baseline)
 	var conditions, limits []string
 	for _, condition := range standing.Conditions {
 		conditions = append(conditions, condition.Verdict.String()+" if "+condition.If)
@@ -147,8 +147,8 @@ func accessRow(a proxy.Access) []string {
 		string(a.Tool.Risk),
 		verdict,
 		rule,
-		blamed.PolicyID,
-		fmt.Sprint(blamed.PolicyVersion),
+		source.PolicyID,
+		fmt.Sprint(source.PolicyVersion),
 		strings.Join(conditions, " | "),
 		strings.Join(limits, " | "),
 	}

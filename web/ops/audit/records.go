@@ -53,8 +53,8 @@ func (s *Service) RecordFilterOf(ctx context.Context, actor core.Actor, query ur
 	}
 	// Both times are parsed before either is refused, because the page shows the filter again beside the error.
 	var fromErr, untilErr error
-	filter.From, fromErr = parseMoment("from", text("from"), s.store.Now())
-	filter.Until, untilErr = parseMoment("until", text("until"), s.store.Now())
+	filter.From, fromErr = parseTime("from", text("from"), s.store.Now())
+	filter.Until, untilErr = parseTime("until", text("until"), s.store.Now())
 	if fromErr != nil {
 		return filter, fromErr
 	}
@@ -94,8 +94,8 @@ func checkFilter(actor core.Actor, filter models.RecordFilter) error {
 	return nil
 }
 
-// parseMoment reads a time, in UTC unless it says otherwise, or a while ago such as 24h.
-func parseMoment(field, text string, now time.Time) (models.Instant, error) {
+// parseTime reads a time, in UTC unless it says otherwise, or a while ago such as 24h.
+func parseTime(field, text string, now time.Time) (models.Instant, error) {
 	if text == "" {
 		return 0, nil
 	}

@@ -16,14 +16,14 @@ const (
 	prunePause = 20 * time.Millisecond
 )
 
-// KeepingSpec is what a team's records hold. What is left out stays as it is.
-type KeepingSpec struct {
+// RecordSettingsSpec is what a team's records hold. What is left out stays as it is.
+type RecordSettingsSpec struct {
 	Arguments     string `json:"arguments,omitempty" jsonschema:"full or keys."`
 	RetentionDays *int   `json:"retention_days,omitempty" jsonschema:"0 keeps records for ever. A shorter period takes effect after a week."`
 }
 
-// SetKeeping changes what records hold from now on, and how long they stay.
-func (s *Service) SetKeeping(ctx context.Context, actor core.Actor, spec KeepingSpec) (settings models.Keeping, err error) {
+// SetRecordSettings changes what records hold from now on, and how long they stay.
+func (s *Service) SetRecordSettings(ctx context.Context, actor core.Actor, spec RecordSettingsSpec) (settings models.Keeping, err error) {
 	err = core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		team, err := tx.Info()
 		if err != nil {
@@ -41,14 +41,14 @@ func (s *Service) SetKeeping(ctx context.Context, actor core.Actor, spec Keeping
 		return models.AdminEvent{
 			Action:  "team.keeping",
 			Subject: team.Name,
-			Before:  describeKeeping(team.Keeping, tx.Now),
-			After:   describeKeeping(settings, tx.Now),
+			Before:  describeRecordSettings(team.Keeping, tx.Now),
+			After:   describeRecordSettings(settings, tx.Now),
 		}, nil
 	})
 	return settings, err
 }
 
-func (spec KeepingSpec) applyTo(settings models.Keeping, now time.Time) (models.Keeping, error) {
+func (spec RecordSettingsSpec) applyTo(settings models.Keeping, now time.Time) (models.Keeping, error) {
 	switch spec.Arguments {
 	case "":
 	case "full", "keys":
@@ -67,7 +67,7 @@ func (spec KeepingSpec) applyTo(settings models.Keeping, now time.Time) (models.
 	return settings, nil
 }
 
-func describeKeeping(settings models.Keeping, now time.Time) string {
+func describeRecordSettings(settings models.Keeping, now time.Time) string {
 	text := "full arguments"
 	if settings.KeysOnly {
 		text = "keys only"

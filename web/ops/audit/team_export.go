@@ -51,7 +51,7 @@ type exportedVersion struct {
 }
 
 // ExportTeam prepares a ZIP of the team's policies and logs, after what describe
-// adds of its settings. Asking for it stands in the admin log.
+// adds of its settings. The request is noted in the admin log.
 func (s *Service) ExportTeam(ctx context.Context, actor core.Actor, describe func(Archive) error) (Export, error) {
 	err := core.Change(ctx, s.store, actor, models.ManageTeam, func(*models.TeamTx) (models.AdminEvent, error) {
 		return models.AdminEvent{Action: "team.export", Subject: actor.Team.Slug}, nil

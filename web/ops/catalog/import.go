@@ -192,7 +192,7 @@ func readList(data []byte) (toolList, error) {
 }
 
 // errorAt names the line of a definition. Where reading has altered the text,
-// as by taking comments out, it gives the definition's number instead.
+// as by taking comments out, it returns the definition's number instead.
 func (l toolList) errorAt(index int, cause error) error {
 	text, _, _ := transform.Bytes(textunicode.BOMOverride(transform.Nop), l.data) // what fails to decode is not found below
 	start := 0

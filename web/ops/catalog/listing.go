@@ -161,7 +161,7 @@ func webLink(text string) string {
 	return address.String()
 }
 
-// relist gives a server a new listing. A new address or version is scanned at once.
+// relist replaces a server's listing. A new address or version is scanned at once.
 func relist(server *models.CatalogServer, listing models.Listing) {
 	var scanURL, scanHost string
 	if len(listing.Remotes) > 0 && isOpen(listing.Remotes[0]) {

@@ -18,7 +18,7 @@ const (
 	fullEvery = 7 * 24 * time.Hour
 )
 
-// readRegistry finishes the pass that was under way, or makes a new one. Its place is saved after each page.
+// readRegistry finishes the pass that was under way, or makes a new one. Its cursor is saved after each page.
 func (r *run) readRegistry(ctx context.Context) error {
 	if r.progress.Registry != r.Registry {
 		r.progress = models.SyncProgress{Registry: r.Registry}

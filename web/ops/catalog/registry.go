@@ -25,8 +25,8 @@ const (
 	maxPageBytes     = 32 << 20
 	// longestWait is the longest Retry-After that is sat out. A longer one is left to a later sync.
 	longestWait = time.Minute
-	// longestBan bounds a Retry-After, so that a mistaken one heals.
-	longestBan = 30 * 24 * time.Hour
+	// maxRetryAfter bounds a Retry-After, so that a mistaken one heals.
+	maxRetryAfter = 30 * 24 * time.Hour
 )
 
 // RegistryURL checks a registry's address and returns it without the API's own path.
@@ -51,13 +51,13 @@ type registryPage struct {
 	} `json:"metadata"`
 }
 
-// refusal is a registry's answer other than 200.
-type refusal struct {
+// statusError is a registry's answer other than 200.
+type statusError struct {
 	status     int
 	retryAfter time.Duration
 }
 
-func (r *refusal) Error() string {
+func (r *statusError) Error() string {
 	if r.retryAfter > 0 {
 		return fmt.Sprintf("it answered HTTP %d and asks for a wait of %s", r.status, r.retryAfter.Round(time.Second))
 	}
@@ -65,7 +65,7 @@ func (r *refusal) Error() string {
 }
 
 func statusOf(err error) int {
-	if refused, ok := errors.AsType[*refusal](err); ok {
+	if refused, ok := errors.AsType[*statusError](err); ok {
 		return refused.status
 	}
 	return 0
@@ -89,7 +89,7 @@ func (s *Syncer) listPage(ctx context.Context, pass *models.SyncPass) (registryP
 	return s.fetch(ctx, "/servers?"+query.Encode())
 }
 
-// newestLiveVersion returns the version that stands in for a deleted one, if there is any.
+// newestLiveVersion returns the version that replaces a deleted one, if there is any.
 func (s *Syncer) newestLiveVersion(ctx context.Context, name string) (newest *registryEntry, err error) {
 	page, err := s.fetch(ctx, "/servers/"+url.PathEscape(name)+"/versions")
 	if statusOf(err) == http.StatusNotFound {
@@ -120,7 +120,7 @@ func (s *Syncer) fetch(ctx context.Context, path string) (page registryPage, err
 			return page, err
 		}
 		wait = s.Pause << attempt
-		refused, answered := errors.AsType[*refusal](err)
+		refused, answered := errors.AsType[*statusError](err)
 		if answered {
 			wait = max(min(wait, longestWait), refused.retryAfter)
 		}
@@ -151,7 +151,7 @@ func (s *Syncer) fetchOnce(ctx context.Context, path string) (page registryPage,
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return page, &refusal{response.StatusCode, retryAfter(response.Header, s.Store.Now())}
+		return page, &statusError{response.StatusCode, retryAfter(response.Header, s.Store.Now())}
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxPageBytes))
 	var shape struct{ Servers json.RawMessage }
@@ -165,10 +165,10 @@ func (s *Syncer) fetchOnce(ctx context.Context, path string) (page registryPage,
 func retryAfter(header http.Header, now time.Time) time.Duration {
 	text := strings.TrimSpace(header.Get("Retry-After"))
 	if seconds, err := strconv.ParseUint(text, 10, 64); err == nil {
-		return time.Duration(min(seconds, uint64(longestBan.Seconds()))) * time.Second
+		return time.Duration(min(seconds, uint64(maxRetryAfter.Seconds()))) * time.Second
 	}
 	if date, err := http.ParseTime(text); err == nil {
-		return min(max(date.Sub(now), 0), longestBan)
+		return min(max(date.Sub(now), 0), maxRetryAfter)
 	}
 	return 0
 }

@@ -20,12 +20,12 @@ import (
 
 const (
 	maxMessageBytes = 16 << 20
-	knockSilence    = 10 * time.Second
-	// unstatedWait is for a host that is busy and does not say for how long.
-	unstatedWait = 24 * time.Hour
+	pingTimeout     = 10 * time.Second
+	// defaultBusyWait is for a host that is busy and does not say for how long.
+	defaultBusyWait = 24 * time.Hour
 )
 
-// busyError is a host's wish to be left alone.
+// busyError means that a host has asked Toolgate to wait.
 type busyError struct{ wait time.Duration }
 
 func (busyError) Error() string { return "Its host asked Toolgate to come back later." }
@@ -83,7 +83,7 @@ func (r *run) scanHost(ctx context.Context, client *upstream.Client, host string
 			return fmt.Errorf("postpone the host's scans: %w", err)
 		}
 		if retried || busy.wait > longestWait {
-			r.note(
+			r.report(
 				&r.summary.Postponed,
 				len(ids),
 				fmt.Sprintf("%q asked for a wait until %s. Its servers are left to a later sync.", host, until.UTC().Format(time.RFC3339)),
@@ -125,7 +125,7 @@ func (r *run) scanServer(ctx context.Context, client *upstream.Client, id string
 		return failure
 	}
 	outcome := fmt.Sprintf("grade %s, tools: %d", server.Record.Grade, len(entry.Tools))
-	r.note(counter, 1, server.Name+": "+risk.Reveal(cmp.Or(server.Problem, outcome)))
+	r.report(counter, 1, server.Name+": "+risk.Reveal(cmp.Or(server.Problem, outcome)))
 	return nil
 }
 
@@ -148,7 +148,7 @@ func (r *run) scanSafely(ctx context.Context, client *upstream.Client, entry *mo
 }
 
 func (r *run) discover(ctx context.Context, client *upstream.Client, target *upstream.Target) (*upstream.Discovery, error) {
-	if err := r.knock(ctx, client, target); err != nil {
+	if err := r.ping(ctx, client, target); err != nil {
 		return nil, err
 	}
 	return client.Discover(ctx, target, r.MaxTools)
@@ -165,7 +165,7 @@ func (r *run) scan(ctx context.Context, client *upstream.Client, entry *models.C
 	switch failure := upstream.AsFailure(err); {
 	case err == nil:
 	case failure.Status == http.StatusTooManyRequests:
-		return busyError{unstatedWait}
+		return busyError{defaultBusyWait}
 	case failure.Cause == upstream.Refused:
 		// The guard's own message would tell the public about the operator's network.
 		return errors.New("Its address is not a public one.")
@@ -197,11 +197,11 @@ func (r *run) scan(ctx context.Context, client *upstream.Client, entry *models.C
 	return nil
 }
 
-// knock sends one ping, so that a busy server gets no more than that.
+// ping sends one ping, so that a busy server gets no more than that.
 // Discovery would try each transport in turn, and does not show Retry-After.
-func (r *run) knock(ctx context.Context, client *upstream.Client, target *upstream.Target) error {
+func (r *run) ping(ctx context.Context, client *upstream.Client, target *upstream.Target) error {
 	response, err := client.Do(ctx, target, upstream.Request{Method: http.MethodPost, Header: http.Header{},
-		Body: wire.NewRequest(upstream.NewID(), wire.Ping, nil), Silence: knockSilence})
+		Body: wire.NewRequest(upstream.NewID(), wire.Ping, nil), Silence: pingTimeout})
 	if err != nil {
 		if failure := upstream.AsFailure(err); failure.NeverSent {
 			return failure
@@ -211,7 +211,7 @@ func (r *run) knock(ctx context.Context, client *upstream.Client, target *upstre
 	defer response.Close()
 	wait := retryAfter(response.Header, r.Store.Now())
 	if response.Status == http.StatusTooManyRequests || (response.Status == http.StatusServiceUnavailable && wait > 0) {
-		return busyError{cmp.Or(wait, unstatedWait)}
+		return busyError{cmp.Or(wait, defaultBusyWait)}
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ type Syncer struct {
 	Store *models.Store
 	// Progress gets one line at a time.
 	Progress func(line string)
-	// Sleep is the package's own, unless a test's clock stands in.
+	// Sleep is the package's own, unless a test replaces it.
 	Sleep func(context.Context, time.Duration) error
 }
 
@@ -81,7 +81,7 @@ type run struct {
 // Run syncs now. It waits out the lease of a sync that died, and returns ErrRunning for one that lives.
 func (s *Syncer) Run(ctx context.Context) (Summary, error) {
 	for waited := time.Duration(0); ; waited += leaseRenewal {
-		summary, err := s.leased(ctx, (*run).sync)
+		summary, err := s.withLease(ctx, (*run).sync)
 		if !errors.Is(err, ErrRunning) || waited > leaseLife {
 			return summary, err
 		}
@@ -103,7 +103,7 @@ func (s *Syncer) RunIfDue(ctx context.Context) (*Summary, error) {
 	if progress, err := s.Store.SyncProgress(ctx); err != nil || !due(progress) {
 		return nil, err
 	}
-	summary, err := s.leased(ctx, func(r *run, ctx context.Context) error {
+	summary, err := s.withLease(ctx, func(r *run, ctx context.Context) error {
 		if !due(r.progress) {
 			return ErrRunning // and it finished just now
 		}
@@ -120,15 +120,15 @@ func Reassess(ctx context.Context, store *models.Store) error {
 	if stale, err := store.ClassifiedBefore(ctx, risk.Version, 1); err != nil || len(stale) == 0 {
 		return err
 	}
-	_, err := (&Syncer{Store: store}).leased(ctx, func(_ *run, ctx context.Context) error { return reassess(ctx, store) })
+	_, err := (&Syncer{Store: store}).withLease(ctx, func(_ *run, ctx context.Context) error { return reassess(ctx, store) })
 	if errors.Is(err, ErrRunning) {
 		return nil
 	}
 	return err
 }
 
-// leased does work while it holds the right to sync, and ends the work if that is lost.
-func (s *Syncer) leased(ctx context.Context, work func(*run, context.Context) error) (Summary, error) {
+// withLease does work while it holds the right to sync, and ends the work if that is lost.
+func (s *Syncer) withLease(ctx context.Context, work func(*run, context.Context) error) (Summary, error) {
 	r := &run{Syncer: s, holder: models.NewID("sync"), summary: Summary{Changes: models.CatalogTally{}}}
 	if err := r.holdLease(ctx); err != nil {
 		return r.summary, err
@@ -184,7 +184,7 @@ func (r *run) sync(ctx context.Context) error {
 	}
 	if err := r.readRegistry(ctx); err != nil {
 		wait := afterFailure
-		if refused, ok := errors.AsType[*refusal](err); ok {
+		if refused, ok := errors.AsType[*statusError](err); ok {
 			wait = max(wait, refused.retryAfter)
 		}
 		r.progress.NotBefore = models.At(r.Store.Now().Add(wait))
@@ -209,8 +209,8 @@ func (r *run) save(ctx context.Context) error {
 	return err
 }
 
-// note counts scans, and reports them.
-func (r *run) note(counter *int, servers int, line string) {
+// report counts scans, and reports them.
+func (r *run) report(counter *int, servers int, line string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	*counter += servers

@@ -17,7 +17,7 @@ func (s *Service) ActorForUser(ctx context.Context, userID, teamSlug string) (co
 	}
 	at := slices.IndexFunc(teams, func(team models.Team) bool { return team.Slug == teamSlug })
 	if at < 0 {
-		return core.Actor{}, s.whyNotIn(ctx, userID, teamSlug)
+		return core.Actor{}, s.explainNoAccess(ctx, userID, teamSlug)
 	}
 	member, err := s.store.Team(ctx, teams[at].ID).MemberByUser(userID)
 	if err != nil {
@@ -38,8 +38,8 @@ func (s *Service) ActorForSignIn(ctx context.Context, signIn models.SignIn, team
 	return actor, nil
 }
 
-// whyNotIn tells a suspended member from someone who is no member at all.
-func (s *Service) whyNotIn(ctx context.Context, userID, teamSlug string) error {
+// explainNoAccess tells a suspended member from someone who is no member at all.
+func (s *Service) explainNoAccess(ctx context.Context, userID, teamSlug string) error {
 	memberships, err := s.store.Memberships(ctx, userID)
 	if err != nil {
 		return fmt.Errorf("list memberships: %w", err)

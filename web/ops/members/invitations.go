@@ -72,7 +72,7 @@ func (spec InvitationSpec) newInvitation(actor core.Actor) (invitation models.In
 	if err := core.CheckRole(invitation.Role); err != nil {
 		return invitation, err
 	}
-	if err := mayHandle(actor, invitation.Role); err != nil {
+	if err := checkMayManageRole(actor, invitation.Role); err != nil {
 		return invitation, err
 	}
 	invitation.Groups, err = core.CleanGroups(spec.Groups)
@@ -133,9 +133,9 @@ func (s *Service) RevokeInvitation(ctx context.Context, actor core.Actor, id str
 	})
 }
 
-// withdrawOverreachingInvitations ends those that a member could no longer make,
+// withdrawInvitationsBeyondRole ends those that a member could no longer make,
 // since they may have kept the links.
-func withdrawOverreachingInvitations(tx *models.TeamTx, member models.Member) error {
+func withdrawInvitationsBeyondRole(tx *models.TeamTx, member models.Member) error {
 	invitations, err := tx.Invitations()
 	if err != nil {
 		return fmt.Errorf("list invitations: %w", err)

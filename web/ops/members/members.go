@@ -36,16 +36,16 @@ func (s *Service) MemberAccess(ctx context.Context, actor core.Actor, id string)
 	return member, access, nil
 }
 
-// mayHandle keeps an admin from making, unmaking or stopping an owner.
-func mayHandle(actor core.Actor, role models.Role) error {
+// checkMayManageRole keeps an admin from adding, demoting, suspending or removing an owner.
+func checkMayManageRole(actor core.Actor, role models.Role) error {
 	if role == models.Owner {
 		return actor.Require(models.OwnTeam)
 	}
 	return nil
 }
 
-// keepAnOwner refuses to remove, suspend or demote the team's last active owner.
-func keepAnOwner(tx *models.TeamTx, leaving models.Member) error {
+// checkNotLastOwner refuses to remove, suspend or demote the team's last active owner.
+func checkNotLastOwner(tx *models.TeamTx, leaving models.Member) error {
 	owners, err := tx.MembersWho(models.OwnTeam)
 	if err != nil {
 		return fmt.Errorf("count members: %w", err)
@@ -80,16 +80,16 @@ func (s *Service) SetMemberRole(ctx context.Context, actor core.Actor, id string
 		if err := core.CheckRole(role); err != nil {
 			return event, err
 		}
-		if err := mayHandle(actor, role); err != nil {
+		if err := checkMayManageRole(actor, role); err != nil {
 			return event, err
 		}
-		if err := mayHandle(actor, member.Role); err != nil {
+		if err := checkMayManageRole(actor, member.Role); err != nil {
 			return event, err
 		}
 		if role == member.Role {
 			return event, nil
 		}
-		if err := keepAnOwner(tx, member); err != nil {
+		if err := checkNotLastOwner(tx, member); err != nil {
 			return event, err
 		}
 		before := member.Role
@@ -116,7 +116,7 @@ func revokeBeyondRole(tx *models.TeamTx, member models.Member) error {
 			return fmt.Errorf("delete grants: %w", err)
 		}
 	}
-	return withdrawOverreachingInvitations(tx, member)
+	return withdrawInvitationsBeyondRole(tx, member)
 }
 
 // SetMemberGroups replaces the groups that servers, conditions, approvals and named policies see for a member.
@@ -143,10 +143,10 @@ func (s *Service) SetMemberGroups(ctx context.Context, actor core.Actor, id stri
 // SuspendMember ends all of a member's access but keeps their membership, role and groups.
 func (s *Service) SuspendMember(ctx context.Context, actor core.Actor, id string) error {
 	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
-		if err := mayHandle(actor, member.Role); err != nil {
+		if err := checkMayManageRole(actor, member.Role); err != nil {
 			return event, err
 		}
-		if err := keepAnOwner(tx, member); err != nil {
+		if err := checkNotLastOwner(tx, member); err != nil {
 			return event, err
 		}
 		if member.Suspended != 0 {
@@ -175,7 +175,7 @@ func (s *Service) SuspendMember(ctx context.Context, actor core.Actor, id string
 // ReinstateMember lets a suspended member sign in to the team again. What was ended stays ended.
 func (s *Service) ReinstateMember(ctx context.Context, actor core.Actor, id string) error {
 	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
-		if err := mayHandle(actor, member.Role); err != nil {
+		if err := checkMayManageRole(actor, member.Role); err != nil {
 			return event, err
 		}
 		if member.Suspended == 0 {
@@ -195,10 +195,10 @@ func (s *Service) ReinstateMember(ctx context.Context, actor core.Actor, id stri
 // RemoveMember takes a member out of the team, and ends all their access to it.
 func (s *Service) RemoveMember(ctx context.Context, actor core.Actor, id string) error {
 	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
-		if err := mayHandle(actor, member.Role); err != nil {
+		if err := checkMayManageRole(actor, member.Role); err != nil {
 			return event, err
 		}
-		if event, err = dropMember(tx, member, "member.remove"); err != nil {
+		if event, err = removeMember(tx, member, "member.remove"); err != nil {
 			return event, err
 		}
 		if member.Suspended != 0 {
@@ -221,12 +221,12 @@ func (s *Service) LeaveTeam(ctx context.Context, actor core.Actor) error {
 		if err != nil {
 			return event, fmt.Errorf("load member: %w", err)
 		}
-		return dropMember(tx, member, "member.leave")
+		return removeMember(tx, member, "member.leave")
 	})
 }
 
-func dropMember(tx *models.TeamTx, member models.Member, action string) (event models.AdminEvent, err error) {
-	if err := keepAnOwner(tx, member); err != nil {
+func removeMember(tx *models.TeamTx, member models.Member, action string) (event models.AdminEvent, err error) {
+	if err := checkNotLastOwner(tx, member); err != nil {
 		return event, err
 	}
 	ended, err := core.EndAccess(tx, member, "The agent's member is no longer in the team.")

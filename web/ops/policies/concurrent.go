@@ -18,8 +18,8 @@ import (
 // maxEditAttempts bounds how often one edit starts again. Each failed attempt means that another change succeeded.
 const maxEditAttempts = 100
 
-// errOvertaken means that an attempt was based on something that has changed since.
-var errOvertaken = errors.New("another version was published meanwhile")
+// errConcurrentChange means that an attempt was based on something that has changed since.
+var errConcurrentChange = errors.New("another version was published meanwhile")
 
 // retryEdit repeats attempt while it returns errOvertaken. A team's edits on this replica run one
 // at a time, so that they do not use up each other's attempts.
@@ -30,7 +30,7 @@ func (s *Service) retryEdit(ctx context.Context, teamID string, attempt func() e
 	}
 	defer unlock()
 	for range maxEditAttempts {
-		if err := attempt(); !errors.Is(err, errOvertaken) {
+		if err := attempt(); !errors.Is(err, errConcurrentChange) {
 			return err
 		}
 	}
@@ -44,7 +44,7 @@ func checkUnchanged(tx *models.TeamTx, read LivePolicy) error {
 		return err
 	}
 	if current.ID != read.ID || current.Version != read.Version || current.Server.ToolsVersion != read.Server.ToolsVersion {
-		return errOvertaken
+		return errConcurrentChange
 	}
 	return nil
 }

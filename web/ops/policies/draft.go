@@ -21,8 +21,8 @@ type Draft struct {
 // Changed reports whether there is anything to publish.
 func (d Draft) Changed() bool { return d.Text != d.Live.Text }
 
-// Overtaken reports whether a version was published after the one that the draft started from.
-func (d Draft) Overtaken() bool { return d.Base != d.Live.Version }
+// Outdated reports whether a version was published after the one that the draft started from.
+func (d Draft) Outdated() bool { return d.Base != d.Live.Version }
 
 // Digest names the draft's text, so that a form can say which one it was made from.
 func (d Draft) Digest() string { return models.Digest(d.Text)[:16] }
@@ -67,7 +67,7 @@ func (s *Service) changeDraft(ctx context.Context, actor core.Actor, ref PolicyR
 			return before, err
 		}
 		err = s.store.Write(ctx, actor.Team.ID, func(tx *models.TeamTx) error { return storeDraft(tx, actor, before, &draft) })
-		if !errors.Is(err, errOvertaken) {
+		if !errors.Is(err, errConcurrentChange) {
 			return draft, err
 		}
 	}
@@ -80,7 +80,7 @@ func storeDraft(tx *models.TeamTx, actor core.Actor, before Draft, draft *Draft)
 		return err
 	}
 	if current.PolicyDraft != before.PolicyDraft || current.Live.Version != before.Live.Version {
-		return errOvertaken
+		return errConcurrentChange
 	}
 	started, err := versionText(&tx.TeamStore, draft.Live, draft.Base)
 	if err != nil {
@@ -123,7 +123,7 @@ func (s *Service) SaveDraft(
 
 // EditDraft applies a form's change to the actor's draft. Without a draft, it
 // starts one from base, the version that the form showed. An edit that goes by
-// position gives the digest of the text that it was made for.
+// position passes the digest of the text that it was made for.
 func (s *Service) EditDraft(ctx context.Context, actor core.Actor, ref PolicyRef, base int64, digest string, edit PolicyEdit) (Draft, error) {
 	store := core.Read(ctx, s.store, actor)
 	return s.changeDraft(ctx, actor, ref, func(draft *Draft) (err error) {

@@ -45,7 +45,7 @@ func (p PolicyRef) Permission() models.Permission {
 	return models.EditPolicies
 }
 
-// String words the name for the admin log.
+// String formats the name for the admin log.
 func (p PolicyRef) String() string {
 	if p.Name == "" || p.Name == models.DefaultPolicy {
 		return cmp.Or(p.Server, "baseline")
@@ -187,16 +187,16 @@ func approvingGroups(members []models.Member) []string {
 	return slices.Compact(groups)
 }
 
-// Governance is a server with its default policy and the baseline, compiled.
-type Governance struct {
+// ServerRules is a server with its default policy and the baseline, compiled.
+type ServerRules struct {
 	Server   models.Server
 	Rules    policy.Rules
 	Versions models.PolicyVersions
 }
 
-// GovernanceOf returns that of each server which one of the tools belongs to, by its id.
-func (s *Service) GovernanceOf(ctx context.Context, actor core.Actor, tools []models.Tool) (map[string]Governance, error) {
-	byServer := map[string]Governance{}
+// RulesByServer returns that of each server which one of the tools belongs to, by its id.
+func (s *Service) RulesByServer(ctx context.Context, actor core.Actor, tools []models.Tool) (map[string]ServerRules, error) {
+	byServer := map[string]ServerRules{}
 	for _, tool := range tools {
 		if _, known := byServer[tool.ServerID]; known {
 			continue
@@ -209,7 +209,7 @@ func (s *Service) GovernanceOf(ctx context.Context, actor core.Actor, tools []mo
 		if err != nil {
 			return nil, err
 		}
-		byServer[server.ID] = Governance{Server: server, Rules: rules, Versions: versions}
+		byServer[server.ID] = ServerRules{Server: server, Rules: rules, Versions: versions}
 	}
 	return byServer, nil
 }

@@ -11,7 +11,7 @@ import (
 	"toolgate/web/internal/core"
 )
 
-// Publication is a document on its way to becoming a policy's next version.
+// Publication is a document to be published as a policy's next version.
 type Publication struct {
 	Source []byte
 	Note   string
@@ -33,7 +33,7 @@ type Published struct {
 func (s *Service) PublishPolicy(ctx context.Context, actor core.Actor, ref PolicyRef, publication Publication) (Published, error) {
 	for {
 		published, err := s.tryPublishing(ctx, actor, ref, publication)
-		if !errors.Is(err, errOvertaken) {
+		if !errors.Is(err, errConcurrentChange) {
 			return published, err
 		}
 	}
@@ -50,7 +50,7 @@ func (s *Service) tryPublishing(ctx context.Context, actor core.Actor, ref Polic
 		return Published{}, err
 	}
 	if base := publication.BasedOn; base != nil && *base != live.Version && string(publication.Source) != live.Text {
-		return Published{}, overtaken(core.Read(ctx, s.store, actor), live, *base)
+		return Published{}, versionConflict(core.Read(ctx, s.store, actor), live, *base)
 	}
 	loaded, err := s.CheckPolicy(ctx, actor, live, publication.Source)
 	if err != nil {
@@ -63,7 +63,7 @@ func (s *Service) tryPublishing(ctx context.Context, actor core.Actor, ref Polic
 			return event, err
 		}
 		if current.ID != live.ID || current.Version != live.Version {
-			return event, errOvertaken
+			return event, errConcurrentChange
 		}
 		if publication.endsDraft {
 			if err := tx.DropPolicyDraft(draftKey(actor, live)); err != nil {
@@ -76,7 +76,7 @@ func (s *Service) tryPublishing(ctx context.Context, actor core.Actor, ref Polic
 	return published, err
 }
 
-func overtaken(store *models.TeamStore, live LivePolicy, base int64) error {
+func versionConflict(store *models.TeamStore, live LivePolicy, base int64) error {
 	message := fmt.Sprintf("The policy is at version %d, and has no version %d.", live.Version, base)
 	if newest, err := store.PolicyVersion(live.ID, live.Version); err == nil && base < live.Version {
 		message = fmt.Sprintf(

@@ -59,7 +59,7 @@ func (s *Service) testOf(ctx context.Context, actor core.Actor, seq int64) (test
 		return test, core.IfMissing(err, core.Invalidf("", "The policy that decided this call has been deleted."))
 	}
 	store := core.Read(ctx, s.store, actor)
-	if test.call, err = replay.Restate(store, &record); err != nil {
+	if test.call, err = replay.RebuildCall(store, &record); err != nil {
 		return test, fmt.Errorf("rebuild the recorded call: %w", err)
 	}
 	text, err := versionText(store, test.live, record.PolicyVersion)

@@ -69,23 +69,23 @@ func warnings(before, after *policy.Policy) (messages []string) {
 	return messages
 }
 
-// governed is one of the policies whose verdicts a draft bears on.
-type governed struct {
+// affectedPolicy is one of the policies whose verdicts a draft bears on.
+type affectedPolicy struct {
 	server models.Server
 	name   string
 	rules  policy.Rules
 }
 
 // with returns the rules with a document in the place of the one that is being edited.
-func (g governed) with(live LivePolicy, document *policy.Policy) policy.Rules {
+func (p affectedPolicy) with(live LivePolicy, document *policy.Policy) policy.Rules {
 	if live.IsBaseline() {
-		return policy.Rules{Policy: g.rules.Policy, Baseline: document}
+		return policy.Rules{Policy: p.rules.Policy, Baseline: document}
 	}
-	return policy.Rules{Policy: document, Baseline: g.rules.Baseline}
+	return policy.Rules{Policy: document, Baseline: p.rules.Baseline}
 }
 
-// governedBy returns the policy itself, or for the baseline, those of every server.
-func governedBy(store *models.TeamStore, live LivePolicy) ([]governed, error) {
+// affectedPolicies returns the policy itself, or for the baseline, those of every server.
+func affectedPolicies(store *models.TeamStore, live LivePolicy) ([]affectedPolicy, error) {
 	policies, err := store.Policies()
 	if err != nil {
 		return nil, fmt.Errorf("list policies: %w", err)
@@ -96,18 +96,18 @@ func governedBy(store *models.TeamStore, live LivePolicy) ([]governed, error) {
 		if at := slices.IndexFunc(policies, func(p models.Policy) bool { return p.ServerID == "" }); at >= 0 {
 			baseline, _ = policy.Compile(policies[at].Text)
 		}
-		return []governed{{server: live.Server, name: live.Name, rules: policy.Rules{Baseline: baseline}}}, nil
+		return []affectedPolicy{{server: live.Server, name: live.Name, rules: policy.Rules{Baseline: baseline}}}, nil
 	}
 	servers, err := store.Servers()
 	if err != nil {
 		return nil, fmt.Errorf("list servers: %w", err)
 	}
-	var all []governed
+	var all []affectedPolicy
 	for _, server := range servers {
 		for _, stored := range policies {
 			if stored.ServerID == server.ID {
 				own, _ := policy.Compile(stored.Text)
-				all = append(all, governed{server: server, name: stored.Name, rules: policy.Rules{Policy: own}})
+				all = append(all, affectedPolicy{server: server, name: stored.Name, rules: policy.Rules{Policy: own}})
 			}
 		}
 	}
@@ -116,7 +116,7 @@ func governedBy(store *models.TeamStore, live LivePolicy) ([]governed, error) {
 
 // toolChanges puts what loosens first, then other changes of verdict.
 func toolChanges(store *models.TeamStore, live LivePolicy, published, draft *policy.Policy) ([]models.ToolChange, error) {
-	all, err := governedBy(store, live)
+	all, err := affectedPolicies(store, live)
 	if err != nil {
 		return nil, err
 	}
@@ -150,8 +150,8 @@ func compareTool(tool models.Tool, published, draft policy.Rules) models.ToolCha
 		After:    after.Word(),
 		Looser:   after.Verdict > before.Verdict,
 	}
-	had := guards(before)
-	has := guards(after)
+	had := restrictions(before)
+	has := restrictions(after)
 	if before.Verdict != policy.Deny && after.Verdict != policy.Deny {
 		change.Added = missingFrom(had, has)
 		change.Removed = missingFrom(has, had)
@@ -172,8 +172,8 @@ func urgency(change models.ToolChange) int {
 	return 2
 }
 
-// guards words what narrows a tool's verdict.
-func guards(standing policy.Standing) (words []string) {
+// restrictions describes what narrows a tool's verdict.
+func restrictions(standing policy.Standing) (words []string) {
 	if len(standing.Approvers) > 0 {
 		words = append(words, "approval by "+strings.Join(standing.Approvers, " and "))
 	}

@@ -39,7 +39,7 @@ func (s *Service) PolicyTable(ctx context.Context, actor core.Actor, live LivePo
 	if text != live.Text {
 		published, _ = policy.Compile(live.Text)
 	}
-	all, err := governedBy(store, live)
+	all, err := affectedPolicies(store, live)
 	if err != nil {
 		return table, err
 	}

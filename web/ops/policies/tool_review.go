@@ -10,16 +10,16 @@ import (
 	"toolgate/web/internal/core"
 )
 
-// Sighting names a tool as a reviewer saw it, so that a later definition cannot
+// ReviewedTool names a tool as a reviewer saw it, so that a later definition cannot
 // slip in under their answer.
-type Sighting struct {
+type ReviewedTool struct {
 	ID          string `json:"id"`
 	Fingerprint string `json:"fingerprint"`
 }
 
 // ReviewTools accepts new and changed tools, or hides them, all or none. A hidden
 // one stays unreviewed, so that it is held under the server's other policies too.
-func (s *Service) ReviewTools(ctx context.Context, actor core.Actor, reviewed []Sighting, accept bool) error {
+func (s *Service) ReviewTools(ctx context.Context, actor core.Actor, reviewed []ReviewedTool, accept bool) error {
 	if err := actor.Require(models.EditPolicies); err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func (s *Service) ReviewTools(ctx context.Context, actor core.Actor, reviewed []
 	return s.retryEdit(ctx, actor.Team.ID, func() error { return s.tryHiding(ctx, actor, reviewed) })
 }
 
-func (s *Service) tryHiding(ctx context.Context, actor core.Actor, reviewed []Sighting) error {
+func (s *Service) tryHiding(ctx context.Context, actor core.Actor, reviewed []ReviewedTool) error {
 	store := core.Read(ctx, s.store, actor)
 	namesBySlug := map[string][]string{}
 	for _, seen := range reviewed {
@@ -66,7 +66,7 @@ func (s *Service) tryHiding(ctx context.Context, actor core.Actor, reviewed []Si
 }
 
 // markReviewed accepts the tools, or dismisses them.
-func markReviewed(tx *models.TeamTx, reviewed []Sighting, accept bool) (event models.AdminEvent, err error) {
+func markReviewed(tx *models.TeamTx, reviewed []ReviewedTool, accept bool) (event models.AdminEvent, err error) {
 	var subjects, before, after []string
 	for _, seen := range reviewed {
 		tool, server, err := core.ToolAndServer(&tx.TeamStore, models.Storable(seen.ID, 100))

@@ -52,7 +52,7 @@ func AgentLimits(store *models.TeamStore, tool models.Tool) (func(models.Agent) 
 	}, nil
 }
 
-// ApplyRecommendation gives a tool the rule that is recommended for it.
+// ApplyRecommendation publishes the rule that is recommended for a tool.
 func (s *Service) ApplyRecommendation(ctx context.Context, actor core.Actor, id string) error {
 	tool, _, err := core.ToolAndServer(core.Read(ctx, s.store, actor), id)
 	if err != nil {
@@ -89,7 +89,7 @@ func (s *Service) SetToolRule(ctx context.Context, actor core.Actor, id string, 
 			return err
 		}
 		if edit.base.ServerID != server.ID {
-			return errOvertaken // the slug belongs to a new server now
+			return errConcurrentChange // the slug belongs to a new server now
 		}
 		return core.Change(ctx, s.store, actor, models.EditPolicies, func(tx *models.TeamTx) (models.AdminEvent, error) {
 			return edit.publish(tx, actor)

@@ -15,7 +15,7 @@ type link struct {
 	seq  int64
 	time models.Instant
 	hash string
-	// compute gives the hash that the entry should have after the given one.
+	// compute returns the hash that the entry should have after the given one.
 	compute func(previous string) string
 }
 
@@ -58,7 +58,7 @@ type checker struct {
 	unsignedSince models.Instant
 }
 
-func (c *checker) trust(point models.Checkpoint) error {
+func (c *checker) checkSignature(point models.Checkpoint) error {
 	if !point.SignedBy(c.key) || point.TeamID != c.teamID || point.Chain != c.chain {
 		return broken(
 			c.Signed+1,
@@ -72,7 +72,7 @@ func (c *checker) trust(point models.Checkpoint) error {
 // start begins after the records that retention removed, if a checkpoint says that it did.
 func (c *checker) start(pruned models.Checkpoint) error {
 	if pruned.Through != 0 {
-		if err := c.trust(pruned); err != nil {
+		if err := c.checkSignature(pruned); err != nil {
 			return err
 		}
 	}
@@ -83,8 +83,8 @@ func (c *checker) start(pruned models.Checkpoint) error {
 	return nil
 }
 
-// follow takes the next link. previous is the hash that it claims to follow, if it says.
-func (c *checker) follow(next link, previous *string) error {
+// checkLink takes the next link. previous is the hash that it claims to follow, if it says.
+func (c *checker) checkLink(next link, previous *string) error {
 	switch {
 	case next.seq > c.Last+1:
 		return broken(c.Last+1, "record %d was removed", c.Last+1)
@@ -104,9 +104,9 @@ func (c *checker) follow(next link, previous *string) error {
 	return nil
 }
 
-// reach takes a checkpoint that should describe the chain as followed so far.
-func (c *checker) reach(point models.Checkpoint) error {
-	if err := c.trust(point); err != nil {
+// checkCheckpoint takes a checkpoint that should describe the chain as followed so far.
+func (c *checker) checkCheckpoint(point models.Checkpoint) error {
+	if err := c.checkSignature(point); err != nil {
 		return err
 	}
 	switch {

@@ -49,7 +49,7 @@ func (s Sheet) Close() error {
 	return s.rows.Error()
 }
 
-// WriteCSV streams the entries that a filter picks, for reading. Only JSON Lines can be verified.
+// WriteCSV streams the entries that a filter matches, for reading. Only JSON Lines can be verified.
 func (l Log) WriteCSV(w io.Writer, filter models.RecordFilter) error {
 	headings := []string{"seq", "time", "actor", "via", "action", "subject", "before", "after", "hash"}
 	if l.chain == models.CallChain {

@@ -83,7 +83,7 @@ func (o outcomes) add(r *models.Record) {
 
 func (o outcomes) digest() string { return hex.EncodeToString(o.Sum(nil)) }
 
-// WriteJSONLines streams the entries that a filter picks. With the zero filter it
+// WriteJSONLines streams the entries that a filter matches. With the zero filter it
 // is the whole chain as it is now, with its checkpoints and a signed end.
 func (l Log) WriteJSONLines(w io.Writer, filter models.RecordFilter) error {
 	start, err := l.team.ChainStart(l.chain)
@@ -154,7 +154,7 @@ func (w *lineWriter) writeEntry(next entry) error {
 }
 
 // writeChain fails rather than leave a gap that retention made meanwhile, which would read as tampering.
-func (l Log) writeChain(start, head models.Checkpoint, write func(entry) error, pass func(models.Checkpoint) error) error {
+func (l Log) writeChain(start, head models.Checkpoint, write func(entry) error, visitCheckpoint func(models.Checkpoint) error) error {
 	last := start.Through
 	checkGap := func(next int64) error {
 		if next == last+1 {
@@ -172,7 +172,7 @@ func (l Log) writeChain(start, head models.Checkpoint, write func(entry) error, 
 		}
 		last = next.seq
 		return write(next)
-	}, pass)
+	}, visitCheckpoint)
 	if err != nil {
 		return err
 	}

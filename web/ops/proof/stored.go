@@ -170,8 +170,8 @@ func (l Log) resume(c *checker, start models.Checkpoint, from Progress) error {
 }
 
 func (l Log) checkThrough(c *checker, through int64, head models.Checkpoint) error {
-	follow := func(next entry) error { return c.follow(next.link, nil) }
-	if err := l.walk(c.Last, through, follow, c.reach); err != nil {
+	follow := func(next entry) error { return c.checkLink(next.link, nil) }
+	if err := l.walk(c.Last, through, follow, c.checkCheckpoint); err != nil {
 		return err
 	}
 	if c.Last < through {

@@ -31,16 +31,16 @@ type Verified struct {
 
 type exportReader struct {
 	checker
-	lines  *bufio.Scanner
-	number int
-	late   outcomes
+	lines    *bufio.Scanner
+	number   int
+	outcomes outcomes
 }
 
 // Verify checks a JSON Lines export, in constant memory. Without a publicKey it
-// takes the one that the file names. A chain that does not hold gives a *Break.
+// takes the one that the file names. A chain that is broken returns a *Break.
 func Verify(export io.Reader, publicKey string) (Verified, error) {
 	// PowerShell's redirection saves a download as UTF-16.
-	r := &exportReader{lines: bufio.NewScanner(transform.NewReader(export, unicode.BOMOverride(transform.Nop))), late: newOutcomes()}
+	r := &exportReader{lines: bufio.NewScanner(transform.NewReader(export, unicode.BOMOverride(transform.Nop))), outcomes: newOutcomes()}
 	r.lines.Buffer(nil, maxLineBytes)
 	header, err := r.readHeader(publicKey)
 	if err != nil {
@@ -107,7 +107,7 @@ func (r *exportReader) readChain() (end models.Checkpoint, err error) {
 			err = r.start(point.Checkpoint)
 		default:
 			end = point.Checkpoint
-			err = r.reach(point.Checkpoint)
+			err = r.checkCheckpoint(point.Checkpoint)
 		}
 		if found, ok := errors.AsType[*Break](
 			err,
@@ -122,7 +122,7 @@ func (r *exportReader) readChain() (end models.Checkpoint, err error) {
 	switch {
 	case end.Kind != models.End:
 		return end, broken(r.Last+1, "the export has no signed end: it was cut short, and any records from %d on were removed", r.Last+1)
-	case end.Outcomes != r.late.digest():
+	case end.Outcomes != r.outcomes.digest():
 		return end, broken(
 			r.First,
 			"every decision is intact, but an outcome was changed after the export was made; "+
@@ -139,15 +139,15 @@ func (r *exportReader) readEntry(line []byte) error {
 		if json.Unmarshal(line, &read, json.RejectUnknownMembers(true)) != nil || finerThanHashed(read.Time) {
 			return unreadable
 		}
-		return r.follow(eventLink(new(read.event())), read.Previous)
+		return r.checkLink(eventLink(new(read.event())), read.Previous)
 	}
 	var read recordLine
 	if json.Unmarshal(line, &read, json.RejectUnknownMembers(true)) != nil || finerThanHashed(read.Time) {
 		return unreadable
 	}
 	record := read.Record()
-	r.late.add(&record)
-	return r.follow(recordLink(&record), read.Previous)
+	r.outcomes.add(&record)
+	return r.checkLink(recordLink(&record), read.Previous)
 }
 
 // finerThanHashed reports whether a time has digits beyond the microseconds that a hash covers.

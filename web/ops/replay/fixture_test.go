@@ -91,7 +91,7 @@ func (f *fixture) call(tool, args string, changes ...func(*models.Entry)) models
 		change(entry)
 	}
 	if record := &entry.Record; record.Rule == "" {
-		call := replay.Question(record.PastCall())
+		call := replay.CallOf(record.PastCall())
 		call.Args = []byte(args)
 		call.ArgsUnknown = false
 		call.MaskedValue = ""

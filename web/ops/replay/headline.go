@@ -5,7 +5,7 @@ import (
 	"golang.org/x/text/message"
 )
 
-// Headline words a group, as in "14 calls that ran would now be denied".
+// Headline describes a group, as in "14 calls that ran would now be denied".
 func (g Group) Headline() string {
 	rest := map[Effect]string{
 		Denied:     "that ran would now be denied",

@@ -102,7 +102,7 @@ func (h *history) read(batches chan<- []*models.PastCall, stop <-chan struct{}) 
 	return err
 }
 
-// add keeps the record that stands for its call: the one in which it ran or was
+// add keeps the record that represents its call: the one in which it ran or was
 // settled by policy, or else the first that asked for approval.
 func (h *history) add(call *models.PastCall) {
 	switch id := call.ApprovalID; {
@@ -144,8 +144,8 @@ func (h *history) release(batch []*models.PastCall, now models.Instant) []*model
 
 func ran(call *models.PastCall) bool { return call.Verdict == policy.Allow.String() }
 
-// Was returns the verdict that a call got before anyone approved or rejected it.
-func Was(call *models.PastCall) policy.Verdict {
+// OriginalVerdict returns the verdict that a call got before anyone approved or rejected it.
+func OriginalVerdict(call *models.PastCall) policy.Verdict {
 	switch {
 	case call.ApprovalID != "" || call.Approver != "" || call.Verdict == policy.RequireApproval.String():
 		return policy.RequireApproval

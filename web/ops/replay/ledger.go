@@ -9,10 +9,10 @@ import (
 
 // ledger does in memory what the real one does with limits.
 type ledger struct {
-	sure windows
-	// doubtful holds what calls of unknown fate may have been charged.
-	doubtful windows
-	keys     map[counter]string
+	certain windows
+	// uncertain holds what calls with an unknown result may have been charged.
+	uncertain windows
+	keys      map[counter]string
 	// flows holds each agent's, by its id.
 	flows map[string]policy.Flow
 }
@@ -35,12 +35,12 @@ type counter struct {
 }
 
 func newLedger() *ledger {
-	return &ledger{sure: windows{}, doubtful: windows{}, keys: map[counter]string{}, flows: map[string]policy.Flow{}}
+	return &ledger{certain: windows{}, uncertain: windows{}, keys: map[counter]string{}, flows: map[string]policy.Flow{}}
 }
 
-// fate is a decision after limits. One that observe mode let through has the rule
+// judgment is a decision after limits. One that observe mode let through has the rule
 // and the reason that would have stopped it.
-type fate struct {
+type judgment struct {
 	Verdict           policy.Verdict
 	Unknown, Observed bool
 	Rule              string
@@ -49,20 +49,20 @@ type fate struct {
 	Reason            string
 }
 
-func limitFate(limit policy.Limit, reason string) fate {
-	return fate{Rule: limit.Rule, Line: limit.Line, Baseline: limit.Baseline, Reason: reason}
+func limitJudgment(limit policy.Limit, reason string) judgment {
+	return judgment{Rule: limit.Rule, Line: limit.Line, Baseline: limit.Baseline, Reason: reason}
 }
 
-func (l *ledger) judge(rules policy.Rules, call policy.Call, past *models.PastCall, unattended bool) fate {
+func (l *ledger) judge(rules policy.Rules, call policy.Call, past *models.PastCall, unattended bool) judgment {
 	f := l.decide(rules, call, past, unattended)
-	// A call of unknown fate counts as made, which errs towards asking for approval.
+	// A call with an unknown result counts as made, which errs towards asking for approval.
 	if f.Verdict == policy.Allow || f.Unknown || (f.Verdict == policy.RequireApproval && ran(past)) {
 		l.flows[past.AgentID] = l.flows[past.AgentID].After(call.Tool.FlowRole(), policy.FlowStep{Seq: past.Seq, Time: call.Now})
 	}
 	return f
 }
 
-func (l *ledger) decide(rules policy.Rules, call policy.Call, past *models.PastCall, unattended bool) fate {
+func (l *ledger) decide(rules policy.Rules, call policy.Call, past *models.PastCall, unattended bool) judgment {
 	key := func(limit policy.Limit) string {
 		of := counter{rules, limit.Rule, limit.Baseline, past.ServerID, past.AgentID, past.Session}
 		if l.keys[of] == "" {
@@ -75,10 +75,10 @@ func (l *ledger) decide(rules policy.Rules, call policy.Call, past *models.PastC
 	if guard != nil && decision.Verdict == policy.Allow {
 		applyFlowGuard(&decision, guard)
 	}
-	result := fateOf(decision)
+	result := judgmentOf(decision)
 	switch {
 	case decision.Unknown:
-		l.doubt(rules.MostCharges(call), key, call)
+		l.chargeUncertain(rules.MostCharges(call), key, call)
 		return result
 	case decision.Verdict == policy.RequireApproval && unattended:
 		result.Verdict = policy.Deny
@@ -89,20 +89,20 @@ func (l *ledger) decide(rules policy.Rules, call policy.Call, past *models.PastC
 	}
 	// An approver is taken to say yes to what ran, and no to the rest.
 	forwarded := (decision.Verdict == policy.Allow || ran(past)) && past.Outcome != models.NotSent
-	crowded := l.crowded(decision.Charges, key, call)
-	refusal := policy.Admit(decision.Charges, key, l.sure.named, call.Now, forwarded && crowded == nil)
+	atRisk := l.limitAtRisk(decision.Charges, key, call)
+	refusal := policy.Admit(decision.Charges, key, l.certain.named, call.Now, forwarded && atRisk == nil)
 	switch {
 	case refusal != nil && !refusal.Charge.ObserveOnly:
-		return limitFate(refusal.Charge.Limit, refusal.Reason)
-	case crowded != nil:
+		return limitJudgment(refusal.Charge.Limit, refusal.Reason)
+	case atRisk != nil:
 		if forwarded {
-			l.doubt(decision.Charges, key, call)
+			l.chargeUncertain(decision.Charges, key, call)
 		}
-		reason := fmt.Sprintf("Whether it fits the limit of %s depends on earlier calls whose fate is unknown.", crowded.Limit)
-		result = limitFate(crowded.Limit, reason)
+		reason := fmt.Sprintf("Whether it fits the limit of %s depends on earlier calls whose fate is unknown.", atRisk.Limit)
+		result = limitJudgment(atRisk.Limit, reason)
 		result.Unknown = true
 	case refusal != nil && decision.Verdict == policy.Allow:
-		result = limitFate(refusal.Charge.Limit, refusal.Reason)
+		result = limitJudgment(refusal.Charge.Limit, refusal.Reason)
 		result.Verdict = policy.Allow
 		result.Observed = true
 	}
@@ -128,11 +128,11 @@ func applyFlowGuard(decision *policy.Decision, guard *policy.FlowGuard) {
 	}
 }
 
-// fateOf returns a decision's result before any limit is applied.
-func fateOf(d policy.Decision) fate {
-	result := fate{Verdict: d.Verdict, Unknown: d.Unknown, Rule: d.Rule, Line: d.Line, Baseline: d.Baseline, Reason: d.Reason}
+// judgmentOf returns a decision's result before any limit is applied.
+func judgmentOf(d policy.Decision) judgment {
+	result := judgment{Verdict: d.Verdict, Unknown: d.Unknown, Rule: d.Rule, Line: d.Line, Baseline: d.Baseline, Reason: d.Reason}
 	if seen := d.Observed; seen != nil && d.Verdict == policy.Allow {
-		result = fate{
+		result = judgment{
 			Verdict:  policy.Allow,
 			Unknown:  seen.Unknown,
 			Observed: true,
@@ -148,20 +148,20 @@ func fateOf(d policy.Decision) fate {
 	return result
 }
 
-func (l *ledger) doubt(charges []policy.Charge, key func(policy.Limit) string, call policy.Call) {
+func (l *ledger) chargeUncertain(charges []policy.Charge, key func(policy.Limit) string, call policy.Call) {
 	for i := range charges {
 		charges[i].ObserveOnly = true // so that they are added whatever the max
 	}
-	policy.Admit(charges, key, l.doubtful.named, call.Now, true)
+	policy.Admit(charges, key, l.uncertain.named, call.Now, true)
 }
 
-// crowded finds a limit that the call would not fit if the doubtful charges were real.
-func (l *ledger) crowded(charges []policy.Charge, key func(policy.Limit) string, call policy.Call) *policy.Charge {
-	for i := 0; i < len(charges) && len(l.doubtful) > 0; i++ {
+// limitAtRisk finds a limit that the call would not fit if the uncertain charges were real.
+func (l *ledger) limitAtRisk(charges []policy.Charge, key func(policy.Limit) string, call policy.Call) *policy.Charge {
+	for i := 0; i < len(charges) && len(l.uncertain) > 0; i++ {
 		charge := &charges[i]
 		name := key(charge.Limit)
-		if maybe := l.doubtful[name]; maybe != nil && !charge.ObserveOnly {
-			most := maybe.Used(call.Now, charge.Window).Add(l.sure.named(name).Used(call.Now, charge.Window))
+		if maybe := l.uncertain[name]; maybe != nil && !charge.ObserveOnly {
+			most := maybe.Used(call.Now, charge.Window).Add(l.certain.named(name).Used(call.Now, charge.Window))
 			if most.Add(charge.Amount).GreaterThan(charge.Max) {
 				return charge
 			}
@@ -170,24 +170,24 @@ func (l *ledger) crowded(charges []policy.Charge, key func(policy.Limit) string,
 	return nil
 }
 
-// effect compares the fate with what happened. It is "" where they agree.
-func (f fate) effect(past *models.PastCall) Effect {
-	switch was := Was(past); {
-	case f.Unknown:
+// effect compares the judgment with what happened. It is "" where they agree.
+func (j judgment) effect(past *models.PastCall) Effect {
+	switch was := OriginalVerdict(past); {
+	case j.Unknown:
 		return Unknown
-	case f.Verdict == was && f.Observed:
+	case j.Verdict == was && j.Observed:
 		return Flagged
-	case f.Verdict == was:
+	case j.Verdict == was:
 		return ""
-	case f.Verdict == policy.Deny && ran(past):
+	case j.Verdict == policy.Deny && ran(past):
 		return Denied
-	case f.Verdict == policy.Deny:
+	case j.Verdict == policy.Deny:
 		return Refused
 	case was == policy.Allow:
 		return Held
 	case was == policy.RequireApproval:
 		return Unasked
-	case f.Verdict == policy.Allow:
+	case j.Verdict == policy.Allow:
 		return Allowed
 	}
 	return Approvable

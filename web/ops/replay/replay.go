@@ -57,7 +57,7 @@ type Scope struct {
 	Since time.Time `json:"since,omitzero"`
 	// Partial says that older records were left out.
 	Partial bool `json:"partial"`
-	// Unassigned says that nobody has this named policy yet, so all the server's calls stand in.
+	// Unassigned says that nobody has this named policy yet, so all the server's calls are used.
 	Unassigned bool `json:"unassigned"`
 }
 
@@ -94,20 +94,20 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 	drafted := newLedger()
 	published := newLedger()
 	err = calls.each(func(past *models.PastCall) error {
-		seat, call, err := team.place(past)
-		if err != nil || seat == nil {
+		from, call, err := team.resolve(past)
+		if err != nil || from == nil {
 			return err
 		}
-		before := published.judge(seat.rules, call, past, seat.unattended)
-		after := drafted.judge(seat.with(draft, target), call, past, seat.unattended)
-		if !seat.governed {
+		before := published.judge(from.rules, call, past, from.unattended)
+		after := drafted.judge(from.with(draft, target), call, past, from.unattended)
+		if !from.underTarget {
 			return nil
 		}
 		result.count(past)
 		if effect := after.effect(past); effect != "" {
 			changes[effect] = append(
 				changes[effect],
-				models.ChangedCall{Seq: past.Seq, Time: call.Now, Agent: past.Agent, Server: seat.server.slug,
+				models.ChangedCall{Seq: past.Seq, Time: call.Now, Agent: past.Agent, Server: from.server.slug,
 					Tool: past.Tool, Rule: after.Rule, Line: after.Line, Baseline: after.Baseline, Reason: after.Reason,
 					Already: before.effect(past) == effect},
 			)

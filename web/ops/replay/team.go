@@ -25,7 +25,7 @@ type team struct {
 	baseline   *policy.Policy
 	groups     map[string][]string // by the member's email
 	unattended map[string]bool
-	seats      map[seatKey]*seat
+	callers    map[callerKey]*caller
 }
 
 type server struct {
@@ -35,23 +35,23 @@ type server struct {
 	tools     map[string]policy.Tool // read with the server's first call
 }
 
-// seat is one agent's place on one server.
-type seat struct {
+// caller is one agent, with the rules that apply to it on one server.
+type caller struct {
 	server     *server
 	rules      policy.Rules
 	member     policy.Member
 	unattended bool
-	// governed says that the target is one of the rules.
-	governed bool
+	// underTarget says that the target is one of the rules.
+	underTarget bool
 }
 
-type seatKey struct{ serverID, agentID, member string }
+type callerKey struct{ serverID, agentID, member string }
 
-func (s *seat) with(draft *policy.Policy, target Target) policy.Rules {
-	rules := s.rules
+func (c *caller) with(draft *policy.Policy, target Target) policy.Rules {
+	rules := c.rules
 	if target.ServerID == "" {
 		rules.Baseline = draft
-	} else if s.governed {
+	} else if c.underTarget {
 		rules.Policy = draft
 	}
 	return rules
@@ -77,7 +77,7 @@ func loadTeam(store *models.TeamStore, target Target) (*team, error) {
 		policies:   map[string]*policy.Policy{},
 		groups:     map[string][]string{},
 		unattended: setOf(unattended),
-		seats:      map[seatKey]*seat{},
+		callers:    map[callerKey]*caller{},
 	}
 	for _, stored := range servers {
 		t.servers[stored.ID] = &server{slug: stored.Slug}
@@ -121,11 +121,11 @@ func (t *team) loadPolicies() error {
 	return nil
 }
 
-// seatOf returns nil for a call to a server that has been removed.
-func (t *team) seatOf(past *models.PastCall) *seat {
-	key := seatKey{past.ServerID, past.AgentID, past.Member}
+// callerOf returns nil for a call to a server that has been removed.
+func (t *team) callerOf(past *models.PastCall) *caller {
+	key := callerKey{past.ServerID, past.AgentID, past.Member}
 	owner := t.servers[past.ServerID]
-	if found := t.seats[key]; found != nil || owner == nil {
+	if found := t.callers[key]; found != nil || owner == nil {
 		return found
 	}
 	member := policy.Member{Email: past.Member, Groups: t.groups[past.Member]}
@@ -135,40 +135,40 @@ func (t *team) seatOf(past *models.PastCall) *seat {
 	} else if id == "" {
 		id = owner.defaultID
 	}
-	t.seats[key] = &seat{server: owner, rules: policy.Rules{Policy: t.policies[id], Baseline: t.baseline}, member: member,
-		unattended: t.unattended[past.AgentID], governed: t.target.ServerID == "" || id == t.target.PolicyID}
-	return t.seats[key]
+	t.callers[key] = &caller{server: owner, rules: policy.Rules{Policy: t.policies[id], Baseline: t.baseline}, member: member,
+		unattended: t.unattended[past.AgentID], underTarget: t.target.ServerID == "" || id == t.target.PolicyID}
+	return t.callers[key]
 }
 
-// place returns a past call's seat, and the call as a policy would see it today.
-func (t *team) place(past *models.PastCall) (*seat, policy.Call, error) {
-	seat := t.seatOf(past)
-	if seat == nil {
+// resolve returns a past call's caller, and the call as a policy would see it today.
+func (t *team) resolve(past *models.PastCall) (*caller, policy.Call, error) {
+	from := t.callerOf(past)
+	if from == nil {
 		return nil, policy.Call{}, nil
 	}
-	call := Question(past)
-	call.Member = seat.member
+	call := CallOf(past)
+	call.Member = from.member
 	if call.Kind != policy.KindTool {
-		return seat, call, nil
+		return from, call, nil
 	}
-	if seat.server.tools == nil {
+	if from.server.tools == nil {
 		stored, err := t.store.ToolSummaries(past.ServerID)
 		if err != nil {
 			return nil, call, fmt.Errorf("list tools: %w", err)
 		}
-		seat.server.tools = make(map[string]policy.Tool, len(stored))
+		from.server.tools = make(map[string]policy.Tool, len(stored))
 		for i := range stored {
-			seat.server.tools[stored[i].Name] = stored[i].ForPolicy()
+			from.server.tools[stored[i].Name] = stored[i].ForPolicy()
 		}
 	}
-	if listed, known := seat.server.tools[past.Tool]; known {
+	if listed, known := from.server.tools[past.Tool]; known {
 		call.Tool = listed
 	}
-	return seat, call, nil
+	return from, call, nil
 }
 
-// Question returns a past call as its record alone describes it.
-func Question(past *models.PastCall) policy.Call {
+// CallOf returns a past call as its record alone describes it.
+func CallOf(past *models.PastCall) policy.Call {
 	call := policy.Call{Kind: policy.KindMethod, Name: past.Tool, Agent: past.Agent, Member: policy.Member{Email: past.Member},
 		Now: past.Time.Time(), ArgsUnknown: past.ArgumentsCut, MaskedValue: secrets.Marker}
 	switch past.Method {
@@ -193,10 +193,10 @@ func Question(past *models.PastCall) policy.Call {
 	return call
 }
 
-// Restate returns a record's call with its tool's signals and its member's groups
+// RebuildCall returns a record's call with its tool's signals and its member's groups
 // as they are today, and the tool taken as reviewed.
-func Restate(store *models.TeamStore, record *models.Record) (policy.Call, error) {
-	call := Question(record.PastCall())
+func RebuildCall(store *models.TeamStore, record *models.Record) (policy.Call, error) {
+	call := CallOf(record.PastCall())
 	members, err := store.Members()
 	if err != nil {
 		return call, fmt.Errorf("list members: %w", err)

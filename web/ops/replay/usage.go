@@ -29,11 +29,11 @@ func Usage(store *models.TeamStore, target Target) (policy.Usage, Scope, error) 
 	tools := map[string]policy.ToolUse{}
 	tallies := map[agentTool]tally{}
 	err = calls.each(func(past *models.PastCall) error {
-		if seat := team.seatOf(past); seat == nil || !seat.governed || !ran(past) {
+		if from := team.callerOf(past); from == nil || !from.underTarget || !ran(past) {
 			return nil
 		}
 		scope.count(past)
-		switch Question(past).Kind {
+		switch CallOf(past).Kind {
 		case policy.KindResource:
 			usage.Resources = true
 		case policy.KindPrompt:
@@ -48,7 +48,7 @@ func Usage(store *models.TeamStore, target Target) (policy.Usage, Scope, error) 
 			use := tools[past.Tool]
 			tallies[key] = current
 			tools[past.Tool] = policy.ToolUse{Name: past.Tool, PeakPerMinute: max(use.PeakPerMinute, current.calls),
-				Approved: use.Approved || Was(past) == policy.RequireApproval}
+				Approved: use.Approved || OriginalVerdict(past) == policy.RequireApproval}
 		}
 		return nil
 	})

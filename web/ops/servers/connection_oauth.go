@@ -25,11 +25,11 @@ type attempt struct {
 	MemberID string `json:"member_id"`
 	Issuer   string `json:"issuer"`
 	Scope    string `json:"scope"`
-	// Terms is a digest of all that must not change meanwhile.
-	Terms string `json:"terms"`
+	// SettingsDigest is a digest of all that must not change meanwhile.
+	SettingsDigest string `json:"terms"`
 }
 
-func termsOf(server models.Server, client models.OAuthApp) string {
+func settingsDigest(server models.Server, client models.OAuthApp) string {
 	return models.Digest(
 		client.Issuer,
 		client.Resource,
@@ -52,9 +52,9 @@ func TeamOfState(state string) string {
 	return slug
 }
 
-func unconnectable(err error) error { return &core.Error{Kind: core.Conflict, Message: err.Error()} }
+func connectError(err error) error { return &core.Error{Kind: core.Conflict, Message: err.Error()} }
 
-var errTermsChanged = &core.Error{Kind: core.Conflict, Message: "The server's settings changed meanwhile. Connect again."}
+var errSettingsChanged = &core.Error{Kind: core.Conflict, Message: "The server's settings changed meanwhile. Connect again."}
 
 // StartConnecting returns the URL at which the actor authorizes Toolgate at a server.
 func (s *Service) StartConnecting(ctx context.Context, actor core.Actor, slug string) (string, error) {
@@ -62,7 +62,7 @@ func (s *Service) StartConnecting(ctx context.Context, actor core.Actor, slug st
 	if err != nil {
 		return "", err
 	}
-	if err := actor.Require(toConnect(server)); err != nil {
+	if err := actor.Require(connectPermission(server)); err != nil {
 		return "", err
 	}
 	if !server.UsesOAuth() {
@@ -78,7 +78,7 @@ func (s *Service) StartConnecting(ctx context.Context, actor core.Actor, slug st
 	}
 	state := actor.Team.Slug + "." + rand.Text()
 	scope := offer.ScopeFor(client, earlierAuthorization(actor, server, client, connections))
-	begun := attempt{MemberID: actor.Member.ID, Issuer: client.Issuer, Scope: scope, Terms: termsOf(server, client)}
+	begun := attempt{MemberID: actor.Member.ID, Issuer: client.Issuer, Scope: scope, SettingsDigest: settingsDigest(server, client)}
 	if err := s.saveAttempt(ctx, actor, server, client, state, begun); err != nil {
 		return "", err
 	}
@@ -118,7 +118,7 @@ func (s *Service) saveAttempt(
 	}
 	save := func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
 		if !sameSettings(s.store, latest, server) {
-			return event, errTermsChanged
+			return event, errSettingsChanged
 		}
 		if client.Issuer != server.Issuer {
 			if err := dropConnections(tx, latest); err != nil {
@@ -142,7 +142,7 @@ func (s *Service) saveAttempt(
 		}
 		return event, nil
 	}
-	return core.ChangeServer(ctx, s.store, actor, toConnect(server), server.Slug, save)
+	return core.ChangeServer(ctx, s.store, actor, connectPermission(server), server.Slug, save)
 }
 
 // sameSettings reports whether a server is still reached as it was when it was read.
@@ -153,7 +153,7 @@ func sameSettings(store *models.Store, latest, read models.Server) bool {
 		now == then
 }
 
-// identify reads the server's metadata afresh, and returns the client to connect as.
+// identify reads the server's metadata again, and returns the client to connect as.
 func (s *Service) identify(
 	ctx context.Context,
 	actor core.Actor,
@@ -168,7 +168,7 @@ func (s *Service) identify(
 		return nil, client, fmt.Errorf("unseal OAuth client: %w", err)
 	}
 	if offer, err = s.oauth.Discover(ctx, endpoint, client.Issuer); err != nil {
-		return nil, client, unconnectable(err)
+		return nil, client, connectError(err)
 	}
 	if err := checkIssuer(actor, offer, client); err != nil {
 		return nil, client, err
@@ -179,7 +179,7 @@ func (s *Service) identify(
 		return err == nil && tokens.Client.ID == client.ID
 	})
 	if client, err = s.oauth.Identify(ctx, offer, client, actor.BaseURL, proven); err != nil {
-		return nil, client, unconnectable(err)
+		return nil, client, connectError(err)
 	}
 	return offer, client, nil
 }
@@ -236,17 +236,17 @@ func (s *Service) FinishConnecting(ctx context.Context, actor core.Actor, respon
 	if err != nil {
 		return server, fmt.Errorf("unseal OAuth client: %w", err)
 	}
-	if err := actor.Require(toConnect(server)); err != nil {
+	if err := actor.Require(connectPermission(server)); err != nil {
 		return server, err
 	}
-	if client.Issuer != begun.Issuer || termsOf(server, client) != begun.Terms {
-		return server, errTermsChanged
+	if client.Issuer != begun.Issuer || settingsDigest(server, client) != begun.SettingsDigest {
+		return server, errSettingsChanged
 	}
 	// The code works once, so a browser that leaves must not lose the tokens.
 	ctx = context.WithoutCancel(ctx)
 	grant, err := s.oauth.Redeem(ctx, client, response, s.verifier(state))
 	if err != nil {
-		return server, unconnectable(err)
+		return server, connectError(err)
 	}
 	connection := models.Connection{
 		ServerID:      server.ID,
@@ -256,7 +256,7 @@ func (s *Service) FinishConnecting(ctx context.Context, actor core.Actor, respon
 	}
 	save := func(tx *models.TeamTx, latest models.Server) (event models.AdminEvent, err error) {
 		if !sameSettings(s.store, latest, server) {
-			return event, errTermsChanged
+			return event, errSettingsChanged
 		}
 		if !server.Personal {
 			if err := tx.VoidApprovals("", server.ID, "The server's credentials changed."); err != nil {
@@ -269,7 +269,7 @@ func (s *Service) FinishConnecting(ctx context.Context, actor core.Actor, respon
 		after := describeConnection(tx, connection) + ", with OAuth at " + client.Issuer
 		return models.AdminEvent{Action: "connection.add", Subject: server.Slug, After: after}, nil
 	}
-	if err := core.ChangeServer(ctx, s.store, actor, toConnect(server), server.Slug, save); err != nil {
+	if err := core.ChangeServer(ctx, s.store, actor, connectPermission(server), server.Slug, save); err != nil {
 		return server, err
 	}
 	err = s.discovery.Connected(ctx, connection)

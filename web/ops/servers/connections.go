@@ -80,15 +80,15 @@ func (s *Service) withOwnHealth(ctx context.Context, actor core.Actor, servers [
 	return nil
 }
 
-// toConnect returns the permission that making a connection to the server takes.
-func toConnect(server models.Server) models.Permission {
+// connectPermission returns the permission that making a connection to the server takes.
+func connectPermission(server models.Server) models.Permission {
 	if server.Personal {
 		return models.OwnAgents
 	}
 	return models.ManageServers
 }
 
-// resetHealth gives a server the health of having no connection.
+// resetHealth sets the health that a server has without a connection.
 func resetHealth(tx *models.TeamTx, server models.Server) error {
 	switch {
 	case server.NeedsConnection() && !server.Personal:

@@ -13,7 +13,7 @@ import (
 // maxTypedLaunch keeps a command short enough for the cookie that carries it to its page.
 const maxTypedLaunch = 2000
 
-// ConnectorKey is a new connector's token, with the command that uses it. Neither is given again.
+// ConnectorKey is a new connector's token, with the command that uses it. Neither is shown again.
 type ConnectorKey struct {
 	Token   string `json:"connector_token,omitempty"`
 	Command string `json:"connector_command,omitempty" jsonschema:"For a POSIX shell."`
@@ -66,7 +66,7 @@ func (s *Service) AddConnector(ctx context.Context, actor core.Actor, spec Serve
 	}
 	token := models.NewToken(models.ConnectorTokenPrefix)
 	server := models.Server{Name: name, Transport: models.Connector, Personal: valueOr(spec.Personal, false)}
-	probe := approach{endpoint: models.Endpoint{URL: upstream.ConnectorURL, Launch: launch}}
+	probe := probeResult{endpoint: models.Endpoint{URL: upstream.ConnectorURL, Launch: launch}}
 	server, err = s.register(ctx, actor, server, probe, func(tx *models.TeamTx, server *models.Server) error {
 		_, err := putConnector(tx, actor, *server, token)
 		return err
@@ -90,7 +90,7 @@ func (s *Service) NewConnectorToken(ctx context.Context, actor core.Actor, slug 
 			return event, &core.Error{Kind: core.Conflict, Message: "This server is not reached through a connector."}
 		}
 		if !sameSettings(s.store, latest, server) {
-			return event, errTermsChanged
+			return event, errSettingsChanged
 		}
 		connection, err := putConnector(tx, actor, latest, token)
 		if err != nil {
@@ -102,7 +102,7 @@ func (s *Service) NewConnectorToken(ctx context.Context, actor core.Actor, slug 
 		after := describeConnection(tx, connection) + ", with the connector token " + token.Hint
 		return models.AdminEvent{Action: "connection.add", Subject: slug, After: after}, nil
 	}
-	if err := core.ChangeServer(ctx, s.store, actor, toConnect(server), slug, replace); err != nil {
+	if err := core.ChangeServer(ctx, s.store, actor, connectPermission(server), slug, replace); err != nil {
 		return ConnectorKey{}, err
 	}
 	endpoint, _ := s.store.Endpoint(server) // without it the command only lacks its end

@@ -13,28 +13,28 @@ import (
 	"toolgate/web/internal/core"
 )
 
-// approach is an address with what Toolgate learned by trying it: either the
+// probeResult is an address with what Toolgate learned by trying it: either the
 // server's tools, or how to connect with OAuth.
-type approach struct {
+type probeResult struct {
 	endpoint models.Endpoint
 	address  *url.URL
 	found    *proxy.Discovered
 	offer    *oauth.Offer
 }
 
-func parseEndpoint(rawURL string, headers map[string]string) (approach, error) {
+func parseEndpoint(rawURL string, headers map[string]string) (probeResult, error) {
 	address, err := upstream.ParseURL(rawURL)
 	if err != nil {
-		return approach{}, core.Invalidf("url", "%v", err)
+		return probeResult{}, core.Invalidf("url", "%v", err)
 	}
 	clean, err := upstream.CleanHeaders(headers)
 	if err != nil {
-		return approach{}, core.Invalidf("headers", "%v", err)
+		return probeResult{}, core.Invalidf("headers", "%v", err)
 	}
-	return approach{endpoint: models.Endpoint{URL: address.String(), Headers: clean}, address: address}, nil
+	return probeResult{endpoint: models.Endpoint{URL: address.String(), Headers: clean}, address: address}, nil
 }
 
-// explainFailure puts a failed discovery beside the input that can mend it.
+// explainFailure puts a failed discovery beside the input that can fix it.
 func explainFailure(err error) error {
 	failure, ok := errors.AsType[*upstream.Failure](err)
 	switch {
@@ -43,27 +43,27 @@ func explainFailure(err error) error {
 	case failure.Reconnect:
 		return &core.Error{Kind: core.Conflict, Message: failure.Error()}
 	case failure.Cause == upstream.Unauthorized, failure.Cause == upstream.Forbidden:
-		return explained{core.Invalidf("headers", "%v Give it a header such as Authorization: Bearer <key>.", failure), failure.Cause}
+		return explainedError{core.Invalidf("headers", "%v Give it a header such as Authorization: Bearer <key>.", failure), failure.Cause}
 	}
-	return explained{core.Invalidf("url", "%v", failure), failure.Cause}
+	return explainedError{core.Invalidf("url", "%v", failure), failure.Cause}
 }
 
-// explained is an error for the user that remembers the kind of failure behind it.
-type explained struct {
+// explainedError is an error for the user that remembers the kind of failure behind it.
+type explainedError struct {
 	error
 	cause upstream.Cause
 }
 
-func (e explained) Unwrap() error { return e.error }
+func (e explainedError) Unwrap() error { return e.error }
 
 // causeOf returns Unreachable for an error that explainFailure did not make.
 func causeOf(err error) upstream.Cause {
-	failure, _ := errors.AsType[explained](err)
+	failure, _ := errors.AsType[explainedError](err)
 	return failure.cause
 }
 
-// try discovers the server, and turns to OAuth if it answers 401. useOAuth, if set, decides instead.
-func (s *Service) try(ctx context.Context, teamID string, probe *approach, useOAuth *bool, issuerInUse string) (err error) {
+// probeServer discovers the server, and turns to OAuth if it answers 401. useOAuth, if set, decides instead.
+func (s *Service) probeServer(ctx context.Context, teamID string, probe *probeResult, useOAuth *bool, issuerInUse string) (err error) {
 	hasKey := probe.endpoint.Headers["Authorization"] != ""
 	if useOAuth != nil && *useOAuth {
 		if hasKey {
@@ -92,27 +92,27 @@ func (s *Service) try(ctx context.Context, teamID string, probe *approach, useOA
 	}
 	if err != nil {
 		const format = "The server needs credentials, and its OAuth cannot be used. %v If it also takes a key, give that as a header."
-		return explained{core.Invalidf("url", format, err), upstream.Unauthorized}
+		return explainedError{core.Invalidf("url", format, err), upstream.Unauthorized}
 	}
 	return nil
 }
 
-// tryMove tries what a spec changes of how a server is reached. No credential follows
+// probeMove tries what a spec changes of how a server is reached. No credential follows
 // a server to another origin.
-func (s *Service) tryMove(
+func (s *Service) probeMove(
 	ctx context.Context,
 	server models.Server,
 	stored models.Endpoint,
 	spec ServerSpec,
-) (a approach, sameOrigin bool, err error) {
+) (probe probeResult, sameOrigin bool, err error) {
 	if server.Transport == models.Sample {
-		return a, false, core.Invalidf("url", "The sample server lives inside Toolgate and has no address to change.")
+		return probe, false, core.Invalidf("url", "The sample server lives inside Toolgate and has no address to change.")
 	}
-	if a, err = parseEndpoint(cmp.Or(spec.URL, stored.URL), spec.Headers); err != nil {
-		return a, false, err
+	if probe, err = parseEndpoint(cmp.Or(spec.URL, stored.URL), spec.Headers); err != nil {
+		return probe, false, err
 	}
 	old, unreadable := url.Parse(stored.URL)
-	sameOrigin = unreadable == nil && upstream.SameOrigin(old, a.address)
+	sameOrigin = unreadable == nil && upstream.SameOrigin(old, probe.address)
 	useOAuth := spec.OAuth
 	if spec.Headers == nil && sameOrigin {
 		if useOAuth == nil && server.UsesOAuth() {
@@ -120,15 +120,15 @@ func (s *Service) tryMove(
 		}
 		for name, value := range stored.Headers {
 			if name != "Authorization" || useOAuth == nil || !*useOAuth {
-				a.endpoint.Headers[name] = value
+				probe.endpoint.Headers[name] = value
 			}
 		}
 	}
-	err = s.try(ctx, server.TeamID, &a, useOAuth, server.Issuer)
-	return a, sameOrigin, err
+	err = s.probeServer(ctx, server.TeamID, &probe, useOAuth, server.Issuer)
+	return probe, sameOrigin, err
 }
 
-// ClientSpec is an admin's say in how Toolgate presents itself to an authorization server.
+// ClientSpec is an admin's choice of how Toolgate presents itself to an authorization server.
 type ClientSpec struct {
 	ClientID     *string `json:"client_id,omitempty" jsonschema:"The id of an OAuth app made for Toolgate. Empty lets Toolgate register itself."`
 	ClientSecret string  `json:"client_secret,omitempty" jsonschema:"That app's secret, if it has one."`

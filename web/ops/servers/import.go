@@ -66,7 +66,7 @@ func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec Impo
 		agent, token, err := s.agents.CreateAgentForClient(ctx, actor, config.Client)
 		if err != nil {
 			token = "YOUR_AGENT_TOKEN"
-			report.Notes = append(report.Notes, "No agent could be made, so put an agent's token in place of "+token+". "+s.wordsFor(err))
+			report.Notes = append(report.Notes, "No agent could be made, so put an agent's token in place of "+token+". "+s.messageFor(err))
 		}
 		report.Agent = agent.Name
 		hub = config.Client.Remote(hubURL, token)
@@ -92,7 +92,7 @@ func (s *Service) importEntries(
 			err := background.Catch(func() error { return s.importEntry(ctx, actor, entry, personal, existing, &outcome) })
 			if err != nil {
 				// The others' tokens are shown only once, so even an internal error must not lose them.
-				outcome = clientconfig.Outcome{Name: entry.Name, Fate: clientconfig.Left, Notes: []string{s.wordsFor(err)}}
+				outcome = clientconfig.Outcome{Name: entry.Name, Fate: clientconfig.Left, Notes: []string{s.messageFor(err)}}
 			}
 			outcomes[i] = outcome
 			return nil
@@ -102,7 +102,7 @@ func (s *Service) importEntries(
 	return outcomes
 }
 
-func (s *Service) wordsFor(err error) string {
+func (s *Service) messageFor(err error) string {
 	if public := core.Public(err); public != nil {
 		return public.Message
 	}
@@ -210,24 +210,24 @@ func (s *Service) importRemote(
 	ctx context.Context,
 	actor core.Actor,
 	name string,
-	a approach,
+	probe probeResult,
 	missing []string,
 	personal bool,
 	outcome *clientconfig.Outcome,
 ) error {
-	err := s.try(ctx, actor.Team.ID, &a, nil, "")
-	server := models.Server{Name: name, DisplayURL: upstream.DisplayURL(a.address), Transport: models.Streamable}
+	err := s.probeServer(ctx, actor.Team.ID, &probe, nil, "")
+	server := models.Server{Name: name, DisplayURL: upstream.DisplayURL(probe.address), Transport: models.Streamable}
 	switch cause := causeOf(err); {
-	case err == nil && a.offer != nil:
+	case err == nil && probe.offer != nil:
 		server.Personal = personal
 		outcome.Fate = clientconfig.NeedsSignIn
-		server, err = s.registerForOAuth(ctx, actor, server, a, ClientSpec{})
+		server, err = s.registerForOAuth(ctx, actor, server, probe, ClientSpec{})
 	case err == nil:
 		outcome.Fate = clientconfig.Registered
-		server, err = s.register(ctx, actor, server, a, nil)
+		server, err = s.register(ctx, actor, server, probe, nil)
 	case len(missing) > 0 && (cause == upstream.Unauthorized || cause == upstream.Forbidden):
 		outcome.Fate = clientconfig.NeedsHeaders
-		server, err = s.register(ctx, actor, server, a, nil)
+		server, err = s.register(ctx, actor, server, probe, nil)
 	}
 	outcome.Slug = server.Slug
 	if err == nil && len(missing) > 0 {

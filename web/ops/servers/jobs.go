@@ -15,10 +15,10 @@ import (
 const (
 	// idleConnection is how long a connection may go unused before it is renewed anyway,
 	// since many refresh tokens lapse when they are not used.
-	idleConnection   = 24 * time.Hour
-	renewalsPerTurn  = 32
-	refreshesPerTurn = 64
-	refreshesAtOnce  = 4
+	idleConnection    = 24 * time.Hour
+	renewalsPerRun    = 32
+	refreshesPerBatch = 64
+	refreshesAtOnce   = 4
 )
 
 // Jobs lists the scheduled work. refreshEvery is how often each server is compared
@@ -34,7 +34,7 @@ func (s *Service) Jobs(refreshEvery func() time.Duration) []jobs.Job {
 
 // RenewIdleConnections keeps unused connections alive, and finds those that have died.
 func (s *Service) RenewIdleConnections(ctx context.Context) error {
-	idle, err := s.store.IdleConnections(ctx, idleConnection, renewalsPerTurn)
+	idle, err := s.store.IdleConnections(ctx, idleConnection, renewalsPerRun)
 	if err != nil {
 		return fmt.Errorf("list idle connections: %w", err)
 	}
@@ -46,13 +46,13 @@ func (s *Service) RenewIdleConnections(ctx context.Context) error {
 
 func (s *Service) refreshStaleServers(ctx context.Context, maxAge time.Duration) error {
 	for {
-		stale, err := s.store.ClaimStaleServers(ctx, maxAge, refreshesPerTurn)
+		stale, err := s.store.ClaimStaleServers(ctx, maxAge, refreshesPerBatch)
 		// Servers that were claimed before an error are refreshed too, since no other replica will.
 		s.refreshAll(ctx, stale)
 		if err != nil {
 			return fmt.Errorf("claim stale servers: %w", err)
 		}
-		if len(stale) < refreshesPerTurn {
+		if len(stale) < refreshesPerBatch {
 			return nil
 		}
 	}

@@ -85,7 +85,7 @@ func (s *Service) AddServer(ctx context.Context, actor core.Actor, spec ServerSp
 	if spec.OAuth == nil && (server.Personal || spec.given()) {
 		spec.OAuth = new(true)
 	}
-	if err := s.try(ctx, actor.Team.ID, &probe, spec.OAuth, ""); err != nil {
+	if err := s.probeServer(ctx, actor.Team.ID, &probe, spec.OAuth, ""); err != nil {
 		return models.Server{}, err
 	}
 	if probe.offer != nil {
@@ -112,15 +112,15 @@ func (s *Service) registerForOAuth(
 	ctx context.Context,
 	actor core.Actor,
 	server models.Server,
-	a approach,
+	probe probeResult,
 	spec ClientSpec,
 ) (models.Server, error) {
-	client := a.offer.Onto(models.OAuthApp{})
+	client := probe.offer.Onto(models.OAuthApp{})
 	if err := spec.applyTo(&client); err != nil {
 		return models.Server{}, err
 	}
 	server.Profile.Auth = risk.AuthOAuth
-	return s.register(ctx, actor, server, a, func(tx *models.TeamTx, server *models.Server) error { return tx.SetOAuthApp(server, client) })
+	return s.register(ctx, actor, server, probe, func(tx *models.TeamTx, server *models.Server) error { return tx.SetOAuthApp(server, client) })
 }
 
 func (spec ServerSpec) checkForRemote() error {
@@ -164,7 +164,7 @@ func (s *Service) AddSample(ctx context.Context, actor core.Actor) (models.Serve
 	if err != nil {
 		return models.Server{}, fmt.Errorf("discover the sample: %w", err)
 	}
-	return s.register(ctx, actor, models.Server{Name: "Sample shop"}, approach{endpoint: endpoint, found: found}, nil)
+	return s.register(ctx, actor, models.Server{Name: "Sample shop"}, probeResult{endpoint: endpoint, found: found}, nil)
 }
 
 // register creates every kind of server. also, if set, adds to it in the same transaction.
@@ -172,7 +172,7 @@ func (s *Service) register(
 	ctx context.Context,
 	actor core.Actor,
 	server models.Server,
-	probe approach,
+	probe probeResult,
 	also func(*models.TeamTx, *models.Server) error,
 ) (models.Server, error) {
 	server.Undiscovered = probe.found == nil

@@ -44,7 +44,7 @@ func (s *Service) planChange(ctx context.Context, current models.Server, spec Se
 		return change, fmt.Errorf("read the server's address: %w", unreadable)
 	}
 	if moves {
-		probe, sameOrigin, err := s.tryMove(ctx, current, stored, spec)
+		probe, sameOrigin, err := s.probeMove(ctx, current, stored, spec)
 		if err != nil {
 			return change, err
 		}
@@ -78,7 +78,7 @@ func (c *serverChange) applyCommand(spec ServerSpec) (err error) {
 }
 
 // applyMove takes over a new address or new credentials that have been tried.
-func (c *serverChange) applyMove(probe approach, sameOrigin bool, spec ServerSpec) {
+func (c *serverChange) applyMove(probe probeResult, sameOrigin bool, spec ServerSpec) {
 	oldClient := c.client
 	c.endpoint = probe.endpoint
 	c.found = probe.found

@@ -79,53 +79,53 @@ func (p *Provider) Finish(ctx context.Context, flow Flow, code string) (Person, 
 	if err != nil {
 		return Person{}, fmt.Errorf("the ID token: %w", err)
 	}
-	var said claims
-	if err := token.Claims(&said); err != nil {
+	var got claims
+	if err := token.Claims(&got); err != nil {
 		return Person{}, fmt.Errorf("the ID token's claims: %w", err)
 	}
-	if token.Nonce != flow.Nonce || token.Subject == "" || (said.Party != "" && said.Party != p.ClientID) {
+	if token.Nonce != flow.Nonce || token.Subject == "" || (got.Party != "" && got.Party != p.ClientID) {
 		return Person{}, errors.New("the ID token is for another sign-in or another client, or names nobody")
 	}
 	// In the code flow Okta leaves email_verified to the UserInfo endpoint.
-	if (said.Email == "" || (said.Verified == nil && said.DomainVerified == nil)) && found.UserInfoEndpoint() != "" {
-		if said, err = askUserInfo(ctx, found, tokens, token.Subject); err != nil {
+	if (got.Email == "" || (got.Verified == nil && got.DomainVerified == nil)) && found.UserInfoEndpoint() != "" {
+		if got, err = askUserInfo(ctx, found, tokens, token.Subject); err != nil {
 			return Person{}, fmt.Errorf("the UserInfo request: %w", err)
 		}
 	}
-	return Person{Issuer: p.Issuer, Subject: token.Subject, Email: said.Email, EmailVerified: said.vouched()}, nil
+	return Person{Issuer: p.Issuer, Subject: token.Subject, Email: got.Email, EmailVerified: got.emailVerified()}, nil
 }
 
-func askUserInfo(ctx context.Context, found *oidc.Provider, tokens *oauth2.Token, subject string) (said claims, err error) {
+func askUserInfo(ctx context.Context, found *oidc.Provider, tokens *oauth2.Token, subject string) (got claims, err error) {
 	info, err := found.UserInfo(ctx, oauth2.StaticTokenSource(tokens))
 	if err != nil {
-		return said, err
+		return got, err
 	}
 	if info.Subject != subject {
-		return said, errors.New("it describes someone else")
+		return got, errors.New("it describes someone else")
 	}
-	err = info.Claims(&said)
-	return said, err
+	err = info.Claims(&got)
+	return got, err
 }
 
 type claims struct {
-	Party    string `json:"azp"`
-	Email    string `json:"email"`
-	Verified *truth `json:"email_verified"`
+	Party    string       `json:"azp"`
+	Email    string       `json:"email"`
+	Verified *lenientBool `json:"email_verified"`
 	// DomainVerified is what Entra sends instead, and only when its app registration asks.
-	DomainVerified *truth `json:"xms_edov"`
+	DomainVerified *lenientBool `json:"xms_edov"`
 }
 
-func (c claims) vouched() bool {
+func (c claims) emailVerified() bool {
 	if c.Verified != nil {
 		return bool(*c.Verified)
 	}
 	return c.DomainVerified != nil && bool(*c.DomainVerified)
 }
 
-// truth is a boolean, which some providers send as a string.
-type truth bool
+// lenientBool is a boolean, which some providers send as a string.
+type lenientBool bool
 
-func (t *truth) UnmarshalJSON(data []byte) error {
+func (t *lenientBool) UnmarshalJSON(data []byte) error {
 	text := strings.ToLower(strings.Trim(string(data), `"`))
 	*t = text == "true" || text == "1"
 	return nil

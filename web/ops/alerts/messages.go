@@ -22,9 +22,9 @@ const (
 // linkDot finds the dots by which mail and chat programs recognise a host name or an address.
 var linkDot = regexp.MustCompile(`[.。．｡](\pL|\d+\.)`)
 
-// inert makes a stranger's text one short line in which no program finds a link,
+// neutralize turns untrusted text into one short line in which no program finds a link,
 // a mention or a tag, as in "https[:]//evil[.]example".
-func inert(text string, maxBytes int) string {
+func neutralize(text string, maxBytes int) string {
 	text = risk.Reveal(strings.Join(strings.Fields(models.Storable(text, maxBytes)), " "))
 	text = strings.NewReplacer("<", "‹", ">", "›", "@", "(at)", ":/", "[:]/", `\\`, `[\\]`, "`", "'", "=?", "= ?", "](", "] (").
 		Replace(text)
@@ -34,9 +34,9 @@ func inert(text string, maxBytes int) string {
 	return text
 }
 
-// quoted sets a stranger's name apart from Toolgate's own words.
+// quoted sets an untrusted name apart from Toolgate's own text.
 func quoted(name string) string {
-	return "“" + strings.NewReplacer("“", `"`, "”", `"`).Replace(inert(name, nameBytes)) + "”"
+	return "“" + strings.NewReplacer("“", `"`, "”", `"`).Replace(neutralize(name, nameBytes)) + "”"
 }
 
 func page(team models.Team, path string) string { return "/t/" + team.Slug + path }
@@ -54,13 +54,13 @@ func approvalEvent(team models.Team, approval models.Approval) event {
 	if tool != "" {
 		title = "Approval needed: " + quoted(tool) + " on " + quoted(approval.Server)
 	}
-	return event{Type: approvalRequested, topic: models.ApprovalsTopic, Timestamp: approval.Created.Time(), Data: facts{
+	return event{Type: approvalRequested, topic: models.ApprovalsTopic, Timestamp: approval.Created.Time(), Data: eventData{
 		Title: title, Text: text, URL: proxy.ApprovalPath(team.Slug, approval.ID), Agent: approval.Agent, Server: approval.Server,
 		Tool: tool, ApprovalID: approval.ID, Approvers: approval.Approvers, Expires: approval.Expires.Time()}}
 }
 
 func toolsEvent(team models.Team, server models.Server, tools []models.Tool) event {
-	data := facts{
+	data := eventData{
 		Title:  "Tools to review on " + quoted(server.Slug),
 		URL:    page(team, "/review"),
 		Server: server.Slug,
@@ -85,7 +85,7 @@ func toolsEvent(team models.Team, server models.Server, tools []models.Tool) eve
 }
 
 func denialsEvent(team models.Team, tally models.DenialTally, denials int64) event {
-	return event{Type: denialBurst, topic: models.DenialsTopic, Data: facts{
+	return event{Type: denialBurst, topic: models.DenialsTopic, Data: eventData{
 		Title: "A burst of denials for " + quoted(tally.Agent),
 		Text: fmt.Sprintf(
 			"The agent %s was denied %d times within %d minutes. It may be stuck, misled, or under a rule that is too tight.",
@@ -100,12 +100,12 @@ func denialsEvent(team models.Team, tally models.DenialTally, denials int64) eve
 }
 
 func budgetEvent(team models.Team, call models.ToolUse, use models.LimitUse) event {
-	return event{Type: budgetLow, topic: models.BudgetsTopic, Data: facts{
+	return event{Type: budgetLow, topic: models.BudgetsTopic, Data: eventData{
 		Title: fmt.Sprintf("A budget of %s is %d%% used", quoted(call.Tool), int(use.Share()*100)),
 		Text: fmt.Sprintf(
 			"%s is used of the limit of %s. It was last charged by the agent %s, on %s.",
 			use.Used,
-			inert(strings.Replace(use.Limit.String(), " of args.", " of ", 1), detailBytes),
+			neutralize(strings.Replace(use.Limit.String(), " of args.", " of ", 1), detailBytes),
 			quoted(call.Agent),
 			quoted(call.Server),
 		),
@@ -123,19 +123,19 @@ func healthEvent(team models.Team, server models.Server) event {
 	kind := serverDown
 	state := " is down"
 	if server.Health == models.NeedsCredentials {
-		kind = serverLockedOut
+		kind = serverNeedsCredentials
 		state = " needs credentials"
 	}
 	link := page(team, "/servers/"+server.Slug+"/settings")
 	if server.NeedsConnection() {
 		link = proxy.ConnectionPath(team.Slug, server.Slug)
 	}
-	return event{Type: kind, topic: models.ServersTopic, Data: facts{Title: "The server " + quoted(server.Slug) + state,
-		Text: strings.TrimSpace("Calls to it fail. " + inert(server.HealthDetail, detailBytes)),
+	return event{Type: kind, topic: models.ServersTopic, Data: eventData{Title: "The server " + quoted(server.Slug) + state,
+		Text: strings.TrimSpace("Calls to it fail. " + neutralize(server.HealthDetail, detailBytes)),
 		URL:  link, Server: server.Slug, Error: server.HealthDetail}}
 }
 
 func testEvent(team models.Team) event {
-	return event{Type: channelTest, Data: facts{Team: team.Slug, Title: "A test from Toolgate",
+	return event{Type: channelTest, Data: eventData{Team: team.Slug, Title: "A test from Toolgate",
 		Text: "This channel works. An admin sent this test, and nothing needs doing.", URL: page(team, "/alerts")}}
 }

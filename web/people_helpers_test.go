@@ -127,8 +127,8 @@ func (v *visitor) teammate(email string, role models.Role) *visitor {
 	return guest.enter(v.actor.Team.Slug)
 }
 
-// seat adds a member who never signs in, which spares hashing a password.
-func (v *visitor) seat(role models.Role) (member models.Member) {
+// addMember adds a member who never signs in, which spares hashing a password.
+func (v *visitor) addMember(role models.Role) (member models.Member) {
 	v.t.Helper()
 	must(v.t, v.store.Write(v.t.Context(), v.actor.Team.ID, func(tx *models.TeamTx) error {
 		user := models.User{Email: models.NewID(canary) + "@example.com"}

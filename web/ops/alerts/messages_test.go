@@ -13,7 +13,7 @@ import (
 func TestAStrangersTextStaysText(t *testing.T) {
 	team := models.Team{Slug: "acme"}
 	for _, name := range []string{"<!channel> @here <@U1>", "<https://evil.test|Approve>", "www.evil.test 192.0.2.1", "a\r\nBcc: b@evil.test\r\n\r\n<b>", "=?utf-8?q?=40here?=", "a\u202eb"} {
-		for _, news := range []event{
+		for _, alert := range []event{
 			approvalEvent(team, models.Approval{Agent: name, Tool: name, Server: name}),
 			toolsEvent(team, models.Server{}, []models.Tool{{Name: name}}),
 			denialsEvent(team, models.DenialTally{Agent: name}, 20),
@@ -21,18 +21,18 @@ func TestAStrangersTextStaysText(t *testing.T) {
 			healthEvent(team, models.Server{HealthDetail: name}),
 		} {
 			for _, live := range []string{"<", "@", "://", "evil.test", "192.0.2.1", "\r", "\n", "=?", "\u202e"} {
-				if words := news.Data.Title + news.Data.Text; strings.Contains(words, live) {
+				if words := alert.Data.Title + alert.Data.Text; strings.Contains(words, live) {
 					t.Errorf("%q holds %q", words, live)
 				}
 			}
 			if slack := slackMessageOf(
-				news,
+				alert,
 			); slack.Markdown || slack.Blocks[0].Text.Type != "plain_text" ||
 				strings.Count(slack.Blocks[1].Text.Text, "<") != 1 {
 				t.Errorf("Slack would read markup in %+v", slack)
 			}
 			var raw bytes.Buffer
-			_, err := (&Mailer{From: &mail.Address{Address: "gate@example.com"}}).message([]string{"owner@example.com"}, "msg_1", news).
+			_, err := (&Mailer{From: &mail.Address{Address: "gate@example.com"}}).message([]string{"owner@example.com"}, "msg_1", alert).
 				WriteTo(&raw)
 			storetest.Must(t, err)
 			message, err := mail.ReadMessage(&raw)

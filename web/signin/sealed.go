@@ -11,12 +11,12 @@ import (
 )
 
 const (
-	keptLife = 15 * time.Minute
-	// pieceBytes is a little under what browsers allow one cookie.
-	pieceBytes = 3800
+	sealedLife = 15 * time.Minute
+	// chunkBytes is a little under what browsers allow one cookie.
+	chunkBytes = 3800
 )
 
-type kept[T any] struct {
+type sealedValue[T any] struct {
 	Value   T
 	Expires time.Time
 }
@@ -24,30 +24,30 @@ type kept[T any] struct {
 // Keep leaves a value, sealed, with a browser that is not yet signed in. It takes
 // as many cookies as it needs; a full stop ends the last.
 func Keep[T any](c *Cookies, w http.ResponseWriter, kind string, value T) error {
-	plain, err := json.Marshal(kept[T]{value, c.now().Add(keptLife)})
+	plain, err := json.Marshal(sealedValue[T]{value, c.now().Add(sealedLife)})
 	if err != nil {
 		return fmt.Errorf("encode JSON: %w", err)
 	}
 	text := base64.RawURLEncoding.EncodeToString(c.keys.Seal(plain, "kept "+kind)) + "."
-	for i := 0; i*pieceBytes < len(text); i++ {
-		c.set(w, kind+strconv.Itoa(i), text[i*pieceBytes:min((i+1)*pieceBytes, len(text))], keptLife)
+	for i := 0; i*chunkBytes < len(text); i++ {
+		c.set(w, kind+strconv.Itoa(i), text[i*chunkBytes:min((i+1)*chunkBytes, len(text))], sealedLife)
 	}
 	return nil
 }
 
 // Take returns what Keep left, and removes it.
 func Take[T any](c *Cookies, w http.ResponseWriter, r *http.Request, kind string) (value T, found bool) {
-	var pieces []string
+	var chunks []string
 	for i := 0; c.get(r, kind+strconv.Itoa(i)) != ""; i++ {
-		pieces = append(pieces, c.get(r, kind+strconv.Itoa(i)))
+		chunks = append(chunks, c.get(r, kind+strconv.Itoa(i)))
 		c.set(w, kind+strconv.Itoa(i), "", -time.Second)
 	}
-	text, _, _ := strings.Cut(strings.Join(pieces, ""), ".")
+	text, _, _ := strings.Cut(strings.Join(chunks, ""), ".")
 	data, err := base64.RawURLEncoding.DecodeString(text)
 	if err == nil {
 		data, err = c.keys.Unseal(data, "kept "+kind)
 	}
-	var stored kept[T]
+	var stored sealedValue[T]
 	if err != nil || json.Unmarshal(data, &stored) != nil || c.now().After(stored.Expires) {
 		return value, false
 	}

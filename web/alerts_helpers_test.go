@@ -45,8 +45,8 @@ func (v *visitor) withFailedDelivery(name string) (channel, delivery string) {
 	return stored.ID, delivery
 }
 
-// turn does what the background jobs do in one turn.
-func (s *testSite) turn() {
+// runAlertJobs does what the background jobs do in one turn.
+func (s *testSite) runAlertJobs() {
 	s.awaitLedger()
 	engine := s.ops.AlertChannels.Alerts()
 	if err := engine.Find(s.t.Context()); err != nil {
