@@ -337,7 +337,8 @@ func TestACallReachesTheReplicaThatHoldsTheSocket(t *testing.T) {
 		m.awaitHealth("local", "ok")
 		token := m.newAgent("Laptop").Token
 		balanced := connect(t, balancer(t, holder, other)+"/mcp/"+m.slug+"/local", token)
-		for pid, i := pidOf(t, balanced, "get_pid"), 0; i < 4; i++ {
+		pid := pidOf(t, balanced, "get_pid")
+		for range 4 {
 			if pidOf(t, balanced, "get_pid") != pid {
 				t.Error("the session changed its process with the replica")
 			}

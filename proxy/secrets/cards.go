@@ -27,7 +27,8 @@ func findCards(text string) (found []span) {
 			continue
 		}
 		var digits [16]byte
-		for to, n := from, 0; to < len(text) && n < len(digits); to++ {
+		n := 0
+		for to := from; to < len(text) && n < len(digits); to++ {
 			if isDigit(text[to]) {
 				digits[n] = text[to]
 				n++

@@ -118,7 +118,9 @@ func equalLists(a, b traits.Lister) ref.Val {
 	if a.Size() != b.Size() {
 		return types.False
 	}
-	for left, right := a.Iterator(), b.Iterator(); left.HasNext() == types.True; {
+	left := a.Iterator()
+	right := b.Iterator()
+	for left.HasNext() == types.True {
 		if same := equal(left.Next(), right.Next()); same != types.True {
 			return same
 		}
