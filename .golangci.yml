@@ -48,9 +48,9 @@ linters:
       # Imports run one way; docs/architecture.md draws the layers.
       rules:
         pure:
-          files: ["**/proxy/wire/**", "**/proxy/policy/**", "**/proxy/risk/**", "**/proxy/secrets/**", "**/proxy/clientconfig/**", "**/migrations/**"]
+          files: ["**/proxy/wire/**", "**/proxy/policy/**", "**/proxy/risk/**", "**/proxy/secrets/**", "**/proxy/clientconfig/**", "**/proxy/internal/textfile/**", "**/migrations/**"]
           list-mode: lax
-          allow: [toolgate/proxy/wire, toolgate/proxy/policy, toolgate/proxy/risk, toolgate/proxy/secrets, toolgate/migrations]
+          allow: [toolgate/proxy/wire, toolgate/proxy/policy, toolgate/proxy/risk, toolgate/proxy/secrets, toolgate/proxy/internal/textfile, toolgate/migrations]
           deny:
             - {pkg: toolgate, desc: pure packages import only each other}
         models:
