@@ -39,13 +39,8 @@ func browserName(userAgent string) string {
 		return ""
 	}
 	browser := first(option{"Edg", "Edge"}, option{"Firefox/", "Firefox"}, option{"Chrome/", "Chrome"}, option{"Safari/", "Safari"})
-	system := first(
-		option{"Android", "Android"},
-		option{"like Mac", "iOS"},
-		option{"Macintosh", "macOS"},
-		option{"Windows", "Windows"},
-		option{"Linux", "Linux"},
-	)
+	system := first(option{"Android", "Android"}, option{"like Mac", "iOS"}, option{"Macintosh", "macOS"},
+		option{"Windows", "Windows"}, option{"Linux", "Linux"})
 	if browser == "" || system == "" {
 		return cmp.Or(shorten(userAgent, 60), "Unknown")
 	}

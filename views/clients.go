@@ -35,12 +35,8 @@ func clients() []client {
 	return []client{
 		{id: "claude-code", label: "Claude Code", where: "Run this in a terminal.", maxName: 64, nameOverhead: len("mcp____"),
 			snippet: func(s setup) string {
-				return fmt.Sprintf(
-					`claude mcp add --transport http %s %s --header "Authorization: Bearer %s"`,
-					s.name,
-					clientconfig.Quote(s.url),
-					s.token,
-				)
+				return fmt.Sprintf(`claude mcp add --transport http %s %s --header "Authorization: Bearer %s"`, s.name,
+					clientconfig.Quote(s.url), s.token)
 			}},
 		{
 			id:      "claude-desktop",
@@ -57,11 +53,8 @@ func clients() []client {
 		{id: "codex", label: "Codex", where: "Run this in a terminal, and put the first line in your shell's profile too.",
 			snippet: func(s setup) string {
 				return fmt.Sprintf(
-					"export TOOLGATE_AGENT_TOKEN=%s\ncodex mcp add %s --url %s --bearer-token-env-var TOOLGATE_AGENT_TOKEN",
-					s.token,
-					s.name,
-					clientconfig.Quote(s.url),
-				)
+					"export TOOLGATE_AGENT_TOKEN=%s\ncodex mcp add %s --url %s --bearer-token-env-var TOOLGATE_AGENT_TOKEN", s.token,
+					s.name, clientconfig.Quote(s.url))
 			}},
 		{id: "gemini", label: "Gemini CLI", where: "Add this to ~/.gemini/settings.json.", maxTools: 512, maxName: 63,
 			snippet: configFor(clientconfig.Gemini)},
@@ -88,11 +81,9 @@ func clientByID(id string) client {
 // warnings says where the tools on offer are more, or longer, than the client takes.
 func (c client) warnings(entryName string, tools []string) (warnings []string) {
 	if c.maxTools > 0 && len(tools) > c.maxTools {
-		warnings = append(
-			warnings,
+		warnings = append(warnings,
 			fmt.Sprintf("This URL offers %d tools, and %s takes at most %d. Hide tools, or limit the agent to fewer servers.",
-				len(tools), c.label, c.maxTools),
-		)
+				len(tools), c.label, c.maxTools))
 	}
 	room := c.maxName
 	if c.nameOverhead > 0 {
@@ -105,17 +96,9 @@ func (c client) warnings(entryName string, tools []string) (warnings []string) {
 		}
 	}
 	if len(long) > 0 {
-		warnings = append(
-			warnings,
-			fmt.Sprintf(
-				"%s has room for tool names of %d characters here, so it will cut or drop %s, such as %.80s. "+
-					"The team's URL shortens names to fit.",
-				c.label,
-				room,
-				plural(len(long), "name"),
-				long[0],
-			),
-		)
+		warnings = append(warnings, fmt.Sprintf(
+			"%s has room for tool names of %d characters here, so it will cut or drop %s, such as %.80s. "+
+				"The team's URL shortens names to fit.", c.label, room, plural(len(long), "name"), long[0]))
 	}
 	return warnings
 }

@@ -23,20 +23,22 @@ func (s *Site) accountRoutes() {
 	s.router.POST("/account/teams", s.forUser(s.createTeam))
 	s.router.POST("/account/password", s.forUser(s.changePassword))
 	s.router.POST("/account/verification", s.forUser(func(r *request) error {
-		return r.redirectWithResult(s.ops.Accounts.SendVerification(r.ctx, r.signIn.UserID), "The link is on its way.", accountPath)
+		err := s.ops.Accounts.SendVerification(r.ctx, r.signIn.UserID)
+		return r.redirectWithResult(err, "The link is on its way.", accountPath)
 	}))
-	s.router.GET(
-		accounts.VerifyPath,
-		s.forUser(func(r *request) error { return r.show(http.StatusOK, views.ConfirmEmailPage(r.QueryParam("token"))) }),
-	)
+	s.router.GET(accounts.VerifyPath,
+		s.forUser(func(r *request) error { return r.show(http.StatusOK, views.ConfirmEmailPage(r.QueryParam("token"))) }))
 	s.router.POST(accounts.VerifyPath, s.forUser(func(r *request) error {
-		return r.redirectWithResult(s.ops.Accounts.VerifyEmail(r.ctx, r.signIn.UserID, r.FormValue("token")), "Your address is confirmed.", accountPath)
+		err := s.ops.Accounts.VerifyEmail(r.ctx, r.signIn.UserID, r.FormValue("token"))
+		return r.redirectWithResult(err, "Your address is confirmed.", accountPath)
 	}))
 	s.router.POST("/account/sign-ins/:signin/revoke", s.forUser(func(r *request) error {
-		return r.redirectWithResult(s.ops.Accounts.RevokeSignIn(r.ctx, r.signIn.UserID, r.Param("signin")), "That browser is signed out.", accountPath)
+		err := s.ops.Accounts.RevokeSignIn(r.ctx, r.signIn.UserID, r.Param("signin"))
+		return r.redirectWithResult(err, "That browser is signed out.", accountPath)
 	}))
 	s.router.POST("/account/sign-ins/revoke", s.forUser(func(r *request) error {
-		return r.redirectWithResult(s.ops.Accounts.RevokeOtherSignIns(r.ctx, r.signIn), "All other browsers are signed out.", accountPath)
+		err := s.ops.Accounts.RevokeOtherSignIns(r.ctx, r.signIn)
+		return r.redirectWithResult(err, "All other browsers are signed out.", accountPath)
 	}))
 	s.router.POST("/account/totp/begin", s.forUser(s.beginTOTP))
 	s.router.GET("/account/totp", s.forUser(func(r *request) error { return s.showTOTPSetup(r)(http.StatusOK, views.Form{}) }))
@@ -51,12 +53,8 @@ func (s *Site) showAccount(r *request) func(int, views.Form) error {
 		if err != nil {
 			return err
 		}
-		return r.show(
-			status,
-			views.AccountPage(
-				views.OwnAccount{Account: account, Ways: s.signInOptions(r), SignInID: r.signIn.ID, NewCodes: r.flash.Secret, Form: form},
-			),
-		)
+		return r.show(status, views.AccountPage(
+			views.OwnAccount{Account: account, Ways: s.signInOptions(r), SignInID: r.signIn.ID, NewCodes: r.flash.Secret, Form: form}))
 	}
 }
 
@@ -111,8 +109,7 @@ func (s *Site) enableTOTP(r *request) error {
 	}
 	return r.redirectWith(
 		signin.Flash{Message: "Two-step sign-in is on, and all other browsers are signed out.", Secret: strings.Join(codes, "\n")},
-		accountPath,
-	)
+		accountPath)
 }
 
 func (s *Site) renewRecoveryCodes(r *request) error {
@@ -120,10 +117,8 @@ func (s *Site) renewRecoveryCodes(r *request) error {
 	if err != nil {
 		return redisplayForm(r, err, s.showAccount(r))
 	}
-	return r.redirectWith(
-		signin.Flash{Message: "Your earlier recovery codes no longer work.", Secret: strings.Join(codes, "\n")},
-		accountPath,
-	)
+	return r.redirectWith(signin.Flash{Message: "Your earlier recovery codes no longer work.", Secret: strings.Join(codes, "\n")},
+		accountPath)
 }
 
 func (s *Site) disableTOTP(r *request) error {

@@ -188,17 +188,8 @@ func (v *visitor) withAuthenticator() authenticator {
 // enterCode answers the page that asks for a code.
 func (v *visitor) enterCode(asked answer, code string) answer {
 	v.t.Helper()
-	return v.submit(
-		"/login/code",
-		fields(
-			"code",
-			code,
-			"challenge",
-			asked.found(`name="challenge" value="([^"]+)"`),
-			"next",
-			asked.found(`name="next" value="([^"]*)"`),
-		),
-	)
+	return v.submit("/login/code", fields("code", code, "challenge", asked.found(`name="challenge" value="([^"]+)"`), "next",
+		asked.found(`name="next" value="([^"]*)"`)))
 }
 
 func TestTwoStepSignIn(t *testing.T) {

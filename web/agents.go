@@ -41,12 +41,10 @@ func (s *Site) showAgents(r *request) func(int, views.Form) error {
 
 func (r *request) agentSpec() agents.AgentSpec {
 	spec := agents.AgentSpec{
-		Name:    new(r.FormValue("name")),
-		Expires: new(r.FormValue("expires")),
-		URLKey:  new(r.FormValue("url_key") != ""),
-		Unattended: new(
-			r.FormValue("unattended") != "",
-		),
+		Name:       new(r.FormValue("name")),
+		Expires:    new(r.FormValue("expires")),
+		URLKey:     new(r.FormValue("url_key") != ""),
+		Unattended: new(r.FormValue("unattended") != ""),
 		TeamOwned:  r.FormValue("team_owned") != "",
 		AllServers: r.FormValue("scope") != "chosen",
 	}
@@ -159,9 +157,6 @@ func (s *Site) rotateAgent(r *request) error {
 }
 
 func (s *Site) revokeAgent(r *request) error {
-	return r.redirectWithResult(
-		s.ops.Agents.RevokeAgent(r.ctx, r.actor, r.Param("agent")),
-		"The agent is revoked. Its token no longer works.",
-		r.path("agents"),
-	)
+	err := s.ops.Agents.RevokeAgent(r.ctx, r.actor, r.Param("agent"))
+	return r.redirectWithResult(err, "The agent is revoked. Its token no longer works.", r.path("agents"))
 }

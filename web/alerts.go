@@ -22,25 +22,16 @@ func (s *Site) alertRoutes() {
 	s.post("/alerts/channels/:channel/test", s.testChannel)
 	s.post("/alerts/channels/:channel/rotate", s.rotateChannel)
 	s.post("/alerts/channels/:channel/retry", func(r *request) error {
-		return r.redirectWithResult(
-			s.ops.AlertChannels.RetryAlertStream(r.ctx, r.actor, r.Param("channel")),
-			"The stream is being tried again.",
-			r.alertsPage(),
-		)
+		err := s.ops.AlertChannels.RetryAlertStream(r.ctx, r.actor, r.Param("channel"))
+		return r.redirectWithResult(err, "The stream is being tried again.", r.alertsPage())
 	})
 	s.post("/alerts/channels/:channel/delete", func(r *request) error {
-		return r.redirectWithResult(
-			s.ops.AlertChannels.DeleteAlertChannel(r.ctx, r.actor, r.Param("channel")),
-			"The channel is removed.",
-			r.path("alerts"),
-		)
+		err := s.ops.AlertChannels.DeleteAlertChannel(r.ctx, r.actor, r.Param("channel"))
+		return r.redirectWithResult(err, "The channel is removed.", r.path("alerts"))
 	})
 	s.post("/alerts/deliveries/:delivery/retry", func(r *request) error {
-		return r.redirectWithResult(
-			s.ops.AlertChannels.RetryAlertDelivery(r.ctx, r.actor, r.Param("delivery")),
-			"It is being sent again.",
-			r.alertsPage(),
-		)
+		err := s.ops.AlertChannels.RetryAlertDelivery(r.ctx, r.actor, r.Param("delivery"))
+		return r.redirectWithResult(err, "It is being sent again.", r.alertsPage())
 	})
 }
 
@@ -105,10 +96,8 @@ func (s *Site) createChannel(r *request) error {
 	if err != nil {
 		return redisplayForm(r, err, s.showAlerts(r, views.NewChannelPage))
 	}
-	return r.redirectWith(
-		signin.Flash{Message: "The channel is added. Send a test to see that it works.", Secret: secret},
-		r.path("alerts", "channels", id),
-	)
+	return r.redirectWith(signin.Flash{Message: "The channel is added. Send a test to see that it works.", Secret: secret},
+		r.path("alerts", "channels", id))
 }
 
 func (s *Site) updateChannel(r *request) error {
@@ -124,11 +113,8 @@ func (s *Site) pauseChannel(r *request) error {
 	if paused {
 		done = "The channel is paused."
 	}
-	return r.redirectWithResult(
-		s.ops.AlertChannels.UpdateAlertChannel(r.ctx, r.actor, r.Param("channel"), alertchannels.ChannelSpec{Paused: &paused}),
-		done,
-		r.channelPage(),
-	)
+	err := s.ops.AlertChannels.UpdateAlertChannel(r.ctx, r.actor, r.Param("channel"), alertchannels.ChannelSpec{Paused: &paused})
+	return r.redirectWithResult(err, done, r.channelPage())
 }
 
 func (s *Site) testChannel(r *request) error {

@@ -190,12 +190,17 @@ func TestRedirectsRotationAndGone(t *testing.T) {
 	if !sent[0].signedBy(t, r.Secret) || !sent[0].signedBy(t, rotated) || sent[1].signedBy(t, r.Secret) || !sent[1].signedBy(t, rotated) {
 		t.Error("the old secret must sign for a day and no longer")
 	}
-	v.follow(v.submit(v.path("alerts", "channels", r.ID), url.Values{"name": {"Renamed"}, "events": {"servers"}, "url": {elsewhere.url + "2"}})).
+	v.follow(v.submit(v.path("alerts", "channels", r.ID), url.Values{
+		"name":   {"Renamed"},
+		"events": {"servers"},
+		"url":    {elsewhere.url + "2"},
+	})).
 		has("Renamed").
 		lacks(hookPath)
 	v.api("DELETE "+channel, "").is(http.StatusNoContent)
 	v.visit(v.path("admin-log")).
-		has("alert_channel.create", "alert_channel.rotate", "alert_channel.test", "alert_channel.pause", "a new URL", "alert_channel.delete").
+		has("alert_channel.create", "alert_channel.rotate", "alert_channel.test", "alert_channel.pause", "a new URL",
+			"alert_channel.delete").
 		lacks(hookPath, "whsec_", " for [")
 }
 
@@ -224,11 +229,7 @@ func TestBadChannelsAreRefusedAndNamesAreGuarded(t *testing.T) {
 	v.api("POST /alerts/channels/"+made.ID+"/test", "").has("private address").lacks("s3cr3t", "a.test")
 	v.visit(v.path("alerts")).has("no mail server")
 	v.actor.Member.Role = models.PolicyManager
-	if _, err := v.ops.AlertChannels.TestAlertChannel(
-		t.Context(),
-		v.actor,
-		made.ID,
-	); core.Public(err) == nil ||
+	if _, err := v.ops.AlertChannels.TestAlertChannel(t.Context(), v.actor, made.ID); core.Public(err) == nil ||
 		core.Public(err).Kind != core.Forbidden {
 		t.Errorf("a policy manager's test gave %v", err)
 	}

@@ -52,7 +52,14 @@ func TestABurstOfDenialsIsOneEpisode(t *testing.T) {
 		for _, step := range []struct {
 			wait            time.Duration
 			denials, alerts int
-		}{{0, 19, 0}, {6 * time.Minute, 19, 0}, {time.Minute, 1, 1}, {10 * time.Minute, 20, 0}, {10 * time.Minute, 20, 0}, {time.Hour, 20, 1}} {
+		}{
+			{0, 19, 0},
+			{6 * time.Minute, 19, 0},
+			{time.Minute, 1, 1},
+			{10 * time.Minute, 20, 0},
+			{10 * time.Minute, 20, 0},
+			{time.Hour, 20, 1},
+		} {
 			v.clock.Advance(step.wait)
 			for range step.denials {
 				v.call(token, "list_orders", `{}`).has("Policy violation:")

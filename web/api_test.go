@@ -66,11 +66,13 @@ func TestAuditPagesThroughEveryMatchOnce(t *testing.T) {
 			v.call(agent.Token, "no_such_tool", `{"n":9007199254740993}`)
 		}
 		var seqs []int64
-		for cursor, more := "", true; more; more = cursor != "" {
+		cursor := ""
+		for more := true; more; more = cursor != "" {
 			page := decoded[struct {
 				Records []struct{ Seq int64 }
 				Next    string `json:"next_cursor"`
-			}](v.api("GET /audit?server=sample-shop&verdict=deny&limit=2&cursor="+cursor, "").has(`"outcome":"blocked"`, "9007199254740993"))
+			}](v.api("GET /audit?server=sample-shop&verdict=deny&limit=2&cursor="+cursor, "").has(`"outcome":"blocked"`,
+				"9007199254740993"))
 			for _, record := range page.Records {
 				seqs = append(seqs, record.Seq)
 			}

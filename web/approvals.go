@@ -87,10 +87,12 @@ func (s *Site) settle(approve bool) func(*request) error {
 		if detail.OwnTrial {
 			return r.redirectWithResult(err, "Approved.", r.path("approvals", id))
 		}
-		return r.redirectWithResult(err, "Approved. The call runs now if the agent is still waiting, or when it sends it again.", r.path("approvals"))
+		return r.redirectWithResult(err, "Approved. The call runs now if the agent is still waiting, or when it sends it again.",
+			r.path("approvals"))
 	}
 }
 
 func (s *Site) revokeGrant(r *request) error {
-	return r.redirectWithResult(s.ops.Approvals.RevokeGrant(r.ctx, r.actor, r.Param("grant")), "The grant is revoked.", r.path("approvals"))
+	err := s.ops.Approvals.RevokeGrant(r.ctx, r.actor, r.Param("grant"))
+	return r.redirectWithResult(err, "The grant is revoked.", r.path("approvals"))
 }

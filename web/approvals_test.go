@@ -24,7 +24,12 @@ func TestInboxShowsUncutArgumentsAndSettlesOnce(t *testing.T) {
 		v.api("GET /approvals/"+id+"/approve", "").is(http.StatusMethodNotAllowed)
 		v.api("GET /approvals/"+id, "").has(`"status":"pending"`, "END")
 
-		v.submit(v.path("approvals", id, "approve"), url.Values{"grant": {"on"}, "grant_calls": {"0"}, "grant_minutes": {"60"}, "note": {"Typed note"}}).
+		v.submit(v.path("approvals", id, "approve"), url.Values{
+			"grant":         {"on"},
+			"grant_calls":   {"0"},
+			"grant_minutes": {"60"},
+			"note":          {"Typed note"},
+		}).
 			is(422).
 			has("between 1 and 1000 calls", "Typed note")
 		v.follow(v.submit(v.path("approvals", id, "reject"), url.Values{"note": {"Wrong product."}})).has("Rejected.")

@@ -42,17 +42,16 @@ func (s *Site) audit(r *request) error {
 // searchAudit returns a page of records or, for a filter that the user can fix, what is wrong with it.
 func (s *Site) searchAudit(r *request) (log views.AuditLog, status int, err error) {
 	log.Filter, err = s.ops.Audit.RecordFilterOf(r.ctx, r.actor, r.QueryParams())
-	refused := formError(err)
-	if err != nil && refused == nil {
-		return log, 0, err
-	}
 	// A search that goes on from an earlier step only has to fill the rest of its page.
 	log.Found = int(min(positiveNumber(r.QueryParam("found")), recordsPerPage-1))
 	log.Filter.Limit = recordsPerPage - log.Found
 	log.Filter.Before = positiveNumber(r.QueryParam("before"))
-	if refused != nil {
+	if refused := formError(err); refused != nil {
 		log.Problem = refused.Message
 		return log, int(refused.Kind), nil
+	}
+	if err != nil {
+		return log, 0, err
 	}
 	timeLimit := audit.PageTime
 	if r.QueryParams().Has("found") {

@@ -37,7 +37,12 @@ func TestEachFilterFindsItsOneRecordAmongMany(t *testing.T) {
 				t.Errorf("%s found %v", query, got)
 			}
 		}
-		for query, want := range map[string][]int64{"from=3m": {25000, 24999, 24998}, "q=customer+1234%22": {1234}, "q=cust_mer": nil, "from=2031-01-01": nil} {
+		for query, want := range map[string][]int64{
+			"from=3m":            {25000, 24999, 24998},
+			"q=customer+1234%22": {1234},
+			"q=cust_mer":         nil,
+			"from=2031-01-01":    nil,
+		} {
 			if got := v.seqs(query); !slices.Equal(got, want) {
 				t.Errorf("%s found %v, want %v", query, got, want)
 			}
@@ -81,7 +86,8 @@ func TestOverviewCountsTheSameBeforeAndAfterTheJob(t *testing.T) {
 		v.call(agent.Token, "refund_order", `{"order_id":"o1","amount":850}`)
 		before := v.api("GET /overview", "").
 			has(`"most_denied":[{"server":"sample-shop","tool":"noop","allow":0,"require_approval":0,"deny":3}]`,
-				`{"start":"2030-01-02T03:00:00Z","end":"2030-01-02T04:00:00Z","allow":1,"require_approval":0,"deny":1}`, `"used":"850","max":"1000"`)
+				`{"start":"2030-01-02T03:00:00Z","end":"2030-01-02T04:00:00Z","allow":1,"require_approval":0,"deny":1}`,
+				`"used":"850","max":"1000"`)
 		v.awaitLedger()
 		must(t, v.store.CountCalls(t.Context()))
 		must(t, v.store.CountCalls(t.Context()))
@@ -128,7 +134,12 @@ func TestViewersSeeNoArgumentValues(t *testing.T) {
 	v.call(agent.Token, "delete_product", `{"product_id":"Private name"}`)
 	approval := v.newestPending()
 	storetest.Exec(t, config, "UPDATE members SET role = 'viewer'")
-	for _, page := range []answer{v.visit(v.path("audit", "1")), v.api("GET /audit", ""), v.visit(v.path("approvals", approval)), v.api("GET /approvals", "")} {
+	for _, page := range []answer{
+		v.visit(v.path("audit", "1")),
+		v.api("GET /audit", ""),
+		v.visit(v.path("approvals", approval)),
+		v.api("GET /approvals", ""),
+	} {
 		page.is(http.StatusOK).has("[masked]").lacks("Private name")
 	}
 	v.api("GET /audit?q=Private", "").is(http.StatusForbidden)
@@ -166,7 +177,8 @@ func TestAccessExportShowsWhatEachAgentMayCall(t *testing.T) {
 	v.submit(v.path("tools", v.tool("sample-shop", "noop").ID, "rule"), url.Values{"action": {"hide"}})
 	v.api("GET /access/export", "").
 		has(",owner@example.com,,,sample-shop,refund_order,financial,critical,require_approval,/categories/financial,",
-			",the team,,,sample-shop,refund_order,financial,critical,deny (unattended),", "noop,other,low,hidden", "30 calls a minute for each agent")
+			",the team,,,sample-shop,refund_order,financial,critical,deny (unattended),", "noop,other,low,hidden",
+			"30 calls a minute for each agent")
 	v.api("PUT /agents/"+bot.ID+"/mode", `{"mode":"read_only"}`)
 	v.api("GET /access/export", "").has(",the team,,,sample-shop,create_product,write,medium,deny,read_only,")
 }
@@ -201,9 +213,23 @@ func BenchmarkAMillionRecords(b *testing.B) {
 			storetest.FillRecords(b, config, v.actor.Team.ID, 1_000_000, v.clock.Now())
 			must(b, v.store.CountCalls(b.Context()))
 			until := v.clock.Now().AddDate(0, 0, -20).Format(time.DateOnly)
-			for _, page := range []string{"", "?over=month", "/audit", "/audit?server=rare", "/audit?tool=rare", "/audit?agent=agt_rare", "/audit?member=rare",
-				"/audit?approver=rare", "/audit?category=financial", "/audit?verdict=require_approval", "/audit?outcome=expired", "/audit?until=" + until,
-				"/audit?agent=agt_3&member=member4@example.com", "/audit?q=rare", "/audit/500000"} {
+			for _, page := range []string{
+				"",
+				"?over=month",
+				"/audit",
+				"/audit?server=rare",
+				"/audit?tool=rare",
+				"/audit?agent=agt_rare",
+				"/audit?member=rare",
+				"/audit?approver=rare",
+				"/audit?category=financial",
+				"/audit?verdict=require_approval",
+				"/audit?outcome=expired",
+				"/audit?until=" + until,
+				"/audit?agent=agt_3&member=member4@example.com",
+				"/audit?q=rare",
+				"/audit/500000",
+			} {
 				b.Run(fmt.Sprintf("%q", page), func(b *testing.B) {
 					for b.Loop() {
 						shown := v.visit(v.path() + page).is(http.StatusOK)

@@ -22,10 +22,8 @@ func (s *Site) billingRoutes() {
 	s.post("/settings/billing/checkout", func(r *request) error {
 		return r.redirectToStripe(s.ops.Subscriptions.Checkout(r.ctx, r.actor, r.FormValue("plan")))
 	})
-	s.post(
-		"/settings/billing/portal",
-		func(r *request) error { return r.redirectToStripe(s.ops.Subscriptions.BillingPortal(r.ctx, r.actor)) },
-	)
+	s.post("/settings/billing/portal",
+		func(r *request) error { return r.redirectToStripe(s.ops.Subscriptions.BillingPortal(r.ctx, r.actor)) })
 }
 
 func (r *request) billingPage() string { return r.path("settings", "billing") }
@@ -40,7 +38,8 @@ func (s *Site) showBilling(r *request) error {
 
 // returnFromStripe trusts nothing in the request, and claims no success: the page shows what Stripe says.
 func (s *Site) returnFromStripe(r *request) error {
-	return r.redirectWithResult(s.ops.Subscriptions.SyncPlan(r.ctx, r.actor), "", r.billingPage())
+	err := s.ops.Subscriptions.SyncPlan(r.ctx, r.actor)
+	return r.redirectWithResult(err, "", r.billingPage())
 }
 
 func (r *request) redirectToStripe(address string, err error) error {

@@ -208,12 +208,8 @@ func TestEachWarningIsMailedOnceToOwners(t *testing.T) {
 		p.calls(8)
 		mailed("running out", 0) // the address is not confirmed
 		p.confirmed(box)
-		unreachable := p.elsewhere(
-			mailTo(box),
-			billedBy(p.stripe),
-			fewCalls,
-			func(_ *proxy.Config, settings *ops.Settings) { settings.Mailer.Host = "" },
-		)
+		unreachable := p.elsewhere(mailTo(box), billedBy(p.stripe), fewCalls,
+			func(_ *proxy.Config, settings *ops.Settings) { settings.Mailer.Host = "" })
 		if unreachable.ops.Subscriptions.ReviewPlans(t.Context()) == nil {
 			t.Error("the job hid the mail server's failure")
 		}
@@ -242,7 +238,13 @@ func TestWithoutStripeNothingIsLimitedOrShown(t *testing.T) {
 	}
 	p.wait(8 * day)
 	p.keeps(freeCalls + 1)
-	for _, page := range []answer{p.nobody().visit("/"), p.visit(p.path()), p.visit(p.path("settings")), p.visit(p.path("settings", "members")), p.api("GET /openapi.json", "")} {
+	for _, page := range []answer{
+		p.nobody().visit("/"),
+		p.visit(p.path()),
+		p.visit(p.path("settings")),
+		p.visit(p.path("settings", "members")),
+		p.api("GET /openapi.json", ""),
+	} {
 		page.is(http.StatusOK).lacks("illing", " plan", "Plans", "Stripe")
 	}
 	p.visit(p.path("settings", "billing")).is(http.StatusNotFound)

@@ -121,16 +121,17 @@ func TestOnlyRecentSignedEventsAreTaken(t *testing.T) {
 	p := newPayer(t, storetest.SQLite(t))
 	p.stripe.Confirm(p.checkout("team").stripePage())
 	event := p.stripe.Events()[0]
-	for _, signature := range []string{"", event.Signature("whsec_other", time.Now()), event.Signature(stripetest.WebhookSecret, time.Now().Add(-time.Hour)),
-		stripetest.Event("{}").Signature(stripetest.WebhookSecret, time.Now())} {
+	for _, signature := range []string{
+		"",
+		event.Signature("whsec_other", time.Now()),
+		event.Signature(stripetest.WebhookSecret, time.Now().Add(-time.Hour)),
+		stripetest.Event("{}").Signature(stripetest.WebhookSecret, time.Now()),
+	} {
 		p.post(event, signature).is(http.StatusBadRequest)
 	}
 	p.deliver(stripetest.Event("not JSON")).is(http.StatusBadRequest)
-	p.hears(
-		stripetest.Event(`{"object":"v2.core.event"}`),
-		stripetest.Event(`{"data":{"object":{"customer":null}}}`),
-		stripetest.Event(`{"data":{"object":{"customer":"cus_other"}}}`),
-	)
+	p.hears(stripetest.Event(`{"object":"v2.core.event"}`), stripetest.Event(`{"data":{"object":{"customer":null}}}`),
+		stripetest.Event(`{"data":{"object":{"customer":"cus_other"}}}`))
 	p.isOn("free", "none")
 
 	p.stripe.SetDown(true)

@@ -22,7 +22,8 @@ import (
 	"toolgate/web/ops/catalog/registrytest"
 )
 
-const deleteOrder = `{"name":"delete_order","description":"Delete an order.","inputSchema":{"type":"object","properties":{"order_id":{"type":"string"}}}}`
+const deleteOrder = `{"name":"delete_order","description":"Delete an order.",` +
+	`"inputSchema":{"type":"object","properties":{"order_id":{"type":"string"}}}}`
 
 func (s *testSite) syncCatalog(registry *registrytest.Registry) {
 	s.t.Helper()
@@ -87,9 +88,7 @@ func TestATeamAndTheCatalogueGiveOneRecord(t *testing.T) {
 	must(t, err)
 	own, err := s.ops.Tools.RiskRecord(t.Context(), member.actor, server)
 	must(t, err)
-	if public := decoded[risk.Record](
-		s.nobody().api("GET "+page, ""),
-	); own.Grade == "" ||
+	if public := decoded[risk.Record](s.nobody().api("GET "+page, "")); own.Grade == "" ||
 		fmt.Sprintf("%+v", public) != fmt.Sprintf("%+v", own) {
 		t.Errorf("the catalogue has\n%+v\nand the team\n%+v", public, own)
 	}
@@ -168,7 +167,8 @@ func TestAProductMirrorsTheCatalogueThroughRecordsAndChanges(t *testing.T) {
 					Records []record
 					Next    string `json:"next_cursor"`
 					Changes string `json:"changes_cursor"`
-				}](product.api("GET /catalog/records?limit=2&cursor="+cursor, "").is(http.StatusOK).has(`"definition":{"name"`, `"source":"partner"`))
+				}](product.api("GET /catalog/records?limit=2&cursor="+cursor, "").is(http.StatusOK).has(`"definition":{"name"`,
+					`"source":"partner"`))
 				for _, r := range page.Records {
 					mirror[r.ID] = r
 				}
@@ -214,7 +214,8 @@ func TestAMemberPastesAToolList(t *testing.T) {
 	page := member.path("catalog", "check")
 	member.submit(page, url.Values{"tools": {`{"tools":[` + deleteOrder + `]}`}}).is(http.StatusOK).has("of 100", "destructive", "order_id")
 	member.submit(page, url.Values{"tools": {"[\nmy typing"}}).is(http.StatusUnprocessableEntity).has("line 2", "my typing")
-	member.submit(page, url.Values{"tools": {`[{"name":"delete_note","description":"Delete a note.","annotations":{"readOnlyHint":true}}]`}}).
+	const mislabelled = `[{"name":"delete_note","description":"Delete a note.","annotations":{"readOnlyHint":true}}]`
+	member.submit(page, url.Values{"tools": {mislabelled}}).
 		has("annotations conflict", "contradict its words").
 		lacks("class unsure", "is not sure")
 	member.api("POST /catalog/check", "[]").is(http.StatusUnprocessableEntity).has("holds no tools")

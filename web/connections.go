@@ -94,5 +94,6 @@ func (s *Site) finishConnecting(r *request) error {
 }
 
 func (s *Site) disconnect(r *request) error {
-	return r.redirectWithResult(s.ops.Servers.Disconnect(r.ctx, r.actor, r.Param("server"), r.Param("connection")), "Disconnected.", r.connectionPage())
+	err := s.ops.Servers.Disconnect(r.ctx, r.actor, r.Param("server"), r.Param("connection"))
+	return r.redirectWithResult(err, "Disconnected.", r.connectionPage())
 }

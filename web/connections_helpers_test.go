@@ -55,8 +55,7 @@ type connectionRow struct{ ID, Member, Health string }
 func (v *visitor) connectionsTo(slug string) []connectionRow {
 	v.t.Helper()
 	return decoded[struct{ Connections []connectionRow }](
-		v.api("GET /servers/"+slug+"/connections", "").is(http.StatusOK).lacks(oauthtest.TokenPrefix),
-	).Connections
+		v.api("GET /servers/"+slug+"/connections", "").is(http.StatusOK).lacks(oauthtest.TokenPrefix)).Connections
 }
 
 // onReplica returns the same person at another replica.

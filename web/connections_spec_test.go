@@ -55,15 +55,33 @@ func TestOAuthMetadataIsFoundWhereverItMayBe(t *testing.T) {
 		options oauthtest.Options
 		scope   string
 	}{
-		"named in the challenge":   {oauthtest.Options{ResourceMetadataPath: "/elsewhere"}, "read"},
-		"at the endpoint's path":   {oauthtest.Options{PlainChallenge: true}, "read write"},
-		"at the root":              {oauthtest.Options{PlainChallenge: true, ResourceMetadataPath: "/.well-known/oauth-protected-resource"}, "read write"},
-		"issuer with a path":       {oauthtest.Options{IssuerPath: "/tenant"}, "read"},
-		"OpenID":                   {oauthtest.Options{IssuerMetadataPath: "/.well-known/openid-configuration", EditIssuer: offline}, "read offline_access"},
-		"OpenID, path inserted":    {oauthtest.Options{IssuerPath: "/tenant", IssuerMetadataPath: "/.well-known/openid-configuration/tenant"}, "read"},
-		"OpenID, path appended":    {oauthtest.Options{IssuerPath: "/tenant", IssuerMetadataPath: "/tenant/.well-known/openid-configuration"}, "read"},
-		"as in 2025-03-26":         {oauthtest.Options{PlainChallenge: true, ResourceMetadataPath: "-", OneOrigin: true, EditIssuer: offline}, ""},
-		"only confidential client": {oauthtest.Options{EditIssuer: func(m *issuerMetadata) { m.TokenEndpointAuthMethodsSupported = nil }}, "read"},
+		"named in the challenge": {oauthtest.Options{ResourceMetadataPath: "/elsewhere"}, "read"},
+		"at the endpoint's path": {oauthtest.Options{PlainChallenge: true}, "read write"},
+		"at the root": {
+			oauthtest.Options{PlainChallenge: true, ResourceMetadataPath: "/.well-known/oauth-protected-resource"},
+			"read write",
+		},
+		"issuer with a path": {oauthtest.Options{IssuerPath: "/tenant"}, "read"},
+		"OpenID": {
+			oauthtest.Options{IssuerMetadataPath: "/.well-known/openid-configuration", EditIssuer: offline},
+			"read offline_access",
+		},
+		"OpenID, path inserted": {
+			oauthtest.Options{IssuerPath: "/tenant", IssuerMetadataPath: "/.well-known/openid-configuration/tenant"},
+			"read",
+		},
+		"OpenID, path appended": {
+			oauthtest.Options{IssuerPath: "/tenant", IssuerMetadataPath: "/tenant/.well-known/openid-configuration"},
+			"read",
+		},
+		"as in 2025-03-26": {
+			oauthtest.Options{PlainChallenge: true, ResourceMetadataPath: "-", OneOrigin: true, EditIssuer: offline},
+			"",
+		},
+		"only confidential client": {
+			oauthtest.Options{EditIssuer: func(m *issuerMetadata) { m.TokenEndpointAuthMethodsSupported = nil }},
+			"read",
+		},
 		"the second issuer": {oauthtest.Options{EditResource: func(m *resourceMetadata) {
 			m.AuthorizationServers = []string{m.AuthorizationServers[0] + "/gone", m.AuthorizationServers[0]}
 		}}, "read"},
@@ -125,8 +143,7 @@ func TestAnAuthorizationResponseIsChecked(t *testing.T) {
 		config := storetest.SQLite(t)
 		v := newSite(t, config).member("owner@example.com", "acme")
 		tracker := v.tracker(
-			oauthtest.Options{EditIssuer: func(m *issuerMetadata) { m.AuthorizationResponseIssParameterSupported = promised }},
-		)
+			oauthtest.Options{EditIssuer: func(m *issuerMetadata) { m.AuthorizationResponseIssParameterSupported = promised }})
 		v.addTracker(tracker, "").is(http.StatusCreated)
 		answered := func(edit func(url.Values)) *url.URL {
 			callback := oauthtest.Allow(t, v.authorizationURL().String(), "team")
@@ -185,7 +202,8 @@ func TestAClientIDComesByTheFirstWayThatIsOpen(t *testing.T) {
 		ID           string   `json:"client_id"`
 		Name         string   `json:"client_name"`
 		RedirectURIs []string `json:"redirect_uris"`
-	}](v.nobody().visit("/connections/client.json").is(http.StatusOK).has(`"client_name":"Toolgate"`, `"refresh_token"`, `"application_type":"web"`))
+	}](v.nobody().visit("/connections/client.json").is(http.StatusOK).has(`"client_name":"Toolgate"`, `"refresh_token"`,
+		`"application_type":"web"`))
 	tracker.AddClient(document.ID, "", document.RedirectURIs...)
 	connectsAs(public + "/connections/client.json")
 

@@ -123,7 +123,11 @@ func TestAFailingAuthorizationServerDoesNotEndAConnection(t *testing.T) {
 }
 
 func TestADeadConnectionSaysWhereToReconnect(t *testing.T) {
-	for name, options := range map[string]oauthtest.Options{"revoked": {}, "no refresh token": {NoRefresh: true}, "in a session": {Sessions: true}} {
+	for name, options := range map[string]oauthtest.Options{
+		"revoked":          {},
+		"no refresh token": {NoRefresh: true},
+		"in a session":     {Sessions: true},
+	} {
 		t.Run(name, func(t *testing.T) {
 			eachConnectedTeam(t, options, func(v *visitor, tracker *oauthtest.Server, token string, _ models.Config) {
 				hook := v.newReceiver("webhook", `["servers"]`)
@@ -182,14 +186,8 @@ func TestAgentsActOnlyAsTheirOwnMember(t *testing.T) {
 		memberToken := member.agentToken("Desktop")
 		bot := decoded[agentKeys](owner.api("POST /agents", `{"name":"CI","team_owned":true}`).is(http.StatusCreated)).Token
 		member.track(memberToken, "get_account").has("account team")
-		member.session = member.rpc(
-			"tracker",
-			memberToken,
-			"initialize",
-			`{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"c","version":"1"}}`,
-		).header.Get(
-			"Mcp-Session-Id",
-		)
+		member.session = member.rpc("tracker", memberToken, "initialize",
+			`{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"c","version":"1"}}`).header.Get("Mcp-Session-Id")
 		member.callAt("tracker", memberToken, "get_account", "{}").has("account team")
 
 		owner.api("PATCH /servers/tracker", `{"personal":true}`).is(http.StatusOK).has(`"health":"not_connected"`)
@@ -206,11 +204,8 @@ func TestAgentsActOnlyAsTheirOwnMember(t *testing.T) {
 
 		member.connectAs("second")
 		sessionOf := func(a answer) string { return strings.SplitN(a.body, "in session ", 2)[1][:20] }
-		if sessionOf(
-			owner.track(ownerToken, "get_account").has("account first"),
-		) == sessionOf(
-			member.track(memberToken, "get_account").has("account second"),
-		) {
+		if sessionOf(owner.track(ownerToken, "get_account").has("account first")) == sessionOf(
+			member.track(memberToken, "get_account").has("account second")) {
 			t.Error("two members share a session")
 		}
 		all := owner.connectionsTo("tracker")
@@ -234,14 +229,8 @@ func TestAgentsActOnlyAsTheirOwnMember(t *testing.T) {
 		owner.runAlertJobs()
 		hook.got("connection.ended")
 
-		must(
-			t,
-			owner.store.Write(
-				t.Context(),
-				owner.actor.Team.ID,
-				func(tx *models.TeamTx) error { return tx.DeleteConnectionsOf(owner.actor.Member.ID) },
-			),
-		)
+		must(t, owner.store.Write(t.Context(), owner.actor.Team.ID,
+			func(tx *models.TeamTx) error { return tx.DeleteConnectionsOf(owner.actor.Member.ID) }))
 		owner.track(ownerToken, "get_account").has("member has none yet")
 	})
 }
@@ -260,7 +249,8 @@ func TestOnlyAReviewersConnectionPinsAPersonalServer(t *testing.T) {
 
 func TestCredentialsDoNotFollowAServerToAnotherOrigin(t *testing.T) {
 	eachConnectedTeam(t, oauthtest.Options{}, func(v *visitor, tracker *oauthtest.Server, token string, _ models.Config) {
-		v.api("PATCH /servers/tracker", fmt.Sprintf(`{"name":"Tracker","url":"%s?page=1","client_id":"typed","client_secret":"typed-secret"}`, tracker.URL)).
+		v.api("PATCH /servers/tracker",
+			fmt.Sprintf(`{"name":"Tracker","url":"%s?page=1","client_id":"typed","client_secret":"typed-secret"}`, tracker.URL)).
 			is(http.StatusOK)
 		v.track(token, "get_account").has("account team")
 		tracker.AddClient("typed", "typed-secret", origin+"/connections/callback")

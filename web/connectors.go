@@ -44,12 +44,9 @@ func (s *Site) connectorStatus(r *request) error {
 }
 
 func (s *Site) importServers(r *request) error {
-	report, err := s.ops.Servers.ImportServers(
-		r.ctx,
-		r.actor,
+	report, err := s.ops.Servers.ImportServers(r.ctx, r.actor,
 		servers.ImportSpec{Config: r.FormValue("config"), Client: clientconfig.Client(r.FormValue("client")),
-			Shared: r.FormValue("who") == "team", HeadersFromEnv: r.FormValue("headers_from_env") != ""},
-	)
+			Shared: r.FormValue("who") == "team", HeadersFromEnv: r.FormValue("headers_from_env") != ""})
 	if err != nil {
 		return redisplayForm(r, err, func(status int, form views.Form) error { return r.show(status, views.ImportPage(form)) })
 	}

@@ -47,12 +47,8 @@ func (s *Site) forConsent(handle func(*request, views.ConsentRequest, oauth.Requ
 		// Anyone can register any address, so an error leads there only by a link.
 		if refusal, ok := errors.AsType[*oauth.Error](err); ok {
 			ctx := views.WithShell(r.ctx, &views.Shell{CSRF: s.cookies.CSRFToken(signIn.ID), URL: incoming.URL})
-			return render(
-				ctx,
-				c,
-				status,
-				views.ConsentErrorPage(asked, refusal.Description, checked.Refused(refusal), status == http.StatusForbidden),
-			)
+			return render(ctx, c, status,
+				views.ConsentErrorPage(asked, refusal.Description, checked.Refused(refusal), status == http.StatusForbidden))
 		}
 		if errors.Is(err, core.ErrSignInEnded) {
 			return redirectToSignIn(c)

@@ -29,18 +29,14 @@ func (v *visitor) listOrders(token string) answer { return v.call(token, "list_o
 func TestA401LeadsToTheMetadataAndTheRootHasNone(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
 	owner := shopOwner(s)
-	want := `Bearer realm="toolgate", resource_metadata="` + origin + `/.well-known/oauth-protected-resource` + shopPath + `", scope="mcp:acme/sample-shop"`
+	want := `Bearer realm="toolgate", resource_metadata="` + origin + `/.well-known/oauth-protected-resource` + shopPath +
+		`", scope="mcp:acme/sample-shop"`
 	if got := owner.listOrders("").is(http.StatusUnauthorized).header.Get("WWW-Authenticate"); got != want {
 		t.Errorf("the challenge is %s", got)
 	}
 	if got := owner.listOrders("a.b.c").
 		is(http.StatusUnauthorized).
-		header.Get(
-		"WWW-Authenticate",
-	); !strings.Contains(
-		got,
-		`error="invalid_token"`,
-	) {
+		header.Get("WWW-Authenticate"); !strings.Contains(got, `error="invalid_token"`) {
 		t.Errorf("the challenge for a bad token is %s", got)
 	}
 	for _, path := range []string{shopPath, "/mcp/acme/", "/mcp/no-such-team"} {
@@ -117,7 +113,8 @@ func TestConsentToTheHubPicksServers(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t))
 	owner := shopOwner(s)
 	client := s.newOAuthClient("none", "/mcp/acme")
-	owner.api("POST /servers", `{"name":"second","url":"`+upstreamtest.Start(t, upstreamtest.Legacy, upstreamtest.Tool("list_orders")).URL+`"}`).
+	owner.api("POST /servers", `{"name":"second","url":"`+upstreamtest.Start(t, upstreamtest.Legacy,
+		upstreamtest.Tool("list_orders")).URL+`"}`).
 		is(http.StatusCreated)
 	form := url.Values{"answer": {"allow"}, "name": {"Typed name"}, "scope": {"chosen"}}
 	owner.submit(client.authorizePath(), form).is(http.StatusUnprocessableEntity).has("Choose at least one server", "Typed name")
@@ -143,9 +140,7 @@ func TestOnlyAMemberGivesConsentAndOnlyOnPurpose(t *testing.T) {
 	owner.visit(client.authorizePath("resource", origin+"/mcp/acme/gone")).is(http.StatusForbidden).has("no server gone")
 	owner.submit(client.authorizePath(), url.Values{"answer": {"allow"}, "name": {"Desk"}, views.CSRFField: {outsider.csrf}}).
 		is(http.StatusForbidden)
-	if back := callbackQuery(
-		owner.submit(client.authorizePath(), nil),
-	); back.Get("error") != "access_denied" || back.Get("iss") == "" ||
+	if back := callbackQuery(owner.submit(client.authorizePath(), nil)); back.Get("error") != "access_denied" || back.Get("iss") == "" ||
 		back.Has("code") {
 		t.Errorf("declining gave %v", back)
 	}
@@ -177,8 +172,17 @@ func TestABadRequestForConsentRedirectsNowhere(t *testing.T) {
 
 func TestRegistrationKeepsOnlySafeRedirects(t *testing.T) {
 	s := newSite(t, storetest.SQLite(t), func(config *proxy.Config, _ *ops.Settings) { config.Site.RedirectSchemes = []string{"cursor"} })
-	for _, uri := range []string{"http://client.example/cb", "javascript://x/%0aalert(1)", "vscode://cb", "https://a.example/#x", "https://me@a.example/",
-		"https://аpple.example/", "https://%D0%B0pple.example/", "/relative", "http://localhost.example/"} {
+	for _, uri := range []string{
+		"http://client.example/cb",
+		"javascript://x/%0aalert(1)",
+		"vscode://cb",
+		"https://a.example/#x",
+		"https://me@a.example/",
+		"https://аpple.example/",
+		"https://%D0%B0pple.example/",
+		"/relative",
+		"http://localhost.example/",
+	} {
 		s.register(`{"redirect_uris":["` + uri + `"]}`).is(http.StatusBadRequest).has("invalid_redirect_uri")
 	}
 	s.register(`{"redirect_uris":["vscode://cb","cursor://app/cb","https://a.example/cb"],"logo_uri":"x"}`).is(http.StatusCreated).
@@ -194,9 +198,14 @@ func TestACodeWorksOnceAndOnlyForItsClient(t *testing.T) {
 	other := s.newOAuthClient("none", shopPath)
 	code := client.codeFrom(owner)
 	for _, c := range []struct{ name, value, code string }{
-		{"code", "tgo_guess", "invalid_grant"}, {"code_verifier", other.verifier, "invalid_grant"}, {"code_verifier", "", "invalid_grant"},
-		{"client_id", other.ID, "invalid_grant"}, {"client_secret", "", "invalid_client"}, {"redirect_uri", clientCallback + "2", "invalid_grant"},
-		{"resource", origin + "/mcp/acme", "invalid_target"}, {"grant_type", "password", "unsupported_grant_type"},
+		{"code", "tgo_guess", "invalid_grant"},
+		{"code_verifier", other.verifier, "invalid_grant"},
+		{"code_verifier", "", "invalid_grant"},
+		{"client_id", other.ID, "invalid_grant"},
+		{"client_secret", "", "invalid_client"},
+		{"redirect_uri", clientCallback + "2", "invalid_grant"},
+		{"resource", origin + "/mcp/acme", "invalid_target"},
+		{"grant_type", "password", "unsupported_grant_type"},
 	} {
 		client.redeem(code, url.Values{c.name: {c.value}}).has(`"error":"` + c.code + `"`).lacks("access_token")
 	}
@@ -285,7 +294,10 @@ func TestAClientRevokesItselfWithEitherToken(t *testing.T) {
 	owner := shopOwner(s)
 	client := s.newOAuthClient("none", shopPath)
 	other := s.newOAuthClient("none", shopPath)
-	for _, pick := range []func(tokenPair) string{func(p tokenPair) string { return p.Access }, func(p tokenPair) string { return p.Refresh }} {
+	for _, pick := range []func(tokenPair) string{
+		func(p tokenPair) string { return p.Access },
+		func(p tokenPair) string { return p.Refresh },
+	} {
 		tokens := client.tokensFrom(owner)
 		form := url.Values{"token": {pick(tokens)}}
 		other.post("/oauth/revoke", form).is(http.StatusBadRequest)
@@ -322,13 +334,15 @@ func TestOnlyListedOriginsGetCORS(t *testing.T) {
 		request.Header = http.Header{"Origin": {origin}, "Access-Control-Request-Headers": {"authorization,mcp-param-region"}}
 		return v.send(request)
 	}
-	for _, path := range []string{shopPath, "/.well-known/oauth-protected-resource" + shopPath, "/.well-known/oauth-authorization-server/oauth",
-		"/oauth/register", "/oauth/token", "/oauth/revoke"} {
-		if header := from(
-			listed,
-			http.MethodOptions,
-			path,
-		).is(http.StatusNoContent).
+	for _, path := range []string{
+		shopPath,
+		"/.well-known/oauth-protected-resource" + shopPath,
+		"/.well-known/oauth-authorization-server/oauth",
+		"/oauth/register",
+		"/oauth/token",
+		"/oauth/revoke",
+	} {
+		if header := from(listed, http.MethodOptions, path).is(http.StatusNoContent).
 			header; header.Get("Access-Control-Allow-Origin") != listed ||
 			header.Get("Access-Control-Allow-Headers") != "authorization,mcp-param-region" ||
 			header.Get("Access-Control-Allow-Credentials") != "" {
@@ -338,17 +352,8 @@ func TestOnlyListedOriginsGetCORS(t *testing.T) {
 			t.Errorf("%s lets another origin in", path)
 		}
 	}
-	if exposed := from(
-		listed,
-		http.MethodPost,
-		shopPath,
-	).is(http.StatusUnauthorized).
-		header.Get(
-		"Access-Control-Expose-Headers",
-	); !strings.Contains(
-		exposed,
-		"WWW-Authenticate",
-	) {
+	if exposed := from(listed, http.MethodPost, shopPath).is(http.StatusUnauthorized).
+		header.Get("Access-Control-Expose-Headers"); !strings.Contains(exposed, "WWW-Authenticate") {
 		t.Errorf("a page cannot read the challenge: %s", exposed)
 	}
 	from("https://other.example", http.MethodPost, shopPath).is(http.StatusForbidden)

@@ -56,10 +56,10 @@ func (s *Site) verify(r *request) error {
 	var checks []views.ChainCheck
 	for _, chain := range chains {
 		check, err := s.checkChain(r, chain, proof.Progress{})
-		checks = append(checks, check)
 		if err != nil {
 			return err
 		}
+		checks = append(checks, check)
 	}
 	return r.show(http.StatusOK, views.VerifyPage(checks, s.ops.Audit.CheckpointKey()))
 }

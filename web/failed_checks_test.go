@@ -75,3 +75,12 @@ func TestARefusedOverviewWorksOutNoBudgets(t *testing.T) {
 		t.Errorf("an allowed request worked out the budgets %d times", budgets.calls)
 	}
 }
+
+// Here the later step must run: it finds the address that the refusal links to.
+func TestTheRefusalOfARepeatedParameterLinksBackToTheClient(t *testing.T) {
+	s := newSite(t, storetest.SQLite(t))
+	owner := s.member("owner@example.com", "acme")
+	client := s.newOAuthClient("none", "/mcp/acme")
+
+	owner.visit(client.authorizePath()+"&state=again").is(http.StatusBadRequest).has("given twice", clientCallback+"?error=invalid_request")
+}

@@ -45,17 +45,15 @@ func TestSecretsInArgumentsAreStoppedOnlyWhenAsked(t *testing.T) {
 func TestSecretsInResultsAreMaskedInEveryForm(t *testing.T) {
 	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
 	server := v.addRecording("vault", "default: allow", upstreamtest.Tool("json"), upstreamtest.Tool("stream"), upstreamtest.Tool("fail"))
-	const result = `{"content":[{"type":"text","text":"KEY=` + madeUpKey + `"}],"structuredContent":{"n":9007199254740993,"password":"open sesame"}}`
+	const result = `{"content":[{"type":"text","text":"KEY=` + madeUpKey + `"}],` +
+		`"structuredContent":{"n":9007199254740993,"password":"open sesame"}}`
 	server.On("tools/call", func(x *upstreamtest.Exchange) {
 		switch x.Params.Name {
 		case "fail":
 			x.Fail(http.StatusOK, -32000, "bad key "+madeUpKey)
 		case "stream":
-			x.Send(
-				`{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":` + string(
-					x.Params.Meta.ProgressToken,
-				) + `,"progress":1,"message":"using ` + madeUpKey + `"}}`,
-			)
+			x.Send(`{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":` + string(
+				x.Params.Meta.ProgressToken) + `,"progress":1,"message":"using ` + madeUpKey + `"}}`)
 			fallthrough
 		default:
 			x.Result(result)
@@ -71,8 +69,11 @@ func TestSecretsInResultsAreMaskedInEveryForm(t *testing.T) {
 		reply.has(madeUpKey, "open sesame")
 	}
 	v.api("PUT /servers/vault/policy", "default: allow\nguards:\n  secrets_in_results: mask").is(http.StatusOK)
-	for tool, want := range map[string]string{"json": `"text":"KEY=[masked]"}],"structuredContent":{"n":9007199254740993,"password":"[masked]"}`,
-		"stream": `"message":"using [masked]"`, "fail": "bad key [masked]"} {
+	for tool, want := range map[string]string{
+		"json":   `"text":"KEY=[masked]"}],"structuredContent":{"n":9007199254740993,"password":"[masked]"}`,
+		"stream": `"message":"using [masked]"`,
+		"fail":   "bad key [masked]",
+	} {
 		for _, reply := range both(tool) {
 			reply.has(want).lacks(madeUpKey, "open sesame")
 		}

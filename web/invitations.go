@@ -56,12 +56,8 @@ func (s *Site) acceptInvitation(r *request) error {
 }
 
 func (s *Site) signUpInvited(c echo.Context) error {
-	user, team, err := s.ops.Accounts.SignUpInvited(
-		c.Request().Context(),
-		c.FormValue("token"),
-		c.FormValue("password"),
-		s.browserOf(c).Address,
-	)
+	user, team, err := s.ops.Accounts.SignUpInvited(c.Request().Context(), c.FormValue("token"), c.FormValue("password"),
+		s.browserOf(c).Address)
 	if err != nil {
 		return redisplayForm(c, err, s.showInvitation(c))
 	}

@@ -133,12 +133,8 @@ func (s *Site) completeSignIn(c echo.Context, signIn models.SignIn, next string)
 }
 
 func (s *Site) logOut(c echo.Context, signIn models.SignIn) error {
-	if err := s.ops.Accounts.RevokeSignIn(
-		c.Request().Context(),
-		signIn.UserID,
-		signIn.ID,
-	); err != nil &&
-		!errors.Is(err, models.ErrNotFound) {
+	err := s.ops.Accounts.RevokeSignIn(c.Request().Context(), signIn.UserID, signIn.ID)
+	if err != nil && !errors.Is(err, models.ErrNotFound) {
 		return err
 	}
 	s.cookies.Clear(c.Response())

@@ -52,10 +52,6 @@ func (s *Site) resetPassword(c echo.Context) error {
 	if err != nil {
 		return redisplayForm(c, err, s.showReset(c))
 	}
-	return render(
-		ctx,
-		c,
-		http.StatusOK,
-		views.SignInPage(views.FormWith("email", user.Email), s.signInOptions(c), "Your password is changed. Sign in with it."),
-	)
+	return render(ctx, c, http.StatusOK,
+		views.SignInPage(views.FormWith("email", user.Email), s.signInOptions(c), "Your password is changed. Sign in with it."))
 }

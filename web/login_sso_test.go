@@ -26,12 +26,8 @@ func signOnWith(provider *ssotest.Provider) func(*proxy.Config, *ops.Settings) {
 // atProvider goes to the provider, and returns the path that it sends the browser back to.
 func (v *visitor) atProvider(next string) string {
 	v.t.Helper()
-	request, err := http.NewRequestWithContext(
-		v.t.Context(),
-		http.MethodGet,
-		v.visit("/login/sso?next="+url.QueryEscape(next)).is(http.StatusSeeOther).header.Get("Location"),
-		nil,
-	)
+	request, err := http.NewRequestWithContext(v.t.Context(), http.MethodGet,
+		v.visit("/login/sso?next="+url.QueryEscape(next)).is(http.StatusSeeOther).header.Get("Location"), nil)
 	must(v.t, err)
 	response, err := http.DefaultTransport.RoundTrip(request)
 	must(v.t, err)

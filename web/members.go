@@ -15,25 +15,22 @@ func (s *Site) memberRoutes() {
 	s.get("/settings/members", func(r *request) error { return s.showMembers(r)(http.StatusOK, views.Form{}) })
 	s.post("/settings/invitations", s.invite)
 	s.post("/settings/invitations/:invitation/revoke", func(r *request) error {
-		return r.redirectWithResult(
-			s.ops.Members.RevokeInvitation(r.ctx, r.actor, r.Param("invitation")),
-			"The invitation is withdrawn.",
-			r.membersPath(),
-		)
+		err := s.ops.Members.RevokeInvitation(r.ctx, r.actor, r.Param("invitation"))
+		return r.redirectWithResult(err, "The invitation is withdrawn.", r.membersPath())
 	})
 	s.get("/settings/members/:member", s.showMember)
 	s.post("/settings/members/:member/role", s.setRole)
 	s.post("/settings/members/:member/groups", func(r *request) error {
-		return r.redirectToMember(s.ops.Members.SetMemberGroups(r.ctx, r.actor, r.Param("member"), r.groups()), "The groups are saved.")
+		err := s.ops.Members.SetMemberGroups(r.ctx, r.actor, r.Param("member"), r.groups())
+		return r.redirectToMember(err, "The groups are saved.")
 	})
 	s.post("/settings/members/:member/suspend", func(r *request) error {
-		return r.redirectToMember(s.ops.Members.SuspendMember(r.ctx, r.actor, r.Param("member")), "The member is suspended.")
+		err := s.ops.Members.SuspendMember(r.ctx, r.actor, r.Param("member"))
+		return r.redirectToMember(err, "The member is suspended.")
 	})
 	s.post("/settings/members/:member/reinstate", func(r *request) error {
-		return r.redirectToMember(
-			s.ops.Members.ReinstateMember(r.ctx, r.actor, r.Param("member")),
-			"The member can sign in to the team again.",
-		)
+		err := s.ops.Members.ReinstateMember(r.ctx, r.actor, r.Param("member"))
+		return r.redirectToMember(err, "The member can sign in to the team again.")
 	})
 	s.post("/settings/members/:member/remove", s.removeMember)
 	s.post("/settings/leave", s.leaveTeam)
@@ -83,11 +80,8 @@ func (s *Site) showMembers(r *request) func(int, views.Form) error {
 }
 
 func (s *Site) invite(r *request) error {
-	invitation, link, err := s.ops.Members.Invite(
-		r.ctx,
-		r.actor,
-		members.InvitationSpec{Email: r.FormValue("email"), Role: models.Role(r.FormValue("role")), Groups: r.groups()},
-	)
+	invitation, link, err := s.ops.Members.Invite(r.ctx, r.actor,
+		members.InvitationSpec{Email: r.FormValue("email"), Role: models.Role(r.FormValue("role")), Groups: r.groups()})
 	if err != nil {
 		return redisplayForm(r, err, s.showMembers(r))
 	}
@@ -120,17 +114,16 @@ func (s *Site) showMember(r *request) error {
 }
 
 func (s *Site) setRole(r *request) error {
-	return r.redirectToMember(
-		s.ops.Members.SetMemberRole(r.ctx, r.actor, r.Param("member"), models.Role(r.FormValue("role"))),
-		"The role is saved.",
-	)
+	err := s.ops.Members.SetMemberRole(r.ctx, r.actor, r.Param("member"), models.Role(r.FormValue("role")))
+	return r.redirectToMember(err, "The role is saved.")
 }
 
 func (s *Site) removeMember(r *request) error {
 	if r.Param("member") == r.actor.Member.ID {
 		return s.leaveTeam(r)
 	}
-	return r.redirectWithResult(s.ops.Members.RemoveMember(r.ctx, r.actor, r.Param("member")), "The member is removed.", r.membersPath())
+	err := s.ops.Members.RemoveMember(r.ctx, r.actor, r.Param("member"))
+	return r.redirectWithResult(err, "The member is removed.", r.membersPath())
 }
 
 func (s *Site) leaveTeam(r *request) error {

@@ -26,7 +26,8 @@ func TestAnInvitationAdmitsItsAddressOnce(t *testing.T) {
 		guest := s.member("guest@example.com", "Home")
 		stranger := s.member("stranger@example.com", "Other")
 		replaced := owner.invite("guest@example.com", models.Admin)
-		link := owner.follow(owner.submit(owner.path("settings", "invitations"), fields("email", " Guest@Example.com ", "role", "approver", "groups", "finance"))).
+		link := owner.follow(owner.submit(owner.path("settings", "invitations"),
+			fields("email", " Guest@Example.com ", "role", "approver", "groups", "finance"))).
 			found(`id="invitation-link"[^>]*>([^<]+)`)
 		page := strings.TrimPrefix(link, origin)
 		token := s.queryOf(link)
@@ -83,7 +84,11 @@ func TestOwnersAreKept(t *testing.T) {
 		owner := newSite(t, config).member("owner@example.com", "Acme")
 		admin := owner.teammate("admin@example.com", models.Admin)
 		self := "/members/" + owner.actor.Member.ID
-		for route, body := range map[string]string{"DELETE " + self: "", "POST " + self + "/suspend": "", "PUT " + self + "/role": `{"role":"admin"}`} {
+		for route, body := range map[string]string{
+			"DELETE " + self:            "",
+			"POST " + self + "/suspend": "",
+			"PUT " + self + "/role":     `{"role":"admin"}`,
+		} {
 			owner.api(route, body).is(http.StatusConflict).has("last owner")
 			admin.api(route, body).is(http.StatusForbidden)
 		}
@@ -131,11 +136,11 @@ func TestStoppingAMemberEndsAllOfTheirsAndNothingElse(t *testing.T) {
 				must(t, s.store.Write(t.Context(), owner.actor.Team.ID, func(tx *models.TeamTx) error {
 					return errors.Join(
 						tx.PutOAuthConnection(&models.Connection{ServerID: shop, MemberID: id, MakerID: id}, models.Tokens{}),
-						tx.PutOAuthConnection(&models.Connection{ServerID: shop, MakerID: id}, models.Tokens{}),
-					)
+						tx.PutOAuthConnection(&models.Connection{ServerID: shop, MakerID: id}, models.Tokens{}))
 				}))
 				owner.api("GET /members/"+id, "").
-					has(`"sign_ins":1,"api_keys":["Key of acme"],"agents":["Laptop"],"connections":["sample-shop"]`, `"invitations":["private@example.com"]`, "grt_")
+					has(`"sign_ins":1,"api_keys":["Key of acme"],"agents":["Laptop"],"connections":["sample-shop"]`,
+						`"invitations":["private@example.com"]`, "grt_")
 				owner.visit(owner.path("settings", "members", id)).
 					has("Laptop", "Key of acme", "private@example.com").
 					has("may have kept: CI.")
@@ -153,13 +158,8 @@ func TestStoppingAMemberEndsAllOfTheirsAndNothingElse(t *testing.T) {
 				}
 				owner.api("GET /grants", "").lacks("grt_")
 				owner.call(bot.Token, "list_orders", `{}`).is(http.StatusOK).lacks("isError")
-				if _, _, err := s.ops.Agents.CreateAgent(
-					t.Context(),
-					admin.actor,
-					agents.AgentSpec{Name: new("Late")},
-				); core.Public(
-					err,
-				) == nil {
+				if _, _, err := s.ops.Agents.CreateAgent(t.Context(), admin.actor, agents.AgentSpec{Name: new("Late")}); core.Public(
+					err) == nil {
 					t.Errorf("a request that was already under way gave %v", err)
 				}
 				again := s.signedInAs("admin@example.com")
@@ -218,10 +218,7 @@ func TestAMemberHasOnlyTheirOwnAndAViewerNoValues(t *testing.T) {
 			if !strings.Contains(route.Path, others) {
 				continue
 			}
-			if got := member.try(
-				route.Method,
-				owner.fill(route.Path),
-			); got.status != http.StatusNotFound &&
+			if got := member.try(route.Method, owner.fill(route.Path)); got.status != http.StatusNotFound &&
 				got.status != http.StatusForbidden {
 				t.Errorf("%s gave a member %d for another's", got.route, got.status)
 			}
@@ -306,7 +303,8 @@ func TestAKeyHasARoleAnExpiryAndALastUse(t *testing.T) {
 		s := newSite(t, config)
 		owner := s.member("owner@example.com", "Acme")
 		script := s.nobody()
-		script.key = owner.follow(owner.submit(owner.path("settings", "keys"), fields("name", "Reports", "role", "viewer", "expires", "2030-01-03"))).
+		script.key = owner.follow(owner.submit(owner.path("settings", "keys"),
+			fields("name", "Reports", "role", "viewer", "expires", "2030-01-03"))).
 			found(`(tgk_\w{40})`)
 		owner.api("GET /api-keys", "").
 			has(`"role":"viewer","maker":"owner@example.com"`, `"expires":"2030-01-03T23:59:59Z","last_used":null`)
@@ -337,9 +335,17 @@ func TestATeamIsExportedAndDeleted(t *testing.T) {
 		export := owner.api("POST /team/export", "").is(http.StatusOK).body
 		files, err := zip.NewReader(strings.NewReader(export), int64(len(export)))
 		must(t, err)
-		for name, want := range map[string]string{"members.json": canary + "@example.com", "agents.json": `"CI"`, "servers.json": "sample-shop",
-			"tools/sample-shop.json": "list_orders", "policies/baseline.yaml": canary, "policies/sample-shop/default.yaml": "require_approval",
-			"policy-history/" + owner.parameters[":policy"] + "/1.json": "require_approval", "audit.jsonl": "refund_order", "admin-log.jsonl": "team.export"} {
+		for name, want := range map[string]string{
+			"members.json":                      canary + "@example.com",
+			"agents.json":                       `"CI"`,
+			"servers.json":                      "sample-shop",
+			"tools/sample-shop.json":            "list_orders",
+			"policies/baseline.yaml":            canary,
+			"policies/sample-shop/default.yaml": "require_approval",
+			"policy-history/" + owner.parameters[":policy"] + "/1.json": "require_approval",
+			"audit.jsonl":     "refund_order",
+			"admin-log.jsonl": "team.export",
+		} {
 			if text, err := fs.ReadFile(files, name); err != nil || !strings.Contains(string(text), want) {
 				t.Errorf("%s lacks %q: %v", name, want, err)
 			}
@@ -351,13 +357,7 @@ func TestATeamIsExportedAndDeleted(t *testing.T) {
 				t:     t,
 				route: file.Name,
 				body:  string(text),
-			}.lacks(
-				agent.Token,
-				owner.key,
-				models.HashToken(agent.Token),
-				"argon2",
-				"other@example.com",
-			)
+			}.lacks(agent.Token, owner.key, models.HashToken(agent.Token), "argon2", "other@example.com")
 		}
 
 		owner.call(agent.Token, "list_orders", `{}`).is(http.StatusOK)

@@ -115,8 +115,7 @@ func (s *testSite) signedInAs(email string) *visitor {
 func (v *visitor) invite(email string, role models.Role) url.Values {
 	v.t.Helper()
 	return v.queryOf(
-		v.api("POST /invitations", fmt.Sprintf(`{"email":%q,"role":%q}`, email, role)).is(http.StatusCreated).found(`"link":"([^"]+)"`),
-	)
+		v.api("POST /invitations", fmt.Sprintf(`{"email":%q,"role":%q}`, email, role)).is(http.StatusCreated).found(`"link":"([^"]+)"`))
 }
 
 // teammate brings a new person into the team, as people do it.

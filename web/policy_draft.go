@@ -46,10 +46,10 @@ func (s *Site) saveText(r *request) error {
 	case err != nil:
 		return redisplayForm(r, err, func(status int, form views.Form) error {
 			editor, _, err := s.loadEditor(r)
-			editor.Draft = r.typedDraft()
 			if err != nil {
 				return err
 			}
+			editor.Draft = r.typedDraft()
 			return r.show(status, views.PolicyTextPage(editor, views.Remarks{}, form.Error))
 		})
 	case r.FormValue("then") == "review":
@@ -71,7 +71,8 @@ func (s *Site) checkText(r *request) error {
 }
 
 func (s *Site) discardDraft(r *request) error {
-	return r.redirectWithResult(s.ops.Policies.DiscardDraft(r.ctx, r.actor, r.policyRef()), "Your draft is discarded.", r.policyPath())
+	err := s.ops.Policies.DiscardDraft(r.ctx, r.actor, r.policyRef())
+	return r.redirectWithResult(err, "Your draft is discarded.", r.policyPath())
 }
 
 func (s *Site) catchUpDraft(r *request) error {
@@ -155,9 +156,7 @@ func (s *Site) recordAsTest(r *request) error {
 	if line == 0 {
 		return r.redirectWithResult(nil, "The policy has this test already.", to)
 	}
-	return r.redirectWithResult(
-		nil,
+	return r.redirectWithResult(nil,
 		"The call is a test in your draft. Every member can read a published policy, so trim any private arguments.",
-		fmt.Sprint(to, "#L", line),
-	)
+		fmt.Sprint(to, "#L", line))
 }

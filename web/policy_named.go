@@ -22,8 +22,8 @@ func (s *Site) createPolicy(r *request) error {
 	if err != nil {
 		return redisplayForm(r, err, s.showPolicies(r))
 	}
-	return r.redirectWithResult(nil, "The policy "+created.Name+" is a copy of the default. Change it, then choose who gets it under Assigned.",
-		r.path(views.PolicyPath(created.Server.Slug, created.Name)...))
+	message := "The policy " + created.Name + " is a copy of the default. Change it, then choose who gets it under Assigned."
+	return r.redirectWithResult(nil, message, r.path(views.PolicyPath(created.Server.Slug, created.Name)...))
 }
 
 func (s *Site) showHolders(r *request) func(int, views.Form) error {
@@ -61,12 +61,8 @@ func (s *Site) showHolders(r *request) func(int, views.Form) error {
 
 func (s *Site) assignPolicy(r *request) error {
 	form := r.Request().PostForm
-	_, err := s.ops.Policies.AssignPolicy(
-		r.ctx,
-		r.actor,
-		r.policyRef(),
-		models.Holders{Agents: form["agents"], Groups: slices.Concat(form["groups"], form["group"])},
-	)
+	_, err := s.ops.Policies.AssignPolicy(r.ctx, r.actor, r.policyRef(),
+		models.Holders{Agents: form["agents"], Groups: slices.Concat(form["groups"], form["group"])})
 	if err != nil {
 		return redisplayForm(r, err, s.showHolders(r))
 	}

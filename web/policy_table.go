@@ -33,13 +33,11 @@ func (s *Site) policyTable(r *request) error {
 func (s *Site) editDraft(r *request) error {
 	form := r.Request().PostForm
 	edit := policies.PolicyEdit{
-		Op:       form.Get("op"),
-		Tool:     form.Get("tool"),
-		Category: risk.Category(form.Get("category")),
-		Action:   form.Get("action"),
-		Override: form.Get(
-			"override",
-		) != "",
+		Op:        form.Get("op"),
+		Tool:      form.Get("tool"),
+		Category:  risk.Category(form.Get("category")),
+		Action:    form.Get("action"),
+		Override:  form.Get("override") != "",
 		Reason:    form.Get("reason"),
 		Max:       positiveNumber(form.Get("max")),
 		Window:    form.Get("window"),

@@ -36,8 +36,7 @@ func (a author) post(suffix, form string) answer {
 
 func (a author) draft() string {
 	return html.UnescapeString(
-		regexp.MustCompile(`(?s)<textarea[^>]*>\n(.*)</textarea>`).FindStringSubmatch(a.visit(a.home + "/text").body)[1],
-	)
+		regexp.MustCompile(`(?s)<textarea[^>]*>\n(.*)</textarea>`).FindStringSubmatch(a.visit(a.home + "/text").body)[1])
 }
 
 func (a answer) hidden(name string) string {
@@ -95,10 +94,8 @@ func TestBadEditsKeepTheDraftAndWhatWasTyped(t *testing.T) {
 		has("at most 2000 bytes", strings.Repeat("x", 3000))
 	a.follow(a.post("/recipes", "base=1&op=use_suggestion")).has("nothing to suggest from").lacks("unpublished draft")
 
-	a.post(
-		rule,
-		"base=1&op=add_condition&tool=create_product&argument=price_cents&operator=gt&value=900&action=require_approval&approvers=finance",
-	)
+	a.post(rule,
+		"base=1&op=add_condition&tool=create_product&argument=price_cents&operator=gt&value=900&action=require_approval&approvers=finance")
 	digest := a.visit(a.home+rule).has("args.price_cents &gt; 900", "approved by finance").hidden("digest")
 	a.post(rule, "op=remove_condition&rule=/tools/create_product/when/0&digest=older").is(http.StatusConflict)
 	a.follow(a.post(rule, "op=remove_condition&rule=/tools/create_product/when/0&digest="+digest)).lacks("approved by finance")
@@ -156,15 +153,11 @@ func TestOnlyTheRightRolesChangePolicies(t *testing.T) {
 		expect(
 			"publishing the baseline",
 			admin,
-		)(
-			a.ops.Policies.PublishPolicy(ctx, actor, policies.PolicyRef{}, policies.Publication{Source: text}),
-		)
+		)(a.ops.Policies.PublishPolicy(ctx, actor, policies.PolicyRef{}, policies.Publication{Source: text}))
 		expect(
 			"drafting the baseline",
 			admin,
-		)(
-			a.ops.Policies.SaveDraft(ctx, actor, policies.PolicyRef{}, models.PolicyDraft{Text: "default: deny"}, ""),
-		)
+		)(a.ops.Policies.SaveDraft(ctx, actor, policies.PolicyRef{}, models.PolicyDraft{Text: "default: deny"}, ""))
 		expect("deleting", manager)(nil, a.ops.Policies.DeletePolicy(ctx, actor, policies.PolicyRef{Server: "sample-shop", Name: "mine"}))
 	}
 }

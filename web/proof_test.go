@@ -106,7 +106,10 @@ func TestVerifyNamesTheFirstRecordAtFault(t *testing.T) {
 				l[lineOf(l, 6)], l[lineOf(l, 6)+1] = l[lineOf(l, 6)+1], l[lineOf(l, 6)]
 				return l
 			}},
-			{"record 2 is out of order, or stands twice", func(l []string) []string { return slices.Insert(l, lineOf(l, 3), l[lineOf(l, 2)]) }},
+			{
+				"record 2 is out of order, or stands twice",
+				func(l []string) []string { return slices.Insert(l, lineOf(l, 3), l[lineOf(l, 2)]) },
+			},
 			{"any records from 7 on were removed", func(l []string) []string { return l[:lineOf(l, 7)] }},
 			{"added after the end", func(l []string) []string { return append(l, l[1]) }},
 			{"an outcome was changed", edit(5, `"outcome":"`, `"outcome":"not `)},
@@ -120,9 +123,14 @@ func TestVerifyNamesTheFirstRecordAtFault(t *testing.T) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 		}
-		for want, lines := range map[string][]string{"not with the one given": whole, "was filtered": v.exportLines("GET /audit/export?verdict=allow"),
-			"CSV export": v.exportLines("GET /audit/export?format=csv"), "not a JSON Lines export": whole[1:], "jq -c": {"{", `  "format": "toolgate-audit/1"`, "}"},
-			"the first line was changed": {strings.Replace(whole[0], "{", `{"seq":0,"tool":"made_up",`, 1)}} {
+		for want, lines := range map[string][]string{
+			"not with the one given":     whole,
+			"was filtered":               v.exportLines("GET /audit/export?verdict=allow"),
+			"CSV export":                 v.exportLines("GET /audit/export?format=csv"),
+			"not a JSON Lines export":    whole[1:],
+			"jq -c":                      {"{", `  "format": "toolgate-audit/1"`, "}"},
+			"the first line was changed": {strings.Replace(whole[0], "{", `{"seq":0,"tool":"made_up",`, 1)},
+		} {
 			if _, err := verifyLines(lines, "another key"); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)
 			}
@@ -207,10 +215,7 @@ func TestRetentionWaitsAWeekAndLeavesAChainThatVerifies(t *testing.T) {
 		if verified, err := verifyLines(lines, ""); err != nil || verified.First != 9 {
 			t.Errorf("the pruned export gave %+v, %v", verified, err)
 		}
-		if _, err := verifyLines(
-			slices.Delete(lines, lineOf(lines, 9), lineOf(lines, 10)),
-			"",
-		); err == nil ||
+		if _, err := verifyLines(slices.Delete(lines, lineOf(lines, 9), lineOf(lines, 10)), ""); err == nil ||
 			err.Error() != "record 9 was removed" {
 			t.Errorf("removing the new start gave %v", err)
 		}

@@ -31,7 +31,11 @@ func BenchmarkCallsWhilePruning(b *testing.B) {
 					times = append(times, time.Since(began))
 				}
 				slices.Sort(times)
-				for unit, rank := range map[string]int{"median-ms": len(times) / 2, "p99-ms": len(times) * 99 / 100, "max-ms": len(times) - 1} {
+				for unit, rank := range map[string]int{
+					"median-ms": len(times) / 2,
+					"p99-ms":    len(times) * 99 / 100,
+					"max-ms":    len(times) - 1,
+				} {
 					b.ReportMetric(times[rank].Seconds()*1000, unit)
 				}
 			}

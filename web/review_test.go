@@ -185,16 +185,18 @@ func BenchmarkToolPagesAt5000Tools(b *testing.B) {
 		verb := []string{"List", "Create", "Run", "Delete", "Refund"}[i%5]
 		definitions[i] = fmt.Sprintf(
 			`{"name":"%s_thing_%d","description":"%s the things of kind %d in a project.","inputSchema":{"type":"object",`+
-				`"properties":{"project":{"type":"string","description":"The project's id."},"path":{"type":"string"}}}}`,
-			verb,
-			i,
-			verb,
-			i,
-		)
+				`"properties":{"project":{"type":"string","description":"The project's id."},"path":{"type":"string"}}}}`, verb, i,
+			verb, i)
 	}
 	v := newSite(b, storetest.SQLite(b)).member("owner@example.com", "Acme")
 	v.addRecording("big", "default: allow", definitions...)
-	for _, page := range []string{"/tools", "/tools?sort=risk&page=30", "/tools?q=delete+kind+49", "/tools?signal=takes_path", "/servers/big/record"} {
+	for _, page := range []string{
+		"/tools",
+		"/tools?sort=risk&page=30",
+		"/tools?q=delete+kind+49",
+		"/tools?signal=takes_path",
+		"/servers/big/record",
+	} {
 		b.Run(fmt.Sprintf("%q", page), func(b *testing.B) {
 			for b.Loop() {
 				v.visit(v.path() + page).is(http.StatusOK).lacks("No tool matches")
@@ -205,7 +207,11 @@ func BenchmarkToolPagesAt5000Tools(b *testing.B) {
 
 func TestAMistypedToolFilterIsRefused(t *testing.T) {
 	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
-	for query, want := range map[string]string{"category=destuctive": "financial", "risk=severe": "critical", "signal=poisoned": "poisoning"} {
+	for query, want := range map[string]string{
+		"category=destuctive": "financial",
+		"risk=severe":         "critical",
+		"signal=poisoned":     "poisoning",
+	} {
 		v.api("GET /tools?"+query, "").is(422).has(want)
 	}
 	v.api("GET /tools?category=read&risk=low&signal=poisoning", "").is(http.StatusOK)

@@ -35,102 +35,37 @@ func coreNeeds() map[string]models.Permission {
 		}
 	}
 	declare(models.OwnTeam, "POST /settings/delete", "DELETE ~/team")
-	declare(
-		models.ManageTeam,
-		"POST /settings/mode",
-		"POST /settings/keeping",
-		"POST /settings/team",
-		"POST /settings/export",
-		"POST /servers/:server/groups",
-		"PUT ~/team/mode",
-		"PATCH ~/team/keeping",
-		"PATCH ~/team",
-		"POST ~/team/export",
-		"PUT ~/servers/:server/groups",
-		"POST /settings/invitations",
-		"POST /settings/invitations/:invitation/revoke",
-		"GET ~/invitations",
-		"POST ~/invitations",
-		"DELETE ~/invitations/:invitation",
-		"GET /settings/members/:member",
-		"POST /settings/members/:member/role",
-		"POST /settings/members/:member/groups",
-		"POST /settings/members/:member/suspend",
-		"POST /settings/members/:member/reinstate",
-		"POST /settings/members/:member/remove",
-		"GET ~/members/:member",
-		"PUT ~/members/:member/role",
-		"PUT ~/members/:member/groups",
-		"POST ~/members/:member/suspend",
-		"POST ~/members/:member/reinstate",
-		"DELETE ~/members/:member",
-		"GET /admin-log",
-		"GET /admin-log/export",
-		"GET ~/admin-log",
-		"GET ~/admin-log/export",
-		"GET ~/admin-log/verify",
-		"GET /alerts",
-		"GET /alerts/new",
-		"POST /alerts/new",
-		"GET /alerts/channels/:channel",
-		"POST /alerts/channels/:channel",
-		"POST /alerts/channels/:channel/pause",
-		"POST /alerts/channels/:channel/test",
-		"POST /alerts/channels/:channel/rotate",
-		"POST /alerts/channels/:channel/retry",
-		"POST /alerts/channels/:channel/delete",
-		"POST /alerts/deliveries/:delivery/retry",
-		"GET ~/alerts/channels",
-		"POST ~/alerts/channels",
-		"GET ~/alerts/channels/:channel",
-		"PATCH ~/alerts/channels/:channel",
-		"DELETE ~/alerts/channels/:channel",
-		"POST ~/alerts/channels/:channel/test",
-		"POST ~/alerts/channels/:channel/rotate",
-		"POST ~/alerts/channels/:channel/retry",
-		"GET ~/alerts/deliveries",
-		"POST ~/alerts/deliveries/:delivery/retry",
-	)
-	declare(
-		models.ManageServers,
-		"GET /servers/new",
-		"GET /servers/new/local",
-		"GET /servers/new/import",
-		"POST /servers",
-		"POST /sample",
-		"POST /servers/:server/settings",
-		"POST /servers/:server/mode",
-		"POST /servers/:server/delete",
-		"POST /tools/:tool/category",
-		"POST ~/servers",
-		"PATCH ~/servers/:server",
-		"PUT ~/servers/:server/mode",
-		"DELETE ~/servers/:server",
-		"PUT ~/tools/:tool/category",
-	)
+	declare(models.ManageTeam, "POST /settings/mode", "POST /settings/keeping", "POST /settings/team", "POST /settings/export",
+		"POST /servers/:server/groups", "PUT ~/team/mode", "PATCH ~/team/keeping", "PATCH ~/team", "POST ~/team/export",
+		"PUT ~/servers/:server/groups", "POST /settings/invitations", "POST /settings/invitations/:invitation/revoke",
+		"GET ~/invitations", "POST ~/invitations", "DELETE ~/invitations/:invitation", "GET /settings/members/:member",
+		"POST /settings/members/:member/role", "POST /settings/members/:member/groups", "POST /settings/members/:member/suspend",
+		"POST /settings/members/:member/reinstate", "POST /settings/members/:member/remove", "GET ~/members/:member",
+		"PUT ~/members/:member/role", "PUT ~/members/:member/groups", "POST ~/members/:member/suspend",
+		"POST ~/members/:member/reinstate", "DELETE ~/members/:member", "GET /admin-log", "GET /admin-log/export", "GET ~/admin-log",
+		"GET ~/admin-log/export", "GET ~/admin-log/verify", "GET /alerts", "GET /alerts/new", "POST /alerts/new",
+		"GET /alerts/channels/:channel", "POST /alerts/channels/:channel", "POST /alerts/channels/:channel/pause",
+		"POST /alerts/channels/:channel/test", "POST /alerts/channels/:channel/rotate", "POST /alerts/channels/:channel/retry",
+		"POST /alerts/channels/:channel/delete", "POST /alerts/deliveries/:delivery/retry", "GET ~/alerts/channels",
+		"POST ~/alerts/channels", "GET ~/alerts/channels/:channel", "PATCH ~/alerts/channels/:channel",
+		"DELETE ~/alerts/channels/:channel", "POST ~/alerts/channels/:channel/test", "POST ~/alerts/channels/:channel/rotate",
+		"POST ~/alerts/channels/:channel/retry", "GET ~/alerts/deliveries", "POST ~/alerts/deliveries/:delivery/retry")
+	declare(models.ManageServers, "GET /servers/new", "GET /servers/new/local", "GET /servers/new/import", "POST /servers",
+		"POST /sample", "POST /servers/:server/settings", "POST /servers/:server/mode", "POST /servers/:server/delete",
+		"POST /tools/:tool/category", "POST ~/servers", "PATCH ~/servers/:server", "PUT ~/servers/:server/mode",
+		"DELETE ~/servers/:server", "PUT ~/tools/:tool/category")
 	declare(models.ManageAgents, "POST "+namedPolicyPath+"/holders", "PUT ~/servers/:server/policies/:name/assignments")
-	declare(
-		models.EditPolicies,
-		"POST /policies",
-		"POST "+namedPolicyPath+"/delete",
-		"POST /audit/:seq/test",
-		"POST /servers/:server/refresh",
-		"POST /review",
-		"POST /tools/:tool/rule",
-		"POST /tools/:tool/recommendation",
-		"POST /tools/:tool/pin",
-		"POST ~/servers/:server/policies",
-		"DELETE ~/servers/:server/policies/:name",
-		"POST ~/audit/:seq/test",
-		"POST ~/servers/:server/refresh",
-		"POST ~/review/accept",
-		"POST ~/review/hide",
-		"PUT ~/tools/:tool/rule",
-		"PUT ~/tools/:tool/pin",
-		"GET ~/servers/:server/policy/suggestion",
-		"GET ~/servers/:server/policies/:name/suggestion",
-	)
-	for home, permission := range map[string]models.Permission{"/servers/:server/policy": models.EditPolicies, "/servers/:server/policies/:name": models.EditPolicies, "/baseline": models.ManageTeam} {
+	declare(models.EditPolicies, "POST /policies", "POST "+namedPolicyPath+"/delete", "POST /audit/:seq/test",
+		"POST /servers/:server/refresh", "POST /review", "POST /tools/:tool/rule", "POST /tools/:tool/recommendation",
+		"POST /tools/:tool/pin", "POST ~/servers/:server/policies", "DELETE ~/servers/:server/policies/:name",
+		"POST ~/audit/:seq/test", "POST ~/servers/:server/refresh", "POST ~/review/accept", "POST ~/review/hide",
+		"PUT ~/tools/:tool/rule", "PUT ~/tools/:tool/pin", "GET ~/servers/:server/policy/suggestion",
+		"GET ~/servers/:server/policies/:name/suggestion")
+	for home, permission := range map[string]models.Permission{
+		"/servers/:server/policy":         models.EditPolicies,
+		"/servers/:server/policies/:name": models.EditPolicies,
+		"/baseline":                       models.ManageTeam,
+	} {
 		declare(permission, "PUT ~"+home, "POST ~"+home+"/edit", "POST ~"+home+"/review", "POST ~"+home+"/versions/:version/rollback")
 		declare(permission, "POST "+home, "POST "+home+"/edit", "POST "+home+"/rule", "POST "+home+"/text", "POST "+home+"/discard",
 			"POST "+home+"/catch-up", "POST "+home+"/check", "POST "+home+"/rollback")
@@ -139,21 +74,9 @@ func coreNeeds() map[string]models.Permission {
 	declare(models.Approve,
 		"POST /approvals/:approval/approve", "POST /approvals/:approval/reject", "POST /grants/:grant/revoke",
 		"POST ~/approvals/:approval/approve", "POST ~/approvals/:approval/reject", "DELETE ~/grants/:grant")
-	declare(
-		models.OwnAgents,
-		"POST /agents",
-		"POST /agents/:agent/settings",
-		"POST /agents/:agent/mode",
-		"POST /agents/:agent/rotate",
-		"POST /agents/:agent/revoke",
-		"POST /tools/:tool/try",
-		"POST ~/agents",
-		"PATCH ~/agents/:agent",
-		"PUT ~/agents/:agent/mode",
-		"POST ~/agents/:agent/rotate",
-		"DELETE ~/agents/:agent",
-		"POST ~/tools/:tool/try",
-	)
+	declare(models.OwnAgents, "POST /agents", "POST /agents/:agent/settings", "POST /agents/:agent/mode", "POST /agents/:agent/rotate",
+		"POST /agents/:agent/revoke", "POST /tools/:tool/try", "POST ~/agents", "PATCH ~/agents/:agent", "PUT ~/agents/:agent/mode",
+		"POST ~/agents/:agent/rotate", "DELETE ~/agents/:agent", "POST ~/tools/:tool/try")
 	declare(models.SeeAllCalls,
 		"GET /audit/access", "GET /audit/verify", "POST /audit/verify", "GET /audit/export",
 		"GET ~/grants", "GET ~/access/export", "GET ~/audit/verify", "GET ~/overview", "GET ~/audit/export")
@@ -191,10 +114,7 @@ func (v victim) isRefused(role models.Role, routes []*echo.Route) {
 		if mayUse(role, route) {
 			continue
 		}
-		if got := v.try(
-			route.Method,
-			v.fill(route.Path),
-		); got.status != http.StatusForbidden ||
+		if got := v.try(route.Method, v.fill(route.Path)); got.status != http.StatusForbidden ||
 			!strings.Contains(got.body, "role may not") {
 			v.t.Errorf("%s %s gave %d, want a refusal by role", route.Method, route.Path, got.status)
 		}

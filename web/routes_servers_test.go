@@ -18,14 +18,8 @@ var serverArea = area{
 	},
 	furnish: func(v victim) {
 		connection := models.Connection{ServerID: v.tool("sample-shop", "list_orders").ServerID, MakerID: v.actor.Member.ID}
-		must(
-			v.t,
-			v.store.Write(
-				v.t.Context(),
-				v.actor.Team.ID,
-				func(tx *models.TeamTx) error { return tx.PutOAuthConnection(&connection, models.Tokens{}) },
-			),
-		)
+		must(v.t, v.store.Write(v.t.Context(), v.actor.Team.ID,
+			func(tx *models.TeamTx) error { return tx.PutOAuthConnection(&connection, models.Tokens{}) }))
 		v.parameters[":connection"] = connection.ID
 	},
 }

@@ -163,10 +163,8 @@ func (v *visitor) try(method, path string) answer {
 	if method == http.MethodGet {
 		return v.visit(path)
 	}
-	return v.submit(
-		path,
-		url.Values{"mode": {"paused"}, "action": {"deny"}, "name": {"renamed"}, "server": {"sample-shop"}, "version": {"1"}},
-	)
+	return v.submit(path,
+		url.Values{"mode": {"paused"}, "action": {"deny"}, "name": {"renamed"}, "server": {"sample-shop"}, "version": {"1"}})
 }
 
 func TestEveryRouteKeepsTeamsApart(t *testing.T) {
@@ -197,7 +195,8 @@ func TestEveryRouteKeepsTeamsApart(t *testing.T) {
 			// may create things, so they get a team whose ids cannot coincide.
 			if ownPath := strings.Replace(route.Path, ":team", "outsider", 1); strings.Contains(ownPath, ":") {
 				outsider.try(route.Method, victim.fill(ownPath)).is(http.StatusNotFound).lacks(canary)
-			} else if own := builder.try(route.Method, strings.Replace(route.Path, ":team", "builder", 1)); own.lacks(canary).status >= 500 {
+			} else if own := builder.try(route.Method,
+				strings.Replace(route.Path, ":team", "builder", 1)); own.lacks(canary).status >= 500 {
 				t.Errorf("%s gave %d", own.route, own.status)
 			}
 		}

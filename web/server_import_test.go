@@ -20,7 +20,8 @@ func TestImportingAClientsConfiguration(t *testing.T) {
 	gone := upstreamtest.Start(t, upstreamtest.Modern)
 	gone.Stop()
 	config := fmt.Sprintf(`{"mcpServers": {
-		"notes":   {"command": "npx", "args": ["mcp-remote", %q, "--header", "X-Key:${KEY}", "--header", "X-Team: blue"], "env": {"KEY": "secret-in-env"}},
+		"notes":   {"command": "npx", "args": ["mcp-remote", %q, "--header", "X-Key:${KEY}", "--header", "X-Team: blue"],
+		            "env": {"KEY": "secret-in-env"}},
 		"tracker": {"url": %q},
 		"keyed":   {"url": %q, "headers": {"Authorization": "Bearer ${input:key}"}},
 		"inside":  {"url": "https://inside.example/mcp"},
@@ -30,8 +31,7 @@ func TestImportingAClientsConfiguration(t *testing.T) {
 	importing := func(more string, want ...clientconfig.Fate) clientconfig.Report {
 		t.Helper()
 		report := decoded[clientconfig.Report](
-			v.api("POST /servers/import", fmt.Sprintf(`{"config":%q%s}`, config, more)).is(http.StatusOK),
-		)
+			v.api("POST /servers/import", fmt.Sprintf(`{"config":%q%s}`, config, more)).is(http.StatusOK))
 		for i, outcome := range report.Servers {
 			if outcome.Fate != want[i] {
 				t.Errorf("%+v, want %s", outcome, want[i])
@@ -39,15 +39,8 @@ func TestImportingAClientsConfiguration(t *testing.T) {
 		}
 		return report
 	}
-	report := importing(
-		"",
-		clientconfig.Registered,
-		clientconfig.NeedsSignIn,
-		clientconfig.NeedsHeaders,
-		clientconfig.NeedsConnector,
-		clientconfig.NeedsConnector,
-		clientconfig.Left,
-	)
+	report := importing("", clientconfig.Registered, clientconfig.NeedsSignIn, clientconfig.NeedsHeaders, clientconfig.NeedsConnector,
+		clientconfig.NeedsConnector, clientconfig.Left)
 	if strings.Contains(fmt.Sprint(report), "secret-in-env") {
 		t.Errorf("a secret is shown: %+v", report)
 	}
@@ -69,10 +62,7 @@ func TestImportingAClientsConfiguration(t *testing.T) {
 	must(t, err)
 	for _, server := range servers {
 		endpoint, err := v.store.Endpoint(server)
-		if stored := fmt.Sprint(
-			server,
-			endpoint,
-		); err != nil || strings.Contains(stored, "secret-in-env") ||
+		if stored := fmt.Sprint(server, endpoint); err != nil || strings.Contains(stored, "secret-in-env") ||
 			strings.Contains(stored, "kept-nowhere") {
 			t.Errorf("stored: %+v, %v", endpoint, err)
 		}
@@ -83,15 +73,8 @@ func TestImportingAClientsConfiguration(t *testing.T) {
 	v.callAt("", token, "keyed__get_note", "{}").has("ran get_note")
 
 	v.api("DELETE /servers/notes", "").is(http.StatusNoContent)
-	importing(
-		`,"headers_from_env":true`,
-		clientconfig.Registered,
-		clientconfig.Existing,
-		clientconfig.Left,
-		clientconfig.Left,
-		clientconfig.Left,
-		clientconfig.Left,
-	)
+	importing(`,"headers_from_env":true`, clientconfig.Registered, clientconfig.Existing, clientconfig.Left, clientconfig.Left,
+		clientconfig.Left, clientconfig.Left)
 	v.callAt("", token, "notes__get_note", "{}")
 	if calls := open.Received("tools/call"); calls[len(calls)-1].Header.Get("X-Key") != "secret-in-env" {
 		t.Error("the header that was asked for is not sent")

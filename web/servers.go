@@ -73,11 +73,8 @@ func (r *request) serverSpec() (servers.ServerSpec, error) {
 		name, value, found := strings.Cut(line, ":")
 		name = strings.Trim(name, " \"'")
 		if _, twice := spec.Headers[name]; twice || !found {
-			return spec, core.Invalidf(
-				"headers",
-				"Line %d must be a name of its own, a colon and a value, such as Authorization: Bearer <key>.",
-				i+1,
-			)
+			return spec, core.Invalidf("headers",
+				"Line %d must be a name of its own, a colon and a value, such as Authorization: Bearer <key>.", i+1)
 		}
 		if spec.Headers == nil {
 			spec.Headers = map[string]string{}
@@ -88,20 +85,18 @@ func (r *request) serverSpec() (servers.ServerSpec, error) {
 }
 
 func (s *Site) addServer(r *request) error {
-	var server models.Server
+	show := func(status int, form views.Form) error { return r.show(status, views.NewServerPage(form)) }
 	spec, err := r.serverSpec()
-	if err == nil {
-		server, err = s.ops.Servers.AddServer(r.ctx, r.actor, spec)
-	}
 	if err != nil {
-		return redisplayForm(r, err, func(status int, form views.Form) error { return r.show(status, views.NewServerPage(form)) })
+		return redisplayForm(r, err, show)
+	}
+	server, err := s.ops.Servers.AddServer(r.ctx, r.actor, spec)
+	if err != nil {
+		return redisplayForm(r, err, show)
 	}
 	if server.UsesOAuth() {
-		return r.redirectWithResult(
-			nil,
-			server.Name+" is registered. It asks for a sign-in, so its tools appear once you connect.",
-			r.path("servers", server.Slug, "connection"),
-		)
+		message := server.Name + " is registered. It asks for a sign-in, so its tools appear once you connect."
+		return r.redirectWithResult(nil, message, r.path("servers", server.Slug, "connection"))
 	}
 	return r.redirectWithResult(nil, server.Name+" is registered, under the recommended policy.", r.path("servers", server.Slug))
 }
@@ -142,10 +137,10 @@ func (s *Site) serverSettings(r *request) error {
 
 func (s *Site) updateServer(r *request) error {
 	spec, err := r.serverSpec()
-	if err == nil {
-		err = s.ops.Servers.UpdateServer(r.ctx, r.actor, r.Param("server"), spec)
-	}
 	if err != nil {
+		return redisplayForm(r, err, s.showServerSettings(r))
+	}
+	if err := s.ops.Servers.UpdateServer(r.ctx, r.actor, r.Param("server"), spec); err != nil {
 		return redisplayForm(r, err, s.showServerSettings(r))
 	}
 	return r.redirectWithResult(nil, "Saved.", r.path("servers", r.Param("server"), "settings"))
@@ -168,9 +163,6 @@ func (s *Site) setServerMode(r *request) error {
 }
 
 func (s *Site) deleteServer(r *request) error {
-	return r.redirectWithResult(
-		s.ops.Servers.DeleteServer(r.ctx, r.actor, r.Param("server")),
-		"The server is removed. Its records stay in the audit log.",
-		r.path("servers"),
-	)
+	err := s.ops.Servers.DeleteServer(r.ctx, r.actor, r.Param("server"))
+	return r.redirectWithResult(err, "The server is removed. Its records stay in the audit log.", r.path("servers"))
 }

@@ -33,10 +33,8 @@ func newRemote(t *testing.T, toolNames ...string) *remote {
 	for _, name := range toolNames {
 		r.offer(name, "Get a value.")
 	}
-	handler := mcp.NewStreamableHTTPHandler(
-		func(*http.Request) *mcp.Server { return r.Server },
-		&mcp.StreamableHTTPOptions{Stateless: true},
-	)
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return r.Server },
+		&mcp.StreamableHTTPOptions{Stateless: true})
 	listening := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		if given := request.Header.Get("Authorization"); given != "" {
 			r.authorization.Store(given)
@@ -82,8 +80,15 @@ func TestServerNamesBecomeDistinctSlugs(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		v := newSite(t, config).member("owner@example.com", "Acme")
 		server := newRemote(t, "get_a")
-		for _, named := range [][2]string{{"Café Prod", "cafe-prod"}, {"cafe_prod", "cafe-prod-2"}, {"数据", "server"}, {"1Password", "server-1password"},
-			{"new", "new-2"}, {"", "remote"}, {"A very long name that goes on and on", "a-very-long-name-that-go"}} {
+		for _, named := range [][2]string{
+			{"Café Prod", "cafe-prod"},
+			{"cafe_prod", "cafe-prod-2"},
+			{"数据", "server"},
+			{"1Password", "server-1password"},
+			{"new", "new-2"},
+			{"", "remote"},
+			{"A very long name that goes on and on", "a-very-long-name-that-go"},
+		} {
 			v.register(named[0], server).
 				is(http.StatusCreated).
 				has(`"slug":"`+named[1]+`"`, `"proxy_url":"`+origin+"/mcp/acme/"+named[1]+`"`)
@@ -101,7 +106,11 @@ func TestCredentialsStayHiddenAndDoNotFollowAMove(t *testing.T) {
 	v.submit(v.path("servers"), form).is(422).lacks(headerKey)
 	form.Set("url", first.url+"?api_key="+urlKey)
 	v.follow(v.submit(v.path("servers"), form)).lacks(headerKey, urlKey)
-	for _, page := range []answer{v.visit(v.path("servers", "remote", "settings")), v.visit(v.path("admin-log")), v.api("GET /servers", "")} {
+	for _, page := range []answer{
+		v.visit(v.path("servers", "remote", "settings")),
+		v.visit(v.path("admin-log")),
+		v.api("GET /servers", ""),
+	} {
 		page.is(http.StatusOK).has("Authorization").lacks(headerKey, urlKey)
 	}
 
@@ -129,7 +138,11 @@ func TestConnectPageWarnsOfWhatAClientCannotTake(t *testing.T) {
 	}
 	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
 	v.register("Big", newRemote(t, names...)).is(http.StatusCreated)
-	v.submit(v.path("tools", v.tool("big", "get_000").ID, "rule"), url.Values{"action": {"limit"}, "max": {"99999999999999999999"}, "window": {"minute"}}).
+	v.submit(v.path("tools", v.tool("big", "get_000").ID, "rule"), url.Values{
+		"action": {"limit"},
+		"max":    {"99999999999999999999"},
+		"window": {"minute"},
+	}).
 		is(422)
 	v.visit(v.path("servers", "big")+"?page=2").has("101–131 of 131 tools", "get_129").lacks("get_099")
 	page := v.path("agents", decoded[agentKeys](v.api("POST /agents", `{"name":"Laptop"}`)).ID)
@@ -160,9 +173,7 @@ func TestHubListsAToolOnlyToClientsThatTheServerWould(t *testing.T) {
 			token,
 			"initialize",
 			`{"protocolVersion":"2025-11-25","capabilities":`+capabilities+`}`,
-		).header.Get(
-			"Mcp-Session-Id",
-		)
+		).header.Get("Mcp-Session-Id")
 		return v.rpc("", token, "tools/list", "{}").has("picky__get_plain").lacks("get_by_roots", "get_by_tasks")
 	}
 	listTo(`{}`).lacks("get_by_sampling")

@@ -37,11 +37,8 @@ func (s *Site) showSettings(r *request) func(int, views.Form) error {
 }
 
 func (s *Site) updateTeam(r *request) error {
-	_, err := s.ops.Teams.UpdateTeam(
-		r.ctx,
-		r.actor,
-		teams.TeamSpec{Name: new(r.FormValue("team")), SelfApproval: new(r.FormValue("self_approval") != "")},
-	)
+	_, err := s.ops.Teams.UpdateTeam(r.ctx, r.actor,
+		teams.TeamSpec{Name: new(r.FormValue("team")), SelfApproval: new(r.FormValue("self_approval") != "")})
 	return r.redirectWithResult(err, "The team is saved.", r.path("settings"))
 }
 
@@ -53,7 +50,8 @@ func (s *Site) deleteTeam(r *request) error {
 }
 
 func (s *Site) setTeamMode(r *request) error {
-	return r.redirectWithResult(s.ops.Teams.SetTeamMode(r.ctx, r.actor, r.mode()), "The team is now "+views.ModeLabel(r.mode())+".", r.path("settings"))
+	err := s.ops.Teams.SetTeamMode(r.ctx, r.actor, r.mode())
+	return r.redirectWithResult(err, "The team is now "+views.ModeLabel(r.mode())+".", r.path("settings"))
 }
 
 func (s *Site) setRecordSettings(r *request) error {
@@ -66,11 +64,8 @@ func (s *Site) setRecordSettings(r *request) error {
 }
 
 func (s *Site) createAPIKey(r *request) error {
-	_, secret, err := s.ops.APIKeys.CreateAPIKey(
-		r.ctx,
-		r.actor,
-		apikeys.KeySpec{Name: r.FormValue("name"), Role: models.Role(r.FormValue("role")), Expires: r.FormValue("expires")},
-	)
+	_, secret, err := s.ops.APIKeys.CreateAPIKey(r.ctx, r.actor,
+		apikeys.KeySpec{Name: r.FormValue("name"), Role: models.Role(r.FormValue("role")), Expires: r.FormValue("expires")})
 	if err != nil {
 		return redisplayForm(r, err, s.showSettings(r))
 	}
@@ -78,7 +73,8 @@ func (s *Site) createAPIKey(r *request) error {
 }
 
 func (s *Site) revokeAPIKey(r *request) error {
-	return r.redirectWithResult(s.ops.APIKeys.RevokeAPIKey(r.ctx, r.actor, r.Param("key")), "The key is revoked.", r.path("settings"))
+	err := s.ops.APIKeys.RevokeAPIKey(r.ctx, r.actor, r.Param("key"))
+	return r.redirectWithResult(err, "The key is revoked.", r.path("settings"))
 }
 
 func (s *Site) adminLog(r *request) error {

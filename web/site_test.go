@@ -51,8 +51,7 @@ func newSite(t testing.TB, config models.Config, adjust ...func(*proxy.Config, *
 	must(t, err)
 	t.Cleanup(ledger.Close)
 	client := upstream.NewClient(
-		upstream.Config{Guard: &upstream.Guard{Loopback: true}, Sample: sample.New(store).ForTeam, MaxMessageBytes: 64 << 20},
-	)
+		upstream.Config{Guard: &upstream.Guard{Loopback: true}, Sample: sample.New(store).ForTeam, MaxMessageBytes: 64 << 20})
 	t.Cleanup(client.Close)
 	proxyConfig := proxy.Config{Store: store, Ledger: ledger, Upstream: client, Site: proxy.Site{Local: true}, Log: log, Version: "test",
 		Limits: proxy.Limits{RequestBytes: 1 << 20, MessageBytes: 64 << 20, JSONDepth: 128, ToolsPerServer: 5000, ArgumentBytes: 16 << 10,
@@ -96,9 +95,7 @@ func (s *testSite) member(email, team string) *visitor {
 	v := s.nobody()
 	home := v.submit("/signup", url.Values{"email": {email}, "password": {testPassword}, "team": {team}}).
 		is(http.StatusSeeOther).
-		header.Get(
-		"Location",
-	)
+		header.Get("Location")
 	var err error
 	v.actor, err = s.ops.Members.ActorForUser(s.t.Context(), v.settled().UserID, strings.TrimPrefix(home, "/t/"))
 	must(s.t, err)

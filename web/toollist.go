@@ -100,5 +100,6 @@ func (s *Site) answerReview(r *request) error {
 	if id := r.QueryParam("back"); id != "" {
 		back = r.path("tools", id)
 	}
-	return r.redirectWithResult(s.ops.Policies.ReviewTools(r.ctx, r.actor, reviewed, accept), message, back)
+	err := s.ops.Policies.ReviewTools(r.ctx, r.actor, reviewed, accept)
+	return r.redirectWithResult(err, message, back)
 }

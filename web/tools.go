@@ -66,14 +66,15 @@ func (r *request) toolRule() (rule policy.ToolRule, err error) {
 }
 
 func (s *Site) setToolRule(r *request) error {
+	show := s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.RuleForm = form })
 	rule, err := r.toolRule()
-	if err == nil {
-		err = s.ops.Policies.SetToolRule(r.ctx, r.actor, r.Param("tool"), rule)
+	if err != nil {
+		return redisplayForm(r, err, show)
 	}
-	if err == nil {
-		return r.redirectWithResult(nil, "The rule is published. It holds from the next call.", r.path("tools", r.Param("tool")))
+	if err := s.ops.Policies.SetToolRule(r.ctx, r.actor, r.Param("tool"), rule); err != nil {
+		return redisplayForm(r, err, show)
 	}
-	return redisplayForm(r, err, s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.RuleForm = form }))
+	return r.redirectWithResult(nil, "The rule is published. It holds from the next call.", r.path("tools", r.Param("tool")))
 }
 
 // showTool shows the page with one of its forms as it was sent.
@@ -94,22 +95,15 @@ func (s *Site) applyRecommendation(r *request) error {
 }
 
 func (s *Site) overrideCategory(r *request) error {
-	if err := s.ops.Tools.OverrideCategory(
-		r.ctx,
-		r.actor,
-		r.Param("tool"),
-		risk.Category(r.FormValue("category")),
-		r.FormValue("note"),
-	); err != nil {
+	category := risk.Category(r.FormValue("category"))
+	if err := s.ops.Tools.OverrideCategory(r.ctx, r.actor, r.Param("tool"), category, r.FormValue("note")); err != nil {
 		return redisplayForm(r, err, s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.OverrideForm = form }))
 	}
-	return r.redirectWithResult(nil, "The class is saved. Rules for its category apply from the next call.", r.path("tools", r.Param("tool")))
+	return r.redirectWithResult(nil, "The class is saved. Rules for its category apply from the next call.",
+		r.path("tools", r.Param("tool")))
 }
 
 func (s *Site) pinTool(r *request) error {
-	return r.redirectWithResult(
-		s.ops.Tools.SetToolPinned(r.ctx, r.actor, r.Param("tool"), r.FormValue("pinned") != ""),
-		"Saved.",
-		r.path("tools", r.Param("tool")),
-	)
+	err := s.ops.Tools.SetToolPinned(r.ctx, r.actor, r.Param("tool"), r.FormValue("pinned") != "")
+	return r.redirectWithResult(err, "Saved.", r.path("tools", r.Param("tool")))
 }

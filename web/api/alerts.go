@@ -12,42 +12,32 @@ import (
 
 func (a *api) alertRoutes() {
 	route(a, endpoint{Route: "GET /alerts/channels", Summary: "List the channels that alerts go to."}, a.channels)
-	route(
-		a,
-		endpoint{Route: "POST /alerts/channels", Summary: "Add a channel. A webhook's secret is shown once.", Status: http.StatusCreated},
-		a.createChannel,
-	)
+	route(a, endpoint{
+		Route:   "POST /alerts/channels",
+		Summary: "Add a channel. A webhook's secret is shown once.",
+		Status:  http.StatusCreated,
+	}, a.createChannel)
 	route(a, endpoint{Route: "GET /alerts/channels/:channel", Summary: "A channel."}, a.channel)
 	route(a, endpoint{Route: "PATCH /alerts/channels/:channel", Summary: "Change the given fields of a channel."}, a.updateChannel)
 	route(a, endpoint{Route: "DELETE /alerts/channels/:channel", Summary: "Remove a channel and its deliveries."}, a.deleteChannel)
-	route(
-		a,
-		endpoint{
-			Route:   "POST /alerts/channels/:channel/test",
-			Summary: "Send a test and wait for it. The reply's status says how it went.",
-		},
-		a.testChannel,
-	)
-	route(
-		a,
-		endpoint{Route: "POST /alerts/channels/:channel/rotate", Summary: "Give a webhook a new secret. The old one also signs for a day."},
-		a.rotateChannel,
-	)
+	route(a, endpoint{
+		Route:   "POST /alerts/channels/:channel/test",
+		Summary: "Send a test and wait for it. The reply's status says how it went.",
+	}, a.testChannel)
+	route(a, endpoint{
+		Route:   "POST /alerts/channels/:channel/rotate",
+		Summary: "Give a webhook a new secret. The old one also signs for a day.",
+	}, a.rotateChannel)
 	route(a, endpoint{Route: "POST /alerts/channels/:channel/retry", Summary: "Try a failing stream of records now."}, a.retryStream)
-	route(
-		a,
-		endpoint{
-			Route:   "GET /alerts/deliveries",
-			Summary: "The delivery log, newest first.",
-			Query:   []string{"channel", "status", "limit", "cursor"},
-		},
-		a.deliveries,
-	)
-	route(
-		a,
-		endpoint{Route: "POST /alerts/deliveries/:delivery/retry", Summary: "Send a delivery again, with the same id."},
-		a.retryDelivery,
-	)
+	route(a, endpoint{
+		Route:   "GET /alerts/deliveries",
+		Summary: "The delivery log, newest first.",
+		Query:   []string{"channel", "status", "limit", "cursor"},
+	}, a.deliveries)
+	route(a, endpoint{
+		Route:   "POST /alerts/deliveries/:delivery/retry",
+		Summary: "Send a delivery again, with the same id.",
+	}, a.retryDelivery)
 }
 
 type (

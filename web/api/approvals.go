@@ -13,15 +13,11 @@ import (
 const maxApprovals = 200
 
 func (a *api) approvalRoutes() {
-	route(
-		a,
-		endpoint{
-			Route:   "GET /approvals",
-			Summary: "List the newest requests for approval. The role member gets its own.",
-			Query:   []string{"status", "limit"},
-		},
-		a.approvals,
-	)
+	route(a, endpoint{
+		Route:   "GET /approvals",
+		Summary: "List the newest requests for approval. The role member gets its own.",
+		Query:   []string{"status", "limit"},
+	}, a.approvals)
 	route(a, endpoint{Route: "GET /approvals/:approval", Summary: "A request for approval."}, a.approval)
 	route(a, endpoint{Route: "POST /approvals/:approval/approve", Summary: "Let the call run once."}, a.settle(true))
 	route(a, endpoint{Route: "POST /approvals/:approval/reject", Summary: "Refuse the call."}, a.settle(false))

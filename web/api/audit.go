@@ -20,11 +20,11 @@ const (
 )
 
 func (a *api) auditRoutes() {
-	route(
-		a,
-		endpoint{Route: "GET /audit", Summary: "List records, newest first.", Query: append(audit.RecordFilterKeys(), "limit", "cursor")},
-		a.audit,
-	)
+	route(a, endpoint{
+		Route:   "GET /audit",
+		Summary: "List records, newest first.",
+		Query:   append(audit.RecordFilterKeys(), "limit", "cursor"),
+	}, a.audit)
 	route(a, endpoint{Route: "GET /audit/:seq", Summary: "A record."}, a.record)
 }
 

@@ -10,37 +10,34 @@ func (a *api) billingRoutes() {
 	if !a.ops.Subscriptions.Billed() {
 		return
 	}
-	route(
-		a,
-		endpoint{Route: "GET /plans", Summary: "The plans, with their quotas and prices.", Public: true},
-		func(call, none) (plansReply, error) {
-			return plansReply{mapSlice(a.ops.Subscriptions.Offers(), planOf)}, nil
-		},
-	)
+	route(a, endpoint{
+		Route:   "GET /plans",
+		Summary: "The plans, with their quotas and prices.",
+		Public:  true,
+	}, func(call, none) (plansReply, error) {
+		return plansReply{mapSlice(a.ops.Subscriptions.Offers(), planOf)}, nil
+	})
 	route(a, endpoint{Route: "GET /billing", Summary: "The team's plan, subscription and usage."}, a.billing)
-	route(
-		a,
-		endpoint{Route: "POST /billing/sync", Summary: "Read the subscription from Stripe now, without waiting for its webhook."},
-		func(c call, _ none) (none, error) {
-			return none{}, a.ops.Subscriptions.SyncPlan(c.ctx, c.actor)
-		},
-	)
-	route(
-		a,
-		endpoint{Route: "POST /billing/checkout", Summary: "A page at Stripe on which to buy a plan, or to confirm a change of plan."},
-		func(c call, request checkoutRequest) (stripePage, error) {
-			url, err := a.ops.Subscriptions.Checkout(c.ctx, c.actor, request.Plan)
-			return stripePage{url}, err
-		},
-	)
-	route(
-		a,
-		endpoint{Route: "POST /billing/portal", Summary: "A page at Stripe for cards, invoices and cancelling."},
-		func(c call, _ none) (stripePage, error) {
-			url, err := a.ops.Subscriptions.BillingPortal(c.ctx, c.actor)
-			return stripePage{url}, err
-		},
-	)
+	route(a, endpoint{
+		Route:   "POST /billing/sync",
+		Summary: "Read the subscription from Stripe now, without waiting for its webhook.",
+	}, func(c call, _ none) (none, error) {
+		return none{}, a.ops.Subscriptions.SyncPlan(c.ctx, c.actor)
+	})
+	route(a, endpoint{
+		Route:   "POST /billing/checkout",
+		Summary: "A page at Stripe on which to buy a plan, or to confirm a change of plan.",
+	}, func(c call, request checkoutRequest) (stripePage, error) {
+		url, err := a.ops.Subscriptions.Checkout(c.ctx, c.actor, request.Plan)
+		return stripePage{url}, err
+	})
+	route(a, endpoint{
+		Route:   "POST /billing/portal",
+		Summary: "A page at Stripe for cards, invoices and cancelling.",
+	}, func(c call, _ none) (stripePage, error) {
+		url, err := a.ops.Subscriptions.BillingPortal(c.ctx, c.actor)
+		return stripePage{url}, err
+	})
 }
 
 type checkoutRequest struct {

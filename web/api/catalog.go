@@ -19,24 +19,23 @@ const (
 func (a *api) catalogRoutes() {
 	route(a, endpoint{Route: "GET /catalog/search", Summary: "Find public servers and tools by name, best match first.",
 		Query: []string{"q", "limit", "offset"}, Public: true}, a.searchCatalog)
-	route(
-		a,
-		endpoint{Route: "GET /catalog/servers/:entry", Summary: "A public server's risk record, with its tools.", Public: true},
-		a.catalogServer,
-	)
-	route(
-		a,
-		endpoint{Route: "GET /catalog/servers/:entry/tools/:slug", Summary: "A public tool's risk record and definition.", Public: true},
-		a.catalogTool,
-	)
+	route(a, endpoint{
+		Route:   "GET /catalog/servers/:entry",
+		Summary: "A public server's risk record, with its tools.",
+		Public:  true,
+	}, a.catalogServer)
+	route(a, endpoint{
+		Route:   "GET /catalog/servers/:entry/tools/:slug",
+		Summary: "A public tool's risk record and definition.",
+		Public:  true,
+	}, a.catalogTool)
 	route(a, endpoint{Route: "GET /catalog/records", Summary: "Page through every record of the catalogue, with definitions.",
 		Query: []string{"limit", "cursor"}}, a.catalogRecords)
-	route(
-		a,
-		endpoint{Route: "GET /catalog/changes", Summary: "Page through the catalogue's additions, updates and deletions, oldest first.",
-			Query: []string{"limit", "cursor"}},
-		a.catalogChanges,
-	)
+	route(a, endpoint{
+		Route:   "GET /catalog/changes",
+		Summary: "Page through the catalogue's additions, updates and deletions, oldest first.",
+		Query:   []string{"limit", "cursor"},
+	}, a.catalogChanges)
 	route(a, endpoint{Route: "POST /catalog/check", Summary: "Give the record of the tool list in the body. Nothing is stored.",
 		Query: []string{"name"}}, a.checkTools)
 }

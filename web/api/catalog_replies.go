@@ -32,13 +32,13 @@ type catalogSummary struct {
 
 func catalogSummaryOf(s models.CatalogServer) catalogSummary {
 	return catalogSummary{
-		catalogNameOf(s),
-		s.Listing.Title,
-		s.Listing.Description,
-		s.Listing.Deprecated,
-		s.Record.Scanned,
-		s.Record.Grade,
-		s.Record.ToolCount,
+		catalogName: catalogNameOf(s),
+		Title:       s.Listing.Title,
+		Description: s.Listing.Description,
+		Deprecated:  s.Listing.Deprecated,
+		Scanned:     s.Record.Scanned,
+		Grade:       s.Record.Grade,
+		ToolCount:   s.Record.ToolCount,
 	}
 }
 

@@ -10,14 +10,10 @@ import (
 )
 
 func (a *api) connectionRoutes() {
-	route(
-		a,
-		endpoint{
-			Route:   "GET /servers/:server/connections",
-			Summary: "A server's connections: the team's, or your own and, for admins, everyone's.",
-		},
-		a.connections,
-	)
+	route(a, endpoint{
+		Route:   "GET /servers/:server/connections",
+		Summary: "A server's connections: the team's, or your own and, for admins, everyone's.",
+	}, a.connections)
 	route(a, endpoint{
 		Route:   "POST /servers/:server/connect",
 		Status:  http.StatusCreated,

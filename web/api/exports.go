@@ -15,26 +15,22 @@ import (
 )
 
 func (a *api) exportRoutes() {
-	route(
-		a,
-		endpoint{
-			Route:   "GET /audit/export",
-			Summary: "Stream the records, oldest first. Unfiltered JSON Lines can be verified offline.",
-			Query:   append(audit.RecordFilterKeys(), "format"),
-		},
-		a.export(models.CallChain),
-	)
+	route(a, endpoint{
+		Route:   "GET /audit/export",
+		Summary: "Stream the records, oldest first. Unfiltered JSON Lines can be verified offline.",
+		Query:   append(audit.RecordFilterKeys(), "format"),
+	}, a.export(models.CallChain))
 	route(a, endpoint{Route: "GET /audit/verify", Summary: "Check the stored chain of records."}, a.verify(models.CallChain))
-	route(
-		a,
-		endpoint{Route: "GET /admin-log", Summary: "List changes to the team, newest first.", Query: []string{"limit", "cursor"}},
-		a.adminLog,
-	)
-	route(
-		a,
-		endpoint{Route: "GET /admin-log/export", Summary: "Stream the admin log, oldest first.", Query: []string{"format"}},
-		a.export(models.AdminChain),
-	)
+	route(a, endpoint{
+		Route:   "GET /admin-log",
+		Summary: "List changes to the team, newest first.",
+		Query:   []string{"limit", "cursor"},
+	}, a.adminLog)
+	route(a, endpoint{
+		Route:   "GET /admin-log/export",
+		Summary: "Stream the admin log, oldest first.",
+		Query:   []string{"format"},
+	}, a.export(models.AdminChain))
 	route(a, endpoint{Route: "GET /admin-log/verify", Summary: "Check the stored chain of changes."}, a.verify(models.AdminChain))
 	route(a, endpoint{Route: "GET /access/export", Summary: "Who can call what, as CSV."}, a.exportAccess)
 }

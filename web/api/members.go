@@ -13,67 +13,57 @@ import (
 func (a *api) memberRoutes() {
 	route(a, endpoint{Route: "GET /roles", Summary: "What each role may do."}, roles)
 	route(a, endpoint{Route: "GET /members", Summary: "List the team's members."}, a.members)
-	route(
-		a,
-		endpoint{Route: "GET /members/:member", Summary: "A member, with all that would stop if they were suspended or removed."},
-		a.member,
-	)
-	route(
-		a,
-		endpoint{Route: "PUT /members/:member/role", Summary: "Set a member's role."},
-		func(c call, request roleRequest) (none, error) {
-			return none{}, a.ops.Members.SetMemberRole(c.ctx, c.actor, c.Param("member"), request.Role)
-		},
-	)
-	route(
-		a,
-		endpoint{Route: "PUT /members/:member/groups", Summary: "Set a member's groups."},
-		func(c call, request groupsRequest) (none, error) {
-			return none{}, a.ops.Members.SetMemberGroups(c.ctx, c.actor, c.Param("member"), request.Groups)
-		},
-	)
-	route(
-		a,
-		endpoint{Route: "POST /members/:member/suspend", Summary: "End a member's access, keeping their place."},
-		func(c call, _ none) (none, error) {
-			return none{}, a.ops.Members.SuspendMember(c.ctx, c.actor, c.Param("member"))
-		},
-	)
-	route(
-		a,
-		endpoint{Route: "POST /members/:member/reinstate", Summary: "Let a suspended member sign in again."},
-		func(c call, _ none) (none, error) {
-			return none{}, a.ops.Members.ReinstateMember(c.ctx, c.actor, c.Param("member"))
-		},
-	)
-	route(
-		a,
-		endpoint{Route: "DELETE /members/:member", Summary: "Remove a member, and end their access."},
-		func(c call, _ none) (none, error) {
-			return none{}, a.ops.Members.RemoveMember(c.ctx, c.actor, c.Param("member"))
-		},
-	)
+	route(a, endpoint{
+		Route:   "GET /members/:member",
+		Summary: "A member, with all that would stop if they were suspended or removed.",
+	}, a.member)
+	route(a, endpoint{
+		Route:   "PUT /members/:member/role",
+		Summary: "Set a member's role.",
+	}, func(c call, request roleRequest) (none, error) {
+		return none{}, a.ops.Members.SetMemberRole(c.ctx, c.actor, c.Param("member"), request.Role)
+	})
+	route(a, endpoint{
+		Route:   "PUT /members/:member/groups",
+		Summary: "Set a member's groups.",
+	}, func(c call, request groupsRequest) (none, error) {
+		return none{}, a.ops.Members.SetMemberGroups(c.ctx, c.actor, c.Param("member"), request.Groups)
+	})
+	route(a, endpoint{
+		Route:   "POST /members/:member/suspend",
+		Summary: "End a member's access, keeping their place.",
+	}, func(c call, _ none) (none, error) {
+		return none{}, a.ops.Members.SuspendMember(c.ctx, c.actor, c.Param("member"))
+	})
+	route(a, endpoint{
+		Route:   "POST /members/:member/reinstate",
+		Summary: "Let a suspended member sign in again.",
+	}, func(c call, _ none) (none, error) {
+		return none{}, a.ops.Members.ReinstateMember(c.ctx, c.actor, c.Param("member"))
+	})
+	route(a, endpoint{
+		Route:   "DELETE /members/:member",
+		Summary: "Remove a member, and end their access.",
+	}, func(c call, _ none) (none, error) {
+		return none{}, a.ops.Members.RemoveMember(c.ctx, c.actor, c.Param("member"))
+	})
 	route(a, endpoint{Route: "POST /team/leave", Summary: "Take the key's maker out of the team."}, func(c call, _ none) (none, error) {
 		return none{}, a.ops.Members.LeaveTeam(c.ctx, c.actor)
 	})
 	route(a, endpoint{Route: "GET /invitations", Summary: "List the invitations that can still be accepted."}, a.invitations)
-	route(
-		a,
-		endpoint{Route: "POST /invitations", Summary: "Invite someone, by mail or else by a link.", Status: http.StatusCreated},
-		a.invite,
-	)
+	route(a, endpoint{
+		Route:   "POST /invitations",
+		Summary: "Invite someone, by mail or else by a link.",
+		Status:  http.StatusCreated,
+	}, a.invite)
 	route(a, endpoint{Route: "DELETE /invitations/:invitation", Summary: "Withdraw an invitation."}, func(c call, _ none) (none, error) {
 		return none{}, a.ops.Members.RevokeInvitation(c.ctx, c.actor, c.Param("invitation"))
 	})
 	route(a, endpoint{Route: "GET /groups", Summary: "List the groups, with their members, servers and named policies."}, a.groups)
-	route(
-		a,
-		endpoint{
-			Route:   "PUT /servers/:server/groups",
-			Summary: "Keep a server for some groups, or open it to every member with an empty list.",
-		},
-		a.setServerGroups,
-	)
+	route(a, endpoint{
+		Route:   "PUT /servers/:server/groups",
+		Summary: "Keep a server for some groups, or open it to every member with an empty list.",
+	}, a.setServerGroups)
 }
 
 type roleReply struct {
@@ -205,12 +195,8 @@ func (a *api) groups(c call, _ none) (groupList, error) {
 
 func (a *api) setServerGroups(c call, request groupsRequest) (none, error) {
 	// A forgotten field must not open the server to everyone.
-	if _, err := a.ops.Servers.Server(
-		c.ctx,
-		c.actor,
-		c.Param("server"),
-	); err == nil && request.Groups == nil &&
-		c.actor.Can(models.ManageTeam) {
+	_, err := a.ops.Servers.Server(c.ctx, c.actor, c.Param("server"))
+	if err == nil && request.Groups == nil && c.actor.Can(models.ManageTeam) {
 		return none{}, core.Invalidf("groups", "Give groups as a list. An empty one opens the server to every member.")
 	}
 	return none{}, a.ops.Servers.SetServerGroups(c.ctx, c.actor, c.Param("server"), request.Groups)

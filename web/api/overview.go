@@ -8,15 +8,11 @@ import (
 )
 
 func (a *api) overviewRoutes() {
-	route(
-		a,
-		endpoint{
-			Route:   "GET /overview",
-			Summary: "Calls by verdict and by tool over a day, week or month, with latency and budgets.",
-			Query:   []string{"over"},
-		},
-		a.overview,
-	)
+	route(a, endpoint{
+		Route:   "GET /overview",
+		Summary: "Calls by verdict and by tool over a day, week or month, with latency and budgets.",
+		Query:   []string{"over"},
+	}, a.overview)
 	route(a, endpoint{Route: "GET /team/keeping", Summary: "What records hold, and for how long."}, a.recordSettings)
 	route(a, endpoint{Route: "PATCH /team/keeping", Summary: "Change what records hold, and for how long."}, a.setRecordSettings)
 }

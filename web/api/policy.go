@@ -39,13 +39,8 @@ func (a *api) documentRoutes(path, what string) {
 	route(a, at("POST", "/edit", "Apply edits to the text of %s, keeping its comments. Nothing is stored."), a.editPolicy)
 	route(
 		a,
-		at(
-			"POST",
-			"/review",
-			"Check the body as %s, compare it with the one in force, and replay recorded calls. Nothing is stored.",
-			"limit",
-			"offset",
-		),
+		at("POST", "/review", "Check the body as %s, compare it with the one in force, and replay recorded calls. Nothing is stored.",
+			"limit", "offset"),
 		a.reviewPolicy,
 	)
 	route(a, at("GET", "/versions", "The history of %s, newest first.", "before"), a.policyHistory)
@@ -104,12 +99,8 @@ func (a *api) publishPolicy(c call, source document) (policies.Published, error)
 	if err != nil {
 		return policies.Published{}, err
 	}
-	return a.ops.Policies.PublishPolicy(
-		c.ctx,
-		c.actor,
-		c.policyRef(),
-		policies.Publication{Source: source, Note: c.QueryParam("note"), BasedOn: base},
-	)
+	return a.ops.Policies.PublishPolicy(c.ctx, c.actor, c.policyRef(),
+		policies.Publication{Source: source, Note: c.QueryParam("note"), BasedOn: base})
 }
 
 type versionReply struct {

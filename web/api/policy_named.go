@@ -10,14 +10,10 @@ import (
 func (a *api) namedPolicyRoutes() {
 	route(a, endpoint{Route: "GET /policies", Summary: "List the baseline and every server's policies."}, a.policies)
 	route(a, endpoint{Route: "POST /servers/:server/policies", Summary: "Make a named policy.", Status: http.StatusCreated}, a.createPolicy)
-	route(
-		a,
-		endpoint{
-			Route:   "PUT " + namedPolicyPath + "/assignments",
-			Summary: "Set the agents, by id, and the groups that have a named policy.",
-		},
-		a.assignPolicy,
-	)
+	route(a, endpoint{
+		Route:   "PUT " + namedPolicyPath + "/assignments",
+		Summary: "Set the agents, by id, and the groups that have a named policy.",
+	}, a.assignPolicy)
 	route(a, endpoint{Route: "DELETE " + namedPolicyPath, Summary: "Delete a named policy that nobody has."}, a.deletePolicy)
 }
 

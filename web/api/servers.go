@@ -13,39 +13,26 @@ import (
 
 func (a *api) serverRoutes() {
 	route(a, endpoint{Route: "GET /servers", Summary: "List the team's servers."}, a.servers)
-	route(
-		a,
-		endpoint{
-			Route:   "POST /servers",
-			Summary: "Register a server under the recommended policy: by its URL, or as one that a connector will bring.",
-			Status:  http.StatusCreated,
-		},
-		a.addServer,
-	)
+	route(a, endpoint{
+		Route:   "POST /servers",
+		Summary: "Register a server under the recommended policy: by its URL, or as one that a connector will bring.",
+		Status:  http.StatusCreated,
+	}, a.addServer)
 	route(a, endpoint{Route: "GET /servers/:server", Summary: "A server with its risk record."}, a.server)
-	route(
-		a,
-		endpoint{
-			Route:   "PATCH /servers/:server",
-			Summary: "Rename a server, or change its URL, its headers, its OAuth client or who connects.",
-		},
-		a.updateServer,
-	)
+	route(a, endpoint{
+		Route:   "PATCH /servers/:server",
+		Summary: "Rename a server, or change its URL, its headers, its OAuth client or who connects.",
+	}, a.updateServer)
 	route(a, endpoint{Route: "DELETE /servers/:server", Summary: "Remove a server. Its records stay."}, a.deleteServer)
-	route(
-		a,
-		endpoint{Route: "POST /servers/:server/refresh", Summary: "Discover a server again and compare its tools with their pins."},
-		a.refreshServer,
-	)
+	route(a, endpoint{
+		Route:   "POST /servers/:server/refresh",
+		Summary: "Discover a server again and compare its tools with their pins.",
+	}, a.refreshServer)
 	route(a, endpoint{Route: "PUT /servers/:server/mode", Summary: "Pause a server, make it read-only, or resume it."}, a.setServerMode)
-	route(
-		a,
-		endpoint{
-			Route:   "POST /servers/import",
-			Summary: "Register the servers of a client's configuration, and get the one that replaces it.",
-		},
-		a.importServers,
-	)
+	route(a, endpoint{
+		Route:   "POST /servers/import",
+		Summary: "Register the servers of a client's configuration, and get the one that replaces it.",
+	}, a.importServers)
 	a.connectionRoutes()
 }
 

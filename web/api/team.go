@@ -11,33 +11,28 @@ import (
 )
 
 func (a *api) teamRoutes() {
-	route(
-		a,
-		endpoint{
-			Route:   "POST /signup",
-			Summary: "Make an account, a team and its first API key.",
-			Status:  http.StatusCreated,
-			Public:  true,
-		},
-		a.signUp,
-	)
+	route(a, endpoint{
+		Route:   "POST /signup",
+		Summary: "Make an account, a team and its first API key.",
+		Status:  http.StatusCreated,
+		Public:  true,
+	}, a.signUp)
 	route(a, endpoint{Route: "GET /team", Summary: "The team that the key belongs to."}, a.team)
 	route(a, endpoint{Route: "PUT /team/mode", Summary: "Pause the team, make it read-only, or resume it."}, a.setTeamMode)
 	route(a, endpoint{Route: "PATCH /team", Summary: "Rename the team, or allow self-approval."}, a.updateTeam)
-	route(
-		a,
-		endpoint{Route: "DELETE /team", Summary: "Delete the team for good. confirm must be its slug.", Query: []string{"confirm"}},
-		func(c call, _ none) (none, error) {
-			return none{}, a.ops.Teams.DeleteTeam(c.ctx, c.actor, c.QueryParam("confirm"))
-		},
-	)
-	route(
-		a,
-		endpoint{Route: "POST /team/export", Summary: "Stream a ZIP of the team's settings, policies and logs, without its secrets."},
-		func(c call, _ none) (written, error) {
-			return written{}, a.downloadTeam(c.Context, c.actor)
-		},
-	)
+	route(a, endpoint{
+		Route:   "DELETE /team",
+		Summary: "Delete the team for good. confirm must be its slug.",
+		Query:   []string{"confirm"},
+	}, func(c call, _ none) (none, error) {
+		return none{}, a.ops.Teams.DeleteTeam(c.ctx, c.actor, c.QueryParam("confirm"))
+	})
+	route(a, endpoint{
+		Route:   "POST /team/export",
+		Summary: "Stream a ZIP of the team's settings, policies and logs, without its secrets.",
+	}, func(c call, _ none) (written, error) {
+		return written{}, a.downloadTeam(c.Context, c.actor)
+	})
 	a.memberRoutes()
 	a.billingRoutes()
 	a.apiKeyRoutes()

@@ -13,28 +13,19 @@ import (
 )
 
 func (a *api) toolRoutes() {
-	route(
-		a,
-		endpoint{
-			Route:   "GET /servers/:server/tools",
-			Summary: "List a server's tools, with their risk and what its default policy does with them.",
-		},
-		a.tools,
-	)
-	route(
-		a,
-		endpoint{Route: "PUT /tools/:tool/rule", Summary: "Set one tool's rule in its server's default policy, and publish that."},
-		a.setToolRule,
-	)
-	route(
-		a,
-		endpoint{
-			Route:   "GET /tools",
-			Summary: "Search the tools of all servers.",
-			Query:   append(tools.ToolFilterKeys(), "limit", "offset"),
-		},
-		a.searchTools,
-	)
+	route(a, endpoint{
+		Route:   "GET /servers/:server/tools",
+		Summary: "List a server's tools, with their risk and what its default policy does with them.",
+	}, a.tools)
+	route(a, endpoint{
+		Route:   "PUT /tools/:tool/rule",
+		Summary: "Set one tool's rule in its server's default policy, and publish that.",
+	}, a.setToolRule)
+	route(a, endpoint{
+		Route:   "GET /tools",
+		Summary: "Search the tools of all servers.",
+		Query:   append(tools.ToolFilterKeys(), "limit", "offset"),
+	}, a.searchTools)
 	route(a, endpoint{Route: "GET /tools/:tool", Summary: "A tool's risk record and definition."}, a.tool)
 	route(a, endpoint{Route: "PUT /tools/:tool/category", Summary: "Override a tool's category, with a note."}, a.overrideCategory)
 	route(a, endpoint{Route: "PUT /tools/:tool/pin", Summary: "Say whether changes to a tool's definition need review."}, a.pinTool)

@@ -56,11 +56,8 @@ func (s *Server) ReadRequest(ctx context.Context, baseURL string, query url.Valu
 	path, here := strings.CutPrefix(request.Consent.Resource, baseURL)
 	slugs := endpointPath.FindStringSubmatch(path)
 	if !here || slugs == nil {
-		return request, refuse(
-			invalidTarget,
-			"The resource must be one of this Toolgate's proxy URLs, such as %s.",
-			baseURL+proxy.HubPath("your-team"),
-		)
+		return request, refuse(invalidTarget, "The resource must be one of this Toolgate's proxy URLs, such as %s.",
+			baseURL+proxy.HubPath("your-team"))
 	}
 	request.Team = slugs[1]
 	request.Server = slugs[2]

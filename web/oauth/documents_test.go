@@ -97,8 +97,11 @@ func TestADocumentIsFetchedThroughTheGuard(t *testing.T) {
 			t.Errorf("%s was dialled", address)
 			return nil, errors.New("no network")
 		}}, time.Now)}
-	for id, says := range map[string]string{"https://inside.example/client.json": "private address", "https://inside.example/": "have a path",
-		"https://inside.example/a/../b": "dot segments"} {
+	for id, says := range map[string]string{
+		"https://inside.example/client.json": "private address",
+		"https://inside.example/":            "have a path",
+		"https://inside.example/a/../b":      "dot segments",
+	} {
 		if _, _, err := s.publishedClient(t.Context(), id); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%s: want %q, got %v", id, says, err)
 		}
@@ -128,8 +131,13 @@ func TestAClientWithPublishedKeysMustSign(t *testing.T) {
 		return signed
 	}
 	const endpoint = "http://localhost" + tokenPath
-	for assertion, good := range map[string]bool{sign(private, endpoint, time.Minute): true, "": false, sign(stranger, endpoint, time.Minute): false,
-		sign(private, "https://other.example/token", time.Minute): false, sign(private, endpoint, -time.Hour): false} {
+	for assertion, good := range map[string]bool{
+		sign(private, endpoint, time.Minute):  true,
+		"":                                    false,
+		sign(stranger, endpoint, time.Minute): false,
+		sign(private, "https://other.example/token", time.Minute): false,
+		sign(private, endpoint, -time.Hour):                       false,
+	} {
 		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, endpoint, nil)
 		request.PostForm = url.Values{"client_id": {p.id}, "client_assertion_type": {assertionType}, "client_assertion": {assertion}}
 		if err := p.checkClient(request, client); (err == nil) != good {

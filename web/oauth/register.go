@@ -90,10 +90,8 @@ func registeredClient(id string) (client models.OAuthClient, redirectURIs []stri
 	encoded, ours := strings.CutPrefix(id, registeredPrefix)
 	plain, err := base64.RawURLEncoding.DecodeString(encoded)
 	if !ours || err != nil || json.Unmarshal(plain, &payload) != nil {
-		return client, nil, refuse(
-			invalidClient,
-			"The client_id is not one that Toolgate gave out. Remove the server from the client and add it again, with no client ID.",
-		)
+		return client, nil, refuse(invalidClient,
+			"The client_id is not one that Toolgate gave out. Remove the server from the client and add it again, with no client ID.")
 	}
 	return models.OAuthClient{
 		ID:         id,
@@ -104,7 +102,5 @@ func registeredClient(id string) (client models.OAuthClient, redirectURIs []stri
 
 func plainName(name string) string {
 	return models.Storable(
-		strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r <= ' ' || (r >= 0x7f && r <= 0xa0) }), " "),
-		80,
-	)
+		strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r <= ' ' || (r >= 0x7f && r <= 0xa0) }), " "), 80)
 }

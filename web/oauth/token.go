@@ -72,10 +72,8 @@ func (s *Server) redeem(r *http.Request) (consent models.Consent, refreshToken s
 	if err := checkResource(r, consent); err != nil {
 		return consent, "", err
 	}
-	if verifier := r.PostForm.Get(
-		"code_verifier",
-	); !verifierForm.MatchString(verifier) ||
-		oauth2.S256ChallengeFromVerifier(verifier) != consent.Challenge {
+	verifier := r.PostForm.Get("code_verifier")
+	if !verifierForm.MatchString(verifier) || oauth2.S256ChallengeFromVerifier(verifier) != consent.Challenge {
 		return consent, "", refuse(invalidGrant, "The code_verifier does not match the code_challenge.")
 	}
 	if redirect := r.PostForm.Get("redirect_uri"); redirect != "" && redirect != consent.RedirectURI {

@@ -43,13 +43,22 @@ func Take[T any](c *Cookies, w http.ResponseWriter, r *http.Request, kind string
 		c.set(w, kind+strconv.Itoa(i), "", -time.Second)
 	}
 	text, _, _ := strings.Cut(strings.Join(chunks, ""), ".")
-	data, err := base64.RawURLEncoding.DecodeString(text)
-	if err == nil {
-		data, err = c.keys.Unseal(data, "kept "+kind)
-	}
 	var stored sealedValue[T]
-	if err != nil || json.Unmarshal(data, &stored) != nil || c.now().After(stored.Expires) {
+	if !unseal(c, text, "kept "+kind, &stored) || c.now().After(stored.Expires) {
 		return value, false
 	}
 	return stored.Value, true
+}
+
+// unseal decodes a cookie's text into value, and reports whether it was sealed for this purpose.
+func unseal[T any](c *Cookies, text, purpose string, value *T) bool {
+	sealed, err := base64.RawURLEncoding.DecodeString(text)
+	if err != nil {
+		return false
+	}
+	plain, err := c.keys.Unseal(sealed, purpose)
+	if err != nil {
+		return false
+	}
+	return json.Unmarshal(plain, value) == nil
 }

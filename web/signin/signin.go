@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"time"
 
@@ -58,10 +59,11 @@ func (c *Cookies) Issue(w http.ResponseWriter, signIn models.SignIn) error {
 	claims := jwt.RegisteredClaims{ID: signIn.ID, Subject: signIn.UserID, Audience: jwt.ClaimStrings{audience},
 		IssuedAt: jwt.NewNumericDate(signIn.Created.Time()), ExpiresAt: jwt.NewNumericDate(signIn.Expires.Time())}
 	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(c.keys.Derive("session cookie"))
-	if err == nil {
-		c.set(w, "session", token, signIn.Expires.Time().Sub(c.now()))
+	if err != nil {
+		return fmt.Errorf("sign token: %w", err)
 	}
-	return err
+	c.set(w, "session", token, signIn.Expires.Time().Sub(c.now()))
+	return nil
 }
 
 // SignInID returns the sign-in that a valid cookie names, or "". The caller must
@@ -107,19 +109,16 @@ func (c *Cookies) SetFlash(w http.ResponseWriter, signInID string, flash Flash) 
 	flash.Message = models.Storable(flash.Message, 400)
 	flash.Expires = c.now().Add(flashLife).Unix()
 	plain, err := json.Marshal(flash)
-	if err == nil {
-		c.set(w, "flash", base64.RawURLEncoding.EncodeToString(c.keys.Seal(plain, "flash "+signInID)), flashLife)
+	if err != nil {
+		return fmt.Errorf("encode JSON: %w", err)
 	}
-	return err
+	c.set(w, "flash", base64.RawURLEncoding.EncodeToString(c.keys.Seal(plain, "flash "+signInID)), flashLife)
+	return nil
 }
 
 // TakeFlash returns the flash for this page and removes it.
 func (c *Cookies) TakeFlash(w http.ResponseWriter, r *http.Request, signInID string) (flash Flash) {
-	sealed, err := base64.RawURLEncoding.DecodeString(c.get(r, "flash"))
-	if err == nil {
-		sealed, err = c.keys.Unseal(sealed, "flash "+signInID)
-	}
-	if err != nil || json.Unmarshal(sealed, &flash) != nil || flash.Path != r.URL.Path || c.now().Unix() > flash.Expires {
+	if !unseal(c, c.get(r, "flash"), "flash "+signInID, &flash) || flash.Path != r.URL.Path || c.now().Unix() > flash.Expires {
 		return Flash{}
 	}
 	c.set(w, "flash", "", -time.Second)

@@ -2,7 +2,6 @@ package agents
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,18 +16,6 @@ import (
 
 // MaxGrace is the longest that an old token may outlive a rotation.
 const MaxGrace = 30 * 24 * time.Hour
-
-// AgentSpec describes an agent. On an update, what is left out stays as it is.
-type AgentSpec struct {
-	Name       *string `json:"name,omitempty"`
-	URLKey     *bool   `json:"url_key,omitempty" jsonschema:"Accept the token in ?key= too."`
-	Unattended *bool   `json:"unattended,omitempty" jsonschema:"Deny calls that would wait for approval."`
-	// Servers being nil, as against empty, leaves the choice as it is.
-	Servers    []string `json:"servers,omitzero" jsonschema:"Slugs of the only servers that the agent may use."`
-	AllServers bool     `json:"all_servers,omitempty" jsonschema:"Lift a limit to chosen servers."`
-	Expires    *string  `json:"expires,omitempty" jsonschema:"An RFC 3339 time, a date (its end, in UTC), or empty for never."`
-	TeamOwned  bool     `json:"team_owned,omitempty" jsonschema:"At creation: the agent belongs to the team and not to a member."`
-}
 
 func mayManage(actor core.Actor, agent models.Agent) bool {
 	return actor.Can(models.ManageAgents) || (agent.MemberID == actor.Member.ID && actor.Can(models.OwnAgents))
@@ -106,20 +93,6 @@ func (s *Service) CreateAgent(ctx context.Context, actor core.Actor, spec AgentS
 	return agent, token.Secret, nil
 }
 
-func (spec AgentSpec) create(tx *models.TeamTx, agent *models.Agent) (event models.AdminEvent, err error) {
-	if err := spec.applyTo(tx, agent); err != nil {
-		return event, err
-	}
-	after, err := describeAgent(tx, *agent)
-	if err != nil {
-		return event, err
-	}
-	if err := tx.CreateAgent(agent); err != nil {
-		return event, fmt.Errorf("create agent: %w", err)
-	}
-	return models.AdminEvent{Action: "agent.create", Subject: agent.Name, After: after}, nil
-}
-
 // UpdateAgent changes the fields that the spec sets.
 func (s *Service) UpdateAgent(ctx context.Context, actor core.Actor, id string, spec AgentSpec) error {
 	return s.changeAgent(ctx, actor, id, func(tx *models.TeamTx, agent *models.Agent) (event models.AdminEvent, err error) {
@@ -188,97 +161,6 @@ func revokeAgent(tx *models.TeamTx, agent *models.Agent) (models.AdminEvent, err
 		return models.AdminEvent{}, fmt.Errorf("void approvals: %w", err)
 	}
 	return models.AdminEvent{Action: "agent.revoke", Subject: agent.Name, Before: agent.TokenHint}, nil
-}
-
-func (spec AgentSpec) applyTo(tx *models.TeamTx, agent *models.Agent) (err error) {
-	if spec.Name != nil {
-		if agent.Name, err = core.CleanName("The agent's name", *spec.Name); err != nil {
-			return err
-		}
-		if err := checkAgentName(tx, agent); err != nil {
-			return err
-		}
-	}
-	if spec.URLKey != nil {
-		agent.URLKey = *spec.URLKey
-		if agent.URLKey && agent.Kind == models.OAuthAgent {
-			return core.Invalidf("url_key", "An OAuth client's token is never accepted in the URL.")
-		}
-	}
-	if spec.Unattended != nil {
-		agent.Unattended = *spec.Unattended
-	}
-	if spec.Expires != nil {
-		if agent.Expires, err = core.ParseExpiry(*spec.Expires, tx.Now); err != nil {
-			return err
-		}
-	}
-	return spec.applyServers(tx, agent)
-}
-
-// checkAgentName keeps one member from borrowing a name that a condition trusts in another's agent.
-func checkAgentName(tx *models.TeamTx, agent *models.Agent) error {
-	if strings.EqualFold(agent.Name, core.DashboardAgentName) {
-		return core.Invalidf("name", "Calls from the dashboard are recorded under the name %q, so choose another.", core.DashboardAgentName)
-	}
-	others, err := tx.Agents()
-	if err != nil {
-		return fmt.Errorf("list agents: %w", err)
-	}
-	for _, other := range others {
-		if strings.EqualFold(other.Name, agent.Name) && other.MemberID != agent.MemberID {
-			message := fmt.Sprintf("Someone else has an agent named %q. Policies tell agents apart by name, so choose another.", agent.Name)
-			return &core.Error{Kind: core.Conflict, Field: "name", Message: message}
-		}
-	}
-	return nil
-}
-
-func (spec AgentSpec) applyServers(tx *models.TeamTx, agent *models.Agent) error {
-	switch {
-	case spec.AllServers && len(spec.Servers) > 0:
-		return core.Invalidf("servers", "Give either all_servers or a list of servers, not both.")
-	case spec.AllServers:
-		agent.AllServers = true
-		agent.ServerIDs = nil
-	case spec.Servers != nil && len(spec.Servers) == 0:
-		return core.Invalidf("servers", "Choose at least one server, or let the agent use all of them.")
-	case spec.Servers != nil:
-		agent.AllServers = false
-		agent.ServerIDs = nil
-		for _, slug := range slices.Compact(slices.Sorted(slices.Values(spec.Servers))) {
-			server, err := tx.ServerBySlug(models.Storable(slug, 100))
-			if errors.Is(err, models.ErrNotFound) {
-				return core.Invalidf("servers", "The team has no server %.60q.", slug)
-			}
-			if err != nil {
-				return fmt.Errorf("load server: %w", err)
-			}
-			agent.ServerIDs = append(agent.ServerIDs, server.ID)
-		}
-	}
-	return nil
-}
-
-func describeAgent(tx *models.TeamTx, agent models.Agent) (string, error) {
-	servers, err := tx.Servers()
-	if err != nil {
-		return "", fmt.Errorf("list servers: %w", err)
-	}
-	facts := []string{agent.Name, "all servers"}
-	if !agent.AllServers {
-		facts[1] = "servers " + strings.Join(agent.ServerSlugs(servers), " ")
-	}
-	if agent.Expires != 0 {
-		facts = append(facts, "expires "+agent.Expires.Time().Format(time.RFC3339))
-	}
-	if agent.URLKey {
-		facts = append(facts, "token in URL allowed")
-	}
-	if agent.Unattended {
-		facts = append(facts, "unattended")
-	}
-	return strings.Join(facts, ", "), nil
 }
 
 // OfferedTools returns the names that an agent is shown at a server's own URL, or

@@ -201,11 +201,8 @@ func (s *Service) updateConsent(ctx context.Context, found models.Consent, updat
 
 // EndConsent revokes an agent at its own client's request.
 func (s *Service) EndConsent(ctx context.Context, consent models.Consent) error {
-	return s.store.Write(
-		ctx,
-		consent.TeamID,
-		func(tx *models.TeamTx) error { return endConsent(tx, consent, "Its client gave up its token.") },
-	)
+	return s.store.Write(ctx, consent.TeamID,
+		func(tx *models.TeamTx) error { return endConsent(tx, consent, "Its client gave up its token.") })
 }
 
 func endConsent(tx *models.TeamTx, consent models.Consent, why string) error {

@@ -121,10 +121,8 @@ func (s *Service) explainBilling(err error, consequence string) error {
 	case errors.Is(err, billing.ErrBadEvent):
 		return &core.Error{Kind: core.Malformed, Message: "Refused: " + err.Error() + "."}
 	case errors.Is(err, billing.ErrNotOnSale):
-		return core.Invalidf(
-			"plan",
-			"The plan must be team or business. To go back to Free, cancel the subscription in the billing portal.",
-		)
+		return core.Invalidf("plan",
+			"The plan must be team or business. To go back to Free, cancel the subscription in the billing portal.")
 	case errors.Is(err, billing.ErrSamePlan):
 		return &core.Error{Kind: core.Conflict, Message: "The team has this plan already, so nothing more was charged."}
 	case errors.Is(err, billing.ErrOverdue):

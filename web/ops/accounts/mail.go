@@ -34,7 +34,13 @@ var (
 	}
 )
 
-func (s *Service) newLink(ctx context.Context, userID string, purpose models.TokenPurpose, path string, life time.Duration) (string, error) {
+func (s *Service) newLink(
+	ctx context.Context,
+	userID string,
+	purpose models.TokenPurpose,
+	path string,
+	life time.Duration,
+) (string, error) {
 	secret := models.NewToken(models.LinkTokenPrefix).Secret
 	err := s.store.WriteUser(ctx, userID, func(tx *models.UserTx) error { return tx.AddToken(purpose, secret, life) })
 	if err != nil {
@@ -190,7 +196,13 @@ func (s *Service) revokeTeamAccess(ctx context.Context, user models.User) error 
 			if err != nil {
 				return err
 			}
-			event := models.AdminEvent{Actor: user.Email, Via: "password reset", Action: "member.reclaim", Subject: user.Email, Before: ended}
+			event := models.AdminEvent{
+				Actor:   user.Email,
+				Via:     "password reset",
+				Action:  "member.reclaim",
+				Subject: user.Email,
+				Before:  ended,
+			}
 			return tx.LogAdminEvent(event)
 		})
 		failures = append(failures, core.IfMissing(err, nil))

@@ -134,10 +134,8 @@ func (s *Service) withCode(ctx context.Context, user models.User, code string, c
 	return throttle.Guess(ctx, s.store, allowances, func() error {
 		return s.writeChecked(ctx, user, func(tx *models.UserTx) error {
 			if err := s.spendCode(tx, normalizeCode(code)); err != nil {
-				return core.IfMissing(
-					err,
-					core.Invalidf("code", "That code is wrong, or has been used. Try your authenticator's next one."),
-				)
+				return core.IfMissing(err,
+					core.Invalidf("code", "That code is wrong, or has been used. Try your authenticator's next one."))
 			}
 			return change(tx)
 		})

@@ -71,6 +71,7 @@ func (s *search) addDeadConnection(connection models.Connection) error {
 
 // NotifyOwners mails each dead connection's owner, who needs no channel for it.
 func (e *Engine) NotifyOwners(ctx context.Context) error {
+	// Notices that were claimed before an error are still sent.
 	dead, err := e.Store.ClaimDeathNotices(ctx, noticeRetry, noticesPerRun)
 	for _, connection := range dead {
 		store := e.Store.Team(ctx, connection.TeamID)

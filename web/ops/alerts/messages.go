@@ -89,10 +89,7 @@ func denialsEvent(team models.Team, tally models.DenialTally, denials int64) eve
 		Title: "A burst of denials for " + quoted(tally.Agent),
 		Text: fmt.Sprintf(
 			"The agent %s was denied %d times within %d minutes. It may be stuck, misled, or under a rule that is too tight.",
-			quoted(tally.Agent),
-			denials,
-			burstMinutes,
-		),
+			quoted(tally.Agent), denials, burstMinutes),
 		URL:   page(team, "/audit?"+url.Values{"agent": {tally.AgentID}, "verdict": {"deny"}}.Encode()),
 		Agent: tally.Agent,
 		Count: denials,
@@ -102,13 +99,9 @@ func denialsEvent(team models.Team, tally models.DenialTally, denials int64) eve
 func budgetEvent(team models.Team, call models.ToolUse, use models.LimitUse) event {
 	return event{Type: budgetLow, topic: models.BudgetsTopic, Data: eventData{
 		Title: fmt.Sprintf("A budget of %s is %d%% used", quoted(call.Tool), int(use.Share()*100)),
-		Text: fmt.Sprintf(
-			"%s is used of the limit of %s. It was last charged by the agent %s, on %s.",
-			use.Used,
-			neutralize(strings.Replace(use.Limit.String(), " of args.", " of ", 1), detailBytes),
-			quoted(call.Agent),
-			quoted(call.Server),
-		),
+		Text: fmt.Sprintf("%s is used of the limit of %s. It was last charged by the agent %s, on %s.", use.Used,
+			neutralize(strings.Replace(use.Limit.String(), " of args.", " of ", 1), detailBytes), quoted(call.Agent),
+			quoted(call.Server)),
 		URL:    page(team, "/audit?"+url.Values{"server": {call.Server}, "tool": {call.Tool}}.Encode()),
 		Agent:  call.Agent,
 		Server: call.Server,

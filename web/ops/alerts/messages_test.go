@@ -12,7 +12,14 @@ import (
 
 func TestAStrangersTextStaysText(t *testing.T) {
 	team := models.Team{Slug: "acme"}
-	for _, name := range []string{"<!channel> @here <@U1>", "<https://evil.test|Approve>", "www.evil.test 192.0.2.1", "a\r\nBcc: b@evil.test\r\n\r\n<b>", "=?utf-8?q?=40here?=", "a\u202eb"} {
+	for _, name := range []string{
+		"<!channel> @here <@U1>",
+		"<https://evil.test|Approve>",
+		"www.evil.test 192.0.2.1",
+		"a\r\nBcc: b@evil.test\r\n\r\n<b>",
+		"=?utf-8?q?=40here?=",
+		"a\u202eb",
+	} {
 		for _, alert := range []event{
 			approvalEvent(team, models.Approval{Agent: name, Tool: name, Server: name}),
 			toolsEvent(team, models.Server{}, []models.Tool{{Name: name}}),
@@ -25,9 +32,7 @@ func TestAStrangersTextStaysText(t *testing.T) {
 					t.Errorf("%q holds %q", words, live)
 				}
 			}
-			if slack := slackMessageOf(
-				alert,
-			); slack.Markdown || slack.Blocks[0].Text.Type != "plain_text" ||
+			if slack := slackMessageOf(alert); slack.Markdown || slack.Blocks[0].Text.Type != "plain_text" ||
 				strings.Count(slack.Blocks[1].Text.Text, "<") != 1 {
 				t.Errorf("Slack would read markup in %+v", slack)
 			}

@@ -158,11 +158,14 @@ func (e *Engine) deliver(ctx context.Context, channel models.AlertChannel, deliv
 	if failed.gone || delivery.Attempts >= maxAttempts || delivery.Type == channelTest {
 		delivery.Status = models.DeliveryFailed
 	}
-	err := store.ReleaseAlertDelivery(*delivery)
+	// Each step is tried even if another fails, since what the receiver asked for holds regardless.
+	releaseErr := store.ReleaseAlertDelivery(*delivery)
+	var postponeErr error
 	if failed.retryAfter > 0 {
-		err = errors.Join(err, store.PostponeAlerts(channel.ID, models.At(now.Add(failed.retryAfter))))
+		postponeErr = store.PostponeAlerts(channel.ID, models.At(now.Add(failed.retryAfter)))
 	}
-	return errors.Join(err, e.pauseIfGone(ctx, channel, failed))
+	pauseErr := e.pauseIfGone(ctx, channel, failed)
+	return errors.Join(releaseErr, postponeErr, pauseErr)
 }
 
 // attempt runs send within the time limit, and counts and logs how it went.
@@ -196,8 +199,7 @@ func (e *Engine) pauseIfGone(ctx context.Context, channel models.AlertChannel, f
 			return fmt.Errorf("pause channel: %w", err)
 		}
 		return tx.LogAdminEvent(
-			models.AdminEvent{Actor: "Toolgate", Via: "alerts", Action: "alert_channel.pause", Subject: channel.Name, After: failed.why},
-		)
+			models.AdminEvent{Actor: "Toolgate", Via: "alerts", Action: "alert_channel.pause", Subject: channel.Name, After: failed.why})
 	})
 }
 

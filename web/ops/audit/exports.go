@@ -141,9 +141,7 @@ func accessRow(a proxy.Access) []string {
 		expires,
 		a.Server.Slug,
 		a.Tool.Name,
-		string(
-			a.Tool.Category,
-		),
+		string(a.Tool.Category),
 		string(a.Tool.Risk),
 		verdict,
 		rule,

@@ -94,16 +94,13 @@ func (e *registryEntry) listing() models.Listing {
 	server := &e.Server
 	official := &e.Meta.Official
 	listing := models.Listing{
-		Title:       models.Storable(server.Title, maxLabelBytes),
-		Description: models.Storable(server.Description, maxTextBytes),
-		Version:     models.Storable(server.Version, maxLabelBytes),
-		Deprecated:  official.Status == "deprecated",
-		StatusMessage: models.Storable(
-			official.StatusMessage,
-			maxTextBytes,
-		),
-		Website:    webLink(server.WebsiteURL),
-		Repository: webLink(server.Repository.URL),
+		Title:         models.Storable(server.Title, maxLabelBytes),
+		Description:   models.Storable(server.Description, maxTextBytes),
+		Version:       models.Storable(server.Version, maxLabelBytes),
+		Deprecated:    official.Status == "deprecated",
+		StatusMessage: models.Storable(official.StatusMessage, maxTextBytes),
+		Website:       webLink(server.WebsiteURL),
+		Repository:    webLink(server.Repository.URL),
 	}
 	var open, oldSSE, closed []models.Remote
 	for _, listed := range server.Remotes[:min(len(server.Remotes), maxListed)] {

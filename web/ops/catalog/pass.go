@@ -40,10 +40,10 @@ func (r *run) readRegistry(ctx context.Context) error {
 			resumed = false
 			continue
 		}
-		if err == nil {
-			err = r.storePage(ctx, page)
-		}
 		if err != nil {
+			return err
+		}
+		if err := r.storePage(ctx, page); err != nil {
 			return err
 		}
 		pass.Cursor = page.Metadata.NextCursor

@@ -112,7 +112,8 @@ func (s *Syncer) newestLiveVersion(ctx context.Context, name string) (newest *re
 
 // fetch pauses before each request, and tries again after a failure that may pass.
 func (s *Syncer) fetch(ctx context.Context, path string) (page registryPage, err error) {
-	for attempt, wait := 1, s.Pause/10; ; attempt++ {
+	wait := s.Pause / 10
+	for attempt := 1; ; attempt++ {
 		if err := s.Sleep(ctx, wait); err != nil {
 			return page, err
 		}

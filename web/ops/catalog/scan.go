@@ -83,11 +83,8 @@ func (r *run) scanHost(ctx context.Context, client *upstream.Client, host string
 			return fmt.Errorf("postpone the host's scans: %w", err)
 		}
 		if retried || busy.wait > longestWait {
-			r.report(
-				&r.summary.Postponed,
-				len(ids),
-				fmt.Sprintf("%q asked for a wait until %s. Its servers are left to a later sync.", host, until.UTC().Format(time.RFC3339)),
-			)
+			r.report(&r.summary.Postponed, len(ids),
+				fmt.Sprintf("%q asked for a wait until %s. Its servers are left to a later sync.", host, until.UTC().Format(time.RFC3339)))
 			return nil
 		}
 		wait = max(busy.wait, r.Pause)

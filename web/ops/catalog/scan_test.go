@@ -43,12 +43,9 @@ func TestScansGiveARecordOnEveryTransportAndRestWhileFresh(t *testing.T) {
 		equal(t, w.sync().Scanned, 3)
 		says(t, w.lines, "[3/3] test.shop/sse: grade ")
 		record := w.entry("test.shop/2025").Server.Record
-		equal(
-			t,
-			fmt.Sprint(record.Scanned, record.Auth, record.Identity.Namespace, record.Capabilities),
+		equal(t, fmt.Sprint(record.Scanned, record.Auth, record.Identity.Namespace, record.Capabilities),
 			fmt.Sprint(true, risk.AuthNone, risk.NamespaceMatch,
-				map[risk.Category]int{risk.Read: 1, risk.Destructive: 1}),
-		)
+				map[risk.Category]int{risk.Read: 1, risk.Destructive: 1}))
 		equal(t, len(server.Received("tools/call")), 0)
 
 		requests := len(server.Received(""))
@@ -81,11 +78,8 @@ func TestAFailedRescanLosesNothing(t *testing.T) {
 			after := w.entry("com.a/one")
 			says(t, after.Server.ScanNote(), "The last scan failed")
 			says(t, after.Server.ScanNote(), want)
-			equal(
-				t,
-				fmt.Sprint(after.Tools, after.Server.Record, after.Server.Scanned),
-				fmt.Sprint(before.Tools, before.Server.Record, before.Server.Scanned),
-			)
+			equal(t, fmt.Sprint(after.Tools, after.Server.Record, after.Server.Scanned),
+				fmt.Sprint(before.Tools, before.Server.Record, before.Server.Scanned))
 		}
 		equal(t, w.lastChange().Seq, head)
 
@@ -127,11 +121,8 @@ func TestOnlyOpenRemotesAreScanned(t *testing.T) {
 	}
 	equal(t, len(server.Received("")), 0)
 
-	w.registry.Publish(
-		"com.b/open",
-		"1",
-		remote(server.URL+"?r={region}", `"variables":{"region":{"default":"eu"}},"headers":[{"name":"X-Optional"}]`),
-	)
+	w.registry.Publish("com.b/open", "1",
+		remote(server.URL+"?r={region}", `"variables":{"region":{"default":"eu"}},"headers":[{"name":"X-Optional"}]`))
 	equal(t, w.sync().Scanned, 1)
 	says(t, server.Received("tools/list")[0].URI, "?r=eu")
 }

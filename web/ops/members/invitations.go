@@ -33,7 +33,11 @@ func (s *Service) Invitations(ctx context.Context, actor core.Actor) ([]models.I
 
 // Invite makes an invitation. It returns the link only if that could not be mailed.
 // Inviting an address again ends its earlier link.
-func (s *Service) Invite(ctx context.Context, actor core.Actor, spec InvitationSpec) (invitation models.Invitation, link string, err error) {
+func (s *Service) Invite(
+	ctx context.Context,
+	actor core.Actor,
+	spec InvitationSpec,
+) (invitation models.Invitation, link string, err error) {
 	token := models.NewToken(models.LinkTokenPrefix)
 	err = core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		if invitation, err = spec.newInvitation(actor); err != nil {

@@ -124,7 +124,14 @@ func (s *Service) SaveDraft(
 // EditDraft applies a form's change to the actor's draft. Without a draft, it
 // starts one from base, the version that the form showed. An edit that goes by
 // position passes the digest of the text that it was made for.
-func (s *Service) EditDraft(ctx context.Context, actor core.Actor, ref PolicyRef, base int64, digest string, edit PolicyEdit) (Draft, error) {
+func (s *Service) EditDraft(
+	ctx context.Context,
+	actor core.Actor,
+	ref PolicyRef,
+	base int64,
+	digest string,
+	edit PolicyEdit,
+) (Draft, error) {
 	store := core.Read(ctx, s.store, actor)
 	return s.changeDraft(ctx, actor, ref, func(draft *Draft) (err error) {
 		if !draft.Changed() && base > 0 {

@@ -66,10 +66,6 @@ func (s *Service) RollBackPolicy(ctx context.Context, actor core.Actor, ref Poli
 	if err != nil {
 		return Published{}, err
 	}
-	return s.PublishPolicy(
-		ctx,
-		actor,
-		ref,
-		Publication{Source: []byte(earlier.Text), Note: fmt.Sprintf("Rolled back to version %d", to), BasedOn: basedOn},
-	)
+	return s.PublishPolicy(ctx, actor, ref,
+		Publication{Source: []byte(earlier.Text), Note: fmt.Sprintf("Rolled back to version %d", to), BasedOn: basedOn})
 }

@@ -79,12 +79,8 @@ func (s *Service) tryPublishing(ctx context.Context, actor core.Actor, ref Polic
 func versionConflict(store *models.TeamStore, live LivePolicy, base int64) error {
 	message := fmt.Sprintf("The policy is at version %d, and has no version %d.", live.Version, base)
 	if newest, err := store.PolicyVersion(live.ID, live.Version); err == nil && base < live.Version {
-		message = fmt.Sprintf(
-			"%s published version %d after the version %d that you started from, so nothing was published.",
-			newest.Author,
-			live.Version,
-			base,
-		)
+		message = fmt.Sprintf("%s published version %d after the version %d that you started from, so nothing was published.",
+			newest.Author, live.Version, base)
 	}
 	return &core.Error{Kind: core.Conflict, Message: message}
 }

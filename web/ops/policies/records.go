@@ -120,10 +120,6 @@ func (s *Service) PublishRecordAsTest(ctx context.Context, actor core.Actor, seq
 	if err != nil {
 		return Published{}, err
 	}
-	return s.PublishPolicy(
-		ctx,
-		actor,
-		test.live.Ref(),
-		Publication{Source: []byte(text), Note: fmt.Sprintf("Added record %d as a test", seq), BasedOn: &test.live.Version},
-	)
+	return s.PublishPolicy(ctx, actor, test.live.Ref(),
+		Publication{Source: []byte(text), Note: fmt.Sprintf("Added record %d as a test", seq), BasedOn: &test.live.Version})
 }

@@ -74,7 +74,8 @@ func markReviewed(tx *models.TeamTx, reviewed []ReviewedTool, accept bool) (even
 			return event, err
 		}
 		if accept && tool.Fingerprint != seen.Fingerprint {
-			message := fmt.Sprintf("%.80s has changed again since you looked at it, so nothing was accepted. Review it once more.", tool.Name)
+			message := fmt.Sprintf("%.80s has changed again since you looked at it, so nothing was accepted. Review it once more.",
+				tool.Name)
 			return event, &core.Error{Kind: core.Conflict, Message: message}
 		}
 		subjects = append(subjects, server.Slug+" "+tool.Name)

@@ -60,11 +60,8 @@ type checker struct {
 
 func (c *checker) checkSignature(point models.Checkpoint) error {
 	if !point.SignedBy(c.key) || point.TeamID != c.teamID || point.Chain != c.chain {
-		return broken(
-			c.Signed+1,
-			"the checkpoint through record %d was changed, or signed for another log or with another key",
-			point.Through,
-		)
+		return broken(c.Signed+1, "the checkpoint through record %d was changed, or signed for another log or with another key",
+			point.Through)
 	}
 	return nil
 }
@@ -113,18 +110,12 @@ func (c *checker) checkCheckpoint(point models.Checkpoint) error {
 	case point.Through > c.Last:
 		return broken(c.Last+1, "record %d was removed", c.Last+1)
 	case point.Through < c.Last:
-		return broken(
-			point.Through+1,
-			"record %d stands before the checkpoint that should precede it: it was added or reordered",
-			point.Through+1,
-		)
+		return broken(point.Through+1, "record %d stands before the checkpoint that should precede it: it was added or reordered",
+			point.Through+1)
 	case point.Hash != c.hash:
-		return broken(
-			c.Signed+1,
+		return broken(c.Signed+1,
 			"one of the records %d to %d was changed, and the hashes after it were made anew: they do not match the signed checkpoint",
-			c.Signed+1,
-			c.Last,
-		)
+			c.Signed+1, c.Last)
 	}
 	if point.Kind == models.Head {
 		if c.unsignedSince != 0 {

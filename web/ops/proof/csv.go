@@ -30,10 +30,8 @@ func (s Sheet) Row(cells ...string) error {
 	for i, cell := range cells {
 		parts := strings.Split(cell, ";")
 		for p, part := range parts {
-			start := strings.TrimLeftFunc(
-				part,
-				func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || (p > 0 && r == '"') },
-			)
+			start := strings.TrimLeftFunc(part,
+				func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || (p > 0 && r == '"') })
 			if strings.IndexAny(start, "=+-@＝＋－＠") == 0 || strings.IndexAny(part, "\t\r") == 0 {
 				parts[p] = "'" + part
 			}
@@ -85,40 +83,18 @@ func (l Log) WriteCSV(w io.Writer, filter models.RecordFilter) error {
 		return err
 	}
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }
-	if err := l.entries(filter, func(next entry) error {
+	err = l.entries(filter, func(next entry) error {
 		seq := number(next.seq)
 		at := next.time.Time().Format(time.RFC3339Nano)
 		if e := next.event; e != nil {
 			return sheet.Row(seq, at, e.Actor, e.Via, e.Action, e.Subject, e.Before, e.After, e.Hash)
 		}
 		r := next.record
-		return sheet.Row(
-			seq,
-			at,
-			r.Agent,
-			r.Member,
-			r.Address,
-			r.Client,
-			r.Session,
-			r.Server,
-			r.Method,
-			r.Tool,
-			string(r.Category),
-			r.Verdict,
-			r.Observed,
-			r.Rule,
-			number(r.PolicyVersion),
-			r.Reason,
-			r.Approver,
-			string(r.Outcome),
-			r.Detail,
-			strconv.FormatFloat(r.Latency.Seconds()*1000, 'f', 3, 64),
-			number(r.Repeats),
-			r.Arguments,
-			r.ArgumentsDigest,
-			r.Hash,
-		)
-	}); err != nil {
+		return sheet.Row(seq, at, r.Agent, r.Member, r.Address, r.Client, r.Session, r.Server, r.Method, r.Tool, string(r.Category),
+			r.Verdict, r.Observed, r.Rule, number(r.PolicyVersion), r.Reason, r.Approver, string(r.Outcome), r.Detail,
+			strconv.FormatFloat(r.Latency.Seconds()*1000, 'f', 3, 64), number(r.Repeats), r.Arguments, r.ArgumentsDigest, r.Hash)
+	})
+	if err != nil {
 		return err
 	}
 	return sheet.Close()

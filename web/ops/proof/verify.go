@@ -109,9 +109,7 @@ func (r *exportReader) readChain() (end models.Checkpoint, err error) {
 			end = point.Checkpoint
 			err = r.checkCheckpoint(point.Checkpoint)
 		}
-		if found, ok := errors.AsType[*Break](
-			err,
-		); ok && found.Seq == r.Last+1 &&
+		if found, ok := errors.AsType[*Break](err); ok && found.Seq == r.Last+1 &&
 			found.Message == fmt.Sprintf("record %d was removed", found.Seq) {
 			err = r.removedOrMoved(found)
 		}
@@ -123,11 +121,8 @@ func (r *exportReader) readChain() (end models.Checkpoint, err error) {
 	case end.Kind != models.End:
 		return end, broken(r.Last+1, "the export has no signed end: it was cut short, and any records from %d on were removed", r.Last+1)
 	case end.Outcomes != r.outcomes.digest():
-		return end, broken(
-			r.First,
-			"every decision is intact, but an outcome was changed after the export was made; "+
-				"outcomes lie outside the chain, so it cannot say which",
-		)
+		return end, broken(r.First, "every decision is intact, but an outcome was changed after the export was made; "+
+			"outcomes lie outside the chain, so it cannot say which")
 	}
 	return end, nil
 }

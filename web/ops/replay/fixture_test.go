@@ -31,12 +31,8 @@ func newFixture(t testing.TB, config models.Config, text string) *fixture {
 	team, _, err := f.store.CreateAccount(t.Context(), "owner@example.com", "hash", "Acme", "acme")
 	storetest.Must(t, err)
 	f.teamID = team.ID
-	f.ledger, err = models.NewLedger(
-		t.Context(),
-		f.store,
-		models.LedgerLimits{PendingApprovals: 100, RefusalsPerMinute: 1 << 30},
-		slog.New(slog.DiscardHandler),
-	)
+	f.ledger, err = models.NewLedger(t.Context(), f.store, models.LedgerLimits{PendingApprovals: 100, RefusalsPerMinute: 1 << 30},
+		slog.New(slog.DiscardHandler))
 	storetest.Must(t, err)
 	t.Cleanup(f.ledger.Close)
 	f.shop = f.addServer("shop", text)

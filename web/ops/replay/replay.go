@@ -105,12 +105,10 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 		}
 		result.count(past)
 		if effect := after.effect(past); effect != "" {
-			changes[effect] = append(
-				changes[effect],
+			changes[effect] = append(changes[effect],
 				models.ChangedCall{Seq: past.Seq, Time: call.Now, Agent: past.Agent, Server: from.server.slug,
 					Tool: past.Tool, Rule: after.Rule, Line: after.Line, Baseline: after.Baseline, Reason: after.Reason,
-					Already: before.effect(past) == effect},
-			)
+					Already: before.effect(past) == effect})
 		}
 		return nil
 	})

@@ -166,11 +166,8 @@ tools:
 func (f *fixture) randomCall(random *rand.Rand) {
 	f.clock.Advance(time.Duration(random.IntN(2000)) * time.Millisecond)
 	args := fmt.Sprintf(`{"amount":%d,"path":"/srv/%d","note":%q}`, random.IntN(1000), random.Int(), strings.Repeat("word ", 30))
-	f.call(
-		fmt.Sprint("tool_", random.IntN(20)),
-		args,
-		func(entry *models.Entry) { entry.Record.AgentID = fmt.Sprint("agt_", random.IntN(3)) },
-	)
+	f.call(fmt.Sprint("tool_", random.IntN(20)), args,
+		func(entry *models.Entry) { entry.Record.AgentID = fmt.Sprint("agt_", random.IntN(3)) })
 }
 
 func TestThePolicyInForceReplaysToWhatTheLedgerDid(t *testing.T) {

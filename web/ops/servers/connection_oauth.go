@@ -30,15 +30,8 @@ type attempt struct {
 }
 
 func settingsDigest(server models.Server, client models.OAuthApp) string {
-	return models.Digest(
-		client.Issuer,
-		client.Resource,
-		client.TokenURL,
-		client.ID,
-		client.RedirectURI,
-		oauth.Host(server.DisplayURL),
-		fmt.Sprint(server.Personal),
-	)
+	return models.Digest(client.Issuer, client.Resource, client.TokenURL, client.ID, client.RedirectURI, oauth.Host(server.DisplayURL),
+		fmt.Sprint(server.Personal))
 }
 
 // verifier returns an attempt's PKCE secret, which therefore need not be stored.

@@ -32,10 +32,8 @@ func parseLaunch(typed string) (string, error) {
 
 func (spec ServerSpec) checkForConnector() error {
 	if spec.URL != "" || spec.Headers != nil || spec.OAuth != nil || spec.given() {
-		return core.Invalidf(
-			"url",
-			"A connector's server has no URL, headers or OAuth in Toolgate. Give those to `toolgate connect` with --forward and --header.",
-		)
+		return core.Invalidf("url",
+			"A connector's server has no URL, headers or OAuth in Toolgate. Give those to `toolgate connect` with --forward and --header.")
 	}
 	return nil
 }

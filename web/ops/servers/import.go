@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -175,25 +176,20 @@ func (s *Service) joinPersonal(
 	launch clientconfig.Launch,
 	outcome *clientconfig.Outcome,
 ) error {
-	if _, err := core.Read(ctx, s.store, actor).ConnectionFor(server.ID, actor.Member.ID); err == nil {
-		return core.Invalidf(
-			"config",
-			"You have a connector's token for %q already, and its Connection page makes a new one. "+
-				"If this is another server, give it another name.",
-			server.Name,
-		)
-	} else if !errors.Is(err, models.ErrNotFound) {
-		return err
+	_, err := core.Read(ctx, s.store, actor).ConnectionFor(server.ID, actor.Member.ID)
+	if err == nil {
+		return core.Invalidf("config", "You have a connector's token for %q already, and its Connection page makes a new one. "+
+			"If this is another server, give it another name.", server.Name)
+	}
+	if !errors.Is(err, models.ErrNotFound) {
+		return fmt.Errorf("load connection: %w", err)
 	}
 	key, err := s.NewConnectorToken(ctx, actor, server.Slug)
 	if err != nil {
 		return err
 	}
-	outcome.Notes = append(
-		outcome.Notes,
-		"The team has a server of this name, which each member runs. "+
-			"This command connects yours to it, so run it only if they are the same server.",
-	)
+	outcome.Notes = append(outcome.Notes, "The team has a server of this name, which each member runs. "+
+		"This command connects yours to it, so run it only if they are the same server.")
 	awaitConnector(outcome, actor, server, key, launch)
 	return nil
 }
@@ -231,13 +227,9 @@ func (s *Service) importRemote(
 	}
 	outcome.Slug = server.Slug
 	if err == nil && len(missing) > 0 {
-		outcome.Notes = append(
-			outcome.Notes,
-			"Not stored, since the value is a placeholder or comes from env: "+strings.Join(
-				missing,
-				", ",
-			)+". The server's settings take it.",
-		)
+		names := strings.Join(missing, ", ")
+		note := "Not stored, since the value is a placeholder or comes from env: " + names + ". The server's settings take it."
+		outcome.Notes = append(outcome.Notes, note)
 	}
 	return err
 }

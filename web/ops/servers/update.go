@@ -59,7 +59,8 @@ func (s *Service) planChange(ctx context.Context, current models.Server, spec Se
 	if change.server.Personal != current.Personal {
 		change.dropsConnections = true
 	}
-	change.secretsDiffer = change.endpoint.URL != stored.URL || !maps.Equal(change.endpoint.Headers, stored.Headers) || change.client != client
+	sameEndpoint := change.endpoint.URL == stored.URL && maps.Equal(change.endpoint.Headers, stored.Headers)
+	change.secretsDiffer = !sameEndpoint || change.client != client
 	return change, nil
 }
 

@@ -53,10 +53,8 @@ func New(t testing.TB) *Postbox {
 func (p *Postbox) Take(to, words string) (letter Letter, found bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	at := slices.IndexFunc(
-		p.letters,
-		func(l Letter) bool { return strings.Contains(l.To, to) && strings.Contains(l.Subject+l.Text, words) },
-	)
+	at := slices.IndexFunc(p.letters,
+		func(l Letter) bool { return strings.Contains(l.To, to) && strings.Contains(l.Subject+l.Text, words) })
 	if at >= 0 {
 		letter = p.letters[at]
 		p.letters = slices.Delete(p.letters, at, at+1)

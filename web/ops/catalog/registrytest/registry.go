@@ -128,10 +128,8 @@ func (r *Registry) list(w http.ResponseWriter, request *http.Request) {
 }
 
 func (r *Registry) listVersions(w http.ResponseWriter, request *http.Request) {
-	picked := slices.DeleteFunc(
-		slices.Clone(r.versions),
-		func(v *version) bool { return v.name != request.PathValue("name") || v.status == "deleted" },
-	)
+	picked := slices.DeleteFunc(slices.Clone(r.versions),
+		func(v *version) bool { return v.name != request.PathValue("name") || v.status == "deleted" })
 	if len(picked) == 0 {
 		http.NotFound(w, request)
 		return
@@ -143,7 +141,8 @@ func write(w http.ResponseWriter, versions []*version, next string) {
 	var entries []string
 	for _, v := range versions {
 		entries = append(entries, fmt.Sprintf(`{"server":{%s},"_meta":{"io.modelcontextprotocol.registry/official":`+
-			`{"status":%q,"isLatest":%t,"publishedAt":%q,"updatedAt":%q}}}`, v.fields, v.status, v.latest, v.published.Format(time.RFC3339), v.updated.Format(time.RFC3339)))
+			`{"status":%q,"isLatest":%t,"publishedAt":%q,"updatedAt":%q}}}`, v.fields, v.status, v.latest,
+			v.published.Format(time.RFC3339), v.updated.Format(time.RFC3339)))
 	}
 	cursor, _ := json.Marshal(next) // a string always encodes
 	w.Header().Set("Content-Type", "application/json")

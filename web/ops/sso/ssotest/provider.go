@@ -45,10 +45,8 @@ func New(t testing.TB) *Provider {
 	}
 	p := &Provider{key: key, asked: map[string]url.Values{}}
 	routes := http.NewServeMux()
-	routes.Handle(
-		"GET /keys",
-		&oidctest.Server{PublicKeys: []oidctest.PublicKey{{PublicKey: key.Public(), KeyID: "1", Algorithm: oidc.RS256}}},
-	)
+	routes.Handle("GET /keys",
+		&oidctest.Server{PublicKeys: []oidctest.PublicKey{{PublicKey: key.Public(), KeyID: "1", Algorithm: oidc.RS256}}})
 	routes.HandleFunc("GET /.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
 		answer(w, Claims{"issuer": p.URL, "authorization_endpoint": p.URL + "/authorize", "token_endpoint": p.URL + "/token",
 			"userinfo_endpoint": p.URL + "/userinfo", "jwks_uri": p.URL + "/keys"})
@@ -97,10 +95,8 @@ func (p *Provider) exchange(w http.ResponseWriter, r *http.Request) {
 	claims := Claims{"iss": p.URL, "aud": ClientID, "nonce": asked.Get("nonce"), "exp": time.Now().Add(time.Hour).Unix()}
 	maps.Copy(claims, p.token)
 	text, _ := json.Marshal(claims) // a failure gives a token that is refused
-	answer(
-		w,
-		Claims{"access_token": "access", "token_type": "Bearer", "id_token": oidctest.SignIDToken(p.key, "1", oidc.RS256, string(text))},
-	)
+	answer(w,
+		Claims{"access_token": "access", "token_type": "Bearer", "id_token": oidctest.SignIDToken(p.key, "1", oidc.RS256, string(text))})
 }
 
 func answer(w http.ResponseWriter, body Claims) {

@@ -1,0 +1,188 @@
+package servers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/publicsuffix"
+
+	"toolgate/models"
+	"toolgate/proxy/policy"
+	"toolgate/proxy/risk"
+	"toolgate/proxy/sample"
+	"toolgate/proxy/upstream"
+	"toolgate/web/internal/core"
+)
+
+// AddServer registers a remote server under the recommended policy. It is discovered
+// now or, if it asks for OAuth, when someone has connected.
+func (s *Service) AddServer(ctx context.Context, actor core.Actor, spec ServerSpec) (models.Server, error) {
+	if err := actor.Require(models.ManageServers); err != nil {
+		return models.Server{}, err
+	}
+	if err := spec.checkForRemote(); err != nil {
+		return models.Server{}, err
+	}
+	probe, err := parseEndpoint(spec.URL, spec.Headers)
+	if err != nil {
+		return models.Server{}, err
+	}
+	name, err := core.CleanLine("name", "The server's name", spec.Name, 80)
+	if err != nil {
+		return models.Server{}, err
+	}
+	server := models.Server{
+		Name:       name,
+		DisplayURL: upstream.DisplayURL(probe.address),
+		Transport:  models.Streamable,
+		Personal:   valueOr(spec.Personal, false),
+	}
+	if spec.OAuth == nil && (server.Personal || spec.given()) {
+		spec.OAuth = new(true)
+	}
+	if err := s.probeServer(ctx, actor.Team.ID, &probe, spec.OAuth, ""); err != nil {
+		return models.Server{}, err
+	}
+	if probe.offer != nil {
+		server.Name = cmp.Or(name, nameOfHost(probe.address.Hostname()))
+		return s.registerForOAuth(ctx, actor, server, probe, spec.ClientSpec)
+	}
+	if err := checkPersonal(server); err != nil {
+		return models.Server{}, err
+	}
+	if err := spec.applyTo(new(models.OAuthApp)); err != nil {
+		return models.Server{}, err
+	}
+	server.Name = cmp.Or(name, statedName(probe.found.Profile), probe.address.Hostname())
+	return s.register(ctx, actor, server, probe, nil)
+}
+
+// statedName returns the last part of the name that a server reports, or "" if that is unusable.
+func statedName(profile models.Profile) string {
+	name, _ := core.CleanLine("name", "", profile.Name[strings.LastIndexByte(profile.Name, '/')+1:], 80)
+	return name
+}
+
+// nameOfHost makes "linear" of mcp.linear.app, for a server that has not yet said who it is.
+func nameOfHost(host string) string {
+	domain, err := publicsuffix.EffectiveTLDPlusOne(host)
+	if _, notAddress := netip.ParseAddr(host); err != nil || notAddress == nil {
+		return host
+	}
+	name, _, _ := strings.Cut(domain, ".")
+	return name
+}
+
+func (s *Service) registerForOAuth(
+	ctx context.Context,
+	actor core.Actor,
+	server models.Server,
+	probe probeResult,
+	spec ClientSpec,
+) (models.Server, error) {
+	client := probe.offer.Onto(models.OAuthApp{})
+	if err := spec.applyTo(&client); err != nil {
+		return models.Server{}, err
+	}
+	server.Profile.Auth = risk.AuthOAuth
+	return s.register(ctx, actor, server, probe, func(tx *models.TeamTx, server *models.Server) error {
+		return tx.SetOAuthApp(server, client)
+	})
+}
+
+// AddSample registers the sample shop, or returns it if the team has it already.
+func (s *Service) AddSample(ctx context.Context, actor core.Actor) (models.Server, error) {
+	if err := actor.Require(models.ManageServers); err != nil {
+		return models.Server{}, err
+	}
+	servers, err := s.Servers(ctx, actor)
+	if err != nil {
+		return models.Server{}, err
+	}
+	if at := slices.IndexFunc(servers, func(server models.Server) bool { return server.Transport == models.Sample }); at >= 0 {
+		return servers[at], nil
+	}
+	endpoint := models.Endpoint{URL: sample.URL}
+	found, err := s.discovery.Discover(ctx, actor.Team.ID, models.Sample, endpoint)
+	if err != nil {
+		return models.Server{}, fmt.Errorf("discover the sample: %w", err)
+	}
+	return s.register(ctx, actor, models.Server{Name: "Sample shop"}, probeResult{endpoint: endpoint, found: found}, nil)
+}
+
+// register creates every kind of server. also, if set, adds to it in the same transaction.
+func (s *Service) register(
+	ctx context.Context,
+	actor core.Actor,
+	server models.Server,
+	probe probeResult,
+	also func(*models.TeamTx, *models.Server) error,
+) (models.Server, error) {
+	server.Undiscovered = probe.found == nil
+	if probe.found != nil {
+		server.Transport = probe.found.Transport
+		server.Profile = probe.found.Profile
+	}
+	err := core.Change(ctx, s.store, actor, models.ManageServers, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		if err := s.insertServer(tx, &server, probe.endpoint); err != nil {
+			return event, err
+		}
+		if also != nil {
+			if err := also(tx, &server); err != nil {
+				return event, err
+			}
+		}
+		if probe.found != nil {
+			_, err = probe.found.Store(tx, server, true)
+		} else {
+			err = resetHealth(tx, server)
+		}
+		if err != nil {
+			return event, fmt.Errorf("store tools and health: %w", err)
+		}
+		const note = "Started with the recommended policy"
+		if _, err := tx.PublishPolicy(server.ID, models.DefaultPolicy, policy.Recommended(), actor.Member.Email, note); err != nil {
+			return event, fmt.Errorf("publish policy: %w", err)
+		}
+		return models.AdminEvent{Action: "server.add", Subject: server.Slug, After: describeServer(server)}, nil
+	})
+	if err != nil {
+		return server, err
+	}
+	return s.Server(ctx, actor, server.Slug)
+}
+
+// insertServer stores a server under a free slug, if its name is free and the plan allows one more.
+func (s *Service) insertServer(tx *models.TeamTx, server *models.Server, endpoint models.Endpoint) error {
+	others, err := tx.Servers()
+	if err != nil {
+		return fmt.Errorf("list servers: %w", err)
+	}
+	if err := checkNameFree(others, *server); err != nil {
+		return err
+	}
+	if err := s.quotas.CheckServerQuota(tx, *server); err != nil {
+		return err
+	}
+	server.Slug = freeSlug(others, server.Name)
+	return tx.CreateServer(server, endpoint)
+}
+
+func freeSlug(others []models.Server, name string) string {
+	taken := slices.Clone(reservedSlugs)
+	for _, other := range others {
+		taken = append(taken, other.Slug)
+	}
+	base := core.SlugOf(name, "server")
+	slug := base
+	for n := 2; slices.Contains(taken, slug); n++ {
+		suffix := "-" + strconv.Itoa(n)
+		slug = strings.TrimRight(base[:min(len(base), core.MaxSlug-len(suffix))], "-") + suffix
+	}
+	return slug
+}
