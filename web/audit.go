@@ -17,8 +17,12 @@ func (s *Site) auditRoutes() {
 }
 
 func (s *Site) audit(r *request) error {
-	log, status, err := s.searchAudit(r)
-	if err != nil {
+	status := http.StatusOK
+	log, err := s.searchAudit(r)
+	if refused := formError(err); refused != nil {
+		status = int(refused.Kind)
+		log.Problem = refused.Message
+	} else if err != nil {
 		return err
 	}
 	if r.htmx() && r.QueryParams().Has("found") {
@@ -39,26 +43,22 @@ func (s *Site) audit(r *request) error {
 	return r.show(status, views.AuditPage(log))
 }
 
-// searchAudit returns a page of records or, for a filter that the user can fix, what is wrong with it.
-func (s *Site) searchAudit(r *request) (log views.AuditLog, status int, err error) {
-	log.Filter, err = s.ops.Audit.RecordFilterOf(r.ctx, r.actor, r.QueryParams())
+// searchAudit returns a page of records. After an error it still returns the filter, for the page to show.
+func (s *Site) searchAudit(r *request) (log views.AuditLog, err error) {
 	// A search that goes on from an earlier step only has to fill the rest of its page.
 	log.Found = int(min(positiveNumber(r.QueryParam("found")), recordsPerPage-1))
+	log.Filter, err = s.ops.Audit.RecordFilterOf(r.ctx, r.actor, r.QueryParams())
 	log.Filter.Limit = recordsPerPage - log.Found
 	log.Filter.Before = positiveNumber(r.QueryParam("before"))
-	if refused := formError(err); refused != nil {
-		log.Problem = refused.Message
-		return log, int(refused.Kind), nil
-	}
 	if err != nil {
-		return log, 0, err
+		return log, err
 	}
 	timeLimit := audit.PageTime
 	if r.QueryParams().Has("found") {
 		timeLimit *= 10
 	}
 	log.RecordPage, err = s.ops.Audit.SearchRecords(r.ctx, r.actor, log.Filter, timeLimit)
-	return log, http.StatusOK, err
+	return log, err
 }
 
 func (s *Site) record(r *request) error {
