@@ -51,48 +51,19 @@ func (s Sheet) Close() error {
 func (l Log) WriteCSV(w io.Writer, filter models.RecordFilter) error {
 	headings := []string{"seq", "time", "actor", "via", "action", "subject", "before", "after", "hash"}
 	if l.chain == models.CallChain {
-		headings = []string{
-			"seq",
-			"time",
-			"agent",
-			"member",
-			"address",
-			"client",
-			"session",
-			"server",
-			"method",
-			"tool",
-			"category",
-			"verdict",
-			"observed",
-			"rule",
-			"policy_version",
-			"reason",
-			"approver",
-			"outcome",
-			"detail",
-			"latency_ms",
-			"repeats",
-			"arguments",
-			"arguments_digest",
-			"hash",
-		}
+		headings = models.RecordHeadings()
 	}
 	sheet, err := NewSheet(w, headings...)
 	if err != nil {
 		return err
 	}
-	number := func(n int64) string { return strconv.FormatInt(n, 10) }
 	err = l.entries(filter, func(next entry) error {
-		seq := number(next.seq)
-		at := next.time.Time().Format(time.RFC3339Nano)
-		if e := next.event; e != nil {
-			return sheet.Row(seq, at, e.Actor, e.Via, e.Action, e.Subject, e.Before, e.After, e.Hash)
+		if next.record != nil {
+			return sheet.Row(next.record.Cells()...)
 		}
-		r := next.record
-		return sheet.Row(seq, at, r.Agent, r.Member, r.Address, r.Client, r.Session, r.Server, r.Method, r.Tool, string(r.Category),
-			r.Verdict, r.Observed, r.Rule, number(r.PolicyVersion), r.Reason, r.Approver, string(r.Outcome), r.Detail,
-			strconv.FormatFloat(r.Latency.Seconds()*1000, 'f', 3, 64), number(r.Repeats), r.Arguments, r.ArgumentsDigest, r.Hash)
+		e := next.event
+		seq := strconv.FormatInt(e.Seq, 10)
+		return sheet.Row(seq, e.Time.Time().Format(time.RFC3339Nano), e.Actor, e.Via, e.Action, e.Subject, e.Before, e.After, e.Hash)
 	})
 	if err != nil {
 		return err
