@@ -13,7 +13,7 @@ import (
 	"context"
 	"strings"
 
-	"toolgate/models"
+	"toolgate/models/catalog"
 	"toolgate/proxy/risk"
 )
 
@@ -25,7 +25,7 @@ func catalogPath(serverID string, parts ...string) string {
 }
 
 // sourceLabel leaves the scheme off a registry's URL.
-func sourceLabel(server models.CatalogServer) string {
+func sourceLabel(server catalog.Server) string {
 	return reveal(strings.TrimPrefix(strings.TrimPrefix(server.Source, "https://"), "http://"))
 }
 
@@ -41,7 +41,7 @@ func pageLinks(ctx context.Context, list, parameter string, page int, more bool)
 }
 
 // CatalogPage searches the public servers and their tools. A refusal replaces the results.
-func CatalogPage(q models.CatalogQuery, found models.CatalogResults, refusal string) templ.Component {
+func CatalogPage(q catalog.Query, found catalog.Results, refusal string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -192,7 +192,7 @@ func emptyCatalog() templ.Component {
 	})
 }
 
-func catalogResults(q models.CatalogQuery, found models.CatalogResults) templ.Component {
+func catalogResults(q catalog.Query, found catalog.Results) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -426,7 +426,7 @@ func hitPager(list string, offset, shown int, more bool) templ.Component {
 	})
 }
 
-func catalogServerRow(server models.CatalogServer) templ.Component {
+func catalogServerRow(server catalog.Server) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -543,7 +543,7 @@ func catalogServerRow(server models.CatalogServer) templ.Component {
 }
 
 // catalogToolRow has its children after the name.
-func catalogToolRow(tool models.CatalogTool, href string) templ.Component {
+func catalogToolRow(tool catalog.Tool, href string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -13,7 +13,7 @@ import (
 	"cmp"
 
 	"toolgate/models"
-	"toolgate/proxy"
+	"toolgate/proxy/site"
 	"toolgate/proxy/upstream"
 )
 
@@ -34,10 +34,10 @@ type Connection struct {
 }
 
 func (c Connection) setup(s *Shell) setup {
-	chosen := setup{name: "toolgate", url: s.BaseURL + proxy.HubPath(s.Team.Slug), token: cmp.Or(c.Token, tokenPlaceholder)}
+	chosen := setup{name: "toolgate", url: s.BaseURL + site.HubPath(s.Team.Slug), token: cmp.Or(c.Token, tokenPlaceholder)}
 	if c.Slug != "" {
 		chosen.name = c.Slug
-		chosen.url = s.BaseURL + proxy.RelayPath(s.Team.Slug, c.Slug)
+		chosen.url = s.BaseURL + site.RelayPath(s.Team.Slug, c.Slug)
 	}
 	return chosen
 }

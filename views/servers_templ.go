@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"toolgate/models"
-	"toolgate/proxy"
 	"toolgate/proxy/risk"
+	"toolgate/proxy/site"
 )
 
 type toolTally struct {
@@ -1009,7 +1009,7 @@ func ServerSettingsPage(server models.Server, form Form) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = copyable("proxy-url", "the proxy URL", shell(ctx).BaseURL+proxy.RelayPath(shell(ctx).Team.Slug, server.Slug)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = copyable("proxy-url", "the proxy URL", shell(ctx).BaseURL+site.RelayPath(shell(ctx).Team.Slug, server.Slug)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -13,13 +13,14 @@ import (
 	"context"
 
 	"toolgate/models"
+	"toolgate/models/ledger"
 	"toolgate/proxy/policy"
 )
 
 // Governed is a server's default policy and the team's baseline, as published.
 type Governed struct {
 	Rules    policy.Rules
-	Versions models.PolicyVersions
+	Versions ledger.PolicyVersions
 }
 
 // linePath returns the line of a published policy that holds a rule.
@@ -33,7 +34,7 @@ func linePath(ctx context.Context, policyID string, version int64, line int) str
 
 func (g Governed) linePath(ctx context.Context, baseline bool, line int) string {
 	var source models.Record
-	g.Versions.Blame(&source, baseline)
+	g.Versions.Attribute(&source, baseline)
 	return linePath(ctx, source.PolicyID, source.PolicyVersion, line)
 }
 
@@ -150,7 +151,7 @@ func observeBanner(g Governed, server models.Server) templ.Component {
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templruntime.NewAttributeExpression(path(ctx, "servers", server.Slug, "policy")).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/standing.templ`, Line: 56, Col: 56}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/standing.templ`, Line: 57, Col: 56}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var5)
 				if templ_7745c5c3_Err != nil {

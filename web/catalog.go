@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"toolgate/models"
+	"toolgate/models/catalog"
 	"toolgate/views"
 	"toolgate/web/internal/core"
 )
@@ -36,7 +37,7 @@ func offsetOf(c echo.Context, name string, perPage int) int {
 
 func (s *Site) searchCatalog(c echo.Context) error {
 	ctx := views.WithShell(c.Request().Context(), s.publicShell(c))
-	query := models.CatalogQuery{Text: strings.TrimSpace(c.QueryParam("q")), Limit: views.CatalogHitsPerPage,
+	query := catalog.Query{Text: strings.TrimSpace(c.QueryParam("q")), Limit: views.CatalogHitsPerPage,
 		ServerOffset: offsetOf(c, "servers", views.CatalogHitsPerPage), ToolOffset: offsetOf(c, "tools", views.CatalogHitsPerPage)}
 	results, err := s.ops.Catalog.SearchCatalog(ctx, s.hosts.ClientAddress(c.Request()), query)
 	if refused := core.Public(err); refused != nil {

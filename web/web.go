@@ -15,6 +15,7 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"toolgate/proxy"
+	"toolgate/proxy/site"
 	"toolgate/views"
 	"toolgate/web/api"
 	"toolgate/web/internal/core"
@@ -32,7 +33,7 @@ type mcpHandler interface {
 // Site is the handler of everything that Toolgate serves.
 type Site struct {
 	mcp      mcpHandler
-	hosts    proxy.Site
+	hosts    site.Site
 	ops      *ops.Features
 	settings *ops.Settings
 	oauth    *oauth.Server
@@ -97,9 +98,9 @@ func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
 // ServeHTTP hands over what MCP clients send first, because browser middleware breaks it.
 func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
-	case proxy.NamesNoTeam(r.URL.Path):
+	case site.NamesNoTeam(r.URL.Path):
 		s.hosts.ExplainURL(w, r)
-	case strings.HasPrefix(r.URL.Path, proxy.PathPrefix):
+	case strings.HasPrefix(r.URL.Path, site.PathPrefix):
 		s.mcp.ServeHTTP(w, r)
 	case !s.oauth.Serve(w, r):
 		s.router.ServeHTTP(w, r)

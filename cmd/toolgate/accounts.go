@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"toolgate/models"
-	"toolgate/proxy"
+	"toolgate/proxy/site"
 	"toolgate/web/ops"
 	"toolgate/web/ops/accounts"
 	"toolgate/web/ops/sso"
@@ -29,7 +29,7 @@ type accountFlags struct {
 	Billing billingFlags `embed:"" group:"Billing"`
 }
 
-func (f accountFlags) applyTo(settings *ops.Settings, site proxy.Site) error {
+func (f accountFlags) applyTo(settings *ops.Settings, site site.Site) error {
 	settings.SignUpOpen = f.Signup
 	if err := f.Billing.applyTo(settings, site); err != nil {
 		return err

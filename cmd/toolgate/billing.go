@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"toolgate/billing"
-	"toolgate/proxy"
+	"toolgate/proxy/site"
 	"toolgate/proxy/upstream"
 	"toolgate/web/ops"
 )
@@ -22,7 +22,7 @@ type billingFlags struct {
 	StripeAPIURL        string   `name:"stripe-api-url" placeholder:"URL" help:"Reach Stripe's API here instead, for tests."`
 }
 
-func (f billingFlags) applyTo(settings *ops.Settings, site proxy.Site) error {
+func (f billingFlags) applyTo(settings *ops.Settings, site site.Site) error {
 	prices := slices.Concat(f.StripeTeamPrice, f.StripeBusinessPrice)
 	if f.StripeKey == "" && f.StripeWebhookSecret == "" && len(prices) == 0 {
 		return nil

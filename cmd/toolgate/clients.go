@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"toolgate/proxy"
+	"toolgate/proxy/site"
 )
 
 var (
@@ -20,7 +20,7 @@ type clientFlags struct {
 	AllowRedirectSchemes []string `placeholder:"SCHEME" help:"URL schemes of applications that may finish OAuth, such as cursor, beside https and localhost."`
 }
 
-func (f clientFlags) applyTo(site *proxy.Site) error {
+func (f clientFlags) applyTo(site *site.Site) error {
 	for _, text := range f.AllowOrigins {
 		origin, ok := originOf(text)
 		if !ok {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"toolgate/models"
-	"toolgate/proxy"
+	"toolgate/proxy/site"
 )
 
 // secretLike matches a part of a path that is a token, or is long enough to be one. Ids are shorter.
@@ -17,7 +17,7 @@ var secretLike = regexp.MustCompile(`[^/]*(` + models.AgentTokenPrefix + `|` + m
 
 // logRequests writes a line for each request at the debug level, and otherwise stays
 // out of the way. It never reads a query, a body or a credential.
-func logRequests(log *slog.Logger, site proxy.Site, next http.Handler) http.Handler {
+func logRequests(log *slog.Logger, site site.Site, next http.Handler) http.Handler {
 	if !log.Enabled(context.Background(), slog.LevelDebug) {
 		return next
 	}

@@ -17,6 +17,7 @@ import (
 	"toolgate/models/ledger"
 	"toolgate/proxy"
 	"toolgate/proxy/sample"
+	"toolgate/proxy/site"
 	"toolgate/proxy/tunnel"
 	"toolgate/proxy/upstream"
 	"toolgate/web"
@@ -51,7 +52,7 @@ type serveCmd struct {
 }
 
 // settings checks the flags, and turns them into what the proxy and the operations take.
-func (c *serveCmd) settings() (site proxy.Site, settings ops.Settings, err error) {
+func (c *serveCmd) settings() (site site.Site, settings ops.Settings, err error) {
 	site, err = siteOf(c.Addr, c.PublicURL, c.ClientIPHeader)
 	if err != nil {
 		return site, settings, err

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"toolgate/proxy"
+	"toolgate/proxy/site"
 	"toolgate/proxy/upstream"
 )
 
@@ -91,15 +92,15 @@ func (c *serveCmd) AfterApply(parsed *kong.Context) error {
 // flyApp is "" anywhere but on Fly.
 func flyApp() string { return os.Getenv("FLY_APP_NAME") }
 
-func siteOf(addr, publicURL, addressHeader string) (proxy.Site, error) {
+func siteOf(addr, publicURL, addressHeader string) (site.Site, error) {
 	host, _, err := net.SplitHostPort(addr)
 	if err != nil {
-		return proxy.Site{}, fmt.Errorf("--addr must be a host and a port, such as 127.0.0.1:8080, not %q", addr)
+		return site.Site{}, fmt.Errorf("--addr must be a host and a port, such as 127.0.0.1:8080, not %q", addr)
 	}
 	if addressHeader != "" && !httpguts.ValidHeaderFieldName(addressHeader) {
-		return proxy.Site{}, fmt.Errorf("--client-ip-header must be a header's name, such as X-Real-IP, not %q", addressHeader)
+		return site.Site{}, fmt.Errorf("--client-ip-header must be a header's name, such as X-Real-IP, not %q", addressHeader)
 	}
-	site := proxy.Site{Local: publicURL == "" && upstream.IsLoopbackHost(host), AddressHeader: addressHeader}
+	site := site.Site{Local: publicURL == "" && upstream.IsLoopbackHost(host), AddressHeader: addressHeader}
 	if app := flyApp(); app != "" {
 		site.AddressHeader = cmp.Or(addressHeader, "Fly-Client-IP")
 		site.Local = false

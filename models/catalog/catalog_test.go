@@ -10,22 +10,23 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/models/catalog"
 	"toolgate/models/storetest"
 	"toolgate/proxy/risk"
 )
 
-func catalogEntry(name string, tools ...string) models.CatalogEntry {
-	entry := models.CatalogEntry{
-		Server: models.CatalogServer{ID: models.CatalogID(models.FromRegistry, "", name), Origin: models.FromRegistry, Name: name},
+func catalogEntry(name string, tools ...string) catalog.Entry {
+	entry := catalog.Entry{
+		Server: catalog.Server{ID: catalog.ServerID(catalog.FromRegistry, "", name), Origin: catalog.FromRegistry, Name: name},
 	}
 	for _, tool := range tools {
-		entry.Tools = append(entry.Tools, models.CatalogTool{Name: tool, Slug: models.ToolSlug(tool), Fingerprint: tool})
+		entry.Tools = append(entry.Tools, catalog.Tool{Name: tool, Slug: catalog.ToolSlug(tool), Fingerprint: tool})
 		entry.Server.Scanned = 1
 	}
 	return entry
 }
 
-func hitNames(found models.CatalogResults) string {
+func hitNames(found catalog.Results) string {
 	var servers, tools []string
 	for _, server := range found.Servers {
 		servers = append(servers, server.Name)
@@ -40,10 +41,10 @@ func TestCatalogSearchRanksPagesAndFollowsAnotherReplica(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		writer := storetest.Open(t, config)
 		reader := storetest.Open(t, config)
-		index := new(models.CatalogIndex)
-		finds := func(query models.CatalogQuery, want string) models.CatalogResults {
+		index := new(catalog.Index)
+		finds := func(query catalog.Query, want string) catalog.Results {
 			t.Helper()
-			found, err := index.Search(t.Context(), reader, query)
+			found, err := index.Search(t.Context(), reader.Catalog(), query)
 			storetest.Must(t, err)
 			if hitNames(found) != want {
 				t.Errorf("%+v finds %s, want %s", query, hitNames(found), want)
@@ -66,16 +67,16 @@ func TestCatalogSearchRanksPagesAndFollowsAnotherReplica(t *testing.T) {
 			"%":                   "[] []",
 			"":                    "[com.a/profiles io.github.cat/files org.d/file com.b/file] []",
 		} {
-			finds(models.CatalogQuery{Text: text, Limit: 10}, want)
+			finds(catalog.Query{Text: text, Limit: 10}, want)
 		}
 		found := finds(
-			models.CatalogQuery{Text: "file", Limit: 2, ServerOffset: 1, ToolOffset: 2},
+			catalog.Query{Text: "file", Limit: 2, ServerOffset: 1, ToolOffset: 2},
 			"[com.b/file io.github.cat/files] [list_files getProfile]",
 		)
-		if !found.MoreServers || found.MoreTools || found.Size != (models.CatalogSize{Servers: 4, Scanned: 3}) {
+		if !found.MoreServers || found.MoreTools || found.Size != (catalog.Size{Servers: 4, Scanned: 3}) {
 			t.Errorf("more servers %t, more tools %t, size %v", found.MoreServers, found.MoreTools, found.Size)
 		}
-		finds(models.CatalogQuery{Text: "file", Limit: 2, ServerOffset: 50, ToolOffset: 50}, "[] []")
+		finds(catalog.Query{Text: "file", Limit: 2, ServerOffset: 50, ToolOffset: 50}, "[] []")
 
 		storetest.Must(
 			t,
@@ -92,7 +93,7 @@ func TestCatalogSearchRanksPagesAndFollowsAnotherReplica(t *testing.T) {
 			),
 		)
 		if found := finds(
-			models.CatalogQuery{Text: "file", Limit: 10},
+			catalog.Query{Text: "file", Limit: 10},
 			"[a.new/file com.b/file io.github.cat/files com.a/profiles] [move_file]",
 		); found.Size.Servers != 4 {
 			t.Errorf("the index holds %d servers", found.Size.Servers)
@@ -105,12 +106,12 @@ func TestRegistryNameByURLPrefersTheHostsOwner(t *testing.T) {
 		store := storetest.Open(t, config)
 		for _, name := range []string{"com.another/shop", "com.example/shop"} {
 			entry := catalogEntry(name)
-			entry.Server.Listing.Remotes = []models.Remote{{URL: "https://mcp.example.com/mcp"}, {URL: "https://mcp.example.com/mcp"}}
-			storetest.Must(t, store.PutCatalog(t.Context(), nil, entry))
+			entry.Server.Listing.Remotes = []catalog.Remote{{URL: "https://mcp.example.com/mcp"}, {URL: "https://mcp.example.com/mcp"}}
+			storetest.Must(t, store.Catalog().Put(t.Context(), nil, entry))
 		}
 		names := map[string]string{"https://mcp.example.com/mcp": "com.example/shop", "https://mcp.example.com/mcp/": "", "": ""}
 		for address, want := range names {
-			name, err := store.RegistryNameByURL(t.Context(), address)
+			name, err := store.Catalog().RegistryNameByURL(t.Context(), address)
 			storetest.Must(t, err)
 			if name != want {
 				t.Errorf("%q gives %q, want %q", address, name, want)
@@ -134,7 +135,7 @@ func fillCatalog(b *testing.B, store *models.Store) {
 	assessment := risk.Classify(definition)
 	record := risk.Describe(risk.Subject{Scanned: true, Tools: []risk.Assessment{assessment}})
 	for batch := range 500 {
-		entries := make([]models.CatalogEntry, 100)
+		entries := make([]catalog.Entry, 100)
 		for i := range entries {
 			tools := make([]string, 10)
 			for j := range tools {
@@ -149,7 +150,7 @@ func fillCatalog(b *testing.B, store *models.Store) {
 				tool.Summary = definition.Description[:200]
 			}
 		}
-		storetest.Must(b, store.PutCatalog(b.Context(), nil, entries...))
+		storetest.Must(b, store.Catalog().Put(b.Context(), nil, entries...))
 	}
 }
 
@@ -157,11 +158,11 @@ func BenchmarkCatalogSearch(b *testing.B) {
 	for database, config := range map[string]func(testing.TB) models.Config{"sqlite": storetest.SQLite, "postgres": storetest.Postgres} {
 		b.Run(database, func(b *testing.B) {
 			store := storetest.Open(b, config(b))
-			index := new(models.CatalogIndex)
+			index := new(catalog.Index)
 			fillCatalog(b, store)
 			before := heapMiB()
 			start := time.Now()
-			storetest.Must(b, index.Refresh(b.Context(), store))
+			storetest.Must(b, index.Refresh(b.Context(), store.Catalog()))
 			loadTime := time.Since(start)
 			memory := heapMiB() - before
 			for _, text := range []string{
@@ -172,7 +173,7 @@ func BenchmarkCatalogSearch(b *testing.B) {
 					var times []time.Duration
 					for b.Loop() {
 						start := time.Now()
-						found, err := index.Search(b.Context(), store, models.CatalogQuery{Text: text, Limit: 20})
+						found, err := index.Search(b.Context(), store.Catalog(), catalog.Query{Text: text, Limit: 20})
 						times = append(times, time.Since(start))
 						if missing := strings.Contains(text, "nosuch") ||
 							text == "zq"; err != nil ||

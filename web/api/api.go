@@ -25,6 +25,7 @@ import (
 	"toolgate/models"
 	"toolgate/proxy"
 	"toolgate/proxy/policy"
+	"toolgate/proxy/site"
 	"toolgate/web/internal/core"
 	"toolgate/web/ops"
 )
@@ -34,14 +35,14 @@ const Prefix = "/api/v1"
 
 type api struct {
 	ops       *ops.Features
-	site      proxy.Site
+	site      site.Site
 	version   string
 	router    *echo.Echo
 	endpoints []endpoint
 }
 
 // Mount adds the API's routes.
-func Mount(router *echo.Echo, service *ops.Service, site proxy.Site, version string) {
+func Mount(router *echo.Echo, service *ops.Service, site site.Site, version string) {
 	a := &api{ops: service.Features, site: site, version: version, router: router}
 	a.teamRoutes()
 	a.serverRoutes()

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"toolgate/models"
+	"toolgate/models/catalog"
 	"toolgate/web/internal/core"
 	"toolgate/web/internal/publiccatalog"
 )
@@ -63,7 +63,7 @@ func (a *api) searchCatalog(c call, _ none) (catalogHits, error) {
 		return catalogHits{}, err
 	}
 	from := int(min(offset, 1<<30))
-	query := models.CatalogQuery{Text: c.QueryParam("q"), Limit: limit, ServerOffset: from, ToolOffset: from}
+	query := catalog.Query{Text: c.QueryParam("q"), Limit: limit, ServerOffset: from, ToolOffset: from}
 	found, err := a.ops.Catalog.SearchCatalog(c.ctx, c.actor.Address, query)
 	if err != nil {
 		return catalogHits{}, err
@@ -120,13 +120,13 @@ func (a *api) catalogRecords(c call, _ none) (reply catalogRecordPage, err error
 }
 
 type catalogChange struct {
-	Seq    int64             `json:"seq"`
-	Time   time.Time         `json:"time"`
-	Kind   models.ChangeKind `json:"kind" jsonschema:"added, updated or deleted."`
-	ID     string            `json:"id"`
-	Name   string            `json:"name"`
-	Source string            `json:"source"`
-	models.ChangeDetail
+	Seq    int64              `json:"seq"`
+	Time   time.Time          `json:"time"`
+	Kind   catalog.ChangeKind `json:"kind" jsonschema:"added, updated or deleted."`
+	ID     string             `json:"id"`
+	Name   string             `json:"name"`
+	Source string             `json:"source"`
+	catalog.ChangeDetail
 	Record *catalogRecord `json:"record,omitzero" jsonschema:"The record as it is now. Absent for a deletion, and if one follows."`
 }
 

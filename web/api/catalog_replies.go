@@ -5,18 +5,18 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"toolgate/models"
+	"toolgate/models/catalog"
 	"toolgate/proxy/risk"
 )
 
 type catalogName struct {
-	ID     string        `json:"id"`
-	Name   string        `json:"name"`
-	Origin models.Origin `json:"origin" jsonschema:"registry or import."`
-	Source string        `json:"source" jsonschema:"The registry's URL, or what the import named."`
+	ID     string         `json:"id"`
+	Name   string         `json:"name"`
+	Origin catalog.Origin `json:"origin" jsonschema:"registry or import."`
+	Source string         `json:"source" jsonschema:"The registry's URL, or what the import named."`
 }
 
-func catalogNameOf(s models.CatalogServer) catalogName {
+func catalogNameOf(s catalog.Server) catalogName {
 	return catalogName{s.ID, s.Name, s.Origin, s.Source}
 }
 
@@ -30,7 +30,7 @@ type catalogSummary struct {
 	ToolCount   int    `json:"tool_count"`
 }
 
-func catalogSummaryOf(s models.CatalogServer) catalogSummary {
+func catalogSummaryOf(s catalog.Server) catalogSummary {
 	return catalogSummary{
 		catalogName: catalogNameOf(s),
 		Title:       s.Listing.Title,
@@ -44,7 +44,7 @@ func catalogSummaryOf(s models.CatalogServer) catalogSummary {
 
 type catalogRecord struct {
 	catalogName
-	Listing models.Listing `json:"listing" jsonschema:"What its publisher says, unchecked."`
+	Listing catalog.Listing `json:"listing" jsonschema:"What its publisher says, unchecked."`
 	risk.Record
 	ScanNote     string        `json:"scan_note,omitempty" jsonschema:"Why it was not scanned, or why the record may be out of date."`
 	ScannedURL   string        `json:"scanned_url,omitempty"`
@@ -54,7 +54,7 @@ type catalogRecord struct {
 	Tools        []catalogTool `json:"tools"`
 }
 
-func catalogRecordOf(entry models.CatalogEntry) catalogRecord {
+func catalogRecordOf(entry catalog.Entry) catalogRecord {
 	s := entry.Server
 	return catalogRecord{catalogNameOf(s), s.Listing, s.Record, s.ScanNote(), s.ScannedURL, timeOf(s.Scanned), timeOf(s.Changed),
 		s.Profile.Instructions, mapSlice(entry.Tools, catalogToolOf)}
@@ -74,7 +74,7 @@ type catalogTool struct {
 	Definition     jsontext.Value      `json:"definition,omitzero" jsonschema:"Left out of searches and of a server's own record."`
 }
 
-func catalogToolOf(t models.CatalogTool) catalogTool {
+func catalogToolOf(t catalog.Tool) catalogTool {
 	a := t.Assessment
 	tool := catalogTool{
 		Name:           t.Name,
@@ -99,7 +99,7 @@ type catalogToolHit struct {
 	Server catalogSummary `json:"server"`
 }
 
-func catalogToolHitOf(hit models.ToolHit) catalogToolHit {
+func catalogToolHitOf(hit catalog.ToolHit) catalogToolHit {
 	return catalogToolHit{catalogToolOf(hit.CatalogTool), catalogSummaryOf(hit.Server)}
 }
 

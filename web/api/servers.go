@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"toolgate/models"
-	"toolgate/proxy"
 	"toolgate/proxy/clientconfig"
 	"toolgate/proxy/risk"
+	"toolgate/proxy/site"
 	"toolgate/web/ops/servers"
 )
 
@@ -55,11 +55,11 @@ type serverReply struct {
 
 func (c call) serverOf(server models.Server) serverReply {
 	reply := serverReply{Slug: server.Slug, Name: server.Name, URL: server.DisplayURL, HeaderNames: server.HeaderNames,
-		ProxyURL: c.actor.BaseURL + proxy.RelayPath(c.actor.Team.Slug, server.Slug), Transport: server.Transport, Mode: server.Mode,
+		ProxyURL: c.actor.BaseURL + site.RelayPath(c.actor.Team.Slug, server.Slug), Transport: server.Transport, Mode: server.Mode,
 		Health: server.Health, HealthDetail: server.HealthDetail, Checked: server.Checked.Time(), Notices: server.Profile.Notices,
 		OAuthIssuer: server.Issuer, Personal: server.Personal}
 	if server.NeedsConnection() {
-		reply.ConnectURL = c.actor.BaseURL + proxy.ConnectionPath(c.actor.Team.Slug, server.Slug)
+		reply.ConnectURL = c.actor.BaseURL + site.ConnectionPath(c.actor.Team.Slug, server.Slug)
 	}
 	return reply
 }

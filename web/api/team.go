@@ -4,7 +4,7 @@ import (
 	"net/http"
 
 	"toolgate/models"
-	"toolgate/proxy"
+	"toolgate/proxy/site"
 	"toolgate/web/internal/apikeys"
 	"toolgate/web/internal/teams"
 	"toolgate/web/ops/accounts"
@@ -74,7 +74,7 @@ func (a *api) team(c call, _ none) (teamReply, error) {
 		Slug:         team.Slug,
 		Name:         team.Name,
 		Mode:         team.Mode,
-		HubURL:       c.actor.BaseURL + proxy.HubPath(team.Slug),
+		HubURL:       c.actor.BaseURL + site.HubPath(team.Slug),
 		SelfApproval: team.SelfApproval,
 	}, nil
 }

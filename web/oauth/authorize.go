@@ -9,6 +9,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy"
+	"toolgate/proxy/site"
 )
 
 var challengeForm = regexp.MustCompile(`^[\w-]{43}$`)
@@ -49,7 +50,7 @@ func (s *Server) ReadRequest(ctx context.Context, baseURL string, query url.Valu
 	resource := query.Get("resource")
 	for scope := range strings.FieldsSeq(query.Get("scope")) {
 		if endpoint, ours := strings.CutPrefix(scope, proxy.ScopePrefix); ours && resource == "" {
-			resource = baseURL + proxy.PathPrefix + endpoint
+			resource = baseURL + site.PathPrefix + endpoint
 		}
 	}
 	request.Consent.Resource = canonicalResource(resource)
@@ -57,7 +58,7 @@ func (s *Server) ReadRequest(ctx context.Context, baseURL string, query url.Valu
 	slugs := endpointPath.FindStringSubmatch(path)
 	if !here || slugs == nil {
 		return request, refuse(invalidTarget, "The resource must be one of this Toolgate's proxy URLs, such as %s.",
-			baseURL+proxy.HubPath("your-team"))
+			baseURL+site.HubPath("your-team"))
 	}
 	request.Team = slugs[1]
 	request.Server = slugs[2]

@@ -48,6 +48,7 @@ type document struct {
 func newDocuments(guard *upstream.Guard, now func() time.Time) *documents {
 	transport := &http.Transport{
 		DialContext:            cmp.Or(guard, new(upstream.Guard)).DialContext,
+		ForceAttemptHTTP2:      true,
 		DisableKeepAlives:      true,
 		MaxResponseHeaderBytes: 64 << 10,
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
 	"toolgate/proxy"
+	"toolgate/proxy/site"
 )
 
 // The ways in which a client proves itself at the token endpoint.
@@ -21,7 +22,7 @@ const (
 	grantRefresh = "refresh_token"
 )
 
-var endpointPath = regexp.MustCompile(`^` + proxy.PathPrefix + `([\w-]{1,100})(?:/([\w-]{1,100}))?/?$`)
+var endpointPath = regexp.MustCompile(`^` + site.PathPrefix + `([\w-]{1,100})(?:/([\w-]{1,100}))?/?$`)
 
 // resourceMetadata answers for any well-formed path, so it shows nobody which teams exist.
 func (s *Server) resourceMetadata(w http.ResponseWriter, r *http.Request) error {

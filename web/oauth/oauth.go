@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"toolgate/proxy"
+	"toolgate/proxy/site"
 	"toolgate/web/internal/agents"
 	"toolgate/web/ops"
 )
@@ -41,7 +42,7 @@ type clock interface {
 
 // Server serves the endpoints that clients call themselves.
 type Server struct {
-	site      *proxy.Site
+	site      *site.Site
 	tokens    tokenIssuer
 	agents    *agents.Service
 	documents *documents
@@ -85,7 +86,7 @@ type handler func(http.ResponseWriter, *http.Request) error
 
 func (s *Server) route(path string) (method string, handle handler) {
 	switch {
-	case strings.HasPrefix(path, proxy.ResourceMetadataPath+proxy.PathPrefix):
+	case strings.HasPrefix(path, proxy.ResourceMetadataPath+site.PathPrefix):
 		return http.MethodGet, s.resourceMetadata
 	case path == metadataPath:
 		return http.MethodGet, s.serverMetadata

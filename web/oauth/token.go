@@ -11,6 +11,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy"
+	"toolgate/proxy/site"
 	"toolgate/web/internal/agents"
 )
 
@@ -49,7 +50,7 @@ func (s *Server) token(w http.ResponseWriter, r *http.Request) (err error) {
 	if err != nil {
 		return err
 	}
-	_, endpoint, _ := strings.Cut(consent.Resource, proxy.PathPrefix)
+	_, endpoint, _ := strings.Cut(consent.Resource, site.PathPrefix)
 	writeJSON(w, http.StatusOK, struct {
 		AccessToken  string `json:"access_token"`
 		Type         string `json:"token_type"`

@@ -131,7 +131,7 @@ func newFeatures(gateway *proxy.Proxy, settings *Settings) *Features {
 	f.Limits = limits.New(store, gateway, policies.AgentLimits)
 	f.Policies = policies.New(store, f.Audit, getter(&settings.PolicyBytes))
 	f.Members = members.New(store, f.Mail, quotas, f.Policies, log)
-	f.Servers = servers.New(store, gateway, oauth.New(store, gateway.Upstream), quotas, f.Agents, log)
+	f.Servers = servers.New(store, gateway.Discovery(), oauth.New(store, gateway.Upstream), quotas, f.Agents, log)
 	f.Subscriptions = subscriptions.New(store, biller, f.Mail, log)
 	f.Teams = teams.New(store, f.Subscriptions, log)
 	f.Tools = tools.New(store, gateway, gateway.Limits.JSONDepth)

@@ -71,7 +71,7 @@ type counterReader struct {
 }
 
 func (s *Service) newCounterReader(store *models.TeamStore) counterReader {
-	return counterReader{store: store, now: s.store.Now(), seen: map[string]bool{}}
+	return counterReader{store: store.Flushed(), now: s.store.Now(), seen: map[string]bool{}}
 }
 
 // read returns nil for a counter that it has read before.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"toolgate/models/background"
-	"toolgate/proxy"
+	"toolgate/proxy/site"
 	"toolgate/web/ops/alerts"
 )
 
@@ -21,13 +21,13 @@ const Timeout = 30 * time.Second
 // Sender sends through the operator's mail server, if there is one.
 type Sender struct {
 	mailer  func() *alerts.Mailer
-	site    proxy.Site
+	site    site.Site
 	log     *slog.Logger
 	pending sync.WaitGroup
 }
 
 // New returns a Sender. mailer returns nil when there is no mail server.
-func New(mailer func() *alerts.Mailer, site proxy.Site, log *slog.Logger) *Sender {
+func New(mailer func() *alerts.Mailer, site site.Site, log *slog.Logger) *Sender {
 	return &Sender{mailer: mailer, site: site, log: log}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"toolgate/models"
+	catalogstore "toolgate/models/catalog"
 	"toolgate/web/internal/core"
 	"toolgate/web/internal/throttle"
 	"toolgate/web/ops/catalog"
@@ -26,7 +27,7 @@ const (
 var errNotInCatalog = &core.Error{Kind: core.NotFound, Message: "The catalogue has no such record. Its source may have withdrawn it."}
 
 // SearchCatalog finds public servers and tools by name. Anyone may, so it is throttled by their address.
-func (s *Service) SearchCatalog(ctx context.Context, address string, query models.CatalogQuery) (results models.CatalogResults, err error) {
+func (s *Service) SearchCatalog(ctx context.Context, address string, query catalogstore.Query) (results catalogstore.Results, err error) {
 	if err := s.searches.Take(throttle.NetworkOf(address), SearchesPerMinute, s.store.Now()); err != nil {
 		return results, err
 	}
@@ -36,48 +37,48 @@ func (s *Service) SearchCatalog(ctx context.Context, address string, query model
 	if max(query.ServerOffset, query.ToolOffset) > maxCatalogOffset {
 		return results, core.Invalidf("offset", "A search shows its first %d matches. Add a word to narrow it.", maxCatalogOffset)
 	}
-	return s.index.Search(ctx, s.store, query)
+	return s.index.Search(ctx, s.store.Catalog(), query)
 }
 
 // CatalogServer returns a public server without its tools.
-func (s *Service) CatalogServer(ctx context.Context, id string) (models.CatalogServer, error) {
-	server, err := s.store.CatalogServer(ctx, id)
+func (s *Service) CatalogServer(ctx context.Context, id string) (catalogstore.Server, error) {
+	server, err := s.store.Catalog().Server(ctx, id)
 	return server, core.IfMissing(err, errNotInCatalog)
 }
 
 // CatalogRecord returns a public server, its tools without their definitions, and its newest changes.
-func (s *Service) CatalogRecord(ctx context.Context, id string) (models.CatalogEntry, []models.CatalogChange, error) {
+func (s *Service) CatalogRecord(ctx context.Context, id string) (catalogstore.Entry, []catalogstore.Change, error) {
 	server, err := s.CatalogServer(ctx, id)
 	if err != nil {
-		return models.CatalogEntry{}, nil, err
+		return catalogstore.Entry{}, nil, err
 	}
-	tools, err := s.store.CatalogToolSummaries(ctx, id)
+	tools, err := s.store.Catalog().ToolSummaries(ctx, id)
 	if err != nil {
-		return models.CatalogEntry{}, nil, fmt.Errorf("list catalogue tools: %w", err)
+		return catalogstore.Entry{}, nil, fmt.Errorf("list catalogue tools: %w", err)
 	}
-	history, err := s.store.CatalogHistory(ctx, id, catalogHistory)
+	history, err := s.store.Catalog().History(ctx, id, catalogHistory)
 	if err != nil {
-		return models.CatalogEntry{}, nil, fmt.Errorf("list the server's changes: %w", err)
+		return catalogstore.Entry{}, nil, fmt.Errorf("list the server's changes: %w", err)
 	}
-	return models.CatalogEntry{Server: server, Tools: tools}, history, nil
+	return catalogstore.Entry{Server: server, Tools: tools}, history, nil
 }
 
 // CatalogTool returns one public tool with its server.
-func (s *Service) CatalogTool(ctx context.Context, serverID, slug string) (models.ToolHit, error) {
+func (s *Service) CatalogTool(ctx context.Context, serverID, slug string) (catalogstore.ToolHit, error) {
 	server, err := s.CatalogServer(ctx, serverID)
 	if err != nil {
-		return models.ToolHit{}, err
+		return catalogstore.ToolHit{}, err
 	}
-	tool, err := s.store.CatalogTool(ctx, serverID, slug)
+	tool, err := s.store.Catalog().Tool(ctx, serverID, slug)
 	if err != nil {
-		return models.ToolHit{}, core.IfMissing(err, errNotInCatalog)
+		return catalogstore.ToolHit{}, core.IfMissing(err, errNotInCatalog)
 	}
-	return models.ToolHit{CatalogTool: tool, Server: server}, nil
+	return catalogstore.ToolHit{CatalogTool: tool, Server: server}, nil
 }
 
 // CatalogPage is some whole records, in the order of their ids.
 type CatalogPage struct {
-	Entries []models.CatalogEntry
+	Entries []catalogstore.Entry
 	More    bool
 	// Head numbers the newest change from before the page was read.
 	Head int64
@@ -85,11 +86,11 @@ type CatalogPage struct {
 
 // CatalogRecords pages through the catalogue.
 func (s *Service) CatalogRecords(ctx context.Context, afterID string, limit int) (CatalogPage, error) {
-	head, err := s.store.CatalogHead(ctx)
+	head, err := s.store.Catalog().LastChange(ctx)
 	if err != nil {
 		return CatalogPage{}, fmt.Errorf("read the catalogue's last change: %w", err)
 	}
-	servers, err := s.store.CatalogServersAfter(ctx, afterID, limit+1)
+	servers, err := s.store.Catalog().ServersAfter(ctx, afterID, limit+1)
 	if err != nil {
 		return CatalogPage{}, fmt.Errorf("list catalogue servers: %w", err)
 	}
@@ -100,11 +101,11 @@ func (s *Service) CatalogRecords(ctx context.Context, afterID string, limit int)
 			page.More = true
 			break
 		}
-		tools, err := s.store.CatalogTools(ctx, server.ID)
+		tools, err := s.store.Catalog().Tools(ctx, server.ID)
 		if err != nil {
 			return CatalogPage{}, fmt.Errorf("list catalogue tools: %w", err)
 		}
-		page.Entries = append(page.Entries, models.CatalogEntry{Server: server, Tools: tools})
+		page.Entries = append(page.Entries, catalogstore.Entry{Server: server, Tools: tools})
 		toolCount += len(tools)
 	}
 	return page, nil
@@ -113,12 +114,12 @@ func (s *Service) CatalogRecords(ctx context.Context, afterID string, limit int)
 // CatalogUpdate is a change, with the record as it is now unless it has been deleted.
 type CatalogUpdate struct {
 	models.CatalogChange
-	Entry *models.CatalogEntry
+	Entry *catalogstore.Entry
 }
 
 // CatalogChanges lists what happened after a change, oldest first.
 func (s *Service) CatalogChanges(ctx context.Context, after int64, limit int) (items []CatalogUpdate, more bool, err error) {
-	head, err := s.store.CatalogHead(ctx)
+	head, err := s.store.Catalog().LastChange(ctx)
 	if err != nil {
 		return nil, false, fmt.Errorf("read the catalogue's last change: %w", err)
 	}
@@ -126,7 +127,7 @@ func (s *Service) CatalogChanges(ctx context.Context, after int64, limit int) (i
 		return nil, false, core.Invalidf("cursor",
 			"The cursor is ahead of this catalogue's newest change. Read the records again, and take the cursor from there.")
 	}
-	changes, err := s.store.CatalogChangesAfter(ctx, after, limit+1)
+	changes, err := s.store.Catalog().ChangesAfter(ctx, after, limit+1)
 	if err != nil {
 		return nil, false, fmt.Errorf("list catalogue changes: %w", err)
 	}
@@ -148,26 +149,26 @@ func (s *Service) CatalogChanges(ctx context.Context, after int64, limit int) (i
 }
 
 // currentEntry returns the changed record as it is now, or nil if it has been deleted.
-func (s *Service) currentEntry(ctx context.Context, change models.CatalogChange) (*models.CatalogEntry, error) {
-	if change.Kind == models.Deleted {
+func (s *Service) currentEntry(ctx context.Context, change catalogstore.Change) (*catalogstore.Entry, error) {
+	if change.Kind == catalogstore.Deleted {
 		return nil, nil
 	}
-	server, err := s.store.CatalogServer(ctx, change.ServerID)
+	server, err := s.store.Catalog().Server(ctx, change.ServerID)
 	if err != nil {
 		return nil, core.IfMissing(err, nil)
 	}
-	tools, err := s.store.CatalogTools(ctx, server.ID)
+	tools, err := s.store.Catalog().Tools(ctx, server.ID)
 	if err != nil {
 		return nil, fmt.Errorf("list catalogue tools: %w", err)
 	}
-	return &models.CatalogEntry{Server: server, Tools: tools}, nil
+	return &catalogstore.Entry{Server: server, Tools: tools}, nil
 }
 
 // CheckTools returns the record of a list that a member pasted, and stores nothing.
-func (s *Service) CheckTools(name string, list []byte) (models.CatalogEntry, error) {
+func (s *Service) CheckTools(name string, list []byte) (catalogstore.Entry, error) {
 	name, err := core.CleanLine("name", "The server's name", name, 80)
 	if err != nil {
-		return models.CatalogEntry{}, err
+		return catalogstore.Entry{}, err
 	}
 	entry, err := catalog.Assess(name, list, s.maxTools, models.At(s.store.Now()))
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	catalogstore "toolgate/models/catalog"
 	"toolgate/web/internal/throttle"
 	"toolgate/web/ops/catalog"
 	"toolgate/web/ops/jobs"
@@ -20,7 +21,7 @@ type Service struct {
 	syncSettings func() *catalog.Settings
 	log          *slog.Logger
 	searches     *throttle.Local
-	index        models.CatalogIndex
+	index        catalogstore.Index
 }
 
 // New returns a Service. syncSettings returns nil unless the catalogue is to be synced daily.
@@ -30,7 +31,7 @@ func New(store *models.Store, maxTools int, syncSettings func() *catalog.Setting
 
 // Jobs keeps the search index warm, the assessments current and, if the operator asks, the catalogue synced.
 func (s *Service) Jobs() []jobs.Job {
-	refreshIndex := func(ctx context.Context) error { return s.index.Refresh(ctx, s.store) }
+	refreshIndex := func(ctx context.Context) error { return s.index.Refresh(ctx, s.store.Catalog()) }
 	return []jobs.Job{
 		{Name: "index the catalogue", Every: time.Minute, Run: refreshIndex},
 		{Name: "update the catalogue", Every: time.Minute, Run: s.updateCatalog},

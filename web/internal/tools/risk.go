@@ -34,7 +34,7 @@ func (s *Service) RiskRecord(ctx context.Context, actor core.Actor, server model
 	}
 	subject.Tokens = risk.Tokens(definitions)
 	if server.DisplayURL != "" {
-		if subject.RegistryName, err = s.store.RegistryNameByURL(ctx, server.DisplayURL); err != nil {
+		if subject.RegistryName, err = s.store.Catalog().RegistryNameByURL(ctx, server.DisplayURL); err != nil {
 			return risk.Record{}, fmt.Errorf("look up registry name: %w", err)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"toolgate/models"
-	"toolgate/proxy"
+	"toolgate/proxy/site"
 	"toolgate/proxy/upstream/oauth"
 )
 
@@ -22,7 +22,7 @@ const (
 
 func connectionEvent(team models.Team, server models.Server, connection models.Connection, owner string) event {
 	data := eventData{Team: team.Slug, Title: "The connection to " + quoted(server.Slug) + " has ended", Server: server.Slug, Member: owner,
-		Error: connection.Trouble, URL: proxy.ConnectionPath(team.Slug, server.Slug)}
+		Error: connection.Trouble, URL: site.ConnectionPath(team.Slug, server.Slug)}
 	whose := "The team's calls"
 	if connection.MemberID != "" {
 		whose = "The calls of " + quoted(owner)

@@ -66,7 +66,7 @@ func (e *Engine) Find(ctx context.Context) error {
 }
 
 func (e *Engine) search(ctx context.Context, watch models.AlertWatch) error {
-	store := e.Store.Team(ctx, watch.TeamID)
+	store := e.Store.Team(ctx, watch.TeamID).Flushed()
 	// The team's row is read first, so that whatever changes later causes another search.
 	team, err := store.Info()
 	if err != nil {

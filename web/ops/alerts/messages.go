@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"toolgate/models"
-	"toolgate/proxy"
 	"toolgate/proxy/risk"
+	"toolgate/proxy/site"
 )
 
 const (
@@ -55,7 +55,7 @@ func approvalEvent(team models.Team, approval models.Approval) event {
 		title = "Approval needed: " + quoted(tool) + " on " + quoted(approval.Server)
 	}
 	return event{Type: approvalRequested, topic: models.ApprovalsTopic, Timestamp: approval.Created.Time(), Data: eventData{
-		Title: title, Text: text, URL: proxy.ApprovalPath(team.Slug, approval.ID), Agent: approval.Agent, Server: approval.Server,
+		Title: title, Text: text, URL: site.ApprovalPath(team.Slug, approval.ID), Agent: approval.Agent, Server: approval.Server,
 		Tool: tool, ApprovalID: approval.ID, Approvers: approval.Approvers, Expires: approval.Expires.Time()}}
 }
 
@@ -121,7 +121,7 @@ func healthEvent(team models.Team, server models.Server) event {
 	}
 	link := page(team, "/servers/"+server.Slug+"/settings")
 	if server.NeedsConnection() {
-		link = proxy.ConnectionPath(team.Slug, server.Slug)
+		link = site.ConnectionPath(team.Slug, server.Slug)
 	}
 	return event{Type: kind, topic: models.ServersTopic, Data: eventData{Title: "The server " + quoted(server.Slug) + state,
 		Text: strings.TrimSpace("Calls to it fail. " + neutralize(server.HealthDetail, detailBytes)),

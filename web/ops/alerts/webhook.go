@@ -39,7 +39,7 @@ func NewSecret() string {
 func guardedClient(guard *upstream.Guard) *http.Client {
 	return &http.Client{
 		Transport: &http.Transport{DialContext: guard.DialContext, TLSHandshakeTimeout: sendTimeout, MaxIdleConns: 100,
-			IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: 64 << 10, DisableCompression: true},
+			IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: 64 << 10, DisableCompression: true, ForceAttemptHTTP2: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }

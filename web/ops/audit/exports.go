@@ -121,7 +121,7 @@ func accessRow(a proxy.Access) []string {
 		verdict = "deny (unattended)"
 	}
 	var source models.Record
-	a.Policies.Blame(&source, standing.Baseline)
+	a.Policies.Attribute(&source, standing.Baseline)
 	var conditions, limits []string
 	for _, condition := range standing.Conditions {
 		conditions = append(conditions, condition.Verdict.String()+" if "+condition.If)

@@ -194,7 +194,7 @@ func maskRecord(actor core.Actor, record *models.Record) {
 	}
 	record.Arguments = string(secrets.KeysOnly([]byte(record.Arguments)))
 	record.ArgumentsDigest = ""
-	record.Reason = models.WithoutValues(record.Reason)
+	record.Reason = record.ReasonWithoutValues()
 	if record.Outcome == models.ProtocolError {
 		record.Detail = ""
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"toolgate/models"
+	catalogstore "toolgate/models/catalog"
 	"toolgate/proxy/risk"
 	"toolgate/proxy/wire"
 )
@@ -39,17 +40,17 @@ type Import struct {
 // Imported counts what a file held and what it changed.
 type Imported struct {
 	Servers, Tools int
-	Changes        models.CatalogTally
+	Changes        catalogstore.Tally
 }
 
 // Run replaces the tools of each server in the file. It stores nothing unless every line is good.
 func (in Import) Run(ctx context.Context, store *models.Store) (Imported, error) {
-	done := Imported{Changes: models.CatalogTally{}}
+	done := Imported{Changes: catalogstore.Tally{}}
 	entries, err := in.read(models.At(store.Now()))
 	if err != nil {
 		return done, fmt.Errorf("%w; nothing was imported", err)
 	}
-	var batch []models.CatalogEntry
+	var batch []catalogstore.Entry
 	sources := map[string]bool{}
 	written := 0
 	for _, id := range slices.Sorted(maps.Keys(entries)) {
@@ -60,7 +61,7 @@ func (in Import) Run(ctx context.Context, store *models.Store) (Imported, error)
 		done.Servers++
 		done.Tools += len(entry.Tools)
 		if done.Tools-written >= toolsPerWrite || done.Servers == len(entries) {
-			if err := store.PutCatalog(ctx, done.Changes, batch...); err != nil {
+			if err := store.Catalog().Put(ctx, done.Changes, batch...); err != nil {
 				return done, fmt.Errorf("store catalogue records: %w", err)
 			}
 			batch = nil
@@ -71,24 +72,24 @@ func (in Import) Run(ctx context.Context, store *models.Store) (Imported, error)
 		return done, nil
 	}
 	for source := range sources {
-		ids, err := store.CatalogIDsFrom(ctx, source)
+		ids, err := store.Catalog().ImportedFrom(ctx, source)
 		if err != nil {
 			return done, fmt.Errorf("list the source's servers: %w", err)
 		}
 		gone := slices.DeleteFunc(ids, func(id string) bool { return entries[id] != nil })
-		if err := store.DeleteFromCatalog(ctx, done.Changes, gone...); err != nil {
+		if err := store.Catalog().Delete(ctx, done.Changes, gone...); err != nil {
 			return done, fmt.Errorf("delete from the catalogue: %w", err)
 		}
 	}
 	return done, nil
 }
 
-func (in Import) read(now models.Instant) (map[string]*models.CatalogEntry, error) {
+func (in Import) read(now models.Instant) (map[string]*catalogstore.Entry, error) {
 	list, err := readList(in.Data)
 	if err != nil {
 		return nil, err
 	}
-	entries := map[string]*models.CatalogEntry{}
+	entries := map[string]*catalogstore.Entry{}
 	spellings := map[[2]string]string{}
 	for i, definition := range list.definitions {
 		line := wire.AsObject(definition.Raw)
@@ -102,10 +103,10 @@ func (in Import) read(now models.Instant) (map[string]*models.CatalogEntry, erro
 		if spellings[folded] != name {
 			return nil, list.errorAt(i, fmt.Errorf("its server %+q is spelt %+q on an earlier line", name, spellings[folded]))
 		}
-		id := models.CatalogID(models.FromImport, source, name)
+		id := catalogstore.ServerID(catalogstore.FromImport, source, name)
 		if entries[id] == nil {
-			server := models.CatalogServer{ID: id, Origin: models.FromImport, Source: source, Name: name, Scanned: now}
-			entries[id] = &models.CatalogEntry{Server: server}
+			server := catalogstore.Server{ID: id, Origin: catalogstore.FromImport, Source: source, Name: name, Scanned: now}
+			entries[id] = &catalogstore.Entry{Server: server}
 		}
 		if err := addTool(entries[id], line.Without("server", "source").JSON(), in.MaxTools); err != nil {
 			return nil, list.errorAt(i, err)
@@ -145,12 +146,12 @@ func label(line wire.Object, key, fallback string) (string, error) {
 }
 
 // addTool takes a definition that comes twice only once.
-func addTool(entry *models.CatalogEntry, definition wire.Value, maxTools int) error {
+func addTool(entry *catalogstore.Entry, definition wire.Value, maxTools int) error {
 	tool, err := toolOf(definition)
 	if err != nil {
 		return err
 	}
-	switch i := slices.IndexFunc(entry.Tools, func(t models.CatalogTool) bool { return t.Name == tool.Name }); {
+	switch i := slices.IndexFunc(entry.Tools, func(t catalogstore.Tool) bool { return t.Name == tool.Name }); {
 	case i >= 0 && entry.Tools[i].Fingerprint != tool.Fingerprint:
 		return errors.New("its server already has a different tool of that name")
 	case i < 0 && len(entry.Tools) >= maxTools:
@@ -162,8 +163,8 @@ func addTool(entry *models.CatalogEntry, definition wire.Value, maxTools int) er
 }
 
 // Assess returns the record of a list of tools in any form that the classifier reads.
-func Assess(name string, data []byte, maxTools int, now models.Instant) (models.CatalogEntry, error) {
-	entry := models.CatalogEntry{Server: models.CatalogServer{Name: name, Scanned: now}}
+func Assess(name string, data []byte, maxTools int, now models.Instant) (catalogstore.Entry, error) {
+	entry := catalogstore.Entry{Server: catalogstore.Server{Name: name, Scanned: now}}
 	list, err := readList(data)
 	if err != nil {
 		return entry, err

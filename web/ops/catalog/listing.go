@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	catalogstore "toolgate/models/catalog"
 	"toolgate/proxy/upstream"
 )
 
@@ -80,7 +81,9 @@ func parseEntry(raw []byte) (entry registryEntry, err error) {
 	return entry, err
 }
 
-func (e *registryEntry) id() string { return models.CatalogID(models.FromRegistry, "", e.Server.Name) }
+func (e *registryEntry) id() string {
+	return catalogstore.ServerID(catalogstore.FromRegistry, "", e.Server.Name)
+}
 
 func (e *registryEntry) deleted() bool { return e.Meta.Official.Status == "deleted" }
 
@@ -90,10 +93,10 @@ func (e *registryEntry) latest() bool {
 }
 
 // listing keeps what the catalogue shows, with the remotes that can be scanned first.
-func (e *registryEntry) listing() models.Listing {
+func (e *registryEntry) listing() catalogstore.Listing {
 	server := &e.Server
 	official := &e.Meta.Official
-	listing := models.Listing{
+	listing := catalogstore.Listing{
 		Title:         models.Storable(server.Title, maxLabelBytes),
 		Description:   models.Storable(server.Description, maxTextBytes),
 		Version:       models.Storable(server.Version, maxLabelBytes),
@@ -102,7 +105,7 @@ func (e *registryEntry) listing() models.Listing {
 		Website:       webLink(server.WebsiteURL),
 		Repository:    webLink(server.Repository.URL),
 	}
-	var open, oldSSE, closed []models.Remote
+	var open, oldSSE, closed []catalogstore.Remote
 	for _, listed := range server.Remotes[:min(len(server.Remotes), maxListed)] {
 		switch remote, usable := listed.resolve(); {
 		case !usable:
@@ -116,16 +119,16 @@ func (e *registryEntry) listing() models.Listing {
 	}
 	listing.Remotes = slices.Concat(open, oldSSE, closed)
 	for _, listed := range server.Packages[:min(len(server.Packages), maxListed)] {
-		listing.Packages = append(listing.Packages, models.Package{
+		listing.Packages = append(listing.Packages, catalogstore.Package{
 			Type: models.Storable(listed.RegistryType, maxLabelBytes), Identifier: models.Storable(listed.Identifier, maxLabelBytes)})
 	}
 	return listing
 }
 
-func isOpen(remote models.Remote) bool { return len(remote.Variables)+len(remote.Headers) == 0 }
+func isOpen(remote catalogstore.Remote) bool { return len(remote.Variables)+len(remote.Headers) == 0 }
 
 // resolve fills in the variables that have a public value, and names what a user must add.
-func (r registryRemote) resolve() (remote models.Remote, usable bool) {
+func (r registryRemote) resolve() (remote catalogstore.Remote, usable bool) {
 	remote.URL = placeholder.ReplaceAllStringFunc(r.URL, func(braced string) string {
 		name := strings.Trim(braced, "{}")
 		if variable := r.Variables[name]; cmp.Or(variable.Value, variable.Default) != "" && !variable.IsSecret {
@@ -159,7 +162,7 @@ func webLink(text string) string {
 }
 
 // relist replaces a server's listing. A new address or version is scanned at once.
-func relist(server *models.CatalogServer, listing models.Listing) {
+func relist(server *catalogstore.Server, listing catalogstore.Listing) {
 	var scanURL, scanHost string
 	if len(listing.Remotes) > 0 && isOpen(listing.Remotes[0]) {
 		if address, err := url.Parse(listing.Remotes[0].URL); err == nil {

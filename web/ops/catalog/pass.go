@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	catalogstore "toolgate/models/catalog"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 // readRegistry finishes the pass that was under way, or makes a new one. Its cursor is saved after each page.
 func (r *run) readRegistry(ctx context.Context) error {
 	if r.progress.Registry != r.Registry {
-		r.progress = models.SyncProgress{Registry: r.Registry}
+		r.progress = catalogstore.SyncProgress{Registry: r.Registry}
 	}
 	resumed := r.progress.Pass != nil && (!r.Full || r.progress.Pass.Since == 0)
 	if resumed {
@@ -66,7 +67,7 @@ func (r *run) readRegistry(ctx context.Context) error {
 
 func (r *run) beginPass() {
 	now := r.Store.Now()
-	r.progress.Pass = &models.SyncPass{Started: models.At(now)}
+	r.progress.Pass = &catalogstore.SyncPass{Started: models.At(now)}
 	if r.Full || now.Sub(r.progress.ReadInFull.Time()) >= fullEvery {
 		r.Progress("Reading all of " + r.Registry + ".")
 		return
@@ -80,11 +81,11 @@ func (r *run) endPass(ctx context.Context) error {
 	pass := r.progress.Pass
 	// A registry that lists nothing that can be read is more likely broken than empty.
 	if pass.Since == 0 && pass.Entries > pass.Skipped {
-		gone, err := r.Store.UnlistedSince(ctx, pass.Started)
+		gone, err := r.Store.Catalog().UnlistedSince(ctx, pass.Started)
 		if err != nil {
 			return fmt.Errorf("list unlisted servers: %w", err)
 		}
-		if err := r.Store.DeleteFromCatalog(ctx, r.summary.Changes, gone...); err != nil {
+		if err := r.Store.Catalog().Delete(ctx, r.summary.Changes, gone...); err != nil {
 			return fmt.Errorf("delete from the catalogue: %w", err)
 		}
 		r.progress.ReadInFull = pass.Started
@@ -108,12 +109,12 @@ func (r *run) storePage(ctx context.Context, page registryPage) error {
 			return err
 		}
 	}
-	return r.Store.MarkListed(ctx, named, r.progress.Pass.Started)
+	return r.Store.Catalog().MarkListed(ctx, named, r.progress.Pass.Started)
 }
 
 func (r *run) storeEntry(ctx context.Context, listed *registryEntry) error {
 	id := listed.id()
-	stored, err := r.Store.CatalogServer(ctx, id)
+	stored, err := r.Store.Catalog().Server(ctx, id)
 	if err != nil && !errors.Is(err, models.ErrNotFound) {
 		return err
 	}
@@ -126,11 +127,11 @@ func (r *run) storeEntry(ctx context.Context, listed *registryEntry) error {
 			return err
 		}
 		if listed == nil {
-			return r.Store.DeleteFromCatalog(ctx, r.summary.Changes, id)
+			return r.Store.Catalog().Delete(ctx, r.summary.Changes, id)
 		}
 	}
 	listing := listed.listing()
-	entry := models.CatalogEntry{Server: models.CatalogServer{ID: id, Origin: models.FromRegistry, Name: listed.Server.Name}}
+	entry := catalogstore.Entry{Server: catalogstore.Server{ID: id, Origin: catalogstore.FromRegistry, Name: listed.Server.Name}}
 	if known {
 		if stored.Source == r.Registry && reflect.DeepEqual(stored.Listing, listing) {
 			return nil
@@ -142,5 +143,5 @@ func (r *run) storeEntry(ctx context.Context, listed *registryEntry) error {
 	entry.Server.Source = r.Registry
 	relist(&entry.Server, listing)
 	describe(&entry)
-	return r.Store.PutCatalog(ctx, r.summary.Changes, entry)
+	return r.Store.Catalog().Put(ctx, r.summary.Changes, entry)
 }

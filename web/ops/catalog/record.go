@@ -9,19 +9,20 @@ import (
 	"fmt"
 
 	"toolgate/models"
+	catalogstore "toolgate/models/catalog"
 	"toolgate/proxy/risk"
 	"toolgate/proxy/wire"
 )
 
 // toolOf checks and classifies a definition just as a team's server has it done.
-func toolOf(definition wire.Value) (models.CatalogTool, error) {
+func toolOf(definition wire.Value) (catalogstore.Tool, error) {
 	seen, err := models.SeeTool(definition)
-	return models.CatalogTool{Slug: models.ToolSlug(seen.Name), Name: seen.Name, Summary: seen.Summary,
+	return catalogstore.Tool{Slug: catalogstore.ToolSlug(seen.Name), Name: seen.Name, Summary: seen.Summary,
 		Fingerprint: seen.Fingerprint, Assessment: seen.Assessment, Definition: seen.Definition}, err
 }
 
 // describe works out the server's record from what the entry holds.
-func describe(entry *models.CatalogEntry) {
+func describe(entry *catalogstore.Entry) {
 	server := &entry.Server
 	subject := risk.Subject{Name: server.Profile.Name, URL: server.AddressToAdd(), Scanned: server.Scanned != 0, Auth: server.Profile.Auth,
 		Revisions: server.Profile.Revisions(), Instructions: server.Profile.Instructions}
@@ -29,7 +30,7 @@ func describe(entry *models.CatalogEntry) {
 		subject.URL = server.ScannedURL
 		subject.Reached = true
 	}
-	if server.Origin == models.FromRegistry {
+	if server.Origin == catalogstore.FromRegistry {
 		subject.RegistryName = server.Name
 	} else {
 		subject.Name = server.Name
@@ -45,11 +46,11 @@ func describe(entry *models.CatalogEntry) {
 }
 
 // load reads an entry in order to change it, with its assessments up to date.
-func load(ctx context.Context, store *models.Store, id string) (entry models.CatalogEntry, err error) {
-	if entry.Server, err = store.CatalogServer(ctx, id); err != nil {
+func load(ctx context.Context, store *models.Store, id string) (entry catalogstore.Entry, err error) {
+	if entry.Server, err = store.Catalog().Server(ctx, id); err != nil {
 		return entry, fmt.Errorf("load catalogue server: %w", err)
 	}
-	if entry.Tools, err = store.CatalogTools(ctx, id); err != nil {
+	if entry.Tools, err = store.Catalog().Tools(ctx, id); err != nil {
 		return entry, fmt.Errorf("list catalogue tools: %w", err)
 	}
 	if entry.Server.Classifier != risk.Version {
@@ -64,7 +65,7 @@ func load(ctx context.Context, store *models.Store, id string) (entry models.Cat
 func reassess(ctx context.Context, store *models.Store) error {
 	const batchSize = 200
 	for {
-		ids, err := store.ClassifiedBefore(ctx, risk.Version, batchSize)
+		ids, err := store.Catalog().ClassifiedBefore(ctx, risk.Version, batchSize)
 		if err != nil {
 			return fmt.Errorf("list outdated assessments: %w", err)
 		}
@@ -85,5 +86,5 @@ func reassessServer(ctx context.Context, store *models.Store, id string) error {
 		return err
 	}
 	describe(&entry)
-	return store.PutCatalog(ctx, nil, entry)
+	return store.Catalog().Put(ctx, nil, entry)
 }

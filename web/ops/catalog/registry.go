@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"toolgate/models"
+	catalogstore "toolgate/models/catalog"
 	"toolgate/proxy/upstream"
 )
 
@@ -76,7 +76,7 @@ var errNotRegistry = errors.New(`its answer is not a registry's JSON with a list
 // listPage gets the page that a pass has come to. A full pass needs only each
 // server's latest version. One for changes needs them all, because a version
 // that is deleted may stop being the latest.
-func (s *Syncer) listPage(ctx context.Context, pass *models.SyncPass) (registryPage, error) {
+func (s *Syncer) listPage(ctx context.Context, pass *catalogstore.SyncPass) (registryPage, error) {
 	query := url.Values{"limit": {"100"}, "include_deleted": {"true"}}
 	if pass.Since == 0 {
 		query.Set("version", "latest")

@@ -13,6 +13,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/models/background"
+	catalogstore "toolgate/models/catalog"
 	"toolgate/proxy/risk"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
@@ -33,7 +34,7 @@ func (busyError) Error() string { return "Its host asked Toolgate to come back l
 // scanAll scans what is due: several hosts at a time, and one server at a time on
 // each. Every result is stored as it comes, so an interrupted run is not repeated.
 func (r *run) scanAll(ctx context.Context) error {
-	due, err := r.Store.DueScans(ctx, models.At(r.Store.Now().Add(-r.Fresh)))
+	due, err := r.Store.Catalog().DueScans(ctx, models.At(r.Store.Now().Add(-r.Fresh)))
 	if err != nil {
 		return fmt.Errorf("list due scans: %w", err)
 	}
@@ -79,7 +80,7 @@ func (r *run) scanHost(ctx context.Context, client *upstream.Client, host string
 			continue
 		}
 		until := r.Store.Now().Add(busy.wait)
-		if err := r.Store.LeaveHostAlone(ctx, host, models.At(until)); err != nil {
+		if err := r.Store.Catalog().PostponeHost(ctx, host, models.At(until)); err != nil {
 			return fmt.Errorf("postpone the host's scans: %w", err)
 		}
 		if retried || busy.wait > longestWait {
@@ -115,7 +116,7 @@ func (r *run) scanServer(ctx context.Context, client *upstream.Client, id string
 		server.Tried = models.At(r.Store.Now())
 	}
 	describe(&entry)
-	if err := r.Store.PutCatalog(ctx, nil, entry); err != nil {
+	if err := r.Store.Catalog().Put(ctx, nil, entry); err != nil {
 		return fmt.Errorf("store catalogue records: %w", err)
 	}
 	if isBusy {
@@ -128,7 +129,7 @@ func (r *run) scanServer(ctx context.Context, client *upstream.Client, id string
 
 // scanSafely treats a panic as one failed scan, so that no server can keep a sync from
 // finishing. The record is public, so the stack goes into the sync's own error instead.
-func (r *run) scanSafely(ctx context.Context, client *upstream.Client, entry *models.CatalogEntry) (failure error) {
+func (r *run) scanSafely(ctx context.Context, client *upstream.Client, entry *catalogstore.Entry) (failure error) {
 	before := *entry
 	panicked := background.Catch(func() error {
 		failure = r.scan(ctx, client, entry)
@@ -152,7 +153,7 @@ func (r *run) discover(ctx context.Context, client *upstream.Client, target *ups
 }
 
 // scan reads a server's tools into its entry. After a failure the entry keeps the tools that it had.
-func (r *run) scan(ctx context.Context, client *upstream.Client, entry *models.CatalogEntry) error {
+func (r *run) scan(ctx context.Context, client *upstream.Client, entry *catalogstore.Entry) error {
 	server := &entry.Server
 	target, err := upstream.NewTarget("", models.Streamable, models.Endpoint{URL: server.ScanURL})
 	if err != nil {

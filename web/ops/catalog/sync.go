@@ -9,6 +9,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/models/background"
+	catalogstore "toolgate/models/catalog"
 	"toolgate/proxy/risk"
 	"toolgate/proxy/upstream"
 )
@@ -62,7 +63,7 @@ func Sleep(ctx context.Context, d time.Duration) error {
 
 // Summary counts what a sync did. Changes are those of listings.
 type Summary struct {
-	Changes                             models.CatalogTally
+	Changes                             catalogstore.Tally
 	Skipped, Scanned, Failed, Postponed int
 }
 
@@ -70,7 +71,7 @@ type Summary struct {
 type run struct {
 	*Syncer
 	holder   string
-	progress models.SyncProgress
+	progress catalogstore.SyncProgress
 
 	mu      sync.Mutex // for the scans
 	summary Summary
@@ -96,11 +97,11 @@ func (s *Syncer) Run(ctx context.Context) (Summary, error) {
 
 // RunIfDue syncs if no replica has finished a sync in the last day, and returns nil if it did not.
 func (s *Syncer) RunIfDue(ctx context.Context) (*Summary, error) {
-	due := func(progress models.SyncProgress) bool {
+	due := func(progress catalogstore.SyncProgress) bool {
 		now := s.Store.Now()
 		return progress.Registry != s.Registry || (now.Sub(progress.Finished.Time()) >= syncEvery && progress.NotBefore <= models.At(now))
 	}
-	if progress, err := s.Store.SyncProgress(ctx); err != nil || !due(progress) {
+	if progress, err := s.Store.Catalog().SyncProgress(ctx); err != nil || !due(progress) {
 		return nil, err
 	}
 	summary, err := s.withLease(ctx, func(r *run, ctx context.Context) error {
@@ -117,7 +118,7 @@ func (s *Syncer) RunIfDue(ctx context.Context) (*Summary, error) {
 
 // Reassess redoes the records of an older classifier, unless a sync is running, which does so itself.
 func Reassess(ctx context.Context, store *models.Store) error {
-	if stale, err := store.ClassifiedBefore(ctx, risk.Version, 1); err != nil || len(stale) == 0 {
+	if stale, err := store.Catalog().ClassifiedBefore(ctx, risk.Version, 1); err != nil || len(stale) == 0 {
 		return err
 	}
 	_, err := (&Syncer{Store: store}).withLease(ctx, func(_ *run, ctx context.Context) error { return reassess(ctx, store) })
@@ -129,7 +130,7 @@ func Reassess(ctx context.Context, store *models.Store) error {
 
 // withLease does work while it holds the right to sync, and ends the work if that is lost.
 func (s *Syncer) withLease(ctx context.Context, work func(*run, context.Context) error) (Summary, error) {
-	r := &run{Syncer: s, holder: models.NewID("sync"), summary: Summary{Changes: models.CatalogTally{}}}
+	r := &run{Syncer: s, holder: models.NewID("sync"), summary: Summary{Changes: catalogstore.Tally{}}}
 	if err := r.holdLease(ctx); err != nil {
 		return r.summary, err
 	}
@@ -140,7 +141,7 @@ func (s *Syncer) withLease(ctx context.Context, work func(*run, context.Context)
 	})
 	// A panic must not skip the release below, or the lease would be renewed for ever.
 	err := background.Catch(func() (err error) {
-		if r.progress, err = s.Store.SyncProgress(ctx); err != nil {
+		if r.progress, err = s.Store.Catalog().SyncProgress(ctx); err != nil {
 			return fmt.Errorf("load sync progress: %w", err)
 		}
 		return work(r, ctx)
@@ -150,13 +151,13 @@ func (s *Syncer) withLease(ctx context.Context, work func(*run, context.Context)
 	}
 	stop(nil)
 	renewing.Wait()
-	releaseErr := s.Store.ReleaseCatalogSync(context.WithoutCancel(ctx), r.holder)
+	releaseErr := s.Store.Catalog().UnlockSync(context.WithoutCancel(ctx), r.holder)
 	return r.summary, errors.Join(err, errors.Join(r.panics...), releaseErr)
 }
 
 // holdLease takes or extends the right to sync.
 func (r *run) holdLease(ctx context.Context) error {
-	held, err := r.Store.HoldCatalogSync(ctx, r.holder, leaseLife)
+	held, err := r.Store.Catalog().LockSync(ctx, r.holder, leaseLife)
 	if err != nil {
 		return fmt.Errorf("take the sync lease: %w", err)
 	}
@@ -202,7 +203,7 @@ func (r *run) sync(ctx context.Context) error {
 }
 
 func (r *run) save(ctx context.Context) error {
-	err := r.Store.SaveSyncProgress(ctx, r.holder, r.progress)
+	err := r.Store.Catalog().SaveSyncProgress(ctx, r.holder, r.progress)
 	if errors.Is(err, models.ErrNotFound) {
 		return ErrRunning
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"toolgate/models"
+	"toolgate/models/ledger"
 	"toolgate/proxy/policy"
 	"toolgate/proxy/policy/textdiff"
 	"toolgate/web/internal/core"
@@ -84,21 +85,21 @@ func (s *Service) policyToChange(ctx context.Context, actor core.Actor, ref Poli
 }
 
 // Rules compiles a server's default policy with the team's baseline.
-func (s *Service) Rules(ctx context.Context, actor core.Actor, serverID string) (policy.Rules, models.PolicyVersions, error) {
+func (s *Service) Rules(ctx context.Context, actor core.Actor, serverID string) (policy.Rules, ledger.PolicyVersions, error) {
 	store := core.Read(ctx, s.store, actor)
 	own, err := store.Policy(serverID, models.DefaultPolicy)
 	if err != nil {
-		return policy.Rules{}, models.PolicyVersions{}, fmt.Errorf("load policy: %w", err)
+		return policy.Rules{}, ledger.PolicyVersions{}, fmt.Errorf("load policy: %w", err)
 	}
 	return rulesOf(store, own)
 }
 
-func rulesOf(store *models.TeamStore, own models.Policy) (rules policy.Rules, versions models.PolicyVersions, err error) {
+func rulesOf(store *models.TeamStore, own models.Policy) (rules policy.Rules, versions ledger.PolicyVersions, err error) {
 	baseline, err := store.Policy("", models.DefaultPolicy)
 	if err != nil && !errors.Is(err, models.ErrNotFound) {
 		return rules, versions, fmt.Errorf("load baseline: %w", err)
 	}
-	versions = models.PolicyVersions{OwnID: own.ID, OwnVersion: own.Version, BaselineID: baseline.ID, BaselineVersion: baseline.Version}
+	versions = ledger.PolicyVersions{OwnID: own.ID, OwnVersion: own.Version, BaselineID: baseline.ID, BaselineVersion: baseline.Version}
 	if baseline.ID != "" {
 		if rules.Baseline, err = policy.Compile(baseline.Text); err != nil {
 			return rules, versions, fmt.Errorf("compile baseline: %w", err)
@@ -191,7 +192,7 @@ func approvingGroups(members []models.Member) []string {
 type ServerRules struct {
 	Server   models.Server
 	Rules    policy.Rules
-	Versions models.PolicyVersions
+	Versions ledger.PolicyVersions
 }
 
 // RulesByServer returns that of each server which one of the tools belongs to, by its id.

@@ -39,9 +39,7 @@ func newFixture(t testing.TB, config models.Config, text string) *fixture {
 	return f
 }
 
-// team flushes first, as the operations that replay do.
 func (f *fixture) team() *models.TeamStore {
-	f.ledger.Flush(f.Context(), f.teamID)
 	return f.store.Team(f.Context(), f.teamID)
 }
 

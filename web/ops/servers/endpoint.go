@@ -7,7 +7,7 @@ import (
 	"net/url"
 
 	"toolgate/models"
-	"toolgate/proxy"
+	"toolgate/proxy/discovery"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/upstream/oauth"
 	"toolgate/web/internal/core"
@@ -18,7 +18,7 @@ import (
 type probeResult struct {
 	endpoint models.Endpoint
 	address  *url.URL
-	found    *proxy.Discovered
+	found    *discovery.Result
 	offer    *oauth.Offer
 }
 

@@ -12,8 +12,8 @@ import (
 
 	"toolgate/models"
 	"toolgate/models/background"
-	"toolgate/proxy"
 	"toolgate/proxy/clientconfig"
+	"toolgate/proxy/site"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 	"toolgate/web/internal/core"
@@ -59,7 +59,7 @@ func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec Impo
 		return report, nil
 	}
 	var hub wire.Object
-	hubURL := actor.BaseURL + proxy.HubPath(actor.Team.Slug)
+	hubURL := actor.BaseURL + site.HubPath(actor.Team.Slug)
 	isHub := func(entry clientconfig.Entry) bool {
 		return !entry.Disabled && strings.TrimSuffix(entry.URL, "/") == hubURL
 	}
@@ -124,7 +124,7 @@ func (s *Service) importEntry(
 		return core.Invalidf("config", "It is disabled.")
 	case entry.Problem != "":
 		return core.Invalidf("config", "%s", entry.Problem)
-	case strings.HasPrefix(entry.URL, actor.BaseURL+proxy.PathPrefix):
+	case strings.HasPrefix(entry.URL, actor.BaseURL+site.PathPrefix):
 		return core.Invalidf("config", "It goes through this Toolgate already.")
 	}
 	name, err := core.CleanName("The server's name", entry.Name)

@@ -7,17 +7,17 @@ import (
 	"log/slog"
 
 	"toolgate/models"
-	"toolgate/proxy"
 	"toolgate/proxy/clientconfig"
+	"toolgate/proxy/discovery"
 	"toolgate/proxy/upstream/oauth"
 	"toolgate/web/internal/core"
 )
 
 // discoverer lists a server's tools and checks its health.
 type discoverer interface {
-	Discover(ctx context.Context, teamID string, transport models.Transport, endpoint models.Endpoint) (*proxy.Discovered, error)
-	ProbeAuth(ctx context.Context, found *proxy.Discovered)
-	FindNeeds(ctx context.Context, found *proxy.Discovered, earlier models.Profile)
+	Discover(ctx context.Context, teamID string, transport models.Transport, endpoint models.Endpoint) (*discovery.Result, error)
+	ProbeAuth(ctx context.Context, found *discovery.Result)
+	FindNeeds(ctx context.Context, found *discovery.Result, earlier models.Profile)
 	Connected(ctx context.Context, connection models.Connection) error
 	Refresh(ctx context.Context, teamID, serverID string) (models.ToolChanges, error)
 	RefreshFor(ctx context.Context, server models.Server, memberID string) (models.ToolChanges, error)

@@ -7,7 +7,7 @@ import (
 	"maps"
 
 	"toolgate/models"
-	"toolgate/proxy"
+	"toolgate/proxy/discovery"
 	"toolgate/proxy/upstream"
 	"toolgate/web/internal/core"
 )
@@ -18,7 +18,7 @@ type serverChange struct {
 	endpoint models.Endpoint
 	client   models.OAuthApp
 	// found is set if the new address or headers were tried and gave tools.
-	found *proxy.Discovered
+	found *discovery.Result
 	// dropsConnections is set when the connections were made under terms that no longer hold.
 	dropsConnections bool
 	// secretsDiffer is for the admin log, whose descriptions leave secrets out.
