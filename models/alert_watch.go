@@ -41,9 +41,9 @@ func (tx *TeamTx) startAlertWatch(team Team) error {
 	}).Create(&AlertWatch{TeamID: tx.teamID, Seq: team.LastSeq, Wake: At(tx.Now), Memory: "{}"}).Error
 }
 
-// StirredAlertWatches lists the watches of teams that have a live channel and in
+// DueAlertWatches lists the watches of teams that have a live channel and in
 // which something has happened. It is the only query that quiet teams cost.
-func (s *Store) StirredAlertWatches(ctx context.Context) ([]AlertWatch, error) {
+func (s *Store) DueAlertWatches(ctx context.Context) ([]AlertWatch, error) {
 	return sqldb.All[AlertWatch](s.db.Reader.WithContext(ctx).Table("alert_watches AS w").Select("w.*").
 		Joins("JOIN teams ON teams.id = w.team_id").
 		Where("EXISTS (SELECT 1 FROM alert_channels WHERE team_id = w.team_id AND NOT paused)").

@@ -6,6 +6,7 @@ import (
 
 	"toolgate/models/catalog"
 	"toolgate/models/ledger"
+	"toolgate/proxy/wire"
 )
 
 // This file keeps released names usable. New code uses the names that they point to.
@@ -34,6 +35,41 @@ var (
 	ErrStale = ledger.ErrStale
 	ErrGone  = ledger.ErrClientGone
 )
+
+// Keeping is now RecordSettings.
+type Keeping = RecordSettings
+
+// SetKeeping is now SetRecordSettings.
+func (tx *TeamTx) SetKeeping(keeping Keeping) error { return tx.SetRecordSettings(keeping) }
+
+// SeeTool is now ClassifyTool.
+func SeeTool(definition wire.Value) (Tool, error) { return ClassifyTool(definition) }
+
+// Holding returns the LIKE pattern of texts that contain this one.
+func Holding(text string) string { return likePattern(text) }
+
+// StirredAlertWatches is now DueAlertWatches.
+func (s *Store) StirredAlertWatches(ctx context.Context) ([]AlertWatch, error) {
+	return s.DueAlertWatches(ctx)
+}
+
+// RestConnection is now BackOffConnection.
+func (t *TeamStore) RestConnection(connection Connection, trouble string, rest time.Duration) error {
+	return t.BackOffConnection(connection, trouble, rest)
+}
+
+// KillConnection is now ExpireConnection.
+func (tx *TeamTx) KillConnection(connection Connection, why string) error {
+	return tx.ExpireConnection(connection, why)
+}
+
+// ClaimDeathNotices is now ClaimExpiryNotices.
+func (s *Store) ClaimDeathNotices(ctx context.Context, retry time.Duration, limit int) ([]Connection, error) {
+	return s.ClaimExpiryNotices(ctx, retry, limit)
+}
+
+// DeathNoticed is now MarkExpiryNoticeSent.
+func (t *TeamStore) DeathNoticed(id string) error { return t.MarkExpiryNoticeSent(id) }
 
 // WithoutValues shortens a reason in the first release's wording. Use Record.ReasonWithoutValues.
 func WithoutValues(reason string) string { return (&Record{Reason: reason}).ReasonWithoutValues() }

@@ -14,7 +14,7 @@ type Connection struct {
 	ServerID string
 	// MemberID is "" for the connection that the whole team shares.
 	MemberID string
-	// MakerID is the member who made it, and who is told if it dies.
+	// MakerID is the member who made it, and who is told if it expires.
 	MakerID string
 	Authorization
 	Socket
@@ -30,10 +30,10 @@ type Authorization struct {
 	// Version rises with each lease, so that one replica at a time uses the refresh token.
 	Version     int64
 	LeasedUntil Instant
-	// Trouble says why the last renewal failed, why the connection died, or why a connector's server cannot be listed.
+	// Trouble says why the last renewal failed, why the connection expired, or why a connector's server cannot be listed.
 	Trouble string
 	Died    Instant
-	// NoticeDue is when its owner is next to be told of its death.
+	// NoticeDue is when its owner is next to be told that it has expired.
 	NoticeDue Instant
 }
 

@@ -130,22 +130,22 @@ func (t *TeamStore) RenewConnection(connection Connection, tokens Tokens, expire
 	return sqldb.RequireRow(held.Select("SealedTokens", "Version", "LeasedUntil", "Renewed", "Expires").Updates(&connection))
 }
 
-// RestConnection ends a lease that failed, and keeps the next one off for a while.
-func (t *TeamStore) RestConnection(connection Connection, trouble string, rest time.Duration) error {
+// BackOffConnection ends a lease that failed, and keeps the next one off for a while.
+func (t *TeamStore) BackOffConnection(connection Connection, trouble string, delay time.Duration) error {
 	held := t.unlocked().unchanged(connection)
-	connection.LeasedUntil = At(t.store.db.Now().Add(rest))
+	connection.LeasedUntil = At(t.store.db.Now().Add(delay))
 	connection.Trouble = Storable(trouble, 500)
 	return held.Select("LeasedUntil", "Trouble").Updates(&connection).Error
 }
 
-// KillConnection notes that a connection needs its owner, unless it has changed
+// ExpireConnection notes that a connection needs its owner, unless it has changed
 // since it was read. Its tokens are dropped.
-func (tx *TeamTx) KillConnection(connection Connection, why string) error {
-	dead := Authorization{Version: connection.Version + 1, Trouble: Storable(why, 500), Died: At(tx.Now), NoticeDue: At(tx.Now)}
+func (tx *TeamTx) ExpireConnection(connection Connection, why string) error {
+	expired := Authorization{Version: connection.Version + 1, Trouble: Storable(why, 500), Died: At(tx.Now), NoticeDue: At(tx.Now)}
 	err := sqldb.RequireRow(
 		tx.unchanged(connection).
 			Select("SealedTokens", "Version", "LeasedUntil", "Trouble", "Died", "NoticeDue").
-			Updates(&Connection{Authorization: dead}),
+			Updates(&Connection{Authorization: expired}),
 	)
 	tx.configChanged = true
 	if err != nil || connection.MemberID != "" {
@@ -168,9 +168,9 @@ func (s *Store) IdleConnections(ctx context.Context, idle time.Duration, limit i
 	)
 }
 
-// ClaimDeathNotices takes the dead connections, of any team, whose owners are due to be
-// told. Each comes due again after retry, unless DeathNoticed is called.
-func (s *Store) ClaimDeathNotices(ctx context.Context, retry time.Duration, limit int) (claimed []Connection, err error) {
+// ClaimExpiryNotices takes the expired connections, of any team, whose owners are due to be
+// told. Each comes due again after retry, unless MarkExpiryNoticeSent is called.
+func (s *Store) ClaimExpiryNotices(ctx context.Context, retry time.Duration, limit int) (claimed []Connection, err error) {
 	now := s.db.Now()
 	due, err := sqldb.All[Connection](
 		s.db.Reader.WithContext(ctx).Where("notice_due > 0 AND notice_due <= ?", At(now)).Order("notice_due").Limit(limit),
@@ -191,7 +191,7 @@ func (s *Store) ClaimDeathNotices(ctx context.Context, retry time.Duration, limi
 	return claimed, nil
 }
 
-// DeathNoticed notes that a dead connection's owner needs no more telling.
-func (t *TeamStore) DeathNoticed(id string) error {
+// MarkExpiryNoticeSent stores that the owner of an expired connection has been told.
+func (t *TeamStore) MarkExpiryNoticeSent(id string) error {
 	return scoped[Connection](t.unlocked()).Where("id = ?", id).Update("notice_due", 0).Error
 }

@@ -25,9 +25,9 @@ func Fingerprint(definition wire.Value) string {
 	return Digest(string(canonical))
 }
 
-// SeeTool reads and classifies a definition that a server listed. The tool is
+// ClassifyTool reads and classifies a definition that a server listed. The tool is
 // not stored, and counts as new.
-func SeeTool(definition wire.Value) (Tool, error) {
+func ClassifyTool(definition wire.Value) (Tool, error) {
 	name, err := wire.ToolName(definition)
 	if err != nil {
 		return Tool{}, err
@@ -85,7 +85,7 @@ func (t *Tool) update(seen Tool, now Instant) {
 // ToolSync is a listing of a server's tools.
 type ToolSync struct {
 	ServerID string
-	Seen     []Tool // from SeeTool, each name once
+	Seen     []Tool // from ClassifyTool, each name once
 	// Complete says that Seen is the whole list, so that the rest are gone.
 	Complete bool
 	// Trusted pins what is seen, as at registration.

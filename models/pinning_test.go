@@ -15,7 +15,7 @@ func (b *fixture) see(sighting models.ToolSync, tools string) string {
 	sighting.MaxTools = 3
 	for tool := range strings.FieldsSeq(tools) {
 		name, description, _ := strings.Cut(tool, "=")
-		seen, err := models.SeeTool(fmt.Appendf(nil, `{"name":%q,"description":%q}`, name, description))
+		seen, err := models.ClassifyTool(fmt.Appendf(nil, `{"name":%q,"description":%q}`, name, description))
 		storetest.Must(b.t, err)
 		sighting.Seen = append(sighting.Seen, seen)
 	}

@@ -66,9 +66,9 @@ func (t *TeamStore) matchingRecords(filter RecordFilter) *gorm.DB {
 		}
 		holds := "arguments " + like + ` ? ESCAPE '\'`
 		if escaped := asciiJSON(filter.Search); escaped == filter.Search {
-			query = query.Where(holds, Holding(escaped))
+			query = query.Where(holds, likePattern(escaped))
 		} else {
-			query = query.Where("("+holds+" OR "+holds+")", Holding(filter.Search), Holding(escaped))
+			query = query.Where("("+holds+" OR "+holds+")", likePattern(filter.Search), likePattern(escaped))
 		}
 	}
 	for _, bound := range []struct {

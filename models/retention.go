@@ -15,8 +15,8 @@ const (
 	pruneBatch = 200
 )
 
-// Keeping is what a team's records hold, and for how long.
-type Keeping struct {
+// RecordSettings is what a team's records hold, and for how long.
+type RecordSettings struct {
 	KeysOnly bool
 	Retention
 }
@@ -68,12 +68,12 @@ func (t Team) DaysKept(now time.Time, byPlan bool) int {
 	return own
 }
 
-// SetKeeping stores what the team's records hold.
-func (tx *TeamTx) SetKeeping(keeping Keeping) error {
+// SetRecordSettings stores what the team's records hold.
+func (tx *TeamTx) SetRecordSettings(settings RecordSettings) error {
 	tx.configChanged = true
 	// By column, since PlanHistory has fields of the same names.
 	return tx.db.Exec("UPDATE teams SET keys_only = ?, retention_days = ?, shorter_days = ?, shorter_from = ? WHERE id = ?",
-		keeping.KeysOnly, keeping.RetentionDays, keeping.ShorterDays, keeping.ShorterFrom, tx.teamID).Error
+		settings.KeysOnly, settings.RetentionDays, settings.ShorterDays, settings.ShorterFrom, tx.teamID).Error
 }
 
 // TeamsWithRetention lists the ids of the teams whose records do not stay forever.

@@ -11,11 +11,11 @@ import (
 
 // Team is a tenant. Its row is the lock under which all of its data changes.
 type Team struct {
-	ID   string
-	Slug string
-	Name string
-	Mode Mode
-	Keeping
+	ID      string
+	Slug    string
+	Name    string
+	Mode    Mode
+	Keeping // RecordSettings, under the name that the field was released with
 	// Billing and PlanHistory count only where billing is on.
 	Billing     Billing   `gorm:"embedded;embeddedPrefix:billing_"`
 	PlanHistory Retention `gorm:"embedded;embeddedPrefix:plan_"`

@@ -36,8 +36,8 @@ func ToolSorts() map[string]string {
 		"risk": "CASE category" + severity.String() + " END DESC, LOWER(name), id"}
 }
 
-// Holding makes the LIKE pattern of texts that hold this one. Use it with ESCAPE '\'.
-func Holding(text string) string {
+// likePattern makes the LIKE pattern of texts that hold this one. Use it with ESCAPE '\'.
+func likePattern(text string) string {
 	return "%" + strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(text) + "%"
 }
 
@@ -49,7 +49,7 @@ func (t *TeamStore) matchingTools(filter ToolFilter) *gorm.DB {
 	const maxWords = 8
 	words := strings.Fields(filter.Search)
 	for _, word := range words[:min(len(words), maxWords)] {
-		query = query.Where(`LOWER(name || ' ' || summary) LIKE LOWER(?) ESCAPE '\'`, Holding(word))
+		query = query.Where(`LOWER(name || ' ' || summary) LIKE LOWER(?) ESCAPE '\'`, likePattern(word))
 	}
 	if filter.Category != "" {
 		query = query.Where("category = ?", filter.Category)
@@ -65,10 +65,10 @@ func (t *TeamStore) matchingTools(filter ToolFilter) *gorm.DB {
 	}
 	// A quote within a tool's own text is escaped, so that text cannot pose as these keys.
 	if filter.Signal != "" {
-		query = query.Where(`assessment LIKE ? ESCAPE '\'`, Holding(`"name":`+string(wire.String(filter.Signal))))
+		query = query.Where(`assessment LIKE ? ESCAPE '\'`, likePattern(`"name":`+string(wire.String(filter.Signal))))
 	}
 	if filter.Unsure {
-		query = query.Where(`override_category = '' AND assessment LIKE ? ESCAPE '\'`, Holding(`"needs_review":true`))
+		query = query.Where(`override_category = '' AND assessment LIKE ? ESCAPE '\'`, likePattern(`"needs_review":true`))
 	}
 	if filter.Waiting {
 		query = query.Where("review IN ?", []Review{NewTool, ChangedTool})

@@ -23,7 +23,7 @@ func TestPruningStopsAtItsFirstError(t *testing.T) {
 	b.commit("a", allowing)
 	b.want("records", len(b.records()), 1)
 	b.write(func(tx *models.TeamTx) error {
-		return tx.SetKeeping(models.Keeping{Retention: models.Retention{RetentionDays: 1}})
+		return tx.SetRecordSettings(models.RecordSettings{Retention: models.Retention{RetentionDays: 1}})
 	})
 	b.clock.Advance(48 * time.Hour)
 	b.failWrite("DELETE ON records", func(tx *models.TeamTx) error {

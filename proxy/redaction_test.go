@@ -8,7 +8,7 @@ import (
 
 func TestATeamThatKeepsNoValuesFindsNoneInAReason(t *testing.T) {
 	through(t, []door{relay2025}, func(t *testing.T, w *world, c *client) {
-		w.write(func(tx *models.TeamTx) error { return tx.SetKeeping(models.Keeping{KeysOnly: true}) })
+		w.write(func(tx *models.TeamTx) error { return tx.SetRecordSettings(models.RecordSettings{KeysOnly: true}) })
 		for _, mode := range []string{"enforce", "observe"} {
 			w.publish("{default: allow, mode: " + mode + ", tools: {get_item: {when: [{if: 'int(args.n) > 1', action: deny}]}}}")
 			answer := c.call("get_item", `{"n":"hunter2"}`)

@@ -49,7 +49,7 @@ func (r *relay) storeChangedTools(ctx context.Context, names []string, definitio
 		if len(changed) >= maxTools || sameDefinition(server.ByName[names[i]], definition) {
 			continue
 		}
-		if tool, err := models.SeeTool(definition); err == nil {
+		if tool, err := models.ClassifyTool(definition); err == nil {
 			changed = append(changed, tool)
 		}
 	}

@@ -381,7 +381,7 @@ func deleteTeamCard(form Form) templ.Component {
 	})
 }
 
-func recordSettingsCard(k models.Keeping) templ.Component {
+func recordSettingsCard(k models.RecordSettings) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

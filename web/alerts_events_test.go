@@ -39,7 +39,7 @@ func TestAnApprovalIsAnnouncedOnceWithItsLinkAndNoArguments(t *testing.T) {
 			t.Error("the alert is not signed with its own channel's secret")
 		}
 		other.got()
-		if stirred, err := v.store.StirredAlertWatches(t.Context()); err != nil || len(stirred) != 0 {
+		if stirred, err := v.store.DueAlertWatches(t.Context()); err != nil || len(stirred) != 0 {
 			t.Errorf("a quiet team is still searched: %v, %v", stirred, err)
 		}
 	})
@@ -125,7 +125,7 @@ func TestChangedToolsAreAnnouncedTogetherAndOnce(t *testing.T) {
 			v.shopChanges(func(tx *models.TeamTx, id string) error {
 				sighting := models.ToolSync{ServerID: id, MaxTools: 100}
 				for _, definition := range definitions {
-					tool, err := models.SeeTool([]byte(definition))
+					tool, err := models.ClassifyTool([]byte(definition))
 					must(t, err)
 					sighting.Seen = append(sighting.Seen, tool)
 				}

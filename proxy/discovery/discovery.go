@@ -69,7 +69,7 @@ func (s *Service) discover(ctx context.Context, target *upstream.Target) (*Resul
 		found.Profile.Auth = risk.AuthNone
 	}
 	for _, definition := range discovery.Tools {
-		if tool, err := models.SeeTool(definition); err == nil {
+		if tool, err := models.ClassifyTool(definition); err == nil {
 			found.classified = append(found.classified, tool)
 		}
 	}

@@ -57,7 +57,7 @@ func TestTheShopHasAToolOfEveryCategory(t *testing.T) {
 	storetest.Must(t, err)
 	seen := map[risk.Category]bool{}
 	for _, definition := range found.Tools {
-		tool, err := models.SeeTool(definition)
+		tool, err := models.ClassifyTool(definition)
 		storetest.Must(t, err)
 		seen[tool.Category] = true
 	}

@@ -69,7 +69,7 @@ type recordSettingsReply struct {
 	EffectiveFrom *time.Time `json:"effective_from" jsonschema:"When a shortened period takes, or took, effect."`
 }
 
-func recordSettingsOf(k models.Keeping) recordSettingsReply {
+func recordSettingsOf(k models.RecordSettings) recordSettingsReply {
 	return recordSettingsReply{map[bool]string{false: "full", true: "keys"}[k.KeysOnly], k.Chosen(), timeOf(k.ShorterFrom)}
 }
 

@@ -165,13 +165,13 @@ func (b *bearer) refresh(ctx context.Context, h connectionState) error {
 		return b.kill(ctx, h, "the authorization server refused to renew its token ("+refusal.why+")")
 	}
 	if err != nil {
-		return store.RestConnection(h.Connection, err.Error(), retryDelay)
+		return store.BackOffConnection(h.Connection, err.Error(), retryDelay)
 	}
 	return store.RenewConnection(h.Connection, grant.Tokens, grant.Expires)
 }
 
 func (b *bearer) kill(ctx context.Context, h connectionState, why string) error {
-	return b.store.Write(ctx, b.teamID, func(tx *models.TeamTx) error { return tx.KillConnection(h.Connection, why) })
+	return b.store.Write(ctx, b.teamID, func(tx *models.TeamTx) error { return tx.ExpireConnection(h.Connection, why) })
 }
 
 func (b *bearer) GiveUp(ctx context.Context, refused string) error {

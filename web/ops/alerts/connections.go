@@ -72,7 +72,7 @@ func (s *search) addDeadConnection(connection models.Connection) error {
 // NotifyOwners mails each dead connection's owner, who needs no channel for it.
 func (e *Engine) NotifyOwners(ctx context.Context) error {
 	// Notices that were claimed before an error are still sent.
-	dead, err := e.Store.ClaimDeathNotices(ctx, noticeRetry, noticesPerRun)
+	dead, err := e.Store.ClaimExpiryNotices(ctx, noticeRetry, noticesPerRun)
 	for _, connection := range dead {
 		store := e.Store.Team(ctx, connection.TeamID)
 		if e.Mailer != nil && e.Store.Now().Sub(connection.Died.Time()) < maxNoticeAge {
@@ -81,7 +81,7 @@ func (e *Engine) NotifyOwners(ctx context.Context) error {
 				continue
 			}
 		}
-		err = errors.Join(err, store.DeathNoticed(connection.ID))
+		err = errors.Join(err, store.MarkExpiryNoticeSent(connection.ID))
 	}
 	return err
 }

@@ -47,7 +47,7 @@ type search struct {
 
 // Find puts what has happened since its last run into the outbox.
 func (e *Engine) Find(ctx context.Context) error {
-	watches, err := e.Store.StirredAlertWatches(ctx)
+	watches, err := e.Store.DueAlertWatches(ctx)
 	if err != nil {
 		return fmt.Errorf("list teams to search for alerts: %w", err)
 	}

@@ -23,7 +23,7 @@ type RecordSettingsSpec struct {
 }
 
 // SetRecordSettings changes what records hold from now on, and how long they stay.
-func (s *Service) SetRecordSettings(ctx context.Context, actor core.Actor, spec RecordSettingsSpec) (settings models.Keeping, err error) {
+func (s *Service) SetRecordSettings(ctx context.Context, actor core.Actor, spec RecordSettingsSpec) (settings models.RecordSettings, err error) {
 	err = core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		team, err := tx.Info()
 		if err != nil {
@@ -35,7 +35,7 @@ func (s *Service) SetRecordSettings(ctx context.Context, actor core.Actor, spec 
 		if settings == team.Keeping {
 			return event, nil
 		}
-		if err := tx.SetKeeping(settings); err != nil {
+		if err := tx.SetRecordSettings(settings); err != nil {
 			return event, fmt.Errorf("store record settings: %w", err)
 		}
 		return models.AdminEvent{
@@ -48,7 +48,7 @@ func (s *Service) SetRecordSettings(ctx context.Context, actor core.Actor, spec 
 	return settings, err
 }
 
-func (spec RecordSettingsSpec) applyTo(settings models.Keeping, now time.Time) (models.Keeping, error) {
+func (spec RecordSettingsSpec) applyTo(settings models.RecordSettings, now time.Time) (models.RecordSettings, error) {
 	switch spec.Arguments {
 	case "":
 	case "full", "keys":
@@ -67,7 +67,7 @@ func (spec RecordSettingsSpec) applyTo(settings models.Keeping, now time.Time) (
 	return settings, nil
 }
 
-func describeRecordSettings(settings models.Keeping, now time.Time) string {
+func describeRecordSettings(settings models.RecordSettings, now time.Time) string {
 	text := "full arguments"
 	if settings.KeysOnly {
 		text = "keys only"

@@ -16,7 +16,7 @@ import (
 
 // toolOf checks and classifies a definition just as a team's server has it done.
 func toolOf(definition wire.Value) (catalogstore.Tool, error) {
-	seen, err := models.SeeTool(definition)
+	seen, err := models.ClassifyTool(definition)
 	return catalogstore.Tool{Slug: catalogstore.ToolSlug(seen.Name), Name: seen.Name, Summary: seen.Summary,
 		Fingerprint: seen.Fingerprint, Assessment: seen.Assessment, Definition: seen.Definition}, err
 }
