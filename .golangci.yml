@@ -82,13 +82,32 @@ linters:
           deny:
             - {pkg: toolgate/web, desc: web imports views and not the reverse}
         ops:
-          files: ["**/web/ops/**"]
+          files: ["**/web/ops/**", "**/web/internal/**"]
           list-mode: lax
-          allow: [toolgate/web/ops]
+          allow: [toolgate/web/ops, toolgate/web/internal]
           deny:
             - {pkg: toolgate/web, desc: operations know nothing of HTTP handlers}
             - {pkg: toolgate/views, desc: operations render nothing}
             - {pkg: github.com/labstack/echo, desc: operations know nothing of Echo}
+        features:
+          files: ["**/web/ops/*/**", "**/web/internal/**"]
+          list-mode: lax
+          deny:
+            - {pkg: toolgate/web/ops$, desc: web/ops builds the features and they do not reach back}
+            - {pkg: toolgate/web/ops/accounts, desc: &interface declare an interface for what you need of another feature}
+            - {pkg: toolgate/web/ops/members, desc: *interface}
+            - {pkg: toolgate/web/ops/servers, desc: *interface}
+            - {pkg: toolgate/web/ops/policies, desc: *interface}
+            - {pkg: toolgate/web/ops/approvals, desc: *interface}
+            - {pkg: toolgate/web/ops/audit, desc: *interface}
+            - {pkg: toolgate/web/internal/agents, desc: *interface}
+            - {pkg: toolgate/web/internal/alertchannels, desc: *interface}
+            - {pkg: toolgate/web/internal/apikeys, desc: *interface}
+            - {pkg: toolgate/web/internal/limits, desc: *interface}
+            - {pkg: toolgate/web/internal/publiccatalog, desc: *interface}
+            - {pkg: toolgate/web/internal/subscriptions, desc: *interface}
+            - {pkg: toolgate/web/internal/teams, desc: *interface}
+            - {pkg: toolgate/web/internal/tools, desc: *interface}
         echo:
           files: ["$all", "!**/web/**"]
           list-mode: lax

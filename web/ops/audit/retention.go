@@ -23,7 +23,11 @@ type RecordSettingsSpec struct {
 }
 
 // SetRecordSettings changes what records hold from now on, and how long they stay.
-func (s *Service) SetRecordSettings(ctx context.Context, actor core.Actor, spec RecordSettingsSpec) (settings models.RecordSettings, err error) {
+func (s *Service) SetRecordSettings(
+	ctx context.Context,
+	actor core.Actor,
+	spec RecordSettingsSpec,
+) (settings models.RecordSettings, err error) {
 	err = core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		team, err := tx.Info()
 		if err != nil {
