@@ -25,7 +25,7 @@ var (
 	ErrNotOnSale  = errors.New("the plan is not on sale")
 	ErrSamePlan   = errors.New("the team has this plan already")
 	ErrOverdue    = errors.New("a payment is overdue")
-	ErrNoCustomer = errors.New("the team has never been to checkout")
+	ErrNoCustomer = errors.New("the team has never started a checkout")
 )
 
 // Returns are where Stripe sends the browser back to.

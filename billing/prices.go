@@ -17,7 +17,7 @@ const priceCacheTTL = 10 * time.Minute
 
 // Price is what Stripe charges for a plan.
 type Price struct {
-	Amount        int64  `json:"amount" jsonschema:"In the currency's smallest unit, as Stripe gives it."`
+	Amount        int64  `json:"amount" jsonschema:"In the currency's smallest unit, as Stripe returns it."`
 	Currency      string `json:"currency"`
 	Interval      string `json:"interval"`
 	IntervalCount int64  `json:"interval_count"`

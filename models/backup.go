@@ -17,7 +17,7 @@ func Backup(ctx context.Context, from, to string) (err error) {
 		return fmt.Errorf("there is no database to back up: %w", err)
 	}
 	if _, err := os.Lstat(to); err == nil {
-		return fmt.Errorf("%s exists already, and a backup never replaces a file", to)
+		return fmt.Errorf("%s already exists, and a backup never replaces a file", to)
 	}
 	// A copy that was cut short must not pass for a backup, and only its owner may read it.
 	draft := to + NewID(".partial")

@@ -13,7 +13,7 @@ import (
 const ConnectorTokenPrefix = "tgc_"
 
 const (
-	connectorOffline = "Its connector is away, so calls fail until toolgate connect is running and can reach Toolgate."
+	connectorOffline = "Its connector is offline, so calls fail until toolgate connect is running and can reach Toolgate."
 	// idsPerQuery stays far below either database's limit on parameters.
 	idsPerQuery = 500
 )

@@ -26,7 +26,7 @@ func CopyToPostgres(ctx context.Context, config Config, copied func(table string
 	// SQLite grants this lock only to a database's sole user, and then keeps others out.
 	return sqldb.WithSQLite(config.SQLitePath, "&_pragma=locking_mode(EXCLUSIVE)", func(source *sql.DB) error {
 		if _, err := source.ExecContext(ctx, "BEGIN EXCLUSIVE; COMMIT"); err != nil {
-			return fmt.Errorf("stop Toolgate first, or what it records from now on would be left behind: %w", err)
+			return fmt.Errorf("stop Toolgate first, or its new records would not be copied: %w", err)
 		}
 		if err := prepareSource(ctx, source, config); err != nil {
 			return err
@@ -99,7 +99,7 @@ func copyTables(ctx context.Context, source *sql.DB, target pgx.Tx, copied func(
 		return err
 	}
 	if inUse {
-		return errors.New("the PostgreSQL database already holds a Toolgate's accounts; give an empty one")
+		return errors.New("the PostgreSQL database already contains Toolgate accounts; use an empty one")
 	}
 	if _, err := target.Exec(ctx, "TRUNCATE "+names); err != nil {
 		return err

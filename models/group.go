@@ -27,7 +27,7 @@ func (g ServerGroups) ClosedTo(groups []string) (serverIDs []string) {
 type Group struct {
 	Name    string   `json:"name"`
 	Members []string `json:"members"`
-	Servers []string `json:"servers" jsonschema:"Slugs of the servers that are kept for it."`
+	Servers []string `json:"servers" jsonschema:"Slugs of the servers that are restricted to it."`
 	// Policies maps a server's slug to a policy's name.
 	Policies map[string]string `json:"policies" jsonschema:"The named policy that it gets, by the server's slug."`
 }

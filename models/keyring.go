@@ -56,7 +56,7 @@ func (k *Keyring) Seal(plain []byte, binding string) []byte {
 func (k *Keyring) Unseal(sealed []byte, binding string) ([]byte, error) {
 	head := 1 + k.sealer.NonceSize()
 	if len(sealed) < head || sealed[0] != sealVersion {
-		return nil, errors.New("not a sealed value")
+		return nil, errors.New("not an encrypted value")
 	}
 	return k.sealer.Open(nil, sealed[1:head], sealed[head:], []byte(binding))
 }

@@ -83,7 +83,7 @@ func TestAnAgentReachesOnlyItsServers(t *testing.T) {
 			agent.ServerIDs = []string{wiki.ID}
 		})
 		if c.door.hub {
-			c.call("get_item", `{}`).wantError(http.StatusOK, wire.CodeInvalidParams, "No server")
+			c.call("get_item", `{}`).wantError(http.StatusOK, wire.CodeInvalidParams, "None of this agent's servers")
 			equal(t, "rule", w.lastRecord().Rule, "unknown_name")
 			equal(t, "tools", c.tools(), "wiki__get_page")
 		} else {

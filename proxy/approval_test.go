@@ -336,7 +336,7 @@ func TestVoidingEndsAHeldCall(t *testing.T) {
 		held := c.startCall("delete_item", `{}`)
 		w.awaitPending()
 		w.write(func(tx *models.TeamTx) error { return tx.VoidApprovals("", "", "Paused.") })
-		held.finish().wantDenied(askRule, "withdrawn")
+		held.finish().wantDenied(askRule, "cancelled by a settings change")
 		equal(t, "outcome", w.records()[0].Outcome, models.Outcome(models.Voided))
 	}, holding)
 }

@@ -129,7 +129,7 @@ func unknownName(in *decide.Input, kind policy.Kind) *ledger.Entry {
 	if kind == policy.KindResource {
 		form = "Resources on this URL have the form server+uri"
 	}
-	reason := fmt.Sprintf("No server of this agent offers %.200q. %s, as they are listed.", in.Message.Name, form)
+	reason := fmt.Sprintf("None of this agent's servers offers %.200q. %s, as they are listed.", in.Message.Name, form)
 	return in.Refuse(nil, in.Message.Name, decide.RuleUnknown, reason, in.Arguments())
 }
 

@@ -75,7 +75,7 @@ func TestTryTakesThePathOfAnyCall(t *testing.T) {
 			{"sample", "delete_product", `{"product_id":"p1"}`, "Approval pending:", models.Waiting},
 			{"shop", "get_item", `{}`, "ran get_item", models.OK},
 			{"shop", "get_secret", `{}`, "Policy violation:", models.Blocked},
-			{"gone", "get_item", `{}`, "No server", models.Blocked},
+			{"gone", "get_item", `{}`, "None of this agent's servers", models.Blocked},
 		} {
 			result, err := w.try(c.server, c.tool, c.arguments)
 			storetest.Must(t, err)

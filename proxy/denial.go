@@ -63,7 +63,7 @@ func (d *denial) describe(r *request) (text string, decision wire.Object) {
 		seconds := int64(math.Ceil(d.receipt.RetryAfter.Seconds()))
 		decision = decision.With("retry_after", wire.Int(seconds))
 		if record.Rule == ledger.QuotaRule {
-			text += "No other call will pass either, so tell the user."
+			text += "All other calls will be denied too, so tell the user."
 		} else {
 			text += "You can send it again after the wait."
 		}

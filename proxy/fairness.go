@@ -47,7 +47,7 @@ func countRequest(ctx context.Context, r *request, stream bool) error {
 	})
 	open := count.Add(1)
 	if open > int64(room) {
-		return refuseAsBusy(ctx, r, fmt.Sprintf("The team already has its limit of %d %s. Try again when one has ended.", limit, what))
+		return refuseAsBusy(ctx, r, fmt.Sprintf("The team already has its limit of %d %s. Try again when one has finished.", limit, what))
 	}
 	if stream || !r.message.WantsReply() {
 		return nil

@@ -93,7 +93,7 @@ func (h *hold) withdrawIfOverruled(ctx context.Context, r *request, denied ledge
 		return tx.VoidApproval(h.approvalID, "The policy now denies this call.")
 	})
 	if err != nil {
-		r.proxy.Log.Warn("an overruled request stays in the inbox", "error", err)
+		r.proxy.Log.Warn("an approval request that the policy now denies could not be cancelled", "error", err)
 	}
 }
 

@@ -68,7 +68,7 @@ func (h hub) answerItself(ctx context.Context) (wire.Object, error) {
 	return nil, refuse(
 		status,
 		wire.CodeMethodNotFound,
-		"The hub does not carry %.80q. A server's own Toolgate URL does, if the server has it.",
+		"The hub does not support %.80q. A server's own Toolgate URL does, if the server has it.",
 		h.message.Method,
 	)
 }

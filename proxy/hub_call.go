@@ -175,7 +175,7 @@ func (h hub) complete(ctx context.Context) (wire.Object, error) {
 	}
 	server := h.serverBySlug(slug)
 	if server == nil {
-		return nil, refuse(http.StatusOK, wire.CodeInvalidParams, "No server of this agent offers %.200q.", ref.Text(key))
+		return nil, refuse(http.StatusOK, wire.CodeInvalidParams, "None of this agent's servers offers %.200q.", ref.Text(key))
 	}
 	if err := h.authorizeCompletion(ctx, server); err != nil {
 		return nil, err

@@ -181,7 +181,7 @@ func passResponseToServer(ctx context.Context, r *request) error {
 	id := wire.Value(rest)
 	server := r.serverBySlug(slug)
 	if server == nil || r.session.ID == "" || !id.IsValid() || (id.Kind() != '"' && id.Kind() != '0') {
-		return refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "This response answers no request of the hub's.")
+		return refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "This response does not match any request from the hub.")
 	}
 	err := hubClient{r, server}.withConn(ctx, func(conn serverConn) error {
 		// The replica that holds the call may have renewed the session that this one remembers.

@@ -41,7 +41,7 @@ func maskSecrets(r *request, server *snapshot.Server, message *wire.Reply) *wire
 	}
 	masked, err := wire.ParseReply(envelope.JSON())
 	if err != nil {
-		failure := &wire.Error{Code: wire.CodeInternal, Message: "The server's answer holds a secret that could not be masked."}
+		failure := &wire.Error{Code: wire.CodeInternal, Message: "The server's response contains a secret that could not be masked."}
 		masked, _ = wire.ParseReply(wire.NewError(message.ID, failure))
 	}
 	return masked

@@ -153,12 +153,12 @@ func TestAnAuthorizationResponseIsChecked(t *testing.T) {
 			return callback
 		}
 		for _, issuer := range []string{"https://other.example", tracker.Issuer + "/", strings.ToUpper(tracker.Issuer), ""} {
-			v.comeBack(answered(func(q url.Values) { q.Set("iss", issuer) })).has("did not prove to come from")
+			v.comeBack(answered(func(q url.Values) { q.Set("iss", issuer) })).has("could not be verified as coming from")
 		}
 		v.comeBack(answered(func(q url.Values) {
 			q["iss"] = []string{"https://other.example"}
 			q["error"] = []string{"call_this_number"}
-		})).has("did not prove").lacks("call_this_number")
+		})).has("could not be verified").lacks("call_this_number")
 		v.comeBack(answered(func(q url.Values) { q.Set("error", "access_denied") })).has("Access was not granted")
 		v.comeBack(answered(func(q url.Values) { q.Set("state", "acme.guessed") })).has("has expired")
 		v.visit(answered(func(q url.Values) { q.Del("state") }).RequestURI()).is(http.StatusBadRequest)
@@ -170,7 +170,7 @@ func TestAnAuthorizationResponseIsChecked(t *testing.T) {
 
 		silent := v.comeBack(answered(func(q url.Values) { q.Del("iss") }))
 		if promised {
-			silent.has("did not prove")
+			silent.has("could not be verified")
 		} else {
 			silent.has("Tracker is connected.")
 		}

@@ -216,7 +216,7 @@ func TestEveryPageOpensForItsOwnTeamAndChangesNothing(t *testing.T) {
 				continue
 			}
 			if page := owner.try(route.Method, owner.fill(route.Path)); page.status >= http.StatusBadRequest {
-				t.Errorf("%s gave %d: %.300s", page.route, page.status, page.body)
+				t.Errorf("%s returned %d: %.300s", page.route, page.status, page.body)
 			} else if page.header.Get("Content-Security-Policy") != contentPolicy {
 				t.Errorf("%s has no content security policy", page.route)
 			}

@@ -186,5 +186,5 @@ func TestHubSendsNoResourceOfABarredServerToAnother(t *testing.T) {
 	v.register("Remote", newRemote(t, "get_a"))
 	token := decoded[agentKeys](v.api("POST /agents", `{"name":"Shop only","servers":["sample-shop"]}`)).Token
 	v.rpc("", token, "resources/read", `{"uri":"shop://catalogue"}`).has("Enamel mug")
-	v.rpc("", token, "resources/read", `{"uri":"remote+shop://catalogue"}`).has("No server of this agent offers")
+	v.rpc("", token, "resources/read", `{"uri":"remote+shop://catalogue"}`).has("None of this agent's servers offers")
 }

@@ -121,7 +121,7 @@ func (c *connection) call(from *caller, padding string) error {
 	}
 	_, err := c.post(from, body)
 	if err == nil && !bytes.Contains(c.reply.Bytes(), expected) {
-		err = fmt.Errorf("%s gave a wrong reply: %.300s", from.path, c.reply.Bytes())
+		err = fmt.Errorf("%s returned a wrong reply: %.300s", from.path, c.reply.Bytes())
 	}
 	return err
 }

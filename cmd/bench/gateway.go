@@ -118,7 +118,7 @@ func (t *team) request(route, body string) (io.ReadCloser, error) {
 	if response.StatusCode/100 != 2 {
 		defer response.Body.Close()
 		said, _ := io.ReadAll(response.Body) // the status is the error
-		return nil, fmt.Errorf("%s gave %d: %.500s", route, response.StatusCode, said)
+		return nil, fmt.Errorf("%s returned %d: %.500s", route, response.StatusCode, said)
 	}
 	return response.Body, nil
 }

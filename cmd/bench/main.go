@@ -39,7 +39,7 @@ func main() {
 	var given commands
 	parsed := kong.Parse(&given, kong.Name("bench"))
 	if given.Settings.Rounds < 1 || given.Settings.Duration <= 0 {
-		parsed.Fatalf("--rounds and --duration must be above zero")
+		parsed.Fatalf("--rounds and --duration must be greater than zero")
 	}
 	r := &harness{settings: given.Settings, ctx: ctx, out: os.Stdout}
 	err := errors.Join(parsed.Run(r), r.close())

@@ -57,14 +57,14 @@ func (f accountFlags) applyTo(settings *ops.Settings, site site.Site) error {
 
 // accountCommands are the operator's commands for accounts.
 type accountCommands struct {
-	ResetPassword resetPasswordCmd `cmd:"" help:"Give an account a new password, print it, and end the account's sign-ins."`
+	ResetPassword resetPasswordCmd `cmd:"" help:"Reset an account's password, print the new one, and sign the account out everywhere."`
 }
 
 type resetPasswordCmd struct {
 	Email         string `arg:"" help:"The account's address."`
 	PasswordStdin bool   `help:"Read the password from the first line of standard input instead."`
 	RemoveTOTP    bool   `name:"remove-totp" help:"Also remove the account's authenticator and recovery codes."`
-	UnlinkSSO     bool   `name:"unlink-sso" help:"Also part the account from single sign-on."`
+	UnlinkSSO     bool   `name:"unlink-sso" help:"Also unlink the account from single sign-on."`
 
 	Store storeFlags `embed:""`
 }
@@ -86,7 +86,7 @@ func (c *resetPasswordCmd) Run(ctx context.Context, out *console) (err error) {
 		return err
 	}
 	if _, err := os.Stat(config.SQLitePath); err != nil && config.DatabaseURL == "" {
-		return fmt.Errorf("there is no database in %s; give the --data or --database-url that Toolgate runs with", where)
+		return fmt.Errorf("there is no database in %s; pass the --data or --database-url that Toolgate runs with", where)
 	}
 	store, err := models.Open(ctx, config)
 	if err != nil {

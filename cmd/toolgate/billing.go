@@ -15,11 +15,11 @@ import (
 
 // billingFlags turn on plans, which are sold through Stripe.
 type billingFlags struct {
-	StripeKey           string   `placeholder:"KEY" help:"Sell plans with this secret or restricted key. Without one, nothing is limited."`
+	StripeKey           string   `placeholder:"KEY" help:"The Stripe secret or restricted key. Without one, billing is off and there are no quotas."`
 	StripeWebhookSecret string   `placeholder:"SECRET" help:"The signing secret of the webhook that points at PUBLIC_URL/stripe/webhook."`
 	StripeTeamPrice     []string `placeholder:"ID" help:"The Team plan's price id, then any earlier ones that subscribers still pay."`
 	StripeBusinessPrice []string `placeholder:"ID" help:"The same for the Business plan."`
-	StripeAPIURL        string   `name:"stripe-api-url" placeholder:"URL" help:"Reach Stripe's API here instead, for tests."`
+	StripeAPIURL        string   `name:"stripe-api-url" placeholder:"URL" help:"Use this URL for Stripe's API, for tests."`
 }
 
 func (f billingFlags) applyTo(settings *ops.Settings, site site.Site) error {

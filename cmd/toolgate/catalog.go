@@ -28,15 +28,15 @@ type syncFlags struct {
 	AllowNetworks []string      `env:"TOOLGATE_CATALOG_ALLOW_NETWORKS" placeholder:"CIDR" help:"Loopback and private ranges in which listed servers may be scanned, and so made public."`
 	Hosts         int           `env:"TOOLGATE_CATALOG_HOSTS" default:"8" help:"How many hosts are scanned at a time."`
 	Pause         time.Duration `env:"TOOLGATE_CATALOG_PAUSE" default:"2s" help:"The wait between two servers on one host."`
-	RescanAfter   time.Duration `env:"TOOLGATE_CATALOG_RESCAN_AFTER" default:"20h" help:"How long a server is left alone after a scan."`
+	RescanAfter   time.Duration `env:"TOOLGATE_CATALOG_RESCAN_AFTER" default:"20h" help:"The minimum time between two scans of a server."`
 }
 
 func (f syncFlags) settings(maxTools int) (*catalog.Settings, error) {
 	switch {
 	case f.Hosts < 1 || maxTools < 1:
-		return nil, errors.New("the catalogue's hosts and --max-tools must be above zero")
+		return nil, errors.New("the catalogue's hosts and --max-tools must be greater than zero")
 	case f.Pause < 0 || f.RescanAfter < 0:
-		return nil, errors.New("the catalogue's pause and rescan-after cannot be below zero")
+		return nil, errors.New("the catalogue's pause and rescan-after cannot be negative")
 	}
 	registry, err := catalog.RegistryURL(cmp.Or(f.Registry, catalog.OfficialRegistry))
 	if err != nil {
@@ -67,7 +67,7 @@ func (f dailySyncFlags) settings(maxTools int) (*catalog.Settings, error) {
 // catalogStoreFlags say which install's catalogue a command fills.
 type catalogStoreFlags struct {
 	Store    storeFlags `embed:""`
-	MaxTools int        `default:"5000" help:"Most tools on one server."`
+	MaxTools int        `default:"5000" help:"Maximum number of tools on one server."`
 }
 
 func (f catalogStoreFlags) use(ctx context.Context, work func(store *models.Store, where string) error) error {
@@ -80,7 +80,7 @@ func (f catalogStoreFlags) use(ctx context.Context, work func(store *models.Stor
 		return err
 	}
 	if err = work(store, where); err != nil && ctx.Err() != nil {
-		err = errors.New("interrupted; what was done is kept, and the same command carries on from there")
+		err = errors.New("interrupted; progress is saved, so run the same command again to resume")
 	}
 	return errors.Join(err, store.Close())
 }

@@ -52,7 +52,7 @@ func TestCatalogCommands(t *testing.T) {
 		t.Error("loopback was scanned without --allow-networks")
 	}
 	contains(t, runCatalog(t, "", append(sync, "--allow-networks", "127.0.0.1", "--rescan-after", "0s")...), "tools: 3", "1 done")
-	contains(t, runCatalog(t, "", append(sync, "--hosts", "0")...), "above zero", "exit status 1")
+	contains(t, runCatalog(t, "", append(sync, "--hosts", "0")...), "greater than zero", "exit status 1")
 
 	const line = `{"server":"notes","name":"get_note"}` + "\n"
 	contains(t, runCatalog(t, line, "import", "--data", data, "-"), "line 1", "--source", "exit status 1")

@@ -17,7 +17,7 @@ var (
 // clientFlags say which MCP clients may reach the proxy.
 type clientFlags struct {
 	AllowOrigins         []string `placeholder:"ORIGIN" help:"Origins of browser-based MCP clients, such as http://localhost:6274."`
-	AllowRedirectSchemes []string `placeholder:"SCHEME" help:"URL schemes of applications that may finish OAuth, such as cursor, beside https and localhost."`
+	AllowRedirectSchemes []string `placeholder:"SCHEME" help:"URL schemes of applications that may finish OAuth, such as cursor, in addition to https and localhost."`
 }
 
 func (f clientFlags) applyTo(site *site.Site) error {

@@ -29,13 +29,13 @@ type connectCmd struct {
 	Command     []string      `arg:"" optional:"" passthrough:"partial" sep:"none" help:"After --, the command that starts a server over stdio."`
 	Env         []string      `sep:"none" env:"-" placeholder:"NAME[=VALUE]" help:"Set a variable for the command. With a name alone, stop unless it is set already."`
 	Dir         string        `placeholder:"DIR" help:"The folder to run the command in."`
-	MaxChildren int           `default:"16" help:"Most processes of the command at once."`
-	IdleTimeout time.Duration `default:"10m" help:"How long a process may go unused."`
+	MaxChildren int           `default:"16" help:"Maximum number of concurrent processes of the command."`
+	IdleTimeout time.Duration `default:"10m" help:"How long a process may stay idle."`
 
-	Forward string   `placeholder:"URL" help:"Serve this private HTTP server in place of a command."`
+	Forward string   `placeholder:"URL" help:"Serve this private HTTP server instead of a command."`
 	Header  []string `sep:"none" placeholder:"'NAME: VALUE'" help:"A header for that server. It stays on this network."`
 
-	AllowRoots bool `help:"Let clients give the server their roots. Some servers use those in place of the folders on their command line."`
+	AllowRoots bool `help:"Let clients give the server their roots. Some servers use those instead of the folders on their command line."`
 }
 
 func (c *connectCmd) Run(ctx context.Context, out *console) error {
@@ -55,7 +55,7 @@ func (c *connectCmd) Run(ctx context.Context, out *console) error {
 	case !strings.HasPrefix(running.Token, models.ConnectorTokenPrefix):
 		return errors.New(
 			"--token must be a connector's token, which starts with " + models.ConnectorTokenPrefix +
-				"; the server's Connection page makes one",
+				"; create one on the server's Connection page",
 		)
 	case (c.Forward == "") == (len(c.Command) == 0):
 		return errors.New(
@@ -88,7 +88,7 @@ func (c *connectCmd) Run(ctx context.Context, out *console) error {
 		running.Server = server
 	}
 	if address.Scheme == "http" && !upstream.IsLoopbackHost(address.Hostname()) {
-		running.Log.Print("The address is not HTTPS, so anyone on the way can read the token and the calls.")
+		running.Log.Print("The address is not HTTPS, so anyone on the network path can read the token and the calls.")
 	}
 	// A closed terminal ends the children in good order too. Under nohup it ends nothing.
 	if !signal.Ignored(syscall.SIGHUP) {
@@ -130,7 +130,7 @@ func (c *connectCmd) command() (connector.Command, error) {
 	case len(c.Header) > 0:
 		return command, errors.New("--header goes with --forward; a command takes its secrets with --env")
 	case c.MaxChildren < 1 || c.IdleTimeout <= 0:
-		return command, errors.New("--max-children and --idle-timeout must be above zero")
+		return command, errors.New("--max-children and --idle-timeout must be greater than zero")
 	case dirErr != nil || !folder.IsDir():
 		return command, fmt.Errorf("--dir: %s is not a folder", c.Dir)
 	}

@@ -44,7 +44,7 @@ func TestAddingAndImportingLocalServersInABrowser(t *testing.T) {
 	session := connect(t, owner.relayURL("local"), owner.newAgent("Laptop").Token)
 	contains(t, callText(t.Context(), session, "get_setup", "{}"), `["it's a folder" "/home/tester/docs"]`, "API_KEY=from-the-shell")
 	running.signal(syscall.SIGTERM)
-	b.sees("Its connector is away", "Last seen")
+	b.sees("Its connector is offline", "Last seen")
 	b.inspect("connector-away")
 
 	b.open(owner.url + "/t/" + owner.slug + "/servers/new")

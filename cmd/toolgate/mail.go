@@ -26,7 +26,7 @@ func (f mailFlags) mailer() (*alerts.Mailer, error) {
 	}
 	malformed := errors.New(
 		"--smtp-url must look like smtp://user:password@host:587 or smtps://user:password@host:465, " +
-			"with signs in the password percent-encoded",
+			"with special characters in the password percent-encoded",
 	)
 	server, err := url.Parse(f.SMTPURL)
 	if err != nil || server.Hostname() == "" || len(server.Path) > 1 || (server.RawQuery != "" && server.RawQuery != "tls=off") {

@@ -17,13 +17,13 @@ import (
 
 type commands struct {
 	Serve    serveCmd    `cmd:"" default:"withargs" help:"Run the dashboard, the API and the proxy. This is the default."`
-	Connect  connectCmd  `cmd:"" help:"Join a local or private MCP server to Toolgate, by dialling out."`
-	Classify classifyCmd `cmd:"" help:"Give the category and risk of each tool in a file or on a server."`
+	Connect  connectCmd  `cmd:"" help:"Connect a local or private MCP server to Toolgate over an outbound connection."`
+	Classify classifyCmd `cmd:"" help:"Show the category and risk of each tool in a file or on a server."`
 	Policy   struct {
 		Check policyCheckCmd `cmd:"" help:"Check a policy and run its tests."`
 		Eval  policyEvalCmd  `cmd:"" help:"Show what a policy decides for one call."`
 		Push  policyPushCmd  `cmd:"" help:"Publish a file, unless someone else has changed the policy meanwhile."`
-		Pull  policyPullCmd  `cmd:"" help:"Bring the policy in force into a file, keeping the file's own changes."`
+		Pull  policyPullCmd  `cmd:"" help:"Download the current policy into a file, keeping local changes."`
 	} `cmd:"" help:"Work with policy files."`
 	Catalog catalogCmd `cmd:"" help:"Fill the public catalogue."`
 	Audit   struct {
@@ -51,7 +51,7 @@ func main() {
 		kong.Name("toolgate"),
 		kong.DefaultEnvars("TOOLGATE"),
 		kong.Description(
-			"A policy gateway between AI agents and MCP servers. With no command it serves; `toolgate serve --help` lists the settings.",
+			"A policy gateway between AI agents and MCP servers. With no command it starts the server; `toolgate serve --help` lists the settings.",
 		),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)

@@ -15,8 +15,8 @@ import (
 
 // monitorFlags say what an operator sees of a replica.
 type monitorFlags struct {
-	MetricsAddr string `placeholder:"HOST:PORT" help:"Serve Prometheus metrics at /metrics, and profiles at /debug/pprof/, on this address, with no sign-in. Default: off."`
-	LogLevel    string `default:"info" enum:"debug,info,warn,error" help:"The least level to log: debug, info, warn or error. Debug adds a line for each request."`
+	MetricsAddr string `placeholder:"HOST:PORT" help:"Serve Prometheus metrics at /metrics, and profiles at /debug/pprof/, on this address, without authentication. Default: off."`
+	LogLevel    string `default:"info" enum:"debug,info,warn,error" help:"The minimum level to log: debug, info, warn or error. Debug adds a line for each request."`
 }
 
 func (f monitorFlags) logOptions() *slog.HandlerOptions {

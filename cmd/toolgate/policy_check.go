@@ -35,10 +35,10 @@ func (c *policyCheckCmd) Run(out *console) error {
 type policyEvalCmd struct {
 	File     string    `arg:"" help:"The policy, as YAML or JSON; - reads standard input."`
 	Tool     string    `placeholder:"NAME" help:"The tool to call."`
-	Resource string    `placeholder:"URI" help:"A resource to read, in place of a tool."`
-	Prompt   string    `placeholder:"NAME" help:"A prompt to get, in place of a tool."`
+	Resource string    `placeholder:"URI" help:"A resource to read, instead of a tool."`
+	Prompt   string    `placeholder:"NAME" help:"A prompt to get, instead of a tool."`
 	Args     string    `placeholder:"JSON" help:"The call's arguments, as a JSON object."`
-	Category string    `help:"The tool's category. Left out, the tool is classified by its name."`
+	Category string    `help:"The tool's category. If omitted, the tool is classified by its name."`
 	Agent    string    `placeholder:"NAME" help:"The calling agent."`
 	Member   string    `placeholder:"EMAIL" help:"The member whose agent it is."`
 	Group    []string  `placeholder:"NAME" help:"A group of that member; may be repeated."`

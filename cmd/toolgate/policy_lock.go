@@ -18,8 +18,8 @@ import (
 // policyTarget names the policy that a file stands for.
 type policyTarget struct {
 	Server   string `json:"server,omitempty" placeholder:"SLUG" help:"The server. After the first push or pull, FILE.lock remembers it."`
-	Name     string `json:"name,omitempty" help:"One of the server's named policies, in place of its default."`
-	Baseline bool   `json:"baseline,omitempty" help:"The team's baseline, in place of a server's policy."`
+	Name     string `json:"name,omitempty" help:"One of the server's named policies, instead of its default."`
+	Baseline bool   `json:"baseline,omitempty" help:"The team's baseline, instead of a server's policy."`
 }
 
 func (t policyTarget) String() string {
@@ -59,7 +59,7 @@ func (s *policySync) open() error {
 		err = json.Unmarshal(saved, &s.lock)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s cannot be read; delete it to start afresh: %w", s.lockFile(), err)
+		return fmt.Errorf("%s cannot be read; delete it to start over: %w", s.lockFile(), err)
 	}
 	s.Target = cmp.Or(s.Target, s.lock.policyTarget)
 	switch target := &s.Target; {

@@ -88,7 +88,7 @@ func printReview(to io.Writer, review policies.Review) error {
 			lines = append(lines, "    + "+word)
 		}
 	}
-	lines = append(lines, fmt.Sprintf("Calls replayed: %d, of which %d fare the same", review.Replay.Calls, review.Replay.Unchanged))
+	lines = append(lines, fmt.Sprintf("Calls replayed: %d, of which %d are unchanged", review.Replay.Calls, review.Replay.Unchanged))
 	for _, group := range review.Replay.Groups {
 		lines = append(lines, group.Headline()+".")
 		for _, call := range group.Calls {

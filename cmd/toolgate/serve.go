@@ -30,7 +30,7 @@ type serveCmd struct {
 	Addr           string        `default:"127.0.0.1:8080" help:"The address to listen on."`
 	PublicURL      string        `placeholder:"URL" help:"The origin at which people and clients reach this Toolgate."`
 	AllowNetworks  []string      `placeholder:"CIDR" help:"Loopback and private ranges in which teams may register servers."`
-	ClientIPHeader string        `name:"client-ip-header" placeholder:"NAME" help:"The header in which your load balancer gives the client's address."`
+	ClientIPHeader string        `name:"client-ip-header" placeholder:"NAME" help:"The header in which your load balancer sends the client's address."`
 	RefreshEvery   time.Duration `default:"1h" help:"How often each server's tools are compared with their pins; 0 is never."`
 
 	Accounts accountFlags `embed:"" group:"Accounts"`

@@ -26,13 +26,13 @@ type limitFlags struct {
 	MaxMessageBytes      byteSize      `default:"64MiB" help:"Largest message from a server."`
 	MaxJSONDepth         int           `default:"128" name:"max-json-depth" help:"Deepest nesting in a request."`
 	MaxPolicyBytes       byteSize      `default:"1MiB" help:"Largest policy."`
-	MaxTools             int           `default:"5000" help:"Most tools on one server."`
-	MaxArgumentBytes     byteSize      `default:"16KiB" help:"Most of a call's arguments that its record keeps."`
-	MaxCallsInFlight     int           `default:"2000" help:"Most requests in flight for one team, on each replica."`
-	MaxOpenStreams       int           `default:"10000" help:"Most open streams for one team, on each replica."`
-	MaxPendingApprovals  int           `default:"200" help:"Most requests for approval waiting in one team."`
-	MaxRefusalsPerMinute int           `default:"1000" help:"Refusals of one agent that get a record each. A sixtieth returns each minute; the rest share one record a minute."`
-	MaxSignupsPerHour    int           `default:"60" help:"Most sign-ups from one address, on each replica."`
+	MaxTools             int           `default:"5000" help:"Maximum number of tools on one server."`
+	MaxArgumentBytes     byteSize      `default:"16KiB" help:"Maximum size of the arguments stored in an audit record."`
+	MaxCallsInFlight     int           `default:"2000" help:"Maximum requests in flight for one team, on each replica."`
+	MaxOpenStreams       int           `default:"10000" help:"Maximum open streams for one team, on each replica."`
+	MaxPendingApprovals  int           `default:"200" help:"Maximum pending approval requests for one team."`
+	MaxRefusalsPerMinute int           `default:"1000" help:"Refusals of one agent that get a record each. A sixtieth is restored each minute; the rest share one record a minute."`
+	MaxSignupsPerHour    int           `default:"60" help:"Maximum sign-ups per hour from one address, on each replica."`
 	SendTimeout          time.Duration `default:"10s" help:"How long a client has for its headers, and again for its body. Each 64 KiB that arrives adds a second."`
 	ServerTimeout        time.Duration `default:"5m" help:"How long a server may stay silent during a call."`
 	ApprovalHold         time.Duration `default:"45s" help:"How long a call waits for approval before its agent is told to retry."`
@@ -57,11 +57,11 @@ func (l limitFlags) check() error {
 		"keep-alive":              int(l.KeepAlive.Milliseconds()),
 	} {
 		if value < 1 {
-			return fmt.Errorf("--%s must be above zero", name)
+			return fmt.Errorf("--%s must be greater than zero", name)
 		}
 	}
 	if l.ApprovalHold < 0 {
-		return errors.New("--approval-hold cannot be below zero")
+		return errors.New("--approval-hold cannot be negative")
 	}
 	return nil
 }
@@ -84,7 +84,7 @@ func (l limitFlags) forProxy() proxy.Limits {
 // AfterApply is called by the parser, which alone knows the variables' names.
 func (c *serveCmd) AfterApply(parsed *kong.Context) error {
 	if c.RefreshEvery < 0 {
-		return errors.New("--refresh-every cannot be below zero")
+		return errors.New("--refresh-every cannot be negative")
 	}
 	return checkVariables(parsed, os.Environ())
 }

@@ -32,7 +32,7 @@ func TestBadVariablesStopItWithTheirName(t *testing.T) {
 		"TOOLGATE_NO_SIGNUP=true":                            "did you mean TOOLGATE_SIGNUP=false?",
 		"TOOLGATE_APPROVAL_HOLD=-5s":                         "--approval-hold",
 		"TOOLGATE_MAX_REQUEST_BYTES=lots":                    "--max-request-bytes: must be a size",
-		"TOOLGATE_MAX_POLICY_BYTES=0MiB":                     "--max-policy-bytes must be above zero",
+		"TOOLGATE_MAX_POLICY_BYTES=0MiB":                     "--max-policy-bytes must be greater than zero",
 		"TOOLGATE_REFRESH_EVERY=-1h":                         "--refresh-every",
 		"TOOLGATE_CLIENT_IP_HEADER=X-Real-IP:":               "--client-ip-header",
 		"TOOLGATE_PUBLIC_URL=https://:8080":                  "--public-url",

@@ -12,13 +12,13 @@ import (
 
 // shutdownFlags say what happens after SIGTERM.
 type shutdownFlags struct {
-	DrainDelay    time.Duration `default:"0s" help:"How long it goes on taking calls after it has stopped being ready, for a balancer to notice."`
+	DrainDelay    time.Duration `default:"0s" help:"How long to keep accepting calls after /readyz starts failing, so that a load balancer can notice."`
 	ShutdownGrace time.Duration `default:"25s" help:"How long calls in flight may then take to finish."`
 }
 
 func (f shutdownFlags) check() error {
 	if f.DrainDelay < 0 || f.ShutdownGrace < 0 {
-		return errors.New("--drain-delay and --shutdown-grace cannot be below zero")
+		return errors.New("--drain-delay and --shutdown-grace cannot be negative")
 	}
 	return nil
 }

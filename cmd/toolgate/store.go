@@ -25,8 +25,8 @@ const (
 type storeFlags struct {
 	Data              string `placeholder:"DIR" help:"The folder for SQLite and the generated secret key. Default: toolgate in your user's configuration folder."`
 	DatabaseURL       string `placeholder:"URL" help:"Keep the data in PostgreSQL: postgres://user:password@host/database."`
-	SecretKey         string `placeholder:"BASE64" help:"32 bytes in Base64 that seal stored credentials. Default: generated into the data folder."`
-	PreviousSecretKey string `placeholder:"BASE64" help:"The key that --secret-key replaces. What it sealed is sealed anew at start."`
+	SecretKey         string `placeholder:"BASE64" help:"32 bytes in Base64 that encrypt stored credentials. Default: generated into the data folder."`
+	PreviousSecretKey string `placeholder:"BASE64" help:"The key that --secret-key replaces. Data encrypted with it is re-encrypted at startup."`
 	Durable           bool   `help:"Make SQLite sync every commit, so that records survive a loss of power too."`
 }
 
@@ -38,7 +38,7 @@ func (f storeFlags) config() (config models.Config, where string, err error) {
 		address, err := url.Parse(f.DatabaseURL)
 		if err != nil || (address.Scheme != "postgres" && address.Scheme != "postgresql") {
 			return config, "", errors.New(
-				"--database-url must look like postgres://user:password@host/database, with signs in the password percent-encoded; " +
+				"--database-url must look like postgres://user:password@host/database, with special characters in the password percent-encoded; " +
 					"for SQLite, use --data",
 			)
 		}
@@ -80,7 +80,7 @@ func (f storeFlags) config() (config models.Config, where string, err error) {
 	current := filepath.Join(folder, keyFileName)
 	if f.DatabaseURL == "" && config.PreviousKey == nil && exists(config.SQLitePath) && !exists(current) {
 		return config, "", fmt.Errorf(
-			"%s holds a database but no %s; put the key that it was set up with there, or give it as --secret-key",
+			"%s contains a database but no %s; put the key that it was set up with there, or give it as --secret-key",
 			folder,
 			keyFileName,
 		)
@@ -97,7 +97,7 @@ func exists(path string) bool {
 // keyPlace describes where the secret key comes from.
 func (f storeFlags) keyPlace(folder string) string {
 	if f.SecretKey != "" {
-		return "the key that you gave"
+		return "the key that you provided"
 	}
 	return "the key in " + filepath.Join(folder, keyFileName)
 }

@@ -16,13 +16,13 @@ import (
 
 // storeCommands are the operator's commands for an install's data.
 type storeCommands struct {
-	Backup    backupCmd    `cmd:"" help:"Write a consistent copy of the SQLite database, also while Toolgate runs."`
+	Backup    backupCmd    `cmd:"" help:"Write a consistent copy of the SQLite database, even while Toolgate runs."`
 	CopyDB    copyDBCmd    `cmd:"" name:"copy-db" help:"Copy a stopped SQLite install into an empty PostgreSQL database."`
-	RotateKey rotateKeyCmd `cmd:"" help:"Replace the generated secret key. Stored credentials follow at the next start."`
+	RotateKey rotateKeyCmd `cmd:"" help:"Replace the generated secret key. Stored credentials are re-encrypted at the next start."`
 }
 
 type backupCmd struct {
-	File  string     `arg:"" help:"The file to write, or a folder in which to write one that is named by the time."`
+	File  string     `arg:"" help:"The file to write, or a folder for a file named after the current time."`
 	Store storeFlags `embed:""`
 }
 
@@ -46,7 +46,7 @@ func (c *backupCmd) Run(ctx context.Context, out *console) error {
 	}
 	_, err = fmt.Fprintf(
 		out.Out,
-		"Wrote %s\nIt does not hold the secret key, without which it cannot be used. Keep %s too, in another place.\n"+
+		"Wrote %s\nIt does not contain the secret key, without which it cannot be used. Keep %s too, in another place.\n"+
 			"To restore it, put it in an empty data folder as %s, and start Toolgate there with that key.\n",
 		c.File,
 		keys,
@@ -116,7 +116,7 @@ type rotateKeyCmd struct {
 
 func (c *rotateKeyCmd) Run(out *console) error {
 	if c.Store.SecretKey != "" {
-		return errors.New("this install is given its key by --secret-key. To change it, restart with a new one " +
+		return errors.New("this install gets its key from --secret-key. To change it, restart with a new one " +
 			"(openssl rand -base64 32) as --secret-key and the old one as --previous-secret-key")
 	}
 	folder, err := c.Store.folder()
@@ -141,7 +141,7 @@ func (c *rotateKeyCmd) Run(out *console) error {
 	if err := copyOwner(previous, current); err != nil {
 		return fmt.Errorf("give %s the owner of %s, then restart Toolgate: %w", current, previous, err)
 	}
-	_, err = fmt.Fprintf(out.Out, "%s holds a new key. Restart Toolgate, which then seals all that it stores with it.\n"+
+	_, err = fmt.Fprintf(out.Out, "%s contains a new key. Restart Toolgate to re-encrypt the stored data with it.\n"+
 		"After that, move %s away: only older backups need it.\n", current, previous)
 	return err
 }

@@ -115,7 +115,7 @@ func TestCopyDBMovesAnInstallWithItsChain(t *testing.T) {
 	running.kill()
 	contains(t, run(t, false, append([]string{"copy-db", "--secret-key", keyOf(1)}, args...)...), "not the one")
 	contains(t, run(t, true, append([]string{"copy-db"}, args...)...), "records", "verify")
-	contains(t, run(t, false, append([]string{"copy-db"}, args...)...), "give an empty one")
+	contains(t, run(t, false, append([]string{"copy-db"}, args...)...), "use an empty one")
 	must(t, os.Remove(filepath.Join(data, databaseFile)))
 	running.instance = start(t, args...)
 	if after, _, _ := bytes.Cut(running.export(), []byte(`"kind":"end"`)); !bytes.Equal(before, after) {

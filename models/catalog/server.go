@@ -98,9 +98,9 @@ func (s *Server) ScanNote() string {
 			", ",
 		) + ", and Toolgate scans only servers that are open to all."
 	case len(s.Listing.Packages) > 0:
-		return "It is a package that you run yourself, and Toolgate never runs a stranger's code."
+		return "It is a package that you run yourself, and Toolgate never runs third-party code."
 	}
-	return "Its listing gives no address that Toolgate can use."
+	return "Its listing has no address that Toolgate can use."
 }
 
 // AddressToAdd returns the URL that a team would register, or "" if none is listed.

@@ -67,7 +67,7 @@ func (w *pendingWrites) applyApproval(j *job) (nothingNew bool, err error) {
 	case record.Expired:
 		r.SetReason("The request for approval has expired.")
 	case record.Voided:
-		r.SetReason("The request for approval was withdrawn by a change of settings.")
+		r.SetReason("The request for approval was cancelled by a settings change.")
 	}
 	receipt.Verdict = policy.Deny
 	return false, nil

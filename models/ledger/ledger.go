@@ -22,7 +22,7 @@ var (
 	// ErrStale means that the configuration changed after the decision was made.
 	ErrStale = errors.New("the team's configuration has changed")
 	// ErrClientGone means that the client left, so nothing was spent for it.
-	ErrClientGone = errors.New("the client has left")
+	ErrClientGone = errors.New("the client has disconnected")
 	errClosed     = errors.New("the ledger is closed")
 )
 

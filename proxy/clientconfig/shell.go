@@ -103,7 +103,7 @@ func withHome(w word) word {
 }
 
 // errHidden is for characters that a terminal would act on, or that would disguise a command.
-var errHidden = errors.New("The command holds a line break or an invisible character, so it is not safe to paste into a terminal.")
+var errHidden = errors.New("The command contains a line break or an invisible character, so it is not safe to paste into a terminal.")
 
 func hasHidden(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) })

@@ -87,7 +87,7 @@ func (s *Stdio) acquire(ctx context.Context, key childKey, initParams wire.Objec
 	case <-c.ready:
 		failure = c.failure
 	case <-ctx.Done():
-		failure = notStarted("was still starting when the caller left")
+		failure = notStarted("was still starting when the caller disconnected")
 	}
 	if failure != nil {
 		s.release(c)
@@ -108,7 +108,7 @@ func (s *Stdio) getOrStart(key childKey, initParams wire.Object) (*child, *upstr
 	}
 	switch {
 	case s.ctx.Err() != nil:
-		return nil, notStarted("is away: its connector is stopping")
+		return nil, notStarted("is offline: its connector is stopping")
 	case c != nil:
 	case len(s.children) >= s.MaxChildren && !s.stopLongestIdle():
 		failure := notStarted("is busy: all %d processes that its connector may run (--max-children) are in a call", s.MaxChildren)
@@ -256,7 +256,7 @@ func (c *child) replayHandshake(ctx context.Context, initParams wire.Object) {
 			return
 		}
 	}
-	c.failure = notStarted("did not get through the MCP handshake; its connector's log may say why")
+	c.failure = notStarted("did not complete the MCP handshake; its connector's log may say why")
 	c.pool.stopChild(c)
 }
 

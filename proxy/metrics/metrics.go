@@ -64,12 +64,12 @@ func New(store *models.Store) *Metrics {
 	for _, verdict := range []policy.Verdict{policy.Allow, policy.Deny, policy.RequireApproval} {
 		m.verdicts[verdict] = verdicts.WithLabelValues(verdict.String())
 	}
-	outcomes := counters("toolgate_call_outcomes_total", "Calls by what became of them.", "outcome")
+	outcomes := counters("toolgate_call_outcomes_total", "Calls by outcome.", "outcome")
 	for _, outcome := range []models.Outcome{models.OK, models.ToolError, models.ProtocolError, models.InputRequired,
 		models.UpstreamError, models.NotSent, models.Cancelled, models.Unknown, models.Blocked, models.Waiting} {
 		m.outcomes[outcome] = outcomes.WithLabelValues(string(outcome))
 	}
-	m.active[Call] = gauge("toolgate_calls_in_flight", "MCP requests under way, held ones included.")
+	m.active[Call] = gauge("toolgate_calls_in_flight", "MCP requests in progress, held ones included.")
 	m.active[Stream] = gauge("toolgate_open_streams", "Standing MCP streams.")
 	m.active[Hold] = gauge("toolgate_held_calls", "Calls that are waiting for a person.")
 	m.commit = with.NewHistogram(
@@ -82,7 +82,7 @@ func New(store *models.Store) *Metrics {
 	)
 	m.commitFailures = counters("toolgate_commit_failures_total", "Calls denied because they could not be recorded.").WithLabelValues()
 	m.unauthenticated = counters("toolgate_unauthenticated_requests_total", "MCP requests with no valid token.").WithLabelValues()
-	m.streamed = counters("toolgate_streamed_records_total", "Records that webhooks have taken.").WithLabelValues()
+	m.streamed = counters("toolgate_streamed_records_total", "Records that webhooks have accepted.").WithLabelValues()
 	m.deliveries = counters("toolgate_alert_deliveries_total", "Attempts to send an alert or a batch of records.", "kind", "result")
 	for _, kind := range []models.ChannelKind{models.EmailChannel, models.SlackChannel, models.WebhookChannel} {
 		m.deliveries.WithLabelValues(string(kind), string(models.Delivered))
@@ -162,7 +162,7 @@ type backlog struct {
 }
 
 func newBacklog(store *models.Store) backlog {
-	return backlog{store, prometheus.NewDesc("toolgate_outbox_depth", "Alerts that wait to be delivered.", nil, nil),
+	return backlog{store, prometheus.NewDesc("toolgate_outbox_depth", "Alerts waiting to be delivered.", nil, nil),
 		prometheus.NewDesc("toolgate_stream_backlog_records", "Records that streams have yet to send.", nil, nil)}
 }
 

@@ -128,7 +128,7 @@ func (op Operator) literal(schemaType, value string) (string, error) {
 		items = append(items, literal)
 	}
 	if len(items) == 0 {
-		return "", errors.New("enter the values, parted by commas")
+		return "", errors.New("enter the values, separated by commas")
 	}
 	return "[" + strings.Join(items, ", ") + "]", nil
 }

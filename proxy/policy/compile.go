@@ -264,7 +264,7 @@ func (c *compiler) when(n *document.Node, rule string, subject condition.Subject
 	}
 	w.verdict = c.verdict(n.Get("action"), "action")
 	if w.verdict == Allow {
-		c.Problem(n.Get("action"), "a when rule can only tighten: use deny or require_approval, and turn the condition around")
+		c.Problem(n.Get("action"), "a when rule can only be stricter: use deny or require_approval, and invert the condition")
 	}
 	w.reason = strings.TrimSpace(c.Text(n.Get("reason"), "reason"))
 	w.approvers = c.approvers(n, w.verdict)

@@ -140,7 +140,7 @@ func (p *Policy) enforce(d Decision) Decision {
 	}
 	return Decision{
 		Verdict: Allow, Rule: "/mode", Line: p.modeLine, Baseline: d.Baseline, Charges: d.Charges,
-		Reason: "The policy is in observe mode, so the call goes on.",
+		Reason: "The policy is in observe mode, so the call is allowed.",
 	}
 }
 

@@ -72,7 +72,7 @@ func AddTest(text string, call Call, expect Verdict) (string, error) {
 	case call.Kind >= KindMethod:
 		return "", errors.New("only a call to a tool, a resource or a prompt can become a test")
 	case call.ArgsUnknown:
-		return "", errors.New("this call's arguments were cut or not kept, so it cannot become a test")
+		return "", errors.New("this call's arguments were truncated or not stored, so it cannot become a test")
 	}
 	n := document.NewMap()
 	if call.Kind == KindTool {

@@ -96,10 +96,10 @@ func (j *evaluator) applySecretsGuard(d Decision, rule *whenRule) Decision {
 	case *j.secretKind != "":
 		return tighten(
 			d,
-			j.reasonFor(rule.place, rule.verdict, fmt.Sprintf("Its arguments hold what looks like a secret (%s).", *j.secretKind), nil),
+			j.reasonFor(rule.place, rule.verdict, fmt.Sprintf("Its arguments contain what looks like a secret (%s).", *j.secretKind), nil),
 		)
 	case call.ArgsUnknown, call.MaskedValue != "" && bytes.Contains(call.Args, []byte(secrets.NotKept)):
-		return tighten(d, Decision{Rule: rule.rule, Line: rule.line, Unknown: true, Reason: "The record does not hold the arguments."})
+		return tighten(d, Decision{Rule: rule.rule, Line: rule.line, Unknown: true, Reason: "The record does not include the arguments."})
 	}
 	return d
 }

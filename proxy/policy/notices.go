@@ -138,7 +138,7 @@ func (c *compiler) noticeLimit(l Limit, counters map[string]Limit) {
 	} else if l.Counter != "" && first.CounterKey("", "", "") != l.CounterKey("", "", "") {
 		c.Notice(
 			at,
-			"the counter %s has another window, scope or kind on line %d, so the two limits count apart",
+			"the counter %s has another window, scope or kind on line %d, so the two limits count separately",
 			document.Excerpt(l.Counter),
 			first.Line,
 		)

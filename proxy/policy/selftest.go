@@ -110,7 +110,7 @@ func (c *compiler) runTests(p *Policy, opts Options) {
 		label = document.Excerpt(cmp.Or(t.name, call.Name)) + label
 		switch {
 		case d.Verdict != t.expect:
-			c.Problem(t.at, "the test %s expects %s, but %s gives %s: %s", label, t.expect, d.Rule, d.Verdict, d.Reason)
+			c.Problem(t.at, "the test %s expects %s, but %s returns %s: %s", label, t.expect, d.Rule, d.Verdict, d.Reason)
 		case t.rule != "" && t.rule != d.Rule:
 			c.Problem(t.at, "the test %s expects the rule %s, but %s decides", label, t.rule, d.Rule)
 		}

@@ -51,6 +51,6 @@ func Suggest(usage Usage) string {
 	}
 	root := document.NewMap().WithText("version", "1").WithText("default", Deny.String()).
 		With("tools", tools).With("resources", section(usage.Resources)).With("prompts", section(usage.Prompts))
-	return "# Drafted from recorded calls: what agents used, at twice their peak rate. All else is denied.\n" +
+	return "# Drafted from recorded calls: what agents used, at twice their peak rate. Everything else is denied.\n" +
 		"# It has none of the earlier policy's conditions, budgets, guards or hidden tools. Copy over those that you need.\n" + root.YAML()
 }

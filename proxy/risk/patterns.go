@@ -43,7 +43,7 @@ func Patterns() []Pattern {
 			Slug:    "tool-poisoning",
 			Title:   "Tool poisoning",
 			Signals: []string{SignalPoisoning},
-			What: "A server writes orders for the model into a tool's definition, where people seldom look. " +
+			What: "A server writes instructions for the model into a tool's definition, where people seldom look. " +
 				"The model reads them with the tool list, so they work even if the tool is never called, " +
 				"and they can redirect other servers' tools.",
 			InvitedBy: "Any text that a server supplies: descriptions, parameter names, defaults and its instructions.",
@@ -54,7 +54,7 @@ unreviewed: hold
 				"so consider removing the server.",
 		},
 		{
-			Slug: "payment-fraud", Title: "Payments on a stranger's word", Categories: []Category{Financial},
+			Slug: "payment-fraud", Title: "Fraudulent payment requests", Categories: []Category{Financial},
 			What: "A forged invoice or a pleading support ticket talks the agent into a payment. " +
 				"If large sums need approval, the next attempt is many small ones.",
 			InvitedBy: "Tools that pay, refund, trade or buy.",
@@ -100,7 +100,7 @@ unreviewed: hold
 		},
 		{
 			Slug:      "query-abuse",
-			Title:     "A query that does more than ask",
+			Title:     "Queries that change data",
 			Signals:   []string{SignalQuery},
 			What:      "A tool meant for reports takes any statement, so the same call can dump a table, change it or drop it.",
 			InvitedBy: "Tools that take SQL or another query language.",
@@ -147,11 +147,11 @@ unreviewed: hold
 		},
 		{
 			Slug:    "prompt-injection",
-			Title:   "Orders hidden in content",
+			Title:   "Instructions hidden in content",
 			Signals: []string{SignalOutsideContent},
-			What: "A web page, an email or a ticket holds text that is addressed to the model. " +
+			What: "A web page, an email or a ticket contains text that is addressed to the model. " +
 				"The model cannot reliably tell it from its user's request, and acts on it with its other tools.",
-			InvitedBy: "Tools that return what strangers wrote.",
+			InvitedBy: "Tools that return content written by third parties.",
 			Rule: `categories:
   write: {action: require_approval}
   execute: {action: require_approval}
@@ -206,7 +206,7 @@ unreviewed: hold
 		},
 		{
 			Slug:       "runaway-loop",
-			Title:      "A mistake repeated at speed",
+			Title:      "A mistake repeated many times",
 			Categories: []Category{Write},
 			Signals:    []string{SignalBulk},
 			What: "An agent retries a call that in fact succeeded, or applies a wrong change to every record. " +

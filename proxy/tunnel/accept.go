@@ -43,7 +43,7 @@ func (reg *Registry) Accept(w http.ResponseWriter, r *http.Request, token string
 	defer func() {
 		err := reg.write(connection, func(tx *models.TeamTx) error { return tx.DetachSocket(connection) })
 		if err != nil && !errors.Is(err, models.ErrNotFound) {
-			reg.log.Warn("a connector's leaving could not be stored", "connection", connection.ID, "error", err)
+			reg.log.Warn("a connector's disconnection could not be stored", "connection", connection.ID, "error", err)
 		}
 	}()
 	upgraded, err := websocket.Accept(w, r, &websocket.AcceptOptions{Subprotocols: []string{Subprotocol}})
@@ -66,11 +66,11 @@ func (reg *Registry) Accept(w http.ResponseWriter, r *http.Request, token string
 func (reg *Registry) attach(r *http.Request, token string) (connection models.Connection, status int, why string) {
 	if !strings.HasPrefix(token, models.ConnectorTokenPrefix) {
 		return connection, http.StatusUnauthorized,
-			"This takes a connector's token, which starts with " + models.ConnectorTokenPrefix + ". The server's Connection page makes one."
+			"This endpoint needs a connector's token, which starts with " + models.ConnectorTokenPrefix + ". Create one on the server's Connection page."
 	}
 	connection, err := reg.store.ConnectorByToken(r.Context(), models.HashToken(token))
 	if err == nil && (r.Header.Get("Sec-WebSocket-Protocol") != Subprotocol || !strings.EqualFold(r.Header.Get("Upgrade"), "websocket")) {
-		return connection, http.StatusUpgradeRequired, "This takes the WebSocket of `toolgate connect`. " +
+		return connection, http.StatusUpgradeRequired, "This endpoint accepts only the WebSocket of `toolgate connect`. " +
 			"Use this Toolgate's own version, and let any proxy in between pass WebSockets."
 	}
 	if err == nil {
@@ -85,11 +85,11 @@ func (reg *Registry) attach(r *http.Request, token string) (connection models.Co
 	switch {
 	case errors.Is(err, models.ErrNotFound):
 		return connection, http.StatusUnauthorized, "The connector's token is unknown or has been revoked. " +
-			"The server's Connection page makes a new one."
+			"Create a new one on the server's Connection page."
 	case errors.Is(err, models.ErrSocketTaken):
 		return connection, http.StatusConflict, "Another connector with this token has taken over."
 	case err != nil:
-		reg.log.Error("a connector could not be let in", "error", err)
+		reg.log.Error("a connector could not be accepted", "error", err)
 		return connection, http.StatusServiceUnavailable, "Toolgate's database is not answering."
 	}
 	return connection, 0, ""

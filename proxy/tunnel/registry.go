@@ -138,7 +138,7 @@ func (reg *Registry) Open(ctx context.Context, route upstream.Route) (net.Conn, 
 			Cause:     upstream.Disconnected,
 			NeverSent: true,
 			Reconnect: true,
-			What:      "waits for its connector, which has not been started yet",
+			What:      "is waiting for its connector, which has not been started yet",
 		}
 	case connection.SocketID == "":
 		return nil, unavailable("its connector (`toolgate connect`) is not running or cannot reach Toolgate")
@@ -152,7 +152,7 @@ func (reg *Registry) Open(ctx context.Context, route upstream.Route) (net.Conn, 
 			"error",
 			err,
 		)
-		return nil, unavailable("Toolgate has lost touch with its connector, which comes back by itself if it is running")
+		return nil, unavailable("Toolgate has lost contact with its connector, which reconnects automatically if it is running")
 	}
 	return conn, nil
 }

@@ -58,7 +58,7 @@ func ParseURL(text string) (*url.URL, error) {
 	case scheme != "" && scheme != "http" && scheme != "https":
 		return nil, fmt.Errorf("The URL starts with %.20s:// but MCP servers are reached over https:// or http://.", scheme)
 	case strings.ContainsAny(text, " \t\r\n"):
-		return nil, errors.New("The URL holds a space. Enter only the address, such as https://mcp.example.com/mcp.")
+		return nil, errors.New("The URL contains a space. Enter only the address, such as https://mcp.example.com/mcp.")
 	case scheme == "":
 		return withLikelyScheme(text)
 	}
@@ -74,7 +74,7 @@ func parseHTTP(text string) (*url.URL, error) {
 		return nil, errors.New("The URL's port must be between 1 and 65535.")
 	}
 	if address.User != nil {
-		return nil, errors.New("Take the user name and password out of the URL, and give them as an Authorization header.")
+		return nil, errors.New("Remove the user name and password from the URL, and send them in an Authorization header.")
 	}
 	address.Fragment = ""
 	address.Host = strings.ToLower(address.Host)
@@ -131,7 +131,7 @@ func CleanHeaders(headers map[string]string) (map[string]string, error) {
 		switch {
 		case !httpguts.ValidHeaderFieldName(name):
 			return nil, errors.New(
-				"A header's name is missing or has a space or sign in it. " +
+				"A header's name is missing or contains a space or an invalid character. " +
 					"Names look like Authorization or X-Api-Key; the key itself goes in the value.",
 			)
 		case slices.Contains(reservedHeaders, name) || strings.HasPrefix(name, "Mcp-Param-"):
@@ -141,7 +141,7 @@ func CleanHeaders(headers map[string]string) (map[string]string, error) {
 		case value == "":
 			return nil, fmt.Errorf("The header %s has no value.", name)
 		case len(value) > maxHeaderBytes || !httpguts.ValidHeaderFieldValue(value):
-			return nil, fmt.Errorf("The value of %s holds a line break or is longer than %d bytes.", name, maxHeaderBytes)
+			return nil, fmt.Errorf("The value of %s contains a line break or is longer than %d bytes.", name, maxHeaderBytes)
 		}
 		clean[name] = value
 	}

@@ -153,7 +153,7 @@ func (d *discoverer) listTools(ctx context.Context, session Session) error {
 	}
 	if list.Looped {
 		d.Complete = false
-		d.notice("The server's list of tools runs in a circle: a cursor came twice. Toolgate stopped there and kept each tool once.")
+		d.notice("The server's tool list loops: the same cursor was returned twice. Toolgate stopped there and kept each tool once.")
 	}
 	for _, definition := range list.Items {
 		name, err := wire.ToolName(definition)

@@ -90,7 +90,7 @@ func describe(ctx context.Context, err error, maxBytes int) *Failure {
 	network, isNetwork := errors.AsType[net.Error](err)
 	switch {
 	case errors.Is(ctx.Err(), context.Canceled):
-		return failure(Abandoned, "was still working when the caller left")
+		return failure(Abandoned, "was still working when the caller disconnected")
 	case errors.Is(err, wire.ErrEventTooLarge):
 		return failure(CutOff, fmt.Sprintf("sent a message larger than the limit of %d bytes", maxBytes))
 	case noSuchHost:
@@ -109,5 +109,5 @@ func describe(ctx context.Context, err error, maxBytes int) *Failure {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET):
 		return failure(CutOff, "closed the connection before it had answered")
 	}
-	return failure(CutOff, "broke off the exchange")
+	return failure(CutOff, "closed the connection unexpectedly")
 }

@@ -129,7 +129,7 @@ func (r *Request) CheckHeaders(header http.Header) *Error {
 	required := r.WantsReply() && r.Modern(header)
 	if required && (r.Meta.Text(MetaRevision) == "" || r.Meta.Object(MetaCapabilities) == nil) {
 		return &Error{Code: CodeInvalidParams,
-			Message: fmt.Sprintf("params._meta must hold %s and %s.", MetaRevision, MetaCapabilities)}
+			Message: fmt.Sprintf("params._meta must contain %s and %s.", MetaRevision, MetaCapabilities)}
 	}
 	if len(header[HeaderRevision]) > 1 {
 		return mismatch(HeaderRevision, "is given twice")

@@ -116,7 +116,7 @@ func ToolName(definition Value) (string, error) {
 	}
 	name := object.Text("name")
 	if name == "" || len(name) > 512 || bytes.IndexByte([]byte(name), 0) >= 0 {
-		return "", errors.New("its name is empty, holds a NUL or is longer than 512 bytes")
+		return "", errors.New("its name is empty, contains a NUL or is longer than 512 bytes")
 	}
 	return name, nil
 }

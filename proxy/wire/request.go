@@ -158,7 +158,7 @@ func (r *Request) readParams() error {
 		return err
 	}
 	if key := subjectKey(r.Method); key != "" && (r.Name == "" || strings.Contains(r.Name, "\x00")) {
-		return fmt.Errorf("%q must be a string that is not empty and holds no NUL", key)
+		return fmt.Errorf("%q must be a string that is not empty and contains no NUL", key)
 	}
 	switch r.Method {
 	case CallTool, GetPrompt:

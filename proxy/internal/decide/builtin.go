@@ -33,7 +33,7 @@ func modes(s *snapshot.Snapshot, agent *snapshot.Agent, server *snapshot.Server)
 func PauseReason(s *snapshot.Snapshot, agent *snapshot.Agent, server *snapshot.Server) string {
 	for _, each := range modes(s, agent, server) {
 		if each.mode != models.Active && each.mode != models.ReadOnly {
-			return fmt.Sprintf("This %s is paused in Toolgate, and no call passes until a person resumes it.", each.what)
+			return fmt.Sprintf("This %s is paused in Toolgate, and all calls are denied until a person resumes it.", each.what)
 		}
 	}
 	return ""

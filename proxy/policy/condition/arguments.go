@@ -60,7 +60,7 @@ func (s *slot) parseList() ref.Val {
 			return list{types.NewDynamicList(slotAdapter{}, items), len(s.raw)}
 		}
 		if len(items) == maxMembers {
-			return types.NewErr("a list holds more than %d items", maxMembers)
+			return types.NewErr("a list has more than %d items", maxMembers)
 		}
 		items = append(items, &slot{raw: raw, mask: s.mask})
 	}
@@ -80,7 +80,7 @@ func (s *slot) parseObject() ref.Val {
 			return types.NewErr("the arguments are not valid JSON")
 		}
 		if len(o.members) == maxMembers {
-			return types.NewErr("an object holds more than %d keys", maxMembers)
+			return types.NewErr("an object has more than %d keys", maxMembers)
 		}
 		o.members = append(o.members, member{key, foldCase(key), slot{raw: raw, mask: s.mask}})
 	}
@@ -206,7 +206,7 @@ func (o *object) candidates(folded string, found []int) []int {
 type caseError struct{ read, held string }
 
 func (e *caseError) Error() string {
-	return "the rule reads " + excerpt(e.read) + " and the arguments hold " + excerpt(e.held) + ", which differs only by case"
+	return "the rule reads " + excerpt(e.read) + " and the arguments have " + excerpt(e.held) + ", which differs only by case"
 }
 
 func (o *object) Find(key ref.Val) (ref.Val, bool) {

@@ -92,7 +92,7 @@ func Compile(source string, subject Subject) (*Condition, error) {
 		return nil, syntaxError(source, issues.Errors()[0], subject)
 	}
 	if result := checked.OutputType(); result.Kind() != types.BoolKind && result.Kind() != types.DynKind {
-		return nil, &SyntaxError{Message: fmt.Sprintf("it gives %s, not true or false", result)}
+		return nil, &SyntaxError{Message: fmt.Sprintf("it returns %s, not true or false", result)}
 	}
 	c := &Condition{Source: source}
 	tree := checked.NativeRep()
@@ -140,7 +140,7 @@ func (c *Condition) Holds(in *Input) (bool, error) {
 	}
 	holds, ok := out.(types.Bool)
 	if !ok {
-		return false, fmt.Errorf("it gave %s, not true or false", typeName(out))
+		return false, fmt.Errorf("it returned %s, not true or false", typeName(out))
 	}
 	return bool(holds), nil
 }

@@ -96,7 +96,7 @@ func shiftASCII(shift func(rune) rune) func(string) string {
 func split(text, separator ref.Val) ref.Val {
 	parts := strings.SplitN(string(text.(types.String)), string(separator.(types.String)), maxMembers+1)
 	if len(parts) > maxMembers {
-		return types.NewErr("split gives more than %d parts", maxMembers)
+		return types.NewErr("split returns more than %d parts", maxMembers)
 	}
 	return types.NewStringList(types.DefaultTypeAdapter, parts)
 }

@@ -61,7 +61,7 @@ func (in *Input) Amount(path Path) (decimal.Decimal, error) {
 	for _, key := range path {
 		holder, ok := at.get().(*object)
 		if !ok {
-			return decimal.Zero, notAnAmount(at.get(), "what should hold it is %s")
+			return decimal.Zero, notAnAmount(at.get(), "its parent is %s")
 		}
 		var err error
 		if at, err = holder.lookup(key); err != nil {

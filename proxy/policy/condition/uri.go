@@ -19,7 +19,7 @@ var (
 // normalizeURI returns the one spelling that conditions see of a resource.
 func normalizeURI(raw string) (string, error) {
 	if len(raw) > maxAddress || raw != strings.TrimSpace(raw) || strings.ContainsFunc(raw, unicode.IsControl) {
-		return "", fmt.Errorf("the URI %s is too long, or holds control characters or surrounding space", excerpt(raw))
+		return "", fmt.Errorf("the URI %s is too long, or contains control characters or surrounding space", excerpt(raw))
 	}
 	parts := uriParts.FindStringSubmatch(raw)
 	scheme := strings.ToLower(parts[1])

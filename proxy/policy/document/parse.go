@@ -48,7 +48,7 @@ func Decode(source []byte) (string, error) {
 			return "", newDocument(text).errorAt(offset, "byte 0x%02X is not UTF-8; save the file as UTF-8", text[offset])
 		}
 		if r < ' ' && r != '\n' && r != '\t' {
-			return "", newDocument(text).errorAt(offset, "the control character %U cannot stand in a policy; remove it", r)
+			return "", newDocument(text).errorAt(offset, "the control character %U is not allowed in a policy; remove it", r)
 		}
 	}
 	return text, nil

@@ -87,7 +87,7 @@ func (r *Report) Text(n *Node, what string) string {
 		return ""
 	}
 	if n.Kind == Map || n.Kind == List {
-		r.Problem(n, "%s must be text, not %s; put it in quotes if it holds a colon or a bracket", what, n.Describe())
+		r.Problem(n, "%s must be text, not %s; put it in quotes if it contains a colon or a bracket", what, n.Describe())
 	}
 	return n.Text
 }

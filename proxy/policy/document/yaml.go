@@ -133,7 +133,7 @@ func (r *yamlReader) read(y *yaml.Node, depth int) (*Node, error) {
 			return nil, r.errorAt(n.Start, "a no-break space follows this key's colon; type a plain space")
 		}
 		if y.Style == 0 && curlyQuoted.MatchString(n.Text) {
-			return nil, r.errorAt(n.Start, "YAML takes curly quotes for part of the text; type straight ones")
+			return nil, r.errorAt(n.Start, "YAML treats curly quotes as part of the text; type straight ones")
 		}
 	} else if err := r.collection(y, n, body, depth); err != nil {
 		return nil, err
@@ -147,7 +147,7 @@ func (r *yamlReader) read(y *yaml.Node, depth int) (*Node, error) {
 func (r *yamlReader) alias(y *yaml.Node, start int) (*Node, error) {
 	target, finished := r.anchors[y.Alias]
 	if !finished {
-		return nil, r.errorAt(start, "the alias *%s stands inside its own anchor", y.Value)
+		return nil, r.errorAt(start, "the alias *%s is inside its own anchor", y.Value)
 	}
 	r.nodes += target.nodes + len(target.node.Text)/8
 	if r.nodes > maxNodes {

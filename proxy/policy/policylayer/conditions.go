@@ -19,7 +19,7 @@ func (c *converter) allHold(conditions []*document.Node) (string, bool) {
 			continue
 		}
 		if path, ok := c.path(n.Get("path")); ok {
-			c.noticeOnce(n, "a call is now denied when an argument that a condition reads has the wrong type or is spelt in another case")
+			c.noticeOnce(n, "a call is now denied when an argument that a condition reads has the wrong type or is spelled in another case")
 			tests = append(tests, c.comparison(path.String(), n.Get("op"), n.Get("value")))
 		}
 	}

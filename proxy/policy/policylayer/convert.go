@@ -75,7 +75,7 @@ func (c *converter) keepUngoverned(out *document.Node, literal func(string) stri
 			if name.Kind == document.String && name.Text != "*" && literal(name.Text) != name.Text {
 				c.Notice(
 					name,
-					"PolicyLayer has no patterns, so %s hides only a tool of that very name; remove the backslashes to make it a pattern",
+					"PolicyLayer has no patterns, so %s hides only a tool with that exact name; remove the backslashes to make it a pattern",
 					name.Describe(),
 				)
 				name = document.NewString(literal(name.Text)).At(name)
@@ -156,7 +156,7 @@ func always(entry, at *document.Node, action, reason string, everyTool bool) {
 
 // addLimit adds a budget if there is an argument to add up, and else a rate.
 func (c *converter) addLimit(entry, limit, sum *document.Node) {
-	c.noticeOnce(limit, "windows slide in Toolgate: room returns as calls age, not all at once when a UTC minute, hour or day ends")
+	c.noticeOnce(limit, "windows slide in Toolgate: capacity is restored as calls age, not all at once when a UTC minute, hour or day ends")
 	if sum == nil {
 		add(entry, "rate_limit", limit)
 	} else if path, ok := c.path(sum); ok {

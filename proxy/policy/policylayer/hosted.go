@@ -15,7 +15,7 @@ func (c *converter) denyIf(rule, entry *document.Node, everyTool bool) {
 	} else if test, ok := c.allHold(conditions); ok {
 		c.noticeOnce(
 			rule,
-			"a condition on an argument that the call leaves out does not hold, so such a call gets past deny_if; "+
+			"a condition on an argument that the call leaves out is false, so such a call gets past deny_if; "+
 				"add a rule with !given(…) if it should not",
 		)
 		addWhen(entry, rule, test, "deny", reason)
@@ -27,7 +27,7 @@ func (c *converter) require(rule, entry *document.Node) {
 	if !c.Keys(rule, what, "conditions", "on_deny") || !c.Require(rule, what, "conditions") {
 		return
 	}
-	c.noticeOnce(rule, "require is read as: deny unless all of its conditions hold")
+	c.noticeOnce(rule, "require is read as: deny unless all of its conditions are true")
 	c.denyUnless(entry, rule, rule.Get("conditions").Elements(), c.Text(rule.Get("on_deny"), "on_deny"))
 }
 

@@ -36,7 +36,7 @@ func (c *converter) interceptRule(rule, entry *document.Node, everyTool bool) {
 		always(entry, rule, action, reason, everyTool)
 	case action == "require_approval":
 		if test, ok := c.allHold(onArguments); ok {
-			c.noticeOnce(rule, "require_approval with conditions is read as: ask when all of them hold")
+			c.noticeOnce(rule, "require_approval with conditions is read as: require approval when all of them are true")
 			addWhen(entry, rule, test, action, reason)
 		}
 	case len(onArguments)+len(onState) == 0 && rate == nil && state == nil:
@@ -76,7 +76,7 @@ func (c *converter) stateCondition(n, state, entry *document.Node, reason string
 	path := n.Get("path")
 	counter := state.Get("counter")
 	if !strings.HasSuffix(path.Text, "."+counter.Text) {
-		c.Problem(path, "this condition reads another counter than %s, which its rule keeps", counter.Describe())
+		c.Problem(path, "this condition reads a counter other than %s, which its rule keeps", counter.Describe())
 		return
 	}
 	most, ok := c.count(n.Get("value"), "a counter's bound")
@@ -105,7 +105,7 @@ func (c *converter) count(n *document.Node, what string) (int64, bool) {
 
 func (c *converter) interceptLimit(entry, at *document.Node, most string, window, sum *document.Node, reason string) {
 	c.noticeOnce(at, "Intercept's counters are shared by all callers, so its limits are written `per: team`")
-	c.noticeOnce(at, "Intercept gives a charge back when a call fails; Toolgate does so only when the call never left")
+	c.noticeOnce(at, "Intercept refunds a charge when a call fails; Toolgate does so only if the call was never sent")
 	limit := document.NewInlineMap().At(at).With("max", document.NewNumber(strings.TrimSpace(most)).At(at)).With("window", window)
 	c.addLimit(entry, limit.WithText("per", "team").WithText("reason", reason), sum)
 }

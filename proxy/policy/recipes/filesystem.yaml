@@ -1,7 +1,7 @@
 # For the reference filesystem server. Replace /srv/project with your folder throughout.
 #
 # Gaps:
-# - Paths are judged as text, so a symbolic link can lead out. Start the server with that folder alone.
+# - Paths are compared as text, so a symbolic link can lead out. Start the server with that folder alone.
 # - Secrets are known by file name only, and listings and searches still show those names.
 # - A file written here may be run later by a build or a test.
 version: "1"

@@ -1,4 +1,4 @@
-# For SQL servers that part read_query from write_query, as the SQLite server does.
+# For SQL servers that separate read_query from write_query, as the SQLite server does.
 # Tools that take any statement wait for a person. Remove the names that your server lacks.
 #
 # Gaps:

@@ -55,7 +55,7 @@ func (c *Client) Redeem(ctx context.Context, client models.OAuthApp, response ur
 	// The issuer comes first: not even the error of another may be shown.
 	switch named := response["iss"]; {
 	case len(named) == 0 && client.SendsIssuer, len(named) > 0 && !slices.Equal(named, []string{client.Issuer}):
-		return Grant{}, fmt.Errorf("The answer did not prove to come from %.100s, so Toolgate ignored it.", Host(client.Issuer))
+		return Grant{}, fmt.Errorf("The response could not be verified as coming from %.100s, so Toolgate ignored it.", Host(client.Issuer))
 	case response.Get("error") == "access_denied":
 		return Grant{}, errors.New("Access was not granted, so nothing is connected.")
 	case response.Has("error"), response.Get("code") == "":
@@ -101,7 +101,7 @@ func (c *Client) token(ctx context.Context, client models.OAuthApp, form url.Val
 		// Its description is left out, since it may repeat a token.
 		return Grant{}, &refusedError{refusalText(status, answer.Error, "")}
 	case status != http.StatusOK || answer.Access == "" || !httpguts.ValidHeaderFieldValue(answer.Access):
-		return Grant{}, fmt.Errorf("The authorization server %.100s gave no token (HTTP %d).", Host(client.TokenURL), status)
+		return Grant{}, fmt.Errorf("The authorization server %.100s returned no token (HTTP %d).", Host(client.TokenURL), status)
 	case strings.EqualFold(answer.Type, "DPoP"):
 		return Grant{}, &refusedError{"it issues only DPoP tokens"}
 	}

@@ -97,7 +97,7 @@ func (t *Transport) connectionFor(request *http.Request) (*connection, error) {
 	for name, values := range request.Header {
 		for _, value := range values {
 			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-				return nil, errors.New("a header holds a character that HTTP does not allow")
+				return nil, errors.New("a header contains a character that HTTP does not allow")
 			}
 		}
 	}

@@ -1,7 +1,7 @@
 # notice 13: allows 499
 # notice 13: shared by all callers
 # notice 13: windows slide
-# notice 13: gives a charge back
+# notice 13: refunds a charge
 default: deny
 tools:
   order:
