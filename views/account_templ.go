@@ -120,7 +120,7 @@ func AccountPage(a OwnAccount) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if a.NewCodes != "" {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "<div class=\"card good stack\"><h2>Keep these recovery codes: they cannot be shown again</h2><p class=\"muted\">Each signs you in once in place of your authenticator.</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "<div class=\"card good stack\"><h2>Keep these recovery codes: they cannot be shown again</h2><p class=\"muted\">Each signs you in once without your authenticator.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -217,7 +217,7 @@ func ownTeams(a OwnAccount) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(a.Teams)+len(a.Invitations) == 0 {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "<p class=\"muted\">You are in no team. To join one, open the link in its invitation.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 12, "<p class=\"muted\">You are not in a team. To join one, open the link in its invitation.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -621,7 +621,7 @@ func totpCard(a OwnAccount) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 43, "<div class=\"actions\"><button>Make new recovery codes</button> <button class=\"danger\" formaction=\"/account/totp/off\">Turn off</button></div></form>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 43, "<div class=\"actions\"><button>Generate new recovery codes</button> <button class=\"danger\" formaction=\"/account/totp/off\">Turn off</button></div></form>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -189,7 +189,7 @@ func pasteCard() templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if s := shell(ctx); proxy.OffersOAuth(s.BaseURL) {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<section class=\"card narrow stack\"><h2>Or paste this URL into a client</h2><p class=\"muted\">A client that speaks OAuth, as ChatGPT and Claude do, brings you here to allow it, and then appears as an agent.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<section class=\"card narrow stack\"><h2>Or paste this URL into a client</h2><p class=\"muted\">A client that supports OAuth, as ChatGPT and Claude do, brings you here to allow it, and then appears as an agent.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -73,7 +73,7 @@ func AgentsPage(agents []models.Agent, servers []models.Server, form Form) templ
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = header("Agents", "An agent is a named token for one client or bot. Its calls are judged, limited and recorded under that name.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = header("Agents", "An agent is a named token for one client or bot. Its calls are checked, limited and recorded under that name.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -461,7 +461,7 @@ func serverChoice(form Form, servers []models.Server) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 27, "> <span>All, also those added later</span></label> <label class=\"check\"><input type=\"radio\" name=\"scope\" value=\"chosen\"")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 27, "> <span>All, including those added later</span></label> <label class=\"check\"><input type=\"radio\" name=\"scope\" value=\"chosen\"")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -620,7 +620,7 @@ func agentOptions(form Form, servers []models.Server) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = checkbox(form, "unattended", "It runs unattended", "A call that needs approval is denied at once and raises no request.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = checkbox(form, "unattended", "It runs unattended", "A call that needs approval is denied immediately, with no approval request.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -908,7 +908,7 @@ func AgentSettingsPage(agent models.Agent, servers []models.Server, form Form) t
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = empty("This agent is not yours to change", "Its owner or an admin can.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = empty("You cannot change this agent", "Its owner or an admin can.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -979,7 +979,7 @@ func rotateCard(agent models.Agent, home string) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if agent.PreviousExpires > models.At(shell(ctx).Now) {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 58, "The one before it stops working")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 58, "The previous one stops working")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -987,7 +987,7 @@ func rotateCard(agent models.Agent, home string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 59, " (or at once, if you rotate again).")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 59, " (or immediately, if you rotate again).")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -996,7 +996,7 @@ func rotateCard(agent models.Agent, home string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = options("1", option{"0", "stops at once"}, option{"1", "works for 1 more hour"}, option{"24", "works for 1 more day"}, option{"168", "works for 7 more days"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = options("1", option{"0", "stops immediately"}, option{"1", "works for 1 more hour"}, option{"24", "works for 1 more day"}, option{"168", "works for 7 more days"}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -182,7 +182,7 @@ func ChannelPage(a Alerts) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = action(home+"/delete", "Remove", "danger", "Remove "+a.Channel.Name+", with its log and all that waits for it?").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = action(home+"/delete", "Remove", "danger", "Remove "+a.Channel.Name+", with its log and queued alerts?").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -193,7 +193,7 @@ func ChannelPage(a Alerts) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if a.Channel.Paused {
-				templ_7745c5c3_Err = Notice(Warn, "This channel is paused and gets no new alerts. What already waits for it is sent when you resume it.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Notice(Warn, "This channel is paused and gets no new alerts. Alerts that are already queued are sent when you resume it.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -245,11 +245,11 @@ func ChannelPage(a Alerts) templ.Component {
 						return templ_7745c5c3_Err
 					}
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<section class=\"card stack\"><h2>Signing secret</h2><p class=\"muted\">Check each request with a Standard Webhooks library. After a rotation both secrets sign for a day, so the receiver can change over.</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "<section class=\"card stack\"><h2>Signing secret</h2><p class=\"muted\">Check each request with a Standard Webhooks library. After a rotation, requests are signed with both secrets for a day, so the receiver has time to switch.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = action(home+"/rotate", "Rotate the secret", "", "Make a new secret? The old one stops signing in a day.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = action(home+"/rotate", "Rotate the secret", "", "Generate a new secret? The old one stops signing in a day.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -410,7 +410,7 @@ func streamCard(a Alerts, stream models.AlertStream, home string) templ.Componen
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 22, " so far; the stream keeps its place and goes on trying.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 22, " so far; the stream keeps its position and continues to retry.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -647,7 +647,7 @@ func channelForm(a Alerts, channel models.AlertChannel, to, submit string) templ
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = channelChoice(form, "events", "budgets", "A budget is near its end", "80% of a budget, or of a limit on calls over an hour or longer.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = channelChoice(form, "events", "budgets", "A budget is almost used up", "80% of a budget, or of a limit on calls over an hour or longer.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

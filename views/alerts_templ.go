@@ -109,7 +109,7 @@ func AlertsPage(a Alerts) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = empty("Hear of what needs a person", "Add a channel to be told of approvals, changed tools, bursts of denials, budgets near their end and servers that are down.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = empty("Get notified when something needs attention", "Add a channel to get alerts about approvals, changed tools, bursts of denials, low budgets and servers that are down.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -103,7 +103,7 @@ func InboxPage(inbox Inbox) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if len(inbox.Pending) == 0 {
-				templ_7745c5c3_Err = empty("Nothing is waiting", "When an agent calls a tool whose rule requires approval, the call appears here by itself.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = empty("Nothing is waiting", "When an agent calls a tool whose rule requires approval, the call appears here automatically.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -413,7 +413,7 @@ func approvalCard(d models.ApprovalDetail, form Form, whole bool) templ.Componen
 			}
 		}
 		if d.ArgumentsCut {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<p class=\"muted small\">Only the start of the arguments is kept once a request is settled.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<p class=\"muted small\">Only the start of the arguments is kept once a request is resolved.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -572,7 +572,7 @@ func dataFlow(d models.ApprovalDetail) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if record.Seq == d.OutsideSeq {
-				templ_7745c5c3_Err = tag(Plain, "took in outside content").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = tag(Plain, "received outside content").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -981,7 +981,7 @@ func answerForm(d models.ApprovalDetail, form Form) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 69, "\" maxlength=\"500\" aria-label=\"Note\" placeholder=\"Note; a rejection's goes to the agent\" autocomplete=\"off\"> ")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 69, "\" maxlength=\"500\" aria-label=\"Note\" placeholder=\"Note (sent to the agent if you reject)\" autocomplete=\"off\"> ")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -1131,7 +1131,7 @@ func grantList(grants []models.Grant) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		if len(grants) > 0 {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 79, "<section class=\"stack\"><h2>Grants in force</h2>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 79, "<section class=\"stack\"><h2>Active grants</h2>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

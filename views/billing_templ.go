@@ -735,7 +735,7 @@ func planButton(offer billing.Offer, fromFree bool) templ.Component {
 			class = "primary"
 		}
 		if state := shell(ctx).Team.Billing; state.GraceEnds != 0 && offer.Paid() {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 49, "<small>Settle the overdue payment first.</small>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 49, "<small>Pay the overdue payment first.</small>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -398,7 +398,7 @@ func provenance(server catalog.Server) templ.Component {
 						return templ_7745c5c3_Err
 					}
 				} else {
-					templ_7745c5c3_Err = tag(Warn, "gave no tools").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = tag(Warn, "returned no tools").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

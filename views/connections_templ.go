@@ -427,7 +427,7 @@ func disconnectButton(c Connections, link models.Link, class string) templ.Compo
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = action(c.path(ctx, "connections", link.ID, "delete"), "Disconnect", class, "End this connection? Calls through it fail at once.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = action(c.path(ctx, "connections", link.ID, "delete"), "Disconnect", class, "Remove this connection? Calls through it will fail immediately.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -567,7 +567,7 @@ func whoConnectsChoices(chosen string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 32, "> <span>Each member their own <small>One policy for all. An agent reaches only its own member's connection, and the team's bots reach none.</small></span></label>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 32, "> <span>One connection per member <small>One policy for all. An agent reaches only its own member's connection, and the team's bots reach none.</small></span></label>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -610,7 +610,7 @@ func whoConnectsCard(c Connections) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(c.Links) > 0 {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 35, " data-confirm=\"A change here ends all present connections to this server. Go on?\"")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 35, " data-confirm=\"Changing this removes all current connections to this server. Continue?\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -884,7 +884,7 @@ func oauthClientCard(c Connections, form Form) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = field(form, "scope", "Scopes", "Optional, with spaces between, in place of those that the server names. They count from the next connection.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var25), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = field(form, "scope", "Scopes", "Optional, separated by spaces. They replace the scopes that the server names, from the next connection.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var25), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -238,7 +238,7 @@ func NewConnectorPage(form Form) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = addFrame("Local or private", "You run the server where it lives, and toolgate connect dials out from there. No port has to be opened.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = addFrame("Local or private", "You run the server on your own machine or network, and toolgate connect makes an outbound connection from there. No port has to be opened.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -282,7 +282,7 @@ func commandField(form Form, hint string) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = field(form, "command", "Its command, or its private URL", hint+" Toolgate never runs it. It is kept, less what looks secret, to print the connect command for whoever runs a connector.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = field(form, "command", "Its command, or its private URL", hint+" Toolgate never runs it. It is stored, without anything that looks secret, to print the connect command for whoever runs a connector.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -372,7 +372,7 @@ func connectorCard(c Connections) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if c.Command != "" {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 18, "<p class=\"muted\">Run this where the server lives, and leave it running. It needs the same <span class=\"mono\">toolgate</span> program. The token is shown only now.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 18, "<p class=\"muted\">Run this on the server's machine, and leave it running. It needs the same <span class=\"mono\">toolgate</span> program. The token is shown only now.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -418,7 +418,7 @@ func connectorCard(c Connections) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = action(c.path(ctx, "connector"), "Make a new token", "", "Make a new token? A connector with the present one is cut off.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = action(c.path(ctx, "connector"), "Generate a new token", "", "Generate a new token? A connector that uses the current one will be disconnected.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -596,7 +596,7 @@ func connectorStatus(c Connections) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		case own.SocketID != "":
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 35, "<div class=\"notice plain\"><p class=\"waiting\">The connector is here. Listing the server's tools…</p></div>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 35, "<div class=\"notice plain\"><p class=\"waiting\">The connector is online. Listing the server's tools…</p></div>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -270,12 +270,12 @@ func ConsentPage(asked ConsentRequest, form Form) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if asked.Redirect.Scheme != "https" || upstream.IsLoopbackHost(asked.Redirect.Hostname()) {
-				templ_7745c5c3_Err = Notice(Warn, "The answer goes to a program on this computer, and any program can claim this name. Go on only if you have just started this yourself.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Notice(Warn, "Access goes to a program on this computer, and any program can claim this name. Continue only if you have just started this yourself.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			} else if publisher(asked.Client) != asked.Redirect.Host {
-				templ_7745c5c3_Err = Notice(Warn, "Whoever runs "+asked.Redirect.Host+" gets this access. Go on only if you trust that site and have just started this yourself.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Notice(Warn, "Whoever runs "+asked.Redirect.Host+" gets this access. Continue only if you trust that site and have just started this yourself.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -307,7 +307,7 @@ func ConsentPage(asked ConsentRequest, form Form) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<p class=\"muted small\">It becomes one of your agents. The team's policies judge and record each of its calls, and you can revoke it at any time.</p><div class=\"actions\"><button class=\"primary\" name=\"answer\" value=\"allow\">Allow</button> <button name=\"answer\" value=\"deny\" formnovalidate>Decline</button></div></form>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<p class=\"muted small\">It becomes one of your agents. The team's policies check and record each of its calls, and you can revoke it at any time.</p><div class=\"actions\"><button class=\"primary\" name=\"answer\" value=\"allow\">Allow</button> <button name=\"answer\" value=\"deny\" formnovalidate>Decline</button></div></form>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

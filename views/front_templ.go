@@ -77,17 +77,17 @@ func FrontPage(signUpOpen bool, offers []billing.Offer) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "<main class=\"public sections front\"><section class=\"columns hero\"><div class=\"stack\"><h1>Decide what your AI agents may do</h1><p class=\"muted\">Toolgate stands between your agents and their MCP servers. Every call is checked against your team's policy, and recorded, before it reaches the server.</p><div class=\"actions\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "<main class=\"public sections front\"><section class=\"columns hero\"><div class=\"stack\"><h1>Decide what your AI agents may do</h1><p class=\"muted\">Toolgate sits between your agents and their MCP servers. Every call is checked against your team's policy, and recorded, before it reaches the server.</p><div class=\"actions\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			if signUpOpen {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<a class=\"button primary\" href=\"/signup\">Sign up</a> <span class=\"muted small\">A sample server is built in, so there is something to try at once.</span>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<a class=\"button primary\" href=\"/signup\">Sign up</a> <span class=\"muted small\">A sample server is built in, so there is something to try right away.</span>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "<a class=\"button primary\" href=\"/login\">Sign in</a> <span class=\"muted small\">Joining this Toolgate takes an invitation from a team's admin.</span>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "<a class=\"button primary\" href=\"/login\">Sign in</a> <span class=\"muted small\">Joining this Toolgate requires an invitation from a team's admin.</span>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -104,7 +104,7 @@ func FrontPage(signUpOpen bool, offers []billing.Offer) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = frontPoint("Rates each tool", "Add a server and see which tools read, write, delete or move money, and when a definition changes. Ratings come from what a tool says of itself, so review them.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = frontPoint("Rates each tool", "Add a server and see which tools read, write, delete or move money, and when a definition changes. Ratings come from how a tool describes itself, so review them.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -112,7 +112,7 @@ func FrontPage(signUpOpen bool, offers []billing.Offer) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = frontPoint("Keeps the record", "Each decision goes in an audit log that you can search, export and verify. Calls that do not go through Toolgate are not seen.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = frontPoint("Keeps an audit log", "Each decision goes in an audit log that you can search, export and verify. Calls that do not go through Toolgate are not seen.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -212,7 +212,7 @@ func GroupsPage(groups []models.Group, servers []models.Server) templ.Component 
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = table("Group", "Members", "Servers kept for it", "Named policies").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = table("Group", "Members", "Restricted servers", "Named policies").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -222,7 +222,7 @@ func GroupsPage(groups []models.Group, servers []models.Server) templ.Component 
 				return templ_7745c5c3_Err
 			}
 			if len(servers) > 0 {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "<section class=\"stack\"><h2>Who may use each server</h2><p class=\"muted\">A server that names groups takes calls only from their members' agents, whatever the member's role, and from the team's own agents.</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "<section class=\"stack\"><h2>Who may use each server</h2><p class=\"muted\">A server that is restricted to groups accepts calls only from their members' agents, whatever the member's role, and from the team's own agents.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

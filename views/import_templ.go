@@ -16,7 +16,7 @@ import (
 )
 
 func importClients() []option {
-	choices := []option{{"", "Tell from the file"}}
+	choices := []option{{"", "Detect from the file"}}
 	for _, known := range clientconfig.Clients() {
 		choices = append(choices, option{string(known), clientByID(string(known)).label})
 	}
@@ -191,7 +191,7 @@ func ImportPage(form Form) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = checkbox(form, "headers_from_env", "Do store the keys in env that mcp-remote sends as headers", "Like all headers they are encrypted, and used for the whole team's agents.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = checkbox(form, "headers_from_env", "Store the keys in env that mcp-remote sends as headers", "Like all headers they are encrypted, and used for the whole team's agents.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -350,19 +350,19 @@ func ImportedPage(report clientconfig.Report) templ.Component {
 				}
 			}
 			if report.Config != "" {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 15, "<section class=\"card stack\"><h2>The new configuration</h2><p class=\"muted\">Put this in place of what you pasted, and restart the client. ")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 15, "<section class=\"card stack\"><h2>The new configuration</h2><p class=\"muted\">Replace what you pasted with this, and restart the client. ")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				if report.Agent != "" {
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "It holds the token of your new agent <b>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "It contains the token of your new agent <b>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var13 string
 					templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(report.Agent)
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/import.templ`, Line: 80, Col: 61}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/import.templ`, Line: 80, Col: 64}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 					if templ_7745c5c3_Err != nil {

@@ -50,7 +50,7 @@ func SignUpPage(form Form, offered SignInOptions) templ.Component {
 			}
 			ctx = templ.InitializeContext(ctx)
 			if offered.SignUp {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<p class=\"muted\">Toolgate stands between your AI agents and your MCP servers, and lets through only what your rules allow.</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<p class=\"muted\">Toolgate sits between your AI agents and your MCP servers, and lets through only what your rules allow.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -875,7 +875,7 @@ func ResetPage(user models.User, token string, form Form, offered SignInOptions)
 				return templ_7745c5c3_Err
 			}
 			if user.Verified == 0 {
-				templ_7745c5c3_Err = Notice(Warn, "This address was never confirmed, so someone else may have made the account. Its API keys, agents and connections will end too. Afterwards, check its teams' members, servers and shared agents.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Notice(Warn, "This address was never confirmed, so someone else may have created the account. Its API keys, agents and connections will be revoked too. Afterwards, check its teams' members, servers and shared agents.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -84,7 +84,7 @@ func MemberPage(member models.Member, access models.Access, servers []models.Ser
 				return templ_7745c5c3_Err
 			}
 			if member.Suspended != 0 {
-				templ_7745c5c3_Err = Notice(Warn, "Suspended "+relative(shell(ctx).Now, member.Suspended.Time())+". Reinstating brings back no key, agent or connection.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Notice(Warn, "Suspended "+relative(shell(ctx).Now, member.Suspended.Time())+". Reinstating does not restore keys, agents or connections.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -120,7 +120,7 @@ func MemberPage(member models.Member, access models.Access, servers []models.Ser
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<h2>Role</h2><p class=\"muted\">Their keys follow it at once. A viewer's agents make no calls.</p><div class=\"row\"><select id=\"role\" name=\"role\" aria-label=\"Role\">")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<h2>Role</h2><p class=\"muted\">A change applies to their API keys immediately. A viewer's agents cannot make calls.</p><div class=\"row\"><select id=\"role\" name=\"role\" aria-label=\"Role\">")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -180,7 +180,7 @@ func MemberPage(member models.Member, access models.Access, servers []models.Ser
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "\" placeholder=\"finance, oncall\" aria-label=\"Groups, with commas between\"> <button>Save the groups</button></div></form></div>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "\" placeholder=\"finance, oncall\" aria-label=\"Groups, separated by commas\"> <button>Save the groups</button></div></form></div>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -200,7 +200,7 @@ func MemberPage(member models.Member, access models.Access, servers []models.Ser
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<p class=\"muted\">These end at once and for good. The team's own agents and shared connections go on, and the records stay.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<p class=\"muted\">These are revoked immediately and permanently. The team's own agents and shared connections keep working, and records are kept.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -240,7 +240,7 @@ func MemberPage(member models.Member, access models.Access, servers []models.Ser
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Notice(Warn, "The team's agents go on using the account that this person connected to "+listed(shared)+". If it is their own, connect again with another.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Notice(Warn, "The team's agents keep using the account that this person connected to "+listed(shared)+". If it is their own, connect again with another.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var9), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -287,13 +287,13 @@ func MemberPage(member models.Member, access models.Access, servers []models.Ser
 				return templ_7745c5c3_Err
 			}
 			if member.ID == shell(ctx).Member.ID {
-				templ_7745c5c3_Err = action(path(ctx, "settings", "leave"), "Leave the team", "danger", "Leave the team, and end all that is listed here?").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = action(path(ctx, "settings", "leave"), "Leave the team", "danger", "Leave the team, and revoke everything listed here?").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			} else if handles {
 				if member.Suspended == 0 {
-					templ_7745c5c3_Err = action(base+"/suspend", "Suspend", "danger", "Suspend "+member.Email+", and end all that is listed here?").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = action(base+"/suspend", "Suspend", "danger", "Suspend "+member.Email+", and revoke everything listed here?").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -307,7 +307,7 @@ func MemberPage(member models.Member, access models.Access, servers []models.Ser
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = action(base+"/remove", "Remove from the team", "danger", "Remove "+member.Email+", and end all that is listed here?").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = action(base+"/remove", "Remove from the team", "danger", "Remove "+member.Email+", and revoke everything listed here?").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -57,7 +57,7 @@ func guardRules(t PolicyTable) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = guardRow(t, policy.DataFlow, "Data flow", "After an agent has taken in outside content and read private data, sending data out needs approval.",
+			templ_7745c5c3_Err = guardRow(t, policy.DataFlow, "Data flow", "After an agent has received outside content and read private data, sending data out needs approval.",
 				option{policy.FormatWindow(10 * time.Minute), "For 10 min"}, option{"hour", "For an hour"}, option{"day", "For a day"}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -45,7 +45,7 @@ func PolicyHistoryPage(e PolicyEditor, versions []models.PolicyVersion) templ.Co
 			}
 			ctx = templ.InitializeContext(ctx)
 			if len(versions) == 0 {
-				templ_7745c5c3_Err = empty("No version yet", "Each version that is published will stand here, with its author and what it changed.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = empty("No version yet", "Each version that is published will appear here, with its author and what it changed.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -94,7 +94,7 @@ func PolicyHistoryPage(e PolicyEditor, versions []models.PolicyVersion) templ.Co
 							return templ_7745c5c3_Err
 						}
 						if version.Version == e.Policy.Version {
-							templ_7745c5c3_Err = tag(Good, "in force").Render(ctx, templ_7745c5c3_Buffer)
+							templ_7745c5c3_Err = tag(Good, "active").Render(ctx, templ_7745c5c3_Buffer)
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
@@ -332,7 +332,7 @@ func PolicyVersionPage(version models.PolicyVersion, e *PolicyEditor, diff textd
 					return templ_7745c5c3_Err
 				}
 			case e.Policy.Version == version.Version:
-				templ_7745c5c3_Err = tag(Good, "in force").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = tag(Good, "active").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -413,7 +413,7 @@ func PolicyVersionPage(version models.PolicyVersion, e *PolicyEditor, diff textd
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 24, "\">Compare with the version in force</a>")
+						templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 24, "\">Compare with the current version</a>")
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

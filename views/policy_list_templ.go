@@ -83,7 +83,7 @@ func PoliciesPage(policies []models.ListedPolicy, form Form) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = header("Policies", "Each server has a default policy. A named one takes its place for chosen agents or groups.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = header("Policies", "Each server has a default policy. A named one replaces it for chosen agents or groups.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -480,7 +480,7 @@ func PolicyHoldersPage(h PolicyHolders) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "</h2><p class=\"muted\">They get it in place of the server's default, from their next call. An agent's own assignment comes first, then its member's groups in order of name.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "</h2><p class=\"muted\">They get it instead of the server's default, from their next call. An agent's own assignment comes first, then its member's groups in order of name.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -586,7 +586,7 @@ func PolicyHoldersPage(h PolicyHolders) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if h.CanEdit {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 37, "<section class=\"card narrow stack\"><h2>Delete this policy</h2><p class=\"muted\">Nobody may have it at the time. Records keep their links to its versions.</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 37, "<section class=\"card narrow stack\"><h2>Delete this policy</h2><p class=\"muted\">It must be unassigned first. Records keep their links to its versions.</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -41,7 +41,7 @@ func PolicyRecipesPage(e PolicyEditor) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<p class=\"muted\">Each of these takes the place of your draft. Nothing changes for agents until you review and publish it.</p><div class=\"recipes\"><section class=\"card stack\"><h2>Suggest from history</h2><p>The least policy that allows what agents really used: those tools at twice their peak rate, with approval where they had it. All else is denied.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<p class=\"muted\">Each of these replaces your draft. Nothing changes for agents until you review and publish it.</p><div class=\"recipes\"><section class=\"card stack\"><h2>Suggest from history</h2><p>The most restrictive policy that allows what agents really used: those tools at twice their peak rate, with approval where they had it. Everything else is denied.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -49,7 +49,7 @@ func PolicyRecipesPage(e PolicyEditor) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "</section><section class=\"card stack\"><h2>Recommended</h2><p>What a new server starts with. Reads pass, writes are rate-limited, and whatever runs code, deletes or pays waits for a person.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "</section><section class=\"card stack\"><h2>Recommended</h2><p>What a new server starts with. Reads are allowed, writes are rate-limited, and whatever runs code, deletes or pays waits for a person.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

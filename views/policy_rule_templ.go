@@ -501,7 +501,7 @@ func guardList(r PolicyRule) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if len(r.Standing.Conditions)+len(r.Standing.Limits) == 0 {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 30, "<p class=\"muted\">None yet. A condition looks at a call's arguments, and can only tighten its verdict.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 30, "<p class=\"muted\">None yet. A condition looks at a call's arguments, and can only make its verdict stricter.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1059,7 +1059,7 @@ func conditionBuilder(r PolicyRule, arguments []policy.Argument, form Form) temp
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = field(form, "value", "Value", "For a list, part the values with commas.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var37), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = field(form, "value", "Value", "For a list, separate the values with commas.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var37), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -1312,7 +1312,7 @@ func conditionBuilder(r PolicyRule, arguments []policy.Argument, form Form) temp
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = field(form, "if", "Expression in CEL", "It takes the place of the comparison above.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var46), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = field(form, "if", "Expression in CEL", "It replaces the comparison above.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var46), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

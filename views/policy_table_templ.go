@@ -122,7 +122,7 @@ func PolicyTablePage(t PolicyTable) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "\">Mend it in the text</a>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 2, "\">Fix it in the text view</a>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -138,13 +138,13 @@ func PolicyTablePage(t PolicyTable) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if t.Compiled == nil {
-				templ_7745c5c3_Err = empty("The table needs a text that can be read", "Your draft is kept. Mend the problem in the text view, or discard the draft.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = empty("The table cannot be shown because the policy has an error", "Your draft is kept. Fix the error in the text view, or discard the draft.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			} else {
 				if t.Compiled.Observing() {
-					templ_7745c5c3_Err = Notice(Warn, "Observe mode: these rules and limits are recorded, and stop no call. Hidden and held tools stay so.").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Notice(Warn, "Observe mode: these rules and limits are recorded but not enforced. Hidden and held tools stay hidden and held.").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

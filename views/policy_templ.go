@@ -135,7 +135,7 @@ func policyFrame(e PolicyEditor, view string) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = header("Baseline", "It applies to every server, on top of its own policy, and can only tighten. Only admins change it.", option{path(ctx, "policies"), "Policies"}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = header("Baseline", "It applies to every server, on top of its own policy, and can only add restrictions. Only admins change it.", option{path(ctx, "policies"), "Policies"}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -394,7 +394,7 @@ func policyBar(e PolicyEditor, view string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, " is in force")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, " is active")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -404,7 +404,7 @@ func policyBar(e PolicyEditor, view string) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if e.CanEdit && (e.changed() || view == "Text") {
-			templ_7745c5c3_Err = action(e.path(ctx, "discard"), "Discard", "", "Discard your draft and go back to the version in force?").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = action(e.path(ctx, "discard"), "Discard", "", "Discard your draft and go back to the current version?").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -792,7 +792,7 @@ func diffView(diff textdiff.Diff) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if room < 0 {
-				templ_7745c5c3_Err = Notice(Warn, "The diff goes on for "+plural(-room, "more line")+". The API gives it whole.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Notice(Warn, "The diff continues for "+plural(-room, "more line")+". The API returns the full diff.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -361,7 +361,7 @@ func gradeCard(record risk.Record) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, " of 100</h2><p class=\"muted small\">How little care it needs, whatever your policy. A is 90 or more, B 80, C 70, D 60.</p></div></div><ul class=\"plain tally\">")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, " of 100</h2><p class=\"muted small\">A higher score means lower risk, regardless of your policy. A is 90 or more, B 80, C 70, D 60.</p></div></div><ul class=\"plain tally\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1114,7 +1114,7 @@ func recommendedPolicyCard() templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		templ_7745c5c3_Var53 := templ.GetChildren(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 69, "<section class=\"card stack\"><h2>The recommended policy</h2><p class=\"muted\">It is in force from the moment a team adds the server, and decides by each tool's category.</p><details><summary>Show the policy</summary>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 69, "<section class=\"card stack\"><h2>The recommended policy</h2><p class=\"muted\">It applies from the moment a team adds the server, and decides by each tool's category.</p><details><summary>Show the policy</summary>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -45,7 +45,7 @@ func serverAddress(server models.Server) string {
 	if server.Transport == models.Connector && server.Personal {
 		return "Each member runs it, with toolgate connect"
 	} else if server.Transport == models.Connector {
-		return "Dials in through toolgate connect"
+		return "Connects through toolgate connect"
 	}
 	return server.DisplayURL
 }
@@ -598,7 +598,7 @@ func NewServerPage(form Form) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = headersField(form, "Optional, one to a line. They are stored encrypted, sent only to this server, and never shown again.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = headersField(form, "Optional, one per line. They are stored encrypted, sent only to this server, and never shown again.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -612,7 +612,7 @@ func NewServerPage(form Form) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<section class=\"card narrow row between\"><div><h2>No server at hand?</h2><p class=\"muted\">The sample is a small shop with a tool of each risk category.</p></div>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 28, "<section class=\"card narrow row between\"><div><h2>No server yet?</h2><p class=\"muted\">The sample is a small shop with a tool of each risk category.</p></div>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1100,7 +1100,7 @@ func ServerSettingsPage(server models.Server, form Form) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					if server.Transport == models.Connector {
-						templ_7745c5c3_Err = commandField(form, "Leave it empty to keep the present one.").Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = commandField(form, "Leave it empty to keep the current one.").Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -1175,7 +1175,7 @@ func ServerSettingsPage(server models.Server, form Form) templ.Component {
 							}
 							return nil
 						})
-						templ_7745c5c3_Err = field(form, "url", "New URL", "Leave it empty to keep the present one. Stored headers and connections are dropped if the host changes.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var46), templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = field(form, "url", "New URL", "Leave it empty to keep the current one. Stored headers and connections are dropped if the host changes.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var46), templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -1189,7 +1189,7 @@ func ServerSettingsPage(server models.Server, form Form) templ.Component {
 								return templ_7745c5c3_Err
 							}
 						} else {
-							templ_7745c5c3_Err = headersField(form, "None is stored. Give one to a line.").Render(ctx, templ_7745c5c3_Buffer)
+							templ_7745c5c3_Err = headersField(form, "None is stored. Give one per line.").Render(ctx, templ_7745c5c3_Buffer)
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
@@ -1199,12 +1199,12 @@ func ServerSettingsPage(server models.Server, form Form) templ.Component {
 							return templ_7745c5c3_Err
 						}
 						if server.UsesOAuth() {
-							templ_7745c5c3_Err = checkbox(form, "drop_oauth", "Stop using OAuth", "All connections end. The server must then work with the headers above, or with none.").Render(ctx, templ_7745c5c3_Buffer)
+							templ_7745c5c3_Err = checkbox(form, "drop_oauth", "Stop using OAuth", "All connections are removed. The server must then work with the headers above, or with none.").Render(ctx, templ_7745c5c3_Buffer)
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
 						} else {
-							templ_7745c5c3_Err = checkbox(form, "use_oauth", "Connect with OAuth", "In place of an Authorization header.").Render(ctx, templ_7745c5c3_Buffer)
+							templ_7745c5c3_Err = checkbox(form, "use_oauth", "Connect with OAuth", "Instead of an Authorization header.").Render(ctx, templ_7745c5c3_Buffer)
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
@@ -1228,7 +1228,7 @@ func ServerSettingsPage(server models.Server, form Form) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = action(home+"/delete", "Remove", "danger", "Remove "+server.Name+"? Agents lose its tools at once.").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = action(home+"/delete", "Remove", "danger", "Remove "+server.Name+"? Agents lose its tools immediately.").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -169,7 +169,7 @@ func SettingsPage(s TeamSettings) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "<h2>Export the team</h2><p class=\"muted\">One ZIP of its members, servers, agents, policies with their history, and both logs. It holds no credentials.</p><div class=\"actions\"><button>Download the export</button></div></form>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, "<h2>Export the team</h2><p class=\"muted\">One ZIP of its members, servers, agents, policies with their history, and both logs. It contains no credentials.</p><div class=\"actions\"><button>Download the export</button></div></form>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -299,12 +299,12 @@ func deleteTeamCard(form Form) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "<h2>Delete the team</h2><p class=\"muted\">Every agent stops at once. Servers, policies and logs are gone for good; members keep their accounts.</p>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 14, "<h2>Delete the team</h2><p class=\"muted\">Every agent stops immediately. Servers, policies and logs are permanently deleted; members keep their accounts.</p>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
 		if shell(ctx).Billed && shell(ctx).Team.Billing.Subscription != "" {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 15, "<p class=\"muted\">Its subscription is cancelled at once, with no refund for the rest of the period.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 15, "<p class=\"muted\">Its subscription is cancelled immediately, with no refund for the rest of the period.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -504,11 +504,11 @@ func recordSettingsCard(k models.RecordSettings) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = options(itoa(k.Chosen()), withOption([]option{{"0", "for ever"}, {"730", "for 2 years"}, {"365", "for a year"}, {"90", "for 90 days"}, {"30", "for 30 days"}, {"7", "for 7 days"}}, itoa(k.Chosen()), "for "+plural(k.Chosen(), "day"))...).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = options(itoa(k.Chosen()), withOption([]option{{"0", "forever"}, {"730", "for 2 years"}, {"365", "for a year"}, {"90", "for 90 days"}, {"30", "for 30 days"}, {"7", "for 7 days"}}, itoa(k.Chosen()), "for "+plural(k.Chosen(), "day"))...).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 33, "</select> <button>Save what is kept</button></div></form>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 33, "</select> <button>Save audit log settings</button></div></form>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -533,7 +533,7 @@ func apiKeys(s TeamSettings) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 34, "<section class=\"stack\" id=\"api-keys\"><h2>API keys</h2><p class=\"muted\">A key opens the <a href=\"/api/v1/openapi.json\">JSON API</a> as far as both its role and its maker's allow. MCP clients use an agent's token instead.</p>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 34, "<section class=\"stack\" id=\"api-keys\"><h2>API keys</h2><p class=\"muted\">A key gives access to the <a href=\"/api/v1/openapi.json\">JSON API</a> as far as both its role and its creator's allow. MCP clients use an agent's token instead.</p>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -261,7 +261,7 @@ func toolControls(tool models.Tool, form Form) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = action(home+"/recommendation", "Apply the advice", "", "").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = action(home+"/recommendation", "Apply the recommendation", "", "").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -307,7 +307,7 @@ func toolControls(tool models.Tool, form Form) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = action(home+"/pin", "Unpin it", "link", "Unpin "+tool.Name+"? Its present definition and all later ones will pass without review.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = action(home+"/pin", "Unpin it", "link", "Unpin "+tool.Name+"? Its current definition and all later ones will pass without review.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -98,7 +98,7 @@ func ToolsPage(list ToolList) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = header("Tools", "What your agents could do, across all servers, and what each server's default policy makes of it.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = header("Tools", "What your agents could do, across all servers, and what each server's default policy allows.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -106,7 +106,7 @@ func trialCard(d ToolDetail, parameters []risk.Parameter) templ.Component {
 		ctx = templ.ClearChildren(ctx)
 		to := path(ctx, "tools", d.Tool.ID, "try")
 		form := d.TrialForm
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<section class=\"card stack\" id=\"try\"><h2>Try it</h2><p class=\"muted small\">A real call, judged and recorded like any agent's. If the rule allows it, the server runs it.</p>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<section class=\"card stack\" id=\"try\"><h2>Try it</h2><p class=\"muted small\">A real call, checked and recorded like any agent's. If the rule allows it, the server runs it.</p>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -234,7 +234,7 @@ func trialCard(d ToolDetail, parameters []risk.Parameter) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = field(form, "arguments", "Arguments", "When this is filled in, it is used in place of the fields.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = field(form, "arguments", "Arguments", "When this is filled in, it is used instead of the fields.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -139,7 +139,7 @@ func VerifyPage(checks []ChainCheck, publicKey string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<p class=\"muted small\">This proves that nobody without the operator's secret key has altered the records since they were signed. It does not protect against the operator.</p></section><section class=\"card row between\"><div><h2>Who can call what</h2><p class=\"muted\">One row for each agent and tool, with the verdict, conditions and limits in force now.</p></div><a class=\"button\" href=\"")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<p class=\"muted small\">This proves that nobody without the operator's secret key has altered the records since they were signed. It does not protect against the operator.</p></section><section class=\"card row between\"><div><h2>Who can call what</h2><p class=\"muted\">One row for each agent and tool, with the verdict, conditions and limits that apply now.</p></div><a class=\"button\" href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -234,7 +234,7 @@ func ChainCard(c ChainCheck) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "\">See the place</a>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, "\">See where</a>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -255,7 +255,7 @@ func ChainCard(c ChainCheck) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		default:
-			templ_7745c5c3_Err = Notice(Good, "The chain is whole: records "+itoa(c.First)+" to "+itoa(c.Last)+".").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Notice(Good, "The chain is intact: records "+itoa(c.First)+" to "+itoa(c.Last)+".").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -88,8 +88,8 @@ func TestAnEndedSignInLeadsBackToThePage(t *testing.T) {
 	}
 	arrive(owner.submit("/logout", nil), owner.path("agents")).lacks("has ended", owner.path())
 	late := owner.submit(owner.path("agents"), url.Values{"name": {"Laptop"}})
-	arrive(late, owner.path("agents")).has("Your sign-in has ended", `name="next" value="/t/acme/agents"`)
-	arrive(late, owner.path("tools", "tool_1", "rule")).has("Your sign-in has ended", `name="next" value=""`)
+	arrive(late, owner.path("agents")).has("Your session has ended", `name="next" value="/t/acme/agents"`)
+	arrive(late, owner.path("tools", "tool_1", "rule")).has("Your session has ended", `name="next" value=""`)
 	arrive(late, "/signup").lacks("has ended")
 }
 

@@ -139,7 +139,7 @@ func (s *Site) updateAgent(r *request) error {
 	if err := s.ops.Agents.UpdateAgent(r.ctx, r.actor, r.Param("agent"), spec); err != nil {
 		return redisplayForm(r, err, s.showAgentSettings(r))
 	}
-	return r.redirectWithResult(nil, "Saved. It holds from the agent's next call.", r.path("agents", r.Param("agent"), "settings"))
+	return r.redirectWithResult(nil, "Saved. This applies to the agent's next call.", r.path("agents", r.Param("agent"), "settings"))
 }
 
 func (s *Site) setAgentMode(r *request) error {

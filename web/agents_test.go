@@ -25,7 +25,7 @@ func TestAgentLifeCycle(t *testing.T) {
 		works(agent.Token, http.StatusUnauthorized)
 		works(rotated.Token, http.StatusOK)
 
-		v.api("PATCH"+route, `{"expires":"2020-01-01"}`).is(422).has("must lie in the future")
+		v.api("PATCH"+route, `{"expires":"2020-01-01"}`).is(422).has("must be in the future")
 		v.api("PATCH"+route, `{"expires":"next week"}`).is(422).has("such as 2031-05-17")
 		v.api("PATCH"+route, `{"servers":["shopp"]}`).is(422).has(`no server \"shopp\"`)
 		v.api("PATCH"+route, `{"servers":[]}`).is(422).has("at least one server")

@@ -23,7 +23,7 @@ func (s *Site) alertRoutes() {
 	s.post("/alerts/channels/:channel/rotate", s.rotateChannel)
 	s.post("/alerts/channels/:channel/retry", func(r *request) error {
 		err := s.ops.AlertChannels.RetryAlertStream(r.ctx, r.actor, r.Param("channel"))
-		return r.redirectWithResult(err, "The stream is being tried again.", r.alertsPage())
+		return r.redirectWithResult(err, "Retrying the stream.", r.alertsPage())
 	})
 	s.post("/alerts/channels/:channel/delete", func(r *request) error {
 		err := s.ops.AlertChannels.DeleteAlertChannel(r.ctx, r.actor, r.Param("channel"))
@@ -130,5 +130,5 @@ func (s *Site) rotateChannel(r *request) error {
 	if err != nil {
 		return r.redirectWithResult(err, "", r.channelPage())
 	}
-	return r.redirectWith(signin.Flash{Message: "The old secret also signs for one more day.", Secret: secret}, r.channelPage())
+	return r.redirectWith(signin.Flash{Message: "The old secret stays valid for one more day.", Secret: secret}, r.channelPage())
 }

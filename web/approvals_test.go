@@ -62,7 +62,7 @@ func TestGrantCoversFurtherCallsUntilRevoked(t *testing.T) {
 	v.call(agent.Token, "delete_product", `{"product_id":"p2"}`).has("Pour-over kettle")
 	v.visit(v.path("approvals")).has("2 of 3 calls")
 	grant := decoded[struct{ Grants []struct{ ID string } }](v.api("GET /grants", "")).Grants[0]
-	v.follow(v.submit(v.path("grants", grant.ID, "revoke"), nil)).lacks("Grants in force")
+	v.follow(v.submit(v.path("grants", grant.ID, "revoke"), nil)).lacks("Active grants")
 	v.call(agent.Token, "delete_product", `{"product_id":"p3"}`).has("Approval pending:")
 }
 

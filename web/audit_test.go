@@ -122,7 +122,7 @@ func TestRecordsKeepNoSecretAndOnlyKeysIfAsked(t *testing.T) {
 		v.call(agent.Token, "refund_order", `{"order_id":"o1","amount":987654}`).has("Policy violation:")
 		v.call(agent.Token, "no_such_tool", `{"a":"Private name","a":1}`)
 		v.api("GET /audit/export", "").has(`price_cents\":\"[masked] not kept`).lacks("Private name", "987654")
-		v.api("GET /admin-log", "").has(`"before":"full arguments, for ever","after":"keys only, for ever"`)
+		v.api("GET /admin-log", "").has(`"before":"full arguments, forever","after":"keys only, forever"`)
 	})
 }
 

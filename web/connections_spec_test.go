@@ -163,7 +163,7 @@ func TestAnAuthorizationResponseIsChecked(t *testing.T) {
 		v.comeBack(answered(func(q url.Values) { q.Set("state", "acme.guessed") })).has("has expired")
 		v.visit(answered(func(q url.Values) { q.Del("state") }).RequestURI()).is(http.StatusBadRequest)
 		late := answered(func(url.Values) {})
-		v.teammate("admin@example.com", models.Admin).comeBack(late).has("begun by someone else")
+		v.teammate("admin@example.com", models.Admin).comeBack(late).has("started by someone else")
 		v.clock.Advance(16 * time.Minute)
 		v.comeBack(late).has("has expired")
 		counted(v.testSite, tracker, "authorization_code", 0)

@@ -68,7 +68,7 @@ func denied(format string, args ...any) *oauth.Error {
 func (s *Site) consentServers(r *request, checked oauth.Request) (servers []models.Server, err error) {
 	r.actor, err = s.ops.Members.ActorForSignIn(r.ctx, r.signIn, checked.Team)
 	if core.Public(err) != nil && !errors.Is(err, core.ErrSignInEnded) {
-		return nil, denied("The account that is signed in has no place in a team at %s. "+
+		return nil, denied("The account that is signed in is not a member of a team at %s. "+
 			"Check the URL, ask for an invitation, or sign in as someone else.", checked.Consent.Resource)
 	}
 	if err != nil {

@@ -136,7 +136,7 @@ func TestOnlyAMemberGivesConsentAndOnlyOnPurpose(t *testing.T) {
 	if got := signedIn.header.Get("Location"); got != client.authorizePath() {
 		t.Errorf("signing in led to %s", got)
 	}
-	outsider.submit(client.authorizePath(), allow).is(http.StatusForbidden).has("has no place in a team").lacks("Sample shop")
+	outsider.submit(client.authorizePath(), allow).is(http.StatusForbidden).has("is not a member of a team").lacks("Sample shop")
 	owner.visit(client.authorizePath("resource", origin+"/mcp/acme/gone")).is(http.StatusForbidden).has("no server gone")
 	owner.submit(client.authorizePath(), url.Values{"answer": {"allow"}, "name": {"Desk"}, views.CSRFField: {outsider.csrf}}).
 		is(http.StatusForbidden)
@@ -152,7 +152,7 @@ func TestABadRequestForConsentRedirectsNowhere(t *testing.T) {
 	owner := shopOwner(s)
 	client := s.newOAuthClient("none", shopPath)
 	for _, c := range []struct{ name, value, says string }{
-		{"client_id", "made-up", "not one that Toolgate gave out"},
+		{"client_id", "made-up", "not one that Toolgate issued"},
 		{"redirect_uri", "https://elsewhere.example/callback", "not one that the client registered"},
 		{"redirect_uri", clientCallback + "/more", "not one that the client registered"},
 		{"redirect_uri", "http://localhost:7777/callback", "not one that the client registered"},

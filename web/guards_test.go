@@ -111,7 +111,7 @@ func TestDataFlowAcrossServersNeedsApproval(t *testing.T) {
 		id := v.newestPending()
 		v.api("GET /approvals/"+id, "").has(`"flow":[4,6]`)
 		v.visit(v.path("approvals", id)).
-			has("took in outside content", "search_web", "read private data", "list_customers", "would send data out")
+			has("received outside content", "search_web", "read private data", "list_customers", "would send data out")
 		v.api("POST /approvals/"+id+"/approve", "").is(http.StatusOK)
 		call(agent, "mail__send_email").has("ran send_email")
 		call(agent, "mail__send_email").has("Approval pending:")

@@ -48,7 +48,7 @@ func (s *Site) signInPage(c echo.Context) error {
 	form := views.Form{Values: c.QueryParams()}
 	from, err := url.Parse(c.Request().Referer())
 	if err == nil && c.QueryString() == "" && from.Host == c.Request().Host && strings.HasPrefix(from.Path, "/t/") {
-		form.Error = "Your sign-in has ended. Sign in again, then repeat any change that you were making."
+		form.Error = "Your session has ended. Sign in again, then repeat any change that you were making."
 		if !s.isPostOnly(from.Path) {
 			form.Values = url.Values{"next": {from.RequestURI()}}
 		}

@@ -16,7 +16,7 @@ func (s *Site) memberRoutes() {
 	s.post("/settings/invitations", s.invite)
 	s.post("/settings/invitations/:invitation/revoke", func(r *request) error {
 		err := s.ops.Members.RevokeInvitation(r.ctx, r.actor, r.Param("invitation"))
-		return r.redirectWithResult(err, "The invitation is withdrawn.", r.membersPath())
+		return r.redirectWithResult(err, "The invitation is revoked.", r.membersPath())
 	})
 	s.get("/settings/members/:member", s.showMember)
 	s.post("/settings/members/:member/role", s.setRole)
@@ -46,7 +46,7 @@ func (s *Site) setServerGroups(r *request) error {
 		return r.redirectWithResult(err, "", page)
 	}
 	groups, err := s.ops.Members.Groups(r.ctx, r.actor)
-	saved := "Saved. It holds from the next call."
+	saved := "Saved. This applies to the next call."
 	for _, group := range groups {
 		if len(group.Members) == 0 && slices.Contains(group.Servers, slug) {
 			saved += " Nobody is in the group “" + group.Name + "”. Check its spelling, or add a member to it."
@@ -85,12 +85,12 @@ func (s *Site) invite(r *request) error {
 	if err != nil {
 		return redisplayForm(r, err, s.showMembers(r))
 	}
-	flash := signin.Flash{Message: "The invitation was mailed to " + invitation.Email + ".", Secret: link}
+	flash := signin.Flash{Message: "The invitation was emailed to " + invitation.Email + ".", Secret: link}
 	if link != "" {
 		flash.Message = "Send " + invitation.Email + " the link below."
 		flash.Failed = s.ops.Mail.CanSendLinks(r.ctx)
 		if flash.Failed {
-			flash.Message = "The invitation could not be mailed. " + flash.Message
+			flash.Message = "The invitation could not be emailed. " + flash.Message
 		}
 	}
 	return r.redirectWith(flash, r.membersPath())

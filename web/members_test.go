@@ -311,7 +311,8 @@ func TestAKeyHasARoleAnExpiryAndALastUse(t *testing.T) {
 		script.api("GET /api-keys", "").has(`"name":"Reports"`).lacks("Key of Acme")
 		owner.api("GET /api-keys", "").has(`"expires":"2030-01-03T23:59:59Z","last_used":"2030-01-02T03:04:05Z"`)
 		script.api("POST /api-keys", `{"name":"Stronger","role":"member"}`).is(http.StatusUnprocessableEntity)
-		script.api("POST /api-keys", `{"name":"Longer","expires":"2031-01-01"}`).is(http.StatusUnprocessableEntity).has("cannot outlive")
+		script.api("POST /api-keys", `{"name":"Longer","expires":"2031-01-01"}`).is(http.StatusUnprocessableEntity).
+			has("cannot expire later than")
 		script.api("POST /api-keys", `{"name":"Child"}`).is(http.StatusCreated).has(`"role":"viewer"`, `"expires":"2030-01-03T23:59:59Z"`)
 		script.api("DELETE /api-keys/"+owner.api("GET /api-keys", "").found(`"id":"(\w+)","name":"Key of Acme"`), "").
 			is(http.StatusNotFound)
@@ -362,7 +363,7 @@ func TestATeamIsExportedAndDeleted(t *testing.T) {
 
 		owner.call(agent.Token, "list_orders", `{}`).is(http.StatusOK)
 		owner.api("DELETE /team?confirm=other", "").is(http.StatusUnprocessableEntity)
-		owner.follow(owner.submit(owner.path("settings", "delete"), fields("confirm", canary))).has("is deleted", "You are in no team")
+		owner.follow(owner.submit(owner.path("settings", "delete"), fields("confirm", canary))).has("is deleted", "You are not in a team")
 		owner.call(agent.Token, "list_orders", `{}`).is(http.StatusUnauthorized)
 		owner.api("GET /team", "").is(http.StatusUnauthorized)
 		must(t, s.store.Sweep(t.Context()))

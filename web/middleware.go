@@ -70,7 +70,7 @@ func (s *Site) checkRequest(r *http.Request, crossOrigin *http.CrossOriginProtec
 			Message: "This Toolgate answers only as localhost. To serve it under another name, start it with --public-url.",
 		}
 	case crossOrigin.Check(r) != nil:
-		return &core.Error{Kind: core.Forbidden, Message: "This request came from another site, so it was not carried out."}
+		return &core.Error{Kind: core.Forbidden, Message: "This request came from another site, so it was rejected."}
 	case !isText(r.URL.Path) || !allText(r.URL.Query()):
 		return errNotText
 	}
@@ -103,7 +103,7 @@ func (s *Site) checkBody(c echo.Context) error {
 	return nil
 }
 
-var errNotText = &core.Error{Kind: core.Malformed, Message: "The request holds a NUL character or is not valid UTF-8."}
+var errNotText = &core.Error{Kind: core.Malformed, Message: "The request contains a NUL character or is not valid UTF-8."}
 
 func isAPI(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, api.Prefix) }
 

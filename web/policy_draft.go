@@ -55,7 +55,7 @@ func (s *Site) saveText(r *request) error {
 	case r.FormValue("then") == "review":
 		return redirect(r.Context, r.policyPath("review"))
 	}
-	return r.redirectWithResult(nil, "Your draft is saved. It holds once you publish.", r.policyPath("text"))
+	return r.redirectWithResult(nil, "Your draft is saved. It takes effect when you publish.", r.policyPath("text"))
 }
 
 // checkText is the save that the editor's script makes after each pause in typing.
@@ -80,13 +80,13 @@ func (s *Site) catchUpDraft(r *request) error {
 	conflicts, err := s.ops.Policies.CatchUpDraft(r.ctx, r.actor, r.policyRef(), positiveNumber(r.FormValue("seen")), merge)
 	if conflicts > 0 {
 		if err == nil {
-			err = core.Invalidf("", "You both changed some of the same lines. The text holds both versions of them, for you to choose.")
+			err = core.Invalidf("", "You both changed some of the same lines. The text shows both versions of them, for you to choose.")
 		}
 		return r.redirectWithResult(err, "", r.policyPath("text"))
 	}
 	back := r.policyPath("review")
 	if !merge {
-		return r.redirectWithResult(err, "Your draft is as it was. Publishing it will undo their changes, which stay in the history.", back)
+		return r.redirectWithResult(err, "Your draft is unchanged. Publishing it will undo their changes, which stay in the history.", back)
 	}
 	switch r.FormValue("view") {
 	case "Table":
@@ -94,7 +94,7 @@ func (s *Site) catchUpDraft(r *request) error {
 	case "Text":
 		back = r.policyPath("text")
 	}
-	return r.redirectWithResult(err, "Your draft now holds their changes and yours.", back)
+	return r.redirectWithResult(err, "Your draft now contains their changes and yours.", back)
 }
 
 func (s *Site) showReview(r *request) func(int, views.Form) error {
@@ -144,7 +144,7 @@ func (s *Site) publishDraft(r *request) error {
 		r.Request().URL.Path = r.policyPath("review") // which the page's own links build on
 		return redisplayForm(r, err, s.showReview(r))
 	}
-	return r.redirectWithResult(nil, fmt.Sprintf("Version %d is in force from the next call.", published.Version), r.policyPath())
+	return r.redirectWithResult(nil, fmt.Sprintf("Version %d is active from the next call.", published.Version), r.policyPath())
 }
 
 func (s *Site) recordAsTest(r *request) error {

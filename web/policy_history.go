@@ -48,6 +48,6 @@ func (s *Site) policyVersion(r *request) error {
 func (s *Site) rollBackPolicy(r *request) error {
 	to := positiveNumber(r.FormValue("version"))
 	published, err := s.ops.Policies.RollBackPolicy(r.ctx, r.actor, r.policyRef(), to, new(positiveNumber(r.FormValue("base"))))
-	return r.redirectWithResult(err, fmt.Sprintf("The text of version %d is in force, as version %d.", to, published.Version),
+	return r.redirectWithResult(err, fmt.Sprintf("The text of version %d is published as version %d.", to, published.Version),
 		r.policyPath("history"))
 }

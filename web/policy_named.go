@@ -66,7 +66,7 @@ func (s *Site) assignPolicy(r *request) error {
 	if err != nil {
 		return redisplayForm(r, err, s.showHolders(r))
 	}
-	return r.redirectWithResult(nil, "Saved. It holds from their next call.", r.policyPath("holders"))
+	return r.redirectWithResult(nil, "Saved. This applies to their next call.", r.policyPath("holders"))
 }
 
 func (s *Site) deletePolicy(r *request) error {

@@ -108,7 +108,7 @@ func (s *Site) editRule(r *request) error {
 	if err := s.editDraft(r); err != nil {
 		return redisplayForm(r, err, s.showRule(r))
 	}
-	return r.redirectWithResult(nil, "Saved to your draft. It holds once you publish.", r.withSameQuery(r.policyPath("rule")))
+	return r.redirectWithResult(nil, "Saved to your draft. It takes effect when you publish.", r.withSameQuery(r.policyPath("rule")))
 }
 
 func (s *Site) policyRecipes(r *request) error {
@@ -123,5 +123,5 @@ func (s *Site) useRecipe(r *request) error {
 	if err := s.editDraft(r); err != nil {
 		return r.redirectWithResult(err, "", r.policyPath("recipes"))
 	}
-	return r.redirectWithResult(nil, "This is your draft now. Fit it to your needs, then review and publish it.", r.policyPath("text"))
+	return r.redirectWithResult(nil, "This is your draft now. Adapt it to your needs, then review and publish it.", r.policyPath("text"))
 }

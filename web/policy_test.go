@@ -70,7 +70,7 @@ func TestTheTableAndTheTextAreOneDraft(t *testing.T) {
 			is(http.StatusConflict).
 			has("changed since you reviewed it", "hidden").
 			hidden("reviewed")
-		a.follow(a.post("", "reviewed="+reviewed)).has("Version 2 is in force").lacks("unpublished draft")
+		a.follow(a.post("", "reviewed="+reviewed)).has("Version 2 is active").lacks("unpublished draft")
 		a.call(a.agent.Token, "delete_product", `{}`).has("hidden by policy")
 
 		a.post("/edit", "base=2&op=set_action&category=destructive&action=require_approval&override=on")
@@ -102,7 +102,7 @@ func TestBadEditsKeepTheDraftAndWhatWasTyped(t *testing.T) {
 
 	a.post("/check", "base=1&replaces=older&text=default: allow").is(http.StatusConflict).has("another tab")
 	a.post("/check", "base=1&text=default: [").has(`data-kind="problem"`)
-	a.visit(a.home).has("The table needs a text that can be read")
+	a.visit(a.home).has("The table cannot be shown because the policy has an error")
 	a.post("", "reviewed="+a.visit(a.home+"/text").hidden("replaces")).is(http.StatusUnprocessableEntity)
 	a.api("GET /servers/sample-shop/policy", "").has("recommended policy")
 }
@@ -117,7 +117,7 @@ func TestAnOvertakenDraftIsNotPublishedUnawares(t *testing.T) {
 	a.follow(a.post("/catch-up", "seen=2")).has("published version 3 while you were editing")
 	a.follow(a.post("/catch-up", "seen=3")).has("Publish version 4")
 	a.follow(a.post("/rollback", "version=1&base=2")).has("nothing was published")
-	a.follow(a.post("", "reviewed="+digest)).has("Version 4 is in force")
+	a.follow(a.post("", "reviewed="+digest)).has("Version 4 is active")
 }
 
 func TestOnlyTheRightRolesChangePolicies(t *testing.T) {

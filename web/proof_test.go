@@ -107,7 +107,7 @@ func TestVerifyNamesTheFirstRecordAtFault(t *testing.T) {
 				return l
 			}},
 			{
-				"record 2 is out of order, or stands twice",
+				"record 2 is out of order, or appears twice",
 				func(l []string) []string { return slices.Insert(l, lineOf(l, 3), l[lineOf(l, 2)]) },
 			},
 			{"any records from 7 on were removed", func(l []string) []string { return l[:lineOf(l, 7)] }},
@@ -161,7 +161,7 @@ func TestTheDashboardFindsTamperingInTheStore(t *testing.T) {
 	} {
 		config := storetest.SQLite(t)
 		v, _ := withHistory(t, config)
-		v.visit(v.path("audit", "verify")).has("The chain is whole: records 1 to 8.", "The chain is whole: records 1 to 3.")
+		v.visit(v.path("audit", "verify")).has("The chain is intact: records 1 to 8.", "The chain is intact: records 1 to 3.")
 		storetest.Exec(t, config, statement)
 		v.visit(v.path("audit", "verify")).has(want)
 	}

@@ -137,7 +137,7 @@ func TestOverrideAndAdviceChangeTheVerdict(t *testing.T) {
 	unclear := v.path("tools", v.tool("remote", "frobnicate").ID)
 	v.visit(unclear).has("not sure of this tool", "execute, with low confidence")
 	v.tryTool("frobnicate").has("Approval pending:")
-	v.submit(unclear+"/category", url.Values{"category": {"read"}}).is(422).has("Say why")
+	v.submit(unclear+"/category", url.Values{"category": {"read"}}).is(422).has("explains why")
 	v.follow(v.submit(unclear+"/category", url.Values{"category": {"read"}, "note": {"It only counts things"}})).
 		has("It only counts things.")
 	v.api("POST /servers/remote/refresh", "")

@@ -74,7 +74,7 @@ func (r *request) serverSpec() (servers.ServerSpec, error) {
 		name = strings.Trim(name, " \"'")
 		if _, twice := spec.Headers[name]; twice || !found {
 			return spec, core.Invalidf("headers",
-				"Line %d must be a name of its own, a colon and a value, such as Authorization: Bearer <key>.", i+1)
+				"Line %d must be a unique name, a colon and a value, such as Authorization: Bearer <key>.", i+1)
 		}
 		if spec.Headers == nil {
 			spec.Headers = map[string]string{}
@@ -148,7 +148,7 @@ func (s *Site) updateServer(r *request) error {
 
 func (s *Site) refreshServer(r *request) error {
 	changes, err := s.ops.Servers.RefreshServer(r.ctx, r.actor, r.Param("server"))
-	message := "The server's tools are as they were."
+	message := "The server's tools are unchanged."
 	if changes.Any() {
 		message = fmt.Sprintf("The server's tools differ: %s.", changes)
 	}

@@ -60,7 +60,7 @@ func (s *Site) setRecordSettings(r *request) error {
 		spec.RetentionDays = &days
 	}
 	_, err := s.ops.Audit.SetRecordSettings(r.ctx, r.actor, spec)
-	return r.redirectWithResult(err, "Saved. Records that exist keep what they hold.", r.path("settings"))
+	return r.redirectWithResult(err, "Saved. Existing records keep their contents.", r.path("settings"))
 }
 
 func (s *Site) createAPIKey(r *request) error {

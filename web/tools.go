@@ -74,7 +74,7 @@ func (s *Site) setToolRule(r *request) error {
 	if err := s.ops.Policies.SetToolRule(r.ctx, r.actor, r.Param("tool"), rule); err != nil {
 		return redisplayForm(r, err, show)
 	}
-	return r.redirectWithResult(nil, "The rule is published. It holds from the next call.", r.path("tools", r.Param("tool")))
+	return r.redirectWithResult(nil, "The rule is published. This applies to the next call.", r.path("tools", r.Param("tool")))
 }
 
 // showTool shows the page with one of its forms as it was sent.

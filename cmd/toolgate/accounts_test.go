@@ -116,7 +116,7 @@ func TestPeopleInABrowser(t *testing.T) {
 	b.inspect("team-settings")
 	b.fill("#confirm", acme.slug)
 	b.press("Delete the team")
-	b.sees("Acme is deleted.", "You are in no team")
+	b.sees("Acme is deleted.", "You are not in a team")
 	acme.kill()
 	if strings.Contains(acme.log.String(), "tgl_") {
 		t.Error("a link's token is in the log")

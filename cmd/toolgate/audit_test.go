@@ -55,7 +55,7 @@ func TestAuditLogInABrowser(t *testing.T) {
 	b.inspect("record-around")
 	b.press("Audit log")
 	b.press("Verify and export")
-	b.sees("The chain is whole: records 1 to 7.")
+	b.sees("The chain is intact: records 1 to 7.")
 	b.inspect("verify")
 	key := strings.Fields(b.text("#verify-command"))[4]
 

@@ -19,7 +19,7 @@ func TestConnectingAnOAuthServerInABrowser(t *testing.T) {
 	b.fill("#name", "Tracker")
 	b.press("Add the server")
 	b.sees("its tools appear once you connect", "The team's connection")
-	b.press("Each member their own")
+	b.press("One connection per member")
 	b.press("Change who connects")
 	b.sees("Your connection", "never as anyone else")
 	b.inspect("connection-new")

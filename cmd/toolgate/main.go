@@ -51,7 +51,8 @@ func main() {
 		kong.Name("toolgate"),
 		kong.DefaultEnvars("TOOLGATE"),
 		kong.Description(
-			"A policy gateway between AI agents and MCP servers. With no command it starts the server; `toolgate serve --help` lists the settings.",
+			"A policy gateway between AI agents and MCP servers. With no command it starts the server; "+
+				"`toolgate serve --help` lists the settings.",
 		),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)

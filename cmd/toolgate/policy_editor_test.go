@@ -89,7 +89,7 @@ func TestTheEditorFromTableToRollbackInABrowser(t *testing.T) {
 	b.sees("Publish version 2")
 	b.fill("#note", "No secrets")
 	b.press("Publish version 2")
-	b.sees("Version 2 is in force")
+	b.sees("Version 2 is active")
 	contains(t, m.call("create_note", `{"title":"secret"}`), "Policy violation:")
 
 	b.press("History")

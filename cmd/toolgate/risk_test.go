@@ -68,6 +68,6 @@ func TestReviewingChangedToolsInABrowser(t *testing.T) {
 	b.sees("destructive, with high confidence", "The file's path.")
 	b.inspect("tool-risk")
 	b.open(b.eval(`document.querySelector("a[href^='/patterns/']").href`))
-	b.sees("The rule that blunts it")
+	b.sees("How to mitigate it")
 	b.inspect("pattern")
 }

@@ -38,7 +38,8 @@ func (f storeFlags) config() (config models.Config, where string, err error) {
 		address, err := url.Parse(f.DatabaseURL)
 		if err != nil || (address.Scheme != "postgres" && address.Scheme != "postgresql") {
 			return config, "", errors.New(
-				"--database-url must look like postgres://user:password@host/database, with special characters in the password percent-encoded; " +
+				"--database-url must look like postgres://user:password@host/database, " +
+					"with special characters in the password percent-encoded; " +
 					"for SQLite, use --data",
 			)
 		}

@@ -66,7 +66,8 @@ func (reg *Registry) Accept(w http.ResponseWriter, r *http.Request, token string
 func (reg *Registry) attach(r *http.Request, token string) (connection models.Connection, status int, why string) {
 	if !strings.HasPrefix(token, models.ConnectorTokenPrefix) {
 		return connection, http.StatusUnauthorized,
-			"This endpoint needs a connector's token, which starts with " + models.ConnectorTokenPrefix + ". Create one on the server's Connection page."
+			"This endpoint needs a connector's token, which starts with " + models.ConnectorTokenPrefix +
+				". Create one on the server's Connection page."
 	}
 	connection, err := reg.store.ConnectorByToken(r.Context(), models.HashToken(token))
 	if err == nil && (r.Header.Get("Sec-WebSocket-Protocol") != Subprotocol || !strings.EqualFold(r.Header.Get("Upgrade"), "websocket")) {

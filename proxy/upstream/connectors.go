@@ -59,7 +59,7 @@ type routeKey struct{}
 func connectorTransport(connectors Connectors) *http.Transport {
 	open := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		if connectors == nil {
-			return nil, &Failure{Cause: Unreachable, What: "needs a connector, and this Toolgate does not accept connectors", NeverSent: true}
+			return nil, &Failure{Cause: Unreachable, What: "needs a connector, and this Toolgate accepts none", NeverSent: true}
 		}
 		return connectors.Open(ctx, ctx.Value(routeKey{}).(Route))
 	}

@@ -61,7 +61,7 @@ func TestARepeatingCursorStopsDiscoveryWithANotice(t *testing.T) {
 	t.Parallel()
 	found, err := discover(t, paged(t, upstreamtest.Legacy, func(page int) string { return []string{"1", "0"}[page] }).URL)
 	storetest.Must(t, err)
-	if len(found.Tools) != 2 || found.Complete || !strings.Contains(fmt.Sprint(found.Profile.Notices), "the same cursor was returned twice") {
+	if len(found.Tools) != 2 || found.Complete || !strings.Contains(fmt.Sprint(found.Profile.Notices), "cursor was returned twice") {
 		t.Errorf("got %s, complete %t, %q", found.Tools, found.Complete, found.Profile.Notices)
 	}
 }

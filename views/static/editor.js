@@ -143,7 +143,7 @@ class Editor {
   row(text, number) {
     const hidden = hiddenCharacters(text);
     const remark = this.remarks.find((r) => r.line === number) ??
-      (hidden.length > 0 && { kind: "notice", message: `holds the invisible ${hidden.join(", ")}` });
+      (hidden.length > 0 && { kind: "notice", message: `contains the invisible ${hidden.join(", ")}` });
     const kind = remark ? ` code-${remark.kind}` : number === this.marked ? " code-marked" : "";
     const line = element("code-line" + kind);
     for (const [piece, part] of text.length > longestColoured ? [["", text]] : highlight(text)) {

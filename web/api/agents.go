@@ -10,7 +10,8 @@ import (
 
 func (a *api) agentRoutes() {
 	route(a, endpoint{Route: "GET /agents", Summary: "List the agents."}, a.agents)
-	route(a, endpoint{Route: "POST /agents", Summary: "Make an agent. Its token is shown once.", Status: http.StatusCreated}, a.createAgent)
+	route(a, endpoint{Route: "POST /agents", Summary: "Create an agent. Its token is shown once.", Status: http.StatusCreated},
+		a.createAgent)
 	route(a, endpoint{Route: "GET /agents/:agent", Summary: "An agent."}, a.agent)
 	route(a, endpoint{Route: "PATCH /agents/:agent", Summary: "Change the given fields of an agent."}, a.updateAgent)
 	route(a, endpoint{Route: "DELETE /agents/:agent", Summary: "Revoke an agent."}, a.revokeAgent)
@@ -23,7 +24,7 @@ type agentReply struct {
 	Name       string      `json:"name"`
 	Token      string      `json:"token,omitempty"`
 	TokenHint  string      `json:"token_hint"`
-	OAuth      bool        `json:"oauth" jsonschema:"Its client came in through OAuth, so it has no token to rotate."`
+	OAuth      bool        `json:"oauth" jsonschema:"Its client connected with OAuth, so it has no token to rotate."`
 	TeamOwned  bool        `json:"team_owned"`
 	URLKey     bool        `json:"url_key"`
 	Unattended bool        `json:"unattended"`

@@ -26,7 +26,7 @@ func (a *api) alertRoutes() {
 	}, a.testChannel)
 	route(a, endpoint{
 		Route:   "POST /alerts/channels/:channel/rotate",
-		Summary: "Give a webhook a new secret. The old one also signs for a day.",
+		Summary: "Give a webhook a new secret. The old one stays valid for a day.",
 	}, a.rotateChannel)
 	route(a, endpoint{Route: "POST /alerts/channels/:channel/retry", Summary: "Try a failing stream of records now."}, a.retryStream)
 	route(a, endpoint{
@@ -53,7 +53,7 @@ type (
 		Created    time.Time          `json:"created"`
 	}
 	streamReply struct {
-		Seq      int64  `json:"seq" jsonschema:"The last record that the receiver has taken."`
+		Seq      int64  `json:"seq" jsonschema:"The last record that the receiver has accepted."`
 		Behind   int64  `json:"behind"`
 		Failures int    `json:"failures"`
 		Error    string `json:"error,omitempty"`

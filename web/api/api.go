@@ -212,7 +212,7 @@ func (c call) number(name string, fallback int64) (int64, error) {
 		return 0, &core.Error{
 			Kind:    core.Malformed,
 			Field:   name,
-			Message: fmt.Sprintf("The parameter %s must be a whole number, not below zero.", name),
+			Message: fmt.Sprintf("The parameter %s must be a whole number, zero or greater.", name),
 		}
 	}
 	return n, nil

@@ -12,7 +12,7 @@ func (a *api) apiKeyRoutes() {
 	route(a, endpoint{Route: "GET /api-keys", Summary: "List your API keys, or for an admin all the team's."}, a.apiKeys)
 	route(a, endpoint{
 		Route:   "POST /api-keys",
-		Summary: "Make an API key. Its secret is shown once.",
+		Summary: "Create an API key. Its secret is shown once.",
 		Status:  http.StatusCreated,
 	}, a.createAPIKey)
 	route(a, endpoint{Route: "DELETE /api-keys/:key", Summary: "Revoke an API key."}, a.revokeAPIKey)

@@ -21,7 +21,7 @@ func (a *api) approvalRoutes() {
 	route(a, endpoint{Route: "GET /approvals/:approval", Summary: "A request for approval."}, a.approval)
 	route(a, endpoint{Route: "POST /approvals/:approval/approve", Summary: "Let the call run once."}, a.settle(true))
 	route(a, endpoint{Route: "POST /approvals/:approval/reject", Summary: "Refuse the call."}, a.settle(false))
-	route(a, endpoint{Route: "GET /grants", Summary: "List the grants that can still be spent."}, a.grants)
+	route(a, endpoint{Route: "GET /grants", Summary: "List the grants that can still be used."}, a.grants)
 	route(a, endpoint{Route: "DELETE /grants/:grant", Summary: "Revoke a grant."}, a.revokeGrant)
 }
 
@@ -33,12 +33,12 @@ type approvalReply struct {
 	Method    string                `json:"method"`
 	Tool      string                `json:"tool"`
 	Category  risk.Category         `json:"category,omitempty"`
-	Arguments jsontext.Value        `json:"arguments" jsonschema:"Whole while pending; after that as the record keeps them."`
+	Arguments jsontext.Value        `json:"arguments" jsonschema:"Complete while pending; after that, as stored in the audit record."`
 	Rule      string                `json:"rule"`
 	Reason    string                `json:"reason"`
 	Approvers []string              `json:"approvers"`
 	Seq       int64                 `json:"seq"`
-	Flow      []int64               `json:"flow" jsonschema:"The seqs of the earlier calls that set off the data flow guard."`
+	Flow      []int64               `json:"flow" jsonschema:"The seqs of the earlier calls that triggered the data flow guard."`
 	DecidedBy string                `json:"decided_by,omitempty"`
 	Note      string                `json:"note,omitempty"`
 	Created   time.Time             `json:"created"`

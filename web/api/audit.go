@@ -41,8 +41,8 @@ type recordReply struct {
 	Method          string         `json:"method"`
 	Tool            string         `json:"tool"`
 	Category        risk.Category  `json:"category"`
-	Arguments       jsontext.Value `json:"arguments" jsonschema:"A string where they were cut or are not JSON."`
-	ArgumentsDigest string         `json:"arguments_digest,omitempty" jsonschema:"The SHA-256 of the whole arguments, if they were cut."`
+	Arguments       jsontext.Value `json:"arguments" jsonschema:"A string if they were truncated or are not JSON."`
+	ArgumentsDigest string         `json:"arguments_digest,omitempty" jsonschema:"The SHA-256 of the complete arguments, if they were truncated."`
 	Verdict         string         `json:"verdict"`
 	Observed        string         `json:"observed,omitempty" jsonschema:"The verdict that a policy in observe mode would have given."`
 	Rule            string         `json:"rule"`
@@ -75,7 +75,7 @@ func recordOf(r models.Record) recordReply {
 
 type recordPage struct {
 	Records    []recordReply `json:"records"`
-	NextCursor string        `json:"next_cursor" jsonschema:"Empty on the last page. A search may give a short page before that."`
+	NextCursor string        `json:"next_cursor" jsonschema:"Empty on the last page. A search may return a short page before that."`
 }
 
 func (c call) paging() (limit int, cursor int64, err error) {

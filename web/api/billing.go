@@ -59,7 +59,7 @@ type planReply struct {
 	Members     int64          `json:"members"`
 	Calls       int64          `json:"calls_per_month"`
 	HistoryDays int            `json:"history_days"`
-	Price       *billing.Price `json:"price" jsonschema:"Null for the free plan, and until Stripe has given it."`
+	Price       *billing.Price `json:"price" jsonschema:"Null for the free plan, and until it has been fetched from Stripe."`
 }
 
 func planOf(offer billing.Offer) planReply {
@@ -77,7 +77,7 @@ type planWarning struct {
 }
 
 type billingReply struct {
-	Plan      string         `json:"plan" jsonschema:"The id of the plan in force."`
+	Plan      string         `json:"plan" jsonschema:"The id of the current plan."`
 	Status    billing.Status `json:"status" jsonschema:"none, active, cancelling, past_due, or lapsed once the grace period is over."`
 	PeriodEnd *time.Time     `json:"period_end"`
 	Cancels   *time.Time     `json:"cancels"`
@@ -88,7 +88,7 @@ type billingReply struct {
 		Calls   meterReply `json:"calls"`
 	} `json:"usage"`
 	CallsReset  time.Time     `json:"calls_reset"`
-	HistoryDays int           `json:"history_days" jsonschema:"How long records are kept today, by the plan and the team's own setting; 0 is for ever."`
+	HistoryDays int           `json:"history_days" jsonschema:"How long records are kept today, by the plan and the team's own setting; 0 means forever."`
 	Warnings    []planWarning `json:"warnings"`
 }
 

@@ -36,7 +36,7 @@ func (a *api) catalogRoutes() {
 		Summary: "Page through the catalogue's additions, updates and deletions, oldest first.",
 		Query:   []string{"limit", "cursor"},
 	}, a.catalogChanges)
-	route(a, endpoint{Route: "POST /catalog/check", Summary: "Give the record of the tool list in the body. Nothing is stored.",
+	route(a, endpoint{Route: "POST /catalog/check", Summary: "Get the record of the tool list in the body. Nothing is stored.",
 		Query: []string{"name"}}, a.checkTools)
 }
 

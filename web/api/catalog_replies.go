@@ -62,7 +62,7 @@ func catalogRecordOf(entry catalog.Entry) catalogRecord {
 
 type catalogTool struct {
 	Name           string              `json:"name"`
-	Slug           string              `json:"slug" jsonschema:"Stands for the name in a URL."`
+	Slug           string              `json:"slug" jsonschema:"The name as it appears in a URL."`
 	Summary        string              `json:"summary"`
 	Category       risk.Category       `json:"category"`
 	Risk           risk.Level          `json:"risk"`

@@ -22,21 +22,21 @@ func (a *api) connectionRoutes() {
 	route(a, endpoint{
 		Route:   "POST /servers/:server/connector",
 		Status:  http.StatusCreated,
-		Summary: "Make a connector's token: the team's, or your own for a personal server. It replaces the one before.",
+		Summary: "Create a connector's token: the team's, or your own for a personal server. It replaces the previous one.",
 	}, a.newConnectorToken)
-	route(a, endpoint{Route: "DELETE /servers/:server/connections/:connection", Summary: "End a connection."}, a.disconnect)
+	route(a, endpoint{Route: "DELETE /servers/:server/connections/:connection", Summary: "Remove a connection."}, a.disconnect)
 }
 
 type connectionReply struct {
 	ID          string        `json:"id"`
 	Shared      bool          `json:"shared"`
-	Member      string        `json:"member" jsonschema:"Who made it."`
+	Member      string        `json:"member" jsonschema:"Who created it."`
 	Health      models.Health `json:"health"`
 	Detail      string        `json:"health_detail,omitempty"`
 	Scope       string        `json:"scope,omitempty"`
-	WantedScope string        `json:"wanted_scope,omitempty" jsonschema:"What the server has missed. Connecting again asks for it."`
+	WantedScope string        `json:"wanted_scope,omitempty" jsonschema:"Scopes that the server needs but was not granted. Reconnecting requests them."`
 	TokenHint   string        `json:"token_hint,omitempty"`
-	Seen        *time.Time    `json:"seen,omitempty" jsonschema:"When its connector was last known to be there."`
+	Seen        *time.Time    `json:"seen,omitempty" jsonschema:"When its connector was last seen."`
 	Created     time.Time     `json:"created"`
 }
 

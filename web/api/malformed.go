@@ -49,5 +49,5 @@ func jsonType(wanted reflect.Type) string {
 		default:
 		}
 	}
-	return "as " + Prefix + "/openapi.json gives it"
+	return "as " + Prefix + "/openapi.json describes it"
 }

@@ -31,7 +31,7 @@ func (a *api) memberRoutes() {
 	})
 	route(a, endpoint{
 		Route:   "POST /members/:member/suspend",
-		Summary: "End a member's access, keeping their place.",
+		Summary: "Suspend a member, revoking their access but keeping their role and groups.",
 	}, func(c call, _ none) (none, error) {
 		return none{}, a.ops.Members.SuspendMember(c.ctx, c.actor, c.Param("member"))
 	})
@@ -43,11 +43,11 @@ func (a *api) memberRoutes() {
 	})
 	route(a, endpoint{
 		Route:   "DELETE /members/:member",
-		Summary: "Remove a member, and end their access.",
+		Summary: "Remove a member, and revoke their access.",
 	}, func(c call, _ none) (none, error) {
 		return none{}, a.ops.Members.RemoveMember(c.ctx, c.actor, c.Param("member"))
 	})
-	route(a, endpoint{Route: "POST /team/leave", Summary: "Take the key's maker out of the team."}, func(c call, _ none) (none, error) {
+	route(a, endpoint{Route: "POST /team/leave", Summary: "Remove the key's creator from the team."}, func(c call, _ none) (none, error) {
 		return none{}, a.ops.Members.LeaveTeam(c.ctx, c.actor)
 	})
 	route(a, endpoint{Route: "GET /invitations", Summary: "List the invitations that can still be accepted."}, a.invitations)
@@ -56,13 +56,13 @@ func (a *api) memberRoutes() {
 		Summary: "Invite someone, by mail or else by a link.",
 		Status:  http.StatusCreated,
 	}, a.invite)
-	route(a, endpoint{Route: "DELETE /invitations/:invitation", Summary: "Withdraw an invitation."}, func(c call, _ none) (none, error) {
+	route(a, endpoint{Route: "DELETE /invitations/:invitation", Summary: "Revoke an invitation."}, func(c call, _ none) (none, error) {
 		return none{}, a.ops.Members.RevokeInvitation(c.ctx, c.actor, c.Param("invitation"))
 	})
 	route(a, endpoint{Route: "GET /groups", Summary: "List the groups, with their members, servers and named policies."}, a.groups)
 	route(a, endpoint{
 		Route:   "PUT /servers/:server/groups",
-		Summary: "Keep a server for some groups, or open it to every member with an empty list.",
+		Summary: "Restrict a server to some groups, or open it to every member with an empty list.",
 	}, a.setServerGroups)
 }
 
@@ -122,7 +122,7 @@ type memberDetail struct {
 		Invitations []string `json:"invitations" jsonschema:"Addresses that the member invited."`
 		Grants      []string `json:"grants" jsonschema:"Ids of the grants that the member gave."`
 	} `json:"access"`
-	Shared []string `json:"shared_connections" jsonschema:"Slugs of the servers that the member connected for the whole team. These go on."`
+	Shared []string `json:"shared_connections" jsonschema:"Slugs of the servers that the member connected for the whole team. These keep working."`
 }
 
 func (a *api) member(c call, _ none) (memberDetail, error) {
@@ -153,7 +153,7 @@ type invitationReply struct {
 	InvitedBy string      `json:"invited_by"`
 	Mailed    bool        `json:"mailed"`
 	Expires   time.Time   `json:"expires"`
-	Link      string      `json:"link,omitempty" jsonschema:"Given once, and only if it was not mailed."`
+	Link      string      `json:"link,omitempty" jsonschema:"Returned once, and only if it was not emailed."`
 }
 
 func invitationOf(i models.Invitation) invitationReply {

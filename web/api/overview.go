@@ -13,8 +13,8 @@ func (a *api) overviewRoutes() {
 		Summary: "Calls by verdict and by tool over a day, week or month, with latency and budgets.",
 		Query:   []string{"over"},
 	}, a.overview)
-	route(a, endpoint{Route: "GET /team/keeping", Summary: "What records hold, and for how long."}, a.recordSettings)
-	route(a, endpoint{Route: "PATCH /team/keeping", Summary: "Change what records hold, and for how long."}, a.setRecordSettings)
+	route(a, endpoint{Route: "GET /team/keeping", Summary: "What records contain, and for how long."}, a.recordSettings)
+	route(a, endpoint{Route: "PATCH /team/keeping", Summary: "Change what records contain, and for how long."}, a.setRecordSettings)
 }
 
 type budgetReply struct {
@@ -65,7 +65,7 @@ func budgetOf(use models.BudgetUse) budgetReply {
 
 type recordSettingsReply struct {
 	Arguments     string     `json:"arguments"`
-	RetentionDays int        `json:"retention_days" jsonschema:"The period that was last chosen; 0 is for ever."`
+	RetentionDays int        `json:"retention_days" jsonschema:"The period that was last chosen; 0 means forever."`
 	EffectiveFrom *time.Time `json:"effective_from" jsonschema:"When a shortened period takes, or took, effect."`
 }
 

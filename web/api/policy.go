@@ -39,7 +39,7 @@ func (a *api) documentRoutes(path, what string) {
 	route(a, at("POST", "/edit", "Apply edits to the text of %s, keeping its comments. Nothing is stored."), a.editPolicy)
 	route(
 		a,
-		at("POST", "/review", "Check the body as %s, compare it with the one in force, and replay recorded calls. Nothing is stored.",
+		at("POST", "/review", "Check the body as %s, compare it with the current version, and replay recorded calls. Nothing is stored.",
 			"limit", "offset"),
 		a.reviewPolicy,
 	)
@@ -51,7 +51,7 @@ func (a *api) documentRoutes(path, what string) {
 	)
 	route(a, at("POST", "/versions/:version/rollback", "Publish an earlier version of %s again.", "base"), a.rollBackPolicy)
 	if strings.Contains(path, ":server") {
-		route(a, at("GET", "/suggestion", "The least policy that allows the calls that ran under %s."), a.suggestPolicy)
+		route(a, at("GET", "/suggestion", "The most restrictive policy that allows the calls that ran under %s."), a.suggestPolicy)
 	}
 }
 
@@ -80,7 +80,7 @@ func (c call) basedOn() (*int64, error) {
 	}
 	base, err := strconv.ParseInt(strings.Trim(strings.TrimPrefix(match, "W/"), `"`), 10, 64)
 	if err != nil {
-		return nil, &core.Error{Kind: core.Malformed, Message: `If-Match must be the ETag that GET gave, such as "3".`}
+		return nil, &core.Error{Kind: core.Malformed, Message: `If-Match must be the ETag that GET returned, such as "3".`}
 	}
 	return &base, nil
 }

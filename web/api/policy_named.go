@@ -9,12 +9,13 @@ import (
 
 func (a *api) namedPolicyRoutes() {
 	route(a, endpoint{Route: "GET /policies", Summary: "List the baseline and every server's policies."}, a.policies)
-	route(a, endpoint{Route: "POST /servers/:server/policies", Summary: "Make a named policy.", Status: http.StatusCreated}, a.createPolicy)
+	route(a, endpoint{Route: "POST /servers/:server/policies", Summary: "Create a named policy.", Status: http.StatusCreated},
+		a.createPolicy)
 	route(a, endpoint{
 		Route:   "PUT " + namedPolicyPath + "/assignments",
 		Summary: "Set the agents, by id, and the groups that have a named policy.",
 	}, a.assignPolicy)
-	route(a, endpoint{Route: "DELETE " + namedPolicyPath, Summary: "Delete a named policy that nobody has."}, a.deletePolicy)
+	route(a, endpoint{Route: "DELETE " + namedPolicyPath, Summary: "Delete an unassigned named policy."}, a.deletePolicy)
 }
 
 type policyReply struct {
@@ -40,7 +41,7 @@ func (a *api) policies(c call, _ none) (policyList, error) {
 
 type createPolicyRequest struct {
 	Name string `json:"name"`
-	Text string `json:"text,omitempty" jsonschema:"The document; left out, a copy of the server's default."`
+	Text string `json:"text,omitempty" jsonschema:"The document; if omitted, a copy of the server's default."`
 }
 
 func (a *api) createPolicy(c call, request createPolicyRequest) (policyReply, error) {

@@ -40,7 +40,7 @@ func (a *api) reviewPolicy(c call, source document) (reply reviewReply, err erro
 }
 
 type editRequest struct {
-	Text  string                `json:"text,omitempty" jsonschema:"The text to edit; left out, the version in force."`
+	Text  string                `json:"text,omitempty" jsonschema:"The text to edit; if omitted, the current version."`
 	Edits []policies.PolicyEdit `json:"edits"`
 }
 

@@ -15,7 +15,7 @@ func (a *api) serverRoutes() {
 	route(a, endpoint{Route: "GET /servers", Summary: "List the team's servers."}, a.servers)
 	route(a, endpoint{
 		Route:   "POST /servers",
-		Summary: "Register a server under the recommended policy: by its URL, or as one that a connector will bring.",
+		Summary: "Register a server under the recommended policy: by its URL, or as one reached through a connector.",
 		Status:  http.StatusCreated,
 	}, a.addServer)
 	route(a, endpoint{Route: "GET /servers/:server", Summary: "A server with its risk record."}, a.server)
@@ -75,8 +75,8 @@ func (a *api) servers(c call, _ none) (serverList, error) {
 
 type newServer struct {
 	servers.ServerSpec
-	Sample    bool `json:"sample,omitempty" jsonschema:"Register the sample shop in place of a URL."`
-	Connector bool `json:"connector,omitempty" jsonschema:"The server will dial in through toolgate connect."`
+	Sample    bool `json:"sample,omitempty" jsonschema:"Register the sample shop instead of a URL."`
+	Connector bool `json:"connector,omitempty" jsonschema:"The server will connect through toolgate connect."`
 }
 
 // serverRecord is a server with its risk record.

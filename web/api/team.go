@@ -13,7 +13,7 @@ import (
 func (a *api) teamRoutes() {
 	route(a, endpoint{
 		Route:   "POST /signup",
-		Summary: "Make an account, a team and its first API key.",
+		Summary: "Create an account, a team and its first API key.",
 		Status:  http.StatusCreated,
 		Public:  true,
 	}, a.signUp)
@@ -22,7 +22,7 @@ func (a *api) teamRoutes() {
 	route(a, endpoint{Route: "PATCH /team", Summary: "Rename the team, or allow self-approval."}, a.updateTeam)
 	route(a, endpoint{
 		Route:   "DELETE /team",
-		Summary: "Delete the team for good. confirm must be its slug.",
+		Summary: "Permanently delete the team. confirm must be its slug.",
 		Query:   []string{"confirm"},
 	}, func(c call, _ none) (none, error) {
 		return none{}, a.ops.Teams.DeleteTeam(c.ctx, c.actor, c.QueryParam("confirm"))

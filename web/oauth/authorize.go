@@ -96,7 +96,7 @@ func (s *Server) readClient(ctx context.Context, query url.Values, request *Requ
 func checkNoDuplicates(parameters url.Values) error {
 	for name, values := range parameters {
 		if len(values) > 1 && name == "resource" {
-			return refuse(invalidTarget, "A token is good for one resource only.")
+			return refuse(invalidTarget, "A token is valid for one resource only.")
 		}
 		if len(values) > 1 {
 			return refuse(invalidRequest, "The parameter %.40s is given twice.", url.QueryEscape(name))

@@ -36,7 +36,7 @@ func (s *Server) checkClient(r *http.Request, client models.OAuthClient) error {
 	case id == "" && !signs:
 		return refuse(invalidClient, "The client_id is missing.")
 	case id != "" && id != client.ID:
-		return refuse(invalidGrant, "That code or token was given to another client.")
+		return refuse(invalidGrant, "That code or token was issued to another client.")
 	case signs:
 		return s.checkAssertion(r, client)
 	case client.SecretHash != "" && subtle.ConstantTimeCompare([]byte(models.HashToken(secret)), []byte(client.SecretHash)) != 1:

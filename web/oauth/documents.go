@@ -150,13 +150,13 @@ func isDocumentURL(id string) bool {
 func (d clientDocument) check(id string) error {
 	switch method := cmp.Or(d.AuthMethod, authNone); {
 	case d.ID != id:
-		return errors.New("names another client_id than its own address")
+		return errors.New("has a client_id that differs from its own URL")
 	case plainName(d.Name) == "" || len(d.RedirectURIs) == 0:
 		return errors.New("lacks client_name or redirect_uris")
 	case d.Secret != "" || (method != authNone && method != authSigned):
-		return errors.New("asks for a shared secret or another method than none and private_key_jwt")
+		return errors.New("asks for a shared secret or a method other than none and private_key_jwt")
 	case method == authSigned && d.Keys.Kind() != '{' && !strings.HasPrefix(d.KeysURL, "https://"):
-		return errors.New("asks for private_key_jwt but gives neither jwks nor an https jwks_uri")
+		return errors.New("asks for private_key_jwt but has neither jwks nor an https jwks_uri")
 	}
 	return nil
 }

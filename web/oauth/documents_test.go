@@ -52,11 +52,11 @@ func writeDocument(w http.ResponseWriter, id, more string) {
 
 func TestADocumentMustBeWholeAndItsOwn(t *testing.T) {
 	for says, answer := range map[string]func(http.ResponseWriter, *http.Request, string){
-		"another client_id": func(w http.ResponseWriter, _ *http.Request, id string) { writeDocument(w, id+"2", "") },
-		"lacks client_name": func(w http.ResponseWriter, _ *http.Request, id string) { _, _ = fmt.Fprintf(w, `{"client_id":%q}`, id) },
-		"not the JSON":      func(w http.ResponseWriter, _ *http.Request, _ string) { _, _ = fmt.Fprint(w, "<html>") },
-		"HTTP 302":          func(w http.ResponseWriter, r *http.Request, id string) { http.Redirect(w, r, id, http.StatusFound) },
-		"shared secret":     func(w http.ResponseWriter, _ *http.Request, id string) { writeDocument(w, id, `,"client_secret":"x"`) },
+		"client_id that differs": func(w http.ResponseWriter, _ *http.Request, id string) { writeDocument(w, id+"2", "") },
+		"lacks client_name":      func(w http.ResponseWriter, _ *http.Request, id string) { _, _ = fmt.Fprintf(w, `{"client_id":%q}`, id) },
+		"not the JSON":           func(w http.ResponseWriter, _ *http.Request, _ string) { _, _ = fmt.Fprint(w, "<html>") },
+		"HTTP 302":               func(w http.ResponseWriter, r *http.Request, id string) { http.Redirect(w, r, id, http.StatusFound) },
+		"shared secret":          func(w http.ResponseWriter, _ *http.Request, id string) { writeDocument(w, id, `,"client_secret":"x"`) },
 		"larger than": func(w http.ResponseWriter, _ *http.Request, id string) {
 			writeDocument(w, id, strings.Repeat(" ", maxDocumentBytes))
 		},

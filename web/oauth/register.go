@@ -91,7 +91,7 @@ func registeredClient(id string) (client models.OAuthClient, redirectURIs []stri
 	plain, err := base64.RawURLEncoding.DecodeString(encoded)
 	if !ours || err != nil || json.Unmarshal(plain, &payload) != nil {
 		return client, nil, refuse(invalidClient,
-			"The client_id is not one that Toolgate gave out. Remove the server from the client and add it again, with no client ID.")
+			"The client_id is not one that Toolgate issued. Remove the server from the client and add it again, with no client ID.")
 	}
 	return models.OAuthClient{
 		ID:         id,

@@ -75,7 +75,7 @@ func (c *converter) keepUngoverned(out *document.Node, literal func(string) stri
 			if name.Kind == document.String && name.Text != "*" && literal(name.Text) != name.Text {
 				c.Notice(
 					name,
-					"PolicyLayer has no patterns, so %s hides only a tool with that exact name; remove the backslashes to make it a pattern",
+					"PolicyLayer has no patterns, so %s hides only a tool of that exact name; remove the backslashes to make it a pattern",
 					name.Describe(),
 				)
 				name = document.NewString(literal(name.Text)).At(name)

@@ -26,7 +26,7 @@
 - {text: "tools: {a: {action: allow, approvers: ops}}", at: "1:39", says: require_approval}
 - {text: 'tools: {a\b: {}, a\\b: {}}', at: "1:18", says: given twice}
 - {text: "all_tools: {action: allow}", at: "1:13", says: unknown key, schema: true}
-- {text: "all_tools: {when: [{if: 'true', action: allow}]}", at: "1:41", says: only tighten, schema: true}
+- {text: "all_tools: {when: [{if: 'true', action: allow}]}", at: "1:41", says: only be stricter, schema: true}
 - {text: "all_tools: {when: [{if: 'true'}]}", at: "1:20", says: needs "action", schema: true}
 - {text: "all_tools:\n  when:\n  - if: !has(args.a)\n    action: deny", at: "3:9", says: single quotes}
 - {text: "all_tools:\n  when:\n  - if: ! has(args.a)\n    action: deny", at: "3:9", says: single quotes}
@@ -48,9 +48,9 @@
 - {text: "all_tools: {budget: {sum: amount, max: 1, window: 1}}", at: "1:27", says: args.amount, schema: true}
 - {text: "all_tools: {budget: {sum: args.a, max: 1e999999999, window: 1}}", at: "1:40", says: must be a number}
 - {text: "tests: [{expect: deny}]", at: "1:9", says: exactly one, schema: true}
-- {text: "tests: [{tool: a, expect: deny}]", at: "1:9", says: "expects deny, but /default gives allow"}
+- {text: "tests: [{tool: a, expect: deny}]", at: "1:9", says: "expects deny, but /default returns allow"}
 - {text: "tests: [{tool: a, expect: allow, rule: /tools/a}]", at: "1:9", says: expects the rule}
-- {text: "mode: observe\ndefault: deny\ntests: [{tool: a, expect: allow}]", at: "3:9", says: gives deny}
+- {text: "mode: observe\ndefault: deny\ntests: [{tool: a, expect: allow}]", at: "3:9", says: returns deny}
 - {text: "tools: {a: {require: [approval]}}", at: "1:23", says: must be a map}
 - {text: "tools: {a: {limits: [{max: 1, window: day, scope: org}]}}", at: "1:51", says: grant}
 - {text: "tools: {a: {rules: [{action: deny, timeout: 5}]}}", at: "1:36", says: unknown key}

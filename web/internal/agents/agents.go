@@ -117,7 +117,7 @@ func (s *Service) RotateAgent(ctx context.Context, actor core.Actor, id string, 
 	token := models.NewToken(models.AgentTokenPrefix)
 	err = s.changeAgent(ctx, actor, id, func(tx *models.TeamTx, agent *models.Agent) (event models.AdminEvent, err error) {
 		if agent.Kind == models.OAuthAgent {
-			return event, core.Invalidf("", "This agent's client renews its own tokens through OAuth. To end its access, revoke it.")
+			return event, core.Invalidf("", "This agent's client renews its own tokens through OAuth. To remove its access, revoke it.")
 		}
 		if agent.MemberID != "" && agent.MemberID != actor.Member.ID {
 			return event, &core.Error{

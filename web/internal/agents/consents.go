@@ -30,7 +30,7 @@ const (
 )
 
 // ErrGrantEnded is the one answer for a code or a refresh token that cannot be used.
-var ErrGrantEnded = errors.New("The code or refresh token is unknown, spent, expired or revoked. Authorize again.")
+var ErrGrantEnded = errors.New("The code or refresh token is unknown, already used, expired or revoked. Authorize again.")
 
 // SuggestAgentName names a consent's agent after its client and its member.
 func (s *Service) SuggestAgentName(ctx context.Context, actor core.Actor, client string) (string, error) {
@@ -202,7 +202,7 @@ func (s *Service) updateConsent(ctx context.Context, found models.Consent, updat
 // EndConsent revokes an agent at its own client's request.
 func (s *Service) EndConsent(ctx context.Context, consent models.Consent) error {
 	return s.store.Write(ctx, consent.TeamID,
-		func(tx *models.TeamTx) error { return endConsent(tx, consent, "Its client gave up its token.") })
+		func(tx *models.TeamTx) error { return endConsent(tx, consent, "Its client revoked its token.") })
 }
 
 func endConsent(tx *models.TeamTx, consent models.Consent, why string) error {
@@ -237,7 +237,7 @@ func (s *Service) EndLapsedConsents(ctx context.Context) error {
 	}
 	var failures []error
 	for _, consent := range lapsed {
-		why := "Its client has not been in touch for 90 days."
+		why := "Its client has been inactive for 90 days."
 		if consent.FamilyHash == "" {
 			why = "Its client never fetched its token."
 		}

@@ -18,7 +18,7 @@ type AgentSpec struct {
 	Unattended *bool   `json:"unattended,omitempty" jsonschema:"Deny calls that would wait for approval."`
 	// Servers being nil, as against empty, leaves the choice as it is.
 	Servers    []string `json:"servers,omitzero" jsonschema:"Slugs of the only servers that the agent may use."`
-	AllServers bool     `json:"all_servers,omitempty" jsonschema:"Lift a limit to chosen servers."`
+	AllServers bool     `json:"all_servers,omitempty" jsonschema:"Remove the restriction to specific servers."`
 	Expires    *string  `json:"expires,omitempty" jsonschema:"An RFC 3339 time, a date (its end, in UTC), or empty for never."`
 	TeamOwned  bool     `json:"team_owned,omitempty" jsonschema:"At creation: the agent belongs to the team and not to a member."`
 }

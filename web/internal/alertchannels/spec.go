@@ -19,8 +19,8 @@ type ChannelSpec struct {
 	Name       *string            `json:"name,omitempty"`
 	Kind       models.ChannelKind `json:"kind,omitempty" jsonschema:"email, slack or webhook. It cannot be changed."`
 	URL        string             `json:"url,omitempty" jsonschema:"For slack and webhook. It is never shown again."`
-	Recipients []string           `json:"recipients,omitempty" jsonschema:"For email: addresses of the team's members. At first, your own."`
-	Events     []models.Topic     `json:"events,omitempty" jsonschema:"Of approvals, tools, denials, budgets, servers and, for a webhook, records. At first, all but records."`
+	Recipients []string           `json:"recipients,omitempty" jsonschema:"For email: addresses of the team's members. Defaults to your own."`
+	Events     []models.Topic     `json:"events,omitempty" jsonschema:"Of approvals, tools, denials, budgets, servers and, for a webhook, records. Defaults to all except records."`
 	Paused     *bool              `json:"paused,omitempty"`
 }
 
@@ -124,7 +124,7 @@ func cleanTopics(kind models.ChannelKind, asked []models.Topic) ([]models.Topic,
 				"The event %.40q is unknown. Choose from approvals, tools, denials, budgets, servers and records.", topic)
 		}
 		if topic == models.RecordsTopic && kind != models.WebhookChannel {
-			return nil, core.Invalidf("events", "Only a signed webhook can take every record.")
+			return nil, core.Invalidf("events", "Only a signed webhook can receive every record.")
 		}
 	}
 	if len(asked) == 0 {
@@ -143,7 +143,7 @@ func (s *Service) channelURL(text string) (string, error) {
 	case len(text) > maxChannelURL:
 		return "", core.Invalidf("url", "The URL is longer than %d bytes.", maxChannelURL)
 	case err != nil || (address.Scheme != "https" && address.Scheme != "http") || address.Hostname() == "" || strings.Contains(text, " "):
-		return "", core.Invalidf("url", "That is not a URL. It should start with https:// and hold no space.")
+		return "", core.Invalidf("url", "That is not a URL. It should start with https:// and contain no spaces.")
 	}
 	if port, err := strconv.ParseUint(cmp.Or(address.Port(), "443"), 10, 16); err != nil || port == 0 {
 		return "", core.Invalidf("url", "The URL's port must be between 1 and 65535.")

@@ -54,13 +54,13 @@ func (s *Service) validKey(ctx context.Context, secret string) (models.APIKey, e
 	}
 	key, err := s.store.APIKeyByHash(ctx, models.HashToken(secret))
 	if errors.Is(err, models.ErrNotFound) {
-		return refuse("Send a valid API key as Authorization: Bearer <key>. Keys are made in the team's settings.")
+		return refuse("Send a valid API key as Authorization: Bearer <key>. Create keys in the team's settings.")
 	}
 	if err != nil {
 		return models.APIKey{}, fmt.Errorf("load API key: %w", err)
 	}
 	if key.Expires.Passed(s.store.Now()) {
-		return refuse("This API key expired at " + key.Expires.Time().Format(time.RFC3339) + ". Make a new one in the team's settings.")
+		return refuse("This API key expired at " + key.Expires.Time().Format(time.RFC3339) + ". Create a new one in the team's settings.")
 	}
 	return key, nil
 }
@@ -127,7 +127,7 @@ func (spec KeySpec) newKey(actor core.Actor, now time.Time) (key models.APIKey, 
 	key.Expires = cmp.Or(key.Expires, actor.Key.Expires)
 	if key.Expires > actor.Key.Expires {
 		latest := actor.Key.Expires.Time().Format(time.RFC3339)
-		return key, core.Invalidf("expires", "A key cannot outlive the key that makes it, which expires at %s.", latest)
+		return key, core.Invalidf("expires", "A key cannot expire later than the key that creates it, which expires at %s.", latest)
 	}
 	return key, nil
 }

@@ -54,7 +54,7 @@ func (a Actor) Require(permission models.Permission) error {
 var ErrSuspended = &Error{Kind: Forbidden, Message: "Your membership of this team is suspended. One of its admins can reinstate it."}
 
 // ErrSignInEnded means that a team has ended a sign-in that is still good for others.
-var ErrSignInEnded = &Error{Kind: Unauthorized, Message: "This team has ended your sign-in. Sign in again."}
+var ErrSignInEnded = &Error{Kind: Unauthorized, Message: "This team has signed you out. Sign in again."}
 
 // HideClosedServers hides the servers that the member's groups do not get, unless the
 // actor's role is to oversee the whole team.

@@ -41,7 +41,7 @@ func ParseExpiry(text string, now time.Time) (models.Instant, error) {
 	case err != nil:
 		return 0, Invalidf("expires", "The expiry must be a date such as 2031-05-17, or a time such as 2031-05-17T09:00:00Z.")
 	case !expires.After(now):
-		return 0, Invalidf("expires", "The expiry must lie in the future.")
+		return 0, Invalidf("expires", "The expiry must be in the future.")
 	}
 	return models.At(expires), nil
 }
@@ -87,7 +87,7 @@ func CleanGroups(groups []string) (clean []string, err error) {
 			return nil, err
 		}
 		if strings.Contains(group, ",") {
-			return nil, Invalidf("groups", "A group's name cannot hold a comma. Give each group as an item of the list.")
+			return nil, Invalidf("groups", "A group's name cannot contain a comma. Give each group as an item of the list.")
 		}
 		if group != "" {
 			clean = append(clean, group)

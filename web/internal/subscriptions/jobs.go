@@ -100,7 +100,7 @@ func (s *Service) mailWarnings(ctx context.Context, team models.Team, warnings [
 			err := s.store.MailOnce(ctx, team.ID, warning.Occasion+" to "+member.ID, func() error {
 				ctx, stop := context.WithTimeout(ctx, mailing.Timeout)
 				defer stop()
-				text := fmt.Sprintf("%s\n\n%s\n\nYou get this as an owner of the team %s.\n", warning.Text, link, team.Slug)
+				text := fmt.Sprintf("%s\n\n%s\n\nYou are receiving this as an owner of the team %s.\n", warning.Text, link, team.Slug)
 				return s.mail.Send(ctx, member.Email, warning.Title, text)
 			})
 			failures = append(failures, err)

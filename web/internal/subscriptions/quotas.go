@@ -71,7 +71,7 @@ func (q *Quotas) CheckServerQuota(tx *models.TeamTx, server models.Server) error
 
 // CheckMemberQuota refuses one more member than the plan includes, counting so many who are invited.
 func (q *Quotas) CheckMemberQuota(tx *models.TeamTx, invited int) error {
-	return q.check(tx, func(standing billing.Standing) billing.Meter { return standing.Members }, invited, "free a place")
+	return q.check(tx, func(standing billing.Standing) billing.Meter { return standing.Members }, invited, "free up a seat")
 }
 
 // CheckInvitationQuota also counts the other invitations, so that everyone who is invited can join.

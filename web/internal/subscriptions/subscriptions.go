@@ -105,7 +105,7 @@ func (s *Service) CancelThenRemove(ctx context.Context, teamID string, remove fu
 		return remove(ctx)
 	}
 	err := s.biller.Close(ctx, teamID, remove)
-	err = s.explainBilling(err, "The team was not deleted, since its subscription would have gone on. Try again later.")
+	err = s.explainBilling(err, "The team was not deleted, because its subscription could not be cancelled. Try again later.")
 	if public := core.Public(err); public != nil && public.Kind == core.Unavailable {
 		public.Field = "confirm"
 	}

@@ -72,7 +72,7 @@ func (s *Service) OverrideCategory(ctx context.Context, actor core.Actor, id str
 		case !category.Valid():
 			return event, errUnknownCategory
 		case note == "":
-			return event, core.Invalidf("note", "Say why, for whoever reads this later.")
+			return event, core.Invalidf("note", "Enter a note that explains why.")
 		}
 		before := string(tool.Category)
 		tool.OverrideCategory = category

@@ -88,6 +88,6 @@ func (s *Service) mayCall(ctx context.Context, actor core.Actor, server models.S
 	groups := strings.Join(serverGroups[server.ID], ", ")
 	return &core.Error{
 		Kind:    core.Forbidden,
-		Message: server.Name + " is kept for the members of " + groups + ". An admin sets groups in the team's settings.",
+		Message: server.Name + " is restricted to the members of " + groups + ". An admin sets groups in the team's settings.",
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 var errNoInvitation = &core.Error{
 	Kind:    core.NotFound,
-	Message: "This invitation has expired, was withdrawn or has been used. If you have joined, sign in; if not, ask for a new one.",
+	Message: "This invitation has expired, was revoked or has been used. If you have joined, sign in; if not, ask for a new one.",
 }
 
 // InvitationByToken returns an invitation, with its team, to whoever has its link.

@@ -83,10 +83,10 @@ func (s *Service) SendVerification(ctx context.Context, userID string) error {
 	text := "Open this link to confirm the address of your Toolgate account:\n\n" + link +
 		"\n\nIt works once, for 24 hours. If you did not sign up, ignore this message.\n"
 	if err := s.mail.Send(ctx, user.Email, "Confirm your address", text); err != nil {
-		s.log.Warn("the mail server did not take a message", "user", userID, "error", err)
+		s.log.Warn("the mail server did not accept a message", "user", userID, "error", err)
 		return &core.Error{
 			Kind:    core.Conflict,
-			Message: "The mail server did not take the message. Try again later; the cause is in Toolgate's log.",
+			Message: "The mail server did not accept the message. Try again later; the cause is in Toolgate's log.",
 		}
 	}
 	return nil

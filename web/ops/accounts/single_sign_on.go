@@ -15,7 +15,7 @@ import (
 var ErrPasswordFirst = &core.Error{
 	Kind: core.Conflict,
 	Message: "An account with your address exists, but the address was never confirmed. " +
-		"Enter its password once to link it. If you did not make that account, reset its password.",
+		"Enter its password once to link it. If you did not create that account, reset its password.",
 }
 
 // UserForPerson returns the account of someone whom the provider has signed in,
@@ -49,7 +49,7 @@ func verifiedEmail(person sso.Person) (string, error) {
 	if err != nil || !person.EmailVerified || len(email) != len(person.Email) {
 		return "", &core.Error{
 			Kind: core.Unauthorized,
-			Message: "Your provider did not give a verified email address, so you cannot be signed in through it. " +
+			Message: "Your provider did not return a verified email address, so you cannot be signed in through it. " +
 				"With Entra, the operator must add the optional claims email and xms_edov.",
 		}
 	}

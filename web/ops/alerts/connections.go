@@ -77,7 +77,7 @@ func (e *Engine) NotifyOwners(ctx context.Context) error {
 		store := e.Store.Team(ctx, connection.TeamID)
 		if e.Mailer != nil && e.Store.Now().Sub(connection.Died.Time()) < maxNoticeAge {
 			if failed := e.notifyOwner(ctx, store, connection); failed != nil {
-				e.Log.Warn("the owner of a dead connection could not be told yet", "connection", connection.ID, "error", failed)
+				e.Log.Warn("the owner of a broken connection could not be notified yet", "connection", connection.ID, "error", failed)
 				continue
 			}
 		}
@@ -109,7 +109,7 @@ func (e *Engine) notifyOwner(ctx context.Context, store *models.TeamStore, conne
 	}
 	alert := connectionEvent(team, server, connection, recipients[0])
 	link := cmp.Or(e.PublicURL, strings.TrimSuffix(client.RedirectURI, oauth.CallbackPath)) + alert.Data.URL
-	text := alert.Data.Text + "\n\n" + link + "\n\nYou get this because you can connect it again, in the team " + team.Slug + ".\n"
+	text := alert.Data.Text + "\n\n" + link + "\n\nYou are receiving this because you can reconnect it, in the team " + team.Slug + ".\n"
 	message := e.Mailer.compose(recipients, connection.ID, alert.Timestamp, alert.Data.Title, text)
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()

@@ -52,7 +52,7 @@ func (e *Engine) sendEmail(ctx context.Context, channel models.AlertChannel, id 
 	if !allowed {
 		now := e.Store.Now()
 		return &failure{
-			why:        fmt.Sprintf("The team has had its limit of %d emails for this hour.", mailsPerHour),
+			why:        fmt.Sprintf("The team has reached its limit of %d emails for this hour.", mailsPerHour),
 			retryAfter: now.Truncate(time.Hour).Add(time.Hour).Sub(now),
 			untried:    true,
 		}
@@ -62,7 +62,7 @@ func (e *Engine) sendEmail(ctx context.Context, channel models.AlertChannel, id 
 		return nil
 	}
 	// The server's own words are for its operator, not for a tenant.
-	e.Log.Warn("the mail server did not take a message", "channel", channel.ID, "error", err)
+	e.Log.Warn("the mail server did not accept a message", "channel", channel.ID, "error", err)
 	if refused, ok := errors.AsType[*gomail.SendError](err); ok && refused.ErrorCode() != 0 {
 		return &failure{why: fmt.Sprintf("The mail server refused the message with code %d.", refused.ErrorCode())}
 	}
@@ -76,7 +76,7 @@ func (m *Mailer) Send(ctx context.Context, to, subject, text string) error {
 
 func (m *Mailer) message(recipients []string, id string, alert event) *gomail.Msg {
 	return m.compose(recipients, id, alert.Timestamp, alert.Data.Title, fmt.Sprintf(
-		"%s\n\n%s\n\nYou get this as a member of the team %s. Its admins choose who is told of what, under Settings, Alerts.\n",
+		"%s\n\n%s\n\nYou are receiving this as a member of the team %s. Its admins manage alerts under Settings, Alerts.\n",
 		alert.Data.Text, alert.Data.URL, alert.Data.Team))
 }
 

@@ -42,14 +42,15 @@ func quoted(name string) string {
 func page(team models.Team, path string) string { return "/t/" + team.Slug + path }
 
 func approvalEvent(team models.Team, approval models.Approval) event {
-	text := fmt.Sprintf("The agent %s wants to call %s on %s. The request expires at %s UTC.",
-		quoted(approval.Agent), quoted(approval.Tool), quoted(approval.Server), approval.Expires.Time().Format("15:04"))
 	tool := approval.Tool
+	action := "call " + quoted(tool)
 	if strings.HasPrefix(approval.Method, "resources/") || approval.Method == "subscriptions/listen" {
 		// A resource's URI is the call's argument.
 		tool = ""
-		text = strings.Replace(text, "call "+quoted(approval.Tool), "read a resource", 1)
+		action = "read a resource"
 	}
+	text := fmt.Sprintf("The agent %s wants to %s on %s. The request expires at %s UTC.",
+		quoted(approval.Agent), action, quoted(approval.Server), approval.Expires.Time().Format("15:04"))
 	title := "Approval needed: a resource on " + quoted(approval.Server)
 	if tool != "" {
 		title = "Approval needed: " + quoted(tool) + " on " + quoted(approval.Server)
@@ -88,7 +89,7 @@ func denialsEvent(team models.Team, tally models.DenialTally, denials int64) eve
 	return event{Type: denialBurst, topic: models.DenialsTopic, Data: eventData{
 		Title: "A burst of denials for " + quoted(tally.Agent),
 		Text: fmt.Sprintf(
-			"The agent %s was denied %d times within %d minutes. It may be stuck, misled, or under a rule that is too tight.",
+			"The agent %s was denied %d times within %d minutes. It may be stuck, misled, or under a rule that is too strict.",
 			quoted(tally.Agent), denials, burstMinutes),
 		URL:   page(team, "/audit?"+url.Values{"agent": {tally.AgentID}, "verdict": {"deny"}}.Encode()),
 		Agent: tally.Agent,
@@ -130,5 +131,5 @@ func healthEvent(team models.Team, server models.Server) event {
 
 func testEvent(team models.Team) event {
 	return event{Type: channelTest, Data: eventData{Team: team.Slug, Title: "A test from Toolgate",
-		Text: "This channel works. An admin sent this test, and nothing needs doing.", URL: page(team, "/alerts")}}
+		Text: "This channel works. An admin sent this test, and no action is needed.", URL: page(team, "/alerts")}}
 }

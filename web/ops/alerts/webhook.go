@@ -138,5 +138,5 @@ func unreachable(err error) string {
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return "does not speak TLS at that address"
 	}
-	return "could not be reached, or broke off the exchange"
+	return "could not be reached, or closed the connection unexpectedly"
 }

@@ -201,7 +201,7 @@ func alreadySettled(approval models.Approval, status models.ApprovalStatus) erro
 	case models.Expired:
 		what = "has expired"
 	case models.Voided:
-		what = "was withdrawn by a change of settings"
+		what = "was cancelled by a settings change"
 	}
 	return &core.Error{Kind: core.Conflict, Message: "This request is no longer waiting: it " + what + "."}
 }

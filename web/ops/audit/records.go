@@ -85,7 +85,7 @@ func checkFilter(actor core.Actor, filter models.RecordFilter) error {
 	case filter.Category != "" && !risk.Category(filter.Category).Valid():
 		return core.Invalidf("category", "The category must be %s.", core.AnyOf(risk.Categories()))
 	case filter.Until != 0 && filter.Until < filter.From:
-		return core.Invalidf("until", "“until” lies before “from”, so no record could match.")
+		return core.Invalidf("until", "“until” is before “from”, so no record could match.")
 	case len(filter.Search) > maxSearchBytes:
 		return core.Invalidf("q", "The search can have at most %d bytes.", maxSearchBytes)
 	case filter.Search != "":
@@ -111,7 +111,7 @@ func parseTime(field, text string, now time.Time) (models.Instant, error) {
 	if ago, err := policy.ParseWindow(text); err == nil {
 		return models.At(now.Add(-ago)), nil
 	}
-	return 0, core.Invalidf(field, "“%s” must be a time such as 2031-05-17T09:00:00Z, a date, or a while ago such as 24h.", field)
+	return 0, core.Invalidf(field, "“%s” must be a time such as 2031-05-17T09:00:00Z, a date, or a relative time such as 24h.", field)
 }
 
 // SearchRecords returns a page of the audit log, or as much of one as it finds in the given time.

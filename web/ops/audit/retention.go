@@ -19,7 +19,7 @@ const (
 // RecordSettingsSpec is what a team's records hold. What is left out stays as it is.
 type RecordSettingsSpec struct {
 	Arguments     string `json:"arguments,omitempty" jsonschema:"full or keys."`
-	RetentionDays *int   `json:"retention_days,omitempty" jsonschema:"0 keeps records for ever. A shorter period takes effect after a week."`
+	RetentionDays *int   `json:"retention_days,omitempty" jsonschema:"0 keeps records forever. A shorter period takes effect after a week."`
 }
 
 // SetRecordSettings changes what records hold from now on, and how long they stay.
@@ -65,7 +65,7 @@ func (spec RecordSettingsSpec) applyTo(settings models.RecordSettings, now time.
 	}
 	days := *spec.RetentionDays
 	if days < 0 || days > maxRetentionDays {
-		return settings, core.Invalidf("retention_days", "The period must be between 1 and %d days, or 0 for ever.", maxRetentionDays)
+		return settings, core.Invalidf("retention_days", "The period must be between 1 and %d days, or 0 for no limit.", maxRetentionDays)
 	}
 	settings.Retention = settings.Toward(days, now, models.ShorteningDelay)
 	return settings, nil
@@ -79,7 +79,7 @@ func describeRecordSettings(settings models.RecordSettings, now time.Time) strin
 	if days := settings.Days(now); days != 0 {
 		text += fmt.Sprintf(", for %d days", days)
 	} else {
-		text += ", for ever"
+		text += ", forever"
 	}
 	if settings.ShorterFrom != 0 && !settings.ShorterFrom.Passed(now) {
 		text += fmt.Sprintf("; %d days from %s", settings.ShorterDays, settings.ShorterFrom.Time().Format(time.RFC3339))

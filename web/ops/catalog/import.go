@@ -101,7 +101,7 @@ func (in Import) read(now models.Instant) (map[string]*catalogstore.Entry, error
 		folded := [2]string{source, strings.ToLower(norm.NFKC.String(name))}
 		spellings[folded] = cmp.Or(spellings[folded], name)
 		if spellings[folded] != name {
-			return nil, list.errorAt(i, fmt.Errorf("its server %+q is spelt %+q on an earlier line", name, spellings[folded]))
+			return nil, list.errorAt(i, fmt.Errorf("its server %+q is spelled %+q on an earlier line", name, spellings[folded]))
 		}
 		id := catalogstore.ServerID(catalogstore.FromImport, source, name)
 		if entries[id] == nil {
@@ -187,7 +187,7 @@ type toolList struct {
 func readList(data []byte) (toolList, error) {
 	definitions, err := risk.ReadDefinitions(data)
 	if err == nil && len(definitions) == 0 {
-		err = errors.New("the input holds no tools")
+		err = errors.New("the input contains no tools")
 	}
 	return toolList{data, definitions}, err
 }

@@ -54,7 +54,7 @@ func TestImportNamesTheBadLineAndStoresNothing(t *testing.T) {
 	w := newWorld(t, storetest.SQLite(t))
 	for bad, want := range map[string]string{
 		`{"name":"x"}`:                                       `it has no "server"`,
-		`{"server":"A","name":"x"}`:                          `is spelt "a" on an earlier line`,
+		`{"server":"A","name":"x"}`:                          `is spelled "a" on an earlier line`,
 		`{"server":7,"name":"x"}`:                            `its "server" must be a string`,
 		`{"server":"a\nb","name":"x"}`:                       "must be one line",
 		`{"server":"a"}`:                                     `no "name"`,

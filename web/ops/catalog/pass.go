@@ -56,7 +56,7 @@ func (r *run) readRegistry(ctx context.Context) error {
 		}
 		if cursors[pass.Cursor] {
 			r.progress.Pass = nil
-			return errors.New("its pages run in a circle: a cursor came twice")
+			return errors.New("its pages loop: the same cursor was returned twice")
 		}
 		cursors[pass.Cursor] = true
 		if err := r.save(ctx); err != nil {

@@ -87,7 +87,7 @@ func (s *Syncer) Run(ctx context.Context) (Summary, error) {
 			return summary, err
 		}
 		if waited == 0 {
-			s.Progress(fmt.Sprintf("Another sync is running, or has just died. Waiting %s to see which.", leaseLife))
+			s.Progress(fmt.Sprintf("Another sync is running, or has just crashed. Waiting %s to see which.", leaseLife))
 		}
 		if err := s.Sleep(ctx, leaseRenewal); err != nil {
 			return summary, err

@@ -129,7 +129,7 @@ func TestARegistryThatFails(t *testing.T) {
 		{http.StatusTooManyRequests, "7200", "", 1, "asks for a wait of 2h"},
 		{http.StatusOK, "", "<html>", 1, "not a registry's JSON"},
 		{http.StatusOK, "", `{"items":[]}`, 1, "not a registry's JSON"},
-		{http.StatusOK, "", `{"servers":[],"metadata":{"nextCursor":"again"}}`, 2, "a cursor came twice"},
+		{http.StatusOK, "", `{"servers":[],"metadata":{"nextCursor":"again"}}`, 2, "the same cursor was returned twice"},
 	} {
 		w := newWorld(t, storetest.SQLite(t))
 		w.publishFive()

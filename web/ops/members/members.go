@@ -124,7 +124,7 @@ func (s *Service) SetMemberGroups(ctx context.Context, actor core.Actor, id stri
 	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
 		// A forgotten field must not lift a group's stricter policy.
 		if groups == nil {
-			return event, core.Invalidf("groups", "Give groups as a list. An empty one takes the member out of all.")
+			return event, core.Invalidf("groups", "Give groups as a list. An empty one removes the member from all groups.")
 		}
 		clean, err := core.CleanGroups(groups)
 		if err != nil {
@@ -214,7 +214,7 @@ func (s *Service) RemoveMember(ctx context.Context, actor core.Actor, id string)
 // LeaveTeam takes the actor out of the team. They stay signed in to their account.
 func (s *Service) LeaveTeam(ctx context.Context, actor core.Actor) error {
 	if !actor.Covers(actor.Member.Role) {
-		return &core.Error{Kind: core.Forbidden, Message: "A key with a lesser role than its maker's may not take them out of the team."}
+		return &core.Error{Kind: core.Forbidden, Message: "A key with a lower role than its creator's may not remove them from the team."}
 	}
 	return core.Change(ctx, s.store, actor, models.SeeTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		member, err := tx.Hide(nil).Member(actor.Member.ID)

@@ -141,7 +141,7 @@ func (s *Service) EditDraft(
 			}
 		}
 		if digest != "" && digest != draft.Digest() {
-			const message = "Your draft has changed since this page was loaded, so nothing was done. Look again."
+			const message = "Your draft has changed since this page was loaded, so nothing was done. Check it and try again."
 			return &core.Error{Kind: core.Conflict, Message: message}
 		}
 		draft.Text, err = s.applyEdit(ctx, actor, draft.Live, draft.Text, edit)

@@ -21,11 +21,11 @@ type PolicyEdit struct {
 	Action   string        `json:"action,omitempty" jsonschema:"allow, require_approval, deny, hide or inherit; for set_mode, enforce or observe."`
 	Override bool          `json:"override,omitempty" jsonschema:"With a category: also drop its tools' own actions, and unhide them."`
 	Reason   string        `json:"reason,omitempty"`
-	Max      int64         `json:"max,omitempty" jsonschema:"For set_rule, a rate limit with window and per; left out, the entry has none."`
+	Max      int64         `json:"max,omitempty" jsonschema:"For set_rule, a rate limit with window and per; if omitted, the entry has none."`
 	Window   string        `json:"window,omitempty"`
 	Per      string        `json:"per,omitempty"`
 
-	If        string   `json:"if,omitempty" jsonschema:"A condition in CEL, in place of argument, operator and value."`
+	If        string   `json:"if,omitempty" jsonschema:"A condition in CEL, instead of argument, operator and value."`
 	Argument  string   `json:"argument,omitempty"`
 	Operator  string   `json:"operator,omitempty"`
 	Value     string   `json:"value,omitempty"`

@@ -101,7 +101,7 @@ func (e formEditor) newRule() (rule policy.ToolRule, err error) {
 func (e formEditor) addCondition() (text string, err error) {
 	condition := policy.Condition{If: strings.TrimSpace(e.If), Reason: e.Reason}
 	if err := condition.Verdict.UnmarshalText([]byte(e.Action)); err != nil || condition.Verdict == policy.Allow {
-		return "", core.Invalidf("action", "A condition can only tighten: its action is deny or require_approval.")
+		return "", core.Invalidf("action", "A condition can only make a verdict stricter: its action must be deny or require_approval.")
 	}
 	if condition.Verdict == policy.RequireApproval {
 		if condition.Approvers, err = core.CleanGroups(e.Approvers); err != nil {

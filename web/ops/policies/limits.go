@@ -19,7 +19,7 @@ func NewRateLimit(maxCalls int64, window, per string) (*policy.RateLimit, error)
 	case maxCalls < 1:
 		return nil, core.Invalidf("max", "The limit must be a whole number of calls, at least 1.")
 	case err != nil:
-		return nil, core.Invalidf("window", "The window is refused: %v.", err)
+		return nil, core.Invalidf("window", "The window is not valid: %v.", err)
 	case scope != policy.PerAgent && scope != policy.PerSession && scope != policy.PerTeam:
 		return nil, core.Invalidf("per", "A limit counts per agent, session or team.")
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // emptyBaseline is the text of a baseline that was never published.
-const emptyBaseline = `# The baseline applies to every server, on top of its own policy. It can only tighten.
+const emptyBaseline = `# The baseline applies to every server, on top of its own policy. It can only add restrictions.
 version: "1"
 default: allow   # leaves each server's own verdicts as they are
 tools: {}
@@ -169,9 +169,9 @@ func (s *Service) loadWith(
 
 func invalidPolicy(err error) error {
 	problems, _ := errors.AsType[policy.Problems](err)
-	message := "The policy in force is unchanged: " + err.Error() + "."
+	message := "The current policy is unchanged: " + err.Error() + "."
 	if len(problems) > 0 {
-		message = fmt.Sprintf("The policy in force is unchanged. Line %d: %s", problems[0].Line, problems[0].Message)
+		message = fmt.Sprintf("The current policy is unchanged. Line %d: %s", problems[0].Line, problems[0].Message)
 	}
 	return &core.Error{Kind: core.Invalid, Message: message, Problems: problems}
 }

@@ -74,7 +74,7 @@ func (s *Service) testOf(ctx context.Context, actor core.Actor, seq int64) (test
 	}
 	if decision.Unknown {
 		return test, core.Invalidf("",
-			"The rule %s reads something that was cut or masked in this record, so it cannot become a test.", decision.Rule)
+			"The rule %s reads something that was truncated or masked in this record, so it cannot become a test.", decision.Rule)
 	}
 	test.expect = decision.Verdict
 	if bytes.Equal(test.call.Args, []byte("null")) {

@@ -49,7 +49,7 @@ func (s *Service) ReviewPolicy(ctx context.Context, actor core.Actor, live LiveP
 func warnings(before, after *policy.Policy) (messages []string) {
 	switch {
 	case after.Observing():
-		messages = append(messages, "This policy is in observe mode: its rules and limits are recorded, and stop no call.")
+		messages = append(messages, "This policy is in observe mode: its rules and limits are recorded but not enforced.")
 	case before.Observing():
 		messages = append(messages, "Observe mode ends: the rules and limits will be enforced.")
 	}

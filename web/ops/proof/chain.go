@@ -86,7 +86,7 @@ func (c *checker) checkLink(next link, previous *string) error {
 	case next.seq > c.Last+1:
 		return broken(c.Last+1, "record %d was removed", c.Last+1)
 	case next.seq <= c.Last:
-		return broken(next.seq, "record %d is out of order, or stands twice", next.seq)
+		return broken(next.seq, "record %d is out of order, or appears twice", next.seq)
 	case next.compute(c.hash) == next.hash && (previous == nil || *previous == c.hash):
 	case previous != nil && *previous != c.hash && next.compute(*previous) == next.hash && c.Last >= c.First:
 		return broken(c.Last, "record %d was changed and given a new hash, which record %d does not follow", c.Last, next.seq)
@@ -110,11 +110,11 @@ func (c *checker) checkCheckpoint(point models.Checkpoint) error {
 	case point.Through > c.Last:
 		return broken(c.Last+1, "record %d was removed", c.Last+1)
 	case point.Through < c.Last:
-		return broken(point.Through+1, "record %d stands before the checkpoint that should precede it: it was added or reordered",
+		return broken(point.Through+1, "record %d appears before the checkpoint that should precede it: it was added or reordered",
 			point.Through+1)
 	case point.Hash != c.hash:
 		return broken(c.Signed+1,
-			"one of the records %d to %d was changed, and the hashes after it were made anew: they do not match the signed checkpoint",
+			"one of the records %d to %d was changed, and the hashes after it were recomputed: they do not match the signed checkpoint",
 			c.Signed+1, c.Last)
 	}
 	if point.Kind == models.Head {

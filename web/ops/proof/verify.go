@@ -80,7 +80,7 @@ func (r *exportReader) readHeader(publicKey string) (header headerLine, err erro
 	case json.Unmarshal(first, &header, json.RejectUnknownMembers(true)) != nil:
 		return header, errors.New("the first line was changed: it has a field that Toolgate does not write")
 	case header.Filtered:
-		return header, errors.New("this export was filtered, so it is no whole chain; export without filters to verify")
+		return header, errors.New("this export was filtered, so it is not a complete chain; export without filters to verify")
 	case publicKey != "" && publicKey != header.PublicKey:
 		return header, fmt.Errorf("the export is signed with the key %.60q, not with the one given", header.PublicKey)
 	}
@@ -122,7 +122,7 @@ func (r *exportReader) readChain() (end models.Checkpoint, err error) {
 		return end, broken(r.Last+1, "the export has no signed end: it was cut short, and any records from %d on were removed", r.Last+1)
 	case end.Outcomes != r.outcomes.digest():
 		return end, broken(r.First, "every decision is intact, but an outcome was changed after the export was made; "+
-			"outcomes lie outside the chain, so it cannot say which")
+			"outcomes are outside the chain, so it cannot say which")
 	}
 	return end, nil
 }
@@ -153,7 +153,7 @@ func (r *exportReader) removedOrMoved(missing *Break) error {
 	wanted := strconv.FormatInt(missing.Seq, 10)
 	for line := r.next(); line != nil; line = r.next() {
 		if string(wire.AsObject(line).Get("seq")) == wanted {
-			return broken(missing.Seq, "record %d was reordered: it stands on line %d, after later ones", missing.Seq, r.number)
+			return broken(missing.Seq, "record %d was reordered: it is on line %d, after later ones", missing.Seq, r.number)
 		}
 	}
 	return missing

@@ -9,8 +9,8 @@ import (
 func (g Group) Headline() string {
 	rest := map[Effect]string{
 		Denied:     "that ran would now be denied",
-		Held:       "that ran unasked would now need approval",
-		Unknown:    "cannot be judged from what was recorded",
+		Held:       "that ran without approval would now need it",
+		Unknown:    "cannot be evaluated from what was recorded",
 		Allowed:    "that Toolgate denied would now run",
 		Unasked:    "that needed approval would now run without it",
 		Approvable: "that Toolgate denied could now be approved",

@@ -98,7 +98,7 @@ func (l *ledger) decide(rules policy.Rules, call policy.Call, past *models.PastC
 		if forwarded {
 			l.chargeUncertain(decision.Charges, key, call)
 		}
-		reason := fmt.Sprintf("Whether it fits the limit of %s depends on earlier calls whose fate is unknown.", atRisk.Limit)
+		reason := fmt.Sprintf("Whether it fits the limit of %s depends on earlier calls whose result is unknown.", atRisk.Limit)
 		result = limitJudgment(atRisk.Limit, reason)
 		result.Unknown = true
 	case refusal != nil && decision.Verdict == policy.Allow:
@@ -143,7 +143,7 @@ func judgmentOf(d policy.Decision) judgment {
 		}
 	}
 	if result.Unknown {
-		result.Reason = "This rule reads something that the record does not hold, because it was cut, masked or not kept."
+		result.Reason = "This rule reads something that the record lacks, because it was truncated, masked or not stored."
 	}
 	return result
 }

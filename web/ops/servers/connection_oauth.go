@@ -182,7 +182,7 @@ func checkIssuer(actor core.Actor, offer *oauth.Offer, client models.OAuthApp) e
 	if offer.Issuer == client.Issuer {
 		return nil
 	}
-	moved := fmt.Sprintf("The server now uses the authorization server %.100s in place of %.100s. ", offer.Issuer, client.Issuer)
+	moved := fmt.Sprintf("The server now uses the authorization server %.100s instead of %.100s. ", offer.Issuer, client.Issuer)
 	if client.Registration == models.TypedClient {
 		message := moved + "The client id was made for the old one, so an admin has to clear it first."
 		return &core.Error{Kind: core.Conflict, Message: message}
@@ -214,7 +214,7 @@ func (s *Service) takeAttempt(ctx context.Context, actor core.Actor, state strin
 
 var errNoAttempt = &core.Error{
 	Kind:    core.Conflict,
-	Message: "This attempt to connect has expired, was used already, or was begun by someone else. Connect again.",
+	Message: "This attempt to connect has expired, was used already, or was started by someone else. Connect again.",
 }
 
 // FinishConnecting takes an authorization response, stores the connection and discovers

@@ -106,7 +106,7 @@ func (s *Service) probeMove(
 	spec ServerSpec,
 ) (probe probeResult, sameOrigin bool, err error) {
 	if server.Transport == models.Sample {
-		return probe, false, core.Invalidf("url", "The sample server lives inside Toolgate and has no address to change.")
+		return probe, false, core.Invalidf("url", "The sample server runs inside Toolgate and has no address to change.")
 	}
 	if probe, err = parseEndpoint(cmp.Or(spec.URL, stored.URL), spec.Headers); err != nil {
 		return probe, false, err
@@ -132,7 +132,7 @@ func (s *Service) probeMove(
 type ClientSpec struct {
 	ClientID     *string `json:"client_id,omitempty" jsonschema:"The id of an OAuth app made for Toolgate. Empty lets Toolgate register itself."`
 	ClientSecret string  `json:"client_secret,omitempty" jsonschema:"That app's secret, if it has one."`
-	Scope        *string `json:"scope,omitempty" jsonschema:"Scopes to ask for, with spaces between. Empty asks for those that the server names."`
+	Scope        *string `json:"scope,omitempty" jsonschema:"Scopes to request, separated by spaces. Empty asks for those that the server names."`
 	NoDocument   *bool   `json:"no_metadata_document,omitempty" jsonschema:"Register dynamically, for an authorization server that cannot fetch Toolgate's client metadata document."`
 }
 

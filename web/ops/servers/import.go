@@ -24,9 +24,9 @@ const importsAtOnce = 8
 // ImportSpec is a client's configuration to bring under Toolgate.
 type ImportSpec struct {
 	Config         string              `json:"config" jsonschema:"The text of the client's file."`
-	Client         clientconfig.Client `json:"client,omitempty" jsonschema:"claude-desktop, claude-code, cursor, vscode or gemini. Guessed if left out."`
+	Client         clientconfig.Client `json:"client,omitempty" jsonschema:"claude-desktop, claude-code, cursor, vscode or gemini. Detected if omitted."`
 	Shared         bool                `json:"shared,omitempty" jsonschema:"Let the whole team use your connectors and sign-ins. By default each member makes their own."`
-	HeadersFromEnv bool                `json:"headers_from_env,omitempty" jsonschema:"Store, sealed, the values in env that mcp-remote sends as headers."`
+	HeadersFromEnv bool                `json:"headers_from_env,omitempty" jsonschema:"Store, encrypted, the values in env that mcp-remote sends as headers."`
 }
 
 // ImportServers registers a configuration's servers, and returns the configuration that
@@ -67,7 +67,8 @@ func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec Impo
 		agent, token, err := s.agents.CreateAgentForClient(ctx, actor, config.Client)
 		if err != nil {
 			token = "YOUR_AGENT_TOKEN"
-			report.Notes = append(report.Notes, "No agent could be made, so put an agent's token in place of "+token+". "+s.messageFor(err))
+			report.Notes = append(report.Notes,
+				"No agent could be created, so put an agent's token in place of "+token+". "+s.messageFor(err))
 		}
 		report.Agent = agent.Name
 		hub = config.Client.Remote(hubURL, token)
@@ -178,7 +179,7 @@ func (s *Service) joinPersonal(
 ) error {
 	_, err := core.Read(ctx, s.store, actor).ConnectionFor(server.ID, actor.Member.ID)
 	if err == nil {
-		return core.Invalidf("config", "You have a connector's token for %q already, and its Connection page makes a new one. "+
+		return core.Invalidf("config", "You have a connector's token for %q already, and can create a new one on its Connection page. "+
 			"If this is another server, give it another name.", server.Name)
 	}
 	if !errors.Is(err, models.ErrNotFound) {
@@ -228,7 +229,7 @@ func (s *Service) importRemote(
 	outcome.Slug = server.Slug
 	if err == nil && len(missing) > 0 {
 		names := strings.Join(missing, ", ")
-		note := "Not stored, since the value is a placeholder or comes from env: " + names + ". The server's settings take it."
+		note := "Not stored, since the value is a placeholder or comes from env: " + names + ". Enter it in the server's settings."
 		outcome.Notes = append(outcome.Notes, note)
 	}
 	return err

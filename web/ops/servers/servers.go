@@ -19,8 +19,8 @@ type ServerSpec struct {
 	Name     string            `json:"name,omitempty"`
 	URL      string            `json:"url,omitempty"`
 	Headers  map[string]string `json:"headers,omitempty"`
-	OAuth    *bool             `json:"oauth,omitempty" jsonschema:"Whether to connect with OAuth. Left out, a server that answers 401 and offers OAuth gets it."`
-	Personal *bool             `json:"personal,omitempty" jsonschema:"Each member makes their own connection. Changing this ends all connections."`
+	OAuth    *bool             `json:"oauth,omitempty" jsonschema:"Whether to connect with OAuth. If omitted, a server that answers 401 and offers OAuth gets it."`
+	Personal *bool             `json:"personal,omitempty" jsonschema:"Each member makes their own connection. Changing this removes all connections."`
 	Command  *string           `json:"command,omitempty" jsonschema:"For a connector: the server's command or private URL. It is only printed, never run or sent to the connector."`
 	ClientSpec
 }
