@@ -584,7 +584,7 @@ func invitations(r Roster) templ.Component {
 							return templ_7745c5c3_Err
 						}
 					}
-					templ_7745c5c3_Err = action(path(ctx, "settings", "invitations", invitation.ID, "revoke"), "Withdraw", "danger", "").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = action(path(ctx, "settings", "invitations", invitation.ID, "revoke"), "Revoke", "danger", "").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -51,7 +51,7 @@ func TestPeopleInABrowser(t *testing.T) {
 	b.fill("#email", "support@example.com")
 	b.fill("#groups", "support")
 	b.press("Invite")
-	b.sees("was mailed to support@example.com")
+	b.sees("was emailed to support@example.com")
 	box.Full.Store(true)
 	b.fill("#email", "auditor@example.com")
 	b.choose("#role", "viewer")

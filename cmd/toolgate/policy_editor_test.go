@@ -77,7 +77,7 @@ func TestTheEditorFromTableToRollbackInABrowser(t *testing.T) {
 	b.press("line 4")
 	b.typeOver("unreviwed", "unreviewed")
 	b.do("pressing Ctrl+Enter", chromedp.KeyEvent("\r", chromedp.KeyModifiers(chromedp.ModifierCtrl)))
-	b.sees("3 calls that ran would now be denied", "1 call cannot be judged", "What changes for 3 tools")
+	b.sees("3 calls that ran would now be denied", "1 call cannot be evaluated", "What changes for 3 tools")
 	b.inspect("policy-review")
 
 	b.press("create_note")
