@@ -14,6 +14,12 @@ func ledgerRow(row any) bool {
 // time in a loop over many counters or pages. Correctness never needs it.
 func (t *TeamStore) Flushed() *TeamStore {
 	t.flush()
+	return t.WithoutFlush()
+}
+
+// WithoutFlush returns a view whose records and counters may be a few seconds old. It is for
+// a read that is frequent and need not be exact, since each flush costs the ledger a commit.
+func (t *TeamStore) WithoutFlush() *TeamStore {
 	view := *t
 	view.flushOnRead = false
 	return &view

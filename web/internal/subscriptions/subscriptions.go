@@ -38,7 +38,8 @@ func (s *Service) PlanWarnings(ctx context.Context, actor core.Actor) ([]billing
 	if !s.Billed() || actor.Team.ID == "" {
 		return nil, nil
 	}
-	standing, err := s.biller.Plans.Standing(core.Read(ctx, s.store, actor), actor.Team, s.store.Now())
+	// Every page asks for these, and a warning may come a few seconds late.
+	standing, err := s.biller.Plans.Standing(core.Read(ctx, s.store, actor).WithoutFlush(), actor.Team, s.store.Now())
 	if err != nil {
 		return nil, fmt.Errorf("read plan usage: %w", err)
 	}
