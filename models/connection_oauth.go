@@ -30,6 +30,9 @@ type OAuthApp struct {
 	RevocationURL string `json:"revocation_url"`
 	// SendsIssuer says that an authorization response must name the issuer.
 	SendsIssuer bool `json:"sends_issuer"`
+	// ListedIssuer is set when the server lists its authorization server under an address
+	// other than Issuer, and an admin has confirmed that the two are the same.
+	ListedIssuer string `json:"listed_issuer,omitempty"`
 
 	// Registration is "" until the first member connects.
 	Registration  Registration `json:"registration"`
@@ -39,6 +42,8 @@ type OAuthApp struct {
 	SecretExpires Instant      `json:"secret_expires"`
 	SecretInBody  bool         `json:"secret_in_body"`
 	RedirectURI   string       `json:"redirect_uri"`
+	// RegisteredScope is what a dynamic registration named, if anything.
+	RegisteredScope string `json:"registered_scope,omitempty"`
 
 	// Scope and NoDocument are an admin's choices: what to ask for in place of what
 	// the server names, and not to use the client metadata document.

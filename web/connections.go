@@ -65,6 +65,7 @@ func (s *Site) updateConnecting(r *request) error {
 	} else {
 		spec.ClientSpec = servers.ClientSpec{ClientID: new(r.FormValue("client_id")), ClientSecret: r.FormValue("client_secret"),
 			Scope: new(r.FormValue("scope")), NoDocument: new(r.FormValue("no_metadata_document") != "")}
+		spec.ConfirmedIssuer = r.FormValue("confirmed_issuer")
 	}
 	if err := s.ops.Servers.UpdateServer(r.ctx, r.actor, r.Param("server"), spec); err != nil {
 		return redisplayForm(r, err, s.showConnections(r))

@@ -53,6 +53,7 @@ func (r *request) showAddServerForm(form templ.Component) error {
 // serverSpec reads the form. Headers come one to a line, as in HTTP or after curl's -H.
 func (r *request) serverSpec() (servers.ServerSpec, error) {
 	spec := servers.ServerSpec{Name: r.FormValue("name"), URL: strings.TrimSpace(r.FormValue("url"))}
+	spec.ConfirmedIssuer = r.FormValue("confirmed_issuer")
 	if command := r.FormValue("command"); command != "" {
 		spec.Command = &command
 	}

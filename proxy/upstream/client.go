@@ -191,7 +191,11 @@ func credentialFailure(status int, hasHeaders bool) *Failure {
 			What:   "needs credentials and did not accept the ones that Toolgate has (HTTP 401)",
 		}
 	}
-	return &Failure{Cause: Unauthorized, Status: status, What: "needs credentials, and Toolgate has none for it (HTTP 401)"}
+	return &Failure{
+		Cause:  Unauthorized,
+		Status: status,
+		What:   "needs credentials, and Toolgate has none for it (HTTP 401); an admin can add a header or turn on OAuth in its settings",
+	}
 }
 
 func (c *Client) send(ctx context.Context, target *Target, address *url.URL, request Request) (*http.Response, error) {

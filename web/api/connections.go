@@ -42,6 +42,7 @@ type connectionReply struct {
 
 type oauthClientReply struct {
 	Issuer       string              `json:"issuer"`
+	ListedIssuer string              `json:"listed_issuer,omitempty" jsonschema:"The address that the server lists, where an admin confirmed another issuer."`
 	Resource     string              `json:"resource"`
 	RedirectURI  string              `json:"redirect_uri"`
 	Registration models.Registration `json:"registration,omitempty"`
@@ -75,6 +76,7 @@ func (a *api) connections(c call, _ none) (connectionList, error) {
 	if client := list.Client; client.Issuer != "" {
 		reply.OAuthClient = &oauthClientReply{
 			Issuer:       client.Issuer,
+			ListedIssuer: client.ListedIssuer,
 			Resource:     client.Resource,
 			RedirectURI:  c.actor.BaseURL + oauth.CallbackPath,
 			Registration: client.Registration,

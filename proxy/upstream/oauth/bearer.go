@@ -3,8 +3,6 @@ package oauth
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
@@ -15,7 +13,7 @@ import (
 const (
 	// A token is renewed in the last quarter of its life, but no earlier than this.
 	maxRenewAhead = 5 * time.Minute
-	// leaseDuration outlasts any request, so a lease runs out only when its holder has died.
+	// A lease is extended while its request runs, so it runs out only when its holder has died.
 	leaseDuration = 2 * requestTimeout
 	leasePoll     = 25 * time.Millisecond
 	// retryDelay is how long a failing authorization server is left alone.
@@ -79,7 +77,11 @@ func (b *bearer) Token(ctx context.Context) (string, error) {
 	if err != nil || !h.due(b.store.Now()) {
 		return h.Access, err
 	}
-	return b.renew(ctx, h.Access, false)
+	token, err := b.renew(ctx, h.Access, false)
+	if err != nil && upstream.AsFailure(err).Cause == upstream.TimedOut && !h.Expires.Passed(b.store.Now()) {
+		return h.Access, nil
+	}
+	return token, err
 }
 
 func (b *bearer) Replace(ctx context.Context, refused string) (string, error) {
@@ -132,42 +134,14 @@ func (b *bearer) renew(ctx context.Context, old string, refused bool) (string, e
 			err = b.refresh(ctx, h)
 			tried = err == nil
 		}
+		if errors.Is(err, errStillRenewing) {
+			return "", late
+		}
 		// Not found means that another replica was quicker, which the next read shows.
 		if err != nil && !errors.Is(err, models.ErrNotFound) {
 			return "", storeFailure()
 		}
 	}
-}
-
-// refresh runs on when its caller leaves, because the old refresh token may be spent.
-// It holds no lock and no database connection while it waits for the network.
-func (b *bearer) refresh(ctx context.Context, h connectionState) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseDuration)
-	defer cancel()
-	store := b.store.Team(ctx, b.teamID)
-	server, err := store.Server(h.ServerID)
-	if err != nil {
-		return fmt.Errorf("load the server: %w", err)
-	}
-	// An admin may have entered a new secret for the same client.
-	if latest, err := b.store.OAuthApp(server); err == nil && latest.Issuer == h.Client.Issuer && latest.ID == h.Client.ID {
-		h.Client = latest
-	}
-	if err := store.LeaseConnection(&h.Connection, leaseDuration); err != nil {
-		return fmt.Errorf("lease the connection: %w", err)
-	}
-	grant, err := b.token(
-		ctx,
-		h.Client,
-		url.Values{"grant_type": {"refresh_token"}, "refresh_token": {h.Refresh}, "resource": {h.Client.Resource}},
-	)
-	if refusal, final := errors.AsType[*refusedError](err); final {
-		return b.kill(ctx, h, "the authorization server refused to renew its token ("+refusal.why+")")
-	}
-	if err != nil {
-		return store.BackOffConnection(h.Connection, err.Error(), retryDelay)
-	}
-	return store.RenewConnection(h.Connection, grant.Tokens, grant.Expires)
 }
 
 func (b *bearer) kill(ctx context.Context, h connectionState, why string) error {

@@ -18,19 +18,24 @@ import (
 // ErrNotOffered means that a server publishes no OAuth metadata at all.
 var ErrNotOffered = errors.New("The server publishes no OAuth metadata, so it cannot be connected to with OAuth.")
 
-// maxIssuers bounds the requests that one server's metadata can cause.
-const maxIssuers = 4
-
 // Offer is how a server lets clients get a token, as its checked metadata says.
 type Offer struct {
 	oauthex.AuthServerMeta
 	Resource string
 	Scope    string
+	// ListedIssuer is the address that the server lists, where a confirmed Issuer differs from it.
+	ListedIssuer string
 }
 
 // Discover follows a server's challenge and metadata to its authorization server.
 // Of several, it keeps to the issuer that is in use.
 func (c *Client) Discover(ctx context.Context, endpoint models.Endpoint, issuerInUse string) (*Offer, error) {
+	return c.DiscoverFor(ctx, endpoint, models.OAuthApp{Issuer: issuerInUse}, "")
+}
+
+// DiscoverFor is Discover for a server that may already have a client. Metadata that names another issuer
+// gives an *IssuerError, unless an admin confirms that issuer now or did so for this client.
+func (c *Client) DiscoverFor(ctx context.Context, endpoint models.Endpoint, client models.OAuthApp, confirmed string) (*Offer, error) {
 	target, err := upstream.NewTarget("", models.Streamable, endpoint)
 	if err != nil {
 		return nil, err
@@ -70,27 +75,16 @@ func (c *Client) Discover(ctx context.Context, endpoint models.Endpoint, issuerI
 			resource.Resource,
 		)
 	}
-	issuers := resource.AuthorizationServers
-	if at := slices.IndexFunc(issuers, func(issuer string) bool { return sameIssuer(issuer, issuerInUse) }); at >= 0 {
-		issuers = issuers[at : at+1]
+	offer, err := c.chooseIssuer(ctx, resource.AuthorizationServers, client, confirmed)
+	if _, silent := errors.AsType[noMetadataError](err); silent && !described {
+		return nil, ErrNotOffered
 	}
-	var first error
-	for _, issuer := range issuers[:min(len(issuers), maxIssuers)] {
-		metadata, err := c.describeIssuer(ctx, issuer)
-		if err == nil {
-			return &Offer{metadata, resource.Resource, cmp.Or(JoinScopes(challenge["scope"]), JoinScopes(resource.ScopesSupported...))}, nil
-		}
-		if errors.Is(err, errAbsent) {
-			err = ErrNotOffered
-			if described {
-				err = fmt.Errorf("The authorization server %.200q publishes no metadata.", issuer)
-			}
-		}
-		if first == nil {
-			first = err
-		}
+	if err != nil {
+		return nil, err
 	}
-	return nil, first
+	offer.Resource = resource.Resource
+	offer.Scope = cmp.Or(JoinScopes(challenge["scope"]), JoinScopes(resource.ScopesSupported...))
+	return offer, nil
 }
 
 // wellKnown puts a document's name between an address's host and its path.
@@ -106,47 +100,12 @@ func covers(resource string, server *url.URL) bool {
 		strings.HasPrefix(server.Path+"/", strings.TrimSuffix(address.Path, "/")+"/")
 }
 
-// sameIssuer overlooks only a final slash, which makes no difference to where metadata is.
-func sameIssuer(a, b string) bool { return strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/") }
-
-func (c *Client) describeIssuer(ctx context.Context, issuer string) (metadata oauthex.AuthServerMeta, err error) {
-	address, err := url.Parse(issuer)
-	if err != nil || !Secure(issuer) || address.RawQuery != "" {
-		return metadata, fmt.Errorf("The server names %.200q as its authorization server, which is not an HTTPS address.", issuer)
-	}
-	metadata, err = firstDocument(
-		ctx,
-		c,
-		func(m oauthex.AuthServerMeta) bool { return m.Issuer != "" },
-		wellKnown(address, "oauth-authorization-server"),
-		wellKnown(address, "openid-configuration"),
-		strings.TrimSuffix(issuer, "/")+"/.well-known/openid-configuration",
-	)
-	insecure := func(endpoint string) bool { return endpoint != "" && !Secure(endpoint) }
-	switch {
-	case err != nil:
-	case !sameIssuer(metadata.Issuer, issuer):
-		err = fmt.Errorf(
-			"The metadata of the authorization server %.200q names another issuer, %.200q, so it cannot be trusted.",
-			issuer,
-			metadata.Issuer,
-		)
-	case !slices.Contains(metadata.CodeChallengeMethodsSupported, "S256"):
-		err = fmt.Errorf("The authorization server %.100s does not offer PKCE with S256, which MCP requires.", address.Host)
-	case !Secure(metadata.AuthorizationEndpoint),
-		!Secure(metadata.TokenEndpoint),
-		insecure(metadata.RegistrationEndpoint),
-		insecure(metadata.RevocationEndpoint):
-		err = fmt.Errorf("The authorization server %.100s has an endpoint that is missing or is not HTTPS.", address.Host)
-	}
-	return metadata, err
-}
-
 // Onto returns the client with the offer's addresses. Nothing carries over to another issuer.
 func (o *Offer) Onto(client models.OAuthApp) models.OAuthApp {
 	if client.Issuer != o.Issuer {
 		client = models.OAuthApp{Issuer: o.Issuer}
 	}
+	client.ListedIssuer = o.ListedIssuer
 	client.Resource = o.Resource
 	client.TokenURL = o.TokenEndpoint
 	client.RevocationURL = o.RevocationEndpoint

@@ -41,7 +41,17 @@ func (o *Offer) AuthorizationURL(client models.OAuthApp, scope, state, verifier 
 		Scopes:      strings.Fields(scope),
 		Endpoint:    oauth2.Endpoint{AuthURL: o.AuthorizationEndpoint},
 	}
-	return config.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", client.Resource))
+	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", client.Resource)}
+	// Google has no offline_access, and issues a refresh token only for this parameter. Others must ignore what they do not know.
+	if !slices.Contains(config.Scopes, "offline_access") {
+		options = append(options, oauth2.AccessTypeOffline)
+	}
+	// Google, and OpenID Connect itself, issue one only when consent is asked for anew.
+	// Entra does not need that, and would turn away people whose admin has consented for them.
+	if !strings.HasPrefix(Host(o.AuthorizationEndpoint), "login.microsoftonline.") {
+		options = append(options, oauth2.SetAuthURLParam("prompt", "consent"))
+	}
+	return config.AuthCodeURL(state, options...)
 }
 
 // Grant is what a token endpoint gave.
@@ -75,6 +85,15 @@ func (e *refusedError) Error() string {
 	return "The authorization server refused to issue a token (" + e.why + ")."
 }
 
+// unansweredError is a token request that may have been acted on, although no whole answer came.
+type unansweredError struct{ error }
+
+// temporaryErrors are the codes of OAuth, and those that Slack sends with HTTP 200, after which a later request may succeed.
+var temporaryErrors = []string{
+	"temporarily_unavailable", "server_error", "slow_down",
+	"internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited", "team_added_to_org", "org_login_required",
+}
+
 // token is written out because x/oauth2 cannot send `resource` with a refresh, as MCP requires.
 func (c *Client) token(ctx context.Context, client models.OAuthApp, form url.Values) (Grant, error) {
 	request, err := formRequest(ctx, client, client.TokenURL, form)
@@ -91,12 +110,12 @@ func (c *Client) token(ctx context.Context, client models.OAuthApp, form url.Val
 	}
 	asked := c.store.Now()
 	status, err := exchangeJSON(c, request, &answer)
-	temporary := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests ||
-		answer.Error == "temporarily_unavailable" ||
-		answer.Error == "server_error"
+	temporary := status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
 	switch {
 	case status == 0:
-		return Grant{}, err
+		return Grant{}, unansweredError{err}
+	case slices.Contains(temporaryErrors, answer.Error):
+		return Grant{}, fmt.Errorf("The authorization server %.100s returned no token (%s).", Host(client.TokenURL), answer.Error)
 	case !temporary && (answer.Error != "" || status == http.StatusBadRequest || status == http.StatusUnauthorized):
 		// Its description is left out, since it may repeat a token.
 		return Grant{}, &refusedError{refusalText(status, answer.Error, "")}

@@ -48,6 +48,13 @@ func New(store *models.Store, servers *upstream.Client) *Client {
 		}}}
 }
 
+// withTimeout returns a client that waits that long for each answer.
+func (c *Client) withTimeout(timeout time.Duration) *Client {
+	sender := *c.http
+	sender.Timeout = timeout
+	return &Client{store: c.store, upstream: c.upstream, http: &sender}
+}
+
 // Secure reports whether OAuth may use an address: it is HTTPS, or on this machine.
 func Secure(text string) bool {
 	address, err := url.Parse(text)
@@ -79,7 +86,11 @@ func exchangeJSON[T any](c *Client, request *http.Request, out *T) (status int, 
 		return 0, unreachable(request.Context(), request.URL.String(), err)
 	}
 	defer response.Body.Close()
-	if json.UnmarshalRead(io.LimitReader(response.Body, maxDocumentBytes), out) != nil {
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxDocumentBytes))
+	if err != nil && request.Method == http.MethodPost {
+		return 0, unreachable(request.Context(), request.URL.String(), err)
+	}
+	if json.Unmarshal(body, out) != nil {
 		return response.StatusCode, errAbsent
 	}
 	return response.StatusCode, nil

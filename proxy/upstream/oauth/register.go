@@ -52,6 +52,18 @@ func DocumentAt(baseURL string) Document {
 // typed in, the metadata document, or dynamic registration. An earlier registration is
 // kept only if proven says that the authorization server still knows it.
 func (c *Client) Identify(ctx context.Context, offer *Offer, client models.OAuthApp, baseURL string, proven bool) (models.OAuthApp, error) {
+	return c.IdentifyFor(ctx, offer, client, baseURL, proven, offer.ScopeFor(client, models.Authorization{}))
+}
+
+// IdentifyFor is Identify for a client that is about to ask for a scope. It registers again if it did not register for all of that.
+func (c *Client) IdentifyFor(
+	ctx context.Context,
+	offer *Offer,
+	client models.OAuthApp,
+	baseURL string,
+	proven bool,
+	scope string,
+) (models.OAuthApp, error) {
 	if !Secure(baseURL) {
 		return client, errors.New(
 			"OAuth can return only to an HTTPS address or to localhost. Toolgate's operator sets that with --public-url.",
@@ -64,15 +76,18 @@ func (c *Client) Identify(ctx context.Context, offer *Offer, client models.OAuth
 	// An authorization server has to fetch the document, which it may not be able to.
 	documented := offer.ClientIDMetadataDocumentSupported && !client.NoDocument && strings.HasPrefix(baseURL, "https:") &&
 		(upstream.WhyNotPublic(baseURL) == "" || !canRegister)
+	scope = JoinScopes(client.RegisteredScope, scope)
+	outgrown := client.RegisteredScope != "" && scope != client.RegisteredScope
+	expiring := client.SecretExpires.Passed(c.store.Now().Add(time.Hour))
 	switch {
 	case client.Registration == models.TypedClient:
 	case documented:
 		client.Registration = models.DocumentClient
 		client.ID = baseURL + DocumentPath
 		client.Secret = ""
-	case client.Registration == models.DynamicClient && proven && !moved && !client.SecretExpires.Passed(c.store.Now().Add(time.Hour)):
+	case client.Registration == models.DynamicClient && proven && !moved && !outgrown && !expiring:
 	case canRegister:
-		return c.register(ctx, offer, client, baseURL)
+		return c.register(ctx, offer, client, baseURL, scope)
 	default:
 		return client, fmt.Errorf(
 			"The authorization server %.100s does not let Toolgate register itself. %s",
@@ -87,8 +102,9 @@ func manualRegistrationHint(client models.OAuthApp) string {
 	return "An admin can create an OAuth app there with the redirect URI " + client.RedirectURI + " and enter its client id."
 }
 
-func (c *Client) register(ctx context.Context, offer *Offer, client models.OAuthApp, baseURL string) (models.OAuthApp, error) {
+func (c *Client) register(ctx context.Context, offer *Offer, client models.OAuthApp, baseURL, scope string) (models.OAuthApp, error) {
 	metadata := DocumentAt(baseURL).ClientRegistrationMetadata
+	metadata.Scope = scope
 	switch {
 	case offer.supportsAuthMethod(noSecret):
 	case offer.supportsAuthMethod(secretInBody):
@@ -117,6 +133,10 @@ func (c *Client) register(ctx context.Context, offer *Offer, client models.OAuth
 	if status == 0 {
 		return client, err
 	}
+	// Some servers let no client choose its scopes, and grant them all the same.
+	if status/100 == 4 && status != http.StatusTooManyRequests && scope != "" {
+		return c.register(ctx, offer, client, baseURL, "")
+	}
 	if status/100 != 2 || answer.ID == "" {
 		return client, fmt.Errorf("The authorization server %.100s refused to register Toolgate (%s). %s",
 			Host(offer.Issuer), refusalText(status, answer.Error, answer.Description), manualRegistrationHint(client))
@@ -124,6 +144,7 @@ func (c *Client) register(ctx context.Context, offer *Offer, client models.OAuth
 	method := cmp.Or(answer.Method, metadata.TokenEndpointAuthMethod)
 	client.Registration = models.DynamicClient
 	client.Registered = models.At(c.store.Now())
+	client.RegisteredScope = scope
 	client.ID = answer.ID
 	client.Secret = answer.Secret
 	client.SecretExpires = models.At(time.Unix(answer.Expires, 0))

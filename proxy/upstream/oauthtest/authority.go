@@ -22,11 +22,13 @@ const TokenPrefix = "upstream-token-"
 type client struct {
 	secret       string
 	redirectURIs []string
+	scopes       []string
 }
 
 type grant struct {
 	clientID, account, scope, challenge, redirectURI string
 	expires                                          time.Time
+	offline                                          bool
 }
 
 var consentPage = template.Must(template.New("").Parse(`<!doctype html><title>Tracker</title><link rel="icon" href="data:,">
@@ -38,7 +40,7 @@ func (s *Server) mountAuthority(routes *http.ServeMux, origin string) {
 		"GET "+cmp.Or(s.options.IssuerMetadataPath, "/.well-known/oauth-authorization-server"+s.options.IssuerPath),
 		func(w http.ResponseWriter, _ *http.Request) {
 			metadata := oauthex.AuthServerMeta{
-				Issuer:                                     s.Issuer,
+				Issuer:                                     s.statedIssuer(),
 				AuthorizationEndpoint:                      origin + "/authorize",
 				TokenEndpoint:                              origin + "/token",
 				RegistrationEndpoint:                       origin + "/register",
@@ -71,8 +73,10 @@ func (s *Server) mountAuthority(routes *http.ServeMux, origin string) {
 func (s *Server) AddClient(id, secret string, redirectURIs ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.clients[id] = client{secret, redirectURIs}
+	s.clients[id] = client{secret: secret, redirectURIs: redirectURIs}
 }
+
+func (s *Server) statedIssuer() string { return cmp.Or(s.options.StatedIssuer, s.Issuer) }
 
 func refuse(w http.ResponseWriter, code string) {
 	writeJSON(w, http.StatusBadRequest, oauthex.ClientRegistrationError{ErrorCode: code})
@@ -94,7 +98,9 @@ func (s *Server) register(w http.ResponseWriter, r *http.Request) {
 	if metadata.TokenEndpointAuthMethod != "none" {
 		answer.ClientSecret = TokenPrefix + rand.Text()
 	}
-	s.AddClient(answer.ClientID, answer.ClientSecret, metadata.RedirectURIs...)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.clients[answer.ClientID] = client{answer.ClientSecret, metadata.RedirectURIs, strings.Fields(metadata.Scope)}
 	writeJSON(w, http.StatusCreated, answer)
 }
 
@@ -102,6 +108,7 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	query := r.URL.Query()
+	unregistered := func(scope string) bool { return !slices.Contains(s.clients[query.Get("client_id")].scopes, scope) }
 	switch {
 	case !slices.Contains(s.clients[query.Get("client_id")].redirectURIs, query.Get("redirect_uri")):
 		refuse(w, "invalid_client")
@@ -112,16 +119,19 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 		refuse(w, "invalid_request")
 	case query.Get("resource") != s.URL:
 		refuse(w, "invalid_target")
+	case s.options.RegisteredScopesOnly && slices.ContainsFunc(strings.Fields(query.Get("scope")), unregistered):
+		refuse(w, "invalid_scope")
 	case r.Method == http.MethodGet:
 		_ = consentPage.Execute(w, query.Get("scope")) // the browser shows what is missing
 	default:
 		code := rand.Text()
 		s.codes[code] = &grant{clientID: query.Get("client_id"), account: r.PostFormValue("account"), scope: query.Get("scope"),
-			challenge: query.Get("code_challenge"), redirectURI: query.Get("redirect_uri")}
+			challenge: query.Get("code_challenge"), redirectURI: query.Get("redirect_uri"),
+			offline: query.Get("access_type") == "offline" && query.Get("prompt") == "consent"}
 		http.Redirect(
 			w,
 			r,
-			query.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": {query.Get("state")}, "iss": {s.Issuer}}.Encode(),
+			query.Get("redirect_uri")+"?"+url.Values{"code": {code}, "state": {query.Get("state")}, "iss": {s.statedIssuer()}}.Encode(),
 			http.StatusSeeOther,
 		)
 	}
@@ -181,7 +191,7 @@ func (s *Server) issue(given grant) oauth2.Token {
 	given.expires = s.options.Now().Add(s.options.TokenLife)
 	token := oauth2.Token{AccessToken: TokenPrefix + rand.Text(), TokenType: "Bearer", ExpiresIn: int64(s.options.TokenLife.Seconds())}
 	s.access[token.AccessToken] = &given
-	if !s.options.NoRefresh {
+	if !s.options.NoRefresh && (given.offline || !s.options.OfflineOnRequest) {
 		token.RefreshToken = TokenPrefix + rand.Text()
 		s.refresh[token.RefreshToken] = &given
 	}

@@ -34,6 +34,14 @@ type Options struct {
 	Sessions bool
 	// NoRefresh leaves refresh tokens out.
 	NoRefresh bool
+	// OfflineOnRequest leaves them out unless the client sends access_type=offline and prompt=consent.
+	OfflineOnRequest bool
+	// OpenLists asks for a token only on calls.
+	OpenLists bool
+	// RegisteredScopesOnly refuses to authorize a scope that the client did not register.
+	RegisteredScopesOnly bool
+	// StatedIssuer, if set, is what the authorization server calls itself in place of its address.
+	StatedIssuer string
 	// PlainChallenge leaves resource_metadata and scope out of the 401.
 	PlainChallenge bool
 	// IssuerPath is appended to the issuer. ResourceMetadataPath and IssuerMetadataPath
@@ -139,6 +147,8 @@ func (s *Server) protect(next http.Handler) http.Handler {
 		s.count(message.Text("method"))
 		challenge := `Bearer realm="test"`
 		switch given := s.grantOf(r.Header); {
+		case s.options.OpenLists && message.Text("method") != wire.CallTool:
+			next.ServeHTTP(w, r)
 		case given == nil:
 			if !s.options.PlainChallenge {
 				challenge += fmt.Sprintf(`, resource_metadata=%q, scope="read"`, s.origin+s.resourceMetadataPath())

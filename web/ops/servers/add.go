@@ -45,7 +45,8 @@ func (s *Service) AddServer(ctx context.Context, actor core.Actor, spec ServerSp
 	if spec.OAuth == nil && (server.Personal || spec.given()) {
 		spec.OAuth = new(true)
 	}
-	if err := s.probeServer(ctx, actor.Team.ID, &probe, spec.OAuth, ""); err != nil {
+	probe.confirmedIssuer = spec.ConfirmedIssuer
+	if err := s.probeServer(ctx, actor.Team.ID, &probe, spec.OAuth); err != nil {
 		return models.Server{}, err
 	}
 	if probe.offer != nil {
@@ -149,7 +150,7 @@ func (s *Service) register(
 		if _, err := tx.PublishPolicy(server.ID, models.DefaultPolicy, policy.Recommended(), actor.Member.Email, note); err != nil {
 			return event, fmt.Errorf("publish policy: %w", err)
 		}
-		return models.AdminEvent{Action: "server.add", Subject: server.Slug, After: describeServer(server)}, nil
+		return models.AdminEvent{Action: "server.add", Subject: server.Slug, After: describeServer(server) + probe.confirmation()}, nil
 	})
 	if err != nil {
 		return server, err

@@ -59,7 +59,9 @@ func (s *Service) StartConnecting(ctx context.Context, actor core.Actor, slug st
 		return "", err
 	}
 	if !server.UsesOAuth() {
-		return "", &core.Error{Kind: core.Conflict, Message: "This server does not use OAuth. An admin can turn that on in its settings."}
+		if server, err = s.turnOnOAuth(ctx, actor, server); err != nil {
+			return "", err
+		}
 	}
 	connections, err := core.Read(ctx, s.store, actor).ConnectionsTo(server.ID)
 	if err != nil {
@@ -76,6 +78,22 @@ func (s *Service) StartConnecting(ctx context.Context, actor core.Actor, slug st
 		return "", err
 	}
 	return offer.AuthorizationURL(client, scope, state, s.verifier(state)), nil
+}
+
+// turnOnOAuth is for a server that was registered as open, because it asks for a token only on calls.
+func (s *Service) turnOnOAuth(ctx context.Context, actor core.Actor, server models.Server) (models.Server, error) {
+	const unused = "This server does not use OAuth. "
+	if server.Transport == models.Sample || server.Transport == models.Connector || len(server.HeaderNames) > 0 {
+		return server, &core.Error{Kind: core.Conflict, Message: unused + "An admin can turn that on in its settings."}
+	}
+	err := s.UpdateServer(ctx, actor, server.Slug, ServerSpec{OAuth: new(true)})
+	if public := core.Public(err); public != nil {
+		return server, &core.Error{Kind: core.Conflict, Message: unused + public.Message}
+	}
+	if err != nil {
+		return server, err
+	}
+	return s.Server(ctx, actor, server.Slug)
 }
 
 // earlierAuthorization returns what the connection that is being replaced was granted, if there is one.
@@ -160,7 +178,7 @@ func (s *Service) identify(
 	if client, err = s.store.OAuthApp(server); err != nil {
 		return nil, client, fmt.Errorf("unseal OAuth client: %w", err)
 	}
-	if offer, err = s.oauth.Discover(ctx, endpoint, client.Issuer); err != nil {
+	if offer, err = s.oauth.DiscoverFor(ctx, endpoint, client, ""); err != nil {
 		return nil, client, connectError(err)
 	}
 	if err := checkIssuer(actor, offer, client); err != nil {
@@ -171,7 +189,9 @@ func (s *Service) identify(
 		tokens, err := s.store.Tokens(c)
 		return err == nil && tokens.Client.ID == client.ID
 	})
-	if client, err = s.oauth.Identify(ctx, offer, client, actor.BaseURL, proven); err != nil {
+	next := offer.Onto(client)
+	scope := offer.ScopeFor(next, earlierAuthorization(actor, server, next, connections))
+	if client, err = s.oauth.IdentifyFor(ctx, offer, client, actor.BaseURL, proven, scope); err != nil {
 		return nil, client, connectError(err)
 	}
 	return offer, client, nil

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
+	"strings"
 
 	"toolgate/models"
 	"toolgate/proxy/discovery"
@@ -20,6 +22,23 @@ type probeResult struct {
 	address  *url.URL
 	found    *discovery.Result
 	offer    *oauth.Offer
+	// client is the server's present one, if any. confirmedIssuer is the admin's, in this request.
+	client          models.OAuthApp
+	confirmedIssuer string
+}
+
+// confirmation returns what the admin log adds if the admin has just confirmed an issuer.
+func (p probeResult) confirmation() string {
+	if p.offer == nil || p.offer.ListedIssuer == "" || p.confirmedIssuer == "" {
+		return ""
+	}
+	return fmt.Sprintf(", and confirmed the issuer %s for %s, with tokens from %s",
+		p.offer.Issuer, p.offer.ListedIssuer, oauth.Host(p.offer.TokenEndpoint))
+}
+
+// asksOnlyOnCalls reports whether a server is one of Google's, which list their tools to anyone and refuse every call without a token.
+func (p probeResult) asksOnlyOnCalls() bool {
+	return strings.HasSuffix(p.address.Hostname(), ".googleapis.com") && len(p.endpoint.Headers) == 0 && p.address.RawQuery == ""
 }
 
 func parseEndpoint(rawURL string, headers map[string]string) (probeResult, error) {
@@ -63,15 +82,18 @@ func causeOf(err error) upstream.Cause {
 }
 
 // probeServer discovers the server, and turns to OAuth if it answers 401. useOAuth, if set, decides instead.
-func (s *Service) probeServer(ctx context.Context, teamID string, probe *probeResult, useOAuth *bool, issuerInUse string) (err error) {
+func (s *Service) probeServer(ctx context.Context, teamID string, probe *probeResult, useOAuth *bool) (err error) {
 	hasKey := probe.endpoint.Headers["Authorization"] != ""
 	if useOAuth != nil && *useOAuth {
 		if hasKey {
 			return core.Invalidf("headers", "A server takes either an Authorization header or OAuth, not both.")
 		}
-		if probe.offer, err = s.oauth.Discover(ctx, probe.endpoint, issuerInUse); err != nil {
-			return core.Invalidf("oauth", "%v", err)
+		if err := s.findOffer(ctx, probe); err != nil {
+			return core.Invalidf(fieldToFix(err, "oauth"), "%v", err)
 		}
+		return nil
+	}
+	if useOAuth == nil && probe.asksOnlyOnCalls() && s.findOffer(ctx, probe) == nil {
 		return nil
 	}
 
@@ -86,15 +108,28 @@ func (s *Service) probeServer(ctx context.Context, teamID string, probe *probeRe
 		return explainFailure(refusal)
 	}
 
-	probe.offer, err = s.oauth.Discover(ctx, probe.endpoint, issuerInUse)
+	err = s.findOffer(ctx, probe)
 	if errors.Is(err, oauth.ErrNotOffered) {
 		return explainFailure(refusal)
 	}
 	if err != nil {
 		const format = "The server needs credentials, and its OAuth cannot be used. %v If it also takes a key, give that as a header."
-		return explainedError{core.Invalidf("url", format, err), upstream.Unauthorized}
+		return explainedError{core.Invalidf(fieldToFix(err, "url"), format, err), upstream.Unauthorized}
 	}
 	return nil
+}
+
+func (s *Service) findOffer(ctx context.Context, probe *probeResult) (err error) {
+	probe.offer, err = s.oauth.DiscoverFor(ctx, probe.endpoint, probe.client, strings.TrimSpace(probe.confirmedIssuer))
+	return err
+}
+
+// fieldToFix returns the input to show a failure to find OAuth beside.
+func fieldToFix(err error, otherwise string) string {
+	if _, mismatch := errors.AsType[*oauth.IssuerError](err); mismatch {
+		return "confirmed_issuer"
+	}
+	return otherwise
 }
 
 // probeMove tries what a spec changes of how a server is reached. No credential follows
@@ -124,7 +159,12 @@ func (s *Service) probeMove(
 			}
 		}
 	}
-	err = s.probeServer(ctx, server.TeamID, &probe, useOAuth, server.Issuer)
+	probe.confirmedIssuer = spec.ConfirmedIssuer
+	probe.client = models.OAuthApp{Issuer: server.Issuer}
+	if client, err := s.store.OAuthApp(server); err == nil && sameOrigin {
+		probe.client = client
+	}
+	err = s.probeServer(ctx, server.TeamID, &probe, useOAuth)
 	return probe, sameOrigin, err
 }
 
@@ -134,6 +174,8 @@ type ClientSpec struct {
 	ClientSecret string  `json:"client_secret,omitempty" jsonschema:"That app's secret, if it has one."`
 	Scope        *string `json:"scope,omitempty" jsonschema:"Scopes to request, separated by spaces. Empty asks for those that the server names."`
 	NoDocument   *bool   `json:"no_metadata_document,omitempty" jsonschema:"Register dynamically, for an authorization server that cannot fetch Toolgate's client metadata document."`
+	// ConfirmedIssuer counts only in the request that gives it. What it confirmed is stored with the client.
+	ConfirmedIssuer string `json:"confirmed_issuer,omitempty" jsonschema:"Trust metadata that names this issuer although it is published at another address."`
 }
 
 func (spec ClientSpec) given() bool { return spec != ClientSpec{} }

@@ -212,7 +212,7 @@ func (s *Service) importRemote(
 	personal bool,
 	outcome *clientconfig.Outcome,
 ) error {
-	err := s.probeServer(ctx, actor.Team.ID, &probe, nil, "")
+	err := s.probeServer(ctx, actor.Team.ID, &probe, nil)
 	server := models.Server{Name: name, DisplayURL: upstream.DisplayURL(probe.address), Transport: models.Streamable}
 	switch cause := causeOf(err); {
 	case err == nil && probe.offer != nil:

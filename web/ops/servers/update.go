@@ -9,6 +9,7 @@ import (
 	"toolgate/models"
 	"toolgate/proxy/discovery"
 	"toolgate/proxy/upstream"
+	"toolgate/proxy/upstream/oauth"
 	"toolgate/web/internal/core"
 )
 
@@ -23,6 +24,8 @@ type serverChange struct {
 	dropsConnections bool
 	// secretsDiffer is for the admin log, whose descriptions leave secrets out.
 	secretsDiffer bool
+	// confirmation is for the admin log too.
+	confirmation string
 }
 
 func (s *Service) planChange(ctx context.Context, current models.Server, spec ServerSpec) (serverChange, error) {
@@ -39,7 +42,8 @@ func (s *Service) planChange(ctx context.Context, current models.Server, spec Se
 	if err := change.applyCommand(spec); err != nil {
 		return change, err
 	}
-	moves := spec.URL != "" || spec.Headers != nil || valueOr(spec.OAuth, current.UsesOAuth()) != current.UsesOAuth()
+	switchesOAuth := valueOr(spec.OAuth, current.UsesOAuth()) != current.UsesOAuth()
+	moves := spec.URL != "" || spec.Headers != nil || switchesOAuth || spec.ConfirmedIssuer != ""
 	if unreadable != nil && !moves {
 		return change, fmt.Errorf("read the server's address: %w", unreadable)
 	}
@@ -95,6 +99,11 @@ func (c *serverChange) applyMove(probe probeResult, sameOrigin bool, spec Server
 	}
 	c.server.Issuer = c.client.Issuer
 	c.dropsConnections = !sameOrigin || c.client.Issuer != oldClient.Issuer || c.client.Resource != oldClient.Resource
+	c.confirmation = probe.confirmation()
+	// Tokens that were granted before must not go to a host that is only now confirmed.
+	if c.confirmation != "" && oauth.Host(c.client.TokenURL) != oauth.Host(oldClient.TokenURL) {
+		c.dropsConnections = true
+	}
 }
 
 // save stores the change to a server that was read in the same transaction.
@@ -148,7 +157,7 @@ func (s *Service) UpdateServer(ctx context.Context, actor core.Actor, slug strin
 		if err := change.save(tx, before); err != nil {
 			return event, err
 		}
-		after := describeServer(change.server)
+		after := describeServer(change.server) + change.confirmation
 		if change.secretsDiffer {
 			after += ", with a new URL or credentials"
 		} else if spec.Command != nil {
