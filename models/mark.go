@@ -25,6 +25,10 @@ const (
 	EndedMark MarkKind = "ended"
 	// LinkMark holds the sealed session that the hub has with a server.
 	LinkMark MarkKind = "link"
+	// ListMark holds a server's last known list of prompts, resources or templates.
+	ListMark MarkKind = "list"
+	// URIMark says which server gave an agent a web link, for the hub to read it from.
+	URIMark MarkKind = "uri"
 	// AttemptMark is an OAuth authorization that a member has gone to a server for.
 	AttemptMark MarkKind = "attempt"
 )

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"toolgate/models/internal/sqldb"
 	"toolgate/proxy/risk"
@@ -12,6 +13,8 @@ import (
 
 const (
 	summaryBytes = 240
+	// sessionToolLife is how long a tool that only a session has listed waits for review.
+	sessionToolLife = 7 * 24 * time.Hour
 	// toolsPerInsert stays far below either database's limit on parameters.
 	toolsPerInsert = 200
 )
@@ -82,6 +85,19 @@ func (t *Tool) update(seen Tool, now Instant) {
 	}
 }
 
+// withKnownOrder replaces a listed definition with the pinned or the stored one, if only the order of its sets differs.
+func (t *Tool) withKnownOrder(seen Tool) Tool {
+	switch {
+	case t.PinnedDefinition != "" && SameDefinition(wire.Value(t.PinnedDefinition), wire.Value(seen.Definition)):
+		seen.Definition = t.PinnedDefinition
+		seen.Fingerprint = t.PinnedFingerprint
+	case t.Fingerprint != seen.Fingerprint && SameDefinition(wire.Value(t.Definition), wire.Value(seen.Definition)):
+		seen.Definition = t.Definition
+		seen.Fingerprint = t.Fingerprint
+	}
+	return seen
+}
+
 // ToolSync is a listing of a server's tools.
 type ToolSync struct {
 	ServerID string
@@ -89,8 +105,10 @@ type ToolSync struct {
 	// Complete says that Seen is the whole list, so that the rest are gone.
 	Complete bool
 	// Trusted pins what is seen, as at registration.
-	Trusted  bool
-	MaxTools int
+	Trusted bool
+	// InSession says that the list is that of one client's session, which may have tools of its own.
+	InSession bool
+	MaxTools  int
 }
 
 // ToolChanges names the tools that a listing found new, changed or gone.
@@ -142,7 +160,7 @@ func (tx *TeamTx) SyncTools(sync ToolSync) (changes ToolChanges, err error) {
 	if !changes.Any() {
 		return changes, nil
 	}
-	return changes, tx.toolsChanged(sync.ServerID)
+	return changes, tx.MarkToolsChanged(sync.ServerID)
 }
 
 func (tx *TeamTx) newTool(sync ToolSync, seen Tool, position int) Tool {
@@ -151,6 +169,7 @@ func (tx *TeamTx) newTool(sync ToolSync, seen Tool, position int) Tool {
 	seen.ServerID = sync.ServerID
 	seen.Position = position
 	seen.Changed = At(tx.Now)
+	seen.SessionOnly = sync.InSession
 	if sync.Trusted {
 		seen.Accept()
 	}
@@ -159,7 +178,9 @@ func (tx *TeamTx) newTool(sync ToolSync, seen Tool, position int) Tool {
 
 func (tx *TeamTx) retireUnseenTools(stored []Tool, unseen map[string]*Tool) (gone []string, err error) {
 	for _, tool := range stored {
-		if unseen[tool.Name] == nil || tool.Gone {
+		// Discovery opens a session of its own, so it says nothing about the tools of other sessions.
+		keptForSessions := tool.SessionOnly && (tool.Review != NewTool || tx.Now.Sub(tool.Changed.Time()) < sessionToolLife)
+		if unseen[tool.Name] == nil || tool.Gone || keptForSessions {
 			continue
 		}
 		if err := tx.retireTool(tool); err != nil {
@@ -174,17 +195,21 @@ func (tx *TeamTx) syncKnownTool(sync ToolSync, tool *Tool, seen Tool, position i
 	if sync.Trusted && tool.Review == NewTool {
 		// An agent's list has overtaken the server's first discovery.
 		tool.Position = position
+		tool.SessionOnly = false
 		tool.update(seen, At(tx.Now))
 		tool.Accept()
 		return tx.UpdateTool(tool)
 	}
+	seen = tool.withKnownOrder(seen)
+	wasSessionOnly := tool.SessionOnly
+	tool.SessionOnly = sync.InSession && (tool.SessionOnly || tool.Gone)
 	moved := sync.Complete && tool.Position != position
 	switch {
 	case tool.Fingerprint != seen.Fingerprint:
 		changes.Changed = append(changes.Changed, tool.Name)
 	case tool.Gone:
 		changes.New = append(changes.New, tool.Name)
-	case tool.Classifier != seen.Classifier:
+	case tool.Classifier != seen.Classifier, tool.SessionOnly != wasSessionOnly:
 	case moved:
 		// Order alone is no reason to make every replica reload.
 		return scopedWrite[Tool](tx).Where("id = ?", tool.ID).Update("position", position).Error

@@ -201,6 +201,7 @@ func (s *Store) ClaimStaleServers(ctx context.Context, age time.Duration, limit 
 	return claimed, nil
 }
 
-func (tx *TeamTx) toolsChanged(serverID string) error {
+// MarkToolsChanged makes every replica read a server's tools again.
+func (tx *TeamTx) MarkToolsChanged(serverID string) error {
 	return configWrite[Server](tx).Where("id = ?", serverID).Update("tools_version", gorm.Expr("tools_version + 1")).Error
 }

@@ -45,6 +45,8 @@ type Tool struct {
 	Unpinned bool
 	// Gone tools are no longer listed. They keep their pin in case they return.
 	Gone bool
+	// SessionOnly tools were listed in a client's session and never by discovery. The hub offers them to such sessions alone.
+	SessionOnly bool
 	// Category is the one in force: the override if there is one, else the assessment's.
 	Category         risk.Category
 	Assessment       risk.Assessment `gorm:"serializer:json"`
@@ -138,5 +140,5 @@ func (tx *TeamTx) UpdateTool(tool *Tool) error {
 	if err := sqldb.RequireRow(scopedWrite[Tool](tx).Where("id = ?", tool.ID).Select("*").Omit("id", "team_id").Updates(tool)); err != nil {
 		return err
 	}
-	return tx.toolsChanged(tool.ServerID)
+	return tx.MarkToolsChanged(tool.ServerID)
 }

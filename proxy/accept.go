@@ -39,6 +39,11 @@ func accept(ctx context.Context, r *request, hr *http.Request) error {
 	if err := openSession(ctx, r); err != nil {
 		return err
 	}
+	if hr.Method == http.MethodGet && !r.modern && r.session.ID == "" && hr.Header.Get(wire.HeaderRevision) == "" {
+		// Every handshake here starts a session, so this is a client that waits for the old transport's endpoint event.
+		return refuse(http.StatusMethodNotAllowed, wire.CodeInvalidRequest, "This URL speaks Streamable HTTP, not the old SSE transport. "+
+			`In your client, change the server's type from "sse" to "http" and keep the URL.`)
+	}
 	statedClient := r.message.ClientName()
 	if statedClient != "" {
 		r.client = statedClient

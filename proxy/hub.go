@@ -49,6 +49,9 @@ func (h hub) serve(ctx context.Context, httpMethod string) error {
 }
 
 func (h hub) answerItself(ctx context.Context) (wire.Object, error) {
+	if h.isHandshake() {
+		h.team.hubUse.noteHandshake(h.agent.ID, h.started)
+	}
 	switch method := h.message.Method; {
 	case method == wire.Initialize && !h.modern:
 		return h.initialize()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"toolgate/proxy/internal/hubname"
 	"toolgate/proxy/internal/snapshot"
 	"toolgate/proxy/policy"
 	"toolgate/proxy/upstream"
@@ -47,43 +46,17 @@ func (h hub) resolveCall(ctx context.Context) (c call, err error) {
 			return c, storeDenial(h.proxy, err)
 		}
 		c.kind = policy.KindResource
-		c.server, c.name = h.splitURI(h.message.Name)
+		c.server, c.name = h.splitURI(ctx, h.message.Name)
 	default:
 		c.kind = policy.KindTool
 		c.hubName = h.message.Name
-		c.server, c.name = hubname.Split(h.message.Name)
+		c.server, c.name = h.splitToolName(h.message.Name)
+		h.awaitCheck(c.server)
 	}
 	if c.name == "" {
 		c.server = ""
 	}
 	return c, nil
-}
-
-// splitPromptName finds a prompt's server and own name. Only an altered name needs the server's list.
-func (h hub) splitPromptName(ctx context.Context, hubName string) (slug, name string) {
-	slug, name = hubname.Split(hubName)
-	server := h.serverBySlug(slug)
-	if server == nil || !hubname.IsAltered(name) || h.verify(ctx) != nil {
-		return slug, name
-	}
-	for _, prompt := range h.fetchList(ctx, server, wire.ListPrompts, "prompts") {
-		if hubname.Name(slug, prompt.Text("name")) == hubName {
-			return slug, prompt.Text("name")
-		}
-	}
-	return slug, name
-}
-
-// splitURI finds the server of a resource. A URI without a server, as a model may
-// copy it from a text, goes to the only server that has resources.
-func (h hub) splitURI(uri string) (slug, own string) {
-	if slug, own := hubname.SplitURI(uri); own != "" && h.snapshot.BySlug[slug] != nil {
-		return slug, own
-	}
-	if offering := h.serversWith(offersResources); len(offering) == 1 {
-		return offering[0].Slug, uri
-	}
-	return "", uri
 }
 
 // runCall authorizes a call while its client is connected, and runs it for as long as callCtx lasts.
@@ -100,7 +73,7 @@ func (h hub) runCall(clientCtx, callCtx context.Context, c call) error {
 			return err
 		}
 		if !reply.NeedsInput() || h.modern {
-			result := hubname.RewriteResult(c.server, reply.Result)
+			result := h.rewriteResult(callCtx, authorized, reply.Result)
 			if h.message.Method == wire.ReadResource && !reply.NeedsInput() {
 				result = h.uncached(result)
 			}
@@ -123,6 +96,7 @@ func (h hub) runCall(clientCtx, callCtx context.Context, c call) error {
 // forward sends an authorized call to its server, and records the outcome.
 func (h hub) forward(ctx context.Context, authorized *authorizedCall, kind policy.Kind) (*wire.Reply, error) {
 	server := authorized.server
+	h.team.hubUse.noteCall(h.useKey(server))
 	key := "name"
 	if kind == policy.KindResource {
 		key = "uri"
@@ -171,7 +145,7 @@ func (h hub) complete(ctx context.Context) (wire.Object, error) {
 		slug, own = h.splitPromptName(ctx, ref.Text(key))
 	} else {
 		key = "uri"
-		slug, own = h.splitURI(ref.Text(key))
+		slug, own = h.splitURI(ctx, ref.Text(key))
 	}
 	server := h.serverBySlug(slug)
 	if server == nil {

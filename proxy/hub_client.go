@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"toolgate/models"
 	"toolgate/proxy/internal/serversession"
 	"toolgate/proxy/internal/snapshot"
 	"toolgate/proxy/upstream"
@@ -33,20 +34,38 @@ func (c hubClient) speaksModern() bool {
 	return profile.Modern && (c.request.modern || profile.LegacyRevision == "")
 }
 
-// capabilities returns those of the client that the hub passes on: none between a legacy and a modern revision.
+// capabilities returns those of the client that the hub passes on. Between a legacy and a modern revision that is only MCP Apps.
 func (c hubClient) capabilities() wire.Object {
-	if c.speaksModern() {
-		return only(c.request.message.Meta.Object(wire.MetaCapabilities), "sampling", "elicitation", "roots")
+	r := c.request
+	declared := wire.AsObject(r.session.Capabilities)
+	if r.modern {
+		declared = r.message.Meta.Object(wire.MetaCapabilities)
 	}
-	return wire.AsObject(c.request.session.Capabilities)
+	if r.modern != c.speaksModern() {
+		return passedOn(declared)
+	}
+	return passedOn(declared, "sampling", "elicitation", "roots")
 }
 
 func (c hubClient) sessionOwner(target *upstream.Target) *serversession.Owner {
 	r := c.request
+	// The session outlives this request, so its callback must not refer to it.
+	discovery := r.proxy.discovery
+	route := r.routeTo(c.server)
 	return &serversession.Owner{
+		MaxTools: r.proxy.Limits.ToolsPerServer, OnToolsChanged: func() { discovery.ToolsChanged(route) },
 		TeamID: r.team.id, AgentID: r.agent.ID, ServerID: c.server.ID, ClientSession: r.session.ID, Target: target,
-		Revision: cmp.Or(r.session.Revision, wire.RevisionLegacy), Capabilities: wire.AsObject(r.session.Capabilities),
+		Revision: cmp.Or(r.session.Revision, wire.RevisionLegacy), Capabilities: c.capabilities(),
 	}
+}
+
+// legacyOwner returns nil unless the hub would have a session with the server for this request.
+func (c hubClient) legacyOwner() *serversession.Owner {
+	target, err := c.request.targetOf(c.server)
+	if err != nil || c.speaksModern() {
+		return nil
+	}
+	return c.sessionOwner(target)
 }
 
 // withConn runs use in a session with the server, in the client's own revision if the server has it.
@@ -60,23 +79,39 @@ func (c hubClient) withConn(ctx context.Context, use func(serverConn) error) err
 	}
 	owner := c.sessionOwner(target)
 	shared := c.request.proxy.sessions.Get(owner)
-	// The session outlives this request, so its callback must not refer to it.
-	discovery := c.request.proxy.discovery
-	route := c.request.routeTo(c.server)
-	toolsChanged := func() { discovery.ToolsChanged(route) }
-	var expired upstream.Session
-	for {
-		session, err := shared.Open(ctx, owner, expired, toolsChanged)
-		if err != nil {
-			return c.openFailure(err)
-		}
-		err = use(serverConn{target, session, shared})
-		// A server that does not know the session has not run the request.
-		if err == nil || upstream.AsFailure(err).Cause != upstream.SessionGone || expired.ID != "" {
-			return err
-		}
-		expired = session
+	session, err := shared.Open(ctx, owner, upstream.Session{})
+	if err != nil {
+		return c.openFailure(err)
 	}
+	err = c.useIfLive(ctx, serverConn{target, session, shared}, use)
+	if err == nil {
+		return nil
+	}
+	lost := upstream.AsFailure(err)
+	if lost.Cause != upstream.SessionGone && lost.Cause != upstream.SessionFailed {
+		return err
+	}
+	session, err = shared.Open(ctx, owner, session)
+	if lost.Cause == upstream.SessionFailed && wire.ListKey(c.request.message.Method) == "" {
+		shared.AlwaysCheck()
+		return &upstream.Failure{Cause: lost.Cause, What: lost.What + ". Make it again if it had no effect"}
+	}
+	if err != nil {
+		return c.openFailure(err)
+	}
+	return use(serverConn{target, session, shared})
+}
+
+// useIfLive first asks the server about a session that it may well have lost. A call that
+// finds this out itself cannot always be sent again.
+func (c hubClient) useIfLive(ctx context.Context, conn serverConn, use func(serverConn) error) error {
+	if conn.session.ID != "" && c.server.Transport == models.Streamable && conn.shared.NeedsCheck() {
+		// The request itself reports credentials that are refused.
+		if lost, _ := c.request.proxy.Upstream.HasLost(ctx, conn.target, conn.session); lost {
+			return &upstream.Failure{Cause: upstream.SessionGone, What: "has forgotten the session", NeverSent: true}
+		}
+	}
+	return use(conn)
 }
 
 // openFailure says that the call itself was never sent.
@@ -100,7 +135,9 @@ func (c hubClient) send(ctx context.Context, params wire.Object, mirrored []wire
 	outgoing := c.outgoingCall(params, mirrored)
 	err = c.withConn(ctx, func(conn serverConn) (err error) {
 		outgoing.OnMessage = func(message *wire.Reply) {
-			if !c.passToClient(message) {
+			if message.Method == wire.ToolsChanged && conn.shared != nil {
+				conn.shared.ToolsChanged(c.sessionOwner(conn.target), conn.session)
+			} else if !c.passToClient(message) {
 				p.Upstream.Decline(ctx, conn.target, conn.session, message)
 			}
 		}

@@ -43,13 +43,22 @@ func (h hub) initialize() (wire.Object, error) {
 		revision = wire.RevisionLegacy
 	}
 	started := session{Revision: revision}
-	if passedOn := only(h.message.Params.Object("capabilities"), "sampling", "elicitation").JSON(); len(passedOn) <= maxCapabilityBytes {
-		started.Capabilities = passedOn
+	if kept := passedOn(h.message.Params.Object("capabilities"), "sampling", "elicitation").JSON(); len(kept) <= maxCapabilityBytes {
+		started.Capabilities = kept
 	}
 	if err := startSession(h.request, started); err != nil {
 		return nil, err
 	}
 	return h.capabilitiesAndInstructions().With("protocolVersion", wire.String(revision)).With("serverInfo", h.serverInfo()), nil
+}
+
+// passedOn returns the named capabilities of a client, and its support for MCP Apps, which needs nothing of the hub but URIs.
+func passedOn(capabilities wire.Object, names ...string) wire.Object {
+	kept := only(capabilities, names...)
+	if apps := only(capabilities.Object("extensions"), wire.AppsExtension); len(apps) > 0 {
+		return kept.With("extensions", apps.JSON())
+	}
+	return kept
 }
 
 func only(object wire.Object, names ...string) wire.Object {

@@ -9,14 +9,20 @@ import (
 
 	"toolgate/models"
 	"toolgate/models/background"
+	"toolgate/proxy/discovery"
 	"toolgate/proxy/internal/hubname"
+	"toolgate/proxy/internal/repair"
 	"toolgate/proxy/internal/snapshot"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
 
-// listTimeout is how long the lists that are not pinned wait for a server.
-const listTimeout = 3 * time.Second
+const (
+	// listTimeout is how long a list of prompts or resources waits for a server that it asks.
+	listTimeout = 3 * time.Second
+	// knownListWait is how long one waits for a refresh where the last known list will do.
+	knownListWait = 50 * time.Millisecond
+)
 
 // MaxHubName is the most characters that a name on the hub has.
 const MaxHubName = hubname.MaxLength
@@ -33,103 +39,88 @@ func (h hub) list(ctx context.Context) (wire.Object, error) {
 	if h.message.Params.Text("cursor") != "" {
 		return nil, refuse(http.StatusOK, wire.CodeInvalidParams, "The hub's lists have one page, so there is no such cursor.")
 	}
-	switch h.message.Method {
-	case wire.ListTools:
+	method := h.message.Method
+	if method == wire.ListTools {
 		return h.listTools(ctx)
-	case wire.ListPrompts:
-		return h.mergeLists(ctx, "prompts", offersPrompts, func(slug string, item wire.Object) wire.Object {
-			return item.With("name", wire.String(hubname.Name(slug, item.Text("name"))))
-		}), nil
-	case wire.ListTemplates:
-		return h.mergeLists(ctx, "resourceTemplates", offersResources, func(slug string, item wire.Object) wire.Object {
-			return hubname.RewriteURI(slug, item, "uriTemplate")
-		}), nil
 	}
-	return h.mergeLists(ctx, "resources", offersResources, func(slug string, item wire.Object) wire.Object {
-		return hubname.RewriteURI(slug, item, "uri")
-	}), nil
-}
-
-type renameFunc func(slug string, item wire.Object) wire.Object
-
-// mergeLists asks all the servers that offer a list at once.
-func (h hub) mergeLists(ctx context.Context, key string, offered func(models.Profile) bool, rename renameFunc) wire.Object {
-	servers := h.serversWith(offered)
+	servers := h.serversWith(offersResources)
+	if method == wire.ListPrompts {
+		servers = h.serversWith(offersPrompts)
+	}
 	lists := make([][]wire.Value, len(servers))
 	var fetching sync.WaitGroup
 	for i, server := range servers {
 		fetching.Go(func() {
-			defer background.Recover(h.proxy.Log, "list a server's "+key)
-			for _, item := range h.fetchList(ctx, server, h.message.Method, key) {
-				lists[i] = append(lists[i], rename(server.Slug, item).JSON())
+			defer background.Recover(h.proxy.Log, method)
+			for _, item := range h.listOf(ctx, server, method) {
+				lists[i] = append(lists[i], hubname.RewriteItem(server.Slug, method, item).JSON())
 			}
 		})
 	}
 	fetching.Wait()
-	return h.uncached(wire.Fields(key, wire.Array(slices.Concat(lists...)...)))
+	return h.uncached(wire.Fields(wire.ListKey(method), wire.Array(slices.Concat(lists...)...))), nil
 }
 
-// fetchList returns all pages of one server's list, or nothing if it does not answer in time.
-func (h hub) fetchList(ctx context.Context, server *snapshot.Server, method, key string) (items []wire.Object) {
-	if h.proxy.discovery.FailedRecently(h.routeTo(server)) {
-		return nil
-	}
-	ctx, stop := context.WithTimeout(ctx, listTimeout)
-	defer stop()
-	var list upstream.Listing
-	err := hubClient{h.request, server}.withConn(ctx, func(conn serverConn) (err error) {
-		list, err = h.proxy.Upstream.List(ctx, conn.target, conn.session, upstream.Call{Method: method}, key, h.proxy.Limits.ToolsPerServer)
-		return err
-	})
-	if h.reportExchange(ctx, server, err) != nil {
-		return nil
-	}
+// listOf returns one server's prompts, resources or templates, repaired and each once.
+func (h hub) listOf(ctx context.Context, server *snapshot.Server, method string) (items []wire.Object) {
 	listed := map[string]bool{}
-	for _, item := range list.Items {
-		if object := wire.AsObject(item); object != nil && item.IsValid() && !listed[string(item)] {
-			listed[string(item)] = true
-			items = append(items, object)
+	for _, item := range h.rawList(ctx, server, method) {
+		if listed[string(item)] || !item.IsValid() {
+			continue
+		}
+		listed[string(item)] = true
+		if repaired := repair.Item(method, wire.AsObject(item)).Object; repaired != nil {
+			items = append(items, repaired)
 		}
 	}
 	return items
 }
 
-func (h hub) listTools(ctx context.Context) (wire.Object, error) {
-	if err := h.awaitRefreshes(ctx); err != nil {
-		return nil, err
-	}
-	var tools []wire.Value
-	for _, server := range h.snapshot.ServersFor(h.agent) {
-		capabilities := hubClient{h.request, server}.capabilities()
-		for _, tool := range h.snapshot.VisibleTools(h.agent, server) {
-			definition := wire.AsObject(tool.Definition)
-			usable := !NeedsTasks(definition) && upstream.Declares(capabilities, server.Profile.Needs[tool.Name])
-			if !usable || server.ByHubName[tool.HubName] != tool {
-				continue
+// rawList asks the server only where that is worth the wait. A client that is starting gives up on
+// a slow list, and with it on the tools. A local server would start a process just to answer.
+func (h hub) rawList(ctx context.Context, server *snapshot.Server, method string) []wire.Value {
+	hasState := h.team.hubUse.hasCalled(h.useKey(server))
+	mayWait := server.Transport != models.Connector && !h.isStarting()
+	if !hasState && !mayWait {
+		if done := h.refreshSoon(server); done != nil {
+			select {
+			case <-done:
+			case <-time.After(knownListWait):
 			}
-			if !h.modern && definition.Object("outputSchema").Text("type") != "object" {
-				definition = definition.Without("outputSchema") // legacy clients refuse any other kind
-			}
-			tools = append(tools, definition.Without("execution").With("name", wire.String(tool.HubName)).JSON())
+		}
+		if items, known := h.knownList(ctx, server, method); known {
+			return items
 		}
 	}
-	return h.uncached(wire.Fields("tools", wire.Array(tools...))), nil
+	if items, answered := h.fetchList(ctx, server, method); answered {
+		return items
+	}
+	items, _ := h.knownList(ctx, server, method)
+	return items
 }
 
-// awaitRefreshes gives the agent's servers a moment to confirm their tools.
-func (h hub) awaitRefreshes(ctx context.Context) error {
-	var refreshes []<-chan struct{}
-	for _, server := range h.snapshot.ServersFor(h.agent) {
-		done := h.refreshSoon(server)
-		if done != nil && !h.proxy.discovery.FailedRecently(h.routeTo(server)) {
-			refreshes = append(refreshes, done)
-		}
+// knownList returns the list as discovery last saw it, through the connection that this agent uses.
+func (h hub) knownList(ctx context.Context, server *snapshot.Server, method string) (items []wire.Value, known bool) {
+	target, err := server.Routes.For(h.agent.MemberID)
+	if err != nil {
+		return nil, false
 	}
-	if len(refreshes) == 0 {
-		return nil
+	return discovery.KnownList(h.store(ctx), target, method)
+}
+
+// fetchList reads all pages of a list in the agent's own session with the server.
+func (h hub) fetchList(ctx context.Context, server *snapshot.Server, method string) (items []wire.Value, answered bool) {
+	if h.proxy.discovery.FailedRecently(h.routeTo(server)) {
+		return nil, false
 	}
-	for _, done := range refreshes {
-		<-done
-	}
-	return h.reload(ctx)
+	ctx, stop := context.WithTimeout(ctx, listTimeout)
+	defer stop()
+	client := hubClient{h.request, server}
+	call := upstream.Call{Method: method, Capabilities: client.capabilities()}
+	var list upstream.Listing
+	err := client.withConn(ctx, func(conn serverConn) (err error) {
+		list, err = h.proxy.Upstream.List(ctx, conn.target, conn.session, call, wire.ListKey(method), h.proxy.Limits.ToolsPerServer)
+		return err
+	})
+	return list.Items, h.reportExchange(ctx, server, err) == nil
 }

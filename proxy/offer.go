@@ -2,8 +2,6 @@ package proxy
 
 import (
 	"context"
-
-	"toolgate/proxy/wire"
 )
 
 // Offer names one agent at one URL: a server's own, or the hub for the slug "".
@@ -26,7 +24,7 @@ func (p *Proxy) OfferedTools(ctx context.Context, offer Offer) (names []string, 
 		for _, tool := range s.VisibleTools(agent, server) {
 			if offer.Server != "" {
 				names = append(names, tool.Name)
-			} else if !NeedsTasks(wire.AsObject(tool.Definition)) {
+			} else if tool.HubDefinition() != nil && !tool.SessionOnly {
 				names = append(names, tool.HubName)
 			}
 		}

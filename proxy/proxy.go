@@ -76,7 +76,7 @@ func New(config Config) *Proxy {
 	p := &Proxy{Config: config, jobs: background.NewGroup(config.Log)}
 	p.draining, p.drain = context.WithCancel(context.Background())
 	p.teams = newTeams(snapshot.Loader{Store: config.Store, Upstream: config.Upstream, Log: config.Log})
-	p.sessions = serversession.NewPool(config.Store, config.Upstream, p.jobs)
+	p.sessions = serversession.NewPool(config.Store, config.Upstream, p.jobs, config.Log)
 	p.discovery = discovery.New(discovery.Config{
 		Store: config.Store, Upstream: config.Upstream, Log: config.Log, Jobs: p.jobs,
 		MaxTools: func() int { return p.Limits.ToolsPerServer },

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -53,12 +54,41 @@ func (r *relay) serve(ctx context.Context, httpMethod string) error {
 	if isSessionStream && r.server.Transport == models.Connector {
 		err = r.waitForConnector(ctx, err)
 	}
-	if err != nil {
-		for _, authorized := range r.calls {
-			authorized.failed(ctx, err)
-		}
+	if err == nil {
+		return r.reportExchange(ctx, r.server, nil)
+	}
+	err = r.explainRefusal(ctx, err)
+	for _, authorized := range r.calls {
+		authorized.failed(ctx, err)
+	}
+	// A 404 tells a client to start a new session. It may then send its request again, so a call does not get one.
+	if upstream.AsFailure(err).Cause == upstream.SessionFailed && len(r.calls) == 0 {
+		return sessionEnded()
 	}
 	return r.reportExchange(ctx, r.server, err)
+}
+
+// explainRefusal finds out whether a 401 or 403 is about the credentials, or about a session that the server has lost.
+func (r *relay) explainRefusal(ctx context.Context, err error) error {
+	failure := upstream.AsFailure(err)
+	refused := failure.Cause == upstream.Unauthorized || failure.Cause == upstream.Forbidden
+	if !refused || r.session.Upstream == "" || failure.Reconnect || failure.NeverSent {
+		return err
+	}
+	target, targetErr := r.targetOf(r.server)
+	if targetErr != nil {
+		return err
+	}
+	revision := cmp.Or(r.header.Get(wire.HeaderRevision), wire.RevisionLegacy)
+	session := upstream.Session{Revision: revision, ID: r.session.Upstream, Cookies: r.session.Cookies}
+	lost, credentialErr := r.proxy.Upstream.HasLost(ctx, target, session)
+	if credentialErr != nil {
+		return credentialErr
+	}
+	if lost {
+		return &upstream.Failure{Cause: upstream.SessionFailed, What: "has lost its session with this client. Reconnect the client to it"}
+	}
+	return err
 }
 
 // callsOf lists what in a relayed message needs a verdict. The protocol's own methods need none.
@@ -178,6 +208,9 @@ func (r *relay) outgoingHeader() http.Header {
 	}
 	if r.session.Upstream != "" {
 		header.Set(wire.HeaderSession, r.session.Upstream)
+	}
+	if r.session.Cookies != "" {
+		header.Set("Cookie", r.session.Cookies)
 	}
 	return header
 }

@@ -60,6 +60,7 @@ func (r *relay) inspect(ctx context.Context, message *wire.Reply) ([]byte, error
 		for _, authorized := range r.calls {
 			authorized.answered(ctx, message)
 		}
+		message = r.stopListLoop(message)
 	} else if r.message.Raw == nil {
 		r.finishResumed(ctx, message)
 	}

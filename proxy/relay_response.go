@@ -102,5 +102,6 @@ func (r *relay) issueSession(response *upstream.Response) error {
 	if r.message.Method != wire.Initialize || r.modern || !response.OK() {
 		return nil
 	}
-	return startSession(r.request, session{Upstream: response.Header.Get(wire.HeaderSession)})
+	started := session{Upstream: response.Header.Get(wire.HeaderSession), Cookies: upstream.Cookies(response.Header)}
+	return startSession(r.request, started)
 }

@@ -57,7 +57,7 @@ func (r *relay) storeChangedTools(ctx context.Context, names []string, definitio
 		return false, nil
 	}
 	err = r.write(ctx, func(tx *models.TeamTx) error {
-		_, err := tx.SyncTools(models.ToolSync{ServerID: server.ID, Seen: changed, MaxTools: maxTools})
+		_, err := tx.SyncTools(models.ToolSync{ServerID: server.ID, Seen: changed, MaxTools: maxTools, InSession: r.session.Upstream != ""})
 		return err
 	})
 	if err != nil {
@@ -85,12 +85,12 @@ func sameDefinition(t *snapshot.Tool, definition wire.Value) bool {
 	if t == nil {
 		return false
 	}
-	if bytes.Equal(definition, t.Definition) || models.Fingerprint(definition) == t.Fingerprint {
+	if bytes.Equal(definition, t.Definition) || models.SameDefinition(definition, t.Definition) {
 		return true
 	}
 	listed := wire.AsObject(definition)
 	stored := wire.AsObject(t.Definition)
 	optional := []string{"title", "outputSchema", "annotations", "icons", "execution", "_meta"}
 	left := slices.DeleteFunc(optional, func(name string) bool { return listed.Get(name) != nil })
-	return len(left) > 0 && models.Fingerprint(stored.Without(left...).JSON()) == models.Fingerprint(definition)
+	return len(left) > 0 && models.SameDefinition(stored.Without(left...).JSON(), definition)
 }

@@ -23,6 +23,8 @@ type session struct {
 	Client  string `json:"c,omitempty"`
 	// Upstream is the server's own id, on a relay.
 	Upstream string `json:"u,omitempty"`
+	// Cookies are those that the server set in its handshake, on a relay.
+	Cookies string `json:"k,omitempty"`
 	// Revision and Capabilities are what the client told the hub.
 	Revision     string     `json:"r,omitempty"`
 	Capabilities wire.Value `json:"p,omitzero"`
@@ -74,11 +76,7 @@ func openSession(ctx context.Context, r *request) error {
 		if err := r.verify(ctx); err != nil {
 			return err
 		}
-		return refuse(
-			http.StatusNotFound,
-			wire.CodeInvalidRequest,
-			"The session is unknown or has ended. Send initialize to start a new one.",
-		)
+		return sessionEnded()
 	}
 	r.client = r.session.Client
 	return nil
@@ -95,4 +93,12 @@ func unsealSession(r *request, header string) bool {
 		return false
 	}
 	return json.Unmarshal(plain, &r.session) == nil
+}
+
+func sessionEnded() error {
+	return refuse(
+		http.StatusNotFound,
+		wire.CodeInvalidRequest,
+		"The session is unknown or has ended. Send initialize to start a new one.",
+	)
 }

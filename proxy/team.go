@@ -67,6 +67,8 @@ type team struct {
 	streams  atomic.Int64
 	lastUsed atomic.Int64
 	slots    chan struct{}
+	lists    listPasses
+	hubUse   hubUse
 
 	polling sync.Mutex
 	polled  time.Time

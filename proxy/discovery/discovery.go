@@ -60,7 +60,7 @@ func (s *Service) Discover(ctx context.Context, teamID string, transport models.
 
 func (s *Service) discover(ctx context.Context, target *upstream.Target) (*Result, error) {
 	maxTools := s.config.MaxTools()
-	discovery, err := s.config.Upstream.Discover(ctx, target, maxTools)
+	discovery, err := s.config.Upstream.DiscoverAll(ctx, target, maxTools)
 	if err != nil {
 		return nil, err
 	}
@@ -73,6 +73,7 @@ func (s *Service) discover(ctx context.Context, target *upstream.Target) (*Resul
 			found.classified = append(found.classified, tool)
 		}
 	}
+	found.addRepairNotices()
 	return found, nil
 }
 
@@ -84,6 +85,9 @@ func (s *Service) ProbeAuth(ctx context.Context, found *Result) {
 	}
 }
 
+// needsVersion changes when Toolgate learns to ask about another capability, so that every server is asked again.
+const needsVersion = "with MCP Apps"
+
 // FindNeeds adds which tools depend on a client's capabilities, asking the server
 // only if its tools are not those of the earlier profile. If that fails, all are
 // offered as before, and the next refresh tries again.
@@ -91,7 +95,7 @@ func (s *Service) FindNeeds(ctx context.Context, found *Result, earlier models.P
 	profile := &found.Profile
 	profile.Needs = earlier.Needs
 	profile.NeedsOf = earlier.NeedsOf
-	names := models.Digest(slices.Sorted(slices.Values(found.Names()))...)
+	names := models.Digest(append(slices.Sorted(slices.Values(found.Names())), needsVersion)...)
 	if names == earlier.NeedsOf {
 		return
 	}
@@ -123,6 +127,9 @@ func (r *Result) Store(tx *models.TeamTx, stored models.Server, trusted bool) (c
 		if err := tx.SetServerDiscovered(stored.ID); err != nil {
 			return changes, fmt.Errorf("marking the server as discovered: %w", err)
 		}
+	}
+	if err := r.storeLists(tx, stored.ID); err != nil {
+		return changes, fmt.Errorf("storing the server's lists: %w", err)
 	}
 	return tx.SyncTools(
 		models.ToolSync{ServerID: stored.ID, Seen: r.classified, Complete: r.Complete, Trusted: trusted, MaxTools: r.maxTools},

@@ -19,6 +19,7 @@ type status struct {
 	reported time.Time
 	// refreshing is set while a discovery is under way.
 	refreshing   <-chan struct{}
+	checking     <-chan struct{}
 	refreshed    time.Time
 	refreshAgain bool
 }

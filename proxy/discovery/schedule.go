@@ -15,8 +15,7 @@ const (
 	connectorInterval = 2 * time.Minute
 	// announcedInterval replaces it for a server that says its tools have changed.
 	announcedInterval = time.Second
-	// refreshWait is how long a tool list waits for a server to confirm its
-	// tools. A slower one is listed from its pins, and announced if it differs.
+	// refreshWait is the longest that a request waits for a refresh.
 	refreshWait = 300 * time.Millisecond
 )
 
@@ -32,8 +31,16 @@ func (s *Service) RefreshSoon(key route.Key, transport models.Transport) <-chan 
 	}
 	if known.refreshing == nil && time.Since(known.refreshed) >= interval {
 		s.startRefresh(key, known)
+		known.checking = known.refreshing
 	}
 	return known.refreshing
+}
+
+// Checking returns the channel of the last refresh that RefreshSoon started, or nil.
+func (s *Service) Checking(key route.Key) <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.status(key).checking
 }
 
 // ToolsChanged refreshes a server that has announced a change, after any refresh that is under way.

@@ -88,6 +88,10 @@ func (c *Client) sendAuthorized(ctx context.Context, target *Target, address *ur
 			return answer, sendErr
 		}
 		answer.Body.Close()
+		if again && request.Header.Get(wire.HeaderSession) != "" {
+			// Some servers answer 401 for a session that they have lost. A new handshake tells whether it is the token.
+			return nil, credentialFailure(http.StatusUnauthorized, true)
+		}
 		if again {
 			return nil, afterSending(oauth.GiveUp(ctx, token))
 		}

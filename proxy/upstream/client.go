@@ -211,9 +211,7 @@ func (c *Client) send(ctx context.Context, target *Target, address *url.URL, req
 		outgoing.Header.Set("Accept", "application/json, text/event-stream")
 	}
 	outgoing.Header.Set("User-Agent", "Toolgate/"+c.config.Version)
-	for name, value := range target.headers {
-		outgoing.Header.Set(name, value)
-	}
+	target.setHeaders(outgoing.Header)
 	if target.transport == models.Sample {
 		return serveInProcess(c.config.Sample(target.teamID), outgoing)
 	}
@@ -221,4 +219,16 @@ func (c *Client) send(ctx context.Context, target *Target, address *url.URL, req
 		return c.sendToConnector(target, outgoing, request.Silence == 0)
 	}
 	return c.transportFor(request).RoundTrip(outgoing)
+}
+
+// setHeaders adds the configured headers. A configured cookie joins those of the session, once.
+func (t *Target) setHeaders(header http.Header) {
+	for name, value := range t.headers {
+		switch ofSession := header.Get(name); {
+		case ofSession == "" || !strings.EqualFold(name, "Cookie"):
+			header.Set(name, value)
+		case !strings.HasPrefix(ofSession, value):
+			header.Set(name, value+"; "+ofSession)
+		}
+	}
 }

@@ -12,10 +12,11 @@ import (
 )
 
 const (
-	discoveryTimeout = 45 * time.Second
-	probeTimeout     = 10 * time.Second
-	maxNotices       = 20
-	maxInstructions  = 32 << 10
+	discoveryTimeout  = 45 * time.Second
+	probeTimeout      = 10 * time.Second
+	otherListsTimeout = 8 * time.Second
+	maxNotices        = 20
+	maxInstructions   = 32 << 10
 )
 
 // everyCapability is declared in discovery, because servers leave out the tools
@@ -32,6 +33,8 @@ type Discovery struct {
 	Tools []wire.Value
 	// Complete is false when the list was cut short, so that absence proves nothing.
 	Complete bool
+	// Lists holds prompts, resources and templates by their method, for those that DiscoverAll could read.
+	Lists map[string][]wire.Value
 }
 
 type discoverer struct {
@@ -42,14 +45,24 @@ type discoverer struct {
 	names    map[string]bool
 	// hasTools is what the server last declared.
 	hasTools bool
+	allLists bool
 }
 
 // Discover finds out which transport and revisions a server speaks, and lists
 // its tools under each, since the lists can differ.
 func (c *Client) Discover(ctx context.Context, target *Target, maxTools int) (*Discovery, error) {
+	return c.discover(ctx, target, maxTools, false)
+}
+
+// DiscoverAll is Discover that also lists prompts and resources, in the same session and so with the same process.
+func (c *Client) DiscoverAll(ctx context.Context, target *Target, maxTools int) (*Discovery, error) {
+	return c.discover(ctx, target, maxTools, true)
+}
+
+func (c *Client) discover(ctx context.Context, target *Target, maxTools int, allLists bool) (*Discovery, error) {
 	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
 	defer cancel()
-	d := &discoverer{client: c, target: target, maxTools: maxTools, names: map[string]bool{}}
+	d := &discoverer{client: c, target: target, maxTools: maxTools, names: map[string]bool{}, allLists: allLists}
 	d.Complete = true
 	if err := d.tryModern(ctx); err != nil {
 		return nil, err
@@ -174,5 +187,29 @@ func (d *discoverer) listTools(ctx context.Context, session Session) error {
 			),
 		}
 	}
+	if d.allLists {
+		d.listOthers(ctx, session)
+	}
 	return nil
+}
+
+// listOthers leaves out a list that cannot be read, since the tools are of use without it.
+func (d *discoverer) listOthers(ctx context.Context, session Session) {
+	ctx, cancel := context.WithTimeout(ctx, otherListsTimeout)
+	defer cancel()
+	if d.Lists == nil {
+		d.Lists = map[string][]wire.Value{}
+	}
+	for _, method := range []string{wire.ListPrompts, wire.ListResources, wire.ListTemplates} {
+		offered := d.Profile.Resources
+		if method == wire.ListPrompts {
+			offered = d.Profile.Prompts
+		}
+		if _, read := d.Lists[method]; read || !offered {
+			continue
+		}
+		if list, err := d.client.List(ctx, d.target, session, Call{Method: method}, wire.ListKey(method), d.maxTools); err == nil {
+			d.Lists[method] = list.Items
+		}
+	}
 }

@@ -25,6 +25,7 @@ const (
 	Unauthorized
 	Forbidden
 	NotMCP
+	// SessionGone means that the server refused the request unread, because it no longer knows the session.
 	SessionGone
 	// TooMany means that it lists more tools than the limit.
 	TooMany
@@ -32,6 +33,8 @@ const (
 	Abandoned
 	// Disconnected means that nobody has made the connection that the caller would use.
 	Disconnected
+	// SessionFailed is SessionGone where the request may have run before the server refused it.
+	SessionFailed
 )
 
 // Failure is a failed exchange, in words that hold no URL and no credential.

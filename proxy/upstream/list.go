@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"toolgate/proxy/internal/paging"
 	"toolgate/proxy/wire"
 )
 
@@ -20,32 +21,47 @@ type Listing struct {
 // method has an empty list.
 func (c *Client) List(ctx context.Context, target *Target, session Session, call Call, key string, maxItems int) (Listing, error) {
 	var list Listing
-	cursors := map[string]bool{}
+	var pages paging.Pages
 	size := 0
-	for {
+	for count := 1; ; count++ {
 		reply, err := c.Exchange(ctx, target, session, call)
 		if err != nil {
 			return list, err
 		}
-		if reply.Error != nil && reply.Error.Code == wire.CodeMethodNotFound && len(cursors) == 0 {
+		// An empty cursor is a valid one, but many servers send it to mean that there is no more.
+		afterEmptyCursor := call.Params.Has("cursor") && call.Params.Text("cursor") == ""
+		failure := listFailure(reply, call.Method, key)
+		switch {
+		case failure == nil:
+		case afterEmptyCursor:
+			return list, nil
+		case count == 1 && reply.Error != nil && reply.Error.Code == wire.CodeMethodNotFound:
 			return Listing{Unsupported: true}, nil
+		default:
+			return list, failure
 		}
-		if reply.Error != nil {
-			return list, &Failure{Cause: NotMCP, What: fmt.Sprintf("refused %s: %.200q", call.Method, reply.Error.Message)}
-		}
-		if reply.Result.Get(key) == nil {
-			return list, &Failure{Cause: NotMCP, What: fmt.Sprintf("answered %s without a list", call.Method)}
-		}
-		list.Items = append(list.Items, wire.AsArray(reply.Result.Get(key))...)
-		size += len(reply.Raw)
-		cursor := reply.Result.Text("nextCursor")
-		list.Looped = cursors[cursor]
-		// A page that came twice may have doubled the items.
-		list.TooLong = !list.Looped && (len(list.Items) > maxItems || len(cursors) > maxItems || size > c.config.MaxMessageBytes)
-		if cursor == "" || list.Looped || list.TooLong {
+		items := wire.AsArray(reply.Result.Get(key))
+		next, more := wire.AsString(reply.Result.Get("nextCursor"))
+		if pages.Repeats(items, next) {
+			list.Looped = !afterEmptyCursor
 			return list, nil
 		}
-		cursors[cursor] = true
-		call.Params = wire.Fields("cursor", wire.String(cursor))
+		list.Items = append(list.Items, items...)
+		size += len(reply.Raw)
+		list.TooLong = len(list.Items) > maxItems || count > maxItems+1 || size > c.config.MaxMessageBytes
+		if !more || list.TooLong {
+			return list, nil
+		}
+		call.Params = wire.Fields("cursor", wire.String(next))
 	}
+}
+
+func listFailure(reply *wire.Reply, method, key string) error {
+	if reply.Error != nil {
+		return &Failure{Cause: NotMCP, What: fmt.Sprintf("refused %s: %.200q", method, reply.Error.Message)}
+	}
+	if reply.Result.Get(key) == nil {
+		return &Failure{Cause: NotMCP, What: fmt.Sprintf("answered %s without a list", method)}
+	}
+	return nil
 }

@@ -17,6 +17,7 @@ var singleCapabilities = []struct{ need, declared string }{
 	{"elicitation", `{"elicitation":{}}`},
 	{"elicitation.url", `{"elicitation":{"url":{}}}`},
 	{"roots", `{"roots":{}}`},
+	{"extensions." + wire.AppsExtension, `{"extensions":{"` + wire.AppsExtension + `":{"mimeTypes":["text/html;profile=mcp-app"]}}}`},
 }
 
 // Declares reports whether a client's capabilities meet a need. Any meet the need "".

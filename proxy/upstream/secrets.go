@@ -17,12 +17,19 @@ const (
 	redacted = "[redacted]"
 	// Shorter values turn up in ordinary text, which redacting would corrupt.
 	minSecretBytes = 8
+	word           = `(\p{Lu}?\p{Ll}{1,15}|\p{Lu}{1,15})`
 )
 
 var (
-	credentialName = regexp.MustCompile(`(?i)auth|key|token|secret|pass|cookie|cred|sig`)
-	randomText     = regexp.MustCompile(`^[A-Za-z0-9_=+/.~-]{20,}$`)
-	digitInWord    = regexp.MustCompile(`[A-Za-z][0-9]+[A-Za-z]`)
+	// credentialName matches the names of what is a credential whatever its value looks like.
+	credentialName = regexp.MustCompile(`(?i)authori[sz]ation|token|secret|pass(word|wd|phrase|code)|cookie|credential|signature|` +
+		`(api|access|auth|app|application|client|private|license|licence|subscription|master|admin|service|functions?)[-_.]?key|` +
+		`^(x[-_.])?key$|(^|[-_.])(auth|pass|creds?|sig)($|[-_.])`)
+	// possibleCredentialName also matches names such as X-Project-Key, whose value is often an ordinary word.
+	possibleCredentialName = regexp.MustCompile(`(?i)auth|key|pass|cred|sig`)
+	ordinaryWords          = regexp.MustCompile(`^` + word + `([-_. ]` + word + `){0,2}([-_. ]?[0-9]{1,4})?$`)
+	randomText             = regexp.MustCompile(`^[A-Za-z0-9_=+/.~-]{20,}$`)
+	digitInWord            = regexp.MustCompile(`[A-Za-z][0-9]+[A-Za-z]`)
 	// jsonEscapes are how encoders spell a string: plainly, and as PHP, Go, .NET and Gson do.
 	jsonEscapes = []*strings.Replacer{strings.NewReplacer(), strings.NewReplacer("/", `\/`),
 		strings.NewReplacer("&", `\u0026`, "<", `\u003c`, ">", `\u003e`),
@@ -32,6 +39,13 @@ var (
 
 func looksRandom(text string) bool {
 	return randomText.MatchString(text) && digitInWord.MatchString(text)
+}
+
+func isCredential(name, value string) bool {
+	if credentialName.MatchString(name) || looksRandom(value) {
+		return true
+	}
+	return possibleCredentialName.MatchString(name) && !ordinaryWords.MatchString(value)
 }
 
 // DisplayURL returns an address fit for a page or a log: query values, and path
@@ -55,7 +69,7 @@ type secrets [][]byte
 
 func secretsOf(endpoint models.Endpoint, address *url.URL) (found secrets) {
 	add := func(name, value string) {
-		if len(value) >= minSecretBytes && (credentialName.MatchString(name) || looksRandom(value)) {
+		if len(value) >= minSecretBytes && isCredential(name, value) {
 			quoted := wire.String(value)
 			for _, escapes := range jsonEscapes {
 				found = append(found, []byte(escapes.Replace(string(quoted[1:len(quoted)-1]))))

@@ -1,10 +1,10 @@
 package upstream
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"crypto/rand"
-	"fmt"
+	"math"
+	"math/rand/v2"
 	"net/http"
 	"time"
 
@@ -23,6 +23,8 @@ const (
 type Session struct {
 	Revision string `json:"revision"`
 	ID       string `json:"id,omitempty"`
+	// Cookies are those that the server set when the session began.
+	Cookies string `json:"cookies,omitempty"`
 }
 
 func (s Session) header() http.Header {
@@ -32,6 +34,9 @@ func (s Session) header() http.Header {
 	}
 	if s.ID != "" {
 		header.Set(wire.HeaderSession, s.ID)
+	}
+	if s.Cookies != "" {
+		header.Set("Cookie", s.Cookies)
 	}
 	return header
 }
@@ -52,33 +57,12 @@ type Call struct {
 	OnMessage func(*wire.Reply)
 }
 
-// NewID makes a request id that no other caller in a shared session has.
-func NewID() wire.Value { return wire.String("tg-" + rand.Text()[:16]) }
+// NewID makes a request id that no other request in flight in a shared session has. It fits
+// 32 bits, because some servers accept only integers.
+func NewID() wire.Value { return wire.Int(1 + rand.Int64N(math.MaxInt32)) }
 
 func (c *Client) identity() wire.Value {
 	return wire.Fields("name", wire.String("toolgate")).With("version", wire.String(c.config.Version)).JSON()
-}
-
-// Handshake opens a session under a legacy revision and returns the server's initialize result.
-func (c *Client) Handshake(ctx context.Context, target *Target, revision string, capabilities wire.Object) (Session, wire.Object, error) {
-	params := wire.Fields("protocolVersion", wire.String(revision)).
-		With("capabilities", capabilities.JSON()).
-		With("clientInfo", c.identity())
-	reply, header, err := c.exchange(ctx, target, Session{}, Call{Method: wire.Initialize, Params: params})
-	if err != nil {
-		return Session{}, nil, err
-	}
-	if reply.Error != nil {
-		return Session{}, nil, &Failure{Cause: NotMCP, What: fmt.Sprintf("refused the MCP handshake: %.200q", reply.Error.Message)}
-	}
-	session := Session{Revision: reply.Result.Text("protocolVersion"), ID: header.Get(wire.HeaderSession)}
-	if _, err := time.Parse(time.DateOnly, session.Revision); err != nil {
-		return Session{}, nil, &Failure{Cause: NotMCP, What: "answered the handshake without naming an MCP revision"}
-	}
-	if wire.IsModern(session.Revision) {
-		session.Revision = revision // a server that answers initialize is not stateless, whatever it says
-	}
-	return session, reply.Result, c.Send(ctx, target, session, wire.NewRequest(nil, wire.Initialized, nil))
 }
 
 // Send posts a notification or a response.
@@ -101,13 +85,19 @@ func (c *Client) End(ctx context.Context, target *Target, session Session) {
 	}
 }
 
-// Exchange makes a call and waits for its response, which may be a JSON-RPC error.
+// Exchange makes a call and waits for its response, which may be a JSON-RPC error. If the server
+// has lost the session, the failure's Cause is SessionGone or SessionFailed.
 func (c *Client) Exchange(ctx context.Context, target *Target, session Session, call Call) (*wire.Reply, error) {
-	reply, _, err := c.exchange(ctx, target, session, call)
-	return reply, err
+	got := c.exchange(ctx, target, session, call)
+	if session.Revision != "" && !wire.IsModern(session.Revision) {
+		if err := c.checkSession(ctx, target, session, got); err != nil {
+			return nil, err
+		}
+	}
+	return got.reply, got.err
 }
 
-func (c *Client) exchange(ctx context.Context, target *Target, session Session, call Call) (*wire.Reply, http.Header, error) {
+func (c *Client) exchange(ctx context.Context, target *Target, session Session, call Call) outcome {
 	if call.ID == nil {
 		call.ID = NewID()
 	}
@@ -127,22 +117,38 @@ func (c *Client) exchange(ctx context.Context, target *Target, session Session, 
 	body := wire.NewRequest(call.ID, call.Method, call.Params)
 	response, err := c.Do(ctx, target, Request{Method: http.MethodPost, Header: header, Body: body, Silence: call.Silence})
 	if err != nil {
-		return nil, nil, err
+		return outcome{err: err}
 	}
 	defer response.Close()
 	if session.ID == "" {
 		session.ID = response.Header.Get(wire.HeaderSession)
+		session.Cookies = cmp.Or(session.Cookies, Cookies(response.Header))
 	}
 	if call.OnMessage == nil {
 		call.OnMessage = func(message *wire.Reply) { c.Decline(ctx, target, session, message) }
 	}
-	var reply *wire.Reply
+	got := outcome{header: response.Header, status: response.Status}
 	if response.IsStream() {
-		reply, err = c.readStream(ctx, target, session, call, response)
-	} else {
-		reply, err = c.plainReply(ctx, target, session, call, response)
+		got.reply, got.err = c.readStream(ctx, target, session, call, response)
+		return got
 	}
-	return reply, response.Header, err
+	got.body, got.err = response.Body()
+	if got.err == nil {
+		got.reply, got.err = replyIn(got.body, call, response)
+	}
+	return got
+}
+
+func replyIn(body []byte, call Call, response *Response) (*wire.Reply, error) {
+	replies, _ := wire.ParseReplies(body)
+	for _, reply := range replies {
+		// A server that refuses a request before it reads the id cannot repeat that.
+		anonymous := reply.Error != nil && (!response.OK() || reply.ID == nil || reply.ID.Kind() == 'n')
+		if reply.Answers(call.ID) || anonymous {
+			return reply, nil
+		}
+	}
+	return nil, response.NotMCP()
 }
 
 // Decline answers a server's request that no client is there to answer.
@@ -162,31 +168,4 @@ func (c *Client) Decline(ctx context.Context, target *Target, session Session, m
 		answer = wire.NewResult(message.ID, wire.Fields("roots", wire.Array()))
 	}
 	_ = c.Send(ctx, target, session, answer) // the server's own time-out covers a failure
-}
-
-func (c *Client) plainReply(ctx context.Context, target *Target, session Session, call Call, response *Response) (*wire.Reply, error) {
-	body, err := response.Body()
-	if err != nil {
-		return nil, err
-	}
-	// The specification says 404, but many servers answer 400 and name the session.
-	forgotten := response.Status == http.StatusNotFound ||
-		(response.Status == http.StatusBadRequest && bytes.Contains(bytes.ToLower(body), []byte("session")))
-	if forgotten && session.ID != "" && (call.Method == wire.Ping || c.hasForgotten(ctx, target, session)) {
-		return nil, &Failure{Cause: SessionGone, Status: response.Status, What: "has forgotten the session"}
-	}
-	replies, _ := wire.ParseReplies(body)
-	for _, reply := range replies {
-		if reply.Answers(call.ID) || (reply.Error != nil && !response.OK()) {
-			return reply, nil
-		}
-	}
-	return nil, response.NotMCP()
-}
-
-// hasForgotten asks for a second sign, because a tool that has run can fail with
-// the same status and words, and SessionGone lets the caller send its call again.
-func (c *Client) hasForgotten(ctx context.Context, target *Target, session Session) bool {
-	_, err := c.Exchange(ctx, target, session, Call{Method: wire.Ping})
-	return err != nil && AsFailure(err).Cause == SessionGone
 }

@@ -30,6 +30,7 @@ type sseConn struct {
 	client   *Client
 	target   *Target
 	endpoint *url.URL
+	cookies  string
 	ready    chan struct{}
 	ctx      context.Context
 	close    context.CancelFunc
@@ -113,6 +114,7 @@ func (c *sseConn) connect(ctx context.Context, initialize wire.Object, raw []byt
 }
 
 func (c *sseConn) readEndpoint(stream *Response) error {
+	c.cookies = Cookies(stream.Header)
 	// Redaction would damage an endpoint that repeats the key in the server's URL.
 	stream.redact = secrets(nil).redact
 	defer func() { stream.redact = c.target.redact }()
@@ -134,6 +136,9 @@ func (c *sseConn) readEndpoint(stream *Response) error {
 
 func (c *sseConn) post(ctx context.Context, header http.Header, body []byte) error {
 	header.Del(wire.HeaderSession) // it is the bridge's own
+	if c.cookies != "" {
+		header.Set("Cookie", c.cookies)
+	}
 	response, err := c.client.roundTrip(ctx, c.target, c.endpoint, Request{Method: http.MethodPost, Header: header, Body: body})
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -34,6 +35,9 @@ type Owner struct {
 	// Revision and Capabilities are what the client told the hub.
 	Revision     string
 	Capabilities wire.Object
+	MaxTools     int
+	// OnToolsChanged is called when the server announces a change of its tools.
+	OnToolsChanged func()
 }
 
 func (o *Owner) markName() string {
@@ -45,14 +49,15 @@ type Pool struct {
 	store    *models.Store
 	upstream *upstream.Client
 	jobs     *background.Group
+	log      *slog.Logger
 
 	mu       sync.Mutex
 	sessions map[string]*Session
 }
 
 // NewPool returns an empty pool. Its streams end when jobs is closed.
-func NewPool(store *models.Store, client *upstream.Client, jobs *background.Group) *Pool {
-	return &Pool{store: store, upstream: client, jobs: jobs, sessions: map[string]*Session{}}
+func NewPool(store *models.Store, client *upstream.Client, jobs *background.Group, log *slog.Logger) *Pool {
+	return &Pool{store: store, upstream: client, jobs: jobs, log: log, sessions: map[string]*Session{}}
 }
 
 // Get returns an owner's session, which may not be open yet.
@@ -75,7 +80,7 @@ func (p *Pool) End(ctx context.Context, owner *Owner) {
 	name := owner.markName()
 	p.forget(name, true)
 	if stored, err := load(p.store.Team(ctx, owner.TeamID), name); err == nil && stored.ID != "" {
-		p.endAtServer(owner.Target, stored)
+		p.endAtServer(owner.Target, stored.Session)
 	}
 }
 
@@ -103,8 +108,24 @@ func (p *Pool) forget(name string, evenInUse bool) {
 	}
 }
 
+// storedSession is the value of a session's mark.
+type storedSession struct {
+	upstream.Session
+	// Tools names those that the server has turned on in this session.
+	Tools []string `json:"tools,omitempty"`
+}
+
+func save(tx *models.TeamTx, owner *Owner, session storedSession) error {
+	plain, err := json.Marshal(session)
+	if err != nil {
+		return fmt.Errorf("encoding the session: %w", err)
+	}
+	mark := models.Mark{Kind: models.LinkMark, Name: owner.markName(), AgentID: owner.AgentID, ServerID: owner.ServerID}
+	return tx.PutSealedMark(mark, plain, storedLife)
+}
+
 // load returns the zero value if no session is stored.
-func load(store *models.TeamStore, name string) (session upstream.Session, err error) {
+func load(store *models.TeamStore, name string) (session storedSession, err error) {
 	plain, err := store.SealedMark(models.LinkMark, name)
 	if errors.Is(err, models.ErrNotFound) {
 		return session, nil
@@ -124,21 +145,20 @@ func (p *Pool) create(ctx context.Context, owner *Owner, name string, expired up
 	if err != nil || opened.ID == "" {
 		return opened, err
 	}
-	plain, err := json.Marshal(opened)
-	if err != nil {
-		return opened, fmt.Errorf("encoding the session: %w", err)
-	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
 	var kept upstream.Session
-	err = p.store.Write(ctx, owner.TeamID, func(tx *models.TeamTx) (err error) {
-		kept, err = load(&tx.TeamStore, name)
-		if err != nil || (kept.ID != "" && kept != expired) {
+	err = p.store.Write(ctx, owner.TeamID, func(tx *models.TeamTx) error {
+		stored, err := load(&tx.TeamStore, name)
+		if err != nil {
 			return err
 		}
+		if stored.ID != "" && stored.Session != expired {
+			kept = stored.Session
+			return nil
+		}
 		kept = opened
-		mark := models.Mark{Kind: models.LinkMark, Name: name, AgentID: owner.AgentID, ServerID: owner.ServerID}
-		return tx.PutSealedMark(mark, plain, storedLife)
+		return save(tx, owner, storedSession{Session: opened})
 	})
 	if kept != opened {
 		p.endAtServer(owner.Target, opened)

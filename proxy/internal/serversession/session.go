@@ -26,15 +26,21 @@ type Session struct {
 	idle         *time.Timer
 	// streamEnded is set when the server closes its own stream, which the next call reopens.
 	streamEnded atomic.Bool
+	// doubtful and alwaysCheck say that the server should be asked whether it still knows the session.
+	doubtful, alwaysCheck atomic.Bool
 
 	mu            sync.Mutex
 	handlers      []*Handler
 	stopListening context.CancelFunc
+	// listing is set while the session's tools are being listed, and listAgain if they have changed since that began.
+	listing   chan struct{}
+	listAgain bool
+	listed    time.Time
 }
 
 // Open returns the session in memory, else the stored one, else a new one, but never
-// the expired one. toolsChanged is called when the server announces a change of its tools.
-func (s *Session) Open(ctx context.Context, owner *Owner, expired upstream.Session, toolsChanged func()) (upstream.Session, error) {
+// the expired one.
+func (s *Session) Open(ctx context.Context, owner *Owner, expired upstream.Session) (upstream.Session, error) {
 	select {
 	case s.opening <- struct{}{}:
 		defer func() { <-s.opening }()
@@ -43,7 +49,8 @@ func (s *Session) Open(ctx context.Context, owner *Owner, expired upstream.Sessi
 	}
 	if s.current.Revision != "" && s.current != expired {
 		if s.streamEnded.Swap(false) {
-			s.listen(owner, toolsChanged)
+			s.doubtful.Store(true)
+			s.listen(owner)
 		}
 		return s.current, nil
 	}
@@ -51,7 +58,9 @@ func (s *Session) Open(ctx context.Context, owner *Owner, expired upstream.Sessi
 	if err != nil {
 		return session, err
 	}
-	if session.Revision == "" || session == expired {
+	reused := session.Revision != "" && session != expired
+	s.doubtful.Store(reused)
+	if !reused {
 		session, err = s.pool.create(ctx, owner, s.name, expired)
 		if err != nil {
 			return session, err
@@ -59,26 +68,34 @@ func (s *Session) Open(ctx context.Context, owner *Owner, expired upstream.Sessi
 	}
 	s.current = session
 	if session.ID != "" {
-		s.listen(owner, toolsChanged)
+		s.listen(owner)
 	}
 	return session, nil
 }
 
+// NeedsCheck reports whether the server should be asked about the session before a call: once after
+// it was read from the store or its stream ended, and every time after AlwaysCheck.
+func (s *Session) NeedsCheck() bool { return s.doubtful.Swap(false) || s.alwaysCheck.Load() }
+
+// AlwaysCheck is for a server that reports a lost session in a way that leaves open whether the call has run.
+func (s *Session) AlwaysCheck() { s.alwaysCheck.Store(true) }
+
 // Stored returns the session as the store has it, or the zero value.
 func (s *Session) Stored(ctx context.Context) (upstream.Session, error) {
-	return load(s.pool.store.Team(ctx, s.teamID), s.name)
+	stored, err := load(s.pool.store.Team(ctx, s.teamID), s.name)
+	return stored.Session, err
 }
 
 // listen opens the server's own stream, on which it announces changed tools, and
 // on which some servers put the requests that belong to a call.
-func (s *Session) listen(owner *Owner, toolsChanged func()) {
+func (s *Session) listen(owner *Owner) {
 	client := s.pool.upstream
 	target := owner.Target
 	session := s.current
 	ctx := s.replaceListener()
 	onMessage := func(message *wire.Reply) {
 		if message.Method == wire.ToolsChanged {
-			toolsChanged()
+			s.ToolsChanged(owner, session)
 		} else if message.Method == wire.Progress || !s.deliver(message) {
 			client.Decline(ctx, target, session, message)
 		}

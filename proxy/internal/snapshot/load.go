@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync"
 
 	"toolgate/models"
 	"toolgate/proxy/internal/hubname"
+	"toolgate/proxy/internal/repair"
 	"toolgate/proxy/internal/route"
 	"toolgate/proxy/policy"
 	"toolgate/proxy/upstream"
@@ -105,14 +107,20 @@ func loadTools(store *models.TeamStore, server models.Server, previous *Server) 
 	set := &ToolSet{ByName: map[string]*Tool{}, ByNameKey: map[string]*Tool{}, ByHubName: map[string]*Tool{}}
 	for _, stored := range tools {
 		definition := wire.Value(stored.Definition)
+		object := wire.AsObject(definition)
 		tool := &Tool{
 			Tool:        stored.ForPolicy(),
 			Definition:  definition,
 			Fingerprint: stored.Fingerprint,
 			Unpinned:    stored.Unpinned,
-			Mirrored:    wire.MirroredParams(wire.AsObject(definition).Get("inputSchema")),
+			Mirrored:    wire.MirroredParams(object.Get("inputSchema")),
 			HubName:     hubname.Name(server.Slug, stored.Name),
+			SessionOnly: stored.SessionOnly,
+			AppURI:      hubname.AppURI(object),
 		}
+		tool.HubDefinition = sync.OnceValue(func() wire.Object { return hubDefinition(server.Slug, tool) })
+		set.HasSessionTools = set.HasSessionTools || tool.SessionOnly
+		set.HasApps = set.HasApps || tool.AppURI != ""
 		set.Tools = append(set.Tools, tool)
 		set.ByName[stored.Name] = tool
 		set.ByNameKey[policy.NameKey(stored.Name)] = tool
@@ -120,7 +128,20 @@ func loadTools(store *models.TeamStore, server models.Server, previous *Server) 
 			set.ByHubName[tool.HubName] = tool
 		}
 	}
+	for _, tool := range set.Tools {
+		if released := hubname.ReleasedName(server.Slug, tool.Name); set.ByHubName[released] == nil {
+			set.ByHubName[released] = tool
+		}
+	}
 	return set, nil
+}
+
+func hubDefinition(slug string, tool *Tool) wire.Object {
+	definition := repair.Item(wire.ListTools, wire.AsObject(tool.Definition)).Object
+	if definition == nil || definition.Object("execution").Text("taskSupport") == "required" {
+		return nil
+	}
+	return hubname.RewriteAppURIs(slug, hubname.Rename(slug, definition.Without("execution")))
 }
 
 // loadAgents leaves out those whose member may not make calls, and narrows the

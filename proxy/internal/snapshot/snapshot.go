@@ -3,6 +3,7 @@ package snapshot
 
 import (
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -52,7 +53,10 @@ type ToolSet struct {
 	Tools     []*Tool
 	ByName    map[string]*Tool
 	ByNameKey map[string]*Tool
+	// ByHubName also has the names that earlier releases listed.
 	ByHubName map[string]*Tool
+	// HasSessionTools and HasApps say whether any tool is SessionOnly, or has a page to show.
+	HasSessionTools, HasApps bool
 }
 
 // Tool is a tool as it was last stored.
@@ -63,6 +67,11 @@ type Tool struct {
 	Unpinned    bool
 	Mirrored    []wire.MirroredParam
 	HubName     string
+	SessionOnly bool
+	// AppURI is the ui:// resource that shows the tool's results, if it has one.
+	AppURI string
+	// HubDefinition returns the definition that the hub lists, or nil if it lists none.
+	HubDefinition func() wire.Object
 }
 
 // compiledPolicy is a published policy. Its rules are nil, and so deny, if this
@@ -134,6 +143,10 @@ func (s *Snapshot) serverDigest(agent *Agent, server *Server) string {
 		return digest.(string)
 	}
 	parts := []string{server.ID}
+	if server.HasSessionTools {
+		// Which of them a session has is not in the snapshot, but each change of that raises the version.
+		parts = append(parts, strconv.FormatInt(server.ToolsVersion, 10))
+	}
 	for _, tool := range s.VisibleTools(agent, server) {
 		parts = append(parts, tool.Fingerprint)
 	}

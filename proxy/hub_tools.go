@@ -1,0 +1,91 @@
+package proxy
+
+import (
+	"context"
+	"slices"
+
+	"toolgate/proxy/internal/repair"
+	"toolgate/proxy/internal/snapshot"
+	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
+)
+
+// listTools answers from the stored tools. Changes that the refresh finds are announced.
+func (h hub) listTools(ctx context.Context) (wire.Object, error) {
+	if err := h.refreshTools(ctx); err != nil {
+		return nil, err
+	}
+	var tools []wire.Value
+	for _, server := range h.snapshot.ServersFor(h.agent) {
+		listed, err := h.toolsOf(ctx, server)
+		if err != nil {
+			return nil, err
+		}
+		tools = append(tools, listed...)
+	}
+	return h.uncached(wire.Fields("tools", wire.Array(tools...))), nil
+}
+
+// refreshTools starts a refresh of each server. It waits only for a server with no known tools, and for
+// one that has just announced a change in this client's session, so never long for a client that is starting.
+func (h hub) refreshTools(ctx context.Context) error {
+	var awaited []<-chan struct{}
+	for _, server := range h.snapshot.ServersFor(h.agent) {
+		done := h.refreshSoon(server)
+		if done != nil && server.Undiscovered && !h.proxy.discovery.FailedRecently(h.routeTo(server)) {
+			awaited = append(awaited, done)
+		}
+		if owner := (hubClient{h.request, server}).legacyOwner(); owner != nil {
+			if listing := h.proxy.sessions.Listing(owner); listing != nil {
+				awaited = append(awaited, listing)
+			}
+		}
+	}
+	if len(awaited) == 0 {
+		return nil
+	}
+	waiting, stop := context.WithTimeout(ctx, listTimeout)
+	defer stop()
+	for _, done := range awaited {
+		select {
+		case <-done:
+		case <-waiting.Done():
+		}
+	}
+	return h.reload(ctx)
+}
+
+// awaitCheck lets a refresh that a list has just started compare the tools with their pins before one is called.
+func (h hub) awaitCheck(slug string) {
+	if server := h.serverBySlug(slug); server != nil {
+		if done := h.proxy.discovery.Checking(h.routeTo(server)); done != nil {
+			<-done
+		}
+	}
+}
+
+func (h hub) toolsOf(ctx context.Context, server *snapshot.Server) (tools []wire.Value, err error) {
+	client := hubClient{h.request, server}
+	var ofSession []string
+	if server.HasSessionTools {
+		if owner := client.legacyOwner(); owner != nil {
+			ofSession, err = h.proxy.sessions.Tools(ctx, owner)
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	capabilities := client.capabilities()
+	for _, tool := range h.snapshot.VisibleTools(h.agent, server) {
+		offered := upstream.Declares(capabilities, server.Profile.Needs[tool.Name]) && (!tool.SessionOnly || slices.Contains(ofSession, tool.Name))
+		definition := tool.HubDefinition()
+		if !offered || definition == nil || server.ByHubName[tool.HubName] != tool {
+			continue
+		}
+		if !h.modern && !repair.IsObjectSchema(definition.Object("outputSchema")) {
+			definition = definition.Without("outputSchema") // legacy clients refuse any other kind
+		}
+		tools = append(tools, definition.JSON())
+	}
+	return tools, nil
+}
