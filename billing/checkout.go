@@ -120,7 +120,7 @@ func (b *Biller) openCheckout(ctx context.Context, teamID string, plan Plan, ret
 	if err != nil {
 		return "", err
 	}
-	session, err := b.checkouts.New(&stripe.CheckoutSessionParams{
+	params := &stripe.CheckoutSessionParams{
 		Params:            stripe.Params{Context: ctx},
 		Mode:              new(string(stripe.CheckoutSessionModeSubscription)),
 		Customer:          &customer,
@@ -132,7 +132,14 @@ func (b *Biller) openCheckout(ctx context.Context, teamID string, plan Plan, ret
 		},
 		SuccessURL: &returns.Done,
 		CancelURL:  &returns.Abandoned,
-	})
+	}
+	session, err := b.checkouts.New(params)
+	// An account with Managed Payments on refuses this API version, and has no setting that turns it off.
+	// The parameter is newer than the version, so only accounts that ask for it get it.
+	if refusesManagedPayments(err) {
+		params.AddExtra("managed_payments[enabled]", "false")
+		session, err = b.checkouts.New(params)
+	}
 	if err != nil {
 		return "", stripeError("opening a checkout", err)
 	}

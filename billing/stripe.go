@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -85,4 +86,14 @@ func stripeError(doing string, err error) error {
 func isMissing(err error) bool {
 	refusal, ok := errors.AsType[*stripe.Error](err)
 	return ok && refusal.Code == stripe.ErrorCodeResourceMissing
+}
+
+// refusesManagedPayments reads the message, because that refusal has no code.
+func refusesManagedPayments(err error) bool {
+	refusal, ok := errors.AsType[*stripe.Error](err)
+	if !ok || refusal.HTTPStatusCode != http.StatusBadRequest {
+		return false
+	}
+	words := strings.ReplaceAll(strings.ToLower(refusal.Msg+" "+refusal.Param), "_", " ")
+	return strings.Contains(words, "managed payments")
 }

@@ -329,3 +329,12 @@ func TestAnAdminSeesBillingButCannotPay(t *testing.T) {
 		has("Team plan", "Only an owner").
 		lacks("billing/checkout", "billing/portal")
 }
+
+// https://github.com/TryGhost/Ghost/pull/29715
+func TestAPlanIsBoughtFromAnAccountWithManagedPayments(t *testing.T) {
+	eachPayer(t, func(t *testing.T, p payer) {
+		p.stripe.TurnOnManagedPayments()
+		p.buy("team")
+		p.isOn("team", "active")
+	})
+}

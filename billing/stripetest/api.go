@@ -136,6 +136,11 @@ func (s *Stripe) newCheckout(_ string, form url.Values) (int, []byte) {
 	if s.amounts[form.Get("line_items[0][price]")] == 0 || form.Get("mode") != "subscription" || s.customers[form.Get("customer")].Deleted {
 		return missing()
 	}
+	if s.managed && form.Get("managed_payments[enabled]") != "false" {
+		// The words are those in https://github.com/QuantumNous/new-api/issues/6857.
+		const says = "Managed Payments is not supported on API version 2023-10-16."
+		return http.StatusBadRequest, fmt.Appendf(nil, `{"error":{"type":"invalid_request_error","message":%q}}`, says)
+	}
 	made := &checkout{ID: s.newID("cs"), Status: "open", Customer: form.Get("customer"), Metadata: nested(form, "metadata"), form: form}
 	made.URL = s.URL + "/pages/" + made.ID
 	s.checkouts = append(s.checkouts, made)

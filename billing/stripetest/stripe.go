@@ -37,6 +37,7 @@ type Stripe struct {
 	mu            sync.Mutex
 	now           func() time.Time
 	down          bool
+	managed       bool
 	onList        func()
 	made          int
 	amounts       map[string]int64
@@ -117,6 +118,9 @@ func (s *Stripe) UseClock(now func() time.Time) { s.locked(func() { s.now = now 
 
 // SetDown makes the API fail, or work again.
 func (s *Stripe) SetDown(down bool) { s.locked(func() { s.down = down }) }
+
+// TurnOnManagedPayments makes the account refuse a checkout that does not turn Managed Payments off.
+func (s *Stripe) TurnOnManagedPayments() { s.locked(func() { s.managed = true }) }
 
 // SetAmount changes what a price charges.
 func (s *Stripe) SetAmount(price string, cents int64) { s.locked(func() { s.amounts[price] = cents }) }
