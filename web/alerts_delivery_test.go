@@ -234,3 +234,23 @@ func TestBadChannelsAreRefusedAndNamesAreGuarded(t *testing.T) {
 		t.Errorf("a policy manager's test gave %v", err)
 	}
 }
+
+// Slack's Web API reports failures inside a 200: https://docs.slack.dev/reference/methods/apps.auth.external.get/
+func TestASlackFailureInsideA200IsRetried(t *testing.T) {
+	eachAlertTeam(t, func(t *testing.T, v *visitor, token string, _ models.Config) {
+		r := v.newReceiver("slack", `["approvals"]`)
+		says := func(body string) {
+			r.answerWith(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, body) })
+		}
+		says(`{"ok":false,"error":"service_unavailable"}`)
+		v.call(token, "delete_product", `{}`)
+		v.runAlertJobs()
+		v.api("GET /alerts/deliveries", "").has("service_unavailable").lacks(`"delivered"`)
+		says(`{"ok":false,"error":"` + r.url + `"}`)
+		v.after(time.Minute)
+		v.api("GET /alerts/deliveries", "").lacks(hookPath, `"delivered"`)
+		says("ok")
+		v.after(time.Minute)
+		v.api("GET /alerts/deliveries?status=delivered", "").has(`"attempts":3`)
+	})
+}

@@ -1,6 +1,11 @@
 package alerts
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
 
 type (
 	slackMessage struct {
@@ -32,4 +37,23 @@ func slackMessageOf(alert event) slackMessage {
 		plain(alert.Data.Title + "\n" + alert.Data.Text),
 		{"section", slackText{Type: "mrkdwn", Text: "<" + escape(alert.Data.URL) + "|Open " + alert.Data.Team + " in Toolgate>"}},
 	}}
+}
+
+// slackErrorCode matches only what cannot be a URL or a part of its secret.
+var slackErrorCode = regexp.MustCompile(`^[a-z_]{1,40}$`)
+
+// checkSlackAnswer finds a failure inside a 200. An incoming webhook's plain "ok" is not JSON, and passes.
+func checkSlackAnswer(body []byte) error {
+	var answer struct {
+		OK    *bool  `json:"ok"`
+		Error string `json:"error"`
+	}
+	failed := json.Unmarshal(body, &answer) == nil && answer.OK != nil && !*answer.OK
+	switch {
+	case !failed:
+		return nil
+	case slackErrorCode.MatchString(answer.Error):
+		return &failure{why: "Slack did not take the message (" + answer.Error + ")."}
+	}
+	return &failure{why: "Slack did not take the message."}
 }

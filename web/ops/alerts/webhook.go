@@ -69,8 +69,14 @@ func postJSON[T any](ctx context.Context, e *Engine, channel models.AlertChannel
 		return &failure{why: "The receiver " + unreachable(err) + "."}
 	}
 	defer response.Body.Close()
-	_, _ = io.CopyN(io.Discard, response.Body, maxAnswerBytes) // only so that the connection can serve again
-	return checkResponse(response, e.Store.Now())
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes)) // the status counts even if the body is cut off
+	if err := checkResponse(response, e.Store.Now()); err != nil {
+		return err
+	}
+	if channel.Kind == models.SlackChannel {
+		return checkSlackAnswer(answer)
+	}
+	return nil
 }
 
 func sign(header http.Header, target models.AlertTarget, id string, body []byte, now time.Time) error {
