@@ -2,10 +2,15 @@ package main
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"net/mail"
 	"net/url"
+	"os"
+	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	gomail "github.com/wneessen/go-mail"
 
@@ -40,17 +45,50 @@ func (f mailFlags) mailer() (*alerts.Mailer, error) {
 	if err != nil {
 		return nil, errors.New("--mail-from must be an address such as alerts@example.com; --smtp-url needs it")
 	}
-	options := []gomail.Option{gomail.WithPort(int(port))}
-	auth := gomail.SMTPAuthAutoDiscover
-	if server.Scheme == "smtps" {
+	return &alerts.Mailer{Host: server.Hostname(), Options: connectionOptions(server, int(port)), From: from}, nil
+}
+
+func connectionOptions(server *url.URL, port int) []gomail.Option {
+	options := []gomail.Option{gomail.WithPort(port)}
+	// These two come first because servers also list methods that work for only some of their accounts.
+	methods := []gomail.SMTPAuthType{gomail.SMTPAuthPlain, gomail.SMTPAuthLogin}
+	unencrypted := []gomail.SMTPAuthType{gomail.SMTPAuthPlainNoEnc, gomail.SMTPAuthLoginNoEnc}
+	switch {
+	case server.Scheme == "smtps":
 		options = append(options, gomail.WithSSL())
-	} else if server.RawQuery == "tls=off" || upstream.IsLoopbackHost(server.Hostname()) {
+	case server.RawQuery == "tls=off":
 		options = append(options, gomail.WithTLSPolicy(gomail.NoTLS))
-		auth = gomail.SMTPAuthPlainNoEnc
+		methods = unencrypted
+	case upstream.IsLoopbackHost(server.Hostname()):
+		// A local server may take a password only after STARTTLS, and seldom has a certificate for localhost.
+		unchecked := &tls.Config{InsecureSkipVerify: true} //nolint:gosec // on loopback, plain text is allowed too
+		options = append(options, gomail.WithTLSPolicy(gomail.TLSOpportunistic), gomail.WithTLSConfig(unchecked))
+		methods = unencrypted
+	}
+	if server.User == nil {
+		return options
 	}
 	password, _ := server.User.Password()
-	if server.User != nil {
-		options = append(options, gomail.WithSMTPAuth(auth), gomail.WithUsername(server.User.Username()), gomail.WithPassword(password))
+	// If the server offers neither method, the library picks the strongest that it does offer.
+	return append(options,
+		gomail.WithOpportunisticSMTPAuth(methods...), gomail.WithUsername(server.User.Username()), gomail.WithPassword(password))
+}
+
+// greetAs sets the name for EHLO. Mail servers refuse a bare one, such as a container's.
+func greetAs(mailer *alerts.Mailer, publicURL string) {
+	machine, _ := os.Hostname() // the other names remain
+	names := []string{machine, mailer.From.Address[strings.LastIndexByte(mailer.From.Address, '@')+1:]}
+	if public, err := url.Parse(publicURL); err == nil {
+		names = slices.Insert(names, 0, public.Hostname())
 	}
-	return &alerts.Mailer{Host: server.Hostname(), Options: options, From: from}, nil
+	if at := slices.IndexFunc(names, isFullHostName); at >= 0 {
+		mailer.Options = append(mailer.Options, gomail.WithHELO(names[at]))
+	}
+}
+
+var hostNameForm = regexp.MustCompile(`(?i)^([a-z0-9][a-z0-9-]*\.)+[a-z][a-z0-9-]*$`)
+
+// isFullHostName reports whether a name has a domain, and is neither an IP address nor a machine's name for itself.
+func isFullHostName(name string) bool {
+	return hostNameForm.MatchString(name) && !strings.HasSuffix(name, ".localdomain") && !strings.HasSuffix(name, ".localhost")
 }

@@ -71,6 +71,9 @@ func (c *serveCmd) settings() (site site.Site, settings ops.Settings, err error)
 	if err != nil {
 		return site, settings, err
 	}
+	if settings.Mailer != nil {
+		greetAs(settings.Mailer, site.PublicURL)
+	}
 	settings.CatalogSync, err = c.Catalog.settings(c.Limits.MaxTools)
 	if err != nil {
 		return site, settings, err
