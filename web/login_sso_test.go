@@ -152,3 +152,36 @@ func TestSingleSignOnMakesOnlyInvitedAccountsWhereSignUpIsClosed(t *testing.T) {
 	guest.submit(members.InvitationPath, token).leadsTo("/t/acme")
 	guest.visit("/t/guest").is(http.StatusNotFound)
 }
+
+// Okta reports false for people who came from a directory: https://github.com/sandbox-quantum/switch/pull/387
+func TestAnUnverifiedAddressInATrustedDomainMakesAnAccountButEntersNone(t *testing.T) {
+	provider := ssotest.New(t)
+	box := mailtest.New(t)
+	s := newSite(t, storetest.SQLite(t), signOnWith(provider), mailTo(box), func(_ *proxy.Config, settings *ops.Settings) {
+		settings.SSO.TrustedDomains = []string{"example.com"}
+	})
+	okta := func(subject, email string) {
+		provider.Says(ssotest.Claims{"sub": subject, "email": email}, ssotest.Claims{"email": email, "email_verified": false})
+	}
+	for _, email := range []string{"new@other.example", "new@sub.example.com", "new@example.com.other.example"} {
+		okta("1", email)
+		s.nobody().signOn("").is(http.StatusUnauthorized).has("--oidc-trusted-domains")
+	}
+	okta("1", "New@Example.com")
+	v := s.nobody()
+	v.signOn("").leadsTo("/")
+	v.visit("/t/new").is(http.StatusOK)
+	okta("impostor", "new@example.com")
+	s.nobody().signOn("").is(http.StatusConflict)
+
+	owner := s.member("owner@example.com", "Acme").confirmed(box)
+	okta("2", "owner@example.com")
+	v = s.nobody()
+	v.signOn("").is(http.StatusConflict).has("has not verified the address")
+	v.submit("/login", credentials("owner@example.com", "a wrong guess")).is(http.StatusUnauthorized)
+	v.visit("/t/acme").is(http.StatusSeeOther)
+	owner.visit("/account").lacks("linked to")
+	v.signOn("").is(http.StatusConflict)
+	v.submit("/login", credentials("owner@example.com", testPassword)).leadsTo("/")
+	s.nobody().signOn("/t/acme").leadsTo("/t/acme")
+}

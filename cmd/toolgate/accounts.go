@@ -26,6 +26,8 @@ type accountFlags struct {
 	OIDCClientSecret string `name:"oidc-client-secret" placeholder:"SECRET" help:"Its client secret."`
 	OIDCName         string `name:"oidc-name" placeholder:"NAME" help:"What the sign-in button calls the provider, such as Okta."`
 
+	OIDCTrustedDomains []string `name:"oidc-trusted-domains" placeholder:"DOMAIN" help:"Email domains to accept although the provider does not mark addresses as verified, as with Okta. Its users must be unable to choose their address."`
+
 	Billing billingFlags `embed:"" group:"Billing"`
 }
 
@@ -34,7 +36,7 @@ func (f accountFlags) applyTo(settings *ops.Settings, site site.Site) error {
 	if err := f.Billing.applyTo(settings, site); err != nil {
 		return err
 	}
-	if f.OIDCIssuer == "" && f.OIDCClientID == "" && f.OIDCClientSecret == "" {
+	if f.OIDCIssuer == "" && f.OIDCClientID == "" && f.OIDCClientSecret == "" && len(f.OIDCTrustedDomains) == 0 {
 		return nil
 	}
 	issuer, err := url.Parse(f.OIDCIssuer)
@@ -51,6 +53,13 @@ func (f accountFlags) applyTo(settings *ops.Settings, site site.Site) error {
 		Issuer:       f.OIDCIssuer,
 		ClientID:     f.OIDCClientID,
 		ClientSecret: f.OIDCClientSecret,
+	}
+	for _, text := range f.OIDCTrustedDomains {
+		domain := strings.ToLower(strings.TrimPrefix(strings.TrimSpace(text), "@"))
+		if !isFullHostName(domain) {
+			return fmt.Errorf("--oidc-trusted-domains takes domains, such as example.com, not %q", text)
+		}
+		settings.SSO.TrustedDomains = append(settings.SSO.TrustedDomains, domain)
 	}
 	return nil
 }

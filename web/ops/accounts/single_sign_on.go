@@ -18,8 +18,15 @@ var ErrPasswordFirst = &core.Error{
 		"Enter its password once to link it. If you did not create that account, reset its password.",
 }
 
+// errUnverifiedLink is ErrPasswordFirst for the opposite doubt: the account is sound, but the visitor may not be its holder.
+var errUnverifiedLink = fmt.Errorf("%w: %w", &core.Error{
+	Kind:    core.Conflict,
+	Message: "An account with your address exists, and your provider has not verified the address. Enter its password once to link it.",
+}, ErrPasswordFirst)
+
 // UserForPerson returns the account of someone whom the provider has signed in,
-// linking or making one if the provider has verified their address.
+// linking or making one if the provider has verified their address. An address that only the
+// operator vouches for can make an account, but never enters one without its password.
 func (s *Service) UserForPerson(ctx context.Context, person sso.Person, address string) (models.User, error) {
 	user, err := s.store.UserOfIdentity(ctx, person.Issuer, person.Subject)
 	if !errors.Is(err, models.ErrNotFound) {
@@ -39,24 +46,29 @@ func (s *Service) UserForPerson(ctx context.Context, person sso.Person, address 
 	if user.Verified == 0 {
 		return user, ErrPasswordFirst
 	}
+	if !person.EmailVerified {
+		return user, errUnverifiedLink
+	}
 	err = s.LinkPerson(ctx, user.ID, person)
 	return user, err
 }
 
 func verifiedEmail(person sso.Person) (string, error) {
 	email, err := core.CleanEmail(person.Email)
+	vouched := person.EmailVerified || person.TrustedDomain
 	// Lower-casing must not turn another address into a member's, as it does with the Kelvin sign.
-	if err != nil || !person.EmailVerified || len(email) != len(person.Email) {
+	if err != nil || !vouched || len(email) != len(person.Email) {
 		return "", &core.Error{
 			Kind: core.Unauthorized,
 			Message: "Your provider did not return a verified email address, so you cannot be signed in through it. " +
+				"With Okta, the operator can list your domain in --oidc-trusted-domains. " +
 				"With Entra, the operator must add the optional claims email and xms_edov.",
 		}
 	}
 	return email, nil
 }
 
-// LinkPerson links a signed-in user's account, if the provider has verified that same address.
+// LinkPerson links a signed-in user's account, if the provider or the operator vouches for that same address.
 func (s *Service) LinkPerson(ctx context.Context, userID string, person sso.Person) error {
 	email, err := verifiedEmail(person)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -24,6 +25,8 @@ type Provider struct {
 	// Name is what the sign-in button calls it.
 	Name                           string
 	Issuer, ClientID, ClientSecret string
+	// TrustedDomains, in lower case, are those whose addresses the provider's admins assign, and its users cannot choose.
+	TrustedDomains []string
 
 	discovered atomic.Pointer[oidc.Provider]
 }
@@ -35,6 +38,8 @@ type Flow struct{ State, Nonce, Verifier, RedirectURL string }
 type Person struct {
 	Issuer, Subject, Email string
 	EmailVerified          bool
+	// TrustedDomain says that the operator vouches for the address, whether or not the provider does.
+	TrustedDomain bool
 }
 
 func withClient(ctx context.Context) context.Context {
@@ -92,7 +97,14 @@ func (p *Provider) Finish(ctx context.Context, flow Flow, code string) (Person, 
 			return Person{}, fmt.Errorf("the UserInfo request: %w", err)
 		}
 	}
-	return Person{Issuer: p.Issuer, Subject: token.Subject, Email: got.Email, EmailVerified: got.emailVerified()}, nil
+	_, domain, _ := strings.Cut(got.Email, "@")
+	return Person{
+		Issuer:        p.Issuer,
+		Subject:       token.Subject,
+		Email:         got.Email,
+		EmailVerified: got.emailVerified(),
+		TrustedDomain: slices.Contains(p.TrustedDomains, strings.ToLower(domain)),
+	}, nil
 }
 
 func askUserInfo(ctx context.Context, found *oidc.Provider, tokens *oauth2.Token, subject string) (got claims, err error) {
