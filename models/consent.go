@@ -14,6 +14,10 @@ type OAuthClient struct {
 	SecretHash string `json:"secret_hash,omitempty"`
 	KeysURL    string `json:"keys_url,omitempty"`
 	Keys       string `json:"keys,omitempty"`
+	// Unverified says that ID is the URL of a metadata document that could not be fetched.
+	Unverified bool `json:"unverified,omitempty"`
+	// NetworkHash stands for the network from which it last replaced its refresh token.
+	NetworkHash string `json:"network_hash,omitempty"`
 }
 
 // Consent is the OAuth side of an agent: first its code, then its refresh token.
@@ -66,7 +70,7 @@ func (tx *TeamTx) CreateConsent(consent Consent) error {
 // SetRefreshToken stores a consent's turn to its next refresh token.
 func (tx *TeamTx) SetRefreshToken(consent Consent) error {
 	return sqldb.RequireRow(scopedWrite[Consent](tx).Where("agent_id = ?", consent.AgentID).
-		Select("FamilyHash", "RefreshHash", "PreviousHash", "Rotated", "Expires").Updates(&consent))
+		Select("Client", "FamilyHash", "RefreshHash", "PreviousHash", "Rotated", "Expires").Updates(&consent))
 }
 
 // DeleteConsent forgets an agent's code and refresh tokens.

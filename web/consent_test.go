@@ -238,7 +238,7 @@ func TestRefreshTokensRotateWithAGraceForRaces(t *testing.T) {
 		}
 		s.clock.Advance(2 * time.Minute)
 		owner.listOrders(second.Access).is(http.StatusOK)
-		client.refresh(first.Refresh).is(http.StatusBadRequest).has("invalid_grant")
+		client.refreshElsewhere(first.Refresh).is(http.StatusBadRequest).has("invalid_grant")
 		client.refresh(second.Refresh).is(http.StatusBadRequest)
 		owner.listOrders(second.Access).is(http.StatusUnauthorized)
 		owner.api("GET /admin-log", "").has("may have been stolen")

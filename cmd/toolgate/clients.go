@@ -17,10 +17,12 @@ var (
 // clientFlags say which MCP clients may reach the proxy.
 type clientFlags struct {
 	AllowOrigins         []string `placeholder:"ORIGIN" help:"Origins of browser-based MCP clients, such as http://localhost:6274."`
-	AllowRedirectSchemes []string `placeholder:"SCHEME" help:"URL schemes of applications that may finish OAuth, such as cursor, in addition to https and localhost."`
+	AllowRedirectSchemes []string `placeholder:"SCHEME" help:"URL schemes of applications that may finish OAuth, such as vscode, in addition to https, localhost and Cursor's."`
+	ClientDocuments      bool     `default:"true" negatable:"" help:"Offer to fetch OAuth clients' metadata documents. Turn it off on a closed network, and clients register instead."`
 }
 
 func (f clientFlags) applyTo(site *site.Site) error {
+	site.NoClientDocuments = !f.ClientDocuments
 	for _, text := range f.AllowOrigins {
 		origin, ok := originOf(text)
 		if !ok {

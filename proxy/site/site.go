@@ -25,6 +25,8 @@ type Site struct {
 	ClientOrigins []string
 	// RedirectSchemes are those of applications to which an OAuth code may be sent.
 	RedirectSchemes []string
+	// NoClientDocuments has OAuth clients register, for a Toolgate that cannot fetch their metadata documents.
+	NoClientDocuments bool
 }
 
 // BaseURL returns the origin for links that leave the site.

@@ -71,7 +71,7 @@ func (s *Server) readClient(ctx context.Context, query url.Values, request *Requ
 	case id == "" || len(id) > maxClientIDBytes:
 		return refuse(invalidRequest, "The client_id is missing or too long.")
 	case strings.HasPrefix(id, "https://"):
-		request.Consent.Client, registered, err = s.publishedClient(ctx, id)
+		request.Consent.Client, registered, err = s.publishedOrLocalClient(ctx, id, query.Get("redirect_uri"))
 	default:
 		request.Consent.Client, registered, err = registeredClient(id)
 	}

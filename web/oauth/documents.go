@@ -31,6 +31,12 @@ const (
 
 var maxAge = regexp.MustCompile(`(?:^|[ ,])max-age=(\d{1,9})`)
 
+// errUnavailable means that nothing was learned of a document, not even that it is missing.
+var errUnavailable = errors.New("could not be fetched")
+
+// blockedStatuses are what a company's proxy, or a publisher's protection against bots, answers with.
+var blockedStatuses = []int{http.StatusForbidden, http.StatusProxyAuthRequired, http.StatusTooManyRequests}
+
 // documents fetches what clients publish about themselves, and keeps it as long as they allow.
 type documents struct {
 	client *http.Client
@@ -89,11 +95,13 @@ func (d *documents) fetch(ctx context.Context, address string) (found document, 
 		return found, fmt.Errorf("is at an address that is not allowed: %w", refusal)
 	}
 	if err != nil {
-		return found, errors.New("could not be fetched")
+		return found, errUnavailable
 	}
 	defer response.Body.Close()
 	found.body, err = io.ReadAll(io.LimitReader(response.Body, maxDocumentBytes+1))
 	switch {
+	case response.StatusCode >= http.StatusInternalServerError, slices.Contains(blockedStatuses, response.StatusCode):
+		return found, fmt.Errorf("%w (HTTP %d)", errUnavailable, response.StatusCode)
 	case response.StatusCode != http.StatusOK:
 		return found, fmt.Errorf("was answered with HTTP %d", response.StatusCode)
 	case err != nil || len(found.body) > maxDocumentBytes:
@@ -115,6 +123,23 @@ type clientDocument struct {
 	Keys    jsontext.Value `json:"jwks"`
 }
 
+// unavailableError is the refusal of a client whose document could not be fetched.
+type unavailableError struct{ error }
+
+func (e unavailableError) Unwrap() error { return e.error }
+
+// publishedOrLocalClient lets a program on the member's own computer in without its document, as a client that nobody vouches for.
+// That gives it no more than registering would.
+func (s *Server) publishedOrLocalClient(ctx context.Context, id, redirectURI string) (models.OAuthClient, []string, error) {
+	client, registered, err := s.publishedClient(ctx, id)
+	_, unavailable := errors.AsType[unavailableError](err)
+	redirect := s.usableRedirect(redirectURI)
+	if !unavailable || redirect == nil || redirect.Scheme == "https" {
+		return client, registered, err
+	}
+	return models.OAuthClient{ID: id, Name: plainName(strings.TrimPrefix(id, "https://")), Unverified: true}, []string{redirectURI}, nil
+}
+
 // publishedClient reads a client ID metadata document.
 func (s *Server) publishedClient(ctx context.Context, id string) (client models.OAuthClient, redirectURIs []string, err error) {
 	if !isDocumentURL(id) {
@@ -124,6 +149,10 @@ func (s *Server) publishedClient(ctx context.Context, id string) (client models.
 	found, err := read[clientDocument](ctx, s.documents, id)
 	if err == nil {
 		err = found.check(id)
+	}
+	if errors.Is(err, errUnavailable) {
+		return client, nil, unavailableError{refuse(invalidClient, "The client's metadata document at %.200s %v. "+
+			"If Toolgate cannot reach it, its operator can start it with --no-client-documents, and the client then registers instead.", id, err)}
 	}
 	if err != nil {
 		return client, nil, refuse(invalidClient, "The client's metadata document at %.200s %v.", id, err)

@@ -63,8 +63,17 @@ func (s *Server) serverMetadata(w http.ResponseWriter, r *http.Request) error {
 		TokenEndpointAuthSigningAlgValuesSupported:      assertionAlgorithms,
 		RevocationEndpointAuthMethodsSupported:          methods,
 		RevocationEndpointAuthSigningAlgValuesSupported: assertionAlgorithms,
-		ClientIDMetadataDocumentSupported:               true,
-		AuthorizationResponseIssParameterSupported:      true,
+		ClientIDMetadataDocumentSupported:               !s.site.NoClientDocuments,
+		AuthorizationResponseIssParameterSupported:      !dropsIssuer(r),
 	}})
 	return nil
+}
+
+// dropsIssuer reports whether a request for metadata is from Codex. Some versions drop iss from the response, and then
+// fail because it was promised. Others need the promise: the Go SDK refuses an iss without it.
+func dropsIssuer(r *http.Request) bool {
+	if r.UserAgent() == "" {
+		return r.Header.Get("Mcp-Protocol-Version") == "2024-11-05" // as 0.144 asks
+	}
+	return strings.HasPrefix(strings.ToLower(r.UserAgent()), "codex")
 }

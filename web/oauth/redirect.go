@@ -23,7 +23,7 @@ func (s *Server) usableRedirect(text string) *url.URL {
 		strings.ContainsFunc(address.Host, func(r rune) bool { return r > '~' }) {
 		return nil
 	}
-	if (address.Scheme == "https" && address.Hostname() != "") || isLoopback(address) ||
+	if (address.Scheme == "https" && address.Hostname() != "") || isLoopback(address) || isCursor(address) ||
 		slices.Contains(s.site.RedirectSchemes, address.Scheme) {
 		return address
 	}
@@ -32,6 +32,11 @@ func (s *Server) usableRedirect(text string) *url.URL {
 
 func isLoopback(address *url.URL) bool {
 	return address.Scheme == "http" && upstream.IsLoopbackHost(address.Hostname())
+}
+
+// isCursor allows one extension's address, not the whole scheme, under which any other extension can listen.
+func isCursor(address *url.URL) bool {
+	return address.Scheme == "cursor" && address.Host == "anysphere.cursor-mcp"
 }
 
 // sameRedirect is exact but for a loopback port, which a program chooses anew each time.

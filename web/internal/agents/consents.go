@@ -2,9 +2,6 @@ package agents
 
 import (
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
@@ -18,11 +15,6 @@ const (
 	codeLife = 5 * time.Minute
 	// refreshLife starts again with each refresh, so only an idle client lapses.
 	refreshLife = 90 * 24 * time.Hour
-	// refreshGrace lets a client's parallel requests, or its retry, present the same token.
-	refreshGrace = time.Minute
-	// longestRace is how many tokens a racing request may be behind. That many graces are less
-	// than an access token's life, so a thief who keeps rotating is still noticed.
-	longestRace = 8
 
 	codePrefix    = "tgo_"
 	refreshPrefix = "tgr_"
@@ -117,55 +109,6 @@ func (s *Service) RedeemCode(ctx context.Context, found models.Consent) (refresh
 		return "", err
 	}
 	return refreshToken, nil
-}
-
-// RotateRefreshToken spends a refresh token and returns the next. The caller has checked the client.
-func (s *Service) RotateRefreshToken(ctx context.Context, found models.Consent, presented string) (next string, err error) {
-	err = s.updateConsent(ctx, found, func(consent *models.Consent, now time.Time) (theft string) {
-		racing := consent.PreviousHash != "" && now.Sub(consent.Rotated.Time()) <= refreshGrace
-		if models.HashToken(presented) != consent.RefreshHash {
-			next = s.catchUp(presented, *consent)
-			if next == "" || !racing {
-				return "A refresh token was used again after it had been replaced, so it may have been stolen."
-			}
-			return ""
-		}
-		if !racing {
-			consent.PreviousHash = consent.RefreshHash
-		}
-		next = s.successorOf(presented)
-		consent.RefreshHash = models.HashToken(next)
-		consent.Rotated = models.At(now)
-		return ""
-	})
-	if err != nil {
-		return "", err
-	}
-	return next, nil
-}
-
-// catchUp returns the present refresh token for one that the latest race has spent, or "".
-// A slow request can be several behind, since those that start later rotate again.
-func (s *Service) catchUp(token string, consent models.Consent) string {
-	for range longestRace {
-		token = s.successorOf(token)
-		switch models.HashToken(token) {
-		case consent.RefreshHash:
-			return token
-		case consent.PreviousHash:
-			return "" // spent before this race began
-		}
-	}
-	return ""
-}
-
-// successorOf is a function of the token, so that racing requests all get the same
-// one although only its hash is stored.
-func (s *Service) successorOf(token string) string {
-	family, _, _ := strings.Cut(token, ".")
-	mac := hmac.New(sha256.New, s.store.Keys().Derive("refresh token"))
-	mac.Write([]byte(token))
-	return family + "." + hex.EncodeToString(mac.Sum(nil)[:20])
 }
 
 // updateConsent stores a live consent as update leaves it, or ends it if update reports a sign of theft.
