@@ -61,7 +61,8 @@ func command(t *testing.T, args ...string) *exec.Cmd {
 	must(t, err)
 	cmd := exec.Command(path, args...)
 	for _, variable := range os.Environ() {
-		if !strings.HasPrefix(variable, "TOOLGATE_") {
+		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
+		if !strings.HasPrefix(name, "TOOLGATE_") && !strings.HasSuffix(name, "_PROXY") {
 			cmd.Env = append(cmd.Env, variable)
 		}
 	}

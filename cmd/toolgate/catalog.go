@@ -96,6 +96,7 @@ func changesText(tally catalogstore.Tally) string {
 
 type catalogSyncCmd struct {
 	Flags    syncFlags         `embed:""`
+	Egress   egressFlags       `embed:""`
 	Full     bool              `help:"Read the whole registry, not only what changed."`
 	ListOnly bool              `help:"Read the registry and scan nothing."`
 	Target   catalogStoreFlags `embed:""`
@@ -104,6 +105,9 @@ type catalogSyncCmd struct {
 func (c *catalogSyncCmd) Run(ctx context.Context, out *console) error {
 	settings, err := c.Flags.settings(c.Target.MaxTools)
 	if err != nil {
+		return err
+	}
+	if err := c.Egress.useProxy(settings.Guard); err != nil {
 		return err
 	}
 	settings.Full = c.Full

@@ -36,6 +36,7 @@ type serveCmd struct {
 	Accounts accountFlags `embed:"" group:"Accounts"`
 	Clients  clientFlags  `embed:""`
 
+	Egress   egressFlags   `embed:""`
 	Peers    peerFlags     `embed:""`
 	Shutdown shutdownFlags `embed:""`
 
@@ -77,6 +78,13 @@ func (c *serveCmd) settings() (site site.Site, settings ops.Settings, err error)
 	settings.CatalogSync, err = c.Catalog.settings(c.Limits.MaxTools)
 	if err != nil {
 		return site, settings, err
+	}
+	if err := c.Egress.useProxy(settings.Guard); err != nil {
+		return site, settings, err
+	}
+	if settings.CatalogSync != nil {
+		settings.CatalogSync.Guard.Proxy = settings.Guard.Proxy
+		settings.CatalogSync.Guard.ProxyHosts = settings.Guard.ProxyHosts
 	}
 	if err := c.Limits.check(); err != nil {
 		return site, settings, err

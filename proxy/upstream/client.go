@@ -74,6 +74,8 @@ type Client struct {
 	standard   standardTransport
 	connectors *http.Transport
 	bridge     sseBridge
+	// calls and others are oneshot and standard, behind the guard's proxy if it has one.
+	calls, others http.RoundTripper
 }
 
 // NewClient makes a client whose every connection passes the guard.
@@ -84,6 +86,8 @@ func NewClient(config Config) *Client {
 		oneshot:    &oneshot.Transport{Dial: config.Guard.DialContext},
 		standard:   newStandardTransport(config.Guard),
 	}
+	c.calls = config.Guard.Transport(c.oneshot)
+	c.others = config.Guard.Transport(c.standard)
 	c.bridge.client = c
 	return c
 }
@@ -96,7 +100,7 @@ func (c *Client) Close() {
 }
 
 // Guarded returns the transport for other requests that a tenant can steer.
-func (c *Client) Guarded() http.RoundTripper { return c.standard }
+func (c *Client) Guarded() http.RoundTripper { return c.others }
 
 // Request is one HTTP request of the Streamable HTTP transport.
 type Request struct {

@@ -85,6 +85,9 @@ func describe(ctx context.Context, err error, maxBytes int) *Failure {
 	if refusal, ok := errors.AsType[*RefusedError](err); ok {
 		return failure(Refused, "is at an address that is not allowed: "+refusal.Why)
 	}
+	if what, ok := ProxyFailure(err); ok {
+		return failure(Unreachable, what)
+	}
 	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		neverSent = true
 		return failure(Unreachable, fmt.Sprintf("has a TLS certificate that cannot be trusted (%.200s)", certificate.Err))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"net/url"
 	"slices"
 	"time"
 )
@@ -53,10 +54,18 @@ type Guard struct {
 	// Resolve and Dial default to the system's.
 	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
 	Dial    func(ctx context.Context, address netip.AddrPort) (net.Conn, error)
+	// Proxy, if set, picks the proxy for a URL. It applies to requests that pass Transport.
+	Proxy func(*url.URL) (*url.URL, error)
+	// ProxyHosts lists, in lower case, the domains that the proxy is left to resolve. "*" is any public name, over HTTPS.
+	ProxyHosts []string
+
+	anyProxyHost bool
 }
 
 // OwnNetwork returns the guard for an address that whoever runs the command has chosen.
-func OwnNetwork() *Guard { return &Guard{Allowed: prefixes("0.0.0.0/0", "::/0")} }
+func OwnNetwork() *Guard {
+	return &Guard{Allowed: prefixes("0.0.0.0/0", "::/0"), Proxy: ProxyFromEnvironment(), anyProxyHost: true}
+}
 
 // RefusedError says why the guard would not dial an address.
 type RefusedError struct{ Why string }
@@ -111,6 +120,13 @@ func embeddedIPv4(address netip.Addr) (netip.Addr, bool) {
 func (g *Guard) DialContext(ctx context.Context, _, hostPort string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
+	if route, proxied := ctx.Value(proxyRouteKey{}).(proxyRoute); proxied {
+		conn, err := g.dialThroughProxy(ctx, route, hostPort)
+		if err != nil {
+			return nil, connectError{err}
+		}
+		return conn, nil
+	}
 	targets, err := g.allowedTargets(ctx, hostPort)
 	for i, target := range targets {
 		var conn net.Conn

@@ -28,7 +28,7 @@ const (
 // standardTransport is net/http's transport behind the egress guard. It speaks HTTP/2, and may resend a request.
 type standardTransport struct{ *http.Transport }
 
-// newStandardTransport uses no proxy from the environment, which would dial in the guard's place.
+// newStandardTransport leaves proxies to Guard.Transport, since net/http would use one without asking the guard.
 func newStandardTransport(guard *Guard) standardTransport {
 	return standardTransport{&http.Transport{
 		DialContext:            recovering(guard.DialContext),
@@ -78,7 +78,7 @@ func (c *Client) transportFor(request Request) http.RoundTripper {
 	isStream := request.Method == http.MethodGet && strings.Contains(request.Header.Get("Accept"), "text/event-stream")
 	// The search only saves most calls from being parsed again. repeatable is false for them too.
 	if isStream || bytes.Contains(request.Body, []byte(wire.CallTool)) || !request.repeatable() {
-		return c.oneshot
+		return c.calls
 	}
-	return c.standard
+	return c.others
 }

@@ -52,12 +52,13 @@ type document struct {
 }
 
 func newDocuments(guard *upstream.Guard, now func() time.Time) *documents {
-	transport := &http.Transport{
-		DialContext:            cmp.Or(guard, new(upstream.Guard)).DialContext,
+	guard = cmp.Or(guard, new(upstream.Guard))
+	transport := guard.Transport(&http.Transport{
+		DialContext:            guard.DialContext,
 		ForceAttemptHTTP2:      true,
 		DisableKeepAlives:      true,
 		MaxResponseHeaderBytes: 64 << 10,
-	}
+	})
 	return &documents{now: now, cache: map[string]document{}, client: &http.Client{Transport: transport, Timeout: fetchTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}
 }

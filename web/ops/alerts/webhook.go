@@ -35,11 +35,11 @@ func NewSecret() string {
 	return "whsec_" + base64.StdEncoding.EncodeToString(key)
 }
 
-// guardedClient uses no proxy from the environment, which would dial in the guard's place.
+// guardedClient leaves proxies to the guard, since net/http would use one without asking it.
 func guardedClient(guard *upstream.Guard) *http.Client {
 	return &http.Client{
-		Transport: &http.Transport{DialContext: guard.DialContext, TLSHandshakeTimeout: sendTimeout, MaxIdleConns: 100,
-			IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: 64 << 10, DisableCompression: true, ForceAttemptHTTP2: true},
+		Transport: guard.Transport(&http.Transport{DialContext: guard.DialContext, TLSHandshakeTimeout: sendTimeout, MaxIdleConns: 100,
+			IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: 64 << 10, DisableCompression: true, ForceAttemptHTTP2: true}),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
@@ -126,6 +126,9 @@ func checkResponse(response *http.Response, now time.Time) error {
 
 // unreachable never repeats err's own text, which holds the URL.
 func unreachable(err error) string {
+	if what, ok := upstream.ProxyFailure(err); ok {
+		return what
+	}
 	refusal, refused := errors.AsType[*upstream.RefusedError](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unnamed := errors.AsType[*net.DNSError](err)
