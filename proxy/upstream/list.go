@@ -48,7 +48,7 @@ func (c *Client) List(ctx context.Context, target *Target, session Session, call
 		}
 		list.Items = append(list.Items, items...)
 		size += len(reply.Raw)
-		list.TooLong = len(list.Items) > maxItems || count > maxItems+1 || size > c.config.MaxMessageBytes
+		list.TooLong = len(list.Items) > maxItems || count-1 > maxItems || size > c.config.MaxMessageBytes
 		if !more || list.TooLong {
 			return list, nil
 		}
