@@ -20,7 +20,7 @@ var hubs = []door{hub2025, hub2026}
 
 func TestHubNamesAreBoundedRoutableAndDistinct(t *testing.T) {
 	t.Parallel()
-	safe := regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
+	safe := regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 	slugs := rapid.StringMatching(`[ab][ab-]{0,34}`)
 	names := rapid.OneOf(rapid.StringN(1, 80, -1), rapid.StringMatching(`[a_ -]{1,4}`), rapid.StringMatching(`a{45}[ab]{0,9}`))
 	rapid.Check(t, func(t *rapid.T) {

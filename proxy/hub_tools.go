@@ -77,7 +77,8 @@ func (h hub) toolsOf(ctx context.Context, server *snapshot.Server) (tools []wire
 	}
 	capabilities := client.capabilities()
 	for _, tool := range h.snapshot.VisibleTools(h.agent, server) {
-		offered := upstream.Declares(capabilities, server.Profile.Needs[tool.Name]) && (!tool.SessionOnly || slices.Contains(ofSession, tool.Name))
+		offered := upstream.Declares(capabilities, server.Profile.Needs[tool.Name]) &&
+			(!tool.SessionOnly || slices.Contains(ofSession, tool.Name))
 		definition := tool.HubDefinition()
 		if !offered || definition == nil || server.ByHubName[tool.HubName] != tool {
 			continue

@@ -74,7 +74,10 @@ func (r *Result) addRepairNotices() {
 			subject := fmt.Sprintf("the %s %.60q", list.what, object.Text("name"))
 			problems := strings.Join(result.Problems, "; ")
 			if result.Object == nil {
-				leftOut = append(leftOut, fmt.Sprintf("The hub leaves out %s, because clients would refuse the whole list: %s.", subject, problems))
+				leftOut = append(
+					leftOut,
+					fmt.Sprintf("The hub leaves out %s, because clients would refuse the whole list: %s.", subject, problems),
+				)
 			} else if problems != "" {
 				repaired = append(repaired, fmt.Sprintf("The hub repairs %s, so that clients accept the list: %s.", subject, problems))
 			}

@@ -41,7 +41,11 @@ func (c *Client) Handshake(ctx context.Context, target *Target, revision string,
 	if got.reply.Error != nil {
 		return Session{}, nil, &Failure{Cause: NotMCP, What: fmt.Sprintf("refused the MCP handshake: %.200q", got.reply.Error.Message)}
 	}
-	session := Session{Revision: got.reply.Result.Text("protocolVersion"), ID: got.header.Get(wire.HeaderSession), Cookies: Cookies(got.header)}
+	session := Session{
+		Revision: got.reply.Result.Text("protocolVersion"),
+		ID:       got.header.Get(wire.HeaderSession),
+		Cookies:  Cookies(got.header),
+	}
 	if _, err := time.Parse(time.DateOnly, session.Revision); err != nil {
 		return Session{}, nil, &Failure{Cause: NotMCP, What: "answered the handshake without naming an MCP revision"}
 	}
@@ -71,7 +75,8 @@ func (a outcome) mayRefuseCapabilities(target *Target) bool {
 	}
 	// Over stdio the error is only logged, or ends the process.
 	unanswered := failure.Cause == CutOff || (failure.Cause == TimedOut && target.transport == models.Connector)
-	return unanswered || slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError}, a.status)
+	return unanswered ||
+		slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError}, a.status)
 }
 
 // simplerCapabilities returns what to offer in turn: the capabilities as 2025-06-18 knew them, as 2024-11-05 did, and none.

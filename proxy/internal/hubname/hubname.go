@@ -54,7 +54,7 @@ func alter(slug, name, readable string, unsafe *regexp.Regexp) string {
 	return safe[:min(len(safe), keep)] + digestMark + models.Digest(name)[:digestSize]
 }
 
-// Rename gives a tool or prompt its name on the hub. An altered one keeps its own name as its title, unless it has a title.
+// Rename returns a tool or prompt its name on the hub. An altered one keeps its own name as its title, unless it has a title.
 func Rename(slug string, item wire.Object) wire.Object {
 	own := item.Text("name")
 	name := Name(slug, own)

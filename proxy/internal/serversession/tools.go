@@ -88,7 +88,9 @@ func (p *Pool) storeTools(ctx context.Context, owner *Owner, session upstream.Se
 		if err != nil || stored.Session != session {
 			return err
 		}
-		if _, err := tx.SyncTools(models.ToolSync{ServerID: owner.ServerID, Seen: own, MaxTools: owner.MaxTools, InSession: true}); err != nil {
+		if _, err := tx.SyncTools(
+			models.ToolSync{ServerID: owner.ServerID, Seen: own, MaxTools: owner.MaxTools, InSession: true},
+		); err != nil {
 			return fmt.Errorf("storing the session's tools: %w", err)
 		}
 		if slices.Equal(stored.Tools, names) {
