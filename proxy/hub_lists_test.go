@@ -123,7 +123,8 @@ func TestAnAppsPageAndItsCallsWorkThroughTheHub(t *testing.T) {
 	through(t, hubs, func(t *testing.T, w *world, c *client) {
 		const page = "ui://charts/view.html"
 		app := w.startServer(upstreamtest.Tool("get_points"),
-			`{"name":"get_chart","inputSchema":{"type":"object"},"_meta":{"ui":{"resourceUri":"`+page+`"},"ui/resourceUri":"`+page+`"}}`)
+			`{"name":"get_chart","inputSchema":{"type":"object"},"_meta":{"ui":{"resourceUri":"`+page+`"},`+
+				`"ui/resourceUri":"`+page+`"}}`)
 		app.On("resources/read", echoURI)
 		w.addServer("app", models.Streamable, app.URL)
 		const onHub = "ui://app+charts/view.html"

@@ -153,7 +153,7 @@ func TestARelayDoesNotBlameTheCredentialsForALostSession(t *testing.T) {
 func withStrictServer(t *testing.T, doors []door, passes func(*upstreamtest.Exchange) bool) {
 	through(t, doors, func(t *testing.T, w *world, _ *client) {
 		w.write(func(tx *models.TeamTx) error { return tx.DeleteServer(w.server.ID) })
-		for _, method := range []string{http.MethodGet, "initialize", "notifications/initialized", "server/discover", "tools/list", "tools/call"} {
+		for method := range strings.FieldsSeq("GET initialize notifications/initialized server/discover tools/list tools/call") {
 			w.upstream.On(method, func(x *upstreamtest.Exchange) {
 				if passes(x) {
 					x.Default()
@@ -263,14 +263,17 @@ func TestListsEndHoweverTheServerUsesCursors(t *testing.T) {
 		pages map[string]page
 		want  string
 	}{
-		"ignores the cursor":     {map[string]page{none: {"get_a", `"1"`}, "1": {"get_a", `"1"`}}, "get_a"},
-		"repeats its last":       {map[string]page{none: {"get_a", `"1"`}, "1": {"get_b", `"1"`}}, "get_a get_b"},
-		"goes in a circle":       {map[string]page{none: {"get_a", `"1"`}, "1": {"get_b", `"2"`}, "2": {"get_c", `"1"`}}, "get_a get_b get_c"},
+		"ignores the cursor": {map[string]page{none: {"get_a", `"1"`}, "1": {"get_a", `"1"`}}, "get_a"},
+		"repeats its last":   {map[string]page{none: {"get_a", `"1"`}, "1": {"get_b", `"1"`}}, "get_a get_b"},
+		"goes in a circle": {
+			map[string]page{none: {"get_a", `"1"`}, "1": {"get_b", `"2"`}, "2": {"get_c", `"1"`}},
+			"get_a get_b get_c",
+		},
 		"empty means the end":    {map[string]page{none: {"get_a", `"1"`}, "1": {"get_b", `""`}, "": {"get_a", `"1"`}}, "get_a get_b"},
 		"empty is a real cursor": {map[string]page{none: {"get_a", `""`}, "": {"get_b", `null`}}, "get_a get_b"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			through(t, bothURLs, func(t *testing.T, w *world, c *client) {
+			through(t, bothURLs, func(t *testing.T, w *world, _ *client) {
 				w.upstream.On("tools/list", func(x *upstreamtest.Exchange) {
 					cursor := none
 					if strings.Contains(x.Body, `"cursor"`) {
@@ -280,7 +283,7 @@ func TestListsEndHoweverTheServerUsesCursors(t *testing.T) {
 				})
 				w.write(func(tx *models.TeamTx) error { return tx.DeleteServer(w.server.ID) })
 				w.server = w.addServer("shop", models.Streamable, w.upstream.URL)
-				c = w.connect(w.token)
+				c := w.connect(w.token)
 				for range 2 {
 					equal(t, "tools on all pages", c.allTools(), test.want)
 				}

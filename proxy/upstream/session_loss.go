@@ -91,8 +91,8 @@ func (c *Client) HasLost(ctx context.Context, target *Target, session Session) (
 		if !unknownMethod && probe.suspicion() != sessionFine {
 			return true, nil
 		}
-		if probe.err != nil {
-			return false, nil
+		if probe.reply == nil {
+			break
 		}
 	}
 	return false, nil
