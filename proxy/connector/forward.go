@@ -39,6 +39,7 @@ type Forward struct {
 	log        *log.Logger
 	client     *upstream.Client
 	target     atomic.Pointer[upstream.Target]
+	cookies    sessionCookies
 }
 
 // NewForward takes the server's URL, and headers that never leave this network.
@@ -111,11 +112,13 @@ func (f *Forward) relay(w http.ResponseWriter, r *http.Request, request upstream
 	if err != nil {
 		return err
 	}
+	f.cookies.addTo(request)
 	response, err := f.client.Do(r.Context(), target, request)
 	if err != nil {
 		return err
 	}
 	defer response.Close()
+	f.cookies.keep(response.Header)
 	var body []byte
 	if !response.IsStream() {
 		if body, err = response.Body(); err != nil {
