@@ -108,7 +108,9 @@ type ToolSync struct {
 	Trusted bool
 	// InSession says that the list is that of one client's session, which may have tools of its own.
 	InSession bool
-	MaxTools  int
+	// BuiltIn says that the server is part of Toolgate, so that a reviewed tool stays reviewed when a release changes it.
+	BuiltIn  bool
+	MaxTools int
 }
 
 // ToolChanges names the tools that a listing found new, changed or gone.
@@ -219,7 +221,11 @@ func (tx *TeamTx) syncKnownTool(sync ToolSync, tool *Tool, seen Tool, position i
 	if moved {
 		tool.Position = position
 	}
+	staysReviewed := sync.BuiltIn && tool.Review == Reviewed
 	tool.update(seen, At(tx.Now))
+	if staysReviewed {
+		tool.Accept()
+	}
 	return tx.UpdateTool(tool)
 }
 

@@ -56,3 +56,10 @@ func TestToolsAreComparedWithTheirPins(t *testing.T) {
 		b.want("unpinned", b.see(whole, "a=4"), "a:reviewed")
 	})
 }
+
+func TestABuiltInServersToolsStayReviewedWhenAReleaseChangesThem(t *testing.T) {
+	withFixture(t, func(t *testing.T, b *fixture) {
+		b.see(models.ToolSync{Complete: true, Trusted: true}, "a=1")
+		b.want("upgraded", b.see(models.ToolSync{Complete: true, BuiltIn: true}, "a=2 b=1"), "a:reviewed b:new")
+	})
+}

@@ -131,7 +131,8 @@ func (r *Result) Store(tx *models.TeamTx, stored models.Server, trusted bool) (c
 	if err := r.storeLists(tx, stored.ID); err != nil {
 		return changes, fmt.Errorf("storing the server's lists: %w", err)
 	}
-	return tx.SyncTools(
-		models.ToolSync{ServerID: stored.ID, Seen: r.classified, Complete: r.Complete, Trusted: trusted, MaxTools: r.maxTools},
-	)
+	return tx.SyncTools(models.ToolSync{
+		ServerID: stored.ID, Seen: r.classified, Complete: r.Complete, MaxTools: r.maxTools,
+		Trusted: trusted, BuiltIn: stored.Transport == models.Sample,
+	})
 }

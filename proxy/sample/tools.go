@@ -34,8 +34,26 @@ type (
 	}
 )
 
-func addTool[In, Out any](server *mcp.Server, name, description string, run func(context.Context, In) (Out, error)) {
-	mcp.AddTool(server, &mcp.Tool{Name: name, Description: description},
+// Clients decide by these hints whether to ask before a call. No tool reaches outside the shop.
+func reads() *mcp.ToolAnnotations {
+	return &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)}
+}
+
+func adds() *mcp.ToolAnnotations {
+	return &mcp.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}
+}
+
+func destroys() *mcp.ToolAnnotations {
+	return &mcp.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(false)}
+}
+
+func addTool[In, Out any](
+	server *mcp.Server,
+	name, description string,
+	hints *mcp.ToolAnnotations,
+	run func(context.Context, In) (Out, error),
+) {
+	mcp.AddTool(server, &mcp.Tool{Name: name, Description: description, Annotations: hints},
 		func(ctx context.Context, _ *mcp.CallToolRequest, input In) (*mcp.CallToolResult, Out, error) {
 			output, err := run(ctx, input)
 			return nil, output, err
@@ -55,24 +73,24 @@ func changing[In, Out any](s *Server, apply func(*shop, In) (Out, error)) func(c
 
 // addTools adds at least one tool of each risk category.
 func (s *Server) addTools(server *mcp.Server) {
-	addTool(server, "list_products", "List the products on sale, with their prices.",
+	addTool(server, "list_products", "List the products on sale, with their prices.", reads(),
 		func(ctx context.Context, _ noInput) (productList, error) {
 			current, err := s.read(ctx)
 			return productList{current.Products}, err
 		})
-	addTool(server, "list_orders", "List the shop's orders.",
+	addTool(server, "list_orders", "List the shop's orders.", reads(),
 		func(ctx context.Context, _ noInput) (orderList, error) {
 			current, err := s.read(ctx)
 			return orderList{current.Orders}, err
 		})
-	addTool(server, "noop", "Does nothing. A placeholder with no effect.",
+	addTool(server, "noop", "Does nothing. A placeholder with no effect.", reads(),
 		func(context.Context, noInput) (report, error) { return report{"Nothing happened."}, nil })
-	addTool(server, "create_product", "Create a new product in the catalogue.",
+	addTool(server, "create_product", "Create a new product in the catalogue.", adds(),
 		changing(s, func(current *shop, in newProduct) (product, error) { return current.addProduct(in.Name, in.PriceCents) }))
-	addTool(server, "run_job", "Run one of the shop's maintenance jobs.", changing(s, runJob))
-	addTool(server, "delete_product", "Permanently delete a product from the catalogue.",
+	addTool(server, "run_job", "Run one of the shop's maintenance jobs.", destroys(), changing(s, runJob))
+	addTool(server, "delete_product", "Permanently delete a product from the catalogue.", destroys(),
 		changing(s, func(current *shop, in productChoice) (product, error) { return current.deleteProduct(in.ProductID) }))
-	addTool(server, "refund_order", "Refund money to the card that paid for an order.",
+	addTool(server, "refund_order", "Refund money to the card that paid for an order.", destroys(),
 		changing(s, func(current *shop, in refundRequest) (order, error) { return current.refund(in.OrderID, in.Amount) }))
 }
 
