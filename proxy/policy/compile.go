@@ -87,7 +87,7 @@ func (c *compiler) policy(root *document.Node) *Policy {
 		root,
 		"the policy",
 		slices.Concat(
-			[]string{"version", "description", "default", "mode", "unreviewed", "hide", "guards"},
+			[]string{"version", "description", "default", "mode", "unreviewed", "hide", "hide_except", "guards"},
 			ruleKeys(),
 			[]string{"tests", "$schema"},
 		)...)
@@ -105,6 +105,7 @@ func (c *compiler) policy(root *document.Node) *Policy {
 	p.unreviewed = c.Word(root.Get("unreviewed"), "unreviewed", "hold", "allow")
 	p.holdLine = c.place(HoldRule, root.Get("unreviewed")).line
 	c.hide(p, root.Get("hide"))
+	c.hideExcept(p, root.Get("hide_except"))
 	p.guards = c.guards(root.Get("guards"))
 	c.categories(p, root.Get("categories"))
 	c.tools(p, root.Get("tools"))
@@ -167,6 +168,20 @@ func (c *compiler) hide(p *Policy, list *document.Node) {
 		} else if p.hidden[name] == nil {
 			p.hidden[name] = e
 		}
+	})
+}
+
+func (c *compiler) hideExcept(p *Policy, list *document.Node) {
+	if list == nil {
+		return
+	}
+	if list.Kind != document.List {
+		c.Problem(list, "hide_except takes a list; write the names as [first, second], or [] to hide every tool")
+		return
+	}
+	p.unlisted = &entry{place: c.place("/hide_except", list)}
+	c.each(list, "/hide_except", func(item *document.Node, _ string) {
+		p.shown = append(p.shown, parsePattern(c.name(item, "a name in hide_except")))
 	})
 }
 

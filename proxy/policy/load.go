@@ -84,7 +84,7 @@ func load(text string, opts Options) (*Loaded, error) {
 }
 
 func isHideOnly(root *document.Node, p *Policy) bool {
-	return p.fallback.verdict == Deny && len(root.Get("hide").Elements()) > 0 &&
+	return p.fallback.verdict == Deny && len(root.Get("hide").Elements()) > 0 && p.unlisted == nil &&
 		!slices.ContainsFunc(ruleKeys(), func(key string) bool { return root.Get(key) != nil })
 }
 

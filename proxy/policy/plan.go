@@ -80,6 +80,9 @@ func (p *Policy) makePlan(tool Tool) *plan {
 			made.hiddenBy = glob
 		}
 	}
+	if made.hiddenBy == nil && !slices.ContainsFunc(p.shown, func(shown pattern) bool { return shown.matches(name) }) {
+		made.hiddenBy = p.unlisted
+	}
 	exact := p.exact[tool.Name]
 	made.add(exact)
 	for _, glob := range p.globs {

@@ -120,12 +120,15 @@ type Policy struct {
 
 	hidden      map[string]*entry
 	hiddenGlobs []*entry
-	exact       map[string]*entry
-	globs       []*entry // longest first
-	categories  map[risk.Category]*entry
-	allTools    *entry
-	resources   *entry
-	prompts     *entry
+	// unlisted hides the tools that match nothing in shown. It is nil without `hide_except`.
+	unlisted   *entry
+	shown      []pattern
+	exact      map[string]*entry
+	globs      []*entry // longest first
+	categories map[risk.Category]*entry
+	allTools   *entry
+	resources  *entry
+	prompts    *entry
 
 	plans planCache
 }
