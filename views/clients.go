@@ -35,7 +35,7 @@ func clients() []client {
 	return []client{
 		{id: "claude-code", label: "Claude Code", where: "Run this in a terminal.", maxName: 64, nameOverhead: len("mcp____"),
 			snippet: func(s setup) string {
-				return fmt.Sprintf(`claude mcp add --transport http %s %s --header "Authorization: Bearer %s"`, s.name,
+				return fmt.Sprintf(`claude mcp add --scope user --transport http %s %s --header "Authorization: Bearer %s"`, s.name,
 					clientconfig.Quote(s.url), s.token)
 			}},
 		{
@@ -58,6 +58,9 @@ func clients() []client {
 			}},
 		{id: "gemini", label: "Gemini CLI", where: "Add this to ~/.gemini/settings.json.", maxTools: 512, maxName: 63,
 			snippet: configFor(clientconfig.Gemini)},
+		{id: "opencode", label: "OpenCode", where: "Add this to ~/.config/opencode/opencode.json.",
+			snippet: configFor(clientconfig.OpenCode)},
+		{id: "zed", label: "Zed", where: "Run “zed: open settings file” and add this.", snippet: configFor(clientconfig.Zed)},
 		{
 			id:    "chatgpt",
 			label: "ChatGPT, claude.ai",

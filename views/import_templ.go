@@ -123,7 +123,7 @@ func ImportPage(form Form) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = field(form, "config", "The configuration", "Such as claude_desktop_config.json, .mcp.json or mcp.json. Comments are fine. The text itself is not stored, nor is anything in env.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = field(form, "config", "The configuration", "Such as claude_desktop_config.json, mcp.json, settings.json, opencode.json or Codex's config.toml. Paste the whole file, so that tools that it switches off stay off. The text itself is not stored, nor is anything in env.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -205,7 +205,7 @@ func ImportPage(form Form) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = addFrame("Import from a client", "Bring all the servers of a Claude, Cursor or VS Code configuration under Toolgate at once.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = addFrame("Import from a client", "Bring all the servers of a client's configuration under Toolgate at once.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

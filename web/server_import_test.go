@@ -94,3 +94,33 @@ func TestASecondImporterJoinsAPersonalServer(t *testing.T) {
 	admin.api("POST /servers/import", spec).has(`"status":"left"`, "already").lacks("tgc_")
 	v.api("GET /servers/files/connections", "").has("owner@example.com", "admin@example.com")
 }
+
+func TestAnImportKeepsSwitchedOffToolsOff(t *testing.T) {
+	v := newOwner(t)
+	notes := upstreamtest.Start(t, upstreamtest.Modern,
+		upstreamtest.Tool("get_note"), upstreamtest.Tool("get_secret"), upstreamtest.Tool("get_other"))
+	importing := func(settings string) (report clientconfig.Report, token string) {
+		config := fmt.Sprintf(`{"mcpServers":{"notes":{"httpUrl":%q,%s},"local":{"command":"s"}}}`, notes.URL, settings)
+		report = decoded[clientconfig.Report](v.api("POST /servers/import", fmt.Sprintf(`{"config":%q}`, config)).is(http.StatusOK))
+		replaced, err := clientconfig.Parse(report.Config, false)
+		must(t, err)
+		return report, strings.TrimPrefix(replaced.Entries[0].Headers["Authorization"], "Bearer ")
+	}
+	const settings = `"includeTools":["get_note","get_secret"],"excludeTools":["get_secret"]`
+	_, token := importing(settings)
+	v.callAt("", token, "notes__get_note", "{}").has("ran get_note")
+	v.callAt("", token, "notes__get_secret", "{}").has("hidden by policy")
+	v.callAt("", token, "notes__get_other", "{}").has("hidden by policy")
+
+	if report, _ := importing(settings); report.Servers[0].Fate != clientconfig.Existing {
+		t.Errorf("the same restrictions again gave %+v", report.Servers[0])
+	}
+
+	// The team's policy allows get_note, so the hub must not offer the server to a client that has it off.
+	v.api("DELETE /servers/local", "").is(http.StatusNoContent)
+	report, token := importing(`"excludeTools":["get_note"]`)
+	if report.Servers[0].Fate != clientconfig.Left {
+		t.Errorf("other restrictions gave %+v", report.Servers[0])
+	}
+	v.callAt("", token, "notes__get_note", "{}").lacks("ran get_note")
+}

@@ -1,12 +1,13 @@
 package clientconfig
 
 import (
+	"slices"
 	"strings"
 
 	"toolgate/proxy/wire"
 )
 
-// Client is a program whose configuration is JSON.
+// Client is a program whose configuration Toolgate reads and writes.
 type Client string
 
 // The clients.
@@ -16,16 +17,25 @@ const (
 	Cursor        Client = "cursor"
 	VSCode        Client = "vscode"
 	Gemini        Client = "gemini"
+	Codex         Client = "codex"
+	OpenCode      Client = "opencode"
+	Zed           Client = "zed"
 )
 
 // Clients lists them all.
-func Clients() []Client { return []Client{ClaudeDesktop, ClaudeCode, Cursor, VSCode, Gemini} }
+func Clients() []Client {
+	return []Client{ClaudeDesktop, ClaudeCode, Cursor, VSCode, Gemini, Codex, OpenCode, Zed}
+}
 
 // clientOf guesses from one entry. Commands alone tell nothing, and Claude Desktop's form works everywhere.
 func clientOf(fields wire.Object) Client {
 	switch {
-	case fields.Has("httpUrl"):
+	case slices.ContainsFunc([]string{"httpUrl", "includeTools", "excludeTools", "trust"}, fields.Has):
 		return Gemini
+	case fields.Get("command").Kind() == '[', fields.Text("type") == "remote":
+		return OpenCode
+	case fields.Object("command") != nil:
+		return Zed
 	case fields.Has("type"):
 		return ClaudeCode
 	case fields.Has("url"):
@@ -34,10 +44,24 @@ func clientOf(fields wire.Object) Client {
 	return ClaudeDesktop
 }
 
+// isGeminis reports whether a file has settings that only Gemini CLI has.
+func isGeminis(settings wire.Object) bool {
+	keys := []string{"allowMCPServers", "excludeMCPServers", "excludeTools", "selectedAuthType", "general", "security", "ui"}
+	return slices.ContainsFunc(keys, settings.Has) || settings.Object("tools").Get("exclude").Kind() == '[' ||
+		settings.Object("mcp").Get("allowed").Kind() == '[' || settings.Object("mcp").Get("excluded").Kind() == '['
+}
+
 // ListKey returns the member under which the client lists its servers.
 func (c Client) ListKey() string {
-	if c == VSCode {
+	switch c {
+	case VSCode:
 		return "servers"
+	case OpenCode:
+		return "mcp"
+	case Codex:
+		return codexListKey
+	case Zed:
+		return "context_servers"
 	}
 	return "mcpServers"
 }
@@ -48,7 +72,13 @@ func (c Client) Remote(url, token string) wire.Object {
 	switch c {
 	case ClaudeCode, VSCode:
 		return wire.Fields("type", wire.String("http")).With("url", wire.String(url)).With("headers", headers)
-	case Cursor:
+	case OpenCode:
+		// Otherwise it answers a 401 by starting a sign-in, in place of saying that the token was refused.
+		return wire.Fields("type", wire.String("remote")).With("url", wire.String(url)).
+			With("oauth", wire.Bool(false)).With("headers", headers)
+	case Codex:
+		return wire.Fields("url", wire.String(url)).With("http_headers", headers)
+	case Cursor, Zed:
 		return wire.Fields("url", wire.String(url)).With("headers", headers)
 	case Gemini:
 		return wire.Fields("httpUrl", wire.String(url)).With("headers", headers)

@@ -121,14 +121,14 @@ func TestFilesAsPeopleKeepThem(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		" ":                          "Paste the contents",
-		"{\n\"servers\": {hunter2}}": "at line 2, column 13",
-		`{“servers”: {}}`:            "curly quotes",
-		`{"theme": "dark"}`:          "No server was found",
-		`[]`:                         "No server was found",
-		`{"command": "s"}`:           "without its name",
-		"[mcp_servers.a]":            "TOML",
-		strings.Repeat("[", 100_000): "20000 brackets",
+		" ":                            "Paste the contents",
+		"{\n\"servers\": {hunter2}}":   "at line 2, column 13",
+		`{“servers”: {}}`:              "curly quotes",
+		`{"theme": "dark"}`:            "No server was found",
+		`[]`:                           "No server was found",
+		`{"command": "s"}`:             "without its name",
+		"[mcp_servers.a]\nx = hunter2": "not valid TOML at line 2",
+		strings.Repeat("[", 100_000):   "20000 brackets",
 	} {
 		if _, err := Parse(text, false); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.40s gave %v, want %s", text, err, want)

@@ -29,6 +29,11 @@ type Entry struct {
 	// Launch is how a connector would reach the server.
 	Launch Launch
 	Notes  []string
+	Access Access
+	// Scope is the OAuth scopes that it asks for, separated by spaces.
+	Scope string
+	// Slug is for the caller to set, once it has imported the entry.
+	Slug string
 
 	// key and definition are its name and its JSON in the file.
 	key, definition string
@@ -70,34 +75,58 @@ func scalar(value wire.Value) (string, bool) {
 	return string(value), slices.Contains([]byte("0tf"), byte(value.Kind()))
 }
 
-func settingsOf(fields wire.Object, key string) (settings []setting, err error) {
+func expandAll(text string) word { return expand(text, nil) }
+
+func verbatim(text string) word { return word(nil).plus(literal(text)) }
+
+func settingsOf(fields wire.Object, key string, read func(string) word) (settings []setting, err error) {
 	if fields.Has(key) && fields.Object(key) == nil {
 		return nil, errors.New("Its " + key + " must be an object of names and values.")
 	}
 	for _, member := range fields.Object(key) {
 		if text, ok := scalar(member.Value); ok {
-			settings = append(settings, setting{member.Name, expand(text, nil)})
+			settings = append(settings, setting{member.Name, read(text)})
 		}
 	}
 	return settings, nil
 }
 
-func readEntry(name string, definition wire.Value, headersFromEnv bool) Entry {
+func readEntry(client Client, name string, definition wire.Value, headersFromEnv bool) Entry {
 	fields := wire.AsObject(definition)
 	entry := Entry{Name: name, definition: string(definition), Disabled: fields.True("disabled") || fields.Get("enabled").Kind() == 'f'}
-	if err := entry.read(fields, headersFromEnv); err != nil {
-		return Entry{Name: name, definition: entry.definition, Disabled: entry.Disabled, Problem: err.Error()}
+	var err error
+	entry.Access, err = accessOf(fields)
+	if err == nil {
+		err = checkPortable(fields)
+	}
+	if err == nil {
+		err = entry.read(client, client.normalize(fields), headersFromEnv)
+	}
+	if err != nil {
+		return Entry{Name: name, definition: entry.definition, Disabled: entry.Disabled, Access: entry.Access, Problem: err.Error()}
+	}
+	entry.Scope = scopeOf(fields)
+	if names := leftOver(fields); len(names) > 0 {
+		entry.Notes = append(entry.Notes, "Not carried over: "+strings.Join(names, ", ")+".")
+	}
+	if client == OpenCode && strings.Contains(entry.definition, "{file:") {
+		entry.Notes = append(entry.Notes, "Not carried over: the values that it reads from files. Each is a variable named FILE_….")
 	}
 	return entry
 }
 
-func (e *Entry) read(fields wire.Object, headersFromEnv bool) (err error) {
+func (e *Entry) read(client Client, fields wire.Object, headersFromEnv bool) (err error) {
 	var r recipe
-	env, err := settingsOf(fields, "env")
+	read := expandAll
+	if client == Codex || client == Zed {
+		read = verbatim // they have no placeholders, so a ${NAME} is for the server or its shell to read
+	}
+	env, err := settingsOf(fields, "env", read)
 	if err != nil {
 		return err
 	}
-	r.headers, err = settingsOf(fields, "headers")
+	env = append(env, passedOn(fields)...)
+	r.headers, err = settingsOf(fields, "headers", expandAll)
 	if err != nil {
 		return err
 	}
@@ -118,23 +147,12 @@ func (e *Entry) read(fields wire.Object, headersFromEnv bool) (err error) {
 		if r.forward == nil {
 			return errors.New("It runs mcp-remote without a URL.")
 		}
+	case len(command) == 0 && client == Zed:
+		return errors.New("It has neither a url nor a command. A server that a Zed extension runs cannot be imported.")
 	case len(command) == 0:
 		return errors.New("It has neither a url nor a command.")
 	default:
-		r = recipe{env: env}
-		for _, text := range command {
-			r.command = append(r.command, withHome(expand(text, nil)))
-		}
-		if dir := fields.Text("cwd"); dir != "" {
-			r.dir = withHome(expand(dir, nil))
-		}
-		// From a new terminal, a server that was meant for one project would get the whole home folder.
-		if r.usesCurrentFolder() {
-			e.Notes = append(e.Notes, "Run the command in the project's folder: it works on whichever folder it is started in.")
-		}
-		if fields.Has("envFile") {
-			e.Notes = append(e.Notes, "Export the variables of its envFile before you run the command.")
-		}
+		r = e.localRecipe(fields, command, env, read)
 	}
 	e.Launch, err = r.launch()
 	if err != nil {
@@ -155,8 +173,26 @@ func (e *Entry) read(fields wire.Object, headersFromEnv bool) (err error) {
 	return nil
 }
 
+func (e *Entry) localRecipe(fields wire.Object, command []string, env []setting, read func(string) word) recipe {
+	r := recipe{env: env}
+	for _, text := range command {
+		r.command = append(r.command, withHome(read(text)))
+	}
+	if dir := fields.Text("cwd"); dir != "" {
+		r.dir = withHome(read(dir))
+	}
+	// From a new terminal, a server that was meant for one project would get the whole home folder.
+	if r.usesCurrentFolder() {
+		e.Notes = append(e.Notes, "Run the command in the project's folder: it works on whichever folder it is started in.")
+	}
+	if fields.Has("envFile") {
+		e.Notes = append(e.Notes, "Export the variables of its envFile before you run the command.")
+	}
+	return r
+}
+
 func addressOf(fields wire.Object) string {
-	return cmp.Or(fields.Text("url"), fields.Text("httpUrl"), fields.Text("serverUrl"))
+	return cmp.Or(fields.Text("httpUrl"), fields.Text("url"), fields.Text("serverUrl"))
 }
 
 func commandOf(fields wire.Object) (command []string, err error) {
@@ -207,6 +243,12 @@ func (e *Entry) unwrap(arguments []string, env []setting) (address word, headers
 			}
 			name, value, _ := strings.Cut(value, ":")
 			headers = append(headers, setting{strings.TrimSpace(name), expand(strings.TrimSpace(value), env)})
+		case flag == "--ignore-tool" && (joined || i+1 < len(arguments)):
+			if !joined {
+				i++
+				value = arguments[i]
+			}
+			e.Access.switchOff(value)
 		case flag == "--static-oauth-client-info":
 			e.Notes = append(e.Notes, "Enter its OAuth client on the server's Connection page.")
 		case flag == "--resource" && !joined:

@@ -181,13 +181,19 @@ func (s *Service) SetAgentMode(ctx context.Context, actor core.Actor, id string,
 }
 
 // CreateAgentForClient makes an agent that is named after a client, with a number if that name is taken.
-func (s *Service) CreateAgentForClient(ctx context.Context, actor core.Actor, client clientconfig.Client) (models.Agent, string, error) {
+// It may use only the servers with these slugs, or all for nil.
+func (s *Service) CreateAgentForClient(
+	ctx context.Context,
+	actor core.Actor,
+	client clientconfig.Client,
+	servers []string,
+) (models.Agent, string, error) {
 	agents, err := core.Read(ctx, s.store, actor).Agents()
 	if err != nil {
 		return models.Agent{}, "", fmt.Errorf("list agents: %w", err)
 	}
 	name := freeName(agents, string(client), "-")
-	return s.CreateAgent(ctx, actor, AgentSpec{Name: &name})
+	return s.CreateAgent(ctx, actor, AgentSpec{Name: &name, Servers: servers})
 }
 
 // freeName returns base, followed by the separator and a number if an agent has that name.

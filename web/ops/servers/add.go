@@ -129,7 +129,11 @@ func (s *Service) register(
 		server.Transport = probe.found.Transport
 		server.Profile = probe.found.Profile
 	}
-	err := core.Change(ctx, s.store, actor, models.ManageServers, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+	firstPolicy, note, err := probe.firstPolicy()
+	if err != nil {
+		return server, err
+	}
+	err = core.Change(ctx, s.store, actor, models.ManageServers, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		if err := s.insertServer(tx, &server, probe.endpoint); err != nil {
 			return event, err
 		}
@@ -146,8 +150,7 @@ func (s *Service) register(
 		if err != nil {
 			return event, fmt.Errorf("store tools and health: %w", err)
 		}
-		const note = "Started with the recommended policy"
-		if _, err := tx.PublishPolicy(server.ID, models.DefaultPolicy, policy.Recommended(), actor.Member.Email, note); err != nil {
+		if _, err := tx.PublishPolicy(server.ID, models.DefaultPolicy, firstPolicy, actor.Member.Email, note); err != nil {
 			return event, fmt.Errorf("publish policy: %w", err)
 		}
 		return models.AdminEvent{Action: "server.add", Subject: server.Slug, After: describeServer(server) + probe.confirmation()}, nil
@@ -156,6 +159,22 @@ func (s *Service) register(
 		return server, err
 	}
 	return s.Server(ctx, actor, server.Slug)
+}
+
+// firstPolicy returns the policy that a new server starts with, and the note for its history.
+func (p probeResult) firstPolicy() (text, note string, err error) {
+	if !p.access.Restricted() {
+		return policy.Recommended(), "Started with the recommended policy", nil
+	}
+	var tools []string
+	if p.found != nil {
+		tools = p.found.Names()
+	}
+	text, err = p.access.Policy(tools)
+	if err != nil {
+		return "", "", core.Invalidf("config", "Its restrictions on tools cannot be written as a policy: %v", err)
+	}
+	return text, "Started with the recommended policy and the imported restrictions", nil
 }
 
 // insertServer stores a server under a free slug, if its name is free and the plan allows one more.

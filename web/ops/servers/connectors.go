@@ -48,6 +48,15 @@ func putConnector(tx *models.TeamTx, actor core.Actor, server models.Server, tok
 
 // AddConnector registers a server that will dial in, and makes the first connector's token.
 func (s *Service) AddConnector(ctx context.Context, actor core.Actor, spec ServerSpec) (models.Server, ConnectorKey, error) {
+	return s.addConnector(ctx, actor, spec, clientconfig.Access{})
+}
+
+func (s *Service) addConnector(
+	ctx context.Context,
+	actor core.Actor,
+	spec ServerSpec,
+	access clientconfig.Access,
+) (models.Server, ConnectorKey, error) {
 	if err := actor.Require(models.ManageServers); err != nil {
 		return models.Server{}, ConnectorKey{}, err
 	}
@@ -64,7 +73,7 @@ func (s *Service) AddConnector(ctx context.Context, actor core.Actor, spec Serve
 	}
 	token := models.NewToken(models.ConnectorTokenPrefix)
 	server := models.Server{Name: name, Transport: models.Connector, Personal: valueOr(spec.Personal, false)}
-	probe := probeResult{endpoint: models.Endpoint{URL: upstream.ConnectorURL, Launch: launch}}
+	probe := probeResult{endpoint: models.Endpoint{URL: upstream.ConnectorURL, Launch: launch}, access: access}
 	server, err = s.register(ctx, actor, server, probe, func(tx *models.TeamTx, server *models.Server) error {
 		_, err := putConnector(tx, actor, *server, token)
 		return err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"toolgate/models"
+	"toolgate/proxy/clientconfig"
 	"toolgate/proxy/discovery"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/upstream/oauth"
@@ -22,6 +23,8 @@ type probeResult struct {
 	address  *url.URL
 	found    *discovery.Result
 	offer    *oauth.Offer
+	// access is what an imported server's first policy must restrict.
+	access clientconfig.Access
 	// client is the server's present one, if any. confirmedIssuer is the admin's, in this request.
 	client          models.OAuthApp
 	confirmedIssuer string

@@ -12,6 +12,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/models/background"
+	"toolgate/proxy"
 	"toolgate/proxy/clientconfig"
 	"toolgate/proxy/site"
 	"toolgate/proxy/upstream"
@@ -24,7 +25,7 @@ const importsAtOnce = 8
 // ImportSpec is a client's configuration to bring under Toolgate.
 type ImportSpec struct {
 	Config         string              `json:"config" jsonschema:"The text of the client's file."`
-	Client         clientconfig.Client `json:"client,omitempty" jsonschema:"claude-desktop, claude-code, cursor, vscode or gemini. Detected if omitted."`
+	Client         clientconfig.Client `json:"client,omitempty" jsonschema:"claude-desktop, claude-code, cursor, vscode, gemini, codex, opencode or zed. Detected if omitted."`
 	Shared         bool                `json:"shared,omitempty" jsonschema:"Let the whole team use your connectors and sign-ins. By default each member makes their own."`
 	HeadersFromEnv bool                `json:"headers_from_env,omitempty" jsonschema:"Store, encrypted, the values in env that mcp-remote sends as headers."`
 }
@@ -40,18 +41,20 @@ func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec Impo
 		return report, err
 	}
 	if spec.Client != "" && !slices.Contains(clientconfig.Clients(), spec.Client) {
-		return report, core.Invalidf("client", "The client must be claude-desktop, claude-code, cursor, vscode or gemini.")
+		return report, core.Invalidf("client",
+			"The client must be claude-desktop, claude-code, cursor, vscode, gemini, codex, opencode or zed.")
 	}
-	config, err := clientconfig.Parse(spec.Config, spec.HeadersFromEnv)
+	config, err := clientconfig.ParseFor(spec.Client, spec.Config, spec.HeadersFromEnv)
 	if err != nil {
 		return report, core.Invalidf("config", "%v", err)
 	}
-	config.Client = cmp.Or(spec.Client, config.Client)
+	config.HubName = proxy.HubName
 	report.Client = config.Client
 	report.Servers = s.importEntries(ctx, actor, config.Entries, !spec.Shared, existing)
 	var imported []clientconfig.Entry
 	for i, entry := range config.Entries {
 		if report.Servers[i].Fate != clientconfig.Left {
+			entry.Slug = report.Servers[i].Slug
 			imported = append(imported, entry)
 		}
 	}
@@ -63,18 +66,57 @@ func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec Impo
 	isHub := func(entry clientconfig.Entry) bool {
 		return !entry.Disabled && strings.TrimSuffix(entry.URL, "/") == hubURL
 	}
-	if !slices.ContainsFunc(config.Entries, isHub) {
-		agent, token, err := s.agents.CreateAgentForClient(ctx, actor, config.Client)
-		if err != nil {
-			token = "YOUR_AGENT_TOKEN"
-			report.Notes = append(report.Notes,
-				"No agent could be created, so put an agent's token in place of "+token+". "+s.messageFor(err))
-		}
-		report.Agent = agent.Name
-		hub = config.Client.Remote(hubURL, token)
+	if at := slices.IndexFunc(config.Entries, isHub); at >= 0 {
+		config.HubEntry = config.Entries[at].Name
+	} else {
+		hub = config.Client.Remote(hubURL, s.createImportAgent(ctx, actor, config, existing, &report))
 	}
 	report.Config = config.Replace(imported, hub)
 	return report, nil
+}
+
+// createImportAgent returns the token for the hub's entry. Its agent may not use a server of the
+// team's that stays in the file switched off or restricted, since the hub would offer all of that.
+func (s *Service) createImportAgent(
+	ctx context.Context,
+	actor core.Actor,
+	config *clientconfig.Config,
+	existing []models.Server,
+	report *clientconfig.Report,
+) string {
+	var usable, withheld []string
+	for _, server := range existing {
+		endpoint, _ := s.store.Endpoint(server) // without it the name alone decides
+		isWithheld := false
+		for i, entry := range config.Entries {
+			isSame := strings.EqualFold(entry.Name, server.Name) || (entry.URL != "" && entry.URL == endpoint.URL)
+			isLimited := entry.Disabled || entry.Access.Restricted()
+			isWithheld = isWithheld || (isSame && isLimited && report.Servers[i].Fate == clientconfig.Left)
+		}
+		if isWithheld {
+			withheld = append(withheld, server.Slug)
+		} else {
+			usable = append(usable, server.Slug)
+		}
+	}
+	for _, outcome := range report.Servers {
+		if outcome.Slug != "" && !slices.Contains(usable, outcome.Slug) {
+			usable = append(usable, outcome.Slug)
+		}
+	}
+	if withheld == nil {
+		usable = nil
+	} else {
+		report.Notes = append(report.Notes, "The new agent is limited to the team's other servers, because the file restricts "+
+			strings.Join(withheld, ", ")+". Give it servers that are added later in its settings.")
+	}
+	agent, token, err := s.agents.CreateAgentForClient(ctx, actor, config.Client, usable)
+	if err != nil {
+		token = "YOUR_AGENT_TOKEN"
+		report.Notes = append(report.Notes, "No agent could be created, so put an agent's token in place of "+token+". "+s.messageFor(err))
+	}
+	report.Agent = agent.Name
+	return token
 }
 
 // importEntries imports several entries at a time, and returns their outcomes in order.
@@ -90,7 +132,7 @@ func (s *Service) importEntries(
 	imports.SetLimit(importsAtOnce)
 	for i, entry := range entries {
 		imports.Go(func() error {
-			outcome := clientconfig.Outcome{Name: entry.Name, Notes: entry.Notes}
+			outcome := clientconfig.Outcome{Name: entry.Name, Notes: slices.Concat(entry.Access.Describe(), entry.Notes)}
 			err := background.Catch(func() error { return s.importEntry(ctx, actor, entry, personal, existing, &outcome) })
 			if err != nil {
 				// The others' tokens are shown only once, so even an internal error must not lose them.
@@ -122,7 +164,7 @@ func (s *Service) importEntry(
 ) error {
 	switch {
 	case entry.Disabled:
-		return core.Invalidf("config", "It is disabled.")
+		return core.Invalidf("config", "%s", cmp.Or(entry.Problem, "It is disabled."))
 	case entry.Problem != "":
 		return core.Invalidf("config", "%s", entry.Problem)
 	case strings.HasPrefix(entry.URL, actor.BaseURL+site.PathPrefix):
@@ -136,15 +178,21 @@ func (s *Service) importEntry(
 	if at := slices.IndexFunc(existing, func(server models.Server) bool { return strings.EqualFold(server.Name, name) }); at >= 0 {
 		sameName = &existing[at]
 	}
+	if sameName != nil && entry.Access.Restricted() {
+		if err := s.checkRestrictedAlike(ctx, actor, *sameName, entry.Access); err != nil {
+			return err
+		}
+	}
 	if entry.URL != "" {
 		probe, err := parseEndpoint(entry.URL, entry.Headers)
 		if err != nil {
 			return err
 		}
+		probe.access = entry.Access
 		if sameName != nil && sameName.Transport != models.Connector {
 			return s.importExisting(*sameName, probe.endpoint, outcome)
 		}
-		err = s.importRemote(ctx, actor, name, probe, entry.Missing, personal, outcome)
+		err = s.importRemote(ctx, actor, name, probe, entry, personal, outcome)
 		// On a hosted Toolgate, localhost and private addresses are the member's and not ours.
 		if causeOf(err) != upstream.Refused {
 			return err
@@ -154,7 +202,25 @@ func (s *Service) importEntry(
 	if sameName != nil && sameName.Transport == models.Connector && sameName.Personal {
 		return s.joinPersonal(ctx, actor, *sameName, entry.Launch, outcome)
 	}
-	return s.importLocal(ctx, actor, name, entry.Launch, personal, outcome)
+	return s.importLocal(ctx, actor, name, entry, personal, outcome)
+}
+
+// checkRestrictedAlike accepts a restricted entry for a server of the team's only if that has the policy that the entry
+// would have given it, as when a second member imports the same file. An import never changes a policy that others use.
+func (s *Service) checkRestrictedAlike(ctx context.Context, actor core.Actor, server models.Server, access clientconfig.Access) error {
+	wanted, _, err := probeResult{access: access}.firstPolicy()
+	if err != nil {
+		return err
+	}
+	current, err := core.Read(ctx, s.store, actor).Policy(server.ID, models.DefaultPolicy)
+	if err != nil {
+		return fmt.Errorf("load policy: %w", err)
+	}
+	if current.Text != wanted {
+		return core.Invalidf("config", "The team has a server named %q already, and this entry restricts its tools in its own way. "+
+			"To move it, put those restrictions in a policy for your agent, and take the entry out.", server.Name)
+	}
+	return nil
 }
 
 // importExisting accepts an entry that has a registered server's name only if it has its URL too.
@@ -165,7 +231,7 @@ func (s *Service) importExisting(server models.Server, endpoint models.Endpoint,
 	}
 	outcome.Fate = clientconfig.Existing
 	outcome.Slug = server.Slug
-	outcome.Notes = []string{"The team has this server already. Its settings are unchanged."}
+	outcome.Notes = append(outcome.Notes, "The team has this server already. Its settings are unchanged.")
 	return nil
 }
 
@@ -208,17 +274,22 @@ func (s *Service) importRemote(
 	actor core.Actor,
 	name string,
 	probe probeResult,
-	missing []string,
+	entry clientconfig.Entry,
 	personal bool,
 	outcome *clientconfig.Outcome,
 ) error {
+	missing := entry.Missing
 	err := s.probeServer(ctx, actor.Team.ID, &probe, nil)
 	server := models.Server{Name: name, DisplayURL: upstream.DisplayURL(probe.address), Transport: models.Streamable}
 	switch cause := causeOf(err); {
 	case err == nil && probe.offer != nil:
 		server.Personal = personal
 		outcome.Fate = clientconfig.NeedsSignIn
-		server, err = s.registerForOAuth(ctx, actor, server, probe, ClientSpec{})
+		var client ClientSpec
+		if entry.Scope != "" {
+			client.Scope = &entry.Scope
+		}
+		server, err = s.registerForOAuth(ctx, actor, server, probe, client)
 	case err == nil:
 		outcome.Fate = clientconfig.Registered
 		server, err = s.register(ctx, actor, server, probe, nil)
@@ -239,15 +310,15 @@ func (s *Service) importLocal(
 	ctx context.Context,
 	actor core.Actor,
 	name string,
-	launch clientconfig.Launch,
+	entry clientconfig.Entry,
 	personal bool,
 	outcome *clientconfig.Outcome,
 ) error {
 	// The command is not stored, since there is no telling for sure what in it is secret.
-	server, key, err := s.AddConnector(ctx, actor, ServerSpec{Name: name, Personal: &personal})
+	server, key, err := s.addConnector(ctx, actor, ServerSpec{Name: name, Personal: &personal}, entry.Access)
 	if err != nil {
 		return err
 	}
-	awaitConnector(outcome, actor, server, key, launch)
+	awaitConnector(outcome, actor, server, key, entry.Launch)
 	return nil
 }

@@ -28,7 +28,7 @@ type quotas interface {
 }
 
 type agentCreator interface {
-	CreateAgentForClient(ctx context.Context, actor core.Actor, client clientconfig.Client) (agent models.Agent, token string, err error)
+	CreateAgentForClient(ctx context.Context, actor core.Actor, client clientconfig.Client, servers []string) (models.Agent, string, error)
 }
 
 // Service runs the operations on servers.
