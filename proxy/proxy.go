@@ -140,6 +140,9 @@ func serve(ctx context.Context, r *request, hr *http.Request) error {
 	if err := accept(ctx, r, hr); err != nil {
 		return err
 	}
+	if err := preferSession(ctx, r); err != nil {
+		return err
+	}
 	if r.identity.server == "" {
 		return hub{r}.serve(ctx, hr.Method)
 	}

@@ -130,7 +130,7 @@ func (r *request) targetOf(server *snapshot.Server) (*upstream.Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return target.For(r.agent.ID), nil
+	return target.For(r.caller()), nil
 }
 
 func (r *request) refreshSoon(server *snapshot.Server) <-chan struct{} {

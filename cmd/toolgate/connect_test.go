@@ -163,7 +163,12 @@ func TestAKilledChildAndACutSocketFailOneCallEach(t *testing.T) {
 		m.awaitHealth("local", "down")
 		dialIn(t, m.url, keys.Token, stdioServer(era)...)
 		m.awaitHealth("local", "ok")
-		for prefix, session := range sessions {
+		for _, prefix := range []string{"", "local__"} {
+			session := sessions[prefix]
+			// Without sessions the agent had one process, and is told once.
+			if era == "2025" || prefix == "" {
+				contains(t, callText(t.Context(), session, prefix+"get_pid", "{}"), stateIsGone)
+			}
 			pidOf(t, session, prefix+"get_pid")
 		}
 	})
@@ -195,6 +200,7 @@ func TestChildrenAreCappedAndReaped(t *testing.T) {
 	}
 	must(t, os.Remove(first.file))
 	contains(t, <-first.answer, "at last")
+	contains(t, callText(t.Context(), sessions[2], "get_pid", "{}"), stateIsGone, "--idle-timeout")
 	pidOf(t, sessions[2], "get_pid")
 }
 
@@ -208,6 +214,7 @@ func TestAConnectorLeavesNoProcessBehind(t *testing.T) {
 		must(t, syscall.Kill(crashed, syscall.SIGKILL))
 		awaitEnd(t, orphan)
 		running.says("The next request starts it again")
+		contains(t, callText(t.Context(), session, "get_pid", "{}"), stateIsGone)
 		child := pidOf(t, session, "get_pid")
 		helper := pidOf(t, session, "get_helper")
 		running.signal(signal)

@@ -41,7 +41,26 @@ func init() {
 	}
 }
 
+// startUp does what the variables of connect_state_test.go ask for.
+func startUp() {
+	if file, err := os.OpenFile(os.Getenv(startsVariable), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
+		_, _ = fmt.Fprintln(file, os.Getpid())
+	}
+	// A bare descriptor stays open, and so locked, for as long as the process lives.
+	lock, err := syscall.Open(os.Getenv(lockVariable), syscall.O_WRONLY|syscall.O_CREAT, 0o600)
+	if err == nil && syscall.Flock(lock, syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+		fmt.Fprintln(os.Stderr, "another copy is running")
+		os.Exit(1)
+	}
+	for gate := os.Getenv(gateVariable); gate != ""; time.Sleep(10 * time.Millisecond) {
+		if _, err := os.Stat(gate); err == nil {
+			return
+		}
+	}
+}
+
 func serveStdio(era string) {
+	startUp()
 	fmt.Print("Server starting...\n{\"level\":\"info\",\"msg\":\"not MCP\"}\n\n")
 	server := mcp.NewServer(&mcp.Implementation{Name: "local", Version: "1"}, nil)
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
@@ -53,7 +72,8 @@ func serveStdio(era string) {
 		}
 	})
 	add := func(name string, answer func(ctx context.Context, request *mcp.CallToolRequest, text string) string) {
-		server.AddTool(&mcp.Tool{Name: name, Description: "Get a value.", InputSchema: wire.Value(`{"type":"object"}`)},
+		hints := &mcp.ToolAnnotations{ReadOnlyHint: true}
+		server.AddTool(&mcp.Tool{Name: name, Description: "Get a value.", InputSchema: wire.Value(`{"type":"object"}`), Annotations: hints},
 			func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 				fmt.Println("handling", name)
 				text := answer(ctx, request, wire.AsObject(request.Params.Arguments).Text("text"))
@@ -61,6 +81,7 @@ func serveStdio(era string) {
 			})
 	}
 	add("get_pid", func(context.Context, *mcp.CallToolRequest, string) string { return strconv.Itoa(os.Getpid()) })
+	add("get_process", func(context.Context, *mcp.CallToolRequest, string) string { return fmt.Sprint("process ", os.Getpid()) })
 	add("get_setup", func(context.Context, *mcp.CallToolRequest, string) string {
 		return fmt.Sprintf("%q %q", os.Args[3:], os.Environ())
 	})
@@ -101,6 +122,13 @@ func serveStdio(era string) {
 		}
 		return "the user chose " + answer.Action
 	})
+	server.AddPrompt(&mcp.Prompt{Name: "greet"}, func(context.Context, *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+		return &mcp.GetPromptResult{}, nil
+	})
+	server.AddResource(&mcp.Resource{Name: "note", URI: "note://first"},
+		func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+			return &mcp.ReadResourceResult{}, nil
+		})
 	_ = server.Run(context.Background(), &mcp.StdioTransport{})
 }
 

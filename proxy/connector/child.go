@@ -26,6 +26,13 @@ type child struct {
 	// ready is closed once it has started and been initialized, or failure is set.
 	ready   chan struct{}
 	failure *upstream.Failure
+	// greeting is the response to the handshake, and mayRetry says that another copy may have caused the failure.
+	greeting *wire.Reply
+	mayRetry bool
+	// crowded says that it was started beside another, before that was known to work.
+	crowded           bool
+	awaitsInitialized atomic.Bool
+
 	process *process
 	writes  chan write
 	// done is closed when its output has ended. exitReason then says how.
@@ -35,10 +42,12 @@ type child struct {
 	// probedAt is when it was probed, until it sends any message.
 	probedAt atomic.Pointer[time.Time]
 
-	// The pool's mutex guards these three.
-	users    int
-	lastUsed time.Time
-	idle     *time.Timer
+	// The pool's mutex guards these.
+	// started is set by its first response, and stateful by its first call.
+	started, stateful bool
+	users             int
+	lastUsed          time.Time
+	idle              *time.Timer
 
 	mu      sync.Mutex
 	nextID  int64
@@ -75,6 +84,7 @@ type exchange struct {
 	// token is the progress token as the child sees it.
 	token, clientToken wire.Value
 	streams            bool
+	cursor             string
 	cancelled          chan struct{}
 	recovered          atomic.Bool
 }
@@ -131,7 +141,8 @@ func (c *child) sendRequest(ctx context.Context, request wire.Object, streams bo
 	params := request.Object("params")
 	meta := params.Object("_meta")
 	x := &exchange{responseStream: newResponseStream(ctx), method: request.Text("method"), clientID: request.Get("id"), streams: streams,
-		token: meta.Get(wire.MetaProgress), clientToken: meta.Get(wire.MetaProgress), cancelled: make(chan struct{})}
+		token: meta.Get(wire.MetaProgress), clientToken: meta.Get(wire.MetaProgress), cancelled: make(chan struct{}),
+		cursor: params.Text("cursor")}
 	c.mu.Lock()
 	c.nextID++
 	x.id = wire.Int(c.nextID)
@@ -191,8 +202,7 @@ func (c *child) probe() {
 	}
 	id := wire.String("toolgate-alive")
 	if c.key.modern {
-		meta := wire.Fields(wire.MetaRevision, wire.String(wire.RevisionModern)).With(wire.MetaCapabilities, wire.Value("{}"))
-		c.sendAsync(wire.NewRequest(id, wire.Discover, wire.Fields("_meta", meta.JSON())))
+		c.sendAsync(wire.NewRequest(id, wire.Discover, discoverParams()))
 	} else {
 		c.sendAsync(wire.NewRequest(id, wire.Ping, nil))
 	}
@@ -219,6 +229,10 @@ func (c *child) route(message *wire.Reply) {
 	switch {
 	case message.IsResponse():
 		x = c.find(true, func(x *exchange) bool { return sameID(x.id, message.ID) })
+		if x != nil {
+			c.pool.noteStarted(c)
+			c.pool.remember(c, x, message)
+		}
 	case subscription != nil:
 		x = c.find(false, func(x *exchange) bool { return x.streams && sameID(x.id, subscription) })
 	case message.Method == wire.Progress:

@@ -3,9 +3,13 @@ package connector
 import (
 	"cmp"
 	"context"
+	cryptorand "crypto/rand"
+	"errors"
 	"fmt"
 	"log"
 	"math/rand/v2"
+	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,8 +19,9 @@ import (
 )
 
 const (
-	// handshakeTimeout is how long a restarted child may take over the handshake.
-	handshakeTimeout = time.Minute
+	// roomPoll is how often a request that waits for a place looks again.
+	roomPoll      = 25 * time.Millisecond
+	endedByItself = "ended unexpectedly"
 	// defaultHangTimeout is how long a child may leave a probe unanswered before a request replaces it.
 	defaultHangTimeout = 45 * time.Second
 )
@@ -31,12 +36,27 @@ type StdioConfig struct {
 	Log        *log.Logger
 }
 
-// childKey says whom a child serves. No two agents share one, and no two sessions.
+// childKey says whom a child serves. No two agents share one that runs calls, and no two windows or sessions.
 type childKey struct {
+	// agent is as Toolgate names it, which includes the client's window. It is "" for discovery.
 	agent string
-	// session is "" for an agent's requests that have none.
+	// session is "" for an agent's requests that have none. For a shared child it describes the handshake.
 	session string
 	modern  bool
+	// shared marks a child that only lists, for any client.
+	shared bool
+}
+
+// need is what a request needs of a process.
+type need struct {
+	key childKey
+	// initParams is the handshake of a new process, under a 2025 revision.
+	initParams wire.Object
+	// clientFinishes says that the client will send notifications/initialized itself.
+	clientFinishes bool
+	stateful       bool
+	// lastRun is the run of the connector that served the client's last call, if Toolgate knows it.
+	lastRun string
 }
 
 // Stdio serves a command over Streamable HTTP, with a process for each childKey.
@@ -49,18 +69,28 @@ type Stdio struct {
 	supervisors sync.WaitGroup
 	strayLines  atomic.Int64
 	hangTimeout time.Duration
+	// run tells this run of the connector from earlier ones.
+	run string
 
 	mu       sync.Mutex
 	children map[childKey]*child
 	// streams are the sessions' own. They outlive their children, and start none.
 	streams map[childKey]responseStream
 	ended   map[childKey]bool
+	// live also has the children that have been stopped and are still ending.
+	live    map[*child]bool
+	losses  map[childKey]loss
+	answers map[answerKey]*wire.Reply
+	// coexisted is set once two processes have run side by side. Until then, conflicts counts those that failed to.
+	coexisted bool
+	conflicts int
 }
 
 // NewStdio starts no process until a request needs one. Close ends them all.
 func NewStdio(config StdioConfig) *Stdio {
 	s := &Stdio{StdioConfig: config, slots: make(chan struct{}, config.MaxChildren), hangTimeout: defaultHangTimeout,
-		children: map[childKey]*child{}, streams: map[childKey]responseStream{}, ended: map[childKey]bool{}}
+		children: map[childKey]*child{}, streams: map[childKey]responseStream{}, ended: map[childKey]bool{},
+		live: map[*child]bool{}, losses: map[childKey]loss{}, answers: map[answerKey]*wire.Reply{}, run: cryptorand.Text()[:10]}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s
 }
@@ -77,61 +107,127 @@ func notStarted(format string, args ...any) *upstream.Failure {
 	return &upstream.Failure{Cause: upstream.Unreachable, NeverSent: true, What: fmt.Sprintf(format, args...)}
 }
 
-// acquire returns the key's child, until release. A new one is initialized first, unless initParams is nil.
-func (s *Stdio) acquire(ctx context.Context, key childKey, initParams wire.Object) (*child, *upstream.Failure) {
-	c, failure := s.getOrStart(key, initParams)
-	if failure != nil {
-		return nil, failure
-	}
-	select {
-	case <-c.ready:
-		failure = c.failure
-	case <-ctx.Done():
-		failure = notStarted("was still starting when the caller disconnected")
-	}
-	if failure != nil {
-		s.release(c)
-		return nil, failure
-	}
-	return c, nil
+// notDown is notStarted for a failure that says nothing of the server's health.
+func notDown(format string, args ...any) *upstream.Failure {
+	failure := notStarted(format, args...)
+	failure.Cause = upstream.TimedOut
+	return failure
 }
 
-func (s *Stdio) getOrStart(key childKey, initParams wire.Object) (*child, *upstream.Failure) {
+// report answers with an error from acquire.
+func (s *Stdio) report(w http.ResponseWriter, err error) {
+	if errors.Is(err, errNoRoom) {
+		err = s.busy()
+	}
+	upstream.AsFailure(err).Report(w)
+}
+
+// acquire returns a child that has completed its handshake, until release.
+func (s *Stdio) acquire(ctx context.Context, n need) (*child, error) {
+	for tries := 0; ; tries++ {
+		c, err := s.awaitPlace(ctx, n)
+		if err != nil {
+			return nil, err
+		}
+		select {
+		case <-c.ready:
+		case <-ctx.Done():
+			s.release(c)
+			return nil, notDown("was still starting when the caller disconnected")
+		}
+		if c.failure == nil {
+			return c, nil
+		}
+		s.release(c)
+		if c.greeting != nil {
+			return nil, refusedHandshake{c.failure, c.greeting}
+		}
+		if !c.mayRetry || tries == conflictsToBeSure {
+			return nil, c.failure
+		}
+	}
+}
+
+func (s *Stdio) awaitPlace(ctx context.Context, n need) (*child, error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	for {
+		c, err := s.getOrStart(n)
+		if !errors.Is(err, errWait) {
+			return c, err
+		}
+		select {
+		case <-time.After(roomPoll):
+		case <-ctx.Done():
+			return nil, errNoRoom
+		}
+	}
+}
+
+func (s *Stdio) getOrStart(n need) (*child, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.children[key]
+	if s.ctx.Err() != nil {
+		return nil, notStarted("is offline: its connector is stopping")
+	}
+	c := s.children[n.key]
 	// Each request counts as use, so a child that hangs would otherwise never be reaped.
 	if c != nil && c.users == 0 && c.isHung(s.hangTimeout) {
 		s.Log.Print("The server has stopped answering, so it is started again.")
-		s.stopChildLocked(c)
+		s.stopChildLocked(c, "stopped answering")
 		c = nil
 	}
-	switch {
-	case s.ctx.Err() != nil:
-		return nil, notStarted("is offline: its connector is stopping")
-	case c != nil:
-	case len(s.children) >= s.MaxChildren && !s.stopLongestIdle():
-		failure := notStarted("is busy: all %d processes that its connector may run (--max-children) are in a call", s.MaxChildren)
-		failure.Cause = upstream.TimedOut // it is not down
-		return nil, failure
-	default:
-		ctx, quit := context.WithCancel(s.ctx)
-		c = &child{
-			pool:           s,
-			key:            key,
-			quit:           quit,
-			ready:          make(chan struct{}),
-			done:           make(chan struct{}),
-			writes:         make(chan write),
-			serverRequests: map[string]bool{},
+	if n.stateful {
+		if failure := s.takeLossLocked(n); failure != nil {
+			return nil, failure
 		}
-		c.nextID = rand.Int64N(1 << 30) // so that no id in a log line is taken for one of ours
-		c.idle = time.AfterFunc(s.Idle, func() { s.reap(c) })
-		s.children[key] = c
-		s.supervisors.Go(func() { s.supervise(ctx, c, initParams) })
+	}
+	if c == nil {
+		if err := s.makeRoomLocked(n); err != nil {
+			return nil, err
+		}
+		c = s.startLocked(n)
 	}
 	c.users++
+	c.stateful = c.stateful || n.stateful
 	return c, nil
+}
+
+func (s *Stdio) startLocked(n need) *child {
+	ctx, quit := context.WithCancel(s.ctx)
+	c := &child{
+		pool:           s,
+		key:            n.key,
+		quit:           quit,
+		ready:          make(chan struct{}),
+		done:           make(chan struct{}),
+		writes:         make(chan write),
+		serverRequests: map[string]bool{},
+		crowded:        len(s.children) > 0 && !s.coexisted,
+	}
+	c.nextID = rand.Int64N(1 << 30) // so that no id in a log line is taken for one of ours
+	c.idle = time.AfterFunc(s.Idle, func() { s.reap(c) })
+	// A process that is ending may still hold a lock or a port that the new one needs,
+	// and of two that start at once either could be the one that fails.
+	var awaited []<-chan struct{}
+	for other := range s.live {
+		switch {
+		case s.coexisted:
+		case s.children[other.key] == other:
+			awaited = append(awaited, other.ready)
+		default:
+			awaited = append(awaited, other.done)
+		}
+	}
+	s.children[n.key] = c
+	s.live[c] = true
+	s.supervisors.Go(func() {
+		for _, event := range awaited {
+			<-event
+		}
+		s.supervise(ctx, c, n)
+	})
+	return c
 }
 
 func (s *Stdio) release(c *child) {
@@ -139,7 +235,11 @@ func (s *Stdio) release(c *child) {
 	defer s.mu.Unlock()
 	c.users--
 	c.lastUsed = time.Now()
-	if s.children[c.key] == c {
+	switch {
+	case s.children[c.key] != c:
+	case c.onlyLists():
+		c.idle.Reset(min(s.Idle, listerIdle))
+	default:
 		c.idle.Reset(s.Idle)
 	}
 }
@@ -159,42 +259,39 @@ func (s *Stdio) running(key childKey) *child {
 	return c
 }
 
-// stopChildLocked must be called with the mutex held.
-func (s *Stdio) stopChildLocked(c *child) {
+// stopChildLocked must be called with the mutex held. why is what its client is told, or "" for nothing.
+func (s *Stdio) stopChildLocked(c *child, why string) {
 	if s.children[c.key] == c {
 		delete(s.children, c.key)
+		if c.stateful && c.started && why != "" {
+			s.noteLossLocked(c.key, why)
+		}
 	}
 	c.idle.Stop()
 	c.quit()
 }
 
-func (s *Stdio) stopChild(c *child) {
+func (s *Stdio) stopChild(c *child, why string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.stopChildLocked(c)
+	s.stopChildLocked(c, why)
 }
 
-// stopChildIfUnshared is dismiss, unless another request than the caller's is using the child.
-func (s *Stdio) stopChildIfUnshared(c *child) {
+// stopChildIfUnused stops a child that holds no state, unless another request than the caller's is using it.
+func (s *Stdio) stopChildIfUnused(c *child) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c.users == 1 {
-		s.stopChildLocked(c)
+	if c.users == 1 && !c.stateful {
+		s.stopChildLocked(c, "")
 	}
 }
 
-// stopLongestIdle makes room, since many clients never end their sessions.
-func (s *Stdio) stopLongestIdle() bool {
-	var longest *child
-	for _, c := range s.children {
-		if c.users == 0 && (longest == nil || c.lastUsed.Before(longest.lastUsed)) {
-			longest = c
-		}
-	}
-	if longest != nil {
-		s.stopChildLocked(longest)
-	}
-	return longest != nil
+// forget is called when a child's process has ended.
+func (s *Stdio) forget(c *child) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stopChildLocked(c, "")
+	delete(s.live, c)
 }
 
 func (s *Stdio) reap(c *child) {
@@ -205,14 +302,14 @@ func (s *Stdio) reap(c *child) {
 	if subscribed && s.children[c.key] == c {
 		c.idle.Reset(s.Idle)
 	} else if c.users == 0 {
-		s.stopChildLocked(c)
+		s.stopChildLocked(c, fmt.Sprintf("was stopped after %s without a request (--idle-timeout)", s.Idle))
 	}
 }
 
 // supervise waits for a slot, runs the child until it ends, and frees the slot.
-func (s *Stdio) supervise(ctx context.Context, c *child, initParams wire.Object) {
+func (s *Stdio) supervise(ctx context.Context, c *child, n need) {
 	defer close(c.done)
-	defer s.stopChild(c)
+	defer s.forget(c)
 	var err error
 	select {
 	case s.slots <- struct{}{}:
@@ -231,33 +328,15 @@ func (s *Stdio) supervise(ctx context.Context, c *child, initParams wire.Object)
 	}
 	context.AfterFunc(ctx, c.process.stop)
 	go c.writeAll()
-	go c.replayHandshake(ctx, initParams)
+	go c.handshake(s.ctx, n)
 	trouble := c.readAll()
 	expected := ctx.Err() != nil
-	s.stopChild(c)
+	s.stopChild(c, endedByItself)
 	c.process.stop()
 	c.exitReason = cmp.Or(trouble, fmt.Sprintf("ended (%s)", c.process.state))
 	if !expected {
 		s.Log.Printf("The server %s. The next request starts it again.", c.exitReason)
 	}
-}
-
-// replayHandshake repeats a session's handshake, so that its client need not know of a restart.
-func (c *child) replayHandshake(ctx context.Context, initParams wire.Object) {
-	defer close(c.ready)
-	if initParams == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
-	defer cancel()
-	x, err := c.sendRequest(ctx, wire.AsObject(wire.NewRequest(wire.Int(0), wire.Initialize, initParams)), false)
-	if err == nil {
-		if reply := c.next(x); reply != nil && reply.Error == nil && c.send(ctx, wire.NewRequest(nil, wire.Initialized, nil)) == nil {
-			return
-		}
-	}
-	c.failure = notStarted("did not complete the MCP handshake; its connector's log may say why")
-	c.pool.stopChild(c)
 }
 
 func (s *Stdio) hasSessionStream(key childKey) bool {
@@ -270,6 +349,9 @@ func (s *Stdio) hasSessionStream(key childKey) bool {
 func (s *Stdio) sendOnSessionStream(c *child, message *wire.Reply) bool {
 	s.mu.Lock()
 	stream, open := s.streams[c.key]
+	if c.key.shared && strings.HasSuffix(message.Method, "/list_changed") {
+		s.announceLocked(message)
+	}
 	s.mu.Unlock()
 	if open {
 		c.deliver(stream, message)

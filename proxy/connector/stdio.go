@@ -22,8 +22,8 @@ const (
 )
 
 // newSession returns an id that holds the client's initialize params, so that a session outlives its
-// process, and the connector's too.
-func newSession(initParams wire.Value) string {
+// process, and the connector's too. It starts with the connector's run.
+func (s *Stdio) newSession(initParams wire.Value) string {
 	if len(initParams) > maxInitParamsBytes {
 		object := wire.AsObject(initParams)
 		initParams = wire.AsObject([]byte(defaultInitParams)).With("protocolVersion", wire.String(object.Text("protocolVersion"))).
@@ -32,7 +32,7 @@ func newSession(initParams wire.Value) string {
 	if len(initParams) > maxInitParamsBytes {
 		initParams = wire.Value(defaultInitParams)
 	}
-	return rand.Text() + "." + base64.RawURLEncoding.EncodeToString(initParams)
+	return s.run + rand.Text() + "." + base64.RawURLEncoding.EncodeToString(initParams)
 }
 
 // initParamsOf returns the handshake that a new child needs, and whether the key is valid.
@@ -63,8 +63,8 @@ func (s *Stdio) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	key := childKey{agent: r.Header.Get(upstream.HeaderAgent), session: r.Header.Get(wire.HeaderSession)}
 	if message.Text("method") == wire.Initialize && message.Has("id") {
-		key.session = newSession(message.Object("params").JSON())
-		s.call(w, r, key, nil, message)
+		key.session = s.newSession(message.Object("params").JSON())
+		s.list(w, r, need{key: key, initParams: message.Object("params"), clientFinishes: true}, message)
 		return
 	}
 	if wire.IsModern(r.Header.Get(wire.HeaderRevision)) || wire.IsModern(message.Object("params").Object("_meta").Text(wire.MetaRevision)) {
@@ -75,7 +75,7 @@ func (s *Stdio) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !valid:
 		refuse(w, http.StatusNotFound, message.Get("id"), "The session has ended.")
 	case message.Has("method") && message.Has("id"):
-		s.call(w, r, key, initParams, message)
+		s.serveRequest(w, r, need{key: key, initParams: initParams}, message)
 	case message != nil:
 		s.forwardMessage(r.Context(), key, message)
 		w.WriteHeader(http.StatusAccepted)
@@ -89,18 +89,37 @@ func (s *Stdio) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// call sends a request to the key's child, starting one if it has none.
-func (s *Stdio) call(w http.ResponseWriter, r *http.Request, key childKey, initParams, request wire.Object) {
-	streams := strings.Contains(r.Header.Get("Accept"), "text/event-stream") && request.Text("method") != wire.Initialize
+func (s *Stdio) serveRequest(w http.ResponseWriter, r *http.Request, n need, request wire.Object) {
+	switch method := request.Text("method"); {
+	case isList(method), method == wire.Discover && n.key.modern:
+		s.list(w, r, n, request)
+	case method == wire.Ping && !n.key.modern && s.running(n.key) == nil:
+		answer(w, http.StatusOK, wire.NewResult(request.Get("id"), wire.Object{}))
+	default:
+		n.stateful = usesState(method)
+		if n.stateful {
+			n.lastRun = r.Header.Get(upstream.HeaderLastRun)
+			w.Header().Set(upstream.HeaderLastRun, s.run)
+		}
+		s.call(w, r, n, request)
+	}
+}
+
+func acceptsStream(r *http.Request) bool {
+	return strings.Contains(r.Header.Get("Accept"), "text/event-stream")
+}
+
+// call sends a request to the client's own child, starting one if it has none.
+func (s *Stdio) call(w http.ResponseWriter, r *http.Request, n need, request wire.Object) {
 	for retried := false; ; retried = true {
-		c, failure := s.acquire(r.Context(), key, initParams)
-		if failure != nil {
-			failure.Report(w)
+		c, err := s.acquire(r.Context(), n)
+		if err != nil {
+			s.report(w, err)
 			return
 		}
-		x, err := c.sendRequest(r.Context(), request, streams)
+		x, err := c.sendRequest(r.Context(), request, acceptsStream(r))
 		if errors.Is(err, errUnsent) {
-			s.stopChild(c)
+			s.stopChild(c, endedByItself)
 		}
 		if !errors.Is(err, errUnsent) || retried {
 			s.relayReplies(w, c, x)
@@ -132,8 +151,8 @@ func (s *Stdio) relayReplies(w http.ResponseWriter, c *child, x *exchange) {
 		c.probe()
 		sendEvents(w)
 	case <-x.gone:
-		if x.method == wire.Initialize || x.method == wire.Discover {
-			s.stopChildIfUnshared(c)
+		if x.method == wire.Discover {
+			s.stopChildIfUnused(c)
 			return
 		}
 		if c.key.modern { // only there does leaving mean cancelling
@@ -141,34 +160,42 @@ func (s *Stdio) relayReplies(w http.ResponseWriter, c *child, x *exchange) {
 		}
 		c.probe()
 	default:
-		if !isStreaming(w) {
-			what := c.exitReason + " before it had answered; the next call starts it again"
-			failure := &upstream.Failure{Cause: upstream.CutOff, What: what}
-			failure.Report(w)
+		if isStreaming(w) {
+			return
 		}
+		what := c.exitReason + " before it had answered; the next call starts it again"
+		if usesState(x.method) {
+			what += ", without any state that your earlier calls set up"
+			s.noteTold(c.key)
+		}
+		failure := &upstream.Failure{Cause: upstream.CutOff, What: what}
+		failure.Report(w)
 	}
 }
 
-// respond gives a response the status and headers that it would have had over HTTP.
 func (s *Stdio) respond(w http.ResponseWriter, c *child, x *exchange, response *wire.Reply) {
+	if x.method == wire.Discover && response.Error != nil {
+		s.stopChildIfUnused(c)
+	}
+	writeResponse(w, c.key, x.method, response, x.restore(response))
+}
+
+// writeResponse gives a response the status and headers that it would have had over HTTP.
+func writeResponse(w http.ResponseWriter, key childKey, method string, response *wire.Reply, body []byte) {
 	status := http.StatusOK
 	switch failure := response.Error; {
-	case failure == nil && x.method == wire.Initialize:
-		w.Header().Set(wire.HeaderSession, c.key.session)
-	case failure == nil:
-	case x.method == wire.Initialize:
-		s.stopChild(c)
-	case !c.key.modern:
+	case failure == nil && method == wire.Initialize:
+		w.Header().Set(wire.HeaderSession, key.session)
+	case failure == nil, !key.modern:
 	case failure.Code == wire.CodeUnsupportedRevision, failure.Code == wire.CodeMissingCapability:
 		status = http.StatusBadRequest
-	case x.method == wire.Discover:
+	case method == wire.Discover:
 		// The server is of the 2025 kind, and this tells the client to send initialize.
 		status = http.StatusBadRequest
-		s.stopChildIfUnshared(c)
 	case failure.Code == wire.CodeMethodNotFound:
 		status = http.StatusNotFound
 	}
-	answer(w, status, x.restore(response))
+	answer(w, status, body)
 }
 
 // forwardMessage hands on a notification or a response. It starts no child: a new one would not know what it is about.
@@ -177,6 +204,7 @@ func (s *Stdio) forwardMessage(ctx context.Context, key childKey, message wire.O
 	params := message.Object("params")
 	switch {
 	case c == nil:
+	case message.Text("method") == wire.Initialized && !c.awaitsInitialized.Swap(false): // the connector has sent it
 	case message.Text("method") == wire.Cancelled:
 		c.cancel(params, func(x *exchange) bool { return sameID(x.clientID, params.Get("requestId")) })
 	case message.Has("method") || c.takeServerRequest(message.Get("id")):
@@ -212,8 +240,9 @@ func (s *Stdio) end(key childKey) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if c := s.children[key]; c != nil {
-		s.stopChildLocked(c)
+		s.stopChildLocked(c, "")
 	}
+	delete(s.losses, key)
 	s.ended[key] = true
 	time.AfterFunc(endedSessionTTL, func() {
 		s.mu.Lock()

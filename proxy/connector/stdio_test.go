@@ -109,6 +109,9 @@ func TestOnlyAChildThatHangsIsReplaced(t *testing.T) {
 		t.Errorf("a child that answers was replaced: %s, then %s", first, got)
 	}
 	u.abandon("hang")
+	if got := u.request(t.Context(), "pid"); !strings.Contains(got, "its process stopped answering") {
+		t.Errorf("the client is not told that its state is gone: %q", got)
+	}
 	if got := u.request(t.Context(), "pid"); got == first || !strings.Contains(got, `"said":`) {
 		t.Errorf("after a hang: %q", got)
 	}

@@ -73,6 +73,7 @@ type Client struct {
 	oneshot    *oneshot.Transport
 	standard   standardTransport
 	connectors *http.Transport
+	lastRuns   lastRuns
 	bridge     sseBridge
 	// calls and others are oneshot and standard, behind the guard's proxy if it has one.
 	calls, others http.RoundTripper

@@ -1,11 +1,14 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net"
 	"net/http"
+	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -16,8 +19,12 @@ import (
 const (
 	// ConnectorURL stands in for the address of a server that is reached through a connector.
 	ConnectorURL = "http://connector/mcp"
-	// HeaderAgent tells a connector whose request it is, so that it can keep agents apart.
+	// HeaderAgent tells a connector whose request it is, so that it can keep agents, and their windows, apart.
 	HeaderAgent = "Toolgate-Agent"
+	// HeaderLastRun names the run of a connector that has served a call. Toolgate returns it with
+	// that client's next request, so that a restarted connector knows whom to tell of lost state.
+	HeaderLastRun = "Toolgate-Last-Run"
+	maxLastRuns   = 1 << 14
 	// headerFailure marks an answer as the connector's own, with a reportedFailure as its body.
 	headerFailure = "Toolgate-Failure"
 )
@@ -73,13 +80,19 @@ func connectorTransport(connectors Connectors) *http.Transport {
 
 func (c *Client) sendToConnector(target *Target, outgoing *http.Request, standing bool) (*http.Response, error) {
 	outgoing.Header.Set(HeaderAgent, target.agentID)
+	caller := target.connectionID + " " + target.agentID
+	outgoing.Header.Set(HeaderLastRun, c.lastRuns.get(caller))
 	route := Route{TeamID: target.teamID, ConnectionID: target.connectionID, Standing: standing}
 	answer, err := c.connectors.RoundTrip(outgoing.WithContext(context.WithValue(outgoing.Context(), routeKey{}, route)))
 	if _, known := errors.AsType[*Failure](err); err != nil && !known && outgoing.Context().Err() == nil {
 		return nil, &Failure{Cause: CutOff, What: "lost its connector before it had answered"}
 	}
-	if err != nil || answer.Header.Get(headerFailure) == "" {
-		return answer, err
+	if err != nil {
+		return nil, err
+	}
+	c.lastRuns.put(caller, answer.Header.Get(HeaderLastRun))
+	if answer.Header.Get(headerFailure) == "" {
+		return answer, nil
 	}
 	defer answer.Body.Close()
 	reported := reportedFailure{What: "failed behind its connector"}
@@ -90,6 +103,33 @@ func (c *Client) sendToConnector(target *Target, outgoing *http.Request, standin
 		NeverSent: reported.NeverSent,
 		Status:    reported.Status,
 	}
+}
+
+// lastRuns remembers which run of its connector each caller last reached through this replica.
+type lastRuns struct {
+	mu   sync.Mutex
+	runs map[string]string
+	// older is the previous generation, which is dropped when runs is full again.
+	older map[string]string
+}
+
+func (l *lastRuns) get(caller string) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return cmp.Or(l.runs[caller], l.older[caller])
+}
+
+func (l *lastRuns) put(caller, run string) {
+	if run == "" {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.runs == nil || len(l.runs) >= maxLastRuns {
+		l.older = l.runs
+		l.runs = map[string]string{}
+	}
+	l.runs[caller] = strings.Clone(run[:min(len(run), 32)])
 }
 
 // reportedFailure is a Failure on its way from a connector.

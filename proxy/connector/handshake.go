@@ -1,0 +1,70 @@
+package connector
+
+import (
+	"context"
+	"time"
+
+	"toolgate/proxy/wire"
+)
+
+// handshakeTimeout is how long a child may take to start and answer the handshake.
+const handshakeTimeout = time.Minute
+
+// ask makes a request of the connector's own. It returns nil if the child ends first, or ctx does.
+func (c *child) ask(ctx context.Context, method string, params wire.Object) *wire.Reply {
+	// A write fails only if one of the two has ended, which next waits for.
+	x, _ := c.sendRequest(ctx, wire.AsObject(wire.NewRequest(wire.Int(0), method, params)), false)
+	return c.next(x)
+}
+
+func discoverParams() wire.Object {
+	meta := wire.Fields(wire.MetaRevision, wire.String(wire.RevisionModern)).With(wire.MetaCapabilities, wire.Value("{}"))
+	return wire.Fields("_meta", meta.JSON())
+}
+
+// handshake makes a new child ready for requests.
+func (c *child) handshake(ctx context.Context, n need) {
+	defer close(c.ready)
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	switch {
+	case !c.key.modern:
+		c.greeting = c.ask(ctx, wire.Initialize, n.initParams)
+	case c.crowded, c.key.shared:
+		// A call is never repeated, so whether a second copy can run has to be found out
+		// before one is sent. A list needs to know whether the server is still starting.
+		c.greeting = c.ask(ctx, wire.Discover, discoverParams())
+	default:
+		return
+	}
+	switch {
+	case c.greeting == nil && c.hasEnded():
+		c.failure = notStarted("%s before it had answered the MCP handshake; its connector's log may say why", c.exitReason)
+		c.mayRetry = c.pool.noteConflict(c)
+	case c.key.modern && c.greeting != nil:
+	case c.greeting == nil, c.greeting.Error != nil:
+		c.failure = notStarted("did not complete the MCP handshake; its connector's log may say why")
+		c.pool.stopChild(c, "")
+	case n.clientFinishes:
+		c.awaitsInitialized.Store(true)
+	default:
+		_ = c.send(ctx, wire.NewRequest(nil, wire.Initialized, nil)) // if the child has ended, the next request finds out
+	}
+}
+
+func (c *child) hasEnded() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// refusedHandshake is a server's own error for initialize, which its client should see as it is.
+type refusedHandshake struct {
+	error
+	response *wire.Reply
+}
+
+func (r refusedHandshake) Unwrap() error { return r.error }
