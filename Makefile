@@ -10,7 +10,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 # Each release has a folder here, named by its commit or tag.
 RELEASES := $(notdir $(wildcard cmd/toolgate/testdata/releases/*))
 
-.PHONY: run build dist generate check-generated check-compat lint test test-race test-postgres conformance screenshots bench soak
+.PHONY: run build dist generate check-generated check-compat lint test test-race test-postgres test-clients conformance screenshots bench soak
 
 run:
 	go run ./cmd/toolgate
@@ -50,6 +50,10 @@ test-race:
 
 test-postgres:
 	.ci/with-postgres go test ./...
+
+# CLIENTS may name some of claude-code, codex, gemini and opencode.
+test-clients:
+	.ci/clients $(CLIENTS)
 
 conformance:
 	.ci/conformance
