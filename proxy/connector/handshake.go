@@ -40,7 +40,7 @@ func (c *child) handshake(ctx context.Context, n need) {
 	switch {
 	case c.greeting == nil && c.hasEnded():
 		c.failure = notStarted("%s before it had answered the MCP handshake; its connector's log may say why", c.exitReason)
-		c.mayRetry = c.pool.noteConflict(c)
+		c.mayRetry = c.pool.noteConflict(c, n)
 	case c.key.modern && c.greeting != nil:
 	case c.greeting == nil, c.greeting.Error != nil:
 		c.failure = notStarted("did not complete the MCP handshake; its connector's log may say why")
@@ -68,3 +68,8 @@ type refusedHandshake struct {
 }
 
 func (r refusedHandshake) Unwrap() error { return r.error }
+
+// unansweredHandshake is the failure of a process that started, and ended without an answer.
+type unansweredHandshake struct{ error }
+
+func (u unansweredHandshake) Unwrap() error { return u.error }

@@ -14,10 +14,8 @@ import (
 const (
 	// listerIdle is how long a process that only lists may stay idle.
 	listerIdle = 30 * time.Second
-	// A handshake or a list waits this long for a process to start, if there is an earlier
-	// answer to give. Together they stay within the time that the hub waits for a list.
-	handshakePatience = 400 * time.Millisecond
-	listPatience      = 1200 * time.Millisecond
+	// startPatience is how long a list waits for a process to start, if there is an earlier answer to give.
+	startPatience = time.Second
 	// maxAnswers bounds the pages of lists that are remembered.
 	maxAnswers = 256
 )
@@ -68,24 +66,25 @@ func (s *Stdio) list(w http.ResponseWriter, r *http.Request, own need, request w
 		return
 	}
 	ctx := r.Context()
-	// Tools depend on the client's capabilities, so they are worth the wait.
-	impatient := n.key.shared && last != nil && method != wire.ListTools
+	// The tools, and whether the server accepts the handshake, depend on the client's capabilities.
+	impatient := n.key.shared && last != nil && method != wire.ListTools && method != wire.Initialize
+	n.keepStarting = impatient
 	if impatient {
 		var stop context.CancelFunc
-		ctx, stop = context.WithTimeout(ctx, patienceFor(method))
+		ctx, stop = context.WithTimeout(ctx, startPatience)
 		defer stop()
 	}
 	c, err := s.acquire(ctx, n)
 	refusal, refused := errors.AsType[refusedHandshake](err)
+	_, ended := errors.AsType[unansweredHandshake](err)
 	switch {
 	case refused && method == wire.Initialize:
 		answer(w, http.StatusOK, refusal.response.Envelope.With("id", request.Get("id")).JSON())
 	case err != nil && last != nil && (errors.Is(err, errNoRoom) || last.Error != nil || (impatient && ctx.Err() != nil)):
 		s.repeat(w, own.key, request, last)
-	case err != nil && method == wire.Discover && !errors.Is(err, errNoRoom):
-		// The server may be of the 2025 kind and have ended because of it, so initialize is still worth a try.
-		failure := *upstream.AsFailure(err)
-		failure.NeverSent = false
+	case ended && !isList(method):
+		// It may have ended because of this very message, so another handshake is still worth a try.
+		failure := &upstream.Failure{Cause: upstream.CutOff, What: upstream.AsFailure(err).What}
 		failure.Report(w)
 	case err != nil:
 		s.report(w, err)
@@ -97,13 +96,6 @@ func (s *Stdio) list(w http.ResponseWriter, r *http.Request, own need, request w
 		x, _ := c.sendRequest(r.Context(), request, acceptsStream(r) && !n.key.shared)
 		s.relayReplies(w, c, x)
 	}
-}
-
-func patienceFor(method string) time.Duration {
-	if isList(method) {
-		return listPatience
-	}
-	return handshakePatience
 }
 
 // repeat answers a request with what the server said to an earlier one.

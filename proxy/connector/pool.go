@@ -55,6 +55,8 @@ type need struct {
 	// clientFinishes says that the client will send notifications/initialized itself.
 	clientFinishes bool
 	stateful       bool
+	// keepStarting lets a new process go on starting after the request has left.
+	keepStarting bool
 	// lastRun is the run of the connector that served the client's last call, if Toolgate knows it.
 	lastRun string
 }
@@ -84,6 +86,8 @@ type Stdio struct {
 	// coexisted is set once two processes have run side by side. Until then, conflicts counts those that failed to.
 	coexisted bool
 	conflicts int
+	// endsAlone is set once a process has ended during its handshake with no other running.
+	endsAlone bool
 }
 
 // NewStdio starts no process until a request needs one. Close ends them all.
@@ -132,6 +136,9 @@ func (s *Stdio) acquire(ctx context.Context, n need) (*child, error) {
 		select {
 		case <-c.ready:
 		case <-ctx.Done():
+			if !n.keepStarting {
+				s.stopChildIfUnused(c)
+			}
 			s.release(c)
 			return nil, notDown("was still starting when the caller disconnected")
 		}
@@ -142,8 +149,11 @@ func (s *Stdio) acquire(ctx context.Context, n need) (*child, error) {
 		if c.greeting != nil {
 			return nil, refusedHandshake{c.failure, c.greeting}
 		}
-		if !c.mayRetry || tries == conflictsToBeSure {
+		if c.process == nil {
 			return nil, c.failure
+		}
+		if !c.mayRetry || tries == conflictsToBeSure {
+			return nil, unansweredHandshake{c.failure}
 		}
 	}
 }

@@ -106,9 +106,14 @@ func (s *Stdio) noteStarted(c *child) {
 
 // noteConflict is called when a child has ended during its handshake. It reports whether
 // another process may be the cause, so that trying again makes sense.
-func (s *Stdio) noteConflict(c *child) bool {
+func (s *Stdio) noteConflict(c *child, n need) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.endsAlone = s.endsAlone || (!c.crowded && !c.key.modern)
+	// Some servers exit on a capability that they do not know.
+	if s.endsAlone && len(n.initParams.Object("capabilities")) > 0 {
+		return false
+	}
 	// Some 2025 servers exit on any first message but initialize.
 	if !c.crowded || s.coexisted || (c.key.modern && !s.speaksModernLocked()) {
 		return false

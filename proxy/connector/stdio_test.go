@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"toolgate/proxy/upstream"
 )
 
 // untidyServer writes what no SDK would. A request's method says what.
@@ -114,5 +116,31 @@ func TestOnlyAChildThatHangsIsReplaced(t *testing.T) {
 	}
 	if got := u.request(t.Context(), "pid"); got == first || !strings.Contains(got, `"said":`) {
 		t.Errorf("after a hang: %q", got)
+	}
+}
+
+func TestAServerThatExitsOnACapabilityStillRunsManyCopies(t *testing.T) {
+	picky := strings.Replace(untidyServer, "	*notifications/*)", "	*novel*) exit 1 ;;\n	*notifications/*)", 1)
+	s := NewStdio(StdioConfig{
+		Command: Command{Args: []string{"sh", "-c", picky}}, MaxChildren: 4, Idle: time.Hour, Log: log.New(io.Discard, "", 0),
+	})
+	defer s.Close()
+	send := func(agent, message string) string {
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(`{"jsonrpc":"2.0","id":7,`+message+`}`))
+		request.Header.Set(upstream.HeaderAgent, agent)
+		response := httptest.NewRecorder()
+		s.ServeHTTP(response, request)
+		return response.Body.String()
+	}
+	const handshake = `"method":"initialize","params":{"capabilities":{"novel":{}}}`
+	// Toolgate offers fewer capabilities only after a failure of this kind.
+	if got := send("", handshake); !strings.Contains(got, `"cause":"cut_off"`) || !strings.Contains(got, `"never_sent":false`) {
+		t.Errorf("the handshake gave %s", got)
+	}
+	first := send("first", `"method":"pid"`)
+	send("", handshake)
+	send("second", `"method":"pid"`)
+	if got := send("first", `"method":"pid"`); got != first {
+		t.Errorf("the first process was replaced: %s, then %s", first, got)
 	}
 }

@@ -67,7 +67,7 @@ func (a outcome) accepted() bool { return a.err == nil && a.reply.Error == nil }
 // mayRefuseCapabilities reports whether a handshake failed in one of the ways in which a parser's error surfaces.
 func (a outcome) mayRefuseCapabilities(target *Target) bool {
 	if a.err == nil {
-		return a.reply.Error != nil
+		return a.reply.Error != nil && a.reply.Error.Code != wire.CodeMethodNotFound
 	}
 	failure := AsFailure(a.err)
 	if failure.NeverSent {
