@@ -22,7 +22,7 @@ import (
 // These tests give the strict authorization server the habits that real ones are documented or reported to have.
 
 // Google's server lists its tools to anyone, and Google issues a refresh token only on request:
-// https://github.com/home-assistant/core/issues/180546
+// https://github.com/home-assistant/core/issues/180546 and https://github.com/obot-platform/obot/issues/7433
 func TestAServerThatAsksForOAuthOnlyOnCallsIsConnected(t *testing.T) {
 	v := newOwner(t)
 	tracker := v.tracker(oauthtest.Options{OpenLists: true, OfflineOnRequest: true})

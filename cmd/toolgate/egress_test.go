@@ -124,9 +124,9 @@ func TestEveryOutboundRequestUsesTheCompanysProxyAndAuthority(t *testing.T) {
 
 func TestBadSettingsForOutsideServicesAreNamed(t *testing.T) {
 	for says, flags := range map[string][]string{
-		"--proxy-hosts takes domains":          {"--proxy-hosts", "https://example.com"},
-		"--oidc-trusted-domains takes domains": {"--oidc-trusted-domains", "*", "--oidc-issuer", "https://sso.onion", "--oidc-client-id", "a"},
-		"--oidc-issuer must be":                {"--oidc-trusted-domains", "example.com"},
+		"--proxy-hosts takes domains":  {"--proxy-hosts", "https://example.com"},
+		"--oidc-trusted-domains takes": {"--oidc-trusted-domains", "*", "--oidc-issuer", "https://a.onion", "--oidc-client-id", "a"},
+		"--oidc-issuer must be":        {"--oidc-trusted-domains", "example.com"},
 	} {
 		output, _ := command(t, append(flags, "--addr", "127.0.0.1:0", "--data", t.TempDir())...).CombinedOutput()
 		contains(t, string(output), says)

@@ -153,7 +153,7 @@ func (s *Server) publishedClient(ctx context.Context, id string) (client models.
 	}
 	if errors.Is(err, errUnavailable) {
 		return client, nil, unavailableError{refuse(invalidClient, "The client's metadata document at %.200s %v. "+
-			"If Toolgate cannot reach it, its operator can start it with --no-client-documents, and the client then registers instead.", id, err)}
+			"On a closed network, the operator can start Toolgate with --no-client-documents, so that clients register.", id, err)}
 	}
 	if err != nil {
 		return client, nil, refuse(invalidClient, "The client's metadata document at %.200s %v.", id, err)
