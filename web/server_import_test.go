@@ -123,4 +123,8 @@ func TestAnImportKeepsSwitchedOffToolsOff(t *testing.T) {
 		t.Errorf("other restrictions gave %+v", report.Servers[0])
 	}
 	v.callAt("", token, "notes__get_note", "{}").lacks("ran get_note")
+
+	// Nor under the team's name for it, where the file has another.
+	config := fmt.Sprintf(`{"mcpServers":{"mine":{"httpUrl":%q,"excludeTools":["get_note"]}}}`, notes.URL)
+	v.api("POST /servers/import", fmt.Sprintf(`{"config":%q}`, config)).has(`"status":"registered"`, "because the file restricts notes")
 }

@@ -126,7 +126,8 @@ func TestAServerThatExitsOnACapabilityStillRunsManyCopies(t *testing.T) {
 	})
 	defer s.Close()
 	send := func(agent, message string) string {
-		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(`{"jsonrpc":"2.0","id":7,`+message+`}`))
+		body := strings.NewReader(`{"jsonrpc":"2.0","id":7,` + message + `}`)
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", body)
 		request.Header.Set(upstream.HeaderAgent, agent)
 		response := httptest.NewRecorder()
 		s.ServeHTTP(response, request)

@@ -76,7 +76,7 @@ func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec Impo
 }
 
 // createImportAgent returns the token for the hub's entry. Its agent may not use a server of the
-// team's that stays in the file switched off or restricted, since the hub would offer all of that.
+// team's that the file has switched off, or restricted in another way, since the hub would offer all of that.
 func (s *Service) createImportAgent(
 	ctx context.Context,
 	actor core.Actor,
@@ -91,7 +91,7 @@ func (s *Service) createImportAgent(
 		for i, entry := range config.Entries {
 			isSame := strings.EqualFold(entry.Name, server.Name) || (entry.URL != "" && entry.URL == endpoint.URL)
 			isLimited := entry.Disabled || entry.Access.Restricted()
-			isWithheld = isWithheld || (isSame && isLimited && report.Servers[i].Fate == clientconfig.Left)
+			isWithheld = isWithheld || (isSame && isLimited && report.Servers[i].Slug != server.Slug)
 		}
 		if isWithheld {
 			withheld = append(withheld, server.Slug)
