@@ -158,7 +158,7 @@ func TestAnUnverifiedAddressInATrustedDomainMakesAnAccountButEntersNone(t *testi
 	provider := ssotest.New(t)
 	box := mailtest.New(t)
 	s := newSite(t, storetest.SQLite(t), signOnWith(provider), mailTo(box), func(_ *proxy.Config, settings *ops.Settings) {
-		settings.SSO.TrustedDomains = []string{"example.com"}
+		settings.SSO.TrustedDomains = "example.org example.com"
 	})
 	okta := func(subject, email string) {
 		provider.Says(ssotest.Claims{"sub": subject, "email": email}, ssotest.Claims{"email": email, "email_verified": false})

@@ -59,7 +59,7 @@ func (f accountFlags) applyTo(settings *ops.Settings, site site.Site) error {
 		if !isFullHostName(domain) {
 			return fmt.Errorf("--oidc-trusted-domains takes domains, such as example.com, not %q", text)
 		}
-		settings.SSO.TrustedDomains = append(settings.SSO.TrustedDomains, domain)
+		settings.SSO.TrustedDomains += domain + " "
 	}
 	return nil
 }

@@ -95,7 +95,7 @@ func (s *Server) refresh(r *http.Request) (consent models.Consent, refreshToken 
 	if err := checkResource(r, consent); err != nil {
 		return consent, "", err
 	}
-	refreshToken, err = s.agents.RotateRefreshToken(r.Context(), consent, presented, s.site.ClientAddress(r))
+	refreshToken, err = s.agents.RotateRefreshTokenFrom(r.Context(), consent, presented, s.site.ClientAddress(r))
 	return consent, refreshToken, err
 }
 

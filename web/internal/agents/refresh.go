@@ -35,8 +35,13 @@ func allowedLateness(client models.OAuthClient) lateness {
 	return lateness{tokens: 1, sinceRotation: 24 * time.Hour}
 }
 
-// RotateRefreshToken spends a refresh token that came from an address, and returns the next. The caller has checked the client.
-func (s *Service) RotateRefreshToken(ctx context.Context, found models.Consent, presented, address string) (next string, err error) {
+// RotateRefreshToken is RotateRefreshTokenFrom for an unknown address, from which no late refresh is taken.
+func (s *Service) RotateRefreshToken(ctx context.Context, found models.Consent, presented string) (string, error) {
+	return s.RotateRefreshTokenFrom(ctx, found, presented, "")
+}
+
+// RotateRefreshTokenFrom spends a refresh token that came from an address, and returns the next. The caller has checked the client.
+func (s *Service) RotateRefreshTokenFrom(ctx context.Context, found models.Consent, presented, address string) (next string, err error) {
 	network := hex.EncodeToString(s.store.Keys().Derive("network " + found.AgentID + " " + throttle.NetworkOf(address)))
 	err = s.updateConsent(ctx, found, func(consent *models.Consent, now time.Time) (theft string) {
 		sinceRotation := now.Sub(consent.Rotated.Time())
@@ -55,7 +60,8 @@ func (s *Service) RotateRefreshToken(ctx context.Context, found models.Consent, 
 			next = s.catchUp(presented, longestRace, consent.RefreshHash, consent.PreviousHash)
 		}
 		allowed := allowedLateness(consent.Client)
-		if next == "" && network == consent.Client.NetworkHash && sinceRotation <= allowed.sinceRotation {
+		sameNetwork := address != "" && network == consent.Client.NetworkHash
+		if next == "" && sameNetwork && sinceRotation <= allowed.sinceRotation {
 			next = s.catchUp(presented, allowed.tokens, consent.RefreshHash, "")
 		}
 		if next == "" {

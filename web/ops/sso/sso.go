@@ -25,8 +25,8 @@ type Provider struct {
 	// Name is what the sign-in button calls it.
 	Name                           string
 	Issuer, ClientID, ClientSecret string
-	// TrustedDomains, in lower case, are those whose addresses the provider's admins assign, and its users cannot choose.
-	TrustedDomains []string
+	// TrustedDomains are those whose addresses the provider's admins assign, in lower case and separated by spaces.
+	TrustedDomains string
 
 	discovered atomic.Pointer[oidc.Provider]
 }
@@ -103,7 +103,7 @@ func (p *Provider) Finish(ctx context.Context, flow Flow, code string) (Person, 
 		Subject:       token.Subject,
 		Email:         got.Email,
 		EmailVerified: got.emailVerified(),
-		TrustedDomain: slices.Contains(p.TrustedDomains, strings.ToLower(domain)),
+		TrustedDomain: slices.Contains(strings.Fields(p.TrustedDomains), strings.ToLower(domain)),
 	}, nil
 }
 
