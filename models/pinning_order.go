@@ -1,7 +1,7 @@
 package models
 
 import (
-	"bytes"
+	"cmp"
 	"slices"
 
 	"toolgate/proxy/wire"
@@ -45,13 +45,39 @@ func sortSets(schema wire.Value, depth int) wire.Value {
 		return schema
 	}
 	for i, member := range object {
-		items := wire.AsArray(member.Value)
-		if items != nil && (member.Name == "required" || member.Name == "enum" || member.Name == "type") {
-			slices.SortFunc(items, func(a, b wire.Value) int { return bytes.Compare(a, b) })
-			object[i].Value = wire.Array(items...)
-		} else {
-			object[i].Value = sortSets(member.Value, depth+1)
+		value := sortSets(member.Value, depth+1)
+		switch member.Name {
+		case "required", "enum", "type", "anyOf", "oneOf", "allOf":
+			value = sortSet(value)
+		case "dependentRequired", "dependencies":
+			value = sortEachSet(value)
 		}
+		object[i].Value = value
 	}
 	return object.JSON()
+}
+
+// sortSet sorts an array by its items' fingerprints, and returns any other value as it is.
+func sortSet(value wire.Value) wire.Value {
+	items := wire.AsArray(value)
+	if len(items) < 2 {
+		return value
+	}
+	fingerprints := make(map[string]string, len(items))
+	for _, item := range items {
+		fingerprints[string(item)] = Fingerprint(item)
+	}
+	slices.SortFunc(items, func(a, b wire.Value) int { return cmp.Compare(fingerprints[string(a)], fingerprints[string(b)]) })
+	return wire.Array(items...)
+}
+
+func sortEachSet(value wire.Value) wire.Value {
+	sets := wire.AsObject(value)
+	if sets == nil {
+		return value
+	}
+	for i, set := range sets {
+		sets[i].Value = sortSet(set.Value)
+	}
+	return sets.JSON()
 }

@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
@@ -47,18 +46,23 @@ func (h hub) list(ctx context.Context) (wire.Object, error) {
 	if method == wire.ListPrompts {
 		servers = h.serversWith(offersPrompts)
 	}
-	lists := make([][]wire.Value, len(servers))
+	lists := make([][]wire.Object, len(servers))
 	var fetching sync.WaitGroup
 	for i, server := range servers {
 		fetching.Go(func() {
 			defer background.Recover(h.proxy.Log, method)
-			for _, item := range h.listOf(ctx, server, method) {
-				lists[i] = append(lists[i], hubname.RewriteItem(server.Slug, method, item).JSON())
-			}
+			lists[i] = h.listOf(ctx, server, method)
 		})
 	}
 	fetching.Wait()
-	return h.uncached(wire.Fields(wire.ListKey(method), wire.Array(slices.Concat(lists...)...))), nil
+	shared := hubname.SharedURIs(lists)
+	var items []wire.Value
+	for i, server := range servers {
+		for _, item := range lists[i] {
+			items = append(items, hubname.RewriteItem(server.Slug, method, item, shared).JSON())
+		}
+	}
+	return h.uncached(wire.Fields(wire.ListKey(method), wire.Array(items...))), nil
 }
 
 // listOf returns one server's prompts, resources or templates, repaired and each once.

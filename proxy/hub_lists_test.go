@@ -177,6 +177,21 @@ func TestWebLinksStayPlainAndCanStillBeRead(t *testing.T) {
 	})
 }
 
+func TestAWebLinkThatTwoServersListCanBeReadFromEach(t *testing.T) {
+	through(t, hubs, func(t *testing.T, w *world, c *client) {
+		for _, slug := range []string{"docs", "wiki"} {
+			server := w.startServer()
+			answerList(server, "resources/list", `"resources":[{"name":"guide","uri":"https://docs.example/guide"}]`)
+			server.On("resources/read", echoURI)
+			w.addServer(slug, models.Streamable, server.URL)
+		}
+		for _, uri := range []string{`"uri":"docs+https://docs.example/guide"`, `"uri":"wiki+https://docs.example/guide"`} {
+			contains(t, c.request("resources/list", "").raw, uri)
+			contains(t, c.request("resources/read", uri).raw, uri+`,"text":"here"`)
+		}
+	})
+}
+
 // turnOnToolPerSession makes get_item add the tool get_extra to the session that calls it.
 func (w *world) turnOnToolPerSession() {
 	var enabled sync.Map

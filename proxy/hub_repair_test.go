@@ -49,6 +49,15 @@ var uncompilable = []string{
 	`{"pattern":"a{"}`,
 	`{"patternProperties":{"\\A":{}}}`,
 	`{"type":"string","maxLength":null}`,
+	`{"$ref":"#/properties/a"}`,
+	`{"$ref":"#/properties/a/$defs/x%20y","$defs":{"x y":{"$ref":"#/properties/a/$defs/x%20y"}}}`,
+	`{"pattern":"(?=a)?b"}`,
+	`{"pattern":"\\b+a"}`,
+	`{"pattern":"^*a"}`,
+	`{"pattern":"(?<n>a)(?<n>b)"}`,
+	`{"type":"string","formatExclusiveMinimum":"2020-01-01"}`,
+	`{"type":"string","format":"date","formatExclusiveMaximum":5}`,
+	`{"$anchor":"1 bad"}`,
 }
 
 // compilable schemas must keep their place.
@@ -56,6 +65,7 @@ var compilable = []string{
 	`{"$ref":"#/properties/b"}`, `{"$ref":"#"}`, `{"type":["string","null"],"default":null}`, `{"type":"string","nullable":true}`,
 	`{"pattern":"^(?!\\.)[a-z0-9_\\-.]+@\\w{2,}\\u00e9$"}`, `{"type":"object","properties":{"id":{},"type":{},"pattern":{}}}`,
 	`{"type":"string","format":"date-time"}`, `{"type":"array","items":[{"type":"string"}]}`,
+	`{"pattern":"^(?=(a)+)(?<n>b)?\\$+?$"}`, `{"type":"array","items":{"$ref":"#/properties/a"}}`,
 }
 
 // addMalformedServer registers the server "odd", and returns the names that the hub should list for it.
@@ -81,7 +91,7 @@ func (w *world) addMalformedServer() (tools, withOutput []string) {
 	answerList(odd, "prompts/list", `"prompts":[{"name":"greet","description":null,"arguments":null},{"description":"No name."},7,`+
 		`{"name":"ask","arguments":[{"name":"who","required":"yes"}]},{"name":"bad","arguments":[{}]}]`)
 	answerList(odd, "resources/list", `"resources":[{"uri":"a:1","name":"one","mimeType":null,"size":"big","annotations":{"priority":7}},`+
-		`{"uri":"a:2"},{"name":"nowhere"}]`)
+		`{"uri":"a:2","annotations":{"lastModified":"2025-01-01T00:00:00,5Z"}},{"name":"nowhere"}]`)
 	answerList(
 		odd,
 		"resources/templates/list",

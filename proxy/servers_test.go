@@ -31,6 +31,12 @@ var lostSessionAnswers = map[string]struct {
 	"403":                 {false, func(x *upstreamtest.Exchange) { x.Raw(403, "text/plain", "Forbidden") }},
 	"500":                 {false, func(x *upstreamtest.Exchange) { x.Raw(500, "text/plain", "Session does not exist") }},
 	"error in a 200":      {false, func(x *upstreamtest.Exchange) { x.Fail(200, -32000, "Session expired") }},
+	"500 with no reason":  {false, func(x *upstreamtest.Exchange) { x.Raw(500, "text/plain", "Internal Server Error") }},
+	"invalid parameters":  {false, func(x *upstreamtest.Exchange) { x.Fail(200, -32602, "Invalid request parameters") }},
+	"not connected":       {false, func(x *upstreamtest.Exchange) { x.Fail(200, -32603, "Not connected") }},
+	"a tool's error": {false, func(x *upstreamtest.Exchange) {
+		x.Result(`{"isError":true,"content":[{"type":"text","text":"Session expired"}]}`)
+	}},
 	"error without an id": {false, func(x *upstreamtest.Exchange) {
 		x.Raw(200, "application/json", `{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"Invalid session"}}`)
 	}},
@@ -178,6 +184,17 @@ func TestAServerThatTakesOnlyIntegerIDs(t *testing.T) {
 	})
 }
 
+func TestAnOrdinaryErrorKeepsTheSession(t *testing.T) {
+	through(t, hubsToLegacy, func(t *testing.T, w *world, c *client) {
+		c.call("get_item", `{}`).wantRan()
+		handshakes := len(w.upstream.Received("initialize"))
+		w.upstream.On("ping", lostSessionAnswers["400 with no reason"].send)
+		w.upstream.On("tools/call", lostSessionAnswers["invalid parameters"].send)
+		c.call("get_item", `{}`).wantError(http.StatusOK, wire.CodeInvalidParams, "Invalid request parameters")
+		equal(t, "handshakes", len(w.upstream.Received("initialize")), handshakes)
+	})
+}
+
 func TestAServerBehindABalancerThatPinsSessionsWithACookie(t *testing.T) {
 	var refused atomic.Int64
 	t.Cleanup(func() { equal(t, "requests without the cookie", refused.Load(), 0) })
@@ -214,7 +231,9 @@ func TestAServerThatRefusesWhatItDoesNotKnow(t *testing.T) {
 
 func TestASchemaWhoseSetsChangeOrderIsTheSameTool(t *testing.T) {
 	tool := func(required, colours string) string {
+		choices := `{"const":` + strings.ReplaceAll(colours, ",", `},{"const":`) + `}`
 		return `{"name":"get_item","inputSchema":{"type":"object","required":[` + required + `],` +
+			`"dependentRequired":{"c":[` + required + `]},"not":{"oneOf":[` + choices + `]},` +
 			`"properties":{"a":{"anyOf":[{"required":[` + required + `]}]},"b":{"enum":[` + colours + `]}}}}`
 	}
 	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
@@ -239,16 +258,20 @@ func TestASchemaWhoseSetsChangeOrderIsTheSameTool(t *testing.T) {
 }
 
 func TestAnOrdinaryWordInAHeaderIsNotCutOutOfReplies(t *testing.T) {
-	const secrets = "swordfish k3yAb9x7Qw2L"
+	const secrets = "swordfish k3yAb9x7Qw2L QWER-TYUI-OPAS-DFGH xKqpLmZwRtYb"
+	const ordinary = "analytics Growth-Team-2 Jane Doeling DataPlatform b2b-sales reports-prod-eu-west production-k8s-cluster " +
+		"jane@example.com sales,billing warehouse "
 	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
 		w.upstream.On("tools/call", func(x *upstreamtest.Exchange) {
-			x.Result(`{"content":[{"type":"text","text":"analytics Growth-Team-2 Jane Doeling ` + secrets + `"}]}`)
+			x.Result(`{"content":[{"type":"text","text":"` + ordinary + secrets + `"}]}`)
 		})
-		equal(t, "result", c.call("get_item", `{}`).text(), "analytics Growth-Team-2 Jane Doeling [redacted] [redacted]")
+		equal(t, "result", c.call("get_item", `{}`).text(), ordinary+"[redacted] [redacted] [redacted] [redacted]")
 	}, func(s *settings) {
 		s.headers = map[string]string{
 			"X-Project-Key": "analytics", "X-Space-Key": "Growth-Team-2", "X-Author": "Jane Doeling",
-			"X-Api-Key": "swordfish", "X-Shop-Key": "k3yAb9x7Qw2L",
+			"X-Board-Key": "DataPlatform", "X-Team-Key": "b2b-sales", "X-Site-Key": "reports-prod-eu-west", "X-Keys": "sales,billing",
+			"X-Cluster": "production-k8s-cluster", "X-Auth-Email": "jane@example.com", "X-Auth-User": "warehouse",
+			"X-Api-Key": "swordfish", "X-Shop-Key": "k3yAb9x7Qw2L", "X-Product-Key": "QWER-TYUI-OPAS-DFGH", "X-Store-Key": "xKqpLmZwRtYb",
 		}
 	})
 }
@@ -287,6 +310,32 @@ func TestListsEndHoweverTheServerUsesCursors(t *testing.T) {
 				for range 2 {
 					equal(t, "tools on all pages", c.allTools(), test.want)
 				}
+			})
+		})
+	}
+}
+
+func TestAListEndsWhenItsCursorLeadsNowhere(t *testing.T) {
+	t.Parallel()
+	var cursors atomic.Int64
+	for name, answer := range map[string]func(*upstreamtest.Exchange){
+		"a fresh cursor for the same page": func(x *upstreamtest.Exchange) {
+			x.Result(fmt.Sprintf(`{"tools":[%s],"nextCursor":"%d"}`, upstreamtest.Tool("get_a"), cursors.Add(1)))
+		},
+		"500 for the empty cursor": func(x *upstreamtest.Exchange) {
+			if strings.Contains(x.Body, `"cursor"`) {
+				x.Raw(http.StatusInternalServerError, "text/plain", "Internal Server Error")
+				return
+			}
+			x.Result(`{"tools":[` + upstreamtest.Tool("get_a") + `],"nextCursor":""}`)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			through(t, []door{hub2025, hub2026}, func(t *testing.T, w *world, _ *client) {
+				w.upstream.On("tools/list", answer)
+				w.write(func(tx *models.TeamTx) error { return tx.DeleteServer(w.server.ID) })
+				w.server = w.addServer("shop", models.Streamable, w.upstream.URL)
+				equal(t, "tools", w.connect(w.token).allTools(), "get_a")
 			})
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"toolgate/models"
@@ -64,10 +65,14 @@ func (c *Client) discover(ctx context.Context, target *Target, maxTools int, all
 	defer cancel()
 	d := &discoverer{client: c, target: target, maxTools: maxTools, names: map[string]bool{}, allLists: allLists}
 	d.Complete = true
-	if err := d.tryModern(ctx); err != nil {
-		return nil, err
+	modernErr := d.tryModern(ctx)
+	if modernErr != nil && !d.mayNeedSession(modernErr) {
+		return nil, modernErr
 	}
 	initialized, err := d.tryLegacy(ctx)
+	if modernErr != nil && !initialized {
+		return nil, modernErr
+	}
 	if !initialized && AsFailure(err).Cause == NotMCP && !d.Profile.Modern && target.transport == models.Streamable {
 		old := *target
 		d.target = &old
@@ -92,6 +97,13 @@ func (c *Client) discover(ctx context.Context, target *Target, maxTools int, all
 	return &d.Discovery, nil
 }
 
+// mayNeedSession reports whether a refusal of server/discover may be the 401 that some servers send for any request outside a session.
+func (d *discoverer) mayNeedSession(err error) bool {
+	failure := AsFailure(err)
+	asksForOAuth := failure.Reconnect || strings.Contains(strings.ToLower(failure.challenge), "resource_metadata")
+	return !d.Profile.Modern && failure.Cause == Unauthorized && failure.Status != 0 && !asksForOAuth
+}
+
 func withAdvice(failure *Failure, initialized bool) *Failure {
 	advised := *failure
 	if failure.Cause == NotMCP && !initialized && failure.Status/100 != 3 && failure.Status != 0 {
@@ -103,7 +115,7 @@ func withAdvice(failure *Failure, initialized bool) *Failure {
 	return &advised
 }
 
-// tryModern fails only where trying the handshake would fail the same way.
+// tryModern fails only where the handshake is likely to fail in the same way.
 func (d *discoverer) tryModern(ctx context.Context) error {
 	if d.target.transport == models.LegacySSE {
 		return nil

@@ -3,6 +3,7 @@ package upstream
 import (
 	"context"
 	"fmt"
+	"net/http"
 
 	"toolgate/proxy/internal/paging"
 	"toolgate/proxy/wire"
@@ -25,11 +26,14 @@ func (c *Client) List(ctx context.Context, target *Target, session Session, call
 	size := 0
 	for count := 1; ; count++ {
 		reply, err := c.Exchange(ctx, target, session, call)
+		// An empty cursor is a valid one, but many servers send it to mean that there is no more.
+		afterEmptyCursor := call.Params.Has("cursor") && call.Params.Text("cursor") == ""
+		if err != nil && afterEmptyCursor && isAnswer(AsFailure(err)) {
+			return list, nil
+		}
 		if err != nil {
 			return list, err
 		}
-		// An empty cursor is a valid one, but many servers send it to mean that there is no more.
-		afterEmptyCursor := call.Params.Has("cursor") && call.Params.Text("cursor") == ""
 		failure := listFailure(reply, call.Method, key)
 		switch {
 		case failure == nil:
@@ -54,6 +58,12 @@ func (c *Client) List(ctx context.Context, target *Target, session Session, call
 		}
 		call.Params = wire.Fields("cursor", wire.String(next))
 	}
+}
+
+// isAnswer reports whether the server itself refused the request, as opposed to its session, its credentials or the network.
+func isAnswer(failure *Failure) bool {
+	return failure.Status == http.StatusInternalServerError || (failure.Cause == NotMCP && failure.Status/100 == 4 &&
+		failure.Status != http.StatusTooManyRequests)
 }
 
 func listFailure(reply *wire.Reply, method, key string) error {

@@ -17,7 +17,11 @@ const (
 	redacted = "[redacted]"
 	// Shorter values turn up in ordinary text, which redacting would corrupt.
 	minSecretBytes = 8
-	word           = `(\p{Lu}?\p{Ll}{1,15}|\p{Lu}{1,15})`
+	// A word may be in camel case, or shortened like k8s.
+	word         = `(\p{Lu}?\p{Ll}{1,15}|\p{Lu}?\p{Ll}{3,15}(\p{Lu}\p{Ll}{3,15}){1,2}|[a-z][0-9]{1,2}[a-z])`
+	wordOrUpper  = `(` + word + `|\p{Lu}{1,15})`
+	separator    = `([-_. ]|, ?)`
+	numberSuffix = `([-_. ]?[0-9]{1,4})?`
 )
 
 var (
@@ -27,9 +31,13 @@ var (
 		`^(x[-_.])?key$|(^|[-_.])(auth|pass|creds?|sig)($|[-_.])`)
 	// possibleCredentialName also matches names such as X-Project-Key, whose value is often an ordinary word.
 	possibleCredentialName = regexp.MustCompile(`(?i)auth|key|pass|cred|sig`)
-	ordinaryWords          = regexp.MustCompile(`^` + word + `([-_. ]` + word + `){0,2}([-_. ]?[0-9]{1,4})?$`)
-	randomText             = regexp.MustCompile(`^[A-Za-z0-9_=+/.~-]{20,}$`)
-	digitInWord            = regexp.MustCompile(`[A-Za-z][0-9]+[A-Za-z]`)
+	// identityName matches names such as X-Auth-Email, which say who the caller is.
+	identityName = regexp.MustCompile(`(?i)(^|[-_.])(user(name)?|email|author)$`)
+	// ordinaryWords allows fewer words in capitals, because licence keys look like them.
+	ordinaryWords = regexp.MustCompile(`^(` + word + `(` + separator + word + `){0,4}|` +
+		wordOrUpper + `(` + separator + wordOrUpper + `){0,2})` + numberSuffix + `$`)
+	randomText  = regexp.MustCompile(`^[A-Za-z0-9_=+/.~-]{20,}$`)
+	digitInWord = regexp.MustCompile(`[A-Za-z][0-9]+[A-Za-z]`)
 	// jsonEscapes are how encoders spell a string: plainly, and as PHP, Go, .NET and Gson do.
 	jsonEscapes = []*strings.Replacer{strings.NewReplacer(), strings.NewReplacer("/", `\/`),
 		strings.NewReplacer("&", `\u0026`, "<", `\u003c`, ">", `\u003e`),
@@ -42,10 +50,15 @@ func looksRandom(text string) bool {
 }
 
 func isCredential(name, value string) bool {
-	if credentialName.MatchString(name) || looksRandom(value) {
+	switch {
+	case identityName.MatchString(name):
+		return looksRandom(value)
+	case credentialName.MatchString(name):
 		return true
+	case ordinaryWords.MatchString(value):
+		return false
 	}
-	return possibleCredentialName.MatchString(name) && !ordinaryWords.MatchString(value)
+	return possibleCredentialName.MatchString(name) || looksRandom(value)
 }
 
 // DisplayURL returns an address fit for a page or a log: query values, and path

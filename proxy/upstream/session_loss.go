@@ -1,11 +1,13 @@
 package upstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"regexp"
 
+	"toolgate/models"
 	"toolgate/proxy/wire"
 )
 
@@ -21,6 +23,8 @@ const (
 	refusedUnread
 	// failedUnclearly is any other failure that may be about the session. A tool may have run before it.
 	failedUnclearly
+	// failedOtherwise is a failure that is usually the request's own, but is all that some servers say of a lost session.
+	failedOtherwise
 )
 
 func suspect(status int, text string) suspicion {
@@ -30,6 +34,8 @@ func suspect(status int, text string) suspicion {
 		return refusedUnread
 	case status == http.StatusBadRequest, status == http.StatusUnauthorized, status == http.StatusForbidden, mentioned:
 		return failedUnclearly
+	case status == http.StatusInternalServerError:
+		return failedOtherwise
 	}
 	return sessionFine
 }
@@ -47,7 +53,9 @@ type outcome struct {
 func (a outcome) suspicion() suspicion {
 	switch {
 	case a.reply != nil && a.reply.Error != nil:
-		return suspect(a.status, a.reply.Error.Message+string(a.reply.Error.Data))
+		return cmp.Or(suspect(a.status, a.reply.Error.Message+string(a.reply.Error.Data)), failedOtherwise)
+	case a.reply != nil && string(a.reply.Result.Get("isError")) == "true" && aboutTheSession.Match(a.reply.Result.Get("content")):
+		return failedOtherwise
 	case a.err == nil:
 		return sessionFine
 	case a.status != 0:
@@ -60,6 +68,12 @@ func (a outcome) suspicion() suspicion {
 	return sessionFine
 }
 
+// failed reports whether an exchange failed for another reason than that the server lacks the method.
+func (a outcome) failed() bool {
+	unknownMethod := a.reply != nil && a.reply.Error != nil && a.reply.Error.Code == wire.CodeMethodNotFound
+	return !unknownMethod && a.suspicion() != sessionFine
+}
+
 // checkSession returns a failure if an answer was caused by a session that the server has lost. It asks for a
 // second sign, because a tool that has run can fail with the same status and words.
 func (c *Client) checkSession(ctx context.Context, target *Target, session Session, got outcome) error {
@@ -68,7 +82,14 @@ func (c *Client) checkSession(ctx context.Context, target *Target, session Sessi
 	if suspected == sessionFine || (session.ID == "" && (got.reply == nil || got.reply.Error == nil)) {
 		return nil
 	}
-	lost, err := c.HasLost(ctx, target, session)
+	confirm := c.HasLost
+	if suspected == failedOtherwise {
+		if !got.failed() || session.ID == "" || target.transport != models.Streamable {
+			return nil
+		}
+		confirm = c.listsOnlyInNewSession
+	}
+	lost, err := confirm(ctx, target, session)
 	switch {
 	case !lost:
 		return err
@@ -87,18 +108,29 @@ func (c *Client) HasLost(ctx context.Context, target *Target, session Session) (
 		if failure, ok := errors.AsType[*Failure](probe.err); ok && (failure.Cause == Unauthorized || failure.Cause == Forbidden) {
 			return c.acceptsNewSession(ctx, target, session)
 		}
-		unknownMethod := probe.reply != nil && probe.reply.Error != nil && probe.reply.Error.Code == wire.CodeMethodNotFound
-		if !unknownMethod && probe.suspicion() != sessionFine {
+		switch {
+		case !probe.failed() && probe.reply == nil:
+			return false, nil
+		case !probe.failed():
+		case probe.suspicion() != failedOtherwise:
 			return true, nil
-		}
-		if probe.reply == nil {
-			break
+		case method == wire.ListTools:
+			return c.acceptsNewSession(ctx, target, session)
 		}
 	}
 	return false, nil
 }
 
-// acceptsNewSession tells a lost session from refused credentials, which look the same inside the session.
+// listsOnlyInNewSession confirms a loss without regard to the server's words.
+func (c *Client) listsOnlyInNewSession(ctx context.Context, target *Target, session Session) (bool, error) {
+	probe := c.exchange(ctx, target, session, Call{Method: wire.ListTools, Silence: probeTimeout})
+	if !probe.failed() {
+		return false, nil
+	}
+	return c.acceptsNewSession(ctx, target, session)
+}
+
+// acceptsNewSession tells a lost session from refused credentials or a broken server, which look the same inside the session.
 func (c *Client) acceptsNewSession(ctx context.Context, target *Target, old Session) (bool, error) {
 	fresh, _, err := c.Handshake(ctx, target, old.Revision, nil)
 	if err != nil {
@@ -110,5 +142,5 @@ func (c *Client) acceptsNewSession(ctx context.Context, target *Target, old Sess
 	defer c.End(ctx, target, fresh)
 	// Some servers let anyone shake hands, and check credentials only afterwards.
 	probe := c.exchange(ctx, target, fresh, Call{Method: wire.ListTools, Silence: probeTimeout})
-	return probe.err == nil, nil
+	return probe.err == nil && !probe.failed(), nil
 }

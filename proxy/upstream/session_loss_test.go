@@ -53,3 +53,26 @@ func TestA401ForALostSessionDoesNotEndAnOAuthConnection(t *testing.T) {
 		}
 	}
 }
+
+func TestA401OutsideASessionDoesNotStopDiscovery(t *testing.T) {
+	t.Parallel()
+	const oauthChallenge = `Bearer resource_metadata="https://shop.example/.well-known/oauth-protected-resource"`
+	for _, challenge := range []string{"", oauthChallenge} {
+		server := upstreamtest.Start(t, upstreamtest.Legacy, upstreamtest.Tool("get_item"))
+		server.On("*", func(x *upstreamtest.Exchange) {
+			if x.Session != "" || x.Method == wire.Initialize {
+				x.Default()
+				return
+			}
+			x.W.Header().Set("WWW-Authenticate", challenge)
+			x.Raw(http.StatusUnauthorized, "text/plain", "Unauthorized")
+		})
+		found, err := discover(t, server.URL)
+		if challenge == "" && (err != nil || len(found.Tools) != 1) {
+			t.Errorf("without a challenge: got %+v, %v", found, err)
+		}
+		if challenge != "" && (err == nil || upstream.AsFailure(err).Cause != upstream.Unauthorized) {
+			t.Errorf("with an OAuth challenge: got %v", err)
+		}
+	}
+}

@@ -48,14 +48,33 @@ func SplitURI(hubURI string) (slug, uri string) {
 	return slug, uri
 }
 
-// RewriteItem returns a prompt, resource or template as the hub lists it.
-func RewriteItem(slug, method string, item wire.Object) wire.Object {
+// SharedURIs returns the URIs that are in more than one server's list.
+func SharedURIs(lists [][]wire.Object) map[string]bool {
+	listedBy := map[string]int{}
+	shared := map[string]bool{}
+	for server, list := range lists {
+		for _, item := range list {
+			uri := item.Text("uri")
+			if other, listed := listedBy[uri]; listed && other != server {
+				shared[uri] = true
+			}
+			listedBy[uri] = server
+		}
+	}
+	return shared
+}
+
+// RewriteItem returns a prompt, resource or template as the hub lists it. A shared web link needs the prefix too.
+func RewriteItem(slug, method string, item wire.Object, shared map[string]bool) wire.Object {
 	switch method {
 	case wire.ListPrompts:
 		return Rename(slug, item)
 	case wire.ListTemplates:
 		// A filled-in template is in no list, so only a prefix can lead back to its server.
 		return rewriteText(item, "uriTemplate", func(uri string) string { return prefixedURI(slug, uri) })
+	}
+	if shared[item.Text("uri")] {
+		return rewriteText(item, "uri", func(uri string) string { return prefixedURI(slug, uri) })
 	}
 	return rewriteText(item, "uri", func(uri string) string { return URI(slug, uri) })
 }

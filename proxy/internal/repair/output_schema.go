@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +16,7 @@ import (
 const maxSchemaDepth = 48
 
 // outputSchema leaves out a schema that a client could not compile. Clients compile all of them when
-// they list the tools, and results pass without one, so doubt removes it.
+// they list the tools, and results pass without one, so it is removed if it may be invalid.
 func (r *Result) outputSchema() {
 	r.dropUnless(object, "outputSchema")
 	schema := r.Object.Object("outputSchema")
@@ -49,6 +48,9 @@ func checkSchema(value wire.Value) error {
 	schema.Schema = ""
 	if _, err := schema.Resolve(nil); err != nil {
 		return errors.New("a $ref points nowhere, or a keyword is invalid")
+	}
+	if hasRefLoop(value) {
+		return errors.New("a $ref leads back to itself")
 	}
 	return nil
 }
@@ -131,7 +133,8 @@ func checkSchemaMap(keyword wire.Member, depth int) (wire.Value, error) {
 
 func isRefused(schema wire.Object, name string, value wire.Value) bool {
 	switch name {
-	case "id", "$id", "$async", "$dynamicRef", "$recursiveRef", "formatMinimum", "formatMaximum":
+	case "id", "$id", "$async", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$dynamicRef", "$recursiveRef",
+		"formatMinimum", "formatMaximum", "formatExclusiveMinimum", "formatExclusiveMaximum":
 		return true
 	case "type":
 		names := wire.AsArray(value)
@@ -147,33 +150,4 @@ func isRefused(schema wire.Object, name string, value wire.Value) bool {
 		return false
 	}
 	return is(value, "n")
-}
-
-var (
-	// lookaround is valid in JavaScript and unknown to Go.
-	lookaround = regexp.MustCompile(`\(\?<?[=!]`)
-	// patternToken matches the pieces of a pattern that JavaScript's Unicode mode accepts.
-	patternToken = regexp.MustCompile(`^(?:` + escape + `|\[(?:\\-|` + escape + `|[^\\\]])*\]|` +
-		`\(\?:|\(\?<[A-Za-z]\w*>|\{\d+(?:,\d*)?\}|[^\\\[\]{}])`)
-	// classRange is a range that starts or ends with a class such as \w.
-	classRange    = regexp.MustCompile(`\\[dDwWsS]-[^\]]|[^\[^\\]-\\[dDwWsS]`)
-	unicodeEscape = regexp.MustCompile(`\\u([0-9A-Fa-f]{4})`)
-)
-
-const escape = `\\(?:[dDwWsSbBfnrtv^$\\.*+?()\[\]{}|/]|x[0-9A-Fa-f]{2}|u[0-9A-Fa-f]{4}|[pP]\{[LMNPSZC][a-z]?\})`
-
-// goPattern converts a pattern that both JavaScript and Go can compile, and fails for any other.
-func goPattern(pattern string) (string, error) {
-	pattern = lookaround.ReplaceAllString(pattern, "(?:")
-	for rest := pattern; rest != ""; {
-		token := patternToken.FindString(rest)
-		isFlags := token == "(" && strings.HasPrefix(rest, "(?")
-		if token == "" || isFlags || (token[0] == '[' && classRange.MatchString(token)) {
-			return "", errors.New("not portable")
-		}
-		rest = rest[len(token):]
-	}
-	pattern = unicodeEscape.ReplaceAllString(pattern, `\x{$1}`)
-	_, err := regexp.Compile(pattern)
-	return pattern, err
 }

@@ -5,6 +5,7 @@ package repair
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -168,6 +169,9 @@ func (r *Result) resource(uriKey string) {
 	}
 }
 
+// strictTime leaves out what Go's parser accepts beyond RFC 3339, such as a decimal comma.
+var strictTime = regexp.MustCompile(`T\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$`)
+
 func areValidAnnotations(annotations wire.Object) bool {
 	if audience := annotations.Get("audience"); audience != nil {
 		isNoRole := func(role wire.Value) bool { return string(role) != `"user"` && string(role) != `"assistant"` }
@@ -180,6 +184,7 @@ func areValidAnnotations(annotations wire.Object) bool {
 			return false
 		}
 	}
-	_, err := time.Parse(time.RFC3339, annotations.Text("lastModified"))
-	return annotations.Get("lastModified") == nil || err == nil
+	modified := annotations.Text("lastModified")
+	_, err := time.Parse(time.RFC3339, modified)
+	return annotations.Get("lastModified") == nil || (err == nil && strictTime.MatchString(modified))
 }
