@@ -60,7 +60,7 @@ func (p Plans) InForce(b models.Billing, now time.Time) Plan {
 	return p.Subscribed(b)
 }
 
-// Month names the period of the call quota that a time lies in, and returns its end.
+// Month names the period of the call quota that a time falls in, and returns its end.
 func Month(now time.Time) (name string, ends time.Time) {
 	now = now.UTC()
 	return now.Format("2006-01"), time.Date(now.Year(), now.Month()+1, 1, 0, 0, 0, 0, time.UTC)

@@ -89,7 +89,7 @@ func (s Standing) Status() Status {
 type Warning struct {
 	Topic       Topic
 	Title, Text string
-	// Urgent warnings tell of something that has stopped working.
+	// Urgent warnings report something that has stopped working.
 	Urgent bool
 	// Occasion stays the same for as long as it is the same news.
 	Occasion string

@@ -54,7 +54,7 @@ type AlertChannel struct {
 	Created Instant
 }
 
-// Wants reports whether the channel is to hear of a topic now.
+// Wants reports whether the channel is subscribed to a topic now.
 func (c AlertChannel) Wants(topic Topic) bool { return !c.Paused && slices.Contains(c.Topics, topic) }
 
 // Recipients returns the addresses of those members that the channel names.

@@ -54,8 +54,8 @@ func (s *Store) StirredAlertWatches(ctx context.Context) ([]AlertWatch, error) {
 }
 
 // RestConnection is now BackOffConnection.
-func (t *TeamStore) RestConnection(connection Connection, trouble string, rest time.Duration) error {
-	return t.BackOffConnection(connection, trouble, rest)
+func (t *TeamStore) RestConnection(connection Connection, reason string, rest time.Duration) error {
+	return t.BackOffConnection(connection, reason, rest)
 }
 
 // KillConnection is now ExpireConnection.

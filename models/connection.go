@@ -6,7 +6,7 @@ import (
 	"toolgate/models/internal/sqldb"
 )
 
-// Connection is one way into a server: the tokens of an OAuth grant, or a
+// Connection gives access to a server: the tokens of an OAuth grant, or a
 // connector. Connecting again makes a new one, so an id never changes hands.
 type Connection struct {
 	ID       string
@@ -32,7 +32,8 @@ type Authorization struct {
 	LeasedUntil Instant
 	// Trouble says why the last renewal failed, why the connection expired, or why a connector's server cannot be listed.
 	Trouble string
-	Died    Instant
+	// Died is when the connection expired.
+	Died Instant
 	// NoticeDue is when its owner is next to be told that it has expired.
 	NoticeDue Instant
 }

@@ -136,10 +136,10 @@ func (t *TeamStore) RenewConnection(connection Connection, tokens Tokens, expire
 }
 
 // BackOffConnection ends a lease that failed, and keeps the next one off for a while.
-func (t *TeamStore) BackOffConnection(connection Connection, trouble string, delay time.Duration) error {
+func (t *TeamStore) BackOffConnection(connection Connection, reason string, delay time.Duration) error {
 	held := t.unlocked().unchanged(connection)
 	connection.LeasedUntil = At(t.store.db.Now().Add(delay))
-	connection.Trouble = Storable(trouble, 500)
+	connection.Trouble = Storable(reason, 500)
 	return held.Select("LeasedUntil", "Trouble").Updates(&connection).Error
 }
 

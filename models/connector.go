@@ -77,9 +77,9 @@ func (tx *TeamTx) AttachSocket(id string, socket Socket, takeOver bool) error {
 		Updates(&Connection{Socket: socket}).Error
 }
 
-// NoteSocketListed stores how discovery through a socket went: trouble is "" if it worked.
-func (tx *TeamTx) NoteSocketListed(connection Connection, trouble string) error {
-	noted := Connection{Socket: Socket{Listed: trouble == ""}, Authorization: Authorization{Trouble: Storable(trouble, 500)}}
+// NoteSocketListed stores how discovery through a socket went: failure is "" if it worked.
+func (tx *TeamTx) NoteSocketListed(connection Connection, failure string) error {
+	noted := Connection{Socket: Socket{Listed: failure == ""}, Authorization: Authorization{Trouble: Storable(failure, 500)}}
 	return scopedWrite[Connection](tx).
 		Where("id = ? AND socket_id = ?", connection.ID, connection.SocketID).
 		Select("Listed", "Trouble").

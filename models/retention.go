@@ -23,14 +23,14 @@ type RecordSettings struct {
 
 // Retention is how long records stay.
 type Retention struct {
-	// RetentionDays is 0 forever.
+	// RetentionDays is 0 if records are kept forever.
 	RetentionDays int
 	// ShorterDays takes RetentionDays' place at ShorterFrom, if that is set.
 	ShorterDays int
 	ShorterFrom Instant
 }
 
-// Days returns the period in force, 0 forever.
+// Days returns the period in force. 0 means forever.
 func (r Retention) Days(now time.Time) int {
 	if r.ShorterFrom.Passed(now) {
 		return r.ShorterDays
@@ -46,7 +46,7 @@ func (r Retention) Chosen() int {
 	return r.RetentionDays
 }
 
-// Toward lengthens the period at once, and shortens it after a delay.
+// Toward changes the period to days. It lengthens it at once, and shortens it after a delay.
 func (r Retention) Toward(days int, now time.Time, delay time.Duration) Retention {
 	current := r.Days(now)
 	switch {

@@ -11,7 +11,7 @@ import (
 )
 
 // SlowBody is what a client is told whose request did not arrive whole.
-const SlowBody = "The request's body broke off, or came more slowly than the operator's --send-timeout allows."
+const SlowBody = wire.SlowBody
 
 // accept checks all that relay and hub check alike: origin, token, body,
 // headers, session, and the team's room for one more request.

@@ -20,7 +20,7 @@ type hubClient struct {
 	server  *snapshot.Server
 }
 
-// serverConn is an open way to talk to a server.
+// serverConn is an open connection to a server.
 type serverConn struct {
 	target  *upstream.Target
 	session upstream.Session

@@ -669,7 +669,7 @@ func lowConfidenceTag(a risk.Assessment) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		} else if a.NeedsReview {
-			templ_7745c5c3_Err = tag(Warn, "class unsure").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = tag(Warn, "low confidence").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -108,7 +108,7 @@ func FrontPage(signUpOpen bool, offers []billing.Offer) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = frontPoint("Enforces your policy", "Allow, deny, hide, rate-limit or hold a call for a person, by tool, agent and argument. A client needs only a URL and a token.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = frontPoint("Enforces your policy", "Allow, deny, hide, rate-limit or require approval for a call, by tool, agent and argument. A client needs only a URL and a token.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

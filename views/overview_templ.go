@@ -366,7 +366,7 @@ func gettingStarted(o Overview) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		title := "Set a rule and try it"
-		text := "Open a tool to allow, limit, hold, deny or hide it, and call it from the same page."
+		text := "Open a tool to allow, limit, deny or hide it, or to require approval. You can call it from the same page."
 		if !can(ctx, models.EditPolicies) {
 			title = "Try a tool"
 			text = "Open a tool to see its rule, and call it from the same page."

@@ -705,7 +705,7 @@ func toolRules(t PolicyTable, rows []models.ToolStanding) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = options(query(ctx, "verdict"), slices.Concat([]option{{"", "Any verdict"}}, verdictChoices(), []option{{"hidden", "Hidden"}, {"held", "Held"}, {"changed", "Changed in draft"}})...).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = options(query(ctx, "verdict"), slices.Concat([]option{{"", "Any verdict"}}, verdictChoices(), []option{{"hidden", "Hidden"}, {"held", "Held for review"}, {"changed", "Changed in draft"}})...).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -544,12 +544,12 @@ func assessmentCard(definition risk.Definition, a risk.Assessment) templ.Compone
 				return templ_7745c5c3_Err
 			}
 		} else if a.NeedsReview && a.Has(risk.SignalContradiction) {
-			templ_7745c5c3_Err = Notice(Warn, "This tool's annotations contradict its words or each other. A person should look at it.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Notice(Warn, "This tool's annotations contradict its words or each other. Please review it.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		} else if a.NeedsReview {
-			templ_7745c5c3_Err = Notice(Warn, "The classifier is not sure of this tool. A person should look at it.").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Notice(Warn, "The classifier is not sure of this tool. Please review it.").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -647,7 +647,7 @@ func assessmentCard(definition risk.Definition, a risk.Assessment) templ.Compone
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = fact("Class").Render(templ.WithChildren(ctx, templ_7745c5c3_Var28), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = fact("Category").Render(templ.WithChildren(ctx, templ_7745c5c3_Var28), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -694,7 +694,7 @@ func assessmentCard(definition risk.Definition, a risk.Assessment) templ.Compone
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = fact("Decided by").Render(templ.WithChildren(ctx, templ_7745c5c3_Var32), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fact("Evidence").Render(templ.WithChildren(ctx, templ_7745c5c3_Var32), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -810,7 +810,7 @@ func assessmentCard(definition risk.Definition, a risk.Assessment) templ.Compone
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = fact("Invites").Render(templ.WithChildren(ctx, templ_7745c5c3_Var37), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fact("Risks").Render(templ.WithChildren(ctx, templ_7745c5c3_Var37), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -879,7 +879,7 @@ func assessmentCard(definition risk.Definition, a risk.Assessment) templ.Compone
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = fact("Advice").Render(templ.WithChildren(ctx, templ_7745c5c3_Var41), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = fact("Recommendation").Render(templ.WithChildren(ctx, templ_7745c5c3_Var41), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -307,7 +307,7 @@ func ruleForm(tool models.Tool, form Form) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ruleChoice(form, "deny", "Deny", "The agent sees the tool and is told why not.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ruleChoice(form, "deny", "Deny", "The agent sees the tool, but its calls are denied with a reason.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -533,7 +533,7 @@ func apiKeys(s TeamSettings) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 34, "<section class=\"stack\" id=\"api-keys\"><h2>API keys</h2><p class=\"muted\">A key gives access to the <a href=\"/api/v1/openapi.json\">JSON API</a> as far as both its role and its creator's allow. MCP clients use an agent's token instead.</p>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 34, "<section class=\"stack\" id=\"api-keys\"><h2>API keys</h2><p class=\"muted\">A key gives access to the <a href=\"/api/v1/openapi.json\">JSON API</a>. It can do only what both its role and its creator's role allow. MCP clients use an agent's token instead.</p>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

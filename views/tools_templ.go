@@ -483,7 +483,7 @@ func toolList(list ToolList, slug string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = filterSelect("review", "Review", option{"", "Any state"}, option{"waiting", "new or changed"}, option{"unsure", "needs a look"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = filterSelect("review", "Review", option{"", "Any state"}, option{"waiting", "new or changed"}, option{"unsure", "uncertain category"}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -217,7 +217,7 @@ func TestAMemberPastesAToolList(t *testing.T) {
 	const mislabelled = `[{"name":"delete_note","description":"Delete a note.","annotations":{"readOnlyHint":true}}]`
 	member.submit(page, url.Values{"tools": {mislabelled}}).
 		has("annotations conflict", "contradict its words").
-		lacks("class unsure", "is not sure")
+		lacks("low confidence", "is not sure")
 	member.api("POST /catalog/check", "[]").is(http.StatusUnprocessableEntity).has("contains no tools")
 	member.api("POST /catalog/check", deleteOrder).is(http.StatusOK).has(`"tool_count":1`, `"category":"destructive"`)
 	member.visit("/catalog").has("The catalogue is empty")

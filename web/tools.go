@@ -99,7 +99,7 @@ func (s *Site) overrideCategory(r *request) error {
 	if err := s.ops.Tools.OverrideCategory(r.ctx, r.actor, r.Param("tool"), category, r.FormValue("note")); err != nil {
 		return redisplayForm(r, err, s.showTool(r, func(page *views.ToolDetail, form views.Form) { page.OverrideForm = form }))
 	}
-	return r.redirectWithResult(nil, "The class is saved. Rules for its category apply from the next call.",
+	return r.redirectWithResult(nil, "The category is saved. Its rules apply from the next call.",
 		r.path("tools", r.Param("tool")))
 }
 

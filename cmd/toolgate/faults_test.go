@@ -56,12 +56,12 @@ func TestTwentyCrashesUnderLoadLoseNoRecordAndExceedNoLimit(t *testing.T) {
 
 // survives expects calls to be denied while the database is broken, and to pass
 // once it is fixed, in the same process. The shop's limit must be 1.
-func (s shop) survives(breakDatabase func() (mend func())) {
+func (s shop) survives(breakDatabase func() (restore func())) {
 	s.t.Helper()
 	contains(s.t, s.call("free", "before"), "ran free")
-	mend := breakDatabase()
+	restore := breakDatabase()
 	contains(s.t, s.call("limited", "during"), "200 ", "Policy violation:", "could not record", "store_unavailable")
-	mend()
+	restore()
 	attempt := 0
 	eventually(s.t, "calls to pass again", func() bool {
 		attempt++

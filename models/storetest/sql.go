@@ -36,7 +36,7 @@ func Exec(t testing.TB, config models.Config, statement string) {
 	Must(t, db.Close())
 }
 
-// FillRecords gives a team with no records so many, spread over the 25 days before
+// FillRecords inserts records into an empty team, spread over the 25 days before
 // now. Their hashes are no chain. The first, alone, has "rare" in every filtered field.
 func FillRecords(t testing.TB, config models.Config, teamID string, n int, now time.Time) {
 	t.Helper()

@@ -70,7 +70,7 @@ func New(store *models.Store) *Metrics {
 		m.outcomes[outcome] = outcomes.WithLabelValues(string(outcome))
 	}
 	m.active[Call] = gauge("toolgate_calls_in_flight", "MCP requests in progress, held ones included.")
-	m.active[Stream] = gauge("toolgate_open_streams", "Standing MCP streams.")
+	m.active[Stream] = gauge("toolgate_open_streams", "Open MCP streams.")
 	m.active[Hold] = gauge("toolgate_held_calls", "Calls that are waiting for a person.")
 	m.commit = with.NewHistogram(
 		prometheus.HistogramOpts{Name: "toolgate_commit_seconds", Help: "Time to decide a call and commit its record.",

@@ -99,7 +99,7 @@ var effects = [...]struct {
 	deletesData: {
 		Destructive,
 		"It deletes or overwrites data",
-		"Nothing promises an undo, so the loss is its purpose and not just a risk, as it is with execute.",
+		"Its description does not say that this can be undone.",
 	},
 	endsForGood: {
 		Destructive,

@@ -22,3 +22,6 @@ func ReadUpTo(source io.Reader, declared, limit int64) ([]byte, error) {
 	_, err := io.ReadFull(io.MultiReader(bytes.NewReader(body), source), whole)
 	return whole, err
 }
+
+// SlowBody is what a client is told whose request did not arrive whole.
+const SlowBody = "The request's body broke off, or came more slowly than the operator's --send-timeout allows."

@@ -26,8 +26,8 @@ type Session struct {
 	idle         *time.Timer
 	// streamEnded is set when the server closes its own stream, which the next call reopens.
 	streamEnded atomic.Bool
-	// doubtful and alwaysCheck say that the server should be asked whether it still knows the session.
-	doubtful, alwaysCheck atomic.Bool
+	// checkOnce and alwaysCheck say that the server should be asked whether it still knows the session.
+	checkOnce, alwaysCheck atomic.Bool
 
 	mu            sync.Mutex
 	handlers      []*Handler
@@ -49,7 +49,7 @@ func (s *Session) Open(ctx context.Context, owner *Owner, expired upstream.Sessi
 	}
 	if s.current.Revision != "" && s.current != expired {
 		if s.streamEnded.Swap(false) {
-			s.doubtful.Store(true)
+			s.checkOnce.Store(true)
 			s.listen(owner)
 		}
 		return s.current, nil
@@ -59,7 +59,7 @@ func (s *Session) Open(ctx context.Context, owner *Owner, expired upstream.Sessi
 		return session, err
 	}
 	reused := session.Revision != "" && session != expired
-	s.doubtful.Store(reused)
+	s.checkOnce.Store(reused)
 	if !reused {
 		session, err = s.pool.create(ctx, owner, s.name, expired)
 		if err != nil {
@@ -75,7 +75,7 @@ func (s *Session) Open(ctx context.Context, owner *Owner, expired upstream.Sessi
 
 // NeedsCheck reports whether the server should be asked about the session before a call: once after
 // it was read from the store or its stream ended, and every time after AlwaysCheck.
-func (s *Session) NeedsCheck() bool { return s.doubtful.Swap(false) || s.alwaysCheck.Load() }
+func (s *Session) NeedsCheck() bool { return s.checkOnce.Swap(false) || s.alwaysCheck.Load() }
 
 // AlwaysCheck is for a server that reports a lost session in a way that leaves open whether the call has run.
 func (s *Session) AlwaysCheck() { s.alwaysCheck.Store(true) }

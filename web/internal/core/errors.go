@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"toolgate/models"
-	"toolgate/proxy"
 	"toolgate/proxy/policy"
+	"toolgate/proxy/wire"
 )
 
 // Kind classifies the errors that a user can fix. Its value is the HTTP status.
@@ -40,7 +40,7 @@ type Error struct {
 func (e *Error) Error() string { return e.Message }
 
 // ErrSlowBody is for a form or an API request that did not arrive in time.
-var ErrSlowBody = &Error{Kind: http.StatusRequestTimeout, Message: proxy.SlowBody}
+var ErrSlowBody = &Error{Kind: http.StatusRequestTimeout, Message: wire.SlowBody}
 
 // Public returns what the user may be told of err, or nil if it is an internal error.
 func Public(err error) *Error {

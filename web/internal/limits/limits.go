@@ -118,7 +118,7 @@ const budgetsShown = 8
 
 // BudgetUse lists the fullest of the budgets that are counted for the team or for an agent.
 func (s *Service) BudgetUse(ctx context.Context, actor core.Actor) ([]models.BudgetUse, error) {
-	counters := s.newCounterReader(core.Read(ctx, s.store, actor).Flushed())
+	counters := s.newCounterReader(core.Read(ctx, s.store, actor))
 	var uses []models.BudgetUse
 	err := s.gateway.EachBudget(ctx, actor.Team.ID, func(budget proxy.Budget) error {
 		counter, err := counters.read(budget.Limit, budget.Server.ID, budget.Agent, "")

@@ -23,7 +23,7 @@ type serverState struct {
 	Reported  []models.Health `json:"told,omitempty"`
 
 	ToolsVersion int64 `json:"tools_version"`
-	// Tools are digests of the changes that were waiting at ToolsTold, the last alert.
+	// Tools are digests of the changes that were waiting at ToolsReported, the last alert.
 	Tools         []string       `json:"tools,omitempty"`
 	ToolsReported models.Instant `json:"tools_told,omitzero"`
 	// ToolsClear is since when no tool has waited.

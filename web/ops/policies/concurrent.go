@@ -21,7 +21,7 @@ const maxEditAttempts = 100
 // errConcurrentChange means that an attempt was based on something that has changed since.
 var errConcurrentChange = errors.New("another version was published meanwhile")
 
-// retryEdit repeats attempt while it returns errOvertaken. A team's edits on this replica run one
+// retryEdit repeats attempt while it returns errConcurrentChange. A team's edits on this replica run one
 // at a time, so that they do not use up each other's attempts.
 func (s *Service) retryEdit(ctx context.Context, teamID string, attempt func() error) error {
 	unlock, err := s.editLocks.lock(ctx, teamID)
@@ -37,7 +37,7 @@ func (s *Service) retryEdit(ctx context.Context, teamID string, attempt func() e
 	return &core.Error{Kind: core.Conflict, Message: "The policy or its tools kept changing, so nothing was saved. Try again."}
 }
 
-// checkUnchanged returns errOvertaken if a server's policy, or the tools that its tests ran with, changed after it was read.
+// checkUnchanged returns errConcurrentChange if a server's policy, or the tools that its tests ran with, changed after it was read.
 func checkUnchanged(tx *models.TeamTx, read LivePolicy) error {
 	current, err := livePolicy(&tx.TeamStore, read.Ref())
 	if err != nil {
@@ -73,7 +73,7 @@ func (s *Service) compileEdit(store *models.TeamStore, slug, note string, edit f
 	return compiledEdit{base: live, loaded: loaded, note: note}, nil
 }
 
-// publish stores the edit, or returns errOvertaken.
+// publish stores the edit, or returns errConcurrentChange.
 func (e compiledEdit) publish(tx *models.TeamTx, actor core.Actor) (models.AdminEvent, error) {
 	if err := checkUnchanged(tx, e.base); err != nil {
 		return models.AdminEvent{}, err
