@@ -99,7 +99,7 @@ var effects = [...]struct {
 	deletesData: {
 		Destructive,
 		"It deletes or overwrites data",
-		"Its description does not say that this can be undone.",
+		"It ranks above execute, because the loss is its purpose and nothing says that it can be undone.",
 	},
 	endsForGood: {
 		Destructive,
