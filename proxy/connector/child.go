@@ -120,10 +120,8 @@ func (c *child) writeAll() {
 	for {
 		select {
 		case w := <-c.writes:
-			n, err := c.process.stdin.Write(w.line)
-			if err != nil && n == 0 {
-				err = errUnsent
-			}
+			err := errors.New(brokeConnector) // not errUnsent, since the line may have been written
+			c.guard("writing to the server", func() { err = c.writeLine(w.line) })
 			w.result <- err
 		case <-c.done:
 			return
@@ -131,9 +129,17 @@ func (c *child) writeAll() {
 	}
 }
 
+func (c *child) writeLine(line []byte) error {
+	n, err := c.process.stdin.Write(line)
+	if err != nil && n == 0 {
+		return errUnsent
+	}
+	return err
+}
+
 // sendAsync sends a message that nobody waits for.
 func (c *child) sendAsync(message []byte) {
-	go func() { _ = c.send(context.Background(), message) }() // it fails only if the child has ended
+	go c.guard("sending a message", func() { _ = c.send(context.Background(), message) }) // it fails only if the child has ended
 }
 
 // sendRequest sends a request. What belongs to it arrives in the exchange.
@@ -146,10 +152,12 @@ func (c *child) sendRequest(ctx context.Context, request wire.Object, streams bo
 	c.mu.Lock()
 	c.nextID++
 	x.id = wire.Int(c.nextID)
+	c.mu.Unlock()
 	if x.token != nil && c.key.session == "" {
 		x.token = x.id
 		request = request.With("params", params.With("_meta", meta.With(wire.MetaProgress, x.token).JSON()).JSON())
 	}
+	c.mu.Lock()
 	c.pending = append(c.pending, x)
 	c.mu.Unlock()
 	return x, c.send(ctx, request.With("id", x.id).JSON())

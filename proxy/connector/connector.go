@@ -19,6 +19,7 @@ import (
 	"github.com/coder/websocket"
 
 	"toolgate/models"
+	"toolgate/models/background"
 	"toolgate/proxy/risk"
 	"toolgate/proxy/tunnel"
 )
@@ -58,7 +59,7 @@ func (c *Connector) Run(ctx context.Context) error {
 			c.Log.Printf("Connected to %s.", c.URL)
 			began := time.Now()
 			left := make(chan struct{})
-			sockets.Go(func() { c.serve(ctx, tunnel.Serve(socket), sync.OnceFunc(func() { close(left) })) })
+			sockets.Go(func() { c.serveGuarded(ctx, socket, sync.OnceFunc(func() { close(left) })) })
 			<-left
 			if time.Since(began) > stableAfter {
 				pause = firstPause
@@ -110,9 +111,21 @@ func printable(text string) string {
 	return risk.Reveal(models.Storable(strings.Join(strings.Fields(text), " "), 300))
 }
 
-// serve answers requests until the socket ends. It calls leave as soon as another is needed.
-func (c *Connector) serve(ctx context.Context, session tunnel.Session, reconnect func()) {
+// serveGuarded serves a socket, and then calls reconnect. A panic ends only that socket.
+func (c *Connector) serveGuarded(ctx context.Context, socket *websocket.Conn, reconnect func()) {
 	defer reconnect()
+	err := background.Catch(func() error {
+		c.serve(ctx, tunnel.Serve(socket), reconnect)
+		return nil
+	})
+	if err != nil {
+		c.Log.Printf("Internal error while serving the connection: %v", err)
+		_ = socket.CloseNow() // it may be closed already
+	}
+}
+
+// serve answers requests until the socket ends. It calls reconnect if Toolgate asks for another before then.
+func (c *Connector) serve(ctx context.Context, session tunnel.Session, reconnect func()) {
 	server := &http.Server{ErrorLog: c.Log, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == tunnel.MovePath {
 			reconnect()

@@ -22,9 +22,17 @@ func discoverParams() wire.Object {
 	return wire.Fields("_meta", meta.JSON())
 }
 
-// handshake makes a new child ready for requests.
-func (c *child) handshake(ctx context.Context, n need) {
+// becomeReady lets the requests that wait for a new child go on, however its handshake ends.
+func (c *child) becomeReady(ctx context.Context, n need) {
 	defer close(c.ready)
+	if !c.guard("making the handshake", func() { c.handshake(ctx, n) }) {
+		c.greeting = nil
+		c.failure = notStarted(brokeConnector)
+	}
+}
+
+// handshake prepares a new child for requests, or sets its failure.
+func (c *child) handshake(ctx context.Context, n need) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	switch {

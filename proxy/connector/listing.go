@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"strings"
 	"time"
 
 	"toolgate/proxy/upstream"
@@ -144,8 +145,13 @@ func refusesDiscovery(method string, response *wire.Reply) bool {
 	return method == wire.Discover && code != wire.CodeUnsupportedRevision && code != wire.CodeMissingCapability
 }
 
-// announceLocked tells the sessions that have no process of their own that a list has changed.
-func (s *Stdio) announceLocked(message *wire.Reply) {
+// announce tells the sessions that have no process of their own when a shared child says that a list has changed.
+func (s *Stdio) announce(c *child, message *wire.Reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !c.key.shared || !strings.HasSuffix(message.Method, "/list_changed") {
+		return
+	}
 	for key, stream := range s.streams {
 		if s.children[key] != nil {
 			continue

@@ -37,7 +37,7 @@ func readLine(output *bufio.Reader) (line []byte, tooLong bool, err error) {
 }
 
 // readAll passes the child's messages on until its output ends, and says what went wrong if that did.
-func (c *child) readAll() (trouble string) {
+func (c *child) readAll() (reason string) {
 	output := bufio.NewReaderSize(c.process.stdout, 64<<10)
 	for {
 		line, tooLong, err := readLine(output)
@@ -77,7 +77,7 @@ func (c *child) recoverReply(line []byte) {
 		return
 	}
 	if answer := answerIn(line, x.id); answer != nil && x.recovered.CompareAndSwap(false, true) {
-		time.AfterFunc(recoveryDelay, func() { c.route(answer) })
+		time.AfterFunc(recoveryDelay, func() { c.guard("passing on a recovered answer", func() { c.route(answer) }) })
 	}
 }
 

@@ -9,11 +9,11 @@ import (
 	"log"
 	"math/rand/v2"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"toolgate/models/background"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
@@ -216,7 +216,7 @@ func (s *Stdio) startLocked(n need) *child {
 		crowded:        len(s.children) > 0 && !s.coexisted,
 	}
 	c.nextID = rand.Int64N(1 << 30) // so that no id in a log line is taken for one of ours
-	c.idle = time.AfterFunc(s.Idle, func() { s.reap(c) })
+	c.idle = time.AfterFunc(s.Idle, func() { c.guard("stopping an idle process", func() { s.reap(c) }) })
 	// A process that is ending may still hold a lock or a port that the new one needs,
 	// and of two that start at once either could be the one that fails.
 	var awaited []<-chan struct{}
@@ -235,7 +235,7 @@ func (s *Stdio) startLocked(n need) *child {
 		for _, event := range awaited {
 			<-event
 		}
-		s.supervise(ctx, c, n)
+		c.guard("supervising the server", func() { s.supervise(ctx, c, n) })
 	})
 	return c
 }
@@ -324,26 +324,30 @@ func (s *Stdio) supervise(ctx context.Context, c *child, n need) {
 	select {
 	case s.slots <- struct{}{}:
 		defer func() { <-s.slots }()
-		c.process, err = s.Command.start()
+		err = background.Catch(func() (err error) {
+			c.process, err = s.Command.start()
+			return err
+		})
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
 	if err != nil {
+		defer close(c.ready)
+		c.failure = notStarted("could not be started; its connector's log says why")
 		if ctx.Err() == nil {
 			s.Log.Printf("The server could not be started: %v", err)
 		}
-		c.failure = notStarted("could not be started; its connector's log says why")
-		close(c.ready)
 		return
 	}
 	context.AfterFunc(ctx, c.process.stop)
 	go c.writeAll()
-	go c.handshake(s.ctx, n)
-	trouble := c.readAll()
+	go c.becomeReady(s.ctx, n)
+	reason := brokeConnector
+	c.guard("reading the server's output", func() { reason = c.readAll() })
 	expected := ctx.Err() != nil
 	s.stopChild(c, endedByItself)
 	c.process.stop()
-	c.exitReason = cmp.Or(trouble, fmt.Sprintf("ended (%s)", c.process.state))
+	c.exitReason = cmp.Or(reason, fmt.Sprintf("ended (%s)", c.process.state))
 	if !expected {
 		s.Log.Printf("The server %s. The next request starts it again.", c.exitReason)
 	}
@@ -357,11 +361,9 @@ func (s *Stdio) hasSessionStream(key childKey) bool {
 
 // sendOnSessionStream puts a message on its session's own stream, and reports whether there is one.
 func (s *Stdio) sendOnSessionStream(c *child, message *wire.Reply) bool {
+	s.announce(c, message)
 	s.mu.Lock()
 	stream, open := s.streams[c.key]
-	if c.key.shared && strings.HasSuffix(message.Method, "/list_changed") {
-		s.announceLocked(message)
-	}
 	s.mu.Unlock()
 	if open {
 		c.deliver(stream, message)

@@ -11,7 +11,7 @@ const conflictsToBeSure = 2
 
 var (
 	// errWait means that there will be room once a listing has finished.
-	errWait = errors.New("a listing has the last place")
+	errWait = errors.New("the last process slot is in use for listing tools")
 	// errNoRoom means that there is no process that the request may stop.
 	errNoRoom = errors.New("no process may be stopped")
 )

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
 )
 
 // untidyServer writes what no SDK would. A request's method says what.
@@ -64,6 +65,18 @@ func (u untidy) request(ctx context.Context, method string) string {
 		httptest.NewRequestWithContext(ctx, http.MethodPost, "/", strings.NewReader(`{"jsonrpc":"2.0","id":7,"method":"`+method+`"}`)),
 	)
 	return response.Body.String()
+}
+
+// sendAs sends a request with the given members, as an agent and in a session.
+func sendAs(t *testing.T, s *Stdio, agent, session, members string) *httptest.ResponseRecorder {
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	request := httptest.NewRequestWithContext(ctx, http.MethodPost, "/", strings.NewReader(`{"jsonrpc":"2.0","id":7,`+members+`}`))
+	request.Header.Set(upstream.HeaderAgent, agent)
+	request.Header.Set(wire.HeaderSession, session)
+	response := httptest.NewRecorder()
+	s.ServeHTTP(response, request)
+	return response
 }
 
 func (u untidy) await(what string, done func() bool) {
