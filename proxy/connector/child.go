@@ -43,11 +43,11 @@ type child struct {
 	probedAt atomic.Pointer[time.Time]
 
 	// The pool's mutex guards these.
-	// started is set by its first response, and stateful by its first call.
-	started, stateful bool
-	users             int
-	lastUsed          time.Time
-	idle              *time.Timer
+	// started is set by its first response, works by its first result, and stateful by its first call.
+	started, works, stateful bool
+	users                    int
+	lastUsed                 time.Time
+	idle                     *time.Timer
 
 	mu      sync.Mutex
 	nextID  int64
@@ -238,7 +238,7 @@ func (c *child) route(message *wire.Reply) {
 	case message.IsResponse():
 		x = c.find(true, func(x *exchange) bool { return sameID(x.id, message.ID) })
 		if x != nil {
-			c.pool.noteStarted(c)
+			c.pool.noteStarted(c, message)
 			c.pool.remember(c, x, message)
 		}
 	case subscription != nil:

@@ -45,12 +45,18 @@ func (c *child) handshake(ctx context.Context, n need) {
 	default:
 		return
 	}
+	refused := c.greeting != nil && c.greeting.Error != nil
+	if refused {
+		c.mayRetry = c.pool.noteRefusal(c, n)
+	} else if c.greeting != nil {
+		c.pool.noteAccepted(n)
+	}
 	switch {
 	case c.greeting == nil && c.hasEnded():
 		c.failure = notStarted("%s before it had answered the MCP handshake; its connector's log may say why", c.exitReason)
 		c.mayRetry = c.pool.noteConflict(c, n)
-	case c.key.modern && c.greeting != nil:
-	case c.greeting == nil, c.greeting.Error != nil:
+	case c.key.modern && c.greeting != nil && !c.mayRetry:
+	case c.greeting == nil, refused:
 		c.failure = notStarted("did not complete the MCP handshake; its connector's log may say why")
 		c.pool.stopChild(c, "")
 	case n.clientFinishes:

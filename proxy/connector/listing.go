@@ -49,11 +49,11 @@ func (s *Stdio) listerFor(own need) need {
 	if own.key.agent == "" || isSpecial || (c != nil && c.started) {
 		return own
 	}
-	key := childKey{shared: true, modern: own.key.modern}
-	if !key.modern {
-		key.session = own.initParams.Text("protocolVersion") + " " + string(capabilities.JSON())
-	}
-	return need{key: key, initParams: own.initParams}
+	return need{key: own.listerKey(), initParams: own.initParams}
+}
+
+func (n need) listerKey() childKey {
+	return childKey{shared: true, modern: n.key.modern, session: n.handshakeKind()}
 }
 
 // list answers a handshake or a list. It never stops a process that holds state: where there

@@ -61,6 +61,14 @@ type need struct {
 	lastRun string
 }
 
+// handshakeKind describes what a server may accept or refuse in a handshake. It is "" under 2026-07-28.
+func (n need) handshakeKind() string {
+	if n.key.modern {
+		return ""
+	}
+	return n.initParams.Text("protocolVersion") + " " + string(n.initParams.Object("capabilities").JSON())
+}
+
 // Stdio serves a command over Streamable HTTP, with a process for each childKey.
 type Stdio struct {
 	StdioConfig
@@ -88,13 +96,16 @@ type Stdio struct {
 	conflicts int
 	// endsAlone is set once a process has ended during its handshake with no other running.
 	endsAlone bool
+	// accepted holds the kinds of handshake that the server has answered with a result.
+	accepted map[string]bool
 }
 
 // NewStdio starts no process until a request needs one. Close ends them all.
 func NewStdio(config StdioConfig) *Stdio {
 	s := &Stdio{StdioConfig: config, slots: make(chan struct{}, config.MaxChildren), hangTimeout: defaultHangTimeout,
 		children: map[childKey]*child{}, streams: map[childKey]responseStream{}, ended: map[childKey]bool{},
-		live: map[*child]bool{}, losses: map[childKey]loss{}, answers: map[answerKey]*wire.Reply{}, run: cryptorand.Text()[:10]}
+		live: map[*child]bool{}, losses: map[childKey]loss{}, answers: map[answerKey]*wire.Reply{}, run: cryptorand.Text()[:10],
+		accepted: map[string]bool{}}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s
 }
@@ -146,13 +157,13 @@ func (s *Stdio) acquire(ctx context.Context, n need) (*child, error) {
 			return c, nil
 		}
 		s.release(c)
-		if c.greeting != nil {
+		switch {
+		case c.mayRetry && tries < conflictsToBeSure:
+		case c.greeting != nil:
 			return nil, refusedHandshake{c.failure, c.greeting}
-		}
-		if c.process == nil {
+		case c.process == nil:
 			return nil, c.failure
-		}
-		if !c.mayRetry || tries == conflictsToBeSure {
+		default:
 			return nil, unansweredHandshake{c.failure}
 		}
 	}

@@ -2,8 +2,10 @@ package connector
 
 import (
 	"errors"
+	"regexp"
 
 	"toolgate/proxy/upstream"
+	"toolgate/proxy/wire"
 )
 
 // conflictsToBeSure is how often a second process must fail to start before the server counts as allowing only one.
@@ -14,6 +16,8 @@ var (
 	errWait = errors.New("the last process slot is in use for listing tools")
 	// errNoRoom means that there is no process that the request may stop.
 	errNoRoom = errors.New("no process may be stopped")
+	// anotherCopy matches the errors that blame another copy of the server.
+	anotherCopy = regexp.MustCompile(`(?i)already|another|in use|\block|\bbusy|EADDRINUSE`)
 )
 
 // limitLocked returns how many processes may run.
@@ -91,16 +95,18 @@ func (s *Stdio) stopIdleListersLocked() {
 	}
 }
 
-// noteStarted is called when a child responds. Two that run side by side prove that the server allows it.
-func (s *Stdio) noteStarted(c *child) {
+// noteStarted is called when a child responds. Two that give results side by side prove that the server allows it.
+// An error proves nothing, since a second copy may stay alive only to refuse.
+func (s *Stdio) noteStarted(c *child, response *wire.Reply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if c.started {
+	c.started = true
+	if c.works || response.Error != nil {
 		return
 	}
-	c.started = true
+	c.works = true
 	for _, other := range s.children {
-		s.coexisted = s.coexisted || (other != c && other.started)
+		s.coexisted = s.coexisted || (other != c && other.works)
 	}
 }
 
@@ -118,9 +124,37 @@ func (s *Stdio) noteConflict(c *child, n need) bool {
 	if !c.crowded || s.coexisted || (c.key.modern && !s.speaksModernLocked()) {
 		return false
 	}
+	s.countConflictLocked()
+	return true
+}
+
+// noteRefusal is noteConflict for a child that has answered its handshake with an error.
+func (s *Stdio) noteRefusal(c *child, n need) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !c.crowded || s.coexisted {
+		return false
+	}
+	// A client whose handshake is at fault must not limit the server to one copy for all the others.
+	if !s.accepted[n.handshakeKind()] && !anotherCopy.MatchString(c.greeting.Error.Message) {
+		return false
+	}
+	s.countConflictLocked()
+	return true
+}
+
+// noteAccepted is called when a child has answered its handshake with a result.
+func (s *Stdio) noteAccepted(n need) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if kind := n.handshakeKind(); len(s.accepted) < maxAnswers && len(kind) <= maxInitParamsBytes {
+		s.accepted[kind] = true
+	}
+}
+
+func (s *Stdio) countConflictLocked() {
 	s.conflicts++
 	if s.conflicts == conflictsToBeSure {
 		s.Log.Print("The server does not start while another copy runs, so one copy is run at a time.")
 	}
-	return true
 }
