@@ -22,7 +22,9 @@ const (
 // child is one process of the server, with the requests that wait for it.
 type child struct {
 	pool *Stdio
-	key  childKey
+	// key changes, under the pool's mutex, when a client adopts a shared child that nobody is using.
+	key        childKey
+	initParams wire.Object
 	// ready is closed once it has started and been initialized, or failure is set.
 	ready   chan struct{}
 	failure *upstream.Failure
@@ -30,7 +32,7 @@ type child struct {
 	greeting *wire.Reply
 	mayRetry bool
 	// crowded says that it was started beside another, before that was known to work.
-	crowded           bool
+	crowded           atomic.Bool
 	awaitsInitialized atomic.Bool
 
 	process *process
@@ -46,7 +48,7 @@ type child struct {
 	// started is set by its first response, works by its first result, and stateful by its first call.
 	started, works, stateful bool
 	users                    int
-	lastUsed                 time.Time
+	startedAt, lastUsed      time.Time
 	idle                     *time.Timer
 
 	mu      sync.Mutex
@@ -247,7 +249,7 @@ func (c *child) route(message *wire.Reply) {
 		x = c.find(false, func(x *exchange) bool { return x.streams && sameID(x.token, params.Get(wire.MetaProgress)) })
 	case message.ID != nil && !c.acceptServerRequest(message):
 		return
-	case message.ID != nil, message.Method == "notifications/message", message.Method == wire.Cancelled, !c.pool.hasSessionStream(c.key):
+	case message.ID != nil, message.Method == "notifications/message", message.Method == wire.Cancelled, !c.pool.hasSessionStream(c):
 		// Over stdio nothing says which request these belong to.
 		x = c.find(false, func(x *exchange) bool { return x.streams && x.isOpen() && x.method != wire.Listen })
 	}

@@ -38,7 +38,7 @@ func (c *child) handshake(ctx context.Context, n need) {
 	switch {
 	case !c.key.modern:
 		c.greeting = c.ask(ctx, wire.Initialize, n.initParams)
-	case c.crowded, c.key.shared:
+	case c.crowded.Load(), c.key.shared:
 		// A call is never repeated, so whether a second copy can run has to be found out
 		// before one is sent. A list needs to know whether the server is still starting.
 		c.greeting = c.ask(ctx, wire.Discover, discoverParams())
@@ -66,9 +66,12 @@ func (c *child) handshake(ctx context.Context, n need) {
 	}
 }
 
-func (c *child) hasEnded() bool {
+func (c *child) isReady() bool  { return isClosed(c.ready) }
+func (c *child) hasEnded() bool { return isClosed(c.done) }
+
+func isClosed(event <-chan struct{}) bool {
 	select {
-	case <-c.done:
+	case <-event:
 		return true
 	default:
 		return false

@@ -35,7 +35,7 @@ func isList(method string) bool {
 func (c *child) onlyLists() bool { return c.key.agent == "" && !c.stateful }
 
 // listerFor returns the process that answers a handshake or a list. A client gets its own only with its first
-// call. Until then it shares one that never runs a call with the clients of the same revision and capabilities.
+// call. Until then it shares one that has run no call with the clients of the same revision and capabilities.
 func (s *Stdio) listerFor(own need) need {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -204,14 +204,24 @@ func (s *Stdio) getOrStart(n need) (*child, error) {
 		}
 	}
 	if c == nil {
-		if err := s.makeRoomLocked(n); err != nil {
+		var err error
+		if c, err = s.adoptOrStartLocked(n); err != nil {
 			return nil, err
 		}
-		c = s.startLocked(n)
 	}
 	c.users++
 	c.stateful = c.stateful || n.stateful
 	return c, nil
+}
+
+func (s *Stdio) adoptOrStartLocked(n need) (*child, error) {
+	if c, err := s.adoptLocked(n); c != nil || err != nil {
+		return c, err
+	}
+	if err := s.makeRoomLocked(n); err != nil {
+		return nil, err
+	}
+	return s.startLocked(n), nil
 }
 
 func (s *Stdio) startLocked(n need) *child {
@@ -224,8 +234,9 @@ func (s *Stdio) startLocked(n need) *child {
 		done:           make(chan struct{}),
 		writes:         make(chan write),
 		serverRequests: map[string]bool{},
-		crowded:        len(s.children) > 0 && !s.coexisted,
+		initParams:     n.initParams,
 	}
+	c.crowded.Store(len(s.children) > 0 && !s.coexisted)
 	c.nextID = rand.Int64N(1 << 30) // so that no id in a log line is taken for one of ours
 	c.idle = time.AfterFunc(s.Idle, func() { c.guard("stopping an idle process", func() { s.reap(c) }) })
 	// A process that is ending may still hold a lock or a port that the new one needs,
@@ -234,10 +245,12 @@ func (s *Stdio) startLocked(n need) *child {
 	for other := range s.live {
 		switch {
 		case s.coexisted:
-		case s.children[other.key] == other:
-			awaited = append(awaited, other.ready)
-		default:
+		case s.children[other.key] != other:
 			awaited = append(awaited, other.done)
+		case n.goesAheadOf(other):
+			other.crowded.Store(true) // so that it is tried again if it fails
+		default:
+			awaited = append(awaited, other.ready)
 		}
 	}
 	s.children[n.key] = c
@@ -364,10 +377,10 @@ func (s *Stdio) supervise(ctx context.Context, c *child, n need) {
 	}
 }
 
-func (s *Stdio) hasSessionStream(key childKey) bool {
+func (s *Stdio) hasSessionStream(c *child) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.streams[key].messages != nil
+	return s.streams[c.key].messages != nil
 }
 
 // sendOnSessionStream puts a message on its session's own stream, and reports whether there is one.

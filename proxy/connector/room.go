@@ -3,6 +3,7 @@ package connector
 import (
 	"errors"
 	"regexp"
+	"time"
 
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
@@ -100,7 +101,10 @@ func (s *Stdio) stopIdleListersLocked() {
 func (s *Stdio) noteStarted(c *child, response *wire.Reply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c.started = true
+	if !c.started {
+		c.started = true
+		c.startedAt = time.Now()
+	}
 	if c.works || response.Error != nil {
 		return
 	}
@@ -115,13 +119,13 @@ func (s *Stdio) noteStarted(c *child, response *wire.Reply) {
 func (s *Stdio) noteConflict(c *child, n need) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.endsAlone = s.endsAlone || (!c.crowded && !c.key.modern)
+	s.endsAlone = s.endsAlone || (!c.crowded.Load() && !c.key.modern)
 	// Some servers exit on a capability that they do not know.
 	if s.endsAlone && len(n.initParams.Object("capabilities")) > 0 {
 		return false
 	}
 	// Some 2025 servers exit on any first message but initialize.
-	if !c.crowded || s.coexisted || (c.key.modern && !s.speaksModernLocked()) {
+	if !c.crowded.Load() || s.coexisted || (c.key.modern && !s.speaksModernLocked()) {
 		return false
 	}
 	s.countConflictLocked()
@@ -132,7 +136,7 @@ func (s *Stdio) noteConflict(c *child, n need) bool {
 func (s *Stdio) noteRefusal(c *child, n need) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !c.crowded || s.coexisted {
+	if !c.crowded.Load() || s.coexisted {
 		return false
 	}
 	// A client whose handshake is at fault must not limit the server to one copy for all the others.
