@@ -23,7 +23,8 @@ func TestABalancersCookieStaysWithItsSessionAndOnThisNetwork(t *testing.T) {
 	forward := NewForward(models.Endpoint{URL: server.URL}, false, "test", log.New(io.Discard, "", 0))
 	defer forward.Close()
 	post := func(method, session string) http.Header {
-		request := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"`+method+`","params":{}}`))
+		body := strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"` + method + `","params":{}}`)
+		request := httptest.NewRequest(http.MethodPost, "/", body)
 		request.Header.Set(wire.HeaderSession, session)
 		request.Header.Set("Cookie", "from=toolgate")
 		answer := httptest.NewRecorder()
