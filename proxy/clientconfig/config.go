@@ -1,7 +1,6 @@
 package clientconfig
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 
 	"toolgate/proxy/wire"
@@ -258,8 +256,10 @@ func (c *Config) add(name string, definition wire.Value, headersFromEnv bool) *E
 // freeHubName returns a name for the hub's entry that is neither taken nor excluded.
 func (c *Config) freeHubName(taken func(string) bool) string {
 	var excluded []string
-	for _, list := range slices.Concat(lookUp(&c.root, "mcp", "excluded"), lookUp(&c.root, "excludeMCPServers")) {
-		excluded = append(excluded, textsOf(plain(*list))...)
+	for _, path := range []string{"mcp.excluded", "excludeMCPServers", "disabledMcpServers", "projects.*.disabledMcpServers"} {
+		for _, list := range lookUp(&c.root, strings.Split(path, ".")...) {
+			excluded = append(excluded, textsOf(plain(*list))...)
+		}
 	}
 	name := "toolgate"
 	for n := 2; taken(name) || slices.Contains(excluded, name); n++ {
@@ -273,34 +273,16 @@ func (e Entry) is(member hujson.ObjectMember) bool {
 }
 
 // Replace returns the configuration with one entry for Toolgate in place of the imported
-// ones. All else stays as it was written, and rules that name them are repeated for the hub.
-// With a nil hub it adds no entry.
+// ones, in each list that needs it. All else stays as it was written, and rules that name them are repeated for the hub.
+// With a nil hub it adds no entry but copies of HubEntry.
 func (c *Config) Replace(imported []Entry, hub wire.Object) string {
 	if c.toml != "" {
 		return c.replaceTOML(imported, hub)
 	}
-	home := c.lists[0]
-	indent := indentOf(home)
-	for _, list := range c.lists {
-		list.Members = slices.DeleteFunc(list.Members, func(member hujson.ObjectMember) bool {
-			return slices.ContainsFunc(imported, func(e Entry) bool { return e.is(member) })
-		})
-	}
-	name := c.HubEntry
-	if hub != nil {
-		name = c.freeHubName(func(name string) bool { return hasMember(home, name) })
-		c.hubURL = addressOf(hub)
-		pretty := hub.JSON()
-		_ = pretty.Indent(jsontext.WithIndent("  "), jsontext.WithIndentPrefix(indent)) // it is valid, being ours
-		entry, _ := hujson.Parse(append([]byte(" "), bytes.TrimSpace(pretty)...))
-		home.Members = slices.Insert(
-			home.Members,
-			0,
-			hujson.ObjectMember{Name: hujson.Value{BeforeExtra: hujson.Extra("\n" + indent), Value: hujson.String(name)}, Value: entry},
-		)
-	}
-	if name != "" && !c.bare {
-		renamer{c, imported, name}.run()
+	for _, name := range c.placeHub(c.takeOut(imported), hub) {
+		if !c.bare {
+			renamer{c, imported, name}.run()
+		}
 	}
 	for _, list := range c.lists {
 		// Space after the last member would be written with a comma, which strict clients refuse.
