@@ -11,9 +11,6 @@ import (
 )
 
 var (
-	bareVariable = regexp.MustCompile(`\$([A-Za-z_]\w*)`)
-	// evidentVariable is a value that only Gemini CLI's $NAME explains, whichever client the file seems to be for.
-	evidentVariable = regexp.MustCompile(`^(?:\w+ )?(?:\S*[=:/])?\$[A-Z_][A-Z0-9_]+\S*$`)
 	windowsVariable = regexp.MustCompile(`%([A-Za-z_]\w{2,})%`)
 	// bracedVariable is OpenCode's {env:NAME} or {file:PATH}.
 	bracedVariable = regexp.MustCompile(`\$?\{(env|file):([^{}]+)\}`)
@@ -63,7 +60,7 @@ func (c Client) withPlaceholders(key, text string) string {
 		})
 	case c == Gemini && key == "env":
 		text = windowsVariable.ReplaceAllString(text, "$${$1}")
-	case c != Gemini && !evidentVariable.MatchString(text):
+	case c != Gemini && !meansVariables(key, text):
 		return text
 	}
 	return bareVariable.ReplaceAllString(text, "$${$1}")

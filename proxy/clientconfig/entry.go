@@ -94,13 +94,14 @@ func settingsOf(fields wire.Object, key string, read func(string) word) (setting
 func readEntry(client Client, name string, definition wire.Value, headersFromEnv bool) Entry {
 	fields := wire.AsObject(definition)
 	entry := Entry{Name: name, definition: string(definition), Disabled: fields.True("disabled") || fields.Get("enabled").Kind() == 'f'}
+	normal := client.normalize(wire.AsObject(definition))
 	var err error
 	entry.Access, err = accessOf(fields)
 	if err == nil {
 		err = checkPortable(fields)
 	}
 	if err == nil {
-		err = entry.read(client, client.normalize(fields), headersFromEnv)
+		err = entry.read(client, normal, headersFromEnv)
 	}
 	if err != nil {
 		return Entry{Name: name, definition: entry.definition, Disabled: entry.Disabled, Access: entry.Access, Problem: err.Error()}
@@ -108,6 +109,10 @@ func readEntry(client Client, name string, definition wire.Value, headersFromEnv
 	entry.Scope = scopeOf(fields)
 	if names := leftOver(fields); len(names) > 0 {
 		entry.Notes = append(entry.Notes, "Not carried over: "+strings.Join(names, ", ")+".")
+	}
+	if names := client.doubtfulValues(normal); len(names) > 0 {
+		entry.Notes = append(entry.Notes, "Read as plain text, though a part looks like a variable: "+strings.Join(names, ", ")+
+			". If it is one, put its value in its place.")
 	}
 	if client == OpenCode && strings.Contains(entry.definition, "{file:") {
 		entry.Notes = append(entry.Notes, "Not carried over: the values that it reads from files. Each is a variable named FILE_….")
