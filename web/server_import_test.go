@@ -128,3 +128,25 @@ func TestAnImportKeepsSwitchedOffToolsOff(t *testing.T) {
 	config := fmt.Sprintf(`{"mcpServers":{"mine":{"httpUrl":%q,"excludeTools":["get_note"]}}}`, notes.URL)
 	v.api("POST /servers/import", fmt.Sprintf(`{"config":%q}`, config)).has(`"status":"registered"`, "because the file restricts notes")
 }
+
+// importOne imports a file, and returns its first server's outcome and the token for the hub.
+func importOne(t *testing.T, v *visitor, config string) (outcome clientconfig.Outcome, token string) {
+	t.Helper()
+	report := decoded[clientconfig.Report](v.api("POST /servers/import", fmt.Sprintf(`{"config":%q}`, config)).is(http.StatusOK))
+	replaced, err := clientconfig.Parse(report.Config, true)
+	must(t, err)
+	return report.Servers[0], strings.TrimPrefix(replaced.Entries[0].Headers["Authorization"], "Bearer ")
+}
+
+func TestAnImportIgnoresToolsInAnyCase(t *testing.T) {
+	v := newOwner(t)
+	notes := upstreamtest.Start(t, upstreamtest.Modern, upstreamtest.Tool("get_a"), upstreamtest.Tool("get_b"), upstreamtest.Tool("Get_D"))
+	config := fmt.Sprintf(`"notes":{"command":"mcp-remote","args":[%q,"--ignore-tool","get_d","--ignore-tool","*_B"]}`, notes.URL)
+	_, token := importOne(t, v, config)
+	v.callAt("", token, "notes__get_a", "{}").has("ran get_a")
+	v.callAt("", token, "notes__get_b", "{}").has("hidden by policy")
+	v.callAt("", token, "notes__Get_D", "{}").has("hidden by policy")
+	if outcome, _ := importOne(t, v, config); outcome.Fate != clientconfig.Existing {
+		t.Errorf("the same file again gave %+v", outcome)
+	}
+}

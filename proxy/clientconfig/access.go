@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"toolgate/proxy/policy"
+	"toolgate/proxy/policy/document"
 	"toolgate/proxy/wire"
 )
 
@@ -16,6 +18,9 @@ type Access struct {
 	Only []string
 	// Off lists the tools that are switched off, and Ask those that need a person's consent.
 	Off, Ask []string
+
+	// anyCase has a regular expression for each pattern in Off that holds in upper and lower case alike.
+	anyCase []string
 }
 
 // Restricted reports whether any tool is less than freely available.
@@ -24,14 +29,41 @@ func (a Access) Restricted() bool { return a.Only != nil || len(a.Off)+len(a.Ask
 // Policy returns the recommended policy with these restrictions. tools are the server's, if they are known yet.
 func (a Access) Policy(tools []string) (string, error) {
 	off := slices.Clone(a.Off)
-	for _, tool := range tools {
+	anyCase, err := regexp.Compile("(?is)^(?:" + strings.Join(a.anyCase, "|") + ")$")
+	if err != nil {
+		return "", fmt.Errorf("read the ignored tools: %w", err)
+	}
+	// Sorted, so that the same tools give the same policy.
+	for _, tool := range slices.Sorted(slices.Values(tools)) {
 		// Clients' rules spell a name as the model sees it.
 		spelled := asModelSeesIt(tool)
-		if spelled != tool && slices.ContainsFunc(a.Off, func(pattern string) bool { return matches(pattern, spelled) }) {
+		if (spelled != tool && matchesAny(a.Off, spelled)) || (anyCase.MatchString(tool) && !matchesAny(a.Off, tool)) {
 			off = append(off, policy.Literal(tool))
 		}
 	}
-	return policy.Restrict(policy.Recommended(), a.Only, off, a.Ask)
+	text, err := policy.Restrict(policy.Recommended(), a.Only, off, a.Ask)
+	if err != nil || len(a.anyCase) == 0 {
+		return text, err
+	}
+	// Case matters to `hide`, so it misses the tools that are not known yet.
+	return withCondition(text, "tool.name.matches("+strconv.Quote(anyCase.String())+")", policy.Deny)
+}
+
+// withCondition adds a rule for all tools. Such a rule can only make a verdict stricter.
+func withCondition(text, condition string, verdict policy.Verdict) (string, error) {
+	doc, err := document.Parse(text)
+	if err != nil {
+		return "", fmt.Errorf("read the policy: %w", err)
+	}
+	editor := document.Edit(doc)
+	editor.Append(document.NewMap().WithText("if", condition).WithText("action", verdict.String()), "all_tools", "when")
+	if text, err = editor.Result(); err != nil {
+		return "", fmt.Errorf("add a condition: %w", err)
+	}
+	if _, err := policy.Compile(text); err != nil {
+		return "", fmt.Errorf("check the condition: %w", err)
+	}
+	return text, nil
 }
 
 // Describe says what the restrictions became.
@@ -46,6 +78,9 @@ func (a Access) Describe() (notes []string) {
 	if len(a.Off) > 0 {
 		notes = append(notes, "Its policy hides "+strings.Join(a.Off, ", ")+".")
 	}
+	if len(a.anyCase) > 0 {
+		notes = append(notes, "As mcp-remote does, it also refuses the ignored names in any other case.")
+	}
 	if len(a.Ask) > 0 {
 		notes = append(notes, "Its policy requires approval for "+strings.Join(a.Ask, ", ")+".")
 	}
@@ -58,6 +93,12 @@ func (a *Access) switchOff(patterns ...string) {
 			a.Off = append(a.Off, pattern)
 		}
 	}
+}
+
+// ignore switches off what mcp-remote's --ignore-tool does: * is its only wildcard, and case does not matter.
+func (a *Access) ignore(pattern string) {
+	a.switchOff(strings.ReplaceAll(policy.Literal(pattern), `\*`, "*"))
+	a.anyCase = append(a.anyCase, strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*"))
 }
 
 // keepOnly narrows the tools that are on.
@@ -148,6 +189,10 @@ func positionsAfter(pattern, text string) (positions []int) {
 
 func matches(pattern, name string) bool {
 	return slices.ContainsFunc(positionsAfter(pattern, name), func(i int) bool { return strings.Trim(pattern[i:], "*") == "" })
+}
+
+func matchesAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, name) })
 }
 
 // after returns the patterns for what must follow a prefix, for the whole to match a pattern.

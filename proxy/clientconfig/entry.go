@@ -10,10 +10,7 @@ import (
 	"toolgate/proxy/wire"
 )
 
-var (
-	placeholder = regexp.MustCompile(`\$\{([^{}]+)\}`)
-	wrapperName = regexp.MustCompile(`(^|[/\\])mcp-remote(@[\w.^~-]+|\.cmd|\.exe)?$`)
-)
+var placeholder = regexp.MustCompile(`\$\{([^{}]+)\}`)
 
 // Entry is one server of a configuration.
 type Entry struct {
@@ -106,7 +103,7 @@ func readEntry(client Client, name string, definition wire.Value, headersFromEnv
 	if err != nil {
 		return Entry{Name: name, definition: entry.definition, Disabled: entry.Disabled, Access: entry.Access, Problem: err.Error()}
 	}
-	entry.Scope = scopeOf(fields)
+	entry.Scope = cmp.Or(entry.Scope, scopeOf(fields))
 	if names := leftOver(fields); len(names) > 0 {
 		entry.Notes = append(entry.Notes, "Not carried over: "+strings.Join(names, ", ")+".")
 	}
@@ -144,11 +141,14 @@ func (e *Entry) read(client Client, fields wire.Object, headersFromEnv bool) (er
 	switch {
 	case address != "":
 		r.forward = expand(strings.TrimSpace(address), nil)
+		e.noteUnusedEnv(env, nil)
 	case wrapper >= 0:
-		if !headersFromEnv {
-			env = nil
+		var known []setting
+		if headersFromEnv {
+			known = env
 		}
-		r.forward, r.headers = e.unwrap(command[wrapper+1:], env)
+		r.forward, r.headers = e.unwrap(command[wrapper+1:], known)
+		e.noteUnusedEnv(env, command[wrapper+1:])
 		if r.forward == nil {
 			return errors.New("It runs mcp-remote without a URL.")
 		}
@@ -235,32 +235,3 @@ func splitKeepingPlaceholders(line string) []string {
 }
 
 var quotedPart = regexp.MustCompile(`"([^"]*)"|'([^']*)'`)
-
-// unwrap reads the arguments of mcp-remote.
-func (e *Entry) unwrap(arguments []string, env []setting) (address word, headers []setting) {
-	for i := 0; i < len(arguments); i++ {
-		flag, value, joined := strings.Cut(arguments[i], "=")
-		switch {
-		case flag == "--header" && (joined || i+1 < len(arguments)):
-			if !joined {
-				i++
-				value = arguments[i]
-			}
-			name, value, _ := strings.Cut(value, ":")
-			headers = append(headers, setting{strings.TrimSpace(name), expand(strings.TrimSpace(value), env)})
-		case flag == "--ignore-tool" && (joined || i+1 < len(arguments)):
-			if !joined {
-				i++
-				value = arguments[i]
-			}
-			e.Access.switchOff(value)
-		case flag == "--static-oauth-client-info":
-			e.Notes = append(e.Notes, "Enter its OAuth client on the server's Connection page.")
-		case flag == "--resource" && !joined:
-			i++
-		case address == nil && (isHTTP(arguments[i]) || strings.HasPrefix(arguments[i], "${")):
-			address = expand(arguments[i], env)
-		}
-	}
-	return address, headers
-}

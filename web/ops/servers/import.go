@@ -208,15 +208,23 @@ func (s *Service) importEntry(
 // checkRestrictedAlike accepts a restricted entry for a server of the team's only if that has the policy that the entry
 // would have given it, as when a second member imports the same file. An import never changes a policy that others use.
 func (s *Service) checkRestrictedAlike(ctx context.Context, actor core.Actor, server models.Server, access clientconfig.Access) error {
-	wanted, _, err := probeResult{access: access}.firstPolicy()
-	if err != nil {
-		return err
-	}
-	current, err := core.Read(ctx, s.store, actor).Policy(server.ID, models.DefaultPolicy)
+	store := core.Read(ctx, s.store, actor)
+	current, err := store.Policy(server.ID, models.DefaultPolicy)
 	if err != nil {
 		return fmt.Errorf("load policy: %w", err)
 	}
-	if current.Text != wanted {
+	tools, err := store.Tools(server.ID)
+	if err != nil {
+		return fmt.Errorf("load tools: %w", err)
+	}
+	var names []string
+	for _, tool := range tools {
+		names = append(names, tool.Name)
+	}
+	// The first import may or may not have known the tools. A policy that cannot be written matches none.
+	blind, _ := access.Policy(nil)
+	informed, _ := access.Policy(names)
+	if current.Text != blind && current.Text != informed {
 		return core.Invalidf("config", "The team has a server named %q already, and this entry restricts its tools in its own way. "+
 			"To move it, put those restrictions in a policy for your agent, and take the entry out.", server.Name)
 	}
