@@ -150,3 +150,18 @@ func TestAnImportIgnoresToolsInAnyCase(t *testing.T) {
 		t.Errorf("the same file again gave %+v", outcome)
 	}
 }
+
+func TestAnImportLetsThroughWhatCodexDidNotAskAbout(t *testing.T) {
+	v := newOwner(t)
+	notes := upstreamtest.Start(t, upstreamtest.Modern, upstreamtest.Tool("get_a"), upstreamtest.Tool("get_b"),
+		`{"name":"get_marked","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}`)
+	const modes = "default_tools_approval_mode='writes'\ntools.get_a.approval_mode='approve'"
+	for _, want := range []clientconfig.Fate{clientconfig.Registered, clientconfig.Existing} {
+		outcome, token := importOne(t, v, fmt.Sprintf("[mcp_servers.notes]\nurl=%q\n%s", notes.URL, modes))
+		if outcome.Fate != want || !strings.Contains(outcome.Notes[0], "every tool except get_a, get_marked.") {
+			t.Fatalf("got %+v", outcome)
+		}
+		v.callAt("", token, "notes__get_a", "{}").has("ran get_a")
+		v.callAt("", token, "notes__get_marked", "{}").has("ran get_marked")
+	}
+}

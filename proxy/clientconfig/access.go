@@ -21,6 +21,7 @@ type Access struct {
 
 	// anyCase has a regular expression for each pattern in Off that holds in upper and lower case alike.
 	anyCase []string
+	approvals
 }
 
 // Restricted reports whether any tool is less than freely available.
@@ -41,7 +42,7 @@ func (a Access) Policy(tools []string) (string, error) {
 			off = append(off, policy.Literal(tool))
 		}
 	}
-	text, err := policy.Restrict(policy.Recommended(), a.Only, off, a.Ask)
+	text, err := a.withApprovals(off)
 	if err != nil || len(a.anyCase) == 0 {
 		return text, err
 	}
@@ -81,10 +82,7 @@ func (a Access) Describe() (notes []string) {
 	if len(a.anyCase) > 0 {
 		notes = append(notes, "As mcp-remote does, it also refuses the ignored names in any other case.")
 	}
-	if len(a.Ask) > 0 {
-		notes = append(notes, "Its policy requires approval for "+strings.Join(a.Ask, ", ")+".")
-	}
-	return notes
+	return append(notes, a.describeApprovals()...)
 }
 
 func (a *Access) switchOff(patterns ...string) {
@@ -138,21 +136,6 @@ func accessOf(fields wire.Object) (access Access, err error) {
 	}
 	access.readCodexApprovals(fields)
 	return access, nil
-}
-
-func (a *Access) readCodexApprovals(fields wire.Object) {
-	asks := func(mode string) bool { return mode != "" && mode != "auto" && mode != "approve" }
-	if asks(fields.Text("default_tools_approval_mode")) {
-		a.Ask = append(a.Ask, "*")
-	}
-	for _, tool := range fields.Object("tools") {
-		settings := wire.AsObject(tool.Value)
-		if settings.Get("enabled").Kind() == 'f' {
-			a.switchOff(policy.Literal(tool.Name))
-		} else if asks(settings.Text("approval_mode")) {
-			a.Ask = append(a.Ask, policy.Literal(tool.Name))
-		}
-	}
 }
 
 var unsafeForModels = regexp.MustCompile(`[^A-Za-z0-9_-]`)

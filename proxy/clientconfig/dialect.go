@@ -142,12 +142,13 @@ func checkPortable(fields wire.Object) error {
 func leftOver(fields wire.Object) (names []string) {
 	for _, member := range fields {
 		isEmpty := slices.Contains([]string{"null", "false", `""`, "[]", "{}"}, string(member.Value))
-		isToolList := member.Name == "tools" && member.Value.Kind() == '['
-		if !isEmpty && !isToolList && !slices.Contains(understoodKeys, member.Name) {
+		isToolList := member.Name == "tools" && (member.Value.Kind() == '[' || member.Value.Kind() == '{')
+		isApproval := member.Name == defaultModeKey && asks(fields.Text(defaultModeKey))
+		if !isEmpty && !isToolList && !isApproval && !slices.Contains(understoodKeys, member.Name) {
 			names = append(names, member.Name)
 		}
 	}
-	return names
+	return append(names, leftOverOfTools(fields)...)
 }
 
 // scopeOf returns the OAuth scopes that an entry limits itself to.

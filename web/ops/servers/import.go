@@ -132,8 +132,9 @@ func (s *Service) importEntries(
 	imports.SetLimit(importsAtOnce)
 	for i, entry := range entries {
 		imports.Go(func() error {
-			outcome := clientconfig.Outcome{Name: entry.Name, Notes: slices.Concat(entry.Access.Describe(), entry.Notes)}
-			err := background.Catch(func() error { return s.importEntry(ctx, actor, entry, personal, existing, &outcome) })
+			outcome := clientconfig.Outcome{Name: entry.Name}
+			err := background.Catch(func() error { return s.importEntry(ctx, actor, &entry, personal, existing, &outcome) })
+			outcome.Notes = slices.Concat(entry.Access.Describe(), entry.Notes, outcome.Notes)
 			if err != nil {
 				// The others' tokens are shown only once, so even an internal error must not lose them.
 				outcome = clientconfig.Outcome{Name: entry.Name, Fate: clientconfig.Left, Notes: []string{s.messageFor(err)}}
@@ -154,10 +155,11 @@ func (s *Service) messageFor(err error) string {
 	return "Something went wrong on Toolgate's side. The cause is in the server's log."
 }
 
+// importEntry updates the entry's Access with what it learns of the server's tools.
 func (s *Service) importEntry(
 	ctx context.Context,
 	actor core.Actor,
-	entry clientconfig.Entry,
+	entry *clientconfig.Entry,
 	personal bool,
 	existing []models.Server,
 	outcome *clientconfig.Outcome,
@@ -179,7 +181,7 @@ func (s *Service) importEntry(
 		sameName = &existing[at]
 	}
 	if sameName != nil && entry.Access.Restricted() {
-		if err := s.checkRestrictedAlike(ctx, actor, *sameName, entry.Access); err != nil {
+		if err := s.checkRestrictedAlike(ctx, actor, *sameName, entry); err != nil {
 			return err
 		}
 	}
@@ -188,7 +190,6 @@ func (s *Service) importEntry(
 		if err != nil {
 			return err
 		}
-		probe.access = entry.Access
 		if sameName != nil && sameName.Transport != models.Connector {
 			return s.importExisting(*sameName, probe.endpoint, outcome)
 		}
@@ -202,12 +203,12 @@ func (s *Service) importEntry(
 	if sameName != nil && sameName.Transport == models.Connector && sameName.Personal {
 		return s.joinPersonal(ctx, actor, *sameName, entry.Launch, outcome)
 	}
-	return s.importLocal(ctx, actor, name, entry, personal, outcome)
+	return s.importLocal(ctx, actor, name, *entry, personal, outcome)
 }
 
 // checkRestrictedAlike accepts a restricted entry for a server of the team's only if that has the policy that the entry
 // would have given it, as when a second member imports the same file. An import never changes a policy that others use.
-func (s *Service) checkRestrictedAlike(ctx context.Context, actor core.Actor, server models.Server, access clientconfig.Access) error {
+func (s *Service) checkRestrictedAlike(ctx context.Context, actor core.Actor, server models.Server, entry *clientconfig.Entry) error {
 	store := core.Read(ctx, s.store, actor)
 	current, err := store.Policy(server.ID, models.DefaultPolicy)
 	if err != nil {
@@ -218,13 +219,18 @@ func (s *Service) checkRestrictedAlike(ctx context.Context, actor core.Actor, se
 		return fmt.Errorf("load tools: %w", err)
 	}
 	var names []string
+	var definitions []wire.Value
 	for _, tool := range tools {
 		names = append(names, tool.Name)
+		definitions = append(definitions, wire.Value(tool.Definition))
 	}
 	// The first import may or may not have known the tools. A policy that cannot be written matches none.
-	blind, _ := access.Policy(nil)
-	informed, _ := access.Policy(names)
-	if current.Text != blind && current.Text != informed {
+	knowing := entry.Access.Knowing(definitions)
+	if informed, _ := knowing.Policy(names); len(tools) > 0 && current.Text == informed {
+		entry.Access = knowing
+		return nil
+	}
+	if blind, _ := entry.Access.Policy(nil); current.Text != blind {
 		return core.Invalidf("config", "The team has a server named %q already, and this entry restricts its tools in its own way. "+
 			"To move it, put those restrictions in a policy for your agent, and take the entry out.", server.Name)
 	}
@@ -282,12 +288,16 @@ func (s *Service) importRemote(
 	actor core.Actor,
 	name string,
 	probe probeResult,
-	entry clientconfig.Entry,
+	entry *clientconfig.Entry,
 	personal bool,
 	outcome *clientconfig.Outcome,
 ) error {
 	missing := entry.Missing
 	err := s.probeServer(ctx, actor.Team.ID, &probe, nil)
+	if probe.found != nil {
+		entry.Access = entry.Access.Knowing(probe.found.Tools)
+	}
+	probe.access = entry.Access
 	server := models.Server{Name: name, DisplayURL: upstream.DisplayURL(probe.address), Transport: models.Streamable}
 	switch cause := causeOf(err); {
 	case err == nil && probe.offer != nil:
