@@ -46,3 +46,18 @@ func TestCodexApprovalModes(t *testing.T) {
 		t.Errorf("without the tools, the notes are %q", blind.Describe())
 	}
 }
+
+func TestAServerThatAProfileChangesStaysInTheFile(t *testing.T) {
+	for settings, disabled := range map[string]bool{"enabled=false": true, "disabled_tools=['x']": true, "args=['--other']": false} {
+		for _, active := range []string{"profile='safe'\n", ""} {
+			entry := mustParse(t, active+codexEntry+"[profiles.safe.mcp_servers.a]\n"+settings).Entries[0]
+			if entry.Disabled != disabled || !strings.Contains(entry.Problem, `profile "safe"`) {
+				t.Errorf("%s%s gave %+v", active, settings, entry)
+			}
+		}
+	}
+	entry := mustParse(t, codexEntry+"[profiles.safe]\nmodel='m'\nmcp_servers.b.enabled=false").Entries[0]
+	if entry.Disabled || entry.Problem != "" {
+		t.Errorf("another server's settings gave %+v", entry)
+	}
+}

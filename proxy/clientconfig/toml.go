@@ -66,11 +66,11 @@ func decodeTOML(text string) (settings, servers map[string]any, err error) {
 
 // readTOML reads Codex's config.toml.
 func (c *Config) readTOML(text string, headersFromEnv bool) error {
-	_, servers, err := decodeTOML(text)
+	settings, servers, err := decodeTOML(text)
 	if err != nil {
 		// Web pages indent with no-break spaces.
 		text = strings.ReplaceAll(text, "\u00a0", " ")
-		_, servers, err = decodeTOML(text)
+		settings, servers, err = decodeTOML(text)
 	}
 	if err != nil {
 		return describeTOMLError(text, err)
@@ -95,9 +95,30 @@ func (c *Config) readTOML(text string, headersFromEnv bool) error {
 		if err != nil {
 			return fmt.Errorf("The server %.80q has a value that is neither text, a finite number, true nor false.", name)
 		}
-		c.add(name, definition, headersFromEnv)
+		if entry := c.add(name, definition, headersFromEnv); entry != nil {
+			applyProfiles(entry, settings)
+		}
 	}
 	return nil
+}
+
+// applyProfiles keeps in the file a server that any profile has settings for, since --profile can choose each of them.
+func applyProfiles(entry *Entry, settings map[string]any) {
+	profiles, _ := settings["profiles"].(map[string]any)
+	for _, name := range sortedKeys(profiles) {
+		profile, _ := profiles[name].(map[string]any)
+		servers, _ := profile[codexListKey].(map[string]any)
+		own, _ := servers[entry.key].(map[string]any)
+		if len(own) == 0 {
+			continue
+		}
+		entry.Problem = fmt.Sprintf("The profile %.80q has its own settings for it, which would not apply on the team's URL.", name)
+		definition, _ := json.Marshal(own) // the entry stays even if they cannot be read
+		fields := wire.AsObject(definition)
+		if access, err := accessOf(fields); err != nil || access.Restricted() || fields.Get("enabled").Kind() == 'f' {
+			entry.Disabled = true
+		}
+	}
 }
 
 // describeTOMLError leaves out the parser's own words, which would repeat a piece of the text that may be a secret.
