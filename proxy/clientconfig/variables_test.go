@@ -17,7 +17,8 @@ func TestBareVariablesInAFileOfNoKnownClient(t *testing.T) {
 		{`"command":"mcp-remote","args":["https://a.example","--header","X-A: Bearer $tok"]`, "https://a.example map[] [X-A]", ""},
 		{remote + `{"X-A":"xyzzy$WORD","X-B":"$xyzzy","X-C":"5$"}`,
 			"https://a.example map[X-A:xyzzy$WORD X-B:$xyzzy X-C:5$] []", "the header X-A, the header X-B."},
-		{`"command":"s","env":{"A":"$AB!xyzzy","B":"%xyzzy%"}`, `--env 'A=$AB!xyzzy' --env B=%xyzzy% -- s`, "the variable A, the variable B."},
+		{`"command":"s","env":{"A":"$AB!xyzzy","B":"%xyzzy%"}`, `--env 'A=$AB!xyzzy' --env B=%xyzzy% -- s`,
+			"the variable A, the variable B."},
 		{`"command":"sh","args":["-c","run it $xyzzy_now"]`, `-- sh -c 'run it $xyzzy_now'`, "its args."},
 	} {
 		entry := mustParse(t, `{"theme":"Default","mcpServers":{"a":{`+test.fields+`}}}`).Entries[0]
