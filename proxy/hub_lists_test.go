@@ -162,7 +162,8 @@ func TestWebLinksStayPlainAndCanStillBeRead(t *testing.T) {
 		contains(t, c.call("get_item", `{}`).raw, link)
 		contains(t, c.request("resources/list", "").raw, `"uri":"https://docs.example/guide"`)
 		elsewhere := c.at(w.startReplica())
-		for _, uri := range []string{"https://shop.example/orders/1?a=b+c", "https://docs.example/guide", "docs+https://docs.example/guide"} {
+		uris := []string{"https://shop.example/orders/1?a=b+c", "https://docs.example/guide", "docs+https://docs.example/guide"}
+		for _, uri := range uris {
 			contains(t, elsewhere.request("resources/read", fmt.Sprintf(`"uri":%q`, uri)).raw, fmt.Sprintf(`"uri":%q,"text":"here"`, uri))
 		}
 		equal(
