@@ -87,11 +87,15 @@ func (t *Tool) update(seen Tool, now Instant) {
 
 // withKnownOrder replaces a listed definition with the pinned or the stored one, if only the order of its sets differs.
 func (t *Tool) withKnownOrder(seen Tool) Tool {
+	// This runs inside a write transaction, and for most tools the fingerprint spares it the sorting.
+	matches := func(definition, fingerprint string) bool {
+		return fingerprint == seen.Fingerprint || SameDefinition(wire.Value(definition), wire.Value(seen.Definition))
+	}
 	switch {
-	case t.PinnedDefinition != "" && SameDefinition(wire.Value(t.PinnedDefinition), wire.Value(seen.Definition)):
+	case t.PinnedDefinition != "" && matches(t.PinnedDefinition, t.PinnedFingerprint):
 		seen.Definition = t.PinnedDefinition
 		seen.Fingerprint = t.PinnedFingerprint
-	case t.Fingerprint != seen.Fingerprint && SameDefinition(wire.Value(t.Definition), wire.Value(seen.Definition)):
+	case t.Fingerprint != seen.Fingerprint && matches(t.Definition, t.Fingerprint):
 		seen.Definition = t.Definition
 		seen.Fingerprint = t.Fingerprint
 	}
