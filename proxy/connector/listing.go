@@ -27,9 +27,7 @@ type answerKey struct {
 	method, cursor string
 }
 
-func isList(method string) bool {
-	return method == wire.ListTools || method == wire.ListPrompts || method == wire.ListResources || method == wire.ListTemplates
-}
+func isList(method string) bool { return wire.ListKey(method) != "" }
 
 // onlyLists reports whether the child is discovery's or a shared one. The pool's mutex must be held.
 func (c *child) onlyLists() bool { return c.key.agent == "" && !c.stateful }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"toolgate/models"
@@ -100,7 +99,7 @@ func (c *Client) discover(ctx context.Context, target *Target, maxTools int, all
 // mayNeedSession reports whether a refusal of server/discover may be the 401 that some servers send for any request outside a session.
 func (d *discoverer) mayNeedSession(err error) bool {
 	failure := AsFailure(err)
-	asksForOAuth := failure.Reconnect || strings.Contains(strings.ToLower(failure.challenge), "resource_metadata")
+	asksForOAuth := failure.Reconnect || failure.pointsToOAuth()
 	return !d.Profile.Modern && failure.Cause == Unauthorized && failure.Status != 0 && !asksForOAuth
 }
 

@@ -48,10 +48,15 @@ func (c *Client) ProbeAuth(ctx context.Context, target *Target) risk.Auth {
 		return risk.AuthKey
 	case failure.Cause != Unauthorized:
 		return risk.AuthUnknown
-	case strings.Contains(strings.ToLower(failure.challenge), "resource_metadata"), c.hasResourceMetadata(ctx, bare):
+	case failure.pointsToOAuth(), c.hasResourceMetadata(ctx, bare):
 		return risk.AuthOAuth
 	}
 	return risk.AuthKey
+}
+
+// pointsToOAuth reports whether a 401's challenge names an OAuth resource's description.
+func (f *Failure) pointsToOAuth() bool {
+	return strings.Contains(strings.ToLower(f.challenge), "resource_metadata")
 }
 
 // hasResourceMetadata looks where RFC 9728 puts an OAuth resource's description.
