@@ -37,8 +37,8 @@ func (s *Site) showSettings(r *request) func(int, views.Form) error {
 }
 
 func (s *Site) updateTeam(r *request) error {
-	_, err := s.ops.Teams.UpdateTeam(r.ctx, r.actor,
-		teams.TeamSpec{Name: new(r.FormValue("team")), SelfApproval: new(r.FormValue("self_approval") != "")})
+	edit := r.formEdit()
+	_, err := s.ops.Teams.UpdateTeam(r.ctx, r.actor, teams.TeamSpec{Name: edit.text("team"), SelfApproval: edit.flag("self_approval")})
 	return r.redirectWithResult(err, "The team is saved.", r.path("settings"))
 }
 
@@ -55,8 +55,9 @@ func (s *Site) setTeamMode(r *request) error {
 }
 
 func (s *Site) setRecordSettings(r *request) error {
-	spec := audit.RecordSettingsSpec{Arguments: r.FormValue("arguments")}
-	if days, err := strconv.Atoi(r.FormValue("retention_days")); err == nil {
+	edit := r.formEdit()
+	spec := audit.RecordSettingsSpec{Arguments: edit.textOrEmpty("arguments")}
+	if days, err := strconv.Atoi(edit.textOrEmpty("retention_days")); err == nil {
 		spec.RetentionDays = &days
 	}
 	_, err := s.ops.Audit.SetRecordSettings(r.ctx, r.actor, spec)
