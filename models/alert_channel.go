@@ -52,6 +52,8 @@ type AlertChannel struct {
 	BaseURL string
 	Paused  bool
 	Created Instant
+	// Trouble is the channel's AlertTrouble. It is not stored, and only a list for people has it.
+	Trouble string `gorm:"-"`
 }
 
 // Wants reports whether the channel is subscribed to a topic now.
@@ -66,6 +68,18 @@ func (c AlertChannel) Recipients(members []Member) []string {
 		}
 	}
 	return addresses
+}
+
+// WhyNoAlertMail says why a member gets no alerts by email, or "" if they do. Anyone
+// can sign up under a stranger's address, and must not be able to flood it.
+func WhyNoAlertMail(member Member) string {
+	switch {
+	case member.Suspended != 0:
+		return "suspended"
+	case member.Verified == 0:
+		return "address not confirmed"
+	}
+	return ""
 }
 
 // AlertTarget is the secret part of a channel.

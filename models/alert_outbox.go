@@ -2,6 +2,7 @@ package models
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -26,6 +27,10 @@ const (
 	DeliveryWaiting DeliveryStatus = "waiting"
 	Delivered       DeliveryStatus = "delivered"
 	DeliveryFailed  DeliveryStatus = "failed"
+	// PartlyDelivered is an email that reached all who could be mailed, and skipped other recipients.
+	PartlyDelivered DeliveryStatus = "partial"
+	// DeliverySkipped is an alert about a request for approval that was settled before it could be sent.
+	DeliverySkipped DeliveryStatus = "skipped"
 )
 
 // AlertDelivery is one event on its way to one channel.
@@ -46,6 +51,8 @@ type AlertDelivery struct {
 	// Detail says how the last attempt went, in Toolgate's own words.
 	Detail  string
 	Created Instant
+	// SentTo holds the addresses that an email has reached, one to a line, so that no retry mails them again.
+	SentTo string
 }
 
 // enqueueAlerts must run in a transaction.
@@ -124,6 +131,16 @@ func (t *TeamStore) AlertDelivery(id string) (AlertDelivery, error) {
 	return sqldb.One[AlertDelivery](scoped[AlertDelivery](t).Where("id = ?", id))
 }
 
+// AlertTrouble says what went wrong with the latest alert that was tried on a channel, or "" if nothing did.
+func (t *TeamStore) AlertTrouble(channelID string) (string, error) {
+	latest, err := sqldb.One[AlertDelivery](scoped[AlertDelivery](t).Select("detail").
+		Where("channel_id = ? AND (status = ? OR detail <> '')", channelID, Delivered).Order("created DESC"))
+	if errors.Is(err, ErrNotFound) {
+		return "", nil
+	}
+	return latest.Detail, err
+}
+
 // RetryAlertDelivery makes a delivery due now, unless it is being sent at this moment.
 func (tx *TeamTx) RetryAlertDelivery(id string) error {
 	return scopedWrite[AlertDelivery](tx).Where("id = ? AND lease = ''", id).Select("Status", "Due").
@@ -162,7 +179,7 @@ func (t *TeamStore) LeaseAlertDelivery(channelID string, life time.Duration) (Al
 func (t *TeamStore) ReleaseAlertDelivery(delivery AlertDelivery) error {
 	held := scoped[AlertDelivery](t.unlocked()).Where("id = ? AND lease = ?", delivery.ID, delivery.Lease)
 	delivery.Lease = ""
-	return held.Select("Status", "Attempts", "Due", "Lease", "Detail").Updates(&delivery).Error
+	return held.Select("Status", "Attempts", "Due", "Lease", "Detail", "SentTo").Updates(&delivery).Error
 }
 
 // PostponeAlerts holds back all that waits for a channel whose receiver has asked for a pause.

@@ -49,6 +49,8 @@ type Approval struct {
 	Created                Instant
 	Decided                Instant
 	Expires                Instant
+	// GrantID names the grant that answered the request, if one did.
+	GrantID string
 }
 
 // StatusAt allows for an expiry that no sweep has stored yet.

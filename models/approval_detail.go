@@ -16,6 +16,10 @@ type ApprovalDetail struct {
 	Earlier []Record
 	// Barred says why this member cannot approve, if they cannot.
 	Barred string
+	// Obstacle says why the call would not run on this approval now, if it would not.
+	Obstacle string
+	// Policy is the one that held the call. It is the zero value once it has been deleted.
+	Policy Policy
 	// OwnTrial is set when the member made the call with "Try it".
 	OwnTrial bool
 }

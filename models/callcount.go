@@ -17,20 +17,31 @@ const (
 	// countBatch is how many records one step counts, and the most that a page reads uncounted.
 	countBatch    = 20_000
 	countsPerSave = 500
-	hourlyLife    = 3 * 24 * time.Hour
-	dailyLife     = 35 * 24 * time.Hour
+	countLife     = 35 * wholeDay
+	// Every time zone's hours and days begin on a quarter of an hour.
+	quarterHour = 15 * time.Minute
+	wholeDay    = 24 * time.Hour
 )
 
-// CallCount is the number of records that share an hour or a day, a tool and a
-// verdict. A job keeps these, so that neither calls nor the overview pay for counting.
+// CallCount is the number of calls that share a quarter of an hour or a UTC day, a tool and
+// a verdict. A job keeps these, so that neither calls nor the overview pay for counting.
 type CallCount struct {
 	TeamID string
 	// Span is in microseconds, as Start is.
-	Span  int64
-	Start Instant
+	Span     int64
+	Start    Instant
+	ServerID string
 	// Tool is "" for whatever is not a tool call.
 	Server, Tool, Verdict string
 	Calls                 int64
+}
+
+// callTotal sums a quarter of an hour's counts over all tools.
+type callTotal struct {
+	TeamID  string
+	Start   Instant
+	Verdict string
+	Calls   int64
 }
 
 type callCountHead struct {
@@ -46,77 +57,20 @@ func (t *TeamStore) countedThrough() (int64, error) {
 	return head.Seq, err
 }
 
-func (t *TeamStore) countRecords(after, through int64, span time.Duration) ([]CallCount, error) {
-	counts, err := sqldb.All[CallCount](scoped[Record](t).Where("seq > ? AND seq <= ?", after, through).
-		Select("time - time % ? AS start, server, CASE WHEN method = 'tools/call' THEN tool ELSE '' END AS tool, verdict, "+
-			"COUNT(*) AS calls", span.Microseconds()).
-		Group("1, 2, 3, 4"))
+// countRecords counts the calls in (after, through] by quarter of an hour. A flood's record counts as one, since its repeats may still rise.
+func (t *TeamStore) countRecords(after, through int64) ([]CallCount, error) {
+	counts, err := sqldb.All[CallCount](onlyCalls(scoped[Record](t)).Where("seq > ? AND seq <= ?", after, through).
+		Select("time - time % ? AS start, server_id, server, CASE WHEN method = 'tools/call' THEN tool ELSE '' END AS tool, "+
+			"verdict, COUNT(*) AS calls", quarterHour.Microseconds()).
+		Group("1, 2, 3, 4, 5"))
 	if err != nil {
 		return nil, fmt.Errorf("counting records: %w", err)
 	}
 	for i := range counts {
 		counts[i].TeamID = t.teamID
-		counts[i].Span = span.Microseconds()
+		counts[i].Span = quarterHour.Microseconds()
 	}
 	return counts, nil
-}
-
-// summedCounts are the counts from some time on, summed over tools and summed over time.
-type summedCounts struct {
-	byPeriod, byTool []CallCount
-	// partial is set only while the job that keeps the counts is far behind.
-	partial bool
-}
-
-// callCounts adds the records that the job has yet to count to those it has.
-func (t *TeamStore) callCounts(span time.Duration, from time.Time) (summedCounts, error) {
-	const attempts = 3
-	for attempt := 1; ; attempt++ {
-		counted, err := t.countedThrough()
-		if err != nil {
-			return summedCounts{}, err
-		}
-		sums, err := t.storedCounts(span, from)
-		if err != nil {
-			return summedCounts{}, err
-		}
-		team, err := t.Info()
-		if err != nil {
-			return summedCounts{}, err
-		}
-		countedSince, err := t.countedThrough()
-		if err != nil {
-			return summedCounts{}, err
-		}
-		if countedSince != counted && attempt < attempts {
-			continue // the job has run in between
-		}
-		fresh, err := t.countRecords(max(countedSince, team.LastSeq-countBatch), team.LastSeq, span)
-		if err != nil {
-			return summedCounts{}, fmt.Errorf("counting the latest records: %w", err)
-		}
-		fresh = slices.DeleteFunc(fresh, func(count CallCount) bool { return count.Start < At(from) })
-		sums.byPeriod = append(sums.byPeriod, fresh...)
-		sums.byTool = append(sums.byTool, fresh...)
-		sums.partial = countedSince != counted || team.LastSeq-countedSince > countBatch
-		return sums, nil
-	}
-}
-
-func (t *TeamStore) storedCounts(span time.Duration, from time.Time) (sums summedCounts, err error) {
-	sumBy := func(columns string) ([]CallCount, error) {
-		return sqldb.All[CallCount](scoped[CallCount](t).Where("span = ? AND start >= ?", span.Microseconds(), At(from)).
-			Select(columns + ", verdict, CAST(SUM(calls) AS BIGINT) AS calls").Group(columns + ", verdict"))
-	}
-	sums.byPeriod, err = sumBy("start")
-	if err != nil {
-		return sums, fmt.Errorf("summing calls by period: %w", err)
-	}
-	sums.byTool, err = sumBy("server, tool")
-	if err != nil {
-		return sums, fmt.Errorf("summing calls by tool: %w", err)
-	}
-	return sums, nil
 }
 
 // CountCalls brings every team's counts up to date.
@@ -146,71 +100,110 @@ func (s *Store) countTeamsBehind(ctx context.Context, by int) error {
 
 func (s *Store) countBatch(ctx context.Context, team Team) (through int64, err error) {
 	store := s.Team(ctx, team.ID).Flushed()
-	after, err := store.countedThrough()
+	start, err := store.ChainStart(CallChain)
 	if err != nil {
 		return 0, err
 	}
-	through = min(after+countBatch, team.LastSeq)
-	if through <= after {
-		return after, nil
-	}
-	hourly, err := store.countRecords(after, through, time.Hour)
+	counted, err := store.countedThrough()
 	if err != nil {
 		return 0, err
 	}
-	counts := slices.Concat(hourly, sumByDay(hourly))
-	return through, s.Write(ctx, team.ID, func(tx *TeamTx) error { return tx.addCallCounts(counts, after, through) })
+	through = min(max(counted, start.Through)+countBatch, team.LastSeq)
+	if through <= counted {
+		return counted, nil
+	}
+	counts, err := store.countRecords(counted, through)
+	if err != nil {
+		return 0, err
+	}
+	return through, s.Write(ctx, team.ID, func(tx *TeamTx) error {
+		countedNow, err := tx.countedThrough()
+		if err != nil {
+			return err
+		}
+		startNow, err := tx.ChainStart(CallChain)
+		if err != nil {
+			return err
+		}
+		if countedNow != counted || (startNow.Through != start.Through && startNow.Through > counted) {
+			return nil // another replica has counted these records meanwhile, or retention has removed some
+		}
+		if err := tx.addCallCounts(counts); err != nil {
+			return err
+		}
+		return tx.db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&callCountHead{tx.teamID, through}).Error
+	})
 }
 
-func sumByDay(hourly []CallCount) (daily []CallCount) {
-	sums := map[CallCount]int64{}
-	for _, hour := range hourly {
-		day := hour
-		day.Span = (24 * time.Hour).Microseconds()
-		day.Start -= day.Start % Instant(day.Span)
-		day.Calls = 0
-		sums[day] += hour.Calls
-	}
-	for day, calls := range sums {
-		day.Calls = calls
-		daily = append(daily, day)
-	}
-	return daily
-}
-
-// addCallCounts stores the counts of the records in (after, through], unless another replica has counted them meanwhile.
-func (tx *TeamTx) addCallCounts(counts []CallCount, after, through int64) error {
+// uncountRecords takes the records up to a seq out of the counts, before they are deleted.
+func (tx *TeamTx) uncountRecords(through int64) error {
 	counted, err := tx.countedThrough()
-	if err != nil || counted != after {
+	if err != nil {
 		return err
 	}
-	add := clause.OnConflict{
-		Columns:   []clause.Column{{Name: "team_id"}, {Name: "span"}, {Name: "start"}, {Name: "server"}, {Name: "tool"}, {Name: "verdict"}},
-		DoUpdates: clause.Set{{Column: clause.Column{Name: "calls"}, Value: gorm.Expr("call_counts.calls + excluded.calls")}},
+	counts, err := tx.countRecords(0, min(through, counted))
+	if err != nil {
+		return err
 	}
-	for batch := range slices.Chunk(counts, countsPerSave) {
-		if err := tx.db.Clauses(add).Create(&batch).Error; err != nil {
-			return fmt.Errorf("storing call counts: %w", err)
-		}
+	for i := range counts {
+		counts[i].Calls = -counts[i].Calls
 	}
-	for span, life := range map[time.Duration]time.Duration{time.Hour: hourlyLife, 24 * time.Hour: dailyLife} {
-		old := scopedWrite[CallCount](tx).Where("span = ? AND start < ?", span.Microseconds(), At(tx.Now.Add(-life)))
-		if err := old.Delete(&CallCount{}).Error; err != nil {
-			return fmt.Errorf("deleting old call counts: %w", err)
-		}
-	}
-	return tx.db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&callCountHead{tx.teamID, through}).Error
+	return tx.addCallCounts(counts)
 }
 
-// recentLatencies returns, sorted, those of the answered calls among the latest records since a time.
-func (t *TeamStore) recentLatencies(from time.Time, records int) (latencies []time.Duration, err error) {
-	team, err := t.Info()
-	if err != nil {
-		return nil, err
+// addCallCounts adds counts by quarter of an hour to all that are stored, and forgets those that no overview reaches.
+func (tx *TeamTx) addCallCounts(quarters []CallCount) error {
+	oldest := At(tx.Now.Add(-countLife).Truncate(wholeDay))
+	quarters = slices.DeleteFunc(quarters, func(count CallCount) bool { return count.Start < oldest })
+	days := sumCounts(quarters, func(count *CallCount) {
+		count.Span = wholeDay.Microseconds()
+		count.Start -= count.Start % Instant(count.Span)
+	})
+	var totals []callTotal
+	for _, sum := range sumCounts(quarters, func(count *CallCount) { *count = CallCount{Start: count.Start, Verdict: count.Verdict} }) {
+		totals = append(totals, callTotal{TeamID: tx.teamID, Start: sum.Start, Verdict: sum.Verdict, Calls: sum.Calls})
 	}
-	err = scoped[Record](t).
-		Where("seq > ? AND time >= ? AND latency > 0", team.LastSeq-int64(records), At(from)).
-		Order("latency").
-		Pluck("latency", &latencies).Error
-	return latencies, err
+	if err := addCalls(tx, "call_counts", slices.Concat(quarters, days), "span", "server_id", "server", "tool"); err != nil {
+		return err
+	}
+	if err := addCalls(tx, "call_totals", totals); err != nil {
+		return err
+	}
+	spans := []int64{quarterHour.Microseconds(), wholeDay.Microseconds()}
+	if err := scopedWrite[CallCount](tx).Where("span IN ? AND start < ?", spans, oldest).Delete(&CallCount{}).Error; err != nil {
+		return fmt.Errorf("deleting old call counts: %w", err)
+	}
+	return scopedWrite[callTotal](tx).Where("start < ?", oldest).Delete(&callTotal{}).Error
+}
+
+// sumCounts adds up the counts that coarsen makes alike.
+func sumCounts(counts []CallCount, coarsen func(*CallCount)) (summed []CallCount) {
+	sums := map[CallCount]int64{}
+	for _, count := range counts {
+		key := count
+		coarsen(&key)
+		key.Calls = 0
+		sums[key] += count.Calls
+	}
+	for count, calls := range sums {
+		count.Calls = calls
+		summed = append(summed, count)
+	}
+	return summed
+}
+
+// addCalls inserts rows, or adds their calls to the rows with the same team, start, verdict and further keys.
+func addCalls[Row any](tx *TeamTx, table string, rows []Row, furtherKeys ...string) error {
+	add := clause.OnConflict{
+		DoUpdates: clause.Set{{Column: clause.Column{Name: "calls"}, Value: gorm.Expr(table + ".calls + excluded.calls")}},
+	}
+	for _, key := range append(furtherKeys, "team_id", "start", "verdict") {
+		add.Columns = append(add.Columns, clause.Column{Name: key})
+	}
+	for batch := range slices.Chunk(rows, countsPerSave) {
+		if err := tx.db.Clauses(add).Create(&batch).Error; err != nil {
+			return fmt.Errorf("storing %s: %w", table, err)
+		}
+	}
+	return nil
 }

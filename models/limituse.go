@@ -16,6 +16,9 @@ type LimitUse struct {
 	Used  decimal.Decimal
 	// Some room returns at FreesAt, and all of it by EmptyAt.
 	FreesAt, EmptyAt time.Time
+	// Used is the sum of what was charged to the counter Key from Since on.
+	Key   string
+	Since time.Time
 }
 
 // Share returns the used part of the limit, where 1 is full.

@@ -1,13 +1,12 @@
 package models
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"gorm.io/gorm"
 
@@ -22,7 +21,14 @@ const scanWindow = 10_000
 // RecordFilter picks records. Empty fields match all.
 type RecordFilter struct {
 	Server, Tool, AgentID, Verdict, Outcome, Category, Member, Approver, Session string
-	// Search is text that the arguments must hold, in any ASCII case.
+	// ServerID tells servers of one name apart. The index is on Server, so set that too. NoServer picks records without one.
+	ServerID string
+	Method   string
+	// Budget is the key of a counter that the call was charged to, and not refunded.
+	Budget string
+	// OnlyCalls leaves out the further records of a call that was held or continued.
+	OnlyCalls bool
+	// Search is text that the arguments must hold, in any case and however it was escaped.
 	Search string
 	// From and Until bound the time, the latter exclusively.
 	From, Until Instant
@@ -36,11 +42,26 @@ type RecordFilter struct {
 func (f RecordFilter) indexed() bool {
 	given := slices.DeleteFunc([]string{f.Server, f.Tool, f.AgentID, f.Verdict, f.Outcome, f.Category, f.Member, f.Approver},
 		func(value string) bool { return value == "" })
-	return len(given) <= 1 && f.Search == "" && f.Session == "" && f.Verdict != policy.Allow.String() && f.Outcome != string(OK)
+	unindexed := f.Search + f.Session + f.Method + f.Budget
+	return len(given) <= 1 && unindexed == "" && f.ServerID != NoServer && f.Verdict != policy.Allow.String() && f.Outcome != string(OK)
 }
 
+// NoServer is the ServerID of a filter for calls that named none of the agent's servers.
+const NoServer = "-"
+
+// onlyCalls keeps the one record that stands for each call.
+func onlyCalls(records *gorm.DB) *gorm.DB {
+	return records.Where("NOT follow_up AND NOT continuation AND reason <> ?", record.FirstReleaseContinuation)
+}
+
+// decidedBy picks the seqs of the records that name an approver, and of the held calls that this approver answered.
+const decidedBy = `seq IN (SELECT seq FROM records WHERE team_id = @team AND approver <> '' AND approver = @who
+	UNION SELECT held.seq FROM approvals CROSS JOIN records AS held
+	WHERE approvals.team_id = @team AND approvals.decided_by = @who AND held.team_id = @team
+	AND held.approval_id <> '' AND held.approval_id = approvals.id AND held.outcome IN ('approved', 'rejected'))`
+
 func (t *TeamStore) matchingRecords(filter RecordFilter) *gorm.DB {
-	query := scoped[Record](t)
+	query := t.narrowed(scoped[Record](t), filter)
 	// The seemingly idle conditions are what lets a planner use the partial indexes.
 	verdict := "verdict <> 'allow' AND verdict = ?"
 	outcome := "outcome <> 'ok' AND outcome = ?"
@@ -53,22 +74,10 @@ func (t *TeamStore) matchingRecords(filter RecordFilter) *gorm.DB {
 	for _, match := range []struct{ condition, value string }{
 		{"server = ?", filter.Server}, {"tool = ?", filter.Tool}, {"agent_id = ?", filter.AgentID}, {verdict, filter.Verdict},
 		{outcome, filter.Outcome}, {"category = ?", filter.Category}, {"member = ?", filter.Member},
-		{"approver <> '' AND approver = ?", filter.Approver}, {"session = ?", filter.Session},
+		{"session = ?", filter.Session}, {"method = ?", filter.Method},
 	} {
 		if match.value != "" {
 			query = query.Where(match.condition, match.value)
-		}
-	}
-	if filter.Search != "" {
-		like := "LIKE"
-		if t.store.db.Postgres {
-			like = "ILIKE"
-		}
-		holds := "arguments " + like + ` ? ESCAPE '\'`
-		if escaped := asciiJSON(filter.Search); escaped == filter.Search {
-			query = query.Where(holds, likePattern(escaped))
-		} else {
-			query = query.Where("("+holds+" OR "+holds+")", likePattern(filter.Search), likePattern(escaped))
 		}
 	}
 	for _, bound := range []struct {
@@ -82,31 +91,53 @@ func (t *TeamStore) matchingRecords(filter RecordFilter) *gorm.DB {
 	return query
 }
 
-// asciiJSON spells text as clients do that escape all but ASCII, since arguments are stored as they came.
-func asciiJSON(text string) string {
-	var spelt strings.Builder
-	for _, unit := range utf16.Encode([]rune(text)) {
-		if unit < utf8.RuneSelf {
-			spelt.WriteByte(byte(unit))
-		} else {
-			fmt.Fprintf(&spelt, `\u%04x`, unit)
-		}
+// narrowed adds the parts of a filter that are more than a comparison with one column.
+func (t *TeamStore) narrowed(query *gorm.DB, filter RecordFilter) *gorm.DB {
+	if filter.ServerID == NoServer {
+		query = query.Where("server = ''")
+	} else if filter.ServerID != "" {
+		query = query.Where("server_id = ?", filter.ServerID)
 	}
-	return spelt.String()
+	if filter.Approver != "" {
+		query = query.Where(decidedBy, sql.Named("team", t.teamID), sql.Named("who", filter.Approver))
+	}
+	if filter.Budget != "" {
+		query = query.Where(`budgets LIKE ? ESCAPE '\' AND outcome <> ?`, likePattern(filter.Budget+" "), NotSent)
+	}
+	if filter.OnlyCalls {
+		query = onlyCalls(query)
+	}
+	return t.mayHold(query, "arguments", filter.Search)
 }
 
-// Records lists the matching records with one query, newest first unless the
-// filter says otherwise. Use SearchRecords for a filter that may match few.
+// Records lists the matching records, newest first unless the filter says
+// otherwise. Use SearchRecords for a filter that may match few.
 func (t *TeamStore) Records(filter RecordFilter) ([]Record, error) {
 	order := "seq DESC"
+	passed := &filter.Before
 	if filter.OldestFirst {
 		order = "seq"
+		passed = &filter.After
 	}
+	batch := filter.Limit
+	if filter.Search != "" && batch > 0 {
+		batch = max(batch, searchBatch)
+	}
+	holdsText := textMatcher(filter.Search)
 	var records []Record
-	err := scanRecords(t.matchingRecords(filter).Order(order).Limit(filter.Limit), record.All(), func(r *Record) {
-		records = append(records, *r)
-	})
-	return records, err
+	for {
+		read := 0
+		err := scanRecords(t.matchingRecords(filter).Order(order).Limit(batch), record.All(), func(r *Record) {
+			read++
+			*passed = r.Seq
+			if len(records) != filter.Limit && holdsText(r.Arguments) {
+				records = append(records, *r)
+			}
+		})
+		if err != nil || read != batch || len(records) == filter.Limit {
+			return records, err
+		}
+	}
 }
 
 // scanRecords visits one reused Record for each row. It does without GORM's reflection,

@@ -108,10 +108,13 @@ func (tx *TeamTx) PruneRecords(byPlan bool) (more bool, err error) {
 	if due == 0 {
 		return false, nil
 	}
-	return due == pruneBatch, tx.pruneThrough(oldest[due-1], cutoff)
+	return due == pruneBatch, tx.pruneThrough(oldest[due-1])
 }
 
-func (tx *TeamTx) pruneThrough(last Record, cutoff Instant) error {
+func (tx *TeamTx) pruneThrough(last Record) error {
+	if err := tx.uncountRecords(last.Seq); err != nil {
+		return fmt.Errorf("pruning call counts: %w", err)
+	}
 	if err := scopedWrite[Record](tx).Where("seq <= ?", last.Seq).Delete(&Record{}).Error; err != nil {
 		return fmt.Errorf("pruning records: %w", err)
 	}
@@ -126,9 +129,6 @@ func (tx *TeamTx) pruneThrough(last Record, cutoff Instant) error {
 	start := tx.store.Sign(Checkpoint{TeamID: tx.teamID, Chain: CallChain, Kind: Pruned, Through: last.Seq, Hash: last.Hash})
 	if err := tx.db.Create(&start).Error; err != nil {
 		return fmt.Errorf("storing the chain's new start: %w", err)
-	}
-	if err := scopedWrite[CallCount](tx).Where("start + span <= ?", cutoff).Delete(&CallCount{}).Error; err != nil {
-		return fmt.Errorf("pruning call counts: %w", err)
 	}
 	return nil
 }

@@ -172,6 +172,9 @@ func (tx *TeamTx) SetServerChecked(id string) error {
 
 // DeleteServer removes a server with its tools and policies. Records stay.
 func (tx *TeamTx) DeleteServer(id string) error {
+	if err := tx.noteServerRemoved(id); err != nil {
+		return err
+	}
 	if err := sqldb.RequireRow(configWrite[Server](tx).Where("id = ?", id).Delete(&Server{})); err != nil {
 		return err
 	}

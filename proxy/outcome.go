@@ -8,6 +8,7 @@ import (
 	"toolgate/models"
 	"toolgate/models/ledger"
 	"toolgate/proxy/internal/snapshot"
+	"toolgate/proxy/secrets"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
@@ -31,7 +32,8 @@ func (c *authorizedCall) finish(outcome models.Outcome, detail string) {
 	}
 	c.finished = true
 	r := c.request
-	result := ledger.Result{Outcome: outcome, Detail: storableDetail(r.snapshot, outcome, detail), Latency: time.Since(c.authorized)}
+	result := ledger.Result{Outcome: outcome, Latency: time.Since(c.authorized)}
+	result.Detail = r.storableDetail(outcome, detail)
 	r.record.Outcome = result.Outcome
 	r.record.Detail = result.Detail
 	r.record.Latency = result.Latency
@@ -86,10 +88,10 @@ func outcomeOf(reply *wire.Reply) (outcome models.Outcome, detail string) {
 	return models.OK, ""
 }
 
-// storableDetail drops a server's error message where the team keeps no values, since it may repeat them.
-func storableDetail(s *snapshot.Snapshot, outcome models.Outcome, detail string) string {
-	if outcome == models.ProtocolError && s.KeysOnly {
+// storableDetail keeps out of a failure's text what the record keeps out of the arguments, since a server may repeat them.
+func (r *request) storableDetail(outcome models.Outcome, detail string) string {
+	if detail == "" || (outcome == models.ProtocolError && r.snapshot.KeysOnly) {
 		return ""
 	}
-	return detail
+	return secrets.MaskEchoes(detail, r.message.Envelope.Get("params"))
 }

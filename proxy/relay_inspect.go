@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"strings"
 
 	"toolgate/models"
 	"toolgate/models/ledger"
+	"toolgate/proxy/secrets"
 	"toolgate/proxy/wire"
 )
 
@@ -122,9 +124,18 @@ func (r *relay) finishResumed(ctx context.Context, message *wire.Reply) {
 	}
 	record.TeamID = r.team.id
 	outcome, detail := outcomeOf(message)
+	if detail != "" && !r.recordedWhole(ctx, record.Seq) {
+		detail = "" // the secrets that it might repeat are no longer known
+	}
 	r.proxy.Ledger.Finish(ledger.Receipt{Record: record}, ledger.Result{
 		Outcome: outcome,
-		Detail:  storableDetail(r.snapshot, outcome, detail),
+		Detail:  r.storableDetail(outcome, detail),
 		Latency: r.proxy.Store.Now().Sub(record.Time.Time()),
 	})
+}
+
+// recordedWhole reports whether a record is known to hold all that its call had.
+func (r *relay) recordedWhole(ctx context.Context, seq int64) bool {
+	record, err := r.store(ctx).Record(seq)
+	return err == nil && record.ArgumentsWhole() && !strings.Contains(record.Tool, secrets.Marker)
 }

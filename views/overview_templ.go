@@ -86,7 +86,7 @@ func OverviewPage(o Overview) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if len(o.Activity.Periods) > 0 {
-				templ_7745c5c3_Err = activity(o.Activity).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = activity(o.Activity, o.Servers).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -57,6 +57,7 @@ func (s *Site) showAlerts(r *request, page views.AlertsView) func(int, views.For
 		if alerts.Channels, alerts.Streams, err = channels.AlertChannels(r.ctx, r.actor); err != nil {
 			return err
 		}
+		alerts.Full = len(alerts.Channels) >= alertchannels.MaxChannels
 		if alerts.Members, err = s.ops.Members.Members(r.ctx, r.actor); err != nil {
 			return err
 		}
@@ -73,17 +74,14 @@ func (s *Site) showAlerts(r *request, page views.AlertsView) func(int, views.For
 	}
 }
 
-// channelSpec reads a channel's form, in which no ticked box means none.
+// channelSpec reads a new channel's form, in which no ticked box means none.
 func (r *request) channelSpec() alertchannels.ChannelSpec {
 	form := r.Request().PostForm
 	spec := alertchannels.ChannelSpec{
 		Name:   new(form.Get("name")),
 		Kind:   models.ChannelKind(form.Get("kind")),
 		URL:    form.Get("url"),
-		Events: []models.Topic{},
-	}
-	for _, topic := range form["events"] {
-		spec.Events = append(spec.Events, models.Topic(topic))
+		Events: alertchannels.TopicsNamed(form["events"]),
 	}
 	if spec.Kind == models.EmailChannel {
 		spec.Recipients = append([]string{}, form["recipients"]...)
@@ -101,7 +99,14 @@ func (s *Site) createChannel(r *request) error {
 }
 
 func (s *Site) updateChannel(r *request) error {
-	if err := s.ops.AlertChannels.UpdateAlertChannel(r.ctx, r.actor, r.Param("channel"), r.channelSpec()); err != nil {
+	form := r.formEdit()
+	edit := alertchannels.ChannelEdit{
+		Name:       form.text("name"),
+		URL:        r.FormValue("url"),
+		Events:     form.list("events"),
+		Recipients: form.list("recipients"),
+	}
+	if err := s.ops.AlertChannels.EditAlertChannel(r.ctx, r.actor, r.Param("channel"), edit); err != nil {
 		return redisplayForm(r, err, s.showAlerts(r, views.ChannelPage))
 	}
 	return r.redirectWithResult(nil, "The channel is saved.", r.channelPage())
@@ -119,7 +124,11 @@ func (s *Site) pauseChannel(r *request) error {
 
 func (s *Site) testChannel(r *request) error {
 	delivery, err := s.ops.AlertChannels.TestAlertChannel(r.ctx, r.actor, r.Param("channel"))
-	if err == nil && delivery.Status != models.Delivered {
+	switch {
+	case err != nil || delivery.Status == models.Delivered:
+	case delivery.SentTo != "":
+		err = core.Invalidf("", "The test reached only some recipients. %s", delivery.Detail)
+	default:
 		err = core.Invalidf("", "The test was not delivered. %s", delivery.Detail)
 	}
 	return r.redirectWithResult(err, "The test was delivered.", r.alertsPage())

@@ -22,12 +22,14 @@ import (
 
 func TestADeliveryBacksOffGivesUpAndIsRetriedByHandWithOneID(t *testing.T) {
 	eachAlertTeam(t, func(t *testing.T, v *visitor, token string, _ models.Config) {
-		r := v.newReceiver("webhook", `["approvals"]`)
+		r := v.newReceiver("webhook", `["denials"]`)
 		r.answers(http.StatusServiceUnavailable, "Retry-After", "60")
-		v.call(token, "delete_product", `{}`)
+		for range 20 {
+			v.call(token, "no_such_tool", `{}`)
+		}
 		v.runAlertJobs()
 		v.after(59 * time.Second)
-		id := r.got("approval.requested")[0].header.Get("Webhook-Id")
+		id := r.got("denials.burst")[0].header.Get("Webhook-Id")
 		for range 12 {
 			v.after(14 * time.Hour)
 		}

@@ -1,17 +1,25 @@
 package web
 
 import (
+	"errors"
+	"fmt"
 	"net/http"
 	"slices"
+	"strings"
+	"time"
 
 	"toolgate/models"
 	"toolgate/views"
 	"toolgate/web/ops/approvals"
+	"toolgate/web/signin"
 )
 
 const (
 	cardsShown   = 25
 	settledShown = 20
+	// maxCards also counts the cards that were settled while the page was open.
+	maxCards     = 100
+	recheckEvery = 30 * time.Second
 )
 
 func (s *Site) approvalRoutes() {
@@ -39,15 +47,16 @@ func (s *Site) inbox(r *request) error {
 			return err
 		}
 	}
-	// Oldest first, so that a new request never moves a button that someone is about to press.
-	slices.Reverse(pending)
-	pending = pending[:min(len(pending), cardsShown)]
-	inbox.State = inbox.Digest(pending)
+	ids := inboxOrder(strings.FieldsFunc(r.QueryParam("shown"), func(r rune) bool { return r == ',' }), pending)
+	inbox.State = models.Digest(inbox.Digest(pending), r.decisionState())[:16]
 	if r.htmx() && r.QueryParam("seen") == inbox.State {
 		return r.NoContent(http.StatusNoContent)
 	}
-	for _, approval := range pending {
-		detail, err := s.ops.Approvals.Approval(r.ctx, r.actor, approval.ID)
+	for _, id := range ids {
+		detail, err := s.ops.Approvals.Approval(r.ctx, r.actor, id)
+		if errors.Is(err, models.ErrNotFound) {
+			continue
+		}
 		if err != nil {
 			return err
 		}
@@ -56,13 +65,31 @@ func (s *Site) inbox(r *request) error {
 	return r.show(http.StatusOK, views.InboxPage(inbox))
 }
 
+// inboxOrder keeps the cards that a page already shows in their places, settled or not, and adds
+// new ones after them, oldest first. So no update moves a button that someone is about to press.
+func inboxOrder(shown []string, newestFirst []models.Approval) []string {
+	ids := shown[:min(len(shown), maxCards)]
+	for i, approval := range slices.Backward(newestFirst) {
+		if len(newestFirst)-i <= cardsShown && len(ids) < maxCards && !slices.Contains(ids, approval.ID) {
+			ids = append(ids, approval.ID)
+		}
+	}
+	return ids
+}
+
+// decisionState changes when a card may have to: with the configuration, with the sign-in that its
+// form belongs to, and now and then for the limits and conditions that depend on time.
+func (r *request) decisionState() string {
+	return models.Digest(fmt.Sprint(r.actor.Team.ConfigVersion, r.site.now().Truncate(recheckEvery).Unix()), r.signIn.ID)
+}
+
 func (s *Site) showApproval(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
 		detail, err := s.ops.Approvals.Approval(r.ctx, r.actor, r.Param("approval"))
 		if err != nil {
 			return err
 		}
-		if r.htmx() && r.QueryParam("seen") == string(detail.Status) {
+		if r.htmx() && r.QueryParam("seen") == views.ApprovalState(detail, s.cookies.CSRFToken(r.signIn.ID)) {
 			return r.NoContent(http.StatusNoContent)
 		}
 		return r.show(status, views.ApprovalPage(detail, form))
@@ -77,18 +104,22 @@ func (s *Site) settle(approve bool) func(*request) error {
 			answer.GrantCalls = int(positiveNumber(r.FormValue("grant_calls")))
 			answer.GrantMinutes = int(positiveNumber(r.FormValue("grant_minutes")))
 		}
-		if err := s.ops.Approvals.Settle(r.ctx, r.actor, id, approve, answer); err != nil {
+		result, err := s.ops.Approvals.Decide(r.ctx, r.actor, id, approve, answer)
+		if err != nil {
 			return redisplayForm(r, err, s.showApproval(r))
 		}
 		if !approve {
 			return r.redirectWithResult(nil, "Rejected. The call will not run.", r.path("approvals"))
 		}
 		detail, err := s.ops.Approvals.Approval(r.ctx, r.actor, id)
-		if detail.OwnTrial {
-			return r.redirectWithResult(err, "Approved.", r.path("approvals", id))
+		if err != nil {
+			return err
 		}
-		return r.redirectWithResult(err, "Approved. The call runs now if the agent is still waiting, or when it sends it again.",
-			r.path("approvals"))
+		flash := signin.Flash{Message: views.ApprovedMessage(result.Obstacle, result.Released, detail.OwnTrial), Failed: result.Obstacle != ""}
+		if detail.OwnTrial {
+			return r.redirectWith(flash, r.path("approvals", id))
+		}
+		return r.redirectWith(flash, r.path("approvals"))
 	}
 }
 

@@ -5,9 +5,11 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"toolgate/models"
 	"toolgate/models/storetest"
+	"toolgate/proxy"
 )
 
 func TestInboxShowsUncutArgumentsAndSettlesOnce(t *testing.T) {
@@ -82,5 +84,73 @@ func TestAMemberListsOnlyTheirOwnRequests(t *testing.T) {
 		member.api("GET /approvals", "").is(http.StatusOK).has("their-own").lacks("refund_order")
 		member.api("GET /approvals?status=approved", "").is(http.StatusOK).lacks("their-own", "refund_order")
 		owner.api("GET /approvals?status=pending", "").has("their-own", "of-another")
+	})
+}
+
+func TestApprovingNeverPromisesACallThatCannotRun(t *testing.T) {
+	const held = "default: allow\ntools:\n  noop:\n    action: require_approval\n"
+	for want, change := range map[string]func(v *visitor, agent agentKeys){
+		"The policy does not allow": func(v *visitor, _ agentKeys) {
+			v.api("PUT /servers/sample-shop/policy", held+"    when: [{if: args.n == 1, action: deny}]").is(http.StatusOK)
+		},
+		"hidden by policy": func(v *visitor, _ agentKeys) { v.api("PUT /baseline", "hide: noop").is(http.StatusOK) },
+		"needs a new request": func(v *visitor, _ agentKeys) {
+			v.api("PUT /servers/sample-shop/policy", held+"    approvers: finance").is(http.StatusOK)
+		},
+		"set to run unattended": func(v *visitor, agent agentKeys) {
+			v.api("PATCH /agents/"+agent.ID, `{"unattended":true}`).is(http.StatusOK)
+		},
+		"exceeds the budget": func(v *visitor, _ agentKeys) {
+			v.api("PUT /servers/sample-shop/policy", held+"    budget: {sum: args.n, max: 0.5, window: day}").is(http.StatusOK)
+		},
+	} {
+		v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+		agent := v.withShop("Laptop")
+		v.api("PUT /servers/sample-shop/policy", held).is(http.StatusOK)
+		v.call(agent.Token, "noop", `{"n":1,"password":"masked in the record"}`).has("Approval pending:")
+		id := v.newestPending()
+		v.visit(v.path("approvals")).lacks("cannot run")
+		change(v, agent)
+		v.visit(v.path("approvals")).has("cannot run", want)
+		v.api("GET /approvals/"+id, "").has(`"obstacle"`, want)
+		v.follow(v.submit(v.path("approvals", id, "approve"), nil)).has("Approved, but", want).lacks("runs now")
+		v.call(agent.Token, "noop", `{"n":1,"password":"masked in the record"}`).has(proxy.DecisionKey)
+	}
+}
+
+func TestAGrantReleasesWaitingCallsAndCountsThem(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, config models.Config) {
+		v := newSite(t, config).member("owner@example.com", "Acme")
+		agent := v.withShop("Laptop")
+		const held = "default: allow\ntools:\n  noop:\n    action: require_approval\n"
+		v.api("PUT /servers/sample-shop/policy", held).is(http.StatusOK)
+		call := func(n string) answer { return v.call(agent.Token, "noop", `{"n":`+n+`}`) }
+		v.call(v.newAgent(`{"name":"Other"}`).Token, "noop", `{"n":0}`)
+		v.clock.Advance(time.Second)
+		var ids []string
+		for _, n := range []string{"0", "1", "2", "3", "4"} {
+			call(n)
+			ids = append(ids, v.newestPending())
+		}
+		v.api("PUT /servers/sample-shop/policy", held+"    when: [{if: args.n == 1, action: deny}]").is(http.StatusOK)
+		v.api("POST /approvals/"+ids[0]+"/approve", `{"grant_calls":2,"grant_minutes":60}`).has(`"released":2`)
+		for _, n := range []string{"0", "2", "3"} {
+			call(n).lacks("Approval pending:", "Policy violation:")
+		}
+		call("4").has("Approval pending:")
+		v.api("GET /grants", "").has(`"grants":[]`)
+		v.api("GET /audit/2", "").has(`"verdict":"require_approval"`, `"approver":"owner@example.com"`)
+		if got := v.seqs("approver=owner@example.com&verdict=require_approval"); len(got) != 3 {
+			t.Errorf("the approver's held calls are %v", got)
+		}
+		v.api("GET /audit/verify", "").has(`"ok":true`)
+
+		call("5")
+		v.follow(v.submit(v.path("approvals", ids[4], "approve"), fields("grant", "on", "grant_calls", "3", "grant_minutes", "15"))).
+			has("also approved 1 waiting call", "2 of 3 calls")
+		revoke := v.path("grants", v.api("GET /grants", "").found(`"id":"([^"]+)"`), "revoke")
+		v.follow(v.submit(revoke, nil))
+		call("5").has("Approval pending:")
+		v.submit(revoke, nil).is(http.StatusNotFound).has("revoked already")
 	})
 }

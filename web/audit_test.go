@@ -62,12 +62,22 @@ func TestSearchFindsTextHoweverTheClientEscapedIt(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		v := newSite(t, config).member("owner@example.com", "Acme")
 		agent := v.withShop("Laptop")
-		for _, name := range []string{`Grüße`, `Gr\u00FC\u00dfe`, `Grosse`} {
+		for _, name := range []string{
+			`Grüße`, `Gr\u00FC\u00dfe`, `Grosse`, `R\u0026D`, `C:\\new\\table`, `say \"hi\"`, `ЖУК`, `\u0436\u0443\u043a`,
+			`a\/b \ud83d\ude00`, `{\"path\":\"D:\\\\in\"}`, `50%_off`,
+		} {
 			v.call(agent.Token, "noop", `{"name":"`+name+`"}`)
 		}
-		if got := v.seqs("tool=noop&q=" + url.QueryEscape("grüße")); !slices.Equal(got, []int64{2, 1}) {
-			t.Errorf("found %v", got)
+		for text, want := range map[string][]int64{
+			"grüße": {2, 1}, "GRÜ": {2, 1}, "r&d": {4}, `c:\new\table`: {5}, `say "hi"`: {6}, "жук": {8, 7}, "Жук": {8, 7},
+			"a/b 😀": {9}, `D:\in`: {10}, "%_": {11}, "größe": nil,
+		} {
+			if got := v.seqs("q=" + url.QueryEscape(text)); !slices.Equal(got, want) {
+				t.Errorf("%s found %v, want %v", text, got, want)
+			}
 		}
+		v.api("GET /audit?limit=1&q=gr%C3%BC", "").has(`"seq":2`, `"next_cursor":"2"`)
+		v.api("GET /audit/export?format=csv&q=r%26d", "").has("u0026").lacks("Grosse", "table")
 	})
 }
 
@@ -96,7 +106,7 @@ func TestOverviewCountsTheSameBeforeAndAfterTheJob(t *testing.T) {
 		}
 		v.call(agent.Token, "list_orders", "{}")
 		v.api("GET /overview?over=month", "").has(`"allow":5,"require_approval":0,"deny":3`)
-		v.visit(v.path()).has("850 of 1000", "/audit?from=2030-01-02T03%3A00%3A00Z&amp;until=2030-01-02T04%3A00%3A00Z&amp;verdict=deny")
+		v.visit(v.path()).has("850 of 1000", "/audit?calls=true&amp;from=2030-01-02T03%3A00%3A00Z&amp;until=2030-01-02T04%3A00%3A00Z&amp;verdict=deny")
 		if got := v.seqs("from=2030-01-02T03:00:00Z&until=2030-01-02T04:00:00Z&verdict=deny"); !slices.Equal(got, []int64{2}) {
 			t.Errorf("that bar's link finds %v", got)
 		}

@@ -25,14 +25,8 @@ func (s *Site) exportRoutes() {
 }
 
 func (s *Site) export(chain models.Chain) func(*request) error {
-	return func(r *request) (err error) {
-		var filter models.RecordFilter
-		if chain == models.CallChain {
-			if filter, err = s.ops.Audit.RecordFilterOf(r.ctx, r.actor, r.QueryParams()); err != nil {
-				return err
-			}
-		}
-		export, err := s.ops.Audit.ExportLog(r.ctx, r.actor, chain, r.QueryParam("format"), filter)
+	return func(r *request) error {
+		export, err := s.ops.Audit.ExportMatching(r.ctx, r.actor, chain, r.QueryParams())
 		return api.Download(r.Context, export, err)
 	}
 }

@@ -26,7 +26,7 @@ func (s *Site) overview(r *request) (err error) {
 		return err
 	}
 	if len(page.Records) > 0 && r.actor.Can(models.SeeAllCalls) {
-		if page.Activity, err = s.ops.Audit.Activity(r.ctx, r.actor, r.QueryParam("over")); err != nil {
+		if page.Activity, err = s.ops.Audit.ActivityIn(r.ctx, r.actor, views.Zone(r.ctx), r.QueryParam("over")); err != nil {
 			return err
 		}
 		if page.Budgets, err = s.ops.Limits.BudgetUse(r.ctx, r.actor); err != nil {

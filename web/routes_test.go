@@ -210,19 +210,27 @@ func TestEveryRouteKeepsTeamsApart(t *testing.T) {
 func TestEveryPageOpensForItsOwnTeamAndChangesNothing(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		owner := newVictim(newFullSite(t, config))
-		before := owner.state()
 		for _, route := range owner.privateRoutes() {
 			if route.Method != http.MethodGet {
 				continue
 			}
-			if page := owner.try(route.Method, owner.fill(route.Path)); page.status >= http.StatusBadRequest {
+			before := owner.state()
+			page := owner.try(route.Method, owner.fill(route.Path))
+			if page.status >= http.StatusBadRequest {
 				t.Errorf("%s returned %d: %.300s", page.route, page.status, page.body)
 			} else if page.header.Get("Content-Security-Policy") != contentPolicy {
 				t.Errorf("%s has no content security policy", page.route)
 			}
-		}
-		if after := owner.state(); !reflect.DeepEqual(before, after) {
-			t.Errorf("a GET changed the team:\n%+v\n%+v", before, after)
+			after := owner.state()
+			if page.header.Get("Content-Disposition") != "" {
+				if noted := after.events[0]; noted.Seq != before.events[0].Seq+1 || !strings.HasSuffix(noted.Action, ".export") {
+					t.Errorf("%s is a download, and the admin log ends with %+v", page.route, noted)
+				}
+				after.events = before.events
+			}
+			if !reflect.DeepEqual(before, after) {
+				t.Errorf("%s changed the team:\n%+v\n%+v", page.route, before, after)
+			}
 		}
 	})
 }

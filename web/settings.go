@@ -77,11 +77,3 @@ func (s *Site) revokeAPIKey(r *request) error {
 	err := s.ops.APIKeys.RevokeAPIKey(r.ctx, r.actor, r.Param("key"))
 	return r.redirectWithResult(err, "The key is revoked.", r.path("settings"))
 }
-
-func (s *Site) adminLog(r *request) error {
-	events, err := s.ops.Audit.AdminLog(r.ctx, r.actor, positiveNumber(r.QueryParam("before")), recordsPerPage)
-	if err != nil {
-		return err
-	}
-	return r.show(http.StatusOK, views.AdminLogPage(events))
-}

@@ -30,7 +30,7 @@ func (s *Site) loadTool(r *request) (page views.ToolDetail, err error) {
 	if page.Uses, err = s.ops.Limits.LimitUse(r.ctx, r.actor, page.Tool, page.Server); err != nil {
 		return page, err
 	}
-	filter := models.RecordFilter{Server: page.Server.Slug, Tool: page.Tool.Name, Limit: recentCalls}
+	filter := models.RecordFilter{Server: page.Server.Slug, ServerID: page.Server.ID, Tool: page.Tool.Name, Limit: recentCalls}
 	page.Records, err = s.ops.Audit.LatestRecords(r.ctx, r.actor, filter)
 	return page, err
 }

@@ -71,7 +71,7 @@ func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
 	}
 	s.router.HTTPErrorHandler = s.showError
 	s.router.Pre(middleware.RemoveTrailingSlash())
-	s.router.Use(securityHeaders(secure), s.recoverPanic(), s.validateRequest(crossOrigin))
+	s.router.Use(securityHeaders(secure), s.recoverPanic(), s.useTimeZone, s.validateRequest(crossOrigin))
 
 	s.router.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	s.router.GET("/readyz", s.ready)

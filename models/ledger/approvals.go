@@ -43,9 +43,10 @@ func (w *pendingWrites) applyApproval(j *job) (nothingNew bool, err error) {
 	receipt := &j.receipt
 	r := &receipt.Record
 	r.ApprovalID = found.id
+	r.FollowUp = r.FollowUp || found.id != ""
 	switch found.status.At(w.now, found.expires) {
 	case "":
-		return w.spendGrantOrRequest(j)
+		return w.spendGrantOr(j, func() error { return w.createApproval(request, receipt) })
 	case record.Pending:
 		return request.HeldOn == found.id, nil
 	case record.Approved:
@@ -63,7 +64,11 @@ func (w *pendingWrites) applyApproval(j *job) (nothingNew bool, err error) {
 			r.Reason += " Their note: " + found.note
 		}
 	case record.Spent:
-		r.SetReason("This call was approved once, and an identical request has already used that approval and run.")
+		return w.spendGrantOr(j, func() error {
+			receipt.Verdict = policy.Deny
+			r.SetReason("This call was approved once, and an identical request has already used that approval and run.")
+			return nil
+		})
 	case record.Expired:
 		r.SetReason("The request for approval has expired.")
 	case record.Voided:
@@ -92,12 +97,12 @@ func (w *pendingWrites) findApproval(request *ApprovalRequest) (found approval, 
 	return found, err
 }
 
-// spendGrantOrRequest lets a grant cover a call that has no request in the inbox, or else creates that request.
-func (w *pendingWrites) spendGrantOrRequest(j *job) (nothingNew bool, err error) {
+// spendGrantOr lets a grant cover a call that has no approval of its own to use. Without a grant it runs otherwise.
+func (w *pendingWrites) spendGrantOr(j *job, otherwise func() error) (nothingNew bool, err error) {
 	var grantID, grantedBy string
 	err = w.tx.queryRow(findGrant, w.teamID, j.entry.Ask.GrantKey, micros(w.now)).Scan(&grantID, &grantedBy)
 	if errors.Is(err, sql.ErrNoRows) {
-		return false, w.createApproval(j.entry.Ask, &j.receipt)
+		return false, otherwise()
 	}
 	if err != nil {
 		return false, fmt.Errorf("finding a grant: %w", err)

@@ -50,9 +50,19 @@ func (w *pendingWrites) applyLimits(entry *Entry, receipt *Receipt, charge bool)
 	}
 	if charge {
 		receipt.Charged = entry.Charges
+		r.Budgets = budgetKeys(entry.Charges, r)
 		w.markCharged(entry.Charges, r)
 	}
 	return true
+}
+
+func budgetKeys(charges []policy.Charge, r *record.Record) (keys string) {
+	for i := range charges {
+		if charges[i].Sum != "" {
+			keys += counterKey(charges[i].Limit, r) + " "
+		}
+	}
+	return keys
 }
 
 func (w *pendingWrites) refundLimits(receipt *Receipt) error {

@@ -31,8 +31,10 @@ type bucket struct {
 
 func (b bucket) expiry(window time.Duration) time.Time { return time.Unix(0, b.last).Add(window).UTC() }
 
+func bucketWidth(window time.Duration) int64 { return max(int64(window)/bucketsPerWindow, 1) }
+
 func sameBucket(a, b int64, window time.Duration) bool {
-	width := max(int64(window)/bucketsPerWindow, 1)
+	width := bucketWidth(window)
 	return a/width == b/width
 }
 
@@ -57,6 +59,16 @@ func (w *Window) live(now time.Time, window time.Duration) ([]bucket, decimal.De
 func (w *Window) Used(now time.Time, window time.Duration) decimal.Decimal {
 	_, total := w.live(now, window)
 	return total
+}
+
+// Since returns the time from which charges still count, or now if none does.
+func (w *Window) Since(now time.Time, window time.Duration) time.Time {
+	buckets, _ := w.live(now, window)
+	if len(buckets) == 0 {
+		return now
+	}
+	oldest := buckets[0].last
+	return time.Unix(0, oldest-oldest%bucketWidth(window)).UTC()
 }
 
 // FreesAt returns when some room next returns, or now if nothing is used.

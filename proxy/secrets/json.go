@@ -49,6 +49,10 @@ var (
 	binaryData = regexp.MustCompile(`^[A-Za-z0-9+/]{1000}`)
 )
 
+func isPlaceholder(value string) bool {
+	return slices.Contains([]string{"", "true", "false", Marker, NotKept}, value)
+}
+
 func namesASecret(name, value string) bool {
 	if name == "" {
 		return false
@@ -59,7 +63,7 @@ func namesASecret(name, value string) bool {
 	}
 	for _, ending := range secretNames {
 		if strings.HasSuffix(name, ending) {
-			return !slices.Contains([]string{"", "true", "false", Marker, NotKept}, value)
+			return !isPlaceholder(value)
 		}
 	}
 	// A bare "pwd" is as often a working directory.
@@ -73,11 +77,30 @@ func namesASecret(name, value string) bool {
 // MaskJSON masks the secrets in the strings of raw, and returns the kind of the
 // first, or raw itself and "". All else keeps its bytes. It also takes the start
 // of a document, and searches what is no JSON at all as text.
-func MaskJSON(raw []byte) (masked []byte, kind string) { return maskJSON(raw, 0) }
+func MaskJSON(raw []byte) (masked []byte, kind string) { return new(masker).maskJSON(raw, 0) }
 
-func maskJSON(raw []byte, nesting int) (masked []byte, kind string) {
+// masker holds the choices of one pass over a document, and what it has found.
+type masker struct {
+	// forRecord also masks values whose name only suggests a secret.
+	forRecord bool
+	// found gets each secret, if it is set.
+	found func(secret string)
+}
+
+func (m *masker) note(secret string) {
+	if m.found != nil {
+		m.found(secret)
+	}
+}
+
+func (m *masker) isSecret(name, value string) bool {
+	return namesASecret(name, value) || (m.forRecord && suggestsASecret(name, value))
+}
+
+func (m *masker) maskJSON(raw []byte, nesting int) (masked []byte, kind string) {
 	// label says what a member called "value" holds, as in {"name":"DB_PASSWORD","value":…}.
 	var name, label string
+	var credentials credentialScope
 	copied := 0
 	isJSON := true
 	replace := func(from, to int, text, found string) {
@@ -90,15 +113,13 @@ func maskJSON(raw []byte, nesting int) (masked []byte, kind string) {
 		case c == '"':
 			end, text := readString(raw, at)
 			isName := bytes.HasPrefix(bytes.TrimLeft(raw[end:], " \t\r\n"), []byte(":"))
-			if isName {
-				name = ""
-			}
-			if clean, found := maskValue(name, text, nesting); found != "" {
+			name = credentials.nameFor(name, isName)
+			if clean, found := m.maskValue(name, text, nesting); found != "" {
 				replace(at, end, clean, found)
 			}
 			at = end - 1
 			switch {
-			case isName && strings.EqualFold(text, "value") && namesASecret(label, text):
+			case isName && strings.EqualFold(text, "value") && m.isSecret(label, text):
 				name = label
 			case isName:
 				name = text[max(0, len(text)-64):]
@@ -107,16 +128,17 @@ func maskJSON(raw []byte, nesting int) (masked []byte, kind string) {
 			}
 		case c == '{':
 			label = name
+			credentials.open(m.forRecord && holdsCredentials(name))
 		case c == '}':
 			name = ""
 			label = ""
+			credentials.close()
 		case c == '-' || isDigit(c):
 			end := len(raw) - len(bytes.TrimLeft(raw[at:], "0123456789+-.eE"))
 			number := string(raw[at:end])
-			if len(number) >= 15 && strings.Contains(strings.ToLower(name), "card") && len(findCards(number)) > 0 {
-				replace(at, end, Marker, cardKind)
-			} else if len(number) >= 3 && namesASecret(name, number) {
-				replace(at, end, Marker, namedKind)
+			if found := m.kindOfNumber(credentials.nameFor(name, false), number); found != "" {
+				m.note(number)
+				replace(at, end, Marker, found)
 			}
 			at = end - 1
 		case !strings.ContainsRune("[]:, \t\r\ntruefalsn", rune(c)):
@@ -129,10 +151,20 @@ func maskJSON(raw []byte, nesting int) (masked []byte, kind string) {
 		masked = append(masked, raw[copied:]...)
 	}
 	if !isJSON {
-		text, found := MaskText(string(masked))
+		text, found := m.maskFrom(string(masked), 0)
 		return []byte(text), cmp.Or(kind, found)
 	}
 	return masked, kind
+}
+
+func (m *masker) kindOfNumber(name, number string) string {
+	switch {
+	case len(number) >= 15 && strings.Contains(strings.ToLower(name), "card") && len(findCards(number)) > 0:
+		return cardKind
+	case len(number) >= 3 && m.isSecret(name, number):
+		return namedKind
+	}
+	return ""
 }
 
 // readString decodes the string that opens at a quote, as far as it goes.
@@ -157,21 +189,22 @@ func readString(raw []byte, open int) (end int, text string) {
 	return end, string(inner)
 }
 
-func maskValue(name, text string, nesting int) (masked, kind string) {
+func (m *masker) maskValue(name, text string, nesting int) (masked, kind string) {
 	switch {
-	case namesASecret(name, text):
+	case m.isSecret(name, text):
+		m.note(text)
 		_, kind = MaskText(text)
 		return Marker, cmp.Or(kind, namedKind)
 	case len(text) < shortestSecret, (name == "data" || name == "blob") && binaryData.MatchString(text):
 		return text, ""
 	case nesting < maxNesting && (text[0] == '{' || text[0] == '[') && wire.Value(text).IsValid():
-		inner, kind := maskJSON([]byte(text), nesting+1)
+		inner, kind := m.maskJSON([]byte(text), nesting+1)
 		return string(inner), kind
 	case name == "" || strings.ContainsAny(text, " \n"):
-		return MaskText(text)
+		return m.maskFrom(text, 0)
 	}
 	// Many rules know a key only by the name in front of it.
-	return maskFrom(name+"="+text, len(name)+1)
+	return m.maskFrom(name+"="+text, len(name)+1)
 }
 
 // KeysOnly returns an object with each value replaced by NotKept. Of anything else it returns nothing.

@@ -32,10 +32,10 @@ type span struct {
 }
 
 // MaskText returns the text with its secrets masked, and the kind of the first, or "".
-func MaskText(text string) (masked, kind string) { return maskFrom(text, 0) }
+func MaskText(text string) (masked, kind string) { return new(masker).maskFrom(text, 0) }
 
 // maskFrom leaves out what comes before start, which is there only as context.
-func maskFrom(text string, start int) (masked, kind string) {
+func (m *masker) maskFrom(text string, start int) (masked, kind string) {
 	if len(text)-start < shortestSecret {
 		return text[start:], ""
 	}
@@ -48,6 +48,7 @@ func maskFrom(text string, start int) (masked, kind string) {
 	})
 	var out strings.Builder
 	for i, s := range spans {
+		m.note(text[s.from:s.to])
 		if s.from >= start || i == 0 {
 			out.WriteString(text[start:max(start, s.from)] + Marker)
 		}

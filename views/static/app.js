@@ -1,17 +1,6 @@
 // Small comforts. Every page works without them.
 "use strict";
 
-const localTime = new Intl.DateTimeFormat(undefined, {
-  month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23",
-});
-
-function showLocalTimes() {
-  for (const time of document.querySelectorAll("time[data-local]")) {
-    time.textContent = localTime.format(new Date(time.dateTime));
-    time.removeAttribute("data-local");
-  }
-}
-
 async function copy(button) {
   const source = document.getElementById(button.dataset.copy);
   try {
@@ -42,14 +31,8 @@ function showConnectionTrouble(event) {
   messages.replaceChildren(notice);
 }
 
-showLocalTimes();
-document.addEventListener("htmx:afterSwap", showLocalTimes);
 document.addEventListener("htmx:sendError", showConnectionTrouble);
 document.addEventListener("htmx:responseError", showConnectionTrouble);
-
-document.addEventListener("htmx:beforeRequest", (event) => {
-  if (document.hidden && event.target.hasAttribute("data-poll")) event.preventDefault();
-});
 
 // An error takes the place of the page's messages, whatever the request meant to pick.
 document.addEventListener("htmx:beforeSwap", (event) => {
@@ -78,6 +61,11 @@ document.addEventListener("submit", (event) => {
 });
 
 // The back button can bring back a page whose form was on its way.
-addEventListener("pageshow", () => {
+addEventListener("pageshow", (event) => {
   for (const form of document.querySelectorAll("form[aria-busy]")) form.removeAttribute("aria-busy");
+  // A filter shows what the rows were picked by, not what was chosen in it on the way out.
+  for (const form of document.querySelectorAll("form[data-autosubmit]")) {
+    form.autocomplete = "off";
+    if (event.persisted) form.reset();
+  }
 });

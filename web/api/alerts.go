@@ -49,6 +49,7 @@ type (
 		Recipients []string           `json:"recipients,omitempty"`
 		Secret     string             `json:"secret,omitempty"`
 		Paused     bool               `json:"paused"`
+		Error      string             `json:"error,omitempty" jsonschema:"What went wrong with the latest alert that was tried, if anything did."`
 		Stream     *streamReply       `json:"stream,omitempty"`
 		Created    time.Time          `json:"created"`
 	}
@@ -90,7 +91,7 @@ func (a *api) channels(c call, _ none) (channelList, error) {
 	}
 	replies := mapSlice(channels, func(channel models.AlertChannel) channelReply {
 		reply := channelReply{ID: channel.ID, Name: channel.Name, Kind: channel.Kind, Events: channel.Topics,
-			Recipients: channel.Recipients(members), Paused: channel.Paused, Created: channel.Created.Time()}
+			Recipients: channel.Recipients(members), Paused: channel.Paused, Created: channel.Created.Time(), Error: channel.Trouble}
 		if stream, ok := streams[channel.ID]; ok {
 			behind := max(c.actor.Team.LastSeq-stream.Seq, 0)
 			reply.Stream = &streamReply{Seq: stream.Seq, Behind: behind, Failures: stream.Failures, Error: stream.Detail}

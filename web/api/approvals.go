@@ -41,6 +41,8 @@ type approvalReply struct {
 	Flow      []int64               `json:"flow" jsonschema:"The seqs of the earlier calls that triggered the data flow guard."`
 	DecidedBy string                `json:"decided_by,omitempty"`
 	Note      string                `json:"note,omitempty"`
+	Obstacle  string                `json:"obstacle,omitempty" jsonschema:"Why the call would not run now even if approved."`
+	Released  int                   `json:"released,omitzero" jsonschema:"In the reply to a grant: how many other waiting requests it approved."`
 	Created   time.Time             `json:"created"`
 	Expires   time.Time             `json:"expires"`
 }
@@ -50,7 +52,7 @@ func (a *api) approvalByID(c call, id string) (approvalReply, error) {
 	return approvalReply{ID: d.ID, Status: d.Status, Agent: d.Agent, Server: d.Server, Method: d.Method, Tool: d.Tool,
 		Category: d.Record.Category, Arguments: argumentsOf(d.Arguments), Rule: d.Record.Rule, Reason: d.Record.Reason,
 		Approvers: d.Approvers, Seq: d.RecordSeq, Flow: mapSlice(d.Flow, func(r models.Record) int64 { return r.Seq }),
-		DecidedBy: d.DecidedBy, Note: d.Note, Created: d.Created.Time(), Expires: d.Expires.Time()}, err
+		DecidedBy: d.DecidedBy, Note: d.Note, Created: d.Created.Time(), Expires: d.Expires.Time(), Obstacle: d.Obstacle}, err
 }
 
 type approvalList struct {
@@ -83,10 +85,14 @@ func (a *api) approval(c call, _ none) (approvalReply, error) {
 
 func (a *api) settle(approve bool) func(call, approvals.Answer) (approvalReply, error) {
 	return func(c call, answer approvals.Answer) (approvalReply, error) {
-		if err := a.ops.Approvals.Settle(c.ctx, c.actor, c.Param("approval"), approve, answer); err != nil {
+		result, err := a.ops.Approvals.Decide(c.ctx, c.actor, c.Param("approval"), approve, answer)
+		if err != nil {
 			return approvalReply{}, err
 		}
-		return a.approval(c, none{})
+		reply, err := a.approval(c, none{})
+		reply.Obstacle = result.Obstacle
+		reply.Released = result.Released
+		return reply, err
 	}
 }
 

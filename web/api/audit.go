@@ -38,6 +38,7 @@ type recordReply struct {
 	Client          string         `json:"client"`
 	Session         string         `json:"session"`
 	Server          string         `json:"server"`
+	ServerID        string         `json:"server_id"`
 	Method          string         `json:"method"`
 	Tool            string         `json:"tool"`
 	Category        risk.Category  `json:"category"`
@@ -47,6 +48,7 @@ type recordReply struct {
 	Observed        string         `json:"observed,omitempty" jsonschema:"The verdict that a policy in observe mode would have given."`
 	Rule            string         `json:"rule"`
 	RuleLine        int            `json:"rule_line"`
+	PolicyID        string         `json:"policy_id" jsonschema:"Empty for a rule of Toolgate's own."`
 	PolicyVersion   int64          `json:"policy_version"`
 	Reason          string         `json:"reason"`
 	Approval        string         `json:"approval,omitempty"`
@@ -55,6 +57,7 @@ type recordReply struct {
 	Detail          string         `json:"detail,omitempty"`
 	LatencyMillis   float64        `json:"latency_ms"`
 	Repeats         int64          `json:"repeats,omitzero" jsonschema:"Further refusals that share this record."`
+	FollowUp        bool           `json:"follow_up,omitzero" jsonschema:"It decides again a call that was held, and is no new call."`
 	Hash            string         `json:"hash"`
 }
 
@@ -70,7 +73,8 @@ func recordOf(r models.Record) recordReply {
 		Client: r.Client, Session: r.Session, Server: r.Server, Method: r.Method, Tool: r.Tool, Category: r.Category,
 		Arguments: argumentsOf(r.Arguments), ArgumentsDigest: r.ArgumentsDigest, Verdict: r.Verdict, Observed: r.Observed,
 		Rule: r.Rule, RuleLine: r.RuleLine, PolicyVersion: r.PolicyVersion, Reason: r.Reason, Approval: r.ApprovalID, Approver: r.Approver,
-		Outcome: r.Outcome, Detail: r.Detail, LatencyMillis: millis(r.Latency), Repeats: r.Repeats, Hash: r.Hash}
+		Outcome: r.Outcome, Detail: r.Detail, LatencyMillis: millis(r.Latency), Repeats: r.Repeats, Hash: r.Hash,
+		ServerID: r.ServerID, PolicyID: r.PolicyID, FollowUp: r.FollowUp}
 }
 
 type recordPage struct {

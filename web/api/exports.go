@@ -24,12 +24,12 @@ func (a *api) exportRoutes() {
 	route(a, endpoint{
 		Route:   "GET /admin-log",
 		Summary: "List changes to the team, newest first.",
-		Query:   []string{"limit", "cursor"},
+		Query:   append(audit.AdminFilterKeys(), "limit", "cursor"),
 	}, a.adminLog)
 	route(a, endpoint{
 		Route:   "GET /admin-log/export",
 		Summary: "Stream the admin log, oldest first.",
-		Query:   []string{"format"},
+		Query:   append(audit.AdminFilterKeys(), "format"),
 	}, a.export(models.AdminChain))
 	route(a, endpoint{Route: "GET /admin-log/verify", Summary: "Check the stored chain of changes."}, a.verify(models.AdminChain))
 	route(a, endpoint{Route: "GET /access/export", Summary: "Who can call what, as CSV."}, a.exportAccess)
@@ -67,14 +67,8 @@ func Download(c echo.Context, export audit.Export, err error) error {
 }
 
 func (a *api) export(chain models.Chain) func(call, none) (written, error) {
-	return func(c call, _ none) (_ written, err error) {
-		var filter models.RecordFilter
-		if chain == models.CallChain {
-			if filter, err = a.ops.Audit.RecordFilterOf(c.ctx, c.actor, c.QueryParams()); err != nil {
-				return written{}, err
-			}
-		}
-		export, err := a.ops.Audit.ExportLog(c.ctx, c.actor, chain, c.QueryParam("format"), filter)
+	return func(c call, _ none) (written, error) {
+		export, err := a.ops.Audit.ExportMatching(c.ctx, c.actor, chain, c.QueryParams())
 		return written{}, Download(c.Context, export, err)
 	}
 }
@@ -108,10 +102,14 @@ func (a *api) adminLog(c call, _ none) (page eventPage, err error) {
 	if err != nil {
 		return page, err
 	}
-	events, err := a.ops.Audit.AdminLog(c.ctx, c.actor, cursor, limit)
+	filter, err := a.ops.Audit.AdminFilterOf(c.QueryParams())
+	if err != nil {
+		return page, err
+	}
+	events, next, err := a.ops.Audit.SearchAdminLog(c.ctx, c.actor, filter, cursor, limit)
 	page.Events = mapSlice(events, proof.LineOf)
-	if len(events) > 0 && events[len(events)-1].Seq > 1 {
-		page.NextCursor = strconv.FormatInt(events[len(events)-1].Seq, 10)
+	if next != 0 {
+		page.NextCursor = strconv.FormatInt(next, 10)
 	}
 	return page, err
 }

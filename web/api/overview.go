@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/web/internal/core"
 	"toolgate/web/ops/audit"
 )
 
@@ -11,19 +12,21 @@ func (a *api) overviewRoutes() {
 	route(a, endpoint{
 		Route:   "GET /overview",
 		Summary: "Calls by verdict and by tool over a day, week or month, with latency and budgets.",
-		Query:   []string{"over"},
+		Query:   []string{"over", "tz"},
 	}, a.overview)
 	route(a, endpoint{Route: "GET /team/keeping", Summary: "What records contain, and for how long."}, a.recordSettings)
 	route(a, endpoint{Route: "PATCH /team/keeping", Summary: "Change what records contain, and for how long."}, a.setRecordSettings)
 }
 
 type budgetReply struct {
-	Limit  string `json:"limit"`
-	Server string `json:"server"`
-	Tool   string `json:"tool,omitempty"`
-	Agent  string `json:"agent,omitempty"`
-	Used   string `json:"used"`
-	Max    string `json:"max"`
+	Limit  string    `json:"limit"`
+	Server string    `json:"server"`
+	Tool   string    `json:"tool,omitempty"`
+	Agent  string    `json:"agent,omitempty"`
+	Used   string    `json:"used"`
+	Max    string    `json:"max"`
+	Key    string    `json:"key" jsonschema:"As the audit log's filter budget, with since as from, it lists the calls that make up used."`
+	Since  time.Time `json:"since"`
 }
 
 type overviewReply struct {
@@ -36,7 +39,11 @@ type overviewReply struct {
 func millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 func (a *api) overview(c call, _ none) (overviewReply, error) {
-	activity, err := a.ops.Audit.Activity(c.ctx, c.actor, c.QueryParam("over"))
+	zone, err := core.ParseZone(c.QueryParam("tz"))
+	if err != nil {
+		return overviewReply{}, err
+	}
+	activity, err := a.ops.Audit.ActivityIn(c.ctx, c.actor, zone, c.QueryParam("over"))
 	if err != nil {
 		return overviewReply{}, err
 	}
@@ -60,6 +67,8 @@ func budgetOf(use models.BudgetUse) budgetReply {
 		Agent:  use.Agent,
 		Used:   use.Used.String(),
 		Max:    use.Limit.Max.String(),
+		Key:    use.Key,
+		Since:  use.Since.UTC(),
 	}
 }
 

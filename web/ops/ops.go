@@ -126,7 +126,7 @@ func newFeatures(gateway *proxy.Proxy, settings *Settings) *Features {
 	f.AlertChannels = alertchannels.New(store, alertEngine, f.Mail.CanSend)
 	f.APIKeys = apikeys.New(store)
 	f.Audit = audit.New(store, gateway, biller != nil)
-	f.Approvals = approvals.New(store, f.Audit)
+	f.Approvals = approvals.New(store, f.Audit, gateway)
 	f.Catalog = publiccatalog.New(store, gateway.Limits.ToolsPerServer, getter(&settings.CatalogSync), log)
 	f.Limits = limits.New(store, gateway, policies.AgentLimits)
 	f.Policies = policies.New(store, f.Audit, getter(&settings.PolicyBytes))

@@ -65,6 +65,8 @@ var columns = []Column{
 	{"repeats", 0, 21, number(func(r *Record) *int64 { return &r.Repeats })},
 	{"reason_values_at", 0, 0, number(func(r *Record) *int { return &r.ReasonValuesAt })},
 	{"continuation", 0, 0, flag(func(r *Record) *bool { return &r.Continuation })},
+	{"follow_up", 0, 0, flag(func(r *Record) *bool { return &r.FollowUp })},
+	{"budgets", 0, 0, text(func(r *Record) *string { return &r.Budgets })},
 }
 
 // Columns is a selection from the table, in the table's order.

@@ -58,6 +58,10 @@ type Record struct {
 	ReasonValuesAt int
 	// Continuation says that the request continued an allowed call, and is no call of its own.
 	Continuation bool
+	// FollowUp says that this decides again a call which was held, and whose first record stands for it.
+	FollowUp bool
+	// Budgets holds the keys of the budgets' counters that the call was charged to, each followed by a space.
+	Budgets string
 }
 
 // KeepArguments puts up to maxBytes of the arguments in the record, with their
@@ -71,7 +75,7 @@ func (r *Record) KeepArguments(arguments []byte, maxBytes int, keysOnly bool) {
 		kept = secrets.KeysOnly(arguments)
 	} else {
 		whole = len(arguments) <= maxBytes+margin
-		kept, _ = secrets.MaskJSON(arguments[:min(len(arguments), maxBytes+margin)])
+		kept = secrets.MaskForRecord(arguments[:min(len(arguments), maxBytes+margin)])
 	}
 	r.Arguments = string(kept)
 	if whole && len(kept) <= maxBytes {

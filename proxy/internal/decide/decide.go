@@ -3,6 +3,7 @@
 package decide
 
 import (
+	"strings"
 	"time"
 
 	"toolgate/billing"
@@ -13,6 +14,9 @@ import (
 	"toolgate/proxy/secrets"
 	"toolgate/proxy/wire"
 )
+
+// maxNameBytes is how much of a name is searched for secrets. A record keeps less.
+const maxNameBytes = 8192
 
 // Call is something that needs a verdict, named as its server names it.
 type Call struct {
@@ -41,6 +45,7 @@ func (in *Input) Decide(call Call, now time.Time) *ledger.Entry {
 	entry := in.newEntry(call.Server, call.Name, in.Arguments())
 	question, fingerprint := in.question(call, now)
 	entry.Record.Category = question.Tool.Category
+	entry.Record.FollowUp = call.HeldOn != ""
 	if rule, reason := BuiltInDenial(in.Snapshot, in.Agent, call.Server, question); rule != "" {
 		entry.Record.Rule = rule
 		entry.Record.Reason = reason
@@ -54,6 +59,7 @@ func (in *Input) Decide(call Call, now time.Time) *ledger.Entry {
 	entry.Policies = versions
 	entry.Quota = in.Snapshot.Quota(in.Plans, now)
 	recordDecision(&entry.Record, decision, versions)
+	maskNameInReason(&entry.Record, call.Name)
 	if entry.Verdict == policy.RequireApproval && in.Agent.Unattended {
 		entry.Verdict = policy.Deny
 		entry.Record.SetReason("This call needs a person's approval, and this agent is set to run unattended.")
@@ -127,7 +133,20 @@ func (in *Input) Refuse(server *snapshot.Server, name, rule, reason string, argu
 	entry := in.newEntry(server, name, arguments)
 	entry.Record.Rule = rule
 	entry.Record.Reason = reason
+	if rule == RuleMalformed && strings.Contains(reason, `"`) {
+		entry.Record.ReasonValuesAt = max(0, strings.Index(reason, ": ")) // what follows quotes the message
+	}
+	maskNameInReason(&entry.Record, name)
 	return entry
+}
+
+// maskNameInReason keeps a reason from quoting a secret that was masked in the call's name, such as the password in a URI.
+func maskNameInReason(record *models.Record, name string) {
+	if record.Tool == name {
+		return
+	}
+	at := min(record.ReasonValuesAt, len(record.Reason))
+	record.Reason = record.Reason[:at] + secrets.MaskEchoes(record.Reason[at:], wire.String(models.Storable(name, maxNameBytes)))
 }
 
 // newEntry starts an entry, as a denial.
@@ -144,7 +163,7 @@ func (in *Input) newEntry(server *snapshot.Server, name string, arguments []byte
 		record.Server = server.Slug
 	}
 	if server == nil || server.ByName[name] == nil {
-		record.Tool, _ = secrets.MaskText(models.Storable(name, 8192)) // a URI can hold a password
+		record.Tool, _ = secrets.MaskText(models.Storable(name, maxNameBytes)) // a URI can hold a password
 	}
 	record.KeepArguments(arguments, in.ArgumentBytes, in.Snapshot.KeysOnly)
 	return entry

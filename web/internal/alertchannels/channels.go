@@ -3,6 +3,7 @@ package alertchannels
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -12,7 +13,8 @@ import (
 )
 
 const (
-	maxChannels     = 10
+	// MaxChannels is how many a team may have.
+	MaxChannels     = 10
 	maxChannelURL   = 4096
 	oldSecretsGrace = 24 * time.Hour
 )
@@ -30,6 +32,11 @@ func (s *Service) AlertChannels(ctx context.Context, actor core.Actor) ([]models
 	if err != nil {
 		return nil, nil, fmt.Errorf("list channels: %w", err)
 	}
+	for i := range channels {
+		if channels[i].Trouble, err = store.AlertTrouble(channels[i].ID); err != nil {
+			return nil, nil, fmt.Errorf("read the latest delivery: %w", err)
+		}
+	}
 	streams, err := store.AlertStreams()
 	if err != nil {
 		return nil, nil, fmt.Errorf("list record streams: %w", err)
@@ -46,7 +53,20 @@ func (s *Service) AlertChannel(ctx context.Context, actor core.Actor, id string)
 	if err := actor.Require(models.ManageTeam); err != nil {
 		return models.AlertChannel{}, err
 	}
-	return core.Read(ctx, s.store, actor).AlertChannel(id)
+	return findChannel(core.Read(ctx, s.store, actor), id)
+}
+
+var errChannelGone = &core.Error{Kind: core.NotFound, Message: "There is no such channel. It may have been removed already."}
+
+func findChannel(store *models.TeamStore, id string) (models.AlertChannel, error) {
+	channel, err := store.AlertChannel(id)
+	if errors.Is(err, models.ErrNotFound) {
+		return channel, errors.Join(errChannelGone, err)
+	}
+	if err != nil {
+		return channel, fmt.Errorf("load channel: %w", err)
+	}
+	return channel, nil
 }
 
 // CreateAlertChannel adds a channel. A webhook's signing secret is returned only here.
@@ -60,8 +80,8 @@ func (s *Service) CreateAlertChannel(ctx context.Context, actor core.Actor, spec
 			return event, fmt.Errorf("list channels: %w", err)
 		}
 		switch {
-		case len(existing) >= maxChannels:
-			return event, core.Invalidf("", "A team can have at most %d channels. Remove one first.", maxChannels)
+		case len(existing) >= MaxChannels:
+			return event, core.Invalidf("", "A team can have at most %d channels. Remove one first.", MaxChannels)
 		case spec.Kind == models.EmailChannel && !s.CanMail():
 			return event, core.Invalidf("kind", "%s", alerts.NoMailServer)
 		case spec.Kind == models.EmailChannel:
@@ -95,6 +115,42 @@ func (s *Service) UpdateAlertChannel(ctx context.Context, actor core.Actor, id s
 	return s.changeChannel(ctx, actor, id, update)
 }
 
+// ChannelEdit is what a user changed in a channel's form. A nil Name and an empty URL stay as they are.
+type ChannelEdit struct {
+	Name               *string
+	URL                string
+	Events, Recipients core.ListEdit
+}
+
+// EditAlertChannel applies a user's changes, and keeps those that others have made since the form opened.
+func (s *Service) EditAlertChannel(ctx context.Context, actor core.Actor, id string, edit ChannelEdit) error {
+	update := func(tx *models.TeamTx, channel models.AlertChannel, target models.AlertTarget) (models.AdminEvent, error) {
+		var topics []string
+		for _, topic := range channel.Topics {
+			topics = append(topics, string(topic))
+		}
+		spec := ChannelSpec{Name: edit.Name, URL: edit.URL, Events: TopicsNamed(edit.Events.Apply(topics))}
+		if channel.Kind == models.EmailChannel {
+			members, err := tx.Members()
+			if err != nil {
+				return models.AdminEvent{}, fmt.Errorf("list members: %w", err)
+			}
+			spec.Recipients = edit.Recipients.Apply(channel.Recipients(members))
+		}
+		return s.putChannel(tx, actor, &channel, target, spec)
+	}
+	return s.changeChannel(ctx, actor, id, update)
+}
+
+// TopicsNamed never returns nil, so that in a spec no name means no event.
+func TopicsNamed(names []string) []models.Topic {
+	topics := make([]models.Topic, len(names))
+	for i, name := range names {
+		topics[i] = models.Topic(name)
+	}
+	return topics
+}
+
 // RotateAlertSecret replaces a webhook's secret. The old one also signs for a day.
 func (s *Service) RotateAlertSecret(ctx context.Context, actor core.Actor, id string) (secret string, err error) {
 	secret = alerts.NewSecret()
@@ -119,9 +175,9 @@ func (s *Service) RotateAlertSecret(ctx context.Context, actor core.Actor, id st
 // DeleteAlertChannel removes a channel, with what waits for it and its log.
 func (s *Service) DeleteAlertChannel(ctx context.Context, actor core.Actor, id string) error {
 	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		channel, err := tx.AlertChannel(id)
+		channel, err := findChannel(&tx.TeamStore, id)
 		if err != nil {
-			return event, fmt.Errorf("load channel: %w", err)
+			return event, err
 		}
 		members, err := tx.Members()
 		if err != nil {
@@ -141,9 +197,9 @@ func (s *Service) changeChannel(
 	apply func(*models.TeamTx, models.AlertChannel, models.AlertTarget) (models.AdminEvent, error),
 ) error {
 	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		channel, err := tx.AlertChannel(id)
+		channel, err := findChannel(&tx.TeamStore, id)
 		if err != nil {
-			return event, fmt.Errorf("load channel: %w", err)
+			return event, err
 		}
 		target, err := s.store.AlertTarget(channel)
 		if err != nil {

@@ -33,8 +33,11 @@ func (s *Service) AlertDeliveries(
 	if err := actor.Require(models.ManageTeam); err != nil {
 		return nil, 0, err
 	}
-	if !slices.Contains([]models.DeliveryStatus{"", models.DeliveryWaiting, models.Delivered, models.DeliveryFailed}, filter.Status) {
-		return nil, 0, &core.Error{Kind: core.Malformed, Field: "status", Message: "The status must be waiting, delivered or failed."}
+	known := []models.DeliveryStatus{
+		models.DeliveryWaiting, models.Delivered, models.PartlyDelivered, models.DeliverySkipped, models.DeliveryFailed,
+	}
+	if filter.Status != "" && !slices.Contains(known, filter.Status) {
+		return nil, 0, &core.Error{Kind: core.Malformed, Field: "status", Message: "The status must be " + core.AnyOf(known) + "."}
 	}
 	deliveries, err = core.Read(ctx, s.store, actor).AlertDeliveries(filter.ChannelID, filter.Status, filter.Before, filter.Limit+1)
 	if err != nil {
@@ -62,7 +65,7 @@ func (s *Service) TestAlertChannel(ctx context.Context, actor core.Actor, id str
 	})
 }
 
-// RetryAlertDelivery makes a delivery due at once, whatever became of it.
+// RetryAlertDelivery makes a delivery due at once, unless it would be pointless.
 func (s *Service) RetryAlertDelivery(ctx context.Context, actor core.Actor, id string) error {
 	return s.sendManually(ctx, actor, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		delivery, err := tx.AlertDelivery(id)
@@ -73,11 +76,27 @@ func (s *Service) RetryAlertDelivery(ctx context.Context, actor core.Actor, id s
 		if err != nil {
 			return event, err
 		}
+		if err := checkRetry(tx, channel, delivery); err != nil {
+			return event, err
+		}
 		if err := tx.RetryAlertDelivery(id); err != nil {
 			return event, fmt.Errorf("retry delivery: %w", err)
 		}
 		return models.AdminEvent{Action: "alert_delivery.retry", Subject: channel.Name + ": " + delivery.Title}, nil
 	})
+}
+
+func checkRetry(tx *models.TeamTx, channel models.AlertChannel, delivery models.AlertDelivery) error {
+	settled, err := alerts.AboutSettledRequest(&tx.TeamStore, delivery)
+	switch {
+	case err != nil:
+		return err
+	case settled:
+		return &core.Error{Kind: core.Conflict, Message: "The request is no longer waiting, so there is nothing to send."}
+	case channel.Kind == models.EmailChannel && delivery.Status == models.Delivered:
+		return &core.Error{Kind: core.Conflict, Message: "This email has already reached every recipient."}
+	}
+	return nil
 }
 
 // RetryAlertStream ends the back-off of a channel's stream of records.
@@ -98,9 +117,9 @@ func (s *Service) RetryAlertStream(ctx context.Context, actor core.Actor, id str
 }
 
 func activeChannel(tx *models.TeamTx, id string) (models.AlertChannel, error) {
-	channel, err := tx.AlertChannel(id)
+	channel, err := findChannel(&tx.TeamStore, id)
 	if err != nil {
-		return channel, fmt.Errorf("load channel: %w", err)
+		return channel, err
 	}
 	if channel.Paused {
 		return channel, &core.Error{Kind: core.Conflict, Message: "The channel is paused. Resume it first."}

@@ -28,7 +28,7 @@ func (s *Service) LimitUse(ctx context.Context, actor core.Actor, tool models.To
 	if err != nil {
 		return nil, fmt.Errorf("list agents: %w", err)
 	}
-	recent, err := store.Records(models.RecordFilter{Server: server.Slug, Tool: tool.Name, Limit: sessionsLookBack})
+	recent, err := store.Records(models.RecordFilter{Server: server.Slug, ServerID: server.ID, Tool: tool.Name, Limit: sessionsLookBack})
 	if err != nil {
 		return nil, fmt.Errorf("list records: %w", err)
 	}
@@ -87,6 +87,8 @@ func (r counterReader) read(limit policy.Limit, serverID string, agent models.Ag
 	}
 	use := &models.LimitUse{
 		Limit:   limit,
+		Key:     key,
+		Since:   window.Since(r.now, limit.Window),
 		Used:    window.Used(r.now, limit.Window),
 		FreesAt: window.FreesAt(r.now, limit.Window),
 		EmptyAt: window.EmptyAt(r.now, limit.Window),

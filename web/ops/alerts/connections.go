@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	gomail "github.com/wneessen/go-mail"
+
 	"toolgate/models"
 	"toolgate/proxy/site"
 	"toolgate/proxy/upstream/oauth"
@@ -110,10 +112,17 @@ func (e *Engine) notifyOwner(ctx context.Context, store *models.TeamStore, conne
 	alert := connectionEvent(team, server, connection, recipients[0])
 	link := cmp.Or(e.PublicURL, strings.TrimSuffix(client.RedirectURI, oauth.CallbackPath)) + alert.Data.URL
 	text := alert.Data.Text + "\n\n" + link + "\n\nYou are receiving this because you can reconnect it, in the team " + team.Slug + ".\n"
-	message := e.Mailer.compose(recipients, connection.ID, alert.Timestamp, alert.Data.Title, text)
+	var messages []*gomail.Msg
+	for _, recipient := range recipients {
+		messages = append(messages, e.Mailer.compose(recipient, connection.ID, alert.Timestamp, alert.Data.Title, text))
+	}
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	return e.Mailer.send(ctx, message)
+	failures := e.Mailer.sendEach(ctx, messages...)
+	if slices.Contains(failures, nil) {
+		return nil // one person who can reconnect it is enough, and a retry would mail them again
+	}
+	return errors.Join(failures...)
 }
 
 // whoCanReconnect returns the address of whoever made a connection. If that member can

@@ -103,7 +103,7 @@ func budgetEvent(team models.Team, call models.ToolUse, use models.LimitUse) eve
 		Text: fmt.Sprintf("%s is used of the limit of %s. It was last charged by the agent %s, on %s.", use.Used,
 			neutralize(strings.Replace(use.Limit.String(), " of args.", " of ", 1), detailBytes), quoted(call.Agent),
 			quoted(call.Server)),
-		URL:    page(team, "/audit?"+url.Values{"server": {call.Server}, "tool": {call.Tool}}.Encode()),
+		URL:    page(team, "/audit?"+url.Values{"server": {call.ServerID}, "tool": {call.Tool}}.Encode()),
 		Agent:  call.Agent,
 		Server: call.Server,
 		Tool:   call.Tool,

@@ -37,7 +37,7 @@ func TestAStrangersTextStaysText(t *testing.T) {
 				t.Errorf("Slack would read markup in %+v", slack)
 			}
 			var raw bytes.Buffer
-			_, err := (&Mailer{From: &mail.Address{Address: "gate@example.com"}}).message([]string{"owner@example.com"}, "msg_1", alert).
+			_, err := (&Mailer{From: &mail.Address{Address: "gate@example.com"}}).message("owner@example.com", "msg_1", alert).
 				WriteTo(&raw)
 			storetest.Must(t, err)
 			message, err := mail.ReadMessage(&raw)

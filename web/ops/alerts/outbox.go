@@ -100,12 +100,39 @@ func (e *Engine) drain(ctx context.Context, ref models.ChannelRef, step sendStep
 }
 
 func (e *Engine) deliverNext(ctx context.Context, channel models.AlertChannel) (more bool, err error) {
-	delivery, err := e.Store.Team(ctx, channel.TeamID).LeaseAlertDelivery(channel.ID, leaseLife)
+	store := e.Store.Team(ctx, channel.TeamID)
+	delivery, err := store.LeaseAlertDelivery(channel.ID, leaseLife)
 	if err != nil {
 		return false, fmt.Errorf("lease delivery: %w", err)
 	}
+	pointless, err := AboutSettledRequest(store, delivery)
+	if err != nil {
+		return false, err
+	}
+	if pointless {
+		// Its Detail stays, since an earlier attempt's failure still says something about the channel.
+		delivery.Status = models.DeliverySkipped
+		delivery.Attempts--
+		return true, store.ReleaseAlertDelivery(delivery)
+	}
 	err = e.deliver(ctx, channel, &delivery)
-	return delivery.Status == models.Delivered, err
+	return delivery.Status == models.Delivered || delivery.Status == models.PartlyDelivered, err
+}
+
+// AboutSettledRequest reports whether a delivery asks for an approval that nobody can give any more.
+func AboutSettledRequest(store *models.TeamStore, delivery models.AlertDelivery) (bool, error) {
+	if delivery.Type != approvalRequested {
+		return false, nil
+	}
+	var alert event
+	if err := json.Unmarshal([]byte(delivery.Payload), &alert); err != nil {
+		return false, fmt.Errorf("decode JSON: %w", err)
+	}
+	status, err := store.ApprovalStatus(alert.Data.ApprovalID)
+	if err != nil && !errors.Is(err, models.ErrNotFound) {
+		return false, fmt.Errorf("load approval: %w", err)
+	}
+	return status != models.Pending, nil
 }
 
 // Test sends a test message at once and returns its entry in the log. It is not tried again.
@@ -136,14 +163,17 @@ func (e *Engine) Test(
 
 // deliver makes one attempt at a leased delivery, and stores how it went.
 func (e *Engine) deliver(ctx context.Context, channel models.AlertChannel, delivery *models.AlertDelivery) error {
-	failed := e.attempt(ctx, channel, 0, func(ctx context.Context) error { return e.send(ctx, channel, *delivery) })
+	delivery.Detail = ""
+	failed := e.attempt(ctx, channel, 0, func(ctx context.Context) error { return e.send(ctx, channel, delivery) })
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
 	store := e.Store.Team(ctx, channel.TeamID)
 	now := e.Store.Now()
 	if failed == nil {
 		delivery.Status = models.Delivered
-		delivery.Detail = ""
+		if delivery.Detail != "" {
+			delivery.Status = models.PartlyDelivered
+		}
 		return store.ReleaseAlertDelivery(*delivery)
 	}
 	delay := failed.retryAfter
@@ -203,7 +233,8 @@ func (e *Engine) pauseIfGone(ctx context.Context, channel models.AlertChannel, f
 	})
 }
 
-func (e *Engine) send(ctx context.Context, channel models.AlertChannel, delivery models.AlertDelivery) error {
+// send leaves a Detail in the delivery if it succeeded for only some recipients.
+func (e *Engine) send(ctx context.Context, channel models.AlertChannel, delivery *models.AlertDelivery) error {
 	var alert event
 	if err := json.Unmarshal([]byte(delivery.Payload), &alert); err != nil {
 		return fmt.Errorf("decode JSON: %w", err)
@@ -211,7 +242,7 @@ func (e *Engine) send(ctx context.Context, channel models.AlertChannel, delivery
 	alert.Data.URL = cmp.Or(e.PublicURL, channel.BaseURL) + alert.Data.URL
 	switch channel.Kind {
 	case models.EmailChannel:
-		return e.sendEmail(ctx, channel, delivery.ID, alert)
+		return e.sendEmail(ctx, channel, delivery, alert)
 	case models.SlackChannel:
 		return postJSON(ctx, e, channel, delivery.ID, slackMessageOf(alert))
 	default:

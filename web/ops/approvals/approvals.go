@@ -83,6 +83,12 @@ func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (de
 		detail.Arguments = string(whole)
 		detail.ArgumentsCut = false
 	}
+	if detail.Obstacle, err = s.obstacle(ctx, store, detail.Approval); err != nil {
+		return detail, err
+	}
+	if detail.Policy, err = s.records.DecidingPolicy(ctx, actor, detail.Record); err != nil {
+		return detail, err
+	}
 	if err := mayApprove(actor, store, detail.Approval); err != nil {
 		refusal := core.Public(err)
 		if refusal == nil {
@@ -105,6 +111,32 @@ func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (de
 	earlier := models.RecordFilter{AgentID: detail.AgentID, Before: detail.RecordSeq, Limit: earlierCallsShown}
 	detail.Earlier, err = s.records.LatestRecords(ctx, actor, earlier)
 	return detail, err
+}
+
+// obstacle says why an open request's call would not run on an approval now. It is "" if the call
+// would run, and also if the arguments that decide are no longer known.
+func (s *Service) obstacle(ctx context.Context, store *models.TeamStore, approval models.Approval) (string, error) {
+	status := approval.StatusAt(s.store.Now())
+	if status != models.Pending && status != models.Approved {
+		return "", nil
+	}
+	record, err := store.Record(approval.RecordSeq)
+	if err != nil {
+		return "", fmt.Errorf("load record: %w", err)
+	}
+	arguments := []byte(record.Arguments)
+	if status == models.Pending {
+		if arguments, err = s.store.Arguments(approval); err != nil {
+			return "", fmt.Errorf("unseal arguments: %w", err)
+		}
+	} else if !record.ArgumentsWhole() {
+		return "", nil
+	}
+	obstacle, err := s.gateway.Obstacle(ctx, approval, record.Session, arguments)
+	if err != nil {
+		return "", fmt.Errorf("decide the call again: %w", err)
+	}
+	return obstacle, nil
 }
 
 // flowRecords returns the earlier calls that set off the data flow guard.
@@ -155,53 +187,4 @@ func mayApprove(actor core.Actor, store *models.TeamStore, approval models.Appro
 		Message: "This is your own agent's call, so another approver must approve it. " +
 			"An admin can allow self-approval in the team's settings.",
 	}
-}
-
-// Settle approves or rejects a pending request. Any approver may reject.
-func (s *Service) Settle(ctx context.Context, actor core.Actor, id string, approve bool, answer Answer) error {
-	return core.Change(ctx, s.store, actor, models.Approve, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		approval, err := tx.Approval(id)
-		if err != nil {
-			return event, fmt.Errorf("load approval: %w", err)
-		}
-		if status := approval.StatusAt(tx.Now); status != models.Pending {
-			return event, alreadySettled(approval, status)
-		}
-		note, err := core.CleanLine("note", "The note", strings.Join(strings.Fields(answer.Note), " "), 500)
-		if err != nil {
-			return event, err
-		}
-		subject := fmt.Sprintf("%s %s for %s", approval.Server, approval.Tool, approval.Agent)
-		event = models.AdminEvent{Action: "approval.reject", Subject: subject, After: note}
-		if approve {
-			if err := mayApprove(actor, &tx.TeamStore, approval); err != nil {
-				return event, err
-			}
-			event.Action = "approval.approve"
-		}
-		if approve && (answer.GrantCalls != 0 || answer.GrantMinutes != 0) {
-			if err := createGrant(tx, actor, approval, answer); err != nil {
-				return event, err
-			}
-			event.After = strings.TrimSpace(fmt.Sprintf("%s (and %d more calls within %d min)", note, answer.GrantCalls,
-				answer.GrantMinutes))
-		}
-		if err := tx.SettleApproval(id, approve, actor.Member.Email, note); err != nil {
-			return event, fmt.Errorf("store the answer: %w", err)
-		}
-		return event, nil
-	})
-}
-
-func alreadySettled(approval models.Approval, status models.ApprovalStatus) error {
-	what := "was approved by " + approval.DecidedBy
-	switch status {
-	case models.Rejected:
-		what = "was rejected by " + approval.DecidedBy
-	case models.Expired:
-		what = "has expired"
-	case models.Voided:
-		what = "was cancelled by a settings change"
-	}
-	return &core.Error{Kind: core.Conflict, Message: "This request is no longer waiting: it " + what + "."}
 }

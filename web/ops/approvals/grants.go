@@ -2,6 +2,7 @@ package approvals
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,16 +10,57 @@ import (
 	"toolgate/web/internal/core"
 )
 
-func createGrant(tx *models.TeamTx, actor core.Actor, approval models.Approval, answer Answer) error {
+func (a Answer) grants() bool { return a.GrantCalls != 0 || a.GrantMinutes != 0 }
+
+// createGrant also approves the waiting requests that the grant covers, apart from the blocked ones, and counts them.
+func createGrant(tx *models.TeamTx, actor core.Actor, like models.Approval, answer Answer, blocked []string) (released int, err error) {
 	if answer.GrantCalls < 1 || answer.GrantCalls > MaxGrantCalls {
-		return core.Invalidf("grant_calls", "A grant covers between 1 and %d calls.", MaxGrantCalls)
+		return 0, core.Invalidf("grant_calls", "A grant covers between 1 and %d calls.", MaxGrantCalls)
 	}
 	if answer.GrantMinutes < 1 || answer.GrantMinutes > int(MaxGrantLife.Minutes()) {
-		return core.Invalidf("grant_minutes", "A grant lasts between 1 minute and 7 days.")
+		return 0, core.Invalidf("grant_minutes", "A grant lasts between 1 minute and 7 days.")
 	}
-	_, err := tx.CreateGrant(approval, answer.GrantCalls, time.Duration(answer.GrantMinutes)*time.Minute, actor.Member.Email)
-	return err
+	grant, err := tx.CreateGrant(like, answer.GrantCalls, time.Duration(answer.GrantMinutes)*time.Minute, actor.Member.Email)
+	if err != nil {
+		return 0, fmt.Errorf("store grant: %w", err)
+	}
+	return tx.ReleaseWaiting(grant, blocked)
 }
+
+func describeGrant(answer Answer, released int) string {
+	text := fmt.Sprintf("and %d more calls within %d min", answer.GrantCalls, answer.GrantMinutes)
+	if released > 0 {
+		text += fmt.Sprintf(", %d of them already waiting", released)
+	}
+	return "(" + text + ")"
+}
+
+// blockedLike returns the ids of the waiting requests that a grant like this approval would cover, but that could not run.
+func (s *Service) blockedLike(ctx context.Context, store *models.TeamStore, like models.Approval) (ids []string, err error) {
+	waiting, err := store.Approvals(models.Pending, -1)
+	if err != nil {
+		return nil, fmt.Errorf("list approvals: %w", err)
+	}
+	for _, listed := range waiting {
+		if listed.GrantKey != like.GrantKey {
+			continue
+		}
+		approval, err := store.Approval(listed.ID)
+		if err != nil {
+			return nil, fmt.Errorf("load approval: %w", err)
+		}
+		obstacle, err := s.obstacle(ctx, store, approval)
+		if err != nil {
+			return nil, err
+		}
+		if obstacle != "" {
+			ids = append(ids, approval.ID)
+		}
+	}
+	return ids, nil
+}
+
+var errGrantGone = &core.Error{Kind: core.NotFound, Message: "There is no such grant. It may have been revoked already, used up or expired."}
 
 // Grants lists the grants that can still be spent.
 func (s *Service) Grants(ctx context.Context, actor core.Actor) ([]models.Grant, error) {
@@ -32,6 +74,9 @@ func (s *Service) Grants(ctx context.Context, actor core.Actor) ([]models.Grant,
 func (s *Service) RevokeGrant(ctx context.Context, actor core.Actor, id string) error {
 	return core.Change(ctx, s.store, actor, models.Approve, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		grant, err := tx.Grant(id)
+		if errors.Is(err, models.ErrNotFound) {
+			return event, errors.Join(errGrantGone, err)
+		}
 		if err != nil {
 			return event, fmt.Errorf("load grant: %w", err)
 		}

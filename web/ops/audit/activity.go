@@ -8,18 +8,23 @@ import (
 	"toolgate/web/internal/core"
 )
 
-// Activity sums up the team's records over "day", "week" or "month".
+// Activity is ActivityIn for UTC.
 func (s *Service) Activity(ctx context.Context, actor core.Actor, over string) (models.Activity, error) {
+	return s.ActivityIn(ctx, actor, time.UTC, over)
+}
+
+// ActivityIn sums up the team's calls over "day", "week" or "month", by the hours or days of a zone.
+func (s *Service) ActivityIn(ctx context.Context, actor core.Actor, zone *time.Location, over string) (models.Activity, error) {
 	if err := actor.Require(models.SeeAllCalls); err != nil {
 		return models.Activity{}, err
 	}
 	switch store := core.Read(ctx, s.store, actor); over {
 	case "", "day":
-		return store.Activity(time.Hour, 24)
+		return store.ActivityIn(zone, time.Hour, 24)
 	case "week":
-		return store.Activity(24*time.Hour, 7)
+		return store.ActivityIn(zone, 24*time.Hour, 7)
 	case "month":
-		return store.Activity(24*time.Hour, 30)
+		return store.ActivityIn(zone, 24*time.Hour, 30)
 	}
 	return models.Activity{}, core.Invalidf("over", "The overview covers a day, a week or a month.")
 }

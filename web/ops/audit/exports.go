@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/url"
 	"strings"
 
 	"toolgate/models"
@@ -37,7 +38,7 @@ func (s *Service) exportName(actor core.Actor, what, extension string) string {
 	return fmt.Sprintf("%s-%s-%s.%s", actor.Team.Slug, what, s.store.Now().UTC().Format("20060102-1504"), extension)
 }
 
-// ExportLog prepares a chain as JSON Lines or CSV. The filter applies only to calls.
+// ExportLog prepares a chain as JSON Lines or CSV, and notes that in the admin log. The filter applies only to calls.
 func (s *Service) ExportLog(
 	ctx context.Context,
 	actor core.Actor,
@@ -45,19 +46,58 @@ func (s *Service) ExportLog(
 	format string,
 	filter models.RecordFilter,
 ) (Export, error) {
+	if chain == models.AdminChain {
+		return s.exportAdminLog(ctx, actor, format, models.AdminFilter{})
+	}
 	log, err := s.openLog(ctx, actor, chain)
 	if err != nil {
 		return Export{}, err
 	}
+	export, err := s.prepareLog(actor, log, chain, format, filter)
+	if err != nil {
+		return Export{}, err
+	}
+	return export, s.noteExport(ctx, actor, "audit.export", export, describeRecordFilter(filter))
+}
+
+// ExportMatching is ExportLog for the format and the filter that a query names.
+func (s *Service) ExportMatching(ctx context.Context, actor core.Actor, chain models.Chain, query url.Values) (Export, error) {
+	if chain == models.AdminChain {
+		filter, err := s.AdminFilterOf(query)
+		if err != nil {
+			return Export{}, err
+		}
+		return s.exportAdminLog(ctx, actor, query.Get("format"), filter)
+	}
+	filter, err := s.RecordFilterOf(ctx, actor, query)
+	if err != nil {
+		return Export{}, err
+	}
+	return s.ExportLog(ctx, actor, chain, query.Get("format"), filter)
+}
+
+func (s *Service) exportAdminLog(ctx context.Context, actor core.Actor, format string, filter models.AdminFilter) (Export, error) {
+	log, err := s.openLog(ctx, actor, models.AdminChain)
+	if err != nil {
+		return Export{}, err
+	}
+	export, err := s.prepareLog(actor, log.OnlyEvents(filter), models.AdminChain, format, models.RecordFilter{})
+	if err != nil {
+		return Export{}, err
+	}
+	return export, s.noteExport(ctx, actor, "admin_log.export", export, describeAdminFilter(filter))
+}
+
+func (s *Service) prepareLog(actor core.Actor, log proof.Log, chain models.Chain, format string, only models.RecordFilter) (Export, error) {
 	if err := actor.Require(models.SeeArguments); err != nil {
 		return Export{}, err
 	}
 	switch format {
 	case "", "jsonl":
-		write := func(w io.Writer) error { return log.WriteJSONLines(w, filter) }
+		write := func(w io.Writer) error { return log.WriteJSONLines(w, only) }
 		return Export{FileName: s.exportName(actor, string(chain), "jsonl"), ContentType: "application/x-ndjson", Write: write}, nil
 	case "csv":
-		write := func(w io.Writer) error { return log.WriteCSV(w, filter) }
+		write := func(w io.Writer) error { return log.WriteCSV(w, only) }
 		return Export{FileName: s.exportName(actor, string(chain), "csv"), ContentType: csvType, Write: write}, nil
 	}
 	return Export{}, core.Invalidf("format", "The format must be jsonl or csv.")
@@ -81,13 +121,14 @@ func (s *Service) CheckChain(
 // CheckpointKey returns the public key that exports are verified with.
 func (s *Service) CheckpointKey() string { return proof.PublicKey(s.store.Keys()) }
 
-// ExportAccess prepares one sheet of who can call what.
+// ExportAccess prepares one sheet of who can call what, and notes that in the admin log.
 func (s *Service) ExportAccess(ctx context.Context, actor core.Actor) (Export, error) {
 	if err := actor.Require(models.SeeAllCalls); err != nil {
 		return Export{}, err
 	}
 	write := func(w io.Writer) error { return s.writeAccess(ctx, w, actor.Team.ID) }
-	return Export{FileName: s.exportName(actor, "access", "csv"), ContentType: csvType, Write: write}, nil
+	export := Export{FileName: s.exportName(actor, "access", "csv"), ContentType: csvType, Write: write}
+	return export, s.noteExport(ctx, actor, "access.export", export, "")
 }
 
 func (s *Service) writeAccess(ctx context.Context, w io.Writer, teamID string) error {

@@ -2,15 +2,12 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"net/url"
 	"slices"
-	"strings"
 	"time"
 
 	"toolgate/models"
-	"toolgate/proxy/policy"
-	"toolgate/proxy/risk"
 	"toolgate/proxy/secrets"
 	"toolgate/web/internal/core"
 )
@@ -19,100 +16,9 @@ const (
 	// MaxRecordsPerPage bounds one page of the audit log.
 	MaxRecordsPerPage = 1000
 	// PageTime is how long a search reads before a page shows what it has.
-	PageTime       = 40 * time.Millisecond
-	maxSearchBytes = 200
-	callsAround    = 5
+	PageTime    = 40 * time.Millisecond
+	callsAround = 5
 )
-
-// RecordFilterKeys names the query parameters that filter the audit log.
-func RecordFilterKeys() []string {
-	return []string{"q", "from", "until", "server", "tool", "agent", "member", "approver", "session", "category", "verdict", "outcome"}
-}
-
-// RecordFilterOf reads those parameters. An agent is given by its id, or by a name that only it has.
-func (s *Service) RecordFilterOf(ctx context.Context, actor core.Actor, query url.Values) (filter models.RecordFilter, err error) {
-	text := func(name string) string { return strings.TrimSpace(query.Get(name)) }
-	filter = models.RecordFilter{
-		Search:   text("q"),
-		Server:   text("server"),
-		Tool:     query.Get("tool"),
-		AgentID:  text("agent"),
-		Member:   core.NormalEmail(text("member")),
-		Approver: core.NormalEmail(text("approver")),
-		Session:  text("session"),
-		Category: text("category"),
-		Verdict:  text("verdict"),
-		Outcome:  text("outcome"),
-	}
-	if filter.AgentID != "" && !strings.HasPrefix(filter.AgentID, "agt_") {
-		id, err := s.agentIDByName(ctx, actor, filter.AgentID)
-		if err != nil {
-			return filter, err
-		}
-		filter.AgentID = id
-	}
-	// Both times are parsed before either is refused, because the page shows the filter again beside the error.
-	var fromErr, untilErr error
-	filter.From, fromErr = parseTime("from", text("from"), s.store.Now())
-	filter.Until, untilErr = parseTime("until", text("until"), s.store.Now())
-	if fromErr != nil {
-		return filter, fromErr
-	}
-	if untilErr != nil {
-		return filter, untilErr
-	}
-	return filter, checkFilter(actor, filter)
-}
-
-func (s *Service) agentIDByName(ctx context.Context, actor core.Actor, name string) (string, error) {
-	agents, err := core.Read(ctx, s.store, actor).Agents()
-	if err != nil {
-		return "", fmt.Errorf("list agents: %w", err)
-	}
-	agents = slices.DeleteFunc(agents, func(agent models.Agent) bool { return !strings.EqualFold(agent.Name, name) })
-	if len(agents) != 1 {
-		return "", core.Invalidf("agent", "%d agents are named %.80q. Give the agent's id.", len(agents), name)
-	}
-	return agents[0].ID, nil
-}
-
-func checkFilter(actor core.Actor, filter models.RecordFilter) error {
-	switch {
-	case !slices.Contains([]string{"", policy.Allow.String(), policy.Deny.String(), policy.RequireApproval.String()}, filter.Verdict):
-		return core.Invalidf("verdict", "The verdict must be allow, deny or require_approval.")
-	case filter.Outcome != "" && !slices.Contains(models.Outcomes(), models.Outcome(filter.Outcome)):
-		return core.Invalidf("outcome", "The outcome must be %s.", core.AnyOf(models.Outcomes()))
-	case filter.Category != "" && !risk.Category(filter.Category).Valid():
-		return core.Invalidf("category", "The category must be %s.", core.AnyOf(risk.Categories()))
-	case filter.Until != 0 && filter.Until < filter.From:
-		return core.Invalidf("until", "“until” is before “from”, so no record could match.")
-	case len(filter.Search) > maxSearchBytes:
-		return core.Invalidf("q", "The search can have at most %d bytes.", maxSearchBytes)
-	case filter.Search != "":
-		return actor.Require(models.SeeArguments) // a search would reveal values letter by letter
-	}
-	return nil
-}
-
-// parseTime reads a time, in UTC unless it says otherwise, or a while ago such as 24h.
-func parseTime(field, text string, now time.Time) (models.Instant, error) {
-	if text == "" {
-		return 0, nil
-	}
-	// An offset's plus sign becomes a space in a URL that was not escaped.
-	if at := strings.LastIndexByte(text, ' '); at > len(time.DateOnly) {
-		text = text[:at] + "+" + text[at+1:]
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if at, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
-			return max(models.At(at), 1), nil
-		}
-	}
-	if ago, err := policy.ParseWindow(text); err == nil {
-		return models.At(now.Add(-ago)), nil
-	}
-	return 0, core.Invalidf(field, "“%s” must be a time such as 2031-05-17T09:00:00Z, a date, or a relative time such as 24h.", field)
-}
 
 // SearchRecords returns a page of the audit log, or as much of one as it finds in the given time.
 func (s *Service) SearchRecords(
@@ -132,10 +38,7 @@ func (s *Service) SearchRecords(
 	if err != nil {
 		return models.RecordPage{}, fmt.Errorf("search records: %w", err)
 	}
-	for i := range page.Records {
-		maskRecord(actor, &page.Records[i])
-	}
-	return page, nil
+	return page, s.present(ctx, actor, page.Records)
 }
 
 // LatestRecords returns the few newest records that a page shows beside something else.
@@ -153,8 +56,24 @@ func (s *Service) Record(ctx context.Context, actor core.Actor, seq int64) (mode
 	if !actor.Can(models.SeeAllCalls) && record.Member != actor.Member.Email {
 		return models.Record{}, models.ErrNotFound
 	}
-	maskRecord(actor, &record)
-	return record, nil
+	records := []models.Record{record}
+	if err := s.present(ctx, actor, records); err != nil {
+		return models.Record{}, err
+	}
+	return records[0], nil
+}
+
+// DecidingPolicy returns the policy that a record's rule is in. It is the zero value for
+// a rule of Toolgate's own, and for a policy that has been deleted.
+func (s *Service) DecidingPolicy(ctx context.Context, actor core.Actor, record models.Record) (models.Policy, error) {
+	decided, err := core.Read(ctx, s.store, actor).PolicyByID(record.PolicyID)
+	if errors.Is(err, models.ErrNotFound) {
+		return models.Policy{}, nil
+	}
+	if err != nil {
+		return models.Policy{}, fmt.Errorf("load policy: %w", err)
+	}
+	return decided, nil
 }
 
 // CallsAround returns a record with its neighbours in its session, or among its agent's
@@ -181,10 +100,15 @@ func (s *Service) CallsAround(ctx context.Context, actor core.Actor, record mode
 
 	slices.Reverse(later)
 	around := slices.Concat(later, []models.Record{record}, earlier)
-	for i := range around {
-		maskRecord(actor, &around[i])
+	return around, s.present(ctx, actor, around)
+}
+
+// present turns stored records into what the actor is shown.
+func (s *Service) present(ctx context.Context, actor core.Actor, records []models.Record) error {
+	for i := range records {
+		maskRecord(actor, &records[i])
 	}
-	return around, nil
+	return core.Read(ctx, s.store, actor).NameApprovers(records)
 }
 
 // maskRecord takes out of a record the values that the actor may not see, and the texts that may quote them.
@@ -198,12 +122,4 @@ func maskRecord(actor core.Actor, record *models.Record) {
 	if record.Outcome == models.ProtocolError {
 		record.Detail = ""
 	}
-}
-
-// AdminLog lists changes to the team, newest first, from below a seq if it is set.
-func (s *Service) AdminLog(ctx context.Context, actor core.Actor, before int64, limit int) ([]models.AdminEvent, error) {
-	if err := actor.Require(models.ManageTeam); err != nil {
-		return nil, err
-	}
-	return core.Read(ctx, s.store, actor).AdminEvents(before, limit)
 }

@@ -95,7 +95,7 @@ func (l Log) WriteJSONLines(w io.Writer, filter models.RecordFilter) error {
 		return fmt.Errorf("read the chain's head: %w", err)
 	}
 	buffered := bufio.NewWriterSize(w, 64<<10)
-	filtered := filter != models.RecordFilter{}
+	filtered := filter != models.RecordFilter{} || l.events != models.AdminFilter{}
 	out := &lineWriter{encoder: jsontext.NewEncoder(buffered), chained: !filtered, previous: start.Hash, outcomes: newOutcomes()}
 	header := headerLine{Format: format, TeamID: l.teamID, Chain: l.chain, PublicKey: PublicKey(l.store.Keys()), Filtered: filtered}
 	if err := json.MarshalEncode(out.encoder, header); err != nil {

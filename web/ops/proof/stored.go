@@ -16,11 +16,18 @@ type Log struct {
 	team   *models.TeamStore
 	teamID string
 	chain  models.Chain
+	events models.AdminFilter
 }
 
 // Open names a chain.
 func Open(ctx context.Context, store *models.Store, teamID string, chain models.Chain) Log {
-	return Log{store, store.Team(ctx, teamID), teamID, chain}
+	return Log{store: store, team: store.Team(ctx, teamID), teamID: teamID, chain: chain}
+}
+
+// OnlyEvents narrows the admin log for an export. What is left is no chain, and cannot be checked.
+func (l Log) OnlyEvents(filter models.AdminFilter) Log {
+	l.events = filter
+	return l
 }
 
 // entry is a record or an admin event, whichever the chain holds.
@@ -42,10 +49,13 @@ func (l Log) entries(filter models.RecordFilter, visit func(entry) error) error 
 			return fmt.Errorf("read the admin log: %w", err)
 		}
 		for i := range events {
+			after = events[i].Seq
+			if !l.events.Matches(&events[i]) {
+				continue
+			}
 			if err := visit(entry{link: eventLink(&events[i]), event: &events[i]}); err != nil {
 				return err
 			}
-			after = events[i].Seq
 		}
 		if len(events) < batch {
 			return nil

@@ -29,6 +29,8 @@ type Postbox struct {
 	Address *net.TCPAddr
 	// While it is Full it refuses every recipient.
 	Full atomic.Bool
+	// Unknown is an address that it refuses with 550, if it is set.
+	Unknown atomic.Pointer[string]
 	// Last is the newest letter's recipients and text.
 	Last atomic.Pointer[string]
 
@@ -68,7 +70,10 @@ func (session) Reset()                               {}
 func (session) Logout() error                        { return nil }
 func (session) Mail(string, *smtp.MailOptions) error { return nil }
 
-func (s session) Rcpt(string, *smtp.RcptOptions) error {
+func (s session) Rcpt(to string, _ *smtp.RcptOptions) error {
+	if unknown := s.box.Unknown.Load(); unknown != nil && *unknown == to {
+		return &smtp.SMTPError{Code: 550, Message: "no such user"}
+	}
 	if s.box.Full.Load() {
 		return &smtp.SMTPError{Code: 452, Message: "full"}
 	}
