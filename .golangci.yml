@@ -104,6 +104,7 @@ linters:
             - {pkg: toolgate/web/internal/agents, desc: *interface}
             - {pkg: toolgate/web/internal/alertchannels, desc: *interface}
             - {pkg: toolgate/web/internal/apikeys, desc: *interface}
+            - {pkg: toolgate/web/internal/demo, desc: *interface}
             - {pkg: toolgate/web/internal/limits, desc: *interface}
             - {pkg: toolgate/web/internal/publiccatalog, desc: *interface}
             - {pkg: toolgate/web/internal/subscriptions, desc: *interface}

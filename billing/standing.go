@@ -101,20 +101,8 @@ func (s Standing) Warnings() (warnings []Warning) {
 		warnings = append(warnings, Warning{Topic: topic, Urgent: urgent, Title: title, Text: fmt.Sprintf(format, args...),
 			Occasion: fmt.Sprint(topic, " ", urgent, " ", occasion)})
 	}
-	switch graceEnds := s.Team.Billing.GraceEnds.Time(); s.Status() {
-	case PastDue:
-		add(
-			Payment,
-			false,
-			graceEnds.String(),
-			"A payment failed",
-			"A payment for the %s plan failed. Unless it is paid by %s, the team moves to the free plan.",
-			s.Subscribed.Name,
-			Day(graceEnds),
-		)
-	case Lapsed:
-		add(Payment, true, graceEnds.String(), "The team is on the free plan",
-			"A payment for the %s plan is overdue, so the team is on the %s plan until it is paid.", s.Subscribed.Name, s.Plan.Name)
+	if warning, overdue := s.paymentWarning(); overdue {
+		add(Payment, warning.Urgent, s.Team.Billing.GraceEnds.Time().String(), warning.Title, "%s", warning.Text)
 	}
 	month, _ := Month(s.Now)
 	if s.Calls.Full() {
@@ -169,4 +157,28 @@ func (s Standing) Warnings() (warnings []Warning) {
 			s.Plan.Name, history.ShorterDays, Day(from))
 	}
 	return warnings
+}
+
+// paymentWarning does not promise that paying keeps a plan that has been cancelled.
+func (s Standing) paymentWarning() (warning Warning, overdue bool) {
+	state := s.Team.Billing
+	switch s.Status() {
+	case PastDue:
+		warning.Title = "A payment failed"
+		warning.Text = fmt.Sprintf("A payment for the %s plan failed.", s.Subscribed.Name)
+		if state.Cancels == 0 || state.Cancels > state.GraceEnds {
+			warning.Text += fmt.Sprintf(" Unless it is paid by %s, the team moves to the free plan.", Day(state.GraceEnds.Time()))
+		}
+	case Lapsed:
+		warning.Urgent = true
+		warning.Title = "The team is on the free plan"
+		warning.Text = fmt.Sprintf("A payment for the %s plan is overdue, so the team is on the %s plan until it is paid.",
+			s.Subscribed.Name, s.Plan.Name)
+	default:
+		return warning, false
+	}
+	if state.Cancels != 0 {
+		warning.Text += fmt.Sprintf(" The subscription is cancelled, and ends on %s.", Day(state.Cancels.Time()))
+	}
+	return warning, true
 }

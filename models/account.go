@@ -12,6 +12,8 @@ import (
 type User struct {
 	ID    string
 	Email string
+	// PendingEmail is the address that a mailed link would change Email to.
+	PendingEmail string
 	// PasswordHash is "" for an account that has only single sign-on.
 	PasswordHash string
 	// Verified is when the user showed that the address is theirs.
@@ -29,9 +31,11 @@ type Account struct {
 	User
 	Teams []Membership
 	// Invitations are listed only for a confirmed address.
-	Invitations   []Invitation
-	SignIns       []SignIn
-	RecoveryCodes int64
+	Invitations []Invitation
+	// UnconfirmedInvitations counts those to an address that is not.
+	UnconfirmedInvitations int
+	SignIns                []SignIn
+	RecoveryCodes          int64
 	// Linked is set if single sign-on opens the account.
 	Linked        bool
 	MayCreateTeam bool

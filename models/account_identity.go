@@ -30,14 +30,26 @@ func (s *Store) CreateLinkedUser(ctx context.Context, email, issuer, subject str
 		if err := s.insertUser(db, &user); err != nil {
 			return err
 		}
-		return db.Create(&Identity{issuer, subject, user.ID}).Error
+		return link(db, user, issuer, subject)
 	})
 	return user, err
 }
 
 // Link returns ErrTaken if the account has another subject at this provider.
 func (tx *UserTx) Link(issuer, subject string) error {
-	return tx.db.Create(&Identity{issuer, subject, tx.User.ID}).Error
+	return link(tx.db, tx.User, issuer, subject)
+}
+
+func link(db *gorm.DB, user User, issuer, subject string) error {
+	const insert = "INSERT INTO identities (issuer, subject, user_id, provider_email) VALUES (?, ?, ?, ?)"
+	return db.Exec(insert, issuer, subject, user.ID, user.Email).Error
+}
+
+// NoteProviderEmail stores the address that a provider gives for the user, and reports whether it gave another before.
+func (tx *UserTx) NoteProviderEmail(issuer, email string) (changed bool, err error) {
+	result := tx.db.Model(&Identity{}).Where("user_id = ? AND issuer = ? AND provider_email <> ?", tx.User.ID, issuer, email).
+		Update("provider_email", email)
+	return result.RowsAffected > 0, result.Error
 }
 
 // Unlink parts the account from every provider.

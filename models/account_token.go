@@ -16,6 +16,8 @@ type TokenPurpose string
 const (
 	VerifyEmail   TokenPurpose = "verify_email"
 	ResetPassword TokenPurpose = "reset_password"
+	// ConfirmNewEmail makes PendingEmail the account's address.
+	ConfirmNewEmail TokenPurpose = "confirm_new_email"
 	// SecondStep is held by a browser that passed the first step of signing in and owes a code.
 	SecondStep   TokenPurpose = "second_step"
 	RecoveryCode TokenPurpose = "recovery_code"

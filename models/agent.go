@@ -18,6 +18,8 @@ const (
 	DashboardAgent AgentKind = "dashboard"
 	// OAuthAgent has a Consent, and is opened by access tokens alone.
 	OAuthAgent AgentKind = "oauth"
+	// DemoAgent makes the scripted calls of the demo. Nobody ever saw its token.
+	DemoAgent AgentKind = "demo"
 )
 
 // Agent is a named token that a client presents.
@@ -33,6 +35,9 @@ type Agent struct {
 	// The token from before a rotation works until PreviousExpires.
 	PreviousHash    string
 	PreviousExpires Instant
+	// Rotated is when the token was last replaced, and TokenUnused says that the new one has not been presented yet.
+	Rotated     Instant
+	TokenUnused bool
 	// URLKey lets the token stand in ?key=, for clients that take only a URL.
 	URLKey bool
 	// Unattended agents are denied where others would wait for approval.
@@ -101,6 +106,11 @@ func (tx *TeamTx) UpdateAgent(agent *Agent) error {
 func (tx *TeamTx) NoteAgentSeen(id, client string) error {
 	// Updates skips a struct's empty fields, which keeps the client last named.
 	return scopedWrite[Agent](tx).Where("id = ?", id).Updates(&Agent{LastSeen: At(tx.Now), LastClient: Storable(client, 100)}).Error
+}
+
+// NoteTokenUsed notes that a token was presented, if it is the agent's current one.
+func (tx *TeamTx) NoteTokenUsed(id, hash string) error {
+	return scopedWrite[Agent](tx).Where("id = ? AND token_hash = ? AND token_unused", id, hash).Update("token_unused", false).Error
 }
 
 // ServerSlugs names those of the servers that the agent may use.

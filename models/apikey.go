@@ -20,6 +20,8 @@ type APIKey struct {
 	Created   Instant
 	Expires   Instant
 	LastUsed  Instant
+	// MadeWith names the key that created this one, if any. ParentID is its nearest ancestor that is not revoked.
+	MadeWith, ParentID string
 }
 
 // APIKeyByHash finds a key before its team is known.
@@ -57,7 +59,14 @@ func (tx *TeamTx) CreateAPIKey(key *APIKey) error {
 	return tx.db.Create(key).Error
 }
 
-// DeleteAPIKey revokes a key.
+// DeleteAPIKey revokes a key. Its children pass to its own parent, whose revocation must still find them.
 func (tx *TeamTx) DeleteAPIKey(id string) error {
+	key, err := tx.APIKey(id)
+	if err != nil {
+		return err
+	}
+	if err := scopedWrite[APIKey](tx).Where("parent_id = ?", id).Update("parent_id", key.ParentID).Error; err != nil {
+		return err
+	}
 	return sqldb.RequireRow(scopedWrite[APIKey](tx).Where("id = ?", id).Delete(&APIKey{}))
 }

@@ -14,8 +14,9 @@ const InvitationLife = 7 * 24 * time.Hour
 type Invitation struct {
 	ID     string
 	TeamID string
-	// TeamName is set by InvitationsTo.
+	// TeamName and TeamSlug are set by InvitationsTo.
 	TeamName string `gorm:"->"`
+	TeamSlug string `gorm:"->"`
 	// MemberID and InvitedBy name the member who made it.
 	MemberID  string
 	InvitedBy string
@@ -29,6 +30,15 @@ type Invitation struct {
 	Expires Instant
 }
 
+// WaitingInvitations are those to one user's address.
+type WaitingInvitations struct {
+	// Own can be accepted without their links. That takes a confirmed address, since anyone can sign up under one that a team waits for.
+	Own []Invitation
+	// Unconfirmed counts them instead while the address is not confirmed, and CanConfirm says whether it can be.
+	Unconfirmed int
+	CanConfirm  bool
+}
+
 // InvitationByHash finds a live invitation before its team is known.
 func (s *Store) InvitationByHash(ctx context.Context, hash string) (Invitation, error) {
 	return sqldb.One[Invitation](s.db.Reader.WithContext(ctx).Where("token_hash = ? AND expires > ?", hash, At(s.db.Now())))
@@ -37,7 +47,8 @@ func (s *Store) InvitationByHash(ctx context.Context, hash string) (Invitation, 
 // InvitationsTo lists the live invitations of all teams to an address, oldest first.
 func (s *Store) InvitationsTo(ctx context.Context, email string) ([]Invitation, error) {
 	return sqldb.All[Invitation](
-		s.db.Reader.WithContext(ctx).Select("invitations.*, teams.name AS team_name").Joins("JOIN teams ON teams.id = invitations.team_id").
+		s.db.Reader.WithContext(ctx).Select("invitations.*, teams.name AS team_name, teams.slug AS team_slug").
+			Joins("JOIN teams ON teams.id = invitations.team_id").
 			Where("invitations.email = ? AND invitations.expires > ?", email, At(s.db.Now())).Order("invitations.created"),
 	)
 }

@@ -26,6 +26,8 @@ type Member struct {
 	SignedOut Instant
 	// Visited is when the user last switched to this team.
 	Visited Instant
+	// Renamed is when the user's address last changed while they were in the team. Earlier records keep the old one.
+	Renamed Instant
 	Created Instant
 }
 

@@ -23,7 +23,9 @@ type RecordFilter struct {
 	Server, Tool, AgentID, Verdict, Outcome, Category, Member, Approver, Session string
 	// ServerID tells servers of one name apart. The index is on Server, so set that too. NoServer picks records without one.
 	ServerID string
-	Method   string
+	// OwnerID picks the calls of one member's agents. Unlike an address, it is never another person's.
+	OwnerID string
+	Method  string
 	// Budget is the key of a counter that the call was charged to, and not refunded.
 	Budget string
 	// OnlyCalls leaves out the further records of a call that was held or continued.
@@ -43,6 +45,9 @@ func (f RecordFilter) indexed() bool {
 	given := slices.DeleteFunc([]string{f.Server, f.Tool, f.AgentID, f.Verdict, f.Outcome, f.Category, f.Member, f.Approver},
 		func(value string) bool { return value == "" })
 	unindexed := f.Search + f.Session + f.Method + f.Budget
+	if f.Member == "" {
+		unindexed += f.OwnerID
+	}
 	return len(given) <= 1 && unindexed == "" && f.ServerID != NoServer && f.Verdict != policy.Allow.String() && f.Outcome != string(OK)
 }
 
@@ -97,6 +102,9 @@ func (t *TeamStore) narrowed(query *gorm.DB, filter RecordFilter) *gorm.DB {
 		query = query.Where("server = ''")
 	} else if filter.ServerID != "" {
 		query = query.Where("server_id = ?", filter.ServerID)
+	}
+	if filter.OwnerID != "" {
+		query = query.Where("EXISTS (SELECT 1 FROM agents WHERE agents.id = records.agent_id AND agents.member_id = ?)", filter.OwnerID)
 	}
 	if filter.Approver != "" {
 		query = query.Where(decidedBy, sql.Named("team", t.teamID), sql.Named("who", filter.Approver))

@@ -56,17 +56,7 @@ func (s *Store) Team(ctx context.Context, teamID string) *TeamStore {
 // Write runs change in a transaction under the team's lock. Methods that alter
 // the configuration raise its version themselves, so no caller can forget to.
 func (s *Store) Write(ctx context.Context, teamID string, change func(*TeamTx) error) error {
-	err := s.db.Writer.WithContext(ctx).Transaction(func(db *gorm.DB) error {
-		var locked string
-		if err := sqldb.RequireRow(db.Raw("SELECT id FROM teams WHERE id = ?"+s.db.ForUpdate(), teamID).Scan(&locked)); err != nil {
-			return err
-		}
-		tx := &TeamTx{TeamStore: TeamStore{store: s, db: db, teamID: teamID}, Now: s.db.Now()}
-		if err := change(tx); err != nil || !tx.configChanged {
-			return err
-		}
-		return db.Exec("UPDATE teams SET config_version = config_version + 1 WHERE id = ?", teamID).Error
-	})
+	err := s.db.Writer.WithContext(ctx).Transaction(func(db *gorm.DB) error { return s.writeTeam(db, teamID, change) })
 	if err != nil {
 		return err
 	}
@@ -74,6 +64,19 @@ func (s *Store) Write(ctx context.Context, teamID string, change func(*TeamTx) e
 		listen(teamID)
 	}
 	return nil
+}
+
+// writeTeam takes the team's lock inside a transaction that has begun.
+func (s *Store) writeTeam(db *gorm.DB, teamID string, change func(*TeamTx) error) error {
+	var locked string
+	if err := sqldb.RequireRow(db.Raw("SELECT id FROM teams WHERE id = ?"+s.db.ForUpdate(), teamID).Scan(&locked)); err != nil {
+		return err
+	}
+	tx := &TeamTx{TeamStore: TeamStore{store: s, db: db, teamID: teamID}, Now: s.db.Now()}
+	if err := change(tx); err != nil || !tx.configChanged {
+		return err
+	}
+	return db.Exec("UPDATE teams SET config_version = config_version + 1 WHERE id = ?", teamID).Error
 }
 
 // scoped starts a query on the team's rows of T.

@@ -120,11 +120,17 @@ func updateLastSeen(r *request, client string) {
 	store := r.proxy.Store
 	teamID := r.team.id
 	agentID := r.agent.ID
-	if !r.team.lastSeenDue(agentID, client, r.started) {
+	tokenHash := r.identity.tokenHash
+	if !r.team.lastSeenDue(agentID, lastSeen{at: r.started, client: client, tokenHash: tokenHash}, r.agent.TokenHash) {
 		return
 	}
 	r.proxy.jobs.Go("store when an agent was last seen", func(ctx context.Context) {
 		// Nothing depends on it, and a later request tries again.
-		_ = store.Write(ctx, teamID, func(tx *models.TeamTx) error { return tx.NoteAgentSeen(agentID, client) })
+		_ = store.Write(ctx, teamID, func(tx *models.TeamTx) error {
+			if err := tx.NoteTokenUsed(agentID, tokenHash); err != nil {
+				return err
+			}
+			return tx.NoteAgentSeen(agentID, client)
+		})
 	})
 }

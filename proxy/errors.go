@@ -96,8 +96,9 @@ func answerError(ctx context.Context, r *request, err error) {
 // status keeps a failed call at HTTP 200, where clients show the message to
 // the model. A failed handshake has to look like a failed connection.
 func (e *serverError) status(r *request) int {
+	serversOwn := e.failure.Cause == upstream.NotMCP || e.failure.Cause == upstream.TurnedAway
 	switch {
-	case e.failure.Cause == upstream.NotMCP && e.failure.Status/100 == 4 && r.identity.server != "":
+	case serversOwn && e.failure.Status/100 == 4 && r.identity.server != "":
 		return e.failure.Status // clients tell the revisions apart by it
 	case r.message.WantsReply() && !r.isHandshake():
 		return http.StatusOK

@@ -79,10 +79,10 @@ func (h hub) toolsOf(ctx context.Context, server *snapshot.Server) (tools []wire
 	for _, tool := range h.snapshot.VisibleTools(h.agent, server) {
 		offered := upstream.Declares(capabilities, server.Profile.Needs[tool.Name]) &&
 			(!tool.SessionOnly || slices.Contains(ofSession, tool.Name))
-		definition := tool.HubDefinition()
-		if !offered || definition == nil || server.ByHubName[tool.HubName] != tool {
+		if !offered || !server.ListsOnHub(tool) {
 			continue
 		}
+		definition := tool.HubDefinition()
 		if !h.modern && !repair.IsObjectSchema(definition.Object("outputSchema")) {
 			definition = definition.Without("outputSchema") // legacy clients refuse any other kind
 		}

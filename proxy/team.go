@@ -81,8 +81,9 @@ type team struct {
 }
 
 type lastSeen struct {
-	at     time.Time
-	client string
+	tokenHash string
+	at        time.Time
+	client    string
 }
 
 func newTeam(id string, loader snapshot.Loader) *team {
@@ -152,16 +153,18 @@ func (t *team) signalWrite() {
 	t.written = make(chan struct{})
 }
 
-// lastSeenDue reports whether an agent's stored time of last contact, or its client's name, needs an update.
-func (t *team) lastSeenDue(agentID, client string, now time.Time) bool {
+// lastSeenDue reports whether a contact must be stored: a minute has passed, the client has
+// another name, or it is the first with the agent's current token.
+func (t *team) lastSeenDue(agentID string, contact lastSeen, currentHash string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	last := t.lastSeen[agentID]
-	since := now.Sub(last.at)
-	newClient := client != "" && client != last.client && (last.client == "" || since > time.Second)
-	if since <= time.Minute && !newClient {
+	since := contact.at.Sub(last.at)
+	newClient := contact.client != "" && contact.client != last.client && (last.client == "" || since > time.Second)
+	newToken := contact.tokenHash == currentHash && last.tokenHash != currentHash
+	if since <= time.Minute && !newClient && !newToken {
 		return false
 	}
-	t.lastSeen[agentID] = lastSeen{now, client}
+	t.lastSeen[agentID] = contact
 	return true
 }

@@ -15,8 +15,8 @@ import (
 	"toolgate/proxy/site"
 )
 
-// OAuthAgentPage replaces ConnectPage, since such an agent has no token to copy.
-func OAuthAgentPage(agent models.Agent, consent models.Consent, latest []models.Record) templ.Component {
+// OAuthConnectPage replaces ConnectPage for an OAuth agent, which has no token to copy.
+func OAuthConnectPage(c Connection, consent models.Consent) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -45,7 +45,13 @@ func OAuthAgentPage(agent models.Agent, consent models.Consent, latest []models.
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<section class=\"card stack\"><h2>Connected with OAuth</h2><p class=\"muted\">The client renews its own tokens. To end its access, revoke the agent in its settings.</p><dl class=\"facts\">")
+			if len(c.Slugs) == 0 && c.Offering.Refusal == "" {
+				templ_7745c5c3_Err = noServersNotice(c.Agent).Render(ctx, templ_7745c5c3_Buffer)
+				if templ_7745c5c3_Err != nil {
+					return templ_7745c5c3_Err
+				}
+			}
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, " <section class=\"card stack\"><h2>Connected with OAuth</h2><p class=\"muted\">The client renews its own tokens. To end its access, revoke the agent in its settings.</p><dl class=\"facts\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -72,7 +78,7 @@ func OAuthAgentPage(agent models.Agent, consent models.Consent, latest []models.
 				var templ_7745c5c3_Var4 string
 				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(reveal(consent.RedirectURI))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agents_oauth.templ`, Line: 18, Col: 53}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agents_oauth.templ`, Line: 21, Col: 53}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
@@ -107,7 +113,7 @@ func OAuthAgentPage(agent models.Agent, consent models.Consent, latest []models.
 				var templ_7745c5c3_Var6 string
 				templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(consent.Resource)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agents_oauth.templ`, Line: 21, Col: 42}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/agents_oauth.templ`, Line: 24, Col: 42}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
 				if templ_7745c5c3_Err != nil {
@@ -156,13 +162,13 @@ func OAuthAgentPage(agent models.Agent, consent models.Consent, latest []models.
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = AgentStatus(agent, latest).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ConnectionStatus(c.Agent, c.Latest, c.Offering).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = agentFrame(agent, "Connect").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = agentFrame(c.Agent, "Connect").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -29,6 +29,9 @@ type Shell struct {
 	URL     *url.URL
 	Now     time.Time
 
+	// Invitations are those of other teams to the member.
+	Invitations models.WaitingInvitations
+
 	Flash       string
 	FlashFailed bool
 
@@ -62,6 +65,14 @@ func TeamPath(teamSlug string, parts ...string) string {
 
 func path(ctx context.Context, parts ...string) string {
 	return TeamPath(shell(ctx).Team.Slug, parts...)
+}
+
+// sectionPath returns the path of an entry in the navigation. The overview's section is "".
+func sectionPath(ctx context.Context, section string) string {
+	if section == "" {
+		return path(ctx)
+	}
+	return path(ctx, section)
 }
 
 // withQuery adds pairs of names and values to a path. An empty value removes its name.

@@ -19,6 +19,7 @@ func (s *Site) accountRoutes() {
 	s.singleSignOnRoutes()
 	s.resetRoutes()
 	s.invitationRoutes()
+	s.accountChangeRoutes()
 	s.router.GET(accountPath, s.forUser(func(r *request) error { return s.showAccount(r)(http.StatusOK, views.Form{}) }))
 	s.router.POST("/account/teams", s.forUser(s.createTeam))
 	s.router.POST("/account/password", s.forUser(s.changePassword))
@@ -26,8 +27,9 @@ func (s *Site) accountRoutes() {
 		err := s.ops.Accounts.SendVerification(r.ctx, r.signIn.UserID)
 		return r.redirectWithResult(err, "The link is on its way.", accountPath)
 	}))
-	s.router.GET(accounts.VerifyPath,
-		s.forUser(func(r *request) error { return r.show(http.StatusOK, views.ConfirmEmailPage(r.QueryParam("token"))) }))
+	s.router.GET(accounts.VerifyPath, s.forUser(func(r *request) error {
+		return r.show(http.StatusOK, views.ConfirmAddressPage(accounts.VerifyPath, r.QueryParam("token")))
+	}))
 	s.router.POST(accounts.VerifyPath, s.forUser(func(r *request) error {
 		err := s.ops.Accounts.VerifyEmail(r.ctx, r.signIn.UserID, r.FormValue("token"))
 		return r.redirectWithResult(err, "Your address is confirmed.", accountPath)

@@ -31,25 +31,42 @@ func (s *Site) showAgents(r *request) func(int, views.Form) error {
 		if err != nil {
 			return err
 		}
-		servers, err := s.ops.Servers.Servers(r.ctx, r.actor)
+		choices, err := s.serverChoices(r)
 		if err != nil {
 			return err
 		}
-		return r.show(status, views.AgentsPage(list, servers, form))
+		return r.show(status, views.AgentListPage(list, choices, form))
 	}
 }
 
-func (r *request) agentSpec() agents.AgentSpec {
-	spec := agents.AgentSpec{
-		Name:       new(r.FormValue("name")),
-		Expires:    new(r.FormValue("expires")),
-		URLKey:     new(r.FormValue("url_key") != ""),
-		Unattended: new(r.FormValue("unattended") != ""),
-		TeamOwned:  r.FormValue("team_owned") != "",
-		AllServers: r.FormValue("scope") != "chosen",
+func (s *Site) serverChoices(r *request) (choices views.ServerChoices, err error) {
+	if choices.Servers, err = s.ops.Servers.Servers(r.ctx, r.actor); err != nil {
+		return choices, err
 	}
-	if !spec.AllServers {
-		spec.Servers = append([]string{}, r.Request().PostForm["servers"]...)
+	choices.Closed, err = s.ops.Agents.ClosedServers(r.ctx, r.actor)
+	return choices, err
+}
+
+func (r *request) agentSpec() agents.AgentSpec {
+	edit := r.formEdit()
+	spec := agents.AgentSpec{
+		Name:       edit.text("name"),
+		URLKey:     edit.flag("url_key"),
+		Unattended: edit.flag("unattended"),
+		TeamOwned:  r.FormValue("team_owned") != "",
+	}
+	if edit.changed("expires") {
+		spec.Expires = new(r.expiry())
+	}
+	chosen := r.FormValue("scope") == "chosen"
+	switch servers := edit.list("servers"); {
+	case edit.changed("scope") && chosen:
+		spec.Servers = servers.Saved
+	case edit.changed("scope"):
+		spec.AllServers = true
+	case edit.changed("servers") && chosen:
+		spec.Servers = servers.Saved
+		spec.ShownServers = servers.Shown
 	}
 	return spec
 }
@@ -62,40 +79,48 @@ func (s *Site) createAgent(r *request) error {
 	return r.redirectWith(signin.Flash{Secret: token}, r.path("agents", agent.ID))
 }
 
-func (s *Site) agentAndServers(r *request) (models.Agent, []models.Server, error) {
-	agent, err := s.ops.Agents.Agent(r.ctx, r.actor, r.Param("agent"))
-	if err != nil {
-		return agent, nil, err
+// connection gathers how an agent is doing at the URL that the request has chosen.
+func (s *Site) connection(r *request) (page views.Connection, err error) {
+	if page.Agent, err = s.ops.Agents.Agent(r.ctx, r.actor, r.Param("agent")); err != nil {
+		return page, err
 	}
-	servers, err := s.ops.Servers.Servers(r.ctx, r.actor)
-	return agent, servers, err
+	if page.Latest, err = s.ops.Audit.LatestRecords(r.ctx, r.actor, models.RecordFilter{AgentID: page.Agent.ID, Limit: 1}); err != nil {
+		return page, err
+	}
+	offering, err := s.ops.Agents.Offering(r.ctx, r.actor, page.Agent, "")
+	if err != nil {
+		return page, err
+	}
+	if slug := r.FormValue("server"); slices.Contains(offering.Servers, slug) {
+		page.Slug = slug
+		if offering, err = s.ops.Agents.Offering(r.ctx, r.actor, page.Agent, slug); err != nil {
+			return page, err
+		}
+	}
+	page.Offering = offering
+	page.Slugs = offering.Servers
+	page.Tools = slices.Concat(offering.Tools, offering.ForSomeClients)
+	return page, nil
 }
 
 func (s *Site) connect(r *request, token string) error {
-	agent, servers, err := s.agentAndServers(r)
+	page, err := s.connection(r)
 	if err != nil {
 		return err
 	}
-	latest, err := s.ops.Audit.LatestRecords(r.ctx, r.actor, models.RecordFilter{AgentID: agent.ID, Limit: 1})
-	if err != nil {
-		return err
-	}
-	if agent.Kind == models.OAuthAgent {
-		consent, err := s.ops.Agents.Consent(r.ctx, r.actor, agent)
+	switch page.Agent.Kind {
+	case models.DemoAgent:
+		return redirect(r, r.path("demo"))
+	case models.OAuthAgent:
+		consent, err := s.ops.Agents.Consent(r.ctx, r.actor, page.Agent)
 		if err != nil {
 			return err
 		}
-		return r.show(http.StatusOK, views.OAuthAgentPage(agent, consent, latest))
+		return r.show(http.StatusOK, views.OAuthConnectPage(page, consent))
 	}
-	page := views.Connection{Latest: latest, Agent: agent, Slugs: agent.ServerSlugs(servers), Client: r.FormValue("client")}
-	if slices.Contains(page.Slugs, r.FormValue("server")) {
-		page.Slug = r.FormValue("server")
-	}
-	if models.HashToken(token) == agent.TokenHash {
+	page.Client = r.FormValue("client")
+	if models.HashToken(token) == page.Agent.TokenHash {
 		page.Token = token
-	}
-	if page.Tools, err = s.ops.Agents.OfferedTools(r.ctx, r.actor, agent, page.Slug); err != nil {
-		return err
 	}
 	return r.show(http.StatusOK, views.ConnectPage(page))
 }
@@ -109,31 +134,31 @@ func (s *Site) reconnect(r *request) error {
 }
 
 func (s *Site) agentStatus(r *request) error {
-	agent, err := s.ops.Agents.Agent(r.ctx, r.actor, r.Param("agent"))
+	page, err := s.connection(r)
 	if err != nil {
 		return err
 	}
-	latest, err := s.ops.Audit.LatestRecords(r.ctx, r.actor, models.RecordFilter{AgentID: agent.ID, Limit: 1})
-	if err != nil {
-		return err
-	}
-	return r.show(http.StatusOK, views.AgentStatus(agent, latest))
+	return r.show(http.StatusOK, views.ConnectionStatus(page.Agent, page.Latest, page.Offering))
 }
 
 func (s *Site) showAgentSettings(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		agent, servers, err := s.agentAndServers(r)
+		agent, err := s.ops.Agents.Agent(r.ctx, r.actor, r.Param("agent"))
 		if err != nil {
 			return err
 		}
-		return r.show(status, views.AgentSettingsPage(agent, servers, form))
+		choices, err := s.serverChoices(r)
+		if err != nil {
+			return err
+		}
+		return r.show(status, views.AgentAccessPage(agent, choices, form))
 	}
 }
 
 func (s *Site) updateAgent(r *request) error {
 	spec := r.agentSpec()
-	// The form shows only a date, so an untouched one must not move the exact time.
-	if *spec.Expires == r.FormValue("expires_was") {
+	// The first release's form names the date that it showed, which must not move the exact time.
+	if r.Request().PostForm.Has("expires_was") && r.FormValue("expires") == r.FormValue("expires_was") {
 		spec.Expires = nil
 	}
 	if err := s.ops.Agents.UpdateAgent(r.ctx, r.actor, r.Param("agent"), spec); err != nil {

@@ -82,6 +82,15 @@ func TestAFailedPaymentHasAGracePeriodThatEndsOnEveryReplica(t *testing.T) {
 	})
 }
 
+func TestACancellationShowsWhileAPaymentIsOverdue(t *testing.T) {
+	p := newPayer(t, storetest.SQLite(t))
+	p.buy("team")
+	p.becomes("past_due")
+	p.comesBack(p.stripe.Confirm(p.api("POST /billing/portal", "").stripePage()))
+	p.billingPage().has("is overdue", "Cancelled: the subscription ends on").lacks("Cancel the subscription")
+	p.visit(p.path("agents")).has("The subscription is cancelled, and ends on")
+}
+
 func TestEventsMayComeInAnyOrderAndTwice(t *testing.T) {
 	p := newPayer(t, storetest.SQLite(t))
 	p.stripe.Confirm(p.checkout("team").stripePage())

@@ -60,12 +60,17 @@ func (s *Site) showConnections(r *request) func(int, views.Form) error {
 // updateConnecting takes either of the page's two forms.
 func (s *Site) updateConnecting(r *request) error {
 	var spec servers.ServerSpec
-	if who := r.FormValue("who"); who != "" {
+	edit := r.formEdit()
+	if who := r.FormValue("who"); who == "" {
+		spec.ClientSpec = servers.ClientSpec{
+			ClientID:        edit.text("client_id"),
+			ClientSecret:    r.FormValue("client_secret"),
+			Scope:           edit.text("scope"),
+			NoDocument:      edit.flag("no_metadata_document"),
+			ConfirmedIssuer: r.FormValue("confirmed_issuer"),
+		}
+	} else if edit.changed("who") {
 		spec.Personal = new(who == "each")
-	} else {
-		spec.ClientSpec = servers.ClientSpec{ClientID: new(r.FormValue("client_id")), ClientSecret: r.FormValue("client_secret"),
-			Scope: new(r.FormValue("scope")), NoDocument: new(r.FormValue("no_metadata_document") != "")}
-		spec.ConfirmedIssuer = r.FormValue("confirmed_issuer")
 	}
 	if err := s.ops.Servers.UpdateServer(r.ctx, r.actor, r.Param("server"), spec); err != nil {
 		return redisplayForm(r, err, s.showConnections(r))

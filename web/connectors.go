@@ -3,7 +3,6 @@ package web
 import (
 	"net/http"
 
-	"toolgate/proxy/clientconfig"
 	"toolgate/views"
 	"toolgate/web/ops/servers"
 	"toolgate/web/signin"
@@ -12,8 +11,6 @@ import (
 func (s *Site) connectorRoutes() {
 	s.get("/servers/new/local", func(r *request) error { return r.showAddServerForm(views.NewConnectorPage(views.Form{})) })
 	s.post("/servers/new/local", s.addConnector)
-	s.get("/servers/new/import", func(r *request) error { return r.showAddServerForm(views.ImportPage(views.Form{})) })
-	s.post("/servers/new/import", s.importServers)
 	s.get("/servers/:server/connector", s.connectorStatus)
 	s.post("/servers/:server/connector", s.newConnectorToken)
 }
@@ -41,14 +38,4 @@ func (s *Site) connectorStatus(r *request) error {
 		return err
 	}
 	return r.show(http.StatusOK, views.ConnectorStatus(connections))
-}
-
-func (s *Site) importServers(r *request) error {
-	report, err := s.ops.Servers.ImportServers(r.ctx, r.actor,
-		servers.ImportSpec{Config: r.FormValue("config"), Client: clientconfig.Client(r.FormValue("client")),
-			Shared: r.FormValue("who") == "team", HeadersFromEnv: r.FormValue("headers_from_env") != ""})
-	if err != nil {
-		return redisplayForm(r, err, func(status int, form views.Form) error { return r.show(status, views.ImportPage(form)) })
-	}
-	return r.show(http.StatusOK, views.ImportedPage(report))
 }

@@ -15,6 +15,10 @@ import (
 func (s *Site) invitationRoutes() {
 	s.router.GET(members.InvitationPath, func(c echo.Context) error { return s.showInvitation(c)(http.StatusOK, views.Form{}) })
 	s.router.POST(members.InvitationPath, s.forUser(s.acceptInvitation))
+	s.router.POST("/invitations/decline", s.forUser(func(r *request) error {
+		err := s.ops.Accounts.DeclineInvitation(r.ctx, r.signIn.UserID, r.FormValue("invitation"))
+		return r.redirectWithResult(err, "The invitation is declined.", accountPath)
+	}))
 	s.router.POST("/invitations/signup", s.signUpInvited)
 }
 

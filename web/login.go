@@ -45,13 +45,17 @@ func (s *Site) showSignIn(c echo.Context) func(int, views.Form) error {
 
 // signInPage leads back to the team's page whose form or poll found the sign-in ended.
 func (s *Site) signInPage(c echo.Context) error {
-	form := views.Form{Values: c.QueryParams()}
+	// Only these are taken, so that no link can plant an unsent form.
+	form := views.Form{Values: url.Values{"next": {c.QueryParam("next")}, "email": {c.QueryParam("email")}}}
 	from, err := url.Parse(c.Request().Referer())
 	if err == nil && c.QueryString() == "" && from.Host == c.Request().Host && strings.HasPrefix(from.Path, "/t/") {
 		form.Error = "Your session has ended. Sign in again, then repeat any change that you were making."
 		if !s.isPostOnly(from.Path) {
 			form.Values = url.Values{"next": {from.RequestURI()}}
 		}
+	}
+	if c.QueryParam("deleted") != "" {
+		return render(c.Request().Context(), c, http.StatusOK, views.SignInPage(form, s.signInOptions(c), "Your account is deleted."))
 	}
 	return s.showSignIn(c)(http.StatusOK, form)
 }
@@ -100,7 +104,9 @@ func (s *Site) startSignIn(c echo.Context, user models.User, next string) error 
 		return err
 	}
 	if challenge != "" {
-		return s.showCodeForm(c)(http.StatusOK, views.Form{Values: url.Values{"challenge": {challenge}, "next": {next}}})
+		form := views.Form{Values: url.Values{"challenge": {challenge}, "next": {next}}}
+		views.UnsentIn(c.Request().PostForm).AddTo(form.Values)
+		return s.showCodeForm(c)(http.StatusOK, form)
 	}
 	return s.completeSignIn(c, signIn, next)
 }
@@ -128,6 +134,9 @@ func (s *Site) completeSignIn(c echo.Context, signIn models.SignIn, next string)
 	}
 	if err := s.linkPendingIdentity(c, signIn); err != nil {
 		return err
+	}
+	if unsent := views.UnsentIn(c.Request().PostForm); isTeamPage(unsent.Action) {
+		return s.offerToResend(c, http.StatusOK, signIn, unsent, next)
 	}
 	return redirect(c, next)
 }

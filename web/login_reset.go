@@ -42,13 +42,21 @@ func (s *Site) showReset(c echo.Context) func(int, views.Form) error {
 		if err != nil {
 			return err
 		}
-		return render(ctx, c, status, views.ResetPage(user, token, form, s.signInOptions(c)))
+		atRisk, err := s.ops.Accounts.AtRiskInReset(ctx, user)
+		if err != nil {
+			return err
+		}
+		return render(ctx, c, status, views.NewPasswordPage(user, token, atRisk, form, s.signInOptions(c)))
 	}
 }
 
 func (s *Site) resetPassword(c echo.Context) error {
 	ctx := c.Request().Context()
-	user, err := s.ops.Accounts.ResetPassword(ctx, c.FormValue("token"), c.FormValue("password"))
+	reset := s.ops.Accounts.ResetPassword
+	if c.FormValue("access") == "keep" {
+		reset = s.ops.Accounts.ResetOwnPassword
+	}
+	user, err := reset(ctx, c.FormValue("token"), c.FormValue("password"))
 	if err != nil {
 		return redisplayForm(c, err, s.showReset(c))
 	}

@@ -20,10 +20,7 @@ func (s *Site) memberRoutes() {
 	})
 	s.get("/settings/members/:member", s.showMember)
 	s.post("/settings/members/:member/role", s.setRole)
-	s.post("/settings/members/:member/groups", func(r *request) error {
-		err := s.ops.Members.SetMemberGroups(r.ctx, r.actor, r.Param("member"), r.groups())
-		return r.redirectToMember(err, "The groups are saved.")
-	})
+	s.post("/settings/members/:member/groups", s.setMemberGroups)
 	s.post("/settings/members/:member/suspend", func(r *request) error {
 		err := s.ops.Members.SuspendMember(r.ctx, r.actor, r.Param("member"))
 		return r.redirectToMember(err, "The member is suspended.")
@@ -38,11 +35,22 @@ func (s *Site) memberRoutes() {
 	s.post("/servers/:server/groups", s.setServerGroups)
 }
 
+func (s *Site) setMemberGroups(r *request) error {
+	if asked, err := s.askAboutGroups(r, r.memberPath(), "settings"); asked {
+		return err
+	}
+	err := s.ops.Members.EditMemberGroups(r.ctx, r.actor, r.Param("member"), r.formEdit().commaList("groups"))
+	return r.redirectToMember(err, "The groups are saved.")
+}
+
 // setServerGroups points out a group with no member, since a misspelt one shuts everyone out.
 func (s *Site) setServerGroups(r *request) error {
 	slug := r.Param("server")
 	page := r.path("settings", "groups")
-	if err := s.ops.Servers.SetServerGroups(r.ctx, r.actor, slug, r.groups()); err != nil {
+	if asked, err := s.askAboutGroups(r, page, "settings"); asked {
+		return err
+	}
+	if err := s.ops.Servers.EditServerGroups(r.ctx, r.actor, slug, r.formEdit().commaList("groups")); err != nil {
 		return r.redirectWithResult(err, "", page)
 	}
 	groups, err := s.ops.Members.Groups(r.ctx, r.actor)
@@ -60,8 +68,10 @@ func (r *request) membersPath() string { return r.path("settings", "members") }
 
 func (r *request) groups() []string { return strings.Split(r.FormValue("groups"), ",") }
 
+func (r *request) memberPath() string { return r.path("settings", "members", r.Param("member")) }
+
 func (r *request) redirectToMember(err error, success string) error {
-	return r.redirectWithResult(err, success, r.path("settings", "members", r.Param("member")))
+	return r.redirectWithResult(err, success, r.memberPath())
 }
 
 func (s *Site) showMembers(r *request) func(int, views.Form) error {
@@ -80,6 +90,9 @@ func (s *Site) showMembers(r *request) func(int, views.Form) error {
 }
 
 func (s *Site) invite(r *request) error {
+	if asked, err := s.askAboutGroups(r, r.membersPath(), "settings"); asked {
+		return err
+	}
 	invitation, link, err := s.ops.Members.Invite(r.ctx, r.actor,
 		members.InvitationSpec{Email: r.FormValue("email"), Role: models.Role(r.FormValue("role")), Groups: r.groups()})
 	if err != nil {
@@ -114,7 +127,26 @@ func (s *Site) showMember(r *request) error {
 }
 
 func (s *Site) setRole(r *request) error {
-	err := s.ops.Members.SetMemberRole(r.ctx, r.actor, r.Param("member"), models.Role(r.FormValue("role")))
+	if !r.formEdit().changed("role") {
+		return r.redirectToMember(nil, "You did not change the role, so nothing was saved.")
+	}
+	role := models.Role(r.FormValue("role"))
+	lost, err := s.ops.Members.LostWithRole(r.ctx, r.actor, r.Param("member"), role)
+	if err != nil {
+		return r.redirectToMember(err, "")
+	}
+	if len(lost) > 0 && !r.answered() {
+		confirm := r.answer("Change the role")
+		confirm.Danger = true
+		return r.ask(views.Question{
+			Title:   "Change the role, and end what it does not allow?",
+			Text:    "Revoked invitations and grants do not come back with the old role. This change:",
+			Items:   lost,
+			Cancel:  r.memberPath(),
+			Answers: []views.Answer{confirm},
+		}, "settings")
+	}
+	err = s.ops.Members.SetMemberRole(r.ctx, r.actor, r.Param("member"), role)
 	return r.redirectToMember(err, "The role is saved.")
 }
 

@@ -15,11 +15,14 @@ var returnablePath = regexp.MustCompile(`^/(t/.+|invitations/.+|account(/.*)?|oa
 // nextPage returns the page to show once the visitor is signed in. Only Toolgate's
 // own pages can follow, so no link can send anyone to another site.
 func nextPage(c echo.Context) string {
-	next := c.FormValue("next")
-	path, _, _ := strings.Cut(next, "?")
-	if !returnablePath.MatchString(path) || strings.Contains(path, "/..") || strings.Contains(path, `\`) ||
-		strings.ContainsAny(next, "\r\n\t") || len(next) > maxNextBytes {
-		return "/"
+	if next := c.FormValue("next"); isReturnable(next) {
+		return next
 	}
-	return next
+	return "/"
+}
+
+func isReturnable(address string) bool {
+	path, _, _ := strings.Cut(address, "?")
+	climbs := strings.Contains(path, "/..") || strings.Contains(path, `\`)
+	return returnablePath.MatchString(path) && !climbs && !strings.ContainsAny(address, "\r\n\t") && len(address) <= maxNextBytes
 }

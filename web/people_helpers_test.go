@@ -8,10 +8,12 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"testing"
 
 	gomail "github.com/wneessen/go-mail"
 
 	"toolgate/models"
+	"toolgate/models/storetest"
 	"toolgate/proxy"
 	"toolgate/web/internal/apikeys"
 	"toolgate/web/ops"
@@ -109,6 +111,11 @@ func (s *testSite) signedInAs(email string) *visitor {
 	v.submit("/login", credentials(email, testPassword)).is(http.StatusSeeOther)
 	v.settled()
 	return v
+}
+
+// plainOwner signs up on a site of their own.
+func plainOwner(t *testing.T) *visitor {
+	return newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
 }
 
 // invite returns the token of an invitation that is not mailed.

@@ -54,7 +54,7 @@ func (s *Site) forMember(handle func(*request) error) echo.HandlerFunc {
 	return s.forUser(func(r *request) (err error) {
 		r.actor, err = s.ops.Members.ActorForSignIn(r.ctx, r.signIn, r.Param("team"))
 		if errors.Is(err, core.ErrSignInEnded) {
-			return redirectToSignIn(r)
+			return s.askToSignIn(r)
 		}
 		if err != nil {
 			return err
@@ -92,11 +92,11 @@ func (s *Site) signedIn(handle func(echo.Context, models.SignIn) error) echo.Han
 		signIn, err := s.currentSignIn(r)
 		switch {
 		case errors.Is(err, models.ErrNotFound):
-			return redirectToSignIn(c)
+			return s.askToSignIn(c)
 		case err != nil:
 			return err
 		case r.Method != http.MethodGet && !s.cookies.ValidCSRF(signIn.ID, r.PostFormValue(views.CSRFField)):
-			return &core.Error{Kind: core.Forbidden, Message: "The form is out of date. Go back, reload the page and send it again."}
+			return s.refuseStaleForm(c, signIn)
 		}
 		return handle(c, signIn)
 	}
@@ -146,6 +146,11 @@ func (r *request) show(status int, component templ.Component) error {
 	}
 	if shell.PlanWarnings, err = r.site.ops.Subscriptions.PlanWarnings(r.ctx, r.actor); err != nil {
 		return err
+	}
+	if member := r.actor.Member; member.ID != "" && !r.htmx() {
+		if shell.Invitations, err = r.site.ops.Accounts.WaitingInvitations(r.ctx, member.Email, member.Verified); err != nil {
+			return err
+		}
 	}
 	return render(views.WithShell(r.ctx, shell), r.Context, status, component)
 }

@@ -12,6 +12,7 @@ var serverArea = area{
 		"DELETE /api/v1/servers/:server/connections/:connection":       models.ManageServers,
 		"POST /t/:team/servers/new/local":                              models.ManageServers,
 		"POST /t/:team/servers/new/import":                             models.ManageServers,
+		"POST /t/:team/servers/new/import/forget":                      models.ManageServers,
 		"POST /t/:team/servers/:server/connector":                      models.ManageServers,
 		"POST /api/v1/servers/:server/connector":                       models.ManageServers,
 		"POST /api/v1/servers/import":                                  models.ManageServers,

@@ -64,7 +64,7 @@ type area struct {
 	furnish func(victim)
 }
 
-var areas = []area{{needs: coreNeeds()}, serverArea, oauthArea, billingArea}
+var areas = []area{{needs: coreNeeds()}, serverArea, oauthArea, billingArea, demoArea}
 
 var routeParameter = regexp.MustCompile(`:\w+`)
 

@@ -9,7 +9,6 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/internal/core"
 	"toolgate/web/ops/servers"
 )
 
@@ -28,6 +27,8 @@ func (s *Site) serverRoutes() {
 	s.post("/servers/:server/delete", s.deleteServer)
 	s.connectionRoutes()
 	s.connectorRoutes()
+	s.importRoutes()
+	s.demoRoutes()
 }
 
 func (s *Site) servers(r *request) error {
@@ -50,9 +51,8 @@ func (r *request) showAddServerForm(form templ.Component) error {
 	return r.show(http.StatusOK, form)
 }
 
-// serverSpec reads the form. Headers come one to a line, as in HTTP or after curl's -H.
-func (r *request) serverSpec() (servers.ServerSpec, error) {
-	spec := servers.ServerSpec{Name: r.FormValue("name"), URL: strings.TrimSpace(r.FormValue("url"))}
+func (r *request) serverSpec() (spec servers.ServerSpec, err error) {
+	spec = servers.ServerSpec{Name: r.formEdit().textOrEmpty("name"), URL: strings.TrimSpace(r.FormValue("url"))}
 	spec.ConfirmedIssuer = r.FormValue("confirmed_issuer")
 	if command := r.FormValue("command"); command != "" {
 		spec.Command = &command
@@ -62,27 +62,11 @@ func (r *request) serverSpec() (servers.ServerSpec, error) {
 	} else if r.FormValue("drop_oauth") != "" {
 		spec.OAuth = new(false)
 	}
-	if r.FormValue("drop_headers") != "" {
+	spec.Headers, err = parseHeaders(r.FormValue("headers"))
+	if spec.Headers == nil && r.FormValue("drop_headers") != "" {
 		spec.Headers = map[string]string{}
 	}
-	for i, line := range strings.Split(r.FormValue("headers"), "\n") {
-		line = strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(line), "--header "), "-H ")
-		line = strings.Trim(line, " \t,\\{}\"'")
-		if line == "" {
-			continue
-		}
-		name, value, found := strings.Cut(line, ":")
-		name = strings.Trim(name, " \"'")
-		if _, twice := spec.Headers[name]; twice || !found {
-			return spec, core.Invalidf("headers",
-				"Line %d must be a unique name, a colon and a value, such as Authorization: Bearer <key>.", i+1)
-		}
-		if spec.Headers == nil {
-			spec.Headers = map[string]string{}
-		}
-		spec.Headers[name] = strings.TrimLeft(value, " \t\"'")
-	}
-	return spec, nil
+	return spec, err
 }
 
 func (s *Site) addServer(r *request) error {

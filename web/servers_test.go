@@ -83,7 +83,7 @@ func TestServerNamesBecomeDistinctSlugs(t *testing.T) {
 		for _, named := range [][2]string{
 			{"Café Prod", "cafe-prod"},
 			{"cafe_prod", "cafe-prod-2"},
-			{"数据", "server"},
+			{"数据", "shu-ju"},
 			{"1Password", "server-1password"},
 			{"new", "new-2"},
 			{"", "remote"},

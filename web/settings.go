@@ -4,12 +4,9 @@ import (
 	"net/http"
 	"strconv"
 
-	"toolgate/models"
 	"toolgate/views"
-	"toolgate/web/internal/apikeys"
 	"toolgate/web/internal/teams"
 	"toolgate/web/ops/audit"
-	"toolgate/web/signin"
 )
 
 func (s *Site) settingsRoutes() {
@@ -62,18 +59,4 @@ func (s *Site) setRecordSettings(r *request) error {
 	}
 	_, err := s.ops.Audit.SetRecordSettings(r.ctx, r.actor, spec)
 	return r.redirectWithResult(err, "Saved. Existing records keep their contents.", r.path("settings"))
-}
-
-func (s *Site) createAPIKey(r *request) error {
-	_, secret, err := s.ops.APIKeys.CreateAPIKey(r.ctx, r.actor,
-		apikeys.KeySpec{Name: r.FormValue("name"), Role: models.Role(r.FormValue("role")), Expires: r.FormValue("expires")})
-	if err != nil {
-		return redisplayForm(r, err, s.showSettings(r))
-	}
-	return r.redirectWith(signin.Flash{Secret: secret}, r.path("settings")+"#api-keys")
-}
-
-func (s *Site) revokeAPIKey(r *request) error {
-	err := s.ops.APIKeys.RevokeAPIKey(r.ctx, r.actor, r.Param("key"))
-	return r.redirectWithResult(err, "The key is revoked.", r.path("settings"))
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
@@ -60,4 +61,14 @@ func (s *Site) chooseTimeZone(r *request) error {
 	}
 	s.cookies.ChooseZone(r.Response(), zone.String())
 	return r.redirectWithResult(nil, "Times are now shown in "+zone.String()+".", back)
+}
+
+// expiry reads the field "expires". A date means the end of that day in the reader's zone, where the API takes it as UTC.
+func (r *request) expiry() string {
+	typed := r.FormValue("expires")
+	day, err := time.ParseInLocation(time.DateOnly, typed, views.Zone(r.ctx))
+	if err != nil {
+		return typed
+	}
+	return day.AddDate(0, 0, 1).Add(-time.Second).Format(time.RFC3339)
 }

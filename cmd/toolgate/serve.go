@@ -170,7 +170,8 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	defer stop()
 	jobs.Go(func() {
 		defer background.Recover(log, "scheduled jobs")
-		service.RunJobs(ctx)
+		// Without a public URL, links in mail lead to the loopback address, as they do for requests.
+		service.RunJobs(context.WithValue(ctx, http.LocalAddrContextKey, listener.Addr()))
 	})
 	jobs.Go(func() {
 		defer background.Recover(log, "manage memory")

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 
 	"toolgate/models"
 	"toolgate/proxy/internal/route"
@@ -62,8 +63,12 @@ func (s *Service) refresh(ctx context.Context, key route.Key, requested bool) (c
 	return changes, err
 }
 
-// reportDiscovery is stricter than ReportExchange: a server that cannot be listed is down, unless it is just not connected.
+// reportDiscovery is stricter than ReportExchange: a server that cannot be listed is down, unless it
+// is just not connected, or asks Toolgate to slow down. Its calls may well go through then.
 func (s *Service) reportDiscovery(ctx context.Context, key route.Key, err error) {
+	if upstream.AsFailure(err).Status == http.StatusTooManyRequests {
+		return
+	}
 	if health, detail := healthAfter(err); health != "" {
 		s.setHealth(ctx, key, health, detail)
 	} else if upstream.AsFailure(err).Cause != upstream.Disconnected {

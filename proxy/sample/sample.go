@@ -1,4 +1,4 @@
-// Package sample is a small shop behind a real MCP server, for trying Toolgate
+// Package sample is a small shop and its mailbox behind real MCP servers, for trying Toolgate
 // with nothing else at hand. Each team has a shop of its own. It is reached only
 // inside the process, and knows nothing of policies.
 package sample
@@ -47,8 +47,14 @@ func New(store *models.Store) *Server {
 	server.AddReceivingMiddleware(recoverPanics)
 	s.addTools(server)
 	s.addResourceAndPrompt(server)
-	s.handler = mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
-		&mcp.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true})
+	inbox := newInbox()
+	byPath := func(r *http.Request) *mcp.Server {
+		if r.URL.Path == inboxPath {
+			return inbox
+		}
+		return server
+	}
+	s.handler = mcp.NewStreamableHTTPHandler(byPath, &mcp.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true})
 	return s
 }
 

@@ -3,7 +3,6 @@ package upstream
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -80,7 +79,8 @@ func (c *Client) discover(ctx context.Context, target *Target, maxTools int, all
 		initialized, oldErr = d.tryLegacy(ctx)
 		// Without a status, the server did open a stream, and what went wrong next tells more.
 		failure := AsFailure(oldErr)
-		if initialized || failure.Cause == Unauthorized || (failure.Cause == NotMCP && failure.Status == 0 && AsFailure(err).Status != 0) {
+		openedStream := failure.Cause == NotMCP && failure.Status == 0 && AsFailure(err).Status != 0
+		if initialized || openedStream || failure.Cause == Unauthorized || failure.Cause == TurnedAway {
 			err = oldErr
 		}
 	}
@@ -106,10 +106,7 @@ func (d *discoverer) mayNeedSession(err error) bool {
 func withAdvice(failure *Failure, initialized bool) *Failure {
 	advised := *failure
 	if failure.Cause == NotMCP && !initialized && failure.Status/100 != 3 && failure.Status != 0 {
-		advised.What = "is not an MCP server at that URL: it " + failure.What
-		if failure.Status != http.StatusTooManyRequests {
-			advised.What += ". Check the path, which often ends in /mcp or /sse"
-		}
+		advised.What = "is not an MCP server at that URL: it " + failure.What + ". Check the path, which often ends in /mcp or /sse"
 	}
 	return &advised
 }
@@ -123,7 +120,7 @@ func (d *discoverer) tryModern(ctx context.Context) error {
 	reply, err := d.client.Exchange(ctx, d.target, session,
 		Call{Method: wire.Discover, Capabilities: wire.AsObject([]byte(everyCapability)), Silence: probeTimeout})
 	if err != nil {
-		if failure := AsFailure(err); failure.NeverSent || failure.Cause == Unauthorized {
+		if failure := AsFailure(err); failure.NeverSent || failure.Cause == Unauthorized || failure.Cause == TurnedAway {
 			return failure
 		}
 		return nil

@@ -35,6 +35,8 @@ const (
 	Disconnected
 	// SessionFailed is SessionGone where the request may have run before the server refused it.
 	SessionFailed
+	// TurnedAway means a status such as 429, which says nothing about whether the server speaks MCP.
+	TurnedAway
 )
 
 // Failure is a failed exchange, in words that hold no URL and no credential.

@@ -62,8 +62,7 @@ func (c *Client) List(ctx context.Context, target *Target, session Session, call
 
 // isAnswer reports whether the server itself refused the request, as opposed to its session, its credentials or the network.
 func isAnswer(failure *Failure) bool {
-	return failure.Status == http.StatusInternalServerError || (failure.Cause == NotMCP && failure.Status/100 == 4 &&
-		failure.Status != http.StatusTooManyRequests)
+	return failure.Status == http.StatusInternalServerError || (failure.Cause == NotMCP && failure.Status/100 == 4)
 }
 
 func listFailure(reply *wire.Reply, method, key string) error {

@@ -16,13 +16,13 @@ func (t *Target) HasCredentials() bool {
 }
 
 // Challenge returns the WWW-Authenticate header with which a server turns the target
-// away, or "" if it does not. It fails only if the server cannot be reached.
+// away, or "" if it does not. It fails only if the server cannot be reached or is too busy to say.
 func (c *Client) Challenge(ctx context.Context, target *Target) (string, error) {
 	_, err := c.Discover(ctx, target, 1)
 	if err == nil {
 		return "", nil
 	}
-	if failure := AsFailure(err); !failure.NeverSent {
+	if failure := AsFailure(err); !failure.NeverSent && failure.Cause != TurnedAway {
 		return failure.challenge, nil
 	}
 	return "", err

@@ -120,6 +120,9 @@ func (r *Response) Next() (wire.Event, error) {
 
 // NotMCP describes an answer that holds no JSON-RPC message.
 func (r *Response) NotMCP() *Failure {
+	if failure := turnedAway(r.Status, r.Header); failure != nil {
+		return failure
+	}
 	what := "something that is not JSON-RPC"
 	if r.hasType("text/html") {
 		what = "a web page"

@@ -140,6 +140,11 @@ func (c *Client) exchange(ctx context.Context, target *Target, session Session, 
 }
 
 func replyIn(body []byte, call Call, response *Response) (*wire.Reply, error) {
+	// A call's own error is for its client to read. In Toolgate's own requests the status is the diagnosis.
+	ownRequest := call.Method == wire.Initialize || call.Method == wire.Discover || call.Method == wire.ListTools
+	if failure := turnedAway(response.Status, response.Header); failure != nil && ownRequest {
+		return nil, failure
+	}
 	replies, _ := wire.ParseReplies(body)
 	for _, reply := range replies {
 		// A server that refuses a request before it reads the id cannot repeat that.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
 	"time"
 
@@ -20,37 +21,39 @@ func (a *api) agentRoutes() {
 }
 
 type agentReply struct {
-	ID         string      `json:"id"`
-	Name       string      `json:"name"`
-	Token      string      `json:"token,omitempty"`
-	TokenHint  string      `json:"token_hint"`
-	OAuth      bool        `json:"oauth" jsonschema:"Its client connected with OAuth, so it has no token to rotate."`
-	TeamOwned  bool        `json:"team_owned"`
-	URLKey     bool        `json:"url_key"`
-	Unattended bool        `json:"unattended"`
-	AllServers bool        `json:"all_servers"`
-	Servers    []string    `json:"servers"`
-	Mode       models.Mode `json:"mode"`
-	Expires    *time.Time  `json:"expires"`
-	LastSeen   *time.Time  `json:"last_seen"`
-	Created    time.Time   `json:"created"`
+	ID              string      `json:"id"`
+	Name            string      `json:"name"`
+	Token           string      `json:"token,omitempty"`
+	TokenHint       string      `json:"token_hint"`
+	OAuth           bool        `json:"oauth" jsonschema:"Its client connected with OAuth, so it has no token to rotate."`
+	TeamOwned       bool        `json:"team_owned"`
+	URLKey          bool        `json:"url_key"`
+	Unattended      bool        `json:"unattended"`
+	AllServers      bool        `json:"all_servers"`
+	Servers         []string    `json:"servers"`
+	Mode            models.Mode `json:"mode"`
+	Expires         *time.Time  `json:"expires"`
+	OldTokenExpires *time.Time  `json:"old_token_expires" jsonschema:"When the token from before the last rotation stops, or stopped, working."`
+	LastSeen        *time.Time  `json:"last_seen"`
+	Created         time.Time   `json:"created"`
 }
 
 func agentOf(agent models.Agent, servers []models.Server) agentReply {
 	return agentReply{
-		ID:         agent.ID,
-		Name:       agent.Name,
-		TokenHint:  agent.TokenHint,
-		OAuth:      agent.Kind == models.OAuthAgent,
-		TeamOwned:  agent.MemberID == "",
-		URLKey:     agent.URLKey,
-		Unattended: agent.Unattended,
-		AllServers: agent.AllServers,
-		Servers:    agent.ServerSlugs(servers),
-		Mode:       agent.Mode,
-		Expires:    timeOf(agent.Expires),
-		LastSeen:   timeOf(agent.LastSeen),
-		Created:    agent.Created.Time(),
+		ID:              agent.ID,
+		Name:            agent.Name,
+		TokenHint:       agent.TokenHint,
+		OAuth:           agent.Kind == models.OAuthAgent,
+		TeamOwned:       agent.MemberID == "",
+		URLKey:          agent.URLKey,
+		Unattended:      agent.Unattended,
+		AllServers:      agent.AllServers,
+		Servers:         agent.ServerSlugs(servers),
+		Mode:            agent.Mode,
+		Expires:         timeOf(agent.Expires),
+		OldTokenExpires: timeOf(cmp.Or(agent.PreviousExpires, agent.Rotated)),
+		LastSeen:        timeOf(agent.LastSeen),
+		Created:         agent.Created.Time(),
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"toolgate/web/internal/agents"
 	"toolgate/web/internal/alertchannels"
 	"toolgate/web/internal/apikeys"
+	"toolgate/web/internal/demo"
 	"toolgate/web/internal/limits"
 	"toolgate/web/internal/mailing"
 	"toolgate/web/internal/publiccatalog"
@@ -61,6 +62,7 @@ type Features struct {
 	Approvals     *approvals.Service
 	Audit         *audit.Service
 	Catalog       *publiccatalog.Service
+	Demo          *demo.Service
 	Limits        *limits.Service
 	Mail          *mailing.Sender
 	Members       *members.Service
@@ -117,7 +119,8 @@ func newFeatures(gateway *proxy.Proxy, settings *Settings) *Features {
 
 	f := new(Features)
 	f.Mail = mailing.New(getter(&settings.Mailer), gateway.Site, log)
-	f.Accounts = accounts.New(store, f.Mail, quotas, log, accounts.Settings{
+	f.Subscriptions = subscriptions.New(store, biller, f.Mail, log)
+	f.Accounts = accounts.New(store, f.Mail, quotas, f.Subscriptions, log, accounts.Settings{
 		SignUpOpen:     getter(&settings.SignUpOpen),
 		SignUpsPerHour: getter(&settings.SignUpsPerHour),
 		SSO:            getter(&settings.SSO),
@@ -132,7 +135,7 @@ func newFeatures(gateway *proxy.Proxy, settings *Settings) *Features {
 	f.Policies = policies.New(store, f.Audit, getter(&settings.PolicyBytes))
 	f.Members = members.New(store, f.Mail, quotas, f.Policies, log)
 	f.Servers = servers.New(store, gateway.Discovery(), oauth.New(store, gateway.Upstream), quotas, f.Agents, log)
-	f.Subscriptions = subscriptions.New(store, biller, f.Mail, log)
+	f.Demo = demo.New(store, f.Servers, gateway)
 	f.Teams = teams.New(store, f.Subscriptions, log)
 	f.Tools = tools.New(store, gateway, gateway.Limits.JSONDepth)
 	return f

@@ -59,6 +59,11 @@ type ToolSet struct {
 	HasSessionTools, HasApps bool
 }
 
+// ListsOnHub reports whether the hub can list one of the set's tools at all.
+func (s *ToolSet) ListsOnHub(tool *Tool) bool {
+	return tool.HubDefinition() != nil && s.ByHubName[tool.HubName] == tool
+}
+
 // Tool is a tool as it was last stored.
 type Tool struct {
 	policy.Tool

@@ -104,7 +104,7 @@ func (s *Service) UpdateAgent(ctx context.Context, actor core.Actor, id string, 
 			return event, err
 		}
 		after, err := describeAgent(tx, *agent)
-		if err != nil {
+		if err != nil || after == before {
 			return event, err
 		}
 		return models.AdminEvent{Action: "agent.update", Subject: agent.Name, Before: before, After: after}, nil
@@ -118,6 +118,9 @@ func (s *Service) RotateAgent(ctx context.Context, actor core.Actor, id string, 
 	err = s.changeAgent(ctx, actor, id, func(tx *models.TeamTx, agent *models.Agent) (event models.AdminEvent, err error) {
 		if agent.Kind == models.OAuthAgent {
 			return event, core.Invalidf("", "This agent's client renews its own tokens through OAuth. To remove its access, revoke it.")
+		}
+		if agent.Kind == models.DemoAgent {
+			return event, core.Invalidf("", "The demo's agent has no token. Create an agent for your client.")
 		}
 		if agent.MemberID != "" && agent.MemberID != actor.Member.ID {
 			return event, &core.Error{
@@ -139,6 +142,8 @@ func (s *Service) RotateAgent(ctx context.Context, actor core.Actor, id string, 
 			agent.PreviousHash = ""
 			agent.PreviousExpires = 0
 		}
+		agent.Rotated = models.At(tx.Now)
+		agent.TokenUnused = true
 		agent.TokenHash = token.Hash
 		agent.TokenHint = token.Hint
 		return event, nil
@@ -167,6 +172,29 @@ func revokeAgent(tx *models.TeamTx, agent *models.Agent) (models.AdminEvent, err
 // at the hub for the slug "".
 func (s *Service) OfferedTools(ctx context.Context, actor core.Actor, agent models.Agent, slug string) ([]string, error) {
 	return s.gateway.OfferedTools(ctx, proxy.Offer{TeamID: actor.Team.ID, AgentID: agent.ID, Server: slug})
+}
+
+// Offering returns what an agent that the actor was allowed to read finds at a server's own URL, or at the hub for the slug "".
+func (s *Service) Offering(ctx context.Context, actor core.Actor, agent models.Agent, slug string) (proxy.Offering, error) {
+	return s.gateway.Offering(ctx, proxy.Offer{TeamID: actor.Team.ID, AgentID: agent.ID, Server: slug})
+}
+
+// ClosedServers lists, by a member's id, the ids of the servers that their groups keep their agents from.
+func (s *Service) ClosedServers(ctx context.Context, actor core.Actor) (map[string][]string, error) {
+	store := core.Read(ctx, s.store, actor)
+	serverGroups, err := store.ServerGroups()
+	if err != nil {
+		return nil, fmt.Errorf("list server groups: %w", err)
+	}
+	members, err := store.Members()
+	if err != nil {
+		return nil, fmt.Errorf("list members: %w", err)
+	}
+	closed := map[string][]string{}
+	for _, member := range members {
+		closed[member.ID] = serverGroups.ClosedTo(member.Groups)
+	}
+	return closed, nil
 }
 
 // SetAgentMode pauses an agent, makes it read-only, or resumes it.

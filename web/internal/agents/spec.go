@@ -1,7 +1,6 @@
 package agents
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +20,8 @@ type AgentSpec struct {
 	AllServers bool     `json:"all_servers,omitempty" jsonschema:"Remove the restriction to specific servers."`
 	Expires    *string  `json:"expires,omitempty" jsonschema:"An RFC 3339 time, a date (its end, in UTC), or empty for never."`
 	TeamOwned  bool     `json:"team_owned,omitempty" jsonschema:"At creation: the agent belongs to the team and not to a member."`
+	// ShownServers is the list that a form opened with. If it is set, only Servers' differences from it are applied.
+	ShownServers []string `json:"-"`
 }
 
 func (spec AgentSpec) create(tx *models.TeamTx, agent *models.Agent) (event models.AdminEvent, err error) {
@@ -88,22 +89,37 @@ func (spec AgentSpec) applyServers(tx *models.TeamTx, agent *models.Agent) error
 	case spec.AllServers:
 		agent.AllServers = true
 		agent.ServerIDs = nil
-	case spec.Servers != nil && len(spec.Servers) == 0:
-		return core.Invalidf("servers", "Choose at least one server, or let the agent use all of them.")
 	case spec.Servers != nil:
-		agent.AllServers = false
-		agent.ServerIDs = nil
-		for _, slug := range slices.Compact(slices.Sorted(slices.Values(spec.Servers))) {
-			server, err := tx.ServerBySlug(models.Storable(slug, 100))
-			if errors.Is(err, models.ErrNotFound) {
-				return core.Invalidf("servers", "The team has no server %.60q.", slug)
-			}
-			if err != nil {
-				return fmt.Errorf("load server: %w", err)
-			}
-			agent.ServerIDs = append(agent.ServerIDs, server.ID)
-		}
+		return spec.chooseServers(tx, agent)
 	}
+	return nil
+}
+
+// chooseServers keeps those of the agent's servers that are hidden from the actor, who cannot have meant to drop them.
+func (spec AgentSpec) chooseServers(tx *models.TeamTx, agent *models.Agent) error {
+	visible, err := tx.Servers()
+	if err != nil {
+		return fmt.Errorf("list servers: %w", err)
+	}
+	slugs := spec.Servers
+	if !agent.AllServers {
+		slugs = core.ListEdit{Shown: spec.ShownServers, Saved: spec.Servers}.Apply(agent.ServerSlugs(visible))
+	}
+	if len(slugs) == 0 {
+		return core.Invalidf("servers", "Choose at least one server, or let the agent use all of them.")
+	}
+	ids := slices.DeleteFunc(slices.Clone(agent.ServerIDs), func(id string) bool {
+		return slices.ContainsFunc(visible, func(server models.Server) bool { return server.ID == id })
+	})
+	for _, slug := range slices.Compact(slices.Sorted(slices.Values(slugs))) {
+		at := slices.IndexFunc(visible, func(server models.Server) bool { return server.Slug == slug })
+		if at < 0 {
+			return core.Invalidf("servers", "The team has no server %.60q.", slug)
+		}
+		ids = append(ids, visible[at].ID)
+	}
+	agent.AllServers = false
+	agent.ServerIDs = ids
 	return nil
 }
 

@@ -88,6 +88,14 @@ func (s *Service) CreateAPIKey(ctx context.Context, actor core.Actor, spec KeySp
 		}
 		key.TokenHash = token.Hash
 		key.TokenHint = token.Hint
+		if actor.Key != nil {
+			// A key that was revoked while its request was under way must not leave a child behind.
+			if _, err := tx.APIKey(actor.Key.ID); err != nil {
+				return event, core.IfMissing(err, &core.Error{Kind: core.Unauthorized, Message: "This API key has just been revoked."})
+			}
+			key.ParentID = actor.Key.ID
+			key.MadeWith = actor.Via
+		}
 		if err := tx.CreateAPIKey(&key); err != nil {
 			return event, fmt.Errorf("create API key: %w", err)
 		}
@@ -130,21 +138,4 @@ func (spec KeySpec) newKey(actor core.Actor, now time.Time) (key models.APIKey, 
 		return key, core.Invalidf("expires", "A key cannot expire later than the key that creates it, which expires at %s.", latest)
 	}
 	return key, nil
-}
-
-// RevokeAPIKey ends a key at once.
-func (s *Service) RevokeAPIKey(ctx context.Context, actor core.Actor, id string) error {
-	return core.Change(ctx, s.store, actor, models.SeeTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		key, err := tx.APIKey(id)
-		if err != nil {
-			return event, fmt.Errorf("load API key: %w", err)
-		}
-		if !mayManage(actor, key) {
-			return event, models.ErrNotFound
-		}
-		if err := tx.DeleteAPIKey(id); err != nil {
-			return event, fmt.Errorf("delete API key: %w", err)
-		}
-		return models.AdminEvent{Action: "api_key.revoke", Subject: key.Name, Before: key.TokenHint}, nil
-	})
 }

@@ -4,22 +4,29 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/gosimple/unidecode"
 	"golang.org/x/text/unicode/norm"
 )
 
 // MaxSlug leaves half of a hub name for the tool.
 const MaxSlug = 24
 
-// SlugOf makes the URL form of a name: lower-case letters, digits and single
-// hyphens. It starts with a letter, because the hub puts it in URI schemes.
+var apostrophes = strings.NewReplacer("'", "", "`", "")
+
+// SlugOf makes the URL form of a name: lower-case letters, digits and single hyphens, with other
+// scripts written in Latin letters. It starts with a letter, because the hub puts it in URI schemes.
 func SlugOf(name, fallback string) string {
-	plain := strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Mn, r) || r == '\'' || r == '’' {
+	spoken := strings.Map(func(r rune) rune {
+		switch {
+		case r == '\'' || r == '’':
 			return -1
+		case unicode.In(r, unicode.L, unicode.M, unicode.N):
+			return r
 		}
-		return unicode.ToLower(r)
-	}, norm.NFKD.String(name))
-	words := strings.FieldsFunc(plain, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+		return ' '
+	}, norm.NFKC.String(name))
+	latin := strings.ToLower(apostrophes.Replace(unidecode.Unidecode(spoken)))
+	words := strings.FieldsFunc(latin, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
 	if len(words) == 0 || words[0][0] <= '9' {
 		words = append([]string{fallback}, words...)
 	}

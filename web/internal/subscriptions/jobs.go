@@ -89,7 +89,10 @@ func (s *Service) mailWarnings(ctx context.Context, team models.Team, warnings [
 	if err != nil {
 		return fmt.Errorf("list members: %w", err)
 	}
-	link := s.mail.Origin(ctx) + billingPath(team)
+	link := "See Settings, then Billing, in the team's dashboard."
+	if origin := s.mail.Origin(ctx); origin != "" {
+		link = origin + billingPath(team)
+	}
 	var failures []error
 	for _, member := range members {
 		// Anyone can sign up under a stranger's address.

@@ -105,9 +105,12 @@ func (s *Service) Account(ctx context.Context, userID string) (account models.Ac
 			return account, fmt.Errorf("look up linked identity: %w", err)
 		}
 	}
-	if account.Invitations, err = s.ownInvitations(ctx, account.User); err != nil {
+	waiting, err := s.WaitingInvitations(ctx, account.Email, account.Verified)
+	if err != nil {
 		return account, err
 	}
+	account.Invitations = waiting.Own
+	account.UnconfirmedInvitations = waiting.Unconfirmed
 	account.MayCreateTeam = s.mayCreateTeam(account.Teams)
 	return account, nil
 }
@@ -168,6 +171,10 @@ func replacePassword(tx *models.UserTx, hash, keptSignIn string) error {
 	tx.User.PasswordHash = hash
 	if err := tx.DropTokens(models.ResetPassword); err != nil {
 		return fmt.Errorf("delete tokens: %w", err)
+	}
+	// Whoever knew the old password may have started it.
+	if err := cancelEmailChange(tx); err != nil {
+		return fmt.Errorf("cancel the change of address: %w", err)
 	}
 	return tx.RevokeSignIns(keptSignIn)
 }

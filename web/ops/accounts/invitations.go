@@ -52,33 +52,62 @@ func (s *Service) AcceptInvitation(ctx context.Context, userID, secret string) (
 	return team, err
 }
 
-// ownInvitations lists those that a user can accept without their links. That takes a
-// confirmed address, since anyone can sign up under one that a team waits for.
-func (s *Service) ownInvitations(ctx context.Context, user models.User) ([]models.Invitation, error) {
-	if user.Verified == 0 {
-		return nil, nil
+// WaitingInvitations returns the invitations to an address, which is confirmed if verified is set.
+func (s *Service) WaitingInvitations(ctx context.Context, email string, verified models.Instant) (models.WaitingInvitations, error) {
+	invitations, err := s.store.InvitationsTo(ctx, email)
+	if err != nil {
+		return models.WaitingInvitations{}, fmt.Errorf("list invitations: %w", err)
 	}
-	return s.store.InvitationsTo(ctx, user.Email)
+	if verified == 0 {
+		return models.WaitingInvitations{Unconfirmed: len(invitations), CanConfirm: s.mail.CanSendLinks(ctx)}, nil
+	}
+	return models.WaitingInvitations{Own: invitations}, nil
 }
 
-// AcceptOwnInvitation is AcceptInvitation for one that the user's own page lists.
-func (s *Service) AcceptOwnInvitation(ctx context.Context, userID, id string) (models.Team, error) {
+func (s *Service) ownInvitation(ctx context.Context, userID, id string) (models.User, models.Invitation, error) {
 	user, err := s.store.User(ctx, userID)
 	if err != nil {
-		return models.Team{}, fmt.Errorf("load user: %w", err)
+		return user, models.Invitation{}, fmt.Errorf("load user: %w", err)
 	}
-	invitations, err := s.ownInvitations(ctx, user)
+	waiting, err := s.WaitingInvitations(ctx, user.Email, user.Verified)
+	if err != nil {
+		return user, models.Invitation{}, err
+	}
+	at := slices.IndexFunc(waiting.Own, func(invitation models.Invitation) bool { return invitation.ID == id })
+	if at < 0 {
+		return user, models.Invitation{}, errNoInvitation
+	}
+	return user, waiting.Own[at], nil
+}
+
+// AcceptOwnInvitation is AcceptInvitation for one that the user's own pages show.
+func (s *Service) AcceptOwnInvitation(ctx context.Context, userID, id string) (models.Team, error) {
+	user, invitation, err := s.ownInvitation(ctx, userID, id)
 	if err != nil {
 		return models.Team{}, err
 	}
-	at := slices.IndexFunc(invitations, func(invitation models.Invitation) bool { return invitation.ID == id })
-	if at < 0 {
-		return models.Team{}, errNoInvitation
-	}
-	if err := s.join(ctx, invitations[at], &user); err != nil {
+	if err := s.join(ctx, invitation, &user); err != nil {
 		return models.Team{}, err
 	}
-	return s.store.Team(ctx, invitations[at].TeamID).Info()
+	return s.store.Team(ctx, invitation.TeamID).Info()
+}
+
+// DeclineInvitation ends an invitation that the user's own pages show.
+func (s *Service) DeclineInvitation(ctx context.Context, userID, id string) error {
+	user, invitation, err := s.ownInvitation(ctx, userID, id)
+	if errors.Is(err, errNoInvitation) {
+		return &core.Error{Kind: core.Conflict, Message: "This invitation is no longer waiting."}
+	}
+	if err != nil {
+		return err
+	}
+	return s.store.Write(ctx, invitation.TeamID, func(tx *models.TeamTx) error {
+		if err := tx.DeleteInvitation(invitation.ID); err != nil {
+			return core.IfMissing(err, errNoInvitation)
+		}
+		via := "invitation from " + invitation.InvitedBy
+		return tx.LogAdminEvent(models.AdminEvent{Actor: user.Email, Via: via, Action: "invitation.decline", Subject: user.Email})
+	})
 }
 
 // SignUpInvited makes the account that an invitation is for, even where sign-up is closed.

@@ -26,27 +26,40 @@ type quotas interface {
 	CheckMemberQuota(tx *models.TeamTx, invited int) error
 }
 
+type subscriptions interface {
+	CancelThenRemove(ctx context.Context, teamID string, remove func(context.Context) error) error
+}
+
 // Service runs the operations on accounts.
 type Service struct {
-	store     *models.Store
-	mail      *mailing.Sender
-	quotas    quotas
-	log       *slog.Logger
-	settings  Settings
-	signUps   *throttle.Local
-	passwords *passwordHasher
+	store         *models.Store
+	mail          *mailing.Sender
+	quotas        quotas
+	subscriptions subscriptions
+	log           *slog.Logger
+	settings      Settings
+	signUps       *throttle.Local
+	passwords     *passwordHasher
 }
 
 // New returns a Service.
-func New(store *models.Store, mail *mailing.Sender, quotas quotas, log *slog.Logger, settings Settings) *Service {
+func New(
+	store *models.Store,
+	mail *mailing.Sender,
+	quotas quotas,
+	subscriptions subscriptions,
+	log *slog.Logger,
+	settings Settings,
+) *Service {
 	return &Service{
-		store:     store,
-		mail:      mail,
-		quotas:    quotas,
-		log:       log,
-		settings:  settings,
-		signUps:   throttle.NewLocal(signUpSpan),
-		passwords: newPasswordHasher(),
+		store:         store,
+		mail:          mail,
+		quotas:        quotas,
+		subscriptions: subscriptions,
+		log:           log,
+		settings:      settings,
+		signUps:       throttle.NewLocal(signUpSpan),
+		passwords:     newPasswordHasher(),
 	}
 }
 

@@ -29,8 +29,11 @@ var errUnverifiedLink = fmt.Errorf("%w: %w", &core.Error{
 // operator vouches for can make an account, but never enters one without its password.
 func (s *Service) UserForPerson(ctx context.Context, person sso.Person, address string) (models.User, error) {
 	user, err := s.store.UserOfIdentity(ctx, person.Issuer, person.Subject)
+	if err == nil {
+		return s.followProvider(ctx, user, person)
+	}
 	if !errors.Is(err, models.ErrNotFound) {
-		return user, err
+		return user, fmt.Errorf("load linked user: %w", err)
 	}
 	email, err := verifiedEmail(person)
 	if err != nil {

@@ -46,6 +46,9 @@ func (s *Service) RecordFilterOf(ctx context.Context, actor core.Actor, query ur
 	if filter.AgentID, err = agentNamed(store, text("agent")); err != nil {
 		return filter, err
 	}
+	if err := followRenamedMember(store, &filter); err != nil {
+		return filter, err
+	}
 	if filter.From, filter.Until, err = timeRangeOf(query, s.store.Now()); err != nil {
 		return filter, err
 	}
@@ -53,6 +56,31 @@ func (s *Service) RecordFilterOf(ctx context.Context, actor core.Actor, query ur
 		return filter, core.Invalidf("calls", "“calls” must be true or false.")
 	}
 	return filter, checkFilter(actor, filter)
+}
+
+// limitToOwner picks a member's own calls. Their address narrows the search too, since it has an index, unless it has changed.
+func limitToOwner(filter *models.RecordFilter, member models.Member) {
+	filter.OwnerID = member.ID
+	filter.Member = member.Email
+	if member.Renamed != 0 {
+		filter.Member = ""
+	}
+}
+
+// followRenamedMember makes a member's present address find the calls that they made under earlier ones too.
+func followRenamedMember(store *models.TeamStore, filter *models.RecordFilter) error {
+	if filter.Member == "" {
+		return nil
+	}
+	members, err := store.Members()
+	if err != nil {
+		return fmt.Errorf("list members: %w", err)
+	}
+	at := slices.IndexFunc(members, func(member models.Member) bool { return member.Email == filter.Member })
+	if at >= 0 && members[at].Renamed != 0 {
+		limitToOwner(filter, members[at])
+	}
+	return nil
 }
 
 // serverNamed reads a server's id or slug. A slug means the server that has it now, or else all that had it.

@@ -31,10 +31,11 @@ func (s *Service) SearchRecords(
 		return models.RecordPage{}, core.Invalidf("limit", "The limit must be at least 1.")
 	}
 	filter.Limit = min(filter.Limit, MaxRecordsPerPage)
+	store := core.Read(ctx, s.store, actor)
 	if !actor.Can(models.SeeAllCalls) {
-		filter.Member = actor.Member.Email
+		limitToOwner(&filter, actor.Member)
 	}
-	page, err := core.Read(ctx, s.store, actor).SearchRecords(filter, timeLimit)
+	page, err := store.SearchRecords(filter, timeLimit)
 	if err != nil {
 		return models.RecordPage{}, fmt.Errorf("search records: %w", err)
 	}
@@ -49,12 +50,19 @@ func (s *Service) LatestRecords(ctx context.Context, actor core.Actor, filter mo
 
 // Record finds one record.
 func (s *Service) Record(ctx context.Context, actor core.Actor, seq int64) (models.Record, error) {
-	record, err := core.Read(ctx, s.store, actor).Record(seq)
+	store := core.Read(ctx, s.store, actor)
+	record, err := store.Record(seq)
 	if err != nil {
 		return models.Record{}, fmt.Errorf("load record: %w", err)
 	}
-	if !actor.Can(models.SeeAllCalls) && record.Member != actor.Member.Email {
-		return models.Record{}, models.ErrNotFound
+	if !actor.Can(models.SeeAllCalls) {
+		agent, err := store.Agent(record.AgentID)
+		if err != nil {
+			return models.Record{}, fmt.Errorf("load agent: %w", err)
+		}
+		if agent.MemberID != actor.Member.ID {
+			return models.Record{}, models.ErrNotFound
+		}
 	}
 	records := []models.Record{record}
 	if err := s.present(ctx, actor, records); err != nil {

@@ -136,22 +136,3 @@ func (s *Service) RevokeInvitation(ctx context.Context, actor core.Actor, id str
 		return models.AdminEvent{Action: "invitation.revoke", Subject: invitation.Email, Before: string(invitation.Role)}, nil
 	})
 }
-
-// withdrawInvitationsBeyondRole ends those that a member could no longer make,
-// since they may have kept the links.
-func withdrawInvitationsBeyondRole(tx *models.TeamTx, member models.Member) error {
-	invitations, err := tx.Invitations()
-	if err != nil {
-		return fmt.Errorf("list invitations: %w", err)
-	}
-	for _, invitation := range invitations {
-		stillAllowed := member.Can(models.ManageTeam) && invitation.Role.Within(member.Can)
-		if invitation.MemberID != member.ID || stillAllowed {
-			continue
-		}
-		if err := tx.DeleteInvitation(invitation.ID); err != nil {
-			return fmt.Errorf("delete invitation: %w", err)
-		}
-	}
-	return nil
-}

@@ -44,19 +44,6 @@ func checkMayManageRole(actor core.Actor, role models.Role) error {
 	return nil
 }
 
-// checkNotLastOwner refuses to remove, suspend or demote the team's last active owner.
-func checkNotLastOwner(tx *models.TeamTx, leaving models.Member) error {
-	owners, err := tx.MembersWho(models.OwnTeam)
-	if err != nil {
-		return fmt.Errorf("count members: %w", err)
-	}
-	if owners == 1 && leaving.Can(models.OwnTeam) {
-		message := leaving.Email + " is the team's last owner. Make someone else an owner first, or delete the team."
-		return &core.Error{Kind: core.Conflict, Message: message}
-	}
-	return nil
-}
-
 func (s *Service) changeMember(
 	ctx context.Context,
 	actor core.Actor,
@@ -74,59 +61,19 @@ func (s *Service) changeMember(
 	})
 }
 
-// SetMemberRole applies from the member's next request, to their keys and agents too.
-func (s *Service) SetMemberRole(ctx context.Context, actor core.Actor, id string, role models.Role) error {
-	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
-		if err := core.CheckRole(role); err != nil {
-			return event, err
-		}
-		if err := checkMayManageRole(actor, role); err != nil {
-			return event, err
-		}
-		if err := checkMayManageRole(actor, member.Role); err != nil {
-			return event, err
-		}
-		if role == member.Role {
-			return event, nil
-		}
-		if err := checkNotLastOwner(tx, member); err != nil {
-			return event, err
-		}
-		before := member.Role
-		member.Role = role
-		if err := revokeBeyondRole(tx, member); err != nil {
-			return event, err
-		}
-		if err := tx.UpdateMember(member); err != nil {
-			return event, fmt.Errorf("update member: %w", err)
-		}
-		return models.AdminEvent{Action: "member.role", Before: string(before), After: string(role)}, nil
-	})
-}
-
-// revokeBeyondRole ends the approvals, grants and invitations that a member's new role does not allow.
-func revokeBeyondRole(tx *models.TeamTx, member models.Member) error {
-	if !member.Role.Can(models.OwnAgents) {
-		if err := tx.VoidApprovalsOf(member.ID, "The agent's member may no longer make calls."); err != nil {
-			return fmt.Errorf("void approvals: %w", err)
-		}
-	}
-	if !member.Role.Can(models.Approve) {
-		if err := tx.DeleteGrantsBy(member); err != nil {
-			return fmt.Errorf("delete grants: %w", err)
-		}
-	}
-	return withdrawInvitationsBeyondRole(tx, member)
-}
-
 // SetMemberGroups replaces the groups that servers, conditions, approvals and named policies see for a member.
 func (s *Service) SetMemberGroups(ctx context.Context, actor core.Actor, id string, groups []string) error {
+	return s.EditMemberGroups(ctx, actor, id, core.ListEdit{Saved: groups})
+}
+
+// EditMemberGroups is SetMemberGroups for a form, which must not undo what others changed while it was open.
+func (s *Service) EditMemberGroups(ctx context.Context, actor core.Actor, id string, edit core.ListEdit) error {
 	return s.changeMember(ctx, actor, id, func(tx *models.TeamTx, member models.Member) (event models.AdminEvent, err error) {
 		// A forgotten field must not lift a group's stricter policy.
-		if groups == nil {
+		if edit.Saved == nil {
 			return event, core.Invalidf("groups", "Give groups as a list. An empty one removes the member from all groups.")
 		}
-		clean, err := core.CleanGroups(groups)
+		clean, err := core.CleanGroups(edit.Apply(member.Groups))
 		if err != nil {
 			return event, err
 		}
@@ -146,7 +93,7 @@ func (s *Service) SuspendMember(ctx context.Context, actor core.Actor, id string
 		if err := checkMayManageRole(actor, member.Role); err != nil {
 			return event, err
 		}
-		if err := checkNotLastOwner(tx, member); err != nil {
+		if err := core.CheckNotLastOwner(&tx.TeamStore, member); err != nil {
 			return event, err
 		}
 		if member.Suspended != 0 {
@@ -198,7 +145,7 @@ func (s *Service) RemoveMember(ctx context.Context, actor core.Actor, id string)
 		if err := checkMayManageRole(actor, member.Role); err != nil {
 			return event, err
 		}
-		if event, err = removeMember(tx, member, "member.remove"); err != nil {
+		if event, err = core.RemoveMember(tx, member, "member.remove"); err != nil {
 			return event, err
 		}
 		if member.Suspended != 0 {
@@ -221,20 +168,6 @@ func (s *Service) LeaveTeam(ctx context.Context, actor core.Actor) error {
 		if err != nil {
 			return event, fmt.Errorf("load member: %w", err)
 		}
-		return removeMember(tx, member, "member.leave")
+		return core.RemoveMember(tx, member, "member.leave")
 	})
-}
-
-func removeMember(tx *models.TeamTx, member models.Member, action string) (event models.AdminEvent, err error) {
-	if err := checkNotLastOwner(tx, member); err != nil {
-		return event, err
-	}
-	ended, err := core.EndAccess(tx, member, "The agent's member is no longer in the team.")
-	if err != nil {
-		return event, err
-	}
-	if err := tx.DeleteMember(member.ID); err != nil {
-		return event, fmt.Errorf("delete member: %w", err)
-	}
-	return models.AdminEvent{Action: action, Subject: member.Email, Before: string(member.Role) + "; " + ended}, nil
 }

@@ -14,7 +14,6 @@ import (
 	"toolgate/models"
 	"toolgate/proxy/policy"
 	"toolgate/proxy/risk"
-	"toolgate/proxy/sample"
 	"toolgate/proxy/upstream"
 	"toolgate/web/internal/core"
 )
@@ -94,26 +93,6 @@ func (s *Service) registerForOAuth(
 	return s.register(ctx, actor, server, probe, func(tx *models.TeamTx, server *models.Server) error {
 		return tx.SetOAuthApp(server, client)
 	})
-}
-
-// AddSample registers the sample shop, or returns it if the team has it already.
-func (s *Service) AddSample(ctx context.Context, actor core.Actor) (models.Server, error) {
-	if err := actor.Require(models.ManageServers); err != nil {
-		return models.Server{}, err
-	}
-	servers, err := s.Servers(ctx, actor)
-	if err != nil {
-		return models.Server{}, err
-	}
-	if at := slices.IndexFunc(servers, func(server models.Server) bool { return server.Transport == models.Sample }); at >= 0 {
-		return servers[at], nil
-	}
-	endpoint := models.Endpoint{URL: sample.URL}
-	found, err := s.discovery.Discover(ctx, actor.Team.ID, models.Sample, endpoint)
-	if err != nil {
-		return models.Server{}, fmt.Errorf("discover the sample: %w", err)
-	}
-	return s.register(ctx, actor, models.Server{Name: "Sample shop"}, probeResult{endpoint: endpoint, found: found}, nil)
 }
 
 // register creates every kind of server. also, if set, adds to it in the same transaction.

@@ -1,9 +1,7 @@
 package servers
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +13,6 @@ import (
 	"toolgate/proxy"
 	"toolgate/proxy/clientconfig"
 	"toolgate/proxy/site"
-	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 	"toolgate/web/internal/core"
 )
@@ -30,36 +27,50 @@ type ImportSpec struct {
 	HeadersFromEnv bool                `json:"headers_from_env,omitempty" jsonschema:"Store, encrypted, the values in env that mcp-remote sends as headers."`
 }
 
+// importRun is what the entries of one import share.
+type importRun struct {
+	actor    core.Actor
+	personal bool
+	// existing are the team's servers from before the import, and earlier the imports that this browser still has.
+	existing []models.Server
+	earlier  []KeptImport
+}
+
 // ImportServers registers a configuration's servers, and returns the configuration that
 // replaces it. An entry that fails stays in that, and does not stop the others.
-func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec ImportSpec) (report clientconfig.Report, err error) {
+func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec ImportSpec) (clientconfig.Report, error) {
+	result, err := s.importServers(ctx, actor, spec, nil)
+	return result.Report, err
+}
+
+func (s *Service) importServers(ctx context.Context, actor core.Actor, spec ImportSpec, earlier []KeptImport) (KeptImport, error) {
 	if err := actor.Require(models.ManageServers); err != nil {
-		return report, err
+		return KeptImport{}, err
 	}
 	existing, err := s.Servers(ctx, actor)
 	if err != nil {
-		return report, err
+		return KeptImport{}, err
 	}
 	if spec.Client != "" && !slices.Contains(clientconfig.Clients(), spec.Client) {
-		return report, core.Invalidf("client",
+		return KeptImport{}, core.Invalidf("client",
 			"The client must be claude-desktop, claude-code, cursor, vscode, gemini, codex, opencode or zed.")
 	}
 	config, err := clientconfig.ParseFor(spec.Client, spec.Config, spec.HeadersFromEnv)
 	if err != nil {
-		return report, core.Invalidf("config", "%v", err)
+		return KeptImport{}, core.Invalidf("config", "%v", err)
 	}
 	config.HubName = proxy.HubName
-	report.Client = config.Client
-	report.Servers = s.importEntries(ctx, actor, config.Entries, !spec.Shared, existing)
+	run := importRun{actor: actor, personal: !spec.Shared, existing: existing, earlier: earlier}
+	result := KeptImport{Report: clientconfig.Report{Client: config.Client, Servers: s.importEntries(ctx, run, config.Entries)}}
 	var imported []clientconfig.Entry
 	for i, entry := range config.Entries {
-		if report.Servers[i].Fate != clientconfig.Left {
-			entry.Slug = report.Servers[i].Slug
+		if outcome := result.Report.Servers[i]; outcome.Fate != clientconfig.Left {
+			entry.Slug = outcome.Slug
 			imported = append(imported, entry)
 		}
 	}
 	if len(imported) == 0 {
-		return report, nil
+		return result, nil
 	}
 	var hub wire.Object
 	hubURL := actor.BaseURL + site.HubPath(actor.Team.Slug)
@@ -69,23 +80,18 @@ func (s *Service) ImportServers(ctx context.Context, actor core.Actor, spec Impo
 	if at := slices.IndexFunc(config.Entries, isHub); at >= 0 {
 		config.HubEntry = config.Entries[at].Name
 	} else {
-		hub = config.Client.Remote(hubURL, s.createImportAgent(ctx, actor, config, existing, &report))
+		result.AgentToken = s.createImportAgent(ctx, run, config, &result.Report)
+		hub = config.Client.Remote(hubURL, result.AgentToken)
 	}
-	report.Config = config.Replace(imported, hub)
-	return report, nil
+	result.Report.Config = config.Replace(imported, hub)
+	return result, nil
 }
 
 // createImportAgent returns the token for the hub's entry. Its agent may not use a server of the
 // team's that the file has switched off, or restricted in another way, since the hub would offer all of that.
-func (s *Service) createImportAgent(
-	ctx context.Context,
-	actor core.Actor,
-	config *clientconfig.Config,
-	existing []models.Server,
-	report *clientconfig.Report,
-) string {
+func (s *Service) createImportAgent(ctx context.Context, run importRun, config *clientconfig.Config, report *clientconfig.Report) string {
 	var usable, withheld []string
-	for _, server := range existing {
+	for _, server := range run.existing {
 		endpoint, _ := s.store.Endpoint(server) // without it the name alone decides
 		isWithheld := false
 		for i, entry := range config.Entries {
@@ -110,30 +116,38 @@ func (s *Service) createImportAgent(
 		report.Notes = append(report.Notes, "The new agent is limited to the team's other servers, because the file restricts "+
 			strings.Join(withheld, ", ")+". Give it servers that are added later in its settings.")
 	}
-	agent, token, err := s.agents.CreateAgentForClient(ctx, actor, config.Client, usable)
+	name, token, err := s.agentForImport(ctx, run, report, usable)
 	if err != nil {
 		token = "YOUR_AGENT_TOKEN"
 		report.Notes = append(report.Notes, "No agent could be created, so put an agent's token in place of "+token+". "+s.messageFor(err))
 	}
-	report.Agent = agent.Name
+	report.Agent = name
 	return token
 }
 
+func (s *Service) agentForImport(ctx context.Context, run importRun, report *clientconfig.Report, usable []string) (string, string, error) {
+	name, token, err := run.earlierAgent(core.Read(ctx, s.store, run.actor), *report, usable)
+	if err != nil || token != "" {
+		return name, token, err
+	}
+	agent, token, err := s.agents.CreateAgentForClient(ctx, run.actor, report.Client, usable)
+	repeated := slices.ContainsFunc(report.Servers, func(outcome clientconfig.Outcome) bool { return outcome.Fate == clientconfig.Existing })
+	if err == nil && repeated && agent.Name != string(report.Client) {
+		report.Notes = append(report.Notes, fmt.Sprintf("The team has an agent named %s already, and its token cannot be shown again. "+
+			"If it is left over from an earlier import of this file, revoke it.", report.Client))
+	}
+	return agent.Name, token, err
+}
+
 // importEntries imports several entries at a time, and returns their outcomes in order.
-func (s *Service) importEntries(
-	ctx context.Context,
-	actor core.Actor,
-	entries []clientconfig.Entry,
-	personal bool,
-	existing []models.Server,
-) []clientconfig.Outcome {
+func (s *Service) importEntries(ctx context.Context, run importRun, entries []clientconfig.Entry) []clientconfig.Outcome {
 	outcomes := make([]clientconfig.Outcome, len(entries))
 	var imports errgroup.Group
 	imports.SetLimit(importsAtOnce)
 	for i, entry := range entries {
 		imports.Go(func() error {
 			outcome := clientconfig.Outcome{Name: entry.Name}
-			err := background.Catch(func() error { return s.importEntry(ctx, actor, &entry, personal, existing, &outcome) })
+			err := background.Catch(func() error { return s.importEntry(ctx, run, &entry, &outcome) })
 			outcome.Notes = slices.Concat(entry.Access.Describe(), entry.Notes, outcome.Notes)
 			if err != nil {
 				// The others' tokens are shown only once, so even an internal error must not lose them.
@@ -153,190 +167,4 @@ func (s *Service) messageFor(err error) string {
 	}
 	s.log.Error("a part of an import failed", "error", err)
 	return "Something went wrong on Toolgate's side. The cause is in the server's log."
-}
-
-// importEntry updates the entry's Access with what it learns of the server's tools.
-func (s *Service) importEntry(
-	ctx context.Context,
-	actor core.Actor,
-	entry *clientconfig.Entry,
-	personal bool,
-	existing []models.Server,
-	outcome *clientconfig.Outcome,
-) error {
-	switch {
-	case entry.Disabled:
-		return core.Invalidf("config", "%s", cmp.Or(entry.Problem, "It is disabled."))
-	case entry.Problem != "":
-		return core.Invalidf("config", "%s", entry.Problem)
-	case strings.HasPrefix(entry.URL, actor.BaseURL+site.PathPrefix):
-		return core.Invalidf("config", "It goes through this Toolgate already.")
-	}
-	name, err := core.CleanName("The server's name", entry.Name)
-	if err != nil {
-		return err
-	}
-	var sameName *models.Server
-	if at := slices.IndexFunc(existing, func(server models.Server) bool { return strings.EqualFold(server.Name, name) }); at >= 0 {
-		sameName = &existing[at]
-	}
-	if sameName != nil && entry.Access.Restricted() {
-		if err := s.checkRestrictedAlike(ctx, actor, *sameName, entry); err != nil {
-			return err
-		}
-	}
-	if entry.URL != "" {
-		probe, err := parseEndpoint(entry.URL, entry.Headers)
-		if err != nil {
-			return err
-		}
-		if sameName != nil && sameName.Transport != models.Connector {
-			return s.importExisting(*sameName, probe.endpoint, outcome)
-		}
-		err = s.importRemote(ctx, actor, name, probe, entry, personal, outcome)
-		// On a hosted Toolgate, localhost and private addresses are the member's and not ours.
-		if causeOf(err) != upstream.Refused {
-			return err
-		}
-		outcome.Notes = append(outcome.Notes, "Toolgate cannot call its address, so a connector forwards to it.")
-	}
-	if sameName != nil && sameName.Transport == models.Connector && sameName.Personal {
-		return s.joinPersonal(ctx, actor, *sameName, entry.Launch, outcome)
-	}
-	return s.importLocal(ctx, actor, name, *entry, personal, outcome)
-}
-
-// checkRestrictedAlike accepts a restricted entry for a server of the team's only if that has the policy that the entry
-// would have given it, as when a second member imports the same file. An import never changes a policy that others use.
-func (s *Service) checkRestrictedAlike(ctx context.Context, actor core.Actor, server models.Server, entry *clientconfig.Entry) error {
-	store := core.Read(ctx, s.store, actor)
-	current, err := store.Policy(server.ID, models.DefaultPolicy)
-	if err != nil {
-		return fmt.Errorf("load policy: %w", err)
-	}
-	tools, err := store.Tools(server.ID)
-	if err != nil {
-		return fmt.Errorf("load tools: %w", err)
-	}
-	var names []string
-	var definitions []wire.Value
-	for _, tool := range tools {
-		names = append(names, tool.Name)
-		definitions = append(definitions, wire.Value(tool.Definition))
-	}
-	// The first import may or may not have known the tools. A policy that cannot be written matches none.
-	knowing := entry.Access.Knowing(definitions)
-	if informed, _ := knowing.Policy(names); len(tools) > 0 && current.Text == informed {
-		entry.Access = knowing
-		return nil
-	}
-	if blind, _ := entry.Access.Policy(nil); current.Text != blind {
-		return core.Invalidf("config", "The team has a server named %q already, and this entry restricts its tools in its own way. "+
-			"To move it, put those restrictions in a policy for your agent, and take the entry out.", server.Name)
-	}
-	return nil
-}
-
-// importExisting accepts an entry that has a registered server's name only if it has its URL too.
-func (s *Service) importExisting(server models.Server, endpoint models.Endpoint, outcome *clientconfig.Outcome) error {
-	stored, err := s.store.Endpoint(server)
-	if err != nil || stored.URL != endpoint.URL {
-		return nameTaken(server)
-	}
-	outcome.Fate = clientconfig.Existing
-	outcome.Slug = server.Slug
-	outcome.Notes = append(outcome.Notes, "The team has this server already. Its settings are unchanged.")
-	return nil
-}
-
-// joinPersonal is for a file that several members keep. It never replaces a token, which may be in use.
-func (s *Service) joinPersonal(
-	ctx context.Context,
-	actor core.Actor,
-	server models.Server,
-	launch clientconfig.Launch,
-	outcome *clientconfig.Outcome,
-) error {
-	_, err := core.Read(ctx, s.store, actor).ConnectionFor(server.ID, actor.Member.ID)
-	if err == nil {
-		return core.Invalidf("config", "You have a connector's token for %q already, and can create a new one on its Connection page. "+
-			"If this is another server, give it another name.", server.Name)
-	}
-	if !errors.Is(err, models.ErrNotFound) {
-		return fmt.Errorf("load connection: %w", err)
-	}
-	key, err := s.NewConnectorToken(ctx, actor, server.Slug)
-	if err != nil {
-		return err
-	}
-	outcome.Notes = append(outcome.Notes, "The team has a server of this name, which each member runs. "+
-		"This command connects yours to it, so run it only if they are the same server.")
-	awaitConnector(outcome, actor, server, key, launch)
-	return nil
-}
-
-func awaitConnector(outcome *clientconfig.Outcome, actor core.Actor, server models.Server, key ConnectorKey, launch clientconfig.Launch) {
-	outcome.Fate = clientconfig.NeedsConnector
-	outcome.Slug = server.Slug
-	outcome.ConnectorToken = key.Token
-	outcome.Command = clientconfig.Command(actor.BaseURL, key.Token, launch.Text)
-	outcome.Variables = launch.Variables
-}
-
-func (s *Service) importRemote(
-	ctx context.Context,
-	actor core.Actor,
-	name string,
-	probe probeResult,
-	entry *clientconfig.Entry,
-	personal bool,
-	outcome *clientconfig.Outcome,
-) error {
-	missing := entry.Missing
-	err := s.probeServer(ctx, actor.Team.ID, &probe, nil)
-	if probe.found != nil {
-		entry.Access = entry.Access.Knowing(probe.found.Tools)
-	}
-	probe.access = entry.Access
-	server := models.Server{Name: name, DisplayURL: upstream.DisplayURL(probe.address), Transport: models.Streamable}
-	switch cause := causeOf(err); {
-	case err == nil && probe.offer != nil:
-		server.Personal = personal
-		outcome.Fate = clientconfig.NeedsSignIn
-		var client ClientSpec
-		if entry.Scope != "" {
-			client.Scope = &entry.Scope
-		}
-		server, err = s.registerForOAuth(ctx, actor, server, probe, client)
-	case err == nil:
-		outcome.Fate = clientconfig.Registered
-		server, err = s.register(ctx, actor, server, probe, nil)
-	case len(missing) > 0 && (cause == upstream.Unauthorized || cause == upstream.Forbidden):
-		outcome.Fate = clientconfig.NeedsHeaders
-		server, err = s.register(ctx, actor, server, probe, nil)
-	}
-	outcome.Slug = server.Slug
-	if err == nil && len(missing) > 0 {
-		names := strings.Join(missing, ", ")
-		note := "Not stored, since the value is a placeholder or comes from env: " + names + ". Enter it in the server's settings."
-		outcome.Notes = append(outcome.Notes, note)
-	}
-	return err
-}
-
-func (s *Service) importLocal(
-	ctx context.Context,
-	actor core.Actor,
-	name string,
-	entry clientconfig.Entry,
-	personal bool,
-	outcome *clientconfig.Outcome,
-) error {
-	// The command is not stored, since there is no telling for sure what in it is secret.
-	server, key, err := s.addConnector(ctx, actor, ServerSpec{Name: name, Personal: &personal}, entry.Access)
-	if err != nil {
-		return err
-	}
-	awaitConnector(outcome, actor, server, key, entry.Launch)
-	return nil
 }
