@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"toolgate/models"
+	"toolgate/proxy/policy"
 	"toolgate/proxy/policy/document"
 	"toolgate/proxy/policy/textdiff"
 )
@@ -86,7 +87,7 @@ func (c *policyPullCmd) merge(local []byte, live remoteVersion) (text string, co
 	if err != nil {
 		return "", 0, fmt.Errorf("%s: %w", s.File, err)
 	}
-	text, conflicts = textdiff.Merge(base.Text, textdiff.Side{Label: s.File, Text: mine},
+	text, conflicts = policy.Merge(base.Text, textdiff.Side{Label: s.File, Text: mine},
 		textdiff.Side{Label: fmt.Sprintf("version %d, by %s", live.Version, live.Author), Text: live.Text})
 	return text, conflicts, nil
 }

@@ -2,12 +2,12 @@ package policy
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
 	"strings"
 
 	"toolgate/proxy/policy/condition"
 	"toolgate/proxy/policy/document"
+	"toolgate/proxy/policy/inputschema"
 )
 
 const (
@@ -84,21 +84,13 @@ func (r *shapeReader) fold(s *shape, n *document.Node, depth int, certain bool) 
 		}
 	}
 	if ref := n.Get("$ref"); ref != nil {
-		r.fold(s, r.resolve(ref.Text), depth+1, certain)
+		r.fold(s, inputschema.Resolve(r.root, ref.Text), depth+1, certain)
 	}
 	for _, key := range []string{"allOf", "anyOf", "oneOf"} {
 		for _, branch := range n.Get(key).Elements() {
 			r.fold(s, branch, depth, certain && key == "allOf")
 		}
 	}
-}
-
-func (r *shapeReader) resolve(ref string) *document.Node {
-	path, err := url.PathUnescape(ref)
-	if err != nil || !strings.HasPrefix(path, "#") {
-		return nil
-	}
-	return r.root.Get(pointerSteps(path[1:])...)
 }
 
 func scalarTexts(n *document.Node) (texts []string) {
@@ -134,12 +126,16 @@ func (s *shape) typeName() string {
 	}
 }
 
+func (s *shape) isScalar() bool {
+	return slices.Contains([]string{"string", "integer", "number", "boolean"}, s.typeName())
+}
+
 // lacks reports whether a path's last key is missing from an object whose keys
 // the schema lists, and returns those keys.
 func (s *shape) lacks(path condition.Path) (siblings []string, lacks bool) {
 	for _, key := range path[:len(path)-1] {
 		s = s.properties[key]
-		if s == nil || len(s.names) == 0 {
+		if s == nil || len(s.names) == 0 && !s.isScalar() {
 			return nil, false // a condition's shorter path is reported instead
 		}
 	}
@@ -149,11 +145,12 @@ func (s *shape) lacks(path condition.Path) (siblings []string, lacks bool) {
 	return slices.Sorted(slices.Values(s.names)), true
 }
 
+// schemaCache goes by the schema's text, since tools of different servers may share a name.
 type schemaCache map[string]*shape
 
 func (c schemaCache) of(tool Tool) *shape {
-	if c[tool.Name] == nil {
-		c[tool.Name] = readShape(tool.InputSchema)
+	if c[string(tool.InputSchema)] == nil {
+		c[string(tool.InputSchema)] = readShape(tool.InputSchema)
 	}
-	return c[tool.Name]
+	return c[string(tool.InputSchema)]
 }

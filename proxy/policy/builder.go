@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,8 @@ import (
 	"strings"
 
 	"toolgate/proxy/policy/condition"
+	"toolgate/proxy/policy/document"
+	"toolgate/proxy/policy/inputschema"
 )
 
 // Operator is a comparison that the condition builder offers.
@@ -98,6 +101,60 @@ func BuildCondition(argument Argument, operator, value string) (string, error) {
 		return "", err
 	}
 	return source, nil
+}
+
+// BuildToolCondition is BuildCondition for an argument of a tool. It refuses a value that the tool's schema
+// makes impossible, and takes an argument that the schema lacks as optional and of any type.
+func BuildToolCondition(tool Tool, argumentPath, operator, value string) (string, error) {
+	argument := Argument{Path: argumentPath}
+	for _, described := range Arguments(tool.InputSchema) {
+		if described.Path == argumentPath {
+			argument = described
+		}
+	}
+	source, err := BuildCondition(argument, operator, value)
+	if err != nil {
+		return "", err
+	}
+	test, err := condition.Compile(source, condition.Tool)
+	if err != nil {
+		return "", err
+	}
+	path, err := condition.ParsePath(argumentPath)
+	if err != nil {
+		return "", err
+	}
+	schema := inputschema.Parse(tool.InputSchema)
+	if why := cmp.Or(firstImpossibility(test, schema), listImpossibility(schema, path, operator, value)); why != "" {
+		return "", fmt.Errorf("by the tool's schema, %s", why)
+	}
+	return source, nil
+}
+
+// listImpossibility is impossibility for the comparisons that look into a list.
+func listImpossibility(schema *inputschema.Schema, path condition.Path, operator, value string) string {
+	const longestTried = 1000
+	switch operator {
+	case "includes":
+		// The comparison goes by how an item is printed, so the item may be of another type than text.
+		found := schema.CheckAt(path, document.NewList(document.NewString(value)))
+		if item, err := document.ParseJSON(value); err == nil && len(found) > 0 && item.Kind != document.String {
+			found = schema.CheckAt(path, document.NewList(item))
+		}
+		if len(found) > 0 && len(found[0].Path) > len(path) {
+			return fmt.Sprintf("each item of %s %s, so none is %q", path, found[0].Message, value)
+		}
+	case "more_items":
+		count, err := strconv.Atoi(strings.TrimSpace(value))
+		if err != nil || count < 0 {
+			return fmt.Sprintf("%s never has %s items", path, value)
+		}
+		list := document.NewList(slices.Repeat([]*document.Node{{}}, min(count, longestTried)+1)...)
+		if found := schema.CheckAt(path, list); len(found) > 0 && found[0].Keyword == "maxItems" {
+			return fmt.Sprintf("%s %s", path, found[0].Message)
+		}
+	}
+	return ""
 }
 
 func (op Operator) literal(schemaType, value string) (string, error) {

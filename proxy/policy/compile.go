@@ -120,6 +120,7 @@ func (c *compiler) policy(root *document.Node) *Policy {
 		}
 	}
 	c.each(root.Get("tests"), "/tests", c.test)
+	p.testCount = len(c.tests)
 	return p
 }
 
@@ -242,7 +243,9 @@ func (c *compiler) entry(field document.Field, parent, source string, subject co
 		return e
 	}
 	c.Keys(n, what, keys...)
-	if action := n.Get("action"); action != nil {
+	if action := n.Get("action"); action != nil && strings.EqualFold(strings.TrimSpace(action.Text), ActionInherit) {
+		e.inherits = true
+	} else if action != nil {
 		e.states = true
 		e.verdict = c.verdict(action, "action")
 	}

@@ -118,13 +118,17 @@ func (r Rules) withhold(tool Tool) (Decision, bool) {
 		}
 	}
 	for i, p := range [...]*Policy{r.Policy, r.Baseline} {
-		// A baseline holds only if it says so, or no policy could ever allow.
-		if tool.Unreviewed && p != nil && (p.unreviewed == "hold" || p.unreviewed == "" && i == 0) {
+		if tool.Unreviewed && p != nil && p.holds(i == 1) {
 			reason := fmt.Sprintf("The tool %s is new or has changed, and is held until an admin reviews it.", document.Excerpt(tool.Name))
 			return Decision{Rule: HoldRule, Line: p.holdLine, Baseline: i == 1, Reason: reason}, true
 		}
 	}
 	return Decision{}, false
+}
+
+// holds reports whether the policy holds unreviewed tools. A baseline does only if it says so, or no policy could ever allow.
+func (p *Policy) holds(baseline bool) bool {
+	return p.unreviewed == "hold" || p.unreviewed == "" && !baseline
 }
 
 // enforce returns what is left of a policy's decision in its mode.
@@ -214,7 +218,7 @@ func (j *evaluator) applyWhen(d Decision, rule *whenRule) Decision {
 	}
 	met := j.reasonFor(rule.place, rule.verdict, rule.reason, rule.approvers)
 	if rule.reason == "" {
-		met.Reason = fmt.Sprintf("%s when %s.", strings.TrimSuffix(met.Reason, "."), strings.Join(strings.Fields(rule.test.Source), " "))
+		met.Reason = fmt.Sprintf("%s when %s.", strings.TrimSuffix(met.Reason, "."), oneLine(rule.test.Source))
 	}
 	return tighten(d, met)
 }

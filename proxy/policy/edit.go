@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/shopspring/decimal"
 
 	"toolgate/proxy/policy/document"
 	"toolgate/proxy/risk"
@@ -31,6 +34,48 @@ type ToolRule struct {
 	Action    string // allow, deny, require_approval, hide or inherit
 	Reason    string
 	RateLimit *RateLimit // the first, where the entry has several; nil removes them all
+
+	// keepsFurther makes a nil RateLimit remove only the first.
+	keepsFurther bool
+}
+
+// Onto returns the current rule with only the parts changed in which this one differs from the rule that
+// its author saw. It reports a clash if someone else has meanwhile changed one of those parts in another way.
+func (r ToolRule) Onto(current, seen ToolRule) (merged ToolRule, clash bool) {
+	merged = current
+	merged.keepsFurther = true
+	if r.Action != seen.Action {
+		merged.Action = r.Action
+		clash = current.Action != seen.Action && current.Action != r.Action
+	}
+	// A browser's field drops line breaks.
+	if typed := squeeze(r.Reason); typed != squeeze(seen.Reason) {
+		merged.Reason = r.Reason
+		clash = clash || squeeze(current.Reason) != squeeze(seen.Reason) && squeeze(current.Reason) != typed
+	}
+	if !r.RateLimit.equal(seen.RateLimit) {
+		merged.RateLimit = r.RateLimit
+		clash = clash || !current.RateLimit.equal(seen.RateLimit) && !current.RateLimit.equal(r.RateLimit)
+	}
+	return merged, clash
+}
+
+// String describes the rule, as in `deny, with the reason "Not today"`.
+func (r ToolRule) String() string {
+	text := r.Action
+	if limit := r.RateLimit; limit != nil {
+		text += ", at most " + Limit{Max: decimal.NewFromInt(limit.Max), Window: limit.Window, Per: limit.Per}.String()
+	}
+	if r.Reason != "" {
+		text += ", with the reason " + document.Excerpt(r.Reason)
+	}
+	return text
+}
+
+func squeeze(text string) string { return oneLine(strings.ReplaceAll(text, "\n", "")) }
+
+func (l *RateLimit) equal(other *RateLimit) bool {
+	return l == other || l != nil && other != nil && *l == *other
 }
 
 // edit applies a change to stored text. The result compiles and has `tools`, so
@@ -56,25 +101,59 @@ func edit(text string, change func(*document.Editor) error) (string, error) {
 	return text, nil
 }
 
-// SetToolRule writes a tool's own entry, and keeps its `when` and `budget`.
-// Hiding leaves the entry as it is; any other action takes the name out of
-// `hide`, though a pattern there may still hide the tool.
+// SetToolRule is SetOwnRule for a tool whose category is not known.
 func SetToolRule(text, tool string, rule ToolRule) (string, error) {
+	return SetOwnRule(text, Tool{Name: tool}, rule)
+}
+
+// SetOwnRule writes a tool's own entry, and keeps its `when` and `budget`. Hiding keeps the entry's action, and its
+// reason and limit unless others are given. Any other action takes the name out of `hide`, though a pattern may still hide it.
+func SetOwnRule(text string, tool Tool, rule ToolRule) (string, error) {
+	before, err := Compile(text)
+	if err != nil {
+		return "", err
+	}
 	return edit(text, func(e *document.Editor) error {
-		path, err := toolPath(e, tool)
+		path, err := toolPath(e, tool.Name)
 		if err != nil {
 			return err
 		}
-		isTool := func(n *document.Node) bool { return namesTool(n, tool) }
-		if rule.Action == ActionHide {
-			if !slices.ContainsFunc(e.Get("hide").Elements(), isTool) {
-				e.Append(document.NewString(Literal(tool)), "hide")
-			}
-			return nil
+		if rule.Action != ActionHide {
+			unhide(e, func(n *document.Node) bool { return namesTool(n, tool.Name) }, len(text))
+			return setToolEntry(e, path, rule, before.planFor(tool))
 		}
-		unhide(e, isTool, len(text))
-		return setEntry(e, path, rule)
+		if !before.HidesByName(tool.Name) {
+			e.Append(document.NewString(Literal(tool.Name)), "hide")
+		}
+		own := before.RuleBehindHide(tool)
+		if kept := rule.behindHide(own); kept.Reason != own.Reason || !kept.RateLimit.equal(own.RateLimit) {
+			return setToolEntry(e, path, kept, before.planFor(tool))
+		}
+		return nil
 	})
+}
+
+func (r ToolRule) behindHide(own ToolRule) ToolRule {
+	r.Action = own.Action
+	if !r.keepsFurther {
+		r.Reason = cmp.Or(r.Reason, own.Reason)
+		r.RateLimit = cmp.Or(r.RateLimit, own.RateLimit)
+	}
+	return r
+}
+
+func setToolEntry(e *document.Editor, path []string, rule ToolRule, before *plan) error {
+	if err := setEntry(e, path, rule); err != nil {
+		return err
+	}
+	if rule.Action == ActionInherit && e.Get(path...) != nil {
+		e.Set(document.NewString(ActionInherit), below(path, "action")...)
+	}
+	// An action of its own would otherwise let anyone approve what only some could.
+	if rule.Action == RequireApproval.String() && len(before.approvers) > 0 && e.Get(below(path, "approvers")...) == nil {
+		e.Set(document.NewStrings(before.approvers...), below(path, "approvers")...)
+	}
+	return nil
 }
 
 // SetCategoryRule writes a category's entry, and keeps its `when` and `budget`.
@@ -148,7 +227,11 @@ func setEntry(e *document.Editor, path []string, rule ToolRule) error {
 	} else if old == nil || strings.TrimSpace(old.Text) != reason {
 		e.Set(document.NewString(reason), below(path, "reason")...)
 	}
-	setRateLimit(e, below(path, "rate_limit"), rule.RateLimit)
+	if rule.RateLimit == nil && rule.keepsFurther {
+		e.DeleteElement(0, below(path, "rate_limit")...)
+	} else {
+		setRateLimit(e, below(path, "rate_limit"), rule.RateLimit)
+	}
 	// An empty entry would still lift `default: deny`.
 	if entry := e.Get(path...); entry != nil && len(entry.Fields) == 0 {
 		e.Delete(path...)
@@ -205,9 +288,30 @@ func (p *Policy) ToolRule(tool string) ToolRule {
 	rule := e.form()
 	if p.hidden[tool] != nil {
 		rule.Action = ActionHide
-	} else if e != nil && !e.states && e.reason == "" && len(e.when)+len(e.limits) == 0 && p.fallback.verdict == Deny &&
+	} else if e != nil && !e.states && !e.inherits && e.reason == "" && len(e.when)+len(e.limits) == 0 && p.fallback.verdict == Deny &&
 		len(p.categories)+len(p.globs) == 0 {
 		rule.Action = Allow.String() // a bare name in an allowlist; saving "inherit" would remove it
+	}
+	return rule
+}
+
+// OwnRule is ToolRule for a tool whose category is known, so it shows every tool that is allowed by being named as allowed.
+func (p *Policy) OwnRule(tool Tool) ToolRule {
+	rule := p.RuleBehindHide(tool)
+	if p.HidesByName(tool.Name) {
+		rule.Action = ActionHide
+	}
+	return rule
+}
+
+// RuleBehindHide is OwnRule with the action that the tool has when it is not hidden.
+func (p *Policy) RuleBehindHide(tool Tool) ToolRule {
+	if p == nil {
+		return ToolRule{Action: ActionInherit}
+	}
+	rule := p.exact[tool.Name].form()
+	if p.allowsByName(tool) {
+		rule.Action = Allow.String()
 	}
 	return rule
 }

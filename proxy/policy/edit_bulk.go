@@ -22,61 +22,84 @@ func HideTools(text string, tools []string) (string, error) {
 	})
 }
 
-// InheritActions takes the action out of each tool's own entry and its name out of
+// InheritActions sets each tool's own entry to inherit and takes its name out of
 // `hide`, so that a pattern or its category decides. Conditions and limits stay.
 // Where very many entries change, `tools` is rewritten with its comments on top.
 func InheritActions(text string, tools []string) (string, error) {
-	wanted := make(map[string]bool, len(tools))
-	for _, tool := range tools {
-		wanted[tool] = true
-	}
-	isWanted := func(n *document.Node) bool {
-		name, exact := parsePattern(n.Text).name()
-		return exact && wanted[name]
-	}
+	isWanted := namesAnyOf(setOf(tools))
 	return edit(text, func(e *document.Editor) error {
 		unhide(e, isWanted, len(text))
-		entries := e.Get("tools")
-		if entries == nil {
-			return nil
-		}
-		var paths [][]string
-		rest := document.NewMap()
-		for _, field := range entries.Fields {
-			if isWanted(field.Key) {
-				var gone [][]string
-				field.Value, gone = withoutAction(field)
-				paths = append(paths, gone...)
+		rewriteEntries(e, isWanted, len(text), func(own *document.Node) *document.Node {
+			left := inheriting(own, "approvers", "reason")
+			if len(left.Fields) == 1 {
+				return nil
 			}
-			if field.Value != nil {
-				rest.Fields = append(rest.Fields, document.Field{Key: field.Key, Value: field.Value})
-			}
-		}
-		if len(paths)*len(text) > bulkParseBytes {
-			e.Set(rest, "tools")
-			return nil
-		}
-		for _, path := range paths {
-			e.Delete(path...)
-		}
+			return left
+		})
 		return nil
 	})
 }
 
-// withoutAction returns what is left of a tool's entry, or nil, and the paths that go.
-func withoutAction(tool document.Field) (left *document.Node, gone [][]string) {
-	left = &document.Node{Kind: document.Map, Inline: tool.Value.Inline}
-	for _, field := range tool.Value.Fields {
-		if key := field.Key.Text; key == "action" || key == "approvers" || key == "reason" {
-			gone = append(gone, []string{"tools", tool.Key.Text, key})
-		} else {
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+func namesAnyOf(tools map[string]bool) func(*document.Node) bool {
+	return func(n *document.Node) bool {
+		name, exact := parsePattern(n.Text).name()
+		return exact && tools[name]
+	}
+}
+
+// inheriting returns a tool's entry with the action inherit, and without some keys.
+func inheriting(own *document.Node, dropped ...string) *document.Node {
+	left := (&document.Node{Kind: document.Map, Inline: own.Inline}).WithText("action", ActionInherit)
+	for _, field := range own.Fields {
+		if key := field.Key.Text; key != "action" && !slices.Contains(dropped, key) {
 			left.With(key, field.Value)
 		}
 	}
-	if len(left.Fields) == 0 {
-		return nil, [][]string{{"tools", tool.Key.Text}}
+	return left
+}
+
+// rewriteEntries replaces the entries of the wanted tools. rewrite may set an action and drop keys, or return nil to drop the entry.
+func rewriteEntries(e *document.Editor, isWanted func(*document.Node) bool, textBytes int, rewrite func(*document.Node) *document.Node) {
+	entries := e.Get("tools")
+	if entries == nil {
+		return
 	}
-	return left, gone
+	var changed []document.Field
+	all := document.NewMap()
+	for _, field := range entries.Fields {
+		if isWanted(field.Key) {
+			field.Value = rewrite(field.Value)
+			changed = append(changed, field)
+		}
+		if field.Value != nil {
+			all.Fields = append(all.Fields, field)
+		}
+	}
+	if len(changed)*textBytes > bulkParseBytes {
+		e.Set(all, "tools")
+		return
+	}
+	for _, tool := range changed {
+		path := []string{"tools", tool.Key.Text}
+		if tool.Value == nil {
+			e.Delete(path...)
+			continue
+		}
+		for _, old := range entries.Get(tool.Key.Text).Fields {
+			if tool.Value.Get(old.Key.Text) == nil {
+				e.Delete(below(path, old.Key.Text)...)
+			}
+		}
+		e.Set(tool.Value.Get("action"), below(path, "action")...)
+	}
 }
 
 func unhide(e *document.Editor, matches func(*document.Node) bool, textBytes int) {

@@ -23,10 +23,7 @@ func AddCondition(text string, tool Tool, c Condition) (string, error) {
 		if err != nil {
 			return err
 		}
-		// Naming the tool would lift `default: deny`.
-		if pl := before.planFor(tool); pl.decider == &before.fallback && pl.verdict == Deny {
-			e.Set(document.NewString(Deny.String()), below(path, "action")...)
-		}
+		markInheriting(e, path, before, tool)
 		e.Append(c.node(), below(path, "when")...)
 		return nil
 	})

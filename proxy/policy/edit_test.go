@@ -128,9 +128,10 @@ func TestTheEditorsOtherChanges(t *testing.T) {
 			}
 		}
 		asks := Condition{If: "args.n == 9007199254740993", Verdict: RequireApproval, Approvers: []string{"ops"}}
-		step("deny /tools/pay")(AddCondition(text, tool, asks))
-		step("require_approval /tools/pay/when/0")(SetToolRule(text, "pay", ToolRule{Action: ActionInherit}))
-		step("allow /tools/pay")(RemoveCondition(text, "/tools/pay/when/0"))
+		step("deny /default")(AddCondition(text, tool, asks))
+		step("require_approval /tools/pay/when/0")(SetToolRule(text, "pay", ToolRule{Action: "allow"}))
+		step("deny /default")(SetToolRule(text, "pay", ToolRule{Action: ActionInherit}))
+		step("deny /default")(RemoveCondition(text, "/tools/pay/when/0"))
 		step("require_approval /default")(SetDefault(text, RequireApproval))
 		step("allow /categories/write")(SetCategoryRule(text, risk.Write, ToolRule{Action: "allow"}))
 		step("require_approval /categories/write/when/0")(AddCategoryCondition(text, risk.Write, asks))

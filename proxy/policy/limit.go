@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -22,6 +23,9 @@ const (
 	PerAgent   Scope = "agent"
 	PerTeam    Scope = "team"
 )
+
+// breadth is higher for a scope whose count more calls share.
+func (s Scope) breadth() int { return slices.Index([]Scope{PerSession, PerAgent, PerTeam}, s) }
 
 // Limit is a rate limit or a budget.
 type Limit struct {
@@ -60,6 +64,18 @@ func (l Limit) String() string {
 		who = "the whole team"
 	}
 	return fmt.Sprintf("%s %s %s for %s", l.Max, what, everyWindow(l.Window), who)
+}
+
+// Describe is String with all else that bears on what the limit lets through.
+func (l Limit) Describe() string {
+	text := l.String()
+	if l.amounts != nil && l.amounts.ifMissing != nil {
+		text += ", a missing amount counting as " + l.amounts.ifMissing.String()
+	}
+	if l.Counter != "" {
+		text += ", on the counter " + l.Counter
+	}
+	return text
 }
 
 // CounterKey names the limit's counter within a team. It leaves out the max,

@@ -21,6 +21,8 @@ type Options struct {
 	Baseline  bool      // the document is the team's baseline
 	Now       time.Time // for tests that state no time
 	MaxSize   int       // 0 is MaxSize
+	// BaselineTools are every server's, against which a baseline's conditions and budgets are checked.
+	BaselineTools []Tool
 }
 
 // Loaded is a document that may be published.

@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
+
+	"toolgate/proxy/policy/document"
 )
 
 // NameKey is equal for names that differ only by case, surrounding space,
@@ -65,6 +67,22 @@ func (p pattern) name() (string, bool) {
 		}
 	}
 	return string(p), true
+}
+
+// String quotes the pattern for a message.
+func (p pattern) String() string {
+	var text strings.Builder
+	for _, c := range p {
+		switch c {
+		case anyRun:
+			text.WriteByte('*')
+		case anyOne:
+			text.WriteByte('?')
+		default:
+			text.WriteString(Literal(string(c)))
+		}
+	}
+	return document.Excerpt(text.String())
 }
 
 func (p pattern) matches(name []rune) bool {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"toolgate/proxy/policy/condition"
 	"toolgate/proxy/policy/document"
 )
 
@@ -76,8 +75,12 @@ func (c *compiler) noticeRules(p *Policy, root *document.Node, opts Options) {
 	if p.observing {
 		c.Notice(root.Get("mode"), "in observe mode these rules are recorded and not enforced, apart from `hide` and `unreviewed`")
 	}
+	c.noticeEntries(p, slices.Concat(opts.Tools, opts.BaselineTools))
+}
+
+func (c *compiler) noticeEntries(p *Policy, tools []Tool) {
 	governed := map[*entry][]Tool{}
-	for _, tool := range opts.Tools {
+	for _, tool := range tools {
 		if pl := p.planFor(tool); pl.hiddenBy == nil {
 			for _, e := range pl.entries {
 				governed[e] = append(governed[e], tool)
@@ -87,20 +90,14 @@ func (c *compiler) noticeRules(p *Policy, root *document.Node, opts Options) {
 	schemas := schemaCache{}
 	counters := map[string]Limit{}
 	for _, e := range p.entries() {
-		for _, w := range e.when {
-			if w.test.MatchesSQL {
-				c.Notice(
-					c.nodes[w.rule],
-					"matching text in SQL is no protection: comments, case and functions get around it; "+
-						"give the server a database user that can do only what you mean to allow",
-				)
-			}
-			c.noticeArguments(w.rule, w.test.Reads, governed[e], schemas)
+		for i := 0; i < len(e.when) && c.HasRoomForNotices(); i++ {
+			c.noticeIdle(p, e, &e.when[i], governed[e])
+			c.noticeCondition(&e.when[i], governed[e], schemas)
 		}
 		for _, l := range e.limits {
 			c.noticeLimit(l, counters)
 			if l.amounts != nil {
-				c.noticeArguments(l.Rule, []condition.Path{l.amounts.path}, governed[e], schemas)
+				c.noticeBudget(l, governed[e], schemas)
 			}
 		}
 	}
@@ -142,28 +139,5 @@ func (c *compiler) noticeLimit(l Limit, counters map[string]Limit) {
 			document.Excerpt(l.Counter),
 			first.Line,
 		)
-	}
-}
-
-// noticeArguments names the tools whose schemas lack what a rule reads.
-func (c *compiler) noticeArguments(rule string, reads []condition.Path, tools []Tool, schemas schemaCache) {
-	const shown = 5
-	for _, path := range reads {
-		var lacking []string
-		hint := ""
-		for _, tool := range tools {
-			if siblings, lacks := schemas.of(tool).lacks(path); lacks {
-				lacking = append(lacking, document.Excerpt(tool.Name))
-				if hint == "" && len(lacking) <= shown {
-					hint = suggestName(path[len(path)-1], siblings)
-				}
-			}
-		}
-		if len(lacking) > shown {
-			lacking = append(lacking[:shown], fmt.Sprintf("and %d more", len(lacking)-shown))
-		}
-		if len(lacking) > 0 {
-			c.Notice(c.nodes[rule], "this rule reads %s, which is not in the input schema of %s%s", path, strings.Join(lacking, ", "), hint)
-		}
 	}
 }

@@ -97,7 +97,7 @@ func (p *Policy) makePlan(tool Tool) *plan {
 	}
 	made.add(p.categories[tool.Category])
 	made.add(p.allTools)
-	if made.decider == nil && exact != nil && p.fallback.verdict == Deny {
+	if made.decider == nil && exact != nil && !exact.inherits && p.fallback.verdict == Deny {
 		made.decider = exact
 		made.verdict = Allow
 	}

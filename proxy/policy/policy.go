@@ -117,6 +117,7 @@ type Policy struct {
 	unreviewed string // as stated: "hold", "allow" or ""
 	holdLine   int
 	guards     guards
+	testCount  int
 
 	hidden      map[string]*entry
 	hiddenGlobs []*entry
@@ -156,6 +157,7 @@ type entry struct {
 	source    string // for people: "this tool", "category write"
 	pattern   pattern
 	states    bool // whether it has an action
+	inherits  bool // whether it says `action: inherit`
 	verdict   Verdict
 	reason    string
 	approvers []string

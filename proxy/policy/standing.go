@@ -3,6 +3,7 @@ package policy
 import (
 	"strings"
 
+	"toolgate/proxy/policy/condition"
 	"toolgate/proxy/risk"
 )
 
@@ -30,6 +31,8 @@ type Condition struct {
 	Rule      string
 	Line      int
 	Baseline  bool
+
+	test *condition.Condition
 }
 
 // Standing says what holds for a tool, for tables.
@@ -79,7 +82,7 @@ func (s *Standing) addGuards(pl *plan, baseline bool) {
 		for _, w := range e.when {
 			s.Conditions = append(
 				s.Conditions,
-				Condition{w.test.Source, w.verdict, w.reason, addApprovers(nil, w.approvers), w.rule, w.line, baseline},
+				Condition{w.test.Source, w.verdict, w.reason, addApprovers(nil, w.approvers), w.rule, w.line, baseline, w.test},
 			)
 		}
 		for _, limit := range e.limits {
@@ -91,10 +94,50 @@ func (s *Standing) addGuards(pl *plan, baseline bool) {
 
 // CategoryStanding says what a category's own entry, or else the default, gives its tools.
 func (p *Policy) CategoryStanding(category risk.Category) Standing {
-	pl := p.planForSection(p.categories[category])
+	return p.planForSection(p.categories[category]).standing()
+}
+
+func (pl *plan) standing() Standing {
 	s := Standing{Verdict: pl.verdict, Rule: pl.decider.rule, Line: pl.decider.line, Source: pl.decider.source, Reason: pl.reason()}
+	s.Approvers = pl.approvers
 	s.addGuards(pl, false)
 	return s
+}
+
+// Enforced returns what happens to a tool's calls before conditions and limits. Unlike Standing, it takes account of observe mode.
+func (r Rules) Enforced(tool Tool) Verdict {
+	if r.Policy == nil || r.Hides(tool) {
+		return Deny
+	}
+	verdict := Allow
+	for _, p := range [...]*Policy{r.Policy, r.Baseline} {
+		if p != nil && !p.observing {
+			verdict = min(verdict, p.planFor(tool).verdict)
+		}
+	}
+	return verdict
+}
+
+// Exception is a rule for a tool's name, or for a pattern, that is looser than the rule for the tool's category.
+type Exception struct {
+	Verdict, CategoryVerdict Verdict
+	Line                     int
+}
+
+// IsRisky reports whether the exception lets a tool that runs code, deletes or pays do so unasked.
+func (e Exception) IsRisky(category risk.Category) bool {
+	return e.Verdict == Allow && (category.Level() == risk.High || category.Level() == risk.Critical)
+}
+
+// Exception reports whether a tool escapes the rule for its category.
+func (p *Policy) Exception(tool Tool) (Exception, bool) {
+	if p == nil {
+		return Exception{}, false
+	}
+	own := p.planFor(tool)
+	shared := p.planForSection(p.categories[tool.Category])
+	found := Exception{Verdict: own.verdict, CategoryVerdict: shared.verdict, Line: own.decider.line}
+	return found, own.hiddenBy == nil && own.verdict > shared.verdict
 }
 
 // Word returns the verdict, or "hidden" or "held" for a tool that is not listed.
@@ -114,7 +157,7 @@ func (c Condition) String() string {
 	if c.Verdict == RequireApproval {
 		what = strings.TrimSuffix("approval by "+strings.Join(c.Approvers, " and "), " by ")
 	}
-	return what + " if " + strings.Join(strings.Fields(c.If), " ")
+	return what + " if " + oneLine(c.If)
 }
 
 // Section returns the verdict for resources or prompts, before conditions.

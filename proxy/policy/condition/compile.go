@@ -42,6 +42,7 @@ type Condition struct {
 	MatchesSQL bool // it appears to search SQL as text
 
 	program cel.Program
+	outline outline
 }
 
 var environments = sync.OnceValues(func() (map[Subject]*cel.Env, error) {
@@ -98,12 +99,18 @@ func Compile(source string, subject Subject) (*Condition, error) {
 	tree := checked.NativeRep()
 	c.Reads, c.MatchesSQL = inspect(tree)
 	c.Literals = literalsIn(tree)
+	c.outline.read(tree.Expr(), true)
+	constant := readsNothing(tree)
 	if err := makeStrict(tree); err != nil {
 		return nil, err
 	}
 	c.program, err = env.PlanProgram(tree, cel.CostTracking(costs{}), cel.CostLimit(maxCost))
 	if err != nil {
 		return nil, &SyntaxError{Message: err.Error()}
+	}
+	if constant {
+		holds, err := c.Holds(&Input{})
+		c.outline.never = err == nil && !holds
 	}
 	return c, nil
 }

@@ -1,0 +1,260 @@
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"toolgate/proxy/policy/document"
+	"toolgate/proxy/risk"
+)
+
+// Comparison is two versions of one document.
+type Comparison struct {
+	// Before is nil for a policy that cannot be read, which denies everything.
+	Before, After *Policy
+	Baseline      bool
+	// Tools are the known tools. Reported names those whose loosening is shown elsewhere.
+	Tools    []Tool
+	Reported map[string]bool
+}
+
+// Loosenings describes each way in which the second version may let more through, for today's tools or later ones.
+func (c Comparison) Loosenings() []string {
+	if c.Before == nil {
+		return []string{"The current version cannot be read, so it denies every call."}
+	}
+	return slices.Concat(c.settings(), c.guards(), c.hiding(), c.sharedEntries(), c.patterns(), c.namedTools(), c.tests())
+}
+
+func (c Comparison) settings() (found []string) {
+	if c.After.observing && !c.Before.observing {
+		found = append(found, "Observe mode starts: rules, limits and guards will be recorded but not enforced.")
+	}
+	if c.After.Default() > c.Before.Default() {
+		found = append(found, fmt.Sprintf("The default changes from %s to %s.", c.Before.Default(), c.After.Default()))
+	}
+	if c.Before.holds(c.Baseline) && !c.After.holds(c.Baseline) {
+		found = append(found, "New and changed tools will no longer wait for review under this policy.")
+	}
+	return found
+}
+
+func (c Comparison) guards() (found []string) {
+	was := c.Before.guards
+	now := c.After.guards
+	for _, guard := range []struct {
+		key, name string
+		weaker    bool
+	}{
+		{SecretsInArguments, "secrets in arguments", was.arguments != nil && (now.arguments == nil || now.arguments.verdict > was.arguments.verdict)},
+		{SecretsInResults, "secrets in results", was.masksResults && !now.masksResults},
+		{DataFlow, "data flow", now.flowWindow < was.flowWindow},
+	} {
+		before := c.Before.Guard(guard.key)
+		after := c.After.Guard(guard.key)
+		if guard.weaker && after == GuardOff {
+			found = append(found, fmt.Sprintf("The guard for %s (%s) is switched off; it was set to %s.", guard.name, guard.key, before))
+		} else if guard.weaker {
+			found = append(found, fmt.Sprintf("The guard for %s (%s) is weakened from %s to %s.", guard.name, guard.key, before, after))
+		}
+	}
+	return found
+}
+
+func (c Comparison) hiding() (found []string) {
+	for _, glob := range c.Before.hiddenGlobs {
+		if findPattern(c.After.hiddenGlobs, glob.pattern) == nil {
+			found = append(found, fmt.Sprintf("The pattern %s no longer hides tools.", glob.pattern))
+		}
+	}
+	switch {
+	case c.Before.unlisted == nil:
+	case c.After.unlisted == nil:
+		found = append(found, "hide_except is removed, so tools that it did not list are no longer hidden.")
+	default:
+		for _, shown := range c.After.shown {
+			if !slices.ContainsFunc(c.Before.shown, func(old pattern) bool { return slices.Equal(old, shown) }) {
+				found = append(found, fmt.Sprintf("hide_except now also shows %s.", shown))
+			}
+		}
+	}
+	return found
+}
+
+func findPattern(entries []*entry, wanted pattern) *entry {
+	if at := slices.IndexFunc(entries, func(e *entry) bool { return slices.Equal(e.pattern, wanted) }); at >= 0 {
+		return entries[at]
+	}
+	return nil
+}
+
+func (c Comparison) sharedEntries() (found []string) {
+	section := func(what string, before, after *entry) {
+		was := c.Before.planForSection(before).standing()
+		now := c.After.planForSection(after).standing()
+		// The change of the default has been reported.
+		if was.Source == "default" && now.Source == "default" && was.Verdict != Deny && now.Verdict != Deny {
+			now.Verdict = was.Verdict
+		}
+		if before != nil || after != nil {
+			found = append(found, describeLoosening(what, was, now)...)
+		}
+	}
+	for _, category := range risk.Categories() {
+		section("the category "+string(category), c.Before.categories[category], c.After.categories[category])
+	}
+	found = append(found, describeLoosening("all tools", c.Before.allTools.restrictions(), c.After.allTools.restrictions())...)
+	for kind, what := range []string{KindResource: "resources", KindPrompt: "prompts"} {
+		if call := (&Call{Kind: Kind(kind)}); what != "" {
+			found = append(found, describeLoosening(what, c.Before.planForCall(call).standing(), c.After.planForCall(call).standing())...)
+		}
+	}
+	return found
+}
+
+// restrictions returns an entry's conditions and limits, as they bear on a tool that is otherwise allowed.
+func (e *entry) restrictions() Standing {
+	pl := &plan{}
+	pl.add(e)
+	s := Standing{Verdict: Allow}
+	s.addGuards(pl, false)
+	return s
+}
+
+func (c Comparison) patterns() (found []string) {
+	for _, before := range c.Before.globs {
+		what := "the pattern " + before.pattern.String()
+		after := findPattern(c.After.globs, before.pattern)
+		was := before.restrictions()
+		now := after.restrictions()
+		switch {
+		case before.states && after != nil && after.states:
+			was = c.Before.planForSection(before).standing()
+			now = c.After.planForSection(after).standing()
+		case before.states && before.verdict != Allow:
+			found = append(found, fmt.Sprintf("The action %s is removed from %s.", before.verdict, what))
+		}
+		found = append(found, describeLoosening(what, was, now)...)
+	}
+	strictest := c.Before.strictestShared()
+	for _, after := range c.After.globs {
+		before := findPattern(c.Before.globs, after.pattern)
+		if after.states && after.verdict > strictest && (before == nil || !before.states) {
+			found = append(found,
+				fmt.Sprintf("Tools that match the pattern %s now get %s, whatever their category.", after.pattern, after.verdict))
+		}
+	}
+	return found
+}
+
+// strictestShared returns the strictest verdict that a new pattern could override.
+func (p *Policy) strictestShared() Verdict {
+	strictest := Allow
+	for _, category := range risk.Categories() {
+		strictest = min(strictest, p.planForSection(p.categories[category]).verdict)
+	}
+	for _, glob := range p.globs {
+		if glob.states {
+			strictest = min(strictest, glob.verdict)
+		}
+	}
+	return strictest
+}
+
+// namedTools covers the names that the server does not list now, and changes that another policy or a hold masks for now.
+func (c Comparison) namedTools() (found []string) {
+	names := slices.Concat(
+		slices.Collect(maps.Keys(c.Before.exact)), slices.Collect(maps.Keys(c.Before.hidden)), slices.Collect(maps.Keys(c.After.exact)))
+	slices.Sort(names)
+	known := toolsByName(c.Tools)
+	for _, name := range slices.Compact(names) {
+		if c.Reported[name] {
+			continue
+		}
+		tool, listed := known[name]
+		if !listed {
+			tool = ToolNamed(name, "")
+		}
+		tool.Unreviewed = false
+		was := Rules{Policy: c.Before}.Standing(tool)
+		now := Rules{Policy: c.After}.Standing(tool)
+		found = append(found, describeLoosening("the tool "+document.Excerpt(name), was, now)...)
+	}
+	return found
+}
+
+func (c Comparison) tests() []string {
+	if c.After.testCount >= c.Before.testCount {
+		return nil
+	}
+	return []string{fmt.Sprintf("The policy has fewer tests to hold it in place: %d, down from %d.", c.After.testCount, c.Before.testCount)}
+}
+
+func describeLoosening(what string, was, now Standing) (found []string) {
+	if now.Verdict > was.Verdict || was.Hidden && !now.Hidden {
+		return []string{fmt.Sprintf("The verdict for %s changes from %s to %s.", what, was.Word(), now.Word())}
+	}
+	for _, lost := range now.Lost(was) {
+		found = append(found, fmt.Sprintf("For %s, this is removed or weakened: %s.", what, lost))
+	}
+	return found
+}
+
+// Lost describes the approvers, conditions and limits of an earlier standing for which this one has nothing as strict.
+func (s Standing) Lost(earlier Standing) (lost []string) {
+	if s.Verdict == Deny || earlier.Verdict == Deny {
+		return nil
+	}
+	if earlier.Verdict == RequireApproval && !containsAll(s.Approvers, earlier.Approvers) {
+		lost = append(lost, "approval by "+strings.Join(earlier.Approvers, " and "))
+	}
+	for _, old := range earlier.Conditions {
+		moot := s.Verdict == old.Verdict && containsAll(s.Approvers, old.Approvers)
+		if !moot && !slices.ContainsFunc(s.Conditions, old.isCoveredBy) {
+			lost = append(lost, old.String())
+		}
+	}
+	for _, old := range earlier.Limits {
+		if !slices.ContainsFunc(s.Limits, old.isCoveredBy) {
+			lost = append(lost, old.Describe())
+		}
+	}
+	return lost
+}
+
+func (c Condition) isCoveredBy(other Condition) bool {
+	return other.rule().covers(c.rule())
+}
+
+func (c Condition) rule() *whenRule {
+	return &whenRule{test: c.test, verdict: c.Verdict, approvers: c.Approvers}
+}
+
+// isCoveredBy reports whether another limit refuses whatever this one does, given what has been counted so far.
+func (l Limit) isCoveredBy(other Limit) bool {
+	sameCalls := other.Counter == l.Counter && (other.entry == l.entry || other.entry == "/all_tools" || l.Counter != "")
+	if !sameCalls || other.Sum != l.Sum || other.Max.GreaterThan(l.Max) || other.Window < l.Window || other.Per.breadth() < l.Per.breadth() {
+		return false
+	}
+	if l.amounts == nil || other.amounts.ifMissing == nil {
+		return true
+	}
+	return l.amounts.ifMissing != nil && other.amounts.ifMissing.GreaterThanOrEqual(*l.amounts.ifMissing)
+}
+
+// TreatAlike reports whether two sets of rules have the same to say of a call, whatever its arguments.
+func (r Rules) TreatAlike(other Rules, call Call) bool {
+	return r.Policy.treatsLike(other.Policy, &call) && r.Baseline.treatsLike(other.Baseline, &call)
+}
+
+func (p *Policy) treatsLike(other *Policy, call *Call) bool {
+	if p == nil || other == nil || p == other {
+		return p == other
+	}
+	mine := p.planForCall(call).standing()
+	theirs := other.planForCall(call).standing()
+	return mine.Verdict == theirs.Verdict && len(mine.Lost(theirs))+len(theirs.Lost(mine)) == 0 &&
+		p.observing == other.observing && p.guards.argumentsSetting == other.guards.argumentsSetting
+}
