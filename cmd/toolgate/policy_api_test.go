@@ -75,7 +75,7 @@ func TestNamedPoliciesAndTheBaselineGovernCalls(t *testing.T) {
 			"POST /baseline/review",
 			baseline,
 			`"tool":"list_notes","category":"read","before":"allow","after":"deny"`,
-			`"effect":"denied","count":2`,
+			`"effect":"denied","count":4,"already":0,"recorded_otherwise":2`,
 		)
 		m.says(200, "PUT /baseline?base=0", baseline, `"version":1`)
 		contains(t, m.call("list_notes", `{}`), "Not today.")

@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"cmp"
+
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 )
@@ -17,6 +19,17 @@ func (g Group) Headline() string {
 		Refused:    "that asked for approval and never ran would now be denied outright",
 		Flagged:    "would run only because of observe mode",
 	}[g.Effect]
+	// Where an earlier version decided otherwise, what happened then is not what the draft changes.
+	if g.RecordedOtherwise > 0 {
+		rest = cmp.Or(map[Effect]string{
+			Denied:     "that the current version lets through would now be denied",
+			Held:       "that the current version allows would now need approval",
+			Allowed:    "that the current version denies would now run",
+			Unasked:    "that the current version holds for approval would now run without it",
+			Approvable: "that the current version denies could now be approved",
+			Refused:    "that the current version holds for approval would now be denied outright",
+		}[g.Effect], rest)
+	}
 	if g.Count == 1 {
 		return "1 call " + rest
 	}

@@ -170,16 +170,16 @@ func (l *ledger) limitAtRisk(charges []policy.Charge, key func(policy.Limit) str
 	return nil
 }
 
-// effect compares the judgment with what happened. It is "" where they agree.
-func (j judgment) effect(past *models.PastCall) Effect {
-	switch was := OriginalVerdict(past); {
-	case j.Unknown:
+// effect compares the judgment with that of the version in force. It is "" where they agree.
+func (j judgment) effect(before judgment, past *models.PastCall) Effect {
+	switch was := before.Verdict; {
+	case j.Unknown || before.Unknown:
 		return Unknown
-	case j.Verdict == was && j.Observed:
+	case j.Verdict == was && j.Observed && !before.Observed:
 		return Flagged
 	case j.Verdict == was:
 		return ""
-	case j.Verdict == policy.Deny && ran(past):
+	case j.Verdict == policy.Deny && (was == policy.Allow || ran(past)):
 		return Denied
 	case j.Verdict == policy.Deny:
 		return Refused

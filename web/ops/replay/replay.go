@@ -23,7 +23,7 @@ type Target struct {
 	MaxRecords int
 }
 
-// Effect is how a call would fare differently.
+// Effect is how a call would fare differently under the draft than under the version in force.
 type Effect string
 
 // The effects.
@@ -45,10 +45,12 @@ func Effects() []Effect {
 
 // Group is the calls that share an effect, newest first.
 type Group struct {
-	Effect  Effect               `json:"effect"`
-	Count   int                  `json:"count"`
-	Already int                  `json:"already"`
-	Calls   []models.ChangedCall `json:"calls"`
+	Effect  Effect `json:"effect"`
+	Count   int    `json:"count"`
+	Already int    `json:"already" jsonschema:"Always 0: a call that the version in force treats the same way is not listed."`
+	// RecordedOtherwise counts the calls whose record has another verdict than the version in force gives them.
+	RecordedOtherwise int                  `json:"recorded_otherwise"`
+	Calls             []models.ChangedCall `json:"calls"`
 }
 
 // Scope says which calls a result covers.
@@ -75,7 +77,7 @@ type Result struct {
 	Groups    []Group `json:"groups"`
 }
 
-// Run replays the calls that a policy governs as if the draft had been in force,
+// Run replays the calls that a policy governs under the version in force and under the draft,
 // with today's tools, groups and assignments, and with counters that start empty.
 func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, error) {
 	team, err := loadTeam(store, target)
@@ -91,6 +93,7 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 	}
 	result := Result{Scope: Scope{Partial: calls.span.After > 0, Unassigned: team.unassigned}, Groups: []Group{}}
 	changes := map[Effect][]models.ChangedCall{}
+	otherwise := map[Effect]int{}
 	drafted := newLedger()
 	published := newLedger()
 	err = calls.each(func(past *models.PastCall) error {
@@ -99,36 +102,34 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 			return err
 		}
 		before := published.judge(from.rules, call, past, from.unattended)
-		after := drafted.judge(from.with(draft, target), call, past, from.unattended)
+		rules := from.with(draft, target)
+		after := drafted.judge(rules, call, past, from.unattended)
 		if !from.underTarget {
 			return nil
 		}
 		result.count(past)
-		if effect := after.effect(past); effect != "" {
-			changes[effect] = append(changes[effect],
-				models.ChangedCall{Seq: past.Seq, Time: call.Now, Agent: past.Agent, Server: from.server.slug,
-					Tool: past.Tool, Rule: after.Rule, Line: after.Line, Baseline: after.Baseline, Reason: after.Reason,
-					Already: before.effect(past) == effect})
+		if before.Unknown && after.Unknown && rules.TreatAlike(from.rules, call) {
+			return nil
+		}
+		if before.Unknown && past.Time >= from.since {
+			before = judgment{Verdict: OriginalVerdict(past)} // the version in force made this record
+		}
+		if effect := after.effect(before, past); effect != "" {
+			changes[effect] = append(changes[effect], models.ChangedCall{Seq: past.Seq, Time: call.Now, Agent: past.Agent,
+				Server: from.server.slug, Tool: past.Tool, Rule: after.Rule, Line: after.Line, Baseline: after.Baseline, Reason: after.Reason})
+			if !before.Unknown && before.Verdict != OriginalVerdict(past) {
+				otherwise[effect]++
+			}
 		}
 		return nil
 	})
 	result.Unchanged = result.Calls
 	for _, effect := range Effects() {
-		if len(changes[effect]) > 0 {
-			result.Groups = append(result.Groups, newGroup(effect, changes[effect]))
-			result.Unchanged -= len(changes[effect])
+		if changed := changes[effect]; len(changed) > 0 {
+			slices.Reverse(changed)
+			result.Groups = append(result.Groups, Group{Effect: effect, Count: len(changed), RecordedOtherwise: otherwise[effect], Calls: changed})
+			result.Unchanged -= len(changed)
 		}
 	}
 	return result, err
-}
-
-func newGroup(effect Effect, oldestFirst []models.ChangedCall) Group {
-	group := Group{Effect: effect, Count: len(oldestFirst), Calls: oldestFirst}
-	slices.Reverse(group.Calls)
-	for _, change := range group.Calls {
-		if change.Already {
-			group.Already++
-		}
-	}
-	return group
 }

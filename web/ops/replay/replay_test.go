@@ -67,7 +67,7 @@ func TestAHeldRequestThatAPublishSettledCountsOnce(t *testing.T) {
 		f.call("pay", `{}`, same)
 		f.clock.Advance(time.Hour)
 		f.call("mail", `{}`, same)
-		f.expect(f.shop, denyAll, "3 calls; denied [4 3]; refused [2]")
+		f.expect(f.shop, denyAll, "3 calls; denied [4 3 2]")
 	})
 }
 
@@ -147,9 +147,24 @@ func TestOlderRecordsAndOlderChangesAreToldApart(t *testing.T) {
 		}
 		f.publish(f.shop.ServerID, models.DefaultPolicy, "tools: {b: {action: deny}}")
 		f.shop.MaxRecords = 2
-		if result := f.expect(f.shop, denyAll, "2 calls; denied [3 2]"); !result.Partial || result.Groups[0].Already != 1 {
+		if result := f.expect(f.shop, denyAll, "2 calls; denied [3]"); !result.Partial {
 			f.Errorf("got %+v", result)
 		}
+		f.expect(f.shop, "{description: same rules, tools: {b: {action: deny}}}", "2 calls")
+		const want = "1 call that the current version denies would now run"
+		if got := f.expect(f.shop, allowAll, "2 calls; allowed [2]").Groups[0].Headline(); got != want {
+			f.Errorf("the headline is %q", got)
+		}
+	})
+}
+
+func TestADraftIsNotBlamedForWhatARecordLacks(t *testing.T) {
+	const current = `tools: {mail: {when: [{if: 'args.to == "x"', action: deny}]}}`
+	each(t, current, func(f *fixture) {
+		f.call("mail", `{"to":"a@example.com"}`, cut)
+		f.expect(f.shop, current+"\ndescription: same rules", "1 calls")
+		f.expect(f.shop, strings.Replace(current, `"x"`, `"y"`, 1), "1 calls; unknown [1]")
+		f.expect(f.shop, denyAll, "1 calls; denied [1]")
 	})
 }
 

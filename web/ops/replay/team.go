@@ -23,7 +23,8 @@ type team struct {
 	servers    map[string]*server
 	policies   map[string]*policy.Policy
 	baseline   *policy.Policy
-	groups     map[string][]string // by the member's email
+	published  map[string]models.Instant // when each policy's version came into force, by its id; the baseline's under ""
+	groups     map[string][]string       // by the member's email
 	unattended map[string]bool
 	callers    map[callerKey]*caller
 }
@@ -41,6 +42,8 @@ type caller struct {
 	rules      policy.Rules
 	member     policy.Member
 	unattended bool
+	// since is when the rules came into force.
+	since models.Instant
 	// underTarget says that the target is one of the rules.
 	underTarget bool
 }
@@ -75,6 +78,7 @@ func loadTeam(store *models.TeamStore, target Target) (*team, error) {
 		target:     target,
 		servers:    map[string]*server{},
 		policies:   map[string]*policy.Policy{},
+		published:  map[string]models.Instant{},
 		groups:     map[string][]string{},
 		unattended: setOf(unattended),
 		callers:    map[callerKey]*caller{},
@@ -102,6 +106,16 @@ func (t *team) loadPolicies() error {
 	assignments, err := t.store.PolicyAssignments()
 	if err != nil {
 		return fmt.Errorf("list policy assignments: %w", err)
+	}
+	summaries, err := t.store.PolicySummaries()
+	if err != nil {
+		return fmt.Errorf("list policy versions: %w", err)
+	}
+	for _, summary := range summaries {
+		if summary.ServerID == "" {
+			summary.ID = ""
+		}
+		t.published[summary.ID] = summary.Created
 	}
 	for _, stored := range policies {
 		// One that cannot be read is nil, which denies, as it does in the proxy.
@@ -136,7 +150,8 @@ func (t *team) callerOf(past *models.PastCall) *caller {
 		id = owner.defaultID
 	}
 	t.callers[key] = &caller{server: owner, rules: policy.Rules{Policy: t.policies[id], Baseline: t.baseline}, member: member,
-		unattended: t.unattended[past.AgentID], underTarget: t.target.ServerID == "" || id == t.target.PolicyID}
+		unattended: t.unattended[past.AgentID], underTarget: t.target.ServerID == "" || id == t.target.PolicyID,
+		since: max(t.published[id], t.published[""])}
 	return t.callers[key]
 }
 
