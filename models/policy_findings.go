@@ -1,6 +1,7 @@
 package models
 
 import (
+	"slices"
 	"time"
 
 	"toolgate/proxy/policy"
@@ -11,6 +12,14 @@ import (
 type Holders struct {
 	Agents []string `json:"agents"`
 	Groups []string `json:"groups"`
+}
+
+// Without returns the holders that are not among the others.
+func (h Holders) Without(others Holders) Holders {
+	without := func(these, those []string) []string {
+		return slices.DeleteFunc(slices.Clone(these), func(name string) bool { return slices.Contains(those, name) })
+	}
+	return Holders{Agents: without(h.Agents, others.Agents), Groups: without(h.Groups, others.Groups)}
 }
 
 // ListedPolicy is a policy as lists show it.
@@ -45,7 +54,7 @@ type ToolChange struct {
 	// Added and Removed word the conditions and limits that differ.
 	Added   []string `json:"added"`
 	Removed []string `json:"removed"`
-	Looser  bool     `json:"looser" jsonschema:"Whether the verdict lets more through than before."`
+	Looser  bool     `json:"looser" jsonschema:"Whether the verdict, approvers, conditions or limits let more through."`
 }
 
 // ChangedCall is a recorded call that would be decided differently under a draft.
@@ -59,6 +68,6 @@ type ChangedCall struct {
 	Line     int       `json:"line"`
 	Baseline bool      `json:"baseline"`
 	Reason   string    `json:"reason"`
-	// Already says that the published version has the same effect, so the draft is not the cause.
+	// Already is always false, since a call that the published version treats the same way is not listed.
 	Already bool `json:"already"`
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"toolgate/models"
 	"toolgate/proxy/policy/textdiff"
@@ -37,21 +38,31 @@ func (s *Site) policyText(r *request) error {
 }
 
 func (r *request) typedDraft() models.PolicyDraft {
-	return models.PolicyDraft{Text: r.FormValue("text"), Base: positiveNumber(r.FormValue("base"))}
+	return models.PolicyDraft{Text: strings.ReplaceAll(r.FormValue("text"), "\r\n", "\n"), Base: positiveNumber(r.FormValue("base"))}
+}
+
+// showUnsaved shows typed text that was refused. If the draft has changed meanwhile, it also shows how the two differ.
+func (s *Site) showUnsaved(r *request) func(int, views.Form) error {
+	return func(status int, form views.Form) error {
+		editor, _, err := s.loadEditor(r)
+		if err != nil {
+			return err
+		}
+		if status == http.StatusConflict {
+			editor.Stored = &views.StoredDraft{Digest: editor.Digest, Diff: textdiff.Compare(editor.Draft.Text, r.typedDraft().Text)}
+			editor.Digest = r.FormValue("replaces")
+		}
+		editor.Draft = r.typedDraft()
+		return r.show(status, views.PolicyTextPage(editor, views.Remarks{}, form.Error))
+	}
 }
 
 func (s *Site) saveText(r *request) error {
-	_, err := s.ops.Policies.SaveDraft(r.ctx, r.actor, r.policyRef(), r.typedDraft(), "")
+	replaces := cmp.Or(r.FormValue("overwrite"), r.FormValue("replaces"))
+	_, err := s.ops.Policies.SaveDraft(r.ctx, r.actor, r.policyRef(), r.typedDraft(), replaces)
 	switch {
 	case err != nil:
-		return redisplayForm(r, err, func(status int, form views.Form) error {
-			editor, _, err := s.loadEditor(r)
-			if err != nil {
-				return err
-			}
-			editor.Draft = r.typedDraft()
-			return r.show(status, views.PolicyTextPage(editor, views.Remarks{}, form.Error))
-		})
+		return redisplayForm(r, err, s.showUnsaved(r))
 	case r.FormValue("then") == "review":
 		return redirect(r.Context, r.policyPath("review"))
 	}
@@ -60,8 +71,14 @@ func (s *Site) saveText(r *request) error {
 
 // checkText is the save that the editor's script makes after each pause in typing.
 func (s *Site) checkText(r *request) error {
-	if _, err := s.ops.Policies.SaveDraft(r.ctx, r.actor, r.policyRef(), r.typedDraft(), r.FormValue("replaces")); err != nil {
+	typed := r.typedDraft()
+	saved, err := s.ops.Policies.SaveDraft(r.ctx, r.actor, r.policyRef(), typed, r.FormValue("replaces"))
+	if err != nil {
 		return err
+	}
+	// The answer carries the stored draft's digest, which a page with an older text must not take for its own.
+	if saved.Text != typed.Text && saved.Changed() {
+		return &core.Error{Kind: core.Conflict, Message: "Your draft was changed in the table or in another tab. Reload to see it."}
 	}
 	editor, remarks, err := s.checkedEditor(r)
 	if err != nil {
@@ -71,7 +88,7 @@ func (s *Site) checkText(r *request) error {
 }
 
 func (s *Site) discardDraft(r *request) error {
-	err := s.ops.Policies.DiscardDraft(r.ctx, r.actor, r.policyRef())
+	err := s.ops.Policies.DiscardSeenDraft(r.ctx, r.actor, r.policyRef(), r.FormValue("digest"))
 	return r.redirectWithResult(err, "Your draft is discarded.", r.policyPath())
 }
 
@@ -116,6 +133,7 @@ func (s *Site) showReview(r *request) func(int, views.Form) error {
 		found := review.Replay
 		page.Notices = review.Notices
 		page.Warnings = review.Warnings
+		page.Loosenings = review.Loosenings
 		page.Tools = review.Tools
 		page.Diff = textdiff.Compare(live.Text, review.Text)
 		page.Converted = review.Text != editor.Draft.Text
@@ -132,7 +150,7 @@ func (s *Site) showReview(r *request) func(int, views.Form) error {
 		}
 		for _, group := range found.Groups {
 			page.Groups = append(page.Groups, views.ChangedCalls{Effect: string(group.Effect), Headline: group.Headline(),
-				Tone: cmp.Or(tones[group.Effect], views.Plain), Already: group.Already, Calls: group.Calls})
+				Tone: cmp.Or(tones[group.Effect], views.Plain), Calls: group.Calls})
 		}
 		return r.show(status, views.PolicyReviewPage(page))
 	}

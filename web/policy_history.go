@@ -8,6 +8,7 @@ import (
 	"toolgate/models"
 	"toolgate/proxy/policy/textdiff"
 	"toolgate/views"
+	"toolgate/web/ops/policies"
 )
 
 func (s *Site) policyHistory(r *request) error {
@@ -41,13 +42,46 @@ func (s *Site) policyVersion(r *request) error {
 		if err != nil && version.Version > 1 {
 			return err
 		}
+	} else if editor.CanEdit {
+		// A version that can no longer be published is still shown, and rolling back to it says why not.
+		review, err := s.ops.Policies.ComparePolicy(r.ctx, r.actor, live, []byte(version.Text))
+		if err != nil && formError(err) == nil {
+			return err
+		}
+		editor.Rollback = &views.Findings{Loosenings: review.Loosenings, Warnings: review.Warnings, Tools: review.Tools}
 	}
 	return r.show(http.StatusOK, views.PolicyVersionPage(version, editor, textdiff.Compare(before, version.Text)))
 }
 
 func (s *Site) rollBackPolicy(r *request) error {
 	to := positiveNumber(r.FormValue("version"))
-	published, err := s.ops.Policies.RollBackPolicy(r.ctx, r.actor, r.policyRef(), to, new(positiveNumber(r.FormValue("base"))))
-	return r.redirectWithResult(err, fmt.Sprintf("The text of version %d is published as version %d.", to, published.Version),
+	base := positiveNumber(r.FormValue("base"))
+	if r.FormValue("confirmed") == "" {
+		loosens, live, err := s.rollbackLoosens(r, to)
+		if err != nil {
+			return r.redirectWithResult(err, "", r.policyPath("history"))
+		}
+		if loosens && base == live.Version {
+			return redirect(r.Context, r.path("policies", live.ID, "versions", fmt.Sprint(to))+"?against=current")
+		}
+	}
+	published, err := s.ops.Policies.RollBackPolicy(r.ctx, r.actor, r.policyRef(), to, &base)
+	return r.redirectWithResult(err, fmt.Sprintf("The text of version %d is active as version %d.", to, published.Version),
 		r.policyPath("history"))
+}
+
+func (s *Site) rollbackLoosens(r *request, to int64) (bool, policies.LivePolicy, error) {
+	live, err := s.ops.Policies.Policy(r.ctx, r.actor, r.policyRef())
+	if err != nil {
+		return false, live, err
+	}
+	if err := r.actor.Require(live.Ref().Permission()); err != nil {
+		return false, live, err
+	}
+	earlier, err := s.ops.Policies.PolicyVersion(r.ctx, r.actor, live.ID, to)
+	if err != nil {
+		return false, live, err
+	}
+	review, err := s.ops.Policies.ComparePolicy(r.ctx, r.actor, live, []byte(earlier.Text))
+	return review.Loosens(), live, err
 }

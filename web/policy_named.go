@@ -1,19 +1,21 @@
 package web
 
 import (
+	"errors"
 	"slices"
 
 	"toolgate/models"
 	"toolgate/views"
+	"toolgate/web/ops/policies"
 )
 
 func (s *Site) showPolicies(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		policies, err := s.ops.Policies.Policies(r.ctx, r.actor)
+		listed, err := s.ops.Policies.Policies(r.ctx, r.actor)
 		if err != nil {
 			return err
 		}
-		return r.show(status, views.PoliciesPage(policies, form))
+		return r.show(status, views.PoliciesPage(listed, form))
 	}
 }
 
@@ -33,7 +35,7 @@ func (s *Site) showHolders(r *request) func(int, views.Form) error {
 			return err
 		}
 		if live.Name == models.DefaultPolicy {
-			return models.ErrNotFound
+			return r.redirectWithResult(nil, "The default policy is for everyone who has no named one.", r.policyPath())
 		}
 		page := views.PolicyHolders{PolicyEditor: editor, Form: form}
 		if page.Policies, err = s.serverPolicies(r, live); err != nil {
@@ -59,10 +61,16 @@ func (s *Site) showHolders(r *request) func(int, views.Form) error {
 	}
 }
 
+// assignPolicy changes only the boxes that the user changed, so that it undoes nobody else's assignments.
 func (s *Site) assignPolicy(r *request) error {
 	form := r.Request().PostForm
-	_, err := s.ops.Policies.AssignPolicy(r.ctx, r.actor, r.policyRef(),
-		models.Holders{Agents: form["agents"], Groups: slices.Concat(form["groups"], form["group"])})
+	ticked := models.Holders{Agents: form["agents"], Groups: slices.Concat(form["groups"], form["group"])}
+	seen := models.Holders{Agents: form["seen_agents"], Groups: form["seen_groups"]}
+	_, err := s.ops.Policies.ChangeAssignments(r.ctx, r.actor, r.policyRef(), policies.AssignmentChange{
+		Add:     ticked.Without(seen),
+		Remove:  seen.Without(ticked),
+		Movable: &models.Holders{Agents: form["movable_agents"], Groups: form["movable_groups"]},
+	})
 	if err != nil {
 		return redisplayForm(r, err, s.showHolders(r))
 	}
@@ -70,7 +78,13 @@ func (s *Site) assignPolicy(r *request) error {
 }
 
 func (s *Site) deletePolicy(r *request) error {
-	if err := s.ops.Policies.DeletePolicy(r.ctx, r.actor, r.policyRef()); err != nil {
+	err := s.ops.Policies.DeletePolicy(r.ctx, r.actor, r.policyRef())
+	if errors.Is(err, models.ErrNotFound) {
+		if _, serverErr := s.ops.Servers.Server(r.ctx, r.actor, r.Param("server")); serverErr == nil {
+			return r.redirectWithResult(nil, "That policy has already been deleted.", r.path("policies"))
+		}
+	}
+	if err != nil {
 		return r.redirectWithResult(err, "", r.policyPath("holders"))
 	}
 	return r.redirectWithResult(nil, "The policy is deleted.", r.path("policies"))

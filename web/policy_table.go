@@ -3,10 +3,8 @@ package web
 import (
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
-	"toolgate/models"
 	"toolgate/proxy/risk"
 	"toolgate/views"
 	"toolgate/web/ops/policies"
@@ -18,7 +16,9 @@ func (s *Site) loadPolicyTable(r *request) (views.PolicyTable, error) {
 		return views.PolicyTable{}, err
 	}
 	table, err := s.ops.Policies.PolicyTable(r.ctx, r.actor, live, editor.Draft.Text)
-	return views.PolicyTable{PolicyEditor: editor, Compiled: table.Policy, Problems: table.Problems, Tools: table.Tools}, err
+	return views.PolicyTable{
+		PolicyEditor: editor, Compiled: table.Policy, Problems: table.Problems, Notices: table.Notices, Tools: table.Tools,
+	}, err
 }
 
 func (s *Site) policyTable(r *request) error {
@@ -50,6 +50,13 @@ func (s *Site) editDraft(r *request) error {
 		Rule:      form.Get("rule"),
 		Recipe:    form.Get("recipe"),
 		Guard:     form.Get("guard"),
+		Unhide:    form.Get("unhide") != "",
+		Sum:       form.Get("sum"),
+		Amount:    form.Get("amount"),
+		IfMissing: form.Get("if_missing"),
+		ToolID:    form.Get("tool_id"),
+		Seen:      seenRule(form),
+		Insist:    form.Get("insist") != "",
 	}
 	if edit.Max == 0 && strings.TrimSpace(form.Get("max")) != "" {
 		edit.Max = -1 // which is refused, where 0 would remove the limit
@@ -73,42 +80,6 @@ func (s *Site) editFromTable(r *request) error {
 	}
 	// htmx follows a plain redirect, and swaps the table in place.
 	return r.Redirect(http.StatusSeeOther, back)
-}
-
-func (s *Site) showRule(r *request) func(int, views.Form) error {
-	return func(status int, form views.Form) error {
-		table, err := s.loadPolicyTable(r)
-		if err != nil {
-			return err
-		}
-		page := views.PolicyRule{PolicyEditor: table.PolicyEditor, Category: risk.Category(r.QueryParam("category")), Form: form}
-		at := slices.IndexFunc(table.Tools, func(row models.ToolStanding) bool { return row.Tool.ID == r.QueryParam("tool") })
-		switch {
-		case table.Compiled == nil || len(r.QueryParams()) == 0:
-			return redirect(r.Context, r.policyPath())
-		case at >= 0:
-			row := table.Tools[at]
-			page.Own = table.Compiled.ToolRule(row.Tool.Name)
-			page.Standing = row.Standing
-			page.ToolServer = row.Server
-			if page.Tool, _, err = s.ops.Tools.Tool(r.ctx, r.actor, row.Tool.ID); err != nil {
-				return err
-			}
-		case page.Category.Valid():
-			page.Own = table.Compiled.CategoryRule(page.Category)
-			page.Standing = table.Compiled.CategoryStanding(page.Category)
-		default:
-			return models.ErrNotFound
-		}
-		return r.show(status, views.PolicyRulePage(page))
-	}
-}
-
-func (s *Site) editRule(r *request) error {
-	if err := s.editDraft(r); err != nil {
-		return redisplayForm(r, err, s.showRule(r))
-	}
-	return r.redirectWithResult(nil, "Saved to your draft. It takes effect when you publish.", r.withSameQuery(r.policyPath("rule")))
 }
 
 func (s *Site) policyRecipes(r *request) error {

@@ -70,6 +70,9 @@ func coreNeeds() map[string]models.Permission {
 		declare(permission, "POST "+home, "POST "+home+"/edit", "POST "+home+"/rule", "POST "+home+"/text", "POST "+home+"/discard",
 			"POST "+home+"/catch-up", "POST "+home+"/check", "POST "+home+"/rollback")
 	}
+	declare(models.EditPolicies, "POST /tools/:tool/stop", "POST /tools/:tool/unhide", "POST ~/tools/:tool/stop",
+		"POST ~/tools/:tool/unhide", "POST ~/tools/:tool/recommendation")
+	declare(models.ManageAgents, "PATCH ~/servers/:server/policies/:name/assignments")
 	declare(models.EditPolicies, "POST "+namedPolicyPath+"/recipes", "POST /servers/:server/policy/recipes")
 	declare(models.Approve,
 		"POST /approvals/:approval/approve", "POST /approvals/:approval/reject", "POST /grants/:grant/revoke",

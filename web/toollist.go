@@ -37,7 +37,7 @@ func (s *Site) toolList(r *request, query url.Values, perPage int) (list views.T
 	for _, tool := range tools {
 		found := byServer[tool.ServerID]
 		rules := views.Governed{Rules: found.Rules, Versions: found.Versions}
-		list.Rows = append(list.Rows, views.ToolRow{Governed: rules, Server: found.Server, Tool: tool})
+		list.Rows = append(list.Rows, views.ToolRow{Governed: rules, Server: found.Server, Tool: tool, Policies: found.Policies})
 	}
 	waiting := url.Values{"server": query["server"], "review": {"waiting"}}
 	_, list.Waiting, err = s.ops.Tools.SearchTools(r.ctx, r.actor, waiting, 0, 0)
@@ -91,15 +91,32 @@ func (s *Site) answerReview(r *request) error {
 		id, fingerprint, _ := strings.Cut(value, " ")
 		reviewed = append(reviewed, policies.ReviewedTool{ID: id, Fingerprint: fingerprint})
 	}
-	accept := r.FormValue("answer") == "accept"
-	message := "Hidden. Agents neither see nor call a hidden tool."
-	if accept {
-		message = "Accepted. The policy's rules apply from the next call."
-	}
 	back := r.path("review") + "?" + url.Values{"server": {r.QueryParam("server")}}.Encode()
 	if id := r.QueryParam("back"); id != "" {
 		back = r.path("tools", id)
 	}
-	err := s.ops.Policies.ReviewTools(r.ctx, r.actor, reviewed, accept)
-	return r.redirectWithResult(err, message, back)
+	message, err := s.applyReviewAnswer(r, reviewed)
+	if err != nil || len(reviewed) > 1 {
+		return r.redirectWithResult(err, message, back)
+	}
+	tool, governing, err := s.toolPolicies(r, reviewed[0].ID)
+	return r.redirectWithResult(err, message+" "+governing.Outcome(tool), back)
+}
+
+func (s *Site) applyReviewAnswer(r *request, reviewed []policies.ReviewedTool) (message string, err error) {
+	answer := r.FormValue("answer")
+	if answer != "accept" && answer != "restore" {
+		return "Hidden in every policy. Agents neither see nor call a hidden tool.", s.ops.Policies.ReviewTools(r.ctx, r.actor, reviewed, false)
+	}
+	if err := s.ops.Policies.ReviewTools(r.ctx, r.actor, reviewed, true); err != nil {
+		return "", err
+	}
+	if answer == "restore" {
+		for _, tool := range reviewed {
+			if err := s.ops.Policies.UnhideTool(r.ctx, r.actor, tool.ID); err != nil {
+				return "", err
+			}
+		}
+	}
+	return "Accepted. The policies' rules apply from the next call.", nil
 }

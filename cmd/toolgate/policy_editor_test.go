@@ -100,6 +100,8 @@ func TestTheEditorFromTableToRollbackInABrowser(t *testing.T) {
 	b.inspect("policy-version")
 	b.press("History")
 	b.press("Roll back to version 1")
+	b.sees("Nothing has changed yet", "What gets looser")
+	b.press("Roll back to version 1")
 	contains(t, m.call("create_note", `{"title":"secret"}`), "ran create_note")
 
 	b.press("Recipes")
@@ -149,8 +151,7 @@ func TestNamedPoliciesAndTheBaselineInABrowser(t *testing.T) {
 	b.press("Save assignments")
 	b.inspect("policy-holders")
 	contains(t, m.call("list_notes", `{}`), "Policy violation:")
-	b.press("Delete bots")
-	b.sees("still assigned to agent writer")
+	b.sees("still assigned to writer")
 
 	b.press("Policies")
 	b.inspect("policy-list")
@@ -161,4 +162,42 @@ func TestNamedPoliciesAndTheBaselineInABrowser(t *testing.T) {
 	b.sees("notes, bots policy", "notes, default policy")
 	b.press("Publish version 1")
 	contains(t, m.call("create_note", `{}`), "Policy violation:")
+}
+
+func TestBackAndASecondTabLoseNoPolicyEditInABrowser(t *testing.T) {
+	m, b, home := openEditor(t)
+	b.open(home + notesPolicy + "/text")
+	b.typeOver("Each tool", "Every tool")
+	b.press("Table")
+	b.setRow("search_notes", "deny")
+	b.eval("history.back()")
+	b.until("the text", `document.querySelector(".code-live textarea")`)
+	b.press("Save draft")
+	contains(t, b.text("textarea"), "Every tool", "search_notes: {action: deny}")
+
+	// What a second tab would send.
+	b.eval(`fetch(location.pathname.replace("/text", "/edit"), {method: "POST", body: new URLSearchParams(
+		[...new FormData(document.querySelector("#policy-text"))].concat([["op", "set_action"], ["tool", "list_notes"], ["action", "deny"]])
+	)}).then(() => window.edited = true), ""`)
+	b.until("the other tab's edit", "window.edited")
+	b.typeOver("Every tool", "Any tool")
+	b.sees("Not saved, but your text is still here")
+	b.press("Save draft")
+	contains(t, b.text("#stored-draft"), "list_notes", "Any tool")
+	b.inspect("policy-stale-text")
+
+	m.api(201, "POST /servers/notes/policies", `{"name":"bots","text":"default: allow\nmode: observe"}`)
+	m.api(200, "PUT /servers/notes/policies/bots/assignments", `{"agents":["`+m.agent.ID+`"]}`)
+	b.press("Replace my draft")
+	b.press("Table")
+	b.until("the Hide button", `((e) => e && (e.click(), true))(document.querySelector("[aria-label=search_notes] [value=hide]"))`)
+	b.press("Unhide")
+	b.until("the rule from before", `document.querySelector('[aria-label=search_notes] [value=deny]').ariaPressed === "true"`)
+	b.open(home + "/tools")
+	b.press("delete_note")
+	b.sees("Named policies that differ")
+	b.inspect("tool-named-policies")
+	b.press("Deny now")
+	b.sees("Stopped in every policy")
+	contains(t, m.call("delete_note", `{}`), "Policy violation:")
 }

@@ -52,6 +52,14 @@ class Editor {
     new ResizeObserver(() => this.draw()).observe(this.input);
     addEventListener("hashchange", () => this.followHash());
     addEventListener("beforeunload", (event) => this.unsaved && !this.submitting && event.preventDefault());
+    // A form names the draft that it replaces, so it waits for a save that is under way to rename it.
+    addEventListener("submit", async (event) => {
+      if (!this.sending || !event.target.querySelector("[data-draft-digest]")) return;
+      event.preventDefault();
+      clearTimeout(this.timer);
+      await this.saving;
+      event.target.requestSubmit(event.submitter);
+    }, { capture: true });
     // Only this form, which carries the text, and Discard may leave it unsaved.
     addEventListener("submit", ({ target, defaultPrevented }) => {
       this.submitting ||= !defaultPrevented && target.matches("[data-editor], [action$='/discard']");
@@ -98,13 +106,15 @@ class Editor {
     if (this.submitting) return;
     const text = this.input.value;
     this.status.classList.remove("field-error");
+    this.sending = true;
     try {
       const response = await fetch(this.form.dataset.editor, { method: "POST", body: new URLSearchParams(new FormData(this.form)), redirect: "error" });
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       const checked = page.querySelector("[data-checked]");
+      if (response.status === 409) throw new Error("Your draft was changed in the table or in another tab. Press Save draft to compare.");
       if (!response.ok || !checked) throw new Error(page.querySelector("p")?.textContent ?? `Toolgate answered ${response.status}.`);
       this.saved = text;
-      this.form.elements.replaces.value = checked.dataset.digest;
+      for (const field of document.querySelectorAll("[data-draft-digest]")) field.value = checked.dataset.digest;
       if (this.unsaved) return;
       this.list.replaceChildren(checked);
       this.status.textContent = checked.dataset.checked;
@@ -114,6 +124,8 @@ class Editor {
       const why = error instanceof TypeError ? "Toolgate cannot be reached, or you were signed out." : error.message;
       this.status.textContent = `Not saved, but your text is still here. ${why}`;
       this.status.classList.add("field-error");
+    } finally {
+      this.sending = false;
     }
   }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/web/ops/policies"
 )
 
 func (a *api) namedPolicyRoutes() {
@@ -15,6 +16,10 @@ func (a *api) namedPolicyRoutes() {
 		Route:   "PUT " + namedPolicyPath + "/assignments",
 		Summary: "Set the agents, by id, and the groups that have a named policy.",
 	}, a.assignPolicy)
+	route(a, endpoint{
+		Route:   "PATCH " + namedPolicyPath + "/assignments",
+		Summary: "Add or remove some agents and groups, and leave the others as they are.",
+	}, a.changeAssignments)
 	route(a, endpoint{Route: "DELETE " + namedPolicyPath, Summary: "Delete an unassigned named policy."}, a.deletePolicy)
 }
 
@@ -51,6 +56,10 @@ func (a *api) createPolicy(c call, request createPolicyRequest) (policyReply, er
 
 func (a *api) assignPolicy(c call, holders models.Holders) (models.Holders, error) {
 	return a.ops.Policies.AssignPolicy(c.ctx, c.actor, c.policyRef(), holders)
+}
+
+func (a *api) changeAssignments(c call, change policies.AssignmentChange) (models.Holders, error) {
+	return a.ops.Policies.ChangeAssignments(c.ctx, c.actor, c.policyRef(), change)
 }
 
 func (a *api) deletePolicy(c call, _ none) (none, error) {

@@ -21,6 +21,12 @@ func (a *api) toolRoutes() {
 		Route:   "PUT /tools/:tool/rule",
 		Summary: "Set one tool's rule in its server's default policy, and publish that.",
 	}, a.setToolRule)
+	route(a, endpoint{Route: "POST /tools/:tool/stop", Summary: "Deny or hide a tool in every policy of its server."}, a.stopTool)
+	route(a, endpoint{Route: "POST /tools/:tool/unhide", Summary: "Undo hiding a tool, which gets back the rule it had."}, a.unhideTool)
+	route(a, endpoint{
+		Route:   "POST /tools/:tool/recommendation",
+		Summary: "Apply what is recommended for a tool, where that is stricter than its rule.",
+	}, a.applyRecommendation)
 	route(a, endpoint{
 		Route:   "GET /tools",
 		Summary: "Search the tools of all servers.",
@@ -50,6 +56,9 @@ type toolReply struct {
 	Verdict     string          `json:"verdict"`
 	Hidden      bool            `json:"hidden"`
 	Rule        string          `json:"rule"`
+
+	Policies []toolPolicyReply `json:"policies" jsonschema:"What each of the server's policies does with the tool, the default first."`
+	Warnings []string          `json:"warnings" jsonschema:"Rules of its own that escape a dangerous category."`
 }
 
 type toolList struct {
@@ -85,6 +94,8 @@ func toolOf(tool models.Tool, server policies.ServerRules) toolReply {
 		Verdict:     standing.Verdict.String(),
 		Hidden:      standing.Hidden || standing.Held,
 		Rule:        standing.Rule,
+		Policies:    mapSlice(server.Policies, func(p models.ServerPolicy) toolPolicyReply { return toolPolicyOf(tool, p) }),
+		Warnings:    mapSlice(server.Policies.Outliving(tool), func(rule models.OutlivingRule) string { return rule.Message }),
 	}
 }
 
@@ -157,26 +168,6 @@ func (a *api) tool(c call, _ none) (toolDetail, error) {
 	return detail, nil
 }
 
-type ruleRequest struct {
-	Action    string `json:"action" jsonschema:"allow, require_approval, deny, hide, or inherit for no action of its own."`
-	Reason    string `json:"reason,omitempty"`
-	RateLimit *struct {
-		Max    int64  `json:"max"`
-		Window string `json:"window" jsonschema:"Seconds, a duration such as 10m, or minute, hour or day."`
-		Per    string `json:"per,omitempty" jsonschema:"agent (the default), session or team."`
-	} `json:"rate_limit,omitempty"`
-}
-
-func (a *api) setToolRule(c call, request ruleRequest) (_ none, err error) {
-	rule := policy.ToolRule{Action: request.Action, Reason: request.Reason}
-	if limit := request.RateLimit; limit != nil {
-		if rule.RateLimit, err = policies.NewRateLimit(limit.Max, limit.Window, limit.Per); err != nil {
-			return none{}, err
-		}
-	}
-	return none{}, a.ops.Policies.SetToolRule(c.ctx, c.actor, c.Param("tool"), rule)
-}
-
 type reviewRequest struct {
 	Tools []policies.ReviewedTool `json:"tools" jsonschema:"Each with the fingerprint of the definition that was reviewed."`
 }
@@ -188,11 +179,13 @@ func (a *api) review(accept bool) func(call, reviewRequest) (none, error) {
 }
 
 type pinRequest struct {
-	Pinned *bool `json:"pinned"`
+	Pinned      *bool  `json:"pinned"`
+	Fingerprint string `json:"fingerprint,omitempty" jsonschema:"If given, unpinning accepts only this definition."`
 }
 
 func (a *api) pinTool(c call, request pinRequest) (none, error) {
-	return none{}, a.ops.Tools.SetToolPinned(c.ctx, c.actor, c.Param("tool"), request.Pinned == nil || *request.Pinned)
+	pinned := request.Pinned == nil || *request.Pinned
+	return none{}, a.ops.Tools.SetSeenToolPinned(c.ctx, c.actor, c.Param("tool"), pinned, request.Fingerprint)
 }
 
 type categoryRequest struct {
@@ -206,6 +199,7 @@ func (a *api) overrideCategory(c call, request categoryRequest) (none, error) {
 
 type tryRequest struct {
 	Arguments jsontext.Value `json:"arguments,omitempty"`
+	Unchecked bool           `json:"unchecked,omitempty" jsonschema:"Send the arguments even if they do not fit the tool's schema."`
 }
 
 type tryReply struct {
@@ -215,7 +209,11 @@ type tryReply struct {
 }
 
 func (a *api) tryTool(c call, request tryRequest) (tryReply, error) {
-	result, err := a.ops.Tools.TryTool(c.ctx, c.actor, c.Param("tool"), request.Arguments)
+	try := a.ops.Tools.TryTool
+	if request.Unchecked {
+		try = a.ops.Tools.TryToolUnchecked
+	}
+	result, err := try(c.ctx, c.actor, c.Param("tool"), request.Arguments)
 	if err != nil {
 		return tryReply{}, err
 	}

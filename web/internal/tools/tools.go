@@ -32,6 +32,11 @@ func (s *Service) ToolByName(ctx context.Context, actor core.Actor, serverID, na
 
 // SetToolPinned decides whether a tool's later definitions need review.
 func (s *Service) SetToolPinned(ctx context.Context, actor core.Actor, id string, pinned bool) error {
+	return s.SetSeenToolPinned(ctx, actor, id, pinned, "")
+}
+
+// SetSeenToolPinned is SetToolPinned for the definition with a fingerprint, if one is given, since unpinning accepts it.
+func (s *Service) SetSeenToolPinned(ctx context.Context, actor core.Actor, id string, pinned bool, fingerprint string) error {
 	return core.Change(ctx, s.store, actor, models.EditPolicies, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		tool, server, err := core.ToolAndServer(&tx.TeamStore, id)
 		if err != nil {
@@ -46,6 +51,9 @@ func (s *Service) SetToolPinned(ctx context.Context, actor core.Actor, id string
 			if tool.PinnedFingerprint == "" {
 				return event, core.Invalidf("pinned", "Nobody has accepted this tool yet. Accept it first.")
 			}
+			if fingerprint != "" && fingerprint != tool.Fingerprint {
+				return event, &core.Error{Kind: core.Conflict, Message: "The tool has changed since you looked at it, so it stays pinned."}
+			}
 			tool.Accept()
 			action = "tool.unpin"
 		}
@@ -58,6 +66,18 @@ func (s *Service) SetToolPinned(ctx context.Context, actor core.Actor, id string
 
 // OverrideCategory puts an admin's category in place of the classifier's, or goes back to that for "".
 func (s *Service) OverrideCategory(ctx context.Context, actor core.Actor, id string, category risk.Category, note string) error {
+	return s.OverrideSeenCategory(ctx, actor, id, category, note, nil)
+}
+
+// OverrideSeenCategory is OverrideCategory for a form that showed an override, or "" for none. It does not undo a newer one.
+func (s *Service) OverrideSeenCategory(
+	ctx context.Context,
+	actor core.Actor,
+	id string,
+	category risk.Category,
+	note string,
+	seen *risk.Category,
+) error {
 	return core.Change(ctx, s.store, actor, models.ManageServers, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		tool, server, err := core.ToolAndServer(&tx.TeamStore, id)
 		if err != nil {
@@ -67,6 +87,10 @@ func (s *Service) OverrideCategory(ctx context.Context, actor core.Actor, id str
 			return event, err
 		}
 		switch {
+		case seen != nil && *seen != tool.OverrideCategory && category != tool.OverrideCategory:
+			message := fmt.Sprintf("Nothing was saved, because someone has meanwhile made this tool %s. Save again to replace that.",
+				tool.Category)
+			return event, &core.Error{Kind: core.Conflict, Message: message}
 		case category == "":
 			note = ""
 		case !category.Valid():

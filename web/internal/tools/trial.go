@@ -14,8 +14,18 @@ import (
 	"toolgate/web/internal/core"
 )
 
-// TryTool calls a tool as the actor's own dashboard agent. The call is decided and recorded like any client's.
+// TryTool calls a tool as the actor's own dashboard agent, if the arguments fit
+// the tool's schema. The call is decided and recorded like any client's.
 func (s *Service) TryTool(ctx context.Context, actor core.Actor, id string, arguments []byte) (proxy.TrialResult, error) {
+	return s.try(ctx, actor, id, arguments, true)
+}
+
+// TryToolUnchecked is TryTool for any arguments, since a schema can be wrong and a rule may be meant for bad calls.
+func (s *Service) TryToolUnchecked(ctx context.Context, actor core.Actor, id string, arguments []byte) (proxy.TrialResult, error) {
+	return s.try(ctx, actor, id, arguments, false)
+}
+
+func (s *Service) try(ctx context.Context, actor core.Actor, id string, arguments []byte, checked bool) (proxy.TrialResult, error) {
 	if err := actor.Require(models.OwnAgents); err != nil {
 		return proxy.TrialResult{}, err
 	}
@@ -23,11 +33,16 @@ func (s *Service) TryTool(ctx context.Context, actor core.Actor, id string, argu
 	if err != nil {
 		return proxy.TrialResult{}, err
 	}
-	if err := s.mayCall(ctx, actor, server); err != nil {
+	if err := s.MayCall(ctx, actor, server); err != nil {
 		return proxy.TrialResult{}, err
 	}
 	if arguments, err = s.cleanArguments(arguments); err != nil {
 		return proxy.TrialResult{}, err
+	}
+	if checked {
+		if err := CheckArguments(tool, arguments); err != nil {
+			return proxy.TrialResult{}, err
+		}
 	}
 	agent, err := s.dashboardAgent(ctx, actor)
 	if err != nil {
@@ -76,8 +91,8 @@ func (s *Service) dashboardAgent(ctx context.Context, actor core.Actor) (models.
 	return agent, err
 }
 
-// mayCall says why the proxy would not let the actor's own agents through to a server.
-func (s *Service) mayCall(ctx context.Context, actor core.Actor, server models.Server) error {
+// MayCall says why the proxy would not let the actor's own agents through to a server.
+func (s *Service) MayCall(ctx context.Context, actor core.Actor, server models.Server) error {
 	serverGroups, err := core.Read(ctx, s.store, actor).ServerGroups()
 	if err != nil {
 		return fmt.Errorf("list server groups: %w", err)

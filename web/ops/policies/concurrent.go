@@ -49,19 +49,15 @@ func checkUnchanged(tx *models.TeamTx, read LivePolicy) error {
 	return nil
 }
 
-// compiledEdit is a checked change to a server's default policy that is not stored yet.
+// compiledEdit is a checked change to a server's policy that is not stored yet.
 type compiledEdit struct {
 	base   LivePolicy
 	loaded *policy.Loaded
 	note   string
 }
 
-// compileEdit applies edit to a server's default policy and checks the result. It must not run in a transaction.
-func (s *Service) compileEdit(store *models.TeamStore, slug, note string, edit func(text string) (string, error)) (compiledEdit, error) {
-	live, err := livePolicy(store, PolicyRef{Server: slug})
-	if err != nil {
-		return compiledEdit{}, err
-	}
+// compileEdit applies edit to a server's policy and checks the result. It must not run in a transaction.
+func (s *Service) compileEdit(store *models.TeamStore, live LivePolicy, note string, edit func(string) (string, error)) (compiledEdit, error) {
 	text, err := edit(live.Text)
 	if err != nil {
 		return compiledEdit{}, invalidPolicy(err)

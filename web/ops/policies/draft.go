@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"toolgate/models"
+	"toolgate/proxy/policy"
 	"toolgate/proxy/policy/textdiff"
 	"toolgate/web/internal/core"
 )
@@ -25,7 +26,21 @@ func (d Draft) Changed() bool { return d.Text != d.Live.Text }
 func (d Draft) Outdated() bool { return d.Base != d.Live.Version }
 
 // Digest names the draft's text, so that a form can say which one it was made from.
-func (d Draft) Digest() string { return models.Digest(d.Text)[:16] }
+func (d Draft) Digest() string { return digestOf(d.Text) }
+
+func digestOf(text string) string { return models.Digest(text)[:16] }
+
+// The errors for a page that shows a draft which has changed since.
+var (
+	errStaleText = &core.Error{
+		Kind:    core.Conflict,
+		Message: "Your draft was changed in the table or in another tab after this text was loaded, so it was not overwritten.",
+	}
+	errStalePage = &core.Error{
+		Kind:    core.Conflict,
+		Message: "Your draft has changed since this page was loaded, so nothing was done. Check it and try again.",
+	}
+)
 
 func draftKey(actor core.Actor, live LivePolicy) models.DraftKey {
 	if live.IsBaseline() {
@@ -110,11 +125,12 @@ func (s *Service) SaveDraft(
 				Kind:    core.TooLarge,
 				Message: fmt.Sprintf("The draft was not saved: a policy can have at most %d bytes.", s.maxBytes()),
 			}
+		case replaces != "" && replaces == digestOf(typed.Text) && replaces != draft.Digest():
+			return nil // nothing was typed, so the newer draft stays
 		case replaces != "" && draft.Changed() && draft.Digest() != replaces && draft.Text != typed.Text:
-			return &core.Error{
-				Kind:    core.Conflict,
-				Message: "Your draft was changed in another tab. Save draft replaces it with the text here.",
-			}
+			return errStaleText
+		case typed.Base > draft.Live.Version:
+			typed.Base = 0 // of a deleted policy with the same name
 		}
 		draft.PolicyDraft = typed
 		return nil
@@ -141,8 +157,7 @@ func (s *Service) EditDraft(
 			}
 		}
 		if digest != "" && digest != draft.Digest() {
-			const message = "Your draft has changed since this page was loaded, so nothing was done. Check it and try again."
-			return &core.Error{Kind: core.Conflict, Message: message}
+			return errStalePage
 		}
 		draft.Text, err = s.applyEdit(ctx, actor, draft.Live, draft.Text, edit)
 		return err
@@ -151,7 +166,15 @@ func (s *Service) EditDraft(
 
 // DiscardDraft goes back to the version in force.
 func (s *Service) DiscardDraft(ctx context.Context, actor core.Actor, ref PolicyRef) error {
+	return s.DiscardSeenDraft(ctx, actor, ref, "")
+}
+
+// DiscardSeenDraft is DiscardDraft for only the draft with a digest, if one is given.
+func (s *Service) DiscardSeenDraft(ctx context.Context, actor core.Actor, ref PolicyRef, digest string) error {
 	_, err := s.changeDraft(ctx, actor, ref, func(draft *Draft) error {
+		if digest != "" && draft.Changed() && digest != draft.Digest() {
+			return errStalePage
+		}
 		draft.Text = draft.Live.Text
 		draft.Base = draft.Live.Version
 		return nil
@@ -180,7 +203,7 @@ func (s *Service) CatchUpDraft(ctx context.Context, actor core.Actor, ref Policy
 		if merge {
 			ours := textdiff.Side{Label: "your draft", Text: draft.Text}
 			theirs := textdiff.Side{Label: fmt.Sprintf("version %d, by %s", seen, newer.Author), Text: newer.Text}
-			draft.Text, conflicts = textdiff.Merge(started, ours, theirs)
+			draft.Text, conflicts = policy.Merge(started, ours, theirs)
 		}
 		return nil
 	})

@@ -15,10 +15,10 @@ import (
 
 // PolicyEdit is one change to a policy's text that keeps its comments and order.
 type PolicyEdit struct {
-	Op       string        `json:"op" jsonschema:"set_action, set_rule, add_condition, remove_condition, set_default, set_mode, set_guard, use_recipe or use_suggestion."`
+	Op       string        `json:"op" jsonschema:"set_action, set_rule, add_condition, remove_condition, set_budget, remove_limit, set_default, set_mode, set_guard, use_recipe or use_suggestion."`
 	Tool     string        `json:"tool,omitempty" jsonschema:"The tool whose entry changes. Give this or category."`
 	Category risk.Category `json:"category,omitempty"`
-	Action   string        `json:"action,omitempty" jsonschema:"allow, require_approval, deny, hide or inherit; for set_mode, enforce or observe."`
+	Action   string        `json:"action,omitempty" jsonschema:"allow, require_approval, deny, hide, unhide or inherit; for set_mode, enforce or observe."`
 	Override bool          `json:"override,omitempty" jsonschema:"With a category: also drop its tools' own actions, and unhide them."`
 	Reason   string        `json:"reason,omitempty"`
 	Max      int64         `json:"max,omitempty" jsonschema:"For set_rule, a rate limit with window and per; if omitted, the entry has none."`
@@ -30,9 +30,19 @@ type PolicyEdit struct {
 	Operator  string   `json:"operator,omitempty"`
 	Value     string   `json:"value,omitempty"`
 	Approvers []string `json:"approvers,omitempty"`
-	Rule      string   `json:"rule,omitempty" jsonschema:"For remove_condition, the condition's JSON pointer."`
+	Rule      string   `json:"rule,omitempty" jsonschema:"For a removal, the rule's JSON pointer. With tool, it must be the tool's own."`
 	Guard     string   `json:"guard,omitempty" jsonschema:"For set_guard, a key under guards; action is its value."`
 	Recipe    string   `json:"recipe,omitempty"`
+
+	Unhide    bool   `json:"unhide,omitempty" jsonschema:"With a category: also unhide its tools, which keep their own actions."`
+	Sum       string `json:"sum,omitempty" jsonschema:"For set_budget, the argument to add up, with amount, window and per."`
+	Amount    string `json:"amount,omitempty" jsonschema:"The budget's maximum, as a decimal."`
+	IfMissing string `json:"if_missing,omitempty" jsonschema:"What a call without the argument counts as; if omitted, it is denied."`
+
+	// ToolID tells apart tools of one name under the baseline. Seen and Insist are as in RuleChange.
+	ToolID string           `json:"-"`
+	Seen   *policy.ToolRule `json:"-"`
+	Insist bool             `json:"-"`
 }
 
 // EditPolicyText applies changes to a text, or without one to the version in
@@ -74,13 +84,10 @@ func (s *Service) applyEdit(ctx context.Context, actor core.Actor, live LivePoli
 			text = loaded.Text
 		}
 	}
-	editor := formEditor{PolicyEdit: edit, text: text, store: core.Read(ctx, s.store, actor)}
-	if edit.Op == "add_condition" || edit.Category != "" && (edit.Override || edit.Action == policy.ActionHide) {
-		if editor.tools, err = toolsUnder(editor.store, live); err != nil {
-			return "", err
-		}
-	}
-	if editor.Reason, err = core.CleanLine("reason", "The reason", edit.Reason, 300); err != nil {
+	store := core.Read(ctx, s.store, actor)
+	editor := formEditor{PolicyEdit: edit, text: text}
+	editor.definition = func(tool models.Tool) (models.Tool, error) { return store.Tool(tool.ID) }
+	if editor.tools, err = toolsUnder(store, live, store.ToolSummaries); err != nil {
 		return "", err
 	}
 	if text, err = editor.apply(); err != nil {
@@ -131,9 +138,9 @@ func recipeText(name string) (string, error) {
 }
 
 // toolsUnder lists the tools that a policy governs: for the baseline, every server's.
-func toolsUnder(store *models.TeamStore, live LivePolicy) ([]models.Tool, error) {
+func toolsUnder(store *models.TeamStore, live LivePolicy, list func(serverID string) ([]models.Tool, error)) ([]models.Tool, error) {
 	if !live.IsBaseline() {
-		return store.ToolSummaries(live.ServerID)
+		return list(live.ServerID)
 	}
 	servers, err := store.Servers()
 	if err != nil {
@@ -141,7 +148,7 @@ func toolsUnder(store *models.TeamStore, live LivePolicy) ([]models.Tool, error)
 	}
 	var all []models.Tool
 	for _, server := range servers {
-		tools, err := store.ToolSummaries(server.ID)
+		tools, err := list(server.ID)
 		if err != nil {
 			return nil, fmt.Errorf("list tools: %w", err)
 		}

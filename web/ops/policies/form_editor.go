@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -9,25 +10,44 @@ import (
 	"toolgate/web/internal/core"
 )
 
+// actionUnhide undoes hiding, and leaves the entry as it is.
+const actionUnhide = "unhide"
+
 type formEditor struct {
 	PolicyEdit
-	text  string
-	tools []models.Tool
-	store *models.TeamStore
+	text     string
+	compiled *policy.Policy
+	tools    []models.Tool
+	// definition reads one of the tools in full.
+	definition func(models.Tool) (models.Tool, error)
 }
 
-func (e formEditor) apply() (string, error) {
-	switch e.Op {
-	case "set_action", "set_rule", "add_condition":
+// apply returns the edited text, in which no tool is newly allowed just for being named.
+func (e formEditor) apply() (text string, err error) {
+	if e.compiled, err = policy.Compile(e.text); err != nil {
+		return "", err
+	}
+	if text, err = e.change(); err != nil {
+		return "", err
+	}
+	return policy.KeepInheriting(e.text, text, forPolicy(e.tools))
+}
+
+func (e formEditor) change() (string, error) {
+	onEntry := map[string]func() (string, error){
+		"set_action": e.setRule, "set_rule": e.setRule, "add_condition": e.addCondition, "set_budget": e.setBudget,
+	}
+	if change := onEntry[e.Op]; change != nil {
 		if (e.Tool == "") == (e.Category == "") {
 			return "", core.Invalidf("tool", "Name either a tool or a category.")
 		}
-		if e.Op == "add_condition" {
-			return e.addCondition()
-		}
-		return e.setRule()
+		return change()
+	}
+	switch e.Op {
 	case "remove_condition":
-		return policy.RemoveCondition(e.text, e.Rule)
+		return e.remove(policy.RemoveCondition)
+	case "remove_limit":
+		return e.remove(policy.RemoveLimit)
 	case "set_default":
 		var verdict policy.Verdict
 		if err := verdict.UnmarshalText([]byte(e.Action)); err != nil {
@@ -42,64 +62,124 @@ func (e formEditor) apply() (string, error) {
 		}
 		return policy.SetMode(e.text, e.Action == "observe")
 	}
-	return "", core.Invalidf("op",
-		"The edit must be set_action, set_rule, add_condition, remove_condition, set_default, set_mode, set_guard, "+
-			"use_recipe or use_suggestion.")
+	return "", core.Invalidf("op", "The edit must be set_action, set_rule, add_condition, remove_condition, set_budget, remove_limit, "+
+		"set_default, set_mode, set_guard, use_recipe or use_suggestion.")
+}
+
+// remove refuses to take, in one tool's name, a rule that other tools share.
+func (e formEditor) remove(remove func(text, rule string) (string, error)) (string, error) {
+	text, err := remove(e.text, e.Rule)
+	if err != nil || e.Tool == "" || e.compiled.ToolOwns(e.Tool, e.Rule) {
+		return text, err
+	}
+	holder, _ := policy.Holder(e.Rule)
+	return "", core.Invalidf("rule", "This rule belongs to %.80s and governs other tools too, so it was not removed. Remove it there.", holder)
 }
 
 func (e formEditor) setRule() (string, error) {
-	rule, err := e.newRule()
+	names := []string{e.Tool}
+	if e.Tool == "" {
+		names = e.namesInCategory()
+	}
+	if e.Action == actionUnhide {
+		return policy.UnhideTools(e.text, names)
+	}
+	if e.Tool == "" {
+		return e.setCategoryRule(names)
+	}
+	tool, err := e.tool()
 	if err != nil {
 		return "", err
 	}
-	if e.Tool != "" {
-		return policy.SetToolRule(e.text, e.Tool, rule)
+	rule, err := e.newRule(e.compiled.OwnRule(tool), e.compiled.RuleBehindHide(tool).Action)
+	if err != nil {
+		return "", err
 	}
-	var names []string
+	return policy.SetOwnRule(e.text, tool, rule)
+}
+
+func (e formEditor) namesInCategory() (names []string) {
 	for _, tool := range e.tools {
 		if tool.Category == e.Category {
 			names = append(names, tool.Name)
 		}
 	}
-	if e.Action == policy.ActionHide && e.Category.Valid() {
-		return policy.HideTools(e.text, names)
-	}
-	text, err := policy.SetCategoryRule(e.text, e.Category, rule)
+	return names
+}
+
+func (e formEditor) setCategoryRule(names []string) (string, error) {
+	current := e.compiled.CategoryRule(e.Category)
+	rule, err := e.newRule(current, current.Action)
 	if err != nil {
 		return "", err
 	}
-	if e.Override {
+	hide := rule.Action == policy.ActionHide
+	if hide && len(names) == 0 && e.Category.Valid() {
+		return "", core.Invalidf("action", "No tool is in this category now, so there is nothing to hide. Deny it to cover later ones.")
+	}
+	if hide && e.Op == "set_action" && e.Category.Valid() {
+		return policy.HideTools(e.text, names)
+	}
+	if hide {
+		rule.Action = current.Action
+	}
+	text, err := policy.SetCategoryRule(e.text, e.Category, rule)
+	switch {
+	case err != nil:
+		return "", err
+	case hide:
+		return policy.HideTools(text, names)
+	case e.Override:
 		return policy.InheritActions(text, names)
+	case e.Unhide:
+		return policy.UnhideTools(text, names)
 	}
 	return text, nil
 }
 
-// newRule returns the entry of the tool or category as the edit leaves it.
-func (e formEditor) newRule() (rule policy.ToolRule, err error) {
-	compiled, err := policy.Compile(e.text)
-	if err != nil {
-		return rule, err
-	}
-	if e.Op == "set_rule" {
-		rule = policy.ToolRule{Action: e.Action, Reason: e.Reason}
-		if e.Max != 0 {
-			rule.RateLimit, err = NewRateLimit(e.Max, e.Window, e.Per)
+// newRule returns an entry as the edit leaves it. stated is the entry's action, which hiding does not change.
+func (e formEditor) newRule(current policy.ToolRule, stated string) (rule policy.ToolRule, err error) {
+	if e.Op == "set_action" {
+		rule = current
+		// Without an action, as in a reset of exceptions, the entry keeps the one that it has now.
+		if e.Action != "" || !e.Override {
+			rule.Action = e.Action
 		}
+		if rule.Action != stated && (rule.Action == policy.Allow.String() || rule.Action == policy.ActionInherit) {
+			rule.Reason = "" // it explained a refusal
+		}
+		return rule, nil
+	}
+	change := RuleChange{Rule: policy.ToolRule{Action: e.Action, Reason: e.Reason}, Seen: e.Seen, Insist: e.Insist}
+	if e.Max != 0 {
+		if change.Rule.RateLimit, err = NewRateLimit(e.Max, e.Window, e.Per); err != nil {
+			return rule, err
+		}
+	}
+	if rule, err = change.onto(current); err != nil {
 		return rule, err
 	}
-	rule = compiled.ToolRule(e.Tool)
-	if e.Tool == "" {
-		rule = compiled.CategoryRule(e.Category)
+	return cleanToolRule(rule, current)
+}
+
+// tool returns the tool that the edit names, with its schema if the server lists it.
+func (e formEditor) tool() (policy.Tool, error) {
+	at := slices.IndexFunc(e.tools, func(t models.Tool) bool { return t.Name == e.Tool && (e.ToolID == "" || t.ID == e.ToolID) })
+	if at < 0 {
+		return policy.ToolNamed(e.Tool, ""), nil
 	}
-	if e.Action != rule.Action && (e.Action == policy.Allow.String() || e.Action == policy.ActionInherit) {
-		rule.Reason = "" // it explained a refusal
+	stored, err := e.definition(e.tools[at])
+	if err != nil {
+		return policy.Tool{}, err
 	}
-	rule.Action = e.Action
-	return rule, nil
+	return forPolicy([]models.Tool{stored})[0], nil
 }
 
 func (e formEditor) addCondition() (text string, err error) {
-	condition := policy.Condition{If: strings.TrimSpace(e.If), Reason: e.Reason}
+	condition := policy.Condition{If: strings.TrimSpace(e.If)}
+	if condition.Reason, err = cleanReason(e.Reason); err != nil {
+		return "", err
+	}
 	if err := condition.Verdict.UnmarshalText([]byte(e.Action)); err != nil || condition.Verdict == policy.Allow {
 		return "", core.Invalidf("action", "A condition can only make a verdict stricter: its action must be deny or require_approval.")
 	}
@@ -108,14 +188,9 @@ func (e formEditor) addCondition() (text string, err error) {
 			return "", err
 		}
 	}
-	tool := policy.ToolNamed(e.Tool, "")
-	if at := slices.IndexFunc(e.tools, func(t models.Tool) bool { return t.Name == e.Tool }); at >= 0 {
-		stored, err := e.store.Tool(e.tools[at].ID)
-		if err != nil {
-			return "", err
-		}
-		tool = stored.ForPolicy()
-		tool.InputSchema = stored.Parsed().InputSchema
+	tool, err := e.tool()
+	if err != nil {
+		return "", err
 	}
 	if condition.If == "" {
 		if condition.If, err = e.buildCondition(tool); err != nil {
@@ -128,23 +203,50 @@ func (e formEditor) addCondition() (text string, err error) {
 	return policy.AddCondition(e.text, tool, condition)
 }
 
-// buildCondition takes an argument that the schema lacks as optional and of any type.
 func (e formEditor) buildCondition(tool policy.Tool) (string, error) {
-	argument := policy.Argument{Path: strings.TrimSpace(e.Argument)}
-	if argument.Path == "" {
+	if strings.TrimSpace(e.Argument) == "" {
 		return "", core.Invalidf("argument", "Name the argument that the condition reads.")
 	}
-	if !strings.HasPrefix(argument.Path, "args.") && !strings.HasPrefix(argument.Path, "args[") {
-		argument.Path = "args." + argument.Path
-	}
-	for _, described := range policy.Arguments(tool.InputSchema) {
-		if described.Path == argument.Path {
-			argument = described
-		}
-	}
-	source, err := policy.BuildCondition(argument, e.Operator, e.Value)
+	source, err := policy.BuildToolCondition(tool, argumentPath(e.Argument), e.Operator, e.Value)
 	if err != nil {
 		return "", core.Invalidf("value", "The condition was not added: %v.", err)
 	}
 	return source, nil
+}
+
+// argumentPath takes an argument's name with or without "args.".
+func argumentPath(typed string) string {
+	typed = strings.TrimSpace(typed)
+	if strings.HasPrefix(typed, "args.") || strings.HasPrefix(typed, "args[") {
+		return typed
+	}
+	return "args." + typed
+}
+
+func (e formEditor) setBudget() (string, error) {
+	tool, err := e.tool()
+	if err != nil {
+		return "", err
+	}
+	budget := policy.Budget{}
+	if budget.Sum, err = policy.CheckSum(tool, argumentPath(e.Sum)); err != nil {
+		return "", core.Invalidf("sum", "The budget was not set: %v.", err)
+	}
+	if budget.Max, err = parseAmount("amount", e.Amount); err != nil {
+		return "", err
+	}
+	if budget.Window, budget.Per, err = parseLimitScope(e.Window, cmp.Or(e.Per, string(policy.PerTeam))); err != nil {
+		return "", err
+	}
+	if strings.TrimSpace(e.IfMissing) != "" {
+		missing, err := parseAmount("if_missing", e.IfMissing)
+		if err != nil {
+			return "", err
+		}
+		budget.IfMissing = &missing
+	}
+	if e.Tool == "" {
+		return policy.SetCategoryBudget(e.text, e.Category, budget)
+	}
+	return policy.SetToolBudget(e.text, tool, budget)
 }

@@ -4,26 +4,48 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
+
+	"github.com/shopspring/decimal"
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
+	"toolgate/proxy/policy/condition"
 	"toolgate/web/internal/core"
 )
 
 // NewRateLimit checks the three parts of a rate limit. It counts for each agent
 // unless told otherwise, since a session's count starts anew on reconnecting.
 func NewRateLimit(maxCalls int64, window, per string) (*policy.RateLimit, error) {
-	span, err := policy.ParseWindow(window)
-	scope := cmp.Or(policy.Scope(per), policy.PerAgent)
-	switch {
-	case maxCalls < 1:
+	if maxCalls < 1 {
 		return nil, core.Invalidf("max", "The limit must be a whole number of calls, at least 1.")
-	case err != nil:
-		return nil, core.Invalidf("window", "The window is not valid: %v.", err)
-	case scope != policy.PerAgent && scope != policy.PerSession && scope != policy.PerTeam:
-		return nil, core.Invalidf("per", "A limit counts per agent, session or team.")
+	}
+	span, scope, err := parseLimitScope(window, cmp.Or(per, string(policy.PerAgent)))
+	if err != nil {
+		return nil, err
 	}
 	return &policy.RateLimit{Max: maxCalls, Window: span, Per: scope}, nil
+}
+
+func parseLimitScope(window, per string) (time.Duration, policy.Scope, error) {
+	span, err := policy.ParseWindow(window)
+	if err != nil {
+		return 0, "", core.Invalidf("window", "The window is not valid: %v.", err)
+	}
+	scope := policy.Scope(per)
+	if scope != policy.PerAgent && scope != policy.PerSession && scope != policy.PerTeam {
+		return 0, "", core.Invalidf("per", "A limit counts per agent, session or team.")
+	}
+	return span, scope, nil
+}
+
+func parseAmount(field, typed string) (decimal.Decimal, error) {
+	amount, err := condition.ParseDecimal(strings.TrimSpace(typed))
+	if err != nil || amount.IsNegative() {
+		return amount, core.Invalidf(field, "The amount must be 0 or more, in plain digits with a point before any decimals, such as 2500.50.")
+	}
+	return amount, nil
 }
 
 // AgentLimits returns a function that lists a tool's limits for an agent, and

@@ -74,6 +74,8 @@ func compareListed(a, b models.ListedPolicy) int {
 type namedPolicy struct {
 	LivePolicy
 	holders models.Holders
+	// elsewhere are those who have another of the server's named policies.
+	elsewhere models.Holders
 	// agents are all the team's.
 	agents []models.Agent
 }
@@ -93,6 +95,12 @@ func loadNamedPolicy(tx *models.TeamTx, ref PolicyRef) (named namedPolicy, err e
 		return named, fmt.Errorf("list agents: %w", err)
 	}
 	named.holders = holdersOf(named.ID, assignments, named.agents)
+	for _, other := range assignments {
+		if other.ServerID == named.ServerID && other.PolicyID != named.ID {
+			named.elsewhere.Agents = append(named.elsewhere.Agents, other.AgentID)
+			named.elsewhere.Groups = append(named.elsewhere.Groups, other.GroupName)
+		}
+	}
 	return named, nil
 }
 
@@ -196,59 +204,6 @@ func freePolicyName(store *models.TeamStore, server models.Server, typed string)
 		return "", core.Invalidf("name", "A server can have at most %d policies.", maxPoliciesPerServer)
 	}
 	return name, nil
-}
-
-// AssignPolicy makes the given agents and groups the only ones to have a named
-// policy. Each loses any other that it had on the server.
-func (s *Service) AssignPolicy(ctx context.Context, actor core.Actor, ref PolicyRef, wanted models.Holders) (models.Holders, error) {
-	var holders models.Holders
-	err := core.Change(ctx, s.store, actor, models.ManageAgents, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		named, err := loadNamedPolicy(tx, ref)
-		if err != nil {
-			return event, err
-		}
-		if holders, err = cleanHolders(wanted, actor, named.agents); err != nil {
-			return event, err
-		}
-		if err := replaceAssignments(tx, named.LivePolicy, holders); err != nil {
-			return event, err
-		}
-		before := describeHolders(named.holders, named.agents)
-		after := describeHolders(holders, named.agents)
-		if before == after {
-			return event, nil
-		}
-		return models.AdminEvent{Action: "policy.assign", Subject: ref.String(), Before: before, After: after}, nil
-	})
-	return holders, err
-}
-
-func replaceAssignments(tx *models.TeamTx, live LivePolicy, holders models.Holders) error {
-	if err := tx.ClearPolicyAssignments(live.ID); err != nil {
-		return fmt.Errorf("clear assignments: %w", err)
-	}
-	for _, id := range holders.Agents {
-		if err := tx.AssignPolicy(models.PolicyAssignment{ServerID: live.ServerID, PolicyID: live.ID, AgentID: id}); err != nil {
-			return fmt.Errorf("assign policy: %w", err)
-		}
-	}
-	for _, group := range holders.Groups {
-		if err := tx.AssignPolicy(models.PolicyAssignment{ServerID: live.ServerID, PolicyID: live.ID, GroupName: group}); err != nil {
-			return fmt.Errorf("assign policy: %w", err)
-		}
-	}
-	return nil
-}
-
-func cleanHolders(h models.Holders, actor core.Actor, agents []models.Agent) (clean models.Holders, err error) {
-	for _, id := range h.Agents {
-		if !slices.ContainsFunc(agents, func(agent models.Agent) bool { return agent.ID == id && core.SeesAgent(actor, agent) }) {
-			return clean, core.Invalidf("agents", "The team has no agent with the id %.40q.", id)
-		}
-	}
-	clean.Agents = slices.Compact(slices.Sorted(slices.Values(h.Agents)))
-	clean.Groups, err = core.CleanGroups(h.Groups)
-	return clean, err
 }
 
 // DeletePolicy removes a named policy that nobody has. Its versions stay for the

@@ -118,40 +118,42 @@ func (s *Service) CheckPolicy(ctx context.Context, actor core.Actor, live LivePo
 	if err != nil {
 		return nil, fmt.Errorf("list members: %w", err)
 	}
-	return s.loadWith(approvingGroups(members), live, source, store.Tools)
-}
-
-// load takes a server's tools from list, if there is one. Only notices need their definitions.
-func (s *Service) load(live LivePolicy, source []byte, list func(serverID string) ([]models.Tool, error)) (*policy.Loaded, error) {
-	return s.loadWith(nil, live, source, list)
-}
-
-func (s *Service) loadWith(
-	approvers []string,
-	live LivePolicy,
-	source []byte,
-	list func(serverID string) ([]models.Tool, error),
-) (*policy.Loaded, error) {
-	options := policy.Options{
-		Current:   live.Text,
-		Approvers: approvers,
-		Baseline:  live.IsBaseline(),
-		Now:       s.store.Now(),
-		MaxSize:   s.maxBytes(),
+	options := policy.Options{Approvers: approvingGroups(members)}
+	// Only the notices for conditions and budgets need the definitions, which can be large.
+	list := store.ToolSummaries
+	if compiled, _ := policy.Compile(string(source)); compiled == nil || compiled.ReadsArguments() {
+		list = store.Tools
 	}
+	tools, err := toolsUnder(store, live, list)
+	if err != nil {
+		return nil, err
+	}
+	if live.IsBaseline() {
+		options.BaselineTools = forPolicy(tools)
+	} else {
+		options.Tools = forPolicy(tools)
+	}
+	return s.loadWith(options, live, source)
+}
+
+// load is CheckPolicy for callers that need no notices. It takes a server's tools from list, if there is one.
+func (s *Service) load(live LivePolicy, source []byte, list func(serverID string) ([]models.Tool, error)) (*policy.Loaded, error) {
+	var options policy.Options
 	if !live.IsBaseline() && list != nil {
 		tools, err := list(live.ServerID)
 		if err != nil {
 			return nil, err
 		}
-		options.Tools = make([]policy.Tool, len(tools))
-		for i := range tools {
-			options.Tools[i] = tools[i].ForPolicy()
-			if tools[i].Definition != "" {
-				options.Tools[i].InputSchema = tools[i].Parsed().InputSchema
-			}
-		}
+		options.Tools = forPolicy(tools)
 	}
+	return s.loadWith(options, live, source)
+}
+
+func (s *Service) loadWith(options policy.Options, live LivePolicy, source []byte) (*policy.Loaded, error) {
+	options.Current = live.Text
+	options.Baseline = live.IsBaseline()
+	options.Now = s.store.Now()
+	options.MaxSize = s.maxBytes()
 	var unmerged policy.Problems
 	for _, line := range textdiff.ConflictLines(string(source)) {
 		unmerged = append(unmerged, policy.Problem{Line: line, Column: 1,
@@ -188,29 +190,14 @@ func approvingGroups(members []models.Member) []string {
 	return slices.Compact(groups)
 }
 
-// ServerRules is a server with its default policy and the baseline, compiled.
-type ServerRules struct {
-	Server   models.Server
-	Rules    policy.Rules
-	Versions ledger.PolicyVersions
-}
-
-// RulesByServer returns that of each server which one of the tools belongs to, by its id.
-func (s *Service) RulesByServer(ctx context.Context, actor core.Actor, tools []models.Tool) (map[string]ServerRules, error) {
-	byServer := map[string]ServerRules{}
-	for _, tool := range tools {
-		if _, known := byServer[tool.ServerID]; known {
-			continue
+// forPolicy returns what a policy may know of tools, with the input schemas of those whose definitions were read.
+func forPolicy(tools []models.Tool) []policy.Tool {
+	described := make([]policy.Tool, len(tools))
+	for i := range tools {
+		described[i] = tools[i].ForPolicy()
+		if tools[i].Definition != "" {
+			described[i].InputSchema = tools[i].Parsed().InputSchema
 		}
-		server, err := core.Read(ctx, s.store, actor).Server(tool.ServerID)
-		if err != nil {
-			return nil, fmt.Errorf("load server: %w", err)
-		}
-		rules, versions, err := s.Rules(ctx, actor, tool.ServerID)
-		if err != nil {
-			return nil, err
-		}
-		byServer[server.ID] = ServerRules{Server: server, Rules: rules, Versions: versions}
 	}
-	return byServer, nil
+	return described
 }

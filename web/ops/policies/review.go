@@ -15,56 +15,99 @@ import (
 
 // Review is what an author should know before publishing.
 type Review struct {
-	Base     int64               `json:"base" jsonschema:"The version that it was compared with."`
-	Text     string              `json:"text" jsonschema:"What would be stored, which differs from the body if that was converted."`
-	Notices  []policy.Problem    `json:"notices"`
-	Warnings []string            `json:"warnings"`
-	Tools    []models.ToolChange `json:"tools"`
-	Replay   replay.Result       `json:"replay"`
+	Base       int64               `json:"base" jsonschema:"The version that it was compared with."`
+	Text       string              `json:"text" jsonschema:"What would be stored, which differs from the body if that was converted."`
+	Notices    []policy.Problem    `json:"notices"`
+	Warnings   []string            `json:"warnings" jsonschema:"The loosenings, and what else the author should know."`
+	Loosenings []string            `json:"loosenings" jsonschema:"What gets looser, besides the tools that are marked so."`
+	Tools      []models.ToolChange `json:"tools"`
+	Replay     replay.Result       `json:"replay"`
 }
 
 // ReviewPolicy compares a document with the version in force, and replays recorded calls under it.
-func (s *Service) ReviewPolicy(ctx context.Context, actor core.Actor, live LivePolicy, source []byte) (review Review, err error) {
-	if err := actor.Require(live.Ref().Permission()); err != nil {
-		return review, err
-	}
-	loaded, err := s.CheckPolicy(ctx, actor, live, source)
+func (s *Service) ReviewPolicy(ctx context.Context, actor core.Actor, live LivePolicy, source []byte) (Review, error) {
+	review, draft, err := s.compare(ctx, actor, live, source)
 	if err != nil {
 		return review, err
 	}
-	store := core.Read(ctx, s.store, actor)
-	published, _ := policy.Compile(live.Text) // one that cannot be read is nil, which denies
-	review = Review{Base: live.Version, Text: loaded.Text, Notices: loaded.Notices, Warnings: warnings(published, loaded.Policy)}
-	if review.Tools, err = toolChanges(store, live, published, loaded.Policy); err != nil {
-		return review, err
-	}
 	target := replay.Target{ServerID: live.ServerID, PolicyID: live.ID}
-	if review.Replay, err = replay.Run(store, target, loaded.Policy); err != nil {
+	if review.Replay, err = replay.Run(core.Read(ctx, s.store, actor), target, draft); err != nil {
 		return review, fmt.Errorf("replay recorded calls: %w", err)
 	}
 	return review, nil
 }
 
-// warnings describes the changes that reach beyond the tools known today.
+// ComparePolicy is ReviewPolicy without the replay.
+func (s *Service) ComparePolicy(ctx context.Context, actor core.Actor, live LivePolicy, source []byte) (Review, error) {
+	review, _, err := s.compare(ctx, actor, live, source)
+	return review, err
+}
+
+// Loosens reports whether the document lets anything more through than the version in force.
+func (r Review) Loosens() bool {
+	return len(r.Loosenings) > 0 || slices.ContainsFunc(r.Tools, func(change models.ToolChange) bool { return change.Looser })
+}
+
+func (s *Service) compare(ctx context.Context, actor core.Actor, live LivePolicy, source []byte) (Review, *policy.Policy, error) {
+	if err := actor.Require(live.Ref().Permission()); err != nil {
+		return Review{}, nil, err
+	}
+	loaded, err := s.CheckPolicy(ctx, actor, live, source)
+	if err != nil {
+		return Review{}, nil, err
+	}
+	store := core.Read(ctx, s.store, actor)
+	published, _ := policy.Compile(live.Text) // one that cannot be read is nil, which denies
+	review := Review{Base: live.Version, Text: loaded.Text, Notices: loaded.Notices}
+	if review.Tools, err = toolChanges(store, live, published, loaded.Policy); err != nil {
+		return Review{}, nil, err
+	}
+	tools, err := toolsUnder(store, live, store.ToolSummaries)
+	if err != nil {
+		return Review{}, nil, err
+	}
+	comparison := policy.Comparison{Before: published, After: loaded.Policy, Baseline: live.IsBaseline(), Tools: forPolicy(tools)}
+	comparison.Reported = map[string]bool{}
+	for _, change := range review.Tools {
+		comparison.Reported[change.Tool] = comparison.Reported[change.Tool] || change.Looser
+	}
+	review.Loosenings = comparison.Loosenings()
+	review.Warnings = slices.Concat(review.Loosenings, warnings(published, loaded.Policy), riskyExceptions(loaded.Policy, comparison.Tools))
+	return review, loaded.Policy, nil
+}
+
+// warnings describes what reaches beyond the tools known today, without being a loosening.
 func warnings(before, after *policy.Policy) (messages []string) {
 	switch {
-	case after.Observing():
+	case before.Observing() && after.Observing():
 		messages = append(messages, "This policy is in observe mode: its rules and limits are recorded but not enforced.")
 	case before.Observing():
 		messages = append(messages, "Observe mode ends: the rules and limits will be enforced.")
 	}
-	if before.Default() != after.Default() {
+	if after.Default() < before.Default() {
 		messages = append(messages, fmt.Sprintf("The default changes from %s to %s.", before.Default(), after.Default()))
-	}
-	if before.HoldsUnreviewed() && !after.HoldsUnreviewed() {
-		messages = append(messages, "New and changed tools will no longer wait for review.")
 	}
 	for kind, what := range []string{policy.KindResource: "resources", policy.KindPrompt: "prompts"} {
 		was := before.Section(policy.Kind(kind))
 		now := after.Section(policy.Kind(kind))
-		if what != "" && was != now {
+		if what != "" && now < was {
 			messages = append(messages, fmt.Sprintf("The verdict for %s changes from %s to %s.", what, was, now))
 		}
+	}
+	return messages
+}
+
+// riskyExceptions points out each own allow of a dangerous tool, since it may date from when the tool was harmless.
+func riskyExceptions(draft *policy.Policy, tools []policy.Tool) (messages []string) {
+	const mostShown = 10
+	for _, tool := range tools {
+		if exception, escapes := draft.Exception(tool); escapes && exception.IsRisky(tool.Category) {
+			messages = append(messages, fmt.Sprintf("%.80s is %s, but keeps its own allow on line %d, where other %s tools get %s.",
+				tool.Name, tool.Category, exception.Line, tool.Category, exception.CategoryVerdict))
+		}
+	}
+	if more := len(messages) - mostShown; more > 0 {
+		messages = append(messages[:mostShown], fmt.Sprintf("%d more dangerous tools are allowed in spite of their category.", more))
 	}
 	return messages
 }
@@ -142,19 +185,21 @@ func toolChanges(store *models.TeamStore, live LivePolicy, published, draft *pol
 func compareTool(tool models.Tool, published, draft policy.Rules) models.ToolChange {
 	before := published.Standing(tool.ForPolicy())
 	after := draft.Standing(tool.ForPolicy())
+	lost := after.Lost(before)
 	change := models.ToolChange{
 		ID:       tool.ID,
 		Tool:     tool.Name,
 		Category: tool.Category,
 		Before:   before.Word(),
 		After:    after.Word(),
-		Looser:   after.Verdict > before.Verdict,
+		Looser:   after.Verdict > before.Verdict || len(lost) > 0 || before.Hidden && !after.Hidden,
 	}
 	had := restrictions(before)
 	has := restrictions(after)
 	if before.Verdict != policy.Deny && after.Verdict != policy.Deny {
 		change.Added = missingFrom(had, has)
 		change.Removed = missingFrom(has, had)
+		change.Removed = append(change.Removed, missingFrom(change.Removed, lost)...)
 	} else if change.Looser {
 		change.Added = has
 	}
@@ -174,14 +219,14 @@ func urgency(change models.ToolChange) int {
 
 // restrictions describes what narrows a tool's verdict.
 func restrictions(standing policy.Standing) (words []string) {
-	if len(standing.Approvers) > 0 {
+	if len(standing.Approvers) > 0 && standing.Verdict == policy.RequireApproval {
 		words = append(words, "approval by "+strings.Join(standing.Approvers, " and "))
 	}
 	for _, condition := range standing.Conditions {
 		words = append(words, condition.String())
 	}
 	for _, limit := range standing.Limits {
-		words = append(words, limit.String())
+		words = append(words, limit.Describe())
 	}
 	return words
 }

@@ -14,6 +14,7 @@ type PolicyTable struct {
 	// Policy is nil if the text cannot be read. It is set if only tests fail.
 	Policy   *policy.Policy
 	Problems policy.Problems
+	Notices  []policy.Problem
 	Tools    []models.ToolStanding
 }
 
@@ -21,11 +22,11 @@ type PolicyTable struct {
 // that is on top of each server's default policy.
 func (s *Service) PolicyTable(ctx context.Context, actor core.Actor, live LivePolicy, text string) (table PolicyTable, err error) {
 	store := core.Read(ctx, s.store, actor)
-	listTools := cachedToolLister(store)
-	loaded, err := s.load(live, []byte(text), listTools)
+	loaded, err := s.CheckPolicy(ctx, actor, live, []byte(text))
 	switch refusal := core.Public(err); {
 	case err == nil:
 		table.Policy = loaded.Policy
+		table.Notices = loaded.Notices
 	case refusal == nil:
 		return table, err
 	default:
@@ -47,9 +48,9 @@ func (s *Service) PolicyTable(ctx context.Context, actor core.Actor, live LivePo
 		if affected.name != live.Name {
 			continue
 		}
-		tools, err := listTools(affected.server.ID)
+		tools, err := store.ToolSummaries(affected.server.ID)
 		if err != nil {
-			return table, err
+			return table, fmt.Errorf("list tools: %w", err)
 		}
 		for _, tool := range tools {
 			table.Tools = append(table.Tools, models.ToolStanding{
@@ -61,20 +62,4 @@ func (s *Service) PolicyTable(ctx context.Context, actor core.Actor, live LivePo
 		}
 	}
 	return table, nil
-}
-
-// cachedToolLister returns a function that reads each server's tools once.
-func cachedToolLister(store *models.TeamStore) func(serverID string) ([]models.Tool, error) {
-	byServer := map[string][]models.Tool{}
-	return func(serverID string) ([]models.Tool, error) {
-		if tools, known := byServer[serverID]; known {
-			return tools, nil
-		}
-		tools, err := store.ToolSummaries(serverID)
-		if err != nil {
-			return nil, fmt.Errorf("list tools: %w", err)
-		}
-		byServer[serverID] = tools
-		return tools, nil
-	}
 }

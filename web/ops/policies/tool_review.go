@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"toolgate/models"
-	"toolgate/proxy/policy"
 	"toolgate/web/internal/core"
 )
 
@@ -18,7 +17,7 @@ type ReviewedTool struct {
 }
 
 // ReviewTools accepts new and changed tools, or hides them, all or none. A hidden
-// one stays unreviewed, so that it is held under the server's other policies too.
+// one is hidden in every policy of its server, and stays unreviewed.
 func (s *Service) ReviewTools(ctx context.Context, actor core.Actor, reviewed []ReviewedTool, accept bool) error {
 	if err := actor.Require(models.EditPolicies); err != nil {
 		return err
@@ -36,18 +35,20 @@ func (s *Service) ReviewTools(ctx context.Context, actor core.Actor, reviewed []
 
 func (s *Service) tryHiding(ctx context.Context, actor core.Actor, reviewed []ReviewedTool) error {
 	store := core.Read(ctx, s.store, actor)
-	namesBySlug := map[string][]string{}
+	servers := map[string]models.Server{}
+	toolsByServer := map[string][]models.Tool{}
 	for _, seen := range reviewed {
 		tool, server, err := core.ToolAndServer(store, models.Storable(seen.ID, 100))
 		if err != nil {
 			return err
 		}
-		namesBySlug[server.Slug] = append(namesBySlug[server.Slug], tool.Name)
+		servers[server.ID] = server
+		toolsByServer[server.ID] = append(toolsByServer[server.ID], tool)
 	}
-	var edits []compiledEdit
-	for slug, names := range namesBySlug {
-		edit, err := s.compileEdit(store, slug, "Hid in review: "+strings.Join(names, ", "), func(text string) (string, error) {
-			return policy.HideTools(text, names)
+	var edits []serverEdits
+	for id, tools := range toolsByServer {
+		edit, err := compileForServer(store, servers[id], func(live LivePolicy) (*compiledEdit, error) {
+			return s.stopIn(live, tools, true, hiddenReviewNote)
 		})
 		if err != nil {
 			return err
@@ -78,6 +79,9 @@ func markReviewed(tx *models.TeamTx, reviewed []ReviewedTool, accept bool) (even
 				tool.Name)
 			return event, &core.Error{Kind: core.Conflict, Message: message}
 		}
+		if accept && tool.Review == models.Reviewed {
+			continue
+		}
 		subjects = append(subjects, server.Slug+" "+tool.Name)
 		before = append(before, fmt.Sprintf("%.12s", tool.PinnedFingerprint))
 		after = append(after, fmt.Sprintf("%.12s", tool.Fingerprint))
@@ -89,6 +93,9 @@ func markReviewed(tx *models.TeamTx, reviewed []ReviewedTool, accept bool) (even
 		if err := tx.UpdateTool(&tool); err != nil {
 			return event, fmt.Errorf("update tool: %w", err)
 		}
+	}
+	if len(subjects) == 0 {
+		return event, nil
 	}
 	event.Action = "tool.hide"
 	if accept {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
@@ -12,52 +11,82 @@ import (
 	"toolgate/web/internal/core"
 )
 
-// ApplyRecommendation publishes the rule that is recommended for a tool.
+// ApplyRecommendation publishes what is recommended for a tool, as far as that is stricter than the rule that it has.
+// Advice to hide goes into every policy of the server, and any other into the default.
 func (s *Service) ApplyRecommendation(ctx context.Context, actor core.Actor, id string) error {
-	tool, _, err := core.ToolAndServer(core.Read(ctx, s.store, actor), id)
-	if err != nil {
-		return err
+	return s.editServerPolicies(ctx, actor, id, func(store *models.TeamStore, live LivePolicy, tool models.Tool) (*compiledEdit, error) {
+		advice := risk.Recommend(tool.InForce())
+		if advice.Action == policy.ActionHide {
+			return s.stopIn(live, []models.Tool{tool}, true, hiddenNote)
+		}
+		if live.Name != models.DefaultPolicy {
+			return nil, nil
+		}
+		edit, err := s.compileEdit(store, live, "Applied the recommendation for "+tool.Name, func(text string) (string, error) {
+			var verdict policy.Verdict
+			if err := verdict.UnmarshalText([]byte(advice.Action)); err != nil {
+				return "", err
+			}
+			return policy.Tighten(text, tool.ForPolicy(), verdict, int64(advice.PerMinute))
+		})
+		return &edit, err
+	})
+}
+
+// RuleChange is an entry as a form sends it.
+type RuleChange struct {
+	Rule policy.ToolRule
+	// Seen is what the form showed. With it, only what differs from that is changed.
+	Seen *policy.ToolRule
+	// Insist applies the change even to a part that someone else has changed meanwhile.
+	Insist bool
+}
+
+// ClashField is the Field of the error for a form that changes what someone else has just changed.
+const ClashField = "clash"
+
+func (c RuleChange) onto(current policy.ToolRule) (policy.ToolRule, error) {
+	if c.Seen == nil {
+		return c.Rule, nil
 	}
-	advice := risk.Recommend(tool.InForce())
-	rule := policy.ToolRule{Action: advice.Action}
-	if advice.PerMinute > 0 {
-		rule.RateLimit = &policy.RateLimit{Max: int64(advice.PerMinute), Window: time.Minute, Per: policy.PerAgent}
+	merged, clash := c.Rule.Onto(current, *c.Seen)
+	if clash && !c.Insist {
+		message := fmt.Sprintf("Nothing was saved, because this rule was changed after the page was loaded. It is now: %s. "+
+			"Send the form again to apply your change all the same.", current)
+		return merged, &core.Error{Kind: core.Conflict, Field: ClashField, Message: message}
 	}
-	return s.SetToolRule(ctx, actor, id, rule)
+	return merged, nil
 }
 
 // SetToolRule writes a tool's own entry in its server's default policy, and publishes that.
 func (s *Service) SetToolRule(ctx context.Context, actor core.Actor, id string, rule policy.ToolRule) error {
-	if err := actor.Require(models.EditPolicies); err != nil {
-		return err
-	}
-	store := core.Read(ctx, s.store, actor)
-	return s.retryEdit(ctx, actor.Team.ID, func() error {
-		tool, server, err := core.ToolAndServer(store, id)
-		if err != nil {
-			return err
+	return s.ChangeToolRule(ctx, actor, id, RuleChange{Rule: rule})
+}
+
+// ChangeToolRule is SetToolRule for a form, which may be out of date.
+func (s *Service) ChangeToolRule(ctx context.Context, actor core.Actor, id string, change RuleChange) error {
+	return s.editServerPolicies(ctx, actor, id, func(store *models.TeamStore, live LivePolicy, tool models.Tool) (*compiledEdit, error) {
+		if live.Name != models.DefaultPolicy {
+			return nil, nil
 		}
-		clean, err := cleanToolRule(rule)
+		compiled, _ := policy.Compile(live.Text) // the edit reports why one cannot be read
+		current := compiled.OwnRule(tool.ForPolicy())
+		rule, err := change.onto(current)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		note := fmt.Sprintf("Set %s to %s", tool.Name, clean.Action)
-		edit, err := s.compileEdit(store, server.Slug, note, func(text string) (string, error) {
-			return policy.SetToolRule(text, tool.Name, clean)
+		if rule, err = cleanToolRule(rule, current); err != nil {
+			return nil, err
+		}
+		edit, err := s.compileEdit(store, live, fmt.Sprintf("Set %s to %s", tool.Name, rule.Action), func(text string) (string, error) {
+			return policy.SetOwnRule(text, tool.ForPolicy(), rule)
 		})
-		if err != nil {
-			return err
-		}
-		if edit.base.ServerID != server.ID {
-			return errConcurrentChange // the slug belongs to a new server now
-		}
-		return core.Change(ctx, s.store, actor, models.EditPolicies, func(tx *models.TeamTx) (models.AdminEvent, error) {
-			return edit.publish(tx, actor)
-		})
+		return &edit, err
 	})
 }
 
-func cleanToolRule(rule policy.ToolRule) (_ policy.ToolRule, err error) {
+// cleanToolRule lets the current reason pass, since the text allows longer ones than a form.
+func cleanToolRule(rule, current policy.ToolRule) (_ policy.ToolRule, err error) {
 	actions := []string{
 		policy.Allow.String(),
 		policy.RequireApproval.String(),
@@ -68,6 +97,12 @@ func cleanToolRule(rule policy.ToolRule) (_ policy.ToolRule, err error) {
 	if !slices.Contains(actions, rule.Action) {
 		return rule, core.Invalidf("action", "The action must be allow, require_approval, deny, hide or inherit.")
 	}
-	rule.Reason, err = core.CleanLine("reason", "The reason", rule.Reason, 300)
+	if rule.Reason != current.Reason {
+		rule.Reason, err = cleanReason(rule.Reason)
+	}
 	return rule, err
+}
+
+func cleanReason(reason string) (string, error) {
+	return core.CleanLine("reason", "The reason", reason, 300)
 }
