@@ -41,7 +41,7 @@ func ruleValues(rule policy.ToolRule) url.Values {
 }
 
 func windowOptions(current string) []option {
-	choices := []option{{"minute", "a minute"}, {"hour", "an hour"}, {"day", "a day"}, {"week", "a week"}}
+	choices := []option{{"minute", "a minute"}, {"hour", "an hour"}, {"day", "a day"}, {"week", "a week"}, {"month", "a month"}}
 	if current != "" && !slices.ContainsFunc(choices, func(choice option) bool { return choice.value == current }) {
 		choices = append(choices, option{current, "in " + current})
 	}
@@ -96,9 +96,9 @@ func ruleCard(d ToolDetail, standing policy.Standing) templ.Component {
 		}
 		if len(d.Policies) > 1 {
 			var templ_7745c5c3_Var2 string
-			templ_7745c5c3_Var2, templ_7745c5c3_Err = templ.JoinStringErrs("(for agents with no named policy)")
+			templ_7745c5c3_Var2, templ_7745c5c3_Err = templ.JoinStringErrs(" (for agents with no named policy)")
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/rule.templ`, Line: 64, Col: 41}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `views/rule.templ`, Line: 64, Col: 42}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var2))
 			if templ_7745c5c3_Err != nil {
@@ -286,7 +286,7 @@ func ruleForm(d ToolDetail, own policy.ToolRule, form Form) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = ruleChoice(form, "allow", "Allow", "Calls go straight through.").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = ruleChoice(form, "allow", "Allow", "Calls pass, with no rate limit of the tool's own.").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -367,7 +367,7 @@ func ruleForm(d ToolDetail, own policy.ToolRule, form Form) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = field(form, "reason", "Reason", "Optional. The agent reads it, so say what it can do instead.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = field(form, "reason", "Reason", "Optional. The agent reads it unless the tool is hidden, so say what it can do instead.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var10), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -3,9 +3,11 @@ package web
 import (
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
+	"toolgate/models"
 	"toolgate/models/storetest"
 )
 
@@ -33,6 +35,7 @@ func TestRestrictingAnInheritingToolNeverAllowsIt(t *testing.T) {
 	a.api(rule, `{"action":"inherit","rate_limit":{"max":1,"window":"day"}}`).is(http.StatusNoContent)
 	a.api("GET "+shopPolicy+"/tools", "").lacks(`"verdict":"allow"`)
 	a.call(a.agent.Token, "list_orders", "{}").has(violation)
+	a.call(a.agent.Token, "noop", "{}").has(violation, "calling \\\"noop\\\". Why")
 }
 
 func TestABudgetIsSetAndRemovedFromTheTable(t *testing.T) {
@@ -92,4 +95,28 @@ func TestTwoFirstEditsMerge(t *testing.T) {
 	a.publish()
 	a.call(a.agent.Token, "noop", "{}").has(violation)
 	a.call(a.agent.Token, "list_orders", "{}").has(violation)
+}
+
+func TestARulesPageShowsOnlyItsOwnNotices(t *testing.T) {
+	a := newAuthor(t, storetest.SQLite(t))
+	const text = "default: allow\ntools: {noop: {when: [{if: args.x > 1, action: deny}]}, refund_order: {rate_limit: 5/minute}}"
+	a.api("PUT "+shopPolicy, text).is(http.StatusOK)
+	a.visit(a.home + a.rulePage("refund_order")).has("counts for each session").lacks("args.x")
+	a.visit(a.home).has("this rule reads args.x")
+}
+
+func TestAViewerIsOfferedNoChangeToAPolicy(t *testing.T) {
+	v := victimAs(newFullSite(t, storetest.SQLite(t)), models.Viewer)
+	for _, page := range []string{
+		"/tools/:tool", "/review", "/policies", "/baseline", "/policies/:policy/versions/1?against=current",
+		"/servers/:server/policy", "/servers/:server/policy/rule?tool=:tool", "/servers/:server/policy/recipes",
+		"/servers/:server/policy/text", "/servers/:server/policy/history", namedPolicyPath + "/holders",
+	} {
+		_, content, _ := strings.Cut(v.visit(v.fill("/t/:team"+page)).is(http.StatusOK).body, "<main")
+		for _, form := range regexp.MustCompile(`(?s)<form[^>]*method="post".*?</form>`).FindAllString(content, -1) {
+			if strings.Contains(form, "<button") {
+				t.Errorf("%s offers %.300s", page, form)
+			}
+		}
+	}
 }

@@ -18,7 +18,8 @@ func seenRule(form url.Values) *policy.ToolRule {
 	}
 	seen := &policy.ToolRule{Action: form.Get("seen_action"), Reason: form.Get("seen_reason")}
 	if window, err := policy.ParseWindow(form.Get("seen_window")); err == nil && form.Get("seen_max") != "" {
-		seen.RateLimit = &policy.RateLimit{Max: positiveNumber(form.Get("seen_max")), Window: window, Per: policy.Scope(form.Get("seen_per"))}
+		per := policy.Scope(form.Get("seen_per"))
+		seen.RateLimit = &policy.RateLimit{Max: positiveNumber(form.Get("seen_max")), Window: window, Per: per}
 	}
 	return seen
 }
@@ -31,7 +32,6 @@ func (s *Site) showRule(r *request) func(int, views.Form) error {
 		}
 		page := views.PolicyRule{PolicyEditor: table.PolicyEditor, Category: risk.Category(r.QueryParam("category")), Form: form}
 		page.Compiled = table.Compiled
-		page.Notices = table.Notices
 		at := slices.IndexFunc(table.Tools, func(row models.ToolStanding) bool { return row.Tool.ID == r.QueryParam("tool") })
 		switch {
 		case table.Compiled == nil || len(r.QueryParams()) == 0:
@@ -48,9 +48,11 @@ func (s *Site) showRule(r *request) func(int, views.Form) error {
 			page.Own = table.Compiled.CategoryRule(page.Category)
 			page.Standing = table.Compiled.CategoryStanding(page.Category)
 		default:
-			gone := core.Invalidf("", "That tool or category is not here. The server may no longer list it; any rule for it stays in the text.")
+			gone := core.Invalidf("",
+				"That tool or category is not here. The server may no longer list it; any rule for it stays in the text.")
 			return r.redirectWithResult(gone, "", r.policyPath())
 		}
+		page.Notices = page.Standing.NoticesOf(table.Draft.Text, table.Notices)
 		return r.show(status, views.PolicyRulePage(page))
 	}
 }

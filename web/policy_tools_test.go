@@ -96,7 +96,8 @@ func TestHidingIsUndoneInOneStep(t *testing.T) {
 
 func TestTheRecommendationNeverWeakensARule(t *testing.T) {
 	a := newAuthor(t, storetest.SQLite(t))
-	const text = "default: deny\nhide: [list_orders]\ncategories: {write: {action: allow, rate_limit: {max: 2, window: hour, per: team}}}\n" +
+	const text = "default: deny\nhide: [list_orders]\n" +
+		"categories: {write: {action: allow, rate_limit: {max: 2, window: hour, per: team}}}\n" +
 		"tools: {delete_product: {action: deny}, run_job: {action: allow, rate_limit: 1/day}}\n"
 	a.api("PUT "+shopPolicy, text).is(http.StatusOK)
 	for _, name := range []string{"delete_product", "list_orders", "list_products", "create_product"} {
@@ -119,7 +120,8 @@ func TestAnOwnAllowIsPointedOutWhenItsToolTurnsDangerous(t *testing.T) {
 	const warning = "was read and is now destructive, but keeps its own rule"
 	v.visit(v.path("review")).has(warning).lacks(" checked")
 	v.api("GET /tools/"+tool.ID, "").has(warning)
-	v.api("POST /servers/remote/policy/review", v.api("GET /servers/remote/policy", "").body).has("entry is destructive, but keeps its own allow")
+	v.api("POST /servers/remote/policy/review", v.api("GET /servers/remote/policy", "").body).
+		has("entry is destructive, but keeps its own allow")
 
 	v.answerReview("hide", v.tool("remote", "entry")).has("entry is hidden for everyone")
 	v.visit(v.path("tools", tool.ID)).has("Accept and unhide")

@@ -106,7 +106,8 @@ func (s *Site) answerReview(r *request) error {
 func (s *Site) applyReviewAnswer(r *request, reviewed []policies.ReviewedTool) (message string, err error) {
 	answer := r.FormValue("answer")
 	if answer != "accept" && answer != "restore" {
-		return "Hidden in every policy. Agents neither see nor call a hidden tool.", s.ops.Policies.ReviewTools(r.ctx, r.actor, reviewed, false)
+		err := s.ops.Policies.ReviewTools(r.ctx, r.actor, reviewed, false)
+		return "Hidden in every policy. Agents neither see nor call a hidden tool.", err
 	}
 	if err := s.ops.Policies.ReviewTools(r.ctx, r.actor, reviewed, true); err != nil {
 		return "", err

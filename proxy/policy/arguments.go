@@ -146,11 +146,18 @@ func (s *shape) lacks(path condition.Path) (siblings []string, lacks bool) {
 }
 
 // schemaCache goes by the schema's text, since tools of different servers may share a name.
-type schemaCache map[string]*shape
+type schemaCache map[string]*readSchema
 
-func (c schemaCache) of(tool Tool) *shape {
-	if c[string(tool.InputSchema)] == nil {
-		c[string(tool.InputSchema)] = readShape(tool.InputSchema)
+type readSchema struct {
+	shape  *shape
+	values *inputschema.Schema
+}
+
+func (c schemaCache) of(tool Tool) *readSchema {
+	found := c[string(tool.InputSchema)]
+	if found == nil {
+		found = &readSchema{shape: readShape(tool.InputSchema), values: inputschema.Parse(tool.InputSchema)}
+		c[string(tool.InputSchema)] = found
 	}
-	return c[string(tool.InputSchema)]
+	return found
 }

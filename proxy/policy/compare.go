@@ -48,7 +48,7 @@ func (c Comparison) guards() (found []string) {
 		key, name string
 		weaker    bool
 	}{
-		{SecretsInArguments, "secrets in arguments", was.arguments != nil && (now.arguments == nil || now.arguments.verdict > was.arguments.verdict)},
+		{SecretsInArguments, "secrets in arguments", now.onSecret() > was.onSecret()},
 		{SecretsInResults, "secrets in results", was.masksResults && !now.masksResults},
 		{DataFlow, "data flow", now.flowWindow < was.flowWindow},
 	} {
@@ -107,7 +107,8 @@ func (c Comparison) sharedEntries() (found []string) {
 	}
 	found = append(found, describeLoosening("all tools", c.Before.allTools.restrictions(), c.After.allTools.restrictions())...)
 	for kind, what := range []string{KindResource: "resources", KindPrompt: "prompts"} {
-		if call := (&Call{Kind: Kind(kind)}); what != "" {
+		call := &Call{Kind: Kind(kind)}
+		if what != "" {
 			found = append(found, describeLoosening(what, c.Before.planForCall(call).standing(), c.After.planForCall(call).standing())...)
 		}
 	}
@@ -212,7 +213,7 @@ func (s Standing) Lost(earlier Standing) (lost []string) {
 	}
 	for _, old := range earlier.Conditions {
 		moot := s.Verdict == old.Verdict && containsAll(s.Approvers, old.Approvers)
-		if !moot && !slices.ContainsFunc(s.Conditions, old.isCoveredBy) {
+		if !moot && !slices.ContainsFunc(s.Conditions, old.isSameAs) && !slices.ContainsFunc(s.Conditions, old.isCoveredBy) {
 			lost = append(lost, old.String())
 		}
 	}
@@ -222,6 +223,11 @@ func (s Standing) Lost(earlier Standing) (lost []string) {
 		}
 	}
 	return lost
+}
+
+// isSameAs spares most conditions the costlier isCoveredBy.
+func (c Condition) isSameAs(other Condition) bool {
+	return c.If == other.If && c.Verdict == other.Verdict && slices.Equal(c.Approvers, other.Approvers)
 }
 
 func (c Condition) isCoveredBy(other Condition) bool {
@@ -235,7 +241,7 @@ func (c Condition) rule() *whenRule {
 // isCoveredBy reports whether another limit refuses whatever this one does, given what has been counted so far.
 func (l Limit) isCoveredBy(other Limit) bool {
 	sameCalls := other.Counter == l.Counter && (other.entry == l.entry || other.entry == "/all_tools" || l.Counter != "")
-	if !sameCalls || other.Sum != l.Sum || other.Max.GreaterThan(l.Max) || other.Window < l.Window || other.Per.breadth() < l.Per.breadth() {
+	if !sameCalls || !other.isAsTightAs(l) {
 		return false
 	}
 	if l.amounts == nil || other.amounts.ifMissing == nil {

@@ -48,6 +48,7 @@ type compiler struct {
 	nodes      map[string]*document.Node // where each rule stands, by its pointer
 	tests      []test
 	staffed    []string // Options.Approvers
+	compared   int      // pairs of conditions, in the search for idle ones
 }
 
 type conditionKey struct {

@@ -201,8 +201,16 @@ func (j *evaluator) apply(p *Policy, baseline bool) Decision {
 	return d
 }
 
-// reason is the author's, unless it explains an action that was not stated.
+// reason is the author's: that of an entry which says that it inherits, or else of the one whose action decides.
 func (pl *plan) reason() string {
+	for _, e := range pl.entries {
+		if e == pl.decider {
+			break
+		}
+		if e.inherits && e.reason != "" {
+			return e.reason
+		}
+	}
 	if pl.decider.states {
 		return pl.decider.reason
 	}

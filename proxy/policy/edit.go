@@ -64,7 +64,7 @@ func (r ToolRule) Onto(current, seen ToolRule) (merged ToolRule, clash bool) {
 func (r ToolRule) String() string {
 	text := r.Action
 	if limit := r.RateLimit; limit != nil {
-		text += ", at most " + Limit{Max: decimal.NewFromInt(limit.Max), Window: limit.Window, Per: limit.Per}.String()
+		text += ", at most " + limit.limit().String()
 	}
 	if r.Reason != "" {
 		text += ", with the reason " + document.Excerpt(r.Reason)
@@ -145,9 +145,6 @@ func (r ToolRule) behindHide(own ToolRule) ToolRule {
 func setToolEntry(e *document.Editor, path []string, rule ToolRule, before *plan) error {
 	if err := setEntry(e, path, rule); err != nil {
 		return err
-	}
-	if rule.Action == ActionInherit && e.Get(path...) != nil {
-		e.Set(document.NewString(ActionInherit), below(path, "action")...)
 	}
 	// An action of its own would otherwise let anyone approve what only some could.
 	if rule.Action == RequireApproval.String() && len(before.approvers) > 0 && e.Get(below(path, "approvers")...) == nil {
@@ -232,9 +229,11 @@ func setEntry(e *document.Editor, path []string, rule ToolRule) error {
 	} else {
 		setRateLimit(e, below(path, "rate_limit"), rule.RateLimit)
 	}
-	// An empty entry would still lift `default: deny`.
+	// An entry without an action would lift `default: deny`, and its reason would go untold.
 	if entry := e.Get(path...); entry != nil && len(entry.Fields) == 0 {
 		e.Delete(path...)
+	} else if entry != nil && rule.Action == ActionInherit {
+		e.Set(document.NewString(ActionInherit), below(path, "action")...)
 	}
 	return nil
 }
@@ -269,6 +268,10 @@ func setRateLimit(e *document.Editor, path []string, limit *RateLimit) {
 		}
 		e.Set(field.Value, below(path, field.Key.Text)...)
 	}
+}
+
+func (l RateLimit) limit() Limit {
+	return Limit{Max: decimal.NewFromInt(l.Max), Window: l.Window, Per: l.Per}
 }
 
 func (l RateLimit) node() *document.Node {

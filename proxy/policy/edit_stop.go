@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -129,12 +130,5 @@ func Tighten(text string, tool Tool, verdict Verdict, perMinute int64) (string, 
 }
 
 func (pl *plan) limitsTo(rate RateLimit) bool {
-	for _, e := range pl.entries {
-		for _, limit := range e.limits {
-			if limit.Sum == "" && limit.Max.IntPart() <= rate.Max && limit.Window >= rate.Window && limit.Per.breadth() >= rate.Per.breadth() {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(pl.standing().Limits, func(l Limit) bool { return l.isAsTightAs(rate.limit()) })
 }

@@ -62,6 +62,14 @@ func (c *compiler) guards(n *document.Node) (g guards) {
 	return g
 }
 
+// onSecret returns the verdict that the guards give a call with a secret in it.
+func (g guards) onSecret() Verdict {
+	if g.arguments == nil {
+		return Allow
+	}
+	return g.arguments.verdict
+}
+
 // Guard returns a guard's value as SetGuard takes it.
 func (p *Policy) Guard(key string) string {
 	switch {

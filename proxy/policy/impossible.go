@@ -66,13 +66,14 @@ func noTextMeets(operator, part string, why inputschema.Violation) bool {
 
 // someNumberMeets reports whether a number that the schema admits meets comparisons of one argument.
 func someNumberMeets(schema *inputschema.Schema, comparisons ...condition.Comparison) bool {
-	return slices.ContainsFunc(nearby(slices.Concat(numbersIn(comparisons), schema.Landmarks())), func(number decimal.Decimal) bool {
+	meets := func(number decimal.Decimal) bool {
 		if slices.ContainsFunc(comparisons, func(c condition.Comparison) bool { return !numberMeets(number, c) }) {
 			return false
 		}
 		found := schema.CheckAt(comparisons[0].Path, document.NewNumber(number.String()))
 		return len(found) == 0 || found[0].Keyword == "multipleOf"
-	})
+	}
+	return slices.ContainsFunc(nearby(numbersIn(comparisons)), meets) || slices.ContainsFunc(nearby(schema.Landmarks()), meets)
 }
 
 func numbersIn(comparisons []condition.Comparison) (numbers []decimal.Decimal) {

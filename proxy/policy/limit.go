@@ -66,6 +66,11 @@ func (l Limit) String() string {
 	return fmt.Sprintf("%s %s %s for %s", l.Max, what, everyWindow(l.Window), who)
 }
 
+// isAsTightAs compares what two limits count, their maximums, their windows and their scopes.
+func (l Limit) isAsTightAs(other Limit) bool {
+	return l.Sum == other.Sum && l.Max.LessThanOrEqual(other.Max) && l.Window >= other.Window && l.Per.breadth() >= other.Per.breadth()
+}
+
 // Describe is String with all else that bears on what the limit lets through.
 func (l Limit) Describe() string {
 	text := l.String()

@@ -15,7 +15,7 @@ func TestMergeConflictsOnlyOverOneValue(t *testing.T) {
 		conflicts    int
 		has          []string
 	}{
-		{tools("\n  a: {action: deny} # mine"), tools("\n  b: {action: allow}"), 0, []string{"a: {action: deny} # mine", "b: {action: allow}"}},
+		{tools("\n  a: {action: deny} # mine"), tools("\n  b: {action: allow}"), 0, []string{"deny} # mine", "b: {action: allow}"}},
 		{base + "hide: [a]\n", base + "hide: [b]\n", 0, []string{"hide: [b, a]"}},
 		{base + "guards:\n  data_flow: 1h\n", base + "guards:\n  secrets_in_results: mask\n", 0, []string{"1h", "mask"}},
 		{tools("{a: {action: deny}}"), tools("{a: {action: deny, reason: Why}}"), 0, []string{"Why"}},

@@ -10,8 +10,8 @@ import (
 	"toolgate/proxy/policy/inputschema"
 )
 
-// maxRivals bounds the search for a condition that makes another one pointless.
-const maxRivals = 50
+// maxComparedPairs bounds, for one document, the search for conditions that make others pointless.
+const maxComparedPairs = 20_000
 
 // noticeIdle points out a condition that can never change a verdict. tools are those that its entry governs.
 func (c *compiler) noticeIdle(p *Policy, e *entry, w *whenRule, tools []Tool) {
@@ -22,7 +22,7 @@ func (c *compiler) noticeIdle(p *Policy, e *entry, w *whenRule, tools []Tool) {
 	}
 	why := ""
 	for _, pl := range p.plansWith(e, tools) {
-		if why = pl.whyIdle(w); why == "" {
+		if why = c.whyIdle(pl, w); why == "" {
 			return
 		}
 	}
@@ -53,18 +53,17 @@ func (p *Policy) plansWith(e *entry, tools []Tool) []*plan {
 }
 
 // whyIdle says why a condition makes no difference under a plan, or returns "".
-func (pl *plan) whyIdle(w *whenRule) string {
+func (c *compiler) whyIdle(pl *plan, w *whenRule) string {
 	switch {
 	case pl.verdict == Deny:
 		return "every call that it applies to is denied anyway, by " + pl.decider.describe()
 	case pl.verdict == w.verdict && containsAll(pl.approvers, w.approvers):
 		return "every call that it applies to needs approval anyway, by " + pl.decider.describe()
 	}
-	rivals := 0
 	passed := false
 	for _, e := range pl.entries {
-		for i := 0; i < len(e.when) && rivals < maxRivals; i++ {
-			rivals++
+		for i := 0; i < len(e.when) && c.compared < maxComparedPairs; i++ {
+			c.compared++
 			other := &e.when[i]
 			passed = passed || other == w
 			// Of two that say the same, the later one gets the notice.
@@ -102,7 +101,7 @@ func (c *compiler) noticeArguments(rule string, reads []condition.Path, tools []
 		var lacking []string
 		hint := ""
 		for _, tool := range tools {
-			if siblings, lacks := schemas.of(tool).lacks(path); lacks {
+			if siblings, lacks := schemas.of(tool).shape.lacks(path); lacks {
 				lacking = append(lacking, tool.Name)
 				if hint == "" && len(lacking) <= namesShown {
 					hint = suggestName(path[len(path)-1], siblings)
@@ -116,14 +115,15 @@ func (c *compiler) noticeArguments(rule string, reads []condition.Path, tools []
 }
 
 // noticeMisfit names the tools whose schemas do not suit a rule, with the first of the reasons that misfit gives.
-func (c *compiler) noticeMisfit(rule string, tools []Tool, misfit func(*inputschema.Schema) string) {
+func (c *compiler) noticeMisfit(rule string, tools []Tool, schemas schemaCache, misfit func(*inputschema.Schema) string) {
 	var names []string
 	first := ""
 	for _, tool := range tools {
-		if len(tool.InputSchema) == 0 || !c.HasRoomForNotices() {
+		schema := schemas.of(tool).values
+		if !schema.CanCheck() {
 			continue
 		}
-		if why := misfit(inputschema.Parse(tool.InputSchema)); why != "" {
+		if why := misfit(schema); why != "" {
 			names = append(names, tool.Name)
 			if first == "" {
 				first = why
@@ -142,7 +142,7 @@ func (c *compiler) noticeCondition(w *whenRule, tools []Tool, schemas schemaCach
 	}
 	c.noticeArguments(w.rule, w.test.Reads, tools, schemas)
 	if len(w.test.Comparisons()) > 0 {
-		c.noticeMisfit(w.rule, tools, func(schema *inputschema.Schema) string { return firstImpossibility(w.test, schema) })
+		c.noticeMisfit(w.rule, tools, schemas, func(schema *inputschema.Schema) string { return firstImpossibility(w.test, schema) })
 	}
 }
 
@@ -162,7 +162,7 @@ func (c *compiler) noticeBudget(l Limit, tools []Tool, schemas schemaCache) {
 		steps = append(steps, path[:i+1])
 	}
 	c.noticeArguments(l.Rule, steps, tools, schemas)
-	c.noticeMisfit(l.Rule, tools, func(schema *inputschema.Schema) string {
+	c.noticeMisfit(l.Rule, tools, schemas, func(schema *inputschema.Schema) string {
 		if why := notANumber(path, schema); why != "" {
 			return why + ", so this budget cannot add it up and denies the call"
 		}
@@ -181,6 +181,32 @@ func listNames(names []string) string {
 		shown = append(shown, fmt.Sprintf("and %d more", len(names)-namesShown))
 	}
 	return strings.Join(shown, ", ")
+}
+
+// NoticesOf sorts out of a text's notices those about a standing's conditions and limits, by their Rule.
+func (s Standing) NoticesOf(text string, notices []Problem) map[string][]Problem {
+	doc, err := document.Parse(text)
+	if err != nil {
+		return nil
+	}
+	c := newCompiler(doc)
+	c.policy(doc.Root)
+	var rules []string
+	for _, each := range s.Conditions {
+		rules = append(rules, each.Rule)
+	}
+	for _, each := range s.Limits {
+		rules = append(rules, each.Rule)
+	}
+	found := map[string][]Problem{}
+	for _, rule := range rules {
+		if at := c.nodes[rule]; at != nil {
+			line := doc.Line(at.Start)
+			column := doc.Column(at.Start)
+			found[rule] = slices.DeleteFunc(slices.Clone(notices), func(n Problem) bool { return n.Line != line || n.Column != column })
+		}
+	}
+	return found
 }
 
 // ReadsArguments reports whether the policy has a condition or a budget, whose notices need the tools' schemas.

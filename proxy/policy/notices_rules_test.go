@@ -62,7 +62,8 @@ func TestTheBuilderRefusesWhatTheSchemaRulesOut(t *testing.T) {
 		"unit eq eur": "", "unit neq EUR": `one of "eur", "usd"`, "unit starts_with e": "", "unit contains x": "never holds",
 		"unit matches ^u": "", "unit matches ^g": "never holds", "free eq anything": "",
 		"code eq abc": "match the pattern", "code contains ABCD": "at most 3 characters", "code matches ^[A-C]+$": "",
-		"tags includes x": "", "tags includes 7": "", "tags includes y": "each item", "tags more_items 1": "", "tags more_items 2": "at most 2",
+		"tags includes x": "", "tags includes 7": "", "tags includes y": "each item",
+		"tags more_items 1": "", "tags more_items 2": "at most 2",
 	} {
 		words := strings.Fields(comparison)
 		_, err := BuildToolCondition(payTool, "args."+words[0], words[1], words[2])

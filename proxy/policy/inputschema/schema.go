@@ -53,6 +53,9 @@ func Parse(schema []byte) *Schema {
 	return &Schema{root: root, steps: baseSteps + stepsPerByte*len(schema)}
 }
 
+// CanCheck reports whether the schema could be read and has some of its allowance left.
+func (s *Schema) CanCheck() bool { return s.root != nil && s.steps > 0 }
+
 // Check returns what is wrong with a call's arguments.
 func (s *Schema) Check(arguments []byte) []Violation {
 	value, err := document.ParseJSON(string(arguments))
@@ -80,6 +83,7 @@ func (s *Schema) Landmarks() []decimal.Decimal {
 	var found []decimal.Decimal
 	var walk func(*document.Node)
 	walk = func(n *document.Node) {
+		s.steps--
 		if value, ok := numberOf(n); ok && len(found) < maxLandmarks {
 			found = append(found, value)
 		}

@@ -57,7 +57,12 @@ type compiledEdit struct {
 }
 
 // compileEdit applies edit to a server's policy and checks the result. It must not run in a transaction.
-func (s *Service) compileEdit(store *models.TeamStore, live LivePolicy, note string, edit func(string) (string, error)) (compiledEdit, error) {
+func (s *Service) compileEdit(
+	store *models.TeamStore,
+	live LivePolicy,
+	note string,
+	edit func(text string) (string, error),
+) (compiledEdit, error) {
 	text, err := edit(live.Text)
 	if err != nil {
 		return compiledEdit{}, invalidPolicy(err)

@@ -119,15 +119,16 @@ func (s *Service) SaveDraft(
 ) (Draft, error) {
 	return s.changeDraft(ctx, actor, ref, func(draft *Draft) error {
 		typed.Text = strings.ToValidUTF8(strings.ReplaceAll(typed.Text, "\r\n", "\n"), "\ufffd")
+		stale := replaces != "" && draft.Changed() && draft.Digest() != replaces && draft.Text != typed.Text
 		switch {
 		case len(typed.Text) > s.maxBytes():
 			return &core.Error{
 				Kind:    core.TooLarge,
 				Message: fmt.Sprintf("The draft was not saved: a policy can have at most %d bytes.", s.maxBytes()),
 			}
-		case replaces != "" && replaces == digestOf(typed.Text) && replaces != draft.Digest():
+		case stale && replaces == digestOf(typed.Text):
 			return nil // nothing was typed, so the newer draft stays
-		case replaces != "" && draft.Changed() && draft.Digest() != replaces && draft.Text != typed.Text:
+		case stale:
 			return errStaleText
 		case typed.Base > draft.Live.Version:
 			typed.Base = 0 // of a deleted policy with the same name

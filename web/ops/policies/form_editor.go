@@ -73,7 +73,8 @@ func (e formEditor) remove(remove func(text, rule string) (string, error)) (stri
 		return text, err
 	}
 	holder, _ := policy.Holder(e.Rule)
-	return "", core.Invalidf("rule", "This rule belongs to %.80s and governs other tools too, so it was not removed. Remove it there.", holder)
+	return "", core.Invalidf("rule",
+		"This rule belongs to %.80s and governs other tools too, so it was not removed. Remove it there.", holder)
 }
 
 func (e formEditor) setRule() (string, error) {

@@ -33,7 +33,8 @@ func drawEdit(t *rapid.T, current *policy.Policy) PolicyEdit {
 		shown = current.CategoryRule(tool.Category)
 	}
 	verdicts := []string{"allow", "require_approval", "deny"}
-	switch edit.Op = rapid.SampledFrom([]string{"set_action", "set_rule", "add_condition", "set_budget", "set_default"}).Draw(t, "op"); edit.Op {
+	edit.Op = rapid.SampledFrom([]string{"set_action", "set_rule", "add_condition", "set_budget", "set_default"}).Draw(t, "op")
+	switch edit.Op {
 	case "set_action":
 		edit.Action = rapid.SampledFrom(append(verdicts, "hide", "inherit")).Draw(t, "action")
 		edit.Override = edit.Category != "" && rapid.Bool().Draw(t, "override")

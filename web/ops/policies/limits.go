@@ -43,7 +43,8 @@ func parseLimitScope(window, per string) (time.Duration, policy.Scope, error) {
 func parseAmount(field, typed string) (decimal.Decimal, error) {
 	amount, err := condition.ParseDecimal(strings.TrimSpace(typed))
 	if err != nil || amount.IsNegative() {
-		return amount, core.Invalidf(field, "The amount must be 0 or more, in plain digits with a point before any decimals, such as 2500.50.")
+		return amount, core.Invalidf(field,
+			"The amount must be 0 or more, in plain digits with a point before any decimals, such as 2500.50.")
 	}
 	return amount, nil
 }

@@ -116,7 +116,8 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 		}
 		if effect := after.effect(before, past); effect != "" {
 			changes[effect] = append(changes[effect], models.ChangedCall{Seq: past.Seq, Time: call.Now, Agent: past.Agent,
-				Server: from.server.slug, Tool: past.Tool, Rule: after.Rule, Line: after.Line, Baseline: after.Baseline, Reason: after.Reason})
+				Server: from.server.slug, Tool: past.Tool, Rule: after.Rule, Line: after.Line,
+				Baseline: after.Baseline, Reason: after.Reason})
 			if !before.Unknown && before.Verdict != OriginalVerdict(past) {
 				otherwise[effect]++
 			}
@@ -127,7 +128,8 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 	for _, effect := range Effects() {
 		if changed := changes[effect]; len(changed) > 0 {
 			slices.Reverse(changed)
-			result.Groups = append(result.Groups, Group{Effect: effect, Count: len(changed), RecordedOtherwise: otherwise[effect], Calls: changed})
+			group := Group{Effect: effect, Count: len(changed), RecordedOtherwise: otherwise[effect], Calls: changed}
+			result.Groups = append(result.Groups, group)
 			result.Unchanged -= len(changed)
 		}
 	}
