@@ -25,6 +25,11 @@ func Categories() []Category {
 // Valid reports whether c is one of the categories.
 func (c Category) Valid() bool { return slices.Contains(Categories(), c) }
 
+// Exceeds reports whether c is more severe than other. Every category exceeds "".
+func (c Category) Exceeds(other Category) bool {
+	return slices.Index(Categories(), c) > slices.Index(Categories(), other)
+}
+
 // Level is how much harm a wrong call can do.
 type Level string
 

@@ -26,6 +26,9 @@ const (
 	SignalSendsData      = "sends_data"
 	SignalManyParameters = "many_parameters"
 	SignalDeprecated     = "deprecated"
+	SignalReturnsSecrets = "returns_secrets"
+	SignalMerges         = "merges"
+	SignalBrowserAction  = "browser_action"
 )
 
 var signalLabels = [...]struct{ name, label string }{
@@ -44,6 +47,9 @@ var signalLabels = [...]struct{ name, label string }{
 	{SignalSendsData, "Sends data out"},
 	{SignalManyParameters, "Many parameters"},
 	{SignalDeprecated, "Deprecated"},
+	{SignalReturnsSecrets, "Returns secrets"},
+	{SignalMerges, "Merges changes"},
+	{SignalBrowserAction, "Ordinary browser action"},
 }
 
 // SignalNames lists every signal's name, in the order that assessments use.
