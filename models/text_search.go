@@ -20,23 +20,25 @@ func (t *TeamStore) mayHold(query *gorm.DB, column, text string) *gorm.DB {
 		return query
 	}
 	like := column + ` LIKE ? ESCAPE '\'`
+	holds := "instr(" + column + ", ?) > 0"
 	if t.store.db.Postgres {
 		like = column + ` ILIKE ? ESCAPE '\'`
+		holds = "strpos(" + column + ", ?) > 0"
 	}
-	const escaped = `%\\%`
-	asciiParts := strings.FieldsFunc(likePattern(text), func(r rune) bool { return r >= utf8.RuneSelf })
-	query = query.Where("("+like+" OR "+like+")", strings.Join(asciiParts, "%"), escaped)
+	const escape = `\`
+	notASCII := func(r rune) bool { return r >= utf8.RuneSelf }
+	query = query.Where("("+like+" OR "+holds+")", strings.Join(strings.FieldsFunc(likePattern(text), notASCII), "%"), escape)
 
-	at := strings.IndexFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+	at := strings.IndexFunc(text, notASCII)
 	if at < 0 {
 		return query
 	}
 	letter, _ := utf8.DecodeRuneInString(text[at:])
-	patterns := []any{escaped, likePattern(string(letter))}
+	spellings := []any{escape, string(letter)}
 	for other := unicode.SimpleFold(letter); other != letter; other = unicode.SimpleFold(other) {
-		patterns = append(patterns, likePattern(string(other)))
+		spellings = append(spellings, string(other))
 	}
-	return query.Where("("+like+strings.Repeat(" OR "+like, len(patterns)-1)+")", patterns...)
+	return query.Where("("+holds+strings.Repeat(" OR "+holds, len(spellings)-1)+")", spellings...)
 }
 
 // textMatcher returns a test of whether stored text holds the wanted text, in any case, as it stands or with its escapes read.

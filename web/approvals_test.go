@@ -4,12 +4,14 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"toolgate/models"
 	"toolgate/models/storetest"
 	"toolgate/proxy"
+	"toolgate/web/ops"
 )
 
 func TestInboxShowsUncutArgumentsAndSettlesOnce(t *testing.T) {
@@ -152,5 +154,22 @@ func TestAGrantReleasesWaitingCallsAndCountsThem(t *testing.T) {
 		v.follow(v.submit(revoke, nil))
 		call("5").has("Approval pending:")
 		v.submit(revoke, nil).is(http.StatusNotFound).has("revoked already")
+	})
+}
+
+func TestAGrantRunsTheCallsThatAreHeldAtThatMoment(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, config models.Config) {
+		hold := func(config *proxy.Config, _ *ops.Settings) { config.Limits.ApprovalHold = time.Minute }
+		v := newSite(t, config, hold).member("owner@example.com", "Acme")
+		agent := v.withShop("Laptop")
+		v.api("PUT /servers/sample-shop/policy", "default: require_approval").is(http.StatusOK)
+		var calls sync.WaitGroup
+		for _, n := range []string{"1", "1", "2", "3"} { // two of them share a request
+			calls.Go(func() { v.call(agent.Token, "noop", `{"n":`+n+`}`).lacks(proxy.DecisionKey) })
+		}
+		eventually(t, "all four to be held", func() bool { return len(v.seqs("")) == 4 })
+		v.api("POST /approvals/"+v.newestPending()+"/approve", `{"grant_calls":5,"grant_minutes":60}`).has(`"released":2`)
+		calls.Wait()
+		v.api("GET /grants", "").has(`"calls":5,"remaining":2`)
 	})
 }

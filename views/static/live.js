@@ -105,3 +105,10 @@ document.addEventListener("htmx:afterSwap", (event) => {
 document.addEventListener("click", (event) => {
   if (event.target.closest("summary, label")) event.target.closest("[data-keep-height]")?.style.removeProperty("height");
 });
+
+// A phone's keyboard changes only the window's height, which leaves each box as it is.
+let pageWidth = innerWidth;
+addEventListener("resize", () => {
+  if (innerWidth !== pageWidth) for (const box of keptBoxes()) box.style.removeProperty("height");
+  pageWidth = innerWidth;
+});
