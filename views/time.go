@@ -37,6 +37,11 @@ func clockTime(ctx context.Context, at time.Time, layout string) string {
 // fullTime is how pages write a time.
 func fullTime(ctx context.Context, at time.Time) string { return clockTime(ctx, at, time.DateTime) }
 
+// calendarDay writes the day that a time falls on in the reader's zone.
+func calendarDay(ctx context.Context, at models.Instant) string {
+	return at.Time().In(Zone(ctx)).Format("January 2, 2006")
+}
+
 // localInput writes a time as a datetime-local input takes it.
 func localInput(ctx context.Context, at models.Instant) string {
 	if at == 0 {

@@ -88,6 +88,6 @@ func TestAStaleChannelFormChangesOnlyWhatItsUserChanged(t *testing.T) {
 	v.api("GET /alerts/channels/"+r.ID, "").has(`"name":"SIEM"`, `"events":["budgets","records"]`)
 
 	v.follow(v.submit(page+"/delete", nil))
-	v.submit(page+"/delete", nil).is(http.StatusNotFound).has("removed already")
-	v.visit(page).is(http.StatusNotFound).has("removed already")
+	v.submit(page+"/delete", nil).is(http.StatusNotFound).has("already been deleted")
+	v.visit(page).is(http.StatusNotFound).has("already been deleted")
 }

@@ -153,7 +153,7 @@ func TestAGrantReleasesWaitingCallsAndCountsThem(t *testing.T) {
 		revoke := v.path("grants", v.api("GET /grants", "").found(`"id":"([^"]+)"`), "revoke")
 		v.follow(v.submit(revoke, nil))
 		call("5").has("Approval pending:")
-		v.submit(revoke, nil).is(http.StatusNotFound).has("revoked already")
+		v.submit(revoke, nil).is(http.StatusNotFound).has("already been revoked")
 	})
 }
 

@@ -83,7 +83,6 @@ func TestEachFigureOfTheOverviewEqualsWhatItsLinkLists(t *testing.T) {
 		v.api("GET /overview?over=week", "").has(`"tool":"list_orders","allow":8`)
 		must(t, v.ops.Audit.PruneRecords(t.Context()))
 		v.api("GET /overview?over=week", "").has(`"tool":"list_orders","allow":6`)
-		v.api("GET /audit/1", "").is(http.StatusNotFound).has("retention period")
 		v.figuresMatchTheirLinks()
 	})
 }

@@ -6,4 +6,4 @@ function adoptFormToken(token) {
   for (const field of document.querySelectorAll("input[name=csrf]")) field.value = token;
 }
 
-document.addEventListener("htmx:beforeSwap", (event) => adoptFormToken(event.detail.xhr.getResponseHeader("Toolgate-Form-Token")));
+document.addEventListener("htmx:beforeOnLoad", (event) => adoptFormToken(event.detail.xhr.getResponseHeader("Toolgate-Form-Token")));

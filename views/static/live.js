@@ -64,9 +64,11 @@ for (const failure of ["htmx:sendError", "htmx:timeout"]) {
 
 document.addEventListener("htmx:beforeOnLoad", (event) => {
   if (!isPoll(event)) return;
-  const trouble = troubleWith(event.detail.xhr);
+  // A poll that is refused for its old token brings the new one, and the next poll will do.
+  const renewed = event.detail.xhr.getResponseHeader("Toolgate-Form-Token");
+  const trouble = renewed ? null : troubleWith(event.detail.xhr);
   noteTrouble(event.detail.elt, trouble);
-  if (trouble) event.preventDefault();
+  if (trouble || renewed) event.preventDefault();
 });
 
 let pointer = null;

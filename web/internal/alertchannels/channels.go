@@ -3,7 +3,6 @@ package alertchannels
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -53,20 +52,7 @@ func (s *Service) AlertChannel(ctx context.Context, actor core.Actor, id string)
 	if err := actor.Require(models.ManageTeam); err != nil {
 		return models.AlertChannel{}, err
 	}
-	return findChannel(core.Read(ctx, s.store, actor), id)
-}
-
-var errChannelGone = &core.Error{Kind: core.NotFound, Message: "There is no such channel. It may have been removed already."}
-
-func findChannel(store *models.TeamStore, id string) (models.AlertChannel, error) {
-	channel, err := store.AlertChannel(id)
-	if errors.Is(err, models.ErrNotFound) {
-		return channel, errors.Join(errChannelGone, err)
-	}
-	if err != nil {
-		return channel, fmt.Errorf("load channel: %w", err)
-	}
-	return channel, nil
+	return core.Read(ctx, s.store, actor).AlertChannel(id)
 }
 
 // CreateAlertChannel adds a channel. A webhook's signing secret is returned only here.
@@ -175,9 +161,9 @@ func (s *Service) RotateAlertSecret(ctx context.Context, actor core.Actor, id st
 // DeleteAlertChannel removes a channel, with what waits for it and its log.
 func (s *Service) DeleteAlertChannel(ctx context.Context, actor core.Actor, id string) error {
 	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		channel, err := findChannel(&tx.TeamStore, id)
+		channel, err := tx.AlertChannel(id)
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("load channel: %w", err)
 		}
 		members, err := tx.Members()
 		if err != nil {
@@ -197,9 +183,9 @@ func (s *Service) changeChannel(
 	apply func(*models.TeamTx, models.AlertChannel, models.AlertTarget) (models.AdminEvent, error),
 ) error {
 	return core.Change(ctx, s.store, actor, models.ManageTeam, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
-		channel, err := findChannel(&tx.TeamStore, id)
+		channel, err := tx.AlertChannel(id)
 		if err != nil {
-			return event, err
+			return event, fmt.Errorf("load channel: %w", err)
 		}
 		target, err := s.store.AlertTarget(channel)
 		if err != nil {

@@ -117,9 +117,9 @@ func (s *Service) RetryAlertStream(ctx context.Context, actor core.Actor, id str
 }
 
 func activeChannel(tx *models.TeamTx, id string) (models.AlertChannel, error) {
-	channel, err := findChannel(&tx.TeamStore, id)
+	channel, err := tx.AlertChannel(id)
 	if err != nil {
-		return channel, err
+		return channel, fmt.Errorf("load channel: %w", err)
 	}
 	if channel.Paused {
 		return channel, &core.Error{Kind: core.Conflict, Message: "The channel is paused. Resume it first."}

@@ -2,7 +2,6 @@ package approvals
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -60,8 +59,6 @@ func (s *Service) blockedLike(ctx context.Context, store *models.TeamStore, like
 	return ids, nil
 }
 
-var errGrantGone = &core.Error{Kind: core.NotFound, Message: "There is no such grant. It may have been revoked already, used up or expired."}
-
 // Grants lists the grants that can still be spent.
 func (s *Service) Grants(ctx context.Context, actor core.Actor) ([]models.Grant, error) {
 	if err := actor.Require(models.SeeAllCalls); err != nil {
@@ -74,9 +71,6 @@ func (s *Service) Grants(ctx context.Context, actor core.Actor) ([]models.Grant,
 func (s *Service) RevokeGrant(ctx context.Context, actor core.Actor, id string) error {
 	return core.Change(ctx, s.store, actor, models.Approve, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
 		grant, err := tx.Grant(id)
-		if errors.Is(err, models.ErrNotFound) {
-			return event, errors.Join(errGrantGone, err)
-		}
 		if err != nil {
 			return event, fmt.Errorf("load grant: %w", err)
 		}

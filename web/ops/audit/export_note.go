@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -22,9 +23,9 @@ func (s *Service) noteExport(ctx context.Context, actor core.Actor, action strin
 
 func describeRecordFilter(f models.RecordFilter) string {
 	parts := map[string]string{
-		"q": f.Search, "server": strings.TrimSpace(f.Server + " " + f.ServerID), "tool": f.Tool, "agent": f.AgentID, "member": f.Member,
+		"q": f.Search, "server": strings.TrimSpace(f.Server + " " + f.ServerID), "tool": f.Tool, "agent": f.AgentID,
 		"approver": f.Approver, "session": f.Session, "category": f.Category, "verdict": f.Verdict, "outcome": f.Outcome,
-		"method": f.Method, "budget": f.Budget,
+		"member": cmp.Or(f.Member, f.OwnerID), "method": f.Method, "budget": f.Budget,
 	}
 	if f.OnlyCalls {
 		parts["calls"] = "true"
