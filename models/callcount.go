@@ -57,7 +57,8 @@ func (t *TeamStore) countedThrough() (int64, error) {
 	return head.Seq, err
 }
 
-// countRecords counts the calls in (after, through] by quarter of an hour. A flood's record counts as one, since its repeats may still rise.
+// countRecords counts the calls in (after, through] by quarter of an hour.
+// A flood's record counts as one, since its repeats may still rise.
 func (t *TeamStore) countRecords(after, through int64) ([]CallCount, error) {
 	counts, err := sqldb.All[CallCount](onlyCalls(scoped[Record](t)).Where("seq > ? AND seq <= ?", after, through).
 		Select("time - time % ? AS start, server_id, server, CASE WHEN method = 'tools/call' THEN tool ELSE '' END AS tool, "+

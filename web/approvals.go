@@ -77,10 +77,10 @@ func inboxOrder(shown []string, newestFirst []models.Approval) []string {
 	return ids
 }
 
-// decisionState changes when a card may have to: with the configuration, with the sign-in that its
-// form belongs to, and now and then for the limits and conditions that depend on time.
+// decisionState changes when a card may have to: with the configuration, and now and then for
+// the limits and conditions that depend on time.
 func (r *request) decisionState() string {
-	return models.Digest(fmt.Sprint(r.actor.Team.ConfigVersion, r.site.now().Truncate(recheckEvery).Unix()), r.signIn.ID)
+	return fmt.Sprint(r.actor.Team.ConfigVersion, r.site.now().Truncate(recheckEvery).Unix())
 }
 
 func (s *Site) showApproval(r *request) func(int, views.Form) error {
@@ -89,7 +89,7 @@ func (s *Site) showApproval(r *request) func(int, views.Form) error {
 		if err != nil {
 			return err
 		}
-		if r.htmx() && r.QueryParam("seen") == views.ApprovalState(detail, s.cookies.CSRFToken(r.signIn.ID)) {
+		if r.htmx() && r.QueryParam("seen") == views.ApprovalState(detail) {
 			return r.NoContent(http.StatusNoContent)
 		}
 		return r.show(status, views.ApprovalPage(detail, form))
@@ -115,7 +115,8 @@ func (s *Site) settle(approve bool) func(*request) error {
 		if err != nil {
 			return err
 		}
-		flash := signin.Flash{Message: views.ApprovedMessage(result.Obstacle, result.Released, detail.OwnTrial), Failed: result.Obstacle != ""}
+		message := views.ApprovedMessage(result.Obstacle, result.Released, detail.OwnTrial)
+		flash := signin.Flash{Message: message, Failed: result.Obstacle != ""}
 		if detail.OwnTrial {
 			return r.redirectWith(flash, r.path("approvals", id))
 		}

@@ -106,7 +106,8 @@ func TestOverviewCountsTheSameBeforeAndAfterTheJob(t *testing.T) {
 		}
 		v.call(agent.Token, "list_orders", "{}")
 		v.api("GET /overview?over=month", "").has(`"allow":5,"require_approval":0,"deny":3`)
-		v.visit(v.path()).has("850 of 1000", "/audit?calls=true&amp;from=2030-01-02T03%3A00%3A00Z&amp;until=2030-01-02T04%3A00%3A00Z&amp;verdict=deny")
+		v.visit(v.path()).has("850 of 1000",
+			"/audit?calls=true&amp;from=2030-01-02T03%3A00%3A00Z&amp;until=2030-01-02T04%3A00%3A00Z&amp;verdict=deny")
 		if got := v.seqs("from=2030-01-02T03:00:00Z&until=2030-01-02T04:00:00Z&verdict=deny"); !slices.Equal(got, []int64{2}) {
 			t.Errorf("that bar's link finds %v", got)
 		}

@@ -46,6 +46,10 @@ func (s *Site) forUser(handle func(*request) error) echo.HandlerFunc {
 		if isPageLoad(c.Request()) {
 			r.flash = s.cookies.TakeFlash(c.Response(), c.Request(), signIn.ID)
 		}
+		if r.htmx() {
+			// A page that polls learns of a new sign-in this way, before any of its forms is sent.
+			c.Response().Header().Set(formTokenHeader, s.cookies.CSRFToken(signIn.ID))
+		}
 		return handle(r)
 	})
 }

@@ -49,11 +49,12 @@ func TestLiveUpdatesMoveNothingAndSayWhenTheyStop(t *testing.T) {
 	b.eval(fmt.Sprintf(`fetch("/login", {method: "POST", body: new URLSearchParams({email: "owner@example.com", password: %q})})`,
 		testPassword))
 	b.until("the notice to go", `!document.querySelector("#poll-trouble")`)
+	// The page's forms work under the new sign-in, and sending one keeps the note in another.
+	b.eval(`[...document.querySelectorAll(".reject")].at(-1).click()`)
+	b.sees("Rejected.")
 	if typed := b.text(note); typed != "Half a thought" {
 		t.Errorf("the note is now %q", typed)
 	}
-	b.eval(fmt.Sprintf(`document.querySelector(%q).form.querySelector(".reject").click()`, note))
-	b.sees("Rejected.")
 }
 
 func TestAuditFiltersFollowTheZoneBackAndAPhone(t *testing.T) {

@@ -7,3 +7,9 @@ function adoptFormToken(token) {
 }
 
 document.addEventListener("htmx:beforeOnLoad", (event) => adoptFormToken(event.detail.xhr.getResponseHeader("Toolgate-Form-Token")));
+
+// A field marked data-draft keeps its text in this tab while the user sends another form or reloads.
+for (const field of document.querySelectorAll("[data-draft]")) field.value ||= sessionStorage.getItem(field.id) ?? "";
+document.addEventListener("input", ({ target }) => {
+  if (target.hasAttribute("data-draft")) sessionStorage.setItem(target.id, target.value);
+});

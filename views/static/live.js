@@ -64,8 +64,8 @@ for (const failure of ["htmx:sendError", "htmx:timeout"]) {
 
 document.addEventListener("htmx:beforeOnLoad", (event) => {
   if (!isPoll(event)) return;
-  // A poll that is refused for its old token brings the new one, and the next poll will do.
-  const renewed = event.detail.xhr.getResponseHeader("Toolgate-Form-Token");
+  // A poll that is refused for its old token brings the new one, so the next poll will do.
+  const renewed = event.detail.xhr.status === 403 && event.detail.xhr.getResponseHeader("Toolgate-Form-Token");
   const trouble = renewed ? null : troubleWith(event.detail.xhr);
   noteTrouble(event.detail.elt, trouble);
   if (trouble || renewed) event.preventDefault();
