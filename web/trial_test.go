@@ -20,5 +20,6 @@ func TestTryItSaysWhatWentWrong(t *testing.T) {
 	v.api("POST /tools/"+v.tool("sample-shop", "create_product").ID+"/try", `{"arguments":{"name":1}}`).
 		is(422).has("name must be text.")
 	v.submit(try, url.Values{"unchecked": {"on"}}).is(http.StatusOK).has("but the call failed")
-	v.submit(try, url.Values{"arg0": {" Jug\r\n2"}, "arg1": {"150"}}).is(http.StatusOK).has("Record 2", ` Jug\n2`).lacks("but the call failed")
+	v.submit(try, url.Values{"arg0": {" Jug\r\n2"}, "arg1": {"150"}}).
+		is(http.StatusOK).has("Record 2", ` Jug\n2`).lacks("but the call failed")
 }

@@ -101,6 +101,21 @@ func edit(text string, change func(*document.Editor) error) (string, error) {
 	return text, nil
 }
 
+// editTool is edit with the path of a tool's own entry, and the policy as it was.
+func editTool(text, tool string, change func(e *document.Editor, path []string, before *Policy) error) (string, error) {
+	before, err := Compile(text)
+	if err != nil {
+		return "", err
+	}
+	return edit(text, func(e *document.Editor) error {
+		path, err := toolPath(e, tool)
+		if err != nil {
+			return err
+		}
+		return change(e, path, before)
+	})
+}
+
 // SetToolRule is SetOwnRule for a tool whose category is not known.
 func SetToolRule(text, tool string, rule ToolRule) (string, error) {
 	return SetOwnRule(text, Tool{Name: tool}, rule)
@@ -109,15 +124,7 @@ func SetToolRule(text, tool string, rule ToolRule) (string, error) {
 // SetOwnRule writes a tool's own entry, and keeps its `when` and `budget`. Hiding keeps the entry's action, and its
 // reason and limit unless others are given. Any other action takes the name out of `hide`, though a pattern may still hide it.
 func SetOwnRule(text string, tool Tool, rule ToolRule) (string, error) {
-	before, err := Compile(text)
-	if err != nil {
-		return "", err
-	}
-	return edit(text, func(e *document.Editor) error {
-		path, err := toolPath(e, tool.Name)
-		if err != nil {
-			return err
-		}
+	return editTool(text, tool.Name, func(e *document.Editor, path []string, before *Policy) error {
 		if rule.Action != ActionHide {
 			unhide(e, func(n *document.Node) bool { return namesTool(n, tool.Name) }, len(text))
 			return setToolEntry(e, path, rule, before.planFor(tool))

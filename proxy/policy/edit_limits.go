@@ -27,15 +27,7 @@ type Budget struct {
 
 // SetToolBudget gives a tool's own entry a budget, or a new maximum for the one with the same sum, window and scope.
 func SetToolBudget(text string, tool Tool, budget Budget) (string, error) {
-	before, err := Compile(text)
-	if err != nil {
-		return "", err
-	}
-	return edit(text, func(e *document.Editor) error {
-		path, err := toolPath(e, tool.Name)
-		if err != nil {
-			return err
-		}
+	return editTool(text, tool.Name, func(e *document.Editor, path []string, before *Policy) error {
 		markInheriting(e, path, before, tool)
 		setBudget(e, below(path, "budget"), budget)
 		return nil

@@ -14,15 +14,7 @@ import (
 // AddCondition appends a `when` rule to a tool's own entry, from the condition's
 // If, Verdict, Reason and Approvers. It never loosens the tool's verdict.
 func AddCondition(text string, tool Tool, c Condition) (string, error) {
-	before, err := Compile(text)
-	if err != nil {
-		return "", err
-	}
-	return edit(text, func(e *document.Editor) error {
-		path, err := toolPath(e, tool.Name)
-		if err != nil {
-			return err
-		}
+	return editTool(text, tool.Name, func(e *document.Editor, path []string, before *Policy) error {
 		markInheriting(e, path, before, tool)
 		e.Append(c.node(), below(path, "when")...)
 		return nil

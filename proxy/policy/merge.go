@@ -12,7 +12,7 @@ import (
 // on one line. Where both changed the same value, it marks the lines as textdiff.Merge does.
 func Merge(base string, mine, theirs textdiff.Side) (text string, conflicts int) {
 	text, conflicts = textdiff.Merge(base, mine, theirs)
-	if _, err := Compile(text); conflicts == 0 && err == nil {
+	if conflicts == 0 && compiles(text) {
 		return text, 0
 	}
 	for _, sides := range [][2]string{{theirs.Text, mine.Text}, {mine.Text, theirs.Text}} {
@@ -20,7 +20,15 @@ func Merge(base string, mine, theirs textdiff.Side) (text string, conflicts int)
 			return merged, 0
 		}
 	}
+	if conflicts == 0 && compiles(mine.Text) && compiles(theirs.Text) {
+		return text, 1 // both added one key with different values, and the text has it twice
+	}
 	return text, conflicts
+}
+
+func compiles(text string) bool {
+	_, err := Compile(text)
+	return err == nil
 }
 
 // mergeKeys repeats in one text the changes that lead from the base to another.

@@ -20,6 +20,7 @@ func TestMergeConflictsOnlyOverOneValue(t *testing.T) {
 		{base + "guards:\n  data_flow: 1h\n", base + "guards:\n  secrets_in_results: mask\n", 0, []string{"1h", "mask"}},
 		{tools("{a: {action: deny}}"), tools("{a: {action: deny, reason: Why}}"), 0, []string{"Why"}},
 		{tools("{a: {action: deny}}"), tools("{a: {action: allow}}"), 1, []string{"{action: deny}", "{action: allow}"}},
+		{base + "mode: observe\n", base + "mode: enforce\n", 1, []string{"observe", "enforce"}},
 		{tools("\n  a: {} # mine"), tools("\n  b: {} # theirs"), 1, []string{"# mine", "# theirs"}},
 	} {
 		text, conflicts := Merge(base, textdiff.Side{Text: c.mine}, textdiff.Side{Text: c.theirs})
