@@ -173,3 +173,11 @@ func TestAGrantRunsTheCallsThatAreHeldAtThatMoment(t *testing.T) {
 		v.api("GET /grants", "").has(`"calls":5,"remaining":2`)
 	})
 }
+
+func TestARequestThatAPauseCancelledSaysSo(t *testing.T) {
+	v := newSite(t, storetest.SQLite(t)).member("owner@example.com", "Acme")
+	v.call(v.withShop("Laptop").Token, "delete_product", "{}")
+	id := v.newestPending()
+	v.api("PUT /servers/sample-shop/mode", `{"mode":"paused"}`).is(http.StatusOK)
+	v.submit(v.path("approvals", id, "approve"), nil).is(http.StatusConflict).has("no longer waiting", "The server was paused.")
+}
