@@ -40,6 +40,11 @@ func TestWorkSurvivesBackAndAnEndedSignInInABrowser(t *testing.T) {
 
 	b.open(home + "/servers/sample-shop/policy/text")
 	b.signOutElsewhere()
+	b.fill("textarea", "default: allow # typed meanwhile")
+	b.sees("Not saved, but your text is still here. Your sign-in has ended")
+	b.signInElsewhere(email)
+	b.sees("Draft saved")
+	b.signOutElsewhere()
 	b.fill("textarea", "default: allow # typed late")
 	b.sees("Not saved, but your text is still here")
 	b.press("Review")

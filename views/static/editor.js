@@ -4,6 +4,7 @@
 import { highlight } from "./editor-highlight.js";
 
 const saveDelay = 500;
+const retryDelay = 3000;
 const longestColoured = 4000;
 const indent = "  ";
 const invisible = /[\p{Cf}\p{Cc}\p{Zl}\p{Zp}\p{Zs}]/gu;
@@ -89,7 +90,7 @@ class Editor {
     for (const remark of this.remarks) {
       if (first >= 0 && remark.line > first + 1) remark.line += this.lines.length - before.length;
     }
-    this.status.textContent = "Editing…";
+    this.showStatus("Editing…");
     this.draw();
     clearTimeout(this.timer);
     this.timer = setTimeout(() => this.save(), saveDelay);
@@ -105,10 +106,11 @@ class Editor {
   async send() {
     if (this.submitting) return;
     const text = this.input.value;
-    this.status.classList.remove("field-error");
     this.sending = true;
     try {
-      const response = await fetch(this.form.dataset.editor, { method: "POST", body: new URLSearchParams(new FormData(this.form)), redirect: "error" });
+      const response = await this.post();
+      if (response.status === 401) return this.retryLater("Your sign-in has ended.", signInLink());
+      if (response.status >= 500) return this.retryLater(`Toolgate answered ${response.status}. Trying again…`);
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       const checked = page.querySelector("[data-checked]");
       if (response.status === 409) throw new Error("Your draft was changed in the table or in another tab. Press Save draft to compare.");
@@ -117,16 +119,44 @@ class Editor {
       for (const field of document.querySelectorAll("[data-draft-digest]")) field.value = checked.dataset.digest;
       if (this.unsaved) return;
       this.list.replaceChildren(checked);
-      this.status.textContent = checked.dataset.checked;
+      this.showStatus(checked.dataset.checked);
       this.readRemarks();
       this.draw();
     } catch (error) {
-      const why = error instanceof TypeError ? "Toolgate cannot be reached, or you were signed out." : error.message;
-      this.status.textContent = `Not saved, but your text is still here. ${why}`;
-      this.status.classList.add("field-error");
+      if (error instanceof TypeError) this.retryLater("Toolgate cannot be reached. Trying again…");
+      else this.showUnsaved(error.message);
     } finally {
       this.sending = false;
     }
+  }
+
+  // A save that is refused for the token of an earlier sign-in brings the new one.
+  async post() {
+    const once = () => fetch(this.form.dataset.editor, {
+      method: "POST", body: new URLSearchParams(new FormData(this.form)), redirect: "error",
+    });
+    const response = await once();
+    const token = response.status === 403 && response.headers.get("Toolgate-Form-Token");
+    if (!token) return response;
+    adoptFormToken(token);
+    return once();
+  }
+
+  showStatus(text) {
+    this.status.textContent = text;
+    this.status.classList.remove("field-error");
+  }
+
+  showUnsaved(why, ...more) {
+    this.status.replaceChildren(`Not saved, but your text is still here. ${why} `, ...more);
+    this.status.classList.add("field-error");
+  }
+
+  retryLater(why, ...more) {
+    // Writing the same message again would have a screen reader repeat it, and take the focus from its link.
+    if (!this.status.textContent.includes(why)) this.showUnsaved(why, ...more);
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.save(), retryDelay);
   }
 
   readRemarks() {

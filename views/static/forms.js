@@ -6,6 +6,10 @@ function adoptFormToken(token) {
   for (const field of document.querySelectorAll("input[name=csrf]")) field.value = token;
 }
 
+function signInLink() {
+  return Object.assign(document.createElement("a"), { href: "/login", target: "_blank", textContent: "Sign in in a new tab" });
+}
+
 document.addEventListener("htmx:beforeOnLoad", (event) => adoptFormToken(event.detail.xhr.getResponseHeader("Toolgate-Form-Token")));
 
 // A field marked data-draft keeps its text in this tab while the user sends another form or reloads.

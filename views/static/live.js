@@ -23,9 +23,7 @@ function showTrouble() {
   if (!trouble) return;
   const notice = Object.assign(document.createElement("div"), { id: "poll-trouble", className: "notice warn", role: "alert" });
   notice.append(Object.assign(document.createElement("p"), { textContent: trouble.text }));
-  if (trouble.signIn) {
-    notice.append(Object.assign(document.createElement("a"), { href: "/login", target: "_blank", textContent: "Sign in in a new tab" }));
-  }
+  if (trouble.signIn) notice.append(signInLink());
   (document.querySelector("main") ?? document.body).append(notice);
 }
 
