@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -36,7 +37,8 @@ func (v *visitor) formIn(page answer, button string) openForm {
 		for form := range node.Ancestors() {
 			if form.DataAtom == atom.Form {
 				_, path, _ := strings.Cut(page.route, " ")
-				return openForm{visitor: v, page: path, action: attribute(form, "action"), values: formValues(form)}
+				action := cmp.Or(attribute(form, "action"), path)
+				return openForm{visitor: v, page: path, action: action, values: formValues(form)}
 			}
 		}
 	}

@@ -45,6 +45,12 @@ func TestAGroupThatDiffersOnlyByCaseIsQuestioned(t *testing.T) {
 	v.api("GET /members/"+second.ID, "").has(`"groups":["finance","legal"]`)
 	v.formIn(ask(v.openForm(v.path("settings", "groups"), "Save")), "Keep it as a separate group").send().is(http.StatusSeeOther)
 	v.api("GET /groups", "").has(`"name":"Finance"`)
+
+	v.api("POST /servers/sample-shop/policies", `{"name":"bots"}`).is(http.StatusCreated)
+	assigned := v.openForm(v.path("servers", "sample-shop", "policies", "bots", "holders"), "Save assignments")
+	question = assigned.set("groups", "finance").set("group", "Legal").send().is(http.StatusConflict).has("there is a group “legal”")
+	v.formIn(question, "Use the existing spelling").send().is(http.StatusSeeOther)
+	v.api("GET /policies", "").has(`"groups":["finance","legal"]`)
 }
 
 func TestADemotionSaysWhatItRevokesFirst(t *testing.T) {

@@ -36,7 +36,7 @@ func (s *Site) memberRoutes() {
 }
 
 func (s *Site) setMemberGroups(r *request) error {
-	if asked, err := s.askAboutGroups(r, r.memberPath(), "settings"); asked {
+	if asked, err := s.askAboutGroups(r, "groups", r.memberPath(), "settings"); asked {
 		return err
 	}
 	err := s.ops.Members.EditMemberGroups(r.ctx, r.actor, r.Param("member"), r.formEdit().commaList("groups"))
@@ -47,7 +47,7 @@ func (s *Site) setMemberGroups(r *request) error {
 func (s *Site) setServerGroups(r *request) error {
 	slug := r.Param("server")
 	page := r.path("settings", "groups")
-	if asked, err := s.askAboutGroups(r, page, "settings"); asked {
+	if asked, err := s.askAboutGroups(r, "groups", page, "settings"); asked {
 		return err
 	}
 	if err := s.ops.Servers.EditServerGroups(r.ctx, r.actor, slug, r.formEdit().commaList("groups")); err != nil {
@@ -90,7 +90,7 @@ func (s *Site) showMembers(r *request) func(int, views.Form) error {
 }
 
 func (s *Site) invite(r *request) error {
-	if asked, err := s.askAboutGroups(r, r.membersPath(), "settings"); asked {
+	if asked, err := s.askAboutGroups(r, "groups", r.membersPath(), "settings"); asked {
 		return err
 	}
 	invitation, link, err := s.ops.Members.Invite(r.ctx, r.actor,

@@ -63,8 +63,11 @@ func (s *Site) showHolders(r *request) func(int, views.Form) error {
 
 // assignPolicy changes only the boxes that the user changed, so that it undoes nobody else's assignments.
 func (s *Site) assignPolicy(r *request) error {
+	if asked, err := s.askAboutGroups(r, "group", r.policyPath("holders"), "servers"); asked {
+		return err
+	}
 	form := r.Request().PostForm
-	ticked := models.Holders{Agents: form["agents"], Groups: slices.Concat(form["groups"], form["group"])}
+	ticked := models.Holders{Agents: form["agents"], Groups: slices.Concat(form["groups"], splitAtCommas(form.Get("group")))}
 	seen := models.Holders{Agents: form["seen_agents"], Groups: form["seen_groups"]}
 	_, err := s.ops.Policies.ChangeAssignments(r.ctx, r.actor, r.policyRef(), policies.AssignmentChange{
 		Add:     ticked.Without(seen),

@@ -32,9 +32,9 @@ func (r *request) ask(question views.Question, section string) error {
 	return r.show(http.StatusConflict, views.QuestionPage(question, section))
 }
 
-// askAboutGroups questions a name in the field "groups" that the user has just typed, and that differs from
+// askAboutGroups questions a name in the field that the user has just typed, and that differs from
 // an existing group's only by case. It reports whether it has answered the request.
-func (s *Site) askAboutGroups(r *request, cancel, section string) (bool, error) {
+func (s *Site) askAboutGroups(r *request, field, cancel, section string) (bool, error) {
 	if r.answered() || !r.actor.Can(models.ManageTeam) {
 		return false, nil
 	}
@@ -46,7 +46,7 @@ func (s *Site) askAboutGroups(r *request, cancel, section string) (bool, error) 
 	for _, group := range groups {
 		known = append(known, group.Name)
 	}
-	for _, name := range splitAtCommas(r.FormValue("groups")) {
+	for _, name := range splitAtCommas(r.FormValue(field)) {
 		alike := slices.IndexFunc(known, func(other string) bool { return strings.EqualFold(other, name) })
 		if alike >= 0 && !slices.Contains(known, name) {
 			differences = append(differences, "You typed “"+name+"”, and there is a group “"+known[alike]+"”.")
@@ -64,7 +64,7 @@ func (s *Site) askAboutGroups(r *request, cancel, section string) (bool, error) 
 		Items:  differences,
 		Cancel: cancel,
 		Answers: []views.Answer{
-			r.answer("Use the existing spelling", "groups", strings.Join(corrected, ", ")),
+			r.answer("Use the existing spelling", field, strings.Join(corrected, ", ")),
 			r.answer("Keep it as a separate group"),
 		},
 	}, section)
