@@ -85,6 +85,21 @@ func TestImportingAClientsConfiguration(t *testing.T) {
 		lacks("secret-in-env")
 }
 
+func TestImportingTwiceThroughTheAPIMakesOneAgent(t *testing.T) {
+	v := plainOwner(t)
+	notes := upstreamtest.Start(t, upstreamtest.Modern, upstreamtest.Tool("get_note"))
+	spec := fmt.Sprintf(`{"config":%q}`, `{"mcpServers":{"notes":{"url":"`+notes.URL+`"}}}`)
+	token := v.api("POST /servers/import", spec).found(`(tga_\w+)`)
+	v.api("POST /servers/import", spec).has(token)
+	agents := decoded[struct{ Agents []struct{ ID string } }](v.api("GET /agents", "")).Agents
+	if len(agents) != 1 {
+		t.Fatalf("there are %d agents", len(agents))
+	}
+	v.teammate("admin@example.com", "admin").api("POST /servers/import", spec).has("tga_").lacks(token)
+	v.api("DELETE /agents/"+agents[0].ID, "").is(http.StatusNoContent)
+	v.api("POST /servers/import", spec).has("tga_").lacks(token)
+}
+
 func TestASecondImporterJoinsAPersonalServer(t *testing.T) {
 	v := newOwner(t)
 	const spec = `{"config":"\"files\": {\"command\": \"server\"}"}`

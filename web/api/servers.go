@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/proxy"
 	"toolgate/proxy/clientconfig"
 	"toolgate/proxy/risk"
 	"toolgate/proxy/site"
@@ -116,7 +117,7 @@ func (a *api) addServer(c call, request newServer) (added addedServer, err error
 }
 
 func (a *api) importServers(c call, spec servers.ImportSpec) (clientconfig.Report, error) {
-	return a.ops.Servers.ImportServers(c.ctx, c.actor, spec)
+	return a.ops.Servers.ImportWithAPIKey(c.ctx, c.actor, proxy.BearerToken(c.Request().Header), spec)
 }
 
 func (a *api) server(c call, _ none) (serverRecord, error) {

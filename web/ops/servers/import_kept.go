@@ -2,6 +2,7 @@ package servers
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
@@ -23,8 +24,8 @@ const (
 	maxKeptImports                 = 5
 )
 
-// KeptImport is the result of an import in a browser. It holds tokens and the file's own
-// secrets, so it is stored under a key that only that browser has.
+// KeptImport is the result of an import. It holds tokens and the file's own secrets,
+// so it is stored under a key that only the browser or the API key's holder has.
 type KeptImport struct {
 	// ID is "" for a result that was not kept.
 	ID         string
@@ -45,15 +46,44 @@ func (s *Service) ImportAndKeep(ctx context.Context, actor core.Actor, key *mode
 	if err != nil || result.Report.Config == "" {
 		return result, err
 	}
-	result.ID = models.NewID("imp")
-	result.Expires = models.At(s.store.Now().Add(ImportLife))
-	kept := slices.Insert(earlier[:min(len(earlier), maxKeptImports-1)], 0, result)
-	if err := s.keepImports(context.WithoutCancel(ctx), actor, key, kept); err != nil {
-		// The tokens must reach this page even if they cannot be shown again.
-		s.log.Warn("an import's result could not be kept", "error", err)
-		result.ID = ""
+	return s.keepImport(ctx, actor, key, earlier, result), nil
+}
+
+// ImportWithAPIKey is ImportServers for the holder of an API key. Importing a file again returns the agent from the first time.
+func (s *Service) ImportWithAPIKey(ctx context.Context, actor core.Actor, apiKey string, spec ImportSpec) (clientconfig.Report, error) {
+	// The prefix keeps this apart from the key's stored hash.
+	secret := sha256.Sum256([]byte("imports " + apiKey))
+	key, err := models.NewKeyring(secret[:])
+	if err != nil {
+		return clientconfig.Report{}, fmt.Errorf("derive the key for imports: %w", err)
 	}
-	return result, nil
+	earlier, err := s.KeptImports(ctx, actor, key)
+	if err != nil {
+		return clientconfig.Report{}, err
+	}
+	result, err := s.importServers(ctx, actor, spec, earlier)
+	if err != nil || result.AgentToken == "" {
+		return result.Report, err
+	}
+	// The API shows no result again, so only what identifies the agent is kept.
+	agentOnly := KeptImport{Report: clientconfig.Report{Client: result.Report.Client}, AgentToken: result.AgentToken}
+	for _, outcome := range result.Report.Servers {
+		agentOnly.Report.Servers = append(agentOnly.Report.Servers, clientconfig.Outcome{Slug: outcome.Slug})
+	}
+	s.keepImport(ctx, actor, key, earlier, agentOnly)
+	return result.Report, nil
+}
+
+func (s *Service) keepImport(ctx context.Context, actor core.Actor, key *models.Keyring, earlier []KeptImport, made KeptImport) KeptImport {
+	made.ID = models.NewID("imp")
+	made.Expires = models.At(s.store.Now().Add(ImportLife))
+	kept := slices.Insert(earlier[:min(len(earlier), maxKeptImports-1)], 0, made)
+	if err := s.keepImports(context.WithoutCancel(ctx), actor, key, kept); err != nil {
+		// The tokens must reach the user now even if they cannot be shown again.
+		s.log.Warn("an import's result could not be kept", "error", err)
+		made.ID = ""
+	}
+	return made
 }
 
 func (s *Service) keepImports(ctx context.Context, actor core.Actor, key *models.Keyring, kept []KeptImport) error {
