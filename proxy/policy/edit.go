@@ -154,8 +154,23 @@ func setToolEntry(e *document.Editor, path []string, rule ToolRule, before *plan
 		return err
 	}
 	// An action of its own would otherwise let anyone approve what only some could.
-	if rule.Action == RequireApproval.String() && len(before.approvers) > 0 && e.Get(below(path, "approvers")...) == nil {
-		e.Set(document.NewStrings(before.approvers...), below(path, "approvers")...)
+	approvers := before.nearestApprovers()
+	if rule.Action == RequireApproval.String() && len(approvers) > 0 && e.Get(below(path, "approvers")...) == nil {
+		e.Set(document.NewStrings(approvers...), below(path, "approvers")...)
+	}
+	return nil
+}
+
+// nearestApprovers returns who approves the tool's calls. For a tool that needs no approval at present, such as one
+// that was denied by name, it returns the approvers of the first rule behind that which asks for approval.
+func (pl *plan) nearestApprovers() []string {
+	if pl.verdict == RequireApproval {
+		return pl.approvers
+	}
+	for _, behind := range pl.entries {
+		if behind.states && behind.verdict == RequireApproval {
+			return behind.approvers
+		}
 	}
 	return nil
 }
