@@ -58,6 +58,14 @@ func TestWorkSurvivesBackAndAnEndedSignInInABrowser(t *testing.T) {
 	b.press("Send the form")
 	b.sees("typed late")
 
+	b.open(home + "/settings")
+	b.fill("[name=team]", "Acme Ltd")
+	b.press("Save audit log settings")
+	b.sees("Your changes here have not been sent yet")
+	if name := b.eval(`document.querySelector("[name=team]").value`); name != "Acme Ltd" {
+		t.Errorf("after another form was saved, the team's name field holds %q", name)
+	}
+
 	// What was pasted here holds secrets, so it never leaves the page that it was typed into.
 	b.open(home + "/servers/new/import")
 	b.fill("#config", `{"mcpServers": {"files": {"command": "server"}}}`)
