@@ -122,7 +122,10 @@ func agentNamed(store *models.TeamStore, name string) (id string, err error) {
 	if live := slices.DeleteFunc(slices.Clone(agents), func(agent models.Agent) bool { return agent.Revoked != 0 }); len(live) > 0 {
 		agents = live
 	}
-	if len(agents) != 1 {
+	if len(agents) == 0 {
+		return "", core.Invalidf("agent", "No agent is named %.80q.", name)
+	}
+	if len(agents) > 1 {
 		return "", core.Invalidf("agent", "%d agents are named %.80q. Give the agent's id.", len(agents), name)
 	}
 	return agents[0].ID, nil
