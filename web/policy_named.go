@@ -57,8 +57,36 @@ func (s *Site) showHolders(r *request) func(int, views.Form) error {
 		}
 		slices.Sort(groups)
 		page.Groups = slices.Compact(groups)
+		if r.actor.Can(models.ManageAgents) {
+			if page.Assigning, page.Unassigning, err = s.compareWithDefault(r, live); err != nil {
+				return err
+			}
+		}
 		return r.show(status, views.PolicyHoldersPage(page))
 	}
+}
+
+// compareWithDefault finds what changes for someone who gets a named policy, and for someone who loses it.
+func (s *Site) compareWithDefault(r *request, named policies.LivePolicy) (assigning, unassigning views.Findings, err error) {
+	ref := named.Ref()
+	ref.Name = models.DefaultPolicy
+	usual, err := s.ops.Policies.Policy(r.ctx, r.actor, ref)
+	if err != nil {
+		return assigning, unassigning, err
+	}
+	if assigning, err = s.findingsBetween(r, usual, named); err != nil {
+		return assigning, unassigning, err
+	}
+	unassigning, err = s.findingsBetween(r, named, usual)
+	return assigning, unassigning, err
+}
+
+func (s *Site) findingsBetween(r *request, from, to policies.LivePolicy) (views.Findings, error) {
+	review, err := s.ops.Policies.ComparePolicy(r.ctx, r.actor, from, []byte(to.Text))
+	if formError(err) != nil {
+		return views.Findings{Loosenings: []string{"Unknown, because the policy " + to.Name + " has problems. Its text lists them."}}, nil
+	}
+	return views.Findings{Loosenings: review.Loosenings, Tools: review.Tools}, err
 }
 
 // assignPolicy changes only the boxes that the user changed, so that it undoes nobody else's assignments.

@@ -163,3 +163,30 @@ func TestTheAssignedFormChangesOnlyWhatItsUserChanged(t *testing.T) {
 	a.follow(a.submit(remove, nil)).has("The policy is deleted")
 	a.follow(a.submit(remove, nil)).has("already been deleted")
 }
+
+func TestApprovalAfterADenialKeepsTheCategorysApprovers(t *testing.T) {
+	a := newAuthor(t, storetest.SQLite(t))
+	a.api("PUT "+shopPolicy, "default: deny\ncategories:\n  financial: {action: require_approval, approvers: finance}\n").is(http.StatusOK)
+	page := a.toolPage("refund_order")
+	a.openForm(page, "Deny now").send().is(http.StatusSeeOther)
+	a.openForm(page, "Publish the rule").set("action", "require_approval").send().is(http.StatusSeeOther)
+	a.api("GET "+shopPolicy, "").has("refund_order: {action: require_approval, approvers: [finance]}")
+}
+
+func TestAssigningAndOverridingSayFirstWhatGetsLooser(t *testing.T) {
+	a := newAuthor(t, storetest.SQLite(t))
+	a.visit(a.toolPage("delete_product")).has(">read (looser)<", ">financial<", ">As classified<")
+
+	a.api("PUT "+shopPolicy, "default: allow\ntools: {delete_product: {action: deny}}\n").is(http.StatusOK)
+	a.visit(a.toolPage("delete_product")).lacks("(looser)<")
+	const bots = `{"name":"bots","text":"default: allow\ntools: {run_job: {action: deny}}\nguards: {secrets_in_arguments: deny}"}`
+	a.api("POST /servers/sample-shop/policies", bots).is(http.StatusCreated)
+	page := a.visit(a.path("servers", "sample-shop", "policies", "bots", "holders"))
+	assigning, unassigning, _ := strings.Cut(page.body, "Looser for those who go back")
+	if !strings.Contains(assigning, "delete_product: deny → allow") || strings.Contains(assigning, "run_job") {
+		t.Errorf("assigning is described as %s", assigning)
+	}
+	if !strings.Contains(unassigning, "run_job: deny → allow") || !strings.Contains(strings.ToLower(unassigning), "secrets") {
+		t.Errorf("unassigning is described as %s", unassigning)
+	}
+}

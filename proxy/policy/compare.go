@@ -203,6 +203,11 @@ func describeLoosening(what string, was, now Standing) (found []string) {
 	return found
 }
 
+// LooserThan reports whether this standing lets anything through that an earlier one stopped.
+func (s Standing) LooserThan(earlier Standing) bool {
+	return s.Verdict > earlier.Verdict || len(s.Lost(earlier)) > 0 || earlier.Hidden && !s.Hidden
+}
+
 // Lost describes the approvers, conditions and limits of an earlier standing for which this one has nothing as strict.
 func (s Standing) Lost(earlier Standing) (lost []string) {
 	if s.Verdict == Deny || earlier.Verdict == Deny {

@@ -192,7 +192,7 @@ func compareTool(tool models.Tool, published, draft policy.Rules) models.ToolCha
 		Category: tool.Category,
 		Before:   before.Word(),
 		After:    after.Word(),
-		Looser:   after.Verdict > before.Verdict || len(lost) > 0 || before.Hidden && !after.Hidden,
+		Looser:   after.LooserThan(before),
 	}
 	had := restrictions(before)
 	has := restrictions(after)
