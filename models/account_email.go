@@ -41,6 +41,11 @@ func (tx *TeamTx) moveAddress(member Member, old, email string, event AdminEvent
 	if err := scopedWrite[Grant](tx).Where("granted_by = ?", old).Update("granted_by", email).Error; err != nil {
 		return fmt.Errorf("moving the member's grants: %w", err)
 	}
+	// Removing the member finds by address what their grants have approved and is still unused.
+	released := scopedWrite[Approval](tx).Where("grant_id <> '' AND status = ? AND decided_by = ?", Approved, old)
+	if err := released.Update("decided_by", email).Error; err != nil {
+		return fmt.Errorf("moving the approvals of the member's grants: %w", err)
+	}
 	if err := scopedWrite[Invitation](tx).Where("member_id = ?", member.ID).Update("invited_by", email).Error; err != nil {
 		return fmt.Errorf("moving the member's invitations: %w", err)
 	}

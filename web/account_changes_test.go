@@ -81,6 +81,34 @@ func TestAMembersOwnCallsFollowThePersonAndNotTheAddress(t *testing.T) {
 	})
 }
 
+func TestARenamedMemberKeepsTheirGroupsInAReplay(t *testing.T) {
+	owner := plainOwner(t)
+	owner.withShop("Laptop")
+	member := owner.teammate("first@example.com", models.PlainMember)
+	owner.api("PUT /members/"+member.actor.Member.ID+"/groups", `{"groups":["support"]}`).is(http.StatusNoContent)
+	const named = "/servers/sample-shop/policies/support"
+	owner.api("POST /servers/sample-shop/policies", `{"name":"support"}`).is(http.StatusCreated)
+	owner.api("PUT "+named+"/assignments", `{"groups":["support"]}`).is(http.StatusOK)
+	member.call(member.newAgent(`{"name":"Mine"}`).Token, "list_orders", "{}")
+	member.changeEmail("renamed@example.com").is(http.StatusSeeOther)
+	owner.api("POST "+named+"/review", "default: deny").has(`"effect":"denied"`)
+}
+
+func TestRemovingARenamedApproverEndsWhatTheirGrantApproved(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, config models.Config) {
+		owner := newSite(t, config).member("owner@example.com", "Acme")
+		agent := owner.withShop("Laptop")
+		approver := owner.teammate("first@example.com", models.Approver)
+		owner.call(agent.Token, "delete_product", `{"id":"p1"}`)
+		first := owner.newestPending()
+		owner.call(agent.Token, "delete_product", `{"id":"p2"}`)
+		approver.api("POST /approvals/"+first+"/approve", `{"grant_calls":5,"grant_minutes":60}`).has(`"released":1`)
+		approver.changeEmail("renamed@example.com").is(http.StatusSeeOther)
+		owner.api("DELETE /members/"+approver.actor.Member.ID, "").is(http.StatusNoContent)
+		owner.call(agent.Token, "delete_product", `{"id":"p2"}`).has("Approval pending:")
+	})
+}
+
 func TestARenameAtTheProviderReachesTheAccount(t *testing.T) {
 	provider := ssotest.New(t)
 	s := newSite(t, storetest.SQLite(t), signOnWith(provider))
@@ -133,20 +161,22 @@ func TestDeletingAnAccount(t *testing.T) {
 
 func TestAResetLetsAnUnconfirmedOwnerKeepKeysAndAgents(t *testing.T) {
 	for choice, want := range map[string]int{"keep": http.StatusOK, "revoke": http.StatusUnauthorized} {
-		box := mailtest.New(t)
-		s := newSite(t, storetest.SQLite(t), mailTo(box))
-		v := s.member("owner@example.com", "Acme")
-		agent := v.withShop("Laptop")
-		locked := s.nobody()
-		locked.submit("/forgot", fields("email", "owner@example.com"))
-		page := locked.visit(accounts.ResetPath + "?" + s.mailed(box, "owner@example.com", "whether to keep").Encode())
-		form := locked.formIn(page.has("Acme: 1 API key, 1 agent"), "Set the password")
-		if form.values.Has("access") {
-			t.Error("the choice is made in advance")
-		}
-		form.set("access", choice).set("password", "another password").send().is(http.StatusOK)
-		v.api("GET /team", "").is(want)
-		v.call(agent.Token, "list_orders", "{}").is(want)
+		storetest.Each(t, func(t *testing.T, config models.Config) {
+			box := mailtest.New(t)
+			s := newSite(t, config, mailTo(box))
+			v := s.member("owner@example.com", "Acme")
+			agent := v.withShop("Laptop")
+			locked := s.nobody()
+			locked.submit("/forgot", fields("email", "owner@example.com"))
+			page := locked.visit(accounts.ResetPath + "?" + s.mailed(box, "owner@example.com", "whether to keep").Encode())
+			form := locked.formIn(page.has("Acme: 1 API key, 1 agent"), "Set the password")
+			if form.values.Has("access") {
+				t.Error("the choice is made in advance")
+			}
+			form.set("access", choice).set("password", "another password").send().is(http.StatusOK)
+			v.api("GET /team", "").is(want)
+			v.call(agent.Token, "list_orders", "{}").is(want)
+		})
 	}
 }
 

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,6 +26,7 @@ type team struct {
 	baseline   *policy.Policy
 	published  map[string]models.Instant // when each policy's version came into force, by its id; the baseline's under ""
 	groups     map[string][]string       // by the member's email
+	owners     map[string]string         // the email that each agent's member has today, by the agent's id
 	unattended map[string]bool
 	callers    map[callerKey]*caller
 }
@@ -89,6 +91,9 @@ func loadTeam(store *models.TeamStore, target Target) (*team, error) {
 	for _, member := range members {
 		t.groups[member.Email] = member.Groups
 	}
+	if t.owners, err = ownersOfAgents(store, members); err != nil {
+		return nil, err
+	}
 	if err := t.loadPolicies(); err != nil {
 		return nil, err
 	}
@@ -96,6 +101,23 @@ func loadTeam(store *models.TeamStore, target Target) (*team, error) {
 		t.unassigned = !slices.ContainsFunc(owner.assigned, func(a models.PolicyAssignment) bool { return a.PolicyID == target.PolicyID })
 	}
 	return t, nil
+}
+
+// ownersOfAgents finds members by their agents, since a record keeps the address that its member had then.
+func ownersOfAgents(store *models.TeamStore, members []models.Member) (map[string]string, error) {
+	agents, err := store.AllAgents()
+	if err != nil {
+		return nil, fmt.Errorf("list agents: %w", err)
+	}
+	emails := map[string]string{}
+	for _, member := range members {
+		emails[member.ID] = member.Email
+	}
+	owners := map[string]string{}
+	for _, agent := range agents {
+		owners[agent.ID] = emails[agent.MemberID]
+	}
+	return owners, nil
 }
 
 func (t *team) loadPolicies() error {
@@ -142,7 +164,8 @@ func (t *team) callerOf(past *models.PastCall) *caller {
 	if found := t.callers[key]; found != nil || owner == nil {
 		return found
 	}
-	member := policy.Member{Email: past.Member, Groups: t.groups[past.Member]}
+	email := cmp.Or(t.owners[past.AgentID], past.Member)
+	member := policy.Member{Email: email, Groups: t.groups[email]}
 	id := models.AssignedPolicy(owner.assigned, past.AgentID, member.Groups)
 	if t.unassigned && past.ServerID == t.target.ServerID {
 		id = t.target.PolicyID
@@ -216,7 +239,12 @@ func RebuildCall(store *models.TeamStore, record *models.Record) (policy.Call, e
 	if err != nil {
 		return call, fmt.Errorf("list members: %w", err)
 	}
-	if at := slices.IndexFunc(members, func(m models.Member) bool { return m.Email == record.Member }); at >= 0 {
+	owners, err := ownersOfAgents(store, members)
+	if err != nil {
+		return call, err
+	}
+	email := cmp.Or(owners[record.AgentID], record.Member)
+	if at := slices.IndexFunc(members, func(m models.Member) bool { return m.Email == email }); at >= 0 {
 		call.Member.Groups = members[at].Groups
 	}
 	tool, err := store.ToolByName(record.ServerID, record.Tool)
