@@ -31,6 +31,8 @@ type ListedPolicy struct {
 	AgentNames []string
 	// Drafted says that the actor has unpublished changes.
 	Drafted bool
+	// Observing says that the published version enforces nothing. Only the dashboard's list sets it.
+	Observing bool
 }
 
 // ToolStanding is a tool with what a draft makes of it.

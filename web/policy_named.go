@@ -11,7 +11,7 @@ import (
 
 func (s *Site) showPolicies(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
-		listed, err := s.ops.Policies.Policies(r.ctx, r.actor)
+		listed, err := s.ops.Policies.PoliciesWithModes(r.ctx, r.actor)
 		if err != nil {
 			return err
 		}
@@ -84,7 +84,8 @@ func (s *Site) compareWithDefault(r *request, named policies.LivePolicy) (assign
 func (s *Site) findingsBetween(r *request, from, to policies.LivePolicy) (views.Findings, error) {
 	review, err := s.ops.Policies.ComparePolicy(r.ctx, r.actor, from, []byte(to.Text))
 	if formError(err) != nil {
-		return views.Findings{Loosenings: []string{"Unknown, because the policy " + to.Name + " has problems. Its text lists them."}}, nil
+		review.Loosenings = []string{"Unknown, because the policy " + to.Name + " has problems. Its text lists them."}
+		err = nil
 	}
 	return views.Findings{Loosenings: review.Loosenings, Tools: review.Tools}, err
 }

@@ -190,3 +190,11 @@ func TestAssigningAndOverridingSayFirstWhatGetsLooser(t *testing.T) {
 		t.Errorf("unassigning is described as %s", unassigning)
 	}
 }
+
+func TestTheListOfPoliciesMarksOneThatIsNotEnforced(t *testing.T) {
+	a := newAuthor(t, storetest.SQLite(t))
+	a.api("PUT "+shopPolicy, "default: deny # no need to observe\n").is(http.StatusOK)
+	a.visit(a.path("policies")).lacks("not enforced")
+	a.api("PUT "+shopPolicy, "default: deny\nmode: observe\n").is(http.StatusOK)
+	a.visit(a.path("policies")).has("observing, not enforced")
+}

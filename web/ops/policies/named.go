@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"toolgate/models"
+	"toolgate/proxy/policy"
 	"toolgate/web/internal/core"
 )
 
@@ -56,6 +57,28 @@ func (s *Service) Policies(ctx context.Context, actor core.Actor) ([]models.List
 		listed = append(listed, item)
 	}
 	slices.SortFunc(listed, compareListed)
+	return listed, nil
+}
+
+// PoliciesWithModes is Policies, and also finds those that are in observe mode, for which it must read their texts.
+func (s *Service) PoliciesWithModes(ctx context.Context, actor core.Actor) ([]models.ListedPolicy, error) {
+	listed, err := s.Policies(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := core.Read(ctx, s.store, actor).Policies()
+	if err != nil {
+		return nil, fmt.Errorf("load policies: %w", err)
+	}
+	for _, each := range stored {
+		at := slices.IndexFunc(listed, func(item models.ListedPolicy) bool { return item.ID == each.ID })
+		// Compiling is slow, and a text can name the mode only with the word or with an escape.
+		if at < 0 || !strings.Contains(each.Text, "observe") && !strings.Contains(each.Text, `\`) {
+			continue
+		}
+		compiled, err := policy.Compile(each.Text)
+		listed[at].Observing = err == nil && compiled.Observing()
+	}
 	return listed, nil
 }
 
