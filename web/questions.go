@@ -59,8 +59,9 @@ func (s *Site) askAboutGroups(r *request, field, cancel, section string) (bool, 
 		return false, nil
 	}
 	return true, r.ask(views.Question{
-		Title:  "Did you mean the existing group?",
-		Text:   "Group names are case-sensitive. A different spelling makes a separate group, with none of the other's servers or policies.",
+		Title: "Did you mean the existing group?",
+		Text: "Group names are case-sensitive. A different spelling makes a separate group, " +
+			"with none of the other's servers or policies.",
 		Items:  differences,
 		Cancel: cancel,
 		Answers: []views.Answer{

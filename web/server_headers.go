@@ -27,8 +27,8 @@ func parseHeaders(text string) (map[string]string, error) {
 		}
 		name, value, ok := parseHeaderLine(line)
 		if _, twice := headers[name]; twice || !ok {
-			return nil, core.Invalidf("headers", "Line %d must be a unique name, a colon and a value, such as Authorization: Bearer <key>. "+
-				"Without quotes around it, the value is stored exactly as typed.", i+1)
+			return nil, core.Invalidf("headers", "Line %d must be a unique name, a colon and a value, "+
+				"such as Authorization: Bearer <key>. Without quotes around it, the value is stored exactly as typed.", i+1)
 		}
 		if headers == nil {
 			headers = map[string]string{}

@@ -59,7 +59,8 @@ func (s *Site) refuseStaleForm(c echo.Context, signIn models.SignIn) error {
 	r := c.Request()
 	c.Response().Header().Set(formTokenHeader, s.cookies.CSRFToken(signIn.ID))
 	if isHTMX(r) {
-		return &core.Error{Kind: core.Forbidden, Message: "You have signed in again since this page opened, so nothing was saved. Try again."}
+		const message = "You have signed in again since this page opened, so nothing was saved. Try again."
+		return &core.Error{Kind: core.Forbidden, Message: message}
 	}
 	unsent, keep := unsentForm(r)
 	if !keep {

@@ -18,7 +18,7 @@ document.addEventListener("input", ({ target }) => {
   if (target.hasAttribute("data-draft")) sessionStorage.setItem(target.id, target.value);
 });
 
-// Sending one form loads the page again, so what was entered in its other forms is carried over. Secrets are never stored.
+// Sending one form loads the page again, so what was entered in its other forms is carried over, apart from credentials.
 const carriedKey = "unsent-fields";
 const notCarried = "[type=password], [type=hidden], [name=headers], [name=url], [name=config], [name=confirm]";
 const entered = new Set();

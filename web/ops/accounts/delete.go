@@ -83,7 +83,10 @@ func (s *Service) DeleteAccount(ctx context.Context, signIn models.SignIn, passw
 	return nil
 }
 
-var errTeamsChanged = &core.Error{Kind: core.Conflict, Message: "Your teams have changed since this page opened. Check the list, and try again."}
+var errTeamsChanged = &core.Error{
+	Kind:    core.Conflict,
+	Message: "Your teams have changed since this page opened. Check the list, and try again.",
+}
 
 func (d Departure) check(agreed []string) error {
 	if len(d.Blocking) > 0 {

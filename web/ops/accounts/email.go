@@ -99,7 +99,8 @@ func (s *Service) mailNewEmailLink(ctx context.Context, user models.User, email 
 	if err != nil {
 		return err
 	}
-	text := "Open this link to make this the address of your Toolgate account:\n\n" + s.mail.Origin(ctx) + NewEmailPath + "?token=" + secret +
+	link := s.mail.Origin(ctx) + NewEmailPath + "?token=" + secret
+	text := "Open this link to make this the address of your Toolgate account:\n\n" + link +
 		"\n\nIt works once, for 24 hours, while you are signed in. If you did not ask for it, ignore this message.\n"
 	if err := s.sendNow(ctx, user.ID, email, "Confirm your new address", text); err != nil {
 		return errors.Join(err, s.CancelEmailChange(ctx, user.ID))

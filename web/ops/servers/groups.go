@@ -31,7 +31,8 @@ func (s *Service) EditServerGroups(ctx context.Context, actor core.Actor, slug s
 		}
 		// Each of two people may have removed a group and left the other's, and neither meant to open the server to all.
 		if len(after) == 0 && len(before) > 0 && edit.Shown != nil && len(edit.Saved) > 0 {
-			const message = "Someone else has changed this server's groups, and your change would now open it to every member. Nothing was saved."
+			const message = "Someone else has changed this server's groups, and your change would now open it to every member. " +
+				"Nothing was saved."
 			return event, &core.Error{Kind: core.Conflict, Message: message}
 		}
 		if slices.Equal(before, after) {

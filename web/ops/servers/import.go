@@ -131,7 +131,7 @@ func (s *Service) agentForImport(ctx context.Context, run importRun, report *cli
 		return name, token, err
 	}
 	agent, token, err := s.agents.CreateAgentForClient(ctx, run.actor, report.Client, usable)
-	repeated := slices.ContainsFunc(report.Servers, func(outcome clientconfig.Outcome) bool { return outcome.Fate == clientconfig.Existing })
+	repeated := slices.ContainsFunc(report.Servers, func(each clientconfig.Outcome) bool { return each.Fate == clientconfig.Existing })
 	if err == nil && repeated && agent.Name != string(report.Client) {
 		report.Notes = append(report.Notes, fmt.Sprintf("The team has an agent named %s already, and its token cannot be shown again. "+
 			"If it is left over from an earlier import of this file, revoke it.", report.Client))

@@ -19,10 +19,9 @@ import (
 // ImportLife is how long the dashboard can show an import's result again.
 const ImportLife = time.Hour
 
-const (
-	importsMark    models.MarkKind = "imports"
-	maxKeptImports                 = 5
-)
+const importsMark models.MarkKind = "imports"
+
+const maxKeptImports = 5
 
 // KeptImport is the result of an import. It holds tokens and the file's own secrets,
 // so it is stored under a key that only the browser or the API key's holder has.
