@@ -54,6 +54,14 @@ func (t *Tool) Accept() {
 	t.Review = Reviewed
 	t.PinnedFingerprint = t.Fingerprint
 	t.PinnedDefinition = ""
+	t.PinnedAssessment = nil
+}
+
+// trust pins a tool that came with its server's registration, unless it looks poisoned.
+func (t *Tool) trust() {
+	if !t.Assessment.Has(risk.SignalPoisoning) {
+		t.Accept()
+	}
 }
 
 // Dismiss stops an unreviewed tool asking for attention, and leaves it held.
@@ -65,8 +73,11 @@ func (t *Tool) Dismiss() {
 
 // update replaces the definition with the one just seen, and compares it with the pin.
 func (t *Tool) update(seen Tool, now Instant) {
+	before := t.Assessment
+	t.reassess(seen)
 	if t.Fingerprint != seen.Fingerprint {
 		if t.Review == Reviewed {
+			t.PinnedAssessment = &before
 			t.PinnedDefinition = t.Definition
 			t.Review = ChangedTool
 		}
@@ -75,11 +86,9 @@ func (t *Tool) update(seen Tool, now Instant) {
 	t.Definition = seen.Definition
 	t.Fingerprint = seen.Fingerprint
 	t.Summary = seen.Summary
-	t.Assessment = seen.Assessment
-	t.Classifier = seen.Classifier
 	t.Gone = false
 	// Unpinning trusts text that changes by design, which poison does not.
-	changesFreely := t.Unpinned && t.PinnedFingerprint != "" && !t.Assessment.Has(risk.SignalPoisoning)
+	changesFreely := t.Unpinned && t.PinnedFingerprint != "" && !seen.Assessment.Has(risk.SignalPoisoning)
 	if t.Fingerprint == t.PinnedFingerprint || changesFreely {
 		t.Accept()
 	}
@@ -108,7 +117,7 @@ type ToolSync struct {
 	Seen     []Tool // from ClassifyTool, each name once
 	// Complete says that Seen is the whole list, so that the rest are gone.
 	Complete bool
-	// Trusted pins what is seen, as at registration.
+	// Trusted pins what is seen, as at registration, apart from tools that look poisoned.
 	Trusted bool
 	// InSession says that the list is that of one client's session, which may have tools of its own.
 	InSession bool
@@ -177,7 +186,7 @@ func (tx *TeamTx) newTool(sync ToolSync, seen Tool, position int) Tool {
 	seen.Changed = At(tx.Now)
 	seen.SessionOnly = sync.InSession
 	if sync.Trusted {
-		seen.Accept()
+		seen.trust()
 	}
 	return seen
 }
@@ -203,7 +212,7 @@ func (tx *TeamTx) syncKnownTool(sync ToolSync, tool *Tool, seen Tool, position i
 		tool.Position = position
 		tool.SessionOnly = false
 		tool.update(seen, At(tx.Now))
-		tool.Accept()
+		tool.trust()
 		return tx.UpdateTool(tool)
 	}
 	seen = tool.withKnownOrder(seen)

@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -54,6 +55,11 @@ type Tool struct {
 	OverrideCategory risk.Category
 	OverrideNote     string
 	Changed          Instant
+	// Proposed is the classifier's own assessment, while that is milder than the one in force and nobody has accepted it.
+	Proposed         *risk.Assessment `gorm:"serializer:json"`
+	ProposalDeclined bool
+	// PinnedAssessment was in force for PinnedDefinition.
+	PinnedAssessment *risk.Assessment `gorm:"serializer:json"`
 }
 
 // Risk returns the level of the category in force.
@@ -82,8 +88,11 @@ func (t *Tool) InForce() risk.Assessment {
 	return a
 }
 
-// PinnedCategory classifies the definition that was last accepted.
+// PinnedCategory returns the category of the definition that was last accepted.
 func (t *Tool) PinnedCategory() risk.Category {
+	if t.PinnedAssessment != nil {
+		return t.PinnedAssessment.Category
+	}
 	return risk.Classify((&Tool{Name: t.Name, Definition: t.PinnedDefinition}).Parsed()).Category
 }
 
@@ -123,20 +132,22 @@ type ToolCount struct {
 	Category risk.Category
 	Review   Review
 	Tools    int
+	// Poisoned counts those that wait for review and look poisoned, and Reclassified those with an open proposal.
+	Poisoned, Reclassified int
 }
 
 // ToolCounts sums up all the team's current tools.
 func (t *TeamStore) ToolCounts() ([]ToolCount, error) {
-	return sqldb.All[ToolCount](scoped[Tool](t).Select("server_id, category, review, COUNT(*) AS tools").
+	const columns = `server_id, category, review, COUNT(*) AS tools,
+		COUNT(CASE WHEN review IN (?, ?) AND assessment LIKE ? ESCAPE '\' THEN 1 END) AS poisoned,
+		COUNT(CASE WHEN ` + openProposal + ` THEN 1 END) AS reclassified`
+	return sqldb.All[ToolCount](scoped[Tool](t).Select(columns, NewTool, ChangedTool, signalPattern(risk.SignalPoisoning)).
 		Where("NOT gone").Group("server_id, category, review"))
 }
 
 // UpdateTool stores every field of a tool.
 func (tx *TeamTx) UpdateTool(tool *Tool) error {
-	tool.Category = tool.Assessment.Category
-	if tool.OverrideCategory != "" {
-		tool.Category = tool.OverrideCategory
-	}
+	tool.Category = cmp.Or(tool.OverrideCategory, tool.Assessment.Category)
 	if err := sqldb.RequireRow(scopedWrite[Tool](tx).Where("id = ?", tool.ID).Select("*").Omit("id", "team_id").Updates(tool)); err != nil {
 		return err
 	}

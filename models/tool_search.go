@@ -19,7 +19,7 @@ type ToolFilter struct {
 	Category risk.Category
 	Risk     risk.Level
 	Signal   string
-	// Waiting picks the new and changed ones, and Unsure those that the classifier wants a person to look at.
+	// Waiting picks the new, changed and reclassified ones, and Unsure those that the classifier wants a person to look at.
 	Waiting, Unsure bool
 	// Sort is a key of ToolSorts, or "" for each server's own order.
 	Sort          string
@@ -40,6 +40,9 @@ func ToolSorts() map[string]string {
 func likePattern(text string) string {
 	return "%" + strings.NewReplacer(`\`, `\\`, "%", `\%`, "_", `\_`).Replace(text) + "%"
 }
+
+// signalPattern matches an assessment with a signal. A quote within a tool's own text is escaped, so that text cannot pose as the key.
+func signalPattern(name string) string { return likePattern(`"name":` + string(wire.String(name))) }
 
 func (t *TeamStore) matchingTools(filter ToolFilter) *gorm.DB {
 	query := scoped[Tool](t).Where("NOT gone")
@@ -63,15 +66,14 @@ func (t *TeamStore) matchingTools(filter ToolFilter) *gorm.DB {
 		}
 		query = query.Where("category IN ?", categories)
 	}
-	// A quote within a tool's own text is escaped, so that text cannot pose as these keys.
 	if filter.Signal != "" {
-		query = query.Where(`assessment LIKE ? ESCAPE '\'`, likePattern(`"name":`+string(wire.String(filter.Signal))))
+		query = query.Where(`assessment LIKE ? ESCAPE '\'`, signalPattern(filter.Signal))
 	}
 	if filter.Unsure {
 		query = query.Where(`override_category = '' AND assessment LIKE ? ESCAPE '\'`, likePattern(`"needs_review":true`))
 	}
 	if filter.Waiting {
-		query = query.Where("review IN ?", []Review{NewTool, ChangedTool})
+		query = query.Where("(review IN ? OR "+openProposal+")", []Review{NewTool, ChangedTool})
 	}
 	return query
 }

@@ -41,7 +41,11 @@ func (r *request) connectionPage() string { return r.path("servers", r.Param("se
 
 func (s *Site) connections(r *request) (views.Connections, error) {
 	list, err := s.ops.Servers.Connections(r.ctx, r.actor, r.Param("server"))
-	return views.Connections{Server: list.Server, Links: list.Links, Client: list.Client, Command: r.flash.Secret}, err
+	if err != nil {
+		return views.Connections{}, err
+	}
+	held, err := s.ops.Servers.HeldNotice(r.ctx, r.actor, list.Server)
+	return views.Connections{Server: list.Server, Links: list.Links, Client: list.Client, Command: r.flash.Secret, Held: held}, err
 }
 
 func (s *Site) showConnections(r *request) func(int, views.Form) error {
@@ -96,7 +100,7 @@ func (s *Site) finishConnecting(r *request) error {
 	case err != nil:
 		return r.redirectWithResult(err, "", r.path("servers", server.Slug, "connection"))
 	}
-	return r.redirectWithResult(nil, server.Name+" is connected.", r.path("servers", server.Slug))
+	return s.redirectToNewServer(r, server, server.Name+" is connected.")
 }
 
 func (s *Site) disconnect(r *request) error {

@@ -60,7 +60,7 @@ func coreNeeds() map[string]models.Permission {
 		"POST /tools/:tool/pin", "POST ~/servers/:server/policies", "DELETE ~/servers/:server/policies/:name",
 		"POST ~/audit/:seq/test", "POST ~/servers/:server/refresh", "POST ~/review/accept", "POST ~/review/hide",
 		"PUT ~/tools/:tool/rule", "PUT ~/tools/:tool/pin", "GET ~/servers/:server/policy/suggestion",
-		"GET ~/servers/:server/policies/:name/suggestion")
+		"GET ~/servers/:server/policies/:name/suggestion", "POST ~/review/keep")
 	for home, permission := range map[string]models.Permission{
 		"/servers/:server/policy":         models.EditPolicies,
 		"/servers/:server/policies/:name": models.EditPolicies,

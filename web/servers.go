@@ -83,7 +83,13 @@ func (s *Site) addServer(r *request) error {
 		message := server.Name + " is registered. It asks for a sign-in, so its tools appear once you connect."
 		return r.redirectWithResult(nil, message, r.path("servers", server.Slug, "connection"))
 	}
-	return r.redirectWithResult(nil, server.Name+" is registered, under the recommended policy.", r.path("servers", server.Slug))
+	return s.redirectToNewServer(r, server, server.Name+" is registered, under the recommended policy.")
+}
+
+// redirectToNewServer adds to its message which tools are held.
+func (s *Site) redirectToNewServer(r *request, server models.Server, message string) error {
+	held, err := s.ops.Servers.HeldNotice(r.ctx, r.actor, server)
+	return r.redirectWithResult(err, strings.TrimSpace(message+" "+held), r.path("servers", server.Slug))
 }
 
 func (s *Site) addSample(r *request) error {

@@ -39,8 +39,7 @@ func (s *Site) toolList(r *request, query url.Values, perPage int) (list views.T
 		rules := views.Governed{Rules: found.Rules, Versions: found.Versions}
 		list.Rows = append(list.Rows, views.ToolRow{Governed: rules, Server: found.Server, Tool: tool, Policies: found.Policies})
 	}
-	waiting := url.Values{"server": query["server"], "review": {"waiting"}}
-	_, list.Waiting, err = s.ops.Tools.SearchTools(r.ctx, r.actor, waiting, 0, 0)
+	list.Counts, err = s.ops.Tools.ToolCounts(r.ctx, r.actor)
 	return list, err
 }
 
@@ -88,8 +87,9 @@ func (s *Site) review(r *request) error {
 func (s *Site) answerReview(r *request) error {
 	var reviewed []policies.ReviewedTool
 	for _, value := range r.Request().PostForm[views.ReviewedToolField] {
-		id, fingerprint, _ := strings.Cut(value, " ")
-		reviewed = append(reviewed, policies.ReviewedTool{ID: id, Fingerprint: fingerprint})
+		id, seen, _ := strings.Cut(value, " ")
+		fingerprint, classifier, _ := strings.Cut(seen, " ")
+		reviewed = append(reviewed, policies.ReviewedTool{ID: id, Fingerprint: fingerprint, Classifier: int(positiveNumber(classifier))})
 	}
 	back := r.path("review") + "?" + url.Values{"server": {r.QueryParam("server")}}.Encode()
 	if id := r.QueryParam("back"); id != "" {
@@ -105,6 +105,9 @@ func (s *Site) answerReview(r *request) error {
 
 func (s *Site) applyReviewAnswer(r *request, reviewed []policies.ReviewedTool) (message string, err error) {
 	answer := r.FormValue("answer")
+	if answer == "keep" {
+		return "The rating stays as it is.", s.ops.Policies.KeepRatings(r.ctx, r.actor, reviewed)
+	}
 	if answer != "accept" && answer != "restore" {
 		err := s.ops.Policies.ReviewTools(r.ctx, r.actor, reviewed, false)
 		return "Hidden in every policy. Agents neither see nor call a hidden tool.", err

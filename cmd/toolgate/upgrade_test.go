@@ -40,6 +40,7 @@ func checkUpgrade(t *testing.T, config models.Config, folder string) {
 	must(t, json.Unmarshal(readFile(t, facts), &u.fixture))
 	config.SecretKey = u.SecretKey
 	restoreDatabase(t, config, readGzip(t, database))
+	storetest.Exec(t, config, olderRatings)
 
 	// The clock goes on from when the fixture was written, so its approval, counters and sessions never expire.
 	offset := time.Until(u.Written.Add(2 * time.Minute))
@@ -54,6 +55,34 @@ func checkUpgrade(t *testing.T, config models.Config, folder string) {
 	u.checkApproval(t)
 	u.checkPins(t)
 	u.checkChainsAndExports(t)
+	u.checkRatings(t)
+}
+
+// olderRatings gives a tool a signal that today's classifier does not, and takes another's away.
+const olderRatings = `UPDATE tools SET classifier = 1, assessment = REPLACE(assessment, '"private_data"', '"bulk"') WHERE name = 'read_note'`
+
+func (u *upgrade) checkRatings(t *testing.T) {
+	type rating struct{ Signals []string }
+	type toolList struct {
+		Tools []struct {
+			rating
+			ID, Fingerprint, Review string
+			Proposed                *rating
+		}
+	}
+	var found toolList
+	eventually(t, "the tool to be reclassified", func() bool {
+		found = ask[toolList](u.owner, http.StatusOK, "GET /tools?q=read_note", "")
+		return found.Tools[0].Proposed != nil
+	})
+	tool := found.Tools[0]
+	if got := fmt.Sprint(tool.Review, tool.Signals, tool.Proposed.Signals); got != "reviewed[private_data bulk] [private_data]" {
+		t.Errorf("its review, signals and proposed signals are %s", got)
+	}
+	u.owner.api(http.StatusNoContent, "POST /review/accept", fmt.Sprintf(`{"tools":[{"id":%q,"fingerprint":%q}]}`, tool.ID, tool.Fingerprint))
+	if left := ask[toolList](u.owner, http.StatusOK, "GET /tools?signal=bulk", "").Tools; len(left) > 0 {
+		t.Errorf("the old signal outlived the review: %+v", left)
+	}
 }
 
 func restoreDatabase(t *testing.T, config models.Config, dump []byte) {

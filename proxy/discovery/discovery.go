@@ -110,7 +110,7 @@ func (s *Service) FindNeeds(ctx context.Context, found *Result, earlier models.P
 	profile.NeedsOf = names
 }
 
-// Store saves a discovery. Only at registration are its tools trusted as they are.
+// Store saves a discovery. Only at registration are its tools trusted, unless they look poisoned.
 func (r *Result) Store(tx *models.TeamTx, stored models.Server, trusted bool) (changes models.ToolChanges, err error) {
 	if !reflect.DeepEqual(stored.Profile, r.Profile) {
 		if err := tx.SetServerProfile(stored.ID, r.Profile); err != nil {

@@ -112,7 +112,14 @@ func (a *api) addServer(c call, request newServer) (added addedServer, err error
 	if err != nil {
 		return added, err
 	}
+	held, err := a.ops.Servers.HeldNotice(c.ctx, c.actor, server)
+	if err != nil {
+		return added, err
+	}
 	added.serverRecord, err = a.recordOf(c, server)
+	if held != "" {
+		added.Notices = append(added.Notices, held)
+	}
 	return added, err
 }
 

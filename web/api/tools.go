@@ -35,7 +35,8 @@ func (a *api) toolRoutes() {
 	route(a, endpoint{Route: "GET /tools/:tool", Summary: "A tool's risk record and definition."}, a.tool)
 	route(a, endpoint{Route: "PUT /tools/:tool/category", Summary: "Override a tool's category, with a note."}, a.overrideCategory)
 	route(a, endpoint{Route: "PUT /tools/:tool/pin", Summary: "Say whether changes to a tool's definition need review."}, a.pinTool)
-	route(a, endpoint{Route: "POST /review/accept", Summary: "Accept new or changed tools, all or none."}, a.review(true))
+	route(a, endpoint{Route: "POST /review/accept", Summary: "Accept new, changed or reclassified tools, all or none."}, a.review(true))
+	route(a, endpoint{Route: "POST /review/keep", Summary: "Decline the milder ratings that are proposed for tools."}, a.keepRatings)
 	route(a, endpoint{Route: "POST /review/hide", Summary: "Hide new or changed tools, and leave them held."}, a.review(false))
 	route(a, endpoint{Route: "POST /tools/:tool/try", Summary: "Call a tool through the policy, as the key's member."}, a.tryTool)
 }
@@ -59,6 +60,29 @@ type toolReply struct {
 
 	Policies []toolPolicyReply `json:"policies" jsonschema:"What each of the server's policies does with the tool, the default first."`
 	Warnings []string          `json:"warnings" jsonschema:"Rules of its own that escape a dangerous category."`
+
+	Proposed *proposalReply `json:"proposed,omitempty" jsonschema:"A newer classifier's milder rating, which applies once it is accepted."`
+}
+
+type proposalReply struct {
+	Category    risk.Category `json:"category"`
+	Signals     []string      `json:"signals"`
+	Explanation string        `json:"explanation"`
+	Classifier  int           `json:"classifier"`
+	Declined    bool          `json:"declined"`
+}
+
+func proposalOf(tool models.Tool) *proposalReply {
+	if tool.Proposed == nil {
+		return nil
+	}
+	return &proposalReply{
+		Category:    tool.Proposed.Category,
+		Signals:     tool.Proposed.SignalNames(),
+		Explanation: tool.Proposed.Explanation,
+		Classifier:  tool.Classifier,
+		Declined:    tool.ProposalDeclined,
+	}
 }
 
 type toolList struct {
@@ -96,6 +120,7 @@ func toolOf(tool models.Tool, server policies.ServerRules) toolReply {
 		Rule:        standing.Rule,
 		Policies:    mapSlice(server.Policies, func(p models.ServerPolicy) toolPolicyReply { return toolPolicyOf(tool, p) }),
 		Warnings:    mapSlice(server.Policies.Outliving(tool), func(rule models.OutlivingRule) string { return rule.Message }),
+		Proposed:    proposalOf(tool),
 	}
 }
 
@@ -137,7 +162,7 @@ func (a *api) searchTools(c call, _ none) (toolList, error) {
 
 type toolDetail struct {
 	toolReply
-	Assessment       risk.Assessment     `json:"assessment" jsonschema:"The classifier's own, before any override."`
+	Assessment       risk.Assessment     `json:"assessment" jsonschema:"The one in force, before any override."`
 	OverrideNote     string              `json:"override_note,omitempty"`
 	Recommendation   risk.Recommendation `json:"recommendation"`
 	Patterns         []string            `json:"patterns" jsonschema:"Slugs of the pages under /patterns."`
@@ -176,6 +201,10 @@ func (a *api) review(accept bool) func(call, reviewRequest) (none, error) {
 	return func(c call, request reviewRequest) (none, error) {
 		return none{}, a.ops.Policies.ReviewTools(c.ctx, c.actor, request.Tools, accept)
 	}
+}
+
+func (a *api) keepRatings(c call, request reviewRequest) (none, error) {
+	return none{}, a.ops.Policies.KeepRatings(c.ctx, c.actor, request.Tools)
 }
 
 type pinRequest struct {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"toolgate/models"
+	"toolgate/proxy/risk"
 	"toolgate/web/internal/core"
 )
 
@@ -14,10 +15,16 @@ import (
 type ReviewedTool struct {
 	ID          string `json:"id"`
 	Fingerprint string `json:"fingerprint"`
+	Classifier  int    `json:"classifier,omitempty" jsonschema:"If given, only this version's proposed rating is accepted."`
 }
 
-// ReviewTools accepts new and changed tools, or hides them, all or none. A hidden
-// one is hidden in every policy of its server, and stays unreviewed.
+func (seen ReviewedTool) matches(tool models.Tool) bool {
+	sameProposal := tool.Proposed == nil || seen.Classifier == 0 || seen.Classifier == tool.Classifier
+	return tool.Fingerprint == seen.Fingerprint && sameProposal
+}
+
+// ReviewTools accepts new, changed and reclassified tools, or hides them, all or none.
+// A hidden one is hidden in every policy of its server, and stays unreviewed.
 func (s *Service) ReviewTools(ctx context.Context, actor core.Actor, reviewed []ReviewedTool, accept bool) error {
 	if err := actor.Require(models.EditPolicies); err != nil {
 		return err
@@ -74,21 +81,28 @@ func markReviewed(tx *models.TeamTx, reviewed []ReviewedTool, accept bool) (even
 		if err != nil {
 			return event, err
 		}
-		if accept && tool.Fingerprint != seen.Fingerprint {
+		if accept && !seen.matches(tool) {
 			message := fmt.Sprintf("%.80s has changed again since you looked at it, so nothing was accepted. Review it once more.",
 				tool.Name)
 			return event, &core.Error{Kind: core.Conflict, Message: message}
 		}
-		if accept && tool.Review == models.Reviewed {
+		if accept && tool.Review == models.Reviewed && tool.Proposed == nil {
 			continue
 		}
 		subjects = append(subjects, server.Slug+" "+tool.Name)
-		before = append(before, fmt.Sprintf("%.12s", tool.PinnedFingerprint))
-		after = append(after, fmt.Sprintf("%.12s", tool.Fingerprint))
+		was := fmt.Sprintf("%.12s", tool.PinnedFingerprint)
+		now := fmt.Sprintf("%.12s", tool.Fingerprint)
+		if accept && tool.Proposed != nil {
+			was += " " + describeRating(tool.Assessment)
+			now += " " + describeRating(*tool.Proposed)
+		}
+		before = append(before, was)
+		after = append(after, now)
 		if accept {
-			tool.Accept()
+			tool = tool.AsAccepted()
 		} else {
 			tool.Dismiss()
+			tool.DeclineProposal()
 		}
 		if err := tx.UpdateTool(&tool); err != nil {
 			return event, fmt.Errorf("update tool: %w", err)
@@ -105,4 +119,35 @@ func markReviewed(tx *models.TeamTx, reviewed []ReviewedTool, accept bool) (even
 	event.Before = strings.Join(before, ", ")
 	event.After = strings.Join(after, ", ")
 	return event, nil
+}
+
+// KeepRatings declines the milder ratings that the classifier proposes for tools. They can still be accepted later.
+func (s *Service) KeepRatings(ctx context.Context, actor core.Actor, reviewed []ReviewedTool) error {
+	return core.Change(ctx, s.store, actor, models.EditPolicies, func(tx *models.TeamTx) (event models.AdminEvent, err error) {
+		if len(reviewed) == 0 {
+			return event, core.Invalidf("tools", "Choose at least one tool.")
+		}
+		var subjects, kept []string
+		for _, seen := range reviewed {
+			tool, server, err := core.ToolAndServer(&tx.TeamStore, models.Storable(seen.ID, 100))
+			if err != nil {
+				return event, err
+			}
+			if tool.Proposed == nil {
+				return event, core.Invalidf("tools", "%.80s has no proposed rating, so nothing was changed.", tool.Name)
+			}
+			tool.DeclineProposal()
+			if err := tx.UpdateTool(&tool); err != nil {
+				return event, fmt.Errorf("update tool: %w", err)
+			}
+			subjects = append(subjects, server.Slug+" "+tool.Name)
+			kept = append(kept, describeRating(tool.Assessment))
+		}
+		return models.AdminEvent{Action: "tool.keep_rating", Subject: strings.Join(subjects, ", "), After: strings.Join(kept, ", ")}, nil
+	})
+}
+
+// describeRating writes a category and its signals for the admin log.
+func describeRating(a risk.Assessment) string {
+	return strings.Join(append([]string{string(a.Category)}, a.SignalNames()...), "+")
 }

@@ -185,3 +185,29 @@ func freeSlug(others []models.Server, name string) string {
 	}
 	return slug
 }
+
+// HeldNotice says which of a server's tools look poisoned and wait for review, or returns "" if none does.
+func (s *Service) HeldNotice(ctx context.Context, actor core.Actor, server models.Server) (string, error) {
+	const mostNamed = 3
+	filter := models.ToolFilter{ServerID: server.ID, Signal: risk.SignalPoisoning, Waiting: true, Limit: mostNamed}
+	tools, total, err := core.Read(ctx, s.store, actor).SearchTools(filter)
+	if err != nil {
+		return "", fmt.Errorf("list poisoned tools: %w", err)
+	}
+	var names []string
+	for _, tool := range tools {
+		if tool.Review.Waiting() {
+			names = append(names, fmt.Sprintf("%.60q", tool.Name))
+		}
+	}
+	named := strings.Join(names, ", ")
+	switch {
+	case len(names) == 0:
+		return "", nil
+	case total == 1:
+		return "The tool " + named + " looks poisoned, and is held until someone reviews it.", nil
+	case total > len(names):
+		named += fmt.Sprintf(" and %d more", total-len(names))
+	}
+	return "The tools " + named + " look poisoned, and are held until someone reviews them.", nil
+}

@@ -62,6 +62,7 @@ func (s *Service) importServers(ctx context.Context, actor core.Actor, spec Impo
 	config.HubName = proxy.HubName
 	run := importRun{actor: actor, personal: !spec.Shared, existing: existing, earlier: earlier}
 	result := KeptImport{Report: clientconfig.Report{Client: config.Client, Servers: s.importEntries(ctx, run, config.Entries)}}
+	s.noteHeldTools(ctx, actor, &result.Report)
 	var imported []clientconfig.Entry
 	for i, entry := range config.Entries {
 		if outcome := result.Report.Servers[i]; outcome.Fate != clientconfig.Left {
@@ -85,6 +86,26 @@ func (s *Service) importServers(ctx context.Context, actor core.Actor, spec Impo
 	}
 	result.Report.Config = config.Replace(imported, hub)
 	return result, nil
+}
+
+// noteHeldTools adds a note for each new server with tools that look poisoned. A failure to look must not lose the report's tokens.
+func (s *Service) noteHeldTools(ctx context.Context, actor core.Actor, report *clientconfig.Report) {
+	for _, outcome := range report.Servers {
+		if outcome.Fate != clientconfig.Registered {
+			continue
+		}
+		var held string
+		server, err := s.Server(ctx, actor, outcome.Slug)
+		if err == nil {
+			held, err = s.HeldNotice(ctx, actor, server)
+		}
+		if err != nil {
+			held = "Look on its page for tools that are held. " + s.messageFor(err)
+		}
+		if held != "" {
+			report.Notes = append(report.Notes, outcome.Slug+": "+held)
+		}
+	}
 }
 
 // createImportAgent returns the token for the hub's entry. Its agent may not use a server of the

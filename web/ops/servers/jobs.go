@@ -24,7 +24,10 @@ const (
 // Jobs lists the scheduled work. refreshEvery is how often each server is compared
 // with its pins; 0 is never.
 func (s *Service) Jobs(refreshEvery func() time.Duration) []jobs.Job {
-	list := []jobs.Job{{Name: "renew idle connections", Every: time.Minute, Run: s.RenewIdleConnections}}
+	list := []jobs.Job{
+		{Name: "renew idle connections", Every: time.Minute, Run: s.RenewIdleConnections},
+		{Name: "reclassify tools", Every: time.Hour, Run: s.store.ReclassifyTools},
+	}
 	if refreshEvery() <= 0 {
 		return list
 	}
