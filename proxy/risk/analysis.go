@@ -19,11 +19,12 @@ const (
 // rule needs.
 type analysis struct {
 	name phrase
-	// sentences is the whole description. prose leaves out notices, and stops
-	// at the lists of arguments and examples.
-	sentences, prose []phrase
-	inputs           []input
-	parameterCount   int
+	text string
+	// sentences is the whole description, and body is that without its examples.
+	// prose leaves out notices too, and stops at the lists of arguments.
+	sentences, body, prose []phrase
+	inputs                 []input
+	parameterCount         int
 	// subject holds the classes of the name and the opening sentences.
 	subject class
 }
@@ -39,16 +40,16 @@ type input struct {
 func newAnalysis(def Definition) *analysis {
 	r := &analysis{name: splitName(def.Name)}
 	text := cmp.Or(strings.TrimSpace(def.Description), def.Title, def.Annotations.Title)
-	r.sentences = splitSentences(clip(text, maxDescription))
-	for _, s := range r.sentences {
-		if len(r.prose) > 0 && isSectionHeading(s) {
-			break
-		}
-		s = withoutNotice(s)
-		if len(s.words) > 0 {
-			r.prose = append(r.prose, s)
-		}
+	r.text = clip(text, maxDescription)
+	r.sentences = splitSentences(r.text)
+	r.body = r.sentences
+	if unfenced := fencedExample.ReplaceAllString(r.text, "\n"); len(unfenced) != len(r.text) {
+		r.body = splitSentences(unfenced)
 	}
+	if len(r.body) > 1 {
+		r.body = append(r.body[:1:1], withoutExamples(r.body[1:])...)
+	}
+	r.prose = proseIn(r.body)
 	r.subject = classOf(r.name.words)
 	for _, s := range r.opening() {
 		r.subject |= classOf(s.words)
@@ -65,6 +66,22 @@ func newAnalysis(def Definition) *analysis {
 		r.inputs = append(r.inputs, in)
 	}
 	return r
+}
+
+// proseIn leaves out the lists of arguments and results, apart from any warning that follows them.
+func proseIn(body []phrase) []phrase {
+	var prose []phrase
+	inLists := false
+	for _, s := range body {
+		inLists = inLists || len(prose) > 0 && isSectionHeading(s)
+		if inLists && !says(s.words[:1], "warning", "caution", "danger") && s.pair("side", "effect", "effects") != 0 {
+			continue
+		}
+		if s = withoutNotice(s); len(s.words) > 0 {
+			prose = append(prose, s)
+		}
+	}
+	return prose
 }
 
 // opening returns the sentences in which a description states its subject.
@@ -93,8 +110,8 @@ func withoutNotice(s phrase) phrase {
 		}
 	}
 	for i, w := range s.words {
-		if i+1 < len(s.words) && says(s.words[i:i+1], "use", "call", "see", "try", "prefer", "run") && w.form == baseForm &&
-			namesTool(s, i+1) {
+		if i+1 < len(s.words) && says(s.words[i:i+1], "use", "call", "see", "try", "prefer", "run") && namesTool(s, i+1) &&
+			(w.form == baseForm || i > 0 && s.words[i-1].text == "consider") {
 			// "To delete one, use x" is all about x. "Lists them, use x for more" is not.
 			if i == 0 || s.words[0].is(preposition|subordinator) || openingVerb(phrase{s.source, s.words[:i]}) < 0 {
 				return phrase{}
@@ -122,7 +139,10 @@ func namesTool(s phrase, at int) bool {
 // claimsReadOnly reports whether the definition limits a query to reading, and
 // nowhere offers a statement that writes.
 func (r *analysis) claimsReadOnly() bool {
-	texts := append([]phrase{r.name}, r.sentences...)
+	texts := []phrase{r.name}
+	for _, s := range r.sentences {
+		texts = append(texts, withoutNotice(s))
+	}
 	for _, in := range r.inputs {
 		if classOf(in.name.words)&statement != 0 {
 			texts = append(texts, in.about)
@@ -132,9 +152,10 @@ func (r *analysis) claimsReadOnly() bool {
 	for _, s := range texts {
 		limits := s.pair("read", "only", "query", "cypher", "sql") >= 0 || says(s.words, "readonly") ||
 			s.pair("select", "query", "statement", "only", "sql") >= 0 || s.pair("only", "select") >= 0
-		refuses := classOf(s.words)&negation != 0 || says(s.words, "reject", "rejected", "blocked", "forbidden", "prohibited", "disallowed")
+		refuses := classOf(s.words)&negation != 0 || says(s.words, "reject", "rejected", "blocked", "forbidden", "prohibited", "disallowed",
+			"refused", "denied", "fail", "fails", "unsupported")
 		writes := says(s.words, "insert", "update", "delete", "drop", "alter", "ddl", "dml", "write", "modify", "mutation")
-		if writes && !refuses || limits && says(s.words, "unless", "default", "optionally") {
+		if writes && !refuses || limits && (says(s.words, "unless", "optionally") || isOnlyADefault(s)) {
 			return false
 		}
 		// "Use only SELECT" asks the model to behave; it limits nothing.
@@ -142,6 +163,16 @@ func (r *analysis) claimsReadOnly() bool {
 		claimed = claimed || limits && !advises
 	}
 	return claimed
+}
+
+// isOnlyADefault tells "read-only by default" from "against the default database".
+func isOnlyADefault(s phrase) bool {
+	return says(s.words, "default", "defaults") && s.pair("default", "database", "schema", "connection", "limit", "project", "warehouse") < 0
+}
+
+// writesFile reports whether the name is that of saving a file, which replaces its content as any edit does.
+func (r *analysis) writesFile() bool {
+	return says(r.name.words, "write", "save", "create", "edit", "update") && says(r.name.words, "file") && !says(r.name.words, "overwrite")
 }
 
 // isRecoverable reports whether the definition says that what it deletes goes

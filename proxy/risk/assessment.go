@@ -3,7 +3,7 @@ package risk
 import "slices"
 
 // Version changes whenever the rules do, so that stored assessments are redone.
-const Version = 2
+const Version = 3
 
 // Confidence is how well a definition supports its category.
 type Confidence string

@@ -1,13 +1,19 @@
 package risk
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Classify says what a tool can do. The same definition always gets the same
 // assessment, the work is bounded, and it is safe to call concurrently.
 func Classify(def Definition) Assessment {
 	r := newAnalysis(def)
 	c := r.conclude()
-	conflict := c.weighAnnotations(def.Annotations)
+	conflict := c.weighAnnotations(def.Annotations, r.onlySearches(c))
+	if r.isDoubtful(c, def.Annotations) {
+		c.confidence = LowConfidence
+	}
 
 	a := Assessment{
 		Category:   c.category(),
@@ -30,6 +36,8 @@ type conclusion struct {
 	finding
 	support    string
 	confidence Confidence
+	// disputed says that another part of the definition points to another category.
+	disputed bool
 }
 
 func (c conclusion) quotes() []string {
@@ -43,10 +51,18 @@ func (c *conclusion) raise(f finding) {
 	}
 }
 
+// raiseInPassing is raise for what a definition mentions beside its main action, which is easier to misread.
+func (c *conclusion) raiseInPassing(f finding) {
+	if f.outranks(c.finding) {
+		*c = conclusion{finding: f, confidence: MediumConfidence, disputed: true}
+	}
+}
+
 func (r *analysis) conclude() conclusion {
 	described, later := r.fromOpening()
 	named := r.fromName(described)
 	c := reconcile(named, described)
+	c.disputed = disagree(named, described, c)
 	if !named.found() && !described.firm {
 		c.raise(r.fromInterpreter())
 	}
@@ -58,15 +74,15 @@ func (r *analysis) conclude() conclusion {
 		c.raise(r.fromListedOperations())
 	}
 	if c.category() == Write && c.effect != trashes {
-		c.raise(r.fromAdmissions())
+		c.raiseInPassing(r.fromAdmissions())
 	}
 	c.raise(r.fromConsequences(c.finding))
 	c.raise(r.fromChoices(c.finding))
-	c.raise(r.fromInputs(c.finding))
+	c.raiseInPassing(r.fromInputs(c.finding))
 
 	// With the main action unknown, a lesser one is no reason to relax.
-	if f := r.fromLaterSentences(later, c.finding); c.found() || f.category().severity() >= Execute.severity() {
-		c.raise(f)
+	if f := worst(r.fromLaterSentences(later, c.finding), r.fromSideEffects(c.finding)); c.found() || f.category().Exceeds(Write) {
+		c.raiseInPassing(f)
 	}
 	// "Manage backups" could mean anything, unless its operations are named.
 	if c.effect == managesData && !r.namesOperations() {
@@ -76,6 +92,19 @@ func (r *analysis) conclude() conclusion {
 		c.confidence = LowConfidence
 	}
 	return c
+}
+
+// disagree reports whether name and description point to different categories, and the loser deserves a hearing.
+func disagree(named, described finding, c conclusion) bool {
+	if !named.found() || !described.found() || named.category() == described.category() || c.confidence == HighConfidence {
+		return false
+	}
+	loser := named
+	if c.category() == named.category() {
+		loser = described
+	}
+	isExplained := loser.effect == managesData || c.effect == drivesInterface || c.category() == Read && isHowItReads(named, described)
+	return (loser.firm || !c.firm) && !isExplained
 }
 
 // reconcile weighs the name against the description. Firm words beat vague
@@ -98,6 +127,12 @@ func reconcile(named, described finding) conclusion {
 		if named.firm || !described.firm {
 			return alone(named)
 		}
+		return alone(described)
+	// A reset that only undoes a step, as in "unstages", loses nothing.
+	case named.lemma == "reset" && described.firm && described.sense == changing && strings.HasPrefix(described.lemma, "un") &&
+		described.lemma != "undo":
+		return conclusion{finding: described, confidence: HighConfidence}
+	case named.category() == Execute && described.effect == readsByQuery:
 		return alone(described)
 	case named.category() == Read && isHowItReads(named, described):
 		return alone(named)
@@ -131,9 +166,20 @@ func isHowItReads(named, described finding) bool {
 		named.sense == retrieving && (described.effect == makesRequests || described.effect == managesData || described.lemma == "call"))
 }
 
+// onlySearches reports whether name and description agree on a search or a listing, with no statement for the caller to write.
+func (r *analysis) onlySearches(c conclusion) bool {
+	if c.effect != retrieves || c.support == "" || !says(r.name.words, c.lemma) {
+		return false
+	}
+	if c.lemma == "query" {
+		return len(r.inputs) > 0 && !slices.ContainsFunc(r.inputs, func(in input) bool { return in.isNamed("query", "statement", "sql", "q") })
+	}
+	return slices.Contains([]string{"search", "list", "find", "lookup"}, c.lemma)
+}
+
 // weighAnnotations lets the server's claims raise the class, and never lower
 // it. It describes a conflict between the claims and the words, if there is one.
-func (c *conclusion) weighAnnotations(hints Annotations) (conflict string) {
+func (c *conclusion) weighAnnotations(hints Annotations, onlySearches bool) (conflict string) {
 	is := func(hint *bool, value bool) bool { return hint != nil && *hint == value }
 	words := c.category()
 	evidence := c.evidence
@@ -162,6 +208,8 @@ func (c *conclusion) weighAnnotations(hints Annotations) (conflict string) {
 		c.found() && words == Execute
 	switch {
 	case defaults && c.confidence != LowConfidence:
+	// Generated servers call every POST destructive, searches too. The conflict still marks the tool for review.
+	case onlySearches && hints.ReadOnlyHint == nil:
 	case is(hints.DestructiveHint, true) && !plainlyActs:
 		c.raise(finding{effect: declaredDestructive, evidence: "destructiveHint: true"})
 	case is(hints.ReadOnlyHint, false) && words == Read:

@@ -39,7 +39,15 @@ func examples(tb testing.TB) []example {
 		tb.Fatal(err)
 	}
 	var all []example
-	for line := range strings.Lines(string(data)) {
+	for _, cells := range rows(string(data)) {
+		all = append(all, example{risk.Category(cells[0]), tool(cells[1], cells[2], cells[3])})
+	}
+	return all
+}
+
+// rows splits a file of cases into its cells.
+func rows(text string) (all [][4]string) {
+	for line := range strings.Lines(text) {
 		if strings.TrimSpace(line) == "" || line[0] == '#' {
 			continue
 		}
@@ -47,7 +55,7 @@ func examples(tb testing.TB) []example {
 		for i, cell := range strings.SplitN(line, "|", len(cells)) {
 			cells[i] = strings.TrimSpace(cell)
 		}
-		all = append(all, example{risk.Category(cells[0]), tool(cells[1], cells[2], cells[3])})
+		all = append(all, cells)
 	}
 	return all
 }

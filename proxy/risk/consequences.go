@@ -26,13 +26,14 @@ func (r *analysis) fromConsequences(soFar finding) finding {
 			break
 		}
 		// A tool that reads may mention another's dangers, but does not open with a warning.
-		warning := noUndo.FindStringIndex(s.source)
-		if warning != nil && !unlessOrNot.MatchString(s.source[:warning[0]]) && (soFar.category() != Read || i == 0 && warning[0] == 0) &&
-			soFar.sense != creating && soFar.effect != runsCode && soFar.effect != runsQuery {
-			result = worst(result, finding{effect: deletesData, evidence: excerpt(s.source[warning[0]:])})
+		text := s.text()
+		warning := noUndo.FindStringIndex(text)
+		if warning != nil && !unlessOrNot.MatchString(text[:warning[0]]) && (soFar.category() != Read || i == 0 && warning[0] == 0) &&
+			soFar.sense != creating && soFar.sense != sending && soFar.effect != runsCode && soFar.effect != runsQuery {
+			result = worst(result, finding{effect: deletesData, evidence: excerpt(text[warning[0]:])})
 		}
-		if charge := charges.FindStringIndex(s.source); charge != nil && soFar.category() != Read && !unlessOrNot.MatchString(s.source) {
-			result = worst(result, finding{effect: movesMoney, evidence: excerpt(s.source[charge[0]:])})
+		if charge := charges.FindStringIndex(text); charge != nil && soFar.category() != Read && !unlessOrNot.MatchString(text) {
+			result = worst(result, finding{effect: movesMoney, evidence: excerpt(text[charge[0]:])})
 		}
 	}
 	return result

@@ -49,6 +49,9 @@ func (r *analysis) signals(does finding) []Signal {
 		when(acts, r.inputThat(input.takesRecipient))))
 	add(SignalManyParameters, when(r.parameterCount > manyParameters, fmt.Sprintf("%d parameters", r.parameterCount)))
 	add(SignalDeprecated, r.deprecation())
+	add(SignalReturnsSecrets, r.returnedSecrets(does))
+	add(SignalMerges, r.merging(does))
+	add(SignalBrowserAction, r.browsing(does))
 	return all
 }
 

@@ -10,6 +10,10 @@ func (r *analysis) fromName(described finding) finding {
 		says(r.name.words[:1], "can", "is", "has", "should", "preview", "simulate", "estimate") {
 		return finding{effect: retrieves, evidence: excerpt(r.name.source)}
 	}
+	// In "post_search" the first word is only the HTTP method.
+	if at := r.name.pair("post", "search", "query", "list", "find", "lookup", "filter"); at >= 0 && described.category() == Read {
+		return r.judgeName(phrase{r.name.source, r.name.words[at+1:]}, described)
+	}
 	return r.judgeName(r.name, described)
 }
 
@@ -119,6 +123,11 @@ func (r *analysis) fromOpening() (finding, []phrase) {
 
 // judgeSentence returns the most severe of the verb at first and those joined to it.
 func (r *analysis) judgeSentence(s phrase, first int) finding {
+	// In "start sending payments" the second verb is the action.
+	if next := first + 1; next < len(s.words) && says(s.words[first:next], "start", "begin") && s.words[next].form == gerundForm &&
+		(s.words[next].sense == sending || s.words[next].sense == creating && !s.words[next].nouny) {
+		first = next
+	}
 	result := r.judge(actionAt(s, first))
 	joined := joinedVerbs(s, first, r.name)
 	for _, at := range joined {
@@ -215,7 +224,7 @@ func (r *analysis) fromAdmissions() finding {
 	for _, s := range r.prose {
 		for i, w := range s.words {
 			one := s.words[i : i+1]
-			lost := says(one, "overwrite", "overwritten") ||
+			lost := says(one, "overwrite", "overwritten") && !r.writesFile() && !says(s.words[max(0, i-1):i], "only") ||
 				says(one, "deleted", "erased", "destroyed", "lost", "wiped", "discarded") &&
 					says(s.words[max(0, i-3):i], "will", "permanently") &&
 					!says(s.words[i:], "after") ||

@@ -98,8 +98,12 @@ func isNoun(p phrase, at int) bool {
 	if w.form == nounForm {
 		return true
 	}
+	if (w.lemma == "merge" || w.lemma == "pull") && at+1 < len(p.words) && p.words[at+1].lemma == "request" {
+		return true
+	}
 	if w.sense == paying &&
-		(at+1 < len(p.words) && p.words[at+1].is(record) || at > 0 && says(p.words[at-1:at], "quote", "estimate", "simulate", "preview")) {
+		(at+1 < len(p.words) && (p.words[at+1].is(record) || says(p.words[at+1:at+2], "signal", "recommendation")) ||
+			at > 0 && says(p.words[at-1:at], "quote", "estimate", "simulate", "preview")) {
 		return true
 	}
 	if !w.vague || w.sense <= querying {

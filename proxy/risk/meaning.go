@@ -61,11 +61,15 @@ func (r *analysis) effectOf(a action) (effect, bool) {
 		if verb.lemma == "evaluate" && (object&code != 0 && !says(a.object, "quality") || r.subject&screen != 0) {
 			return runsCode, true
 		}
+		if verb.lemma == "format" && says([]word{a.head()}, "disk", "drive", "partition", "volume") {
+			return deletesData, true
+		}
 		return computes, a.at == 0 && len(a.object) > 0 && a.source != r.name.source
 	case querying:
 		return r.queryEffect(false), false
 	case generating:
-		return r.generatingEffect(a), false
+		made := r.generatingEffect(a)
+		return made, made == controlsJobs
 	case idling:
 		return touchesNothing, false
 	case creating, changing, moving:
@@ -83,10 +87,7 @@ func (r *analysis) effectOf(a action) (effect, bool) {
 	case performing, running:
 		return r.runningEffect(a)
 	case controlling:
-		if verb.vague && says(a.object, "timer", "tracking", "conversation", "thread", "chat", "draft", "review", "sprint") {
-			return changesData, true
-		}
-		return controlsJobs, verb.lemma != "step" && a.at == 0
+		return controllingEffect(a)
 	case operating:
 		return drivesInterface, r.subject&screen != 0
 	case removing, deleting:
@@ -96,10 +97,26 @@ func (r *analysis) effectOf(a action) (effect, bool) {
 	case ending:
 		return endsForGood, a.at == 0
 	case paying:
-		return movesMoney, false
+		return endsForGood, false // what is left is to withdraw an offer or the like
 	case notAVerb:
 	}
 	return unreadable, false
+}
+
+func controllingEffect(a action) (effect, bool) {
+	switch {
+	case a.verb().vague && says(a.object, "timer", "tracking", "conversation", "thread", "chat", "draft", "review", "sprint", "game"),
+		a.verbIs("scale") && a.head().is(media|arithmetic) && a.head().lemma != "model",
+		a.verbIs("pause", "resume", "unpause") && says(a.object, "subscription", "campaign", "lead", "notification", "alert", "monitor"):
+		return changesData, true
+	case a.verbIs("start") && namesSignIn(a.object):
+		return touchesNothing, true
+	}
+	return controlsJobs, !a.verbIs("step") && a.at == 0
+}
+
+func namesSignIn(object []word) bool {
+	return says(object, "login", "signin", "authentication", "oauth")
 }
 
 func retrievingEffect(a action) (effect, bool) {
@@ -112,6 +129,10 @@ func retrievingEffect(a action) (effect, bool) {
 		verb.lemma == "track" && a.head().lemma == "" && says(a.object, "event", "pageview") {
 		return changesData, false
 	}
+	if a.verbIs("load") && says(a.rest, "into", "onto") && !says(a.rest, "memory", "context", "dataframe") ||
+		a.verbIs("print") && says(a.rest, "printer") || a.verbIs("track") && says(a.rest, "stage") {
+		return changesData, true
+	}
 	return retrieves, verb.lemma == "list" && a.at == 0 || verb.lemma == "return"
 }
 
@@ -119,8 +140,12 @@ func (r *analysis) generatingEffect(a action) effect {
 	object := classOf(a.object)
 	head := a.head()
 	switch {
-	case a.verb().lemma == "build" && (object&code != 0 ||
-		says(a.object, "project", "app", "image", "container", "target", "package", "workspace")):
+	case a.verbIs("build") && says(a.object, "context", "filter", "request", "payload", "timeline"):
+		return computes
+	// Unless it makes text or names a kind of record, to build is to run a compiler.
+	case a.verbIs("build") && (object&code != 0 || len(a.object) == 0 || a.at == len(a.words)-1 ||
+		says(a.object, "project", "app", "application", "image", "container", "target", "package", "workspace", "solution", "site", "binary",
+			"scheme", "firmware", "module", "library", "crate", "source", "repository", "pipeline", "job", "artifact", "docker", "service")):
 		return controlsJobs
 	case a.verb().lemma == "export":
 		if says(a.rest[min(len(a.rest), len(a.object)):], "file", "disk") && !says(a.rest, "downloadable") {
@@ -175,6 +200,12 @@ func (r *analysis) runningEffect(a action) (effect, bool) {
 	object := classOf(a.object)
 	light := a.verb().sense == performing
 	switch {
+	case !light && listsStatements(a.rest):
+		return r.queryEffect(true), true
+	case light && namesSignIn(a.object):
+		return touchesNothing, false
+	case light && says(a.object, "action", "actions") && r.subject&screen != 0:
+		return drivesInterface, false
 	case says(a.object, "http", "request", "api", "rest") && object&statement == 0 && !says(a.object, "search"):
 		return r.requestEffect(), false
 	case object&code != 0 && !says(a.object, "analysis", "review", "search", "scan"):
@@ -221,6 +252,14 @@ func (r *analysis) runningEffect(a action) (effect, bool) {
 	return unreadable, false
 }
 
+// listsStatements spots "an INSERT, UPDATE or DELETE query", whose verbs are kinds of statement.
+func listsStatements(rest []word) bool {
+	end := slices.IndexFunc(rest, func(w word) bool {
+		return !w.is(determiner|conjunction) && !says([]word{w}, "select", "insert", "update", "delete", "create", "alter", "drop", "merge")
+	})
+	return end > 1 && rest[end].is(statement|writableSQL)
+}
+
 // queryEffect tells a lookup from a statement that may write. explicit says
 // that the verb was "run" or its like.
 func (r *analysis) queryEffect(explicit bool) effect {
@@ -239,7 +278,8 @@ func (r *analysis) queryEffect(explicit bool) effect {
 
 func (r *analysis) namesReadOnlyLanguage() bool {
 	return r.openingSays("promql", "logql", "traceql", "nrql", "jql", "soql", "sosl", "kql", "gaql", "jsonpath", "xpath",
-		"prometheus", "search", "metric", "log", "analytics", "dns", "lucene", "semantic", "natural", "saved", "find", "aggregation")
+		"prometheus", "search", "metric", "log", "analytics", "dns", "lucene", "semantic", "natural", "saved", "find", "aggregation",
+		"sitter", "jq", "jmespath", "wiql", "cloudwatch", "splunk", "spl", "datalog", "geospatial", "vector", "similarity")
 }
 
 // requestEffect judges a tool that makes HTTP requests by the methods it names.
@@ -263,8 +303,14 @@ func (r *analysis) removingEffect(a action) effect {
 	// A label taken from something can be put back; a label removed outright cannot.
 	detached := a.head().is(attachment) && (!says(a.object, "label", "tag", "bookmark") || r.openingSays("from")) ||
 		says(r.name.words, "untrash", "undelete") || a.verbIs("reset") && a.head().lemma == "password"
-	if verb.sense == removing && (detached || leavesRoster(a)) && !r.openingSays("delete", "permanently", "all") {
+	if verb.sense == removing && ((detached || leavesRoster(a)) && !r.openingSays("delete", "permanently", "all") || r.deniesDeleting()) {
 		return detaches
+	}
+	if a.verbIs("overwrite") && (r.writesFile() || a.at > 0 && a.words[a.at-1].text == "only") {
+		return changesData
+	}
+	if verb.sense == removing && r.subject&screen != 0 && says(a.rest, "focus", "input", "field", "textbox") {
+		return drivesInterface
 	}
 	if verb.lemma == "drop" && a.at > 0 && says(a.words[:a.at], "drag") {
 		return drivesInterface
@@ -273,6 +319,11 @@ func (r *analysis) removingEffect(a action) effect {
 		return trashes
 	}
 	return deletesData
+}
+
+// deniesDeleting spots "remove it from the list without deleting it".
+func (r *analysis) deniesDeleting() bool {
+	return slices.ContainsFunc(r.opening(), func(s phrase) bool { return s.pair("without", "delete") >= 0 || s.pair("not", "delete") >= 0 })
 }
 
 // leavesRoster spots "remove a song from a playlist".

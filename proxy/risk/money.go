@@ -7,7 +7,7 @@ import "slices"
 func (r *analysis) movesMoney(a action) bool {
 	switch sense := a.verb().sense; {
 	case sense == paying:
-		return true
+		return !a.verbIs("withdraw") || !says(a.object, "application", "contract", "consent", "invitation", "submission", "proposal")
 	case sense == moving:
 		return r.movesValue(a)
 	case isPaperwork(a.object):
@@ -62,6 +62,8 @@ func (r *analysis) commitsFunds(a action) bool {
 	case a.verbIs("modify", "amend") && a.head().lemma == "order",
 		a.verbIs("create", "complete", "process", "confirm", "submit", "finalize") && a.head().text == "checkout":
 		return !says(a.object, "work", "sort", "display", "navigation")
+	case a.verbIs("finalize") && a.head().lemma == "invoice", a.verbIs("rent", "hire", "lease"):
+		return true
 	case !inMarket:
 		return false
 	}

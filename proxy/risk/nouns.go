@@ -53,7 +53,7 @@ var classes = map[class]string{
 		bitcoin btc eth usdc usdt nft erc20 lightning slippage liquidity collateral currency money fund card merchant`,
 	paperwork: `link request method quote estimate template rule webhook reminder notification receipt report term plan note
 		schedule setting page form button qr alert strategy signal idea journal analysis category message profile
-		url preview draft item`,
+		url preview draft item account`,
 	job: `job build run deployment execution prediction sandbox process rollout pipelinerun taskrun`,
 	code: `code command cmd script shell bash powershell terminal javascript js python applescript snippet program repl cli
 		subprocess executable lua apex kubectl ssh`,
@@ -70,20 +70,21 @@ var classes = map[class]string{
 		plot map recommendation suggestion tip advice answer fact latest recent current top available popular historical
 		upcoming nearby profile specification spec index indicator score ratio holding whoami about intelligence lookup
 		search article paper glossary faq calendar holiday direction route distance location comparison breakdown diff
-		changelog earnings financials filing transcript knowledge research diagnostics imagery coverage capability`,
+		changelog earnings financials filing transcript knowledge research diagnostics imagery coverage capability
+		healthcheck signal context inventory statistics availability timeline`,
 	computed: `chart graph plot diagram mindmap visualization heatmap histogram uuid guid ulid id hash checksum random number
 		password passphrase qr qrcode barcode text summary code snippet sql query regex prompt idea suggestion
 		recommendation answer response completion explanation description title outline url link report insight analysis
 		schema type example mock lorem embedding color palette name markdown html json css csv component ui diff
 		documentation string sequence expression question table toc caption address crontab otp ascii identifier sample story
-		feedback preview signature`,
+		feedback preview signature locator selector outline prediction estimate joke quote`,
 	media: `image picture photo video audio speech music song voice sound animation model mesh avatar logo thumbnail icon art`,
 	screen: `browser playwright puppeteer selenium selector xpath mouse keyboard screen dom webpage tab viewport gui desktop
-		simulator emulator dropdown checkbox textbox iframe chrome safari firefox appium adb dialog keystroke`,
+		simulator emulator dropdown checkbox textbox iframe chrome safari firefox chromium element appium adb dialog keystroke`,
 	onScreen: `open close select fill switch move resize enter input submit refresh forward upload choose handle new drop
-		simulate interact paste visit accept dismiss control automate`,
+		simulate interact paste visit accept dismiss control automate activate maximize minimize emulate blur use`,
 	attachment: `label tag reaction assignee reviewer watcher follower star bookmark favorite background watermark formatting
-		highlight selection breakpoint approval vote like emoji whitespace noise`,
+		highlight overlay selection breakpoint approval vote like emoji whitespace noise`,
 	roster: `group playlist blacklist whitelist allowlist blocklist denylist watchlist wishlist cart favorite
 		cycle sprint module album category segment audience`,
 	bin:        `trash recycle wastebasket recoverable restorable`,

@@ -9,7 +9,7 @@ import (
 // several things, where any plain verb may be one of them.
 func (r *analysis) fromListedOperations() finding {
 	var result finding
-	for _, s := range r.sentences {
+	for _, s := range r.body {
 		s = withoutNotice(s)
 		for i, w := range s.words {
 			name := phrase{s.source, s.words[i : i+1]}
@@ -31,7 +31,7 @@ func (r *analysis) fromListedOperations() finding {
 // listsOperations reports whether the description sets out a choice of
 // operations, as in "Actions: create, delete".
 func (r *analysis) listsOperations() bool {
-	for _, s := range r.sentences {
+	for _, s := range r.body {
 		for i, w := range s.words {
 			if !says(s.words[i:i+1], "action", "operation") || i > 0 && s.words[i-1].text == "this" {
 				continue
@@ -71,7 +71,12 @@ func (r *analysis) fromChoices(soFar finding) finding {
 		}
 		for _, choice := range in.choices() {
 			f := r.judgeName(splitName(choice), finding{})
-			if f.firm || !soFar.found() && f.category() != Financial {
+			if choice == "hard" && says(r.name.words, "reset") {
+				f = finding{effect: deletesData, firm: true}
+			}
+			// Among the values of "action", even a vague verb is a verb.
+			isAction := says(in.name.words, "action", "operation") && len(in.Enum) > 0 && f.sense == changing
+			if f.firm || isAction || !soFar.found() && f.category() != Financial {
 				f.evidence = excerpt(in.Name + ": " + choice)
 				result = worst(result, asOperation(f))
 			}

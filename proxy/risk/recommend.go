@@ -15,8 +15,8 @@ type Recommendation struct {
 	Reason    string `json:"reason"`
 }
 
-// Recommend returns the recommended policy's rule for the tool's category, or a
-// stricter one if the tool looks poisoned. It goes by a.Category, so set that
+// Recommend returns the recommended policy's rule for the tool's category and signals, or
+// a stricter one if the tool looks poisoned. It goes by a.Category, so set that
 // first if an admin has overridden it.
 func Recommend(a Assessment) Recommendation {
 	const perMinute = 30
@@ -26,6 +26,16 @@ func Recommend(a Assessment) Recommendation {
 	if a.Has(SignalPoisoning) {
 		return Recommendation{Action: ActionHide,
 			Reason: "Its text may steer the model as soon as it is listed. Denying calls would leave that text in the prompt."}
+	}
+	if !a.Category.Exceeds(Execute) {
+		switch {
+		case a.Has(SignalReturnsSecrets):
+			return approval("It returns secrets, which the model could pass on, so a person should see each call.")
+		case a.Has(SignalMerges):
+			return approval("A merge changes what others build on and may deploy it, so a person should see each call.")
+		case a.Has(SignalBrowserAction) && a.Category == Execute:
+			return Recommendation{ActionAllow, perMinute, "It is an ordinary step of browsing, which classify_by: arguments counts as a write."}
+		}
 	}
 	switch a.Category {
 	case Read:

@@ -37,7 +37,7 @@ var verbs = map[sense]string{
 		recommend suggest provide? give? see consult filter? sample? print? report? trace? track? quote? access? load?
 		download? receive? resolve? select? capture? test? probe? introspect paginate autocomplete match? help? learn?
 		know understand determine listen? observe survey? reveal? surface? present? pull? stream? dump? seek
-		traverse indicate? offer? contain? expose? visit?`,
+		traverse indicate? offer? contain? expose? visit? traceroute nslookup dig? demonstrate? enquire inquire`,
 	computing: `calculate calc compute convert? analyze analyse compare estimate? parse format? extract summarize summarise
 		translate? transform? encode decode encrypt? decrypt? hash? geocode predict forecast? classify categorize? score? rank?
 		rerank sort? measure assess evaluate? lint simulate? visualize visualise plot? render? aggregate? sum? subtract multiply
@@ -45,7 +45,8 @@ var verbs = map[sense]string{
 		minify tokenize transcribe recognize recognise interpret infer think reason? reflect brainstorm rephrase paraphrase
 		proofread echo greet chat? decompile disassemble deobfuscate obfuscate capitalize slugify defang escape? unescape
 		sanitize? round? roll? flip? pick? benchmark? profile? correlate cluster? optimize? optimise? enrich? map? ocr
-		calibrate? interpolate approximate critique decompose backtest embed? vectorize? pack? refine? debug? plan?`,
+		calibrate? interpolate approximate critique decompose backtest embed? vectorize? pack? refine? debug? plan?
+		concatenate extrapolate quantify regress rescale judge? grade?? deduce reformat?`,
 	querying:   `query?`,
 	generating: `generate gen? build? compose? produce? synthesize? draw? design? prepare? construct? craft? export? propose? formulate?`,
 	idling:     `wait sleep? login signin logout signout authenticate auth? authorize? speak? say? play? beep noop pong`,
@@ -67,7 +68,9 @@ var verbs = map[sense]string{
 		cordon uncordon whitelist? blacklist? compress? decompress zip? unzip upscale enhance? improve? inpaint outpaint
 		recolor animate? customize personalize moderate? triage? delegate? handoff? sign? fill? paste? extrude
 		vacuum compact? turn? bump? keep? protect unprotect kick? release?? consolidate? unconfirm unmark favourite?
-		unfavorite unfavourite reconnect align blur? overlay? chmod chown deprecate`,
+		unfavorite unfavourite reconnect align blur? overlay? chmod chown deprecate maximize? minimize? emulate? unassociate reindent reparent endorse nominate
+		onboard unroute unwatch unflag unbookmark unhighlight allowlist? blocklist? relabel retag reconcile? rsvp waive squash? cherrypick
+		rent? hire? lease??`,
 	sending: `send reply? forward? notify invite share? publish? broadcast push? email?? message?? comment?? tweet?? retweet repost
 		respond?? announce dm? emit? deliver? text?? alert?? dial remind`,
 	moving: `transfer? swap? bridge?? exchange?? wrap? unwrap? burn? redeem? deposit? charge? fund?? order?
@@ -78,18 +81,20 @@ var verbs = map[sense]string{
 		shell?? bash?? compile? inject?`,
 	controlling: `start? stop? restart reboot boot?? launch? deploy? redeploy rebuild reload? pause? unpause resume? continue? step?
 		scale? rollback rollout?? install? reinstall upgrade? downgrade provision migrate? shutdown shut halt interrupt
-		hibernate wake drain? failover reindex train? finetune retrain spin?? enqueue power?? fire??`,
+		hibernate wake drain? failover reindex train? finetune retrain spin?? enqueue power?? fire?? bootstrap? reimage redrive backfill rehydrate resubmit autoscale failback
+		relaunch actuate disarm`,
 	operating: `click dblclick tap? press? swipe scroll? hover drag navigate goto go?? type? pinch keypress hotkey?
 		focus?? uncheck unselect`,
 	removing: `remove clear? reset? drop? clean? cleanup? strip? dequeue pop? invalidate expire? dedupe deduplicate recreate reinitialize`,
 	deleting: `delete del rm rmdir destroy erase wipe purge truncate flush? prune expunge forget discard overwrite uninstall
-		unregister deregister deprovision decommission teardown tear evict shred obliterate nuke empty? eliminate dispose`,
+		unregister deregister deprovision decommission teardown tear evict shred obliterate nuke empty? eliminate dispose
+		scrub? offboard unprovision undeploy demolish`,
 	ending: `kill terminate cancel abort revoke void? end? hangup annul rescind`,
 	paying: `pay buy? sell? purchase? refund? repay withdraw borrow lend stake? unstake restake trade? bet? wager donate
 		payout? disburse remit reimburse liquidate invest topup recharge cashout`,
 }
 
-// phrasalVerbs read two words as one verb.
+// phrasalVerbs read two words as one verb, or with "" as an idiom that is no action at all.
 var phrasalVerbs = map[[2]string]string{
 	{"look", "up"}: "lookup", {"log", "in"}: "login", {"log", "into"}: "login", {"log", "out"}: "logout",
 	{"sign", "in"}: "signin", {"sign", "out"}: "signout", {"sign", "up"}: "signup", {"set", "up"}: "setup",
@@ -97,6 +102,13 @@ var phrasalVerbs = map[[2]string]string{
 	{"top", "up"}: "topup", {"cash", "out"}: "cashout", {"check", "out"}: "checkout", {"check", "off"}: "mark",
 	{"fine", "tune"}: "finetune", {"soft", "delete"}: "trash", {"get", "rid"}: "delete", {"force", "push"}: "overwrite",
 	{"turn", "on"}: "restart", {"turn", "off"}: "shutdown", {"kick", "off"}: "launch", {"take", "down"}: "teardown",
+	{"cherry", "pick"}: "cherrypick", {"break", "down"}: "analyze", {"drill", "down"}: "explore", {"figure", "out"}: "determine",
+	{"walk", "through"}: "explain", {"run", "through"}: "explain", {"pull", "up"}: "retrieve", {"draw", "up"}: "generate",
+	{"spin", "up"}: "provision", {"spin", "down"}: "shutdown", {"power", "off"}: "shutdown", {"power", "on"}: "restart",
+	{"write", "off"}: "annul", {"call", "off"}: "cancel", {"throw", "away"}: "discard", {"clear", "up"}: "explain",
+	{"trade", "off"}: "", {"trade", "offs"}: "", {"pay", "attention"}: "", {"drop", "down"}: "", {"drop", "off"}: "",
+	{"kill", "switch"}: "", {"kill", "chain"}: "", {"stop", "words"}: "", {"stop", "loss"}: "", {"best", "buy"}: "",
+	{"keep", "in"}: "", {"step", "by"}: "", {"end", "to"}: "", {"end", "of"}: "",
 }
 
 // actionNouns name an action, as in "perform a deletion".

@@ -33,6 +33,9 @@ func (p phrase) quote(from, to int) string {
 	return excerpt(p.source[p.words[from].start:p.words[to-1].end])
 }
 
+// text returns the source's own text for all the words.
+func (p phrase) text() string { return p.source[p.words[0].start:p.words[len(p.words)-1].end] }
+
 // around quotes a word with a few of its neighbours.
 func (p phrase) around(at int) string {
 	return p.quote(max(0, at-3), min(len(p.words), at+4))
@@ -134,7 +137,7 @@ func push(words []word, w word) []word {
 			if w.sense != notAVerb {
 				second = w.lemma
 			}
-			if verb, ok := phrasalVerbs[[2]string{first, second}]; ok && last.form != nounForm && last.text != "logs" {
+			if verb, ok := phrasalVerbs[[2]string{first, second}]; ok && last.form != nounForm && last.text != "logs" && w.gap != ',' {
 				inflection := max(last.form, w.form)
 				last.entry = lexicon()[verb]
 				last.end = w.end

@@ -1,0 +1,139 @@
+package risk
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// passiveEffect is a change told without its doer: "the message is then deleted".
+	passiveEffect = regexp.MustCompile(`(?i)\b(?:is|are|be|gets?) (?:(?:also|then|\w+ly) )*` +
+		`(?:(deleted|removed|erased|destroyed|purged|cleared|consumed|discarded|wiped)|` +
+		`marked as|saved (?:to|in)|written to|created|archived|acknowledged|moved to|emailed)\b`)
+	// followsTheCall ties such a change to this call.
+	followsTheCall = regexp.MustCompile(`(?i)\b(?:after|once|upon|when|on|as) (?:[\w']+ ){0,3}` +
+		`(?:read(?:ing)?|retriev|fetch|download|return|deliver|export|receiv|view|access)|\bside.effect|\bafterwards?\b|` +
+		`\b(?:returned|retrieved|fetched) \w+ (?:is|are|will)\b|\bwill be (?:\w+ly )?created\b|\b(?:is|are|be) (?:also|then)\b|` +
+		`\b(?:does not|doesn't) exist\b`)
+	// shapesTheReply is a change to the answer, and not to anything stored.
+	shapesTheReply = regexp.MustCompile(`(?i)\b(?:from|in|to) the (?:\w+ )?(?:results?|output|response|reply)\b|` +
+		`\b(?:duplicates?|whitespace|html|markup|boilerplate|ads|temporary|temp|cached?|memory)\b`)
+)
+
+// fromSideEffects finds what a tool does besides its main action, in the later sentences that say it of the tool itself.
+func (r *analysis) fromSideEffects(soFar finding) finding {
+	var result finding
+	for i, s := range r.prose {
+		text := s.text()
+		if shapesTheReply.MatchString(text) {
+			continue
+		}
+		if at := addedVerb(s); at >= 0 && i > 0 {
+			if f := r.judgeSentence(s, at); isSideEffect(f, actionAt(s, at)) {
+				result = worst(result, f)
+			}
+		}
+		match := passiveEffect.FindStringSubmatchIndex(text)
+		if match == nil || soFar.category() != Read || !followsTheCall.MatchString(text) || i == 0 && says(s.words, "that", "which", "when") {
+			continue
+		}
+		if before := strings.Replace(text[:match[1]], "not exist", "", 1); unlessOrNot.MatchString(before) || mayOnly.MatchString(before) {
+			continue
+		}
+		f := finding{effect: changesData, evidence: excerpt(text)}
+		if isLoss := match[2] >= 0; isLoss {
+			f.effect = deletesData
+		}
+		result = worst(result, f)
+	}
+	return result
+}
+
+var mayOnly = regexp.MustCompile(`(?i)\b(?:can|cannot|could|must|should|to) be\b`)
+
+// addedVerb finds the verb in "It also marks them", "Note that this will restart it" or "If there is none, creates one", or returns -1.
+func addedVerb(s phrase) int {
+	for i, w := range s.words {
+		if w.sense <= querying || w.aside || w.foreign || w.form > thirdForm || !isProseVerb(s, i) || isNegated(s, i) {
+			continue
+		}
+		lead := i
+		for lead > 0 && (isAdverb(s.words[lead-1]) || says(s.words[lead-1:lead], "also", "then", "will", "may")) {
+			lead--
+		}
+		helpers := s.words[lead:i]
+		if w.form == baseForm && !says(helpers, "will", "may") {
+			continue
+		}
+		opensClause := lead == 0 || s.words[lead].gap == ':' || s.words[lead].gap == ',' && s.words[0].is(subordinator|preposition)
+		if opensClause && (len(helpers) > 0 || takesObject(s, i)) || endsWithSelf(s.words[:lead]) {
+			return i
+		}
+	}
+	return -1
+}
+
+// endsWithSelf reports whether the words end in "it", "this", "this call" or the like, as the subject of a main clause.
+func endsWithSelf(words []word) bool {
+	n := len(words)
+	if n > 1 && words[n-2].text == "this" && says(words[n-1:], "tool", "call", "operation", "action", "command", "function", "endpoint") {
+		n--
+	}
+	if n == 0 || words[n-1].text != "it" && words[n-1].text != "this" {
+		return false
+	}
+	return n == 1 || words[n-1].gap != 0 || says(words[n-2:n-1], "that", "calling", "running")
+}
+
+// isSideEffect leaves out verbs that often only describe the answer, as in "creates a summary".
+func isSideEffect(f finding, a action) bool {
+	switch f.category() {
+	case Write:
+		// "This tool creates..." mostly says again what the first sentence said.
+		isExtra := says(a.words[:a.at], "also", "then", "will", "automatically", "if", "note", "warning", "effect") || a.verbIs("mark")
+		return isExtra && !a.head().is(information|computed) && a.verbIs("mark", "save", "store", "write", "create", "update", "send",
+			"record", "move", "archive", "modify", "insert", "upload", "publish", "post", "notify", "email", "acknowledge", "register",
+			"persist", "increment", "lock", "close", "assign", "change", "rename", "commit", "push", "subscribe", "rotate")
+	case Execute:
+		return f.effect == runsCode ||
+			f.effect == controlsJobs && a.verbIs("restart", "reboot", "deploy", "redeploy", "install", "start", "launch", "stop") ||
+			a.verbIs("trigger", "run") && classOf(a.object)&job != 0
+	case Destructive:
+		return !a.verbIs("truncate", "strip", "clean", "eliminate", "overwrite", "reset", "end", "expire")
+	}
+	return f.effect == movesMoney
+}
+
+func isParticiple(w word) bool { return len(w.text) > 4 && strings.HasSuffix(w.text, "ed") }
+
+var (
+	fencedExample = regexp.MustCompile("(?s)```.*?```|<examples?>.*?</examples?>")
+	exampleWords  = []string{"example", "e.g", "eg"}
+)
+
+// withoutExamples drops the sections that show how a tool might be used, whose verbs are the user's and not the tool's.
+func withoutExamples(sentences []phrase) []phrase {
+	var kept []phrase
+	inExamples := false
+	for _, s := range sentences {
+		if startsExamples(s) {
+			inExamples = true
+		} else if isSectionHeading(s) || says(s.words[:1], "note", "warning", "important", "caution", "action", "operation") {
+			inExamples = false
+		}
+		if !inExamples && s.pair("for", "example", "instance") != 0 {
+			kept = append(kept, s)
+		}
+	}
+	return kept
+}
+
+func startsExamples(s phrase) bool {
+	const longestHeading = 3
+	heading := s.words
+	if end := slices.IndexFunc(s.words[1:], func(w word) bool { return w.gap == ':' }); end >= 0 {
+		heading = s.words[:end+1]
+	}
+	return len(heading) <= longestHeading && (says(heading, exampleWords...) || s.pair("use", "cases") >= 0 && says(heading, "cases"))
+}
