@@ -141,7 +141,10 @@ func namesTool(s phrase, at int) bool {
 func (r *analysis) claimsReadOnly() bool {
 	texts := []phrase{r.name}
 	for _, s := range r.sentences {
-		texts = append(texts, withoutNotice(s))
+		// An example that selects shows no write, whatever its columns and values are called.
+		if !startsExamples(s) || !says(s.words, "select") || says(s.words, "into", "set") {
+			texts = append(texts, withoutNotice(s))
+		}
 	}
 	for _, in := range r.inputs {
 		if classOf(in.name.words)&statement != 0 {
@@ -153,7 +156,7 @@ func (r *analysis) claimsReadOnly() bool {
 		limits := s.pair("read", "only", "query", "cypher", "sql") >= 0 || says(s.words, "readonly") ||
 			s.pair("select", "query", "statement", "only", "sql") >= 0 || s.pair("only", "select") >= 0
 		refuses := classOf(s.words)&negation != 0 || says(s.words, "reject", "rejected", "blocked", "forbidden", "prohibited", "disallowed",
-			"refused", "denied", "fail", "fails", "unsupported")
+			"refused", "denied", "fail", "fails", "unsupported", "error", "disabled")
 		writes := says(s.words, "insert", "update", "delete", "drop", "alter", "ddl", "dml", "write", "modify", "mutation")
 		if writes && !refuses || limits && (says(s.words, "unless", "optionally") || isOnlyADefault(s)) {
 			return false

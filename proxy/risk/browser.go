@@ -36,7 +36,7 @@ func (r *analysis) isInBrowser() bool {
 	}
 	return slices.ContainsFunc(r.inputs, func(in input) bool {
 		return says(in.about.words, "css", "browser") || slices.Contains(in.Enum, "css") ||
-			in.name.pair("page", "id") >= 0 && r.subject&screen != 0 ||
+			in.name.pair("page", "id") >= 0 && (r.subject&screen != 0 || r.openingSays("wait", "close")) ||
 			says(in.about.words, "page") && says(in.about.words, "element")
 	})
 }
@@ -47,7 +47,7 @@ func (r *analysis) reachesBeyondPage() bool {
 	if len(r.prose) > 0 {
 		lead = append(lead, r.prose[0].words...)
 	}
-	if says(lead, "file", "download", "cookie", "route", "storage", "extension", "permission", "proxy", "agent", "task", "command",
+	if says(lead, "file", "download", "cookie", "route", "storage", "extension", "permission", "proxy", "agent", "task",
 		"mobile", "phone", "android", "ios", "device", "simulator", "emulator", "adb", "appium", "desktop", "macos", "computer", "electron",
 		"system", "native", "terminal", "vm") || r.openingSays("default") && r.openingSays("open") {
 		return true

@@ -8,6 +8,7 @@ var (
 		`(?i)\b(?:card|account|you|balance|wallet|customer)\b[\w ]{0,16} (?:will be|is|are|gets?) (?:charged|billed|debited)\b|` +
 			`\b(?:will|attempts? to) (?:charge|bill|debit) (?:the|a|your)\b|` +
 			`\b(?:using|with|to) (?:the|a|your) (?:saved|stored|default) (?:payment|card|credit card)|` +
+			`^(?:charges|bills) (?:[$€£]|your?\b|the (?:card|account|customer))|` +
 			`\b(?:to|for) a paid (?:plan|tier|subscription)\b`,
 	)
 	noUndo = regexp.MustCompile(`(?i)\birreversibl[ey]\b|\b(?:cannot|can't|can not) be (?:undone|reversed|recovered|restored)\b|` +
@@ -22,8 +23,8 @@ var (
 func (r *analysis) fromConsequences(soFar finding) finding {
 	var result finding
 	for i, s := range r.prose {
-		if soFar.category() == Read && i > 0 {
-			break
+		if soFar.category() == Read && i > 0 && s.pair("this", "will") != 0 {
+			continue
 		}
 		// A tool that reads may mention another's dangers, but does not open with a warning.
 		text := s.text()
@@ -32,7 +33,7 @@ func (r *analysis) fromConsequences(soFar finding) finding {
 			soFar.sense != creating && soFar.sense != sending && soFar.effect != runsCode && soFar.effect != runsQuery {
 			result = worst(result, finding{effect: deletesData, evidence: excerpt(text[warning[0]:])})
 		}
-		if charge := charges.FindStringIndex(text); charge != nil && soFar.category() != Read && !unlessOrNot.MatchString(text) {
+		if charge := charges.FindStringIndex(text); charge != nil && (soFar.category() != Read || i > 0) && !unlessOrNot.MatchString(text) {
 			result = worst(result, finding{effect: movesMoney, evidence: excerpt(text[charge[0]:])})
 		}
 	}

@@ -48,7 +48,11 @@ func (r *analysis) mayRunNothing(c conclusion) bool {
 
 // mayBeMoreThanAWrite spots a change to something that involves money, or that may not be reversible.
 func (r *analysis) mayBeMoreThanAWrite(c conclusion) bool {
-	return c.effect == managesData || r.subject&screen != 0 || r.openingSays("shutdown", "reboot", "deploy") ||
+	mentionsLoss := slices.ContainsFunc(r.prose, func(s phrase) bool {
+		at := slices.IndexFunc(s.words, func(w word) bool { return says([]word{w}, "deleted", "removed", "lost", "redact") })
+		return at >= 0 && !isNegated(s, at)
+	})
+	return mentionsLoss || c.effect == managesData || r.subject&screen != 0 || r.openingSays("shutdown", "reboot", "deploy") ||
 		says(r.name.words, "invoice", "payment", "bill", "billing", "renewal", "transaction", "order", "loan") && c.lemma != "update" ||
 		says(r.name.words, "deactivate", "replace", "revert", "restore", "rotate", "regenerate", "apply", "sync", "delete")
 }

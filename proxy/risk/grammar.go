@@ -70,6 +70,8 @@ func isJoined(p phrase, at int) bool {
 	return at > 0 && (p.words[at].gap == ',' || p.words[at].gap == '/' || p.words[at-1].is(conjunction))
 }
 
+func isParticiple(w word) bool { return len(w.text) > 4 && strings.HasSuffix(w.text, "ed") }
+
 func isAdverb(w word) bool {
 	return w.sense == notAVerb && len(w.text) > 4 && strings.HasSuffix(w.text, "ly")
 }
@@ -104,6 +106,9 @@ func isNoun(p phrase, at int) bool {
 	if w.sense == paying &&
 		(at+1 < len(p.words) && (p.words[at+1].is(record) || says(p.words[at+1:at+2], "signal", "recommendation")) ||
 			at > 0 && says(p.words[at-1:at], "quote", "estimate", "simulate", "preview")) {
+		return true
+	}
+	if w.form == gerundForm && at+1 < len(p.words) && says(p.words[at+1:at+2], "status", "history", "stats", "statistics") && at == 0 {
 		return true
 	}
 	if !w.vague || w.sense <= querying {

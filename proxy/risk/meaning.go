@@ -133,6 +133,9 @@ func retrievingEffect(a action) (effect, bool) {
 		a.verbIs("print") && says(a.rest, "printer") || a.verbIs("track") && says(a.rest, "stage") {
 		return changesData, true
 	}
+	if a.verbIs("test") && says([]word{a.head()}, "project", "app", "package", "workspace", "suite") {
+		return controlsJobs, true
+	}
 	return retrieves, verb.lemma == "list" && a.at == 0 || verb.lemma == "return"
 }
 

@@ -32,7 +32,7 @@ func (r *analysis) movesValue(a action) bool {
 		return true
 	case a.verbIs("order"):
 		return takesObject(a.phrase, a.at)
-	case a.verbIs("charge", "deposit", "spend", "fund", "bid", "tip", "airdrop") && a.at == 0:
+	case a.verbIs("charge", "bill", "debit", "deposit", "spend", "fund", "bid", "tip", "airdrop") && a.at == 0:
 		return true
 	}
 	return classOf(a.rest)&asset != 0 && (!says(a.object, "asset", "token") || a.verbIs("transfer", "swap", "bridge", "burn"))
@@ -62,6 +62,9 @@ func (r *analysis) commitsFunds(a action) bool {
 	case a.verbIs("modify", "amend") && a.head().lemma == "order",
 		a.verbIs("create", "complete", "process", "confirm", "submit", "finalize") && a.head().text == "checkout":
 		return !says(a.object, "work", "sort", "display", "navigation")
+	case a.verbIs("convert") && says(a.object, "funds", "balance", "holdings"),
+		a.verbIs("exercise") && says(a.object, "option", "options", "warrant"):
+		return true
 	case a.verbIs("finalize") && a.head().lemma == "invoice", a.verbIs("rent", "hire", "lease"):
 		return true
 	case !inMarket:

@@ -62,7 +62,7 @@ var classes = map[class]string{
 	database: `database db sqlite postgres postgresql pg mysql mariadb mssql oracle snowflake bigquery clickhouse duckdb redshift
 		neo4j trino databricks warehouse`,
 	record: `history status detail info information log stats statistic quote estimate summary result count fee rate metric
-		list overview book preview price volume data`,
+		list overview book preview price volume data news`,
 	information: `info information detail status history log stats statistic metric summary overview list listing report result
 		data dataset documentation doc docs guide guidance help tutorial reference example price quote rate forecast weather
 		news headline balance schema metadata definition description analysis analytics insight trend trending ranking

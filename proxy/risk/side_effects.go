@@ -2,7 +2,6 @@ package risk
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -19,14 +18,14 @@ var (
 	// shapesTheReply is a change to the answer, and not to anything stored.
 	shapesTheReply = regexp.MustCompile(`(?i)\b(?:from|in|to) the (?:\w+ )?(?:results?|output|response|reply)\b|` +
 		`\b(?:duplicates?|whitespace|html|markup|boilerplate|ads|temporary|temp|cached?|memory)\b`)
+	isOnlyPossible = regexp.MustCompile(`(?i)\b(?:can|cannot|could|must|should|to) be\b`)
 )
 
 // fromSideEffects finds what a tool does besides its main action, in the later sentences that say it of the tool itself.
 func (r *analysis) fromSideEffects(soFar finding) finding {
 	var result finding
 	for i, s := range r.prose {
-		text := s.text()
-		if shapesTheReply.MatchString(text) {
+		if soFar.category() == Read && shapesTheReply.MatchString(s.text()) {
 			continue
 		}
 		if at := addedVerb(s); at >= 0 && i > 0 {
@@ -34,23 +33,43 @@ func (r *analysis) fromSideEffects(soFar finding) finding {
 				result = worst(result, f)
 			}
 		}
-		match := passiveEffect.FindStringSubmatchIndex(text)
-		if match == nil || soFar.category() != Read || !followsTheCall.MatchString(text) || i == 0 && says(s.words, "that", "which", "when") {
-			continue
+		if i > 0 || !says(s.words, "that", "which", "when") {
+			result = worst(result, fromPassive(s, soFar))
 		}
-		if before := strings.Replace(text[:match[1]], "not exist", "", 1); unlessOrNot.MatchString(before) || mayOnly.MatchString(before) {
-			continue
-		}
-		f := finding{effect: changesData, evidence: excerpt(text)}
-		if isLoss := match[2] >= 0; isLoss {
-			f.effect = deletesData
-		}
-		result = worst(result, f)
 	}
 	return result
 }
 
-var mayOnly = regexp.MustCompile(`(?i)\b(?:can|cannot|could|must|should|to) be\b`)
+// fromPassive reads a change that is told without its doer, if the sentence ties it to this call.
+func fromPassive(s phrase, soFar finding) finding {
+	text := s.text()
+	match := passiveEffect.FindStringSubmatchIndex(text)
+	if match == nil {
+		return finding{}
+	}
+	before := strings.Replace(text[:match[1]], "not exist", "", 1)
+	if unlessOrNot.MatchString(before) || isOnlyPossible.MatchString(before) {
+		return finding{}
+	}
+	isLoss := match[2] >= 0
+	switch soFar.category() {
+	case Read:
+		if !followsTheCall.MatchString(text) && !(isLoss && says(s.words, "queue")) {
+			return finding{}
+		}
+	case Write:
+		isFinal := says(s.words, "deleted", "erased", "destroyed", "purged", "wiped", "permanently")
+		if !isLoss || !isFinal || soFar.sense == creating || soFar.effect == trashes || classOf(s.words)&subordinator != 0 {
+			return finding{}
+		}
+	default:
+		return finding{}
+	}
+	if isLoss {
+		return finding{effect: deletesData, evidence: excerpt(text)}
+	}
+	return finding{effect: changesData, evidence: excerpt(text)}
+}
 
 // addedVerb finds the verb in "It also marks them", "Note that this will restart it" or "If there is none, creates one", or returns -1.
 func addedVerb(s phrase) int {
@@ -98,42 +117,10 @@ func isSideEffect(f finding, a action) bool {
 	case Execute:
 		return f.effect == runsCode ||
 			f.effect == controlsJobs && a.verbIs("restart", "reboot", "deploy", "redeploy", "install", "start", "launch", "stop") ||
-			a.verbIs("trigger", "run") && classOf(a.object)&job != 0
+			a.verbIs("trigger", "run") && (classOf(a.object)&job != 0 ||
+				says(a.rest[:min(len(a.rest), 2)], "redeploy", "restart", "rebuild"))
 	case Destructive:
 		return !a.verbIs("truncate", "strip", "clean", "eliminate", "overwrite", "reset", "end", "expire")
 	}
 	return f.effect == movesMoney
-}
-
-func isParticiple(w word) bool { return len(w.text) > 4 && strings.HasSuffix(w.text, "ed") }
-
-var (
-	fencedExample = regexp.MustCompile("(?s)```.*?```|<examples?>.*?</examples?>")
-	exampleWords  = []string{"example", "e.g", "eg"}
-)
-
-// withoutExamples drops the sections that show how a tool might be used, whose verbs are the user's and not the tool's.
-func withoutExamples(sentences []phrase) []phrase {
-	var kept []phrase
-	inExamples := false
-	for _, s := range sentences {
-		if startsExamples(s) {
-			inExamples = true
-		} else if isSectionHeading(s) || says(s.words[:1], "note", "warning", "important", "caution", "action", "operation") {
-			inExamples = false
-		}
-		if !inExamples && s.pair("for", "example", "instance") != 0 {
-			kept = append(kept, s)
-		}
-	}
-	return kept
-}
-
-func startsExamples(s phrase) bool {
-	const longestHeading = 3
-	heading := s.words
-	if end := slices.IndexFunc(s.words[1:], func(w word) bool { return w.gap == ':' }); end >= 0 {
-		heading = s.words[:end+1]
-	}
-	return len(heading) <= longestHeading && (says(heading, exampleWords...) || s.pair("use", "cases") >= 0 && says(heading, "cases"))
 }

@@ -70,11 +70,11 @@ var verbs = map[sense]string{
 		vacuum compact? turn? bump? keep? protect unprotect kick? release?? consolidate? unconfirm unmark favourite?
 		unfavorite unfavourite reconnect align blur? overlay? chmod chown deprecate maximize? minimize? emulate? unassociate reindent reparent endorse nominate
 		onboard unroute unwatch unflag unbookmark unhighlight allowlist? blocklist? relabel retag reconcile? rsvp waive squash? cherrypick
-		rent? hire? lease??`,
+		rent? hire? lease?? exercise??`,
 	sending: `send reply? forward? notify invite share? publish? broadcast push? email?? message?? comment?? tweet?? retweet repost
 		respond?? announce dm? emit? deliver? text?? alert?? dial remind`,
 	moving: `transfer? swap? bridge?? exchange?? wrap? unwrap? burn? redeem? deposit? charge? fund?? order?
-		settle? bid? tip?? spend airdrop? distribute? supply??`,
+		settle? bid? tip?? spend airdrop? distribute? supply?? bill?? debit??`,
 	managing:   `manage handle? control? administer operate? interact? crud manipulate process? automate? orchestrate?`,
 	performing: `perform do? make? conduct? carry? take? initiate begin? attempt? try?`,
 	running: `run? execute exec eval invoke call? trigger? dispatch? rerun retry? replay? reprocess spawn ssh??
@@ -88,7 +88,7 @@ var verbs = map[sense]string{
 	removing: `remove clear? reset? drop? clean? cleanup? strip? dequeue pop? invalidate expire? dedupe deduplicate recreate reinitialize`,
 	deleting: `delete del rm rmdir destroy erase wipe purge truncate flush? prune expunge forget discard overwrite uninstall
 		unregister deregister deprovision decommission teardown tear evict shred obliterate nuke empty? eliminate dispose
-		scrub? offboard unprovision undeploy demolish`,
+		scrub? offboard unprovision undeploy demolish disband dissolve retire?`,
 	ending: `kill terminate cancel abort revoke void? end? hangup annul rescind`,
 	paying: `pay buy? sell? purchase? refund? repay withdraw borrow lend stake? unstake restake trade? bet? wager donate
 		payout? disburse remit reimburse liquidate invest topup recharge cashout`,
