@@ -14,7 +14,8 @@ func (r *analysis) isDoubtful(c conclusion, hints Annotations) bool {
 	case Read:
 		return r.mayChangeSomething(c)
 	case Write:
-		return r.mayBeMoreThanAWrite(c) || !c.firm && (c.sense == generating || c.sense == managing || c.sense == performing)
+		return r.mayBeMoreThanAWrite(c) || !c.firm && c.support == "" && len(r.prose) > 0 ||
+			!c.firm && c.sense == generating
 	case Execute:
 		return r.mayRunNothing(c)
 	case Destructive:

@@ -105,7 +105,8 @@ func (r *analysis) effectOf(a action) (effect, bool) {
 
 func controllingEffect(a action) (effect, bool) {
 	switch {
-	case a.verb().vague && says(a.object, "timer", "tracking", "conversation", "thread", "chat", "draft", "review", "sprint", "game"),
+	case a.verb().vague && says(a.object, "timer", "tracking", "conversation", "thread", "chat", "draft", "review", "sprint", "game",
+		"planning"),
 		a.verbIs("scale") && a.head().is(media|arithmetic) && a.head().lemma != "model",
 		a.verbIs("pause", "resume", "unpause") && says(a.object, "subscription", "campaign", "lead", "notification", "alert", "monitor"):
 		return changesData, true
@@ -167,6 +168,8 @@ func (r *analysis) changingEffect(a action) effect {
 	verb := a.verb()
 	head := a.head()
 	switch {
+	case a.verbIs("create", "write") && says(a.object, "temporary", "temp") && !says(r.name.words, verb.lemma):
+		return computes
 	case verb.lemma == "add" && classOf(a.object)&arithmetic != 0 && !says(a.rest, "to", "phone"):
 		return computes
 	case a.verbIs("confirm", "request", "schedule", "submit", "approve") &&
@@ -211,7 +214,7 @@ func (r *analysis) runningEffect(a action) (effect, bool) {
 		return drivesInterface, false
 	case says(a.object, "http", "request", "api", "rest") && object&statement == 0 && !says(a.object, "search"):
 		return r.requestEffect(), false
-	case object&code != 0 && !says(a.object, "analysis", "review", "search", "scan"):
+	case object&code != 0 && !says(a.object, "analysis", "review", "search", "scan", "scanner"):
 		return runsCode, true
 	case says(a.object, "search") && a.head().is(statement) && object&writableSQL == 0:
 		return retrieves, false
@@ -232,7 +235,7 @@ func (r *analysis) runningEffect(a action) (effect, bool) {
 			return controlsJobs, true
 		case light && (w.sense == retrieving || w.sense == computing || w.is(information)),
 			isHead && (w.form == nounForm && w.sense <= computing ||
-				says(a.object[i:i+1], "search", "scan", "check", "lookup", "audit", "report", "review", "diagnostics", "probe")):
+				says(a.object[i:i+1], "search", "scan", "scanner", "check", "lookup", "audit", "report", "review", "diagnostics", "probe")):
 			return computes, false
 		case w.sense == deleting || w.sense == removing && !w.vague:
 			return deletesData, true

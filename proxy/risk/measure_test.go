@@ -18,7 +18,7 @@ import (
 var (
 	labelledPath = flag.String("labelled", "", "JSON Lines of tools, each with server, category and an optional borderline")
 	toolsPath    = flag.String("tools", "", "JSON Lines of ordinary tools")
-	half         = flag.String("half", "both", "which servers to score: tuning, held-out or both")
+	half         = flag.String("half", "both", "which servers to score: tuning, held-out, both (each apart) or all (together)")
 	listRows     = flag.Bool("list", false, "list the tuning half's errors, or every tool's assessment")
 )
 
@@ -68,17 +68,18 @@ func row(def risk.Definition, a risk.Assessment) string {
 
 func TestMeasureAccuracy(t *testing.T) {
 	tools := readTools(t, *labelledPath, "labelled")
-	for _, side := range []string{"tuning", "held-out"} {
-		if *half != "both" && *half != side {
-			continue
-		}
-		var all, clear, missed share
+	sides := []string{*half}
+	if *half == "both" {
+		sides = []string{"tuning", "held-out"}
+	}
+	for _, side := range sides {
+		var all, clear, missed, marked share
 		for _, def := range tools {
 			var want label
 			if err := json.Unmarshal(def.Raw, &want); err != nil || !want.Category.Valid() {
 				t.Fatalf("%s has no valid label: %v", def.Name, err)
 			}
-			if want.half() != side {
+			if side != "all" && want.half() != side {
 				continue
 			}
 			got := risk.Classify(def)
@@ -89,11 +90,15 @@ func TestMeasureAccuracy(t *testing.T) {
 			if want.Category.Level() == risk.Critical {
 				missed.count(got.Risk == risk.Low || got.Risk == risk.Medium)
 			}
-			if *listRows && side == "tuning" && got.Category != want.Category {
+			if got.Category != want.Category {
+				marked.count(got.NeedsReview)
+			}
+			if *listRows && side != "held-out" && got.Category != want.Category {
 				fmt.Printf("want %s (borderline %t)\t%s\n", want.Category, want.Borderline, row(def, got))
 			}
 		}
 		t.Logf("%s: without borderline %v, all rows %v, critical classed below execute %v", side, clear, all, missed)
+		t.Logf("%s: mistakes marked for review %v", side, marked)
 		if clear.percent() < 95 || all.percent() < 90 || missed.percent() > 3 {
 			t.Errorf("%s misses a target: 95%% without borderline rows, 90%% with them, at most 3%% below execute", side)
 		}
@@ -115,6 +120,9 @@ func TestMeasureRates(t *testing.T) {
 		}
 	}
 	t.Logf("poisoning %v, low confidence %v, marked for review %v", poisoned, unsure, review)
+	if review.percent() >= 10 {
+		t.Error("under 10% of ordinary tools may be marked for review")
+	}
 	if poisoned.percent() >= 0.5 {
 		t.Error("the poisoning signal must stay under 0.5% of ordinary tools")
 	}

@@ -15,11 +15,19 @@ var (
 )
 
 // returnedSecrets quotes the words that say the tool hands back a credential, or returns "".
-// The credential must be what a verb returns: not what it takes, and not a word that describes another noun.
 func (r *analysis) returnedSecrets(does finding) string {
-	if withheldValues.MatchString(r.text) && !optionalValues.MatchString(r.text) && !slices.ContainsFunc(r.inputs, input.unmasks) {
-		return ""
+	evidence := r.returnedCredential(does)
+	if evidence == "" || !withheldValues.MatchString(r.text) {
+		return evidence
 	}
+	if optionalValues.MatchString(r.text) || slices.ContainsFunc(r.inputs, input.unmasks) {
+		return evidence
+	}
+	return ""
+}
+
+// returnedCredential finds a credential that a verb returns: not one that it takes, and not a word that describes another noun.
+func (r *analysis) returnedCredential(does finding) string {
 	describesOnly := false
 	for i, s := range r.prose {
 		at := openingVerb(s)

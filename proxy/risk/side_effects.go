@@ -25,16 +25,19 @@ var (
 func (r *analysis) fromSideEffects(soFar finding) finding {
 	var result finding
 	for i, s := range r.prose {
-		if soFar.category() == Read && shapesTheReply.MatchString(s.text()) {
-			continue
-		}
+		var found finding
 		if at := addedVerb(s); at >= 0 && i > 0 {
-			if f := r.judgeSentence(s, at); isSideEffect(f, actionAt(s, at)) {
-				result = worst(result, f)
+			// In "Exports it. This starts an export job" the second sentence only tells how.
+			a := actionAt(s, at)
+			if f := r.judgeSentence(s, at); isSideEffect(f, a) && !(f.sense == controlling && soFar.lemma != "" && says(a.object, soFar.lemma)) {
+				found = f
 			}
 		}
 		if i > 0 || !says(s.words, "that", "which", "when") {
-			result = worst(result, fromPassive(s, soFar))
+			found = worst(found, fromPassive(s, soFar))
+		}
+		if found.found() && (soFar.category() != Read || !shapesTheReply.MatchString(s.text())) {
+			result = worst(result, found)
 		}
 	}
 	return result
