@@ -21,13 +21,16 @@ func (t *TeamStore) mayHold(query *gorm.DB, column, text string) *gorm.DB {
 	}
 	like := column + ` LIKE ? ESCAPE '\'`
 	holds := "instr(" + column + ", ?) > 0"
+	// SQLite's LIKE skips to a character several times as fast as its instr does.
+	hasEscape := column + ` LIKE '%\%'`
 	if t.store.db.Postgres {
 		like = column + ` ILIKE ? ESCAPE '\'`
 		holds = "strpos(" + column + ", ?) > 0"
+		hasEscape = "strpos(" + column + ", chr(92)) > 0"
 	}
 	const escape = `\`
 	notASCII := func(r rune) bool { return r >= utf8.RuneSelf }
-	query = query.Where("("+like+" OR "+holds+")", strings.Join(strings.FieldsFunc(likePattern(text), notASCII), "%"), escape)
+	query = query.Where("("+like+" OR "+hasEscape+")", strings.Join(strings.FieldsFunc(likePattern(text), notASCII), "%"))
 
 	at := strings.IndexFunc(text, notASCII)
 	if at < 0 {
