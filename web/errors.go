@@ -102,19 +102,23 @@ func missingThing(parameters []string) *core.Error {
 	return public
 }
 
-// showErrorPage keeps a member inside their team's frame, from where they can go on.
+// showErrorPage keeps a member inside their team's frame, from where they can go on. It shows what a refused form held.
 func (s *Site) showErrorPage(c echo.Context, public *core.Error) error {
 	status := int(public.Kind)
+	unsent, keep := unsentForm(c.Request())
+	if !keep {
+		unsent = views.UnsentForm{}
+	}
 	if r, firstPart := s.memberBehind(c); r != nil && status < http.StatusInternalServerError {
 		back := s.referringPage(c.Request())
 		if back == "/" || status == http.StatusNotFound {
 			back = ""
 		}
-		if r.show(status, views.TeamErrorPage(status, public.Message, firstPart, back)) == nil {
+		if r.show(status, views.TeamErrorPage(status, public.Message, firstPart, back, unsent)) == nil {
 			return nil
 		}
 	}
-	return render(answerContext(c), c, status, views.ErrorPage(status, public.Message))
+	return render(answerContext(c), c, status, views.ErrorPageWithForm(status, public.Message, unsent))
 }
 
 // memberBehind returns the request of a signed-in member to an address of their own team, with the

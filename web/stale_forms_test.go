@@ -157,3 +157,19 @@ func TestAnImportsResultCanBeShownAgainAndIsNotRepeated(t *testing.T) {
 	v.clock.Advance(time.Hour + time.Second)
 	v.visit(result).has("no longer kept").lacks(agentToken, connectorToken)
 }
+
+func TestTypedTextOutlivesWhatItWasFor(t *testing.T) {
+	owner := plainOwner(t)
+	owner.withShop("Laptop")
+	owner.api("POST /servers/sample-shop/policies", `{"name":"bots"}`).is(http.StatusCreated)
+	admin := owner.teammate("admin@example.com", models.Admin)
+	const typed = "an hour of work"
+	form := admin.openForm(owner.path("servers", "sample-shop", "policies", "bots", "text"), "Save draft").set("text", typed)
+	headers := admin.openForm(owner.path("servers", "new"), "Add the server").set("headers", "X-Key: hunter2")
+
+	owner.api("DELETE /servers/sample-shop/policies/bots", "").is(http.StatusNoContent)
+	form.send().is(http.StatusNotFound).has(typed)
+	owner.api("DELETE /members/"+admin.actor.Member.ID, "").is(http.StatusNoContent)
+	form.send().has(typed)
+	headers.send().lacks("hunter2")
+}
