@@ -94,7 +94,7 @@ func ruleCard(d ToolDetail, standing policy.Standing) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if len(d.Policies) > 1 {
+		if len(d.Policies) > 1 && !standing.Baseline {
 			var templ_7745c5c3_Var2 string
 			templ_7745c5c3_Var2, templ_7745c5c3_Err = templ.JoinStringErrs(" (for agents with no named policy)")
 			if templ_7745c5c3_Err != nil {

@@ -1,6 +1,9 @@
 package web
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -39,8 +42,56 @@ func (s *Site) setMemberGroups(r *request) error {
 	if asked, err := s.askAboutGroups(r, "groups", r.memberPath(), "settings"); asked {
 		return err
 	}
-	err := s.ops.Members.EditMemberGroups(r.ctx, r.actor, r.Param("member"), r.formEdit().commaList("groups"))
-	return r.redirectToMember(err, "The groups are saved.")
+	before, err := s.policiesByGroups(r)
+	if err != nil {
+		return err
+	}
+	if err := s.ops.Members.EditMemberGroups(r.ctx, r.actor, r.Param("member"), r.formEdit().commaList("groups")); err != nil {
+		return r.redirectToMember(err, "")
+	}
+	after, err := s.policiesByGroups(r)
+	return r.redirectToMember(err, "The groups are saved."+describePolicyChanges(before, after))
+}
+
+// policiesByGroups returns the named policies that the member's groups give their agents, by the server's slug.
+func (s *Site) policiesByGroups(r *request) (map[string]string, error) {
+	member, _, err := s.ops.Members.MemberAccess(r.ctx, r.actor, r.Param("member"))
+	if err != nil {
+		return nil, err
+	}
+	groups, err := s.ops.Members.Groups(r.ctx, r.actor)
+	if err != nil {
+		return nil, err
+	}
+	given := map[string]string{}
+	// The first group by name decides, so it is copied last.
+	for _, group := range slices.Backward(groups) {
+		if slices.Contains(member.Groups, group.Name) {
+			maps.Copy(given, group.Policies)
+		}
+	}
+	return given, nil
+}
+
+func describePolicyChanges(before, after map[string]string) string {
+	const mostNamed = 5
+	either := maps.Clone(before)
+	maps.Copy(either, after)
+	var changes []string
+	for _, server := range slices.Sorted(maps.Keys(either)) {
+		was := cmp.Or(before[server], models.DefaultPolicy)
+		now := cmp.Or(after[server], models.DefaultPolicy)
+		if was != now {
+			changes = append(changes, fmt.Sprintf("%s in place of %s on %s", now, was, server))
+		}
+	}
+	if len(changes) == 0 {
+		return ""
+	}
+	if len(changes) > mostNamed {
+		changes = append(changes[:mostNamed], fmt.Sprintf("and %d more", len(changes)-mostNamed))
+	}
+	return " Their agents that have no policy of their own now get the policy " + strings.Join(changes, ", ") + "."
 }
 
 // setServerGroups points out a group with no member, since a misspelt one shuts everyone out.
@@ -122,7 +173,7 @@ func (s *Site) showMember(r *request) error {
 	if err != nil {
 		return err
 	}
-	teamAgents := slices.DeleteFunc(agents, func(agent models.Agent) bool { return agent.MemberID != "" })
+	teamAgents := slices.DeleteFunc(agents, func(agent models.Agent) bool { return agent.MemberID != "" || agent.Kind == models.DemoAgent })
 	return r.show(http.StatusOK, views.MemberPage(member, access, servers, teamAgents))
 }
 

@@ -198,3 +198,19 @@ func TestTheListOfPoliciesMarksOneThatIsNotEnforced(t *testing.T) {
 	a.api("PUT "+shopPolicy, "default: deny\nmode: observe\n").is(http.StatusOK)
 	a.visit(a.path("policies")).has("observing, not enforced")
 }
+
+func TestAChangeOfGroupsAndATrialNameThePolicy(t *testing.T) {
+	a := newAuthor(t, storetest.SQLite(t))
+	for _, name := range []string{"bots", "strict"} {
+		a.api("POST /servers/sample-shop/policies", `{"name":"`+name+`"}`).is(http.StatusCreated)
+		a.api("PUT /servers/sample-shop/policies/"+name+"/assignments", `{"groups":["`+name+`"]}`).is(http.StatusOK)
+	}
+	setGroups := func(groups string) answer {
+		return a.follow(a.openForm(a.path("settings", "members", a.actor.Member.ID), "Save the groups").set("groups", groups).send())
+	}
+	setGroups("strict").has("strict in place of default on sample-shop")
+	setGroups("strict, bots").has("bots in place of strict on sample-shop")
+	a.submit(a.toolPage("list_orders")+"/try", fields("arguments", "{}")).has("The named policy “bots” decided")
+	setGroups("bots").lacks("in place of")
+	setGroups("").has("default in place of bots on sample-shop")
+}

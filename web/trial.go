@@ -104,6 +104,10 @@ func (f trialForm) call(tool models.Tool) (trial views.Trial, err error) {
 	if err = f.placeFaults(err); err == nil && len(f.faults) > 0 {
 		err = core.Invalidf("", "No call was made. Fix the marked fields first.")
 	}
+	if err != nil {
+		return trial, err
+	}
+	trial.Policy, err = f.site.ops.Audit.DecidingPolicy(f.ctx, f.actor, trial.Record)
 	return trial, err
 }
 
