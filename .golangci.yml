@@ -49,9 +49,15 @@ linters:
       # Imports run one way; docs/architecture.md draws the layers.
       rules:
         pure:
-          files: ["**/proxy/wire/**", "**/proxy/policy/**", "**/proxy/risk/**", "**/proxy/secrets/**", "**/proxy/clientconfig/**", "**/proxy/internal/textfile/**", "**/migrations/**"]
+          files:
+            - "**/proxy/{wire,policy,risk,secrets,clientconfig}/**"
+            - "**/proxy/internal/{textfile,effect,sqlrisk,shellrisk,callrisk}/**"
+            - "**/migrations/**"
+            - "!**/sqlrisk/databases_test.go" # it asks real databases
           list-mode: lax
-          allow: [toolgate/proxy/wire, toolgate/proxy/policy, toolgate/proxy/risk, toolgate/proxy/secrets, toolgate/proxy/internal/textfile, toolgate/migrations]
+          allow: [toolgate/proxy/wire, toolgate/proxy/policy, toolgate/proxy/risk, toolgate/proxy/secrets, toolgate/proxy/internal/textfile,
+            toolgate/proxy/internal/effect, toolgate/proxy/internal/sqlrisk, toolgate/proxy/internal/shellrisk,
+            toolgate/proxy/internal/callrisk, toolgate/migrations]
           deny:
             - {pkg: toolgate, desc: pure packages import only each other}
         models:
@@ -116,7 +122,7 @@ linters:
           deny:
             - {pkg: github.com/labstack/echo, desc: Echo types stay inside web}
         sql:
-          files: ["$all", "!**/models/**", "!**/migrations/**"]
+          files: ["$all", "!**/models/**", "!**/migrations/**", "!**/sqlrisk/databases_test.go"]
           list-mode: lax
           deny:
             - {pkg: gorm.io, desc: all SQL lives in models}
