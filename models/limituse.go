@@ -11,9 +11,9 @@ import (
 // LimitUse is how full one counter of a limit is.
 type LimitUse struct {
 	Limit policy.Limit
-	// Agent is "" for a counter that the team shares.
-	Agent string
-	Used  decimal.Decimal
+	// Agent or Member says whose counter it is. Both are "" for one that the team shares.
+	Agent, Member string
+	Used          decimal.Decimal
 	// Some room returns at FreesAt, and all of it by EmptyAt.
 	FreesAt, EmptyAt time.Time
 	// Used is the sum of what was charged to the counter Key from Since on.

@@ -57,6 +57,9 @@ type ToolChange struct {
 	Added   []string `json:"added"`
 	Removed []string `json:"removed"`
 	Looser  bool     `json:"looser" jsonschema:"Whether the verdict, approvers, conditions or limits let more through."`
+	// These say that Before or After is only the verdict for the tool's own category, and that other calls get another.
+	BeforeByCall bool `json:"before_by_call,omitzero"`
+	AfterByCall  bool `json:"after_by_call,omitzero"`
 }
 
 // ChangedCall is a recorded call that would be decided differently under a draft.
@@ -70,6 +73,9 @@ type ChangedCall struct {
 	Line     int       `json:"line"`
 	Baseline bool      `json:"baseline"`
 	Reason   string    `json:"reason"`
+	// Category is the call's under the draft, and Evidence says why if its arguments gave it that.
+	Category risk.Category `json:"category,omitempty"`
+	Evidence string        `json:"evidence,omitempty"`
 	// Already is always false, since a call that the published version treats the same way is not listed.
 	Already bool `json:"already"`
 }

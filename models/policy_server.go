@@ -37,7 +37,8 @@ func (all ServerPolicies) Differing(tool Tool) (differing ServerPolicies) {
 	for i := 1; i < len(all); i++ {
 		usual := all[0].Rules.Standing(subject)
 		own := all[i].Rules.Standing(subject)
-		if usual.Word() != own.Word() || all[0].Rules.Enforced(subject) != all[i].Rules.Enforced(subject) ||
+		if usual.Word() != own.Word() || !slices.Equal(usual.ByCall, own.ByCall) ||
+			all[0].Rules.Enforced(subject) != all[i].Rules.Enforced(subject) ||
 			len(usual.Lost(own))+len(own.Lost(usual)) > 0 {
 			differing = append(differing, all[i])
 		}
@@ -81,8 +82,10 @@ func (p ServerPolicy) treatment(tool Tool) string {
 		return "hidden"
 	case standing.Held:
 		return "held for review"
-	case enforced != standing.Verdict:
+	case p.Rules.OnlyObserves(tool.ForPolicy()):
 		return words[enforced] + " because of observe mode"
+	case len(standing.ByCall) > 0:
+		return "judged call by call"
 	}
 	return words[enforced]
 }

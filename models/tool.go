@@ -102,7 +102,8 @@ func (t *Tool) Parsed() risk.Definition { return value.ParseTool(t.Name, t.Defin
 // ForPolicy returns what a policy may know of the tool, without its input schema.
 func (t *Tool) ForPolicy() policy.Tool {
 	return policy.Tool{Name: t.Name, Category: t.Category, Risk: t.Risk(),
-		Signals: t.Assessment.SignalNames(), Unreviewed: t.Review != Reviewed}
+		Signals: t.Assessment.SignalNames(), Unreviewed: t.Review != Reviewed,
+		Arguments: t.Assessment.Arguments, Overridden: t.OverrideCategory != ""}
 }
 
 // Tools lists a server's current tools in the server's own order.

@@ -50,7 +50,8 @@ func (p *Proxy) EachAccess(ctx context.Context, teamID string, visit func(Access
 func visitTools(s *snapshot.Snapshot, agent *snapshot.Agent, server *snapshot.Server, visit func(Access) error) error {
 	rules, versions := s.RulesFor(agent, server)
 	for _, tool := range server.Tools {
-		stopped, _ := decide.BuiltInDenial(s, agent, server, policy.Call{Kind: policy.KindTool, Name: tool.Name, Tool: tool.Tool})
+		mildest := rules.Mildest(tool.Tool)
+		stopped, _ := decide.BuiltInDenial(s, agent, server, policy.Call{Kind: policy.KindTool, Name: tool.Name, Tool: mildest})
 		err := visit(Access{
 			Agent: agent.Agent, Member: agent.Member, Server: server.Server, Tool: tool.Tool, Policies: versions,
 			Standing: rules.Standing(tool.Tool), Observing: rules.Policy.Observing(), Stopped: stopped,
@@ -97,6 +98,7 @@ func visitBudgets(s *snapshot.Snapshot, server *snapshot.Server, visit func(Budg
 		}
 		for _, budget := range byPolicy[versions.OwnID] {
 			budget.Agent = agent.Agent
+			budget.Limit = budget.Limit.For(agent.MemberID)
 			if err := visit(budget); err != nil {
 				return err
 			}
@@ -108,7 +110,7 @@ func visitBudgets(s *snapshot.Snapshot, server *snapshot.Server, visit func(Budg
 func budgetsOf(rules policy.Rules, server *snapshot.Server) (budgets []Budget) {
 	at := map[string]int{}
 	for _, known := range server.Tools {
-		for _, limit := range rules.Standing(known.Tool).Limits {
+		for _, limit := range rules.UsualLimits(known.Tool) {
 			if limit.Sum == "" {
 				continue
 			}

@@ -96,8 +96,12 @@ func (r *request) recordRefusal(ctx context.Context, rule, reason string, argume
 func (r *request) commit(ctx context.Context, decideOn func(*decide.Input) *ledger.Entry) (ledger.Receipt, error) {
 	began := time.Now()
 	for range snapshot.MaxReloads {
-		receipt, err := r.proxy.Ledger.Commit(ctx, decideOn(r.input()))
+		entry := decideOn(r.input())
+		// The ledger keeps the entry, and may go on with it after this call has given up.
+		grounds := groundsOf(entry)
+		receipt, err := r.proxy.Ledger.Commit(ctx, entry)
 		if err == nil {
+			r.grounds = grounds
 			r.verified = true
 			r.record = receipt.Record
 			r.proxy.Metrics.Committed(&receipt, began)

@@ -24,6 +24,20 @@ type denial struct{ receipt ledger.Receipt }
 
 func (d *denial) Error() string { return d.receipt.Record.Reason }
 
+// grounds are what a denial tells the model beyond the record.
+type grounds struct {
+	ofArguments bool
+	approvers   []string
+}
+
+func groundsOf(entry *ledger.Entry) grounds {
+	found := grounds{ofArguments: entry.OfArguments && entry.Verdict == policy.Deny}
+	if entry.Ask != nil {
+		found.approvers = entry.Ask.Approvers
+	}
+	return found
+}
+
 // explain returns the answer to a denied request. A tool call gets a normal result,
 // because clients hide protocol errors from models.
 func (d *denial) explain(r *request) (status int, message []byte) {
@@ -57,8 +71,9 @@ func (d *denial) describe(r *request) (text string, decision wire.Object) {
 	case d.receipt.Verdict == policy.RequireApproval:
 		link := r.approvalURL(record.ApprovalID)
 		decision = decision.With("approval_url", wire.String(link))
-		text = fmt.Sprintf("Approval pending: %s The call has not been made. Ask the user to approve it at %s and then "+
-			"send the same call again, with exactly the same arguments.", asSentence(record.Reason), link)
+		text = fmt.Sprintf("Approval pending: %s The call has not been made. %s %s and then "+
+			"send the same call again, with exactly the same arguments.",
+			asSentence(record.Reason), whomToAsk(r.snapshot, r.agent, r.grounds.approvers), link)
 	case d.receipt.RetryAfter > 0:
 		seconds := int64(math.Ceil(d.receipt.RetryAfter.Seconds()))
 		decision = decision.With("retry_after", wire.Int(seconds))
@@ -69,6 +84,8 @@ func (d *denial) describe(r *request) (text string, decision wire.Object) {
 		}
 	case record.ApprovalID != "" && record.Approver == "":
 		text += "Sending it again would ask for a new approval, so do that only if the user wants it."
+	case r.grounds.ofArguments:
+		text += "These arguments were refused; the tool itself is not blocked. Use arguments that the policy allows, or tell the user."
 	default:
 		text += "Sending it again unchanged will not help; tell the user, or do the task in a way that the policy allows."
 	}

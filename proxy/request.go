@@ -41,7 +41,8 @@ type request struct {
 	// heldProgress is the last progress that was reported while the call was held.
 	heldProgress float64
 	// record is the last one committed for this request, with its outcome so far.
-	record models.Record
+	record  models.Record
+	grounds grounds
 
 	cleanups []func()
 }

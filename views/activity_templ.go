@@ -64,8 +64,8 @@ func budgetScope(use models.BudgetUse) string {
 	if use.Limit.Counter != "" {
 		scope = "All tools that share the counter " + use.Limit.Counter
 	}
-	if use.Agent != "" {
-		scope += ", for " + use.Agent
+	if whose := cmp.Or(use.Agent, use.Member); whose != "" {
+		scope += ", for " + whose
 	}
 	return scope
 }

@@ -242,7 +242,7 @@ func grantFields(form Form) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		hint := "Whatever their arguments, starting with those that are waiting. Limits and denials still apply."
-		templ_7745c5c3_Err = checkbox(form, "grant", "Also approve this agent's next calls of this tool", hint).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = checkbox(form, "grant", "Also approve this agent's next calls of this tool and category", hint).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -26,7 +26,7 @@ categories:
 tools:
   refund_order:
     action: allow
-    rate_limit: {max: 10, window: hour, per: agent}
+    rate_limit: {max: 10, window: hour, per: member}
     when:
       - if: args.amount > 5000
         action: require_approval

@@ -1010,7 +1010,7 @@ func pageOf(ctx context.Context, total, size int) (from, to int, previous, next 
 	return from, to, previous, next
 }
 
-func wordTag(word string) templ.Component {
+func wordTag(word string, byCall bool) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -1027,9 +1027,16 @@ func wordTag(word string) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = standingTag(policy.Standing{Hidden: word == "hidden", Held: word == "held", Verdict: verdictOf(word)}).Render(ctx, templ_7745c5c3_Buffer)
-		if templ_7745c5c3_Err != nil {
-			return templ_7745c5c3_Err
+		if byCall {
+			templ_7745c5c3_Err = tag(Plain, "by call").Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
+		} else {
+			templ_7745c5c3_Err = standingTag(policy.Standing{Hidden: word == "hidden", Held: word == "held", Verdict: verdictOf(word)}).Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
 		}
 		return nil
 	})

@@ -855,7 +855,7 @@ func assessmentCard(definition risk.Definition, a risk.Assessment) templ.Compone
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 51, " calls a minute for each agent")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 51, " calls a minute for each member")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

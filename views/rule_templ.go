@@ -27,7 +27,7 @@ func ruleValues(rule policy.ToolRule) url.Values {
 		"action": {cmp.Or(rule.Action, policy.ActionInherit)},
 		"reason": {rule.Reason},
 		"window": {"minute"},
-		"per":    {"agent"},
+		"per":    {"member"},
 	}
 	if limit := rule.RateLimit; limit != nil {
 		values.Set("max", itoa(limit.Max))
@@ -572,7 +572,8 @@ func limitScope(form Form) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = options(form.get("per"), option{"agent", "for each agent"}, option{"team", "for the team"}, option{"session", "for each session"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = options(form.get("per"), option{"member", "for each member"}, option{"agent", "for each agent"},
+			option{"team", "for the team"}, option{"session", "for each session"}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -189,7 +189,7 @@ func TestAccessExportShowsWhatEachAgentMayCall(t *testing.T) {
 	v.api("GET /access/export", "").
 		has(",owner@example.com,,,sample-shop,refund_order,financial,critical,require_approval,/categories/financial,",
 			",the team,,,sample-shop,refund_order,financial,critical,deny (unattended),", "noop,other,low,hidden",
-			"30 calls a minute for each agent")
+			"30 calls a minute for each member")
 	v.api("PUT /agents/"+bot.ID+"/mode", `{"mode":"read_only"}`)
 	v.api("GET /access/export", "").has(",the team,,,sample-shop,create_product,write,medium,deny,read_only,")
 }

@@ -50,6 +50,7 @@ func (s *Site) editDraft(r *request) error {
 		Rule:      form.Get("rule"),
 		Recipe:    form.Get("recipe"),
 		Guard:     form.Get("guard"),
+		Signal:    form.Get("signal"),
 		Unhide:    form.Get("unhide") != "",
 		Sum:       form.Get("sum"),
 		Amount:    form.Get("amount"),
@@ -73,6 +74,8 @@ func (s *Site) editFromTable(r *request) error {
 	err := s.editDraft(r)
 	back := r.withSameQuery(r.policyPath())
 	switch {
+	case err == nil && r.FormValue("op") == "use_call_rules":
+		return r.Redirect(http.StatusSeeOther, r.policyPath()+"/review")
 	case !r.htmx():
 		return r.redirectWithResult(err, "", back+"#"+url.PathEscape(r.FormValue("row")))
 	case err != nil:

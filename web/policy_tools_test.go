@@ -55,7 +55,7 @@ func TestDenyNowStopsAToolForEveryone(t *testing.T) {
 			a.agentUnder("watching", "default: deny\nmode: observe\n"),
 		}
 		page := a.toolPage("delete_product")
-		a.visit(page).has("server&#39;s policy", "category destructive, line 18", "named policy tested", "observing, would be deny")
+		a.visit(page).has("server&#39;s policy", "category destructive, line 19", "named policy tested", "observing, would be deny")
 		a.visit(a.path("tools")).has("under named policy tested")
 		a.post("/edit", "base=1&op=set_action&tool=delete_product&action=allow")
 

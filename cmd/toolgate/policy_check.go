@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 	_ "time/tzdata" // conditions may name a time zone on a host that has none installed
 
@@ -18,10 +20,20 @@ import (
 type policyCheckCmd struct {
 	File     string `arg:"" help:"The policy, as YAML or JSON; - reads standard input."`
 	Baseline bool   `name:"as-baseline" help:"Check it as a team's baseline."`
+	Tools    string `placeholder:"FILE" help:"The server's tools, in any form that classify reads from a file."`
 }
 
 func (c *policyCheckCmd) Run(out *console) error {
-	loaded, err := loadPolicyFile(out, c.File, policy.Options{Baseline: c.Baseline, Now: time.Now()})
+	tools, err := readTools(c.Tools)
+	if err != nil {
+		return err
+	}
+	opts := policy.Options{Baseline: c.Baseline, Now: time.Now(), Tools: tools}
+	if c.Baseline {
+		opts.Tools = nil
+		opts.BaselineTools = tools
+	}
+	loaded, err := loadPolicyFile(out, c.File, opts)
 	if err != nil {
 		return err
 	}
@@ -44,6 +56,7 @@ type policyEvalCmd struct {
 	Group    []string  `placeholder:"NAME" help:"A group of that member; may be repeated."`
 	Now      time.Time `placeholder:"TIME" help:"The time of the call, such as 2027-01-04T09:30:00Z."`
 	Baseline string    `placeholder:"FILE" help:"A team's baseline to apply on top."`
+	Tools    string    `placeholder:"FILE" help:"The server's tools, in any form that classify reads from a file."`
 }
 
 type evalResult struct {
@@ -53,6 +66,7 @@ type evalResult struct {
 	Baseline  bool           `json:"baseline,omitempty"`
 	Approvers []string       `json:"approvers,omitempty"`
 	Category  risk.Category  `json:"category,omitempty"`
+	Evidence  string         `json:"evidence,omitempty"`
 	Limits    []string       `json:"limits,omitempty"`
 	Observed  *evalResult    `json:"observed,omitempty"`
 }
@@ -62,7 +76,18 @@ func (c *policyEvalCmd) Run(out *console) error {
 	if err != nil {
 		return err
 	}
-	loaded, err := loadPolicyFile(out, c.File, policy.Options{Now: call.Now})
+	tools, err := readTools(c.Tools)
+	if err != nil {
+		return err
+	}
+	if at := slices.IndexFunc(tools, func(tool policy.Tool) bool { return tool.Name == c.Tool }); at >= 0 {
+		call.Tool = tools[at]
+		call.Tool.Category = cmp.Or(risk.Category(c.Category), call.Tool.Category)
+		call.Tool.Risk = call.Tool.Category.Level()
+	} else if c.Tools != "" && c.Tool != "" {
+		return fmt.Errorf("%s has no tool %q", c.Tools, c.Tool)
+	}
+	loaded, err := loadPolicyFile(out, c.File, policy.Options{Now: call.Now, Tools: tools})
 	if err != nil {
 		return err
 	}
@@ -80,7 +105,8 @@ func (c *policyEvalCmd) Run(out *console) error {
 		Reason:    d.Reason,
 		Baseline:  d.Baseline,
 		Approvers: d.Approvers,
-		Category:  call.Tool.Category,
+		Category:  d.Category,
+		Evidence:  d.Evidence,
 	}
 	for _, charge := range d.Charges {
 		result.Limits = append(result.Limits, charge.String())
@@ -104,7 +130,7 @@ func (c *policyEvalCmd) call() (policy.Call, error) {
 	}
 	switch {
 	case c.Tool != "" && c.Resource+c.Prompt == "":
-		call.Tool = policy.ToolNamed(c.Tool, category)
+		call.Tool = policy.ToolCalled(c.Tool, category, call.Args)
 	case c.Resource != "" && c.Tool+c.Prompt == "":
 		call.Kind = policy.KindResource
 		call.Name = c.Resource
@@ -126,6 +152,26 @@ func (c *policyEvalCmd) call() (policy.Call, error) {
 		return call, errors.New(`--args must be a JSON object, such as {"amount": 100}`)
 	}
 	return call, nil
+}
+
+// readTools returns nil if no file is named.
+func readTools(name string) ([]policy.Tool, error) {
+	if name == "" {
+		return nil, nil
+	}
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	definitions, err := risk.ReadDefinitions(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	tools := make([]policy.Tool, len(definitions))
+	for i, definition := range definitions {
+		tools[i] = policy.ToolDefined(definition)
+	}
+	return tools, nil
 }
 
 // loadPolicyFile prints a document's problems itself, as FILE:LINE:COLUMN: message.

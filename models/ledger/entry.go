@@ -25,6 +25,8 @@ type Entry struct {
 	Ask *ApprovalRequest
 	// Quota is nil where the team's calls are not counted.
 	Quota *Quota
+	// OfArguments says that the call's arguments, and not its tool, led to the verdict.
+	OfArguments bool
 }
 
 // Receipt is the final decision. The call may be forwarded only on Allow.

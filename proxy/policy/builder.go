@@ -11,6 +11,7 @@ import (
 	"toolgate/proxy/policy/condition"
 	"toolgate/proxy/policy/document"
 	"toolgate/proxy/policy/inputschema"
+	"toolgate/proxy/risk"
 )
 
 // Operator is a comparison that the condition builder offers.
@@ -18,6 +19,8 @@ type Operator struct {
 	Name       string // for BuildCondition
 	Label      string // for people: "is more than"
 	TakesValue bool
+	// Language is set for a comparison that parses the argument as SQL or as a command line.
+	Language string
 
 	types    string // the schema types that it suits; "" is all
 	template string // CEL, with PATH and VALUE to fill in
@@ -58,7 +61,7 @@ func operators() []Operator {
 // Operators lists the comparisons that suit an Argument's Type; all of them for "".
 func Operators(schemaType string) []Operator {
 	var suited []Operator
-	for _, op := range operators() {
+	for _, op := range append(operators(), programOperators()...) {
 		op.TakesValue = strings.Contains(op.template, "VALUE")
 		if op.types == "" || schemaType == "" || slices.Contains(strings.Fields(op.types), schemaType) {
 			suited = append(suited, op)
@@ -90,7 +93,7 @@ func BuildCondition(argument Argument, operator, value string) (string, error) {
 	}
 	template := op.template
 	switch negative := strings.Contains(template, "!"); {
-	case argument.Required || !op.TakesValue:
+	case argument.Required || !op.TakesValue && op.Language == "":
 	case negative:
 		template = "!given(PATH) || " + template
 	default:
@@ -163,6 +166,9 @@ func (op Operator) literal(schemaType, value string) (string, error) {
 		schemaType = "integer"
 	case op.types == "string" || op.types == "array":
 		schemaType = "string"
+		if op.Language == risk.LanguageSQL {
+			value = strings.ToLower(value) // as sql() gives names
+		}
 		if value == "" {
 			return "", errors.New("enter a value to compare with")
 		}

@@ -25,7 +25,7 @@ func (c Comparison) Loosenings() []string {
 	if c.Before == nil {
 		return []string{"The current version cannot be read, so it denies every call."}
 	}
-	return slices.Concat(c.settings(), c.guards(), c.hiding(), c.sharedEntries(), c.patterns(), c.namedTools(), c.tests())
+	return slices.Concat(c.settings(), c.classification(), c.signals(), c.guards(), c.hiding(), c.sharedEntries(), c.patterns(), c.namedTools(), c.tests())
 }
 
 func (c Comparison) settings() (found []string) {
@@ -37,6 +37,51 @@ func (c Comparison) settings() (found []string) {
 	}
 	if c.Before.holds(c.Baseline) && !c.After.holds(c.Baseline) {
 		found = append(found, "New and changed tools will no longer wait for review under this policy.")
+	}
+	return found
+}
+
+func (c Comparison) classification() (found []string) {
+	switch before, after := c.Before.byArguments, c.After.byArguments; {
+	case before && !after:
+		return []string{"Calls will no longer be classified by their arguments, so a forced or destructive call gets its tool's category."}
+	case !before && after:
+		found = append(found, "Calls will be classified by their arguments, so one that does less than its tool can gets a lower category.")
+	case !after:
+		return nil
+	}
+	for _, h := range c.After.hints {
+		switch {
+		case c.Before.byArguments && slices.ContainsFunc(c.Before.hints, h.equal):
+		case h.off:
+			found = append(found, fmt.Sprintf("Calls to %s will get their tool's category, whatever their arguments.", h.pattern))
+		default:
+			found = append(found, fmt.Sprintf("Calls to %s will be classified as line %d says, which may lower their category.", h.pattern, h.line))
+		}
+	}
+	for _, h := range c.Before.hints {
+		if c.Before.byArguments && !slices.ContainsFunc(c.After.hints, func(now *hint) bool { return slices.Equal(now.pattern, h.pattern) }) {
+			found = append(found, fmt.Sprintf("The entry for %s under arguments is removed, so its calls may get another category.", h.pattern))
+		}
+	}
+	return found
+}
+
+func (h *hint) equal(other *hint) bool {
+	if h == nil || other == nil {
+		return h == other
+	}
+	return slices.Equal(h.pattern, other.pattern) && h.off == other.off && slices.Equal(h.named.Path, other.named.Path) &&
+		h.named.Language == other.named.Language && h.named.Dialect == other.named.Dialect
+}
+
+func (c Comparison) signals() (found []string) {
+	for _, rule := range c.Before.signals {
+		now := Standing{Verdict: Allow}
+		if after := c.After.signalRule(rule.name); after != nil {
+			now = c.After.planForSection(after).standing()
+		}
+		found = append(found, describeLoosening("the signal "+rule.name, c.Before.planForSection(rule.entry).standing(), now)...)
 	}
 	return found
 }
@@ -197,6 +242,9 @@ func describeLoosening(what string, was, now Standing) (found []string) {
 	if now.Verdict > was.Verdict || was.Hidden && !now.Hidden {
 		return []string{fmt.Sprintf("The verdict for %s changes from %s to %s.", what, was.Word(), now.Word())}
 	}
+	if now.hasLooserVerdict(was) {
+		found = append(found, fmt.Sprintf("Some calls to %s get a looser verdict than before.", what))
+	}
 	for _, lost := range now.Lost(was) {
 		found = append(found, fmt.Sprintf("For %s, this is removed or weakened: %s.", what, lost))
 	}
@@ -205,12 +253,12 @@ func describeLoosening(what string, was, now Standing) (found []string) {
 
 // LooserThan reports whether this standing lets anything through that an earlier one stopped.
 func (s Standing) LooserThan(earlier Standing) bool {
-	return s.Verdict > earlier.Verdict || len(s.Lost(earlier)) > 0 || earlier.Hidden && !s.Hidden
+	return s.hasLooserVerdict(earlier) || len(s.Lost(earlier)) > 0
 }
 
 // Lost describes the approvers, conditions and limits of an earlier standing for which this one has nothing as strict.
 func (s Standing) Lost(earlier Standing) (lost []string) {
-	if s.Verdict == Deny || earlier.Verdict == Deny {
+	if s.Loosest() == Deny || earlier.Loosest() == Deny {
 		return nil
 	}
 	if earlier.Verdict == RequireApproval && !containsAll(s.Approvers, earlier.Approvers) {
@@ -264,8 +312,25 @@ func (p *Policy) treatsLike(other *Policy, call *Call) bool {
 	if p == nil || other == nil || p == other {
 		return p == other
 	}
-	mine := p.planForCall(call).standing()
-	theirs := other.planForCall(call).standing()
+	j := evaluator{call: call}
+	mine := j.planUnder(p).standing()
+	myView := j.view
+	theirs := j.planUnder(other).standing()
+	if (myView.unknown || j.view.unknown) && !p.treatsCallsLike(other, call.Tool) || myView.tool.Category != j.view.tool.Category {
+		return false
+	}
 	return mine.Verdict == theirs.Verdict && len(mine.Lost(theirs))+len(theirs.Lost(mine)) == 0 &&
 		p.observing == other.observing && p.guards.argumentsSetting == other.guards.argumentsSetting
+}
+
+// treatsCallsLike compares two policies for a call whose category is not known.
+func (p *Policy) treatsCallsLike(other *Policy, tool Tool) bool {
+	if p.byArguments != other.byArguments || !p.planFor(tool).hint.equal(other.planFor(tool).hint) {
+		return false
+	}
+	return !slices.ContainsFunc(p.variants(tool), func(variant Tool) bool {
+		mine := p.planFor(variant).standing()
+		theirs := other.planFor(variant).standing()
+		return mine.Verdict != theirs.Verdict || len(mine.Lost(theirs))+len(theirs.Lost(mine)) > 0
+	})
 }

@@ -89,6 +89,7 @@ func (c *compiler) policy(root *document.Node) *Policy {
 		"the policy",
 		slices.Concat(
 			[]string{"version", "description", "default", "mode", "unreviewed", "hide", "hide_except", "guards"},
+			[]string{"classify_by", "arguments", "signals"},
 			ruleKeys(),
 			[]string{"tests", "$schema"},
 		)...)
@@ -108,7 +109,11 @@ func (c *compiler) policy(root *document.Node) *Policy {
 	c.hide(p, root.Get("hide"))
 	c.hideExcept(p, root.Get("hide_except"))
 	p.guards = c.guards(root.Get("guards"))
+	p.byArguments = c.Word(root.Get("classify_by"), "classify_by", ByDefinition, ByArguments) == ByArguments
+	p.classifyLine = c.place("/classify_by", root.Get("classify_by")).line
+	c.hints(p, root.Get("arguments"))
 	c.categories(p, root.Get("categories"))
+	c.signals(p, root.Get("signals"))
 	c.tools(p, root.Get("tools"))
 	for _, field := range root.Fields {
 		switch key := field.Key.Text; key {

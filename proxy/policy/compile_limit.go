@@ -81,7 +81,7 @@ func (c *compiler) budget(l *Limit, n *document.Node) {
 func (c *compiler) limitFields(l *Limit, n *document.Node) {
 	l.Max = c.amount(n.Get("max"), "max")
 	l.Window = c.window(n.Get("window"))
-	if per := c.Word(n.Get("per"), "per", "session", "agent", "team"); per != "" {
+	if per := c.Word(n.Get("per"), "per", "session", "agent", "member", "team"); per != "" {
 		l.Per = Scope(per)
 	}
 	l.Counter = strings.TrimSpace(c.name(n.Get("counter"), "counter"))

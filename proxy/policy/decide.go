@@ -3,10 +3,12 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"toolgate/proxy/policy/condition"
 	"toolgate/proxy/policy/document"
+	"toolgate/proxy/risk"
 )
 
 // Rules is all that governs one agent's calls to one server. Without a Policy
@@ -28,6 +30,14 @@ type Decision struct {
 	Unknown bool
 	// ReasonValuesAt is the offset from which Reason may quote the call's arguments, or 0 if it quotes none.
 	ReasonValuesAt int
+	// Category is a tool call's: its tool's, unless the policy classifies by arguments. Evidence then says
+	// why, and may quote the arguments after its first ": ".
+	Category risk.Category
+	Evidence string
+	// Signals are those that the call has and its tool does not.
+	Signals []string
+	// OfArguments says that the tool may be called, and that this call's arguments led to the verdict.
+	OfArguments bool
 }
 
 // Observation is what would have been decided but for observe mode.
@@ -53,23 +63,36 @@ const (
 // Decide judges a call. It is safe for concurrent use.
 func (r Rules) Decide(call Call) Decision {
 	if r.Policy == nil {
-		return Decision{Reason: missingReason}
+		return Decision{Reason: missingReason, Category: call.Tool.Category}
 	}
 	if call.Kind == KindTool {
 		if len(call.Tool.Name) > maxToolName {
-			return Decision{Reason: fmt.Sprintf("A tool's name may have at most %d bytes.", maxToolName)}
+			return Decision{Reason: fmt.Sprintf("A tool's name may have at most %d bytes.", maxToolName), Category: call.Tool.Category}
 		}
 		if d, withheld := r.withhold(call.Tool); withheld {
+			d.Category = call.Tool.Category
 			return d
 		}
 	}
 	j := evaluator{call: &call}
 	would := j.apply(r.Policy, false)
+	seen := j.view
 	holds := r.Policy.enforce(would)
 	if r.Baseline != nil && holds.rank() > 0 {
 		base := j.apply(r.Baseline, true)
 		holds = tighten(holds, r.Baseline.enforce(base))
 		would = stricter(would, base)
+		// The record shows the category that the deciding document saw, or else the more severe of a call's own.
+		if holds.Baseline || r.Baseline.byArguments && j.view.tool.Category.Exceeds(seen.tool.Category) {
+			seen = j.view
+		}
+	}
+	holds.Category = seen.tool.Category
+	holds.Evidence = seen.evidence
+	for _, signal := range seen.tool.Signals {
+		if !slices.Contains(call.Tool.Signals, signal) {
+			holds.Signals = append(holds.Signals, signal)
+		}
 	}
 	if would.Verdict < holds.Verdict {
 		holds.Observed = &Observation{
@@ -90,7 +113,8 @@ func (r Rules) Try(call Call) Decision {
 		}
 		reason := charge.refusalReason(0)
 		if !charge.ObserveOnly {
-			return Decision{Rule: charge.Rule, Line: charge.Line, Baseline: charge.Baseline, Reason: reason}
+			return Decision{Rule: charge.Rule, Line: charge.Line, Baseline: charge.Baseline, Reason: reason,
+				Category: d.Category, Evidence: d.Evidence}
 		}
 		d.Observed = &Observation{Rule: charge.Rule, Line: charge.Line, Baseline: charge.Baseline, Reason: reason}
 	}
@@ -181,11 +205,22 @@ type evaluator struct {
 	input *condition.Input
 	// secretKind is set once the arguments have been searched.
 	secretKind *string
+	// view is that of the document being applied. classified is shared by those that name no argument.
+	view       view
+	classified *view
 }
 
 func (j *evaluator) apply(p *Policy, baseline bool) Decision {
-	pl := p.planForCall(j.call)
+	pl := j.planUnder(p)
+	if j.view.unknown && p.dependsOnCategory(j.call.Tool) {
+		d := denyOnError(place{"/classify_by", p.classifyLine}, "The call could not be classified", condition.ErrUnknown)
+		d.Baseline = baseline
+		return d
+	}
 	d := j.reasonFor(pl.decider.place, pl.verdict, pl.reason(), addApprovers(nil, pl.approvers))
+	if pl.verdict != Allow && p.byArguments && j.call.Kind == KindTool && j.allowsOtherCalls(p, pl.verdict) {
+		d = j.reasonForArguments(d, pl.reason())
+	}
 	for _, e := range pl.entries {
 		for i := 0; i < len(e.when) && d.rank() > 0; i++ {
 			d = j.applyWhen(d, &e.when[i])
@@ -198,6 +233,37 @@ func (j *evaluator) apply(p *Policy, baseline bool) Decision {
 		}
 	}
 	d.Baseline = baseline
+	return d
+}
+
+// planUnder classifies the call as a document does, for the conditions too, and returns the plan for that.
+func (j *evaluator) planUnder(p *Policy) *plan {
+	j.view = j.viewFor(p)
+	if j.call.Kind != KindTool {
+		return p.planForCall(j.call)
+	}
+	return p.planFor(j.view.tool)
+}
+
+// allowsOtherCalls reports whether the tool would get a looser verdict with other arguments.
+func (j *evaluator) allowsOtherCalls(p *Policy, verdict Verdict) bool {
+	return slices.ContainsFunc(p.variants(j.call.Tool), func(variant Tool) bool { return p.planFor(variant).verdict > verdict })
+}
+
+// reasonForArguments says what it is about this call that stops it. It leaves out what the evidence quotes.
+func (j *evaluator) reasonForArguments(d Decision, authors string) Decision {
+	d.OfArguments = true
+	why := "the call is classed as " + string(j.view.tool.Category)
+	if evidence, _, _ := strings.Cut(j.view.evidence, ": "); evidence != "" {
+		why += " (" + evidence + ")"
+	}
+	d.Reason = fmt.Sprintf("The policy does not allow these arguments for %s: %s.", document.Excerpt(j.call.Tool.Name), why)
+	if d.Verdict == RequireApproval {
+		d.Reason = fmt.Sprintf("A person must approve calling %s with these arguments: %s.", document.Excerpt(j.call.Tool.Name), why)
+	}
+	if authors != "" {
+		d.Reason += " " + authors
+	}
 	return d
 }
 
@@ -220,22 +286,36 @@ func (pl *plan) reason() string {
 func (j *evaluator) applyWhen(d Decision, rule *whenRule) Decision {
 	switch holds, err := rule.test.Holds(j.conditionInput()); {
 	case err != nil:
-		return tighten(d, denyOnError(rule.place, "A policy condition could not be checked", err))
+		failed := denyOnError(rule.place, "A policy condition could not be checked", err)
+		failed.OfArguments = j.readsArguments(rule.test)
+		return tighten(d, failed)
 	case !holds:
 		return d
 	}
 	met := j.reasonFor(rule.place, rule.verdict, rule.reason, rule.approvers)
+	met.OfArguments = j.readsArguments(rule.test)
+	if met.OfArguments && rule.verdict == Deny && j.call.Kind == KindTool {
+		met.Reason = strings.TrimSpace(fmt.Sprintf("The policy does not allow these arguments for %s. %s", document.Excerpt(j.call.Tool.Name), rule.reason))
+	}
 	if rule.reason == "" {
 		met.Reason = fmt.Sprintf("%s when %s.", strings.TrimSuffix(met.Reason, "."), oneLine(rule.test.Source))
 	}
 	return tighten(d, met)
 }
 
+// readsArguments reports whether a condition looks at the arguments, or at the category that they gave the call.
+func (j *evaluator) readsArguments(test *condition.Condition) bool {
+	return test.Uses("args") || j.view.evidence != "" && (test.Uses("tool.category") || test.Uses("tool.risk") || test.Uses("tool.signals"))
+}
+
 func (j *evaluator) applyLimit(d Decision, limit Limit, baseline bool) Decision {
 	limit.Baseline = baseline
+	limit = limit.For(j.call.Member.ID)
 	amount, err := limit.amount(j)
 	if err != nil {
-		return tighten(d, denyOnError(place{limit.Rule, limit.Line}, "A budget could not count "+limit.Sum, err))
+		failed := denyOnError(place{limit.Rule, limit.Line}, "A budget could not count "+limit.Sum, err)
+		failed.OfArguments = true
+		return tighten(d, failed)
 	}
 	if d.Verdict != Deny {
 		d.Charges = append(d.Charges, Charge{Limit: limit, Amount: amount})
@@ -286,13 +366,15 @@ func (j *evaluator) conditionInput() *condition.Input {
 	if j.input == nil {
 		c := j.call
 		j.input = &condition.Input{
-			Name: c.Name, Category: string(c.Tool.Category), Risk: string(c.Tool.Risk), Signals: c.Tool.Signals,
-			Agent: c.Agent, Email: c.Member.Email, Groups: c.Member.Groups, Now: c.Now,
+			Name: c.Name, Agent: c.Agent, Email: c.Member.Email, Groups: c.Member.Groups, Now: c.Now,
 			Args: c.Args, ArgsUnknown: c.ArgsUnknown, MaskedValue: c.MaskedValue,
 		}
 		if c.Kind == KindTool {
 			j.input.Name = c.Tool.Name
 		}
 	}
+	j.input.Category = string(j.view.tool.Category)
+	j.input.Risk = string(j.view.tool.Risk)
+	j.input.Signals = j.view.tool.Signals
 	return j.input
 }

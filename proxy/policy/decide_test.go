@@ -111,7 +111,7 @@ func TestReasonsTellTheModelWhy(t *testing.T) {
 	rules := rulesOf(t, "tools: {a: {when: [{if: args.n > 5, action: deny}]}, b: {action: deny, reason: Ask us.}}", "")
 	const unchecked = "A policy condition could not be checked, so the call is denied: "
 	for want, call := range map[string]Call{
-		`The policy does not allow calling "a" when args.n > 5.`: callOf("a", risk.Read, `{"n":6}`),
+		`The policy does not allow these arguments for "a" when args.n > 5.`: callOf("a", risk.Read, `{"n":6}`),
 		`The policy does not allow calling "b". Ask us.`:         callOf("b", risk.Read, ""),
 		unchecked + `the argument "n" is missing.`:               callOf("a", risk.Read, ""),
 		unchecked + `cannot compare text with a number.`:         callOf("a", risk.Read, `{"n":"1"}`),
@@ -124,7 +124,7 @@ func TestReasonsTellTheModelWhy(t *testing.T) {
 
 func TestRecommendedByCategory(t *testing.T) {
 	rules := Rules{Policy: mustLoad(t, Recommended(), Options{}).Policy}
-	const limited = "allow [30 calls a minute for each agent]"
+	const limited = "allow [30 calls a minute for each member]"
 	for category, want := range map[risk.Category]string{
 		risk.Read: "allow []", risk.Other: limited, risk.Write: limited, "unheard of": "deny []",
 		risk.Execute: "require_approval []", risk.Destructive: "require_approval []", risk.Financial: "require_approval []",

@@ -99,7 +99,7 @@ func UnhideTools(text string, tools []string) (string, error) {
 // HidesByName reports whether `hide` lists the tool's own name.
 func (p *Policy) HidesByName(tool string) bool { return p != nil && p.hidden[tool] != nil }
 
-// Tighten gives a tool a verdict, and each agent a number of calls a minute unless that is 0,
+// Tighten gives a tool a verdict, and each member a number of calls a minute unless that is 0,
 // but only where that is stricter than what the tool has.
 func Tighten(text string, tool Tool, verdict Verdict, perMinute int64) (string, error) {
 	before, err := Compile(text)
@@ -107,8 +107,10 @@ func Tighten(text string, tool Tool, verdict Verdict, perMinute int64) (string, 
 		return "", err
 	}
 	pl := before.planFor(tool)
-	rate := RateLimit{Max: perMinute, Window: time.Minute, Per: PerAgent}
+	rate := RateLimit{Max: perMinute, Window: time.Minute, Per: PerMember}
 	needsAction := verdict < pl.verdict
+	// An action of its own would hold for every call, and so lift a stricter one that some calls get now.
+	wouldLift := slices.ContainsFunc(before.variants(tool), func(variant Tool) bool { return before.planFor(variant).verdict < verdict })
 	needsLimit := perMinute > 0 && pl.verdict != Deny && pl.hiddenBy == nil && !pl.limitsTo(rate)
 	if !needsAction && !needsLimit {
 		return text, nil
@@ -118,7 +120,10 @@ func Tighten(text string, tool Tool, verdict Verdict, perMinute int64) (string, 
 		if err != nil {
 			return err
 		}
-		if needsAction {
+		if needsAction && wouldLift {
+			markInheriting(e, path, before, tool)
+			e.Append(document.NewMap().WithText("if", `tool.category != "read"`).WithText("action", verdict.String()), below(path, "when")...)
+		} else if needsAction {
 			e.Set(document.NewString(verdict.String()), below(path, "action")...)
 		}
 		if needsLimit {

@@ -1,7 +1,7 @@
 package policy
 
 import (
-	_ "embed"
+	"embed"
 	"strings"
 )
 
@@ -10,14 +10,8 @@ var (
 	recommended string
 	//go:embed schema.json
 	schema string
-	//go:embed recipes/github.yaml
-	githubRecipe string
-	//go:embed recipes/stripe.yaml
-	stripeRecipe string
-	//go:embed recipes/sql.yaml
-	sqlRecipe string
-	//go:embed recipes/filesystem.yaml
-	filesystemRecipe string
+	//go:embed recipes/*.yaml
+	recipeFiles embed.FS
 )
 
 // Recommended returns the policy that a newly registered server starts with.
@@ -33,11 +27,23 @@ type Recipe struct{ Name, Title, Summary, Text string }
 // Recipes lists the recipes.
 func Recipes() []Recipe {
 	return []Recipe{
-		{"github", "GitHub", "Work on branches. Merges, workflow files and new public content wait for a person.", githubRecipe},
-		{"stripe", "Stripe", "Small refunds within a daily budget. Larger ones and billing changes wait for a person.", stripeRecipe},
-		{"sql", "SQL database", "Browse the schema and run read queries. Any other SQL waits for a person.", sqlRecipe},
-		{"filesystem", "Filesystem", "Read and write inside one folder, away from its secrets and Git's own files.", filesystemRecipe},
+		recipe("github", "GitHub", "Work on branches. Merges, workflow files and new public content wait for a person."),
+		recipe("stripe", "Stripe", "Small refunds within a daily budget. Larger ones and billing changes wait for a person."),
+		recipe("sql", "SQL database", "Browse the schema and run read queries. Any other SQL waits for a person."),
+		recipe("filesystem", "Filesystem", "Read and write inside one folder, away from its secrets and Git's own files."),
+		recipe("git", "Git", "Read, commit and push branches. No push to main, and what loses work waits for a person."),
+		recipe("gitlab", "GitLab", "Work on branches. Merges and pipeline files wait for a person, and variables stay unread."),
+		recipe("postgresql", "PostgreSQL", "Statements that only read pass. Changes wait for a person, and wholesale ones are denied."),
+		recipe("kubernetes", "Kubernetes", "Look at the cluster, but not at its Secrets. Every change waits for a person."),
 	}
+}
+
+func recipe(name, title, summary string) Recipe {
+	text, err := recipeFiles.ReadFile("recipes/" + name + ".yaml")
+	if err != nil {
+		panic(err) // the files are part of the program
+	}
+	return Recipe{name, title, summary, string(text)}
 }
 
 // Gaps lists what the recipe says that it does not cover.

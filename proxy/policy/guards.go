@@ -102,10 +102,9 @@ func (j *evaluator) applySecretsGuard(d Decision, rule *whenRule) Decision {
 	}
 	switch {
 	case *j.secretKind != "":
-		return tighten(
-			d,
-			j.reasonFor(rule.place, rule.verdict, fmt.Sprintf("Its arguments contain what looks like a secret (%s).", *j.secretKind), nil),
-		)
+		met := j.reasonFor(rule.place, rule.verdict, fmt.Sprintf("Its arguments contain what looks like a secret (%s).", *j.secretKind), nil)
+		met.OfArguments = true
+		return tighten(d, met)
 	case call.ArgsUnknown, call.MaskedValue != "" && bytes.Contains(call.Args, []byte(secrets.NotKept)):
 		return tighten(d, Decision{Rule: rule.rule, Line: rule.line, Unknown: true, Reason: "The record does not include the arguments."})
 	}

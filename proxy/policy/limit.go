@@ -21,11 +21,14 @@ type Scope string
 const (
 	PerSession Scope = "session"
 	PerAgent   Scope = "agent"
+	PerMember  Scope = "member"
 	PerTeam    Scope = "team"
 )
 
 // breadth is higher for a scope whose count more calls share.
-func (s Scope) breadth() int { return slices.Index([]Scope{PerSession, PerAgent, PerTeam}, s) }
+func (s Scope) breadth() int {
+	return slices.Index([]Scope{PerSession, PerAgent, PerMember, PerTeam}, s)
+}
 
 // Limit is a rate limit or a budget.
 type Limit struct {
@@ -41,6 +44,15 @@ type Limit struct {
 
 	entry   string        // the pointer of the entry that holds it
 	amounts *amountSource // nil for a rate
+	member  string        // whose count it is, for PerMember
+}
+
+// For returns the limit as it counts for a member's agents. With "", each agent counts alone.
+func (l Limit) For(memberID string) Limit {
+	if l.Per == PerMember {
+		l.member = memberID
+	}
+	return l
 }
 
 type amountSource struct {
@@ -100,6 +112,9 @@ func (l Limit) CounterKey(serverID, agentID, sessionID string) string {
 	}
 	if l.Per == PerTeam {
 		agentID = ""
+	}
+	if l.member != "" {
+		agentID = "member " + l.member
 	}
 	text := binary.AppendVarint(make([]byte, 0, 256), int64(l.Window))
 	for _, part := range [...]string{l.Counter, serverID, entry, string(l.Per), sum, agentID, sessionID} {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolgate/proxy/policy/condition"
 	"toolgate/proxy/policy/document"
 )
 
@@ -23,11 +24,26 @@ func (c *compiler) noticeNames(p *Policy, tools []Tool) {
 			}
 		}
 	}
+	for _, h := range p.hints {
+		c.noticeHint(h, tools, names)
+	}
 	for _, glob := range slices.Concat(p.hiddenGlobs, p.globs) {
 		if !slices.ContainsFunc(names, func(name string) bool { return glob.pattern.matches([]rune(name)) }) {
 			at := c.nodes[glob.rule]
 			c.Notice(at, "the pattern %s matches none of the server's tools", document.Excerpt(at.Text))
 		}
+	}
+}
+
+func (c *compiler) noticeHint(h *hint, tools []Tool, names []string) {
+	matching := slices.DeleteFunc(slices.Clone(tools), func(tool Tool) bool { return !h.pattern.matches([]rune(tool.Name)) })
+	if !c.HasRoomForNotices() {
+		return
+	}
+	if at := c.nodes[h.rule]; len(matching) == 0 {
+		c.Notice(at, "the server has no tool %s%s", document.Excerpt(at.Text), suggestName(at.Text, names))
+	} else if len(h.named.Path) > 0 {
+		c.noticeArguments(h.rule, []condition.Path{h.named.Path}, matching, schemaCache{})
 	}
 }
 
@@ -75,14 +91,17 @@ func (c *compiler) noticeRules(p *Policy, root *document.Node, opts Options) {
 	if p.observing {
 		c.Notice(root.Get("mode"), "in observe mode these rules are recorded and not enforced, apart from `hide` and `unreviewed`")
 	}
+	if len(p.hints) > 0 && !p.byArguments {
+		c.Notice(root.Get("arguments"), "`arguments` has no effect without `classify_by: arguments`")
+	}
 	c.noticeEntries(p, slices.Concat(opts.Tools, opts.BaselineTools))
 }
 
 func (c *compiler) noticeEntries(p *Policy, tools []Tool) {
 	governed := map[*entry][]Tool{}
 	for _, tool := range tools {
-		if pl := p.planFor(tool); pl.hiddenBy == nil {
-			for _, e := range pl.entries {
+		if p.planFor(tool).hiddenBy == nil {
+			for _, e := range p.usualEntries(tool) {
 				governed[e] = append(governed[e], tool)
 			}
 		}
@@ -127,7 +146,7 @@ func (c *compiler) noticeLimit(l Limit, counters map[string]Limit) {
 		c.Notice(
 			at,
 			"this limit counts for each session, and an agent that reconnects starts a new one; "+
-				"write it with `per: agent` to count across sessions",
+				"write it with `per: member` or `per: agent` to count across sessions",
 		)
 	}
 	if first, named := counters[l.Counter]; !named {

@@ -35,7 +35,11 @@ func (c *compiler) noticeIdle(p *Policy, e *entry, w *whenRule, tools []Tool) {
 func (p *Policy) plansWith(e *entry, tools []Tool) []*plan {
 	var plans []*plan
 	for _, tool := range tools {
-		plans = append(plans, p.planFor(tool))
+		for _, variant := range p.variants(tool) {
+			if pl := p.planFor(variant); slices.Contains(pl.entries, e) {
+				plans = append(plans, pl)
+			}
+		}
 	}
 	if len(plans) > 0 {
 		return plans
@@ -138,7 +142,7 @@ func (c *compiler) noticeMisfit(rule string, tools []Tool, schemas schemaCache, 
 func (c *compiler) noticeCondition(w *whenRule, tools []Tool, schemas schemaCache) {
 	if w.test.MatchesSQL {
 		c.Notice(c.nodes[w.rule], "matching text in SQL is no protection: comments, case and functions get around it; "+
-			"give the server a database user that can do only what you mean to allow")
+			"use sql(), which parses it, and give the server a database user that can do only what you mean to allow")
 	}
 	c.noticeArguments(w.rule, w.test.Reads, tools, schemas)
 	if len(w.test.Comparisons()) > 0 {
@@ -211,7 +215,7 @@ func (s Standing) NoticesOf(text string, notices []Problem) map[string][]Problem
 
 // ReadsArguments reports whether the policy has a condition or a budget, whose notices need the tools' schemas.
 func (p *Policy) ReadsArguments() bool {
-	return p != nil && slices.ContainsFunc(p.entries(), func(e *entry) bool {
+	return p != nil && len(p.hints) > 0 || p != nil && slices.ContainsFunc(p.entries(), func(e *entry) bool {
 		return len(e.when) > 0 || slices.ContainsFunc(e.limits, func(l Limit) bool { return l.amounts != nil })
 	})
 }

@@ -20,11 +20,13 @@ type plan struct {
 	verdict   Verdict
 	approvers []string
 	entries   []*entry // all that match, most specific first
+	hint      *hint
 }
 
 type planKey struct {
 	name     string
 	category risk.Category
+	signals  uint64
 }
 
 // planCache saves a call from trying every pattern. Callers choose the
@@ -51,7 +53,7 @@ func (p *Policy) planForCall(call *Call) *plan {
 }
 
 func (p *Policy) planFor(tool Tool) *plan {
-	key := planKey{tool.Name, tool.Category}
+	key := planKey{tool.Name, tool.Category, p.signalSet(tool)}
 	cache := &p.plans
 	cache.mu.RLock()
 	found := cache.plans[key]
@@ -74,7 +76,7 @@ func (p *Policy) planFor(tool Tool) *plan {
 
 func (p *Policy) makePlan(tool Tool) *plan {
 	name := []rune(tool.Name)
-	made := &plan{hiddenBy: p.hidden[tool.Name]}
+	made := &plan{hiddenBy: p.hidden[tool.Name], hint: p.hintFor(tool.Name)}
 	for _, glob := range p.hiddenGlobs {
 		if made.hiddenBy == nil && glob.pattern.matches(name) {
 			made.hiddenBy = glob
@@ -95,13 +97,18 @@ func (p *Policy) makePlan(tool Tool) *plan {
 		}
 		made.add(glob)
 	}
+	decidedByName := made.decider != nil
 	made.add(p.categories[tool.Category])
 	made.add(p.allTools)
 	if made.decider == nil && exact != nil && !exact.inherits && p.fallback.verdict == Deny {
 		made.decider = exact
 		made.verdict = Allow
 	}
-	return made.orElse(&p.fallback)
+	made.orElse(&p.fallback)
+	if !decidedByName {
+		made.addSignals(p, tool)
+	}
+	return made
 }
 
 func (p *Policy) planForSection(section *entry) *plan {

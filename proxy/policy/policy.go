@@ -75,6 +75,9 @@ type Tool struct {
 	Signals     []string
 	InputSchema []byte
 	Unreviewed  bool // new or changed since a person last reviewed it
+	// Arguments says which arguments settle a call's category, and Overridden that an admin chose the tool's.
+	Arguments  *risk.ArgumentRoles
+	Overridden bool
 }
 
 // Kind is what a call asks for.
@@ -92,6 +95,8 @@ const (
 type Member struct {
 	Email  string
 	Groups []string
+	// ID is for limits `per: member`. It is "" for a team's own agent, which counts alone.
+	ID string
 }
 
 // Call is a request to be judged.
@@ -118,6 +123,11 @@ type Policy struct {
 	holdLine   int
 	guards     guards
 	testCount  int
+
+	byArguments  bool
+	classifyLine int
+	hints        []*hint // most specific first
+	signals      []signalRule
 
 	hidden      map[string]*entry
 	hiddenGlobs []*entry

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -75,12 +76,39 @@ func testSubjects() []string {
 	return []string{KindTool: "tool", KindResource: "resource", KindPrompt: "prompt"}
 }
 
+// ToolDefined classifies a tool from its definition.
+func ToolDefined(definition risk.Definition) Tool {
+	a := risk.Classify(definition)
+	return Tool{
+		Name: definition.Name, Category: a.Category, Risk: a.Risk, Signals: a.SignalNames(),
+		InputSchema: definition.InputSchema, Arguments: a.Arguments,
+	}
+}
+
 // ToolNamed describes a tool of which only the name, and perhaps the category, is known.
 func ToolNamed(name string, category risk.Category) Tool {
 	if category == "" {
 		category = risk.Classify(risk.Definition{Name: name}).Category
 	}
 	return Tool{Name: name, Category: category, Risk: category.Level()}
+}
+
+// ToolCalled is ToolNamed for a call, whose arguments' names may show that the tool runs SQL or commands.
+// Of the signals it has only those that the recommended policy acts on, since a name says little of the others.
+func ToolCalled(name string, category risk.Category, args []byte) Tool {
+	properties := document.NewMap()
+	if given, err := document.ParseJSON(string(args)); err == nil {
+		for _, field := range given.Fields {
+			properties.Fields = append(properties.Fields, document.Field{Key: field.Key, Value: document.NewMap()})
+		}
+	}
+	guessed := ToolDefined(risk.Definition{Name: name, InputSchema: []byte(document.NewMap().With("properties", properties).JSON())})
+	tool := ToolNamed(name, category)
+	tool.Arguments = guessed.Arguments
+	tool.Signals = slices.DeleteFunc(guessed.Signals, func(signal string) bool {
+		return signal != risk.SignalReturnsSecrets && signal != risk.SignalMerges && signal != risk.SignalBrowserAction
+	})
+	return tool
 }
 
 // runTests tests the document alone, as if enforced and with every tool reviewed.
@@ -94,16 +122,18 @@ func (c *compiler) runTests(p *Policy, opts Options) {
 		}
 		if call.Kind == KindTool {
 			tool, listed := known[call.Name]
-			if stated := call.Tool.Category; !listed || stated != "" && stated != tool.Category {
-				signals := tool.Signals
-				tool = ToolNamed(call.Name, stated)
-				tool.Signals = signals
+			if !listed {
+				tool = ToolCalled(call.Name, call.Tool.Category, call.Args)
+			} else if stated := call.Tool.Category; stated != "" {
+				tool = tool.withCategory(stated)
 			}
 			tool.Unreviewed = false
 			call.Tool = tool
-			label = fmt.Sprintf(" (category %s)", tool.Category)
 		}
 		d := Rules{Policy: p}.Try(call)
+		if call.Kind == KindTool {
+			label = fmt.Sprintf(" (category %s)", d.Category)
+		}
 		if would := d.Observed; would != nil {
 			d = Decision{Verdict: would.Verdict, Rule: would.Rule, Reason: would.Reason}
 		}

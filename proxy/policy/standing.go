@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 
 	"toolgate/proxy/policy/condition"
@@ -15,11 +16,13 @@ type Standing struct {
 	Rule         string
 	Line         int
 	Baseline     bool
-	Source       string // "this tool", "pattern admin_*", "category write", "default", "hide", "unreviewed" or "baseline"
+	Source       string // "this tool", "pattern admin_*", "category write", "signal merges", "default", "hide", "unreviewed" or "baseline"
 	Reason       string // the author's own, if any
 	Approvers    []string
 	Conditions   []Condition
 	Limits       []Limit
+	// ByCall is set where the verdict depends on the category that a call gets. Verdict is then that of the tool's own.
+	ByCall []CallStanding
 }
 
 // Condition is a `when` rule that may tighten a verdict.
@@ -58,7 +61,9 @@ func (r Rules) Standing(tool Tool) Standing {
 		s.Approvers = addApprovers(s.Approvers, pl.approvers)
 		s.addGuards(pl, baseline)
 	}
+	s.ByCall = r.byCall(tool)
 	if d, withheld := r.withhold(tool); withheld {
+		s.ByCall = nil
 		s.Verdict = Deny
 		s.Rule = d.Rule
 		s.Line = d.Line
@@ -104,18 +109,58 @@ func (pl *plan) standing() Standing {
 	return s
 }
 
-// Enforced returns what happens to a tool's calls before conditions and limits. Unlike Standing, it takes account of observe mode.
+// Enforced returns what happens to a tool's calls before conditions and limits: the loosest verdict, if that
+// depends on the call. Unlike Standing, it takes account of observe mode.
 func (r Rules) Enforced(tool Tool) Verdict {
 	if r.Policy == nil || r.Hides(tool) {
 		return Deny
 	}
+	loosest := Deny
+	for _, category := range r.usualCategories(tool) {
+		loosest = max(loosest, r.verdictFor(tool, category, true))
+	}
+	return loosest
+}
+
+// OnlyObserves reports whether observe mode lets through some call of the tool that the rules would stop.
+func (r Rules) OnlyObserves(tool Tool) bool {
+	if r.Policy == nil || r.Hides(tool) {
+		return false
+	}
+	return slices.ContainsFunc(r.usualCategories(tool), func(category risk.Category) bool {
+		return r.verdictFor(tool, category, true) != r.verdictFor(tool, category, false)
+	})
+}
+
+// verdictFor returns the verdict, before conditions, for a call that gets the category.
+func (r Rules) verdictFor(tool Tool, category risk.Category, enforcedOnly bool) Verdict {
 	verdict := Allow
 	for _, p := range [...]*Policy{r.Policy, r.Baseline} {
-		if p != nil && !p.observing {
-			verdict = min(verdict, p.planFor(tool).verdict)
+		if p != nil && (!p.observing || !enforcedOnly) {
+			verdict = min(verdict, p.planFor(p.variant(tool, category)).verdict)
 		}
 	}
 	return verdict
+}
+
+// Summary is Word, or "by_call" where the verdict depends on the category that a call gets.
+func (s Standing) Summary() string {
+	if len(s.ByCall) > 0 {
+		return ByCall
+	}
+	return s.Word()
+}
+
+// ByCall is the Summary of a tool whose calls get different verdicts.
+const ByCall = "by_call"
+
+// Loosest returns the verdict for the most harmless of the tool's calls.
+func (s Standing) Loosest() Verdict {
+	loosest := s.Verdict
+	for _, each := range s.ByCall {
+		loosest = max(loosest, each.Verdict)
+	}
+	return loosest
 }
 
 // Exception is a rule for a tool's name, or for a pattern, that is looser than the rule for the tool's category.
@@ -170,3 +215,39 @@ func (p *Policy) Section(kind Kind) Verdict {
 
 // HoldsUnreviewed reports whether, as a server's policy, it holds new and changed tools.
 func (p *Policy) HoldsUnreviewed() bool { return p == nil || p.unreviewed != "allow" }
+
+// hasLooserVerdict reports whether some call gets a looser verdict than it did, before conditions and limits.
+func (s Standing) hasLooserVerdict(earlier Standing) bool {
+	if s.Verdict > earlier.Verdict || earlier.Hidden && !s.Hidden {
+		return true
+	}
+	return slices.ContainsFunc(slices.Concat(s.ByCall, earlier.ByCall), func(each CallStanding) bool {
+		return s.verdictFor(each.Category) > earlier.verdictFor(each.Category)
+	})
+}
+
+func (s Standing) verdictFor(category risk.Category) Verdict {
+	for _, each := range s.ByCall {
+		if each.Category == category {
+			return each.Verdict
+		}
+	}
+	return s.Verdict
+}
+
+// DescribeByCall says which calls get which verdict, as in "allow for read, write; approval for execute".
+func (s Standing) DescribeByCall() string {
+	var parts []string
+	for _, verdict := range []Verdict{Allow, RequireApproval, Deny} {
+		var categories []string
+		for _, each := range s.ByCall {
+			if each.Verdict == verdict {
+				categories = append(categories, string(each.Category))
+			}
+		}
+		if len(categories) > 0 {
+			parts = append(parts, strings.TrimPrefix(verdict.String(), "require_")+" for "+strings.Join(categories, ", "))
+		}
+	}
+	return strings.Join(parts, "; ")
+}

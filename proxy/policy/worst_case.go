@@ -11,14 +11,18 @@ func (r Rules) MostCharges(call Call) []Charge {
 		if p == nil {
 			continue
 		}
-		for _, e := range p.planForCall(&call).entries {
+		entries := j.planUnder(p).entries
+		if j.view.unknown {
+			entries = p.usualEntries(call.Tool)
+		}
+		for _, e := range entries {
 			for _, limit := range e.limits {
 				limit.Baseline = i == 1
 				amount, err := limit.amount(&j)
 				if err != nil {
 					amount = limit.Max
 				}
-				charges = append(charges, Charge{Limit: limit, Amount: amount, ObserveOnly: p.observing})
+				charges = append(charges, Charge{Limit: limit.For(call.Member.ID), Amount: amount, ObserveOnly: p.observing})
 			}
 		}
 	}

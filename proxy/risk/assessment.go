@@ -28,6 +28,8 @@ type Assessment struct {
 	// Explanation says what the tool can do, and why not the next class down.
 	Explanation string   `json:"explanation"`
 	Signals     []Signal `json:"signals"`
+	// Arguments is set for a tool whose calls differ in kind by their arguments.
+	Arguments *ArgumentRoles `json:"arguments,omitempty"`
 }
 
 // SignalNames lists the names of the tool's signals, each once. It is never nil.

@@ -28,6 +28,7 @@ func Classify(def Definition) Assessment {
 	a.NeedsReview = a.Confidence == LowConfidence || len(a.Signals) > 0
 	a.Signals = append(a.Signals, r.signals(c.finding)...)
 	a.Explanation = explain(c.effect, a.Evidence)
+	a.Arguments = r.roles(a.Category)
 	return a
 }
 

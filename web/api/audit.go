@@ -42,6 +42,7 @@ type recordReply struct {
 	Method          string         `json:"method"`
 	Tool            string         `json:"tool"`
 	Category        risk.Category  `json:"category"`
+	Evidence        string         `json:"evidence,omitempty" jsonschema:"Why the call's arguments gave it that category."`
 	Arguments       jsontext.Value `json:"arguments" jsonschema:"A string if they were truncated or are not JSON."`
 	ArgumentsDigest string         `json:"arguments_digest,omitempty" jsonschema:"The SHA-256 of the complete arguments, if they were truncated."`
 	Verdict         string         `json:"verdict"`
@@ -74,7 +75,7 @@ func recordOf(r models.Record) recordReply {
 		Arguments: argumentsOf(r.Arguments), ArgumentsDigest: r.ArgumentsDigest, Verdict: r.Verdict, Observed: r.Observed,
 		Rule: r.Rule, RuleLine: r.RuleLine, PolicyVersion: r.PolicyVersion, Reason: r.Reason, Approval: r.ApprovalID, Approver: r.Approver,
 		Outcome: r.Outcome, Detail: r.Detail, LatencyMillis: millis(r.Latency), Repeats: r.Repeats, Hash: r.Hash,
-		ServerID: r.ServerID, PolicyID: r.PolicyID, FollowUp: r.FollowUp}
+		ServerID: r.ServerID, PolicyID: r.PolicyID, FollowUp: r.FollowUp, Evidence: r.Evidence}
 }
 
 type recordPage struct {

@@ -23,6 +23,7 @@ type budgetReply struct {
 	Server string    `json:"server"`
 	Tool   string    `json:"tool,omitempty"`
 	Agent  string    `json:"agent,omitempty"`
+	Member string    `json:"member,omitempty" jsonschema:"Set for a budget that one member's agents share."`
 	Used   string    `json:"used"`
 	Max    string    `json:"max"`
 	Key    string    `json:"key" jsonschema:"As the audit log's filter budget, with since as from, it lists the calls that make up used."`
@@ -65,6 +66,7 @@ func budgetOf(use models.BudgetUse) budgetReply {
 		Server: use.Server,
 		Tool:   use.Tool,
 		Agent:  use.Agent,
+		Member: use.Member,
 		Used:   use.Used.String(),
 		Max:    use.Limit.Max.String(),
 		Key:    use.Key,

@@ -53,15 +53,16 @@ func (a *api) suggestPolicy(c call, _ none) (policies.Suggestion, error) {
 }
 
 type standingReply struct {
-	Server     string        `json:"server"`
-	Tool       string        `json:"tool"`
-	Category   risk.Category `json:"category"`
-	Verdict    string        `json:"verdict" jsonschema:"allow, require_approval, deny, hidden or held."`
-	Source     string        `json:"source"`
-	Rule       string        `json:"rule"`
-	Line       int           `json:"line"`
-	Conditions []string      `json:"conditions"`
-	Limits     []string      `json:"limits"`
+	Server     string                `json:"server"`
+	Tool       string                `json:"tool"`
+	Category   risk.Category         `json:"category"`
+	Verdict    string                `json:"verdict" jsonschema:"allow, require_approval, deny, hidden or held."`
+	Source     string                `json:"source"`
+	Rule       string                `json:"rule"`
+	Line       int                   `json:"line"`
+	Conditions []string              `json:"conditions"`
+	Limits     []string              `json:"limits"`
+	ByCall     []policy.CallStanding `json:"by_call,omitempty" jsonschema:"Set where the verdict depends on the category that a call gets."`
 }
 
 type standingList struct {
@@ -77,6 +78,6 @@ func (a *api) policyTools(c call, _ none) (standingList, error) {
 	return standingList{mapSlice(table.Tools, func(row models.ToolStanding) standingReply {
 		s := row.Standing
 		return standingReply{row.Server, row.Tool.Name, row.Tool.Category, s.Word(), s.Source, s.Rule, s.Line,
-			mapSlice(s.Conditions, policy.Condition.String), mapSlice(s.Limits, policy.Limit.String)}
+			mapSlice(s.Conditions, policy.Condition.String), mapSlice(s.Limits, policy.Limit.String), s.ByCall}
 	})}, err
 }

@@ -83,6 +83,9 @@ func proposalOf(tool models.Tool) *proposalReply {
 		Classifier:  tool.Classifier,
 		Declined:    tool.ProposalDeclined,
 	}
+	Policies []toolPolicyReply     `json:"policies" jsonschema:"What each of the server's policies does with the tool, the default first."`
+	Warnings []string              `json:"warnings" jsonschema:"Rules of its own that escape a dangerous category."`
+	ByCall   []policy.CallStanding `json:"by_call,omitempty" jsonschema:"Set where the verdict depends on the category that a call gets."`
 }
 
 type toolList struct {
@@ -118,6 +121,7 @@ func toolOf(tool models.Tool, server policies.ServerRules) toolReply {
 		Verdict:     standing.Verdict.String(),
 		Hidden:      standing.Hidden || standing.Held,
 		Rule:        standing.Rule,
+		ByCall:      standing.ByCall,
 		Policies:    mapSlice(server.Policies, func(p models.ServerPolicy) toolPolicyReply { return toolPolicyOf(tool, p) }),
 		Warnings:    mapSlice(server.Policies.Outliving(tool), func(rule models.OutlivingRule) string { return rule.Message }),
 		Proposed:    proposalOf(tool),

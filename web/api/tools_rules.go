@@ -9,15 +9,16 @@ import (
 )
 
 type toolPolicyReply struct {
-	Name     string `json:"name"`
-	Assigned bool   `json:"assigned" jsonschema:"False for a named policy that nobody has."`
-	Verdict  string `json:"verdict" jsonschema:"allow, require_approval, deny, hidden or held."`
-	Enforced string `json:"enforced" jsonschema:"What happens to a call, which in observe mode may be looser than the verdict."`
-	Baseline bool   `json:"baseline" jsonschema:"The verdict is the baseline's, as are policy_id, version, rule and line."`
-	PolicyID string `json:"policy_id"`
-	Version  int64  `json:"version"`
-	Rule     string `json:"rule"`
-	Line     int    `json:"line"`
+	Name     string                `json:"name"`
+	Assigned bool                  `json:"assigned" jsonschema:"False for a named policy that nobody has."`
+	Verdict  string                `json:"verdict" jsonschema:"allow, require_approval, deny, hidden or held."`
+	Enforced string                `json:"enforced" jsonschema:"What happens to a call, which in observe mode may be looser than the verdict."`
+	Baseline bool                  `json:"baseline" jsonschema:"The verdict is the baseline's, as are policy_id, version, rule and line."`
+	PolicyID string                `json:"policy_id"`
+	Version  int64                 `json:"version"`
+	Rule     string                `json:"rule"`
+	Line     int                   `json:"line"`
+	ByCall   []policy.CallStanding `json:"by_call,omitempty" jsonschema:"Set where the verdict depends on the category that a call gets."`
 }
 
 func toolPolicyOf(tool models.Tool, p models.ServerPolicy) toolPolicyReply {
@@ -34,6 +35,7 @@ func toolPolicyOf(tool models.Tool, p models.ServerPolicy) toolPolicyReply {
 		Version:  source.PolicyVersion,
 		Rule:     standing.Rule,
 		Line:     standing.Line,
+		ByCall:   standing.ByCall,
 	}
 }
 

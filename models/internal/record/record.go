@@ -62,6 +62,23 @@ type Record struct {
 	FollowUp bool
 	// Budgets holds the keys of the budgets' counters that the call was charged to, each followed by a space.
 	Budgets string
+	// Evidence says why the call's arguments gave it its Category. What follows its first ": " may quote them.
+	Evidence string
+}
+
+// KeepClass puts a call's category in the record, after KeepArguments. The evidence quotes nothing that those do not show.
+func (r *Record) KeepClass(category risk.Category, evidence string, keysOnly bool) {
+	r.Category = category
+	r.Evidence = evidence
+	if evidence != "" && (keysOnly || !r.ArgumentsWhole()) {
+		r.Evidence = r.EvidenceWithoutValues()
+	}
+}
+
+// EvidenceWithoutValues returns the evidence without the part that may quote the call's arguments.
+func (r *Record) EvidenceWithoutValues() string {
+	summary, _, _ := strings.Cut(r.Evidence, ": ")
+	return summary
 }
 
 // KeepArguments puts up to maxBytes of the arguments in the record, with their

@@ -44,16 +44,22 @@ type Input struct {
 func (in *Input) Decide(call Call, now time.Time) *ledger.Entry {
 	entry := in.newEntry(call.Server, call.Name, in.Arguments())
 	question, fingerprint := in.question(call, now)
-	entry.Record.Category = question.Tool.Category
 	entry.Record.FollowUp = call.HeldOn != ""
-	if rule, reason := BuiltInDenial(in.Snapshot, in.Agent, call.Server, question); rule != "" {
+	rules, versions := in.Snapshot.RulesFor(in.Agent, call.Server)
+	decision := policy.Decision{Category: question.Tool.Category}
+	if PauseReason(in.Snapshot, in.Agent, call.Server) == "" {
+		decision = rules.Decide(question)
+	}
+	entry.Record.KeepClass(decision.Category, decision.Evidence, in.Snapshot.KeysOnly)
+	classified := question
+	classified.Tool.Category = decision.Category
+	if rule, reason := BuiltInDenial(in.Snapshot, in.Agent, call.Server, classified); rule != "" {
 		entry.Record.Rule = rule
 		entry.Record.Reason = reason
 		return entry
 	}
 
-	rules, versions := in.Snapshot.RulesFor(in.Agent, call.Server)
-	decision := rules.Decide(question)
+	entry.OfArguments = decision.OfArguments
 	entry.Verdict = decision.Verdict
 	entry.Charges = decision.Charges
 	entry.Policies = versions
@@ -72,7 +78,7 @@ func (in *Input) Decide(call Call, now time.Time) *ledger.Entry {
 		entry.Flow = ledger.FlowCheck{Role: tool.FlowRole(), Guards: rules.FlowGuards(tool), Unattended: in.Agent.Unattended}
 	}
 	if entry.Verdict == policy.RequireApproval || (entry.Verdict == policy.Allow && len(entry.Flow.Guards) > 0) {
-		entry.Ask = in.approvalRequest(call, fingerprint, decision.Approvers)
+		entry.Ask = in.approvalRequest(call, fingerprint+grantScope(question.Tool, decision), decision.Approvers)
 	}
 	return entry
 }
@@ -115,6 +121,18 @@ func recordDecision(record *models.Record, decision policy.Decision, versions le
 	record.Reason = decision.Reason
 	record.ReasonValuesAt = decision.ReasonValuesAt
 	versions.Attribute(record, decision.Baseline)
+}
+
+// grantScope keeps a grant for one kind of call, such as running tests, from covering another, such as deleting files.
+func grantScope(tool policy.Tool, decision policy.Decision) string {
+	scope := ""
+	if decision.Category != tool.Category {
+		scope = " " + string(decision.Category)
+	}
+	for _, signal := range decision.Signals {
+		scope += " " + signal
+	}
+	return scope
 }
 
 func (in *Input) approvalRequest(call Call, fingerprint string, approvers []string) *ledger.ApprovalRequest {

@@ -164,6 +164,9 @@ func loadAgents(s *Snapshot, store *models.TeamStore) error {
 		if member.Can(models.OwnAgents) {
 			callers[member.ID] = member
 		}
+		if member.Can(models.Approve) {
+			s.Approvers = append(s.Approvers, member)
+		}
 	}
 	for _, stored := range agents {
 		agent := &Agent{Agent: stored}
@@ -172,7 +175,7 @@ func loadAgents(s *Snapshot, store *models.TeamStore) error {
 			if !mayCall {
 				continue
 			}
-			agent.Member = policy.Member{Email: member.Email, Groups: member.Groups}
+			agent.Member = policy.Member{Email: member.Email, Groups: member.Groups, ID: member.ID}
 			agent.exclude(serverGroups.ClosedTo(member.Groups), s.Servers)
 		}
 		s.AgentsByID[stored.ID] = agent

@@ -24,6 +24,8 @@ type Snapshot struct {
 	AgentsByHash map[string]*Agent
 	Servers      []*Server
 	BySlug       map[string]*Server
+	// Approvers are the members whose role lets them approve calls.
+	Approvers []models.Member
 	// WatchesFlow is set if any policy has the data flow guard, which needs the calls to all servers.
 	WatchesFlow bool
 

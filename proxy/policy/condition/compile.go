@@ -43,7 +43,11 @@ type Condition struct {
 
 	program cel.Program
 	outline outline
+	uses    map[string]bool
 }
+
+// Uses reports whether the condition names a variable, such as args or tool.category.
+func (c *Condition) Uses(variable string) bool { return c.uses[variable] }
 
 var environments = sync.OnceValues(func() (map[Subject]*cel.Env, error) {
 	texts := cel.ListType(cel.StringType)
@@ -69,7 +73,9 @@ var environments = sync.OnceValues(func() (map[Subject]*cel.Env, error) {
 		if err != nil {
 			return nil, fmt.Errorf("setting up CEL: %w", err)
 		}
-		envs[subject] = env
+		if envs[subject], err = withPrograms(env); err != nil {
+			return nil, err
+		}
 	}
 	return envs, nil
 })
@@ -99,8 +105,15 @@ func Compile(source string, subject Subject) (*Condition, error) {
 	tree := checked.NativeRep()
 	c.Reads, c.MatchesSQL = inspect(tree)
 	c.Literals = literalsIn(tree)
+	c.uses = map[string]bool{}
+	for _, reference := range tree.ReferenceMap() {
+		c.uses[reference.Name] = true
+	}
 	c.outline.read(tree.Expr(), true)
 	constant := readsNothing(tree)
+	if err := checkDialects(tree); err != nil {
+		return nil, err
+	}
 	if err := makeStrict(tree); err != nil {
 		return nil, err
 	}
@@ -125,6 +138,8 @@ func syntaxError(source string, issue *cel.Error, subject Subject) error {
 		message += "; that is a no-break or invisible space, so type a plain one"
 	case strings.HasPrefix(message, "undeclared reference"):
 		message += "; here a condition can read " + subject.names() + ", and text goes in quotes"
+	case strings.HasPrefix(message, "undefined field"):
+		message += "; " + programFields
 	case strings.Contains(message, "at: '= "):
 		message += "; compare with =="
 	}

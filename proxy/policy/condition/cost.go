@@ -15,6 +15,9 @@ import (
 const (
 	maxCost      = 1_000_000 // for one condition; a step of CEL costs 1
 	bytesPerStep = 64
+	// These let one condition parse two programs of the largest size, or some hundreds of short ones.
+	stepsPerParse      = 2000
+	stepsPerParsedByte = 6
 	// maxRegexWork bounds text length times pattern size. It is checked ahead
 	// of a match because CEL charges only after one.
 	maxRegexWork = 32 << 20
@@ -78,6 +81,9 @@ func (costs) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint6
 		if _, indexed := args[1].(*object); !indexed {
 			steps += weight(args[1])
 		}
+	case sqlFunction, shellFunction:
+		text, _ := args[0].(types.String)
+		steps += stepsPerParse + stepsPerParsedByte*len(text)
 	case operators.Add: // one more item in the result of map or filter
 	case overloads.Size:
 		if _, counted := args[0].(types.String); counted {

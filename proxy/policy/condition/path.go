@@ -77,6 +77,7 @@ func pathOf(e ast.Expr) (Path, bool) {
 func inspect(tree *ast.AST) (reads []Path, matchesSQL bool) {
 	searches := false
 	words := false
+	parses := false
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		if path, ok := pathOf(e); ok && len(path) > 0 && !slices.ContainsFunc(reads, func(p Path) bool { return slices.Equal(p, path) }) {
 			reads = append(reads, path)
@@ -87,9 +88,11 @@ func inspect(tree *ast.AST) (reads []Path, matchesSQL bool) {
 		switch e.AsCall().FunctionName() {
 		case overloads.Contains, overloads.StartsWith, overloads.EndsWith, overloads.Matches:
 			searches = true
+		case sqlFunction:
+			parses = true
 		}
 	}))
-	return reads, searches && slices.ContainsFunc(reads, func(p Path) bool {
+	return reads, searches && !parses && slices.ContainsFunc(reads, func(p Path) bool {
 		name := strings.ToLower(p[len(p)-1])
 		return sqlName.MatchString(name) || words && (name == "q" || strings.Contains(name, "quer") || strings.Contains(name, "stmt"))
 	})

@@ -11,14 +11,16 @@ default: deny
 tools:
   list_allowed_directories: {action: allow}
   list_directory: {action: allow}
+  list_directory_with_sizes: {action: allow}
   directory_tree: {action: allow}
   search_files: {action: allow}
   get_file_info: {action: allow}
   read_file: {action: allow}
   read_text_file: {action: allow}
+  read_media_file: {action: allow}
   create_directory: {action: allow}
-  write_file: {action: allow, rate_limit: {max: 60, window: minute, per: agent}}
-  edit_file: {action: allow, rate_limit: {max: 60, window: minute, per: agent}}
+  write_file: {action: allow, rate_limit: {max: 60, window: minute, per: member}}
+  edit_file: {action: allow, rate_limit: {max: 60, window: minute, per: member}}
   read_multiple_files:
     action: allow
     when:

@@ -8,20 +8,25 @@
 version: "1"
 description: GitHub
 default: deny
+classify_by: arguments
 hide: [delete_repository]
 
 categories:
   read: {action: allow}
-  other: {action: allow, rate_limit: {max: 30, window: minute, per: agent}}
-  write: {action: allow, rate_limit: {max: 30, window: minute, per: agent}}
+  other: {action: allow, rate_limit: {max: 30, window: minute, per: member}}
+  write: {action: allow, rate_limit: {max: 30, window: minute, per: member}}
   execute: {action: require_approval}
   destructive: {action: require_approval}
   financial: {action: deny}
 
+signals:
+  returns_secrets: {action: require_approval}
+  merges: {action: require_approval}
+
 tools:
   create_or_update_file:
     action: allow
-    rate_limit: {max: 30, window: minute, per: agent, counter: github-commits}
+    rate_limit: {max: 30, window: minute, per: member, counter: github-commits}
     when:
       - if: '!given(args.branch) || args.branch.matches("^((refs/)?heads/)?(main|master)?$")'
         action: deny
@@ -31,7 +36,7 @@ tools:
         reason: Workflow files run with the repository's secrets.
   push_files:
     action: allow
-    rate_limit: {max: 30, window: minute, per: agent, counter: github-commits}
+    rate_limit: {max: 30, window: minute, per: member, counter: github-commits}
     when:
       - if: '!given(args.branch) || args.branch.matches("^((refs/)?heads/)?(main|master)?$")'
         action: deny
@@ -58,6 +63,7 @@ prompts: {action: allow}
 
 tests:
   - {tool: get_file_contents, category: read, expect: allow}
+  - {tool: get_file_contents, args: {path: deploy/.env}, expect: require_approval, rule: /signals/returns_secrets}
   - {tool: push_files, args: {branch: fix, files: [{path: src/app.go}]}, expect: allow}
   - {tool: push_files, args: {branch: refs/heads/main, files: []}, expect: deny, rule: /tools/push_files/when/0}
   - {tool: push_files, args: {branch: fix, files: [{path: docs/../.github/workflows/ci.yml}]}, expect: require_approval}

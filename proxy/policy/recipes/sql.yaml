@@ -2,7 +2,7 @@
 # Tools that take any statement wait for a person. Remove the names that your server lacks.
 #
 # Gaps:
-# - No rule here reads the SQL, because matching its text is no protection.
+# - No rule here reads the SQL. The PostgreSQL recipe shows how to, with `classify_by: arguments` and sql().
 # - read_query is only as safe as the server makes it. Connect as a database user that cannot write.
 # - A read can return any row that the user can see, and can be slow. Set grants and a time-out in the database.
 version: "1"
@@ -11,7 +11,7 @@ default: deny
 hide: [connect_to_database, restore_database]
 
 categories:
-  read: {action: allow, rate_limit: {max: 120, window: minute, per: agent}}
+  read: {action: allow, rate_limit: {max: 120, window: minute, per: member}}
   other: {action: require_approval}
   write: {action: require_approval}
   execute: {action: require_approval}
@@ -20,7 +20,7 @@ categories:
 tools:
   list_tables: {action: allow}
   describe_table: {action: allow}
-  read_query: {action: allow, rate_limit: {max: 30, window: minute, per: agent}}
+  read_query: {action: allow, rate_limit: {max: 30, window: minute, per: member}}
   write_query: {action: require_approval}
   create_table: {action: require_approval}
   execute_sql: {action: require_approval}

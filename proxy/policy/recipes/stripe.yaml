@@ -20,15 +20,15 @@ categories:
 tools:
   "list_*": {action: allow}
   retrieve_balance: {action: allow}
-  create_customer: {action: allow, rate_limit: {max: 60, window: hour, per: agent}}
-  create_product: {action: allow, rate_limit: {max: 60, window: hour, per: agent}}
+  create_customer: {action: allow, rate_limit: {max: 60, window: hour, per: member}}
+  create_product: {action: allow, rate_limit: {max: 60, window: hour, per: member}}
   create_refund:
     action: allow
     when:
       - if: '!given(args.amount) || args.amount > 5000'
         action: require_approval
         reason: The refund is large, or is for the whole payment.
-    rate_limit: {max: 20, window: hour, per: agent}
+    rate_limit: {max: 20, window: hour, per: member}
     budget: {sum: args.amount, max: 200000, window: day, if_missing: 50000}
   create_coupon: {action: require_approval}
   create_payment_link: {action: require_approval}

@@ -96,6 +96,14 @@ func (r counterReader) read(limit policy.Limit, serverID string, agent models.Ag
 	if limit.Per != policy.PerTeam {
 		use.Agent = agent.Name
 	}
+	if limit.Per == policy.PerMember && agent.MemberID != "" {
+		member, err := r.store.Member(agent.MemberID)
+		if err != nil {
+			return nil, fmt.Errorf("load member: %w", err)
+		}
+		use.Agent = ""
+		use.Member = member.Email
+	}
 	return use, nil
 }
 
@@ -128,10 +136,10 @@ func (s *Service) BudgetUse(ctx context.Context, actor core.Actor) ([]models.Bud
 			return err
 		}
 		use := models.BudgetUse{LimitUse: *counter, Server: budget.Server.Slug, Tool: budget.Tool}
-		if budget.Limit.Per != policy.PerTeam {
+		if use.Agent != "" {
 			use.AgentID = budget.Agent.ID
 		}
-		if use.Used.IsPositive() || use.AgentID == "" {
+		if use.Used.IsPositive() || budget.Limit.Per == policy.PerTeam {
 			uses = append(uses, use)
 		}
 		return nil

@@ -159,28 +159,31 @@ func mayApprove(actor core.Actor, store *models.TeamStore, approval models.Appro
 	if err := actor.Require(models.Approve); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(approval.Approvers, func(group string) bool { return !slices.Contains(actor.Member.Groups, group) }) {
-		groups := strings.Join(approval.Approvers, " and ")
-		message := fmt.Sprintf("The rule asks for an approver in the group %s. An admin sets groups in the team's settings.", groups)
-		return &core.Error{Kind: core.Forbidden, Message: message}
-	}
 	agent, err := store.Agent(approval.AgentID)
 	if err != nil {
 		return fmt.Errorf("load agent: %w", err)
 	}
-	if agent.MemberID != actor.Member.ID {
+	terms := models.ApprovalTerms{Groups: approval.Approvers, RequesterID: agent.MemberID}
+	if agent.MemberID == actor.Member.ID {
+		team, err := store.Info()
+		if err != nil {
+			return fmt.Errorf("load team: %w", err)
+		}
+		approvers, err := store.MembersWho(models.Approve)
+		if err != nil {
+			return fmt.Errorf("count members: %w", err)
+		}
+		terms.SelfApproval = team.SelfApproval
+		terms.Approvers = int(approvers)
+	}
+	bar := terms.Bar(actor.Member)
+	if bar == models.NoBar {
 		return nil
 	}
-	team, err := store.Info()
-	if err != nil {
-		return fmt.Errorf("load team: %w", err)
-	}
-	approvers, err := store.MembersWho(models.Approve)
-	if err != nil {
-		return fmt.Errorf("count members: %w", err)
-	}
-	if team.SelfApproval || approvers < 2 {
-		return nil
+	if bar == models.BarredByGroups {
+		groups := strings.Join(approval.Approvers, " and ")
+		message := fmt.Sprintf("The rule asks for an approver in the group %s. An admin sets groups in the team's settings.", groups)
+		return &core.Error{Kind: core.Forbidden, Message: message}
 	}
 	return &core.Error{
 		Kind: core.Forbidden,

@@ -148,6 +148,9 @@ func accessRow(a proxy.Access) []string {
 	standing := a.Standing
 	verdict := standing.Verdict.String()
 	rule := standing.Rule
+	if len(standing.ByCall) > 0 {
+		verdict = "by call: " + standing.DescribeByCall()
+	}
 	switch {
 	case a.Stopped != "":
 		verdict = policy.Deny.String()
@@ -156,8 +159,10 @@ func accessRow(a proxy.Access) []string {
 		verdict = "hidden"
 	case standing.Held:
 		verdict = "held for review"
-	case a.Observing && !standing.Baseline && standing.Verdict != policy.Allow:
+	case a.Observing && !standing.Baseline && (standing.Verdict != policy.Allow || len(standing.ByCall) > 0):
 		verdict = "allow (observe mode; would be " + verdict + ")"
+	case a.Agent.Unattended && len(standing.ByCall) > 0:
+		verdict += " (unattended, so approval means deny)"
 	case a.Agent.Unattended && standing.Verdict == policy.RequireApproval:
 		verdict = "deny (unattended)"
 	}

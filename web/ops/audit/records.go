@@ -127,6 +127,7 @@ func maskRecord(actor core.Actor, record *models.Record) {
 	record.Arguments = string(secrets.KeysOnly([]byte(record.Arguments)))
 	record.ArgumentsDigest = ""
 	record.Reason = record.ReasonWithoutValues()
+	record.Evidence = record.EvidenceWithoutValues()
 	if record.Outcome == models.ProtocolError {
 		record.Detail = ""
 	}

@@ -15,7 +15,7 @@ import (
 
 // PolicyEdit is one change to a policy's text that keeps its comments and order.
 type PolicyEdit struct {
-	Op       string        `json:"op" jsonschema:"set_action, set_rule, add_condition, remove_condition, set_budget, remove_limit, set_default, set_mode, set_guard, use_recipe or use_suggestion."`
+	Op       string        `json:"op" jsonschema:"set_action, set_rule, add_condition, remove_condition, set_budget, remove_limit, set_default, set_mode, set_guard, set_classify_by, set_signal, use_call_rules, use_recipe or use_suggestion."`
 	Tool     string        `json:"tool,omitempty" jsonschema:"The tool whose entry changes. Give this or category."`
 	Category risk.Category `json:"category,omitempty"`
 	Action   string        `json:"action,omitempty" jsonschema:"allow, require_approval, deny, hide, unhide or inherit; for set_mode, enforce or observe."`
@@ -31,6 +31,7 @@ type PolicyEdit struct {
 	Value     string   `json:"value,omitempty"`
 	Approvers []string `json:"approvers,omitempty"`
 	Rule      string   `json:"rule,omitempty" jsonschema:"For a removal, the rule's JSON pointer. With tool, it must be the tool's own."`
+	Signal    string   `json:"signal,omitempty" jsonschema:"For set_signal, a signal's name; action is require_approval, deny or inherit."`
 	Guard     string   `json:"guard,omitempty" jsonschema:"For set_guard, a key under guards; action is its value."`
 	Recipe    string   `json:"recipe,omitempty"`
 

@@ -56,6 +56,15 @@ func (e formEditor) change() (string, error) {
 		return policy.SetDefault(e.text, verdict)
 	case "set_guard":
 		return policy.SetGuard(e.text, e.Guard, e.Action)
+	case "set_signal":
+		return policy.SetSignalAction(e.text, e.Signal, e.Action)
+	case "use_call_rules":
+		return policy.AdoptCallRules(e.text)
+	case "set_classify_by":
+		if e.Action != policy.ByDefinition && e.Action != policy.ByArguments {
+			return "", core.Invalidf("action", "classify_by must be definition or arguments.")
+		}
+		return policy.SetClassifyBy(e.text, e.Action == policy.ByArguments)
 	case "set_mode":
 		if e.Action != "enforce" && e.Action != "observe" {
 			return "", core.Invalidf("action", "The mode must be enforce or observe.")
@@ -63,7 +72,7 @@ func (e formEditor) change() (string, error) {
 		return policy.SetMode(e.text, e.Action == "observe")
 	}
 	return "", core.Invalidf("op", "The edit must be set_action, set_rule, add_condition, remove_condition, set_budget, remove_limit, "+
-		"set_default, set_mode, set_guard, use_recipe or use_suggestion.")
+		"set_default, set_mode, set_guard, set_classify_by, set_signal, use_call_rules, use_recipe or use_suggestion.")
 }
 
 // remove refuses to take, in one tool's name, a rule that other tools share.

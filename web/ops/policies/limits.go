@@ -34,8 +34,8 @@ func parseLimitScope(window, per string) (time.Duration, policy.Scope, error) {
 		return 0, "", core.Invalidf("window", "The window is not valid: %v.", err)
 	}
 	scope := policy.Scope(per)
-	if scope != policy.PerAgent && scope != policy.PerSession && scope != policy.PerTeam {
-		return 0, "", core.Invalidf("per", "A limit counts per agent, session or team.")
+	if !slices.Contains([]policy.Scope{policy.PerSession, policy.PerAgent, policy.PerMember, policy.PerTeam}, scope) {
+		return 0, "", core.Invalidf("per", "A limit counts per member, agent, session or team.")
 	}
 	return span, scope, nil
 }
@@ -73,7 +73,7 @@ func AgentLimits(store *models.TeamStore, tool models.Tool) (func(models.Agent) 
 	return func(agent models.Agent) ([]policy.Limit, error) {
 		id := cmp.Or(models.AssignedPolicy(assignments, agent.ID, groups[agent.MemberID]), fallback.ID)
 		if limits, ok := known[id]; ok {
-			return limits, nil
+			return limitsFor(agent, limits), nil
 		}
 		own, err := store.PolicyByID(id)
 		if err != nil {
@@ -83,7 +83,15 @@ func AgentLimits(store *models.TeamStore, tool models.Tool) (func(models.Agent) 
 		if err != nil {
 			return nil, err
 		}
-		known[id] = rules.Standing(tool.ForPolicy()).Limits
-		return known[id], nil
+		known[id] = rules.UsualLimits(tool.ForPolicy())
+		return limitsFor(agent, known[id]), nil
 	}, nil
+}
+
+func limitsFor(agent models.Agent, shared []policy.Limit) []policy.Limit {
+	own := make([]policy.Limit, len(shared))
+	for i, limit := range shared {
+		own[i] = limit.For(agent.MemberID)
+	}
+	return own
 }

@@ -173,7 +173,7 @@ func toolChanges(store *models.TeamStore, live LivePolicy, published, draft *pol
 			change := compareTool(tool, affected.with(live, published), affected.with(live, draft))
 			change.Server = affected.server.Slug
 			change.Policy = affected.name
-			if change.Before != change.After || len(change.Added)+len(change.Removed) > 0 {
+			if change.Before != change.After || change.BeforeByCall != change.AfterByCall || change.Looser || len(change.Added)+len(change.Removed) > 0 {
 				changes = append(changes, change)
 			}
 		}
@@ -187,16 +187,18 @@ func compareTool(tool models.Tool, published, draft policy.Rules) models.ToolCha
 	after := draft.Standing(tool.ForPolicy())
 	lost := after.Lost(before)
 	change := models.ToolChange{
-		ID:       tool.ID,
-		Tool:     tool.Name,
-		Category: tool.Category,
-		Before:   before.Word(),
-		After:    after.Word(),
-		Looser:   after.LooserThan(before),
+		ID:           tool.ID,
+		Tool:         tool.Name,
+		Category:     tool.Category,
+		Before:       before.Word(),
+		After:        after.Word(),
+		BeforeByCall: len(before.ByCall) > 0,
+		AfterByCall:  len(after.ByCall) > 0,
+		Looser:       after.LooserThan(before),
 	}
 	had := restrictions(before)
 	has := restrictions(after)
-	if before.Verdict != policy.Deny && after.Verdict != policy.Deny {
+	if before.Loosest() != policy.Deny && after.Loosest() != policy.Deny {
 		change.Added = missingFrom(had, has)
 		change.Removed = missingFrom(has, had)
 		change.Removed = append(change.Removed, missingFrom(change.Removed, lost)...)
@@ -219,6 +221,11 @@ func urgency(change models.ToolChange) int {
 
 // restrictions describes what narrows a tool's verdict.
 func restrictions(standing policy.Standing) (words []string) {
+	for _, each := range standing.ByCall {
+		if each.Verdict != policy.Allow {
+			words = append(words, fmt.Sprintf("%s for %s calls", strings.TrimPrefix(each.Verdict.String(), "require_"), each.Category))
+		}
+	}
 	if len(standing.Approvers) > 0 && standing.Verdict == policy.RequireApproval {
 		words = append(words, "approval by "+strings.Join(standing.Approvers, " and "))
 	}

@@ -57,7 +57,7 @@ func (s *Service) PolicyTable(ctx context.Context, actor core.Actor, live LivePo
 				Tool:     tool,
 				Server:   affected.server.Slug,
 				Standing: affected.with(live, table.Policy).Standing(tool.ForPolicy()),
-				Was:      affected.with(live, published).Standing(tool.ForPolicy()).Word(),
+				Was:      affected.with(live, published).Standing(tool.ForPolicy()).Summary(),
 			})
 		}
 	}

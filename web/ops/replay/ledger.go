@@ -5,6 +5,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy/policy"
+	"toolgate/proxy/risk"
 )
 
 // ledger does in memory what the real one does with limits.
@@ -47,6 +48,8 @@ type judgment struct {
 	Line              int
 	Baseline          bool
 	Reason            string
+	Category          risk.Category
+	Evidence          string
 }
 
 func limitJudgment(limit policy.Limit, reason string) judgment {
@@ -54,7 +57,10 @@ func limitJudgment(limit policy.Limit, reason string) judgment {
 }
 
 func (l *ledger) judge(rules policy.Rules, call policy.Call, past *models.PastCall, unattended bool) judgment {
-	f := l.decide(rules, call, past, unattended)
+	decision := rules.Decide(call)
+	f := l.applyLimits(rules, decision, call, past, unattended)
+	f.Category = decision.Category
+	f.Evidence = decision.Evidence
 	// A call with an unknown result counts as made, which errs towards asking for approval.
 	if f.Verdict == policy.Allow || f.Unknown || (f.Verdict == policy.RequireApproval && ran(past)) {
 		l.flows[past.AgentID] = l.flows[past.AgentID].After(call.Tool.FlowRole(), policy.FlowStep{Seq: past.Seq, Time: call.Now})
@@ -62,7 +68,7 @@ func (l *ledger) judge(rules policy.Rules, call policy.Call, past *models.PastCa
 	return f
 }
 
-func (l *ledger) decide(rules policy.Rules, call policy.Call, past *models.PastCall, unattended bool) judgment {
+func (l *ledger) applyLimits(rules policy.Rules, decision policy.Decision, call policy.Call, past *models.PastCall, unattended bool) judgment {
 	key := func(limit policy.Limit) string {
 		of := counter{rules, limit.Rule, limit.Baseline, past.ServerID, past.AgentID, past.Session}
 		if l.keys[of] == "" {
@@ -70,7 +76,6 @@ func (l *ledger) decide(rules policy.Rules, call policy.Call, past *models.PastC
 		}
 		return l.keys[of]
 	}
-	decision := rules.Decide(call)
 	guard := l.flows[past.AgentID].Tripped(rules.FlowGuards(call.Tool), call.Now)
 	if guard != nil && decision.Verdict == policy.Allow {
 		applyFlowGuard(&decision, guard)

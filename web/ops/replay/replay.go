@@ -117,7 +117,7 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 		if effect := after.effect(before, past); effect != "" {
 			changes[effect] = append(changes[effect], models.ChangedCall{Seq: past.Seq, Time: call.Now, Agent: past.Agent,
 				Server: from.server.slug, Tool: past.Tool, Rule: after.Rule, Line: after.Line,
-				Baseline: after.Baseline, Reason: after.Reason})
+				Baseline: after.Baseline, Reason: after.Reason, Category: after.Category, Evidence: after.Evidence})
 			if !before.Unknown && before.Verdict != OriginalVerdict(past) {
 				otherwise[effect]++
 			}

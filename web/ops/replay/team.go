@@ -165,7 +165,7 @@ func (t *team) callerOf(past *models.PastCall) *caller {
 		return found
 	}
 	email := cmp.Or(t.owners[past.AgentID], past.Member)
-	member := policy.Member{Email: email, Groups: t.groups[email]}
+	member := policy.Member{Email: email, Groups: t.groups[email], ID: email}
 	id := models.AssignedPolicy(owner.assigned, past.AgentID, member.Groups)
 	if t.unassigned && past.ServerID == t.target.ServerID {
 		id = t.target.PolicyID
@@ -251,7 +251,7 @@ func RebuildCall(store *models.TeamStore, record *models.Record) (policy.Call, e
 	if err != nil && !errors.Is(err, models.ErrNotFound) {
 		return call, fmt.Errorf("load tool: %w", err)
 	}
-	if err == nil && tool.Category == record.Category {
+	if err == nil && (tool.Category == record.Category || record.Evidence != "") {
 		call.Tool = tool.ForPolicy()
 	}
 	call.Tool.Unreviewed = false
