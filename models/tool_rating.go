@@ -14,6 +14,9 @@ import (
 // openProposal is HasOpenProposal in SQL.
 const openProposal = "proposed IS NOT NULL AND NOT proposal_declined"
 
+// firstClassifierWithRoles was the first to say which arguments settle a call's category. No policy read them before it.
+const firstClassifierWithRoles = 3
+
 // HasOpenProposal reports whether a milder assessment still needs a person's answer.
 func (t *Tool) HasOpenProposal() bool { return t.Proposed != nil && !t.ProposalDeclined }
 
@@ -42,6 +45,9 @@ func (t *Tool) DeclineProposal() { t.ProposalDeclined = t.Proposed != nil }
 func (t *Tool) reassess(seen Tool) {
 	earlier := t.Proposed
 	floor := t.assessmentToKeep(seen)
+	if floor != nil && t.Classifier < firstClassifierWithRoles {
+		floor.Arguments = seen.Assessment.Arguments
+	}
 	t.Classifier = seen.Classifier
 	t.Assessment = seen.Assessment
 	t.Proposed = nil
@@ -69,7 +75,7 @@ func (t *Tool) assessmentToKeep(seen Tool) *risk.Assessment {
 func isLenient(signal risk.Signal) bool { return signal.Name == risk.SignalBrowserAction }
 
 func loosens(before, after risk.Assessment) bool {
-	return before.Category.Exceeds(after.Category) ||
+	return before.Category.Exceeds(after.Category) || !before.Arguments.Equal(after.Arguments) ||
 		slices.ContainsFunc(before.Signals, func(s risk.Signal) bool { return !isLenient(s) && !after.Has(s.Name) }) ||
 		slices.ContainsFunc(after.Signals, func(s risk.Signal) bool { return isLenient(s) && !before.Has(s.Name) })
 }
@@ -80,6 +86,7 @@ func stricterOf(before, after risk.Assessment) risk.Assessment {
 	if before.Category.Exceeds(after.Category) {
 		kept = before
 	}
+	kept.Arguments = before.Arguments
 	kept.Signals = slices.DeleteFunc(slices.Clone(after.Signals), func(s risk.Signal) bool { return isLenient(s) && !before.Has(s.Name) })
 	for _, signal := range before.Signals {
 		if !isLenient(signal) && !after.Has(signal.Name) {

@@ -10,7 +10,7 @@ const (
 // Recommendation is the rule that suits one tool.
 type Recommendation struct {
 	Action string `json:"action"`
-	// PerMinute limits each agent's calls. Zero means no limit.
+	// PerMinute limits each member's calls. Zero means no limit.
 	PerMinute int    `json:"per_minute,omitempty"`
 	Reason    string `json:"reason"`
 }

@@ -1,7 +1,9 @@
 package risk
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 )
@@ -18,6 +20,13 @@ type ArgumentRoles struct {
 	Neutral []string `json:"neutral,omitempty"`
 	// Least is what the tool's name says that every call does.
 	Least Category `json:"least,omitempty"`
+}
+
+// Equal compares roles as they are stored. Either may be nil.
+func (a *ArgumentRoles) Equal(other *ArgumentRoles) bool {
+	mine, myErr := json.Marshal(a)
+	theirs, theirErr := json.Marshal(other)
+	return myErr == nil && theirErr == nil && bytes.Equal(mine, theirs)
 }
 
 // The languages of a Program.

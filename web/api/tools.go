@@ -58,8 +58,9 @@ type toolReply struct {
 	Hidden      bool            `json:"hidden"`
 	Rule        string          `json:"rule"`
 
-	Policies []toolPolicyReply `json:"policies" jsonschema:"What each of the server's policies does with the tool, the default first."`
-	Warnings []string          `json:"warnings" jsonschema:"Rules of its own that escape a dangerous category."`
+	Policies []toolPolicyReply     `json:"policies" jsonschema:"What each of the server's policies does with the tool, the default first."`
+	Warnings []string              `json:"warnings" jsonschema:"Rules of its own that escape a dangerous category."`
+	ByCall   []policy.CallStanding `json:"by_call,omitempty" jsonschema:"Set where the verdict depends on the category that a call gets."`
 
 	Proposed *proposalReply `json:"proposed,omitempty" jsonschema:"A newer classifier's milder rating, which applies once it is accepted."`
 }
@@ -83,9 +84,6 @@ func proposalOf(tool models.Tool) *proposalReply {
 		Classifier:  tool.Classifier,
 		Declined:    tool.ProposalDeclined,
 	}
-	Policies []toolPolicyReply     `json:"policies" jsonschema:"What each of the server's policies does with the tool, the default first."`
-	Warnings []string              `json:"warnings" jsonschema:"Rules of its own that escape a dangerous category."`
-	ByCall   []policy.CallStanding `json:"by_call,omitempty" jsonschema:"Set where the verdict depends on the category that a call gets."`
 }
 
 type toolList struct {
