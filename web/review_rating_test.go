@@ -103,7 +103,8 @@ func TestNewRulesTightenAtOnceAndLoosenOnlyInReview(t *testing.T) {
 			lacks("get_same", "delete_c")
 
 		seen := v.tool("remote", "get_a")
-		stale := url.Values{"answer": {"accept"}, views.ReviewedToolField: {fmt.Sprint(seen.ID, " ", seen.Fingerprint, " ", risk.Version-1)}}
+		staleValue := fmt.Sprint(seen.ID, " ", seen.Fingerprint, " ", risk.Version-1)
+		stale := url.Values{"answer": {"accept"}, views.ReviewedToolField: {staleValue}}
 		v.follow(v.submit(v.path("review"), stale)).has("has changed again")
 		v.answerReview("keep", seen).has("stays as it is")
 		v.api("GET /tools?review=waiting", "").has(`"total":2`)

@@ -58,8 +58,9 @@ func checkUpgrade(t *testing.T, config models.Config, folder string) {
 	u.checkRatings(t)
 }
 
-// olderRatings gives a tool a signal that today's classifier does not, and takes another's away.
-const olderRatings = `UPDATE tools SET classifier = 1, assessment = REPLACE(assessment, '"private_data"', '"bulk"') WHERE name = 'read_note'`
+// olderRatings gives a tool a signal that today's classifier does not, in place of one that it does.
+const olderRatings = `UPDATE tools SET classifier = 1,
+	assessment = REPLACE(assessment, '"private_data"', '"bulk"') WHERE name = 'read_note'`
 
 func (u *upgrade) checkRatings(t *testing.T) {
 	type rating struct{ Signals []string }
@@ -79,7 +80,8 @@ func (u *upgrade) checkRatings(t *testing.T) {
 	if got := fmt.Sprint(tool.Review, tool.Signals, tool.Proposed.Signals); got != "reviewed[private_data bulk] [private_data]" {
 		t.Errorf("its review, signals and proposed signals are %s", got)
 	}
-	u.owner.api(http.StatusNoContent, "POST /review/accept", fmt.Sprintf(`{"tools":[{"id":%q,"fingerprint":%q}]}`, tool.ID, tool.Fingerprint))
+	seen := fmt.Sprintf(`{"tools":[{"id":%q,"fingerprint":%q}]}`, tool.ID, tool.Fingerprint)
+	u.owner.api(http.StatusNoContent, "POST /review/accept", seen)
 	if left := ask[toolList](u.owner, http.StatusOK, "GET /tools?signal=bulk", "").Tools; len(left) > 0 {
 		t.Errorf("the old signal outlived the review: %+v", left)
 	}

@@ -170,7 +170,8 @@ func (r *analysis) claimsReadOnly() bool {
 
 // isOnlyADefault tells "read-only by default" from "against the default database".
 func isOnlyADefault(s phrase) bool {
-	return says(s.words, "default", "defaults") && s.pair("default", "database", "schema", "connection", "limit", "project", "warehouse") < 0
+	return says(s.words, "default", "defaults") &&
+		s.pair("default", "database", "schema", "connection", "limit", "project", "warehouse") < 0
 }
 
 // writesFile reports whether the name is that of saving a file, which replaces its content as any edit does.

@@ -69,6 +69,7 @@ func (in input) reachesBeyondPage() bool {
 	}
 	return len(in.Enum) == 0 || slices.ContainsFunc(in.Enum, func(choice string) bool {
 		name := splitName(choice)
-		return !namesBrowsingStep(name) && !(len(name.words) == 1 && says(name.words, "list", "create", "accept", "dismiss"))
+		isPlainChoice := len(name.words) == 1 && says(name.words, "list", "create", "accept", "dismiss")
+		return !isPlainChoice && !namesBrowsingStep(name)
 	})
 }

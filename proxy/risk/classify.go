@@ -173,7 +173,8 @@ func (r *analysis) onlySearches(c conclusion) bool {
 		return false
 	}
 	if c.lemma == "query" {
-		return len(r.inputs) > 0 && !slices.ContainsFunc(r.inputs, func(in input) bool { return in.isNamed("query", "statement", "sql", "q") })
+		isStatement := func(in input) bool { return in.isNamed("query", "statement", "sql", "q") }
+		return len(r.inputs) > 0 && !slices.ContainsFunc(r.inputs, isStatement)
 	}
 	return slices.Contains([]string{"search", "list", "find", "lookup"}, c.lemma)
 }

@@ -30,5 +30,6 @@ func startsExamples(s phrase) bool {
 	if end := slices.IndexFunc(s.words[1:], func(w word) bool { return w.gap == ':' }); end >= 0 {
 		heading = s.words[:end+1]
 	}
-	return len(heading) <= longestHeading && (says(heading, "example", "e.g", "eg") || s.pair("use", "cases") >= 0 && says(heading, "cases"))
+	return len(heading) <= longestHeading &&
+		(says(heading, "example", "e.g", "eg") || s.pair("use", "cases") >= 0 && says(heading, "cases"))
 }

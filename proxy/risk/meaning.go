@@ -148,8 +148,9 @@ func (r *analysis) generatingEffect(a action) effect {
 		return computes
 	// Unless it makes text or names a kind of record, to build is to run a compiler.
 	case a.verbIs("build") && (object&code != 0 || len(a.object) == 0 || a.at == len(a.words)-1 ||
-		says(a.object, "project", "app", "application", "image", "container", "target", "package", "workspace", "solution", "site", "binary",
-			"scheme", "firmware", "module", "library", "crate", "source", "repository", "pipeline", "job", "artifact", "docker", "service")):
+		says(a.object, "project", "app", "application", "image", "container", "target", "package", "workspace", "solution", "site",
+			"binary", "scheme", "firmware", "module", "library", "crate", "source", "repository", "pipeline", "job", "artifact",
+			"docker", "service")):
 		return controlsJobs
 	case a.verb().lemma == "export":
 		if says(a.rest[min(len(a.rest), len(a.object)):], "file", "disk") && !says(a.rest, "downloadable") {
@@ -226,7 +227,12 @@ func (r *analysis) runningEffect(a action) (effect, bool) {
 		r.subject&screen == 0:
 		return managesData, false
 	}
-	// In "perform a search" or "run the deletion", the object is the verb.
+	return runningEffectOfObject(a)
+}
+
+// runningEffectOfObject reads "perform a search" or "run the deletion", where the object is the verb.
+func runningEffectOfObject(a action) (effect, bool) {
+	light := a.verb().sense == performing
 	for i := len(a.object) - 1; i >= 0; i-- {
 		w := a.object[i]
 		isHead := i == len(a.object)-1 || says(a.object[i+1:i+2], "operation", "pipeline", "pipelines")

@@ -13,7 +13,7 @@ func (r *analysis) movesMoney(a action) bool {
 	case isPaperwork(a.object):
 		return false
 	}
-	return r.commitsFunds(a) || r.makesPayment(a)
+	return entersDeal(a) || r.commitsFunds(a) || r.makesPayment(a)
 }
 
 func (a action) verbIs(verbs ...string) bool { return slices.Contains(verbs, a.verb().lemma) }
@@ -36,6 +36,14 @@ func (r *analysis) movesValue(a action) bool {
 		return true
 	}
 	return classOf(a.rest)&asset != 0 && (!says(a.object, "asset", "token") || a.verbIs("transfer", "swap", "bridge", "burn"))
+}
+
+// entersDeal covers the verbs of trade that bind someone to pay, whatever the tool's subject.
+func entersDeal(a action) bool {
+	return a.verbIs("rent", "hire", "lease") ||
+		a.verbIs("convert") && says(a.object, "funds", "balance", "holdings") ||
+		a.verbIs("exercise") && says(a.object, "option", "options", "warrant") ||
+		a.verbIs("finalize") && a.head().lemma == "invoice"
 }
 
 // commitsFunds covers the everyday verbs that spend money only with some objects.
@@ -62,11 +70,6 @@ func (r *analysis) commitsFunds(a action) bool {
 	case a.verbIs("modify", "amend") && a.head().lemma == "order",
 		a.verbIs("create", "complete", "process", "confirm", "submit", "finalize") && a.head().text == "checkout":
 		return !says(a.object, "work", "sort", "display", "navigation")
-	case a.verbIs("convert") && says(a.object, "funds", "balance", "holdings"),
-		a.verbIs("exercise") && says(a.object, "option", "options", "warrant"):
-		return true
-	case a.verbIs("finalize") && a.head().lemma == "invoice", a.verbIs("rent", "hire", "lease"):
-		return true
 	case !inMarket:
 		return false
 	}

@@ -34,7 +34,7 @@ func Recommend(a Assessment) Recommendation {
 		case a.Has(SignalMerges):
 			return approval("A merge changes what others build on and may deploy it, so a person should see each call.")
 		case a.Has(SignalBrowserAction) && a.Category == Execute:
-			return Recommendation{ActionAllow, perMinute, "It is an ordinary step of browsing, which classify_by: arguments counts as a write."}
+			return Recommendation{ActionAllow, perMinute, "It is ordinary browsing, which classify_by: arguments counts as a write."}
 		}
 	}
 	switch a.Category {

@@ -77,7 +77,8 @@ func endsNounPhrase(s phrase, at int) bool {
 	}
 	next := s.words[at+1]
 	return next.is(preposition|conjunction|subordinator) || next.gap == ',' || next.gap == ':' || next.aside != s.words[at].aside ||
-		isParticiple(next) || isAdverb(next) || says([]word{next}, "value", "values", "yaml", "file", "content", "contents", "set", "available")
+		isParticiple(next) || isAdverb(next) ||
+		says([]word{next}, "value", "values", "yaml", "file", "content", "contents", "set", "available")
 }
 
 func (r *analysis) nameReturnsSecret(does finding) bool {
@@ -150,7 +151,8 @@ func credentialAt(s phrase, at int) credentialKind {
 		return storedCredential
 	case is("apikey", "jwt"),
 		is("key", "keys") && follows("api", "access", "account", "role", "auth"),
-		is("token") && follows("api", "access", "auth", "authentication", "authorization", "bearer", "refresh", "oauth", "session", "jwt", "bot"):
+		is("token") && follows("api", "access", "auth", "authentication", "authorization", "bearer", "refresh", "oauth",
+			"session", "jwt", "bot"):
 		return issuedCredential
 	}
 	return noCredential

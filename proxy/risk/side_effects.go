@@ -27,9 +27,11 @@ func (r *analysis) fromSideEffects(soFar finding) finding {
 	for i, s := range r.prose {
 		var found finding
 		if at := addedVerb(s); at >= 0 && i > 0 {
-			// In "Exports it. This starts an export job" the second sentence only tells how.
 			a := actionAt(s, at)
-			if f := r.judgeSentence(s, at); isSideEffect(f, a) && !(f.sense == controlling && soFar.lemma != "" && says(a.object, soFar.lemma)) {
+			f := r.judgeSentence(s, at)
+			// In "Exports it. This starts an export job" the second sentence only tells how.
+			tellsHow := f.sense == controlling && soFar.lemma != "" && says(a.object, soFar.lemma)
+			if isSideEffect(f, a) && !tellsHow {
 				found = f
 			}
 		}
@@ -57,7 +59,8 @@ func fromPassive(s phrase, soFar finding) finding {
 	isLoss := match[2] >= 0
 	switch soFar.category() {
 	case Read:
-		if !followsTheCall.MatchString(text) && !(isLoss && says(s.words, "queue")) {
+		dequeues := isLoss && says(s.words, "queue")
+		if !dequeues && !followsTheCall.MatchString(text) {
 			return finding{}
 		}
 	case Write:

@@ -68,7 +68,8 @@ var verbs = map[sense]string{
 		cordon uncordon whitelist? blacklist? compress? decompress zip? unzip upscale enhance? improve? inpaint outpaint
 		recolor animate? customize personalize moderate? triage? delegate? handoff? sign? fill? paste? extrude
 		vacuum compact? turn? bump? keep? protect unprotect kick? release?? consolidate? unconfirm unmark favourite?
-		unfavorite unfavourite reconnect align blur? overlay? chmod chown deprecate maximize? minimize? emulate? unassociate reindent reparent endorse nominate
+		unfavorite unfavourite reconnect align blur? overlay? chmod chown deprecate maximize? minimize? emulate? unassociate reindent
+		reparent endorse nominate
 		onboard unroute unwatch unflag unbookmark unhighlight allowlist? blocklist? relabel retag reconcile? rsvp waive squash? cherrypick
 		rent? hire? lease?? exercise??`,
 	sending: `send reply? forward? notify invite share? publish? broadcast push? email?? message?? comment?? tweet?? retweet repost
@@ -81,7 +82,8 @@ var verbs = map[sense]string{
 		shell?? bash?? compile? inject?`,
 	controlling: `start? stop? restart reboot boot?? launch? deploy? redeploy rebuild reload? pause? unpause resume? continue? step?
 		scale? rollback rollout?? install? reinstall upgrade? downgrade provision migrate? shutdown shut halt interrupt
-		hibernate wake drain? failover reindex train? finetune retrain spin?? enqueue power?? fire?? bootstrap? reimage redrive backfill rehydrate resubmit autoscale failback
+		hibernate wake drain? failover reindex train? finetune retrain spin?? enqueue power?? fire?? bootstrap? reimage redrive
+		backfill rehydrate resubmit autoscale failback
 		relaunch actuate disarm`,
 	operating: `click dblclick tap? press? swipe scroll? hover drag navigate goto go?? type? pinch keypress hotkey?
 		focus?? uncheck unselect`,
