@@ -114,8 +114,8 @@ func callRulesOffer(t PolicyTable) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Notice(Plain, "This policy gives each tool one category. It can judge each call instead: a SELECT or git status passes as a read, "+
-				"while a DROP, a forced push, a merge or a read of secrets needs approval. You see the effect on past calls before you publish.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Notice(Plain, "This policy gives each tool one category. It can judge each call instead: a SELECT counts as a read, "+
+				"a DROP or a forced push as destructive, and merges and reads of secrets need approval. You see the effect on past calls first.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

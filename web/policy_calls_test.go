@@ -25,7 +25,9 @@ func (a author) withDatabase() (run func(token, sql string) answer) {
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "ran it"}}}, nil
 		})
 	a.register("db", server).is(http.StatusCreated)
-	return func(token, sql string) answer { return a.callAt("db", token, "execute_sql", fmt.Sprintf(`{"sql":%q}`, sql)) }
+	return func(token, sql string) answer {
+		return a.callAt("db", token, "execute_sql", fmt.Sprintf(`{"sql":%q}`, sql))
+	}
 }
 
 func (a author) publishForDatabase(text string) {
@@ -126,4 +128,13 @@ func TestAnotherAgentDoesNotResetAMembersLimit(t *testing.T) {
 		theirs := a.teammate("dev@example.com", models.PlainMember).withOwnKey().newAgent(`{"name":"theirs"}`)
 		run(theirs.Token, "SELECT 1").has("ran it")
 	})
+}
+
+func TestASuggestionAllowsNoWorseThanWhatRan(t *testing.T) {
+	a := newAuthor(t, storetest.SQLite(t))
+	run := a.withDatabase()
+	run(a.agent.Token, "SELECT 1").has("ran it")
+	a.publishForDatabase(decoded[struct{ Text string }](a.api("GET /servers/db/policy/suggestion", "")).Text)
+	run(a.agent.Token, "SELECT 2").has("ran it")
+	run(a.agent.Token, "DROP TABLE orders").has(violation, "the tool itself is not blocked")
 }

@@ -24,6 +24,7 @@ func TestOnlyAPolicyThatSaysSoClassifiesCalls(t *testing.T) {
 		{each + byCategory, "", "SELECT 1", "allow read"},
 		{each + byCategory, "", "DROP TABLE t", "deny destructive"},
 		{each + byCategory + "tools: {execute_sql: {action: allow}}", "", "DROP TABLE t", "allow destructive"},
+		{each + byCategory + "tools: {execute_sql: {rate_limit: 5/minute}}", "", "DROP TABLE t", "deny destructive"},
 		{each + byCategory + "arguments: {'execute_*': {classify_by: definition}}", "", "SELECT 1", "require_approval execute"},
 		{each + byCategory + "arguments: {execute_sql: {dialect: sqlite}}", "", "SELECT a::text FROM t", "require_approval execute"},
 		{each + byCategory + `all_tools: {when: {if: 'tool.risk == "low"', action: deny}}`, "", "SELECT 1", "deny read"},
@@ -158,6 +159,7 @@ func TestTheReviewNamesWhatLoosensTheRulesForCalls(t *testing.T) {
 		{"classify_by: arguments", "classify_by: definition"}:                        "no longer be classified",
 		{"tools: {}", "tools: {}\narguments: {q: {sql: args.q}}"}:                    `Calls to "q" will be classified`,
 		{"  merges:\n    action: require_approval\n", "  bulk:\n    action: deny\n"}: "the signal merges changes",
+		{"tools: {}", "tools: {read_file: {action: allow}}"}:                         "even for a call that is forced",
 		{"per: member", "per: agent"}:                                                "for each member",
 	} {
 		after := mustCompile(t, strings.Replace(Recommended(), change[0], change[1], 1))

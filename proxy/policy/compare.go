@@ -41,51 +41,6 @@ func (c Comparison) settings() (found []string) {
 	return found
 }
 
-func (c Comparison) classification() (found []string) {
-	switch before, after := c.Before.byArguments, c.After.byArguments; {
-	case before && !after:
-		return []string{"Calls will no longer be classified by their arguments, so a forced or destructive call gets its tool's category."}
-	case !before && after:
-		found = append(found, "Calls will be classified by their arguments, so one that does less than its tool can gets a lower category.")
-	case !after:
-		return nil
-	}
-	for _, h := range c.After.hints {
-		switch {
-		case c.Before.byArguments && slices.ContainsFunc(c.Before.hints, h.equal):
-		case h.off:
-			found = append(found, fmt.Sprintf("Calls to %s will get their tool's category, whatever their arguments.", h.pattern))
-		default:
-			found = append(found, fmt.Sprintf("Calls to %s will be classified as line %d says, which may lower their category.", h.pattern, h.line))
-		}
-	}
-	for _, h := range c.Before.hints {
-		if c.Before.byArguments && !slices.ContainsFunc(c.After.hints, func(now *hint) bool { return slices.Equal(now.pattern, h.pattern) }) {
-			found = append(found, fmt.Sprintf("The entry for %s under arguments is removed, so its calls may get another category.", h.pattern))
-		}
-	}
-	return found
-}
-
-func (h *hint) equal(other *hint) bool {
-	if h == nil || other == nil {
-		return h == other
-	}
-	return slices.Equal(h.pattern, other.pattern) && h.off == other.off && slices.Equal(h.named.Path, other.named.Path) &&
-		h.named.Language == other.named.Language && h.named.Dialect == other.named.Dialect
-}
-
-func (c Comparison) signals() (found []string) {
-	for _, rule := range c.Before.signals {
-		now := Standing{Verdict: Allow}
-		if after := c.After.signalRule(rule.name); after != nil {
-			now = c.After.planForSection(after).standing()
-		}
-		found = append(found, describeLoosening("the signal "+rule.name, c.Before.planForSection(rule.entry).standing(), now)...)
-	}
-	return found
-}
-
 func (c Comparison) guards() (found []string) {
 	was := c.Before.guards
 	now := c.After.guards
@@ -226,7 +181,12 @@ func (c Comparison) namedTools() (found []string) {
 		tool.Unreviewed = false
 		was := Rules{Policy: c.Before}.Standing(tool)
 		now := Rules{Policy: c.After}.Standing(tool)
-		found = append(found, describeLoosening("the tool "+document.Excerpt(name), was, now)...)
+		described := describeLoosening("the tool "+document.Excerpt(name), was, now)
+		if len(described) == 0 && c.escapesCallRules(tool) {
+			described = []string{fmt.Sprintf("The tool %s gets an action of its own, which holds even for a call that is forced or reads secrets.",
+				document.Excerpt(name))}
+		}
+		found = append(found, described...)
 	}
 	return found
 }
@@ -321,16 +281,4 @@ func (p *Policy) treatsLike(other *Policy, call *Call) bool {
 	}
 	return mine.Verdict == theirs.Verdict && len(mine.Lost(theirs))+len(theirs.Lost(mine)) == 0 &&
 		p.observing == other.observing && p.guards.argumentsSetting == other.guards.argumentsSetting
-}
-
-// treatsCallsLike compares two policies for a call whose category is not known.
-func (p *Policy) treatsCallsLike(other *Policy, tool Tool) bool {
-	if p.byArguments != other.byArguments || !p.planFor(tool).hint.equal(other.planFor(tool).hint) {
-		return false
-	}
-	return !slices.ContainsFunc(p.variants(tool), func(variant Tool) bool {
-		mine := p.planFor(variant).standing()
-		theirs := other.planFor(variant).standing()
-		return mine.Verdict != theirs.Verdict || len(mine.Lost(theirs))+len(theirs.Lost(mine)) > 0
-	})
 }

@@ -112,9 +112,9 @@ func TestReasonsTellTheModelWhy(t *testing.T) {
 	const unchecked = "A policy condition could not be checked, so the call is denied: "
 	for want, call := range map[string]Call{
 		`The policy does not allow these arguments for "a" when args.n > 5.`: callOf("a", risk.Read, `{"n":6}`),
-		`The policy does not allow calling "b". Ask us.`:         callOf("b", risk.Read, ""),
-		unchecked + `the argument "n" is missing.`:               callOf("a", risk.Read, ""),
-		unchecked + `cannot compare text with a number.`:         callOf("a", risk.Read, `{"n":"1"}`),
+		`The policy does not allow calling "b". Ask us.`:                     callOf("b", risk.Read, ""),
+		unchecked + `the argument "n" is missing.`:                           callOf("a", risk.Read, ""),
+		unchecked + `cannot compare text with a number.`:                     callOf("a", risk.Read, `{"n":"1"}`),
 	} {
 		if got := rules.Decide(call).Reason; got != want {
 			t.Errorf("got %q, want %q", got, want)

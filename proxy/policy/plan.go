@@ -24,9 +24,9 @@ type plan struct {
 }
 
 type planKey struct {
-	name     string
-	category risk.Category
-	signals  uint64
+	name          string
+	category, own risk.Category
+	signals       uint64
 }
 
 // planCache saves a call from trying every pattern. Callers choose the
@@ -53,7 +53,7 @@ func (p *Policy) planForCall(call *Call) *plan {
 }
 
 func (p *Policy) planFor(tool Tool) *plan {
-	key := planKey{tool.Name, tool.Category, p.signalSet(tool)}
+	key := planKey{tool.Name, tool.Category, tool.own, p.signalSet(tool)}
 	cache := &p.plans
 	cache.mu.RLock()
 	found := cache.plans[key]
@@ -100,7 +100,9 @@ func (p *Policy) makePlan(tool Tool) *plan {
 	decidedByName := made.decider != nil
 	made.add(p.categories[tool.Category])
 	made.add(p.allTools)
-	if made.decider == nil && exact != nil && !exact.inherits && p.fallback.verdict == Deny {
+	// Where the tool's own category has an action, its name is no allowlist, and must not let other kinds of call through.
+	followsCategory := p.categories[tool.own] != nil && p.categories[tool.own].states
+	if made.decider == nil && exact != nil && !exact.inherits && p.fallback.verdict == Deny && !followsCategory {
 		made.decider = exact
 		made.verdict = Allow
 	}

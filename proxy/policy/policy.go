@@ -78,6 +78,8 @@ type Tool struct {
 	// Arguments says which arguments settle a call's category, and Overridden that an admin chose the tool's.
 	Arguments  *risk.ArgumentRoles
 	Overridden bool
+
+	own risk.Category // the tool's category, where Category is one call's
 }
 
 // Kind is what a call asks for.

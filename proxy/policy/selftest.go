@@ -125,7 +125,8 @@ func (c *compiler) runTests(p *Policy, opts Options) {
 			if !listed {
 				tool = ToolCalled(call.Name, call.Tool.Category, call.Args)
 			} else if stated := call.Tool.Category; stated != "" {
-				tool = tool.withCategory(stated)
+				tool.Category = stated
+				tool.Risk = stated.Level()
 			}
 			tool.Unreviewed = false
 			call.Tool = tool

@@ -10,6 +10,8 @@ import (
 	"toolgate/proxy/risk"
 )
 
+const signalSource = "signal "
+
 // signalRule is one item of `signals`.
 type signalRule struct {
 	name string
@@ -22,7 +24,7 @@ func (c *compiler) signals(p *Policy, n *document.Node) {
 	}
 	for _, field := range n.Fields {
 		name := field.Key.Text
-		e := c.entry(field, "/signals", "signal "+name, condition.Tool, "action", "reason", "approvers")
+		e := c.entry(field, "/signals", signalSource+name, condition.Tool, "action", "reason", "approvers")
 		if field.Value.Kind == document.Map && (!e.states || e.verdict == Allow) || field.Value.Kind == document.Null {
 			c.Problem(field.Key, "a rule for a signal can only be stricter than the category's: give it the action deny or require_approval")
 		}

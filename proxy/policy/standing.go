@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"slices"
 	"strings"
 
 	"toolgate/proxy/policy/condition"
@@ -122,47 +121,6 @@ func (r Rules) Enforced(tool Tool) Verdict {
 	return loosest
 }
 
-// OnlyObserves reports whether observe mode lets through some call of the tool that the rules would stop.
-func (r Rules) OnlyObserves(tool Tool) bool {
-	if r.Policy == nil || r.Hides(tool) {
-		return false
-	}
-	return slices.ContainsFunc(r.usualCategories(tool), func(category risk.Category) bool {
-		return r.verdictFor(tool, category, true) != r.verdictFor(tool, category, false)
-	})
-}
-
-// verdictFor returns the verdict, before conditions, for a call that gets the category.
-func (r Rules) verdictFor(tool Tool, category risk.Category, enforcedOnly bool) Verdict {
-	verdict := Allow
-	for _, p := range [...]*Policy{r.Policy, r.Baseline} {
-		if p != nil && (!p.observing || !enforcedOnly) {
-			verdict = min(verdict, p.planFor(p.variant(tool, category)).verdict)
-		}
-	}
-	return verdict
-}
-
-// Summary is Word, or "by_call" where the verdict depends on the category that a call gets.
-func (s Standing) Summary() string {
-	if len(s.ByCall) > 0 {
-		return ByCall
-	}
-	return s.Word()
-}
-
-// ByCall is the Summary of a tool whose calls get different verdicts.
-const ByCall = "by_call"
-
-// Loosest returns the verdict for the most harmless of the tool's calls.
-func (s Standing) Loosest() Verdict {
-	loosest := s.Verdict
-	for _, each := range s.ByCall {
-		loosest = max(loosest, each.Verdict)
-	}
-	return loosest
-}
-
 // Exception is a rule for a tool's name, or for a pattern, that is looser than the rule for the tool's category.
 type Exception struct {
 	Verdict, CategoryVerdict Verdict
@@ -215,39 +173,3 @@ func (p *Policy) Section(kind Kind) Verdict {
 
 // HoldsUnreviewed reports whether, as a server's policy, it holds new and changed tools.
 func (p *Policy) HoldsUnreviewed() bool { return p == nil || p.unreviewed != "allow" }
-
-// hasLooserVerdict reports whether some call gets a looser verdict than it did, before conditions and limits.
-func (s Standing) hasLooserVerdict(earlier Standing) bool {
-	if s.Verdict > earlier.Verdict || earlier.Hidden && !s.Hidden {
-		return true
-	}
-	return slices.ContainsFunc(slices.Concat(s.ByCall, earlier.ByCall), func(each CallStanding) bool {
-		return s.verdictFor(each.Category) > earlier.verdictFor(each.Category)
-	})
-}
-
-func (s Standing) verdictFor(category risk.Category) Verdict {
-	for _, each := range s.ByCall {
-		if each.Category == category {
-			return each.Verdict
-		}
-	}
-	return s.Verdict
-}
-
-// DescribeByCall says which calls get which verdict, as in "allow for read, write; approval for execute".
-func (s Standing) DescribeByCall() string {
-	var parts []string
-	for _, verdict := range []Verdict{Allow, RequireApproval, Deny} {
-		var categories []string
-		for _, each := range s.ByCall {
-			if each.Verdict == verdict {
-				categories = append(categories, string(each.Category))
-			}
-		}
-		if len(categories) > 0 {
-			parts = append(parts, strings.TrimPrefix(verdict.String(), "require_")+" for "+strings.Join(categories, ", "))
-		}
-	}
-	return strings.Join(parts, "; ")
-}

@@ -93,7 +93,7 @@ func (j *judge) conclude() Result {
 		result.Category = own
 		result.Evidence = "an admin set the tool's class, and no call gets a lower one"
 	}
-	if result.Evidence == "" {
+	if j.secrets != "" && (result.Evidence == "" || result.Category == risk.Read) {
 		result.Evidence = j.secrets
 	}
 	result.Signals = slices.Clone(j.tool.Signals)

@@ -90,6 +90,9 @@ func (j *judge) readText(program risk.Program, text string) {
 		found.Category = ""
 	}
 	j.found.Include(found, "")
+	if slices.Contains(found.Signals, risk.SignalReturnsSecrets) {
+		j.signalSecrets("it reaches for credentials or the environment")
+	}
 	if err != nil && !program.Foreign {
 		j.distrust(fmt.Sprintf("the argument %s cannot be parsed: %v", excerpt(program.Argument), err))
 	}

@@ -29,11 +29,12 @@ func Usage(store *models.TeamStore, target Target) (policy.Usage, Scope, error) 
 	tools := map[string]policy.ToolUse{}
 	tallies := map[agentTool]tally{}
 	err = calls.each(func(past *models.PastCall) error {
-		if from := team.callerOf(past); from == nil || !from.underTarget || !ran(past) {
-			return nil
+		from, call, err := team.resolve(past)
+		if err != nil || from == nil || !from.underTarget || !ran(past) {
+			return err
 		}
 		scope.count(past)
-		switch CallOf(past).Kind {
+		switch call.Kind {
 		case policy.KindResource:
 			usage.Resources = true
 		case policy.KindPrompt:
@@ -47,7 +48,10 @@ func Usage(store *models.TeamStore, target Target) (policy.Usage, Scope, error) 
 			}
 			use := tools[past.Tool]
 			tallies[key] = current
-			tools[past.Tool] = policy.ToolUse{Name: past.Tool, PeakPerMinute: max(use.PeakPerMinute, current.calls),
+			if call.Tool.Arguments != nil && from.rules.Policy.ClassifiesByArguments() && past.Category.Exceeds(use.Worst) {
+				use.Worst = past.Category
+			}
+			tools[past.Tool] = policy.ToolUse{Name: past.Tool, PeakPerMinute: max(use.PeakPerMinute, current.calls), Worst: use.Worst,
 				Approved: use.Approved || OriginalVerdict(past) == policy.RequireApproval}
 		}
 		return nil
