@@ -24,14 +24,17 @@ type notesServer struct {
 	ran []string
 }
 
-func newNotesServer(t *testing.T) *notesServer {
+func newNotesServer(t *testing.T) *notesServer { return notesServerWith(t, "") }
+
+// notesServerWith ends the description of search_notes with more text.
+func notesServerWith(t *testing.T, more string) *notesServer {
 	notes := &notesServer{}
 	server := mcp.NewServer(&mcp.Implementation{Name: "notes", Version: "1"}, &mcp.ServerOptions{PageSize: 2})
 	type input struct {
 		Title string `json:"title,omitempty"`
 	}
 	for name, description := range map[string]string{
-		"list_notes": "List the notes.", "search_notes": "Search notes. <script>alert(1)</script>\u202e", "create_note": "Create a note.",
+		"list_notes": "List the notes.", "search_notes": "Search notes. <script>alert(1)</script>" + more, "create_note": "Create a note.",
 		"get_secrets": "Get the stored passwords.", "delete_note": "Delete a note for good.", "run_script": "Run a script.",
 	} {
 		mcp.AddTool(server, &mcp.Tool{Name: name, Description: description},
@@ -88,7 +91,7 @@ type journey struct {
 }
 
 func TestMainJobInABrowser(t *testing.T) {
-	notes := newNotesServer(t)
+	notes := notesServerWith(t, "\u202e")
 	toolgate := start(t)
 	j := &journey{browser: newBrowser(t), notes: notes, home: toolgate.url + "/t/acme-labs"}
 	j.open(toolgate.url)
@@ -158,6 +161,11 @@ func (j *journey) registerServer() {
 	j.until("the recommended rule for a destructive tool", `[...document.querySelectorAll("tr")].some(
 		(row) => /delete_note.*destructive.*critical.*approval/s.test(row.innerText))`)
 	j.inspect("server")
+	// The invisible character makes the tool look poisoned, so it is held from the start.
+	j.open(j.home + "/review")
+	j.sees("search_notes", "It looks poisoned")
+	j.press("Accept")
+	j.sees("Accepted.")
 	j.open(j.home + "/servers/notes/settings")
 	j.inspect("server-settings")
 	if strings.Contains(j.eval("document.documentElement.outerHTML"), notesKey) {
