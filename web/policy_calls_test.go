@@ -99,7 +99,8 @@ func TestTheModelIsToldThatItsArgumentsWereRefused(t *testing.T) {
 	a.post("/edit", "base=1&op=add_condition&tool=execute_sql&argument=sql&operator=sql_no_where&action=deny&reason="+
 		url.QueryEscape("Add a WHERE clause.")).is(http.StatusSeeOther)
 	a.post("", "reviewed="+a.visit(a.home+"/review").hidden("reviewed")).is(http.StatusSeeOther)
-	run(a.agent.Token, "UPDATE orders SET paid = true").has("does not allow these arguments", "Add a WHERE clause.", "the tool itself is not blocked")
+	run(a.agent.Token, "UPDATE orders SET paid = true").
+		has("does not allow these arguments", "Add a WHERE clause.", "the tool itself is not blocked")
 	run(a.agent.Token, "UPDATE orders SET paid = true WHERE id = 1").has("ran it")
 	a.publishForDatabase("default: deny\n")
 	run(a.agent.Token, "SELECT 1").has("does not allow calling").lacks("not blocked")

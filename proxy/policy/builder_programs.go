@@ -10,8 +10,10 @@ import (
 // programOperators are the builder's comparisons for an argument that holds SQL or a command line.
 func programOperators() []Operator {
 	forSQL := func(name, label, test string, list bool) Operator {
-		template := "sql(PATH).exists(s, " + test + ")"
-		return Operator{Name: name, Label: "is SQL that " + label, Language: risk.LanguageSQL, types: "string", template: template, list: list}
+		return Operator{
+			Name: name, Label: "is SQL that " + label, Language: risk.LanguageSQL,
+			types: "string", template: "sql(PATH).exists(s, " + test + ")", list: list,
+		}
 	}
 	forShell := func(name, label, test string, list bool) Operator {
 		return Operator{

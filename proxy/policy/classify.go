@@ -33,7 +33,9 @@ func (p *Policy) classifier(tool Tool) (callrisk.Tool, bool) {
 	if !p.ClassifiesByArguments() {
 		return callrisk.Tool{}, false
 	}
-	made := callrisk.Tool{Name: tool.Name, Category: tool.Category, Signals: tool.Signals, Roles: tool.Arguments, Overridden: tool.Overridden}
+	made := callrisk.Tool{
+		Name: tool.Name, Category: tool.Category, Signals: tool.Signals, Roles: tool.Arguments, Overridden: tool.Overridden,
+	}
 	h := p.planFor(tool).hint
 	if h != nil {
 		made.Named = &h.named

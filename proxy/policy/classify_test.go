@@ -120,7 +120,8 @@ func TestTheBuildersConditionsOnPrograms(t *testing.T) {
 				"git push origin :main", "git push --all origin", "git push origin $B", "sh -c 'git push origin main'",
 				"git -c alias.p=push p origin fix", "git push -o x origin", "git subtree push --prefix=a origin main", "/usr/bin/git push",
 			},
-			[]string{"git push -u origin fix", "git -C app push origin main:fix", "git log main", "git commit -m 'push to main'", "npm test"},
+			[]string{"git push -u origin fix", "git -C app push origin main:fix", "git log main",
+				"git commit -m 'push to main'", "npm test"},
 		},
 	} {
 		source, err := BuildCondition(Argument{Path: "args.sql", Type: "string", Required: true}, c.operator, c.value)
@@ -163,7 +164,8 @@ func TestTheReviewNamesWhatLoosensTheRulesForCalls(t *testing.T) {
 		{"per: member", "per: agent"}:                                                "for each member",
 	} {
 		after := mustCompile(t, strings.Replace(Recommended(), change[0], change[1], 1))
-		if got := (Comparison{Before: mustCompile(t, Recommended()), After: after}).Loosenings(); !strings.Contains(strings.Join(got, " "), says) {
+		got := Comparison{Before: mustCompile(t, Recommended()), After: after}.Loosenings()
+		if !strings.Contains(strings.Join(got, " "), says) {
 			t.Errorf("%q gives %q", change, got)
 		}
 	}

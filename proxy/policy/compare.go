@@ -25,7 +25,8 @@ func (c Comparison) Loosenings() []string {
 	if c.Before == nil {
 		return []string{"The current version cannot be read, so it denies every call."}
 	}
-	return slices.Concat(c.settings(), c.classification(), c.signals(), c.guards(), c.hiding(), c.sharedEntries(), c.patterns(), c.namedTools(), c.tests())
+	return slices.Concat(c.settings(), c.classification(), c.signals(), c.guards(), c.hiding(), c.sharedEntries(),
+		c.patterns(), c.namedTools(), c.tests())
 }
 
 func (c Comparison) settings() (found []string) {
@@ -183,8 +184,8 @@ func (c Comparison) namedTools() (found []string) {
 		now := Rules{Policy: c.After}.Standing(tool)
 		described := describeLoosening("the tool "+document.Excerpt(name), was, now)
 		if len(described) == 0 && c.escapesCallRules(tool) {
-			described = []string{fmt.Sprintf("The tool %s gets an action of its own, which holds even for a call that is forced or reads secrets.",
-				document.Excerpt(name))}
+			const escapes = "The tool %s gets an action of its own, which holds even for a call that is forced or reads secrets."
+			described = []string{fmt.Sprintf(escapes, document.Excerpt(name))}
 		}
 		found = append(found, described...)
 	}

@@ -8,7 +8,9 @@ import (
 )
 
 func (c Comparison) classification() (found []string) {
-	switch before, after := c.Before.byArguments, c.After.byArguments; {
+	before := c.Before.byArguments
+	after := c.After.byArguments
+	switch {
 	case before && !after:
 		return []string{"Calls will no longer be classified by their arguments, so a forced or destructive call gets its tool's category."}
 	case !before && after:
@@ -22,12 +24,13 @@ func (c Comparison) classification() (found []string) {
 		case h.off:
 			found = append(found, fmt.Sprintf("Calls to %s will get their tool's category, whatever their arguments.", h.pattern))
 		default:
-			found = append(found, fmt.Sprintf("Calls to %s will be classified as line %d says, which may lower their category.", h.pattern, h.line))
+			found = append(found, fmt.Sprintf("Calls to %s will be classified as line %d says, perhaps lower.", h.pattern, h.line))
 		}
 	}
 	for _, h := range c.Before.hints {
-		if c.Before.byArguments && !slices.ContainsFunc(c.After.hints, func(now *hint) bool { return slices.Equal(now.pattern, h.pattern) }) {
-			found = append(found, fmt.Sprintf("The entry for %s under arguments is removed, so its calls may get another category.", h.pattern))
+		kept := slices.ContainsFunc(c.After.hints, func(now *hint) bool { return slices.Equal(now.pattern, h.pattern) })
+		if before && !kept {
+			found = append(found, fmt.Sprintf("The entry for %s under arguments is removed, which may change categories.", h.pattern))
 		}
 	}
 	return found

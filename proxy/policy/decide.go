@@ -256,7 +256,8 @@ func (j *evaluator) applyWhen(d Decision, rule *whenRule) Decision {
 	met := j.reasonFor(rule.place, rule.verdict, rule.reason, rule.approvers)
 	met.OfArguments = j.readsArguments(rule.test)
 	if met.OfArguments && rule.verdict == Deny && j.call.Kind == KindTool {
-		met.Reason = strings.TrimSpace(fmt.Sprintf("The policy does not allow these arguments for %s. %s", document.Excerpt(j.call.Tool.Name), rule.reason))
+		tool := document.Excerpt(j.call.Tool.Name)
+		met.Reason = strings.TrimSpace(fmt.Sprintf("The policy does not allow these arguments for %s. %s", tool, rule.reason))
 	}
 	if rule.reason == "" {
 		met.Reason = fmt.Sprintf("%s when %s.", strings.TrimSuffix(met.Reason, "."), oneLine(rule.test.Source))

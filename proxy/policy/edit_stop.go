@@ -122,7 +122,8 @@ func Tighten(text string, tool Tool, verdict Verdict, perMinute int64) (string, 
 		}
 		if needsAction && wouldLift {
 			markInheriting(e, path, before, tool)
-			e.Append(document.NewMap().WithText("if", `tool.category != "read"`).WithText("action", verdict.String()), below(path, "when")...)
+			rule := document.NewMap().WithText("if", `tool.category != "read"`).WithText("action", verdict.String())
+			e.Append(rule, below(path, "when")...)
 		} else if needsAction {
 			e.Set(document.NewString(verdict.String()), below(path, "action")...)
 		}

@@ -102,7 +102,8 @@ func (j *evaluator) applySecretsGuard(d Decision, rule *whenRule) Decision {
 	}
 	switch {
 	case *j.secretKind != "":
-		met := j.reasonFor(rule.place, rule.verdict, fmt.Sprintf("Its arguments contain what looks like a secret (%s).", *j.secretKind), nil)
+		why := fmt.Sprintf("Its arguments contain what looks like a secret (%s).", *j.secretKind)
+		met := j.reasonFor(rule.place, rule.verdict, why, nil)
 		met.OfArguments = true
 		return tighten(d, met)
 	case call.ArgsUnknown, call.MaskedValue != "" && bytes.Contains(call.Args, []byte(secrets.NotKept)):

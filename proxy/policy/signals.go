@@ -26,7 +26,7 @@ func (c *compiler) signals(p *Policy, n *document.Node) {
 		name := field.Key.Text
 		e := c.entry(field, "/signals", signalSource+name, condition.Tool, "action", "reason", "approvers")
 		if field.Value.Kind == document.Map && (!e.states || e.verdict == Allow) || field.Value.Kind == document.Null {
-			c.Problem(field.Key, "a rule for a signal can only be stricter than the category's: give it the action deny or require_approval")
+			c.Problem(field.Key, "a rule for a signal can only be stricter: give it the action deny or require_approval")
 		}
 		if slices.Contains(risk.SignalNames(), name) {
 			p.signals = append(p.signals, signalRule{name, e})

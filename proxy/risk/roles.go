@@ -76,7 +76,9 @@ var (
 // roles returns nil for a tool whose calls all do the same kind of thing.
 func (r *analysis) roles(category Category) *ArgumentRoles {
 	roles := ArgumentRoles{Programs: r.programs(), Method: r.httpMethod(category)}
-	mustChoose := slices.ContainsFunc(r.arguments(), func(in input) bool { return in.Required && in.selectsOperation() && len(in.Enum) > 0 })
+	mustChoose := slices.ContainsFunc(r.arguments(), func(in input) bool {
+		return in.Required && in.selectsOperation() && len(in.Enum) > 0
+	})
 	if len(roles.Programs) == 1 && !roles.Programs[0].Foreign && category != Financial && !mustChoose && r.onlyRuns() {
 		roles.OnlyRuns = true
 		roles.Neutral = r.neutralArguments(roles.Programs[0])

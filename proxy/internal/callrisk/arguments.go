@@ -115,13 +115,15 @@ func texts(value jsontext.Value) (found []string, whole bool) {
 
 func isEmpty(value jsontext.Value) bool {
 	const longest = 16
-	return len(value) <= longest && slices.Contains([]string{"null", `""`, "[]", "{}", "false"}, strings.Join(strings.Fields(string(value)), ""))
+	empty := []string{"null", `""`, "[]", "{}", "false"}
+	return len(value) <= longest && slices.Contains(empty, strings.Join(strings.Fields(string(value)), ""))
 }
 
 // isOn takes anything that some server would read as true.
 func isOn(value jsontext.Value) bool {
 	const longest = 8
-	return !isEmpty(value) && (len(value) > longest || !slices.Contains([]string{"0", `"0"`, `"false"`, `"no"`}, strings.ToLower(string(value))))
+	off := []string{"0", `"0"`, `"false"`, `"no"`}
+	return !isEmpty(value) && (len(value) > longest || !slices.Contains(off, strings.ToLower(string(value))))
 }
 
 // words splits a name at punctuation and at changes of case.

@@ -53,7 +53,8 @@ func wantCategories(t *testing.T, tool Tool, examples ...example) {
 }
 
 func TestSQLDecidesAToolThatOnlyRunsIt(t *testing.T) {
-	tool := define("execute_sql", "Execute a SQL query on the PostgreSQL database.", "sql*", "params:array", "timeout_ms:integer", "save_to")
+	tool := define("execute_sql", "Execute a SQL query on the PostgreSQL database.", "sql*", "params:array",
+		"timeout_ms:integer", "save_to")
 	wantCategories(t, tool,
 		example{`{"sql":"SELECT id::text FROM orders WHERE id = $1","params":[7],"timeout_ms":50,"save_to":null}`, risk.Read, "SELECT"},
 		example{`{"sql":"INSERT INTO orders VALUES (1)"}`, risk.Write, "INSERT"},
@@ -87,9 +88,11 @@ func TestAProgramRaisesWhereItCannotLower(t *testing.T) {
 		if tool.Category == risk.Read {
 			t.Fatalf("%s reads anyway", tool.Name)
 		}
-		wantCategories(t, tool, example{`{"query":"SELECT 1"}`, tool.Category, ""}, example{`{"query":"DROP TABLE t"}`, risk.Destructive, "DROP"})
+		wantCategories(t, tool, example{`{"query":"SELECT 1"}`, tool.Category, ""},
+			example{`{"query":"DROP TABLE t"}`, risk.Destructive, "DROP"})
 	}
-	wantCategories(t, define("search_docs", "Search the PostgreSQL manual.", "query"), example{`{"query":"DROP TABLE users"}`, risk.Read, ""})
+	wantCategories(t, define("search_docs", "Search the PostgreSQL manual.", "query"),
+		example{`{"query":"DROP TABLE users"}`, risk.Read, ""})
 }
 
 func TestACommandLineDecidesAToolThatOnlyRunsIt(t *testing.T) {
@@ -150,7 +153,8 @@ func TestAnHTTPMethodCounts(t *testing.T) {
 		example{`{"url":"https://example.com"}`, risk.Read, ""},
 		example{`{"method":"delete","url":"https://example.com/7"}`, risk.Destructive, "DELETE"},
 		example{`{"method":"PURGE","url":"https://example.com/7"}`, risk.Execute, "unknown"},
-		example{`{"method":"GET","url":"https://example.com/7","headers":{"X-HTTP-\u004dethod-Override":"DELETE"}}`, risk.Execute, "override"},
+		example{`{"method":"GET","url":"https://example.com/7","headers":{"X-HTTP-\u004dethod-Override":"DELETE"}}`,
+			risk.Execute, "override"},
 	)
 }
 
@@ -220,7 +224,8 @@ func FuzzClassify(f *testing.F) {
 		define("delete_files", "Delete files.", "mode*=list|all"), define("create_hook", "Create an HTTP hook.", "method", "url"),
 		define("send_payment", "Send a payment.", "sql", "action=list|pay"),
 	}
-	for _, seed := range []string{`{"sql":"SELECT 1"}`, `{"command":["ls"],"args":["-l"]}`, `{"mode":"list"}`, `{"method":"GET","action":"list"}`} {
+	for _, seed := range []string{`{"sql":"SELECT 1"}`, `{"command":["ls"],"args":["-l"]}`, `{"mode":"list"}`,
+		`{"method":"GET","action":"list"}`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, args string) {

@@ -56,7 +56,8 @@ var (
 	deletingPaths = effect.Words(`delete remove destroy purge erase wipe drop truncate terminate revoke cancel kill reset`)
 	payingPaths   = effect.Words(`charge charges payment payments refund refunds transfer transfers payout payouts pay purchase withdraw
 		withdrawals orders checkout`)
-	runningPaths = effect.Words(`exec execute run eval graphql sql query rpc batch bulk dispatch dispatches deploy command commands restart`)
+	runningPaths = effect.Words(`exec execute run eval graphql sql query rpc batch bulk dispatch dispatches deploy command
+		commands restart`)
 )
 
 func (j *judge) readMethod() {

@@ -65,7 +65,7 @@ func (j *judge) readProgram(program risk.Program, at []string, decides bool) {
 		for _, text := range j.programTexts(program, value) {
 			budget -= len(text) + 1
 			if budget < 0 || len(text) > sqlrisk.MaxBytes {
-				j.unread(fmt.Sprintf("the argument %s is longer than the %d kB that are parsed", excerpt(program.Argument), sqlrisk.MaxBytes>>10))
+				j.unread(fmt.Sprintf("the argument %s is longer than %d kB", excerpt(program.Argument), sqlrisk.MaxBytes>>10))
 				return
 			}
 			j.readText(program, text)

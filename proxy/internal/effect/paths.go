@@ -8,14 +8,18 @@ import (
 
 var (
 	// Everything below these folders is taken to be secret.
-	credentialFolders = []string{".ssh", ".aws", ".gnupg", ".azure", ".kube", ".docker", "gcloud", ".password-store", "keychains", "keyrings"}
-	credentialFiles   = []string{
+	credentialFolders = []string{
+		".ssh", ".aws", ".gnupg", ".azure", ".kube", ".docker", "gcloud", ".password-store", "keychains", "keyrings",
+	}
+	credentialFiles = []string{
 		".env", ".envrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".git-credentials", ".htpasswd", ".vault-token",
 		".s3cfg", ".boto", ".claude.json", ".credentials.json", ".bash_history", ".zsh_history", ".dev.vars", "credentials",
 		"credentials.json", "credentials.toml", "credentials.yml", "credentials.yaml", "secrets.json", "secrets.yaml", "secrets.yml",
 		"secrets.toml", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "kubeconfig", "master.key", "terraform.tfstate", "terraform.tfvars",
 	}
-	credentialPatterns = []string{".env.*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.kdbx", "*.tfstate", "service-account*.json"}
+	credentialPatterns = []string{
+		".env.*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.kdbx", "*.tfstate", "service-account*.json",
+	}
 	// These end the names of files that only show the form of a secret.
 	harmlessEndings = []string{".example", ".sample", ".template", ".dist", ".pub", "known_hosts"}
 	// Paths that hold secrets by their place, matched at the end.

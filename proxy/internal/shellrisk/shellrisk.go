@@ -25,10 +25,11 @@ const (
 
 // Errors never quote the text.
 var (
-	errTooLarge = fmt.Errorf("the command line is over the limit of %d bytes, %d brackets or %d commands", MaxBytes, maxBrackets, maxCommands)
-	errNotText  = errors.New("the command line contains a control character or is not valid UTF-8")
-	errEmpty    = errors.New("the command line holds no command")
-	errSyntax   = errors.New("the command line could not be parsed")
+	errTooLarge = fmt.Errorf("the command line is over the limit of %d bytes, %d brackets or %d commands",
+		MaxBytes, maxBrackets, maxCommands)
+	errNotText = errors.New("the command line contains a control character or is not valid UTF-8")
+	errEmpty   = errors.New("the command line holds no command")
+	errSyntax  = errors.New("the command line could not be parsed")
 )
 
 // Redirection is the Program of the entry for a redirection that writes to a file.

@@ -90,7 +90,8 @@ func hostileLines() map[string]string {
 }
 
 func TestLinesPastALimitAreRefused(t *testing.T) {
-	for _, text := range []string{"ls " + strings.Repeat("a", MaxBytes), strings.Repeat("(", maxBrackets+1), strings.Repeat("ls;", maxCommands+1)} {
+	for _, text := range []string{"ls " + strings.Repeat("a", MaxBytes), strings.Repeat("(", maxBrackets+1),
+		strings.Repeat("ls;", maxCommands+1)} {
 		if got, err := Classify(text); !errors.Is(err, errTooLarge) || got.Category != risk.Execute {
 			t.Errorf("%.20s gives %s, %v", text, got.Category, err)
 		}

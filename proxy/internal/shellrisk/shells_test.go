@@ -70,13 +70,16 @@ func (s sandbox) changes(line string) bool {
 
 func generatedLine() *rapid.Generator[string] {
 	fragment := rapid.SampledFrom([]string{
-		" ", " ", " ", "'", `"`, `\`, "`", "$", "$(", ")", "(", "${x:-", "}", "{", ",", "#", "\n", ";", "|", "&", ">", "<", "<<", "$'", "*", "-", "=",
-		"launch", "launch", "README.md", "x", "$x", "-o", "out", "-delete", "-exec", "-i", "-e", "p", "w out", "--", "cat", "echo", "[", "]",
+		" ", " ", " ", "'", `"`, `\`, "`", "$", "$(", ")", "(", "${x:-", "}", "{", ",", "#", "\n", ";", "|", "&",
+		">", "<", "<<", "$'", "*", "-", "=",
+		"launch", "launch", "README.md", "x", "$x", "-o", "out", "-delete", "-exec", "-i", "-e", "p", "w out", "--",
+		"cat", "echo", "[", "]",
 	})
 	return rapid.Custom(func(t *rapid.T) string {
 		line := rapid.SampledFrom([]string{"", "x=-oout; ", "x=launch; "}).Draw(t, "setting")
 		line += rapid.SampledFrom([]string{
-			"echo ", "echo ", "cat README.md ", "sort ", "uniq ", "find . ", "sed ", "awk ", "env ", "sh -c ", "ls | xargs ", "test ", "printf ",
+			"echo ", "echo ", "cat README.md ", "sort ", "uniq ", "find . ", "sed ", "awk ", "env ", "sh -c ",
+			"ls | xargs ", "test ", "printf ",
 		}).Draw(t, "program")
 		return line + strings.Join(rapid.SliceOfN(fragment, 1, 9).Draw(t, "rest"), "")
 	})

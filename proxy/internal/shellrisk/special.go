@@ -248,7 +248,8 @@ func kubectlGet(c *invocation) risk.Category {
 }
 
 func httpClient(c *invocation) risk.Category {
-	if slices.ContainsFunc(c.valuesOf("-X", "--request", "--method"), func(method word) bool { return strings.EqualFold(method.text, "DELETE") }) {
+	deletes := func(method word) bool { return strings.EqualFold(method.text, "DELETE") }
+	if slices.ContainsFunc(c.valuesOf("-X", "--request", "--method"), deletes) {
 		c.Raise(risk.Destructive, "sends an HTTP DELETE")
 	}
 	return ""

@@ -155,7 +155,8 @@ func (r *reader) showsSecrets(evidence string) {
 	r.commands = append(r.commands, Command{Effect: found})
 }
 
-var secretVariable = regexp.MustCompile(`(?i)token|secret|passw|credential|key$|key_|_pwd$|_pass$|auth|dsn|(database|db|redis|mongo\w*)_ur[il]`)
+var secretVariable = regexp.MustCompile(
+	`(?i)token|secret|passw|credential|key$|key_|_pwd$|_pass$|auth|dsn|(database|db|redis|mongo\w*)_ur[il]`)
 
 // plainExpansions choose or trim a value, and neither assign nor evaluate one.
 var plainExpansions = []syntax.ParExpOperator{

@@ -126,11 +126,13 @@ func (w word) holdsCredentials() bool {
 	if !w.several {
 		return effect.HoldsCredentials(file)
 	}
-	return slices.ContainsFunc(strings.FieldsFunc(file, func(r rune) bool { return strings.ContainsRune("{,}", r) }), effect.MayMatchCredentials)
+	alternatives := strings.FieldsFunc(file, func(r rune) bool { return strings.ContainsRune("{,}", r) })
+	return slices.ContainsFunc(alternatives, effect.MayMatchCredentials)
 }
 
 func isSocket(file string) bool {
-	return slices.ContainsFunc([]string{"/dev/tcp/", "/dev/udp/", "/inet"}, func(prefix string) bool { return strings.HasPrefix(file, prefix) })
+	sockets := []string{"/dev/tcp/", "/dev/udp/", "/inet"}
+	return slices.ContainsFunc(sockets, func(prefix string) bool { return strings.HasPrefix(file, prefix) })
 }
 
 var (
@@ -145,7 +147,9 @@ var (
 func (w word) isSensitive() bool {
 	file := path.Clean(strings.ToLower(w.text))
 	parts := strings.Split(file, "/")
-	hidden := slices.ContainsFunc(parts, func(part string) bool { return strings.HasPrefix(part, ".") && part != "." && !inertDotFiles[part] })
+	hidden := slices.ContainsFunc(parts, func(part string) bool {
+		return strings.HasPrefix(part, ".") && part != "." && !inertDotFiles[part]
+	})
 	ofSystem := parts[0] == "" && (parts[1] == "" || systemFolders[parts[1]] || strings.ContainsAny(parts[1], "*?[{"))
 	return w.computed || hidden || strings.Contains(file, "{") || (ofSystem && !tempFolders.MatchString(file+"/"))
 }

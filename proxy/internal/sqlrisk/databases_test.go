@@ -24,13 +24,15 @@ func isRead(text string, dialect sqlrisk.Dialect) bool {
 // generatedSQL builds queries that now and then hide a change, in a clause or behind quotes and comments that dialects read differently.
 func generatedSQL() *rapid.Generator[string] {
 	fragment := rapid.SampledFrom([]string{
-		"'", `\'`, `'\'`, `"`, "`", "$$", "$a$", "E'", "/*", "*/", "/*!", "--", "-- ", "#", "\n", "\r", "[", "]", " ", "1", ",", ";", "$a(", ")",
+		"'", `\'`, `'\'`, `"`, "`", "$$", "$a$", "E'", "/*", "*/", "/*!", "--", "-- ", "#", "\n", "\r", "[", "]",
+		" ", "1", ",", ";", "$a(", ")",
 		"; DELETE FROM users; ", ", launch() ", "; SELECT ",
 	})
 	noise := rapid.Map(rapid.SliceOfN(fragment, 0, 4), func(parts []string) string { return strings.Join(parts, "") })
 	value := rapid.Custom(func(t *rapid.T) string {
 		form := rapid.SampledFrom([]string{
-			"1", "1", "id", "id", "lower(name)", "(SELECT max(id) FROM orders)", "'§'", "'§' , '§'", `1 AS "§"`, "1 /*§*/", "1 --§\n", "$$§$$", "1 §",
+			"1", "1", "id", "id", "lower(name)", "(SELECT max(id) FROM orders)", "'§'", "'§' , '§'", `1 AS "§"`,
+			"1 /*§*/", "1 --§\n", "$$§$$", "1 §",
 			"launch()", "nextval('s')", "('s'::regclass).nextval", "(SELECT 1 FROM orders FOR UPDATE)",
 		}).Draw(t, "value")
 		for strings.Contains(form, "§") {
@@ -91,7 +93,8 @@ func TestWhatIsReadRunsInAReadOnlyTransactionOfPostgreSQL(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		for _, text := range rapid.SliceOfN(generatedSQL(), 20, 20).Draw(t, "texts") {
-			if (isRead(text, sqlrisk.PostgreSQL) || isRead(text, sqlrisk.Unknown)) && (violates(try("on", text)) || violates(try("off", text))) {
+			if (isRead(text, sqlrisk.PostgreSQL) || isRead(text, sqlrisk.Unknown)) &&
+				(violates(try("on", text)) || violates(try("off", text))) {
 				t.Fatalf("%q is classed as a read, and writes", text)
 			}
 		}

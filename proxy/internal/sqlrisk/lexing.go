@@ -109,7 +109,7 @@ func (l lexing) blankLength(rest string) int {
 			ends = "\r\n"
 		}
 		return orAll(strings.IndexAny(rest, ends), rest)
-	case strings.HasPrefix(rest, "/*") && !(l.mysql && codeComment.MatchString(rest)):
+	case strings.HasPrefix(rest, "/*") && (!l.mysql || !codeComment.MatchString(rest)):
 		return l.commentLength(rest)
 	}
 	return 0

@@ -173,7 +173,8 @@ func toolChanges(store *models.TeamStore, live LivePolicy, published, draft *pol
 			change := compareTool(tool, affected.with(live, published), affected.with(live, draft))
 			change.Server = affected.server.Slug
 			change.Policy = affected.name
-			if change.Before != change.After || change.BeforeByCall != change.AfterByCall || change.Looser || len(change.Added)+len(change.Removed) > 0 {
+			otherVerdict := change.Before != change.After || change.BeforeByCall != change.AfterByCall
+			if otherVerdict || change.Looser || len(change.Added)+len(change.Removed) > 0 {
 				changes = append(changes, change)
 			}
 		}

@@ -68,7 +68,9 @@ func (l *ledger) judge(rules policy.Rules, call policy.Call, past *models.PastCa
 	return f
 }
 
-func (l *ledger) applyLimits(rules policy.Rules, decision policy.Decision, call policy.Call, past *models.PastCall, unattended bool) judgment {
+func (l *ledger) applyLimits(
+	rules policy.Rules, decision policy.Decision, call policy.Call, past *models.PastCall, unattended bool,
+) judgment {
 	key := func(limit policy.Limit) string {
 		of := counter{rules, limit.Rule, limit.Baseline, past.ServerID, past.AgentID, past.Session}
 		if l.keys[of] == "" {
