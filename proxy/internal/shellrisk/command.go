@@ -113,6 +113,11 @@ func (r *reader) knownProgram(call *invocation, args []word) {
 		call.readFindExpression(args)
 	case entry.Wraps != nil:
 		call.wrap(call.readFlags(args, true))
+	case entry.Ordered:
+		call.operands = call.readFlags(args, true)
+		for _, operand := range call.operands {
+			call.checkComputed(operand)
+		}
 	default:
 		call.readFlags(args, false)
 	}
@@ -143,7 +148,7 @@ func (c *invocation) findSubcommand(args []word) []word {
 	for c.program.hasSubcommands {
 		trial := &invocation{program: c.program, values: c.values}
 		rest := trial.readFlags(args, true)
-		if len(rest) == 0 || !rest[0].literal || strings.Contains(rest[0].text, " ") {
+		if len(rest) == 0 || trial.pastDashes || !rest[0].literal || strings.Contains(rest[0].text, " ") {
 			break
 		}
 		entry := programs()[c.program.name+" "+rest[0].text]
@@ -247,7 +252,9 @@ func (c *invocation) noteFlag(name string) (takesValue bool) {
 func (c *invocation) readValue(flag string, value word) {
 	c.values[flag] = append(c.values[flag], value)
 	// Where the value is optional in some version of the program, what looks like a flag is one.
-	c.checkComputed(word{mayBeFlag: (value.several && value.mayBeFlag) || flagShape.MatchString(value.text)})
+	// Subcommands that read share their lists of flags, and git shortlog -n takes no value as git log -n does.
+	mayStandAlone := value.several || (c.Subcommand != "" && c.program.Does == risk.Read)
+	c.checkComputed(word{mayBeFlag: (mayStandAlone && value.mayBeFlag) || flagShape.MatchString(value.text)})
 }
 
 func (c *invocation) has(flags ...string) bool {

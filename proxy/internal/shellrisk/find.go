@@ -50,7 +50,7 @@ func (c *invocation) readFindCommand(args []word) int {
 	}
 	if end > 0 {
 		words := slices.Clone(args[:end])
-		replacePlaceholder(words, "{}")
+		replacePlaceholder(words, "{}", false)
 		for i := range words {
 			words[i].several = words[i].several || words[i].text == "{}"
 		}

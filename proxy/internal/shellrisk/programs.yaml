@@ -5,6 +5,7 @@
 #   flags        those that change nothing about that; -n= takes a value, and -N stands for -1, -2 and so on
 #   write, execute, destructive    flags that raise it to that category
 #   operands     how many it may have; with more it is `more` (execute if left out), unless it has a flag in `unless`
+#   ordered      its flags end at its first operand, in some version at least
 #   inert        no flag or operand could make it do harm, so its arguments may be computed
 #   names        it shows files' names and not what is in them
 #   pattern      its first operand is a pattern or a script, and not a file
@@ -32,8 +33,9 @@ rg:
   {does: read, pattern: true, flags: -0 -a -c -F -H -i -I -l -L -n -N -o -p -P -q -s -S -u -U -v -w -x -A= -B= -C= -d= -e= -g= -m= -M= -r=
     -t= -T= --after-context= --before-context= --case-sensitive --color= --column --context= --count --count-matches --files
     --files-with-matches --files-without-match --fixed-strings --follow --glob= --heading --hidden --iglob= --ignore-case --invert-match
-    --json --line-number --max-columns= --max-count= --max-depth= --multiline --no-filename --no-heading --no-ignore --no-messages
+    --json --line-number --max-columns= --max-count= --max-depth= --multiline --multiline-dotall --no-filename --no-heading --no-ignore --no-messages
     --only-matching --pcre2 --regexp= --smart-case --sort= --stats --type= --type-list --type-not= --version --vimgrep --word-regexp}
+ag: {does: read, pattern: true, flags: -c -i -l -Q -s -S -v -w -G= --hidden --ignore= --literal}
 find: {does: read, names: true, destructive: -delete}
 fd: {does: read, names: true, flags: -a -F -g -H -i -I -p -s -u -d= -e= -E= -t= --exclude= --extension= --glob --hidden --max-depth= --type=}
 tree: {does: read, names: true, flags: -a -C -d -D -f -F -h -i -p -s -I= -L= -P= --dirsfirst --du --gitignore --noreport --prune}
@@ -46,22 +48,26 @@ diff | cmp:
 sort:
   {does: read, flags: -b -d -f -g -h -M -n -r -R -s -u -V -z -k= -t= --human-numeric-sort --key= --numeric-sort --reverse --unique
     --version-sort}
-uniq: {does: read, operands: 1, flags: -c -d -D -i -u -f= -s= -w= --count --repeated --unique}
-xxd: {does: read, operands: 1, flags: -p -u -c= -g= -l= -s=}
+uniq: {does: read, ordered: true, operands: 1, flags: -c -d -D -i -u -f= -s= -w= --count --repeated --unique}
+xxd: {does: read, ordered: true, operands: 1, flags: -p -u -c= -g= -l= -s=}
 cut: {does: read, inert: true, flags: -s -b= -c= -d= -f= --complement --delimiter= --fields=}
 tr: {does: read, inert: true, names: true, flags: -c -d -s}
 nl: {does: read, inert: true, flags: -b= -n= -s= -v= -w=}
-tac | rev | paste | comm | column | fold | expand: {does: read, inert: true, flags: -N -t -s -d= -w=}
+tac | rev | paste | comm | fold | expand: {does: read, inert: true, flags: -N -t -s -d= -w=}
+column: {does: read, inert: true, flags: -t -x -c= -s=}
+zcat: {does: read}
 od | hexdump | strings: {does: read, inert: true, flags: -a -b -c -C -v -x -A= -n= -N= -t=}
-base64: {does: read, operands: 1, flags: -d -w= --decode}
+base64: {does: read, ordered: true, operands: 1, flags: -d -w= --decode}
 md5sum | sha1sum | sha256sum | sha512sum | shasum | cksum: {does: read, inert: true, names: true, flags: -c -a= --check}
 basename | dirname | readlink | realpath: {does: read, inert: true, names: true, flags: -e -f -m -s --relative-to=}
 jq:
   {does: read, inert: true, pattern: true, flags: -c -C -e -j -M -n -r -R -s -S --arg --argjson --compact-output --indent= --raw-output
     --slurp --sort-keys --tab}
+yq: {does: read, pattern: true, flags: -P -r -o= --output-format=}
 sed: {does: read, pattern: true, targets: true, flags: -E -n -r -e= --expression= --quiet --regexp-extended, write: -i --in-place}
 awk | gawk: {does: read, pattern: true, flags: -F= -v=}
-tar: {destructive: --remove-files --delete}
+unzip: {ordered: true, names: true, flags: -l}
+tar: {names: true, flags: -j -J -t -v -z -f= --list, destructive: --remove-files --delete}
 mkdir: {does: write, names: true, targets: true, flags: -p -v --parents}
 touch: {does: write, names: true, targets: true, flags: -a -c -m}
 cp: {does: write, targets: true, flags: -a -f -i -n -p -r -R -u -v --recursive}
@@ -95,7 +101,7 @@ systemctl status | systemctl is-active | systemctl is-enabled | systemctl list-u
 journalctl: {does: read, flags: -b -e -f -k -r -x -n -u= -p= --no-pager --since= --until= --unit=, destructive: --vacuum-size= --vacuum-time=}
 
 # Programs that run others
-sh | bash | dash | zsh: {does: read, pattern: true, flags: -c -e -l -u -x}
+sh | bash | dash | zsh: {does: read, ordered: true, pattern: true, flags: -c -e -l -u -x}
 su: {flags: -c -l}
 env: {does: read, wraps: 0, flags: -i}
 command: {does: read, wraps: 0, flags: -p -v -V}
@@ -118,7 +124,7 @@ sqlite3: {}
 # Version control
 git: {flags: -C= -P --no-optional-locks --no-pager --version, execute: -c= --git-dir= --work-tree=, does: read, operands: 0}
 git status: {does: read, names: true, flags: -b -s -u -v -z -uall -uno --branch --ignored --long --porcelain --short --untracked-files}
-git log | git show | git diff | git shortlog | git reflog show | git rev-list | git whatchanged | git stash list | git stash show | git diff-tree:
+git log | git show | git diff | git shortlog | git reflog show | git rev-list | git whatchanged | git stash show | git diff-tree:
   {does: read, flags: &history -N -b -C -e -i -M -p -r -R -s -u -w -z -G= -L= -n= -S= -U0 -U1 -U2 -U3 -U5 -U10 -sn -sne -ns --abbrev
     --abbrev-commit --after= --all --author= --before= --branches --cached --check --color --committer= --compact-summary --count --date=
     --decorate --diff-filter= --exit-code --find-renames --first-parent --follow --format --full-history --graph --grep=
@@ -126,7 +132,7 @@ git log | git show | git diff | git shortlog | git reflog show | git rev-list | 
     --no-commit-id --no-decorate --no-ext-diff --no-index --no-merges --no-patch --no-renames --not --numbered --numstat --oneline --patch
     --pretty --quiet --raw --relative --remotes --reverse --shortstat --since= --skip= --staged --stat --summary --tags --topo-order
     --unified --until= --word-diff}
-git reflog: {does: read, operands: 0, flags: *history}
+git reflog | git stash list: {does: read, operands: 0, flags: *history}
 git reflog expire | git reflog delete | git stash drop | git stash clear | git filter-branch | git filter-repo | git prune: {does: destructive}
 git blame: {does: read, flags: -C -e -l -M -s -w -L= --date= --line-porcelain --porcelain}
 git grep: {does: read, pattern: true, flags: -c -E -F -h -i -I -l -n -o -P -v -w -A= -B= -C= -e= --cached --line-number --name-only --untracked}
@@ -147,7 +153,7 @@ git tag:
 git remote: {does: read, operands: 0, flags: -v --verbose}
 git remote get-url | git remote show: {does: read, flags: -n --all --push}
 git remote remove | git remote rm | git worktree remove: {does: destructive}
-git config: {does: read, operands: 1, flags: -l --get --get-all --get-regexp --global --list --local --show-origin}
+git config: {does: read, ordered: true, operands: 1, flags: -l --get --get-all --get-regexp --global --list --local --show-origin}
 git config edit: {}
 git worktree: {}
 git worktree list: {does: read, flags: --porcelain}
@@ -197,6 +203,8 @@ kubectl get | kubectl describe | kubectl top | kubectl explain | kubectl version
   {does: read, names: true, flags: -A -w -l= -n= -o= --all-namespaces --client --context= --field-selector= --namespace= --no-headers
     --output= --selector= --show-labels --sort-by=}
 kubectl logs: {does: read, flags: -f -p -c= -l= -n= --all-containers --container= --context= --namespace= --previous --since= --tail= --timestamps}
+kubectl config: {}
+kubectl config current-context | kubectl config get-contexts: {does: read}
 kubectl exec: {wraps: 1, flags: -i -t -c= -n=}
 kubectl delete | kubectl drain | helm uninstall | helm delete | terraform destroy | aws s3 rm | aws s3 rb: {does: destructive}
 helm | terraform | aws | aws s3: {}
@@ -207,6 +215,7 @@ aws s3 sync: {destructive: --delete}
 
 # Languages. Building and testing run the project's own code.
 node | python | python3 | ruby | rustc | java | gcc | tsc | go | npm | pip | pip3 | cargo | yarn | pnpm | uv: {}
+gofmt: {does: read, flags: -d -l -s}
 go version: {does: read}
 go env: {does: read, flags: -json}
 npm ls | npm list | pip list | pip show | pip freeze | pip3 list | pip3 show | pip3 freeze: {does: read, flags: -g --all --depth= --json}

@@ -17,6 +17,7 @@ var specialCases = map[string]func(*invocation) risk.Category{
 	"env": env, "xargs": xargs, "command": commandBuiltin,
 	"set": set, "sed": sed, "awk": awk, "gawk": awk, "jq": jq, "printf": printf, "date": date, "ps": ps, "test": test, "[": test,
 	"git push": gitPush, "git fetch": gitRemoteAccess, "git pull": gitRemoteAccess, "git checkout": gitCheckout,
+	"tree": onlyFlagsLike(treeFlag), "xxd": onlyFlagsLike(xxdFlag), "tar": tar, "unzip": unzip, "yq": jq, "git remote show": gitRemoteAccess,
 	"git restore": gitRestore, "git clean": gitClean, "kubectl get": kubectlGet,
 	"curl": httpClient, "gh api": httpClient, "psql": sqlClient, "mysql": sqlClient, "mariadb": sqlClient, "sqlite3": sqlClient,
 }
@@ -69,7 +70,10 @@ func xargs(c *invocation) risk.Category {
 	for i, words := range c.inner {
 		words = slices.Clone(words)
 		for _, placeholder := range c.valuesOf("-I") {
-			replacePlaceholder(words, placeholder.text)
+			if !placeholder.literal {
+				c.Raise(risk.Execute, "is xargs with a computed placeholder, which could be any word of its command")
+			}
+			replacePlaceholder(words, placeholder.text, true)
 		}
 		c.inner[i] = append(words, unknownWords)
 	}
@@ -77,13 +81,47 @@ func xargs(c *invocation) risk.Category {
 	return ""
 }
 
-func replacePlaceholder(words []word, placeholder string) {
-	for i := range words {
-		if strings.Contains(words[i].text, placeholder) {
-			words[i].literal = false
-			words[i].computed = true
+// replacePlaceholder marks the words that hold it. anyText says that what takes its place may start with a dash.
+func replacePlaceholder(words []word, placeholder string, anyText bool) {
+	for i, each := range words {
+		if !strings.Contains(each.text, placeholder) {
+			continue
 		}
+		words[i].literal = false
+		words[i].computed = true
+		words[i].mayBeFlag = each.mayBeFlag || isFlag(each) || (anyText && strings.HasPrefix(each.text, placeholder))
 	}
+}
+
+// These two do not read a group of flags as getopt does: tree -Io x out and xxd -ps in out both write to out.
+var (
+	treeFlag = regexp.MustCompile(`^(--.*|-[^ILP]*([IP]|L\d*)?)$`)
+	xxdFlag  = regexp.MustCompile(`^-([pu]|[cgls]\d*)$`)
+)
+
+func onlyFlagsLike(shape *regexp.Regexp) func(*invocation) risk.Category {
+	return func(c *invocation) risk.Category {
+		if slices.ContainsFunc(c.Args, func(arg string) bool { return strings.HasPrefix(arg, "-") && !shape.MatchString(arg) }) {
+			return risk.Execute
+		}
+		return ""
+	}
+}
+
+// tar reads if it lists a local archive. A first word without a dash holds flags too, and host:file runs a remote shell.
+func tar(c *invocation) risk.Category {
+	mayBeRemote := func(archive word) bool { return !archive.literal || strings.Contains(archive.text, ":") }
+	if c.has("-t", "--list") && strings.HasPrefix(c.Args[0], "-") && !slices.ContainsFunc(c.valuesOf("-f"), mayBeRemote) {
+		return risk.Read
+	}
+	return ""
+}
+
+func unzip(c *invocation) risk.Category {
+	if c.has("-l") {
+		return risk.Read
+	}
+	return ""
 }
 
 func commandBuiltin(c *invocation) risk.Category {
@@ -146,7 +184,7 @@ func awk(c *invocation) risk.Category {
 	return ""
 }
 
-var jqEnvironment = regexp.MustCompile(`(^|[^.\w"])env\b|\$ENV`)
+var jqEnvironment = regexp.MustCompile(`(^|[^.\w"])(str)?env(subst)?\b|\$ENV`)
 
 func jq(c *invocation) risk.Category {
 	if slices.ContainsFunc(c.Args, jqEnvironment.MatchString) {
@@ -188,7 +226,7 @@ func test(c *invocation) risk.Category {
 		if i+1 < len(c.operands) {
 			next = c.operands[i+1]
 		}
-		if operand.several || (operand.computed && (next.computed || strings.Contains(next.text, "["))) {
+		if operand.several || operand.text == "-v" || (operand.computed && (next.computed || strings.Contains(next.text, "["))) {
 			return risk.Execute
 		}
 	}

@@ -27,6 +27,7 @@ type program struct {
 	More     risk.Category `yaml:"more"`
 	Unless   string        `yaml:"unless"`
 
+	Ordered bool   `yaml:"ordered"`
 	Inert   bool   `yaml:"inert"`
 	Names   bool   `yaml:"names"`
 	Pattern bool   `yaml:"pattern"`
