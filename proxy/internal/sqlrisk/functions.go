@@ -41,7 +41,9 @@ const (
 		pg_indexes_size pg_relation_size pg_total_relation_size pg_get_constraintdef pg_get_indexdef pg_get_viewdef pg_get_expr
 		pg_get_triggerdef pg_get_functiondef pg_get_function_arguments pg_get_function_result pg_get_function_identity_arguments
 		pg_get_serial_sequence pg_get_userbyid pg_get_partkeydef pg_encoding_to_char pg_table_is_visible pg_type_is_visible
-		pg_function_is_visible pg_has_role has_table_privilege has_schema_privilege has_database_privilege has_column_privilege`
+		pg_function_is_visible pg_has_role has_table_privilege has_schema_privilege has_database_privilege has_column_privilege
+		has_function_privilege has_sequence_privilege pg_current_wal_lsn pg_wal_lsn_diff pg_last_wal_replay_lsn pg_last_wal_receive_lsn
+		pg_last_xact_replay_timestamp pg_tablespace_size pg_partition_tree`
 
 	mysqlFunctions = `group_concat json_arrayagg json_objectagg bit_and bit_or bit_xor bit_count any_value grouping std stddev stddev_pop
 		stddev_samp variance var_pop var_samp if ifnull isnull greatest least truncate log2 cot rand conv crc32 md5 sha sha1 sha2 uuid
@@ -54,12 +56,17 @@ const (
 		hour minute second microsecond last_day makedate maketime to_days from_days to_seconds sec_to_time time_to_sec period_diff
 		json_extract json_unquote json_quote json_contains json_contains_path json_keys json_length json_type json_valid json_search
 		json_set json_insert json_replace json_remove json_merge_patch json_pretty json_overlaps json_memberof json_value
-		inet_aton inet_ntoa st_x st_y st_astext st_distance st_distance_sphere database schema user current_user version connection_id`
+		inet_aton inet_ntoa st_x st_y st_astext st_distance st_distance_sphere database schema user current_user version connection_id
+		format_bytes format_pico_time json_depth inet6_aton inet6_ntoa`
 
 	sqliteFunctions = `total group_concat string_agg ifnull iif if instr printf hex unhex quote char unicode typeof random trunc log2 like
 		glob likely unlikely datetime julianday unixepoch strftime timediff json jsonb json_extract json_type json_valid json_quote
 		json_array_length json_set json_insert json_replace json_remove json_patch json_pretty json_group_array json_group_object
 		json_each json_tree generate_series bm25 highlight snippet sqlite_version changes total_changes last_insert_rowid`
+
+	// notFunctions are one database's own syntax, which another's parser takes for a call.
+	notFunctions = `rollup cube pragma_table_info pragma_table_xinfo pragma_table_list pragma_index_list pragma_index_info
+		pragma_foreign_key_list pragma_page_count pragma_page_size`
 )
 
 var harmlessFunctions = sync.OnceValue(func() map[Dialect]effect.Set {
@@ -67,7 +74,7 @@ var harmlessFunctions = sync.OnceValue(func() map[Dialect]effect.Set {
 		PostgreSQL: effect.Words(commonFunctions + " " + postgresFunctions),
 		MySQL:      effect.Words(commonFunctions + " " + mysqlFunctions),
 		SQLite:     effect.Words(commonFunctions + " " + sqliteFunctions),
-		Unknown:    effect.Words(commonFunctions + " " + postgresFunctions + " " + mysqlFunctions + " " + sqliteFunctions),
+		Unknown:    effect.Words(commonFunctions + " " + postgresFunctions + " " + mysqlFunctions + " " + sqliteFunctions + " " + notFunctions),
 	}
 })
 

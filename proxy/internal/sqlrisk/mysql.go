@@ -12,14 +12,17 @@ import (
 
 // mysqlParts are the nodes that do nothing of their own. Their children are still judged.
 var mysqlParts = effect.Words(`SelectStmtOpts FieldList SelectField WildCardField TableRefsClause Join TableSource OnCondition IndexHint
-	GroupByClause HavingClause OrderByClause ByItem Limit WindowSpec PartitionByClause FrameClause ColumnName ColumnNameExpr Assignment
+	GroupByClause HavingClause OrderByClause ByItem Limit WindowSpec PartitionByClause FrameClause ColumnNameExpr Assignment
 	DeleteTableList ValueExprBase ParamMarkerExprBase BetweenExpr BinaryOperationExpr UnaryOperationExpr CaseExpr WhenClause SubqueryExpr
 	CompareSubqueryExpr ExistsSubqueryExpr DefaultExpr PatternInExpr IsNullExpr IsTruthExpr PatternLikeOrIlikeExpr PatternRegexpExpr
 	ParenthesesExpr PositionExpr RowExpr ValuesExpr MaxValueExpr SetCollationExpr MatchAgainst FuncCastExpr FieldType TrimDirectionExpr
 	TimeUnitExpr GetFormatSelectorExpr SetOprType UserIdentity ColumnDef ColumnOption Constraint IndexPartSpecification IndexOption
-	ReferenceDef OnDeleteOpt OnUpdateOpt ColumnPosition TableOption TableOptimizerHint`)
+	ReferenceDef OnDeleteOpt OnUpdateOpt ColumnPosition TableOption TableOptimizerHint JSONTableExpr JSONTableColumn JSONOnResponse`)
 
 type mysqlReader struct{ *collector }
+
+// mysqlStatement marks the root of a tree.
+type mysqlStatement struct{ tree ast.StmtNode }
 
 func readMySQL(text string, c *collector) error {
 	for each := range c.lexing.tokens(text) {
@@ -33,13 +36,38 @@ func readMySQL(text string, c *collector) error {
 	}
 	c.visit = mysqlReader{c}.judge
 	for _, statement := range statements {
-		c.statement(statement.Text(), statement)
+		c.statement(statement.Text(), &mysqlStatement{statement})
 	}
 	return nil
 }
 
+// keywordFunctions are built in only if their bracket follows at once. With a space or in quotes, the name is a stored function's.
+var keywordFunctions = effect.Words(`adddate bit_and bit_or bit_xor cast count curdate curtime date_add date_sub extract group_concat
+	json_arrayagg json_objectagg max mid min now position std stddev stddev_pop stddev_samp subdate substr substring sum sysdate trim
+	variance var_pop var_samp`)
+
+// checkCalls looks in the text, since the parser's tree does not keep how a function's name was written.
+func (r mysqlReader) checkCalls(text string) {
+	var previous token
+	for each := range r.lexing.tokens(text) {
+		if each.text == "(" && previous.text != "" {
+			// Other databases allow the space, and SQL for them often has it.
+			spaced := r.dialect == MySQL && previous.at+len(previous.text) < each.at && keywordFunctions[previous.keyword()]
+			quoted := previous.text[0] == '`' && keywordFunctions[strings.ToLower(strings.Trim(previous.text, "`"))]
+			if spaced || quoted {
+				r.opaque("may call a stored function: " + previous.text)
+			}
+		}
+		previous = each
+	}
+}
+
 func (r mysqlReader) judge(n node) bool {
 	switch n := n.(type) {
+	case *mysqlStatement:
+		r.walk(n.tree)
+		r.checkCalls(n.tree.Text())
+		return false
 	case *ast.WithClause:
 		return false // its statement has walked it
 	case *ast.ExplainStmt:
@@ -113,6 +141,10 @@ func (r mysqlReader) judgeExpression(n node) (known bool) {
 		r.function("", strings.ToLower(n.F))
 	case *ast.WindowFuncExpr:
 		r.function("", strings.ToLower(n.Name))
+	case *ast.ColumnName:
+		if n.Name.L == "nextval" && n.Table.L != "" {
+			r.opaque("may advance a sequence") // in MariaDB's Oracle mode
+		}
 	case *ast.VariableExpr:
 		if n.Value != nil {
 			r.opaque("sets a variable")

@@ -179,3 +179,19 @@ func KnownReads(tb testing.TB, dialect Dialect) (texts []string) {
 	}
 	return texts
 }
+
+func TestASpaceBeforeABracketNamesAStoredFunctionOnlyInMySQL(t *testing.T) {
+	for dialect, want := range map[Dialect]risk.Category{MySQL: risk.Execute, PostgreSQL: risk.Read, Unknown: risk.Read} {
+		if got, err := Classify("SELECT 1; SELECT sum (total) FROM orders", dialect); err != nil || got.Category != want {
+			t.Errorf("%q: got %s (%v), want %s", dialect, got.Category, err, want)
+		}
+	}
+}
+
+func TestOneDatabasesSyntaxIsNoUnknownFunctionOfAnother(t *testing.T) {
+	for _, text := range []string{"SELECT id FROM orders GROUP BY ROLLUP (id)", "SELECT * FROM pragma_foreign_key_list('orders')"} {
+		if got, err := Classify(text, Unknown); err != nil || got.Category != risk.Read {
+			t.Errorf("%s: got %s (%s, %v)", text, got.Category, got.Evidence, err)
+		}
+	}
+}
