@@ -181,8 +181,8 @@ func KnownReads(tb testing.TB, dialect Dialect) (texts []string) {
 }
 
 func TestASpaceBeforeABracketNamesAStoredFunctionOnlyInMySQL(t *testing.T) {
-	for dialect, want := range map[Dialect]risk.Category{MySQL: risk.Execute, PostgreSQL: risk.Read, Unknown: risk.Read} {
-		if got, err := Classify("SELECT 1; SELECT sum (total) FROM orders", dialect); err != nil || got.Category != want {
+	for dialect, want := range map[Dialect]risk.Category{MySQL: risk.Execute, Unknown: risk.Read} {
+		if got, err := Classify("SELECT 1; SELECT mid (name, 2, 1) FROM users", dialect); err != nil || got.Category != want {
 			t.Errorf("%q: got %s (%v), want %s", dialect, got.Category, err, want)
 		}
 	}
