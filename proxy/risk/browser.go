@@ -20,6 +20,10 @@ func isBrowsingStep(w word) bool {
 
 // namesBrowsingStep reports whether a name has a step, and no verb that is something else.
 func namesBrowsingStep(name phrase) bool {
+	// It changes only how the page looks. Other things that can be emulated, such as a place or a device, tell sites more.
+	if at := name.pair("emulate", "media", "viewport"); at >= 0 && at == len(name.words)-2 {
+		return !slices.ContainsFunc(name.words[:at], func(w word) bool { return w.sense > querying && !w.nouny })
+	}
 	isOtherVerb := func(w word) bool {
 		return w.sense > querying && !w.nouny && !isBrowsingStep(w) &&
 			!says([]word{w}, "handle", "move", "send", "activate", "accept", "dismiss", "drop", "create")

@@ -90,7 +90,8 @@ func (in input) selectsOperation() bool {
 	if n := len(words); n == 2 && says(words[1:], "type", "name") {
 		words = words[:1]
 	}
-	return len(words) > 0 && len(words) <= 2 &&
+	// A merge_method says how to merge, now or some day, and not whether to.
+	return len(words) > 0 && len(words) <= 2 && words[0].text != "merge" &&
 		says(words[len(words)-1:], "action", "operation", "op", "method", "command", "subcommand", "verb", "mode")
 }
 

@@ -41,7 +41,7 @@ type Program struct {
 	Language string `json:"language"`
 	// Dialect is postgresql, mysql or sqlite, if the definition names just one.
 	Dialect string `json:"dialect,omitempty"`
-	// Foreign says that the definition names a database or shell whose language is only a relative.
+	// Foreign says that the definition names a database or shell whose language is only a relative, or leaves the language open.
 	Foreign bool `json:"foreign,omitempty"`
 	// Rest is the argument that holds a command's further words.
 	Rest string `json:"rest,omitempty"`
@@ -64,7 +64,11 @@ var (
 	// plainWords are all that a sentence may hold if it is to mean a shell without naming one.
 	plainWords = vocabulary(`run runs execute executes exec a an the given specified arbitrary any single system os local locally remote
 		command commands cmd line on in inside this host machine computer container sandbox workspace project working directory and
-		return returns its their output result results stdout stderr exit code with to`)
+		return returns its their output result results stdout stderr exit code with to cli program`)
+	// plainQueryWords are the same for SQL.
+	plainQueryWords = vocabulary(`run runs execute executes exec perform performs query queries statement statements stmt a an the given
+		specified arbitrary any single raw read only readonly write data database db connected configured on in against from and return
+		returns its their result results rows as json with to string text`)
 	runningVerbs = vocabulary(`run execute exec query shell bash ssh`)
 	neutralWords = vocabulary(`timeout ms millis milliseconds second seconds sec secs s limit max maximum row rows page size offset length
 		lines format database db schema connection conn id ref project branch instance account host hostname port server user username
@@ -75,7 +79,7 @@ var (
 
 // roles returns nil for a tool whose calls all do the same kind of thing.
 func (r *analysis) roles(category Category) *ArgumentRoles {
-	roles := ArgumentRoles{Programs: r.programs(), Method: r.httpMethod(category)}
+	roles := ArgumentRoles{Programs: r.programs(category), Method: r.httpMethod(category)}
 	mustChoose := slices.ContainsFunc(r.arguments(), func(in input) bool {
 		return in.Required && in.selectsOperation() && len(in.Enum) > 0
 	})
@@ -95,7 +99,7 @@ func (r *analysis) roles(category Category) *ArgumentRoles {
 // arguments returns the inputs that stand at the top of a call's arguments.
 func (r *analysis) arguments() []input { return r.inputs[:min(len(r.inputs), r.parameterCount)] }
 
-func (r *analysis) programs() []Program {
+func (r *analysis) programs(own Category) []Program {
 	var found []Program
 	for _, in := range r.arguments() {
 		switch {
@@ -108,7 +112,39 @@ func (r *analysis) programs() []Program {
 			})
 		}
 	}
+	if len(found) > 0 {
+		return found
+	}
+	return r.impliedPrograms(own)
+}
+
+// impliedPrograms finds SQL in a definition that is too short to say where it is, or that it is SQL.
+func (r *analysis) impliedPrograms(own Category) []Program {
+	var found []Program
+	for _, in := range r.arguments() {
+		named := in.isNamed("query", "queries", "statement", "stmt", "q") ||
+			in.isNamed("text", "script", "input") && namesSQL(r.name.words)
+		if !named || !r.saysOnly(plainQueryWords, in) {
+			continue
+		}
+		program := r.sqlProgram(in)
+		// A tool that reads may well search for words, and then only a whole statement that writes is worth a question.
+		isSure := namesSQL(r.name.words) || own != Read && r.openingSays("database", "db")
+		program.Foreign = program.Foreign || !isSure
+		found = append(found, program)
+	}
 	return found
+}
+
+// saysOnly reports whether the name, the first sentence and an argument have only the words, that argument's name and names of SQL.
+func (r *analysis) saysOnly(allowed []string, in input) bool {
+	words := slices.Concat(r.name.words, in.about.words)
+	if len(r.prose) > 0 {
+		words = append(words, r.prose[0].words...)
+	}
+	return !slices.ContainsFunc(words, func(w word) bool {
+		return !slices.Contains(allowed, w.text) && !namesSQL([]word{w}) && !says(in.name.words, w.text)
+	})
 }
 
 // mentions looks at the name, the opening sentences and one argument.
@@ -160,11 +196,14 @@ func (r *analysis) sqlProgram(in input) Program {
 }
 
 func (r *analysis) holdsCommandLine(in input) bool {
+	if in.isNamed("code", "input") {
+		return says(r.name.words, "bash") || in.about.pair("shell", "command") >= 0 || in.about.pair("bash", "command") >= 0
+	}
 	if !in.isNamed("command", "cmd", "commandline", "line", "script", "bash", "argv") {
 		return false
 	}
 	if in.isNamed("line", "script") {
-		return says(in.name.words, "command") || r.mentions(in, []string{"shell", "bash"})
+		return says(in.name.words, "command") || r.mentions(in, []string{"shell", "bash", "sh", "zsh"})
 	}
 	if r.mentions(in, shellWords) {
 		return true
@@ -208,7 +247,8 @@ func (r *analysis) onlyRuns() bool {
 	for i := at + 1; i+1 < len(first.words); i++ {
 		next := first.words[i+1]
 		acts := next.sense != notAVerb && next.sense != retrieving && next.sense != idling && next.text == first.source[next.start:next.end]
-		if acts && says(first.words[i:i+1], "and", "then") {
+		commits := next.lemma == "commit" && namesSQL(first.words[:i])
+		if acts && !commits && says(first.words[i:i+1], "and", "then") {
 			return false
 		}
 	}
@@ -221,7 +261,9 @@ func (r *analysis) neutralArguments(program Program) []string {
 		known := len(in.name.words) > 0 && !slices.ContainsFunc(in.name.words, func(w word) bool {
 			return !slices.Contains(neutralWords, w.text) && (program.Language != LanguageSQL || !slices.Contains(boundValues, w.text))
 		})
-		if known && in.Name != program.Argument {
+		namesDatabaseFile := program.Language == LanguageSQL && len(in.name.words) == 2 &&
+			says(in.name.words[:1], "db", "database") && in.isNamed("path", "file")
+		if (known || namesDatabaseFile) && in.Name != program.Argument {
 			names = append(names, in.Name)
 		}
 	}

@@ -14,11 +14,14 @@ type Selector struct {
 
 // readingVerbs leave out check, preview, validate and their like, which are only a server's claim of a dry run.
 var readingVerbs = vocabulary(`list ls get read search find show view describe fetch retrieve lookup count status info inspect history
-	diff stats details`)
+	diff stats details logs`)
 
 var httpMethods = vocabulary(`GET HEAD OPTIONS POST PUT PATCH DELETE`)
 
 func (r *analysis) selectors(own Category) []Selector {
+	if r.permitsOperations() {
+		return nil
+	}
 	var found []Selector
 	for _, in := range r.arguments() {
 		if !in.selectsOperation() || len(in.Enum) == 0 || len(in.Enum) > maxChoices || in.listsHTTPMethods() && r.takesAddress() {
@@ -29,6 +32,15 @@ func (r *analysis) selectors(own Category) []Selector {
 		}
 	}
 	return found
+}
+
+// permitsOperations reports whether values such as read and delete name what the tool permits, and not what it does.
+func (r *analysis) permitsOperations() bool {
+	if len(r.prose) == 0 {
+		return false
+	}
+	first := r.prose[0].words
+	return says(first[:1], "give", "grant", "authorize", "permit") && says(first, "access", "permission", "right", "privilege")
 }
 
 // operations returns nil if no value names an action. A value that is unclear gets the tool's own category.
@@ -88,6 +100,10 @@ func onlyReads(name phrase, siblings []string) bool {
 	if len(words) == 2 && words[0].sense == notAVerb && countPrefixed(siblings, words[0].text) > 1 {
 		words = words[1:]
 	}
+	// Beside these, fetch is git's, which changes the repository.
+	if words[0].text == "fetch" && countPrefixed(siblings, "pull")+countPrefixed(siblings, "push")+countPrefixed(siblings, "clone") > 0 {
+		return false
+	}
 	if !slices.Contains(readingVerbs, words[0].text) {
 		return false
 	}
@@ -126,7 +142,9 @@ func (r *analysis) httpMethod(own Category) *Selector {
 	}
 	for _, in := range r.arguments() {
 		named := len(in.name.words) <= 2 && says(in.name.words, "method", "verb")
-		inText := in.isText() && (r.mentions(in, []string{"http", "https", "rest", "curl", "request"}) || says(in.about.words, "post"))
+		isBare := len(in.name.words) == 1 && len(in.about.words) == 0 && r.openingSays("fetch", "url", "call")
+		speaksHTTP := r.mentions(in, []string{"http", "https", "rest", "curl", "request"}) || says(in.about.words, "post")
+		inText := in.isText() && (speaksHTTP || isBare)
 		if !named || !inText && !in.listsHTTPMethods() {
 			continue
 		}
