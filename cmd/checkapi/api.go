@@ -106,9 +106,16 @@ func incompatibleChanges(released, current *api) []string {
 	}
 	withoutPrefixes := strings.NewReplacer(publicPrefix, "", privatePrefix, "")
 	for _, change := range apidiff.Changes(released.merged, current.merged).Changes {
-		if !change.Compatible {
-			changes = append(changes, withoutPrefixes.Replace(change.Message))
+		if message := withoutPrefixes.Replace(change.Message); !change.Compatible && !raisesClassifierVersion(message) {
+			changes = append(changes, message)
 		}
 	}
 	return changes
+}
+
+// raisesClassifierVersion recognises the one constant whose released promise is that it rises whenever the rules change.
+func raisesClassifierVersion(message string) bool {
+	var from, to int
+	_, err := fmt.Sscanf(message, "toolgate/proxy/risk.Version: value changed from %d to %d", &from, &to)
+	return err == nil && to > from
 }

@@ -137,3 +137,16 @@ func TestTheWorkingTreeIsComparedWithACommit(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheClassifiersVersionMayChangeAndOnlyUpwards(t *testing.T) {
+	for message, want := range map[string]bool{
+		"toolgate/proxy/risk.Version: value changed from 2 to 3":   true,
+		"toolgate/proxy/risk.Version: value changed from 2 to 1":   false,
+		"toolgate/proxy/risk.Version: removed":                     false,
+		"toolgate/proxy/policy.MaxSize: value changed from 2 to 3": false,
+	} {
+		if raisesClassifierVersion(message) != want {
+			t.Errorf("%s: want %t", message, want)
+		}
+	}
+}
