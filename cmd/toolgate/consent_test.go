@@ -123,8 +123,8 @@ func TestBothSidesOfOAuthInABrowser(t *testing.T) {
 		b.press("Allow")
 		b.sees("Back at the client.")
 	})
-	contains(t, callText(t.Context(), session, "tracker__get_account", "{}"), "account support")
 	contains(t, callText(t.Context(), session, "sample-shop__list_orders", "{}"), "error: ")
+	contains(t, callText(t.Context(), session, "tracker__get_account", "{}"), "account support")
 
 	b.open(owner.url + "/t/" + owner.slug + "/agents")
 	b.inspect("agents-oauth")
