@@ -73,7 +73,7 @@ linters:
           deny:
             - {pkg: toolgate/models$, desc: models imports these and not the reverse}
         below-proxy:
-          files: ["**/proxy/upstream/**", "**/proxy/discovery/**", "**/proxy/site/**", "**/proxy/internal/**", "**/billing/**"]
+          files: ["**/proxy/upstream/**", "**/proxy/discovery/**", "**/proxy/site/**", "**/proxy/source/**", "**/proxy/internal/**", "**/billing/**"]
           list-mode: lax
           deny:
             - {pkg: toolgate/proxy$, desc: the proxy imports these and not the reverse}

@@ -30,6 +30,7 @@ require (
 	github.com/sqlc-dev/oliphant v0.2.1
 	github.com/stripe/stripe-go/v76 v76.25.0
 	github.com/tailscale/hujson v0.0.0-20260727124030-b80ff77dac4f
+	github.com/tdewolff/parse/v2 v2.25.0
 	go.yaml.in/yaml/v3 v3.0.6
 	golang.org/x/crypto v0.62.0
 	golang.org/x/net v0.65.0

@@ -18,7 +18,7 @@ import (
 type commands struct {
 	Serve    serveCmd    `cmd:"" default:"withargs" help:"Run the dashboard, the API and the proxy. This is the default."`
 	Connect  connectCmd  `cmd:"" help:"Connect a local or private MCP server to Toolgate over an outbound connection."`
-	Classify classifyCmd `cmd:"" help:"Show the category and risk of each tool in a file or on a server."`
+	Classify classifyCmd `cmd:"" help:"Show the category and risk of each tool in a file, on a server or in its source."`
 	Policy   struct {
 		Check policyCheckCmd `cmd:"" help:"Check a policy and run its tests."`
 		Eval  policyEvalCmd  `cmd:"" help:"Show what a policy decides for one call."`

@@ -167,7 +167,7 @@ func TestNamedPoliciesAndTheBaselineInABrowser(t *testing.T) {
 func TestBackAndASecondTabLoseNoPolicyEditInABrowser(t *testing.T) {
 	m, b, home := openEditor(t)
 	b.open(home + notesPolicy + "/text")
-	b.typeOver("Each tool", "Every tool")
+	b.typeOver("Each call", "Every tool")
 	b.press("Table")
 	b.setRow("search_notes", "deny")
 	b.eval("history.back()")
