@@ -39,7 +39,7 @@ var (
 	errTooLarge = fmt.Errorf("the SQL is over the limit of %d bytes, %d tokens or %d levels of nesting", MaxBytes, maxTokens, maxDepth)
 	errNotText  = errors.New("the SQL contains a NUL character or is not valid UTF-8")
 	errEmpty    = errors.New("the SQL holds no statement")
-	errSyntax   = errors.New("the SQL could not be parsed")
+	errSyntax   = errors.New("its syntax is wrong or not supported")
 	errReadings = errors.New("databases differ in how they read the SQL's quotes, comments or keywords")
 )
 

@@ -120,7 +120,7 @@ func (p *parsers) sql(text ref.Val, dialect sqlrisk.Dialect) ref.Val {
 func (p *parsers) shell(text ref.Val) ref.Val {
 	parsed, err := shellrisk.Parse(string(text.(types.String)))
 	if err != nil {
-		return types.NewErr("the command line cannot be parsed: %v", err)
+		return types.WrapErr(err)
 	}
 	items := make([]ref.Val, len(parsed))
 	for i, c := range parsed {

@@ -26,6 +26,9 @@ all_tools:
     - if: given(args.command) && shell(args.command).exists(c, c.mayPushTo("main") || c.mayPushTo("master"))
       action: deny
       reason: Push to a branch by its name, as in git push origin fix, and open a pull request.
+    - if: tool.category != "read" && given(args.command) && given(args.args) && size(args.args) > 0
+      action: deny
+      reason: Put the whole line in command, so that it can be checked.
 
 resources: {action: allow}
 prompts: {action: allow}
@@ -39,3 +42,4 @@ tests:
   - {tool: run_command, args: {command: git status && git reset --hard}, expect: require_approval}
   - {tool: run_command, args: {command: "git push origin fix:refs/heads/main"}, expect: deny, rule: /all_tools/when/0}
   - {name: a push that names no branch may go to main, tool: run_command, args: {command: git push}, expect: deny}
+  - {name: words apart from the command, tool: run_command, args: {command: git, args: [push, origin, main]}, expect: deny}
