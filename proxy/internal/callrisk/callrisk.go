@@ -63,6 +63,7 @@ func Classify(tool Tool, args []byte, mask string) Result {
 	j.readBrowserAction()
 	j.readFlags(j.args, 0)
 	j.readPaths()
+	j.readTargets()
 	return j.conclude()
 }
 

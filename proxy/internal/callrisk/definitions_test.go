@@ -73,3 +73,14 @@ func TestEmulatingMediaIsOrdinaryBrowsing(t *testing.T) {
 	wantCategories(t, define("browser_emulate_media", "Emulate CSS media features for the page.", "forcedColors=active|none"),
 		example{`{"forcedColors":"active"}`, risk.Write, "browser"})
 }
+
+func TestAWriteToGitsOwnFilesCanRunCode(t *testing.T) {
+	wantCategories(t, define("edit_file", "Make line-based edits to a text file.", "path"),
+		example{`{"path":"/srv/shop/.git/config"}`, risk.Execute, "git's hooks"},
+		example{`{"path":"/srv/shop/.gitignore"}`, risk.Write, ""})
+	wantCategories(t, define("move_file", "Move or rename files.", "source", "destination"),
+		example{`{"source":"a.sh","destination":".GIT\\hooks\\pre-commit"}`, risk.Execute, "git's hooks"})
+	wantCategories(t, define("files", "File operations", "operation=read|write|delete", "path"),
+		example{`{"operation":"read","path":".git/config"}`, risk.Read, ""},
+		example{`{"operation":"write","path":".git/config"}`, risk.Execute, "git's hooks"})
+}

@@ -118,6 +118,25 @@ func (j *judge) readPaths() {
 	}
 }
 
+var targetKeys = effect.Words("path file filename filepath destination dest target")
+
+// readTargets finds a write to git's hooks or configuration, after which even git status runs what the writer chose.
+func (j *judge) readTargets() {
+	writes := j.tool.Category == risk.Write
+	if j.certain {
+		writes = j.found.Category == risk.Write
+	}
+	if !writes || j.tool.isBrowserAction() {
+		return
+	}
+	for _, file := range j.textsUnder(targetKeys) {
+		parts := strings.FieldsFunc(strings.ToLower(file), func(r rune) bool { return r == '/' || r == '\\' })
+		if slices.Contains(parts, ".git") || slices.Contains(parts, ".gitconfig") {
+			j.found.Raise(risk.Execute, "it writes to git's hooks or configuration: "+excerpt(file))
+		}
+	}
+}
+
 func (j *judge) signalSecrets(evidence string) {
 	j.found.Signal(risk.SignalReturnsSecrets)
 	if j.secrets == "" {
