@@ -80,7 +80,7 @@ func modeBanner(what string, mode models.Mode, settings string) templ.Component 
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Notice(Warn, "This "+what+" is read-only: only tools that read can be called.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Notice(Warn, "This "+what+" is read-only: only calls that read are allowed.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

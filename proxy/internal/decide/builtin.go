@@ -52,7 +52,7 @@ func BuiltInDenial(s *snapshot.Snapshot, agent *snapshot.Agent, server *snapshot
 	mayChange := call.Kind == policy.KindMethod || (isTool && (call.Tool.Category != risk.Read || call.Tool.Unreviewed))
 	for _, each := range modes(s, agent, server) {
 		if each.mode == models.ReadOnly && mayChange {
-			return ruleReadOnly, fmt.Sprintf("This %s is read-only in Toolgate, so only tools that read can be called.", each.what)
+			return ruleReadOnly, fmt.Sprintf("This %s is read-only in Toolgate, so only calls that read are allowed.", each.what)
 		}
 	}
 	return "", ""
