@@ -17,8 +17,9 @@ var specialCases = map[string]func(*invocation) risk.Category{
 	"env": env, "xargs": xargs, "command": commandBuiltin,
 	"set": set, "sed": sed, "awk": awk, "gawk": awk, "jq": jq, "printf": printf, "date": date, "ps": ps, "test": test, "[": test,
 	"git push": gitPush, "git fetch": gitRemoteAccess, "git pull": gitRemoteAccess, "git checkout": gitCheckout,
-	"tree": onlyFlagsLike(treeFlag), "xxd": onlyFlagsLike(xxdFlag), "tar": tar, "unzip": unzip, "yq": jq, "git remote show": gitRemoteAccess,
-	"git restore": gitRestore, "git clean": gitClean, "kubectl get": kubectlGet,
+	"tree": onlyFlagsLike(treeFlag), "xxd": onlyFlagsLike(xxdFlag), "tar": tar, "unzip": unzip, "yq": jq,
+	"git remote show": gitRemoteAccess,
+	"git restore":     gitRestore, "git clean": gitClean, "kubectl get": kubectlGet,
 	"curl": httpClient, "gh api": httpClient, "psql": sqlClient, "mysql": sqlClient, "mariadb": sqlClient, "sqlite3": sqlClient,
 }
 

@@ -1,6 +1,7 @@
 package sqlrisk
 
 import (
+	"strings"
 	"sync"
 
 	"toolgate/proxy/internal/effect"
@@ -70,11 +71,12 @@ const (
 )
 
 var harmlessFunctions = sync.OnceValue(func() map[Dialect]effect.Set {
+	all := []string{commonFunctions, postgresFunctions, mysqlFunctions, sqliteFunctions, notFunctions}
 	return map[Dialect]effect.Set{
 		PostgreSQL: effect.Words(commonFunctions + " " + postgresFunctions),
 		MySQL:      effect.Words(commonFunctions + " " + mysqlFunctions),
 		SQLite:     effect.Words(commonFunctions + " " + sqliteFunctions),
-		Unknown:    effect.Words(commonFunctions + " " + postgresFunctions + " " + mysqlFunctions + " " + sqliteFunctions + " " + notFunctions),
+		Unknown:    effect.Words(strings.Join(all, " ")),
 	}
 })
 
