@@ -143,6 +143,9 @@ func fillCatalog(b *testing.B, store *models.Store) {
 			}
 			entries[i] = catalogEntry(fmt.Sprintf("io.github.%s%d/%s-%s-mcp", rare(), batch*100+i, rare(), pick(nouns)), tools...)
 			entries[i].Server.Record = record
+			path := strings.TrimPrefix(entries[i].Server.Name, "io.github.")
+			entries[i].Server.Listing = catalog.Listing{Description: definition.Description[:100], Repository: "https://github.com/" + path,
+				Packages: []catalog.Package{{Type: "npm", Identifier: "@" + path}}}
 			for j := range entries[i].Tools {
 				tool := &entries[i].Tools[j]
 				tool.Assessment = assessment
@@ -167,7 +170,8 @@ func BenchmarkCatalogSearch(b *testing.B) {
 			memory := heapMiB() - before
 			for _, text := range []string{
 				"", "e", "ge", "get", "mcp", "user", "delete file", "user get", "e t a s r",
-				"lanverto", "zq", "nosuchthing", "get nosuchthing",
+				"lanverto", "zq", "nosuchthing", "get nosuchthing", "User MCP server", "user-mcp", "@nosuch/user-mcp",
+				"https://github.com/nosuch/user-mcp",
 			} {
 				b.Run("q="+text, func(b *testing.B) {
 					var times []time.Duration

@@ -7,9 +7,12 @@ import (
 	"strings"
 	"sync"
 
+	"gorm.io/gorm"
+
 	"toolgate/models/internal/sqldb"
-	"toolgate/models/internal/value"
 )
+
+const rowsPerIndexRead = 5000
 
 // Index holds the catalogue's names in memory, where any part of a name
 // can be found quickly without a database extension. Each search first reads
@@ -19,12 +22,6 @@ type Index struct {
 	seq int64
 	// servers is sorted by id, and replaced rather than changed.
 	servers []*indexedServer
-}
-
-type indexedServer struct {
-	ID, SearchNames, SearchTools string
-	Scanned                      value.Instant
-	nameGrams, toolGrams         grams
 }
 
 // Query asks for a page of servers and a page of tools. Without text it lists all servers.
@@ -80,16 +77,17 @@ func (x *Index) current(ctx context.Context, store *Store) ([]*indexedServer, er
 			return nil, err
 		}
 	}
-	changed, err := sqldb.All[*indexedServer](
-		db.Table("catalog_servers").Select("id", "search_names", "search_tools", "scanned").Where("seq > ?", x.seq),
-	)
+	var changed []*indexedServer
+	var batch []Server
+	err = db.Select(indexedColumns).Where("seq > ?", x.seq).FindInBatches(&batch, rowsPerIndexRead, func(*gorm.DB, int) error {
+		for i := range batch {
+			outdated = append(outdated, batch[i].ID)
+			changed = append(changed, newIndexedServer(&batch[i]))
+		}
+		return nil
+	}).Error
 	if err != nil {
-		return nil, err
-	}
-	for _, server := range changed {
-		outdated = append(outdated, server.ID)
-		server.nameGrams = gramsOf(server.SearchNames)
-		server.toolGrams = gramsOf(server.SearchTools)
+		return nil, fmt.Errorf("reading the changed servers: %w", err)
 	}
 	x.servers = merged(x.servers, outdated, changed)
 	x.seq = head
@@ -126,22 +124,23 @@ func (x *Index) Search(ctx context.Context, store *Store, query Query) (results 
 	}
 	match := newMatcher(query.Text)
 	browsing := strings.TrimSpace(query.Text) == ""
-	// Each rank of servers is split in two, so that those with a record come first.
-	servers := newTopHits[string](2*withServer, query.ServerOffset+query.Limit+1)
+	wanted := newServerQuery(query.Text)
+	servers := newTopHits[string](noTier*standings, query.ServerOffset+query.Limit+1)
 	tools := newTopHits[toolRef](noMatch, query.ToolOffset+query.Limit+1)
 	for _, server := range indexed {
-		unscanned := 1
 		results.Size.Servers++
-		if server.Scanned != 0 {
+		if server.scanned {
 			results.Size.Scanned++
-			unscanned = 0
 		}
-		if browsing {
-			servers.add(unscanned, server.ID)
-		} else if len(match.words) > 0 {
-			names := haystack{server.SearchNames, &server.nameGrams}
-			servers.add(2*match.rank(names, names, (servers.cutoff+1)/2)+unscanned, server.ID)
-			server.rankTools(&match, names, tools)
+		switch {
+		case browsing && server.scanned:
+			servers.add(server.standing, server.ID)
+		case browsing:
+			servers.add(standings+server.standing, server.ID)
+		case len(match.words) > 0:
+			tierCutoff := (servers.cutoff + standings - 1) / standings
+			servers.add(wanted.tier(server, tierCutoff)*standings+server.standing, server.ID)
+			server.rankTools(&match, server.names(), tools)
 		}
 	}
 	ids, moreServers := servers.page(query.ServerOffset)
