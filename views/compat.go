@@ -4,6 +4,7 @@ import (
 	"github.com/a-h/templ"
 
 	"toolgate/models"
+	"toolgate/models/catalog"
 	"toolgate/proxy"
 	"toolgate/proxy/clientconfig"
 )
@@ -61,3 +62,11 @@ func ImportPage(form Form) templ.Component { return ImportFormPage(form, nil) }
 func ImportedPage(report clientconfig.Report) templ.Component {
 	return ImportResultPage(ImportResult{Report: report})
 }
+
+// NewServerPage forwards to AddRemotePage.
+func NewServerPage(form Form) templ.Component {
+	return AddRemotePage(form, catalog.Offer{}, CatalogSearch{})
+}
+
+// NewConnectorPage forwards to AddLocalPage.
+func NewConnectorPage(form Form) templ.Component { return AddLocalPage(form, catalog.Offer{}) }

@@ -172,7 +172,7 @@ func FrontPage(signUpOpen bool, offers []billing.Offer) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = document("A policy gateway for MCP").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = describedDocument("A policy gateway for MCP", "Toolgate allows, limits, holds for approval or denies each call to an MCP server.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -110,7 +110,7 @@ func PatternsPage() templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = public("Attack patterns").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = public("Attack patterns", "How agents with MCP tools are attacked, and which policy rules help.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -205,7 +205,7 @@ func PatternPage(pattern risk.Pattern) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = public(pattern.Title).Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = public(pattern.Title, pattern.What).Render(templ.WithChildren(ctx, templ_7745c5c3_Var8), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

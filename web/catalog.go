@@ -2,13 +2,12 @@ package web
 
 import (
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
-	"toolgate/models"
 	"toolgate/models/catalog"
+	"toolgate/proxy/clientconfig"
 	"toolgate/views"
 	"toolgate/web/internal/core"
 )
@@ -21,6 +20,11 @@ func (s *Site) catalogRoutes() {
 	s.router.GET("/catalog/check", func(c echo.Context) error { return s.redirectToOwnTeam(c, "/catalog/check") })
 	s.get("/catalog/check", func(r *request) error { return r.show(http.StatusOK, views.CheckToolsPage(views.Form{}, nil)) })
 	s.post("/catalog/check", s.checkTools)
+	s.router.GET("/catalog/stack", func(c echo.Context) error { return s.redirectToOwnTeam(c, "/catalog/stack") })
+	s.get("/catalog/stack", func(r *request) error { return r.show(http.StatusOK, views.StackPage(views.Form{}, nil)) })
+	s.post("/catalog/stack", s.checkStack)
+	s.router.GET(sitemapPath, s.sitemap)
+	s.router.GET("/robots.txt", s.robots)
 	s.router.Use(s.followPendingLink)
 }
 
@@ -67,23 +71,18 @@ func (s *Site) catalogTool(c echo.Context) error {
 	return render(ctx, c, http.StatusOK, views.CatalogToolPage(tool))
 }
 
-func (s *Site) addFromCatalog(c echo.Context) error {
-	const longestName = 76
-	server, err := s.ops.Catalog.CatalogServer(c.Request().Context(), c.Param("entry"))
-	if err != nil {
-		return err
-	}
-	form := url.Values{"name": {models.Storable(server.TeamName(), longestName)}}
-	if address := server.AddressToAdd(); address != "" {
-		form.Set("url", address)
-	}
-	return s.redirectToOwnTeam(c, "/servers/new?"+form.Encode())
-}
-
 func (s *Site) checkTools(r *request) error {
 	entry, err := s.ops.Catalog.CheckTools(r.FormValue("name"), []byte(r.FormValue("tools")))
 	if err != nil {
 		return redisplayForm(r, err, func(status int, form views.Form) error { return r.show(status, views.CheckToolsPage(form, nil)) })
 	}
 	return r.show(http.StatusOK, views.CheckToolsPage(views.Form{Values: r.Request().PostForm}, &entry))
+}
+
+func (s *Site) checkStack(r *request) error {
+	stack, err := s.ops.Catalog.CheckStack(r.ctx, clientconfig.Client(r.FormValue("client")), r.FormValue("config"))
+	if err != nil {
+		return redisplayForm(r, err, func(status int, form views.Form) error { return r.show(status, views.StackPage(form, nil)) })
+	}
+	return r.show(http.StatusOK, views.StackPage(views.Form{}, stack))
 }

@@ -18,11 +18,16 @@ const (
 	pendingLinkSeconds = 30 * 60
 )
 
-var pendingLinkPath = regexp.MustCompile(`^/catalog/(check|servers/[a-z0-9-]+/add)$`)
+var pendingLinkPath = regexp.MustCompile(`^/catalog/(check|stack|servers/[a-z0-9-]+/add)$`)
 
 // redirectToOwnTeam sends a member to a page of their team, a user with no team to where
 // they can make one, and anyone else to sign in first.
 func (s *Site) redirectToOwnTeam(c echo.Context, page string) error {
+	return s.afterSignIn(c, func(signIn models.SignIn) error { return s.redirectToLastTeam(c, signIn, page) })
+}
+
+// afterSignIn handles a catalogue link now, or keeps it until the visitor has signed in.
+func (s *Site) afterSignIn(c echo.Context, handle func(models.SignIn) error) error {
 	r := c.Request()
 	signIn, err := s.currentSignIn(r)
 	if errors.Is(err, models.ErrNotFound) {
@@ -32,7 +37,7 @@ func (s *Site) redirectToOwnTeam(c echo.Context, page string) error {
 	if err != nil {
 		return err
 	}
-	return s.redirectToLastTeam(c, signIn, page)
+	return handle(signIn)
 }
 
 func (s *Site) setPendingLink(c echo.Context, path string, seconds int) {

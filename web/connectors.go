@@ -9,17 +9,21 @@ import (
 )
 
 func (s *Site) connectorRoutes() {
-	s.get("/servers/new/local", func(r *request) error { return r.showAddServerForm(views.NewConnectorPage(views.Form{})) })
+	s.get("/servers/new/local", s.newConnector)
 	s.post("/servers/new/local", s.addConnector)
 	s.get("/servers/:server/connector", s.connectorStatus)
 	s.post("/servers/:server/connector", s.newConnectorToken)
 }
 
 func (s *Site) addConnector(r *request) error {
+	offer, err := s.postedOffer(r)
+	if err != nil {
+		return err
+	}
 	server, key, err := s.ops.Servers.AddConnector(r.ctx, r.actor,
 		servers.ServerSpec{Name: r.FormValue("name"), Command: new(r.FormValue("command")), Personal: new(r.FormValue("who") == "each")})
 	if err != nil {
-		return redisplayForm(r, err, func(status int, form views.Form) error { return r.show(status, views.NewConnectorPage(form)) })
+		return redisplayForm(r, err, func(status int, form views.Form) error { return r.show(status, views.AddLocalPage(form, offer)) })
 	}
 	return r.redirectWith(signin.Flash{Secret: key.Command}, r.path("servers", server.Slug, "connection"))
 }

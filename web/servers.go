@@ -9,14 +9,13 @@ import (
 
 	"toolgate/models"
 	"toolgate/views"
+	"toolgate/web/internal/publiccatalog"
 	"toolgate/web/ops/servers"
 )
 
 func (s *Site) serverRoutes() {
 	s.get("/servers", s.servers)
-	s.get("/servers/new", func(r *request) error {
-		return r.showAddServerForm(views.NewServerPage(views.Form{Values: r.QueryParams()}))
-	})
+	s.get("/servers/new", s.newServer)
 	s.post("/servers", s.addServer)
 	s.post("/sample", s.addSample)
 	s.get("/servers/:server/record", s.serverRecord)
@@ -70,9 +69,18 @@ func (r *request) serverSpec() (spec servers.ServerSpec, err error) {
 }
 
 func (s *Site) addServer(r *request) error {
-	show := func(status int, form views.Form) error { return r.show(status, views.NewServerPage(form)) }
+	offer, err := s.postedOffer(r)
+	if err != nil {
+		return err
+	}
+	show := func(status int, form views.Form) error {
+		return r.show(status, views.AddRemotePage(form, offer, views.CatalogSearch{}))
+	}
 	spec, err := r.serverSpec()
 	if err != nil {
+		return redisplayForm(r, err, show)
+	}
+	if err := publiccatalog.CheckFilledIn(offer, spec.URL, spec.Headers); err != nil {
 		return redisplayForm(r, err, show)
 	}
 	server, err := s.ops.Servers.AddServer(r.ctx, r.actor, spec)

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"gorm.io/gorm"
 )
 
 // How far a server can be relied on, best first. It orders the servers of one tier.
@@ -16,9 +19,6 @@ const (
 	standings
 )
 
-// indexedColumns are what newIndexedServer reads.
-var indexedColumns = []string{"id", "origin", "name", "listing", "search_names", "search_tools", "scanned"}
-
 type indexedServer struct {
 	ID, SearchNames, SearchTools string
 	nameGrams, toolGrams         grams
@@ -28,6 +28,27 @@ type indexedServer struct {
 	standing  int
 	publisher publisher
 	claims    []claim
+}
+
+// indexSince reads the servers that changed after a change, one at a time, since only a little of each is kept.
+func indexSince(db *gorm.DB, seq int64) (indexed []*indexedServer, err error) {
+	rows, err := db.Raw("SELECT id, origin, name, listing, search_names, search_tools, scanned FROM catalog_servers WHERE seq > ?", seq).Rows()
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var s Server
+		var listing []byte
+		if err := rows.Scan(&s.ID, &s.Origin, &s.Name, &listing, &s.SearchNames, &s.SearchTools, &s.Scanned); err != nil {
+			return nil, err
+		}
+		if err := json.Unmarshal(listing, &s.Listing); err != nil {
+			return nil, fmt.Errorf("the listing of %s: %w", s.ID, err)
+		}
+		indexed = append(indexed, newIndexedServer(&s))
+	}
+	return indexed, rows.Err()
 }
 
 func newIndexedServer(server *Server) *indexedServer {

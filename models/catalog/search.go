@@ -7,12 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"gorm.io/gorm"
-
 	"toolgate/models/internal/sqldb"
 )
-
-const rowsPerIndexRead = 5000
 
 // Index holds the catalogue's names in memory, where any part of a name
 // can be found quickly without a database extension. Each search first reads
@@ -77,17 +73,12 @@ func (x *Index) current(ctx context.Context, store *Store) ([]*indexedServer, er
 			return nil, err
 		}
 	}
-	var changed []*indexedServer
-	var batch []Server
-	err = db.Select(indexedColumns).Where("seq > ?", x.seq).FindInBatches(&batch, rowsPerIndexRead, func(*gorm.DB, int) error {
-		for i := range batch {
-			outdated = append(outdated, batch[i].ID)
-			changed = append(changed, newIndexedServer(&batch[i]))
-		}
-		return nil
-	}).Error
+	changed, err := indexSince(db, x.seq)
 	if err != nil {
 		return nil, fmt.Errorf("reading the changed servers: %w", err)
+	}
+	for _, server := range changed {
+		outdated = append(outdated, server.ID)
 	}
 	x.servers = merged(x.servers, outdated, changed)
 	x.seq = head

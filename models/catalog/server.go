@@ -69,12 +69,33 @@ type Remote struct {
 	Variables []string `json:"variables,omitempty"`
 	// Headers are those that it requires.
 	Headers []string `json:"required_headers,omitempty"`
+	// HeaderInputs describe its headers, required or not.
+	HeaderInputs []Input `json:"headers,omitempty"`
 }
 
 // Package is a program that a user runs to get a listed server.
 type Package struct {
 	Type       string `json:"type"`
 	Identifier string `json:"identifier"`
+	// Setup is nil if nothing more is known of the package.
+	Setup *Setup `json:"setup,omitempty"`
+}
+
+// Setup is how to start a package.
+type Setup struct {
+	// Command is quoted for a POSIX shell. It is "" if Toolgate cannot write one, and a note then says why.
+	Command   string   `json:"command,omitempty"`
+	Variables []Input  `json:"variables,omitempty"`
+	Notes     []string `json:"notes,omitempty"`
+}
+
+// Input is a header or a variable whose value a user gives.
+type Input struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Required    bool   `json:"required"`
+	// Template is a header's value, with {placeholders} for the user's part.
+	Template string `json:"template,omitempty"`
 }
 
 // ScanNote says why the server has no tools, or why they may be out of date. It is "" if all is well.

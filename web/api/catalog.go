@@ -38,6 +38,10 @@ func (a *api) catalogRoutes() {
 	}, a.catalogChanges)
 	route(a, endpoint{Route: "POST /catalog/check", Summary: "Get the record of the tool list in the body. Nothing is stored.",
 		Query: []string{"name"}}, a.checkTools)
+	route(a, endpoint{
+		Route:   "POST /catalog/stack",
+		Summary: "Look up the servers of a client's configuration. Nothing is stored or contacted.",
+	}, a.checkStack)
 }
 
 func (c call) catalogLimit() (int, error) {

@@ -39,10 +39,7 @@ type registryEntry struct {
 		Repository  struct {
 			URL string `json:"url"`
 		} `json:"repository"`
-		Packages []struct {
-			RegistryType string `json:"registryType"`
-			Identifier   string `json:"identifier"`
-		} `json:"packages"`
+		Packages []registryPackage `json:"packages"`
 	} `json:"server"`
 	Meta struct {
 		Official struct {
@@ -67,6 +64,29 @@ type registryInput struct {
 	Default    string `json:"default"`
 	IsRequired bool   `json:"isRequired"`
 	IsSecret   bool   `json:"isSecret"`
+
+	Description string                   `json:"description"`
+	Variables   map[string]registryInput `json:"variables"`
+	// The rest is for arguments.
+	Type      string `json:"type"`
+	ValueHint string `json:"valueHint"`
+	Format    string `json:"format"`
+}
+
+// publicValue returns the value that the listing gives, or "" if it is the user's to give.
+func (in registryInput) publicValue() string {
+	if in.IsSecret && !placeholder.MatchString(in.Value) {
+		return ""
+	}
+	return cmp.Or(in.Value, in.Default)
+}
+
+func (in registryInput) input(name string, required bool) catalogstore.Input {
+	return catalogstore.Input{
+		Name:        models.Storable(name, maxLabelBytes),
+		Description: models.Storable(in.Description, maxLabelBytes),
+		Required:    required,
+	}
 }
 
 // parseEntry returns what it could read beside an error, which often includes the name.
@@ -120,7 +140,10 @@ func (e *registryEntry) listing() catalogstore.Listing {
 	listing.Remotes = slices.Concat(open, oldSSE, closed)
 	for _, listed := range server.Packages[:min(len(server.Packages), maxListed)] {
 		listing.Packages = append(listing.Packages, catalogstore.Package{
-			Type: models.Storable(listed.RegistryType, maxLabelBytes), Identifier: models.Storable(listed.Identifier, maxLabelBytes)})
+			Type:       models.Storable(listed.RegistryType, maxLabelBytes),
+			Identifier: models.Storable(listed.Identifier, maxLabelBytes),
+			Setup:      new(listed.setup()),
+		})
 	}
 	return listing
 }
@@ -141,6 +164,9 @@ func (r registryRemote) resolve() (remote catalogstore.Remote, usable bool) {
 		if header.IsRequired {
 			remote.Headers = append(remote.Headers, models.Storable(header.Name, maxLabelBytes))
 		}
+		input := header.input(header.Name, header.IsRequired)
+		input.Template = models.Storable(header.publicValue(), maxLabelBytes)
+		remote.HeaderInputs = append(remote.HeaderInputs, input)
 	}
 	if len(remote.Variables) == 0 {
 		address, err := upstream.ParseURL(remote.URL)
