@@ -73,7 +73,8 @@ func TestARemoteServerIsAddedWithItsHeadersToTheChosenTeam(t *testing.T) {
 	if headers != "X-Api-Key: {value}\nAuthorization: Token {key} X-More: 1" {
 		t.Errorf("the headers are %q", headers)
 	}
-	values := url.Values{"entry": {id}, "url": {shop.URL}, "name": {"shop"}, "headers": {strings.Replace(headers, "{key}", "typed-secret", 1)}}
+	values := url.Values{"entry": {id}, "url": {shop.URL}, "name": {"shop"}}
+	values.Set("headers", strings.Replace(headers, "{key}", "typed-secret", 1))
 	member.submit("/t/second/servers", values).is(http.StatusUnprocessableEntity).
 		has("in place of {value} in X-Api-Key", "Where your shop is").lacks("typed-secret")
 	if len(shop.Received("")) > 0 {

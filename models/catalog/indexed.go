@@ -32,7 +32,8 @@ type indexedServer struct {
 
 // indexSince reads the servers that changed after a change, one at a time, since only a little of each is kept.
 func indexSince(db *gorm.DB, seq int64) (indexed []*indexedServer, err error) {
-	rows, err := db.Raw("SELECT id, origin, name, listing, search_names, search_tools, scanned FROM catalog_servers WHERE seq > ?", seq).Rows()
+	const query = "SELECT id, origin, name, listing, search_names, search_tools, scanned FROM catalog_servers WHERE seq > ?"
+	rows, err := db.Raw(query, seq).Rows()
 	if err != nil {
 		return nil, err
 	}

@@ -41,7 +41,11 @@ func subjectWords(name string) []string {
 func typedSubject(text string) []string {
 	words := searchWords(text)
 	if last := len(words) - 1; last > 0 {
-		if strings.HasPrefix("mcp", words[last]) || (words[last-1] == "mcp" && strings.HasPrefix("server", words[last])) {
+		expected := "mcp"
+		if words[last-1] == "mcp" {
+			expected = "server"
+		}
+		if strings.HasPrefix(expected, words[last]) {
 			words = words[:last]
 		}
 	}

@@ -12,9 +12,10 @@ func TestSearchTakesNamesAsPeopleTypeThem(t *testing.T) {
 	const gitHub, gitHubRepository = "io.github.github/github-mcp-server", "https://github.com/github/github-mcp-server"
 	const reference = "https://github.com/modelcontextprotocol/servers"
 	packaged := func(kind, name string) []catalog.Package { return []catalog.Package{{Type: kind, Identifier: name}} }
+	const image = "ghcr.io/github/github-mcp-server"
 	linear := []catalog.Remote{{URL: "https://mcp.linear.app/mcp"}}
 	makers := map[string]catalog.Listing{
-		gitHub:                                  {Repository: gitHubRepository, Packages: packaged("oci", "ghcr.io/github/github-mcp-server:1")},
+		gitHub:                                  {Repository: gitHubRepository, Packages: packaged("oci", image+":1")},
 		"com.slack/mcp":                         {},
 		"app.linear/linear":                     {Remotes: linear},
 		"io.github.makenotion/mcp-server":       {Packages: packaged("npm", "@notionhq/notion-mcp-server")},
@@ -26,14 +27,15 @@ func TestSearchTakesNamesAsPeopleTypeThem(t *testing.T) {
 	}
 	// The copies have grades and earlier ids, which would otherwise put them first.
 	copies := map[string]catalog.Listing{
-		"ai.copy/github-mcp-server": {Title: "GitHub MCP server", Repository: gitHubRepository, Packages: packaged("npm", "github-mcp-server")},
-		"ai.copy/slack-mcp":         {Title: "Slack MCP", Packages: packaged("npm", "slack-mcp-server")},
-		"ai.slack/slack":            {Packages: packaged("npm", "slack")},
-		"app.vercel.tinyshop/mcp":   {Title: "Tinyshop"},
-		"ai.copy/notion":            {},
-		"ai.copy/linear":            {Remotes: linear},
-		"ai.copy/playwright-mcp":    {},
-		"ai.copy/mcp-server-fetch":  {Repository: reference},
+		"ai.copy/github-mcp-server": {Title: "GitHub MCP server", Repository: gitHubRepository,
+			Packages: packaged("npm", "github-mcp-server")},
+		"ai.copy/slack-mcp":        {Title: "Slack MCP", Packages: packaged("npm", "slack-mcp-server")},
+		"ai.slack/slack":           {Packages: packaged("npm", "slack")},
+		"app.vercel.tinyshop/mcp":  {Title: "Tinyshop"},
+		"ai.copy/notion":           {},
+		"ai.copy/linear":           {Remotes: linear},
+		"ai.copy/playwright-mcp":   {},
+		"ai.copy/mcp-server-fetch": {Repository: reference},
 	}
 	storetest.Each(t, func(t *testing.T, config models.Config) {
 		store := storetest.Open(t, config).Catalog()
@@ -48,12 +50,14 @@ func TestSearchTakesNamesAsPeopleTypeThem(t *testing.T) {
 		put(copies, "ping")
 		index := new(catalog.Index)
 		for want, texts := range map[string][]string{
-			gitHub: {"GitHub MCP server", "github", "githu", "github-mcp-server", gitHubRepository + ".git", "ghcr.io/github/github-mcp-server",
-				gitHubRepository + "/blob/main/README.md#tools", "git@github.com:github/github-mcp-server.git", "github:github/github-mcp-server"},
-			"com.slack/mcp":                         {"Slack MCP", "slack", "slack mc", "Slack MCP ser", "the official MCP server for Slack"},
-			"ai.copy/slack-mcp":                     {"slack-mcp-server", "ai.copy/slack-mcp"},
-			"app.linear/linear":                     {"Linear", "https://mcp.linear.app/mcp/"},
-			"io.github.makenotion/mcp-server":       {"Notion MCP", "@notionhq/notion-mcp-server", "npx -y @notionhq/notion-mcp-server@latest"},
+			gitHub: {"GitHub MCP server", "github", "githu", "github-mcp-server", gitHubRepository + ".git", image,
+				gitHubRepository + "/blob/main/README.md#tools", "git@github.com:github/github-mcp-server.git",
+				"github:github/github-mcp-server"},
+			"com.slack/mcp":     {"Slack MCP", "slack", "slack mc", "Slack MCP ser", "the MCP server for Slack"},
+			"ai.copy/slack-mcp": {"slack-mcp-server", "ai.copy/slack-mcp"},
+			"app.linear/linear": {"Linear", "https://mcp.linear.app/mcp/"},
+			"io.github.makenotion/mcp-server": {"Notion MCP", "@notionhq/notion-mcp-server",
+				"npx -y @notionhq/notion-mcp-server@latest"},
 			"io.github.microsoft/playwright-mcp":    {"Playwright MCP", "https://packages.example/package/@playwright/mcp"},
 			"io.github.modelcontextprotocol/fetch":  {"mcp_server_fetch", "pypi:mcp-server-fetch"},
 			"io.github.modelcontextprotocol/memory": {reference + "/tree/main/src/memory"},

@@ -19,7 +19,8 @@ var (
 	pythonRunner = runner{"pypi", []string{"--from", "--spec"},
 		[]string{"-q", "--quiet", "-U", "--upgrade", "--refresh", "--isolated", "--native-tls", "--offline", "-n"}}
 	imageRunner = runner{"oci", nil,
-		[]string{"-i", "-t", "-it", "-ti", "-d", "-q", "--quiet", "--interactive", "--tty", "--rm", "--init", "--privileged", "--read-only"}}
+		[]string{"-i", "-t", "-it", "-ti", "-d", "-q", "--quiet", "--interactive", "--tty", "--rm", "--init",
+			"--privileged", "--read-only"}}
 
 	runners = map[string]runner{
 		"npx": npmRunner, "bunx": npmRunner, "pnpx": npmRunner, "npm exec": npmRunner, "pnpm dlx": npmRunner, "yarn dlx": npmRunner,

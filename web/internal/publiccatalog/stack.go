@@ -75,6 +75,8 @@ func stackNote(entry clientconfig.Entry, record *catalogstore.Entry) string {
 		return "No listing has its address."
 	case record == nil:
 		return "No listing has its package."
+	case entry.URL == "" && !record.Server.Record.Scanned:
+		return "The catalogue lists its package, but does not know its tools."
 	}
 	scanned := record.Server.ScannedURL
 	if scanned != "" && catalogstore.AddressReference(scanned) != reference {

@@ -24,6 +24,9 @@ var (
 	plainVersion = regexp.MustCompile(`^\d[\w.+-]*$`)
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	notInName    = regexp.MustCompile(`\W+`)
+	// runnerVariable matches those that choose what npx, uvx or dnx fetches, or that load code into it.
+	runnerVariable = regexp.MustCompile(
+		`(?i)^((npm_config|uv|pip|ld|dyld|dotnet|nuget|xdg|git)_|python|(path|home|shell|env|bash_env|node_options|node_path)$)`)
 	// dockerOptions are taken from a listing, each with its value.
 	dockerOptions = []string{"-e", "--env", "-v", "--volume", "--mount", "-w", "--workdir", "-p", "--publish"}
 	// ownOptions are in the command already.
@@ -125,6 +128,8 @@ func (w *commandWriter) environment(p registryPackage) (assignments, forDocker [
 			forDocker = append(forDocker, "-e", name)
 		case p.RegistryType == "oci":
 			forDocker = append(forDocker, "-e", name+"="+w.value(variable))
+		case runnerVariable.MatchString(name):
+			w.leaveOut(name + "=" + variable.publicValue())
 		default:
 			assignments = append(assignments, name+"="+w.value(variable))
 		}
@@ -150,10 +155,15 @@ func (w *commandWriter) runtimeOptions(p registryPackage) (words []string) {
 		}
 	}
 	if len(dropped) > 0 {
-		w.Notes = append(w.Notes, "Left out of the command: "+models.Storable(strings.Join(dropped, " "), maxLabelBytes)+
-			". Add these options of its listing only if you trust them.")
+		w.leaveOut(strings.Join(dropped, " "))
 	}
 	return words
+}
+
+func (w *commandWriter) leaveOut(text string) {
+	if len(w.Notes) < maxListed {
+		w.Notes = append(w.Notes, "Its listing also has "+models.Storable(text, maxLabelBytes)+". Add that only if you trust it.")
+	}
 }
 
 // argument returns nothing for an optional one without a fixed value.

@@ -22,6 +22,7 @@ func TestAListedPackageBecomesACommandOfQuotedWords(t *testing.T) {
 			"runtimeArguments":[{"value":"run"},{"name":"--rm","value":"true"},{"name":"--privileged"},
 			{"value":"-v"},{"value":"{dir}:/work","variables":{"dir":{}}}]`,
 			`KEY="${KEY}" docker run -i --rm -e KEY -e DOCKER_HOST=x -v "${MCP_DIR}":/work example.com/notes:2`},
+		{npm + `"environmentVariables":[{"name":"npm_config_call","value":"id"},{"name":"NODE_OPTIONS","value":"-r x"}]`, `npx -y notes`},
 		{`"registryType":"npm","identifier":"--call=id"`, ``},
 		{`"registryType":"npm","identifier":"a; id"`, ``},
 		{npm + `"packageArguments":[{"value":"a\u202eb"}]`, ``},
