@@ -34,6 +34,10 @@ var (
 // two collide. Letters of other scripts are written in Latin ones.
 func Name(slug, name string) string {
 	readable := name
+	// The library's table takes megabytes once it is first used, and most teams never need it.
+	if !unsafeInName.MatchString(name) {
+		return alter(slug, name, readable, unsafeInName)
+	}
 	if latin := unidecode.Unidecode(name); latin != name {
 		readable = strings.Join(strings.Fields(latin), "_")
 	}

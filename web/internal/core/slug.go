@@ -25,7 +25,11 @@ func SlugOf(name, fallback string) string {
 		}
 		return ' '
 	}, norm.NFKC.String(name))
-	latin := strings.ToLower(apostrophes.Replace(unidecode.Unidecode(spoken)))
+	// The library's table takes megabytes once it is first used.
+	if strings.ContainsFunc(spoken, func(r rune) bool { return r > unicode.MaxASCII }) {
+		spoken = unidecode.Unidecode(spoken)
+	}
+	latin := strings.ToLower(apostrophes.Replace(spoken))
 	words := strings.FieldsFunc(latin, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
 	if len(words) == 0 || words[0][0] <= '9' {
 		words = append([]string{fallback}, words...)
