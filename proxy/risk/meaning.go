@@ -134,10 +134,20 @@ func retrievingEffect(a action) (effect, bool) {
 		a.verbIs("print") && says(a.rest, "printer") || a.verbIs("track") && says(a.rest, "stage") {
 		return changesData, true
 	}
+	if a.verbIs("give") && grantsAccess(a) {
+		return changesData, true
+	}
 	if a.verbIs("test") && says([]word{a.head()}, "project", "app", "package", "workspace", "suite") {
 		return controlsJobs, true
 	}
 	return retrieves, verb.lemma == "list" && a.at == 0 || verb.lemma == "return"
+}
+
+// grantsAccess tells "give a user access to a folder" from "gives you access to the weather".
+func grantsAccess(a action) bool {
+	right := slices.IndexFunc(a.rest, func(w word) bool { return says([]word{w}, "access", "permission", "privilege", "role") })
+	recipients := vocabulary("user member person people someone team group account collaborator guest")
+	return right > 0 && says(a.rest[:right], recipients...)
 }
 
 func (r *analysis) generatingEffect(a action) effect {

@@ -64,7 +64,7 @@ var (
 	// plainWords are all that a sentence may hold if it is to mean a shell without naming one.
 	plainWords = vocabulary(`run runs execute executes exec a an the given specified arbitrary any single system os local locally remote
 		command commands cmd line on in inside this host machine computer container sandbox workspace project working directory and
-		return returns its their output result results stdout stderr exit code with to cli program`)
+		return returns its their output result results stdout stderr exit code with to cli program server`)
 	// plainQueryWords are the same for SQL.
 	plainQueryWords = vocabulary(`run runs execute executes exec perform performs query queries statement statements stmt a an the given
 		specified arbitrary any single raw read only readonly write data database db connected configured on in against from and return

@@ -18,6 +18,7 @@ func TestAShortDefinitionShowsItsProgram(t *testing.T) {
 		{"pg_execute", "Execute a statement", "text", query},
 		{"runSql", "Runs SQL and commits the transaction.", "sqlText", query},
 		{"sh", "Runs sh -c", "script", command},
+		{"run_command", "Run a command on the server", "command", command},
 		{"run_bash", "Runs bash", "code", command},
 		{"execute_command", "Execute a CLI command on the system.", "command", command},
 	} {
@@ -77,6 +78,7 @@ func TestEmulatingMediaIsOrdinaryBrowsing(t *testing.T) {
 func TestAWriteToGitsOwnFilesCanRunCode(t *testing.T) {
 	wantCategories(t, define("edit_file", "Make line-based edits to a text file.", "path"),
 		example{`{"path":"/srv/shop/.git/config"}`, risk.Execute, "git's hooks"},
+		example{`{"path":"~/.config/./git/config"}`, risk.Execute, "git's hooks"},
 		example{`{"path":"/srv/shop/.gitignore"}`, risk.Write, ""})
 	wantCategories(t, define("move_file", "Move or rename files.", "source", "destination"),
 		example{`{"source":"a.sh","destination":".GIT\\hooks\\pre-commit"}`, risk.Execute, "git's hooks"})

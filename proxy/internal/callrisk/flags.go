@@ -3,6 +3,7 @@ package callrisk
 import (
 	"fmt"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -131,7 +132,8 @@ func (j *judge) readTargets() {
 	}
 	for _, file := range j.textsUnder(targetKeys) {
 		parts := strings.FieldsFunc(strings.ToLower(file), func(r rune) bool { return r == '/' || r == '\\' })
-		if slices.Contains(parts, ".git") || slices.Contains(parts, ".gitconfig") {
+		isUserConfig := strings.Contains(path.Join("/", path.Join(parts...))+"/", "/.config/git/")
+		if slices.Contains(parts, ".git") || slices.Contains(parts, ".gitconfig") || isUserConfig {
 			j.found.Raise(risk.Execute, "it writes to git's hooks or configuration: "+excerpt(file))
 		}
 	}

@@ -115,11 +115,15 @@ func (r *reader) knownProgram(call *invocation, args []word) {
 		call.wrap(call.readFlags(args, true))
 	case entry.Ordered:
 		call.operands = call.readFlags(args, true)
+		// A version that goes on reading flags, as unzip does after - and --, would find these.
 		for _, operand := range call.operands {
-			call.checkComputed(operand)
+			call.checkComputed(word{mayBeFlag: operand.mayBeFlag || isFlag(operand)})
 		}
 	default:
 		call.readFlags(args, false)
+	}
+	if entry.hasSubcommands && len(call.operands) > 0 && !call.operands[0].literal {
+		call.Raise(risk.Execute, "is "+entry.name+" with an argument that could become any subcommand")
 	}
 	base := cmp.Or(entry.Does, risk.Execute)
 	if entry.Operands != nil && call.hasMoreOperandsThan(*entry.Operands) && !call.has(strings.Fields(entry.Unless)...) {
@@ -151,6 +155,9 @@ func (c *invocation) findSubcommand(args []word) []word {
 		if len(rest) == 0 || trial.pastDashes || !rest[0].literal || strings.Contains(rest[0].text, " ") {
 			break
 		}
+		if c.program.Does == risk.Write && len(trial.Flags) > 0 {
+			break // after a flag, git stash takes list as the name of a file
+		}
 		entry := programs()[c.program.name+" "+rest[0].text]
 		if entry == nil {
 			if c.Subcommand == "" {
@@ -174,12 +181,15 @@ var (
 
 func isFlag(arg word) bool { return len(arg.text) > 1 && arg.text[0] == '-' }
 
+// endsFlags asks for a literal word, since xargs can replace even this one.
+func endsFlags(arg word) bool { return arg.literal && arg.text == "--" }
+
 // readFlags sorts arguments into flags and operands. With untilOperand it stops at the first operand, and returns the rest from there.
 func (c *invocation) readFlags(args []word, untilOperand bool) []word {
 	for i := 0; i < len(args); i++ {
 		arg := args[i]
 		switch {
-		case arg.text == "--" && !c.pastDashes:
+		case endsFlags(arg) && !c.pastDashes:
 			c.pastDashes = true
 		case isFlag(arg) && !c.pastDashes:
 			c.checkComputed(arg)
@@ -253,8 +263,11 @@ func (c *invocation) readValue(flag string, value word) {
 	c.values[flag] = append(c.values[flag], value)
 	// Where the value is optional in some version of the program, what looks like a flag is one.
 	// Subcommands that read share their lists of flags, and git shortlog -n takes no value as git log -n does.
-	mayStandAlone := value.several || (c.Subcommand != "" && c.program.Does == risk.Read)
+	mayStandAlone := c.Subcommand != "" && c.program.Does == risk.Read
 	c.checkComputed(word{mayBeFlag: (mayStandAlone && value.mayBeFlag) || flagShape.MatchString(value.text)})
+	if value.several && !c.program.Inert {
+		c.Raise(risk.Execute, "is "+c.program.name+" with a value for "+flag+" that could become several arguments")
+	}
 }
 
 func (c *invocation) has(flags ...string) bool {
@@ -311,7 +324,7 @@ func (c *invocation) wrap(rest []word) {
 	for _, operand := range c.operands {
 		c.checkComputed(word{mayBeFlag: operand.mayBeFlag || operand.several})
 	}
-	if rest = rest[own:]; len(rest) > 0 && rest[0].text == "--" {
+	if rest = rest[own:]; len(rest) > 0 && endsFlags(rest[0]) {
 		rest = rest[1:]
 	}
 	if len(rest) > 0 {

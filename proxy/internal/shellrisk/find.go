@@ -2,6 +2,7 @@ package shellrisk
 
 import (
 	"slices"
+	"strings"
 
 	"toolgate/proxy/internal/effect"
 )
@@ -28,7 +29,7 @@ func (c *invocation) readFindExpression(args []word) {
 			c.checkComputed(word{mayBeFlag: args[i].several && args[i].mayBeFlag})
 			names = append(names, word{text: args[i].text, several: true})
 		case findRunners[arg.text]:
-			i += c.readFindCommand(args[i+1:])
+			i += c.readFindCommand(arg.text, args[i+1:])
 		case findOperators[arg.text]:
 			c.Flags = append(c.Flags, arg.text)
 		default:
@@ -41,16 +42,19 @@ func (c *invocation) readFindExpression(args []word) {
 }
 
 // readFindCommand returns how many arguments belong to the command.
-func (c *invocation) readFindCommand(args []word) int {
+func (c *invocation) readFindCommand(runner string, args []word) int {
 	end := 0
 	for end < len(args) && args[end].text != ";" && (args[end].text != "+" || end == 0 || args[end-1].text != "{}") {
 		// A computed word could be the semicolon, and leave the rest to find.
-		c.checkComputed(word{mayBeFlag: !args[end].literal})
+		// BusyBox also ends the command at any plus sign, and BSD at any word that starts with a semicolon.
+		mayEnd := !args[end].literal || args[end].text == "+" || strings.HasPrefix(args[end].text, ";")
+		c.checkComputed(word{mayBeFlag: mayEnd})
 		end++
 	}
 	if end > 0 {
 		words := slices.Clone(args[:end])
-		replacePlaceholder(words, "{}", false)
+		// BSD's -execdir puts no ./ before a file's name.
+		replacePlaceholder(words, "{}", strings.HasSuffix(runner, "dir"))
 		for i := range words {
 			words[i].several = words[i].several || words[i].text == "{}"
 		}

@@ -88,7 +88,8 @@ pwd: {does: read, inert: true, flags: -L -P}
 exit: {does: read, inert: true}
 set: {does: read, operands: 0, flags: -e -u -x -o=}
 which | whereis | type: {does: read, inert: true, names: true, flags: -a -p -P -t}
-whoami | id | groups | uname | arch | nproc | uptime | free | lscpu | who: {does: read, inert: true, flags: -a -b -g -G -h -m -n -p -r -s -u -v}
+whoami | id | groups | uname | nproc | uptime | free | lscpu | who: {does: read, inert: true, flags: -a -b -g -G -h -m -n -p -r -s -u -v}
+arch: {does: read, operands: 0} # on macOS it runs its operand
 hostname: {does: read, operands: 0, flags: -f -i -I -s}
 date: {does: read, names: true, flags: -I -R -u --date= --iso-8601 --utc}
 ps: {does: read, inert: true, names: true, flags: -a -A -e -f -F -l -w -x -C= -o= -p= -u= --forest --no-headers --sort=}
@@ -144,7 +145,7 @@ git rev-parse | git describe | git merge-base | git show-ref | git name-rev | gi
     --is-inside-work-tree --long --name-only --quiet --short --show-prefix --show-toplevel --sort= --symbolic-full-name --tags --verify}
 git cat-file: {does: read, flags: -e -p -s -t}
 git branch:
-  {does: read, operands: 0, more: write, unless: -l --list --contains --merged --no-merged,
+  {does: read, operands: 0, more: write, unless: --list --contains --merged --no-merged,
     flags: -a -l -r -v --all --color --contains --format= --list --merged --no-color --no-merged --remotes --show-current --sort= --verbose,
     write: -c -m -u= --move --set-upstream-to= --track --unset-upstream, destructive: -C -d -D -f -M --delete --force}
 git tag:
@@ -164,7 +165,7 @@ git stash push | git stash pop | git stash apply: {does: write, flags: -q -u -m=
 git add: {does: write, names: true, flags: -A -N -u -v --all --update}
 git commit: {does: write, names: true, flags: -a -q -s -v -m= --all --allow-empty --amend --message= --no-edit --quiet --signoff}
 git init: {does: write, flags: -q -b= --initial-branch=}
-git mv: {does: write, names: true}
+git mv: {does: write, names: true, targets: true}
 git rm: {does: destructive, names: true}
 git switch: {does: write, flags: -q -c= --create= --detach --track, destructive: -C= -f --discard-changes --force}
 git checkout: {does: write, names: true, flags: -q -t -b= --detach --track, destructive: -B= -f --force --ours --theirs}

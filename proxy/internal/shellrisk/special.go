@@ -14,12 +14,12 @@ import (
 var specialCases = map[string]func(*invocation) risk.Category{
 	"sh": shell, "bash": shell, "dash": shell, "zsh": shell, "su": shell,
 	"eval": joinedScript, "ssh": joinedScript, "watch": joinedScript,
-	"env": env, "xargs": xargs, "command": commandBuiltin,
+	"env": env, "xargs": xargs, "command": commandBuiltin, "timeout": onlyOperandsLike(duration), "exit": onlyOperandsLike(exitStatus),
 	"set": set, "sed": sed, "awk": awk, "gawk": awk, "jq": jq, "printf": printf, "date": date, "ps": ps, "test": test, "[": test,
-	"git push": gitPush, "git fetch": gitRemoteAccess, "git pull": gitRemoteAccess, "git checkout": gitCheckout,
+	"git push": gitPush, "git fetch": gitFetch, "git pull": gitFetch, "git checkout": gitCheckout,
 	"tree": onlyFlagsLike(treeFlag), "xxd": onlyFlagsLike(xxdFlag), "tar": tar, "unzip": unzip, "yq": jq,
-	"git remote show": gitRemoteAccess,
-	"git restore":     gitRestore, "git clean": gitClean, "kubectl get": kubectlGet,
+	"git remote show": gitRemoteShow, "git blame": gitBlame,
+	"git restore": gitRestore, "git clean": gitClean, "kubectl get": kubectlGet,
 	"curl": httpClient, "gh api": httpClient, "psql": sqlClient, "mysql": sqlClient, "mariadb": sqlClient, "sqlite3": sqlClient,
 }
 
@@ -49,7 +49,7 @@ func env(c *invocation) risk.Category {
 	}
 	for _, setting := range c.operands {
 		name, value, _ := strings.Cut(setting.text, "=")
-		if !isHarmlessVariable(name, word{text: value, literal: setting.literal}) {
+		if !setting.literal || !isHarmlessVariable(name, word{text: value, literal: true}) {
 			return risk.Execute
 		}
 	}
@@ -103,6 +103,22 @@ var (
 func onlyFlagsLike(shape *regexp.Regexp) func(*invocation) risk.Category {
 	return func(c *invocation) risk.Category {
 		if slices.ContainsFunc(c.Args, func(arg string) bool { return strings.HasPrefix(arg, "-") && !shape.MatchString(arg) }) {
+			return risk.Execute
+		}
+		return ""
+	}
+}
+
+var (
+	// An older BusyBox's timeout takes its first operand as the program.
+	duration = regexp.MustCompile(`^\d[\d.]*[smhd]?$`)
+	// zsh evaluates a status as arithmetic, which can run a command.
+	exitStatus = regexp.MustCompile(`^(\d+|\$\?)$`)
+)
+
+func onlyOperandsLike(shape *regexp.Regexp) func(*invocation) risk.Category {
+	return func(c *invocation) risk.Category {
+		if slices.ContainsFunc(c.operands, func(operand word) bool { return !shape.MatchString(operand.text) }) {
 			return risk.Execute
 		}
 		return ""
@@ -197,8 +213,17 @@ func jq(c *invocation) risk.Category {
 // printfEffects matches the conversion that assigns to a variable.
 var printfEffects = regexp.MustCompile(`%[^a-zA-Z%]*[hlLjzt]*n`)
 
+// textFormat matches a format with no conversion of a number, whose argument zsh would evaluate as arithmetic.
+var textFormat = regexp.MustCompile(`^([^%]|%%|%[-\d.]*[sbq])*$`)
+
 func printf(c *invocation) risk.Category {
-	if len(c.operands) > 0 && (!c.operands[0].literal || printfEffects.MatchString(c.operands[0].text)) {
+	if len(c.operands) == 0 {
+		return ""
+	}
+	format := c.operands[0]
+	mayEvaluate := func(operand word) bool { return !operand.literal || strings.ContainsAny(operand.text, "[=") }
+	evaluates := !textFormat.MatchString(format.text) && slices.ContainsFunc(c.operands[1:], mayEvaluate)
+	if !format.literal || printfEffects.MatchString(format.text) || evaluates {
 		return risk.Execute
 	}
 	return ""
@@ -230,51 +255,6 @@ func test(c *invocation) risk.Category {
 		if operand.several || operand.text == "-v" || (operand.computed && (next.computed || strings.Contains(next.text, "["))) {
 			return risk.Execute
 		}
-	}
-	return ""
-}
-
-// gitRemoteAccess lets pass only a remote that has a name, since a URL can run a program or take the work anywhere.
-func gitRemoteAccess(c *invocation) risk.Category {
-	for i, operand := range c.operands {
-		switch {
-		case i > 0 && strings.HasPrefix(operand.text, "+"):
-			c.Raise(risk.Destructive, "is "+c.program.name+" with a forced refspec")
-		case !operand.literal, i == 0 && strings.ContainsAny(operand.text, ":/"):
-			c.Raise(risk.Execute, "is "+c.program.name+" with a URL or a computed name")
-		}
-	}
-	return ""
-}
-
-func gitPush(c *invocation) risk.Category {
-	if slices.ContainsFunc(c.operands, func(operand word) bool { return strings.HasPrefix(operand.text, ":") }) {
-		c.Raise(risk.Destructive, "is git push that deletes a branch")
-	}
-	return gitRemoteAccess(c)
-}
-
-var fileName = regexp.MustCompile(`^\.|/$|^:|\.[A-Za-z]\w*$`)
-
-// gitCheckout discards changes if it is given files.
-func gitCheckout(c *invocation) risk.Category {
-	namesFile := slices.ContainsFunc(c.operands, func(operand word) bool { return fileName.MatchString(operand.text) })
-	if c.pastDashes || c.hasMoreOperandsThan(1) || (namesFile && !c.has("-b")) {
-		c.Raise(risk.Destructive, "is git checkout of files, which discards their changes")
-	}
-	return ""
-}
-
-func gitRestore(c *invocation) risk.Category {
-	if c.has("--staged", "-S") {
-		return risk.Write
-	}
-	return ""
-}
-
-func gitClean(c *invocation) risk.Category {
-	if c.has("-n", "--dry-run") && c.Category == "" {
-		return risk.Read
 	}
 	return ""
 }

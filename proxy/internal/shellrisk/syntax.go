@@ -45,7 +45,7 @@ func (r *reader) visit(node syntax.Node) bool {
 	}
 	switch n := node.(type) {
 	case nil, *syntax.File, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.WhileClause, *syntax.ForClause,
-		*syntax.CaseClause, *syntax.CaseItem, *syntax.TimeClause, *syntax.Word, *syntax.Lit, *syntax.DblQuoted, *syntax.ProcSubst:
+		*syntax.CaseClause, *syntax.CaseItem, *syntax.TimeClause, *syntax.Word, *syntax.DblQuoted, *syntax.ProcSubst:
 	case *syntax.Stmt:
 		r.statement(n)
 	case *syntax.CallExpr:
@@ -67,6 +67,10 @@ func (r *reader) visit(node syntax.Node) bool {
 
 func (r *reader) visitExpansion(node syntax.Node) {
 	switch n := node.(type) {
+	case *syntax.Lit:
+		if strings.HasSuffix(n.Value, "$") && r.isFollowedBy(n, "~=^+") || zshExpansion.MatchString(n.Value) {
+			r.opaque("has an expansion that shells read differently")
+		}
 	case *syntax.ParamExp:
 		r.parameter(n)
 	case *syntax.CmdSubst:
@@ -93,6 +97,14 @@ func (r *reader) visitExpansion(node syntax.Node) {
 	}
 }
 
+// zshExpansion matches what is plain text to Bash. In zsh, $~name is a pattern that can run a command.
+var zshExpansion = regexp.MustCompile(`\$[~=^+]`)
+
+func (r *reader) isFollowedBy(node syntax.Node, characters string) bool {
+	end := int(node.End().Offset())
+	return end < len(r.source) && strings.IndexByte(characters, r.source[end]) >= 0
+}
+
 func (r *reader) sourceOf(node syntax.Node) string {
 	end := min(int(node.End().Offset()), len(r.source))
 	return r.source[min(int(node.Pos().Offset()), end):end]
@@ -108,7 +120,11 @@ func (r *reader) statement(statement *syntax.Stmt) {
 	}
 }
 
-var descriptor = regexp.MustCompile(`^(\d+|-)$`)
+var (
+	descriptor = regexp.MustCompile(`^(\d+|-)$`)
+	// A write to /dev/stdout opens whatever file is behind it again, so no file that was opened for reading may get there.
+	outputDescriptors = effect.Words("1 2 -")
+)
 
 func (r *reader) redirection(redirect *syntax.Redirect) {
 	target := r.word(redirect.Word)
@@ -119,10 +135,13 @@ func (r *reader) redirection(redirect *syntax.Redirect) {
 	case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
 		return
 	case syntax.DplIn, syntax.DplOut:
-		if target.literal && descriptor.MatchString(target.text) {
+		if target.literal && outputDescriptors[target.text] {
 			return
 		}
 	case syntax.RdrIn:
+		if redirect.N != nil && redirect.N.Value != "0" {
+			r.opaque("opens a file as something other than its input")
+		}
 		r.input(target)
 		return
 	}
@@ -168,7 +187,9 @@ func (r *reader) parameter(expansion *syntax.ParamExp) {
 	plain := expansion.Param != nil && !expansion.Excl && expansion.Index == nil && expansion.Slice == nil && expansion.Repl == nil
 	// Shells differ on what a quote means inside the braces.
 	quoted := strings.ContainsAny(r.sourceOf(expansion), `'"\`)
-	if !plain || quoted || (expansion.Exp != nil && !slices.Contains(plainExpansions, expansion.Exp.Op)) {
+	// To zsh this is a subscript, which it evaluates.
+	indexed := expansion.Short && r.isFollowedBy(expansion, "[")
+	if !plain || quoted || indexed || (expansion.Exp != nil && !slices.Contains(plainExpansions, expansion.Exp.Op)) {
 		r.opaque("has an expansion that is not known to be harmless")
 	} else if secretVariable.MatchString(expansion.Param.Value) {
 		r.showsSecrets("uses a variable that may hold a secret")
@@ -192,6 +213,7 @@ func (r *reader) assignment(assign *syntax.Assign) {
 var (
 	// Programs read upper-case variables, and zsh and HTTP clients a few others.
 	scriptVariable   = regexp.MustCompile(`^[a-z][a-z0-9]*$`)
+	plainSetting     = regexp.MustCompile(`^[\w./@:+-]*$`)
 	specialVariables = effect.Words("path cdpath fpath manpath histchars prompt psvar watch")
 	displayVariables = effect.Words("LANG LC_ALL LC_COLLATE LC_CTYPE TZ NO_COLOR FORCE_COLOR TERM COLUMNS LINES CI")
 )
@@ -205,5 +227,7 @@ func (r *reader) variable(name string, value word) {
 // isHarmlessVariable is an allowlist, because many variables, such as PATH and LD_PRELOAD, decide what a harmless command runs.
 func isHarmlessVariable(name string, value word) bool {
 	noPager := (name == "PAGER" || name == "GIT_PAGER") && value.literal && (value.text == "cat" || value.text == "")
-	return noPager || displayVariables[name] || (scriptVariable.MatchString(name) && !specialVariables[name])
+	// zsh evaluates what is assigned to COLUMNS and LINES.
+	displays := displayVariables[name] && value.literal && plainSetting.MatchString(value.text)
+	return noPager || displays || (scriptVariable.MatchString(name) && !specialVariables[name])
 }

@@ -75,14 +75,24 @@ func (b *wordBuilder) add(part syntax.WordPart, quoted bool) {
 		if n.Dollar && strings.Contains(n.Value, `\`) {
 			b.addComputed(n, true)
 		} else {
+			b.noteDollar(n.Dollar)
 			b.text.WriteString(n.Value)
 		}
 	case *syntax.DblQuoted:
+		b.noteDollar(n.Dollar)
 		for _, inner := range n.Parts {
 			b.add(inner, true)
 		}
 	default:
 		b.addComputed(part, quoted)
+	}
+}
+
+// noteDollar is for a dollar sign before a quote, which Bash drops and dash keeps.
+func (b *wordBuilder) noteDollar(present bool) {
+	if present {
+		b.computed = true
+		b.mayBeFlag = true
 	}
 }
 
@@ -112,7 +122,9 @@ func (b *wordBuilder) addComputed(part syntax.Node, quoted bool) {
 	source := b.reader.sourceOf(part)
 	_, isPipe := part.(*syntax.ProcSubst)
 	b.computed = true
-	if !folderExpansions[source] && !isPipe {
+	// The line can change to a folder with a space in its name.
+	isOnePath := isPipe || (folderExpansions[source] && (quoted || strings.Contains(source, "HOME")))
+	if !isOnePath {
 		splits := !quoted || strings.Contains(source, "@")
 		b.several = b.several || splits
 		b.mayBeFlag = b.mayBeFlag || splits || b.text.Len() == 0 || strings.HasPrefix(b.text.String(), "-")

@@ -46,6 +46,9 @@ var keywordFunctions = effect.Words(`adddate bit_and bit_or bit_xor cast count c
 	json_arrayagg json_objectagg max mid min now position std stddev stddev_pop stddev_samp subdate substr substring sum sysdate trim
 	variance var_pop var_samp`)
 
+// parserNames are what the parser calls CHAR, INSERT and MEMBER OF. Written out, they name stored functions.
+var parserNames = effect.Words("char_func insert_func json_memberof")
+
 // checkCalls looks in the text, since the parser's tree does not keep how a function's name was written.
 func (r mysqlReader) checkCalls(text string) {
 	var previous token
@@ -53,12 +56,22 @@ func (r mysqlReader) checkCalls(text string) {
 		if each.text == "(" && previous.text != "" {
 			// Other databases allow the space, and SQL for them often has it.
 			spaced := r.dialect == MySQL && previous.at+len(previous.text) < each.at && keywordFunctions[previous.keyword()]
-			quoted := previous.text[0] == '`' && keywordFunctions[strings.ToLower(strings.Trim(previous.text, "`"))]
-			if spaced || quoted {
+			name := strings.ToLower(strings.Trim(previous.text, "`"))
+			quoted := previous.text[0] == '`' && keywordFunctions[name]
+			if spaced || quoted || parserNames[name] {
 				r.opaque("may call a stored function: " + previous.text)
 			}
 		}
 		previous = each
+	}
+}
+
+// checkAccessMode looks for READ WRITE, which lifts a session's read-only mode and is not in the parser's tree.
+func (r mysqlReader) checkAccessMode(text string) {
+	for each := range r.lexing.tokens(text) {
+		if each.keyword() == "write" {
+			r.unknownStatement()
+		}
 	}
 }
 
@@ -67,6 +80,9 @@ func (r mysqlReader) judge(n node) bool {
 	case *mysqlStatement:
 		r.walk(n.tree)
 		r.checkCalls(n.tree.Text())
+		if is[*ast.BeginStmt](n.tree) {
+			r.checkAccessMode(n.tree.Text())
+		}
 		return false
 	case *ast.WithClause:
 		return false // its statement has walked it

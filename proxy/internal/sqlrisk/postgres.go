@@ -276,7 +276,7 @@ func (r *postgresReader) judgeSession(n node) (known bool) {
 		}
 		r.does("set", risk.Other)
 	case *pg.TransactionStmt:
-		if n.Gid != "" || slices.ContainsFunc(n.Options, asksToWrite) {
+		if strings.Contains(n.Kind.String(), "PREPARE") || slices.ContainsFunc(n.Options, asksToWrite) {
 			return false
 		}
 		r.does(r.verb, risk.Other)
