@@ -149,6 +149,9 @@ func (q *serverQuery) tierByName(server *indexedServer, cutoff int) int {
 	if known || named {
 		cutoff = noTier
 	}
+	if cutoff <= tierAsTyped {
+		return noTier
+	}
 	asTyped := names.has(&q.asTyped)
 	rank := q.subject.rank(names, names, cutoff-tierWords)
 	switch {
