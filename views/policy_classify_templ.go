@@ -194,8 +194,8 @@ func classifyRules(t PolicyTable) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			for _, rule := range t.Compiled.SignalStandings() {
-				if name := rule.Signal.Name; name != risk.SignalReturnsSecrets && name != risk.SignalMerges {
+			for _, name := range t.Compiled.RuledSignals() {
+				if name != risk.SignalReturnsSecrets && name != risk.SignalMerges {
 					templ_7745c5c3_Err = signalRow(t, name, "").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

@@ -53,8 +53,11 @@ type view struct {
 
 func (j *evaluator) viewFor(p *Policy) view {
 	call := j.call
+	if call.Kind != KindTool {
+		return view{tool: call.Tool}
+	}
 	classifier, classifies := p.classifier(call.Tool)
-	if call.Kind != KindTool || !classifies {
+	if !classifies {
 		return view{tool: call.Tool}
 	}
 	if j.classified != nil && classifier.Named == nil {
@@ -93,9 +96,7 @@ func (p *Policy) variants(tool Tool) []Tool {
 	var variants []Tool
 	for _, category := range classifier.Usual() {
 		variant := tool.withCategory(category)
-		if category == risk.Read {
-			variant.Signals = slices.DeleteFunc(slices.Clone(tool.Signals), func(name string) bool { return name == risk.SignalMerges })
-		}
+		variant.Signals = classifier.SignalsFor(category)
 		variants = append(variants, variant)
 	}
 	return variants

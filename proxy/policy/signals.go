@@ -68,21 +68,12 @@ func (p *Policy) signalRule(name string) *entry {
 	return nil
 }
 
-// SignalStanding is the rule for one signal.
-type SignalStanding struct {
-	Signal risk.Signal
-	Standing
-}
-
-// SignalStandings lists the rules under `signals`, in the text's order.
-func (p *Policy) SignalStandings() (found []SignalStanding) {
-	if p == nil {
-		return nil
-	}
+// RuledSignals lists the names under `signals`, in the text's order.
+func (p *Policy) RuledSignals() (names []string) {
 	for _, rule := range p.signals {
-		found = append(found, SignalStanding{risk.Signal{Name: rule.name}, p.planForSection(rule.entry).standing()})
+		names = append(names, rule.name)
 	}
-	return found
+	return names
 }
 
 // SignalAction returns the action of a signal's rule, or ActionInherit if it has none.
@@ -116,7 +107,7 @@ func SetSignalAction(text, name, action string) (string, error) {
 
 // AdoptCallRules switches a policy to `classify_by: arguments`, and adds the recommended rules for signals that it lacks.
 func AdoptCallRules(text string) (string, error) {
-	_, advised, err := parseAndCompile(recommended)
+	advised, err := Compile(recommended)
 	if err != nil {
 		return "", err
 	}
@@ -124,7 +115,7 @@ func AdoptCallRules(text string) (string, error) {
 		e.Set(document.NewString(ByArguments), "classify_by")
 		for _, rule := range advised.signals {
 			if e.Get("signals", rule.name) == nil {
-				made := document.NewMap().WithText("action", rule.verdict.String()).WithText("reason", strings.TrimSpace(rule.reason))
+				made := document.NewMap().WithText("action", rule.verdict.String()).WithText("reason", rule.reason)
 				e.Set(made, "signals", rule.name)
 			}
 		}

@@ -1,6 +1,9 @@
 package risk
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // finding is one piece of evidence for a category.
 type finding struct {
@@ -146,7 +149,7 @@ func retrievingEffect(a action) (effect, bool) {
 // grantsAccess tells "give a user access to a folder" from "gives you access to the weather".
 func grantsAccess(a action) bool {
 	right := slices.IndexFunc(a.rest, func(w word) bool { return says([]word{w}, "access", "permission", "privilege", "role") })
-	recipients := vocabulary("user member person people someone team group account collaborator guest")
+	recipients := strings.Fields("user member person people someone team group account collaborator guest")
 	return right > 0 && says(a.rest[:right], recipients...)
 }
 

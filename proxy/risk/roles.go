@@ -47,34 +47,33 @@ type Program struct {
 	Rest string `json:"rest,omitempty"`
 }
 
-func vocabulary(text string) []string { return strings.Fields(text) }
-
 var (
 	sqlDialects = map[string]string{
 		"postgres": "postgresql", "postgresql": "postgresql", "postgre": "postgresql", "psql": "postgresql", "pg": "postgresql",
 		"supabase": "postgresql", "neon": "postgresql", "mysql": "mysql", "mariadb": "mysql", "sqlite": "sqlite", "sqlite3": "sqlite",
 		"libsql": "sqlite", "turso": "sqlite", "d1": "sqlite",
 	}
-	foreignDatabases = vocabulary(`snowflake bigquery clickhouse duckdb motherduck oracle mssql sqlserver tsql transact databricks spark
+	foreignDatabases = strings.Fields(`snowflake bigquery clickhouse duckdb motherduck oracle mssql sqlserver tsql transact databricks spark
 		hive trino presto athena redshift db2 teradata singlestore cassandra cql couchbase influxdb starrocks doris druid pinot hana
 		surrealdb flink firebird tdengine greptimedb cockroachdb spanner fabric synapse`)
-	foreignShells = vocabulary(`powershell pwsh windows cmd.exe mongo mongodb mongosh redis python node javascript gdb lldb vim repl
+	foreignShells = strings.Fields(`powershell pwsh windows cmd.exe mongo mongodb mongosh redis python node javascript gdb lldb vim repl
 		fish nushell hbase django router cisco applescript`)
-	shellWords = vocabulary(`shell bash sh zsh terminal ssh linux unix posix pod pods`)
+	shellWords = strings.Fields(`shell bash sh zsh terminal ssh linux unix posix pod pods`)
 	// plainWords are all that a sentence may hold if it is to mean a shell without naming one.
-	plainWords = vocabulary(`run runs execute executes exec a an the given specified arbitrary any single system os local locally remote
+	plainWords = strings.Fields(`run runs execute executes exec a an the given specified arbitrary any single system os local locally remote
 		command commands cmd line on in inside this host machine computer container sandbox workspace project working directory and
 		return returns its their output result results stdout stderr exit code with to cli program server`)
 	// plainQueryWords are the same for SQL.
-	plainQueryWords = vocabulary(`run runs execute executes exec perform performs query queries statement statements stmt a an the given
+	plainQueryWords = strings.Fields(`run runs execute executes exec perform performs query queries statement statements stmt a an the given
 		specified arbitrary any single raw read only readonly write data database db connected configured on in against from and return
 		returns its their result results rows as json with to string text`)
-	runningVerbs = vocabulary(`run execute exec query shell bash ssh`)
-	neutralWords = vocabulary(`timeout ms millis milliseconds second seconds sec secs s limit max maximum row rows page size offset length
+	runningVerbs = strings.Fields(`run execute exec query shell bash ssh`)
+	neutralWords = strings.Fields(`timeout ms millis milliseconds second seconds sec secs s limit max maximum row rows page size
+		offset length
 		lines format database db schema connection conn id ref project branch instance account host hostname port server user username
 		cwd dir directory work working workdir current namespace container pod name cluster context session sandbox description reason
 		explanation justification background in is run read only readonly dry`)
-	boundValues = vocabulary(`params parameters values bindings binds args`)
+	boundValues = strings.Fields(`params parameters values bindings binds args`)
 )
 
 // roles returns nil for a tool whose calls all do the same kind of thing.

@@ -13,10 +13,10 @@ type Selector struct {
 }
 
 // readingVerbs leave out check, preview, validate and their like, which are only a server's claim of a dry run.
-var readingVerbs = vocabulary(`list ls get read search find show view describe fetch retrieve lookup count status info inspect history
+var readingVerbs = strings.Fields(`list ls get read search find show view describe fetch retrieve lookup count status info inspect history
 	diff stats details logs`)
 
-var httpMethods = vocabulary(`GET HEAD OPTIONS POST PUT PATCH DELETE`)
+var httpMethods = strings.Fields(`GET HEAD OPTIONS POST PUT PATCH DELETE`)
 
 func (r *analysis) selectors(own Category) []Selector {
 	if r.permitsOperations() {

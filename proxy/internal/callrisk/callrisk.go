@@ -97,14 +97,16 @@ func (j *judge) conclude() Result {
 	if j.secrets != "" && (result.Evidence == "" || result.Category == risk.Read) {
 		result.Evidence = j.secrets
 	}
-	result.Signals = slices.Clone(j.tool.Signals)
-	if result.Category == risk.Read {
-		result.Signals = slices.DeleteFunc(result.Signals, func(name string) bool { return name == risk.SignalMerges })
-	}
+	result.Signals = j.tool.SignalsFor(result.Category)
 	for _, name := range j.found.Signals {
 		result.Signal(name)
 	}
 	return result
+}
+
+// SignalsFor returns a copy of the tool's signals that hold for a call of the category: one that reads merges nothing.
+func (t Tool) SignalsFor(category risk.Category) []string {
+	return slices.DeleteFunc(slices.Clone(t.Signals), func(name string) bool { return category == risk.Read && name == risk.SignalMerges })
 }
 
 // Varies reports whether the tool's definition gives its arguments a say in a call's category.

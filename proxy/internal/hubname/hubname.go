@@ -35,11 +35,10 @@ var (
 func Name(slug, name string) string {
 	readable := name
 	// The library's table takes megabytes once it is first used, and most teams never need it.
-	if !unsafeInName.MatchString(name) {
-		return alter(slug, name, readable, unsafeInName)
-	}
-	if latin := unidecode.Unidecode(name); latin != name {
-		readable = strings.Join(strings.Fields(latin), "_")
+	if unsafeInName.MatchString(name) {
+		if latin := unidecode.Unidecode(name); latin != name {
+			readable = strings.Join(strings.Fields(latin), "_")
+		}
 	}
 	return alter(slug, name, readable, unsafeInName)
 }

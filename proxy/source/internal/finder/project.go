@@ -3,7 +3,6 @@
 package finder
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -120,14 +119,10 @@ func closeness(module []string, file *syntax.File, anywhere bool) int {
 			shared++
 		}
 	}
-	return cmp.Or(shared, boolToInt(file.Language == syntax.JavaScript && strings.HasPrefix(module[0], "@")))
-}
-
-func boolToInt(b bool) int {
-	if b {
-		return 1
+	if file.Language == syntax.JavaScript && strings.HasPrefix(module[0], "@") {
+		return max(shared, 1)
 	}
-	return 0
+	return shared
 }
 
 func sharedEnd(a, b []string) (count int) {
