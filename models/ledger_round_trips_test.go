@@ -1,32 +1,44 @@
 package models_test
 
 import (
-	"bytes"
+	"errors"
 	"io"
 	"net"
 	"net/url"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"toolgate/models"
+	"toolgate/models/ledger"
 	"toolgate/models/storetest"
 	"toolgate/proxy/policy"
 )
 
-// countingWriter counts the writes to a server. The driver makes one for each round trip.
+// longerThanThePoolTrusts is an idle time after which the pool would test a connection with a round trip of its own.
+const longerThanThePoolTrusts = 1100 * time.Millisecond
+
+// databaseLink stands between a store and PostgreSQL.
+type databaseLink struct {
+	// trips counts the writes to the server. The driver makes one for each round trip.
+	trips atomic.Int64
+
+	mu      sync.Mutex
+	clients []net.Conn
+}
+
 type countingWriter struct {
 	io.Writer
 	writes *atomic.Int64
 }
 
 func (w countingWriter) Write(data []byte) (int, error) {
-	// The pool pings a connection that a slow test has left idle for a second.
-	if !bytes.Contains(data, []byte("-- ping")) {
-		w.writes.Add(1)
-	}
+	w.writes.Add(1)
 	return w.Writer.Write(data)
 }
 
-func countRoundTrips(t *testing.T, target string, trips *atomic.Int64) (address string) {
+func (l *databaseLink) listen(t *testing.T, target string) (address string) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	storetest.Must(t, err)
 	t.Cleanup(func() { storetest.Must(t, listener.Close()) })
@@ -37,34 +49,107 @@ func countRoundTrips(t *testing.T, target string, trips *atomic.Int64) (address 
 				t.Error(err)
 				return
 			}
+			l.mu.Lock()
+			l.clients = append(l.clients, client)
+			l.mu.Unlock()
 			relay := func(to io.Writer, from net.Conn) {
 				_, _ = io.Copy(to, from) // either side may hang up
 				_ = client.Close()
 				_ = server.Close()
 			}
-			go relay(countingWriter{server, trips}, client)
+			go relay(countingWriter{server, &l.trips}, client)
 			go relay(client, server)
 		}
 	}()
 	return listener.Addr().String()
 }
 
-func TestALoneCallWaitsForTwoRoundTripsToPostgres(t *testing.T) {
-	t.Parallel()
+func (l *databaseLink) cut() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, client := range l.clients {
+		_ = client.Close() // it may be closed already
+	}
+}
+
+func linkedFixture(t *testing.T) (*fixture, *databaseLink) {
 	config := storetest.Postgres(t)
 	address, err := url.Parse(config.DatabaseURL)
 	storetest.Must(t, err)
-	var trips atomic.Int64
-	address.Host = countRoundTrips(t, address.Host, &trips)
+	link := new(databaseLink)
+	address.Host = link.listen(t, address.Host)
 	config.DatabaseURL = address.String()
-	b := newFixture(t, config)
+	return newFixture(t, config), link
+}
+
+func TestALoneCallWaitsForTwoRoundTripsToPostgres(t *testing.T) {
+	t.Parallel()
+	b, link := linkedFixture(t)
 	const limits = "{default: allow, all_tools: {rate_limit: [3/hour, 9/minute, 9/day]}}"
-	b.commit("a", limits) // which prepares the statements
-	for range 2 {
+	newEntry := func() *models.Entry {
 		entry := b.entry("a", limits)
-		before := trips.Load()
+		entry.HubSession = "session"
+		entry.Flow.Role = policy.FlowRole{Outside: true}
+		return entry
+	}
+	b.commitEntry(newEntry()) // which prepares the statements
+	for _, idle := range []time.Duration{0, longerThanThePoolTrusts} {
+		entry := newEntry()
+		time.Sleep(idle)
+		before := link.trips.Load()
 		b.want("verdict", b.commitEntry(entry).Verdict, policy.Allow)
-		b.want("round trips", trips.Load()-before, 2)
+		b.want("round trips after "+idle.String(), link.trips.Load()-before, 2)
 	}
 	b.want("verdict over the limit", b.commit("a", limits).Verdict, policy.Deny)
+}
+
+func TestACallSurvivesAConnectionThatDiedWhileIdle(t *testing.T) {
+	t.Parallel()
+	b, link := linkedFixture(t)
+	b.commit("a", twiceAnHour)
+	entry := b.entry("a", twiceAnHour)
+	link.cut()
+	time.Sleep(longerThanThePoolTrusts)
+	b.want("verdict", b.commitEntry(entry).Verdict, policy.Allow)
+	b.want("records", len(b.records()), 2)
+}
+
+func TestACallInAnEndedSessionLeavesNothing(t *testing.T) {
+	withFixture(t, func(t *testing.T, b *fixture) {
+		inSession := func(id string) *models.Entry {
+			entry := b.entry("a", twiceAnHour)
+			entry.HubSession = id
+			return entry
+		}
+		b.want("verdict", b.commitEntry(inSession("first")).Verdict, policy.Allow)
+		b.write(func(tx *models.TeamTx) error {
+			return tx.PutMark(models.Mark{Kind: models.EndedMark, Name: "first"}, time.Hour)
+		})
+		if _, err := b.ledger.Commit(t.Context(), inSession("first")); !errors.Is(err, ledger.ErrSessionEnded) {
+			t.Errorf("the error is %v", err)
+		}
+		b.want("verdict in another session", b.commitEntry(inSession("second")).Verdict, policy.Allow)
+		b.want("records", len(b.records()), 2)
+	})
+}
+
+func TestOutcomesThatShareACommitReachTheirOwnRecords(t *testing.T) {
+	withFixture(t, func(_ *testing.T, b *fixture) {
+		results := []ledger.Result{
+			{Outcome: models.OK, Latency: 3},
+			{Outcome: models.ToolError, Detail: `{"a", NULL} \`, Latency: 1},
+			{Outcome: models.ToolError, Detail: "NULL", Latency: 2},
+		}
+		var receipts []models.Receipt
+		for range results {
+			receipts = append(receipts, b.commit("a", allowing))
+		}
+		for _, i := range []int{2, 0, 1} {
+			b.ledger.Finish(receipts[i], results[i])
+		}
+		b.ledger.Flush(b.t.Context(), b.team.ID)
+		for i, stored := range b.records() {
+			b.want("outcome", ledger.Result{Outcome: stored.Outcome, Detail: stored.Detail, Latency: stored.Latency}, results[i])
+		}
+	})
 }

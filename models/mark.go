@@ -69,7 +69,7 @@ func (tx *TeamTx) DeleteMark(kind MarkKind, name string) error {
 	return sqldb.RequireRow(scopedWrite[Mark](tx).Where("kind = ? AND name = ?", kind, name).Delete(&Mark{}))
 }
 
-// SessionEnded looks for a session's EndedMark. Each call to the hub asks, so it does without GORM.
+// SessionEnded looks for a session's EndedMark. Most requests to the hub ask, so it does without GORM.
 func (s *Store) SessionEnded(teamID, sessionID string) (bool, error) {
 	const query = sqldb.KeepPrepared + "SELECT EXISTS (SELECT 1 FROM marks WHERE team_id = $1 AND kind = 'ended' AND name = $2)"
 	ctx, cancel := context.WithTimeout(context.Background(), s.db.CallTimeout)

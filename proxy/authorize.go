@@ -111,16 +111,21 @@ func (r *request) commit(ctx context.Context, decideOn func(*decide.Input) *ledg
 			return ledger.Receipt{}, err
 		}
 		r.stampTrace(&entry.Record)
+		entry.HubSession = r.uncheckedSession
 		// The ledger keeps the entry, and may go on with it after this call has given up.
 		grounds := groundsOf(entry)
 		receipt, err := r.proxy.Ledger.Commit(ctx, entry)
 		if err == nil {
 			r.grounds = grounds
 			r.verified = true
+			r.uncheckedSession = ""
 			r.record = receipt.Record
 			r.proxy.Metrics.Committed(&receipt, began)
 			r.reportDecision(ctx, &receipt)
 			return receipt, nil
+		}
+		if errors.Is(err, ledger.ErrSessionEnded) {
+			return ledger.Receipt{}, sessionEnded()
 		}
 		if !errors.Is(err, ledger.ErrStale) {
 			return ledger.Receipt{}, storeDenial(r, err)

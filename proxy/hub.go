@@ -20,7 +20,7 @@ func (h hub) serve(ctx context.Context, httpMethod string) error {
 	if err := h.checkRevision(); err != nil {
 		return err
 	}
-	if h.message.Method == wire.CallTool && (h.message.Name == searchTools || h.message.Name == callTool) {
+	if isSearchMode(h.message) {
 		return h.serveSearchMode(ctx)
 	}
 	switch h.message.Method {

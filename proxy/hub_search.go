@@ -178,3 +178,7 @@ func (h hub) bestTools(ctx context.Context, query string, limit int) (best []*sn
 	}
 	return best[:min(len(best), limit)], nil
 }
+
+func isSearchMode(message *wire.Request) bool {
+	return message.Method == wire.CallTool && (message.Name == searchTools || message.Name == callTool)
+}

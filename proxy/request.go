@@ -40,6 +40,8 @@ type request struct {
 	modern  bool
 	session session
 	client  string
+	// uncheckedSession is the session's id until a commit has found that its client has not ended it.
+	uncheckedSession string
 	// unwrapped is set if the message came inside call_tool, so that its headers describe that.
 	unwrapped bool
 	// clientTool is the client's name for a tool of its own, and maxHold how long its hook can wait for approval.

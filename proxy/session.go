@@ -64,8 +64,11 @@ func openSession(ctx context.Context, r *request) error {
 		return nil
 	}
 	live := unsealSession(r, presented) && r.started.Unix() < r.session.Expires
-	if live && r.identity.server == "" {
-		// On a relay the server knows which sessions have ended. The hub has to look.
+	// On a relay the server knows which sessions have ended. The hub has to look, which a call does in its commit.
+	onHub := r.identity.server == ""
+	if live && onHub && r.message.Method == wire.CallTool && !isSearchMode(r.message) {
+		r.uncheckedSession = r.session.ID
+	} else if live && onHub {
 		ended, err := r.proxy.Store.SessionEnded(r.team.id, r.session.ID)
 		if err != nil {
 			return err

@@ -49,6 +49,11 @@ func TestDeleteEndsTheSessionAtTheServer(t *testing.T) {
 		c.call("get_item", `{}`).wantRan()
 		equal(t, "status", c.start(http.MethodDelete, "").finish().status, http.StatusNoContent)
 		equal(t, "status of a list", c.request("tools/list", "").status, http.StatusNotFound)
+		if c.door.hub {
+			equal(t, "status of a call", c.call("get_item", `{}`).status, http.StatusNotFound)
+			equal(t, "status of a call of no tool", c.call("nothing", `{}`).status, http.StatusNotFound)
+			equal(t, "records", len(w.records()), 1)
+		}
 		if w.door.server == upstreamtest.Legacy {
 			eventually(t, "the server's session to end", func() bool {
 				ended := w.upstream.Received(http.MethodDelete)

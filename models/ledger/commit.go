@@ -36,8 +36,19 @@ func (l *Ledger) commit(ctx context.Context, work *batch) error {
 // jobError fails one job, and leaves the others in its transaction to commit.
 type jobError struct{ error }
 
+func (e jobError) Unwrap() error { return e.error }
+
 // runJobs does one team's part of a transaction, under the team's lock.
 func (t *transaction) runJobs(teamID string, jobs []*job) error {
+	if t.ledger.db.Postgres {
+		// These need to read nothing, so the next call waits for one round trip of theirs at most.
+		if outcomes := plainOutcomes(jobs); outcomes != nil {
+			if err := t.exec(lockTeam, teamID); err != nil {
+				return err
+			}
+			return t.storeOutcomes(teamID, outcomes)
+		}
+	}
 	w, err := t.lockTeam(teamID, jobs...)
 	if err != nil {
 		return err
@@ -48,6 +59,7 @@ func (t *transaction) runJobs(teamID string, jobs []*job) error {
 		}
 		return nil
 	}
+	defer func() { w.marks = nil }() // others may change them after this transaction
 	for _, j := range jobs {
 		j.err = nil // left by an attempt on the fast path
 		err := w.runJob(j)
@@ -73,6 +85,13 @@ func (w *pendingWrites) runJob(j *job) error {
 	case j.entry.ConfigVersion != w.configVersion:
 		j.err = ErrStale
 		return nil
+	}
+	ended, err := w.sessionEnded(j.entry.HubSession)
+	if err != nil {
+		return err
+	}
+	if ended {
+		return jobError{ErrSessionEnded}
 	}
 	j.receipt = Receipt{Record: j.entry.Record, Verdict: j.entry.Verdict, keysOnly: j.entry.KeysOnly}
 	nothingNew, err := w.decideCall(j)

@@ -18,6 +18,8 @@ type Entry struct {
 	Policies      PolicyVersions
 	// Continuation names the mark that would make this request part of an earlier call.
 	Continuation string
+	// HubSession is the client's session, if it has yet to be checked that the client has not ended it.
+	HubSession string
 	// KeysOnly says that the team keeps no argument values.
 	KeysOnly bool
 	Flow     FlowCheck

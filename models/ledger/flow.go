@@ -1,16 +1,11 @@
 package ledger
 
 import (
-	"database/sql"
-	"errors"
 	"fmt"
 
 	"toolgate/models/internal/value"
 	"toolgate/proxy/policy"
 )
-
-// flowMark is the kind of mark that holds an agent's policy.Flow, under the agent's id.
-const flowMark = "flow"
 
 // FlowCheck is a call's part in the data flow guard. It is decided in the ledger
 // because it depends on the agent's earlier calls, on any server and any replica.
@@ -21,17 +16,18 @@ type FlowCheck struct {
 	Unattended bool
 }
 
+func (c *FlowCheck) applies() bool { return len(c.Guards) > 0 || c.Role != (policy.FlowRole{}) }
+
 func (w *pendingWrites) readFlow(agentID string) (flow policy.Flow, err error) {
-	var stored string
-	err = w.tx.queryRow(readMark, w.teamID, flowMark, agentID).Scan(&stored)
-	if errors.Is(err, sql.ErrNoRows) {
-		return flow, nil
-	}
+	stored, err := w.mark(markKey{flowMark, agentID}, w.tx.queryRow)
 	if err != nil {
 		return flow, fmt.Errorf("reading the agent's data flow: %w", err)
 	}
+	if stored == nil {
+		return flow, nil
+	}
 	var outside, private value.Instant
-	if _, err := fmt.Sscan(stored, &flow.Outside.Seq, &outside, &flow.Private.Seq, &private); err != nil {
+	if _, err := fmt.Sscan(*stored, &flow.Outside.Seq, &outside, &flow.Private.Seq, &private); err != nil {
 		return flow, jobError{fmt.Errorf("decoding the agent's data flow: %w", err)}
 	}
 	flow.Outside.Time = outside.Time()
@@ -42,7 +38,7 @@ func (w *pendingWrites) readFlow(agentID string) (flow policy.Flow, err error) {
 // checkFlow tightens the verdict if the agent's earlier calls trip a guard.
 func (w *pendingWrites) checkFlow(entry *Entry, receipt *Receipt) error {
 	check := entry.Flow
-	if len(check.Guards) == 0 && check.Role == (policy.FlowRole{}) {
+	if !check.applies() {
 		return nil
 	}
 	r := &receipt.Record
@@ -81,5 +77,6 @@ func (w *pendingWrites) extendFlow(entry *Entry, receipt *Receipt) error {
 	flow := receipt.flow.After(entry.Flow.Role, policy.FlowStep{Seq: w.lastSeq + 1, Time: w.now})
 	stored := fmt.Sprint(flow.Outside.Seq, micros(flow.Outside.Time), flow.Private.Seq, micros(flow.Private.Time))
 	agentID := receipt.Record.AgentID
+	w.noteMark(markKey{flowMark, agentID}, &stored)
 	return w.tx.exec(writeMark, w.teamID, flowMark, agentID, agentID, stored, micros(w.now.Add(policy.MaxFlowWindow)))
 }

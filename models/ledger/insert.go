@@ -7,7 +7,7 @@ import (
 	"toolgate/models/internal/record"
 )
 
-// A statement inserts one record, a few or many.
+// A statement inserts one record, a few or many. On PostgreSQL any number above one go as an array for each column.
 const (
 	fewRecords  = 4
 	manyRecords = 16
@@ -20,20 +20,32 @@ var (
 	rowColumns    = record.All().With(record.Varies)
 )
 
-func insertStatement(rows int, postgres bool) string {
+func insertInto() string {
+	return "INTO records (" + strings.Join(slices.Concat(sharedColumns, rowColumns).Names(), ", ") + ") "
+}
+
+func insertFrom(rows string) string {
+	return insertInto() + "SELECT " + parameters(len(sharedColumns)) + ", own.* FROM " + rows + " AS own"
+}
+
+func parameters(count int) string { return "?" + strings.Repeat(", ?", count-1) }
+
+func insertOneStatement() string {
+	return "INSERT " + insertInto() + "VALUES (" + parameters(len(sharedColumns)+len(rowColumns)) + ")"
+}
+
+func insertRowsStatement(rows int) string {
+	row := "(" + parameters(len(rowColumns)) + ")"
 	// Any failure undoes the whole transaction, so SQLite need not be ready to undo this statement alone.
-	verb := "INSERT OR FAIL"
-	parameters := slices.Repeat([]string{"?"}, len(rowColumns))
-	if postgres {
-		verb = "INSERT"
-		for i, column := range rowColumns {
-			parameters[i] += "::" + column.SQLType
-		}
+	return "INSERT OR FAIL " + insertFrom("(VALUES "+row+strings.Repeat(", "+row, rows-1)+")")
+}
+
+func insertArraysStatement() string {
+	var arrays []string
+	for _, column := range rowColumns {
+		arrays = append(arrays, "?::"+column.SQLType+"[]")
 	}
-	row := "(" + strings.Join(parameters, ", ") + ")"
-	names := strings.Join(slices.Concat(sharedColumns, rowColumns).Names(), ", ")
-	return verb + " INTO records (" + names + ") SELECT " + strings.Repeat("?, ", len(sharedColumns)) +
-		"own.* FROM (VALUES " + row + strings.Repeat(", "+row, rows-1) + ") AS own"
+	return "INSERT " + insertFrom("unnest("+strings.Join(arrays, ", ")+")")
 }
 
 func (t *transaction) insertRecords(records []record.Record) error {
@@ -66,6 +78,9 @@ func groupBySharedColumns(records []record.Record) (groups [][]*record.Record) {
 
 func (t *transaction) insertGroup(group []*record.Record) error {
 	shared := sharedColumns.AppendValues(make([]any, 0, len(sharedColumns)), group[0])
+	if t.ledger.db.Postgres && len(group) > 1 {
+		return t.exec(insertArrays, rowColumns.AppendArrays(shared, group)...)
+	}
 	for len(group) > 0 {
 		insert, rows := largestInsert(len(group))
 		values := append(make([]any, 0, len(shared)+rows*len(rowColumns)), shared...)

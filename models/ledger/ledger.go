@@ -21,7 +21,9 @@ var (
 	ErrStale = errors.New("the team's configuration has changed")
 	// ErrClientGone means that the client left, so nothing was spent for it.
 	ErrClientGone = errors.New("the client has disconnected")
-	errClosed     = errors.New("the ledger is closed")
+	// ErrSessionEnded means that the entry's HubSession is over. Nothing was recorded.
+	ErrSessionEnded = errors.New("the session has ended")
+	errClosed       = errors.New("the ledger is closed")
 )
 
 // Limits bound what one team or agent can make the ledger store.

@@ -40,15 +40,12 @@ type pendingWrites struct {
 	changedCounters []string
 	// storedCounters were read along with the lock.
 	storedCounters map[string][]byte
-}
-
-type lateOutcome struct {
-	seq int64
-	Result
+	// marks are those that have been read or written, with nil for one that is not stored.
+	marks map[markKey]*string
 }
 
 // lockTeam takes a team's lock and returns its pending writes, or nil if the team is deleted.
-// On PostgreSQL the same round trip reads the counters that the jobs need.
+// On PostgreSQL the same round trip reads the counters and marks that the jobs need.
 func (t *transaction) lockTeam(teamID string, jobs ...*job) (*pendingWrites, error) {
 	var w *pendingWrites
 	if t.fastPath != nil {
@@ -57,10 +54,7 @@ func (t *transaction) lockTeam(teamID string, jobs ...*job) (*pendingWrites, err
 		w = &pendingWrites{teamID: teamID}
 		locked := t.queryRow(lockTeam, teamID)
 		if t.ledger.db.Postgres {
-			// As a statement of its own it runs once the lock is held, and so sees the last holder's charges.
-			if keys := counterKeysOf(jobs); len(keys) > 0 {
-				w.storedCounters = t.queueCounterRead(teamID, keys)
-			}
+			t.prefetch(w, jobs)
 		}
 		err := locked.Scan(&w.configVersion, &w.lastSeq, &w.lastHash)
 		if errors.Is(err, sql.ErrNoRows) {
@@ -118,10 +112,8 @@ func (w *pendingWrites) flush() error {
 			return fmt.Errorf("inserting records: %w", err)
 		}
 	}
-	for _, late := range w.outcomes {
-		if err := w.tx.exec(fillOutcome, string(late.Outcome), late.Detail, int64(late.Latency), w.teamID, late.seq); err != nil {
-			return fmt.Errorf("storing an outcome: %w", err)
-		}
+	if err := w.tx.storeOutcomes(w.teamID, w.outcomes); err != nil {
+		return fmt.Errorf("storing outcomes: %w", err)
 	}
 	for name, c := range w.counters {
 		if c.unflushed == nil {

@@ -21,7 +21,9 @@ const (
 	insertOne
 	insertFew
 	insertMany
+	insertArrays
 	fillOutcome
+	fillOutcomes
 	fillNotSent
 	countRepeats
 	readCounter
@@ -36,6 +38,7 @@ const (
 	findGrant
 	spendGrant
 	readMark
+	readMarks
 	writeMark
 	journalHead
 	appendJournal
@@ -66,9 +69,9 @@ func statementsFor(db *sqldb.DB) *statements {
 		appendOnFastPath: "INSERT OR IGNORE INTO journal (page, id) VALUES (CASE WHEN " + fastPathHolds + " THEN ? END, ?)",
 		lockTeam:         "SELECT config_version, last_seq, last_hash FROM teams WHERE id = ?" + db.ForUpdate(),
 		advanceChain:     "UPDATE teams SET last_seq = ?, last_hash = ? WHERE id = ?",
-		insertOne:        insertStatement(1, db.Postgres),
-		insertFew:        insertStatement(fewRecords, db.Postgres),
-		insertMany:       insertStatement(manyRecords, db.Postgres),
+		insertOne:        insertOneStatement(),
+		insertFew:        insertRowsStatement(fewRecords),
+		insertMany:       insertRowsStatement(manyRecords),
 		fillOutcome:      "UPDATE records SET outcome = ?, detail = ?, latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown'",
 		fillNotSent: "UPDATE records SET outcome = 'not_sent', detail = ?, " +
 			"latency = ? WHERE team_id = ? AND seq = ? AND outcome = 'unknown' RETURNING seq",
@@ -95,6 +98,12 @@ func statementsFor(db *sqldb.DB) *statements {
 	if db.Postgres {
 		texts[begin] = "BEGIN"
 		texts[readCounters] = "SELECT name, buckets FROM counters WHERE team_id = ? AND name = ANY(?)"
+		texts[readMarks] = "SELECT kind, name, value FROM marks WHERE team_id = ? AND kind = ANY(?) AND name = ANY(?)"
+		texts[insertArrays] = insertArraysStatement()
+		// As a join with the arrays it could get a plan that reads all of the team's records.
+		texts[fillOutcomes] = `UPDATE records SET outcome = ($3::TEXT[])[array_position($2, seq)],
+			detail = ($4::TEXT[])[array_position($2, seq)], latency = ($5::BIGINT[])[array_position($2, seq)]
+			WHERE team_id = $1 AND seq = ANY($2::BIGINT[]) AND outcome = 'unknown'`
 		// COMMIT is sent with the writes, so the server must give up before the DB's CallTimeout does.
 		// Otherwise a call that was denied meanwhile is charged and recorded as allowed when the lock goes.
 		texts[limitLockWaits] = "SET LOCAL lock_timeout = '5s'"

@@ -21,6 +21,8 @@ type transaction struct {
 	conn   *sql.Conn
 	// queued holds PostgreSQL's statements until a read or the commit, so that they share one round trip.
 	queued pgx.Batch
+	// answered is set once PostgreSQL has answered on this connection.
+	answered bool
 	// fastPath is nil once the transaction has begun, and beginErr is why it could not.
 	fastPath *fastPath
 	beginErr error
@@ -28,7 +30,19 @@ type transaction struct {
 	trimJournal bool
 }
 
+// errDeadConnection means that the first round trip failed. That one only reads or stores outcomes, so it can be repeated.
+var errDeadConnection = errors.New("the connection to the database was lost")
+
+// transact saves the round trip with which the pool would test an idle connection, and tries again if that one was dead.
 func (l *Ledger) transact(ctx context.Context, fast *fastPath, work func(*transaction) error) error {
+	err := l.transactOnce(sqldb.WithoutPing(ctx), fast, work)
+	if errors.Is(err, errDeadConnection) && ctx.Err() == nil {
+		return l.transactOnce(ctx, fast, work)
+	}
+	return err
+}
+
+func (l *Ledger) transactOnce(ctx context.Context, fast *fastPath, work func(*transaction) error) error {
 	conn, err := l.db.WritePool.Conn(ctx)
 	if err != nil {
 		return fmt.Errorf("waiting for a database connection: %w", err)
@@ -128,7 +142,12 @@ func (t *transaction) sendQueued() error {
 		if !ok {
 			return sqldb.ErrUnknownDriver
 		}
-		return conn.Conn().SendBatch(t.ctx, &t.queued).Close()
+		err := conn.Conn().SendBatch(t.ctx, &t.queued).Close()
+		if err != nil && !t.answered && conn.Conn().IsClosed() {
+			return fmt.Errorf("%w: %w", errDeadConnection, err)
+		}
+		t.answered = true
+		return err
 	})
 }
 
@@ -167,6 +186,11 @@ func (t *transaction) queryRow(which statement, args ...any) row {
 	if err := t.leaveFastPath(); err != nil {
 		return row{err: err}
 	}
+	return t.queryRowOnFastPath(which, args...)
+}
+
+// queryRowOnFastPath begins no transaction for the query, so its answer may be out of date at the commit.
+func (t *transaction) queryRowOnFastPath(which statement, args ...any) row {
 	if t.ledger.db.Postgres {
 		return row{tx: t, queued: t.queued.Queue(t.ledger.statements[which], args...)}
 	}

@@ -69,9 +69,9 @@ var columns = []Column{
 	{"budgets", 0, 0, text(func(r *Record) *string { return &r.Budgets })},
 	{"evidence", Untrusted, 0, text(func(r *Record) *string { return &r.Evidence })},
 	{"client_tool", Untrusted, 0, text(func(r *Record) *string { return &r.ClientTool })},
-	{"trace_id", 0, 0, text(func(r *Record) *string { return &r.TraceID })},
-	{"span_id", 0, 0, text(func(r *Record) *string { return &r.SpanID })},
-	{"parent_span_id", 0, 0, text(func(r *Record) *string { return &r.ParentSpanID })},
+	{"trace_id", Varies, 0, text(func(r *Record) *string { return &r.TraceID })},
+	{"span_id", Varies, 0, text(func(r *Record) *string { return &r.SpanID })},
+	{"parent_span_id", Varies, 0, text(func(r *Record) *string { return &r.ParentSpanID })},
 }
 
 // Columns is a selection from the table, in the table's order.
@@ -126,6 +126,14 @@ func (cs Columns) Pointers(r *Record) []any {
 func (cs Columns) AppendValues(values []any, r *Record) []any {
 	for i := range cs {
 		values = append(values, cs[i].sqlValue(r))
+	}
+	return values
+}
+
+// AppendArrays appends one argument for each column: the array of the records' values.
+func (cs Columns) AppendArrays(values []any, records []*Record) []any {
+	for i := range cs {
+		values = append(values, cs[i].sqlArray(records))
 	}
 	return values
 }

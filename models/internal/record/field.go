@@ -12,6 +12,17 @@ type Field struct {
 
 	pointer  func(*Record) any
 	sqlValue func(*Record) any
+	sqlArray func([]*Record) any
+}
+
+func arrayOf[T string | int | int64 | bool](field func(*Record) *T) func([]*Record) any {
+	return func(records []*Record) any {
+		values := make([]T, len(records))
+		for i, r := range records {
+			values[i] = *field(r)
+		}
+		return values
+	}
 }
 
 func text(field func(*Record) *string) Field {
@@ -20,6 +31,7 @@ func text(field func(*Record) *string) Field {
 		Text:     field,
 		pointer:  func(r *Record) any { return field(r) },
 		sqlValue: func(r *Record) any { return *field(r) },
+		sqlArray: arrayOf(field),
 	}
 }
 
@@ -30,6 +42,7 @@ func number[N int | int64](field func(*Record) *N) Field {
 		SetNumber: func(r *Record, n int64) { *field(r) = N(n) },
 		pointer:   func(r *Record) any { return field(r) },
 		sqlValue:  func(r *Record) any { return int64(*field(r)) },
+		sqlArray:  arrayOf(field),
 	}
 }
 
@@ -46,6 +59,7 @@ func flag(field func(*Record) *bool) Field {
 		SetNumber: func(r *Record, n int64) { *field(r) = n != 0 },
 		pointer:   func(r *Record) any { return field(r) },
 		sqlValue:  func(r *Record) any { return *field(r) },
+		sqlArray:  arrayOf(field),
 	}
 }
 

@@ -56,7 +56,18 @@ func ConnectPostgres(ctx context.Context, address string) (*sql.DB, error) {
 		_, err := conn.Exec(ctx, "SET idle_in_transaction_session_timeout = '30s'")
 		return err
 	})
-	return stdlib.OpenDB(*config, releaseLocks), nil
+	return stdlib.OpenDB(*config, releaseLocks, stdlib.OptionShouldPing(shouldPing)), nil
+}
+
+type withoutPingKey struct{}
+
+// WithoutPing makes the pool hand out an idle connection untested, to a caller that tries again if it is dead.
+func WithoutPing(ctx context.Context) context.Context {
+	return context.WithValue(ctx, withoutPingKey{}, true)
+}
+
+func shouldPing(ctx context.Context, connection stdlib.ShouldPingParams) bool {
+	return connection.IdleDuration > time.Second && ctx.Value(withoutPingKey{}) == nil
 }
 
 // isPooled relies on a pooler making up the process id that it greets a client with.
