@@ -9,7 +9,6 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy/budget"
-	"toolgate/proxy/internal/decide"
 	"toolgate/proxy/wire"
 )
 
@@ -29,11 +28,7 @@ func accept(ctx context.Context, r *request, hr *http.Request) error {
 	switch hr.Method {
 	case http.MethodPost:
 		if refused := readMessage(r, hr); refused != nil {
-			rule := RuleMalformed
-			if refused.status == http.StatusTooManyRequests {
-				rule = decide.RuleBusy
-			}
-			if err := r.recordRefusal(ctx, rule, refused.failure.Message, r.message.Raw); err != nil {
+			if err := r.recordRefusal(ctx, refused.rule(), refused.failure.Message, r.message.Raw); err != nil {
 				return err
 			}
 			return refused

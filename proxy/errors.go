@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"toolgate/models/ledger"
+	"toolgate/proxy/internal/decide"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
@@ -28,6 +29,14 @@ type refusal struct {
 }
 
 func (r *refusal) Error() string { return r.failure.Message }
+
+// rule returns the rule under which the refusal of a request's body is recorded.
+func (r *refusal) rule() string {
+	if r.status == http.StatusTooManyRequests {
+		return decide.RuleBusy
+	}
+	return RuleMalformed
+}
 
 func newRefusal(status, code int, format string, args ...any) *refusal {
 	return &refusal{status, &wire.Error{Code: code, Message: fmt.Sprintf(format, args...)}}

@@ -61,12 +61,12 @@ func (h *hook) serve(ctx context.Context, hr *http.Request) error {
 	}
 	body, refused := h.readBody(hr)
 	if refused != nil {
-		return h.refuseEvent(ctx, refused.Error(), nil)
+		return h.refuseEvent(ctx, refused.rule(), refused.Error(), nil)
 	}
 	var err error
 	h.event, err = hookevent.Parse(h.event.Client, body, h.proxy.Limits.JSONDepth)
 	if err != nil {
-		return h.refuseEvent(ctx, "Toolgate cannot read the hook's event: "+err.Error()+".", body)
+		return h.refuseEvent(ctx, RuleMalformed, "Toolgate cannot read the hook's event: "+err.Error()+".", body)
 	}
 	h.client = string(h.event.Client)
 	h.clientTool = h.event.Tool
@@ -118,7 +118,7 @@ func (h *hook) callID() wire.Value {
 func (h *hook) judge(ctx context.Context, body []byte) error {
 	mapped, err := builtin.CallOf(h.event, h.machine())
 	if err != nil {
-		return h.refuseEvent(ctx, "Toolgate cannot read the hook's event: "+err.Error()+".", body)
+		return h.refuseEvent(ctx, RuleMalformed, "Toolgate cannot read the hook's event: "+err.Error()+".", body)
 	}
 	h.message.Name = mapped.Tool
 	h.message.Arguments = mapped.Arguments.JSON()
@@ -144,12 +144,12 @@ func (h *hook) machine() builtin.Machine {
 }
 
 // refuseEvent records an event that no policy gets to see. Its status is 200, since some clients run the tool after any other.
-func (h *hook) refuseEvent(ctx context.Context, reason string, body []byte) error {
+func (h *hook) refuseEvent(ctx context.Context, rule, reason string, body []byte) error {
 	if h.event.Stage != hookevent.Before {
 		return refuse(http.StatusBadRequest, wire.CodeInvalidRequest, "%s", reason)
 	}
 	receipt, err := h.commit(ctx, func(in *decide.Input) *ledger.Entry {
-		return in.Refuse(h.snapshot.BuiltinFor(h.agent), "", RuleMalformed, reason, body)
+		return in.Refuse(h.snapshot.BuiltinFor(h.agent), "", rule, reason, body)
 	})
 	if err != nil {
 		return err

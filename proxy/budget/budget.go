@@ -7,7 +7,7 @@ import (
 	"sync"
 )
 
-// freeBytes of each lease are not counted, so that ordinary calls take no lock and are never refused.
+// freeBytes of each lease are not counted, so that ordinary calls take no shared lock and are never refused.
 const freeBytes = 64 << 10
 
 // Budget counts the bytes that each team holds. A nil Budget has no limit.
