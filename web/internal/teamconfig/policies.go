@@ -48,12 +48,17 @@ func (p *push) findChangedPolicies(ctx context.Context) error {
 		toolsBySlug[""] = append(toolsBySlug[""], toolsBySlug[server.Slug]...)
 	}
 	for _, ref := range sortedRefs(p.wanted.policies) {
-		if current, exists := p.before.policies[ref]; !exists || current != p.wanted.policies[ref] {
-			setting := policies.Setting{Current: current, Tools: toolsBySlug[ref.Server], Members: members}
+		if p.changesPolicy(ref) {
+			setting := policies.Setting{Current: p.before.policies[ref], Tools: toolsBySlug[ref.Server], Members: members}
 			p.policies = append(p.policies, changedPolicy{ref: ref, setting: setting})
 		}
 	}
 	return nil
+}
+
+func (p *push) changesPolicy(ref policies.PolicyRef) bool {
+	current, exists := p.before.policies[ref]
+	return !exists || current != p.wanted.policies[ref]
 }
 
 // checkPolicies can take seconds, so it runs outside any transaction.

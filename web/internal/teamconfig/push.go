@@ -64,10 +64,13 @@ type push struct {
 func (s *Service) Push(ctx context.Context, actor core.Actor, request Request) (result Result, err error) {
 	p := &push{Service: s, actor: actor, request: request, references: map[string]models.ConfigSecret{},
 		notes: map[string]bool{}, kept: map[string]bool{}, unset: map[string]bool{}}
-	if p.last, p.before, err = s.load(ctx, actor); err != nil {
+	if err := actor.Require(models.ManageTeam); err != nil {
 		return result, err
 	}
 	if err := s.pushes.Take(actor.Team.ID, pushesPerHour, s.store.Now()); err != nil {
+		return result, err
+	}
+	if p.last, p.before, err = s.load(ctx, actor); err != nil {
 		return result, err
 	}
 	if p.request.Note, err = core.CleanLine("note", "The note", cmp.Or(request.Note, "Pushed from files"), 400); err != nil {
@@ -101,6 +104,9 @@ func (p *push) check(ctx context.Context) error {
 	p.prepareServers(ctx)
 	if err := p.problems.err(); err != nil {
 		return err
+	}
+	if !slices.ContainsFunc(sortedRefs(p.wanted.policies), p.changesPolicy) {
+		return nil
 	}
 	// A policy's tests must meet the tools as the push will leave them.
 	err := p.transact(ctx, true, func(ctx context.Context) error {
