@@ -57,7 +57,13 @@ func manageMemory(ctx context.Context) {
 			quiet = 0
 		}
 		lastSecond = total
-		if since := total - lastFreed; since > minBytesToFree && (quiet >= longQuiet || (quiet >= shortQuiet && since < loadBytes)) {
+		since := total - lastFreed
+		needed := shortQuiet
+		// What the start allocates, as for the starter catalogue, is no load that could return.
+		if since >= loadBytes && lastFreed > 0 {
+			needed = longQuiet
+		}
+		if since > minBytesToFree && quiet >= needed {
 			debug.FreeOSMemory()
 			lastFreed = total
 		}
