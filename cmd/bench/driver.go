@@ -27,7 +27,9 @@ type caller struct {
 	addr, path, token, tool string
 	// denied says that the right answer is a denial and not the echo.
 	denied bool
-	calls  *atomic.Int64
+	// ownCall replaces the call of the echo tool. It gets a marker that no other call has.
+	ownCall func(c *connection, from *caller, marker string) error
+	calls   *atomic.Int64
 
 	headers string
 	lastID  atomic.Int64
@@ -105,6 +107,12 @@ func (c *connection) handshake(from *caller) error {
 func (c *connection) call(from *caller, padding string) error {
 	id := from.lastID.Add(1)
 	expected := []byte("call-" + strconv.FormatInt(id, 10) + "-end")
+	if from.calls != nil {
+		from.calls.Add(1)
+	}
+	if from.ownCall != nil {
+		return from.ownCall(c, from, string(expected))
+	}
 	body := fmt.Appendf(
 		nil,
 		`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":{"amount":5,"text":"%s%s"}}}`,
@@ -113,12 +121,13 @@ func (c *connection) call(from *caller, padding string) error {
 		padding,
 		expected,
 	)
-	if from.calls != nil {
-		from.calls.Add(1)
-	}
 	if from.denied {
 		expected = []byte("Policy violation:")
 	}
+	return c.expect(from, body, expected)
+}
+
+func (c *connection) expect(from *caller, body, expected []byte) error {
 	_, err := c.post(from, body)
 	if err == nil && !bytes.Contains(c.reply.Bytes(), expected) {
 		err = fmt.Errorf("%s returned a wrong reply: %.300s", from.path, c.reply.Bytes())

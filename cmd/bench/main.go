@@ -18,6 +18,7 @@ type commands struct {
 	Settings settings `embed:""`
 
 	Speed      speedCmd      `cmd:"" default:"withargs" help:"Latency and throughput beside a bare Go proxy and nginx. This is the default."`
+	Profile    profileCmd    `cmd:"" help:"Save a processor profile of Toolgate under that load, on PostgreSQL if one is given."`
 	Scale      scaleCmd      `cmd:"" help:"Throughput with many teams, a long policy and many stored records."`
 	Memory     memoryCmd     `cmd:"" help:"Memory when idle, for each open stream, and for one large call."`
 	Stress     stressCmd     `cmd:"" help:"Peak memory under the loads with which one team could use up a small machine."`

@@ -55,6 +55,7 @@ func serveMCP(w http.ResponseWriter, r *http.Request) {
 		for _, name := range []string{"echo", "streamed", "slow", "denied", "held"} {
 			tools = append(tools, `{"name":"`+name+`","inputSchema":{"type":"object"}}`)
 		}
+		tools = append(tools, sqlTool)
 		outcome = `"result":{"tools":[` + strings.Join(tools, ",") + `]}`
 	case "tools/call":
 		if json.Unmarshal(request.Params, &params) == nil && params.Name == "slow" {

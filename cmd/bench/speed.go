@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"runtime"
+	"slices"
 )
 
 type speedCmd struct{}
@@ -49,16 +50,31 @@ func (h *harness) speedContenders() ([]*contender, error) {
 	if nginx != nil {
 		contenders = append(contenders, &contender{name: "nginx", callers: plain(nginx)})
 	}
-	contenders = append(
-		contenders,
-		teamContender("Toolgate, SQLite", t.gateway, t.relay("echo")),
-		teamContender("Toolgate's hub, SQLite", t.gateway, t.hub("echo")),
-	)
-	if h.DatabaseURL == "" {
-		return contenders, nil
+	onSQLite, err := contendersOn(t, "SQLite")
+	if err != nil || h.DatabaseURL == "" {
+		return append(contenders, onSQLite...), err
 	}
 	if t, err = h.startWithTeam(benchPolicy, "--database-url", h.DatabaseURL); err != nil {
 		return nil, err
 	}
-	return append(contenders, teamContender("Toolgate, PostgreSQL", t.gateway, t.relay("echo"))), nil
+	onPostgres, err := contendersOn(t, "PostgreSQL")
+	return slices.Concat(contenders, onSQLite, onPostgres), err
+}
+
+// contendersOn returns each kind of call through the team's gateway.
+func contendersOn(t *team, database string) ([]*contender, error) {
+	classing, err := t.gateway.addTeam(classedPolicy)
+	if err != nil {
+		return nil, err
+	}
+	hook, err := classing.hooked()
+	if err != nil {
+		return nil, err
+	}
+	return []*contender{
+		teamContender("Toolgate, "+database, t.gateway, t.relay("echo")),
+		teamContender("Toolgate's hub, "+database, t.gateway, t.hub("echo")),
+		teamContender("Classed by its SQL, "+database, t.gateway, classing.classed()),
+		teamContender("A hook's two events, "+database, t.gateway, hook),
+	}, nil
 }
