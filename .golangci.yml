@@ -89,7 +89,8 @@ linters:
           deny:
             - {pkg: toolgate/web, desc: web imports views and not the reverse}
         ops:
-          files: ["**/web/ops/**", "**/web/internal/**"]
+          # turns is middleware of the dashboard and the API.
+          files: ["**/web/ops/**", "**/web/internal/**", "!**/web/internal/turns/**"]
           list-mode: lax
           allow: [toolgate/web/ops, toolgate/web/internal]
           deny:

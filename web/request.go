@@ -88,7 +88,7 @@ func (s *Site) forMember(handle func(*request) error) echo.HandlerFunc {
 		}
 		r.actor.Address = s.hosts.ClientAddress(incoming)
 		r.actor.BaseURL = s.hosts.BaseURL(incoming)
-		return handle(r)
+		return s.turns.Run(r.Context, r.actor.Team.ID, func() error { return handle(r) })
 	})
 }
 

@@ -24,6 +24,7 @@ import (
 	"toolgate/web/internal/core"
 	"toolgate/web/internal/scim"
 	"toolgate/web/internal/slackapp"
+	"toolgate/web/internal/turns"
 	"toolgate/web/oauth"
 	"toolgate/web/ops"
 	"toolgate/web/signin"
@@ -46,6 +47,7 @@ type Site struct {
 	slack    http.Handler
 	cookies  *signin.Cookies
 	router   *echo.Echo
+	turns    *turns.Queues
 	log      *slog.Logger
 
 	now          func() time.Time
@@ -67,6 +69,7 @@ func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
 		scim:         scim.Handler(service.Features.Directory, gateway.Site.BaseURL, gateway.Log),
 		cookies:      signin.New(store.Keys(), secure, store.Now),
 		router:       echo.New(),
+		turns:        new(turns.Queues),
 		log:          gateway.Log,
 		now:          store.Now,
 		pingDatabase: store.Ping,

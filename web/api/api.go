@@ -28,6 +28,7 @@ import (
 	"toolgate/proxy/site"
 	"toolgate/web/internal/core"
 	"toolgate/web/internal/machines"
+	"toolgate/web/internal/turns"
 	"toolgate/web/ops"
 )
 
@@ -40,6 +41,8 @@ type api struct {
 	version   string
 	router    *echo.Echo
 	endpoints []endpoint
+	// The API has queues of its own, so that people do not wait behind their team's scripts.
+	turns turns.Queues
 }
 
 // Mount adds the API's routes.
@@ -120,14 +123,20 @@ func route[In, Out any](a *api, e endpoint, handle func(call, In) (Out, error)) 
 		if err != nil {
 			return err
 		}
-		out, err := handle(current, in)
-		switch {
-		case err != nil || e.out == reflect.TypeFor[written]():
-			return err
-		case e.Status == http.StatusNoContent:
-			return c.NoContent(e.Status)
+		answer := func() error {
+			out, err := handle(current, in)
+			switch {
+			case err != nil || e.out == reflect.TypeFor[written]():
+				return err
+			case e.Status == http.StatusNoContent:
+				return c.NoContent(e.Status)
+			}
+			return writeJSON(c, e.Status, out)
 		}
-		return writeJSON(c, e.Status, out)
+		if current.actor.Team.ID == "" {
+			return answer()
+		}
+		return a.turns.Run(c, current.actor.Team.ID, answer)
 	})
 }
 
