@@ -3,6 +3,7 @@ package models
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"toolgate/models/internal/sqldb"
@@ -52,6 +53,8 @@ type Agent struct {
 	LastSeen   Instant
 	LastClient string
 	Created    Instant
+	// Version is the team's AgentsVersion as of the agent's last change.
+	Version int64
 }
 
 // MayUse reports whether the agent is let through to a server at all.
@@ -77,6 +80,11 @@ func (t *TeamStore) Agents() ([]Agent, error) {
 	return sqldb.All[Agent](scoped[Agent](t).Where("revoked = 0").Order("created, id"))
 }
 
+// AgentsChangedSince lists the agents, revoked or not, that were made or changed after an AgentsVersion.
+func (t *TeamStore) AgentsChangedSince(version int64) ([]Agent, error) {
+	return sqldb.All[Agent](scoped[Agent](t).Where("version > ?", version))
+}
+
 // Agent finds an agent by id, revoked or not.
 func (t *TeamStore) Agent(id string) (Agent, error) {
 	return sqldb.One[Agent](scoped[Agent](t).Where("id = ?", id))
@@ -88,16 +96,17 @@ func (t *TeamStore) DashboardAgent(memberID string) (Agent, error) {
 }
 
 // CreateAgent stores a new agent.
-func (tx *TeamTx) CreateAgent(agent *Agent) error {
+func (tx *TeamTx) CreateAgent(agent *Agent) (err error) {
 	agent.ID = NewID("agt")
 	agent.TeamID = tx.teamID
 	agent.Mode = Active
 	agent.Created = At(tx.Now)
 	agent.ServerIDs = append([]string{}, agent.ServerIDs...)
-	if err := scopedWrite[Agent](tx).Create(agent).Error; err != nil {
+	agent.Version, err = tx.nextAgentsVersion()
+	if err != nil {
 		return err
 	}
-	return tx.db.Exec("UPDATE teams SET agents_added = agents_added + 1 WHERE id = ?", tx.teamID).Error
+	return scopedWrite[Agent](tx).Create(agent).Error
 }
 
 // CountAgents counts the agents that are not revoked.
@@ -105,13 +114,29 @@ func (t *TeamStore) CountAgents() (int64, error) {
 	return sqldb.Count(scoped[Agent](t).Where("revoked = 0"))
 }
 
-// AgentOwners lists the name and the member of each agent that is not revoked, and nothing else of it.
-func (t *TeamStore) AgentOwners() ([]Agent, error) {
-	return sqldb.All[Agent](scoped[Agent](t).Select("name", "member_id").Where("revoked = 0"))
+// OthersHaveAgentNamed reports whether a live agent that is not this member's has the name, in any case.
+func (t *TeamStore) OthersHaveAgentNamed(memberID, name string) (bool, error) {
+	// SQL only narrows the choice, by the characters that every locale folds as Go does.
+	var pattern strings.Builder
+	for _, c := range strings.ToLower(name) {
+		if ('a' <= c && c <= 'z' || '0' <= c && c <= '9') && c != 'i' && c != 'k' && c != 's' {
+			pattern.WriteRune(c)
+		} else {
+			pattern.WriteByte('%')
+		}
+	}
+	var names []string
+	err := scoped[Agent](t).Where("revoked = 0 AND member_id <> ? AND lower(name) LIKE ?", memberID, pattern.String()).
+		Distinct().Pluck("name", &names).Error
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) }), err
 }
 
 // UpdateAgent stores all that can be changed of an agent.
-func (tx *TeamTx) UpdateAgent(agent *Agent) error {
+func (tx *TeamTx) UpdateAgent(agent *Agent) (err error) {
+	agent.Version, err = tx.nextAgentsVersion()
+	if err != nil {
+		return err
+	}
 	agent.ServerIDs = append([]string{}, agent.ServerIDs...)
 	return sqldb.RequireRow(configWrite[Agent](tx).Where("id = ?", agent.ID).Select("*").
 		Omit("id", "team_id", "last_seen", "last_client").Updates(agent))

@@ -162,7 +162,7 @@ func (tx *TeamTx) PutAlertChannel(channel *AlertChannel, target AlertTarget) err
 	channel.MemberIDs = append([]string{}, channel.MemberIDs...) // nil would be stored as NULL
 	channel.HeaderNames = append([]string{}, channel.HeaderNames...)
 	if channel.Kind == OTLPChannel {
-		tx.configChanged = true // snapshots hold ExportsTraces
+		tx.changed = anythingChanged // snapshots hold ExportsTraces
 	}
 	isNew := channel.ID == ""
 	if isNew {

@@ -26,7 +26,7 @@ type Billing struct {
 
 // SetBilling stores it. The plan's quota is part of every decision.
 func (tx *TeamTx) SetBilling(b Billing) error {
-	tx.configChanged = true
+	tx.changed = anythingChanged
 	return tx.db.Exec(`UPDATE teams SET billing_customer = ?, billing_subscription = ?, billing_plan = ?, billing_renews = ?,
 		billing_cancels = ?, billing_grace_ends = ? WHERE id = ?`,
 		b.Customer, b.Subscription, b.Plan, b.Renews, b.Cancels, b.GraceEnds, tx.teamID).Error

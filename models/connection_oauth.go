@@ -152,7 +152,7 @@ func (tx *TeamTx) ExpireConnection(connection Connection, why string) error {
 			Select("SealedTokens", "Version", "LeasedUntil", "Trouble", "Died", "NoticeDue").
 			Updates(&Connection{Authorization: expired}),
 	)
-	tx.configChanged = true
+	tx.changed = anythingChanged
 	if err != nil || connection.MemberID != "" {
 		return err
 	}

@@ -182,7 +182,12 @@ func (tx *TeamTx) EndAccess(member Member, why string) error {
 	if err := tx.VoidApprovalsOf(member.ID, why); err != nil {
 		return fmt.Errorf("voiding the member's approvals: %w", err)
 	}
-	if err := configWrite[Agent](tx).Where("member_id = ? AND revoked = 0", member.ID).Update("revoked", At(tx.Now)).Error; err != nil {
+	version, err := tx.nextAgentsVersion()
+	if err != nil {
+		return err
+	}
+	revoked := &Agent{Revoked: At(tx.Now), Version: version}
+	if err := configWrite[Agent](tx).Where("member_id = ? AND revoked = 0", member.ID).Updates(revoked).Error; err != nil {
 		return fmt.Errorf("revoking the member's agents: %w", err)
 	}
 	if err := scopedWrite[APIKey](tx).Where("member_id = ?", member.ID).Delete(&APIKey{}).Error; err != nil {

@@ -54,6 +54,11 @@ func (t *TeamStore) Policies() ([]Policy, error) {
 	return sqldb.All[Policy](t.policies().Order("name"))
 }
 
+// PoliciesWithoutText is Policies for a reader that has most of the texts already.
+func (t *TeamStore) PoliciesWithoutText() ([]Policy, error) {
+	return sqldb.All[Policy](t.policies().Select("policies.*").Order("name"))
+}
+
 // Policy finds a server's policy by name, with its current text.
 func (t *TeamStore) Policy(serverID, name string) (Policy, error) {
 	return sqldb.One[Policy](t.policies().Where("server_id = ? AND name = ?", serverID, name))

@@ -70,7 +70,7 @@ func (t Team) DaysKept(now time.Time, byPlan bool) int {
 
 // SetRecordSettings stores what the team's records hold.
 func (tx *TeamTx) SetRecordSettings(settings RecordSettings) error {
-	tx.configChanged = true
+	tx.changed = anythingChanged
 	// By column, since PlanHistory has fields of the same names.
 	return tx.db.Exec("UPDATE teams SET keys_only = ?, retention_days = ?, shorter_days = ?, shorter_from = ? WHERE id = ?",
 		settings.KeysOnly, settings.RetentionDays, settings.ShorterDays, settings.ShorterFrom, tx.teamID).Error

@@ -43,6 +43,8 @@ type Store struct {
 	keys    *Keyring
 	onWrite listeners[func(teamID string)]
 	ledgers listeners[*ledger.Ledger]
+
+	writerShare writerShare
 }
 
 // Open connects, migrates, and checks that the secret key is the one that the

@@ -25,8 +25,10 @@ type Team struct {
 	ProviderRequired bool
 	// ConfigVersion rises with every change that could alter a decision.
 	ConfigVersion int64
-	// AgentsAdded rises with each new agent, which alters no decision but has to be learned of.
-	AgentsAdded int64
+	// AgentsVersion rises with each changed agent and each new one, which alters no decision but has to be learned of.
+	AgentsVersion int64
+	// MembersVersion and ServersVersion rise along with ConfigVersion where the change may concern those.
+	MembersVersion, ServersVersion int64
 	// LastSeq and LastHash are the head of the chain of records.
 	LastSeq  int64
 	LastHash string
@@ -48,8 +50,8 @@ type TeamStore struct {
 type TeamTx struct {
 	TeamStore
 	// Now was read after the lock was taken.
-	Now           time.Time
-	configChanged bool
+	Now     time.Time
+	changed configChange
 }
 
 // Team returns the view of one team's data.
@@ -67,14 +69,31 @@ func (s *Store) Write(ctx context.Context, teamID string, change func(*TeamTx) e
 	if open := openTransaction(ctx, teamID); open != nil {
 		return open.WithContext(ctx).Transaction(write) // a savepoint
 	}
-	err := s.db.Writer.WithContext(ctx).Transaction(write)
-	if err != nil {
+	if err := s.writeInTurn(ctx, teamID, write); err != nil {
 		return err
 	}
 	for _, listen := range s.onWrite.list() {
 		listen(teamID)
 	}
 	return nil
+}
+
+func (s *Store) writeInTurn(ctx context.Context, teamID string, write func(*gorm.DB) error) error {
+	done, err := s.writerShare.wait(ctx, teamID)
+	if err != nil {
+		return err
+	}
+	var began time.Time
+	defer func() {
+		if began.IsZero() {
+			began = time.Now()
+		}
+		done(time.Since(began))
+	}()
+	return s.db.Writer.WithContext(ctx).Transaction(func(db *gorm.DB) error {
+		began = time.Now()
+		return write(db)
+	})
 }
 
 // writeTeam takes the team's lock inside a transaction that has begun.
@@ -84,10 +103,10 @@ func (s *Store) writeTeam(db *gorm.DB, teamID string, change func(*TeamTx) error
 		return err
 	}
 	tx := &TeamTx{TeamStore: TeamStore{store: s, db: db, teamID: teamID}, Now: s.db.Now()}
-	if err := change(tx); err != nil || !tx.configChanged {
+	if err := change(tx); err != nil {
 		return err
 	}
-	return db.Exec("UPDATE teams SET config_version = config_version + 1 WHERE id = ?", teamID).Error
+	return tx.raiseVersions()
 }
 
 // scoped starts a query on the team's rows of T.
@@ -106,31 +125,12 @@ func scoped[T any](t *TeamStore) *gorm.DB {
 // scopedWrite is scoped for a write.
 func scopedWrite[T any](tx *TeamTx) *gorm.DB { return scoped[T](&tx.TeamStore) }
 
-// configWrite is scopedWrite for a write that could alter a decision.
-func configWrite[T any](tx *TeamTx) *gorm.DB {
-	tx.configChanged = true
-	return scopedWrite[T](tx)
-}
-
 // Info reads the team's own row. Its LastSeq may lag behind the ledger; ChainHead's does not.
 func (t *TeamStore) Info() (Team, error) { return sqldb.One[Team](t.db.Where("id = ?", t.teamID)) }
 
-// Versions is the one read that tells whether a snapshot is current and has every agent.
-func (t *TeamStore) Versions() (config, agentsAdded int64, err error) {
-	team, err := sqldb.One[Team](t.db.Select("config_version", "agents_added").Where("id = ?", t.teamID))
-	return team.ConfigVersion, team.AgentsAdded, err
-}
-
-// ConfigVersion tells whether a decision is current.
-func (t *TeamStore) ConfigVersion() (int64, error) {
-	var version int64
-	err := sqldb.RequireRow(t.db.Raw("SELECT config_version FROM teams WHERE id = ?", t.teamID).Scan(&version))
-	return version, err
-}
-
 // SetTeamMode moves the team's switch.
 func (tx *TeamTx) SetTeamMode(mode Mode) error {
-	tx.configChanged = true
+	tx.changed.any = true
 	return tx.db.Model(&Team{}).Where("id = ?", tx.teamID).Update("mode", mode).Error
 }
 

@@ -45,7 +45,7 @@ func (s *Store) CreateTeam(ctx context.Context, user User, name, slug string) (t
 
 // UpdateTeam stores the team's name and its rule on approving one's own calls.
 func (tx *TeamTx) UpdateTeam(team Team) error {
-	tx.configChanged = true
+	tx.changed = anythingChanged
 	return tx.db.Model(&Team{}).Where("id = ?", tx.teamID).Select("Name", "SelfApproval").Updates(&team).Error
 }
 

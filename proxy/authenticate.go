@@ -74,6 +74,7 @@ func authenticate(ctx context.Context, r *request, hr *http.Request) error {
 		return err
 	}
 	r.team = r.proxy.teams.get(teamID)
+	r.proxy.Store.NoteCalling(teamID)
 	// A stale yes is caught by the ledger or by verify. A stale no would not be.
 	if r.useSnapshot(r.team.snapshot.Load()) == nil {
 		return nil

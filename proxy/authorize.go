@@ -19,6 +19,12 @@ import (
 // RuleMalformed is the rule of a message that was refused unread. Its record holds the message in place of arguments.
 const RuleMalformed = decide.RuleMalformed
 
+const (
+	// strictDecisions is how often a call is decided before changes that keep coming no longer hold it up.
+	strictDecisions = 3
+	maxDecisions    = 20
+)
+
 // call is something that needs a verdict, before its server has been looked up.
 type call struct {
 	server string // the slug
@@ -105,11 +111,12 @@ func (r *request) recordRefusal(ctx context.Context, rule, reason string, argume
 // commit makes a decision final, deciding again whenever it proves stale.
 func (r *request) commit(ctx context.Context, decideOn func(*decide.Input) *ledger.Entry) (ledger.Receipt, error) {
 	began := time.Now()
-	for range snapshot.MaxReloads {
+	for attempt := range maxDecisions {
 		entry, err := r.decideInTurn(ctx, decideOn)
 		if err != nil {
 			return ledger.Receipt{}, err
 		}
+		entry.Reloaded = attempt >= strictDecisions
 		r.stampTrace(&entry.Record)
 		entry.HubSession = r.uncheckedSession
 		// The ledger keeps the entry, and may go on with it after this call has given up.

@@ -102,11 +102,16 @@ func newTeam(id string, loader snapshot.Loader) *team {
 func (t *team) current(ctx context.Context) (*snapshot.Snapshot, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	version, agentsAdded, err := t.loader.Store.Team(ctx, t.id).Versions()
+	before := t.snapshot.Load()
+	version, agentsVersion, err := t.loader.Store.Team(ctx, t.id).Versions()
 	if err != nil {
 		return nil, fmt.Errorf("reading the configuration's version: %w", err)
 	}
-	isCurrent := func(s *snapshot.Snapshot) bool { return s.ConfigVersion == version && s.AgentsAdded >= agentsAdded }
+	isCurrent := func(s *snapshot.Snapshot) bool {
+		// One that was loaded meanwhile may be ahead. Any other that is ahead comes from before a restore.
+		recent := s.ConfigVersion == version || (s != before && s.ConfigVersion > version && before.ConfigVersion <= version)
+		return recent && s.AgentsVersion >= agentsVersion
+	}
 	if s := t.snapshot.Load(); isCurrent(s) {
 		return s, nil
 	}

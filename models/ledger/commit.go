@@ -82,7 +82,7 @@ func (w *pendingWrites) runJob(j *job) error {
 	case j.entry == nil:
 		w.flushNow = true
 		return nil
-	case j.entry.ConfigVersion != w.configVersion:
+	case j.entry.ConfigVersion != w.configVersion && !j.entry.Reloaded:
 		j.err = ErrStale
 		return nil
 	}

@@ -29,6 +29,9 @@ type Entry struct {
 	Quota *Quota
 	// OfArguments says that the call's arguments, and not its tool, led to the verdict.
 	OfArguments bool
+	// Reloaded says that the configuration was read after the call had arrived. The entry then holds even
+	// at a later version, since what has changed meanwhile did not come before the call.
+	Reloaded bool
 }
 
 // Receipt is the final decision. The call may be forwarded only on Allow.

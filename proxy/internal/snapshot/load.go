@@ -3,10 +3,8 @@ package snapshot
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 
 	"toolgate/models"
@@ -20,9 +18,6 @@ import (
 	"toolgate/proxy/wire"
 )
 
-// MaxReloads bounds how often one request follows a changing configuration.
-const MaxReloads = 20
-
 // Loader reads snapshots from the store.
 type Loader struct {
 	Store    *models.Store
@@ -31,23 +26,12 @@ type Loader struct {
 }
 
 // Load reads a team, reusing the costly parts of previous that are still current.
-func (l Loader) Load(ctx context.Context, teamID string, previous *Snapshot) (*Snapshot, error) {
-	store := l.Store.Team(ctx, teamID)
-	for range MaxReloads {
-		s, err := l.read(store, previous)
-		if err != nil {
-			return nil, err
-		}
-		// A change in between could have left a mix of two versions.
-		version, err := store.ConfigVersion()
-		if err != nil {
-			return nil, fmt.Errorf("reading the configuration's version: %w", err)
-		}
-		if version == s.ConfigVersion {
-			return s, nil
-		}
-	}
-	return nil, errors.New("the team's configuration keeps changing")
+func (l Loader) Load(ctx context.Context, teamID string, previous *Snapshot) (s *Snapshot, err error) {
+	err = l.Store.ReadConfig(ctx, teamID, func(store *models.TeamStore) error {
+		s, err = l.read(store, previous)
+		return err
+	})
+	return s, err
 }
 
 func (l Loader) read(store *models.TeamStore, previous *Snapshot) (*Snapshot, error) {
@@ -55,17 +39,14 @@ func (l Loader) read(store *models.TeamStore, previous *Snapshot) (*Snapshot, er
 	if err != nil {
 		return nil, fmt.Errorf("loading the team: %w", err)
 	}
-	s := &Snapshot{
-		Team:         team,
-		AgentsByID:   map[string]*Agent{},
-		AgentsByHash: map[string]*Agent{},
-		BySlug:       map[string]*Server{},
-		policies:     map[string]*compiledPolicy{},
+	if team.ConfigVersion < previous.ConfigVersion || team.AgentsVersion < previous.AgentsVersion {
+		previous = new(Snapshot) // the database has been restored
 	}
+	s := &Snapshot{Team: team, BySlug: map[string]*Server{}, policies: map[string]*compiledPolicy{}}
 	if err := l.loadServers(s, store, previous); err != nil {
 		return nil, fmt.Errorf("loading servers: %w", err)
 	}
-	if err := loadAgents(s, store); err != nil {
+	if err := loadAgents(s, store, previous); err != nil {
 		return nil, fmt.Errorf("loading agents: %w", err)
 	}
 	if err := l.loadPolicies(s, store, previous); err != nil {
@@ -78,6 +59,12 @@ func (l Loader) read(store *models.TeamStore, previous *Snapshot) (*Snapshot, er
 }
 
 func (l Loader) loadServers(s *Snapshot, store *models.TeamStore, previous *Snapshot) error {
+	if previous.ID != "" && s.ServersVersion == previous.ServersVersion {
+		for _, server := range previous.Governed() {
+			s.addServer(new(*server)) // a copy, since it gets this snapshot's policies
+		}
+		return nil
+	}
 	servers, err := store.Servers()
 	if err != nil {
 		return err
@@ -92,18 +79,25 @@ func (l Loader) loadServers(s *Snapshot, store *models.TeamStore, previous *Snap
 		if err != nil {
 			return err
 		}
+		s.addServer(server)
 		if stored.Transport == models.Builtin {
-			s.Builtin = server
 			continue
 		}
 		server.Routes, err = route.Load(l.Store, l.Upstream, stored, connections)
 		if err != nil {
 			l.Log.Error("a server's endpoint cannot be read", "server", stored.ID, "error", err)
 		}
-		s.Servers = append(s.Servers, server)
-		s.BySlug[stored.Slug] = server
 	}
 	return nil
+}
+
+func (s *Snapshot) addServer(server *Server) {
+	if server.Transport == models.Builtin {
+		s.Builtin = server
+		return
+	}
+	s.Servers = append(s.Servers, server)
+	s.BySlug[server.Slug] = server
 }
 
 func loadTools(store *models.TeamStore, server models.Server, previous *Server) (*ToolSet, error) {
@@ -182,66 +176,8 @@ func hubDefinition(slug string, tool *Tool) wire.Object {
 	return hubname.RewriteAppURIs(slug, hubname.Rename(slug, definition.Without("execution")))
 }
 
-// loadAgents leaves out those whose member may not make calls, and narrows the
-// others to the servers that their member's groups may use.
-func loadAgents(s *Snapshot, store *models.TeamStore) error {
-	members, err := store.Members()
-	if err != nil {
-		return err
-	}
-	agents, err := store.Agents()
-	if err != nil {
-		return err
-	}
-	serverGroups, err := store.ServerGroups()
-	if err != nil {
-		return err
-	}
-	callers := make(map[string]models.Member, len(members))
-	for _, member := range members {
-		if member.Can(models.OwnAgents) {
-			callers[member.ID] = member
-		}
-		if member.Can(models.Approve) {
-			s.Approvers = append(s.Approvers, member)
-		}
-	}
-	for _, stored := range agents {
-		agent := &Agent{Agent: stored}
-		if stored.MemberID != "" {
-			member, mayCall := callers[stored.MemberID]
-			if !mayCall {
-				continue
-			}
-			agent.Member = policy.Member{Email: member.Email, Groups: member.Groups, ID: member.ID}
-			agent.exclude(serverGroups.ClosedTo(member.Groups), s.Governed())
-			agent.MayReview = member.Can(models.EditPolicies)
-		}
-		s.AgentsByID[stored.ID] = agent
-		s.AgentsByHash[stored.TokenHash] = agent
-		s.AgentsByHash[stored.PreviousHash] = agent
-	}
-	delete(s.AgentsByHash, "")
-	return nil
-}
-
-// exclude takes some servers away from those that the agent may use.
-func (a *Agent) exclude(serverIDs []string, all []*Server) {
-	if len(serverIDs) == 0 {
-		return
-	}
-	var allowed []string
-	for _, server := range all {
-		if a.MayUse(server.ID) && !slices.Contains(serverIDs, server.ID) {
-			allowed = append(allowed, server.ID)
-		}
-	}
-	a.AllServers = false
-	a.ServerIDs = allowed
-}
-
 func (l Loader) loadPolicies(s *Snapshot, store *models.TeamStore, previous *Snapshot) error {
-	policies, err := store.Policies()
+	policies, err := store.PoliciesWithoutText()
 	if err != nil {
 		return err
 	}
@@ -253,6 +189,10 @@ func (l Loader) loadPolicies(s *Snapshot, store *models.TeamStore, previous *Sna
 	for _, stored := range policies {
 		compiled := previous.policies[stored.ID]
 		if compiled == nil || compiled.version != stored.Version {
+			stored, err = store.PolicyByID(stored.ID)
+			if err != nil {
+				return err
+			}
 			compiled = l.compile(stored)
 		}
 		s.WatchesFlow = s.WatchesFlow || compiled.rules.WatchesFlow()

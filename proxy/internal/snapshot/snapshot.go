@@ -34,6 +34,7 @@ type Snapshot struct {
 	// ExportsTraces is set if the team has a collector of its own for spans.
 	ExportsTraces bool
 
+	roster    roster
 	policies  map[string]*compiledPolicy
 	baseline  *compiledPolicy
 	digests   sync.Map // server id + policy id → digest of what is listed

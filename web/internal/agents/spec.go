@@ -83,15 +83,13 @@ func checkAgentName(tx *models.TeamTx, agent *models.Agent) error {
 	if strings.EqualFold(agent.Name, core.DashboardAgentName) {
 		return core.Invalidf("name", "Calls from the dashboard are recorded under the name %q, so choose another.", core.DashboardAgentName)
 	}
-	others, err := tx.AgentOwners()
+	taken, err := tx.OthersHaveAgentNamed(agent.MemberID, agent.Name)
 	if err != nil {
-		return fmt.Errorf("list agents: %w", err)
+		return fmt.Errorf("look up the agent's name: %w", err)
 	}
-	for _, other := range others {
-		if strings.EqualFold(other.Name, agent.Name) && other.MemberID != agent.MemberID {
-			message := fmt.Sprintf("Someone else has an agent named %q. Policies tell agents apart by name, so choose another.", agent.Name)
-			return &core.Error{Kind: core.Conflict, Field: "name", Message: message}
-		}
+	if taken {
+		message := fmt.Sprintf("Someone else has an agent named %q. Policies tell agents apart by name, so choose another.", agent.Name)
+		return &core.Error{Kind: core.Conflict, Field: "name", Message: message}
 	}
 	return nil
 }
