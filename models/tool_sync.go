@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"gorm.io/gorm/clause"
-
 	"toolgate/models/internal/sqldb"
 )
 
@@ -57,10 +55,13 @@ type ToolPlan struct {
 	saved           []Tool
 	forgotten, gone []string
 	moved           map[string]int
+	// rows is saved, ready for the database.
+	rows toolRows
 }
 
 // PlanToolSync compares a listing with the pins. Doing so ahead of SyncTools keeps
 // that work out of the transaction, for which on SQLite every team's calls wait.
+// A server that is not stored yet has the ServerID "".
 func (t *TeamStore) PlanToolSync(sync ToolSync) (*ToolPlan, error) {
 	// The version is read first, so that a change while the tools are read outdates the plan.
 	version, err := t.toolsVersion(sync.ServerID)
@@ -73,6 +74,10 @@ func (t *TeamStore) PlanToolSync(sync ToolSync) (*ToolPlan, error) {
 	}
 	plan := &ToolPlan{sync: sync, teamID: t.teamID, now: t.store.Now(), toolsVersion: version, moved: map[string]int{}}
 	plan.compare(stored)
+	plan.rows, err = t.encodeTools(plan.saved)
+	if err != nil {
+		return nil, err
+	}
 	return plan, nil
 }
 
@@ -96,7 +101,7 @@ func (tx *TeamTx) SyncTools(sync ToolSync) (changes ToolChanges, err error) {
 			return changes, err
 		}
 	}
-	if err := tx.storeToolPlan(plan); err != nil {
+	if err := tx.storeToolPlan(sync.ServerID, plan); err != nil {
 		return changes, err
 	}
 	// Order alone is no reason to make every replica reload.
@@ -106,14 +111,13 @@ func (tx *TeamTx) SyncTools(sync ToolSync) (changes ToolChanges, err error) {
 	return plan.changes, tx.MarkToolsChanged(sync.ServerID)
 }
 
-func (tx *TeamTx) storeToolPlan(plan *ToolPlan) error {
-	for batch := range slices.Chunk(plan.saved, toolsPerStatement) {
-		if err := tx.db.Clauses(clause.OnConflict{UpdateAll: true}).Create(&batch).Error; err != nil {
-			return fmt.Errorf("storing tools: %w", err)
-		}
+func (tx *TeamTx) storeToolPlan(serverID string, plan *ToolPlan) error {
+	if err := tx.storeToolRows(serverID, plan.rows); err != nil {
+		return err
 	}
 	for id, position := range plan.moved {
-		if err := tx.db.Exec("UPDATE tools SET position = ? WHERE id = ? AND team_id = ?", position, id, tx.teamID).Error; err != nil {
+		const move = sqldb.KeepPrepared + "UPDATE tools SET position = ? WHERE id = ? AND team_id = ?"
+		if err := tx.db.Exec(move, position, id, tx.teamID).Error; err != nil {
 			return fmt.Errorf("moving a tool: %w", err)
 		}
 	}
@@ -163,7 +167,6 @@ func (p *ToolPlan) save(tool *Tool) {
 func (p *ToolPlan) add(seen Tool, position int) {
 	seen.ID = NewID("tool")
 	seen.TeamID = p.teamID
-	seen.ServerID = p.sync.ServerID
 	seen.Position = position
 	seen.Changed = At(p.now)
 	seen.SessionOnly = p.sync.InSession

@@ -42,6 +42,18 @@ func (s *Store) NoteCalling(teamID string) {
 	}
 }
 
+// ShareWriter runs costly work for the writer that is no Write, such as the commit of a call with many limits, within the team's share.
+func (s *Store) ShareWriter(ctx context.Context, teamID string, work func()) error {
+	done, err := s.writerShare.wait(ctx, teamID)
+	if err != nil {
+		return err
+	}
+	began := time.Now()
+	defer func() { done(time.Since(began)) }()
+	work()
+	return nil
+}
+
 func (w *writerShare) noteCalling(teamID string) {
 	latest := w.latest.Load()
 	if latest != nil && latest.id == teamID && time.Since(latest.at) < callingFor/2 {

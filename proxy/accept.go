@@ -64,7 +64,7 @@ func readMessage(r *request, hr *http.Request) *refusal {
 		return refused
 	}
 	var failure *wire.Error
-	r.message, failure = wire.ParseRequest(body, r.proxy.Limits.JSONDepth)
+	r.inTurn(len(body), func() { r.message, failure = wire.ParseRequest(body, r.proxy.Limits.JSONDepth) })
 	if failure == nil {
 		failure = r.message.CheckHeaders(hr.Header)
 	}

@@ -121,7 +121,7 @@ func (r *request) commit(ctx context.Context, decideOn func(*decide.Input) *ledg
 		entry.HubSession = r.uncheckedSession
 		// The ledger keeps the entry, and may go on with it after this call has given up.
 		grounds := groundsOf(entry)
-		receipt, err := r.proxy.Ledger.Commit(ctx, entry)
+		receipt, err := r.commitInTurn(ctx, entry)
 		if err == nil {
 			r.grounds = grounds
 			r.verified = true
@@ -148,7 +148,7 @@ func (r *request) commit(ctx context.Context, decideOn func(*decide.Input) *ledg
 func (r *request) decideInTurn(ctx context.Context, decideOn func(*decide.Input) *ledger.Entry) (*ledger.Entry, error) {
 	in := r.input()
 	if len(r.message.Raw) <= smallMessage && len(r.message.Arguments) <= smallMessage {
-		return decideOn(in), nil
+		return r.decideSmallCall(in, decideOn), nil
 	}
 	work := turn{request: r}
 	defer work.end()
@@ -165,6 +165,14 @@ func (r *request) decideInTurn(ctx context.Context, decideOn func(*decide.Input)
 		return nil, ledger.ErrClientGone
 	}
 	return entry, nil
+}
+
+func (r *request) decideSmallCall(in *decide.Input, decideOn func(*decide.Input) *ledger.Entry) *ledger.Entry {
+	if time.Now().UnixNano() < r.team.slowUntil.Load() {
+		defer r.takeTurn()()
+	}
+	defer r.team.noteDecision(time.Now())
+	return decideOn(in)
 }
 
 // storeDenial turns a failure of the database into the denial that the agent is told of.

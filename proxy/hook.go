@@ -64,7 +64,7 @@ func (h *hook) serve(ctx context.Context, hr *http.Request) error {
 		return h.refuseEvent(ctx, refused.rule(), refused.Error(), nil)
 	}
 	var err error
-	h.event, err = hookevent.Parse(h.event.Client, body, h.proxy.Limits.JSONDepth)
+	h.inTurn(len(body), func() { h.event, err = hookevent.Parse(h.event.Client, body, h.proxy.Limits.JSONDepth) })
 	if err != nil {
 		return h.refuseEvent(ctx, RuleMalformed, "Toolgate cannot read the hook's event: "+err.Error()+".", body)
 	}
@@ -116,7 +116,9 @@ func (h *hook) callID() wire.Value {
 }
 
 func (h *hook) judge(ctx context.Context, body []byte) error {
-	mapped, err := builtin.CallOf(h.event, h.machine())
+	var mapped builtin.Call
+	var err error
+	h.inTurn(len(body), func() { mapped, err = builtin.CallOf(h.event, h.machine()) })
 	if err != nil {
 		return h.refuseEvent(ctx, RuleMalformed, "Toolgate cannot read the hook's event: "+err.Error()+".", body)
 	}
@@ -245,7 +247,7 @@ func tryBuiltin(ctx context.Context, r *request, tool string) error {
 		return err
 	}
 	const text = "The policy allows this call. Nothing was run, since only a client runs its own tools."
-	authorized.finish(models.NotSent, text)
+	authorized.finish(ctx, models.NotSent, text)
 	content := wire.Fields("type", wire.String("text")).With("text", wire.String(text))
 	r.out.Answer(http.StatusOK, r.result(wire.Fields("content", wire.Array(content.JSON())))...)
 	return nil

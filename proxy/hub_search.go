@@ -162,7 +162,7 @@ func (h hub) bestTools(ctx context.Context, query string, limit int) (best []*sn
 		if err != nil {
 			return nil, err
 		}
-		scopes[i] = toolsearch.Scope{Index: server.SearchIndex(), Visible: make([]bool, len(server.Tools))}
+		scopes[i] = toolsearch.Scope{Visible: make([]bool, len(server.Tools))}
 		for _, tool := range offered {
 			scopes[i].Visible[tool.Position] = true
 			// A single word is a subject, even if a tool has it as its name.
@@ -170,6 +170,10 @@ func (h hub) bestTools(ctx context.Context, query string, limit int) (best []*sn
 				best = append(best, tool)
 			}
 		}
+	}
+	defer h.takeTurn()()
+	for i, server := range servers {
+		scopes[i].Index = server.SearchIndex()
 	}
 	for _, hit := range toolsearch.Search(scopes, query, limit) {
 		if tool := servers[hit.Scope].Tools[hit.Tool]; !slices.Contains(best, tool) {

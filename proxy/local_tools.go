@@ -52,7 +52,7 @@ func (r *relay) storeLocalTools(ctx context.Context, names []string, definitions
 			differing[names[i]] = known.Fingerprint
 			continue
 		}
-		tool, err := models.ClassifyTool(definition)
+		tool, err := r.classify(definition)
 		if err != nil {
 			return fmt.Errorf("reading a tool: %w", err)
 		}

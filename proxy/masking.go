@@ -58,7 +58,7 @@ func maskMembers(object wire.Object, names []string, pace secrets.Pace) (changed
 		if !slices.Contains(names, object[i].Name) {
 			continue
 		}
-		masked, kind, err := secrets.MaskJSONPaced(object[i].Value, pace)
+		masked, kind, err := maskValue(object[i].Value, pace)
 		if err != nil {
 			masked = wire.String(secrets.Marker)
 		}
@@ -68,4 +68,14 @@ func maskMembers(object wire.Object, names []string, pace secrets.Pace) (changed
 		}
 	}
 	return changed
+}
+
+// maskValue takes a turn from the start for any but a small value, since many short searches add up.
+func maskValue(value wire.Value, pace secrets.Pace) (masked []byte, kind string, err error) {
+	if len(value) > smallMessage {
+		if err := pace(); err != nil {
+			return nil, "", err
+		}
+	}
+	return secrets.MaskJSONPaced(value, pace)
 }

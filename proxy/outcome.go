@@ -26,14 +26,14 @@ type authorizedCall struct {
 }
 
 // finish fills in the outcome, once.
-func (c *authorizedCall) finish(outcome models.Outcome, detail string) {
+func (c *authorizedCall) finish(ctx context.Context, outcome models.Outcome, detail string) {
 	if c.finished {
 		return
 	}
 	c.finished = true
 	r := c.request
 	result := ledger.Result{Outcome: outcome, Latency: time.Since(c.authorized)}
-	result.Detail = r.storableDetail(outcome, detail)
+	result.Detail = r.storableDetail(ctx, outcome, detail)
 	r.record.Outcome = result.Outcome
 	r.record.Detail = result.Detail
 	r.record.Latency = result.Latency
@@ -57,7 +57,8 @@ func (c *authorizedCall) answered(ctx context.Context, reply *wire.Reply) {
 	if reply.Error != nil {
 		c.request.span.Failed(reply.Error.Code)
 	}
-	c.finish(outcomeOf(reply))
+	outcome, detail := outcomeOf(reply)
+	c.finish(ctx, outcome, detail)
 }
 
 // failed records why no response came.
@@ -66,15 +67,15 @@ func (c *authorizedCall) failed(ctx context.Context, err error) {
 	cause := context.Cause(ctx)
 	switch {
 	case failure.NeverSent:
-		c.finish(models.NotSent, failure.Error())
+		c.finish(ctx, models.NotSent, failure.Error())
 	case errors.Is(cause, errCancelled), errors.Is(cause, context.Canceled) && c.request.modern:
-		c.finish(models.Cancelled, errCancelled.Error())
+		c.finish(ctx, models.Cancelled, errCancelled.Error())
 	case errors.Is(cause, context.Canceled):
 		// A legacy client that drops its connection may come back for the response.
 	case cause != nil:
-		c.finish(models.Unknown, cause.Error())
+		c.finish(ctx, models.Unknown, cause.Error())
 	default:
-		c.finish(models.UpstreamError, failure.Error())
+		c.finish(ctx, models.UpstreamError, failure.Error())
 	}
 }
 
@@ -92,9 +93,22 @@ func outcomeOf(reply *wire.Reply) (outcome models.Outcome, detail string) {
 }
 
 // storableDetail keeps out of a failure's text what the record keeps out of the arguments, since a server may repeat them.
-func (r *request) storableDetail(outcome models.Outcome, detail string) string {
+func (r *request) storableDetail(ctx context.Context, outcome models.Outcome, detail string) string {
 	if detail == "" || (outcome == models.ProtocolError && r.snapshot.KeysOnly) {
 		return ""
 	}
-	return secrets.MaskEchoes(detail, r.message.Envelope.Get("params"))
+	if outcome == models.Cancelled && detail == errCancelled.Error() {
+		return detail
+	}
+	params := r.message.Envelope.Get("params")
+	work := turn{request: r}
+	defer work.end()
+	if len(params) <= smallMessage {
+		ctx = context.WithoutCancel(ctx) // it soon ends by itself
+	}
+	masked, err := secrets.MaskEchoesPaced(detail, params, func() error { return work.pace(ctx) })
+	if err != nil {
+		return "The text is not kept, because the client left before it had been searched for secrets."
+	}
+	return masked
 }

@@ -46,7 +46,7 @@ func (r *relay) serve(ctx context.Context, httpMethod string) error {
 	}
 	r.watcher = watch(ctx, r.request)
 	if err := r.check(ctx); err != nil {
-		r.finishAll(models.NotSent, "Another part of the same request was refused.")
+		r.finishAll(ctx, models.NotSent, "Another part of the same request was refused.")
 		return err
 	}
 	if httpMethod == http.MethodDelete && r.session.ID != "" && r.session.Upstream == "" {
@@ -220,8 +220,8 @@ func (r *relay) outgoingHeader() http.Header {
 	return header
 }
 
-func (r *relay) finishAll(outcome models.Outcome, detail string) {
+func (r *relay) finishAll(ctx context.Context, outcome models.Outcome, detail string) {
 	for _, authorized := range r.calls {
-		authorized.finish(outcome, detail)
+		authorized.finish(ctx, outcome, detail)
 	}
 }

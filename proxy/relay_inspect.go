@@ -74,7 +74,7 @@ func (r *relay) inspectNotification(ctx context.Context, message *wire.Reply) ([
 	case message.Method == wire.ToolsChanged && r.local == nil:
 		r.proxy.discovery.ToolsChanged(r.routeTo(r.server))
 	case message.Method == wire.ListenStarted && r.message.Method == wire.Listen:
-		r.finishAll(models.OK, "")
+		r.finishAll(ctx, models.OK, "")
 		r.watcher.makeLongLived(r.message.WantsToolChanges())
 	case r.behindHeldProgress(message):
 		return nil, nil
@@ -129,7 +129,7 @@ func (r *relay) finishResumed(ctx context.Context, message *wire.Reply) {
 	}
 	r.proxy.Ledger.Finish(ledger.Receipt{Record: record}, ledger.Result{
 		Outcome: outcome,
-		Detail:  r.storableDetail(outcome, detail),
+		Detail:  r.storableDetail(ctx, outcome, detail),
 		Latency: r.proxy.Store.Now().Sub(record.Time.Time()),
 	})
 }

@@ -20,7 +20,7 @@ func (r *relay) returnBody(ctx context.Context, response *upstream.Response) err
 	}
 	messages, unreadable := wire.ParseReplies(body)
 	if !r.message.WantsReply() && unreadable != nil && response.OK() {
-		r.finishAll(models.OK, "")
+		r.finishAll(ctx, models.OK, "")
 		r.out.Answer(response.Status, nil)
 		return nil
 	}
@@ -31,7 +31,7 @@ func (r *relay) returnBody(ctx context.Context, response *upstream.Response) err
 		return err
 	}
 	if failure := messages[0].Error; !r.answered && failure != nil {
-		r.finishAll(models.ProtocolError, failure.Message)
+		r.finishAll(ctx, models.ProtocolError, failure.Message)
 		// A held call's stream is open by now, and only an id can end the client's wait.
 		if r.out.IsStreaming() {
 			body = wire.NewError(r.replyID(), failure)
@@ -39,7 +39,7 @@ func (r *relay) returnBody(ctx context.Context, response *upstream.Response) err
 	} else if !r.answered && r.message.WantsReply() {
 		return &upstream.Failure{Cause: upstream.NotMCP, What: "answered with a message that is not the response to this request"}
 	}
-	r.finishAll(models.OK, "")
+	r.finishAll(ctx, models.OK, "")
 	if err := r.issueSession(response); err != nil {
 		return err
 	}

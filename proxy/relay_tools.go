@@ -17,7 +17,9 @@ func (r *relay) filterTools(ctx context.Context, result wire.Object) (wire.Objec
 	if err := r.reload(ctx); err != nil {
 		return nil, err
 	}
-	names, definitions := readableTools(result.Get("tools"))
+	var names []string
+	var definitions []wire.Value
+	r.inTurn(len(result.Get("tools")), func() { names, definitions = readableTools(result.Get("tools")) })
 	var anyChanged bool
 	var err error
 	if r.local != nil {
@@ -55,7 +57,7 @@ func (r *relay) storeChangedTools(ctx context.Context, names []string, definitio
 		if len(changed) >= maxTools || sameDefinition(server.ByName[names[i]], definition) {
 			continue
 		}
-		if tool, err := models.ClassifyTool(definition); err == nil {
+		if tool, err := r.classify(definition); err == nil {
 			changed = append(changed, tool)
 		}
 	}
@@ -71,6 +73,12 @@ func (r *relay) storeChangedTools(ctx context.Context, names []string, definitio
 		return false, fmt.Errorf("storing changed tools: %w", err)
 	}
 	return true, r.reload(ctx)
+}
+
+// classify takes a turn for each tool, since a list can have thousands.
+func (r *relay) classify(definition wire.Value) (models.Tool, error) {
+	defer r.takeTurn()()
+	return models.ClassifyTool(definition)
 }
 
 // writeTools plans a listing and then runs the write that stores it. A team's listings

@@ -71,6 +71,7 @@ type team struct {
 	hubUse   hubUse
 
 	turns        chan struct{}
+	slowUntil    atomic.Int64 // in nanoseconds since 1970
 	storingTools sync.Mutex
 
 	polling sync.Mutex

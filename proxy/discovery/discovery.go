@@ -111,6 +111,12 @@ func (s *Service) FindNeeds(ctx context.Context, found *Result, earlier models.P
 	profile.NeedsOf = names
 }
 
+// Plan does the comparing for Store ahead of its transaction. A server that is not stored yet has no id.
+func (r *Result) Plan(store *models.TeamStore, stored models.Server, trusted bool) (err error) {
+	r.plan, err = store.PlanToolSync(r.toolSync(stored, trusted))
+	return err
+}
+
 // Store saves a discovery. Only at registration are its tools trusted, unless they look poisoned.
 func (r *Result) Store(tx *models.TeamTx, stored models.Server, trusted bool) (changes models.ToolChanges, err error) {
 	if !reflect.DeepEqual(stored.Profile, r.Profile) {
@@ -132,12 +138,14 @@ func (r *Result) Store(tx *models.TeamTx, stored models.Server, trusted bool) (c
 	if err := r.storeLists(tx, stored.ID); err != nil {
 		return changes, fmt.Errorf("storing the server's lists: %w", err)
 	}
-	return tx.SyncTools(r.toolSync(stored, trusted))
+	sync := r.toolSync(stored, trusted)
+	sync.Plan = r.plan
+	return tx.SyncTools(sync)
 }
 
 func (r *Result) toolSync(stored models.Server, trusted bool) models.ToolSync {
 	return models.ToolSync{
-		ServerID: stored.ID, Seen: r.classified, Complete: r.Complete, MaxTools: r.maxTools, Plan: r.plan,
+		ServerID: stored.ID, Seen: r.classified, Complete: r.Complete, MaxTools: r.maxTools,
 		Trusted: trusted, BuiltIn: stored.Transport == models.Sample || stored.Transport == models.Builtin,
 	}
 }

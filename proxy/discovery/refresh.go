@@ -59,8 +59,7 @@ func (s *Service) refresh(ctx context.Context, key route.Key, requested bool) (c
 	s.FindNeeds(ctx, found, stored.Profile)
 	// Members can be shown different tools, so one's list does not take another's away.
 	found.Complete = found.Complete && (!stored.Personal || requested || len(connections) == 1)
-	found.plan, err = s.config.Store.Team(ctx, key.TeamID).PlanToolSync(found.toolSync(stored, stored.Undiscovered))
-	if err != nil {
+	if err := found.Plan(store, stored, stored.Undiscovered); err != nil {
 		return changes, err
 	}
 	err = s.config.Store.Write(ctx, key.TeamID, func(tx *models.TeamTx) (err error) {

@@ -3,6 +3,7 @@ package secrets
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"slices"
 	"strings"
 
 	"toolgate/proxy/wire/escapes"
@@ -13,16 +14,29 @@ const (
 	shortestEcho = 6
 	// maxEchoText bounds the work, and is more than a record keeps.
 	maxEchoText = 8 << 10
+	// lookupCost is how many bytes are scanned in the time that it takes to look up one piece.
+	lookupCost = 10
 )
 
 // MaskEchoes masks the secrets in a text that may quote a JSON document, such as a server's error about a call. That
 // includes any piece of what MaskForRecord masks in the document: escaped, in another case, in base64 or in hex.
 func MaskEchoes(text string, document []byte) string {
-	text = text[:min(len(text), maxEchoText)]
-	search := &echoSearch{text: text}
-	(&masker{forRecord: true, found: search.markSecret}).maskJSON(document, 0)
-	masked, _ := MaskText(search.masked())
+	masked, _ := MaskEchoesPaced(text, document, nil) // only a pace can fail
 	return masked
+}
+
+// MaskEchoesPaced is MaskEchoes for a search that may have to wait or stop. Its error is that of pace.
+func MaskEchoesPaced(text string, document []byte, pace Pace) (string, error) {
+	m := &masker{pacer: pacer{pace: pace}, forRecord: true}
+	search := &echoSearch{text: text[:min(len(text), maxEchoText)], pacer: &m.pacer}
+	m.found = search.markSecret
+	m.maskJSON(document, 0)
+	m.found = nil
+	masked, _ := m.maskFrom(search.masked(), 0)
+	if m.err != nil {
+		return "", m.err
+	}
+	return masked, nil
 }
 
 // reading is a text with some layers of its escapes read.
@@ -80,6 +94,7 @@ func fold(text string) string {
 
 // echoSearch marks the bytes of a text that repeat a secret.
 type echoSearch struct {
+	*pacer
 	text string
 	// pieces holds where each run of up to shortestEcho bytes stands, in any reading. It is built for the first secret.
 	pieces map[string][]span
@@ -100,16 +115,19 @@ func (s *echoSearch) index() {
 }
 
 func (s *echoSearch) markSecret(secret string) {
-	if s.pieces == nil {
+	if s.pieces == nil && s.proceed(len(s.text)*patternCost) {
 		s.index()
 	}
-	for _, spelling := range []string{secret, strings.ToUpper(secret), strings.ToLower(secret)} {
+	for _, spelling := range slices.Compact([]string{strings.ToUpper(secret), secret, strings.ToLower(secret)}) {
+		if !s.proceed(len(spelling) * lookupCost) {
+			return
+		}
 		for _, r := range readingsOf(spelling, false) {
 			s.markPieces(r.text)
 		}
 	}
 	for _, encoded := range encodingsOf(secret) {
-		if len(encoded) >= shortestEcho {
+		if len(encoded) >= shortestEcho && s.proceed(len(encoded)) {
 			s.markPieces(fold(encoded))
 		}
 	}
@@ -127,7 +145,7 @@ func encodingsOf(secret string) []string {
 
 func (s *echoSearch) markPieces(secret string) {
 	size := min(len(secret), shortestEcho)
-	for at := 0; at+size <= len(secret); at++ {
+	for at := 0; at+size <= len(secret) && s.proceed(lookupCost); at++ {
 		piece := secret[at : at+size]
 		for _, echo := range s.pieces[piece] {
 			for i := echo.from; i < echo.to; i++ {

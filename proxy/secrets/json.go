@@ -195,7 +195,7 @@ func (m *masker) maskValue(name, text string, nesting int) (masked, kind string)
 	switch {
 	case m.isSecret(name, text):
 		m.note(text)
-		_, kind = MaskText(text)
+		kind = m.kindOf(text)
 		return Marker, cmp.Or(kind, namedKind)
 	case len(text) < shortestSecret, (name == "data" || name == "blob") && binaryData().MatchString(text):
 		return text, ""
@@ -207,6 +207,14 @@ func (m *masker) maskValue(name, text string, nesting int) (masked, kind string)
 	}
 	// Many rules know a key only by the name in front of it.
 	return m.maskFrom(name+"="+text, len(name)+1)
+}
+
+// kindOf names the first secret in a text that has been noted as a whole.
+func (m *masker) kindOf(text string) string {
+	quiet := masker{pacer: m.pacer}
+	_, kind := quiet.maskFrom(text, 0)
+	m.pacer = quiet.pacer
+	return kind
 }
 
 // KeysOnly returns an object with each value replaced by NotKept. Of anything else it returns nothing.

@@ -83,14 +83,17 @@ func (p *Pool) storeTools(ctx context.Context, owner *Owner, session upstream.Se
 	if err != nil {
 		return err
 	}
+	sync := models.ToolSync{ServerID: owner.ServerID, Seen: own, MaxTools: owner.MaxTools, InSession: true}
+	sync.Plan, err = p.store.Team(ctx, owner.TeamID).PlanToolSync(sync)
+	if err != nil {
+		return fmt.Errorf("comparing the session's tools: %w", err)
+	}
 	return p.store.Write(ctx, owner.TeamID, func(tx *models.TeamTx) error {
 		stored, err := load(&tx.TeamStore, owner.markName())
 		if err != nil || stored.Session != session {
 			return err
 		}
-		if _, err := tx.SyncTools(
-			models.ToolSync{ServerID: owner.ServerID, Seen: own, MaxTools: owner.MaxTools, InSession: true},
-		); err != nil {
+		if _, err := tx.SyncTools(sync); err != nil {
 			return fmt.Errorf("storing the session's tools: %w", err)
 		}
 		if slices.Equal(stored.Tools, names) {

@@ -129,6 +129,9 @@ func (s *Service) register(
 	if probe.found != nil {
 		server.Transport = probe.found.Transport
 		server.Profile = probe.found.Profile
+		if err := probe.found.Plan(s.store.Team(ctx, actor.Team.ID), server, true); err != nil {
+			return server, fmt.Errorf("prepare tools: %w", err)
+		}
 	}
 	firstPolicy, note, err := probe.firstPolicy()
 	if err != nil {

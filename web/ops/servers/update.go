@@ -154,6 +154,11 @@ func (s *Service) PrepareUpdate(ctx context.Context, actor core.Actor, slug stri
 	if err != nil {
 		return nil, err
 	}
+	if change.found != nil {
+		if err := change.found.Plan(s.store.Team(ctx, actor.Team.ID), current, current.Undiscovered); err != nil {
+			return nil, fmt.Errorf("compare tools: %w", err)
+		}
+	}
 	update := func(tx *models.TeamTx, before models.Server) (event models.AdminEvent, err error) {
 		others, err := tx.Servers()
 		if err != nil {
