@@ -155,6 +155,8 @@ type load struct {
 	connections int
 	// pause is how long a connection waits between calls.
 	pause time.Duration
+	// padding is text for each call to carry.
+	padding string
 }
 
 type result struct {
@@ -180,7 +182,7 @@ func (l load) run(ctx context.Context, length time.Duration) (result, error) {
 	for i, c := range connections {
 		loops.Go(func() error {
 			for sent := time.Now(); sent.Sub(began) < length && ctx.Err() == nil; sent = time.Now() {
-				if err := c.call(l.callers[int(turn.Add(1))%len(l.callers)], ""); err != nil {
+				if err := c.call(l.callers[int(turn.Add(1))%len(l.callers)], l.padding); err != nil {
 					return err
 				}
 				times[i] = append(times[i], time.Since(sent))

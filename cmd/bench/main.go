@@ -22,7 +22,7 @@ type commands struct {
 	Scale      scaleCmd      `cmd:"" help:"Throughput with many teams, a long policy and many stored records."`
 	Memory     memoryCmd     `cmd:"" help:"Memory when idle, for each open stream, and for one large call."`
 	Stress     stressCmd     `cmd:"" help:"Peak memory under the loads with which one team could use up a small machine."`
-	Neighbours neighboursCmd `cmd:"" help:"A quiet team's latency beside another's flood, slow server and export."`
+	Neighbours neighboursCmd `cmd:"" help:"A quiet team's latency beside another team's costly loads."`
 	Soak       soakCmd       `cmd:"" help:"Mixed load for a long time; fails if goroutines or memory grow."`
 
 	Upstream upstreamCmd `cmd:"" hidden:""`

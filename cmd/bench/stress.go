@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -161,6 +162,9 @@ func serveList(w http.ResponseWriter, r *http.Request, id json.RawMessage) {
 		out = packed
 	}
 	description := strings.Repeat("Gets it. ", size/9)
+	if r.URL.Query().Has("changing") {
+		description += time.Now().Format(time.RFC3339Nano)
+	}
 	separator := fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"tools":[`, id)
 	for i := range count {
 		const tool = `%s{"name":"get_%d","description":"%s","inputSchema":{"type":"object"}}`
