@@ -8,6 +8,13 @@ import (
 	"toolgate/proxy/policy/textdiff"
 )
 
+const (
+	// maxComparisons bounds the work of merging by keys, which looks each key or item up among the others.
+	// Beyond it, lines that both sides changed stay a conflict.
+	maxComparisons     = 20_000_000
+	bytesPerComparison = 10
+)
+
 // Merge applies both sides' changes to the base. Changes to different keys never conflict, even
 // on one line. Where both changed the same value, it marks the lines as textdiff.Merge does.
 func Merge(base string, mine, theirs textdiff.Side) (text string, conflicts int) {
@@ -53,13 +60,21 @@ func mergeKeys(base, onto, changed string) (string, bool) {
 type keyMerger struct {
 	*document.Editor
 	// room is how many more changes may be made, since each parses the text again.
-	room   int
-	failed bool
+	room     int
+	compared int
+	failed   bool
 }
 
 func (m *keyMerger) spend() bool {
 	m.room--
 	m.failed = m.failed || m.room < 0
+	return !m.failed
+}
+
+// mayCompare reports whether each of some keys or items may be looked up among the others.
+func (m *keyMerger) mayCompare(count int) bool {
+	m.compared += count * count
+	m.failed = m.failed || m.compared > maxComparisons
 	return !m.failed
 }
 
@@ -81,6 +96,9 @@ func (m *keyMerger) merge(path []string, base, wanted *document.Node) {
 }
 
 func (m *keyMerger) mergeFields(path []string, base, wanted *document.Node) {
+	if !m.mayCompare(len(wanted.Fields)) || base != nil && !m.mayCompare(len(base.Fields)) {
+		return
+	}
 	for _, field := range wanted.Fields {
 		m.merge(below(path, field.Key.Text), base.Get(field.Key.Text), field.Value)
 	}
@@ -95,6 +113,9 @@ func (m *keyMerger) mergeFields(path []string, base, wanted *document.Node) {
 }
 
 func (m *keyMerger) mergeItems(path []string, base, wanted []*document.Node) {
+	if !m.mayCompare(len(base) + len(wanted)) {
+		return
+	}
 	for _, item := range base {
 		if slices.ContainsFunc(wanted, item.Equal) {
 			continue
@@ -139,13 +160,30 @@ func keyOfEntry(path []string) string {
 
 // keepsComments reports whether the comments that one side wrote are all in the merged text.
 func keepsComments(base, changed, merged string) bool {
-	for line := range strings.Lines(changed) {
-		for _, marker := range []string{"#", "//", "/*"} {
-			_, comment, found := strings.Cut(strings.TrimSpace(line), marker)
-			if found && !strings.Contains(base, marker+comment) && !strings.Contains(merged, marker+comment) {
-				return false
-			}
+	known := map[string]bool{}
+	for _, comment := range slices.Concat(commentsOf(base), commentsOf(merged)) {
+		known[comment] = true
+	}
+	searches := maxComparisons / (len(base) + len(merged) + 1) * bytesPerComparison
+	for _, comment := range commentsOf(changed) {
+		if known[comment] {
+			continue
+		}
+		searches--
+		if searches < 0 || !strings.Contains(base, comment) && !strings.Contains(merged, comment) {
+			return false
 		}
 	}
 	return true
+}
+
+func commentsOf(text string) (comments []string) {
+	for line := range strings.Lines(text) {
+		for _, marker := range []string{"#", "//", "/*"} {
+			if at := strings.Index(line, marker); at >= 0 {
+				comments = append(comments, strings.TrimSpace(line[at:]))
+			}
+		}
+	}
+	return comments
 }

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -176,3 +177,24 @@ func (p *Policy) Section(kind Kind) Verdict {
 
 // HoldsUnreviewed reports whether, as a server's policy, it holds new and changed tools.
 func (p *Policy) HoldsUnreviewed() bool { return p == nil || p.unreviewed != "allow" }
+
+// StandingKey is equal for two tools whose standings under these rules have the same verdicts, approvers, conditions and limits.
+// Unlike Standing, it costs no more for an entry that has many rules.
+func (r Rules) StandingKey(tool Tool) string {
+	if r.Policy == nil {
+		return ""
+	}
+	d, withheld := r.withhold(tool)
+	key := fmt.Append(nil, withheld, d.Rule == HoldRule, r.byCall(tool))
+	for _, p := range []*Policy{r.Policy, r.Baseline} {
+		if p == nil {
+			continue
+		}
+		pl := p.planFor(tool)
+		key = fmt.Appendf(key, "|%d%q", pl.verdict, pl.approvers)
+		for _, e := range pl.guarding() {
+			key = fmt.Appendf(key, "%p", e)
+		}
+	}
+	return string(key)
+}

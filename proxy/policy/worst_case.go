@@ -35,3 +35,21 @@ func (p *Policy) NamesCounters() bool {
 		return slices.ContainsFunc(e.limits, func(l Limit) bool { return l.Counter != "" })
 	})
 }
+
+// RulesPerCall estimates how many conditions and limits one call goes through: those of every entry that tools
+// share, and those of the largest entry for a single tool.
+func (p *Policy) RulesPerCall() int {
+	if p == nil {
+		return 0
+	}
+	total := 0
+	for _, e := range p.entries() {
+		total += len(e.when) + len(e.limits)
+	}
+	largest := 0
+	for _, e := range p.exact {
+		total -= len(e.when) + len(e.limits)
+		largest = max(largest, len(e.when)+len(e.limits))
+	}
+	return total + largest
+}

@@ -231,8 +231,12 @@ func (s *Service) CreateAgentForClient(
 
 // freeName returns base, followed by the separator and a number if an agent has that name.
 func freeName(agents []models.Agent, base, separator string) string {
+	taken := make(map[string]bool, len(agents))
+	for _, agent := range agents {
+		taken[strings.ToLower(agent.Name)] = true
+	}
 	name := base
-	for n := 2; slices.ContainsFunc(agents, func(agent models.Agent) bool { return strings.EqualFold(agent.Name, name) }); n++ {
+	for n := 2; taken[strings.ToLower(name)]; n++ {
 		name = base + separator + strconv.Itoa(n)
 	}
 	return name

@@ -10,6 +10,9 @@ import (
 
 const groupSchema = coreSchemas + ":Group"
 
+// maxSearchedMembers bounds one request's work under the team's lock, since each removal searches all of a group.
+const maxSearchedMembers = 1_000_000
+
 type groupMember struct {
 	Value string `json:"value"`
 }
@@ -98,7 +101,15 @@ func deleteGroup(c call) (reply, error) {
 }
 
 func changeGroup(stored *models.DirectoryGroup, operations []operation) (err error) {
+	searched := 0
 	for _, op := range operations {
+		if op.attribute == "members" && (op.remove || op.replace) {
+			searched += len(stored.UserIDs)
+		}
+		if searched > maxSearchedMembers {
+			return invalid("tooMany", "This request's removals times the group's members exceed the limit of %d. "+
+				"Name several members in one operation, or send several requests.", maxSearchedMembers)
+		}
 		switch op.attribute {
 		case "displayname":
 			err = op.setText(&stored.DisplayName)

@@ -3,7 +3,6 @@ package policies
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"toolgate/models"
@@ -24,30 +23,17 @@ func newToolComparer(published, draft policy.Rules) toolComparer {
 }
 
 func (c toolComparer) compare(tool models.Tool) models.ToolChange {
-	before := c.published.Standing(tool.ForPolicy())
-	after := c.draft.Standing(tool.ForPolicy())
-	key := [2]string{standingKey(before), standingKey(after)}
+	judged := tool.ForPolicy()
+	key := [2]string{c.published.StandingKey(judged), c.draft.StandingKey(judged)}
 	change, known := c.known[key]
 	if !known {
-		change = compareStandings(before, after)
+		change = compareStandings(c.published.Standing(judged), c.draft.Standing(judged))
 		c.known[key] = change
 	}
 	change.ID = tool.ID
 	change.Tool = tool.Name
 	change.Category = tool.Category
 	return change
-}
-
-// standingKey is equal for standings under one set of rules that compare alike.
-func standingKey(s policy.Standing) string {
-	parts := []string{fmt.Sprintf("%s %q %v", s.Word(), s.Approvers, s.ByCall)}
-	for _, condition := range s.Conditions {
-		parts = append(parts, condition.Rule, strconv.FormatBool(condition.Baseline))
-	}
-	for _, limit := range s.Limits {
-		parts = append(parts, limit.Rule, strconv.FormatBool(limit.Baseline))
-	}
-	return models.Digest(parts...)
 }
 
 func compareStandings(before, after policy.Standing) models.ToolChange {

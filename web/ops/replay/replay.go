@@ -14,6 +14,9 @@ import (
 // MaxRecords is how many of the newest records are read, unless a Target says otherwise.
 const MaxRecords = 100_000
 
+// maxJudgedRules bounds the records that are read times the conditions and limits that each goes through.
+const maxJudgedRules = 5_000_000
+
 // Target names the policy whose calls are wanted.
 type Target struct {
 	// ServerID is "" for the baseline, which governs every call.
@@ -87,6 +90,9 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 	// A named counter and the data flow guard also depend on calls to other servers.
 	everyServer := slices.ContainsFunc([]*policy.Policy{draft, team.baseline, team.policies[target.PolicyID]},
 		func(p *policy.Policy) bool { return p.NamesCounters() || p.WatchesFlow() })
+	if target.MaxRecords == 0 {
+		target.MaxRecords = team.affordableRecords(draft)
+	}
 	calls, err := openHistory(store, target, everyServer)
 	if err != nil {
 		return Result{}, err
@@ -134,4 +140,13 @@ func Run(store *models.TeamStore, target Target, draft *policy.Policy) (Result, 
 		}
 	}
 	return result, err
+}
+
+// affordableRecords is less than MaxRecords only where a call goes through very many rules.
+func (t *team) affordableRecords(draft *policy.Policy) int {
+	most := draft.RulesPerCall()
+	for _, p := range t.policies {
+		most = max(most, p.RulesPerCall())
+	}
+	return min(MaxRecords, maxJudgedRules/max(1, most))
 }
