@@ -56,6 +56,7 @@ func (c hubClient) sessionOwner(target *upstream.Target) *serversession.Owner {
 		MaxTools: r.proxy.Limits.ToolsPerServer, OnToolsChanged: func() { discovery.ToolsChanged(route) },
 		TeamID: r.team.id, AgentID: r.agent.ID, ServerID: c.server.ID, ClientSession: r.session.ID, Target: target,
 		Revision: cmp.Or(r.session.Revision, wire.RevisionLegacy), Capabilities: c.capabilities(),
+		Allowed: r.accessTo(c.server, target),
 	}
 }
 
@@ -79,6 +80,7 @@ func (c hubClient) withConn(ctx context.Context, use func(serverConn) error) err
 	}
 	owner := c.sessionOwner(target)
 	shared := c.request.proxy.sessions.Get(owner)
+	defer shared.Release()
 	session, err := shared.Open(ctx, owner, upstream.Session{})
 	if err != nil {
 		return c.openFailure(err)

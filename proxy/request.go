@@ -153,6 +153,9 @@ func (r *request) targetOf(server *snapshot.Server) (*upstream.Target, error) {
 	if err != nil {
 		return nil, err
 	}
+	if target.HoldsConnections() {
+		return target.While(r.accessTo(server, target)), nil
+	}
 	return target.For(r.caller()), nil
 }
 

@@ -35,6 +35,8 @@ type Target struct {
 	replica string
 	// key changes whenever the address or a credential does.
 	key string
+	// allowed may be nil.
+	allowed Access
 }
 
 // NewTarget prepares a server's endpoint for use.
@@ -122,6 +124,8 @@ type Request struct {
 
 	// maxBytes, if set, replaces the limit on a message.
 	maxBytes int
+	// standby marks a stream of Toolgate's own, for which no client waits.
+	standby bool
 }
 
 // Do sends a request. A server on the old HTTP+SSE transport is made to look

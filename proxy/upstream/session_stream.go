@@ -45,7 +45,7 @@ func (c *Client) openStream(ctx context.Context, target *Target, session Session
 	if lastID != "" {
 		header.Set(wire.HeaderLastEvent, lastID)
 	}
-	response, err := c.Do(ctx, target, Request{Method: http.MethodGet, Header: header, Silence: silence})
+	response, err := c.Do(ctx, target, Request{Method: http.MethodGet, Header: header, Silence: silence, standby: true})
 	if err == nil && !response.IsStream() {
 		response.Close()
 		return nil, response.NotMCP()

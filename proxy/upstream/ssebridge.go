@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -19,8 +18,7 @@ import (
 )
 
 const (
-	maxSSEConnsPerServer = 512
-	maxInitParamsBytes   = 1500
+	maxInitParamsBytes = 1500
 	// closedSessionTTL is how long a closed connection's session still answers 404.
 	closedSessionTTL = time.Hour
 )
@@ -33,6 +31,8 @@ type sseBridge struct {
 	mu     sync.Mutex
 	conns  map[string]*sseConn
 	open   map[string]int // by target
+	byTeam map[string]int
+	total  int
 }
 
 func (b *sseBridge) roundTrip(ctx context.Context, target *Target, request Request) (*http.Response, error) {
@@ -56,14 +56,14 @@ func (b *sseBridge) roundTrip(ctx context.Context, target *Target, request Reque
 		conn.close()
 		return answer(http.StatusNoContent, "", http.NoBody), nil
 	case request.Method == http.MethodGet:
-		return answer(http.StatusOK, "text/event-stream", conn.subscribe(ctx, nil)), nil
+		return answer(http.StatusOK, "text/event-stream", conn.subscribe(ctx, nil, request.standby)), nil
 	case message.Get("method") == nil || message.Get("id") == nil:
 		if err := conn.post(ctx, request.Header, request.Body); err != nil {
 			return nil, err
 		}
 		return answer(http.StatusAccepted, "", http.NoBody), nil
 	}
-	events := conn.subscribe(ctx, message)
+	events := conn.subscribe(ctx, message, false)
 	if err := conn.post(ctx, request.Header, request.Body); err != nil {
 		events.stop()
 		return nil, err
@@ -135,49 +135,36 @@ func (b *sseBridge) getOrCreate(target *Target, id string) (conn *sseConn, isNew
 	defer b.mu.Unlock()
 	key := target.key + id
 	conn = b.conns[key]
-	if conn != nil && conn.touch() {
+	if conn != nil && conn.touch(target.allowed) {
 		return conn, false, nil
 	}
-	if b.open[target.key] >= maxSSEConnsPerServer && !b.closeLongestIdle(target) {
-		return nil, false, &Failure{
-			Cause:     Unreachable,
-			NeverSent: true,
-			What:      fmt.Sprintf("already has the limit of %d open sessions", maxSSEConnsPerServer),
-		}
+	if err := b.makeRoom(target); err != nil {
+		return nil, false, err
 	}
 	if b.conns == nil {
 		b.conns = map[string]*sseConn{}
 		b.open = map[string]int{}
+		b.byTeam = map[string]int{}
 	}
 	conn = newSSEConn(b.client, target)
 	b.conns[key] = conn
-	b.open[target.key]++
+	b.count(target, 1)
 	context.AfterFunc(conn.ctx, func() { b.retire(key, conn) })
 	return conn, true, nil
-}
-
-// closeLongestIdle makes room, since many clients never end their sessions.
-func (b *sseBridge) closeLongestIdle(target *Target) bool {
-	var longest *sseConn
-	var earliest time.Time
-	for _, conn := range b.conns {
-		if since, idle := conn.idleSince(); idle && conn.target.key == target.key && (longest == nil || since.Before(earliest)) {
-			longest = conn
-			earliest = since
-		}
-	}
-	return longest != nil && longest.closeIfIdle()
 }
 
 func (b *sseBridge) retire(key string, conn *sseConn) {
 	defer background.Recover(slog.Default(), "retire an SSE connection")
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.open[conn.target.key]--
-	if b.open[conn.target.key] == 0 {
-		delete(b.open, conn.target.key)
-	}
+	b.count(conn.target, -1)
 	conn.idle.Stop()
+	if mayReopen := !conn.touch(nil); mayReopen {
+		if b.conns[key] == conn {
+			delete(b.conns, key)
+		}
+		return
+	}
 	time.AfterFunc(closedSessionTTL, func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()

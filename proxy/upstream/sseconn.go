@@ -22,6 +22,10 @@ const (
 	// backlogSize bounds what waits for a reader, such as a request that a
 	// server sends before the client has opened its stream.
 	backlogSize = 32
+	// maxQueuedBytes is the largest event that waits in a queue, where the team's budget does not count it.
+	maxQueuedBytes = 8 << 10
+	// maxBacklogBytes bounds what waits while there is no reader at all.
+	maxBacklogBytes = 256 << 10
 )
 
 // sseConn is one connection of the old transport: messages go out as POSTs, and
@@ -38,7 +42,8 @@ type sseConn struct {
 
 	mu      sync.Mutex
 	readers []*sseReader
-	backlog [][]byte
+	backlog wire.Pieces
+	allowed Access
 	// unused is when the last reader left, or zero before the first has.
 	unused time.Time
 	// closedIdle says that the connection was closed for being idle, so its session may open another.
@@ -48,26 +53,32 @@ type sseConn struct {
 func newSSEConn(client *Client, target *Target) *sseConn {
 	direct := *target
 	direct.transport = models.Streamable
-	conn := &sseConn{client: client, target: &direct, ready: make(chan struct{})}
+	conn := &sseConn{client: client, target: &direct, ready: make(chan struct{}), allowed: target.allowed}
 	conn.ctx, conn.close = context.WithCancel(context.Background())
 	conn.idle = time.AfterFunc(sseIdleTimeout, func() {
 		defer background.Recover(slog.Default(), "close an idle SSE connection")
 		conn.closeIfIdle()
 	})
+	conn.watchAccess()
 	return conn
+}
+
+// inUse reports whether a request or a client's stream is reading. The mutex must be held.
+func (c *sseConn) inUse() bool {
+	return slices.ContainsFunc(c.readers, func(r *sseReader) bool { return !r.standby })
 }
 
 func (c *sseConn) idleSince() (time.Time, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.unused, len(c.readers) == 0 && !c.unused.IsZero() && c.ctx.Err() == nil
+	return c.unused, !c.inUse() && !c.unused.IsZero() && c.ctx.Err() == nil
 }
 
-// closeIfIdle closes a connection that nobody reads, and reports whether it did.
+// closeIfIdle closes a connection that is not in use, and reports whether it did.
 func (c *sseConn) closeIfIdle() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.readers) == 0 && c.ctx.Err() == nil {
+	if !c.inUse() && c.ctx.Err() == nil {
 		c.closedIdle = true
 		c.close()
 	}
@@ -75,9 +86,10 @@ func (c *sseConn) closeIfIdle() bool {
 }
 
 // touch postpones the idle timeout, and returns false if that has closed the connection already.
-func (c *sseConn) touch() bool {
+func (c *sseConn) touch(allowed Access) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.allowed = allowed
 	if !c.unused.IsZero() && c.ctx.Err() == nil {
 		c.unused = time.Now()
 		c.idle.Reset(sseIdleTimeout)
@@ -101,7 +113,7 @@ func (c *sseConn) connect(ctx context.Context, initialize wire.Object, raw []byt
 		return nil, err
 	}
 	go c.dispatch(stream)
-	reader := c.subscribe(ctx, initialize)
+	reader := c.subscribe(ctx, initialize, false)
 	defer reader.stop()
 	if err := c.post(ctx, http.Header{}, raw); err != nil {
 		return nil, err
@@ -166,11 +178,7 @@ func (c *sseConn) dispatch(stream *Response) {
 		messages, _ := wire.ParseReplies(event.Data) // what cannot be read is not passed on
 		for _, message := range messages {
 			if reader := c.readerFor(message); reader != nil {
-				select {
-				case reader.messages <- sseMessage{data: message.Raw, last: message.IsResponse()}:
-				case <-reader.ctx.Done():
-				case <-c.ctx.Done():
-				}
+				reader.offer(message, len(event.Data) > maxQueuedBytes)
 			}
 		}
 	}
@@ -197,20 +205,22 @@ func (c *sseConn) readerFor(message *wire.Reply) *sseReader {
 	case message.IsResponse() || message.Method == wire.Progress:
 	case len(c.readers) > 0:
 		return c.readers[len(c.readers)-1]
-	case len(c.backlog) < backlogSize:
-		c.backlog = append(c.backlog, message.Raw)
+	case len(c.backlog) < backlogSize && c.backlog.Len()+len(message.Raw) <= maxBacklogBytes:
+		c.backlog = append(c.backlog, slices.Clone(message.Raw))
 	}
 	return nil
 }
 
 // subscribe starts listening for what belongs to a request, or, for nil, to the session.
-func (c *sseConn) subscribe(ctx context.Context, request wire.Object) *sseReader {
-	reader := &sseReader{conn: c, id: request.Get("id"), messages: make(chan sseMessage, backlogSize),
+func (c *sseConn) subscribe(ctx context.Context, request wire.Object, standby bool) *sseReader {
+	reader := &sseReader{conn: c, standby: standby, id: request.Get("id"), messages: make(chan sseMessage, backlogSize),
 		progress: wire.IDKey(request.Object("params").Object("_meta").Get(wire.MetaProgress))}
 	reader.ctx, reader.stop = context.WithCancel(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.idle.Stop()
+	if !standby {
+		c.idle.Stop()
+	}
 	c.readers = append(c.readers, reader)
 	for _, waiting := range c.backlog {
 		reader.messages <- sseMessage{data: waiting}
@@ -225,7 +235,7 @@ func (c *sseConn) unsubscribe(reader *sseReader) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.readers = slices.DeleteFunc(c.readers, func(r *sseReader) bool { return r == reader })
-	if len(c.readers) == 0 && c.ctx.Err() == nil {
+	if !c.inUse() && c.ctx.Err() == nil {
 		c.unused = time.Now()
 		c.idle.Reset(sseIdleTimeout)
 	}

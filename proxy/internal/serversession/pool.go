@@ -38,6 +38,8 @@ type Owner struct {
 	MaxTools     int
 	// OnToolsChanged is called when the server announces a change of its tools.
 	OnToolsChanged func()
+	// Allowed says whether the session's stream may stay open.
+	Allowed upstream.Access
 }
 
 func (o *Owner) markName() string {
@@ -51,34 +53,28 @@ type Pool struct {
 	jobs     *background.Group
 	log      *slog.Logger
 
-	mu       sync.Mutex
-	sessions map[string]*Session
+	maxPerTeam, maxPerReplica int
+
+	mu sync.Mutex
+	// byTeam holds each team's sessions by name, and count is how many they are in all.
+	byTeam map[string]map[string]*Session
+	count  int
 }
 
 // NewPool returns an empty pool. Its streams end when jobs is closed.
 func NewPool(store *models.Store, client *upstream.Client, jobs *background.Group, log *slog.Logger) *Pool {
-	return &Pool{store: store, upstream: client, jobs: jobs, log: log, sessions: map[string]*Session{}}
-}
-
-// Get returns an owner's session, which may not be open yet.
-func (p *Pool) Get(owner *Owner) *Session {
-	name := owner.markName()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if known := p.sessions[name]; known != nil {
-		known.idle.Reset(idleLife)
-		return known
+	return &Pool{
+		store: store, upstream: client, jobs: jobs, log: log,
+		maxPerTeam: maxPerTeam, maxPerReplica: maxPerReplica, byTeam: map[string]map[string]*Session{},
 	}
-	fresh := &Session{pool: p, name: name, teamID: owner.TeamID, opening: make(chan struct{}, 1)}
-	fresh.idle = time.AfterFunc(idleLife, func() { p.forget(name, false) })
-	p.sessions[name] = fresh
-	return fresh
 }
 
 // End ends an owner's session at the server, if there is one.
 func (p *Pool) End(ctx context.Context, owner *Owner) {
 	name := owner.markName()
-	p.forget(name, true)
+	p.mu.Lock()
+	p.forget(p.byTeam[owner.TeamID][name])
+	p.mu.Unlock()
 	if stored, err := load(p.store.Team(ctx, owner.TeamID), name); err == nil && stored.ID != "" {
 		p.endAtServer(owner.Target, stored.Session)
 	}
@@ -86,26 +82,6 @@ func (p *Pool) End(ctx context.Context, owner *Owner) {
 
 func (p *Pool) endAtServer(target *upstream.Target, session upstream.Session) {
 	p.jobs.Go("end a session with a server", func(ctx context.Context) { p.upstream.End(ctx, target, session) })
-}
-
-func (p *Pool) forget(name string, evenInUse bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	known := p.sessions[name]
-	if known == nil {
-		return
-	}
-	known.mu.Lock()
-	defer known.mu.Unlock()
-	if len(known.handlers) > 0 && !evenInUse {
-		known.idle.Reset(idleLife)
-		return
-	}
-	known.idle.Stop()
-	delete(p.sessions, name)
-	if known.stopListening != nil {
-		known.stopListening()
-	}
 }
 
 // storedSession is the value of a session's mark.

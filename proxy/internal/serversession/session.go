@@ -23,13 +23,19 @@ type Session struct {
 	name, teamID string
 	opening      chan struct{} // a lock that a request can give up on
 	current      upstream.Session
-	idle         *time.Timer
 	// streamEnded is set when the server closes its own stream, which the next call reopens.
 	streamEnded atomic.Bool
 	// checkOnce and alwaysCheck say that the server should be asked whether it still knows the session.
 	checkOnce, alwaysCheck atomic.Bool
 
+	// The pool's mutex guards these.
+	review   *time.Timer
+	users    int
+	lastUsed time.Time
+	allowed  upstream.Access
+
 	mu            sync.Mutex
+	forgotten     bool
 	handlers      []*Handler
 	stopListening context.CancelFunc
 	// listing is set while the session's tools are being listed, and listAgain if they have changed since that began.
@@ -128,6 +134,9 @@ func (s *Session) replaceListener() context.Context {
 		s.stopListening()
 	}
 	s.stopListening = stop
+	if s.forgotten {
+		stop() // nothing would end it later
+	}
 	return ctx
 }
 

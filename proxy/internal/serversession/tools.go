@@ -61,7 +61,7 @@ func (s *Session) endListing(owner *Owner, session upstream.Session) {
 // Listing returns a channel that is closed once an owner's session has been listed, or nil if that is not under way.
 func (p *Pool) Listing(owner *Owner) <-chan struct{} {
 	p.mu.Lock()
-	known := p.sessions[owner.markName()]
+	known := p.byTeam[owner.TeamID][owner.markName()]
 	p.mu.Unlock()
 	if known == nil {
 		return nil
