@@ -82,6 +82,16 @@ func (t *TeamStore) Approval(id string) (Approval, error) {
 	return sqldb.One[Approval](scoped[Approval](t).Where("id = ?", id))
 }
 
+// ApprovalWithoutArguments is Approval without what can be large. It returns the size of that.
+func (t *TeamStore) ApprovalWithoutArguments(id string) (approval Approval, sealedBytes int64, err error) {
+	approval, err = sqldb.One[Approval](scoped[Approval](t).Omit("sealed_arguments").Where("id = ?", id))
+	if err != nil || approval.Status != Pending {
+		return approval, 0, err
+	}
+	err = scoped[Approval](t).Select("COALESCE(length(sealed_arguments), 0)").Where("id = ?", id).Scan(&sealedBytes).Error
+	return approval, sealedBytes, err
+}
+
 // ApprovalStatus is the cheap read that a held call repeats.
 func (t *TeamStore) ApprovalStatus(id string) (ApprovalStatus, error) {
 	approval, err := sqldb.One[Approval](scoped[Approval](t).Select("status", "expires").Where("id = ?", id))

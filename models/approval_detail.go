@@ -8,6 +8,8 @@ type ApprovalDetail struct {
 	// Arguments are whole while the request is pending, and the record's after that.
 	Arguments    string
 	ArgumentsCut bool
+	// UnreadBytes is the size of a pending request's arguments, if they were too large to read for a list.
+	UnreadBytes int64
 	// Definition is the zero value for what is not a known tool.
 	Definition Tool
 	// Flow holds the records of OutsideSeq and PrivateSeq.

@@ -35,6 +35,8 @@ type Config struct {
 	Now         func() time.Time
 	// Connections is the size of PostgreSQL's pool, or 0 for the default.
 	Connections int
+	// MaxTeamToolBytes bounds the Size of all a team's tools, or is 0 for the default.
+	MaxTeamToolBytes int64
 }
 
 // Store is the database.
@@ -44,7 +46,8 @@ type Store struct {
 	onWrite listeners[func(teamID string)]
 	ledgers listeners[*ledger.Ledger]
 
-	writerShare writerShare
+	writerShare      writerShare
+	maxTeamToolBytes int64
 }
 
 // Open connects, migrates, and checks that the secret key is the one that the
@@ -61,7 +64,7 @@ func Open(ctx context.Context, config Config) (*Store, error) {
 	if err := migrations.Apply(ctx, db.WritePool, db.Postgres); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	s := &Store{db: db, keys: keys}
+	s := &Store{db: db, keys: keys, maxTeamToolBytes: config.MaxTeamToolBytes}
 	if err := s.adoptKey(ctx, config.PreviousKey); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

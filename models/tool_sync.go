@@ -27,8 +27,10 @@ type ToolSync struct {
 	// InSession says that the list is that of one client's session, which may have tools of its own.
 	InSession bool
 	// BuiltIn says that the server is part of Toolgate, so that a reviewed tool stays reviewed when a release changes it.
-	BuiltIn  bool
-	MaxTools int
+	BuiltIn bool
+	// KnownOnly leaves out the tools that would be new, for a team that has no room for them.
+	KnownOnly bool
+	MaxTools  int
 	// Plan may be set from PlanToolSync, for the same listing.
 	Plan *ToolPlan
 }
@@ -57,6 +59,9 @@ type ToolPlan struct {
 	moved           map[string]int
 	// rows is saved, ready for the database.
 	rows toolRows
+	// sizes holds the Size of each stored tool by its id, and growth is what the plan adds to their sum.
+	sizes  map[string]int64
+	growth int64
 }
 
 // PlanToolSync compares a listing with the pins. Doing so ahead of SyncTools keeps
@@ -88,7 +93,7 @@ func (t *TeamStore) toolsVersion(serverID string) (version int64, err error) {
 	return version, nil
 }
 
-// SyncTools compares a listing with the pins and stores what differs.
+// SyncTools compares a listing with the pins and stores what differs. With a *ToolLimitError it has stored nothing.
 func (tx *TeamTx) SyncTools(sync ToolSync) (changes ToolChanges, err error) {
 	version, err := tx.toolsVersion(sync.ServerID)
 	if err != nil {
@@ -100,6 +105,9 @@ func (tx *TeamTx) SyncTools(sync ToolSync) (changes ToolChanges, err error) {
 		if err != nil {
 			return changes, err
 		}
+	}
+	if err := tx.checkToolRoom(plan); err != nil {
+		return changes, err
 	}
 	if err := tx.storeToolPlan(sync.ServerID, plan); err != nil {
 		return changes, err
@@ -136,15 +144,21 @@ func (tx *TeamTx) storeToolPlan(serverID string, plan *ToolPlan) error {
 
 func (p *ToolPlan) compare(stored []Tool) {
 	unseen := make(map[string]*Tool, len(stored))
+	p.sizes = make(map[string]int64, len(stored))
 	for i := range stored {
 		unseen[stored[i].Name] = &stored[i]
+		p.sizes[stored[i].ID] = stored[i].Size()
 	}
 	added := 0
 	for position, seen := range p.sync.Seen {
 		if !p.sync.Complete {
 			position = len(stored) + added
 		}
-		if tool, known := unseen[seen.Name]; known {
+		tool, known := unseen[seen.Name]
+		if p.sync.KnownOnly && (!known || tool.Gone) {
+			continue
+		}
+		if known {
 			delete(unseen, seen.Name)
 			p.compareKnown(tool, seen, position)
 		} else if p.sync.Complete || position < p.sync.MaxTools {
@@ -162,6 +176,7 @@ func (p *ToolPlan) compare(stored []Tool) {
 func (p *ToolPlan) save(tool *Tool) {
 	tool.Category = cmp.Or(tool.OverrideCategory, tool.Assessment.Category)
 	p.saved = append(p.saved, *tool)
+	p.growth += tool.Size() - p.sizes[tool.ID]
 }
 
 func (p *ToolPlan) add(seen Tool, position int) {
@@ -174,6 +189,7 @@ func (p *ToolPlan) add(seen Tool, position int) {
 		seen.trust()
 	}
 	p.saved = append(p.saved, seen)
+	p.growth += seen.Size()
 	p.changes.New = append(p.changes.New, seen.Name)
 }
 
@@ -227,4 +243,5 @@ func (p *ToolPlan) retire(tool *Tool) {
 		p.gone = append(p.gone, tool.ID)
 	}
 	p.changes.Gone = append(p.changes.Gone, tool.Name)
+	p.growth -= tool.Size()
 }

@@ -20,6 +20,8 @@ const (
 	slotsPerCore = 12
 	// A slot is released after maxSlotTime, since a call that takes longer is waiting for someone.
 	maxSlotTime = 8 * time.Millisecond
+	// reservedStreams are those that a team can open while others have filled the replica.
+	reservedStreams = 100
 	// sharedFor is how long a replica counts as shared after two teams have used it.
 	sharedFor = time.Minute
 )
@@ -49,10 +51,24 @@ func countRequest(ctx context.Context, r *request, stream bool) error {
 	if open > int64(room) {
 		return refuseAsBusy(ctx, r, fmt.Sprintf("The team already has its limit of %d %s. Try again when one has finished.", limit, what))
 	}
-	if stream || !r.message.WantsReply() {
+	if stream {
+		return countStreamOfReplica(ctx, r, open)
+	}
+	if !r.message.WantsReply() {
 		return nil
 	}
 	return acquireSlot(ctx, r, open)
+}
+
+// countStreamOfReplica gives all teams together as many streams as one may have.
+func countStreamOfReplica(ctx context.Context, r *request, ofTeam int64) error {
+	limit := int64(r.proxy.Limits.OpenStreams)
+	r.onEnd(func() { r.proxy.streams.Add(-1) })
+	if r.proxy.streams.Add(1) <= limit || ofTeam <= reservedStreams {
+		return nil
+	}
+	const full = "This Toolgate already has its limit of %d open streams. Try again when one has finished."
+	return refuseAsBusy(ctx, r, fmt.Sprintf(full, limit))
 }
 
 func refuseAsBusy(ctx context.Context, r *request, reason string) error {

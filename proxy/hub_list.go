@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -52,14 +53,22 @@ func (h hub) list(ctx context.Context) (wire.Object, error) {
 		servers = h.serversWith(offersPrompts)
 	}
 	lists := make([][]wire.Object, len(servers))
+	refusals := make([]error, len(servers))
 	var fetching sync.WaitGroup
 	for i, server := range servers {
 		fetching.Go(func() {
 			defer background.Recover(h.proxy.Log, method)
 			lists[i] = h.listOf(ctx, server, method)
+			refusals[i] = h.countCopies(lists[i])
+			if refusals[i] != nil {
+				lists[i] = nil
+			}
 		})
 	}
 	fetching.Wait()
+	if err := cmp.Or(refusals...); err != nil {
+		return nil, refuse(http.StatusTooManyRequests, wire.CodeInternal, "The list was not made, because %v. Try again in a moment.", err)
+	}
 	shared := hubname.SharedURIs(lists)
 	var items []wire.Value
 	for i, server := range servers {
@@ -74,7 +83,7 @@ func (h hub) list(ctx context.Context) (wire.Object, error) {
 func (h hub) listOf(ctx context.Context, server *snapshot.Server, method string) (items []wire.Object) {
 	listed := map[string]bool{}
 	for _, item := range h.rawList(ctx, server, method) {
-		if listed[string(item)] || !item.IsValid() {
+		if listed[string(item)] || !item.IsValid() || wire.IsCrowded(item) {
 			continue
 		}
 		listed[string(item)] = true
@@ -83,6 +92,17 @@ func (h hub) listOf(ctx context.Context, server *snapshot.Server, method string)
 		}
 	}
 	return items
+}
+
+// countCopies counts what it takes to rewrite a list's items and join them.
+func (h hub) countCopies(items []wire.Object) error {
+	size := 0
+	for _, item := range items {
+		for _, member := range item {
+			size += len(member.Name) + len(member.Value)
+		}
+	}
+	return h.memory.AddAnswer(2 * int64(size))
 }
 
 // rawList asks the server only where that is worth the wait. A client that is starting gives up on

@@ -144,7 +144,16 @@ func (h hub) search(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	found := wire.Fields("tools", wire.Array(h.definitionsOf(matches)...))
+	const searchCopies = 4
+	var definitions []wire.Value
+	for _, definition := range h.definitionsOf(matches) {
+		if err := h.memory.AddWork(searchCopies * int64(definition.Len())); err != nil {
+			h.answer(wire.ToolError(fmt.Sprintf("The tools were not returned, because %v. Try again in a moment.", err)))
+			return nil
+		}
+		definitions = append(definitions, definition.Join())
+	}
+	found := wire.Fields("tools", wire.Array(definitions...))
 	if len(matches) == 0 {
 		found = found.With("note", wire.String("No tool matches. Try other words, or a server's name."))
 	}

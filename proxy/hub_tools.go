@@ -22,7 +22,7 @@ func (h hub) listTools(ctx context.Context) error {
 		h.answer(h.listSearchTools())
 		return nil
 	}
-	var tools []wire.Value
+	var tools []wire.Pieces
 	for _, server := range h.snapshot.ServersFor(h.agent) {
 		listed, err := h.toolsOf(ctx, server)
 		if err != nil {
@@ -99,7 +99,7 @@ func (h hub) toolsOf(ctx context.Context, server *snapshot.Server) (tools []*sna
 	return tools, nil
 }
 
-func (h hub) definitionsOf(tools []*snapshot.Tool) (definitions []wire.Value) {
+func (h hub) definitionsOf(tools []*snapshot.Tool) (definitions []wire.Pieces) {
 	for _, tool := range tools {
 		definition := tool.LegacyHubJSON
 		if h.modern {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 
 	"github.com/go-json-experiment/json"
 
@@ -75,8 +76,15 @@ func (r *relay) storeLocalTools(ctx context.Context, names []string, definitions
 }
 
 func (r *relay) saveLocalTools(tx *models.TeamTx, sync models.ToolSync, differing map[string]string, lastPage bool) error {
-	if _, err := tx.SyncTools(sync); err != nil {
+	refusal, err := tx.SyncToolsThatFit(sync)
+	if err != nil {
 		return err
+	}
+	if refusal != nil && sync.Trusted {
+		return refuse(http.StatusOK, wire.CodeInternal, "%v", refusal)
+	}
+	if refusal != nil {
+		r.log().Warn("a window's new tools are left out", "error", refusal)
 	}
 	if sync.Trusted && lastPage {
 		if err := tx.SetServerDiscovered(sync.ServerID); err != nil {

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"toolgate/billing"
@@ -70,6 +71,7 @@ type Proxy struct {
 	teams     *teams
 	tokens    sync.Map // token hash → team id
 	sharing   sharing
+	streams   atomic.Int64 // of all teams
 	discovery *discovery.Service
 	sessions  *serversession.Pool
 	jobs      *background.Group

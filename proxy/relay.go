@@ -155,6 +155,7 @@ func (r *relay) forward(ctx context.Context, httpMethod string) error {
 	longLived := httpMethod == http.MethodGet || r.message.Method == wire.Listen
 	if longLived {
 		outgoing.Silence = 0
+		r.server = r.server.WithoutTools()
 		r.watcher.endOnDisconnect(r.server, target)
 	} else if len(r.calls) == 0 && r.message.Method != wire.TaskResult {
 		outgoing.Silence = min(outgoing.Silence, upstream.PlumbingSilence)

@@ -55,7 +55,8 @@ func (r *relay) stopListLoop(message *wire.Reply) *wire.Reply {
 		return message
 	}
 	client := models.Digest(r.agent.ID, r.session.ID, r.server.ID, key)
-	if !r.team.lists.repeats(client, r.message.Params.Get("cursor"), wire.AsArray(message.Result.Get(key)), next) {
+	items := wire.FirstElements(message.Result.Get(key), wire.MaxWidth)
+	if !r.team.lists.repeats(client, r.message.Params.Get("cursor"), items, next) {
 		return message
 	}
 	ended, err := wire.ParseReply(message.WithResult(message.Result.Without("nextCursor").With(key, wire.Array())))

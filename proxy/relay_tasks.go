@@ -47,7 +47,7 @@ func (r *relay) checkTasks(ctx context.Context) error {
 
 func (r *relay) filterTasks(ctx context.Context, result wire.Object) (wire.Object, error) {
 	var own []wire.Value
-	for _, task := range wire.AsArray(result.Get("tasks")) {
+	for _, task := range wire.FirstElements(result.Get("tasks"), wire.MaxWidth) {
 		owner, err := r.taskOwner(ctx, wire.AsObject(task).Text("taskId"))
 		if err != nil {
 			return nil, err

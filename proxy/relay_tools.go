@@ -66,7 +66,10 @@ func (r *relay) storeChangedTools(ctx context.Context, names []string, definitio
 	}
 	sync := models.ToolSync{ServerID: server.ID, Seen: changed, MaxTools: maxTools, InSession: r.session.Upstream != ""}
 	err = r.writeTools(ctx, &sync, func(tx *models.TeamTx) error {
-		_, err := tx.SyncTools(sync)
+		refusal, err := tx.SyncToolsThatFit(sync)
+		if refusal != nil {
+			r.refreshSoon(server) // which gives the server's page the reason
+		}
 		return err
 	})
 	if err != nil {
@@ -96,7 +99,7 @@ func (r *relay) writeTools(ctx context.Context, sync *models.ToolSync, change fu
 // readableTools keeps the first definition of each name, and none that is ambiguous.
 func readableTools(list wire.Value) (names []string, definitions []wire.Value) {
 	listed := map[string]bool{}
-	for _, definition := range wire.AsArray(list) {
+	for _, definition := range wire.FirstElements(list, wire.MaxWidth) {
 		if name, err := wire.ToolName(definition); err == nil && !listed[name] {
 			listed[name] = true
 			names = append(names, name)

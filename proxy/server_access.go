@@ -32,6 +32,9 @@ func (r *request) accessTo(server *snapshot.Server, target *upstream.Target) ups
 
 // holds reads the store, so it also learns of what was changed through another replica.
 func (a *serverAccess) holds(ctx context.Context) bool {
+	if !a.proxy.teams.has(a.teamID) {
+		return false // it was forgotten to free memory, and no request needs it back
+	}
 	s, err := a.proxy.teams.get(a.teamID).poll(ctx)
 	if err != nil {
 		a.failingSince.CompareAndSwap(0, time.Now().Unix())

@@ -35,7 +35,9 @@ func newTeams(loader snapshot.Loader) *teams {
 func (ts *teams) get(id string) *team {
 	known, ok := ts.byID.Load(id)
 	if !ok {
-		known, _ = ts.byID.LoadOrStore(id, newTeam(id, ts.loader))
+		fresh := newTeam(id, ts.loader)
+		fresh.onLoad = ts.trimTools
+		known, _ = ts.byID.LoadOrStore(id, fresh)
 	}
 	t := known.(*team)
 	t.lastUsed.Store(time.Now().Unix())
@@ -61,6 +63,7 @@ func (ts *teams) forgetIdle(idle time.Duration) {
 type team struct {
 	id       string
 	loader   snapshot.Loader
+	onLoad   func(*team)
 	snapshot atomic.Pointer[snapshot.Snapshot]
 	loading  sync.Mutex
 	calls    atomic.Int64
@@ -92,7 +95,7 @@ type lastSeen struct {
 
 func newTeam(id string, loader snapshot.Loader) *team {
 	t := &team{
-		id: id, loader: loader, slots: newSlots(), written: make(chan struct{}),
+		id: id, loader: loader, onLoad: func(*team) {}, slots: newSlots(), written: make(chan struct{}),
 		cancellable: map[string]*request{}, lastSeen: map[string]lastSeen{}, turns: newTurns(),
 	}
 	t.snapshot.Store(new(snapshot.Snapshot))
@@ -127,6 +130,7 @@ func (t *team) current(ctx context.Context) (*snapshot.Snapshot, error) {
 		return nil, err
 	}
 	t.snapshot.Store(loaded)
+	t.onLoad(t)
 	return loaded, nil
 }
 

@@ -64,6 +64,9 @@ func (w *watcher) makeLongLived(announceToolChanges bool) {
 	r := w.request
 	stop := context.AfterFunc(r.proxy.draining, func() { r.cancel(errDraining) })
 	r.onEnd(func() { stop() })
+	// Streams that were opened at different times would each keep another version of the team's tools.
+	opened := r.snapshot
+	r.snapshot = &snapshot.Snapshot{Team: opened.Team, ExportsTraces: opened.ExportsTraces}
 	if !announceToolChanges {
 		return
 	}
@@ -74,8 +77,8 @@ func (w *watcher) makeLongLived(announceToolChanges bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.toolsChanged = wire.NewRequest(nil, wire.ToolsChanged, params)
-	w.visible = r.snapshot.VisibleDigest(r.agent, r.identity.server)
-	w.visibleIn = r.snapshot
+	w.visible = opened.VisibleDigest(r.agent, r.identity.server)
+	w.visibleIn = opened
 }
 
 // endOnDisconnect closes a long-lived stream when the connection that it runs through is gone.

@@ -39,7 +39,7 @@ func (t Trial) text() string {
 		return reveal(t.Reply.Error.Message)
 	}
 	var parts []string
-	for _, block := range wire.AsArray(t.Reply.Result.Get("content")) {
+	for _, block := range wire.FirstElements(t.Reply.Result.Get("content"), wire.MaxWidth) {
 		parts = append(parts, prettyJSON(models.Storable(contentText(wire.AsObject(block)), maxShownResult)))
 	}
 	if len(parts) == 0 {

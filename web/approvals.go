@@ -18,7 +18,9 @@ const (
 	cardsShown   = 25
 	settledShown = 20
 	// maxCards also counts the cards that were settled while the page was open.
-	maxCards     = 100
+	maxCards = 100
+	// maxCardBytes is more than a card shows. Larger arguments are read only for a request's own page.
+	maxCardBytes = 64 << 10
 	recheckEvery = 30 * time.Second
 )
 
@@ -53,7 +55,7 @@ func (s *Site) inbox(r *request) error {
 		return r.NoContent(http.StatusNoContent)
 	}
 	for _, id := range ids {
-		detail, err := s.ops.Approvals.Approval(r.ctx, r.actor, id)
+		detail, err := s.ops.Approvals.ApprovalUpTo(r.ctx, r.actor, id, maxCardBytes)
 		if errors.Is(err, models.ErrNotFound) {
 			continue
 		}

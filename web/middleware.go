@@ -80,12 +80,14 @@ func (s *Site) checkRequest(r *http.Request, crossOrigin *http.CrossOriginProtec
 // configBodyBytes bounds all of a team's files together.
 const configBodyBytes = 8 << 20
 
+func largestBody(policyBytes int) int64 { return int64(max(formOverhead*policyBytes, configBodyBytes)) }
+
 // checkBody limits the size of a body, and parses it if it is a form.
 func (s *Site) checkBody(c echo.Context) error {
 	r := c.Request()
 	limit := int64(max(formOverhead*s.settings.PolicyBytes, minBodyBytes))
 	if r.URL.Path == api.ConfigPath {
-		limit = max(limit, configBodyBytes)
+		limit = largestBody(s.settings.PolicyBytes)
 	}
 	if r.ContentLength > limit {
 		return &http.MaxBytesError{Limit: limit}
@@ -99,6 +101,9 @@ func (s *Site) checkBody(c echo.Context) error {
 	err := r.ParseForm()
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return core.ErrSlowBody
+	}
+	if refusal := core.Public(err); refusal != nil {
+		return refusal
 	}
 	if err != nil {
 		return tooLargeOr(err, &core.Error{Kind: core.Malformed, Message: "The form could not be read."})

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -133,15 +132,6 @@ func redirect(c echo.Context, path string) error {
 		return c.NoContent(http.StatusNoContent)
 	}
 	return c.Redirect(http.StatusSeeOther, path)
-}
-
-// render builds the whole answer first, so that a failure cannot leave half a page.
-func render(ctx context.Context, c echo.Context, status int, component templ.Component) error {
-	var page bytes.Buffer
-	if err := component.Render(ctx, &page); err != nil {
-		return fmt.Errorf("render page: %w", err)
-	}
-	return c.HTMLBlob(status, page.Bytes())
 }
 
 func (r *request) htmx() bool { return isHTMX(r.Request()) }

@@ -17,6 +17,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/proxy"
+	"toolgate/proxy/budget"
 	"toolgate/proxy/hookevent"
 	"toolgate/proxy/site"
 	"toolgate/views"
@@ -49,6 +50,8 @@ type Site struct {
 	router   *echo.Echo
 	turns    *turns.Queues
 	log      *slog.Logger
+	// inFlight is the proxy's budget, and may be nil.
+	inFlight, uploads *budget.Budget
 
 	now          func() time.Time
 	pingDatabase func(context.Context) error
@@ -71,6 +74,8 @@ func New(gateway *proxy.Proxy, service *ops.Service) (*Site, error) {
 		router:       echo.New(),
 		turns:        new(turns.Queues),
 		log:          gateway.Log,
+		inFlight:     gateway.Budget,
+		uploads:      budget.New(uploadBytes, largestBody(service.Settings.PolicyBytes), 0),
 		now:          store.Now,
 		pingDatabase: store.Ping,
 		downloadTeam: func(c echo.Context, actor core.Actor) error { return api.DownloadTeam(c, service, actor) },
@@ -116,6 +121,17 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.hosts.ExplainURL(w, r)
 	case strings.HasPrefix(r.URL.Path, site.PathPrefix), strings.HasPrefix(r.URL.Path, hookevent.PathPrefix):
 		s.mcp.ServeHTTP(w, r)
+	default:
+		s.serveOthers(w, r)
+	}
+}
+
+func (s *Site) serveOthers(w http.ResponseWriter, r *http.Request) {
+	ctx, release := context.WithCancel(r.Context())
+	defer release()
+	r = r.WithContext(core.WithBudget(ctx, s.inFlight))
+	defer s.countBody(r).Release()
+	switch {
 	case strings.HasPrefix(r.URL.Path, scim.PathPrefix) && !s.hosts.ForeignHost(r):
 		s.scim.ServeHTTP(w, r)
 	case strings.HasPrefix(r.URL.Path, slackapp.PathPrefix) && !s.hosts.ForeignHost(r):

@@ -46,6 +46,10 @@ func serveMCP(w http.ResponseWriter, r *http.Request) {
 		serveList(w, r, request.ID)
 		return
 	}
+	if request.Method == "tools/call" && r.URL.Query().Has("answer") {
+		serveLargeAnswer(w, r, request.ID)
+		return
+	}
 	outcome := `"error":{"code":-32601,"message":"No such method."}`
 	switch request.Method {
 	case "initialize":

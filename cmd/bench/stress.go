@@ -22,7 +22,9 @@ const (
 )
 
 // stressCmd runs the loads with which one team could use up a small machine's memory.
-type stressCmd struct{}
+type stressCmd struct {
+	Only string `placeholder:"TEXT" help:"Run only the loads whose name has this text."`
+}
 
 // stress returns how many of its requests were served, and how many refused with the name of a limit.
 type stress func(t *team) (*tally, error)
@@ -42,7 +44,7 @@ func (t *tally) count(err error) error {
 	return nil
 }
 
-func (stressCmd) Run(r *harness) error {
+func (cmd stressCmd) Run(r *harness) error {
 	rows := []string{"Load\tPeak\tServed\tRefused"}
 	for _, c := range []struct {
 		name string
@@ -54,7 +56,20 @@ func (stressCmd) Run(r *harness) error {
 		{"Five servers, each with a 60 MB tool list", addingServers(5, "tools=4000&bytes=15000")},
 		{"Five servers, each with a 15 MB tool list", addingServers(5, "tools=1000&bytes=15000")},
 		{"A gzipped list of 300,000 tools", addingServers(1, "tools=300000&gzip=1")},
+		{"Fifty servers, each with a 15 MB tool list", addingServers(50, "tools=1000&bytes=15000")},
+		{"Twelve teams fill their tool lists, and then list them at once", fullTeams(12)},
+		{"Four teams each send 80 calls of 15 MB", inTeams(4, largeCalls("slow", 80))},
+		{"Four teams each get 80 answers of 15 MB", inTeams(4, largeAnswers("text", 15))},
+		{"The same as gzipped events", inTeams(4, largeAnswers("gzip", 15))},
+		{"The same with 60 MB", inTeams(4, largeAnswers("gzip", 60))},
+		{"Four teams each get 80 answers of 15 MB in tiny values", inTeams(4, largeAnswers("tiny", 15))},
+		{"Four teams each send 80 calls of 15 MB in tiny values", inTeams(4, crowdedCalls)},
+		{"Four teams each read 10 waiting calls of 15 MB, 40 times at once", inTeams(4, readingApprovals)},
+		{"200 uploads of 6 MB to the API", uploading},
 	} {
+		if !strings.Contains(c.name, cmd.Only) {
+			continue
+		}
 		t, err := r.startWithTeam(benchPolicy, "--approval-hold", "3s", "--log-level", "warn")
 		if err != nil {
 			return err
@@ -164,6 +179,9 @@ func serveList(w http.ResponseWriter, r *http.Request, id json.RawMessage) {
 	description := strings.Repeat("Gets it. ", size/9)
 	if r.URL.Query().Has("changing") {
 		description += time.Now().Format(time.RFC3339Nano)
+	}
+	if r.URL.Query().Has("padded") {
+		description = `Gets it.","padding":"` + strings.Repeat("A", size) // quicker to classify than prose
 	}
 	separator := fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":{"tools":[`, id)
 	for i := range count {

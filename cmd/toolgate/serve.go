@@ -106,6 +106,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 		return err
 	}
 	config.Now = c.now
+	config.MaxTeamToolBytes = int64(c.Limits.MaxTeamToolBytes)
 	store, err := models.Open(ctx, config)
 	if err != nil {
 		return err
@@ -180,6 +181,10 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	jobs.Go(func() {
 		defer background.Recover(log, "manage memory")
 		manageMemory(ctx)
+	})
+	jobs.Go(func() {
+		defer background.Recover(log, "adjust the memory limit")
+		keepHeapSmall(ctx)
 	})
 	front := limitBodyTime(c.Limits.SendTimeout, logRequests(log, site, withConnectors(registry, gateway, handler)))
 	server := &http.Server{

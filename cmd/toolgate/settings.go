@@ -25,6 +25,7 @@ type limitFlags struct {
 	MaxRequestBytes      byteSize      `default:"16MiB" help:"Largest request from a client."`
 	MaxMessageBytes      byteSize      `default:"64MiB" help:"Largest message from a server."`
 	MaxListBytes         byteSize      `default:"16MiB" help:"Largest list of tools, prompts or resources from a server, with all its pages."`
+	MaxTeamToolBytes     byteSize      `default:"32MiB" help:"Most that the tool definitions of all a team's servers may take."`
 	MaxBytesInFlight     byteSize      `default:"192MiB" help:"Memory for large requests and answers on each replica. One team may use half."`
 	MaxJSONDepth         int           `default:"128" name:"max-json-depth" help:"Deepest nesting in a request."`
 	MaxPolicyBytes       byteSize      `default:"1MiB" help:"Largest policy."`
@@ -46,6 +47,7 @@ func (l limitFlags) check() error {
 		"max-request-bytes":       int(l.MaxRequestBytes),
 		"max-message-bytes":       int(l.MaxMessageBytes),
 		"max-list-bytes":          int(l.MaxListBytes),
+		"max-team-tool-bytes":     int(l.MaxTeamToolBytes),
 		"max-bytes-in-flight":     int(l.MaxBytesInFlight),
 		"max-json-depth":          l.MaxJSONDepth,
 		"max-policy-bytes":        int(l.MaxPolicyBytes),

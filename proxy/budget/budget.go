@@ -98,6 +98,14 @@ func (l *Lease) AddRequest(bytes int64) error { return l.add(bytes, true) }
 // AddAnswer counts bytes from a server. Its error is an *Exceeded.
 func (l *Lease) AddAnswer(bytes int64) error { return l.add(bytes, false) }
 
+// AddWork counts an estimate of what it takes to show something. However large that is, it fits beside the team's requests.
+func (l *Lease) AddWork(bytes int64) error {
+	if l.budget != nil {
+		bytes = min(bytes, l.budget.share-l.budget.requestShare)
+	}
+	return l.add(bytes, false)
+}
+
 func (l *Lease) add(bytes int64, isRequest bool) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -141,7 +149,10 @@ func (l *Lease) ReleaseWith(ctx context.Context) {
 
 type requestKey struct{}
 
-// ForRequest marks the context of a client's request.
+// ForRequest marks the context of a client's request, or of a job that ends it when it is done.
 func ForRequest(ctx context.Context) context.Context {
 	return context.WithValue(ctx, requestKey{}, ctx)
 }
+
+// Unmarked undoes ForRequest, for answers that their reader counts itself, or does not keep.
+func Unmarked(ctx context.Context) context.Context { return context.WithValue(ctx, requestKey{}, nil) }

@@ -12,6 +12,7 @@ import (
 
 	"toolgate/models"
 	"toolgate/models/background"
+	"toolgate/proxy/budget"
 	"toolgate/proxy/internal/route"
 	"toolgate/proxy/risk"
 	"toolgate/proxy/upstream"
@@ -82,7 +83,7 @@ func (s *Service) discover(ctx context.Context, target *upstream.Target) (*Resul
 // person asks, since a server may take repeated refusals for an attack.
 func (s *Service) ProbeAuth(ctx context.Context, found *Result) {
 	if found.target.HasCredentials() {
-		found.Profile.Auth = s.config.Upstream.ProbeAuth(ctx, found.target)
+		found.Profile.Auth = s.config.Upstream.ProbeAuth(budget.Unmarked(ctx), found.target)
 	}
 }
 

@@ -69,6 +69,10 @@ func (r *Result) addRepairNotices() {
 		{wire.ListTemplates, "resource template", r.Lists[wire.ListTemplates]},
 	} {
 		for _, item := range list.items {
+			if wire.IsCrowded(item) {
+				leftOut = append(leftOut, fmt.Sprintf("The hub leaves out a %s with over %d values.", list.what, wire.MaxWidth))
+				continue
+			}
 			object := wire.AsObject(item)
 			result := repair.Item(list.method, object)
 			subject := fmt.Sprintf("the %s %.60q", list.what, object.Text("name"))

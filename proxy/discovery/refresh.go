@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"toolgate/models"
+	"toolgate/proxy/budget"
 	"toolgate/proxy/internal/route"
 	"toolgate/proxy/upstream"
 )
@@ -48,12 +51,14 @@ func (s *Service) refresh(ctx context.Context, key route.Key, requested bool) (c
 	if err != nil {
 		return changes, err
 	}
-	found, err := s.discover(ctx, target)
+	ctx, release := context.WithCancel(ctx)
+	defer release()
+	found, err := s.discover(budget.ForRequest(ctx), target)
 	if ctx.Err() != nil {
 		return changes, ctx.Err()
 	}
-	s.reportDiscovery(ctx, key, err)
 	if err != nil {
+		s.reportDiscovery(ctx, key, err)
 		return changes, err
 	}
 	s.FindNeeds(ctx, found, stored.Profile)
@@ -66,7 +71,26 @@ func (s *Service) refresh(ctx context.Context, key route.Key, requested bool) (c
 		changes, err = s.storeRefresh(tx, found, stored, key.MemberID)
 		return err
 	})
+	if full, ok := errors.AsType[*models.ToolLimitError](err); ok {
+		return changes, s.storeWhatFits(ctx, key, found.toolSync(stored, false), full)
+	}
+	s.reportDiscovery(ctx, key, nil)
 	return changes, err
+}
+
+// storeWhatFits still holds changed tools for review, and returns why the new ones are missing.
+func (s *Service) storeWhatFits(ctx context.Context, key route.Key, sync models.ToolSync, full *models.ToolLimitError) error {
+	err := s.config.Store.Write(ctx, key.TeamID, func(tx *models.TeamTx) error {
+		_, err := tx.SyncToolsThatFit(sync)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("storing the changed tools: %w", err)
+	}
+	what := "lists more than can be stored. " + strings.TrimSuffix(full.Error(), ".")
+	failure := &upstream.Failure{Cause: upstream.TooMany, What: what}
+	s.reportDiscovery(ctx, key, failure)
+	return failure
 }
 
 // reportDiscovery is stricter than ReportExchange: a server that cannot be listed is down, unless it

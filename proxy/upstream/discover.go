@@ -125,7 +125,7 @@ func (d *discoverer) tryModern(ctx context.Context) error {
 		}
 		return nil
 	}
-	offered := wire.AsArray(reply.Result.Get("supportedVersions"))
+	offered := wire.FirstElements(reply.Result.Get("supportedVersions"), wire.MaxWidth)
 	if !slices.ContainsFunc(offered, func(revision wire.Value) bool { return string(revision) == `"`+wire.RevisionModern+`"` }) {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"toolgate/proxy/budget"
 	"toolgate/proxy/internal/paging"
 	"toolgate/proxy/wire"
 )
@@ -26,8 +27,12 @@ func (c *Client) List(ctx context.Context, target *Target, session Session, call
 	var pages paging.Pages
 	size := 0
 	call.maxBytes = c.maxListBytes()
+	// The pages count together, however small each is.
+	var memory budget.Lease
+	memory.Start(c.config.Budget, target.teamID)
+	defer memory.ReleaseWith(ctx)
 	for count := 1; ; count++ {
-		reply, err := c.Exchange(ctx, target, session, call)
+		reply, err := c.Exchange(budget.Unmarked(ctx), target, session, call)
 		// An empty cursor is a valid one, but many servers send it to mean that there is no more.
 		afterEmptyCursor := call.Params.Has("cursor") && call.Params.Text("cursor") == ""
 		if err != nil && afterEmptyCursor && isAnswer(AsFailure(err)) {
@@ -52,6 +57,9 @@ func (c *Client) List(ctx context.Context, target *Target, session Session, call
 		if pages.Repeats(items, next) {
 			list.Looped = !afterEmptyCursor
 			return list, nil
+		}
+		if err := memory.AddAnswer(int64(len(reply.Raw))); err != nil {
+			return list, describe(ctx, err, 0)
 		}
 		list.Items = append(list.Items, items...)
 		size += len(reply.Raw)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolgate/proxy/budget"
 	"toolgate/proxy/wire"
 )
 
@@ -29,7 +30,7 @@ func Declares(capabilities wire.Object, need string) bool {
 // FindNeeds says, for each tool that a server keeps from a plain client, which
 // capability brings it out. Most servers have none, which takes one more list to learn.
 func (c *Client) FindNeeds(ctx context.Context, target *Target, found *Discovery, maxTools int) (map[string]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	ctx, cancel := context.WithTimeout(budget.Unmarked(ctx), discoveryTimeout)
 	defer cancel()
 	reached := *target
 	reached.transport = found.Transport

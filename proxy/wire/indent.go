@@ -10,7 +10,7 @@ import (
 const indentStep = "  "
 
 // Indent lays JSON out for people, and spells out its escapes. Indenting costs the square of the nesting, so the
-// deepest levels stay on one line if the result would otherwise be many times as large as raw.
+// deepest levels stay on one line if the result would otherwise be many times as large as raw, or megabytes larger.
 func Indent(raw []byte) ([]byte, error) {
 	compact, err := jsontext.AppendFormat(nil, raw)
 	if err != nil {
@@ -36,7 +36,7 @@ func Indent(raw []byte) ([]byte, error) {
 
 // affordableDepth returns how many levels may be indented, and whether that is all of them.
 func affordableDepth(compact []byte) (depth int, whole bool) {
-	const growth, allowance = 4, 16 << 10
+	const growth, allowance, most = 4, 16 << 10, 4 << 20
 	var costs []int
 	for next := range lineBreaks(compact) {
 		if next.within > len(costs) {
@@ -44,7 +44,7 @@ func affordableDepth(compact []byte) (depth int, whole bool) {
 		}
 		costs[next.within-1] += next.indent * len(indentStep)
 	}
-	left := growth*len(compact) + allowance
+	left := min(growth*len(compact)+allowance, most)
 	for depth, cost := range costs {
 		if left -= cost; left < 0 {
 			return depth, false

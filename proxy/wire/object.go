@@ -68,13 +68,27 @@ func split(raw []byte, want jsontext.Kind, visit func(name string, value Value))
 	return len(bytes.Trim(raw[d.InputOffset():], " \t\r\n")) == 0
 }
 
-// AsObject splits raw. It returns nil for anything that is not one JSON object.
+// MaxWidth bounds the keys of an object, and the elements of a server's list. Splitting takes
+// many times the memory of tiny values, so the size of a message alone does not bound that.
+const MaxWidth = 100_000
+
+// IsCrowded reports whether raw may hold more than MaxWidth values, at any depth.
+func IsCrowded(raw []byte) bool {
+	return len(raw) > MaxWidth && bytes.Count(raw, []byte(",")) >= MaxWidth
+}
+
+// AsObject splits raw. It returns nil for anything that is not one JSON object of at most MaxWidth keys.
 func AsObject(raw []byte) Object {
 	if Value(raw).Kind() != '{' {
 		return nil
 	}
 	object := make(Object, 0, 4)
-	if !split(raw, '{', func(name string, value Value) { object = append(object, Member{name, value}) }) {
+	collect := func(name string, value Value) {
+		if len(object) <= MaxWidth {
+			object = append(object, Member{name, value})
+		}
+	}
+	if !split(raw, '{', collect) || len(object) > MaxWidth {
 		return nil
 	}
 	return object

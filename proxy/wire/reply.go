@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"strconv"
 )
 
@@ -40,6 +41,9 @@ func ParseReply(raw []byte) (*Reply, error) {
 		code, _ := strconv.Atoi(string(failure.Get("code")))
 		r.Error = &Error{Code: code, Message: failure.Text("message"), Data: failure.Get("data")}
 	}
+	if r.hasUnreadPart() {
+		return nil, fmt.Errorf("an object has more than the limit of %d keys", MaxWidth)
+	}
 	isResponse := r.Envelope.Get("result") != nil || r.Error != nil
 	if isResponse == (r.Method != "") || r.Envelope.Text("jsonrpc") != "2.0" {
 		return nil, errors.New("it is not a JSON-RPC message")
@@ -50,9 +54,19 @@ func ParseReply(raw []byte) (*Reply, error) {
 	return r, nil
 }
 
+// hasUnreadPart reports whether a part is too wide to split, and so would pass unfiltered and unmasked.
+func (r *Reply) hasUnreadPart() bool {
+	isObject := func(name string) bool { return r.Envelope.Get(name).Kind() == '{' }
+	return (r.Result == nil && isObject("result")) || (r.Error == nil && isObject("error")) ||
+		(IsCrowded(r.Envelope.Get("params")) && isObject("params") && r.Params() == nil)
+}
+
 // ParseReplies reads one message, or a batch as 2025-03-26 lets servers send.
 func ParseReplies(raw []byte) ([]*Reply, error) {
-	parts := AsArray(raw)
+	parts := FirstElements(raw, MaxWidth+1)
+	if len(parts) > MaxWidth {
+		return nil, fmt.Errorf("a batch has more than the limit of %d messages", MaxWidth)
+	}
 	if len(parts) == 0 {
 		parts = []Value{raw}
 	}
@@ -107,6 +121,9 @@ func IDKey(id Value) string {
 
 // ToolName returns a listed tool's name, if its definition reads only one way.
 func ToolName(definition Value) (string, error) {
+	if IsCrowded(definition) {
+		return "", fmt.Errorf("its definition has more than the limit of %d values", MaxWidth)
+	}
 	object := AsObject(definition)
 	if object == nil || !definition.IsValid() {
 		return "", errors.New("its definition is not a strict JSON object")

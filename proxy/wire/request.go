@@ -65,11 +65,11 @@ func ParseRequest(raw []byte, maxDepth int) (*Request, *Error) {
 	return r, nil
 }
 
-// CheckJSON accepts exactly one JSON value in valid UTF-8, with no key twice
-// in an object and no more than maxDepth levels.
+// CheckJSON accepts exactly one JSON value in valid UTF-8, with no key twice in an
+// object, no more than MaxWidth keys in one, and no more than maxDepth levels.
 func CheckJSON(raw []byte, maxDepth int) error {
 	mayBeDeep := bytes.Count(raw, []byte("{"))+bytes.Count(raw, []byte("[")) > maxDepth
-	if !mayBeDeep && Value(raw).IsValid() {
+	if !mayBeDeep && !IsCrowded(raw) && Value(raw).IsValid() {
 		return nil
 	}
 	if len(bytes.TrimSpace(raw)) == 0 {
@@ -84,9 +84,12 @@ func CheckJSON(raw []byte, maxDepth int) error {
 			}
 			return fmt.Errorf("%w at byte %d", syntax.Err, syntax.ByteOffset)
 		}
+		kind, tokens := d.StackIndex(d.StackDepth())
 		switch {
 		case err != nil:
 			return err
+		case kind == '{' && tokens > 2*MaxWidth:
+			return fmt.Errorf("an object has more than the limit of %d keys", MaxWidth)
 		case d.StackDepth() > maxDepth:
 			return fmt.Errorf("it nests deeper than the limit of %d levels", maxDepth)
 		case d.StackDepth() > 0:
@@ -197,7 +200,7 @@ func stringList(object Object, name string) ([]string, error) {
 	if !object.Has(name) {
 		return nil, nil
 	}
-	elements := AsArray(object.Get(name))
+	elements := FirstElements(object.Get(name), MaxWidth)
 	texts := make([]string, 0, len(elements))
 	for _, element := range elements {
 		if text, ok := AsString(element); ok && !strings.Contains(text, "\x00") {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"math"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -10,7 +11,12 @@ import (
 	"toolgate/web/ops/approvals"
 )
 
-const maxApprovals = 200
+const (
+	maxApprovals = 200
+	// maxListedBytes bounds the whole arguments in one list. Those of up to minListedBytes are always whole.
+	maxListedBytes = 4 << 20
+	minListedBytes = 16 << 10
+)
 
 func (a *api) approvalRoutes() {
 	route(a, endpoint{
@@ -34,6 +40,7 @@ type approvalReply struct {
 	Tool      string                `json:"tool"`
 	Category  risk.Category         `json:"category,omitempty"`
 	Arguments jsontext.Value        `json:"arguments" jsonschema:"Complete while pending; after that, as stored in the audit record."`
+	Partial   bool                  `json:"arguments_partial,omitzero" jsonschema:"Too large for a list; get the request by its id."`
 	Rule      string                `json:"rule"`
 	Reason    string                `json:"reason"`
 	Approvers []string              `json:"approvers"`
@@ -49,13 +56,13 @@ type approvalReply struct {
 	Expires   time.Time             `json:"expires"`
 }
 
-func (a *api) approvalByID(c call, id string) (approvalReply, error) {
-	d, err := a.ops.Approvals.Approval(c.ctx, c.actor, id)
+func (a *api) approvalByID(c call, id string, maxBytes int64) (approvalReply, error) {
+	d, err := a.ops.Approvals.ApprovalUpTo(c.ctx, c.actor, id, maxBytes)
 	return approvalReply{ID: d.ID, Status: d.Status, Agent: d.Agent, Server: d.Server, Method: d.Method, Tool: d.Tool,
 		Category: d.Record.Category, Arguments: argumentsOf(d.Arguments), Rule: d.Record.Rule, Reason: d.Record.Reason,
 		Approvers: d.Approvers, Seq: d.RecordSeq, Flow: mapSlice(d.Flow, func(r models.Record) int64 { return r.Seq }),
 		DecidedBy: d.DecidedBy, Via: d.DecidedVia, Confirmed: d.Confirmed, Note: d.Note,
-		Created: d.Created.Time(), Expires: d.Expires.Time(), Obstacle: d.Obstacle}, err
+		Created: d.Created.Time(), Expires: d.Expires.Time(), Obstacle: d.Obstacle, Partial: d.UnreadBytes > 0}, err
 }
 
 type approvalList struct {
@@ -72,18 +79,20 @@ func (a *api) approvals(c call, _ none) (list approvalList, err error) {
 	if err != nil {
 		return list, err
 	}
+	room := int64(maxListedBytes)
 	for _, approval := range found {
-		reply, err := a.approvalByID(c, approval.ID)
+		reply, err := a.approvalByID(c, approval.ID, max(room, minListedBytes))
 		if err != nil {
 			return list, err
 		}
+		room -= int64(len(reply.Arguments))
 		list.Approvals = append(list.Approvals, reply)
 	}
 	return list, nil
 }
 
 func (a *api) approval(c call, _ none) (approvalReply, error) {
-	return a.approvalByID(c, c.Param("approval"))
+	return a.approvalByID(c, c.Param("approval"), math.MaxInt64)
 }
 
 func (a *api) settle(approve bool) func(call, approvals.Answer) (approvalReply, error) {

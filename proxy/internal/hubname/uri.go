@@ -142,8 +142,8 @@ func rewriteEach(result wire.Object, key string, rewrite func(wire.Object) wire.
 	if !bytes.Contains(result.Get(key), []byte(`"uri"`)) {
 		return result
 	}
-	items := wire.AsArray(result.Get(key))
-	if items == nil {
+	items := wire.FirstElements(result.Get(key), wire.MaxWidth+1)
+	if items == nil || len(items) > wire.MaxWidth {
 		return result
 	}
 	for i, item := range items {

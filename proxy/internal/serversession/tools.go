@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"toolgate/models"
+	"toolgate/proxy/budget"
 	"toolgate/proxy/upstream"
 	"toolgate/proxy/wire"
 )
@@ -79,7 +80,9 @@ func (p *Pool) Tools(ctx context.Context, owner *Owner) ([]string, error) {
 
 // storeTools stores a session's own tools for review like any new ones, and their names with the session.
 func (p *Pool) storeTools(ctx context.Context, owner *Owner, session upstream.Session) error {
-	own, names, err := p.listOwnTools(ctx, owner, session)
+	ctx, release := context.WithCancel(ctx)
+	defer release()
+	own, names, err := p.listOwnTools(budget.ForRequest(ctx), owner, session)
 	if err != nil {
 		return err
 	}
@@ -93,8 +96,12 @@ func (p *Pool) storeTools(ctx context.Context, owner *Owner, session upstream.Se
 		if err != nil || stored.Session != session {
 			return err
 		}
-		if _, err := tx.SyncTools(sync); err != nil {
+		refusal, err := tx.SyncToolsThatFit(sync)
+		if err != nil {
 			return fmt.Errorf("storing the session's tools: %w", err)
+		}
+		if refusal != nil {
+			p.log.Warn("a session's new tools are left out", "server", owner.ServerID, "error", refusal)
 		}
 		if slices.Equal(stored.Tools, names) {
 			return nil

@@ -92,6 +92,7 @@ func (l Loader) loadServers(s *Snapshot, store *models.TeamStore, previous *Snap
 }
 
 func (s *Snapshot) addServer(server *Server) {
+	s.ToolBytes += server.bytes
 	if server.Transport == models.Builtin {
 		s.Builtin = server
 		return
@@ -109,8 +110,10 @@ func loadTools(store *models.TeamStore, server models.Server, previous *Server) 
 		return nil, fmt.Errorf("loading the tools of %s: %w", server.Slug, err)
 	}
 	set := &ToolSet{ByName: map[string]*Tool{}, ByNameKey: map[string]*Tool{}, ByHubName: map[string]*Tool{}}
-	for _, stored := range tools {
-		definition := wire.Value(stored.Definition)
+	for i, stored := range tools {
+		tools[i] = models.Tool{} // the set has its own copy of the definition
+		set.bytes += stored.Size()
+		definition := sharedDefinition(stored, previous)
 		object := wire.AsObject(definition)
 		tool := &Tool{
 			Tool:        stored.ForPolicy(),
@@ -124,7 +127,7 @@ func loadTools(store *models.TeamStore, server models.Server, previous *Server) 
 			Position:    len(set.Tools),
 		}
 		tool.HubDefinition = sync.OnceValue(func() wire.Object { return hubDefinition(server.Slug, tool) })
-		tool.HubJSON = sync.OnceValue(func() wire.Value { return tool.HubDefinition().JSON() })
+		tool.HubJSON = sync.OnceValue(func() wire.Pieces { return tool.HubDefinition().Pieces() })
 		tool.LegacyHubJSON = sync.OnceValue(tool.legacyHubJSON)
 		tool.Tokens = sync.OnceValue(func() int { return risk.Tokens([]risk.Definition{tool.parsed()}) })
 		tool.Pinned = pinnedVersion(stored, tool)
@@ -146,13 +149,23 @@ func loadTools(store *models.TeamStore, server models.Server, previous *Server) 
 	return set, nil
 }
 
+// sharedDefinition does not copy one that is unchanged, since open requests may keep the previous snapshot for long.
+func sharedDefinition(stored models.Tool, previous *Server) wire.Value {
+	if previous != nil {
+		if known := previous.ByName[stored.Name]; known != nil && string(known.Definition) == stored.Definition {
+			return known.Definition
+		}
+	}
+	return wire.Value(stored.Definition)
+}
+
 // legacyHubJSON leaves out an outputSchema that is not an object's, which legacy clients refuse.
-func (t *Tool) legacyHubJSON() wire.Value {
+func (t *Tool) legacyHubJSON() wire.Pieces {
 	definition := t.HubDefinition()
 	if !definition.Has("outputSchema") || repair.IsObjectSchema(definition.Object("outputSchema")) {
 		return t.HubJSON()
 	}
-	return definition.Without("outputSchema").JSON()
+	return definition.Without("outputSchema").Pieces()
 }
 
 func (t *Tool) parsed() risk.Definition {

@@ -54,6 +54,13 @@ func (s *Server) WithTools(choose func(*Tool) *Tool) *Server {
 	return view
 }
 
+// WithoutTools returns the server for a stream to keep, which may outlast many versions of the tools.
+func (s *Server) WithoutTools() *Server {
+	bare := *s
+	bare.ToolSet = new(ToolSet)
+	return &bare
+}
+
 // OnHub returns the agent without the servers that its hub leaves out: those with the given slugs,
 // and those that only a window's own process can answer for.
 func (s *Snapshot) OnHub(agent *Agent, except []string) *Agent {

@@ -33,6 +33,8 @@ type Snapshot struct {
 	WatchesFlow bool
 	// ExportsTraces is set if the team has a collector of its own for spans.
 	ExportsTraces bool
+	// ToolBytes is about the memory that the tools of its servers take.
+	ToolBytes int64
 
 	roster    roster
 	policies  map[string]*compiledPolicy
@@ -69,6 +71,8 @@ type ToolSet struct {
 	HasSessionTools, HasApps bool
 	// SearchIndex is built when an agent first searches.
 	SearchIndex func() *toolsearch.Index
+
+	bytes int64
 }
 
 // ListsOnHub reports whether the hub can list one of the set's tools at all.
@@ -92,7 +96,7 @@ type Tool struct {
 	// HubDefinition returns the definition that the hub lists, or nil if it lists none.
 	HubDefinition func() wire.Object
 	// HubJSON is HubDefinition as every list shares it, and LegacyHubJSON the same for clients of older revisions.
-	HubJSON, LegacyHubJSON func() wire.Value
+	HubJSON, LegacyHubJSON func() wire.Pieces
 	// Position is its place in the set's Tools.
 	Position int
 	// Tokens estimates what its definition adds to a prompt.

@@ -14,6 +14,9 @@ const (
 	maxDescriptionBytes = 2000
 	maxParameterBytes   = 2000
 	maxOpeningBytes     = 200
+	// An index has at most baseTerms different words, and termsPerTool more for each tool, apart from those of names.
+	baseTerms    = 3000
+	termsPerTool = 10
 )
 
 // What a word counts for in each part of a definition.
@@ -61,7 +64,11 @@ func NewIndex(serverNames string, definitions []risk.Definition) *Index {
 		add(stems.terms(rest), restWeight)
 		add(stems.terms(parameterText(definition)), parameterWeight)
 		tool := int32(position) //nolint:gosec // a server has far fewer tools
+		hasRoom := len(index.postings) < baseTerms+termsPerTool*len(definitions)
 		for term, weight := range weights {
+			if !hasRoom && index.postings[term] == nil && !slices.Contains(name, term) {
+				continue
+			}
 			index.postings[term] = append(index.postings[term], posting{tool, weight})
 		}
 		index.names = append(index.names, ownWords(definition.Name, name, server))

@@ -47,6 +47,9 @@ func Public(err error) *Error {
 	if public, ok := errors.AsType[*Error](err); ok {
 		return public
 	}
+	if full, ok := errors.AsType[*models.ToolLimitError](err); ok {
+		return &Error{Kind: Invalid, Message: full.Error()}
+	}
 	if errors.Is(err, models.ErrNotFound) {
 		return &Error{Kind: NotFound, Message: "There is nothing here. It may have been deleted, or belong to another team."}
 	}

@@ -158,6 +158,9 @@ func readBody[Body any](c call) (body Body, err error) {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return body, &core.Error{Kind: core.TooLarge, Message: fmt.Sprintf("The request is larger than %d MB.", maxBodyBytes>>20)}
 	}
+	if refusal := core.Public(err); refusal != nil {
+		return body, refusal
+	}
 	if err == nil {
 		err = json.Unmarshal(text, &body)
 	}

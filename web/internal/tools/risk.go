@@ -14,7 +14,11 @@ import (
 
 // RiskRecord describes a server as it was last seen, with the team's overrides in force.
 func (s *Service) RiskRecord(ctx context.Context, actor core.Actor, server models.Server) (risk.Record, error) {
-	tools, err := core.Read(ctx, s.store, actor).Tools(server.ID)
+	store := core.Read(ctx, s.store, actor)
+	if err := reserve(ctx, store, actor, models.ToolFilter{ServerID: server.ID}); err != nil {
+		return risk.Record{}, err
+	}
+	tools, err := store.Tools(server.ID)
 	if err != nil {
 		return risk.Record{}, fmt.Errorf("list tools: %w", err)
 	}
@@ -64,7 +68,19 @@ func (s *Service) SearchTools(ctx context.Context, actor core.Actor, query url.V
 		}
 		filter.ServerID = server.ID
 	}
+	if err := reserve(ctx, store, actor, filter); err != nil {
+		return nil, 0, err
+	}
 	return store.SearchTools(filter)
+}
+
+// reserve counts the definitions that a request is about to read. No list shows them, so they are copied only a little.
+func reserve(ctx context.Context, store *models.TeamStore, actor core.Actor, filter models.ToolFilter) error {
+	bytes, err := store.ToolBytes(filter)
+	if err != nil {
+		return err
+	}
+	return core.ReserveForRequest(ctx, actor.Team.ID, bytes/4)
 }
 
 // parseFilter refuses a mistyped value, which must not read as "the team has no such tools".

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -63,9 +64,15 @@ func (s *Service) PendingApprovals(ctx context.Context, actor core.Actor) (int64
 }
 
 // Approval returns a request with all that an approver needs in order to judge it.
-func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (detail models.ApprovalDetail, err error) {
+func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (models.ApprovalDetail, error) {
+	return s.ApprovalUpTo(ctx, actor, id, math.MaxInt64)
+}
+
+// ApprovalUpTo is Approval for lists. Of a request whose arguments take more than maxBytes, it returns the record's copy and no obstacle.
+func (s *Service) ApprovalUpTo(ctx context.Context, actor core.Actor, id string, maxBytes int64) (detail models.ApprovalDetail, err error) {
 	store := core.Read(ctx, s.store, actor)
-	if detail.Approval, err = store.Approval(id); err != nil {
+	var size int64
+	if detail.Approval, size, err = store.ApprovalWithoutArguments(id); err != nil {
 		return detail, fmt.Errorf("load approval: %w", err)
 	}
 	detail.Status = detail.StatusAt(s.store.Now())
@@ -74,15 +81,9 @@ func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (de
 	}
 	detail.Arguments = detail.Record.Arguments
 	detail.ArgumentsCut = detail.Record.ArgumentsCut()
-	if detail.Status == models.Pending && actor.Can(models.SeeArguments) {
-		whole, err := s.store.Arguments(detail.Approval)
-		if err != nil {
-			return detail, fmt.Errorf("unseal arguments: %w", err)
-		}
-		detail.Arguments = string(whole)
-		detail.ArgumentsCut = false
-	}
-	if detail.Obstacle, err = s.obstacle(ctx, store, detail.Approval); err != nil {
+	if detail.Status == models.Pending && size > maxBytes {
+		detail.UnreadBytes = size
+	} else if err := s.addArguments(ctx, actor, &detail, size); err != nil {
 		return detail, err
 	}
 	if detail.Policy, err = s.records.DecidingPolicy(ctx, actor, detail.Record); err != nil {
@@ -113,24 +114,75 @@ func (s *Service) Approval(ctx context.Context, actor core.Actor, id string) (de
 	return detail, err
 }
 
-// obstacle says why an open request's call would not run on an approval now. It is "" if the call
-// would run, and also if the arguments that decide are no longer known.
-func (s *Service) obstacle(ctx context.Context, store *models.TeamStore, approval models.Approval) (string, error) {
-	status := approval.StatusAt(s.store.Now())
-	if status != models.Pending && status != models.Approved {
+// addArguments adds the whole arguments of a pending request, and the obstacle of an open one.
+func (s *Service) addArguments(ctx context.Context, actor core.Actor, detail *models.ApprovalDetail, size int64) error {
+	if err := core.ReserveForRequest(ctx, detail.TeamID, size); err != nil {
+		return err
+	}
+	store := core.Read(ctx, s.store, actor)
+	approval, whole, err := s.withArguments(store, detail.ID)
+	if err != nil {
+		return err
+	}
+	detail.Approval = approval
+	if detail.Status == models.Pending && actor.Can(models.SeeArguments) {
+		detail.Arguments = string(whole)
+		detail.ArgumentsCut = false
+	}
+	detail.Obstacle, err = s.obstacle(ctx, store, approval, whole)
+	return err
+}
+
+// withArguments returns a request with its present status and, while that is pending, its unsealed arguments.
+func (s *Service) withArguments(store *models.TeamStore, id string) (approval models.Approval, whole []byte, err error) {
+	approval, err = store.Approval(id)
+	if err != nil {
+		return approval, nil, fmt.Errorf("load approval: %w", err)
+	}
+	approval.Status = approval.StatusAt(s.store.Now())
+	if approval.Status == models.Pending {
+		if whole, err = s.store.Arguments(approval); err != nil {
+			return approval, nil, fmt.Errorf("unseal arguments: %w", err)
+		}
+	}
+	approval.SealedArguments = nil
+	return approval, whole, nil
+}
+
+// obstacleOf returns a request with its obstacle, and keeps nothing of its arguments.
+func (s *Service) obstacleOf(ctx context.Context, store *models.TeamStore, id string) (models.Approval, string, error) {
+	approval, size, err := store.ApprovalWithoutArguments(id)
+	if err != nil {
+		return approval, "", fmt.Errorf("load approval: %w", err)
+	}
+	lease, err := core.Reserve(ctx, approval.TeamID, size)
+	if err != nil {
+		return approval, "", err
+	}
+	defer lease.Release()
+	approval, whole, err := s.withArguments(store, id)
+	if err != nil {
+		return approval, "", err
+	}
+	obstacle, err := s.obstacle(ctx, store, approval, whole)
+	return approval, obstacle, err
+}
+
+// obstacle takes what withArguments returns, and says why an open request's call would not run on an approval
+// now. It is "" if the call would run, and also if the arguments that decide are no longer known.
+func (s *Service) obstacle(ctx context.Context, store *models.TeamStore, approval models.Approval, arguments []byte) (string, error) {
+	if approval.Status != models.Pending && approval.Status != models.Approved {
 		return "", nil
 	}
 	record, err := store.Record(approval.RecordSeq)
 	if err != nil {
 		return "", fmt.Errorf("load record: %w", err)
 	}
-	arguments := []byte(record.Arguments)
-	if status == models.Pending {
-		if arguments, err = s.store.Arguments(approval); err != nil {
-			return "", fmt.Errorf("unseal arguments: %w", err)
+	if approval.Status == models.Approved {
+		if !record.ArgumentsWhole() {
+			return "", nil
 		}
-	} else if !record.ArgumentsWhole() {
-		return "", nil
+		arguments = []byte(record.Arguments)
 	}
 	obstacle, err := s.gateway.Obstacle(ctx, approval, record.Session, arguments)
 	if err != nil {

@@ -63,11 +63,8 @@ func (s *Service) Decide(ctx context.Context, actor core.Actor, id string, appro
 // foresee returns a request's obstacle and, for a grant, the ids of the like requests that it would spend a call on in vain.
 func (s *Service) foresee(ctx context.Context, actor core.Actor, id string, answer Answer) (obstacle string, blocked []string, err error) {
 	store := core.Read(ctx, s.store, actor)
-	approval, err := store.Approval(id)
-	if err != nil {
-		return "", nil, fmt.Errorf("load approval: %w", err)
-	}
-	if obstacle, err = s.obstacle(ctx, store, approval); err != nil || !answer.grants() {
+	approval, obstacle, err := s.obstacleOf(ctx, store, id)
+	if err != nil || !answer.grants() {
 		return obstacle, nil, err
 	}
 	blocked, err = s.blockedLike(ctx, store, approval)
@@ -80,7 +77,7 @@ func storeAnswer(
 	id string,
 	word models.ApprovalAnswer,
 ) (approval models.Approval, event models.AdminEvent, err error) {
-	if approval, err = tx.Approval(id); err != nil {
+	if approval, _, err = tx.ApprovalWithoutArguments(id); err != nil {
 		return approval, event, fmt.Errorf("load approval: %w", err)
 	}
 	if status := approval.StatusAt(tx.Now); status != models.Pending {

@@ -44,11 +44,7 @@ func (s *Service) blockedLike(ctx context.Context, store *models.TeamStore, like
 		if listed.GrantKey != like.GrantKey {
 			continue
 		}
-		approval, err := store.Approval(listed.ID)
-		if err != nil {
-			return nil, fmt.Errorf("load approval: %w", err)
-		}
-		obstacle, err := s.obstacle(ctx, store, approval)
+		approval, obstacle, err := s.obstacleOf(ctx, store, listed.ID)
 		if err != nil {
 			return nil, err
 		}

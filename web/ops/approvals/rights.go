@@ -19,7 +19,7 @@ func confirms(actor core.Actor, approval models.Approval, agent models.Agent) bo
 
 // isAskedToConfirm is confirms for a request that may not exist.
 func isAskedToConfirm(actor core.Actor, store *models.TeamStore, id string) (bool, error) {
-	approval, err := store.Approval(id)
+	approval, _, err := store.ApprovalWithoutArguments(id)
 	if errors.Is(err, models.ErrNotFound) {
 		return false, nil
 	}
