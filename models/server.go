@@ -120,6 +120,11 @@ func (t *TeamStore) Servers() ([]Server, error) {
 	return sqldb.All[Server](scoped[Server](t).Order("slug"))
 }
 
+// ServerNames is Servers with only what tells them apart, which is much less to read.
+func (t *TeamStore) ServerNames() ([]Server, error) {
+	return sqldb.All[Server](scoped[Server](t).Select("id", "slug", "name", "transport"))
+}
+
 // Server finds a server by id.
 func (t *TeamStore) Server(id string) (Server, error) {
 	return sqldb.One[Server](scoped[Server](t).Where("id = ?", id))

@@ -19,7 +19,8 @@ func TestCallsRunWhileTheConfigurationKeepsChanging(t *testing.T) {
 		for range 4 {
 			scripts.Go(func() {
 				for agent := other; ctx.Err() == nil; {
-					if err := w.store.Write(t.Context(), w.team.ID, func(tx *models.TeamTx) error { return tx.UpdateAgent(&agent) }); err != nil {
+					err := w.store.Write(t.Context(), w.team.ID, func(tx *models.TeamTx) error { return tx.UpdateAgent(&agent) })
+					if err != nil {
 						t.Error(err)
 						return
 					}

@@ -90,8 +90,8 @@ func exporting(ctx context.Context, t *team) error {
 }
 
 func addChangingServer(t *team) error {
-	spec := fmt.Sprintf(`{"name":"changing","url":"http://%s%s?tools=2000&bytes=200&changing=1"}`, t.gateway.harness.upstream.addr, listPath)
-	_, err := callAPI[struct{}](t, "POST /servers", spec)
+	url := "http://" + t.gateway.harness.upstream.addr + listPath + "?tools=2000&bytes=200&changing=1"
+	_, err := callAPI[struct{}](t, "POST /servers", `{"name":"changing","url":"`+url+`"}`)
 	return err
 }
 

@@ -186,7 +186,7 @@ func (p probeResult) firstPolicy() (text, note string, err error) {
 
 // insertServer stores a server under its slug or else a free one, if its name is free and the plan allows one more.
 func (s *Service) insertServer(tx *models.TeamTx, server *models.Server, endpoint models.Endpoint) error {
-	others, err := tx.Servers()
+	others, err := tx.ServerNames()
 	if err != nil {
 		return fmt.Errorf("list servers: %w", err)
 	}

@@ -160,7 +160,7 @@ func (s *Service) PrepareUpdate(ctx context.Context, actor core.Actor, slug stri
 		}
 	}
 	update := func(tx *models.TeamTx, before models.Server) (event models.AdminEvent, err error) {
-		others, err := tx.Servers()
+		others, err := tx.ServerNames()
 		if err != nil {
 			return event, fmt.Errorf("list servers: %w", err)
 		}
