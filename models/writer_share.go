@@ -35,9 +35,12 @@ type teamWrites struct {
 	restsUntil time.Time
 }
 
+// HasOneWriter reports whether all teams' writes wait for each other, as on SQLite.
+func (s *Store) HasOneWriter() bool { return !s.db.Postgres }
+
 // NoteCalling says that a team is making calls, so that other teams' changes leave it room.
 func (s *Store) NoteCalling(teamID string) {
-	if !s.db.Postgres {
+	if s.HasOneWriter() {
 		s.writerShare.noteCalling(teamID)
 	}
 }

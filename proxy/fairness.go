@@ -17,9 +17,11 @@ import (
 )
 
 const (
-	slotsPerCore = 12
+	// These balance a quiet team's latency against a busy one's throughput. On SQLite all teams' calls share each commit.
+	slotsPerCore         = 12
+	slotsPerCoreOnSQLite = 3
 	// A slot is released after maxSlotTime, since a call that takes longer is waiting for someone.
-	maxSlotTime = 8 * time.Millisecond
+	maxSlotTime = 6 * time.Millisecond
 	// reservedStreams are those that a team can open while others have filled the replica.
 	reservedStreams = 100
 	// sharedFor is how long a replica counts as shared after two teams have used it.
@@ -96,7 +98,13 @@ func (s *sharing) hasOthers(t *team, now time.Time) bool {
 
 func (s *sharing) isShared() bool { return time.Now().Unix() < s.until.Load() }
 
-func newSlots() chan struct{} { return make(chan struct{}, slotsPerCore*runtime.GOMAXPROCS(0)) }
+func newSlots(store *models.Store) chan struct{} {
+	perCore := slotsPerCore
+	if store != nil && store.HasOneWriter() {
+		perCore = slotsPerCoreOnSQLite
+	}
+	return make(chan struct{}, perCore*runtime.GOMAXPROCS(0))
+}
 
 // acquireSlot makes a flood wait here, behind its own team's calls, and not in Go's
 // run queue, where other teams' calls would wait behind it.

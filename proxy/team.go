@@ -95,7 +95,7 @@ type lastSeen struct {
 
 func newTeam(id string, loader snapshot.Loader) *team {
 	t := &team{
-		id: id, loader: loader, onLoad: func(*team) {}, slots: newSlots(), written: make(chan struct{}),
+		id: id, loader: loader, onLoad: func(*team) {}, slots: newSlots(loader.Store), written: make(chan struct{}),
 		cancellable: map[string]*request{}, lastSeen: map[string]lastSeen{}, turns: newTurns(),
 	}
 	t.snapshot.Store(new(snapshot.Snapshot))
