@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -104,9 +105,12 @@ func (g *gateway) addTeam(policy string) (*team, error) {
 
 // request calls the API. The caller closes the body.
 func (t *team) request(route, body string) (io.ReadCloser, error) {
+	return t.requestUntil(t.gateway.harness.ctx, route, body)
+}
+
+func (t *team) requestUntil(ctx context.Context, route, body string) (io.ReadCloser, error) {
 	method, path, _ := strings.Cut(route, " ")
-	request, err := http.NewRequestWithContext(t.gateway.harness.ctx, method, "http://"+t.gateway.addr+"/api/v1"+path,
-		strings.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, "http://"+t.gateway.addr+"/api/v1"+path, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

@@ -14,8 +14,8 @@ const (
 )
 
 type neighboursCmd struct {
-	Records int64    `default:"300000" help:"How many records the noisy team exports."`
-	Cases   []string `enum:"flood,denied,slow,export,prose,secrets,tools,limits,agents,held" help:"The loads to run: ${enum}. Default: all."`
+	Records int64    `default:"300000" help:"How many records the noisy team exports or searches."`
+	Cases   []string `enum:"flood,denied,slow,export,search,prose,secrets,tools,limits,agents,held" help:"Only these loads: ${enum}."`
 }
 
 // latencies holds a quiet team's milliseconds in each round.

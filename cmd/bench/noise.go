@@ -15,6 +15,7 @@ const (
 	floodConnections = 128
 	slowCalls        = 1000
 	manyAgents       = 2000
+	manySearches     = 64
 	// fewConnections is for loads whose every request is costly.
 	fewConnections = 8
 )
@@ -35,7 +36,8 @@ func noisyLoads(records int64) []noisyLoad {
 		{"flood", fmt.Sprintf("a flood on %d connections", floodConnections), nil, calling("echo", floodConnections, "")},
 		{"denied", "a flood of denied calls", nil, calling("denied", floodConnections, "")},
 		{"slow", fmt.Sprintf("%d calls to a slow server", slowCalls), nil, calling("slow", slowCalls, "")},
-		{"export", fmt.Sprintf("exports of %d records", records), fill, exporting},
+		{"export", fmt.Sprintf("exports of %d records", records), fill, downloading(1, "/audit/export?format=jsonl")},
+		{"search", fmt.Sprintf("%d searches of them at once", manySearches), fill, downloading(manySearches, "/audit?q=absent")},
 		{"prose", "denied calls with 16 kB of prose about keys", nil, calling("denied", 32, strings.Repeat(prose, 16_000/len(prose)))},
 		{"secrets", "denied calls with 1.5 kB of secrets", nil, calling("denied", 32, strings.Repeat(dense, 1500/len(dense)))},
 		{"tools", "2,000 descriptions that change on every list", addChangingServer, listingChangingTools},
@@ -70,23 +72,29 @@ func repeating(ctx context.Context, loops int, step func() error) error {
 	return running.Wait()
 }
 
-func exporting(ctx context.Context, t *team) error {
-	return repeating(ctx, 1, func() error {
-		export, err := t.request("GET /audit/export?format=jsonl", "")
-		if err != nil {
+// downloading reads a path of the API in several loops. The end of the measurement cuts the last requests short.
+func downloading(loops int, path string) func(context.Context, *team) error {
+	return func(ctx context.Context, t *team) error {
+		return repeating(ctx, loops, func() error {
+			err := t.download(ctx, path)
+			if ctx.Err() != nil {
+				return nil //nolint:nilerr // the measurement is over
+			}
 			return err
-		}
-		stop := context.AfterFunc(ctx, func() { export.Close() })
-		_, err = io.Copy(io.Discard, export)
-		if !stop() {
-			return nil // the measurement is over, and cut the export short
-		}
-		export.Close()
-		if err != nil {
-			return fmt.Errorf("read the export: %w", err)
-		}
-		return nil
-	})
+		})
+	}
+}
+
+func (t *team) download(ctx context.Context, path string) error {
+	reply, err := t.requestUntil(ctx, "GET "+path, "")
+	if err != nil {
+		return err
+	}
+	defer reply.Close()
+	if _, err := io.Copy(io.Discard, reply); err != nil {
+		return fmt.Errorf("read %s: %w", path, err)
+	}
+	return nil
 }
 
 func addChangingServer(t *team) error {
