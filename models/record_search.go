@@ -15,8 +15,12 @@ import (
 	"toolgate/proxy/policy"
 )
 
-// scanWindow is the most records that one query of a search may have to read.
-const scanWindow = 10_000
+const (
+	// scanWindow is the most records that one query of a search may have to read.
+	scanWindow = 10_000
+	// checkpointsAhead is for how many minutes of calls a clock may have been ahead without hiding later records from a search.
+	checkpointsAhead = 3 * 24 * 60
+)
 
 // RecordFilter picks records. Empty fields match all.
 type RecordFilter struct {
@@ -229,16 +233,34 @@ func (t *TeamStore) SeqRange(from, until Instant) (first, last int64, err error)
 	if err != nil {
 		return 0, 0, err
 	}
-	if first, err = t.firstSeqFrom(from, team.LastSeq); err != nil || until == 0 {
+	if first, err = t.firstSeqFrom(from, 1, team.LastSeq); err != nil || until == 0 {
 		return first, team.LastSeq, err
 	}
-	last, err = t.firstSeqFrom(until, team.LastSeq)
-	return first, last - 1, err
+	for {
+		end, err := t.firstSeqFrom(until, last+1, team.LastSeq)
+		if err != nil {
+			return 0, 0, err
+		}
+		if last, err = t.laterSeqBefore(until, end); err != nil || last == 0 {
+			return first, end - 1, err
+		}
+	}
+}
+
+// laterSeqBefore returns a seq from end on that is older than until, or 0. There is one only if a clock
+// was ahead at end and has been corrected. The checkpoints, one a minute, and the newest record show that.
+func (t *TeamStore) laterSeqBefore(until Instant, end int64) (seq int64, err error) {
+	const query = `SELECT COALESCE(MAX(seq), 0) FROM (
+		SELECT * FROM (SELECT through AS seq, time FROM checkpoints WHERE team_id = @team AND chain = 'calls' AND kind = 'head'
+			AND through >= @end ORDER BY through LIMIT @checkpoints) AS signed
+		UNION ALL SELECT * FROM (SELECT seq, time FROM records WHERE team_id = @team AND seq >= @end ORDER BY seq DESC LIMIT 1) AS newest
+		) AS later WHERE time < @until`
+	err = t.db.Raw(query, map[string]any{"team": t.teamID, "end": end, "until": until, "checkpoints": checkpointsAhead}).Scan(&seq).Error
+	return seq, err
 }
 
 // firstSeqFrom halves the chain, whose times rise with its seqs, so time needs no index.
-func (t *TeamStore) firstSeqFrom(at Instant, lastSeq int64) (int64, error) {
-	low := int64(1)
+func (t *TeamStore) firstSeqFrom(at Instant, low, lastSeq int64) (int64, error) {
 	high := lastSeq + 1
 	for probe := low; low < high; probe = (low + high) / 2 {
 		found, err := sqldb.One[Record](scoped[Record](t).Select("seq", "time").Where("seq >= ?", probe).Order("seq"))

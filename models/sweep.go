@@ -5,12 +5,13 @@ import (
 	"errors"
 )
 
-// Sweep clears away what has expired, in all teams. Every read checks expiry
-// itself, so nothing depends on when it runs or on how many replicas run it.
+// Sweep clears away what has expired, in all teams, and corrects what a clock wrote while it was ahead. Every
+// read checks expiry itself, so nothing depends on when it runs or on how many replicas run it.
 func (s *Store) Sweep(ctx context.Context) error {
 	now := At(s.db.Now())
 	db := s.db.Writer.WithContext(ctx)
 	failures := []error{
+		s.correctTimesAhead(ctx),
 		db.Where("expires <= ?", now).Delete(&SignIn{}).Error,
 		s.sweepMarks(ctx),
 		db.Where("expires <= ? OR remaining = 0", now).Delete(&Grant{}).Error,

@@ -256,3 +256,28 @@ func TestASlackFailureInsideA200IsRetried(t *testing.T) {
 		v.api("GET /alerts/deliveries?status=delivered", "").has(`"attempts":3`)
 	})
 }
+
+func TestAlertsAndStreamsGoOnAfterAClockThatWasAheadIsCorrected(t *testing.T) {
+	eachAlertTeam(t, func(t *testing.T, v *visitor, token string, _ models.Config) {
+		records := v.newReceiver("webhook", `["records"]`)
+		v.clock.Advance(24 * time.Hour)
+		records.answers(http.StatusInternalServerError)
+		v.call(token, "list_orders", `{}`)
+		v.shopChanges(func(tx *models.TeamTx, id string) error { return tx.SetServerHealth(id, models.Down, "") })
+		alerts := v.newReceiver("slack", `["servers"]`)
+		v.runAlertJobs()
+		records.got("records.batch")
+		v.call(token, "delete_product", `{}`) // which waits for its outcome
+		v.runAlertJobs()
+
+		v.clock.Advance(-24 * time.Hour)
+		must(t, v.store.Sweep(t.Context()))
+		records.answers(http.StatusOK)
+		v.runAlertJobs()
+		records.got("records.batch", "records.batch")
+		v.after(time.Minute)
+		if sent := alerts.take(); len(sent) != 1 {
+			t.Errorf("%d alerts about the server, want 1", len(sent))
+		}
+	})
+}

@@ -32,7 +32,16 @@ func (w *pendingWrites) readFlow(agentID string) (flow policy.Flow, err error) {
 	}
 	flow.Outside.Time = outside.Time()
 	flow.Private.Time = private.Time()
+	if flow.Rewind(w.now) {
+		return flow, w.writeFlow(agentID, flow)
+	}
 	return flow, nil
+}
+
+func (w *pendingWrites) writeFlow(agentID string, flow policy.Flow) error {
+	stored := fmt.Sprint(flow.Outside.Seq, micros(flow.Outside.Time), flow.Private.Seq, micros(flow.Private.Time))
+	w.noteMark(markKey{flowMark, agentID}, &stored)
+	return w.tx.exec(writeMark, w.teamID, flowMark, agentID, agentID, stored, micros(w.now.Add(policy.MaxFlowWindow)))
 }
 
 // checkFlow tightens the verdict if the agent's earlier calls trip a guard.
@@ -75,8 +84,5 @@ func (w *pendingWrites) extendFlow(entry *Entry, receipt *Receipt) error {
 		return nil
 	}
 	flow := receipt.flow.After(entry.Flow.Role, policy.FlowStep{Seq: w.lastSeq + 1, Time: w.now})
-	stored := fmt.Sprint(flow.Outside.Seq, micros(flow.Outside.Time), flow.Private.Seq, micros(flow.Private.Time))
-	agentID := receipt.Record.AgentID
-	w.noteMark(markKey{flowMark, agentID}, &stored)
-	return w.tx.exec(writeMark, w.teamID, flowMark, agentID, agentID, stored, micros(w.now.Add(policy.MaxFlowWindow)))
+	return w.writeFlow(receipt.Record.AgentID, flow)
 }

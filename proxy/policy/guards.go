@@ -175,6 +175,17 @@ func (f Flow) After(role FlowRole, step FlowStep) Flow {
 	return f
 }
 
+// Rewind moves steps from well after now to now, as Window.Rewind does with charges, and reports whether there were any.
+func (f *Flow) Rewind(now time.Time) (moved bool) {
+	for _, step := range []*FlowStep{&f.Outside, &f.Private} {
+		if step.Time.After(now.Add(clockTolerance)) {
+			step.Time = now
+			moved = true
+		}
+	}
+	return moved
+}
+
 // FlowGuard asks for approval of a tool that sends data out, if its agent's flow is complete.
 type FlowGuard struct {
 	Window      time.Duration

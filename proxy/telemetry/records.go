@@ -162,7 +162,7 @@ func (e *recordExporter) send(
 	now := e.store.Now()
 	for i := range records {
 		r := &records[i]
-		age := now.Sub(r.Time.Time())
+		age := now.Sub(r.Time.Time()).Abs() // the clock may have been ahead
 		due := !r.Open() || (!sent[r.Seq] && age >= outcomeWait)
 		if due {
 			e.emit(ctx, r, logEntryOf(team, r, sent[r.Seq]))

@@ -43,6 +43,10 @@ func (s *search) findServerEvents() error {
 		if known == nil {
 			known = &serverState{ToolsVersion: -1}
 		}
+		// The clock may have been ahead.
+		known.Failing = min(known.Failing, models.At(s.now))
+		known.Recovered = min(known.Recovered, models.At(s.now))
+		known.ToolsReported = min(known.ToolsReported, models.At(s.now))
 		s.state.Servers[server.ID] = known
 		s.checkHealth(server, known)
 		if err := s.checkTools(server, known); err != nil {

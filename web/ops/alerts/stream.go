@@ -178,7 +178,8 @@ func nextBatch(
 	}
 	count := fitting(records)
 	for i, record := range records[:count] {
-		if record.Open() && now.Sub(record.Time.Time()) < telemetry.OutcomeWait {
+		// One from a clock that was ahead must not hold up the stream.
+		if record.Open() && now.Sub(record.Time.Time()).Abs() < telemetry.OutcomeWait {
 			return records[:i], record.Seq - 1, false, nil
 		}
 	}
