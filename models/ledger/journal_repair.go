@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Repair is what RepairJournal kept, and what it could not.
@@ -16,7 +17,7 @@ type Repair struct {
 	Gaps []Gap
 }
 
-// DamagedRow is a row of the journal of which only the start could be read.
+// DamagedRow is a row of the journal of which some bytes could not be read.
 type DamagedRow struct {
 	ID               int64
 	Bytes, LostBytes int
@@ -40,9 +41,11 @@ type salvage struct {
 type salvagedTeam struct {
 	slug    string
 	lastSeq int64
+	// lastHash is that of the last record read, kept or not.
+	lastHash string
 }
 
-// RepairJournal shortens each damaged row to the entries before the damage, so that the ledger can start.
+// RepairJournal rewrites each damaged row with the entries that can be trusted, so that the ledger can start.
 func RepairJournal(ctx context.Context, db *sql.DB, keep func(id int64, page []byte) error) (Repair, error) {
 	tx, err := db.BeginTx(ctx, nil)
 	if err != nil {
@@ -67,48 +70,105 @@ func RepairJournal(ctx context.Context, db *sql.DB, keep func(id int64, page []b
 
 func (s *salvage) repairRow(id int64, page []byte, keep func(int64, []byte) error) error {
 	in := newPageReader(page)
+	rewritten := new(journal)
+	lostBytes := 0
 	for len(in.rest) > 0 {
-		sound := len(page) - len(in.rest)
-		kind := in.number()
-		entry := &pendingWrites{teamID: in.text()}
-		in.readEntry(kind, entry)
-		if !in.damaged {
-			if err := s.follow(entry); err != nil {
-				return err
-			}
-			continue
-		}
-		if err := keep(id, page); err != nil {
+		start := in.rest
+		texts := slices.Clone(in.texts)
+		kept, err := s.salvageEntry(in, rewritten, lostBytes > 0)
+		if err != nil {
 			return err
 		}
-		s.repair.Rows = append(s.repair.Rows, DamagedRow{ID: id, Bytes: len(page), LostBytes: len(page) - sound})
-		start := append([]byte{}, page[:sound]...) // never nil, which would be NULL
-		if _, err := s.tx.ExecContext(s.ctx, "UPDATE journal SET page = ? WHERE id = ?", start, id); err != nil {
-			return fmt.Errorf("shortening a row of the journal: %w", err)
+		if in.damaged {
+			// The next entry may start at any later byte.
+			in.rest = start[1:]
+			in.texts = texts
+			in.damaged = false
 		}
+		if !kept {
+			lostBytes += len(start) - len(in.rest)
+		}
+	}
+	if lostBytes == 0 {
 		return nil
+	}
+	if err := keep(id, page); err != nil {
+		return err
+	}
+	s.repair.Rows = append(s.repair.Rows, DamagedRow{ID: id, Bytes: len(page), LostBytes: lostBytes})
+	sound := append([]byte{}, rewritten.page.bytes...) // never nil, which would be NULL
+	if _, err := s.tx.ExecContext(s.ctx, "UPDATE journal SET page = ? WHERE id = ?", sound, id); err != nil {
+		return fmt.Errorf("rewriting a row of the journal: %w", err)
 	}
 	return nil
 }
 
-// follow counts an entry's record, if it has one that the table lacks.
-func (s *salvage) follow(entry *pendingWrites) error {
-	team := s.teams[entry.teamID]
-	if team == nil {
-		team = new(salvagedTeam)
-		err := s.tx.QueryRowContext(s.ctx, "SELECT slug, last_seq FROM teams WHERE id = ?", entry.teamID).Scan(&team.slug, &team.lastSeq)
-		if err != nil && !errors.Is(err, sql.ErrNoRows) {
-			return fmt.Errorf("reading a team: %w", err)
+// salvageEntry copies the next entry, unless it is damaged or may have taken wrong texts from the damage before it.
+func (s *salvage) salvageEntry(in *pageReader, into *journal, afterDamage bool) (kept bool, err error) {
+	kind := in.number()
+	entry := &pendingWrites{teamID: in.text()}
+	if in.damaged || kind < recordEntry || kind > extendedRecordEntry {
+		in.damaged = true
+		return false, nil
+	}
+	team, err := s.team(entry.teamID)
+	if err != nil {
+		return false, err
+	}
+	// Only a team's id tells an entry from other bytes.
+	if afterDamage && team.slug == "" {
+		in.damaged = true
+		return false, nil
+	}
+	repeatedBefore := in.repeatedTexts
+	in.readEntry(kind, entry)
+	if in.damaged {
+		return false, nil
+	}
+	for i := range entry.records {
+		r := &entry.records[i]
+		followsChain := r.ChainHash(team.lastHash) == r.Hash
+		team.lastHash = r.Hash
+		if afterDamage && in.repeatedTexts > repeatedBefore && !followsChain {
+			return false, nil
 		}
-		s.teams[entry.teamID] = team
+		s.follow(team, r.Seq)
+		into.writeRecord(r)
 	}
-	if team.slug == "" || entry.lastSeq <= team.lastSeq {
-		return nil
+	for _, outcome := range entry.outcomes {
+		into.writeOutcome(entry.teamID, outcome.seq, &outcome.Result)
 	}
-	if entry.lastSeq > team.lastSeq+1 {
-		s.repair.Gaps = append(s.repair.Gaps, Gap{team.slug, team.lastSeq + 1, entry.lastSeq - 1})
+	for name, c := range entry.counters {
+		into.writeCounter(entry.teamID, name, c)
 	}
-	team.lastSeq = entry.lastSeq
+	return true, nil
+}
+
+func (s *salvage) team(id string) (*salvagedTeam, error) {
+	if known := s.teams[id]; known != nil {
+		return known, nil
+	}
+	team := new(salvagedTeam)
+	const query = "SELECT slug, last_seq, last_hash FROM teams WHERE id = ?"
+	err := s.tx.QueryRowContext(s.ctx, query, id).Scan(&team.slug, &team.lastSeq, &team.lastHash)
+	if errors.Is(err, sql.ErrNoRows) {
+		return team, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading a team: %w", err)
+	}
+	s.teams[id] = team
+	return team, nil
+}
+
+// follow counts a record, if the table lacks it.
+func (s *salvage) follow(team *salvagedTeam, seq int64) {
+	if team.slug == "" || seq <= team.lastSeq {
+		return
+	}
+	if seq > team.lastSeq+1 {
+		s.repair.Gaps = append(s.repair.Gaps, Gap{team.slug, team.lastSeq + 1, seq - 1})
+	}
+	team.lastSeq = seq
 	s.repair.KeptRecords++
-	return nil
 }

@@ -38,6 +38,8 @@ type pageReader struct {
 	rest    []byte
 	texts   []string
 	damaged bool
+	// repeatedTexts counts the texts that were taken from an earlier record.
+	repeatedTexts int
 }
 
 func newPageReader(page []byte) *pageReader {
@@ -81,6 +83,8 @@ func (in *pageReader) fixedColumns(r *record.Record) {
 	for i, column := range fixedTexts {
 		if size := in.number(); size != sameText {
 			in.texts[i] = in.textOfSize(size)
+		} else {
+			in.repeatedTexts++
 		}
 		*column.Text(r) = in.texts[i]
 	}
