@@ -10,9 +10,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"time"
 
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
+)
+
+const (
+	longestWait = 5 * time.Minute
+	pollEvery   = 100 * time.Millisecond
 )
 
 //go:embed *.sql
@@ -54,13 +60,21 @@ func Apply(ctx context.Context, db *sql.DB, postgres bool) error {
 // takeTurn holds goose's own lock, which released versions take, until the transaction ends.
 // A session's lock would stay behind on whichever connection a pooler had lent.
 func takeTurn(ctx context.Context, db *sql.DB) (*sql.Tx, error) {
-	turn, err := db.BeginTx(ctx, nil)
-	if err != nil {
-		return nil, fmt.Errorf("waiting to migrate the database: %w", err)
+	// Replicas that waited in the database could take all of a pooler's connections from the one that migrates.
+	for deadline := time.Now().Add(longestWait); time.Now().Before(deadline); time.Sleep(pollEvery) {
+		turn, err := db.BeginTx(ctx, nil)
+		if err != nil {
+			return nil, fmt.Errorf("waiting to migrate the database: %w", err)
+		}
+		const try = "SELECT pg_try_advisory_xact_lock($1) FROM set_config('idle_in_transaction_session_timeout', '0', true)"
+		var locked bool
+		err = turn.QueryRowContext(ctx, try, lock.DefaultLockID).Scan(&locked)
+		if err == nil && locked {
+			return turn, nil
+		}
+		if err = errors.Join(err, turn.Rollback()); err != nil {
+			return nil, fmt.Errorf("waiting to migrate the database: %w", err)
+		}
 	}
-	const wait = "SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL lock_timeout = '5min'; SELECT pg_advisory_xact_lock(%d)"
-	if _, err := turn.ExecContext(ctx, fmt.Sprintf(wait, lock.DefaultLockID)); err != nil {
-		return nil, errors.Join(fmt.Errorf("waiting for another replica to migrate the database: %w", err), turn.Rollback())
-	}
-	return turn, nil
+	return nil, fmt.Errorf("another replica has been migrating the database for %s", longestWait)
 }

@@ -53,6 +53,11 @@ type Store struct {
 // Open connects, migrates, and checks that the secret key is the one that the
 // stored secrets were sealed with.
 func Open(ctx context.Context, config Config) (*Store, error) {
+	store, err := open(ctx, config)
+	return store, sqldb.ExplainDamage(config.SQLitePath, err)
+}
+
+func open(ctx context.Context, config Config) (*Store, error) {
 	keys, err := NewKeyring(config.SecretKey)
 	if err != nil {
 		return nil, err
@@ -86,7 +91,7 @@ func connect(ctx context.Context, config Config) (*sqldb.DB, error) {
 func NewLedger(ctx context.Context, store *Store, limits ledger.Limits, log *slog.Logger) (*ledger.Ledger, error) {
 	started, err := ledger.Start(ctx, store.db, store.keys, limits, log)
 	if err != nil {
-		return nil, err
+		return nil, sqldb.ExplainDamage(store.db.Path(), err)
 	}
 	store.ledgers.add(started)
 	return started, nil

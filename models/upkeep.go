@@ -30,20 +30,31 @@ func (s *Store) shrink(ctx context.Context) error {
 	if s.db.Postgres {
 		return nil
 	}
-	for {
+	for steps := 0; ; steps++ {
 		var free int
 		const query = "SELECT freelist_count * (auto_vacuum = 2) FROM pragma_freelist_count, pragma_auto_vacuum"
 		if err := s.db.WritePool.QueryRowContext(ctx, query).Scan(&free); err != nil {
 			return fmt.Errorf("counting free pages: %w", err)
 		}
-		if free <= sparePages {
+		if free <= sparePages && steps == 0 {
 			return nil
+		}
+		if free <= sparePages {
+			return s.checkpoint(ctx)
 		}
 		if _, err := s.db.WritePool.ExecContext(ctx, fmt.Sprintf("PRAGMA incremental_vacuum(%d)", pagesPerStep)); err != nil {
 			return fmt.Errorf("shrinking the file: %w", err)
 		}
 		time.Sleep(stepPause)
 	}
+}
+
+// checkpoint moves SQLite's log into the file, which gets shorter only then. It waits for no reader.
+func (s *Store) checkpoint(ctx context.Context) error {
+	if _, err := s.db.WritePool.ExecContext(ctx, "PRAGMA wal_checkpoint(PASSIVE)"); err != nil {
+		return fmt.Errorf("moving the log into the file: %w", err)
+	}
+	return nil
 }
 
 // Compact rewrites a stopped install's SQLite file without its free pages, in the form that shrinks by itself from then on.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 	"time"
 
@@ -72,8 +73,8 @@ func TestTheFileShrinksOnceItsDataIsGone(t *testing.T) {
 	t.Parallel()
 	sizeAfterSweep := func(b *fixture) int64 {
 		b.fillMarks(models.ListMark, 30, b.clock.Now().Add(-time.Hour), "hex(zeroblob(500000))")
-		storetest.Must(t, b.store.Sweep(t.Context()))
 		storetest.Exec(t, b.config, "PRAGMA wal_checkpoint(TRUNCATE)")
+		storetest.Must(t, b.store.Sweep(t.Context()))
 		info, err := os.Stat(b.config.SQLitePath)
 		storetest.Must(t, err)
 		return info.Size() >> 20
@@ -115,6 +116,33 @@ func TestADamagedFileIsNotReady(t *testing.T) {
 		}
 		b.want(name, errors.Is(b.store.Ping(t.Context()), models.ErrDamaged), true)
 	}
+}
+
+func TestARemovedFileStaysNotReady(t *testing.T) {
+	t.Parallel()
+	b := newFixture(t, storetest.SQLite(t))
+	storetest.Must(t, os.Remove(b.config.SQLitePath))
+	for range 3 {
+		b.want("ready", b.store.Ping(t.Context()) == nil, false)
+	}
+}
+
+func TestReplicasStartTogetherBehindAPoolerWithFewerConnections(t *testing.T) {
+	t.Parallel()
+	config := storetest.PgBouncer(t)
+	var replicas sync.WaitGroup
+	for range 8 {
+		replicas.Go(func() {
+			store, err := models.Open(t.Context(), config)
+			if err == nil {
+				err = store.Close()
+			}
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	replicas.Wait()
 }
 
 func TestARepairKeepsWhatSurroundsADamagedRow(t *testing.T) {

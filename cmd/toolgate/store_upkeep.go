@@ -11,6 +11,9 @@ import (
 	"toolgate/models"
 )
 
+// sqlitePageBytes is the size of a new SQLite file. Its tables are at first only in the log beside it.
+const sqlitePageBytes = 4096
+
 // sqlitePath is for a command that makes sense only on SQLite. otherwise says what to do on PostgreSQL.
 func (f storeFlags) sqlitePath(otherwise string) (string, error) {
 	if f.DatabaseURL != "" {
@@ -24,21 +27,24 @@ func (f storeFlags) sqlitePath(otherwise string) (string, error) {
 func refuseEmptyDatabase(path string) error {
 	// A process that starts alongside makes the file a moment before it writes to it.
 	for range 20 {
-		if info, err := os.Stat(path); err != nil || info.Size() > 0 {
+		if info, err := os.Stat(path); err != nil || info.Size() >= sqlitePageBytes {
 			return nil //nolint:nilerr // opening the database reports what else is wrong
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
-	return fmt.Errorf("%s is empty, so its data is lost or was never copied; "+
+	return fmt.Errorf("%s is empty or cut short, so its data is lost or was never copied; "+
 		"restore a backup, or remove the file to start a new install", path)
 }
 
 // newInstallWarning is a further line for a folder whose database may have gone missing, or "".
 func newInstallWarning(folder string) string {
-	if exists(filepath.Join(folder, databaseFile)) || !exists(filepath.Join(folder, keyFileName)) {
+	path := filepath.Join(folder, databaseFile)
+	info, err := os.Stat(path)
+	hasData := err == nil && (info.Size() > sqlitePageBytes || exists(path+"-wal"))
+	if hasData || !exists(filepath.Join(folder, keyFileName)) {
 		return ""
 	}
-	return "\nThat folder has a secret key but had no database, so this is a new, empty install. If it should not be, restore a backup."
+	return "\nThat folder has a secret key but had no data, so this is a new, empty install. If it should not be, restore a backup."
 }
 
 type compactCmd struct {
@@ -86,7 +92,7 @@ func (c *repairCmd) Run(ctx context.Context, out *console) error {
 	}
 	var lines []string
 	for _, row := range repair.Rows {
-		lines = append(lines, fmt.Sprintf("Row %d of the journal: the last %d of its %d bytes cannot be read. The row as it was is in %s.",
+		lines = append(lines, fmt.Sprintf("Row %d of the journal: %d of its %d bytes are lost. The row as it was is in %s.",
 			row.ID, row.LostBytes, row.Bytes, copyOf(row.ID)))
 	}
 	for _, gap := range repair.Gaps {

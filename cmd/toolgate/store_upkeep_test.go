@@ -29,10 +29,22 @@ func TestALostOrDamagedDatabaseIsNamedAndRepaired(t *testing.T) {
 	contains(t, run(t, true, "compact", "--data", data), "shrinks by itself")
 	old.isWholeIn("--data", data).stop()
 
-	must(t, os.Truncate(file, 0))
-	contains(t, run(t, false, "--data", data), "is empty", "restore a backup")
+	must(t, os.Truncate(file, 10_000))
+	for _, command := range []string{"serve", "repair", "compact"} {
+		contains(t, run(t, false, command, "--data", data), file, "is damaged", "restore a backup")
+	}
+	for _, size := range []int64{1, 0} {
+		must(t, os.Truncate(file, size))
+		contains(t, run(t, false, "--data", data), "is empty", "restore a backup")
+	}
 	must(t, os.Remove(file))
 	contains(t, start(t, "--data", data).banner, "new, empty install")
+
+	// The log beside it, which has the tables, is not copied.
+	copied := t.TempDir()
+	storetest.Exec(t, models.Config{SQLitePath: filepath.Join(copied, databaseFile)}, "PRAGMA journal_mode = WAL")
+	must(t, os.Link(filepath.Join(data, keyFileName), filepath.Join(copied, keyFileName)))
+	contains(t, start(t, "--data", copied).banner, "new, empty install")
 }
 
 func TestTwoReplicasKeepALimitBehindPgBouncer(t *testing.T) {

@@ -24,7 +24,16 @@ type health struct {
 
 	mu     sync.Mutex
 	probed time.Time
-	damage error
+	// failure is the last probe's, which may pass.
+	failure, damage error
+}
+
+// Path returns the SQLite file's, or "" on PostgreSQL.
+func (db *DB) Path() string {
+	if db.health == nil {
+		return ""
+	}
+	return db.health.path
 }
 
 // Probe looks at the start of each table in a SQLite file, and returns any damage that it or Inspect has found.
@@ -35,11 +44,15 @@ func (db *DB) Probe(ctx context.Context) error {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.damage != nil || time.Since(h.probed) < probeEvery {
+	if h.damage == nil && time.Since(h.probed) >= probeEvery {
+		h.probed = time.Now()
+		// Other callers share the result, so this one's leaving must not spoil it.
+		h.failure = h.note(h.read(func(file *sql.DB) error { return readEachTable(context.WithoutCancel(ctx), file) }))
+	}
+	if h.damage != nil {
 		return h.damage
 	}
-	h.probed = time.Now()
-	return h.note(h.read(func(file *sql.DB) error { return readEachTable(ctx, file) }))
+	return h.failure
 }
 
 // Inspect reads all of a SQLite file, which takes a while, and remembers any damage.
@@ -59,12 +72,17 @@ func (h *health) read(work func(*sql.DB) error) error {
 	return WithSQLite(h.path, "&mode=rw&_pragma=query_only(1)", work)
 }
 
-func (h *health) note(err error) error {
+// ExplainDamage names the file and the remedy if err comes from a corrupt SQLite file, and otherwise returns err.
+func ExplainDamage(path string, err error) error {
 	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
 		if code := failure.Code() & 0xff; code == sqlite3.SQLITE_CORRUPT || code == sqlite3.SQLITE_NOTADB {
-			err = fmt.Errorf("%w: %w", ErrDamaged, err)
+			return fmt.Errorf("%s: %w, so restore a backup: %w", path, ErrDamaged, failure)
 		}
 	}
+	return err
+}
+
+func (h *health) note(err error) error {
 	if errors.Is(err, ErrDamaged) {
 		h.damage = err
 	}

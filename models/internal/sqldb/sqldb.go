@@ -88,7 +88,7 @@ func WithSQLite(path, parameters string, work func(*sql.DB) error) error {
 		return fmt.Errorf("opening %s: %w", path, err)
 	}
 	db.SetMaxOpenConns(1)
-	err = work(db)
+	err = ExplainDamage(path, work(db))
 	return errors.Join(err, db.Close())
 }
 
