@@ -87,15 +87,35 @@ func (r *request) decisionState() string {
 
 func (s *Site) showApproval(r *request) func(int, views.Form) error {
 	return func(status int, form views.Form) error {
+		unchanged, err := s.approvalUnchanged(r)
+		if err != nil {
+			return err
+		}
+		if unchanged {
+			return r.NoContent(http.StatusNoContent)
+		}
 		detail, err := s.ops.Approvals.Approval(r.ctx, r.actor, r.Param("approval"))
 		if err != nil {
 			return err
 		}
-		if r.htmx() && r.QueryParam("seen") == views.ApprovalState(detail) {
-			return r.NoContent(http.StatusNoContent)
-		}
 		return r.show(status, views.ApprovalPage(detail, form))
 	}
+}
+
+// approvalUnchanged reports whether this is a poll from a page that is up to date.
+func (s *Site) approvalUnchanged(r *request) (bool, error) {
+	if !r.htmx() || r.QueryParam("seen") == "" {
+		return false, nil
+	}
+	detail, err := s.ops.Approvals.ApprovalUpTo(r.ctx, r.actor, r.Param("approval"), maxCardBytes)
+	if err != nil {
+		return false, err
+	}
+	// Large arguments are read and judged again only when the configuration has changed.
+	if detail.UnreadBytes > 0 {
+		return r.QueryParam("config") == fmt.Sprint(r.actor.Team.ConfigVersion), nil
+	}
+	return r.QueryParam("seen") == views.ApprovalState(detail), nil
 }
 
 func (s *Site) settle(approve bool) func(*request) error {
