@@ -30,6 +30,25 @@ func repaired(t *testing.T, page []byte) (left []byte) {
 	return left
 }
 
+// readBack returns what a page of the team t holds, and its records' seqs.
+func readBack(t *testing.T, page []byte) (*pendingWrites, string) {
+	in := newPageReader(page)
+	read := &pendingWrites{teamID: "t"}
+	for len(in.rest) > 0 {
+		kind := in.number()
+		in.text()
+		in.readEntry(kind, read)
+		if in.damaged {
+			t.Fatal("the page is damaged")
+		}
+	}
+	var seqs []int64
+	for _, r := range read.records {
+		seqs = append(seqs, r.Seq)
+	}
+	return read, fmt.Sprint(seqs)
+}
+
 func TestARepairKeepsTheEntriesAfterTheDamageThatItCanTrust(t *testing.T) {
 	j := new(journal)
 	j.writeOutcome("t", 900, &Result{Outcome: record.OK})
@@ -50,19 +69,23 @@ func TestARepairKeepsTheEntriesAfterTheDamageThatItCanTrust(t *testing.T) {
 	} {
 		page := slices.Clone(j.page.bytes)
 		page[starts[entry]] = 0x7f
-		in := newPageReader(repaired(t, page))
-		kept := &pendingWrites{teamID: "t"}
-		for len(in.rest) > 0 && !in.damaged {
-			kind := in.number()
-			in.text()
-			in.readEntry(kind, kept)
+		if kept, seqs := readBack(t, repaired(t, page)); seqs != want || kept.counters["calls"] == nil {
+			t.Errorf("with entry %d damaged, kept the records %s and the counters %v, want %s and one", entry, seqs, kept.counters, want)
 		}
-		var seqs []int64
-		for _, r := range kept.records {
-			seqs = append(seqs, r.Seq)
-		}
-		if in.damaged || fmt.Sprint(seqs) != want || kept.counters["calls"] == nil {
-			t.Errorf("with entry %d damaged, kept the records %v and the counters %v, want %s and one", entry, seqs, kept.counters, want)
-		}
+	}
+}
+
+func TestADamagedSeqCostsNoRecord(t *testing.T) {
+	j := new(journal)
+	previous := ""
+	for i, written := range []int64{1, 60, 1, 4} {
+		r := record.Record{TeamID: "t", Seq: int64(i + 1)}
+		r.Hash = r.ChainHash(previous)
+		previous = r.Hash
+		r.Seq = written
+		j.writeRecord(&r)
+	}
+	if _, seqs := readBack(t, j.page.bytes); seqs != "[1 2 3 4]" {
+		t.Errorf("read the records %s", seqs)
 	}
 }

@@ -54,6 +54,7 @@ func (in *pageReader) readEntry(kind int64, into *pendingWrites) {
 		if kind == extendedRecordEntry {
 			in.namedColumns(&r)
 		}
+		into.restoreSeq(&r)
 		if r.Seq > into.lastSeq {
 			into.addRecord(&r)
 		}
@@ -73,6 +74,16 @@ func (in *pageReader) readEntry(kind int64, into *pendingWrites) {
 		into.setCounter(name, &c)
 	default:
 		in.damaged = true
+	}
+}
+
+// restoreSeq corrects a damaged seq if the hash shows that the record is the next one. One that
+// is too high would make the records after it pass for flushed.
+func (w *pendingWrites) restoreSeq(r *record.Record) {
+	read := r.Seq
+	r.Seq = w.lastSeq + 1
+	if r.Seq != read && r.ChainHash(w.lastHash) != r.Hash {
+		r.Seq = read
 	}
 }
 
