@@ -103,13 +103,17 @@ func TestALoneCallWaitsForTwoRoundTripsToPostgres(t *testing.T) {
 	b.want("verdict over the limit", b.commit("a", limits).Verdict, policy.Deny)
 }
 
-func TestACallSurvivesAConnectionThatDiedWhileIdle(t *testing.T) {
+func TestACallSurvivesConnectionsThatDiedWhileIdle(t *testing.T) {
 	t.Parallel()
 	b, link := linkedFixture(t)
 	b.commit("a", twiceAnHour)
 	entry := b.entry("a", twiceAnHour)
+	// A read beside a transaction leaves two connections in the pool.
+	b.write(func(*models.TeamTx) error {
+		_, err := b.read().ConfigVersion()
+		return err
+	})
 	link.cut()
-	time.Sleep(longerThanThePoolTrusts)
 	b.want("verdict", b.commitEntry(entry).Verdict, policy.Allow)
 	b.want("records", len(b.records()), 2)
 }

@@ -37,7 +37,7 @@ var errDeadConnection = errors.New("the connection to the database was lost")
 func (l *Ledger) transact(ctx context.Context, fast *fastPath, work func(*transaction) error) error {
 	err := l.transactOnce(sqldb.WithoutPing(ctx), fast, work)
 	if errors.Is(err, errDeadConnection) && ctx.Err() == nil {
-		return l.transactOnce(ctx, fast, work)
+		return l.transactOnce(sqldb.WithPing(ctx), fast, work)
 	}
 	return err
 }

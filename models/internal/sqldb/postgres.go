@@ -59,15 +59,23 @@ func ConnectPostgres(ctx context.Context, address string) (*sql.DB, error) {
 	return stdlib.OpenDB(*config, releaseLocks, stdlib.OptionShouldPing(shouldPing)), nil
 }
 
-type withoutPingKey struct{}
+type pingKey struct{}
 
 // WithoutPing makes the pool hand out an idle connection untested, to a caller that tries again if it is dead.
 func WithoutPing(ctx context.Context) context.Context {
-	return context.WithValue(ctx, withoutPingKey{}, true)
+	return context.WithValue(ctx, pingKey{}, false)
+}
+
+// WithPing makes the pool test even a connection that has just been used. When one has died, the others often have too.
+func WithPing(ctx context.Context) context.Context {
+	return context.WithValue(ctx, pingKey{}, true)
 }
 
 func shouldPing(ctx context.Context, connection stdlib.ShouldPingParams) bool {
-	return connection.IdleDuration > time.Second && ctx.Value(withoutPingKey{}) == nil
+	if ping, chosen := ctx.Value(pingKey{}).(bool); chosen {
+		return ping
+	}
+	return connection.IdleDuration > time.Second
 }
 
 // isPooled relies on a pooler making up the process id that it greets a client with.
