@@ -19,6 +19,8 @@ import (
 const (
 	longestWait = 5 * time.Minute
 	pollEvery   = 100 * time.Millisecond
+	// connectionWait is how long a pooler may keep the migrations waiting for their connection.
+	connectionWait = 20 * time.Second
 )
 
 //go:embed *.sql
@@ -38,6 +40,9 @@ func Apply(ctx context.Context, db *sql.DB, postgres bool) error {
 			return err
 		}
 		defer func() { _ = turn.Rollback() }() // it has changed nothing, and a broken connection frees the lock too
+		if err := awaitSecondConnection(ctx, db); err != nil {
+			return err
+		}
 	}
 	skipped, err := fs.Glob(files, otherDialect)
 	if err != nil {
@@ -77,4 +82,14 @@ func takeTurn(ctx context.Context, db *sql.DB) (*sql.Tx, error) {
 		}
 	}
 	return nil, fmt.Errorf("another replica has been migrating the database for %s", longestWait)
+}
+
+// awaitSecondConnection fails where the migrations would wait for the connection that holds their own lock.
+func awaitSecondConnection(ctx context.Context, db *sql.DB) error {
+	ctx, cancel := context.WithTimeout(ctx, connectionWait)
+	defer cancel()
+	if _, err := db.ExecContext(ctx, "SELECT 1"); err != nil {
+		return fmt.Errorf("a start needs two connections to the database at once, so a pooler's pool size must be 2 or more: %w", err)
+	}
+	return nil
 }

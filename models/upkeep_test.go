@@ -1,10 +1,12 @@
 package models_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -143,6 +145,17 @@ func TestReplicasStartTogetherBehindAPoolerWithFewerConnections(t *testing.T) {
 		})
 	}
 	replicas.Wait()
+}
+
+func TestAStartWithOneConnectionSaysThatItNeedsTwo(t *testing.T) {
+	t.Parallel()
+	config := storetest.Postgres(t)
+	config.Connections = 1
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
+	defer cancel()
+	if _, err := models.Open(ctx, config); err == nil || !strings.Contains(err.Error(), "needs two connections") {
+		t.Errorf("the error is %v", err)
+	}
 }
 
 func TestARepairKeepsWhatSurroundsADamagedRow(t *testing.T) {
