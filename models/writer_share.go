@@ -17,7 +17,8 @@ const (
 	callingFor = 2 * time.Second
 )
 
-// writerShare keeps one team's changes from filling SQLite's one writer, for which every team's calls wait.
+// writerShare keeps one team's changes from filling SQLite's one writer, for which every team's calls wait. On
+// PostgreSQL it keeps them from taking every connection of the pool, only to wait there for the team's lock.
 type writerShare struct {
 	// latest is the team that called last, and earlier the one before it.
 	latest, earlier atomic.Pointer[callingTeam]
@@ -47,6 +48,10 @@ func (s *Store) NoteCalling(teamID string) {
 
 // ShareWriter runs costly work for the writer that is no Write, such as the commit of a call with many limits, within the team's share.
 func (s *Store) ShareWriter(ctx context.Context, teamID string, work func()) error {
+	if !s.writerShare.othersAreCalling(teamID) {
+		work()
+		return nil
+	}
 	done, err := s.writerShare.wait(ctx, teamID)
 	if err != nil {
 		return err
@@ -77,15 +82,15 @@ func (w *writerShare) othersAreCalling(teamID string) bool {
 
 // wait returns when the team may write. The caller then tells done how long it held the writer.
 func (w *writerShare) wait(ctx context.Context, teamID string) (done func(held time.Duration), err error) {
-	if !w.othersAreCalling(teamID) {
-		return func(time.Duration) {}, nil
-	}
 	known, _ := w.teams.LoadOrStore(teamID, &teamWrites{running: make(chan struct{}, 1)})
 	team := known.(*teamWrites)
 	select {
 	case team.running <- struct{}{}:
 	case <-ctx.Done():
 		return nil, ctx.Err()
+	}
+	if !w.othersAreCalling(teamID) {
+		return func(time.Duration) { <-team.running }, nil
 	}
 	if rest := team.restAt(time.Now()); rest > 0 {
 		select {
