@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"gorm.io/gorm"
+
 	"toolgate/models/internal/sqldb"
 )
 
@@ -73,7 +75,7 @@ func (t *TeamStore) PlanToolSync(sync ToolSync) (*ToolPlan, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err := sqldb.All[Tool](scoped[Tool](t).Where("server_id = ?", sync.ServerID))
+	stored, err := t.toolsToCompare(sync)
 	if err != nil {
 		return nil, fmt.Errorf("reading the server's tools: %w", err)
 	}
@@ -84,6 +86,36 @@ func (t *TeamStore) PlanToolSync(sync ToolSync) (*ToolPlan, error) {
 		return nil, err
 	}
 	return plan, nil
+}
+
+// toolsToCompare leaves out the tools that stay gone, since no limit bounds how many of those pile up.
+func (t *TeamStore) toolsToCompare(sync ToolSync) ([]Tool, error) {
+	stored, err := sqldb.All[Tool](scoped[Tool](t).Where("server_id = ? AND NOT gone", sync.ServerID))
+	if err != nil {
+		return nil, err
+	}
+	var goneNames []string
+	if err := scoped[Tool](t).Where("server_id = ? AND gone", sync.ServerID).Pluck("name", &goneNames).Error; err != nil {
+		return nil, err
+	}
+	listed := make(map[string]bool, len(sync.Seen))
+	for i := range sync.Seen {
+		listed[sync.Seen[i].Name] = true
+	}
+	returned := slices.DeleteFunc(goneNames, func(name string) bool { return !listed[name] })
+	for names := range slices.Chunk(returned, toolsPerStatement) {
+		tools, err := sqldb.All[Tool](t.toolsAmong("name", names).Where("server_id = ?", sync.ServerID))
+		if err != nil {
+			return nil, err
+		}
+		stored = append(stored, tools...)
+	}
+	return stored, nil
+}
+
+// toolsAmong keeps SQLite from choosing the team's index, and so from reading all the team's tools for every few that it wants.
+func (t *TeamStore) toolsAmong(column string, values []string) *gorm.DB {
+	return t.db.Model(&Tool{}).Where("team_id || '' = ?", t.teamID).Where(column+" IN ?", values)
 }
 
 func (t *TeamStore) toolsVersion(serverID string) (version int64, err error) {
@@ -130,12 +162,12 @@ func (tx *TeamTx) storeToolPlan(serverID string, plan *ToolPlan) error {
 		}
 	}
 	for ids := range slices.Chunk(plan.forgotten, toolsPerStatement) {
-		if err := scopedWrite[Tool](tx).Where("id IN ?", ids).Delete(&Tool{}).Error; err != nil {
+		if err := tx.toolsAmong("id", ids).Delete(&Tool{}).Error; err != nil {
 			return fmt.Errorf("forgetting tools: %w", err)
 		}
 	}
 	for ids := range slices.Chunk(plan.gone, toolsPerStatement) {
-		if err := scopedWrite[Tool](tx).Where("id IN ?", ids).Update("gone", true).Error; err != nil {
+		if err := tx.toolsAmong("id", ids).Update("gone", true).Error; err != nil {
 			return fmt.Errorf("retiring tools: %w", err)
 		}
 	}

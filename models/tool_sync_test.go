@@ -2,6 +2,7 @@ package models_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,4 +35,38 @@ func BenchmarkStoringChangedTools(b *testing.B) {
 			return err
 		})
 	}
+}
+
+func TestAToolThatReturnsAmongManyKeepsItsPin(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, config models.Config) {
+		store := storetest.Open(t, config)
+		team, _, err := store.CreateAccount(t.Context(), "owner@example.com", "", "Acme", "acme")
+		storetest.Must(t, err)
+		server := models.Server{Slug: "shop"}
+		create := func(tx *models.TeamTx) error { return tx.CreateServer(&server, models.Endpoint{}) }
+		storetest.Must(t, store.Write(t.Context(), team.ID, create))
+		for round, step := range []struct {
+			prefix string
+			want   models.Review
+		}{{"get", models.Reviewed}, {"find", models.NewTool}, {"get", models.Reviewed}} {
+			sync := models.ToolSync{ServerID: server.ID, Complete: true, Trusted: round == 0}
+			for i := range 50 {
+				tool, err := models.ClassifyTool(fmt.Appendf(nil, `{"name":"%s_%d"}`, step.prefix, i))
+				storetest.Must(t, err)
+				sync.Seen = append(sync.Seen, tool)
+			}
+			storetest.Must(t, store.Write(t.Context(), team.ID, func(tx *models.TeamTx) error {
+				_, err := tx.SyncTools(sync)
+				return err
+			}))
+			tools, err := store.Team(t.Context(), team.ID).Tools(server.ID)
+			storetest.Must(t, err)
+			differs := func(tool models.Tool) bool {
+				return tool.Review != step.want || !strings.HasPrefix(tool.Name, step.prefix)
+			}
+			if len(tools) != 50 || slices.ContainsFunc(tools, differs) {
+				t.Errorf("round %d: of %d tools, not all are %s and named %s", round, len(tools), step.want, step.prefix)
+			}
+		}
+	})
 }
