@@ -82,6 +82,9 @@ func (t *TeamStore) PolicyAssignments() ([]PolicyAssignment, error) {
 // PublishPolicy stores text as the next version, making the policy if it is new.
 func (tx *TeamTx) PublishPolicy(serverID, name, text, author, note string) (Policy, error) {
 	published, err := tx.Policy(serverID, name)
+	if err := tx.checkPolicyRoom(len(text) - len(published.Text)); err != nil {
+		return published, err
+	}
 	switch {
 	case errors.Is(err, ErrNotFound):
 		published = Policy{ID: NewID("pol"), TeamID: tx.teamID, ServerID: serverID, Name: name, Version: 1}

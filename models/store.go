@@ -37,6 +37,8 @@ type Config struct {
 	Connections int
 	// MaxTeamToolBytes bounds the Size of all a team's tools, or is 0 for the default.
 	MaxTeamToolBytes int64
+	// MaxTeamPolicyBytes bounds the text of all a team's policies, or is 0 for the default.
+	MaxTeamPolicyBytes int64
 }
 
 // Store is the database.
@@ -46,8 +48,9 @@ type Store struct {
 	onWrite listeners[func(teamID string)]
 	ledgers listeners[*ledger.Ledger]
 
-	writerShare      writerShare
-	maxTeamToolBytes int64
+	writerShare        writerShare
+	maxTeamToolBytes   int64
+	maxTeamPolicyBytes int64
 }
 
 // Open connects, migrates, and checks that the secret key is the one that the
@@ -69,7 +72,7 @@ func open(ctx context.Context, config Config) (*Store, error) {
 	if err := migrations.Apply(ctx, db.WritePool, db.Postgres); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	s := &Store{db: db, keys: keys, maxTeamToolBytes: config.MaxTeamToolBytes}
+	s := &Store{db: db, keys: keys, maxTeamToolBytes: config.MaxTeamToolBytes, maxTeamPolicyBytes: config.MaxTeamPolicyBytes}
 	if err := s.adoptKey(ctx, config.PreviousKey); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

@@ -122,3 +122,22 @@ func TestAVeryLargeApprovalPageArrivesWhole(t *testing.T) {
 		t.Errorf("the page shows %d of %d", shown, repeats)
 	}
 }
+
+func TestATeamsPoliciesHaveATotal(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, config models.Config) {
+		const refusal = "over the limit of 25000 (--max-team-policy-bytes)"
+		config.MaxTeamPolicyBytes = 25_000
+		v := newSite(t, config).member("owner@example.com", "Acme")
+		server := upstreamtest.Start(t, upstreamtest.Modern)
+		v.api("POST /servers", fmt.Sprintf(`{"name":"shop","url":%q}`, server.URL)).is(http.StatusCreated)
+		ofSize := func(bytes int) string { return "default: deny\n# " + strings.Repeat("é", bytes/2) }
+		v.api("PUT /servers/shop/policy", ofSize(10_000)).is(http.StatusOK)
+		v.api("POST /servers/shop/policies", `{"name":"copy"}`).is(http.StatusCreated)
+		v.api("POST /servers/shop/policies", `{"name":"another"}`).is(http.StatusUnprocessableEntity).has(refusal)
+		v.api("PUT /baseline", ofSize(10_000)).is(http.StatusUnprocessableEntity).has(refusal)
+
+		config.MaxTeamPolicyBytes = 1000
+		v.testSite = newSite(t, config)
+		v.api("PUT /servers/shop/policy", ofSize(9000)).is(http.StatusOK)
+	})
+}

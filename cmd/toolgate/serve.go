@@ -107,6 +107,7 @@ func (c *serveCmd) Run(ctx context.Context, out *console) (err error) {
 	}
 	config.Now = c.now
 	config.MaxTeamToolBytes = int64(c.Limits.MaxTeamToolBytes)
+	config.MaxTeamPolicyBytes = int64(max(c.Limits.MaxTeamPolicyBytes, 2*c.Limits.MaxPolicyBytes))
 	store, err := models.Open(ctx, config)
 	if err != nil {
 		return err

@@ -29,6 +29,7 @@ type limitFlags struct {
 	MaxBytesInFlight     byteSize      `default:"192MiB" help:"Memory for large requests and answers on each replica. One team may use half."`
 	MaxJSONDepth         int           `default:"128" name:"max-json-depth" help:"Deepest nesting in a request."`
 	MaxPolicyBytes       byteSize      `default:"1MiB" help:"Largest policy."`
+	MaxTeamPolicyBytes   byteSize      `default:"4MiB" help:"Most that all a team's policies may have together. It is at least twice the largest policy."`
 	MaxTools             int           `default:"5000" help:"Maximum number of tools on one server."`
 	MaxArgumentBytes     byteSize      `default:"16KiB" help:"Maximum size of the arguments stored in an audit record."`
 	MaxCallsInFlight     int           `default:"2000" help:"Maximum requests in flight for one team, on each replica."`
@@ -51,6 +52,7 @@ func (l limitFlags) check() error {
 		"max-bytes-in-flight":     int(l.MaxBytesInFlight),
 		"max-json-depth":          l.MaxJSONDepth,
 		"max-policy-bytes":        int(l.MaxPolicyBytes),
+		"max-team-policy-bytes":   int(l.MaxTeamPolicyBytes),
 		"max-tools":               l.MaxTools,
 		"max-argument-bytes":      int(l.MaxArgumentBytes),
 		"max-calls-in-flight":     l.MaxCallsInFlight,

@@ -3,6 +3,8 @@ package condition
 import (
 	"regexp"
 	"regexp/syntax"
+	"sync"
+	"weak"
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
@@ -21,13 +23,33 @@ const (
 	// maxRegexWork bounds text length times pattern size. It is checked ahead
 	// of a match because CEL charges only after one.
 	maxRegexWork = 32 << 20
+	// keptStepsPerByte keeps a policy's memory in proportion to its text.
+	keptStepsPerByte = 4
 )
 
-// pattern stands for a regular expression's literal, compiled once.
+// pattern stands for a regular expression's literal.
 type pattern struct {
 	types.String
-	compiled *regexp.Regexp
-	size     int
+	size int
+	// kept is nil if counted repeats make the program far larger than its text. That one lasts only until memory is collected.
+	kept *regexp.Regexp
+
+	mu   sync.Mutex
+	last weak.Pointer[regexp.Regexp]
+}
+
+func (p *pattern) compiled() *regexp.Regexp {
+	if p.kept != nil {
+		return p.kept
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	compiled := p.last.Value()
+	if compiled == nil {
+		compiled = regexp.MustCompile(string(p.String)) // it has compiled before
+		p.last = weak.Make(compiled)
+	}
+	return compiled
 }
 
 func compilePattern(tree *ast.AST, literal ast.Expr) (ref.Val, error) {
@@ -48,7 +70,11 @@ func compilePattern(tree *ast.AST, literal ast.Expr) (ref.Val, error) {
 	if err != nil {
 		return nil, &SyntaxError{int(at.Start), err.Error()}
 	}
-	return &pattern{source, compiled, len(program.Inst)}, nil
+	made := &pattern{String: source, size: len(program.Inst)}
+	if made.size <= keptStepsPerByte*len(source) {
+		made.kept = compiled
+	}
+	return made, nil
 }
 
 func matches(subject, against ref.Val) ref.Val {
@@ -60,7 +86,7 @@ func matches(subject, against ref.Val) ref.Val {
 	if longest := maxRegexWork / p.size; len(text) > longest {
 		return types.NewErr("the text has %d bytes, and this pattern can be checked against at most %d", len(text), longest)
 	}
-	return types.Bool(p.compiled.MatchString(string(text)))
+	return types.Bool(p.compiled().MatchString(string(text)))
 }
 
 // costs charges each call for the data that it may have gone through.

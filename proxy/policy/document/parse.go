@@ -28,6 +28,8 @@ type Document struct {
 	Text string
 	Root *Node
 	JSON bool
+	// Repeated counts the values that YAML's aliases add to those in the text.
+	Repeated int
 
 	lineStarts []int
 	aliases    []*Node

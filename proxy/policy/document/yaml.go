@@ -149,7 +149,9 @@ func (r *yamlReader) alias(y *yaml.Node, start int) (*Node, error) {
 	if !finished {
 		return nil, r.errorAt(start, "the alias *%s is inside its own anchor", y.Value)
 	}
-	r.nodes += target.nodes + len(target.node.Text)/8
+	repeated := target.nodes + len(target.node.Text)/8
+	r.nodes += repeated
+	r.Repeated += repeated
 	if r.nodes > maxNodes {
 		return nil, r.errorAt(start, "aliases expand to more than %d values", maxNodes)
 	}

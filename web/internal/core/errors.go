@@ -50,6 +50,9 @@ func Public(err error) *Error {
 	if full, ok := errors.AsType[*models.ToolLimitError](err); ok {
 		return &Error{Kind: Invalid, Message: full.Error()}
 	}
+	if full, ok := errors.AsType[*models.PolicyLimitError](err); ok {
+		return &Error{Kind: Invalid, Message: full.Error()}
+	}
 	if errors.Is(err, models.ErrNotFound) {
 		return &Error{Kind: NotFound, Message: "There is nothing here. It may have been deleted, or belong to another team."}
 	}

@@ -94,17 +94,38 @@ func (s *Service) Rules(ctx context.Context, actor core.Actor, serverID string) 
 	return rulesOf(store, own)
 }
 
-func rulesOf(store *models.TeamStore, own models.Policy) (rules policy.Rules, versions ledger.PolicyVersions, err error) {
-	baseline, err := store.Policy("", models.DefaultPolicy)
-	if err != nil && !errors.Is(err, models.ErrNotFound) {
-		return rules, versions, fmt.Errorf("load baseline: %w", err)
+func rulesOf(store *models.TeamStore, own models.Policy) (policy.Rules, ledger.PolicyVersions, error) {
+	baseline, err := compileBaseline(store)
+	if err != nil {
+		return policy.Rules{}, ledger.PolicyVersions{}, err
 	}
-	versions = ledger.PolicyVersions{OwnID: own.ID, OwnVersion: own.Version, BaselineID: baseline.ID, BaselineVersion: baseline.Version}
-	if baseline.ID != "" {
-		if rules.Baseline, err = policy.Compile(baseline.Text); err != nil {
-			return rules, versions, fmt.Errorf("compile baseline: %w", err)
-		}
+	return baseline.under(own)
+}
+
+// compiledBaseline is the zero value for a team that has none.
+type compiledBaseline struct {
+	stored   models.Policy
+	compiled *policy.Policy
+}
+
+func compileBaseline(store *models.TeamStore) (baseline compiledBaseline, err error) {
+	baseline.stored, err = store.Policy("", models.DefaultPolicy)
+	if errors.Is(err, models.ErrNotFound) {
+		return compiledBaseline{}, nil
 	}
+	if err != nil {
+		return baseline, fmt.Errorf("load baseline: %w", err)
+	}
+	if baseline.compiled, err = policy.Compile(baseline.stored.Text); err != nil {
+		return baseline, fmt.Errorf("compile baseline: %w", err)
+	}
+	return baseline, nil
+}
+
+// under compiles a server's policy, and puts the baseline beneath it.
+func (b compiledBaseline) under(own models.Policy) (rules policy.Rules, versions ledger.PolicyVersions, err error) {
+	versions = ledger.PolicyVersions{OwnID: own.ID, OwnVersion: own.Version, BaselineID: b.stored.ID, BaselineVersion: b.stored.Version}
+	rules.Baseline = b.compiled
 	if rules.Policy, err = policy.Compile(own.Text); err != nil {
 		return rules, versions, fmt.Errorf("compile policy: %w", err)
 	}

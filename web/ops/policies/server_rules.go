@@ -31,6 +31,10 @@ func (s *Service) RulesByServer(ctx context.Context, actor core.Actor, tools []m
 	if err != nil {
 		return nil, fmt.Errorf("list policy assignments: %w", err)
 	}
+	baseline, err := compileBaseline(store)
+	if err != nil {
+		return nil, err
+	}
 	byServer := map[string]ServerRules{}
 	for _, tool := range tools {
 		if _, known := byServer[tool.ServerID]; known {
@@ -40,7 +44,11 @@ func (s *Service) RulesByServer(ctx context.Context, actor core.Actor, tools []m
 		if found.Server, err = store.Server(tool.ServerID); err != nil {
 			return nil, fmt.Errorf("load server: %w", err)
 		}
-		if found.Rules, found.Versions, err = s.Rules(ctx, actor, tool.ServerID); err != nil {
+		own, err := store.Policy(tool.ServerID, models.DefaultPolicy)
+		if err != nil {
+			return nil, fmt.Errorf("load policy: %w", err)
+		}
+		if found.Rules, found.Versions, err = baseline.under(own); err != nil {
 			return nil, err
 		}
 		found.Policies = found.withNamed(stored, assignments)
