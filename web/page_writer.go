@@ -7,14 +7,20 @@ import (
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
+
+	"toolgate/web/internal/turns"
 )
 
-// maxHeldPageBytes is how much of a page is built before any is sent.
-const maxHeldPageBytes = 1 << 20
+const (
+	// maxHeldPageBytes is how much of a page is built before any is sent.
+	maxHeldPageBytes = 1 << 20
+	// longPageBytes is what a longer page counts as, since its size is not known yet.
+	longPageBytes = 4 << 20
+)
 
 // render builds the whole answer first, so that a failure cannot leave half a page. Only a very large one is sent as it is built.
 func render(ctx context.Context, c echo.Context, status int, component templ.Component) error {
-	page := &pageWriter{response: c.Response(), status: status}
+	page := &pageWriter{context: c, status: status}
 	if err := component.Render(ctx, page); err != nil {
 		return fmt.Errorf("render page: %w", err)
 	}
@@ -22,9 +28,9 @@ func render(ctx context.Context, c echo.Context, status int, component templ.Com
 }
 
 type pageWriter struct {
-	response *echo.Response
-	status   int
-	held     bytes.Buffer
+	context echo.Context
+	status  int
+	held    bytes.Buffer
 }
 
 func (p *pageWriter) Write(data []byte) (int, error) {
@@ -36,10 +42,18 @@ func (p *pageWriter) Write(data []byte) (int, error) {
 }
 
 func (p *pageWriter) send() error {
-	if !p.response.Committed {
-		p.response.Header().Set(echo.HeaderContentType, echo.MIMETextHTMLCharsetUTF8)
-		p.response.WriteHeader(p.status)
+	response := p.context.Response()
+	if !response.Committed {
+		bytes := p.held.Len()
+		if bytes >= maxHeldPageBytes {
+			bytes = longPageBytes
+		}
+		if err := turns.CountReply(p.context, bytes); err != nil {
+			return err
+		}
+		response.Header().Set(echo.HeaderContentType, echo.MIMETextHTMLCharsetUTF8)
+		response.WriteHeader(p.status)
 	}
-	_, err := p.held.WriteTo(p.response)
+	_, err := p.held.WriteTo(response)
 	return err
 }

@@ -202,6 +202,9 @@ func writeJSON[T any](c echo.Context, status int, value T) error {
 	if err != nil {
 		return fmt.Errorf("encode JSON: %w", err)
 	}
+	if err := turns.CountReply(c, len(body)); err != nil {
+		return err
+	}
 	return c.JSONBlob(status, append(body, '\n'))
 }
 

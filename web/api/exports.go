@@ -5,11 +5,11 @@ import (
 	"mime"
 	"net/http"
 	"strconv"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"toolgate/models"
+	"toolgate/web/internal/turns"
 	"toolgate/web/ops/audit"
 	"toolgate/web/ops/proof"
 )
@@ -35,17 +35,8 @@ func (a *api) exportRoutes() {
 	route(a, endpoint{Route: "GET /access/export", Summary: "Who can call what, as CSV."}, a.exportAccess)
 }
 
-// writeTimeout is how long a client may take over one piece of a download.
-const writeTimeout = time.Minute
-
-type deadlineWriter struct{ *echo.Response }
-
-func (w deadlineWriter) Write(data []byte) (int, error) {
-	control := http.NewResponseController(w.Response)
-	_ = control.SetWriteDeadline(time.Now().Add(writeTimeout)) // a connection without deadlines is merely less guarded
-	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
-	return w.Response.Write(data)
-}
+// downloadBytes stands for the batch of records that a download keeps while it waits for its client.
+const downloadBytes = 1 << 20
 
 // Download streams an export. If it fails midway the connection is cut, so that
 // half a file cannot pass for a whole one.
@@ -53,10 +44,13 @@ func Download(c echo.Context, export audit.Export, err error) error {
 	if err != nil {
 		return err
 	}
+	if err := turns.CountReply(c, downloadBytes); err != nil {
+		return err
+	}
 	header := c.Response().Header()
 	header.Set("Content-Type", export.ContentType)
 	header.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": export.FileName}))
-	if err = export.Write(deadlineWriter{c.Response()}); err != nil && c.Response().Committed {
+	if err = export.Write(c.Response()); err != nil && c.Response().Committed {
 		c.Error(err)
 		panic(http.ErrAbortHandler)
 	} else if err != nil {

@@ -10,6 +10,7 @@ import (
 	"toolgate/proxy/policy"
 	"toolgate/proxy/policy/textdiff"
 	"toolgate/web/internal/core"
+	"toolgate/web/internal/turns"
 	"toolgate/web/ops/policies"
 )
 
@@ -88,6 +89,9 @@ func (c call) basedOn() (*int64, error) {
 func (a *api) policy(c call, _ none) (written, error) {
 	live, err := a.ops.Policies.Policy(c.ctx, c.actor, c.policyRef())
 	if err != nil {
+		return written{}, err
+	}
+	if err := turns.CountReply(c, len(live.Text)); err != nil {
 		return written{}, err
 	}
 	c.Response().Header().Set("ETag", strconv.Quote(strconv.FormatInt(live.Version, 10)))

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
+
+	"toolgate/proxy/budget"
 )
 
 // kind says how long a request keeps the next one waiting, and how many may run on after that.
@@ -30,7 +32,9 @@ var (
 func kindOf(c echo.Context) kind {
 	route := c.Path()
 	aboutAPolicy := strings.Contains(route, "/polic") || strings.Contains(route, "/baseline")
-	if c.Request().Method == http.MethodGet || aboutAPolicy {
+	// These pages wait for a server's OAuth, or for Stripe.
+	waits := strings.HasSuffix(route, "/connections/finish") || strings.Contains(route, "/billing")
+	if (c.Request().Method == http.MethodGet && !waits) || aboutAPolicy {
 		return computing
 	}
 	return changing
@@ -40,6 +44,9 @@ func kindOf(c echo.Context) kind {
 type Queues struct {
 	mu     sync.Mutex
 	queues map[queueKey]*queue
+
+	startReplies sync.Once
+	replies      *budget.Budget
 }
 
 type queueKey struct {
@@ -62,6 +69,8 @@ func (q *Queues) Run(c echo.Context, teamID string, handle func() error) error {
 	if err := writer.takeTurn(); err != nil {
 		return err
 	}
+	defer q.startLease(c, teamID).Release()
+	defer c.Set(leaseKey, nil)
 	response.Writer = writer
 	defer func() {
 		writer.endTurn()
@@ -144,7 +153,7 @@ func (w *yieldingWriter) takeTurn() error {
 
 func (w *yieldingWriter) Write(data []byte) (int, error) {
 	w.endTurn()
-	written, err := w.ResponseWriter.Write(data)
+	written, err := writeInTime(w.ResponseWriter, data)
 	if err != nil || w.Header().Get("Content-Disposition") == "" {
 		return written, err
 	}

@@ -133,3 +133,11 @@ func TestTurnsComeBackAndIdleTeamsAreForgotten(t *testing.T) {
 		}
 	})
 }
+
+func TestPagesThatWaitForAServerHoldUpNoOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		queues := new(Queues)
+		startFlood(t, queues, "team", http.MethodGet, "/t/:team/connections/finish").wantRunning(atOnce())
+		startFlood(t, queues, "team", http.MethodGet, "/t/:team/approvals").wantRunning(atOnce())
+	})
+}
