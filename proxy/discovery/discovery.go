@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"reflect"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -35,6 +36,7 @@ type Service struct {
 
 	mu       sync.Mutex
 	statuses map[route.Key]*status
+	turns    sync.Map // team id → chan struct{}
 }
 
 // New returns a Service.
@@ -57,10 +59,10 @@ func (s *Service) Discover(ctx context.Context, teamID string, transport models.
 	if err != nil {
 		return nil, err
 	}
-	return s.discover(ctx, target)
+	return s.discover(ctx, teamID, target)
 }
 
-func (s *Service) discover(ctx context.Context, target *upstream.Target) (*Result, error) {
+func (s *Service) discover(ctx context.Context, teamID string, target *upstream.Target) (*Result, error) {
 	maxTools := s.config.MaxTools()
 	discovery, err := s.config.Upstream.DiscoverAll(ctx, target, maxTools)
 	if err != nil {
@@ -71,12 +73,26 @@ func (s *Service) discover(ctx context.Context, target *upstream.Target) (*Resul
 		found.Profile.Auth = risk.AuthNone
 	}
 	for _, definition := range discovery.Tools {
-		if tool, err := models.ClassifyTool(definition); err == nil {
-			found.classified = append(found.classified, tool)
+		if ctx.Err() != nil {
+			return nil, &upstream.Failure{Cause: upstream.Abandoned, What: "was still being listed when the request ended"}
 		}
+		s.inTurn(teamID, func() {
+			if tool, err := models.ClassifyTool(definition); err == nil {
+				found.classified = append(found.classified, tool)
+			}
+		})
 	}
-	found.addRepairNotices()
+	s.inTurn(teamID, found.addRepairNotices)
 	return found, nil
+}
+
+// inTurn leaves half of the processors to other teams, however many of this team's servers are being listed.
+func (s *Service) inTurn(teamID string, work func()) {
+	known, _ := s.turns.LoadOrStore(teamID, make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)))
+	turns := known.(chan struct{})
+	turns <- struct{}{}
+	defer func() { <-turns }()
+	work()
 }
 
 // ProbeAuth adds how the server answers without credentials. It is for when a

@@ -53,7 +53,7 @@ func (s *Service) refresh(ctx context.Context, key route.Key, requested bool) (c
 	}
 	ctx, release := context.WithCancel(ctx)
 	defer release()
-	found, err := s.discover(budget.ForRequest(ctx), target)
+	found, err := s.discover(budget.ForRequest(ctx), key.TeamID, target)
 	if ctx.Err() != nil {
 		return changes, ctx.Err()
 	}
@@ -64,7 +64,8 @@ func (s *Service) refresh(ctx context.Context, key route.Key, requested bool) (c
 	s.FindNeeds(ctx, found, stored.Profile)
 	// Members can be shown different tools, so one's list does not take another's away.
 	found.Complete = found.Complete && (!stored.Personal || requested || len(connections) == 1)
-	if err := found.Plan(store, stored, stored.Undiscovered); err != nil {
+	s.inTurn(key.TeamID, func() { err = found.Plan(store, stored, stored.Undiscovered) })
+	if err != nil {
 		return changes, err
 	}
 	err = s.config.Store.Write(ctx, key.TeamID, func(tx *models.TeamTx) (err error) {

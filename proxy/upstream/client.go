@@ -85,6 +85,7 @@ type Client struct {
 	connectors *http.Transport
 	lastRuns   lastRuns
 	bridge     sseBridge
+	eventRates eventRates
 	// calls and others are oneshot and standard, behind the guard's proxy if it has one.
 	calls, others http.RoundTripper
 }
@@ -135,7 +136,7 @@ func (c *Client) Do(ctx context.Context, target *Target, request Request) (*Resp
 	if ctx.Err() != nil {
 		return nil, describe(ctx, connectError{ctx.Err()}, 0)
 	}
-	response := newResponse(ctx, target, request.Silence, cmp.Or(request.maxBytes, c.config.MaxMessageBytes))
+	response := newResponse(ctx, target, request.Silence, cmp.Or(request.maxBytes, c.config.MaxMessageBytes), &c.eventRates)
 	response.memory.Start(c.config.Budget, target.teamID)
 	var answer *http.Response
 	var err error

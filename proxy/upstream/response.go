@@ -37,10 +37,14 @@ type Response struct {
 	events   *wire.EventReader
 	// memory is what the last message holds of the team's budget.
 	memory budget.Lease
+	teamID string
+	rates  *eventRates
+	// lastBytes is the size of the last event, which is paid for only when another is wanted.
+	lastBytes int
 }
 
-func newResponse(ctx context.Context, target *Target, silence time.Duration, maxBytes int) *Response {
-	r := &Response{silence: silence, redact: target.redact, maxBytes: maxBytes}
+func newResponse(ctx context.Context, target *Target, silence time.Duration, maxBytes int, rates *eventRates) *Response {
+	r := &Response{silence: silence, redact: target.redact, maxBytes: maxBytes, teamID: target.teamID, rates: rates}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	if silence > 0 {
 		r.watchdog = time.AfterFunc(silence, func() {
@@ -110,11 +114,14 @@ func (r *Response) Body() ([]byte, error) {
 // Next reads a stream's next event. It returns io.EOF at a clean end, and a
 // *Failure for any other.
 func (r *Response) Next() (wire.Event, error) {
+	r.memory.Release()
 	if r.events == nil {
 		r.events = wire.NewEventReader(wire.CountingReader{Source: r, Count: r.memory.AddAnswer}, r.maxBytes)
+	} else {
+		r.rates.wait(r.ctx, r.teamID, r.lastBytes)
 	}
-	r.memory.Release()
 	event, err := r.events.Next()
+	r.lastBytes = len(event.Data)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return event, describe(r.ctx, err, r.maxBytes)
 	}
