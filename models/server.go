@@ -192,6 +192,7 @@ func (tx *TeamTx) DeleteServer(id string) error {
 	if err := sqldb.RequireRow(configWrite[Server](tx).Where("id = ?", id).Delete(&Server{})); err != nil {
 		return err
 	}
+	tx.changed = anythingChanged // its groups go with it
 	return scopedWrite[Policy](tx).Where("server_id = ?", id).Delete(&Policy{}).Error
 }
 

@@ -125,23 +125,3 @@ func isUTF8JSON(contentTypes []string) bool {
 	charset := strings.ToLower(params["charset"])
 	return charset == "" || charset == "utf-8" || charset == "utf8"
 }
-
-// updateLastSeen stores that the agent has been in touch, about once a minute.
-func updateLastSeen(r *request, client string) {
-	store := r.proxy.Store
-	teamID := r.team.id
-	agentID := r.agent.ID
-	tokenHash := r.identity.tokenHash
-	if !r.team.lastSeenDue(agentID, lastSeen{at: r.started, client: client, tokenHash: tokenHash}, r.agent.TokenHash) {
-		return
-	}
-	r.proxy.jobs.Go("store when an agent was last seen", func(ctx context.Context) {
-		// Nothing depends on it, and a later request tries again.
-		_ = store.Write(ctx, teamID, func(tx *models.TeamTx) error {
-			if err := tx.NoteTokenUsed(agentID, tokenHash); err != nil {
-				return err
-			}
-			return tx.NoteAgentSeen(agentID, client)
-		})
-	})
-}

@@ -24,6 +24,9 @@ const (
 	maxSlotTime = 6 * time.Millisecond
 	// reservedStreams are those that a team can open while others have filled the replica.
 	reservedStreams = 100
+	// reservedCalls is the same for calls, of which a replica has callsPerReplica times as many as one team.
+	reservedCalls   = 100
+	callsPerReplica = 2
 	// sharedFor is how long a replica counts as shared after two teams have used it.
 	sharedFor = time.Minute
 )
@@ -59,7 +62,26 @@ func countRequest(ctx context.Context, r *request, stream bool) error {
 	if !r.message.WantsReply() {
 		return nil
 	}
+	if open > reservedCalls {
+		if err := countCallOfBusyTeam(ctx, r); err != nil {
+			return err
+		}
+	}
 	return acquireSlot(ctx, r, open)
+}
+
+// countCallOfBusyTeam bounds what thousands of calls take together, although each is too small for the budget to count.
+func countCallOfBusyTeam(ctx context.Context, r *request) error {
+	limit := int64(callsPerReplica * r.proxy.Limits.CallsInFlight)
+	r.onEnd(func() { r.proxy.busyCalls.Add(-1) })
+	if r.proxy.busyCalls.Add(1) > limit {
+		const full = "This Toolgate already has its limit of %d requests in flight. Try again when one has finished."
+		return refuseAsBusy(ctx, r, fmt.Sprintf(full, limit))
+	}
+	if err := r.memory.CountWhole(); err != nil {
+		return refuseAsBusy(ctx, r, fmt.Sprintf("The request was refused, because %v. Try again when one has finished.", err))
+	}
+	return nil
 }
 
 // countStreamOfReplica gives all teams together as many streams as one may have.

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"context"
+	"math/rand/v2"
 	"strconv"
 	"time"
 
@@ -18,7 +19,8 @@ const (
 	firstProgressAfter = time.Second
 	progressEvery      = 5 * time.Second
 	// progressStep is tiny because progress must rise, and the server's own follows.
-	progressStep = 0.001
+	progressStep  = 0.001
+	spreadPerCall = time.Millisecond
 )
 
 // hold is one request's wait for a person, across changes of configuration.
@@ -68,15 +70,19 @@ func (h *hold) wait(ctx context.Context, r *request, approvalID string) bool {
 	for time.Now().Before(h.deadline) {
 		written := r.team.nextWrite()
 		status, err := r.store(ctx).ApprovalStatus(approvalID)
-		if (err == nil && status != models.Pending) || r.team.snapshot.Load().ConfigVersion != r.snapshot.ConfigVersion {
+		latest := r.team.snapshot.Load()
+		if (err == nil && status != models.Pending) || latest.ConfigVersion != r.snapshot.ConfigVersion {
 			return true
 		}
+		r.snapshot = latest // it has at most more agents, and the earlier one can be freed
 		if !time.Now().Before(h.nextProgress) {
 			h.nextProgress = time.Now().Add(progressEvery)
 			h.reportProgress(r)
 		}
 		select {
 		case <-written:
+			// Each write wakes all the team's held calls, so they spread their reads out.
+			time.Sleep(rand.N(min(time.Duration(r.team.calls.Load()+1)*spreadPerCall, time.Second))) //nolint:gosec // it is no secret
 		case <-time.After(min(time.Second, time.Until(h.deadline))):
 		case <-ctx.Done():
 			return false

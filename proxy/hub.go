@@ -167,7 +167,10 @@ func (h hub) listen(ctx context.Context) error {
 
 // keepOpen keeps a stream open for news of the agent's tools until something ends it.
 func (h hub) keepOpen(ctx context.Context, toolChanges bool) error {
-	watch(ctx, h.request).makeLongLived(toolChanges)
+	w := watch(ctx, h.request)
+	w.noteVisibleTools()
+	w.makeLongLived(toolChanges)
+	h.snapshot = h.snapshot.Outline() // for the reason that releaseSnapshot gives
 	<-ctx.Done()
 	return ctx.Err()
 }

@@ -86,6 +86,9 @@ func (h hub) runCall(clientCtx, callCtx context.Context, c call) error {
 		}
 		// The server only wants to be asked again, which the hub can do for the client.
 		h.message.Params = h.message.Params.With("requestState", reply.Result.Get("requestState"))
+		if err := h.reload(clientCtx); err != nil {
+			return storeDenial(h.request, err)
+		}
 	}
 	return &serverError{
 		c.server,
@@ -105,6 +108,8 @@ func (h hub) forward(ctx context.Context, authorized *authorizedCall, kind polic
 	if known := server.ByName[authorized.name]; kind == policy.KindTool && known != nil {
 		mirrored = known.Mirrored
 	}
+	server = h.releaseSnapshot(server)
+	authorized.server = server
 	reply, err := hubClient{h.request, server}.send(ctx, h.message.Params.With(key, wire.String(authorized.name)), mirrored)
 	if err != nil {
 		authorized.failed(ctx, err)
@@ -157,6 +162,7 @@ func (h hub) complete(ctx context.Context) (wire.Object, error) {
 	if !server.Profile.Completions {
 		return wire.Fields("completion", wire.Value(`{"values":[]}`)), nil
 	}
+	server = h.releaseSnapshot(server)
 	reply, err := hubClient{h.request, server}.send(ctx, h.message.Params.With("ref", ref.With(key, wire.String(own)).JSON()), nil)
 	if err := h.reportExchange(ctx, server, err); err != nil {
 		return nil, err

@@ -95,10 +95,17 @@ func (h hub) rewriteResult(ctx context.Context, call *authorizedCall, result wir
 		}
 		return hubname.URI(call.server.Slug, uri)
 	})
-	if len(links) > 0 && call.server.Profile.Resources && len(h.serversWith(offersResources)) > 1 {
+	if len(links) > 0 && call.server.Profile.Resources && h.othersOfferResources(call.server) {
 		h.rememberLinks(ctx, call.server, links[:min(len(links), maxRememberedLinks)])
 	}
 	return rewritten
+}
+
+// othersOfferResources reads the team's latest snapshot, since a call has released its own.
+func (h hub) othersOfferResources(server *snapshot.Server) bool {
+	return slices.ContainsFunc(h.team.snapshot.Load().ServersFor(h.agent), func(other *snapshot.Server) bool {
+		return other.ID != server.ID && other.Profile.Resources
+	})
 }
 
 // rememberLinks stores which server to ask if the client reads a web link through the hub. The call has run, so a failure is only logged.

@@ -23,13 +23,21 @@ func (h hub) listTools(ctx context.Context) error {
 		return nil
 	}
 	var tools []wire.Pieces
+	var sets []*snapshot.ToolSet
 	for _, server := range h.snapshot.ServersFor(h.agent) {
 		listed, err := h.toolsOf(ctx, server)
 		if err != nil {
 			return err
 		}
 		tools = append(tools, h.definitionsOf(listed)...)
+		sets = append(sets, server.ToolSet)
 	}
+	defer h.team.sending.count(sets, -1)
+	if h.team.sending.count(sets, 1) > h.snapshot.ToolBytes+maxOutdatedToolBytes {
+		const unread = "The team's clients have yet to read earlier lists, which are at their limit of %d MiB. Try again in a minute."
+		return refuse(http.StatusTooManyRequests, wire.CodeInternal, unread, maxOutdatedToolBytes>>20)
+	}
+	h.snapshot = h.snapshot.Outline()
 	rest := h.inRevision(h.uncached(wire.Object{}))
 	if h.modern {
 		rest = wire.Completed(rest)

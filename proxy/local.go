@@ -50,6 +50,7 @@ func (p *Proxy) AcceptWindow(w http.ResponseWriter, hr *http.Request, sockets *t
 		http.Error(w, errStoreDown.Error(), http.StatusServiceUnavailable)
 		return
 	}
+	server = r.releaseSnapshot(server)
 	p.jobs.Go("watch a window's access", func(context.Context) { watchWindow(ctx, r) })
 	sockets.HoldWindow(ctx, w, hr, r.team.id, func(route upstream.Route) string {
 		run := models.Storable(hr.Header.Get(tunnel.HeaderRun), 64)

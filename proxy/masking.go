@@ -19,14 +19,7 @@ var readByModels = map[string][]string{
 
 // maskSecrets returns the message with its secrets masked, if the policy asks for that.
 func maskSecrets(ctx context.Context, r *request, server *snapshot.Server, message *wire.Reply) *wire.Reply {
-	// A long-lived stream outlives the snapshot that it began under.
-	s := r.team.snapshot.Load()
-	agent := r.agent
-	if latest := s.BySlug[server.Slug]; latest != nil && latest.ID == server.ID && s.AgentsByID[agent.ID] != nil {
-		server = latest
-		agent = s.AgentsByID[agent.ID]
-	}
-	if rules, _ := s.RulesFor(agent, server); !rules.MasksResults() {
+	if !r.mustMask(server) {
 		return message
 	}
 	work := turn{request: r}
@@ -49,6 +42,18 @@ func maskSecrets(ctx context.Context, r *request, server *snapshot.Server, messa
 		masked, _ = wire.ParseReply(wire.NewError(message.ID, failure))
 	}
 	return masked
+}
+
+// mustMask goes by the latest policy, since a stream outlives the one that it began under.
+func (r *request) mustMask(server *snapshot.Server) bool {
+	s := r.team.snapshot.Load()
+	agent := s.AgentsByID[r.agent.ID]
+	if latest := s.BySlug[server.Slug]; latest != nil && latest.ID == server.ID && agent != nil {
+		rules, _ := s.RulesFor(agent, latest)
+		return rules.MasksResults()
+	}
+	rules, _ := s.RulesFor(r.agent, server)
+	return r.masksResults || rules.MasksResults()
 }
 
 // maskMembers masks the named members of an object in place, and reports whether any had a secret.

@@ -72,6 +72,7 @@ type Proxy struct {
 	tokens    sync.Map // token hash → team id
 	sharing   sharing
 	streams   atomic.Int64 // of all teams
+	busyCalls atomic.Int64 // of all teams, beyond each one's reservedCalls
 	discovery *discovery.Service
 	sessions  *serversession.Pool
 	jobs      *background.Group

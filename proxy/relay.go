@@ -52,6 +52,13 @@ func (r *relay) serve(ctx context.Context, httpMethod string) error {
 	if httpMethod == http.MethodDelete && r.session.ID != "" && r.session.Upstream == "" {
 		return methodNotAllowed() // the server keeps no session, and would take this for an error
 	}
+	if httpMethod == http.MethodGet || r.message.Method == wire.Listen {
+		r.watcher.noteVisibleTools()
+	}
+	r.server = r.releaseSnapshot(r.server)
+	for _, authorized := range r.calls {
+		authorized.server = r.server
+	}
 	err := r.forward(ctx, httpMethod)
 	isSessionStream := httpMethod == http.MethodGet && r.session.Upstream != "" && r.header.Get(wire.HeaderLastEvent) == ""
 	if isSessionStream && r.server.Transport == models.Connector && r.local == nil {
@@ -155,7 +162,6 @@ func (r *relay) forward(ctx context.Context, httpMethod string) error {
 	longLived := httpMethod == http.MethodGet || r.message.Method == wire.Listen
 	if longLived {
 		outgoing.Silence = 0
-		r.server = r.server.WithoutTools()
 		r.watcher.endOnDisconnect(r.server, target)
 	} else if len(r.calls) == 0 && r.message.Method != wire.TaskResult {
 		outgoing.Silence = min(outgoing.Silence, upstream.PlumbingSilence)

@@ -14,6 +14,8 @@ import (
 // filterTools takes out of a passing list what the agent may not see. Whatever
 // differs from its pin is stored first, so a call to it is held from then on.
 func (r *relay) filterTools(ctx context.Context, result wire.Object) (wire.Object, error) {
+	outline := r.snapshot
+	defer func() { r.snapshot = outline }()
 	if err := r.reload(ctx); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"toolgate/models"
+	"toolgate/proxy/upstream/upstreamtest"
 )
 
 func TestCallsRunWhileTheConfigurationKeepsChanging(t *testing.T) {
@@ -42,5 +43,38 @@ func TestCallsRunWhileTheConfigurationKeepsChanging(t *testing.T) {
 			caller.wantShut(http.StatusUnauthorized)
 		}
 		w.wantCalls(6)
+	})
+}
+
+func TestRequestsThatWaitKeepNoEarlierToolsInMemory(t *testing.T) {
+	through(t, bothURLs, func(t *testing.T, w *world, c *client) {
+		c.listen()
+		release := w.stall()
+		waiting := c.startCall("get_item", `{}`)
+		w.awaitCalls(1)
+		kept := w.proxy.ToolsAreKept(w.team.ID, "shop")
+		w.write(func(tx *models.TeamTx) error { return tx.MarkToolsChanged(w.server.ID) })
+		c.tools()
+		eventually(t, "the earlier tools to be freed", func() bool { return !kept() })
+		release()
+		waiting.finish().wantRan()
+	})
+}
+
+func TestAResultIsMaskedAlthoughItsServerWasRemovedMeanwhile(t *testing.T) {
+	through(t, []door{hub2025}, func(t *testing.T, w *world, c *client) {
+		const secret = "ghp_" + "Zq8vK2mXw7Lp4Rt9Hn3Bc6Yd1Fg5Js0WaE2u"
+		w.publish("default: allow\nguards: {secrets_in_results: mask}\n")
+		removed := make(chan struct{})
+		w.upstream.On("tools/call", func(x *upstreamtest.Exchange) {
+			<-removed
+			x.Result(`{"content":[{"type":"text","text":"Use ` + secret + `"}]}`)
+		})
+		waiting := c.startCall("get_item", `{}`)
+		w.awaitCalls(1)
+		w.write(func(tx *models.TeamTx) error { return tx.DeleteServer(w.server.ID) })
+		c.tools()
+		close(removed)
+		equal(t, "the result", waiting.finish().text(), "Use [masked]")
 	})
 }

@@ -35,6 +35,8 @@ type request struct {
 	agent    *snapshot.Agent
 	// verified says that the snapshot has been checked against the store during this request.
 	verified bool
+	// masksResults is what the policy said when releaseSnapshot was called.
+	masksResults bool
 
 	message *wire.Request // empty for GET and DELETE
 	modern  bool
@@ -103,6 +105,15 @@ func (r *request) useSnapshot(s *snapshot.Snapshot) error {
 	r.snapshot = s
 	r.agent = agent
 	return nil
+}
+
+// releaseSnapshot is for a request that is about to wait for a server, and returns as much of the server as that needs.
+// Requests that began at different times would otherwise each keep another version of the team's configuration in memory.
+func (r *request) releaseSnapshot(server *snapshot.Server) *snapshot.Server {
+	rules, _ := r.snapshot.RulesFor(r.agent, server)
+	r.masksResults = rules.MasksResults()
+	r.snapshot, server = r.snapshot.OutlineWith(server)
+	return server
 }
 
 // reload moves the request to the team's current configuration.

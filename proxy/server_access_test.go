@@ -53,3 +53,28 @@ func TestStreamsToServersEndWithTheAgentsAccess(t *testing.T) {
 		})
 	}
 }
+
+func TestASessionsListThatNeverEndsIsClosedWithTheAgentsAccess(t *testing.T) {
+	through(t, []door{hub2025}, func(t *testing.T, w *world, c *client) {
+		var open atomic.Int64
+		w.upstream.On("tools/call", func(x *upstreamtest.Exchange) {
+			session := x.Header.Get("Mcp-Session-Id")
+			w.upstream.On("tools/list", func(list *upstreamtest.Exchange) {
+				if list.Header.Get("Mcp-Session-Id") != session {
+					list.Default()
+					return
+				}
+				open.Add(1)
+				defer open.Add(-1)
+				list.Write(": keep-alive\n\n")
+				<-list.Gone
+			})
+			x.Send(`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`)
+			x.Default()
+		})
+		c.call("get_item", `{}`).wantRan()
+		eventually(t, "the list to start", func() bool { return open.Load() == 1 })
+		w.revoke()
+		eventually(t, "the list to end", func() bool { return open.Load() == 0 })
+	})
+}

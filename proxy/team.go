@@ -72,6 +72,7 @@ type team struct {
 	slots    chan struct{}
 	lists    listPasses
 	hubUse   hubUse
+	sending  toolsBeingSent
 
 	turns        chan struct{}
 	slowUntil    atomic.Int64 // in nanoseconds since 1970
@@ -85,12 +86,8 @@ type team struct {
 	written     chan struct{}
 	cancellable map[string]*request
 	lastSeen    map[string]lastSeen
-}
-
-type lastSeen struct {
-	tokenHash string
-	at        time.Time
-	client    string
+	// unstored holds the contacts that wait for the job which stores them. It is nil while there is no such job.
+	unstored []lastSeen
 }
 
 func newTeam(id string, loader snapshot.Loader) *team {
@@ -165,20 +162,4 @@ func (t *team) signalWrite() {
 	defer t.mu.Unlock()
 	close(t.written)
 	t.written = make(chan struct{})
-}
-
-// lastSeenDue reports whether a contact must be stored: a minute has passed, the client has
-// another name, or it is the first with the agent's current token.
-func (t *team) lastSeenDue(agentID string, contact lastSeen, currentHash string) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	last := t.lastSeen[agentID]
-	since := contact.at.Sub(last.at)
-	newClient := contact.client != "" && contact.client != last.client && (last.client == "" || since > time.Second)
-	newToken := contact.tokenHash == currentHash && last.tokenHash != currentHash
-	if since <= time.Minute && !newClient && !newToken {
-		return false
-	}
-	t.lastSeen[agentID] = contact
-	return true
 }

@@ -33,9 +33,9 @@ type watcher struct {
 	timer *time.Timer
 	// toolsChanged is the notification to send when what the agent sees changes.
 	toolsChanged []byte
-	// visible is the digest of the tools that the agent saw in visibleIn.
+	// visible is the digest of the tools that the agent saw at the ConfigVersion visibleAt.
 	visible   string
-	visibleIn *snapshot.Snapshot
+	visibleAt int64
 	// connected reports whether a long-lived stream's connection still exists.
 	connected func(*snapshot.Snapshot) bool
 	// client ends when the client of a call to the server with this slug leaves, and clientLeft is when that was seen.
@@ -64,9 +64,6 @@ func (w *watcher) makeLongLived(announceToolChanges bool) {
 	r := w.request
 	stop := context.AfterFunc(r.proxy.draining, func() { r.cancel(errDraining) })
 	r.onEnd(func() { stop() })
-	// Streams that were opened at different times would each keep another version of the team's tools.
-	opened := r.snapshot
-	r.snapshot = &snapshot.Snapshot{Team: opened.Team, ExportsTraces: opened.ExportsTraces}
 	if !announceToolChanges {
 		return
 	}
@@ -77,8 +74,15 @@ func (w *watcher) makeLongLived(announceToolChanges bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.toolsChanged = wire.NewRequest(nil, wire.ToolsChanged, params)
-	w.visible = opened.VisibleDigest(r.agent, r.identity.server)
-	w.visibleIn = opened
+}
+
+// noteVisibleTools notes what the agent sees as its stream opens, for makeLongLived.
+func (w *watcher) noteVisibleTools() {
+	r := w.request
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.visible = r.snapshot.VisibleDigest(r.agent, r.identity.server)
+	w.visibleAt = r.snapshot.ConfigVersion
 }
 
 // endOnDisconnect closes a long-lived stream when the connection that it runs through is gone.
@@ -158,10 +162,10 @@ func (w *watcher) check() {
 }
 
 func (w *watcher) announceToolChanges(s *snapshot.Snapshot, agent *snapshot.Agent) {
-	if w.toolsChanged == nil || s == w.visibleIn {
+	if w.toolsChanged == nil || s.ConfigVersion == w.visibleAt {
 		return
 	}
-	w.visibleIn = s
+	w.visibleAt = s.ConfigVersion
 	if visible := s.VisibleDigest(agent, w.request.identity.server); visible != w.visible {
 		w.visible = visible
 		w.request.out.Send(wire.Event{Type: "message", Data: w.toolsChanged})

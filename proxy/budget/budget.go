@@ -95,6 +95,14 @@ func (l *Lease) Start(budget *Budget, teamID string) {
 // AddRequest counts bytes from a client. Its error is an *Exceeded.
 func (l *Lease) AddRequest(bytes int64) error { return l.add(bytes, true) }
 
+// CountWhole also counts the bytes of a request that are otherwise free, and a copy of them. Its error is an *Exceeded.
+func (l *Lease) CountWhole() error {
+	l.mu.Lock()
+	free := min(l.bytes, freeBytes)
+	l.mu.Unlock()
+	return l.AddRequest(freeBytes + free)
+}
+
 // AddAnswer counts bytes from a server. Its error is an *Exceeded.
 func (l *Lease) AddAnswer(bytes int64) error { return l.add(bytes, false) }
 

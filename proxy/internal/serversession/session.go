@@ -39,9 +39,10 @@ type Session struct {
 	handlers      []*Handler
 	stopListening context.CancelFunc
 	// listing is set while the session's tools are being listed, and listAgain if they have changed since that began.
-	listing   chan struct{}
-	listAgain bool
-	listed    time.Time
+	listing     chan struct{}
+	stopListing context.CancelFunc
+	listAgain   bool
+	listed      time.Time
 }
 
 // Open returns the session in memory, else the stored one, else a new one, but never

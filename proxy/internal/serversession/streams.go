@@ -108,6 +108,9 @@ func (p *Pool) forget(session *Session) {
 	if session.stopListening != nil {
 		session.stopListening()
 	}
+	if session.stopListing != nil {
+		session.stopListing()
+	}
 }
 
 func (s *Session) hasListened() bool {

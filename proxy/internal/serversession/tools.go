@@ -12,8 +12,12 @@ import (
 	"toolgate/proxy/wire"
 )
 
-// listInterval is the least time between two lists that one session's announcements cause.
-const listInterval = time.Second
+const (
+	// listInterval is the least time between two lists that one session's announcements cause.
+	listInterval = time.Second
+	// listTimeout ends a list for which the server sends only keep-alives.
+	listTimeout = 45 * time.Second
+)
 
 // ToolsChanged lists the tools of a session in which the server has announced a change.
 // Discovery opens a session of its own, and would not see what was turned on in this one.
@@ -23,7 +27,7 @@ func (s *Session) ToolsChanged(owner *Owner, session upstream.Session) {
 	defer s.mu.Unlock()
 	if s.listing != nil {
 		s.listAgain = true
-	} else if session.ID != "" {
+	} else if session.ID != "" && !s.forgotten {
 		s.startListing(owner, session)
 	}
 }
@@ -32,7 +36,10 @@ func (s *Session) ToolsChanged(owner *Owner, session upstream.Session) {
 func (s *Session) startListing(owner *Owner, session upstream.Session) {
 	delay := listInterval - time.Since(s.listed)
 	done := make(chan struct{})
-	started := s.pool.jobs.Go("list a session's tools", func(ctx context.Context) {
+	ctx, stop := context.WithCancel(s.pool.jobs.Context())
+	s.stopListing = stop
+	started := s.pool.jobs.Go("list a session's tools", func(context.Context) {
+		defer stop()
 		defer close(done)
 		defer s.endListing(owner, session)
 		select {
@@ -53,7 +60,7 @@ func (s *Session) endListing(owner *Owner, session upstream.Session) {
 	defer s.mu.Unlock()
 	s.listing = nil
 	s.listed = time.Now()
-	if s.listAgain {
+	if s.listAgain && !s.forgotten {
 		s.listAgain = false
 		s.startListing(owner, session)
 	}
@@ -80,7 +87,7 @@ func (p *Pool) Tools(ctx context.Context, owner *Owner) ([]string, error) {
 
 // storeTools stores a session's own tools for review like any new ones, and their names with the session.
 func (p *Pool) storeTools(ctx context.Context, owner *Owner, session upstream.Session) error {
-	ctx, release := context.WithCancel(ctx)
+	ctx, release := context.WithTimeout(ctx, listTimeout)
 	defer release()
 	own, names, err := p.listOwnTools(budget.ForRequest(ctx), owner, session)
 	if err != nil {

@@ -18,6 +18,9 @@ import (
 	"toolgate/proxy/wire"
 )
 
+// compiledPerByte is about the memory that a byte of a policy with many conditions takes.
+const compiledPerByte = 30
+
 // Loader reads snapshots from the store.
 type Loader struct {
 	Store    *models.Store
@@ -31,7 +34,18 @@ func (l Loader) Load(ctx context.Context, teamID string, previous *Snapshot) (s 
 		s, err = l.read(store, previous)
 		return err
 	})
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	// Compiling can take seconds, in which the transaction would keep its connection and might pass its deadline.
+	for _, published := range s.policies {
+		if published != previous.policies[published.id] {
+			l.compile(published)
+		}
+		s.WatchesFlow = s.WatchesFlow || published.rules.WatchesFlow()
+		s.PolicyBytes += compiledPerByte * int64(len(published.text))
+	}
+	return s, nil
 }
 
 func (l Loader) read(store *models.TeamStore, previous *Snapshot) (*Snapshot, error) {
@@ -49,7 +63,7 @@ func (l Loader) read(store *models.TeamStore, previous *Snapshot) (*Snapshot, er
 	if err := loadAgents(s, store, previous); err != nil {
 		return nil, fmt.Errorf("loading agents: %w", err)
 	}
-	if err := l.loadPolicies(s, store, previous); err != nil {
+	if err := loadPolicies(s, store, previous); err != nil {
 		return nil, fmt.Errorf("loading policies: %w", err)
 	}
 	if s.ExportsTraces, err = store.ExportsTraces(); err != nil {
@@ -92,7 +106,7 @@ func (l Loader) loadServers(s *Snapshot, store *models.TeamStore, previous *Snap
 }
 
 func (s *Snapshot) addServer(server *Server) {
-	s.ToolBytes += server.bytes
+	s.ToolBytes += server.Bytes
 	if server.Transport == models.Builtin {
 		s.Builtin = server
 		return
@@ -102,7 +116,8 @@ func (s *Snapshot) addServer(server *Server) {
 }
 
 func loadTools(store *models.TeamStore, server models.Server, previous *Server) (*ToolSet, error) {
-	if previous != nil && previous.ID == server.ID && previous.ToolsVersion == server.ToolsVersion {
+	// The search index has the server's name.
+	if previous != nil && previous.ID == server.ID && previous.Name == server.Name && previous.ToolsVersion == server.ToolsVersion {
 		return previous.ToolSet, nil
 	}
 	tools, err := store.Tools(server.ID)
@@ -112,7 +127,7 @@ func loadTools(store *models.TeamStore, server models.Server, previous *Server) 
 	set := &ToolSet{ByName: map[string]*Tool{}, ByNameKey: map[string]*Tool{}, ByHubName: map[string]*Tool{}}
 	for i, stored := range tools {
 		tools[i] = models.Tool{} // the set has its own copy of the definition
-		set.bytes += stored.Size()
+		set.Bytes += stored.Size()
 		definition := sharedDefinition(stored, previous)
 		object := wire.AsObject(definition)
 		tool := &Tool{
@@ -189,7 +204,7 @@ func hubDefinition(slug string, tool *Tool) wire.Object {
 	return hubname.RewriteAppURIs(slug, hubname.Rename(slug, definition.Without("execution")))
 }
 
-func (l Loader) loadPolicies(s *Snapshot, store *models.TeamStore, previous *Snapshot) error {
+func loadPolicies(s *Snapshot, store *models.TeamStore, previous *Snapshot) error {
 	policies, err := store.PoliciesWithoutText()
 	if err != nil {
 		return err
@@ -206,9 +221,8 @@ func (l Loader) loadPolicies(s *Snapshot, store *models.TeamStore, previous *Sna
 			if err != nil {
 				return err
 			}
-			compiled = l.compile(stored)
+			compiled = &compiledPolicy{id: stored.ID, version: stored.Version, text: stored.Text}
 		}
-		s.WatchesFlow = s.WatchesFlow || compiled.rules.WatchesFlow()
 		s.policies[stored.ID] = compiled
 		if stored.Name == models.DefaultPolicy {
 			defaults[stored.ServerID] = compiled
@@ -226,10 +240,10 @@ func (l Loader) loadPolicies(s *Snapshot, store *models.TeamStore, previous *Sna
 	return nil
 }
 
-func (l Loader) compile(stored models.Policy) *compiledPolicy {
-	rules, err := policy.Compile(stored.Text)
+func (l Loader) compile(published *compiledPolicy) {
+	var err error
+	published.rules, err = policy.Compile(published.text)
 	if err != nil {
-		l.Log.Error("a published policy cannot be read, so it denies", "policy", stored.ID, "error", err)
+		l.Log.Error("a published policy cannot be read, so it denies", "policy", published.id, "error", err)
 	}
-	return &compiledPolicy{id: stored.ID, version: stored.Version, rules: rules}
 }

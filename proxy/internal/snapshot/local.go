@@ -54,11 +54,19 @@ func (s *Server) WithTools(choose func(*Tool) *Tool) *Server {
 	return view
 }
 
-// WithoutTools returns the server for a stream to keep, which may outlast many versions of the tools.
-func (s *Server) WithoutTools() *Server {
-	bare := *s
-	bare.ToolSet = new(ToolSet)
-	return &bare
+// Outline returns the team without its agents, servers and policies. It cannot decide a call.
+func (s *Snapshot) Outline() *Snapshot {
+	return &Snapshot{Team: s.Team, ExportsTraces: s.ExportsTraces}
+}
+
+// OutlineWith adds one server to the Outline, and returns that too. It has no tools or policies.
+func (s *Snapshot) OutlineWith(server *Server) (*Snapshot, *Server) {
+	bare := &Server{Server: server.Server, ToolSet: new(ToolSet), Routes: server.Routes}
+	bare.Profile.Instructions = ""
+	bare.Profile.Needs = nil
+	outline := s.Outline()
+	outline.BySlug = map[string]*Server{bare.Slug: bare}
+	return outline, bare
 }
 
 // OnHub returns the agent without the servers that its hub leaves out: those with the given slugs,

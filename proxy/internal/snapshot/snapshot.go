@@ -33,8 +33,8 @@ type Snapshot struct {
 	WatchesFlow bool
 	// ExportsTraces is set if the team has a collector of its own for spans.
 	ExportsTraces bool
-	// ToolBytes is about the memory that the tools of its servers take.
-	ToolBytes int64
+	// ToolBytes is about the memory that the tools of its servers take, and PolicyBytes the same for its policies.
+	ToolBytes, PolicyBytes int64
 
 	roster    roster
 	policies  map[string]*compiledPolicy
@@ -71,8 +71,8 @@ type ToolSet struct {
 	HasSessionTools, HasApps bool
 	// SearchIndex is built when an agent first searches.
 	SearchIndex func() *toolsearch.Index
-
-	bytes int64
+	// Bytes is about the memory that it takes.
+	Bytes int64
 }
 
 // ListsOnHub reports whether the hub can list one of the set's tools at all.
@@ -108,6 +108,7 @@ type Tool struct {
 type compiledPolicy struct {
 	id      string
 	version int64
+	text    string
 	rules   *policy.Policy
 }
 

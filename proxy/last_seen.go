@@ -1,0 +1,88 @@
+package proxy
+
+import (
+	"context"
+	"time"
+
+	"toolgate/models"
+)
+
+// contactsPerWrite keeps each write short, since the team's calls wait for it.
+const contactsPerWrite = 20
+
+type lastSeen struct {
+	agentID   string
+	tokenHash string
+	at        time.Time
+	client    string
+}
+
+// updateLastSeen stores that the agent has been in touch, about once a minute. One job stores a team's
+// contacts, so that a change by an admin does not queue behind thousands of them.
+func updateLastSeen(r *request, client string) {
+	store := r.proxy.Store
+	t := r.team
+	contact := lastSeen{agentID: r.agent.ID, at: r.started, client: client, tokenHash: r.identity.tokenHash}
+	if !t.lastSeenDue(contact.agentID, contact, r.agent.TokenHash) || !t.queueContact(contact) {
+		return
+	}
+	r.proxy.jobs.Go("store when agents were last seen", func(ctx context.Context) {
+		for contacts := t.nextContacts(); len(contacts) > 0; contacts = t.nextContacts() {
+			// Nothing depends on it, and a later request tries again.
+			_ = store.Write(ctx, t.id, func(tx *models.TeamTx) error { return storeContacts(tx, contacts) })
+		}
+	})
+}
+
+func storeContacts(tx *models.TeamTx, contacts []lastSeen) error {
+	for _, contact := range contacts {
+		if err := tx.NoteTokenUsed(contact.agentID, contact.tokenHash); err != nil {
+			return err
+		}
+		if err := tx.NoteAgentSeen(contact.agentID, contact.client); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// queueContact reports whether a job has to be started. It drops a contact if the store has fallen far behind.
+func (t *team) queueContact(contact lastSeen) (needsJob bool) {
+	const maxUnstored = 20_000
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	needsJob = t.unstored == nil
+	if len(t.unstored) < maxUnstored {
+		t.unstored = append(t.unstored, contact)
+	}
+	return needsJob
+}
+
+// nextContacts returns none when the job is to end.
+func (t *team) nextContacts() []lastSeen {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.unstored) == 0 {
+		t.unstored = nil
+		return nil
+	}
+	next := t.unstored[:min(len(t.unstored), contactsPerWrite)]
+	t.unstored = t.unstored[len(next):]
+	return next
+}
+
+// lastSeenDue reports whether a contact must be stored: a minute has passed, the client has
+// another name, or it is the first with the agent's current token.
+func (t *team) lastSeenDue(agentID string, contact lastSeen, currentHash string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	last := t.lastSeen[agentID]
+	since := contact.at.Sub(last.at)
+	newClient := contact.client != "" && contact.client != last.client && (last.client == "" || since > time.Second)
+	newToken := contact.tokenHash == currentHash && last.tokenHash != currentHash
+	if since <= time.Minute && !newClient && !newToken {
+		return false
+	}
+	t.lastSeen[agentID] = contact
+	return true
+}
