@@ -54,17 +54,30 @@ func (r *relay) filterTools(ctx context.Context, result wire.Object) (wire.Objec
 func (r *relay) storeChangedTools(ctx context.Context, names []string, definitions []wire.Value) (anyChanged bool, err error) {
 	server := r.serverBySlug(r.identity.server)
 	maxTools := r.proxy.Limits.ToolsPerServer
-	var changed []models.Tool
+	var differing []wire.Value
 	for i, definition := range definitions {
-		if len(changed) >= maxTools || sameDefinition(server.ByName[names[i]], definition) {
-			continue
+		if len(differing) < maxTools && !sameDefinition(server.ByName[names[i]], definition) {
+			differing = append(differing, definition)
 		}
+	}
+	if len(differing) == 0 {
+		return false, nil
+	}
+	storedBytes := server.Bytes
+	server = r.releaseSnapshot(server)
+	done, err := r.proxy.discovery.WaitForRoom(ctx, differing, storedBytes)
+	if err != nil {
+		return false, err
+	}
+	defer done()
+	var changed []models.Tool
+	for _, definition := range differing {
 		if tool, err := r.classify(definition); err == nil {
 			changed = append(changed, tool)
 		}
 	}
 	if len(changed) == 0 {
-		return false, nil
+		return false, r.reload(ctx)
 	}
 	sync := models.ToolSync{ServerID: server.ID, Seen: changed, MaxTools: maxTools, InSession: r.session.Upstream != ""}
 	err = r.writeTools(ctx, &sync, func(tx *models.TeamTx) error {

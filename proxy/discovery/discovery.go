@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"toolgate/models"
 	"toolgate/models/background"
 	"toolgate/proxy/budget"
@@ -37,11 +39,12 @@ type Service struct {
 	mu       sync.Mutex
 	statuses map[route.Key]*status
 	turns    sync.Map // team id → chan struct{}
+	room     *semaphore.Weighted
 }
 
 // New returns a Service.
 func New(config Config) *Service {
-	return &Service{config: config, statuses: map[route.Key]*status{}}
+	return &Service{config: config, statuses: map[route.Key]*status{}, room: semaphore.NewWeighted(roomBytes)}
 }
 
 // Result is a server's discovery with its tools classified.

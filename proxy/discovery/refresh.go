@@ -64,6 +64,11 @@ func (s *Service) refresh(ctx context.Context, key route.Key, requested bool) (c
 	s.FindNeeds(ctx, found, stored.Profile)
 	// Members can be shown different tools, so one's list does not take another's away.
 	found.Complete = found.Complete && (!stored.Personal || requested || len(connections) == 1)
+	done, err := s.WaitForRoom(ctx, found.Tools, 0)
+	if err != nil {
+		return changes, err
+	}
+	defer done()
 	s.inTurn(key.TeamID, func() { err = found.Plan(store, stored, stored.Undiscovered) })
 	if err != nil {
 		return changes, err

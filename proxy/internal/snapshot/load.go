@@ -128,7 +128,7 @@ func loadTools(store *models.TeamStore, server models.Server, previous *Server) 
 	for i, stored := range tools {
 		tools[i] = models.Tool{} // the set has its own copy of the definition
 		set.Bytes += stored.Size()
-		definition := sharedDefinition(stored, previous)
+		definition := sharedDefinition(stored.Name, stored.Definition, previous)
 		object := wire.AsObject(definition)
 		tool := &Tool{
 			Tool:        stored.ForPolicy(),
@@ -145,7 +145,7 @@ func loadTools(store *models.TeamStore, server models.Server, previous *Server) 
 		tool.HubJSON = sync.OnceValue(func() wire.Pieces { return tool.HubDefinition().Pieces() })
 		tool.LegacyHubJSON = sync.OnceValue(tool.legacyHubJSON)
 		tool.Tokens = sync.OnceValue(func() int { return risk.Tokens([]risk.Definition{tool.parsed()}) })
-		tool.Pinned = pinnedVersion(stored, tool)
+		tool.Pinned = pinnedVersion(stored, tool, previous)
 		set.HasSessionTools = set.HasSessionTools || tool.SessionOnly
 		set.HasApps = set.HasApps || tool.AppURI != ""
 		set.Tools = append(set.Tools, tool)
@@ -165,13 +165,15 @@ func loadTools(store *models.TeamStore, server models.Server, previous *Server) 
 }
 
 // sharedDefinition does not copy one that is unchanged, since open requests may keep the previous snapshot for long.
-func sharedDefinition(stored models.Tool, previous *Server) wire.Value {
+func sharedDefinition(name, definition string, previous *Server) wire.Value {
 	if previous != nil {
-		if known := previous.ByName[stored.Name]; known != nil && string(known.Definition) == stored.Definition {
-			return known.Definition
+		for known := previous.ByName[name]; known != nil; known = known.Pinned {
+			if string(known.Definition) == definition {
+				return known.Definition
+			}
 		}
 	}
-	return wire.Value(stored.Definition)
+	return wire.Value(definition)
 }
 
 // legacyHubJSON leaves out an outputSchema that is not an object's, which legacy clients refuse.

@@ -10,7 +10,7 @@ import (
 )
 
 // pinnedVersion returns a changed tool as it was last accepted, or nil if it has not changed.
-func pinnedVersion(stored models.Tool, current *Tool) *Tool {
+func pinnedVersion(stored models.Tool, current *Tool, previous *Server) *Tool {
 	if stored.PinnedDefinition == "" || stored.PinnedAssessment == nil {
 		return nil
 	}
@@ -19,7 +19,7 @@ func pinnedVersion(stored models.Tool, current *Tool) *Tool {
 	stored.Review = models.Reviewed
 	pinned := *current
 	pinned.Tool = stored.ForPolicy()
-	pinned.Definition = wire.Value(stored.PinnedDefinition)
+	pinned.Definition = sharedDefinition(stored.Name, stored.PinnedDefinition, previous)
 	pinned.Fingerprint = stored.PinnedFingerprint
 	pinned.Mirrored = wire.MirroredParams(wire.AsObject(pinned.Definition).Get("inputSchema"))
 	return &pinned
