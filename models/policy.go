@@ -22,6 +22,8 @@ type Policy struct {
 	Name     string
 	Version  int64
 	Text     string `gorm:"->"`
+	// Repeats counts the values that the text's aliases repeat.
+	Repeats int64 `gorm:"->"`
 }
 
 // PolicyVersion is a document as it was published.
@@ -30,6 +32,7 @@ type PolicyVersion struct {
 	PolicyID string
 	Version  int64
 	Text     string
+	Repeats  int64
 	Author   string
 	Note     string
 	Created  Instant
@@ -45,7 +48,7 @@ type PolicyAssignment struct {
 }
 
 func (t *TeamStore) policies() *gorm.DB {
-	return t.db.Model(&Policy{}).Select("policies.*, v.text").Where("policies.team_id = ?", t.teamID).
+	return t.db.Model(&Policy{}).Select("policies.*, v.text, v.repeats").Where("policies.team_id = ?", t.teamID).
 		Joins("JOIN policy_versions v ON v.team_id = policies.team_id AND v.policy_id = policies.id AND v.version = policies.version")
 }
 
@@ -82,7 +85,8 @@ func (t *TeamStore) PolicyAssignments() ([]PolicyAssignment, error) {
 // PublishPolicy stores text as the next version, making the policy if it is new.
 func (tx *TeamTx) PublishPolicy(serverID, name, text, author, note string) (Policy, error) {
 	published, err := tx.Policy(serverID, name)
-	if err := tx.checkPolicyRoom(len(text) - len(published.Text)); err != nil {
+	next := Policy{Text: text, Repeats: repeatedValues(text)}
+	if err := tx.checkPolicyRoom(next.Size() - published.Size()); err != nil {
 		return published, err
 	}
 	switch {
@@ -100,8 +104,9 @@ func (tx *TeamTx) PublishPolicy(serverID, name, text, author, note string) (Poli
 		return published, err
 	}
 	published.Text = text
+	published.Repeats = next.Repeats
 	return published, tx.db.Create(&PolicyVersion{TeamID: tx.teamID, PolicyID: published.ID, Version: published.Version,
-		Text: text, Author: author, Note: Storable(note, 500), Created: At(tx.Now)}).Error
+		Text: text, Repeats: next.Repeats, Author: author, Note: Storable(note, 500), Created: At(tx.Now)}).Error
 }
 
 // AssignedPolicy picks from one server's assignments, in PolicyAssignments' order:

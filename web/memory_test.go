@@ -141,3 +141,19 @@ func TestATeamsPoliciesHaveATotal(t *testing.T) {
 		v.api("PUT /servers/shop/policy", ofSize(9000)).is(http.StatusOK)
 	})
 }
+
+func TestWhatAliasesRepeatCountsTowardsTheTeamsPolicies(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, config models.Config) {
+		config.MaxTeamPolicyBytes = 300_000
+		v := newSite(t, config).member("owner@example.com", "Acme")
+		server := upstreamtest.Start(t, upstreamtest.Modern)
+		v.api("POST /servers", fmt.Sprintf(`{"name":"shop","url":%q}`, server.URL)).is(http.StatusCreated)
+		var text strings.Builder
+		text.WriteString("tools:\n  first: &rules\n    when:\n" + strings.Repeat("      - {if: args.amount > 1, action: deny}\n", 100))
+		for i := range 300 {
+			fmt.Fprintf(&text, "  tool%d: *rules\n", i)
+		}
+		v.api("PUT /servers/shop/policy", text.String()).is(http.StatusOK)
+		v.api("POST /servers/shop/policies", `{"name":"copy"}`).is(http.StatusUnprocessableEntity).has("that a YAML alias repeats")
+	})
+}

@@ -13,9 +13,6 @@ import (
 // MaxSize is the default bound on a document, in bytes of UTF-8.
 const MaxSize = 1 << 20
 
-// freeRepeats is how many values aliases may repeat, beyond one for each byte of the document.
-const freeRepeats = 50_000
-
 // Options is what Load may know beyond the document.
 type Options struct {
 	Current   string    // the policy in force, for the hide-only form; "" is the recommended one
@@ -62,11 +59,6 @@ func load(text string, opts Options) (*Loaded, error) {
 	doc, err := document.Parse(text)
 	if err != nil {
 		return nil, asProblems(err)
-	}
-	// A team's total of policies counts their text, so a policy's memory has to stay in proportion to that.
-	if limit := freeRepeats + len(text); doc.Repeated > limit {
-		return nil, Problems{{1, 1, fmt.Sprintf("aliases repeat %d values, which is over the limit of %d for a policy of this length; "+
-			"put the shared rules under a pattern, a category or all_tools", doc.Repeated, limit)}}
 	}
 	c := newCompiler(doc)
 	c.staffed = opts.Approvers

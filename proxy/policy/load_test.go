@@ -266,22 +266,3 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
-
-func TestAliasesMayRepeatOnlySoMuchInANewPolicy(t *testing.T) {
-	sharedBy := func(tools int) string {
-		text := "tools:\n  first: &rules\n    when:\n" + strings.Repeat("      - {if: args.amount > 1, action: deny}\n", 100)
-		for i := range tools {
-			text += fmt.Sprintf("  tool%d: *rules\n", i)
-		}
-		return text
-	}
-	if _, err := Load([]byte(sharedBy(50)), Options{}); err != nil {
-		t.Error(err)
-	}
-	if _, err := Load([]byte(sharedBy(300)), Options{}); err == nil || !strings.Contains(err.Error(), "aliases repeat") {
-		t.Errorf("got %v, want the limit on aliases", err)
-	}
-	if _, err := Compile(sharedBy(300)); err != nil {
-		t.Errorf("one that is stored no longer compiles: %v", err)
-	}
-}

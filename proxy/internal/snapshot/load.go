@@ -43,7 +43,7 @@ func (l Loader) Load(ctx context.Context, teamID string, previous *Snapshot) (s 
 			l.compile(published)
 		}
 		s.WatchesFlow = s.WatchesFlow || published.rules.WatchesFlow()
-		s.PolicyBytes += compiledPerByte * int64(len(published.text))
+		s.PolicyBytes += compiledPerByte * published.size
 	}
 	return s, nil
 }
@@ -223,7 +223,7 @@ func loadPolicies(s *Snapshot, store *models.TeamStore, previous *Snapshot) erro
 			if err != nil {
 				return err
 			}
-			compiled = &compiledPolicy{id: stored.ID, version: stored.Version, text: stored.Text}
+			compiled = &compiledPolicy{id: stored.ID, version: stored.Version, text: stored.Text, size: stored.Size()}
 		}
 		s.policies[stored.ID] = compiled
 		if stored.Name == models.DefaultPolicy {

@@ -40,7 +40,7 @@ type Snapshot struct {
 	policies  map[string]*compiledPolicy
 	baseline  *compiledPolicy
 	digests   sync.Map // server id + policy id → digest of what is listed
-	allowance atomic.Pointer[billing.Allowance]
+	allowance atomic.Pointer[cachedAllowance]
 }
 
 // Agent is a live agent, narrowed to the servers that its member's groups may use.
@@ -109,6 +109,7 @@ type compiledPolicy struct {
 	id      string
 	version int64
 	text    string
+	size    int64
 	rules   *policy.Policy
 }
 
@@ -201,6 +202,11 @@ func (s *Snapshot) serverDigest(agent *Agent, server *Server) string {
 	return digest
 }
 
+type cachedAllowance struct {
+	*billing.Allowance
+	since time.Time
+}
+
 // Quota returns the call quota of the team's plan, or nil without plans. A change of
 // plan makes a new snapshot, so only the clock can outdate the one that is cached.
 func (s *Snapshot) Quota(plans billing.Plans, now time.Time) *ledger.Quota {
@@ -208,8 +214,9 @@ func (s *Snapshot) Quota(plans billing.Plans, now time.Time) *ledger.Quota {
 		return nil
 	}
 	allowance := s.allowance.Load()
-	if allowance == nil || !now.Before(allowance.Until) {
-		allowance = plans.Allowance(s.Billing, now)
+	// Times are compared by the wall clock, which may have been set back.
+	if allowance == nil || now.Unix() < allowance.since.Unix() || !now.Before(allowance.Until) {
+		allowance = &cachedAllowance{plans.Allowance(s.Billing, now), now}
 		s.allowance.Store(allowance)
 	}
 	return &allowance.Quota
