@@ -142,17 +142,6 @@ func (tx *TeamTx) UpdateAgent(agent *Agent) (err error) {
 		Omit("id", "team_id", "last_seen", "last_client").Updates(agent))
 }
 
-// NoteAgentSeen notes a contact, and the client if it said who it is.
-func (tx *TeamTx) NoteAgentSeen(id, client string) error {
-	// Updates skips a struct's empty fields, which keeps the client last named.
-	return scopedWrite[Agent](tx).Where("id = ?", id).Updates(&Agent{LastSeen: At(tx.Now), LastClient: Storable(client, 100)}).Error
-}
-
-// NoteTokenUsed notes that a token was presented, if it is the agent's current one.
-func (tx *TeamTx) NoteTokenUsed(id, hash string) error {
-	return scopedWrite[Agent](tx).Where("id = ? AND token_hash = ? AND token_unused", id, hash).Update("token_unused", false).Error
-}
-
 // ServerSlugs names those of the servers that the agent may use.
 func (a *Agent) ServerSlugs(servers []Server) []string {
 	slugs := []string{}

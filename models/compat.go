@@ -234,3 +234,9 @@ func (s *Store) DueScans(ctx context.Context, triedBefore Instant) ([]CatalogSer
 func (s *Store) LeaveHostAlone(ctx context.Context, host string, until Instant) error {
 	return s.Catalog().PostponeHost(ctx, host, until)
 }
+
+// NoteAgentSeen notes a contact, and the client if it said who it is. New code uses NoteContacts.
+func (tx *TeamTx) NoteAgentSeen(id, client string) error {
+	// Updates skips a struct's empty fields, which keeps the client last named.
+	return scopedWrite[Agent](tx).Where("id = ?", id).Updates(&Agent{LastSeen: At(tx.Now), LastClient: Storable(client, 100)}).Error
+}

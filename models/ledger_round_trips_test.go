@@ -1,6 +1,7 @@
 package models_test
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -156,4 +157,26 @@ func TestOutcomesThatShareACommitReachTheirOwnRecords(t *testing.T) {
 			b.want("outcome", ledger.Result{Outcome: stored.Outcome, Detail: stored.Detail, Latency: stored.Latency}, results[i])
 		}
 	})
+}
+
+func TestNotingAContactDoesNotWaitForTheTeamsLock(t *testing.T) {
+	t.Parallel()
+	b := newFixture(t, storetest.Postgres(t))
+	agent := models.Agent{Name: "Laptop", TokenHash: "current", TokenUnused: true}
+	b.write(func(tx *models.TeamTx) error { return tx.CreateAgent(&agent) })
+	noted := func(contact models.Contact) models.Agent {
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		defer cancel()
+		contact.AgentID = agent.ID
+		b.write(func(*models.TeamTx) error { return b.store.NoteContacts(ctx, b.team.ID, []models.Contact{contact}) })
+		stored, err := b.read().Agent(agent.ID)
+		storetest.Must(t, err)
+		return stored
+	}
+	first := noted(models.Contact{TokenHash: "replaced", Client: "Zed"})
+	b.want("last seen", first.LastSeen, models.At(b.clock.Now()))
+	b.want("unused after the replaced token", first.TokenUnused, true)
+	second := noted(models.Contact{TokenHash: "current"})
+	b.want("unused after its own token", second.TokenUnused, false)
+	b.want("client", second.LastClient, "Zed")
 }

@@ -168,7 +168,7 @@ func (r *request) decideInTurn(ctx context.Context, decideOn func(*decide.Input)
 }
 
 func (r *request) decideSmallCall(in *decide.Input, decideOn func(*decide.Input) *ledger.Entry) *ledger.Entry {
-	if time.Now().UnixNano() < r.team.slowUntil.Load() {
+	if r.team.slowUntil.isAfter(time.Now()) {
 		defer r.takeTurn()()
 	}
 	defer r.team.noteDecision(time.Now())

@@ -108,17 +108,17 @@ func refuseAsBusy(ctx context.Context, r *request, reason string) error {
 // sharing detects when more than one team is using this replica.
 type sharing struct {
 	latest atomic.Pointer[team]
-	until  atomic.Int64
+	until  deadline
 }
 
 func (s *sharing) hasOthers(t *team, now time.Time) bool {
 	if s.latest.Load() != t && s.latest.Swap(t) != nil {
-		s.until.Store(now.Add(sharedFor).Unix())
+		s.until.set(now.Add(sharedFor))
 	}
-	return now.Unix() < s.until.Load()
+	return s.until.isAfter(now)
 }
 
-func (s *sharing) isShared() bool { return time.Now().Unix() < s.until.Load() }
+func (s *sharing) isShared() bool { return s.until.isAfter(time.Now()) }
 
 func newSlots(store *models.Store) chan struct{} {
 	perCore := slotsPerCore

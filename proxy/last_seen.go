@@ -7,14 +7,12 @@ import (
 	"toolgate/models"
 )
 
-// contactsPerWrite keeps each write short, since the team's calls wait for it.
+// contactsPerWrite keeps each write short, since calls wait for SQLite's writer.
 const contactsPerWrite = 20
 
 type lastSeen struct {
-	agentID   string
-	tokenHash string
-	at        time.Time
-	client    string
+	models.Contact
+	at time.Time
 }
 
 // updateLastSeen stores that the agent has been in touch, about once a minute. One job stores a team's
@@ -22,32 +20,20 @@ type lastSeen struct {
 func updateLastSeen(r *request, client string) {
 	store := r.proxy.Store
 	t := r.team
-	contact := lastSeen{agentID: r.agent.ID, at: r.started, client: client, tokenHash: r.identity.tokenHash}
-	if !t.lastSeenDue(contact.agentID, contact, r.agent.TokenHash) || !t.queueContact(contact) {
+	contact := models.Contact{AgentID: r.agent.ID, Client: client, TokenHash: r.identity.tokenHash}
+	if !t.lastSeenDue(lastSeen{contact, r.started}, r.agent.TokenHash) || !t.queueContact(contact) {
 		return
 	}
 	r.proxy.jobs.Go("store when agents were last seen", func(ctx context.Context) {
 		for contacts := t.nextContacts(); len(contacts) > 0; contacts = t.nextContacts() {
 			// Nothing depends on it, and a later request tries again.
-			_ = store.Write(ctx, t.id, func(tx *models.TeamTx) error { return storeContacts(tx, contacts) })
+			_ = store.NoteContacts(ctx, t.id, contacts)
 		}
 	})
 }
 
-func storeContacts(tx *models.TeamTx, contacts []lastSeen) error {
-	for _, contact := range contacts {
-		if err := tx.NoteTokenUsed(contact.agentID, contact.tokenHash); err != nil {
-			return err
-		}
-		if err := tx.NoteAgentSeen(contact.agentID, contact.client); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // queueContact reports whether a job has to be started. It drops a contact if the store has fallen far behind.
-func (t *team) queueContact(contact lastSeen) (needsJob bool) {
+func (t *team) queueContact(contact models.Contact) (needsJob bool) {
 	const maxUnstored = 20_000
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -59,7 +45,7 @@ func (t *team) queueContact(contact lastSeen) (needsJob bool) {
 }
 
 // nextContacts returns none when the job is to end.
-func (t *team) nextContacts() []lastSeen {
+func (t *team) nextContacts() []models.Contact {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.unstored) == 0 {
@@ -73,16 +59,16 @@ func (t *team) nextContacts() []lastSeen {
 
 // lastSeenDue reports whether a contact must be stored: a minute has passed, the client has
 // another name, or it is the first with the agent's current token.
-func (t *team) lastSeenDue(agentID string, contact lastSeen, currentHash string) bool {
+func (t *team) lastSeenDue(contact lastSeen, currentHash string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	last := t.lastSeen[agentID]
+	last := t.lastSeen[contact.AgentID]
 	since := contact.at.Sub(last.at)
-	newClient := contact.client != "" && contact.client != last.client && (last.client == "" || since > time.Second)
-	newToken := contact.tokenHash == currentHash && last.tokenHash != currentHash
+	newClient := contact.Client != "" && contact.Client != last.Client && (last.Client == "" || since > time.Second)
+	newToken := contact.TokenHash == currentHash && last.TokenHash != currentHash
 	if since <= time.Minute && !newClient && !newToken {
 		return false
 	}
-	t.lastSeen[agentID] = contact
+	t.lastSeen[contact.AgentID] = contact
 	return true
 }

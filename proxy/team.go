@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"toolgate/models"
 	"toolgate/proxy/internal/snapshot"
 )
 
@@ -75,7 +76,7 @@ type team struct {
 	sending  toolsBeingSent
 
 	turns        chan struct{}
-	slowUntil    atomic.Int64 // in nanoseconds since 1970
+	slowUntil    deadline
 	storingTools sync.Mutex
 
 	polling sync.Mutex
@@ -87,7 +88,7 @@ type team struct {
 	cancellable map[string]*request
 	lastSeen    map[string]lastSeen
 	// unstored holds the contacts that wait for the job which stores them. It is nil while there is no such job.
-	unstored []lastSeen
+	unstored []models.Contact
 }
 
 func newTeam(id string, loader snapshot.Loader) *team {

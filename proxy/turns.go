@@ -78,7 +78,7 @@ func (r *request) inTurn(bytes int, work func()) {
 // noteDecision notices what a message's size does not show: many conditions, a program to parse, or text that is dense with secrets.
 func (t *team) noteDecision(began time.Time) {
 	if time.Since(began) > slowDecision {
-		t.slowUntil.Store(began.Add(slowFor).UnixNano())
+		t.slowUntil.set(began.Add(slowFor))
 	}
 }
 

@@ -6,7 +6,9 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
+	"toolgate/billing"
 	"toolgate/models"
 	"toolgate/models/storetest"
 )
@@ -69,4 +71,15 @@ func TestAReloadAgreesWithAFirstLoadAndKeepsWhatHasNotChanged(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTheQuotaReturnsToThisMonthWhenTheClockIsCorrected(t *testing.T) {
+	plans := billing.StandardPlans(nil, nil)
+	lastDay := time.Date(2026, time.March, 31, 12, 0, 0, 0, time.UTC)
+	s := new(Snapshot)
+	ahead := s.Quota(plans, lastDay.AddDate(0, 0, 1)).Period
+	corrected := s.Quota(plans, lastDay).Period
+	if march, _ := billing.Month(lastDay); corrected != march || ahead == march {
+		t.Errorf("the period was %s, and is %s after the correction", ahead, corrected)
+	}
 }
