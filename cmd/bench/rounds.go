@@ -15,6 +15,8 @@ type contender struct {
 	callers []*caller
 	// worker is the process whose time is counted, if it is a single one.
 	worker *process
+	// prepare, if set, runs before each round.
+	prepare func() error
 	// verify waits for work that the calls have left behind, and checks it.
 	verify func() error
 
@@ -47,6 +49,11 @@ func (h *harness) compare(contenders []*contender, withLatency bool) error {
 }
 
 func (c *contender) measure(r *harness, length time.Duration, withLatency bool) (err error) {
+	if c.prepare != nil {
+		if err := c.prepare(); err != nil {
+			return err
+		}
+	}
 	var alone result
 	if withLatency {
 		if alone, err = (load{callers: c.callers, connections: 1}).run(r.ctx, length); err != nil {

@@ -39,31 +39,28 @@ func (h *harness) speedContenders() ([]*contender, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := h.startWithTeam(benchPolicy)
-	if err != nil {
-		return nil, err
-	}
 	plain := func(p *process) []*caller {
-		return []*caller{{addr: p.addr, path: "/mcp", token: t.token, tool: "echo"}}
+		return []*caller{{addr: p.addr, path: "/mcp", token: "unchecked", tool: "echo"}}
 	}
 	contenders := []*contender{{name: "Direct", callers: plain(echo)}, {name: "Bare Go proxy", callers: plain(bare), worker: bare}}
 	if nginx != nil {
 		contenders = append(contenders, &contender{name: "nginx", callers: plain(nginx)})
 	}
-	onSQLite, err := contendersOn(t, "SQLite")
+	onSQLite, err := h.contendersOn("SQLite")
 	if err != nil || h.DatabaseURL == "" {
 		return append(contenders, onSQLite...), err
 	}
-	if t, err = h.startWithTeam(benchPolicy, "--database-url", h.DatabaseURL); err != nil {
-		return nil, err
-	}
-	onPostgres, err := contendersOn(t, "PostgreSQL")
+	onPostgres, err := h.contendersOn("PostgreSQL", "--database-url", h.DatabaseURL)
 	return slices.Concat(contenders, onSQLite, onPostgres), err
 }
 
-// contendersOn returns each kind of call through the team's gateway.
-func contendersOn(t *team, database string) ([]*contender, error) {
-	classing, err := t.gateway.addTeam(classedPolicy)
+// contendersOn returns each kind of call. Each team has its own gateway, since a shared one admits less of a flood.
+func (h *harness) contendersOn(database string, args ...string) ([]*contender, error) {
+	t, err := h.startWithTeam(benchPolicy, args...)
+	if err != nil {
+		return nil, err
+	}
+	classing, err := h.startWithTeam(classedPolicy, args...)
 	if err != nil {
 		return nil, err
 	}
@@ -71,10 +68,21 @@ func contendersOn(t *team, database string) ([]*contender, error) {
 	if err != nil {
 		return nil, err
 	}
+	sharing, err := h.startWithTeam(benchPolicy, args...)
+	if err != nil {
+		return nil, err
+	}
+	neighbour, err := sharing.gateway.addTeam(benchPolicy)
+	if err != nil {
+		return nil, err
+	}
+	shared := teamContender("Shared with a quiet team, "+database, sharing.gateway, sharing.relay("echo"))
+	shared.prepare = func() error { return callOnce(neighbour.relay("echo"), "") }
 	return []*contender{
 		teamContender("Toolgate, "+database, t.gateway, t.relay("echo")),
 		teamContender("Toolgate's hub, "+database, t.gateway, t.hub("echo")),
-		teamContender("Classed by its SQL, "+database, t.gateway, classing.classed()),
-		teamContender("A hook's two events, "+database, t.gateway, hook),
+		shared,
+		teamContender("Classed by its SQL, "+database, classing.gateway, classing.classed()),
+		teamContender("A hook's two events, "+database, classing.gateway, hook),
 	}, nil
 }
