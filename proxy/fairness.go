@@ -143,6 +143,10 @@ func acquireSlot(ctx context.Context, r *request, inFlight int64) error {
 	release := sync.OnceFunc(func() { <-slots })
 	timer := time.AfterFunc(maxSlotTime, release)
 	r.onEnd(func() {
+		// A denied call waits for no server, so a flood of them would otherwise turn the slots over fast enough to fill the processors.
+		if r.record.Outcome == models.Blocked {
+			return
+		}
 		timer.Stop()
 		release()
 	})

@@ -5,6 +5,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"toolgate/models"
 	"toolgate/proxy/internal/respond"
 	"toolgate/proxy/internal/snapshot"
 )
@@ -44,6 +45,17 @@ func TestAFloodWaitsForSlotsOnlyBesideOtherTeams(t *testing.T) {
 		last.end()
 		if len(noisy.slots) != 0 {
 			t.Error("a call that has ended still holds its slot")
+		}
+		denied, _ := waited(noisy, 100_000)
+		denied.record.Outcome = models.Blocked
+		denied.end()
+		if len(noisy.slots) != 1 {
+			t.Error("a denied call gave its slot back at once")
+		}
+		time.Sleep(maxSlotTime)
+		synctest.Wait()
+		if len(noisy.slots) != 0 {
+			t.Error("a denied call keeps its slot for good")
 		}
 	})
 }
