@@ -32,6 +32,24 @@ func (h *harness) fill(t *team, records int64) (err error) {
 	return err
 }
 
+// startWithTeams returns a gateway, and a caller for each of its teams.
+func (h *harness) startWithTeams(count int) (*gateway, []*caller, error) {
+	g, err := h.startGateway()
+	if err != nil {
+		return nil, nil, err
+	}
+	h.printf("Signing up %d teams.\n", count)
+	var callers []*caller
+	for range max(count, 1) {
+		t, err := g.addTeam(benchPolicy)
+		if err != nil {
+			return nil, nil, err
+		}
+		callers = append(callers, t.relay("echo"))
+	}
+	return g, callers, nil
+}
+
 func (c scaleCmd) Run(r *harness) error {
 	small, err := r.startWithTeam(benchPolicy)
 	if err != nil {
@@ -45,26 +63,21 @@ func (c scaleCmd) Run(r *harness) error {
 	if err != nil {
 		return err
 	}
-	first, err := r.startWithTeam(benchPolicy)
+	resting, others, err := r.startWithTeams(c.Teams)
 	if err != nil {
 		return err
 	}
-	r.printf("Signing up %d teams.\n", c.Teams)
-	shared := first.gateway
-	everyone := []*caller{first.relay("echo")}
-	for len(everyone) < c.Teams {
-		t, err := shared.addTeam(benchPolicy)
-		if err != nil {
-			return err
-		}
-		everyone = append(everyone, t.relay("echo"))
+	shared, everyone, err := r.startWithTeams(c.Teams)
+	if err != nil {
+		return err
 	}
 	if err := r.fill(stored, c.Records); err != nil {
 		return err
 	}
 	contenders := []*contender{
 		teamContender("One team, nothing stored", small.gateway, small.relay("echo")),
-		teamContender(fmt.Sprintf("%d teams, one calling", c.Teams), shared, everyone[0]),
+		teamContender(fmt.Sprintf("%d teams, one calling", c.Teams), resting, others[0]),
+		teamContender(fmt.Sprintf("%d teams, one calling just after the rest", c.Teams), shared, everyone[0]),
 		teamContender(fmt.Sprintf("%d teams, all calling in turn", c.Teams), shared, everyone...),
 		teamContender(fmt.Sprintf("A policy of %d rules", c.Rules), ruled.gateway, ruled.relay("echo")),
 		teamContender(fmt.Sprintf("%d records stored", c.Records), stored.gateway, stored.relay("echo")),
