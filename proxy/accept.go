@@ -54,7 +54,7 @@ func accept(ctx context.Context, r *request, hr *http.Request) error {
 		r.client = statedClient
 	}
 	updateLastSeen(r, statedClient)
-	return countRequest(ctx, r, hr.Method == http.MethodGet || r.message.Method == wire.Listen)
+	return countRequest(ctx, r, r.isLongLived(hr.Method))
 }
 
 // readMessage reads and parses the body into r.message.

@@ -104,7 +104,7 @@ func (h hub) rewriteResult(ctx context.Context, call *authorizedCall, result wir
 // othersOfferResources reads the team's latest snapshot, since a call has released its own.
 func (h hub) othersOfferResources(server *snapshot.Server) bool {
 	return slices.ContainsFunc(h.team.snapshot.Load().ServersFor(h.agent), func(other *snapshot.Server) bool {
-		return other.ID != server.ID && other.Profile.Resources
+		return other.ID != server.ID && offersResources(other.Profile)
 	})
 }
 

@@ -52,7 +52,7 @@ func (r *relay) serve(ctx context.Context, httpMethod string) error {
 	if httpMethod == http.MethodDelete && r.session.ID != "" && r.session.Upstream == "" {
 		return methodNotAllowed() // the server keeps no session, and would take this for an error
 	}
-	if httpMethod == http.MethodGet || r.message.Method == wire.Listen {
+	if r.isLongLived(httpMethod) {
 		r.watcher.noteVisibleTools()
 	}
 	r.server = r.releaseSnapshot(r.server)
@@ -159,7 +159,7 @@ func (r *relay) forward(ctx context.Context, httpMethod string) error {
 	}
 	outgoing := upstream.Request{Method: httpMethod, Header: r.outgoingHeader(), Body: r.outgoingBody()}
 	outgoing.Silence = r.proxy.Limits.ServerSilence
-	longLived := httpMethod == http.MethodGet || r.message.Method == wire.Listen
+	longLived := r.isLongLived(httpMethod)
 	if longLived {
 		outgoing.Silence = 0
 		r.watcher.endOnDisconnect(r.server, target)

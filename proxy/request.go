@@ -107,6 +107,11 @@ func (r *request) useSnapshot(s *snapshot.Snapshot) error {
 	return nil
 }
 
+// isLongLived reports whether the request opens a stream that has no end of its own.
+func (r *request) isLongLived(httpMethod string) bool {
+	return httpMethod == http.MethodGet || r.message.Method == wire.Listen
+}
+
 // releaseSnapshot is for a request that is about to wait for a server, and returns as much of the server as that needs.
 // Requests that began at different times would otherwise each keep another version of the team's configuration in memory.
 func (r *request) releaseSnapshot(server *snapshot.Server) *snapshot.Server {

@@ -44,11 +44,11 @@ func (p *pageWriter) Write(data []byte) (int, error) {
 func (p *pageWriter) send() error {
 	response := p.context.Response()
 	if !response.Committed {
-		bytes := p.held.Len()
-		if bytes >= maxHeldPageBytes {
-			bytes = longPageBytes
+		size := p.held.Len()
+		if size >= maxHeldPageBytes {
+			size = longPageBytes
 		}
-		if err := turns.CountReply(p.context, bytes); err != nil {
+		if err := turns.CountReply(p.context, size); err != nil {
 			return err
 		}
 		response.Header().Set(echo.HeaderContentType, echo.MIMETextHTMLCharsetUTF8)

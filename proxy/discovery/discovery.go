@@ -91,7 +91,10 @@ func (s *Service) discover(ctx context.Context, teamID string, target *upstream.
 
 // inTurn leaves half of the processors to other teams, however many of this team's servers are being listed.
 func (s *Service) inTurn(teamID string, work func()) {
-	known, _ := s.turns.LoadOrStore(teamID, make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)))
+	known, ok := s.turns.Load(teamID)
+	if !ok {
+		known, _ = s.turns.LoadOrStore(teamID, make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)))
+	}
 	turns := known.(chan struct{})
 	turns <- struct{}{}
 	defer func() { <-turns }()
